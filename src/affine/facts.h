@@ -1,0 +1,25 @@
+/* What is known at some point of a program, and what follows from it. */
+#pragma once
+
+#include "affine/index.h"
+
+/* An immutable list of forms that are at least 0. NULL knows nothing. */
+typedef struct Facts {
+    const Index *nonnegative;
+    const struct Facts *rest;
+} Facts;
+
+/* `facts`, and also a <= b. */
+const Facts *facts_assume(Affine *affine, const Facts *facts, const Index *a, const Index *b);
+/* `facts`, and also start <= index < end. */
+const Facts *facts_assume_within(Affine *affine, const Facts *facts, const Index *index,
+                                 const Index *start, const Index *end);
+
+/* True only if a <= b follows. The search is bounded, so false means "unknown". */
+bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index *b);
+/* The best constant bounds that can be found; INT64_MIN or INT64_MAX if none. */
+int64_t facts_least(Affine *affine, const Facts *facts, const Index *index);
+int64_t facts_most(Affine *affine, const Facts *facts, const Index *index);
+
+/* An equal form, without the choices and remainders that the facts decide. */
+const Index *facts_simplify(Affine *affine, const Facts *facts, const Index *index);

@@ -1,0 +1,100 @@
+#include "base/arena.h"
+
+#include "base/bug.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
+
+typedef struct Block {
+    struct Block *previous;
+    _Alignas(ALIGNMENT) char bytes[];
+} Block;
+
+struct Arena {
+    Block *last;
+    char *next;
+    size_t left;
+};
+
+static void *allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        BUG("out of memory");
+    return memory;
+}
+
+Arena *arena_create(void)
+{
+    return allocate(sizeof(Arena));
+}
+
+void arena_destroy(Arena *arena)
+{
+    if (!arena)
+        return;
+    for (Block *block = arena->last, *previous; block; block = previous) {
+        previous = block->previous;
+        free(block);
+    }
+    free(arena);
+}
+
+static char *add_block(Arena *arena, size_t size)
+{
+    Block *block = allocate(sizeof(Block) + size);
+    block->previous = arena->last;
+    arena->last = block;
+    return block->bytes;
+}
+
+void *arena_alloc(Arena *arena, size_t size)
+{
+    ASSERT(size < SIZE_MAX / 2);
+    size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    if (size > BLOCK_BYTES / 4)
+        return add_block(arena, size);
+    if (size > arena->left) {
+        arena->next = add_block(arena, BLOCK_BYTES);
+        arena->left = BLOCK_BYTES;
+    }
+    void *memory = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return memory;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size)
+{
+    void *copy = arena_alloc(arena, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_string(Arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1);
+    return length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_vformat(Arena *arena, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = arena_alloc(arena, size);
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
+char *arena_format(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}

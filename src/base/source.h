@@ -1,0 +1,30 @@
+/* Source files, and places in them. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *path; /* as the user gave it */
+    const char *text; /* terminated */
+    size_t length;
+} Source;
+
+/* The bytes [start, end) of a source. A zeroed span is nowhere. */
+typedef struct {
+    const Source *source;
+    uint32_t start, end;
+} Span;
+
+/* Both count from 1; columns count characters, not bytes. */
+typedef struct {
+    int line, column;
+} Position;
+
+Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length);
+/* NULL, with errno set, if the file cannot be read. */
+Source *source_read(Arena *arena, const char *path);
+
+Position span_position(Span span);
+/* From the start of `first` to the end of `last`. */
+Span span_join(Span first, Span last);
+const char *span_text(Arena *arena, Span span);

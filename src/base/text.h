@@ -1,0 +1,16 @@
+/* A growing string in an arena. `(Text){.arena = arena}` is empty. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    Arena *arena;
+    char *bytes;
+    size_t length, capacity;
+} Text;
+
+void text_append(Text *text, const char *bytes, size_t length);
+void text_add(Text *text, const char *string);
+void text_format(Text *text, const char *format, ...) PRINTF(2, 3);
+/* The text so far, terminated. Never NULL. */
+const char *text_string(const Text *text);

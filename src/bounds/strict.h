@@ -1,0 +1,36 @@
+/* Reading and rewriting definitions in strict form (see bounds.h). A rewrite gives a new
+ * definition with the same variables, or the same one if nothing changed. */
+#pragma once
+
+#include "algorithm/algorithm.h"
+
+/* Every part of its subscripts, ranges, filter and values, each once, operands first. */
+Exprs definition_parts(Arena *arena, const Definition *definition);
+/* The arrays that it reads, each once. The old value that `+=` and the like take is not a read. */
+Arrays definition_reads(Arena *arena, const Definition *definition);
+
+/* A read's mask; the constant true if it has none. */
+const Expr *read_mask(ExprPool *pool, const Expr *read);
+const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
+                      const Expr *mask);
+/* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
+const Expr *read_unpad(ExprPool *pool, const Expr *read);
+/* With every read unpadded. */
+const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
+
+/* `reader` with each read of the producer's arrays replaced by what `producer`, their only
+ * definition, says of them. */
+const Definition *definition_inline(ExprPool *pool, const Definition *reader,
+                                    const Definition *producer);
+/* `reader`, reading `to` wherever it read `from`. */
+const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
+                                      const Array *to);
+
+/* A new group, of one array called `name` that equals `source`, padding included. Its definition is
+ * strict, with a pure variable for each of `dimensions`. */
+const Group *group_copy(ExprPool *pool, const Array *source, const char *name,
+                        const char *const *dimensions, Span span);
+/* A new group with the same strict definitions as `source`'s group has now. The clone of `source`
+ * is called `name`, and comes at the same place among the arrays. */
+const Group *group_clone(ExprPool *pool, const Array *source, const Definition *const *definitions,
+                         const char *name, Span span);

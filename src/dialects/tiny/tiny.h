@@ -1,0 +1,38 @@
+/* The tiny dialect: scalars, one-dimensional vectors and pointers, with the language's arithmetic.
+ */
+#pragma once
+
+#include "base/operation.h"
+#include "ir/builder.h"
+
+typedef enum {
+#define OP(name, ...) TINY_OP_##name,
+#include "dialects/tiny/ops.def"
+#undef OP
+    TINY_OP_ARITHMETIC, /* plus an Operation */
+    TINY_OP_COUNT = TINY_OP_ARITHMETIC + OPERATION_COUNT
+} TinyOp;
+
+extern const Dialect tiny_dialect;
+extern const OpDef tiny_ops[TINY_OP_COUNT];
+#define TINY(name) (&tiny_ops[TINY_OP_##name])
+#define TINY_ARITHMETIC(operation) (&tiny_ops[TINY_OP_ARITHMETIC + (operation)])
+
+extern const TypeDef tiny_vector_type;  /* !tiny.vector<16xf16> */
+extern const TypeDef tiny_pointer_type; /* !tiny.ptr<f16> */
+
+const Type *type_vector(Context *context, ScalarType element, int64_t lanes);
+const Type *type_pointer(Context *context, ScalarType element);
+
+/* `value` as a scalar, or in every lane of a vector. */
+Value *tiny_constant(Builder *builder, const Type *type, Scalar value);
+/* A vector with a value for each lane. */
+Value *tiny_constants(Builder *builder, const Type *type, const Scalar *values);
+Value *tiny_index(Builder *builder, int64_t value);
+Value *tiny_bool(Builder *builder, bool value);
+Value *tiny_splat(Builder *builder, Value *scalar, int64_t lanes);
+
+/* The language's arithmetic. `element` is the result's. */
+Value *tiny_apply(Builder *builder, Operation operation, ScalarType element,
+                  Value *const *operands);
+Value *tiny_binary(Builder *builder, Operation operation, Value *a, Value *b);

@@ -1,0 +1,149 @@
+/* One SSA IR with regions. This folder knows no dialect: a context is given them as tables.
+ *
+ * IR is never edited in place. A pass reads one kernel and builds the next (see rewrite.h). */
+#pragma once
+
+#include "base/diagnostic.h"
+#include "base/map.h"
+#include "base/scalar.h"
+
+typedef struct Attribute Attribute;
+typedef struct Builder Builder;
+typedef struct Context Context;
+typedef struct Op Op;
+typedef struct Region Region;
+typedef struct Type Type;
+typedef struct Value Value;
+
+typedef VEC(Value *) Values;
+
+/* A dialect's kind of type, written `!tile.tile<6x64xf32>`. */
+typedef struct {
+    const char *name;
+    /* NULL if the type is well formed, else why not. */
+    const char *(*verify)(const Type *type);
+    const char *summary;
+} TypeDef;
+
+enum { MAX_TYPE_RANK = 32, DYNAMIC = -1 /* an extent written `?` */ };
+
+/* Interned. */
+struct Type {
+    const TypeDef *def; /* NULL for a plain scalar */
+    ScalarType element;
+    int rank;
+    const int64_t *shape;
+};
+
+typedef enum { ATTRIBUTE_SCALAR, ATTRIBUTE_STRING, ATTRIBUTE_LIST } AttributeKind;
+
+/* Interned. */
+struct Attribute {
+    AttributeKind kind;
+    ScalarType type; /* of a scalar */
+    Scalar scalar;
+    const char *string;
+    int count;
+    const Attribute *const *items;
+};
+
+typedef struct {
+    const char *name;
+    const Attribute *value;
+} NamedAttribute;
+
+enum {
+    PURE = 1 << 0,     /* may be shared, moved, or dropped if unused */
+    READS = 1 << 1,    /* reads memory or state: may only be dropped if unused */
+    HAS_BODY = 1 << 2, /* has the effects of what is in its regions, and no others */
+    TERMINATOR = 1 << 3,
+    COMMUTATIVE = 1 << 4,
+    CONSTANT = 1 << 5, /* its result is its `value` attribute */
+    EFFECT = 1 << 6,   /* writes memory, or fails or ends the call */
+};
+
+/* One row of a dialect's ops.def. */
+typedef struct {
+    const char *name; /* "loop.accumulate" */
+    int code;         /* its place in the dialect's table */
+    /* A letter for each operand or result (see the verifier); `*` is any number of any type. */
+    const char *operands, *results;
+    int regions;
+    unsigned traits;
+    /* Reports what the letters cannot say, and returns whether all is well. */
+    bool (*verify)(const Op *op, Diagnostics *diagnostics);
+    /* A value that equals the only result of an op about to be built, or NULL. Builds at most a
+     * constant. */
+    Value *(*fold)(Builder *builder, const Op *op);
+    /* The same, for the canonicalize pass, and free to build a simpler form. */
+    Value *(*canonicalize)(Builder *builder, const Op *op);
+    const char *summary;
+} OpDef;
+
+typedef struct {
+    const char *name;
+    const OpDef *ops;
+    int op_count;
+    const TypeDef *const *types;
+    int type_count;
+} Dialect;
+
+struct Value {
+    const Type *type;
+    Op *op;           /* NULL for a region's argument */
+    Region *region;   /* where it is defined */
+    int id;           /* dense in its kernel, for side tables */
+    const char *name; /* a hint for the printer, or NULL */
+};
+
+struct Op {
+    const OpDef *def;
+    Span span;
+    Region *parent;
+    int operand_count, result_count, attribute_count;
+    Value **operands, **results;
+    NamedAttribute *attributes;
+    Region **regions; /* def->regions of them */
+};
+
+/* Straight-line code, which sees the values of the regions around it. */
+struct Region {
+    Op *owner; /* NULL for a kernel's body, and until the op is built */
+    Region *outer;
+    int depth; /* 0 for a kernel's body */
+    Values arguments;
+    VEC(Op *) ops;
+};
+
+/* The body's arguments are the algorithm's, in order: a pointer for an array, else a scalar. */
+typedef struct {
+    Context *context;
+    const char *name;
+    Region *body;
+    int value_count;
+} Kernel;
+
+Context *context_create(Arena *arena, const Dialect *const *dialects, int count);
+Arena *context_arena(const Context *context);
+
+const Type *type_scalar(Context *context, ScalarType element);
+const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
+                     const int64_t *shape);
+/* The same kind and shape, of another element. */
+const Type *type_with_element(Context *context, const Type *type, ScalarType element);
+/* The product of its extents; 1 for a scalar. */
+int64_t type_element_count(const Type *type);
+
+const Attribute *attribute_scalar(Context *context, ScalarType type, Scalar value);
+const Attribute *attribute_int(Context *context, int64_t value); /* of type index */
+const Attribute *attribute_string(Context *context, const char *string);
+const Attribute *attribute_list(Context *context, const Attribute *const *items, int count);
+const Attribute *attribute_ints(Context *context, const int64_t *values, int count);
+
+/* NULL if the op has none of that name. */
+const Attribute *op_attribute(const Op *op, const char *name);
+int64_t op_int(const Op *op, const char *name, int64_t otherwise);
+/* The op that defines the value, if it is of this kind; else NULL. */
+const Op *value_op(const Value *value, const OpDef *def);
+/* Whether it is a constant with one value in every lane, and which. */
+bool value_constant(const Value *value, Scalar *constant);

@@ -1,0 +1,37 @@
+/* How a pass builds one kernel from another: every op is copied unless the pass's hook takes it. */
+#pragma once
+
+#include "ir/builder.h"
+
+typedef struct Rewriter Rewriter;
+
+/* Returns true if it has built what stands for `op` and mapped its results. */
+typedef bool RewriteHook(Rewriter *rewriter, const Op *op);
+
+struct Rewriter {
+    Builder *builder;
+    const Kernel *source;
+    Value **values; /* by the id of a source value; a region rewritten again overwrites its own */
+    RewriteHook *hook;
+    void *pass;
+};
+
+/* Starts a kernel with the same name and arguments. */
+Rewriter *rewriter_create(const Kernel *source, RewriteHook *hook, void *pass);
+/* Rewrites the whole body, and returns the new kernel without its dead ops. */
+Kernel *rewriter_run(Rewriter *rewriter);
+
+Value *rewriter_value(const Rewriter *rewriter, const Value *source);
+/* Also hands the source's name on, if `value` has none. */
+void rewriter_map(Rewriter *rewriter, const Value *source, Value *value);
+
+/* Offers one op to the hook, and copies it if the hook declines. */
+void rewriter_op(Rewriter *rewriter, const Op *op);
+/* Copies an op, with mapped operands and rewritten regions, and maps its results. */
+void rewriter_copy(Rewriter *rewriter, const Op *op);
+/* Rewrites a region's ops but its terminator into the current region; its arguments must be mapped.
+ * Returns the terminator's mapped operands. */
+Value **rewriter_splice(Rewriter *rewriter, const Region *region);
+
+/* Drops what has no effect and is not used: ops, and so whole loops and branches. */
+void kernel_remove_dead(Kernel *kernel);

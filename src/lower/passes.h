@@ -1,0 +1,21 @@
+/* The stages of lowering, and the one table of the passes that lead from each to the next. */
+#pragma once
+
+#include "ir/ir.h"
+#include "schedule/tree.h"
+#include "target/target.h"
+
+typedef enum { STAGE_TILE, STAGE_LOOP, STAGE_TINY, STAGE_ARITH, STAGE_COUNT } Stage;
+
+/* Builds a new kernel that does the same. Every pass takes any kernel that verifies, and leaves
+ * alone what it has nothing to do with, so IR written by hand can enter anywhere. */
+typedef Kernel *PassFunction(const Kernel *kernel, const Target *target);
+
+/* The tile stage of a scheduled algorithm. */
+Kernel *lower_to_tile(Context *context, const Schedule *schedule);
+
+PassFunction pass_separate; /* loop: cuts loops into an interior with no tests, and the rest */
+PassFunction pass_unroll;   /* loop */
+PassFunction pass_promote;  /* loop: hands stored tiles straight to their loads */
+PassFunction pass_place;    /* loop: gives each tile.alloc its memory */
+PassFunction pass_split;    /* tiny: tiles to vectors, buffers to pointers */

@@ -1,0 +1,109 @@
+/* The loop tree that a script edits: loops, with the algorithm's definitions as leaves.
+ *
+ * The tree records only decisions. Boxes, and the plain loops over what remains of them, are
+ * worked out from it by plan.h. A span that is nowhere means "no such line was given". */
+#pragma once
+
+#include "bounds/bounds.h"
+#include "target/target.h"
+
+typedef struct Node Node;
+typedef VEC(Node *) Nodes;
+
+/* Each iteration of a loop takes the next `size` values of one of a leaf's variables. */
+typedef struct {
+    Node *leaf;
+    const Variable *variable;
+    int64_t size;
+} Cut;
+
+typedef struct {
+    const char *name; /* "%strip", or the dimension's name if no handle was bound */
+    /* One for each definition that was tiled; more after a merge. A loop has as many iterations
+     * as its longest cut. Leaves in it that it does not cut belong to arrays fused into it. */
+    VEC(Cut) cuts;
+    Span parallel, split, unroll; /* the lines that asked for these */
+    int64_t unroll_factor;        /* 0 for in full */
+} Loop;
+
+typedef struct {
+    const Definition *definition; /* strict, and as inline, copy and clone have left it */
+    Span vectorize;
+    const Variable *along; /* where the script said that the lanes run */
+    bool tensorize;
+    /* Whether a loop cuts every variable, as after `vectorize f [...]`, so no box can be too big.
+     */
+    bool sized;
+} Leaf;
+
+typedef enum { NODE_ROOT, NODE_LOOP, NODE_LEAF } NodeKind;
+
+struct Node {
+    NodeKind kind;
+    int id;    /* unique in a tree and the same in its copies, so handles hold ids */
+    Span span; /* the line that made a loop */
+    Node *parent;
+    Nodes body; /* in the order of running: every array ahead of its readers */
+    Loop loop;
+    Leaf leaf;
+};
+
+/* One level of a packed array: (position in `dimension`) // divisor % modulus. */
+typedef struct {
+    int dimension;
+    int64_t divisor;
+    int64_t modulus; /* 0 for none */
+} Digit;
+
+typedef enum { PLACE_ANY, PLACE_HEAP, PLACE_STACK, PLACE_REGISTERS } Place;
+
+/* What the script has decided about a group's arrays. */
+typedef struct {
+    const Group *group;
+    Nodes leaves; /* by definition number; none once it is inlined */
+    Node *home;   /* the root, or the loop that it is fused into */
+    Span inlined, fused, slide, pack, store, stream;
+    VEC(Digit) digits; /* outermost first; none for the declared order */
+    Place place;
+} Placement;
+
+/* At the top of the loop's body, fetch what the iteration `ahead` later reads of the array. */
+typedef struct {
+    const Array *array;
+    Node *loop;
+    int64_t ahead;
+    Span span;
+} Prefetch;
+
+typedef struct {
+    Arena *arena;
+    Node *root;
+    int node_count;
+    /* Each reads only itself, inputs and those before it. An array slides along its home. */
+    VEC(Placement *) placements;
+    VEC(Prefetch) prefetches;
+    /* An invariant strict bool that picks this tree at each call; the constant true if none does.
+     */
+    const Expr *condition;
+} Tree;
+
+/* A line that changes the order of a float reduction's steps. */
+typedef struct {
+    Span line;
+    const Variable *variable;
+    const Array *array;
+} Reorder;
+
+typedef struct {
+    const Bounds *bounds;
+    const Target *target;
+    VEC(const Tree *) versions; /* exactly one's condition holds in any call */
+    VEC(Reorder) reorders;
+} Schedule;
+
+/* The group's record. */
+Placement *tree_placement(const Tree *tree, const Group *group);
+/* Whether `node` is `ancestor` or somewhere inside it. */
+bool node_within(const Node *node, const Node *ancestor);
+/* The loop's cut of the leaf, or NULL. */
+const Cut *loop_cut(const Node *loop, const Node *leaf);

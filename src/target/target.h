@@ -1,0 +1,37 @@
+/* What each machine has. Schedules and lowering ask this table, never the host or LLVM. */
+#pragma once
+
+#include "base/diagnostic.h"
+
+typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64 } Architecture;
+
+typedef enum {
+    FEATURE_FMA = 1 << 0,
+    FEATURE_F16_CONVERT = 1 << 1,  /* f16 to and from f32 */
+    FEATURE_GATHER = 1 << 2,       /* of 32- and 64-bit elements */
+    FEATURE_SCATTER = 1 << 3,      /* of 32- and 64-bit elements */
+    FEATURE_WIDE_MASKS = 1 << 4,   /* masked loads and stores of 32- and 64-bit elements */
+    FEATURE_NARROW_MASKS = 1 << 5, /* and of 8- and 16-bit ones */
+    FEATURE_DOT_I8 = 1 << 6,       /* four u8 by i8 products added to an i32 */
+    FEATURE_DOT_BF16 = 1 << 7,     /* two bf16 products added to an f32 */
+} Feature;
+
+typedef struct {
+    const char *name;
+    Architecture architecture;
+    const char *triple, *cpu, *attributes; /* as LLVM spells them */
+    unsigned features;
+    bool gpu;
+    int vector_bytes, vector_registers;
+    int l1_bytes, l2_bytes, cache_line_bytes;
+} Target;
+
+/* "host" or a named machine. Otherwise NULL, after an error that lists the names. */
+const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnostics);
+/* Whether this machine can run the target's code. */
+bool target_runs_here(const Target *target);
+
+static inline bool target_has(const Target *target, Feature feature)
+{
+    return target->features & feature;
+}
