@@ -81,6 +81,7 @@ typedef struct {
     int node_count;
     /* Each reads only itself, inputs and those before it. An array slides along its home. */
     VEC(Placement *) placements;
+    VEC(Placement *) by_array; /* the same, by array id; NULL for an input */
     VEC(Prefetch) prefetches;
     /* An invariant strict bool that picks this tree at each call; the constant true if none does.
      */
