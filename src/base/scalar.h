@@ -44,6 +44,7 @@ Scalar scalar_highest(ScalarType type);
 
 /* `value` wrapped or rounded to the type. */
 Scalar scalar_from_int(ScalarType type, int64_t value);
+Scalar scalar_from_unsigned(ScalarType type, uint64_t value);
 /* `value` rounded once to a float type. */
 Scalar scalar_from_double(ScalarType type, double value);
 

@@ -1,0 +1,16 @@
+/* The plain interpreter: what an algorithm means, with no schedule and no lowering.
+ *
+ * `arguments` has an entry for each of the algorithm's, in order: the address of an array's dense,
+ * row-major elements, or the address of a param's or size's value, stored in its own type.
+ * A failure appends the rendered message to `error`, as a kernel would give it. */
+#pragma once
+
+#include "bounds/bounds.h"
+
+/* Fills the outputs. False if the call fails. */
+bool reference_run(const Bounds *bounds, void *const *arguments, Text *error);
+
+/* The value of an invariant expression, such as an extent. Only the entries of the sizes and params
+ * that it uses are looked at. False if it subscripts a list out of range. */
+bool reference_evaluate(const Algorithm *algorithm, void *const *arguments, const Expr *expr,
+                        Scalar *value, Text *error);
