@@ -1,0 +1,35 @@
+/* From the arith stage to machine code, and from machine code to a function that can be called.
+ * This folder is the only user of LLVM. */
+#pragma once
+
+#include "ir/ir.h"
+#include "runtime/runtime.h"
+#include "target/target.h"
+
+typedef enum {
+    CODE_LLVM, /* as text, after LLVM's passes */
+    CODE_ASSEMBLY,
+    CODE_OBJECT
+} CodeFormat;
+
+typedef struct {
+    const char *symbol; /* of the kernel's TegelEntry */
+    const char *bytes;  /* terminated */
+    size_t length;
+} Code;
+
+/* Compiles a kernel of the arith stage. NULL after an error at an op that belongs to an earlier
+ * stage, or that only IR written by hand could hold. */
+const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
+                         CodeFormat format, Diagnostics *diagnostics);
+
+/* "19.1.7" */
+const char *llvm_version(Arena *arena);
+
+typedef struct Jit Jit;
+
+/* Loads an object that was compiled for a target that runs here. NULL after an error. */
+Jit *jit_load(const Code *object, Diagnostics *diagnostics);
+/* For tegel_run, until the Jit is destroyed. */
+TegelEntry *jit_entry(const Jit *jit);
+void jit_destroy(Jit *jit);

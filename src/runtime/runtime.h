@@ -1,0 +1,71 @@
+/* What a compiled kernel needs around it: threads, scratch memory and a way to fail. This folder
+ * uses only libc and pthreads, because a copy of it goes into every generated library. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Weak, so that kernels linked into one program share one runtime, and so one pool of threads. */
+#ifdef TEGEL_IN_LIBRARY
+#define TEGEL_RUNTIME __attribute__((weak))
+#else
+#define TEGEL_RUNTIME
+#endif
+
+enum {
+    TEGEL_MESSAGE_SIZE = 4096,
+    TEGEL_MAX_THREADS = 1024,
+    TEGEL_SCRATCH_ALIGNMENT = 64,
+    TEGEL_SCRATCH_SLACK = 8192 /* bytes that may be read past the end of scratch */
+};
+
+typedef struct TegelCall TegelCall;
+typedef struct TegelScratch TegelScratch;
+
+/* A compiled kernel. Each argument is an array's address, or the address of a param's or size's
+ * value, stored as an element of its type is. */
+typedef void TegelEntry(TegelCall *call, void *const *arguments);
+/* One iteration of a parallel loop. No two that run at once have the same `worker`. */
+typedef void TegelTask(TegelCall *call, void *captures, int64_t task, int64_t worker);
+
+/* One call of a kernel. Generated code reaches the runtime only through this, so it has no symbols
+ * to resolve. */
+struct TegelCall {
+    /* Runs tasks [0, count), and returns nonzero if the call has failed. */
+    int (*parallel)(TegelCall *call, TegelTask *task, void *captures, int64_t count);
+    /* Memory that lasts until the call ends; or NULL, having failed the call. */
+    void *(*scratch)(TegelCall *call, int64_t bytes);
+    /* Fails the call. Each %d in `format` is the next value, and %% is %. The first report wins. */
+    void (*report)(TegelCall *call, const char *format, const int64_t *values);
+    int64_t workers;
+
+    atomic_int failed;
+    char *message;
+    _Atomic(TegelScratch *) blocks;
+};
+
+/* Calls a kernel on up to `threads` threads, or if that is 0 on tegel_default_threads(). Returns 0,
+ * or 1 with the reason in `message`, which has TEGEL_MESSAGE_SIZE bytes. */
+TEGEL_RUNTIME int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message);
+
+/* TEGEL_THREADS, else the cores that the process may use. Read once. */
+TEGEL_RUNTIME int tegel_default_threads(void);
+
+typedef struct {
+    const char *name;
+    const void *data;
+    int64_t bytes;
+    bool output;
+} TegelArray;
+
+/* Returns 0, or 1 with a message if an output shares memory with another of the arrays. */
+TEGEL_RUNTIME int tegel_check_overlap(const TegelArray *arrays, int count, char *message);
+
+/* The parts of a TegelCall. */
+TEGEL_RUNTIME int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count);
+TEGEL_RUNTIME void *tegel_scratch(TegelCall *call, int64_t bytes);
+TEGEL_RUNTIME void tegel_report(TegelCall *call, const char *format, const int64_t *values);
+/* Ends the life of a call's scratch. This thread keeps the memory for its next call. */
+TEGEL_RUNTIME void tegel_scratch_release(TegelCall *call);
