@@ -1,57 +1,156 @@
+# make                 builds build/tegel, and never installs anything
+# make demo            runs one image filter under several schedules
+# make test            runs the tests, or some: make test TESTS='golden/*'
+# make golden-update   rewrites the golden tests' expected output
+# make lint            runs the formatter and the linters; `make format` applies the formatter
+# make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
+#
+# demo, test and lint first install the Debian or Ubuntu packages that are missing.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
-LLVM_CONFIG ?= $(firstword $(foreach v,19 20 21 22,$(shell command -v llvm-config-$(v))))
+JOBS ?= $(shell nproc)
+ifndef LLVM_CONFIG
+LLVM_CONFIG := $(shell scripts/packages llvm-config)
+endif
+# `static` takes longer to link, and gives a tegel that starts sooner.
+LLVM_LINK ?= shared
+# WERROR=1 makes warnings errors, and V=1 shows each command.
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(BUILD)/generated \
-         -isystem $(shell $(LLVM_CONFIG) --includedir) $(WARNINGS)
-LIBRARIES := $(shell $(LLVM_CONFIG) --ldflags --libs) -lpng -ljpeg -lm -lpthread
+llvm = $(if $(LLVM_CONFIG),$(shell $(LLVM_CONFIG) $(1)))
+say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);)
 
-SOURCES := $(filter-out src/cli/main.c,$(shell find src -name '*.c' | sort))
-TESTS := $(shell find tests -name '*.c' | sort)
-EMBEDDED := $(sort $(wildcard schedules/lib/*.sched) \
+GENERATED := $(BUILD)/generated
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
+         $(addprefix -isystem ,$(call llvm,--includedir)) $(WARNINGS)
+TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'
+
+LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir)
+LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes) \
+              -Wl,--as-needed -lstdc++ -lz -lzstd
+LIBRARIES := -lpng -ljpeg -lm -lpthread
+
+# Built into the compiler, and found by these paths: see src/base/embedded.h.
+EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/*) \
                    $(shell find src -name '*.alg' -o -name '*.template'))
-PARSERS := $(patsubst grammar/%.y,$(BUILD)/generated/%.c,$(wildcard grammar/*.y))
-LEXERS := $(patsubst grammar/%.re,$(BUILD)/generated/%.c,$(wildcard grammar/*.re))
-GENERATED := $(PARSERS) $(LEXERS) $(BUILD)/generated/embedded_files.c
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
+
+PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
+LEXERS := $(patsubst grammar/%.re,$(GENERATED)/%.c,$(wildcard grammar/*.re))
+SOURCES := $(filter-out src/cli/main.c,$(sort $(shell find src -name '*.c')))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERATED)/embedded.o
+TEST_SOURCES := $(sort $(shell find tests -name '*.c' 2>/dev/null))
+TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
+TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
+C_FILES = $(sort $(shell find $(wildcard src tests bench) -name '*.[ch]'))
 
 all: $(BUILD)/tegel
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+$(BUILD)/packages-found: scripts/packages
+	@CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages check build
+	@mkdir -p $(GENERATED) && touch $@
 
-$(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(PARSERS:.c=.h)
-	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+# Generated sources
 
-$(BUILD)/generated/%.c $(BUILD)/generated/%.h: grammar/%.y
-	@mkdir -p $(@D)
-	bison -Wall --header=$(@D)/$*.h -o $(@D)/$*.c $<
+$(GENERATED)/%.c $(GENERATED)/%.h: grammar/%.y | $(BUILD)/packages-found
+	$(call say,BISON,$<) bison -Wall -Werror --header=$(GENERATED)/$*.h -o $(GENERATED)/$*.c $<
 
-$(BUILD)/generated/%.c: grammar/%.re
-	@mkdir -p $(@D)
-	re2c -W --no-generation-date -o $@ $<
+$(GENERATED)/%.c: grammar/%.re | $(BUILD)/packages-found
+	$(call say,RE2C,$<) re2c -W --no-generation-date -o $@ $<
 
-# The folders are prerequisites so that removing a file is noticed.
-$(BUILD)/generated/embedded_files.c: src/base/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
-	@mkdir -p $(@D)
-	sh $< $(EMBEDDED) >$@.part && mv $@.part $@
+# Named by the list's checksum, so that removing a file rebuilds the table too.
+EMBEDDED_LIST := $(GENERATED)/embedded-$(firstword $(shell echo $(EMBEDDED) | cksum))
+$(EMBEDDED_LIST): | $(BUILD)/packages-found
+	@$(RM) $(GENERATED)/embedded-* && touch $@
+
+$(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST)
+	$(call say,EMBED,$@) scripts/embed $(EMBEDDED) > $@
+
+# The compiler
+
+compile = mkdir -p $(@D) && $(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+link = $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages-found $(PARSERS:.c=.h)
+	$(call say,CC,$<) $(compile)
+
+$(GENERATED)/%.o: $(GENERATED)/%.c | $(PARSERS:.c=.h)
+	$(call say,CC,$<) $(compile)
 
 $(BUILD)/compiler.a: $(OBJECTS)
-	$(RM) $@
-	$(AR) rcs $@ $^
+	$(call say,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	$(call say,LINK,$@) $(link) $(LLVM_$(LLVM_LINK))
+
+# Tests
+
+$(TEST_OBJECTS): private FLAGS += $(TEST_FLAGS)
+
+$(BUILD)/tests/support.a: $(TEST_SUPPORT)
+	$(call say,AR,$@) mkdir -p $(@D) && $(RM) $@ && $(AR) qcs $@ $^
+
+$(BUILD)/tests/all: $(TEST_OBJECTS) $(BUILD)/compiler.a
+	$(call say,LINK,$@) $(link) $(LLVM_shared) -lcriterion
 
 # One file of tests: make build/tests/unit/base/map
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/compiler.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcriterion -o $@
+$(filter-out $(TEST_SUPPORT:.o=),$(TEST_OBJECTS:.o=)): %: %.o $(BUILD)/tests/support.a $(BUILD)/compiler.a
+	$(call say,LINK,$@) $(link) $(LLVM_shared) -lcriterion
+
+# What these install decides the variables above, so a second make does the building.
+again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
+
+demo:
+	@$(install) build
+	@+$(again) all
+	@scripts/demo $(BUILD)
+
+test:
+	@$(install) build test
+	@+$(again) all $(BUILD)/tests/all
+	@$(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)')
+
+golden-update:
+	@+GOLDEN_UPDATE=1 $(MAKE) --no-print-directory test TESTS='golden/*'
+
+bench: all
+	@bench/run $(CASES)
+
+# Linters. Versions differ in what they accept, so these are fixed.
+
+CLANG_FORMAT ?= clang-format-19
+CLANG_TIDY ?= clang-tidy-19
+RUFF := $(BUILD)/lint/venv/bin/ruff
+
+lint:
+	@$(install) build test lint
+	@+$(again) --keep-going lint-format lint-python lint-tidy
+
+lint-format:
+	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-python: $(RUFF)
+	$(call say,RUFF,.) $(RUFF) check --quiet --no-cache && $(RUFF) format --quiet --no-cache --diff
+
+lint-tidy: $(patsubst %,$(BUILD)/lint/%.tidy,$(SOURCES) src/cli/main.c $(TEST_SOURCES))
+
+# The object file stands for the headers that the source includes.
+$(BUILD)/lint/%.c.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
+	$(call say,TIDY,$<) $(CLANG_TIDY) --quiet $< -- $(FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
+
+$(RUFF):
+	$(call say,PIP,ruff) python3 -m venv $(BUILD)/lint/venv && $(@D)/pip install --quiet --disable-pip-version-check ruff==0.14.14
+
+format: $(RUFF)
+	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) -i $(C_FILES) && $(RUFF) format --quiet --no-cache
 
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all clean
-.SECONDARY:
--include $(OBJECTS:.o=.d) $(TESTS:%.c=$(BUILD)/%.d) $(BUILD)/src/cli/main.d
+.PHONY: all demo test golden-update bench lint lint-format lint-python lint-tidy format clean
+.SECONDARY: $(PARSERS) $(LEXERS)
+.DELETE_ON_ERROR:
+.SUFFIXES:
+-include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

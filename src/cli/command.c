@@ -1,0 +1,53 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const Command *const commands[] = {&help_command, NULL};
+
+const Command *command_find(const char *name)
+{
+    for (const Command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    if ((refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0))
+        return false;
+    return isatty(STDERR_FILENO);
+}
+
+Status command_report(Diagnostics *diagnostics)
+{
+    Status status = diagnostics_error_count(diagnostics) ? STATUS_FAULT : STATUS_SUCCESS;
+    Text text = {.arena = diagnostics->arena};
+    diagnostics_render(diagnostics, &text, wants_colour());
+    fflush(stdout);
+    fputs(text_string(&text), stderr);
+    diagnostics->list.count = 0;
+    return status;
+}
+
+Status command_misused(const Command *command, const char *format, ...)
+{
+    Diagnostics diagnostics = {.arena = arena_create()};
+    va_list arguments;
+    va_start(arguments, format);
+    diagnostic_verror(&diagnostics, (Span){0}, format, arguments);
+    va_end(arguments);
+    command_report(&diagnostics);
+    arena_destroy(diagnostics.arena);
+
+    if (command)
+        fprintf(stderr, "usage: tegel %s %s\nSee `tegel help %s`.\n", command->name, command->usage,
+                command->name);
+    else
+        fputs("See `tegel --help`.\n", stderr);
+    return STATUS_USAGE;
+}

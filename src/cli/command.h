@@ -1,0 +1,32 @@
+/* What every command shares. Each is one file that defines a Command, and a row in command.c. */
+#pragma once
+
+#include "base/diagnostic.h"
+
+typedef enum {
+    STATUS_SUCCESS,
+    STATUS_FAULT, /* in the user's files or data, or a failed check */
+    STATUS_USAGE
+} Status;
+
+typedef struct {
+    const char *name;
+    const char *usage;   /* what follows "tegel NAME " */
+    const char *summary; /* one line */
+    const char *details; /* options and examples, wrapped for a terminal */
+    /* `words` are those after the command's name. `--help` has been dealt with. */
+    Status (*run)(Arena *arena, int count, char *const *words);
+} Command;
+
+extern const Command help_command;
+
+/* Ended by NULL. */
+extern const Command *const commands[];
+/* NULL if there is none of that name. */
+const Command *command_find(const char *name);
+
+/* Says what is wrong and how the command is used. Returns STATUS_USAGE. */
+Status command_misused(const Command *command, const char *format, ...) PRINTF(2, 3);
+/* Prints the diagnostics on standard error, in colour on a terminal, and empties the list.
+ * Returns STATUS_FAULT if any was an error. */
+Status command_report(Diagnostics *diagnostics);

@@ -1,0 +1,66 @@
+/* The `tegel` program: finds the command that the first word names, and runs it. */
+#include "cli/command.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#define VERSION "0.1.0"
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static Status reject_command(Arena *arena, const char *word)
+{
+    VEC(const char *) names = {0};
+    for (const Command *const *command = commands; *command; command++)
+        VEC_PUSH(arena, names, (*command)->name);
+    const char *meant = strstr(word, ".alg") ? arena_format(arena, "run %s", word)
+                                             : spelling_suggest(word, names.items, names.count);
+    if (meant)
+        return command_misused(NULL, "no command is called %s; did you mean `tegel %s`?", word,
+                               meant);
+    return command_misused(NULL, "no command is called %s", word);
+}
+
+static Status dispatch(Arena *arena, int count, char *const *words)
+{
+    if (count == 0) {
+        help_command.run(arena, 0, words);
+        return STATUS_USAGE;
+    }
+    if (asks_for_help(words[0]))
+        return help_command.run(arena, count - 1, words + 1);
+    if (strcmp(words[0], "--version") == 0) {
+        puts("tegel " VERSION);
+        return STATUS_SUCCESS;
+    }
+
+    const Command *command = command_find(words[0]);
+    if (!command)
+        return reject_command(arena, words[0]);
+    for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++)
+        if (asks_for_help(words[i]))
+            return help_command.run(arena, 1, words);
+    return command->run(arena, count - 1, words + 1);
+}
+
+int main(int argc, char **argv)
+{
+    /* Past a limit on file size, a write should fail and be reported, as on a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+
+    Arena *arena = arena_create();
+    Status status = dispatch(arena, argc - 1, argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        Diagnostics diagnostics = {.arena = arena};
+        diagnostic_error(&diagnostics, (Span){0}, "cannot write to standard output: %s",
+                         strerror(errno));
+        status = command_report(&diagnostics);
+    }
+    arena_destroy(arena);
+    return status;
+}
