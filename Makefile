@@ -1,7 +1,7 @@
 # make                 builds build/tegel, and never installs anything
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
-# make golden-update   rewrites the golden tests' expected output
+# make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
