@@ -41,6 +41,9 @@ Value **builder_build(Builder *builder, OpSpec spec);
 Value *builder_op(Builder *builder, const OpDef *def, const Type *type, int operand_count,
                   Value *const *operands, int attribute_count, const NamedAttribute *attributes);
 
+/* Swaps two operands, if need be, so that a constant is second, and otherwise the later value. */
+void operands_order(Value **operands);
+
 /* Spell a count and a list: builder_op(builder, def, type, OPERANDS(a, b), NO_ATTRIBUTES). */
 #define OPERANDS(...) COUNT_OF(((Value *[]){__VA_ARGS__})), ((Value *[]){__VA_ARGS__})
 #define ATTRIBUTES(...) \

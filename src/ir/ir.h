@@ -12,6 +12,7 @@ typedef struct Builder Builder;
 typedef struct Context Context;
 typedef struct Op Op;
 typedef struct Region Region;
+typedef struct Rewriter Rewriter;
 typedef struct Type Type;
 typedef struct Value Value;
 
@@ -23,6 +24,8 @@ typedef struct {
     /* NULL if the type is well formed, else why not. */
     const char *(*verify)(const Type *type);
     const char *summary;
+    char letter;         /* stands for it in an op's row */
+    bool holds_elements; /* as a tile does, and a pointer does not */
 } TypeDef;
 
 enum { MAX_TYPE_RANK = 32, DYNAMIC = -1 /* an extent written `?` */ };
@@ -60,23 +63,26 @@ enum {
     COMMUTATIVE = 1 << 4,
     CONSTANT = 1 << 5, /* its result is its `value` attribute */
     EFFECT = 1 << 6,   /* writes memory, or fails or ends the call */
+    REPEATS = 1 << 7,  /* its result's elements are all copies of its operand's */
+    CARRIES = 1 << 8,  /* its last operands and its body's last arguments go with its results */
 };
 
 /* One row of a dialect's ops.def. */
 typedef struct {
     const char *name; /* "loop.accumulate" */
     int code;         /* its place in the dialect's table */
-    /* A letter for each operand or result (see the verifier); `*` is any number of any type. */
+    /* A letter for each operand or result: `i` an index, `b` a bool, `s` any scalar, `v` a scalar
+     * or a type that holds elements, or a TypeDef's own. A last `*` is any number of any type. */
     const char *operands, *results;
     int regions;
     unsigned traits;
     /* Reports what the letters cannot say, and returns whether all is well. */
     bool (*verify)(const Op *op, Diagnostics *diagnostics);
     /* A value that equals the only result of an op about to be built, or NULL. Builds at most a
-     * constant. */
+     * constant, and what repeats a value to the result's shape. */
     Value *(*fold)(Builder *builder, const Op *op);
-    /* The same, for the canonicalize pass, and free to build a simpler form. */
-    Value *(*canonicalize)(Builder *builder, const Op *op);
+    /* The canonicalize pass's hook for this op (see rewrite.h): it may build a simpler form. */
+    bool (*canonicalize)(Rewriter *rewriter, const Op *op);
     const char *summary;
 } OpDef;
 
@@ -93,6 +99,7 @@ struct Value {
     Op *op;           /* NULL for a region's argument */
     Region *region;   /* where it is defined */
     int id;           /* dense in its kernel, for side tables */
+    int position;     /* among its op's results or its region's arguments */
     const char *name; /* a hint for the printer, or NULL */
 };
 
@@ -106,7 +113,8 @@ struct Op {
     Region **regions; /* def->regions of them */
 };
 
-/* Straight-line code, which sees the values of the regions around it. */
+/* Straight-line code, which sees the values of the regions around it. An op's region ends in a
+ * terminator, whose operands go with the op's results; a kernel's body has none. */
 struct Region {
     Op *owner; /* NULL for a kernel's body, and until the op is built */
     Region *outer;
@@ -125,6 +133,12 @@ typedef struct {
 
 Context *context_create(Arena *arena, const Dialect *const *dialects, int count);
 Arena *context_arena(const Context *context);
+const Dialect *const *context_dialects(const Context *context, int *count);
+/* By full name, as in "loop.if"; NULL if there is none. */
+const OpDef *context_find_op(const Context *context, const char *name);
+const TypeDef *context_find_type(const Context *context, const char *name);
+/* What ends the regions of this op: the terminator of its dialect. */
+const OpDef *context_terminator(const Context *context, const OpDef *owner);
 
 const Type *type_scalar(Context *context, ScalarType element);
 const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
@@ -133,6 +147,7 @@ const Type *type_get(Context *context, const TypeDef *def, ScalarType element, i
 const Type *type_with_element(Context *context, const Type *type, ScalarType element);
 /* The product of its extents; 1 for a scalar. */
 int64_t type_element_count(const Type *type);
+bool type_is_scalar(const Type *type, ScalarType element);
 
 const Attribute *attribute_scalar(Context *context, ScalarType type, Scalar value);
 const Attribute *attribute_int(Context *context, int64_t value); /* of type index */
@@ -143,7 +158,15 @@ const Attribute *attribute_ints(Context *context, const int64_t *values, int cou
 /* NULL if the op has none of that name. */
 const Attribute *op_attribute(const Op *op, const char *name);
 int64_t op_int(const Op *op, const char *name, int64_t otherwise);
+/* NULL unless the op has a string of that name. */
+const char *op_string(const Op *op, const char *name);
+/* The last op of an op's region. */
+const Op *region_terminator(const Region *region);
+/* Whether `region` is `outer`, or lies at any depth inside it. */
+bool region_within(const Region *region, const Region *outer);
 /* The op that defines the value, if it is of this kind; else NULL. */
 const Op *value_op(const Value *value, const OpDef *def);
+/* What the value is a splat or broadcast of; else the value itself. */
+Value *value_unrepeated(const Value *value);
 /* Whether it is a constant with one value in every lane, and which. */
 bool value_constant(const Value *value, Scalar *constant);

@@ -1,0 +1,19 @@
+/* IR as text, in one syntax for every op (see docs/ir.md). What is printed reads back unchanged. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Limits on text that is read. */
+enum { MAX_REGION_DEPTH = 1000, MAX_LIST_DEPTH = 32 };
+
+void kernel_print(const Kernel *kernel, Text *out);
+const char *type_text(Arena *arena, const Type *type);
+
+/* The kernel in a span of text, as written: nothing is folded or shared. NULL, after errors, unless
+ * it reads and verifies. */
+Kernel *kernel_read_span(Context *context, Span text, Diagnostics *diagnostics);
+Kernel *kernel_read(Context *context, const Source *source, Diagnostics *diagnostics);
+
+/* The type of a number written bare in this attribute of an op whose first result, if it has one,
+ * is of type `result`. */
+ScalarType attribute_bare_type(const char *name, const Type *result);
