@@ -16,8 +16,8 @@ typedef struct {
     Span span;           /* of the op that failed or faulted */
 } Simulation;
 
-/* Calls a kernel that verifies. For each of its arguments, `arguments` has an array's address or the
- * address of a scalar's value, and `bytes` has an array's size (anything for a scalar). The message
- * is kept in `arena`. */
+/* Calls a kernel that verifies. For each of its arguments, `arguments` has an array's address or
+ * the address of a scalar's value, and `bytes` has an array's size (anything for a scalar). The
+ * message is kept in `arena`. */
 Simulation kernel_simulate(Arena *arena, const Kernel *kernel, void *const *arguments,
                            const size_t *bytes);

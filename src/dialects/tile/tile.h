@@ -3,8 +3,7 @@
  * element, it is a plain scalar. */
 #pragma once
 
-#include "base/operation.h"
-#include "ir/builder.h"
+#include "dialects/tiny/arithmetic.h"
 
 typedef enum {
 #define OP(name, ...) TILE_OP_##name,
@@ -16,6 +15,8 @@ typedef enum {
 extern const Dialect tile_dialect;
 extern const OpDef tile_ops[TILE_OP_COUNT];
 #define TILE(name) (&tile_ops[TILE_OP_##name])
+
+enum { MAX_TILE_TYPE_ELEMENTS = 1 << 20 };
 
 extern const TypeDef tile_tile_type;   /* !tile.tile<6x64xf32> */
 extern const TypeDef tile_buffer_type; /* !tile.buffer<?x?xf32> */
@@ -39,9 +40,6 @@ Value *tile_apply(Builder *builder, Operation operation, ScalarType element,
 Value *tile_binary(Builder *builder, Operation operation, Value *a, Value *b);
 Value *tile_select(Builder *builder, Value *condition, Value *a, Value *b);
 Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *type);
-
-/* Whether the op is the language's arithmetic, on tiles, vectors or scalars, and which. */
-bool op_operation(const Op *op, Operation *operation);
 
 /* The parts of a load, store, gather or scatter. */
 typedef struct {

@@ -18,6 +18,8 @@ extern const OpDef tiny_ops[TINY_OP_COUNT];
 #define TINY(name) (&tiny_ops[TINY_OP_##name])
 #define TINY_ARITHMETIC(operation) (&tiny_ops[TINY_OP_ARITHMETIC + (operation)])
 
+enum { MAX_VECTOR_LANES = 1 << 12 };
+
 extern const TypeDef tiny_vector_type;  /* !tiny.vector<16xf16> */
 extern const TypeDef tiny_pointer_type; /* !tiny.ptr<f16> */
 
@@ -32,7 +34,20 @@ Value *tiny_index(Builder *builder, int64_t value);
 Value *tiny_bool(Builder *builder, bool value);
 Value *tiny_splat(Builder *builder, Value *scalar, int64_t lanes);
 
-/* The language's arithmetic. `element` is the result's. */
+/* Whether the value is a constant, and if so what it has in this lane. */
+bool tiny_constant_lane(const Value *value, int64_t lane, Scalar *constant);
+
+/* The parts of a load, store, gather or scatter. */
+typedef struct {
+    Value *value; /* NULL for a read */
+    Value *pointer, *offset;
+    Value *mask;      /* NULL if there is none */
+    const Type *type; /* of what is read or written */
+} PointerAccess;
+
+PointerAccess tiny_access(const Op *op);
+
+/* The language's arithmetic, with any scalars among vectors splat. `element` is the result's. */
 Value *tiny_apply(Builder *builder, Operation operation, ScalarType element,
                   Value *const *operands);
 Value *tiny_binary(Builder *builder, Operation operation, Value *a, Value *b);

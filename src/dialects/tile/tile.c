@@ -1,0 +1,92 @@
+/* Building the tile dialect's ops, and taking them apart. */
+#include "dialects/tile/tile.h"
+
+#include "base/bug.h"
+#include "dialects/tiny/tiny.h"
+
+const Type *tile_join(Context *context, ScalarType element, int count, Value *const *values)
+{
+    const Type *first = NULL;
+    int64_t shape[MAX_TYPE_RANK];
+    for (int i = 0; i < count; i++) {
+        const Type *type = values[i]->type;
+        if (!type_is_tile(type))
+            continue;
+        ASSERT(!first || type->rank == first->rank);
+        for (int axis = 0; axis < type->rank; axis++)
+            if (!first || type->shape[axis] > shape[axis])
+                shape[axis] = type->shape[axis];
+        first = first ? first : type;
+    }
+    if (!first)
+        return type_scalar(context, element);
+    return type_get(context, &tile_tile_type, element, first->rank, shape);
+}
+
+Value *tile_iota(Builder *builder, int rank, int axis, int64_t extent)
+{
+    int64_t shape[MAX_TYPE_RANK];
+    ASSERT(rank <= MAX_TYPE_RANK);
+    for (int i = 0; i < rank; i++)
+        shape[i] = i == axis ? extent : 1;
+    const Type *type = type_get(builder->context, &tile_tile_type, TYPE_INDEX, rank, shape);
+    return builder_op(builder, TILE(iota), type, NO_OPERANDS,
+                      ATTRIBUTES({"axis", attribute_int(builder->context, axis)}));
+}
+
+Value *tile_expand(Builder *builder, Value *value, const Type *type)
+{
+    type = type_with_element(builder->context, type, value->type->element);
+    if (value->type == type)
+        return value;
+    value = value_unrepeated(value);
+    const OpDef *def = type_is_tile(value->type) ? TILE(broadcast) : TILE(splat);
+    return builder_op(builder, def, type, 1, &value, NO_ATTRIBUTES);
+}
+
+Value *tile_apply(Builder *builder, Operation operation, ScalarType element, Value *const *operands)
+{
+    const OperationInfo *info = operation_info(operation);
+    const Type *type = tile_join(builder->context, element, info->arity, operands);
+    if (!type_is_tile(type))
+        return tiny_apply(builder, operation, element, operands);
+    Arithmetic arithmetic = arithmetic_create(operation, element, operands);
+    return builder_op(builder, TILE(elementwise), type, info->arity, arithmetic.operands,
+                      ATTRIBUTES({"operation", attribute_string(builder->context, info->name)}));
+}
+
+Value *tile_binary(Builder *builder, Operation operation, Value *a, Value *b)
+{
+    bool is_test = operation_info(operation)->shape == SHAPE_TEST;
+    return tile_apply(builder, operation, is_test ? TYPE_BOOL : a->type->element,
+                      (Value *[]){a, b});
+}
+
+Value *tile_select(Builder *builder, Value *condition, Value *a, Value *b)
+{
+    return tile_apply(builder, OPERATION_SELECT, a->type->element, (Value *[]){condition, a, b});
+}
+
+Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *type)
+{
+    if (value->type == type)
+        return value;
+    const Attribute *name = attribute_string(builder->context, combine_name(combine));
+    return builder_op(builder, TILE(reduce), type, 1, &value, ATTRIBUTES({"combine", name}));
+}
+
+bool tile_access(const Op *op, Access *access)
+{
+    bool writes = op->def == TILE(store) || op->def == TILE(scatter);
+    bool is_block = op->def == TILE(load) || op->def == TILE(store);
+    if (!writes && !is_block && op->def != TILE(gather))
+        return false;
+    Value *const *rest = op->operands + writes;
+    *access = (Access){.value = writes ? op->operands[0] : NULL,
+                       .buffer = rest[0],
+                       .mask = rest[1],
+                       .subscripts = rest + 2,
+                       .axes = is_block ? op_attribute(op, "axes") : NULL,
+                       .type = writes ? op->operands[0]->type : op->results[0]->type};
+    return true;
+}

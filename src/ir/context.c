@@ -1,0 +1,156 @@
+/* The registry of dialects, and the interning of types and attributes. */
+#include "base/bug.h"
+#include "ir/ir.h"
+
+#include <string.h>
+
+struct Context {
+    Arena *arena;
+    const Dialect *const *dialects;
+    int dialect_count;
+    Type scalar_types[SCALAR_TYPE_COUNT];
+    Map types, scalars, strings, lists;
+};
+
+Context *context_create(Arena *arena, const Dialect *const *dialects, int count)
+{
+    Context *context = NEW(arena, Context);
+    context->arena = arena;
+    context->dialects = COPY_ARRAY(arena, const Dialect *, dialects, count);
+    context->dialect_count = count;
+    for (int element = 0; element < SCALAR_TYPE_COUNT; element++)
+        context->scalar_types[element].element = (ScalarType)element;
+    context->types = context->scalars = context->strings = context->lists = (Map){.arena = arena};
+    return context;
+}
+
+Arena *context_arena(const Context *context)
+{
+    return context->arena;
+}
+
+const Dialect *const *context_dialects(const Context *context, int *count)
+{
+    *count = context->dialect_count;
+    return context->dialects;
+}
+
+/* The dialect that a name's prefix stands for. */
+static const Dialect *find_dialect(const Context *context, const char *name)
+{
+    size_t length = strcspn(name, ".");
+    for (int i = 0; i < context->dialect_count; i++) {
+        const Dialect *dialect = context->dialects[i];
+        if (strncmp(dialect->name, name, length) == 0 && !dialect->name[length])
+            return dialect;
+    }
+    return NULL;
+}
+
+const OpDef *context_find_op(const Context *context, const char *name)
+{
+    const Dialect *dialect = find_dialect(context, name);
+    for (int i = 0; dialect && i < dialect->op_count; i++)
+        if (strcmp(dialect->ops[i].name, name) == 0)
+            return &dialect->ops[i];
+    return NULL;
+}
+
+const TypeDef *context_find_type(const Context *context, const char *name)
+{
+    const Dialect *dialect = find_dialect(context, name);
+    for (int i = 0; dialect && i < dialect->type_count; i++)
+        if (strcmp(dialect->types[i]->name, name) == 0)
+            return dialect->types[i];
+    return NULL;
+}
+
+const OpDef *context_terminator(const Context *context, const OpDef *owner)
+{
+    const Dialect *dialect = find_dialect(context, owner->name);
+    for (int i = 0; dialect && i < dialect->op_count; i++)
+        if (dialect->ops[i].traits & TERMINATOR)
+            return &dialect->ops[i];
+    BUG("%s has regions, but its dialect has no terminator", owner->name);
+}
+
+const Type *type_scalar(Context *context, ScalarType element)
+{
+    return &context->scalar_types[element];
+}
+
+const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
+                     const int64_t *shape)
+{
+    ASSERT(rank >= 0 && rank <= (def ? MAX_TYPE_RANK : 0));
+    if (!def)
+        return type_scalar(context, element);
+
+    int64_t key[2 + MAX_TYPE_RANK];
+    key[0] = (int64_t)(intptr_t)def;
+    key[1] = element;
+    for (int axis = 0; axis < rank; axis++)
+        key[2 + axis] = shape[axis];
+    void **slot = map_slot(&context->types, key, sizeof(int64_t) * (size_t)(2 + rank));
+    if (!*slot) {
+        Type type = {def, element, rank, COPY_ARRAY(context->arena, int64_t, shape, rank)};
+        *slot = COPY_ARRAY(context->arena, Type, &type, 1);
+    }
+    return *slot;
+}
+
+const Type *type_with_element(Context *context, const Type *type, ScalarType element)
+{
+    if (type->element == element)
+        return type;
+    return type_get(context, type->def, element, type->rank, type->shape);
+}
+
+const Attribute *attribute_scalar(Context *context, ScalarType type, Scalar value)
+{
+    uint64_t key[] = {type, value.u};
+    void **slot = map_slot(&context->scalars, key, sizeof key);
+    if (!*slot) {
+        Attribute attribute = {.kind = ATTRIBUTE_SCALAR, .type = type, .scalar = value};
+        *slot = COPY_ARRAY(context->arena, Attribute, &attribute, 1);
+    }
+    return *slot;
+}
+
+const Attribute *attribute_int(Context *context, int64_t value)
+{
+    return attribute_scalar(context, TYPE_INDEX, (Scalar){.i = value});
+}
+
+const Attribute *attribute_string(Context *context, const char *string)
+{
+    size_t length = strlen(string);
+    void **slot = map_slot(&context->strings, string, length);
+    if (!*slot) {
+        Attribute attribute = {.kind = ATTRIBUTE_STRING,
+                               .string = arena_string(context->arena, string, length)};
+        *slot = COPY_ARRAY(context->arena, Attribute, &attribute, 1);
+    }
+    return *slot;
+}
+
+const Attribute *attribute_list(Context *context, const Attribute *const *items, int count)
+{
+    const void *key = count ? (const void *)items : "";
+    void **slot = map_slot(&context->lists, key, sizeof(const Attribute *) * (size_t)count);
+    if (!*slot) {
+        Attribute list = {.kind = ATTRIBUTE_LIST,
+                          .count = count,
+                          .items = COPY_ARRAY(context->arena, const Attribute *, items, count)};
+        *slot = COPY_ARRAY(context->arena, Attribute, &list, 1);
+    }
+    return *slot;
+}
+
+const Attribute *attribute_ints(Context *context, const int64_t *values, int count)
+{
+    const Attribute **items = NEW_ARRAY(context->arena, const Attribute *, count);
+    for (int i = 0; i < count; i++)
+        items[i] = attribute_int(context, values[i]);
+    return attribute_list(context, items, count);
+}

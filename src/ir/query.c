@@ -1,0 +1,74 @@
+/* Small questions about types, ops, regions and values. */
+#include "ir/ir.h"
+
+#include <string.h>
+
+int64_t type_element_count(const Type *type)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < type->rank; axis++)
+        if (__builtin_mul_overflow(count, type->shape[axis], &count))
+            return INT64_MAX;
+    return count;
+}
+
+bool type_is_scalar(const Type *type, ScalarType element)
+{
+    return !type->def && type->element == element;
+}
+
+const Attribute *op_attribute(const Op *op, const char *name)
+{
+    for (int i = 0; i < op->attribute_count; i++)
+        if (strcmp(op->attributes[i].name, name) == 0)
+            return op->attributes[i].value;
+    return NULL;
+}
+
+int64_t op_int(const Op *op, const char *name, int64_t otherwise)
+{
+    const Attribute *attribute = op_attribute(op, name);
+    return attribute && attribute->kind == ATTRIBUTE_SCALAR ? attribute->scalar.i : otherwise;
+}
+
+const char *op_string(const Op *op, const char *name)
+{
+    const Attribute *attribute = op_attribute(op, name);
+    return attribute ? attribute->string : NULL;
+}
+
+const Op *region_terminator(const Region *region)
+{
+    return VEC_LAST(region->ops);
+}
+
+bool region_within(const Region *region, const Region *outer)
+{
+    while (region->depth > outer->depth)
+        region = region->outer;
+    return region == outer;
+}
+
+const Op *value_op(const Value *value, const OpDef *def)
+{
+    return value->op && value->op->def == def ? value->op : NULL;
+}
+
+Value *value_unrepeated(const Value *value)
+{
+    while (value->op && value->op->def->traits & REPEATS)
+        value = value->op->operands[0];
+    return (Value *)value;
+}
+
+bool value_constant(const Value *value, Scalar *constant)
+{
+    const Op *op = value_unrepeated(value)->op;
+    if (!op || !(op->def->traits & CONSTANT))
+        return false;
+    const Attribute *attribute = op_attribute(op, "value");
+    if (!attribute || attribute->kind != ATTRIBUTE_SCALAR)
+        return false;
+    *constant = attribute->scalar;
+    return true;
+}

@@ -1,0 +1,96 @@
+#include "lower/pipeline.h"
+
+#include "ir/rewrite.h"
+#include "ir/verify.h"
+
+#include <string.h>
+#include <time.h>
+
+static Kernel *pass_canonicalize(const Kernel *kernel, const Target *target)
+{
+    (void)target;
+    return kernel_canonicalize(kernel);
+}
+
+static Kernel *pass_cse(const Kernel *kernel, const Target *target)
+{
+    (void)target;
+    return kernel_share(kernel);
+}
+
+#define CANONICALIZE(stage) \
+    {"canonicalize", stage, pass_canonicalize, "Folds ops, and puts each in its simplest form"}
+
+/* Every pass folds and shares as it builds, so the general ones are needed only here and there. */
+/* clang-format off */
+static const Pass passes[] = {
+    CANONICALIZE(STAGE_LOOP),
+    CANONICALIZE(STAGE_TINY),
+    {"cse",      STAGE_ARITH, pass_cse,      "Shares equal pure ops, and drops unused ones"},
+};
+/* clang-format on */
+
+static const char *const stage_names[STAGE_COUNT] = {"tile", "loop", "tiny", "arith"};
+
+const char *stage_name(Stage stage)
+{
+    return stage_names[stage];
+}
+
+bool stage_parse(const char *name, Stage *stage)
+{
+    for (int i = 0; i < STAGE_COUNT; i++) {
+        if (strcmp(name, stage_names[i]) == 0) {
+            *stage = (Stage)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+const Pass *pass_table(int *count)
+{
+    *count = COUNT_OF(passes);
+    return passes;
+}
+
+const Pass *pass_find(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(passes); i++)
+        if (strcmp(name, passes[i].name) == 0)
+            return &passes[i];
+    return NULL;
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kernel *kernel)
+{
+    double start = seconds_now();
+    pipeline->running = pass;
+    const Kernel *next = pass->run(kernel, pipeline->target);
+    pipeline->running = NULL;
+    VEC_PUSH(context_arena(kernel->context), pipeline->times,
+             (PassTime){pass->name, seconds_now() - start});
+
+    if (pipeline->verifies && !kernel_verify(next, pipeline->diagnostics)) {
+        diagnostic_error(pipeline->diagnostics, (Span){0},
+                         "the pass `%s` made ill-formed IR, which is a bug in the compiler",
+                         pass->name);
+        return NULL;
+    }
+    return next;
+}
+
+const Kernel *pipeline_run(Pipeline *pipeline, const Kernel *kernel, Stage from, Stage to)
+{
+    for (int i = 0; kernel && i < COUNT_OF(passes); i++)
+        if (passes[i].stage > from && passes[i].stage <= to)
+            kernel = pipeline_run_pass(pipeline, &passes[i], kernel);
+    return kernel;
+}
