@@ -26,6 +26,7 @@ typedef struct {
     const char *summary;
     char letter;         /* stands for it in an op's row */
     bool holds_elements; /* as a tile does, and a pointer does not */
+    bool is_address;     /* a kernel is given its arrays as these */
 } TypeDef;
 
 enum { MAX_TYPE_RANK = 32, DYNAMIC = -1 /* an extent written `?` */ };
@@ -83,7 +84,7 @@ typedef struct {
     Value *(*fold)(Builder *builder, const Op *op);
     /* The canonicalize pass's hook for this op (see rewrite.h): it may build a simpler form. */
     bool (*canonicalize)(Rewriter *rewriter, const Op *op);
-    const char *summary;
+    const char *summary; /* which declares the op's attributes, by naming each in backquotes */
 } OpDef;
 
 typedef struct {
@@ -127,6 +128,7 @@ struct Region {
 typedef struct {
     Context *context;
     const char *name;
+    Span span; /* of its name, if it was read */
     Region *body;
     int value_count;
 } Kernel;

@@ -3,14 +3,14 @@
 
 #include "ir/ir.h"
 
-/* Limits on text that is read. */
-enum { MAX_REGION_DEPTH = 1000, MAX_LIST_DEPTH = 32 };
+/* How deep regions and other brackets may nest in text that is read. */
+enum { MAX_REGION_DEPTH = 1000 };
 
 void kernel_print(const Kernel *kernel, Text *out);
 const char *type_text(Arena *arena, const Type *type);
 
-/* The kernel in a span of text, as written: nothing is folded or shared. NULL, after errors, unless
- * it reads and verifies. */
+/* The kernel in a span of whole lines, as written: nothing is folded or shared. NULL, after errors,
+ * unless it reads and verifies. */
 Kernel *kernel_read_span(Context *context, Span text, Diagnostics *diagnostics);
 Kernel *kernel_read(Context *context, const Source *source, Diagnostics *diagnostics);
 

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* After this many, more errors would only bury the first. */
-enum { MAX_FAULTS = 20 };
-
 typedef struct {
     const Kernel *kernel;
     Diagnostics *diagnostics;
@@ -153,6 +150,29 @@ static bool verify_in_sight(const Verifier *verifier, const Op *op)
     return true;
 }
 
+/* A row declares its attributes by naming them, in backquotes, in its summary. */
+static bool declares_attribute(const OpDef *def, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = def->summary; (at = strchr(at, '`')); at++)
+        if (strncmp(at + 1, name, length) == 0 && at[1 + length] == '`')
+            return true;
+    return false;
+}
+
+static bool verify_attribute_names(const Op *op, Diagnostics *diagnostics)
+{
+    for (int i = 0; i < op->attribute_count; i++) {
+        const char *name = op->attributes[i].name;
+        if (!declares_attribute(op->def, name))
+            return op_error(op, diagnostics, "has no attribute called `%s`", name);
+        for (int j = 0; j < i; j++)
+            if (strcmp(name, op->attributes[j].name) == 0)
+                return op_error(op, diagnostics, "is given `%s` twice", name);
+    }
+    return true;
+}
+
 static void verify_types(Verifier *verifier, Span span, int count, Value *const *values)
 {
     for (int i = 0; i < count; i++) {
@@ -192,7 +212,7 @@ static bool verify_op(const Verifier *verifier, const Op *op)
     const OpDef *def = op->def;
     if (def->traits & TERMINATOR && (!op->parent->outer || op != region_terminator(op->parent)))
         return op_error(op, verifier->diagnostics, "can only be the last in an op's region");
-    if (!verify_in_sight(verifier, op) ||
+    if (!verify_in_sight(verifier, op) || !verify_attribute_names(op, verifier->diagnostics) ||
         !verify_letters(verifier, op, "operand", def->operands, op->operand_count, op->operands) ||
         !verify_letters(verifier, op, "result", def->results, op->result_count, op->results))
         return false;
@@ -215,7 +235,7 @@ static void verify_region(Verifier *verifier, const Region *region, Span span)
     verify_types(verifier, span, region->arguments.count, region->arguments.items);
     set_in_sight(verifier, region->arguments.count, region->arguments.items, true);
     EACH (op, region->ops) {
-        if (verifier->faults >= MAX_FAULTS)
+        if (verifier->faults >= MAX_IR_FAULTS)
             break;
         verify_types(verifier, op->span, op->result_count, op->results);
         verifier->faults += !verify_op(verifier, op);
@@ -234,7 +254,15 @@ bool kernel_verify(const Kernel *kernel, Diagnostics *diagnostics)
     Verifier verifier = {.kernel = kernel,
                          .diagnostics = diagnostics,
                          .in_sight = NEW_ARRAY(arena, const Value *, kernel->value_count)};
-    verify_region(&verifier, kernel->body, (Span){0});
+    EACH (argument, kernel->body->arguments) {
+        if (argument->type->def && !argument->type->def->is_address) {
+            diagnostic_error(diagnostics, kernel->span,
+                             "a kernel's arguments are scalars and pointers, not %s",
+                             type_text(arena, argument->type));
+            verifier.faults++;
+        }
+    }
+    verify_region(&verifier, kernel->body, kernel->span);
     arena_destroy(arena);
     return verifier.faults == 0;
 }

@@ -3,6 +3,9 @@
 
 #include "ir/ir.h"
 
+/* After this many, more errors would only bury the first. */
+enum { MAX_IR_FAULTS = 20 };
+
 /* Reports each fault at its op's line, and returns whether there was none. */
 bool kernel_verify(const Kernel *kernel, Diagnostics *diagnostics);
 

@@ -70,9 +70,9 @@ static bool verify_message(const Op *op, Diagnostics *diagnostics, int first)
     if (!message)
         return op_error(op, diagnostics, "needs a string as its `message`");
     int places = 0;
-    for (const char *at = message; (at = strstr(at, "%d")); at += 2)
-        places++;
-    if (places < op->operand_count - first)
+    for (const char *at = message; (at = strchr(at, '%')); at += at[1] == '%' ? 2 : 1)
+        places += at[1] == 'd';
+    if (places != op->operand_count - first)
         return op_error(op, diagnostics, "needs a %%d in its `message` for each number: %d, not %d",
                         op->operand_count - first, places);
     for (int i = first; i < op->operand_count; i++) {

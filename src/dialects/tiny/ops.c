@@ -28,7 +28,8 @@ const TypeDef tiny_vector_type = {.name = "tiny.vector",
 const TypeDef tiny_pointer_type = {.name = "tiny.ptr",
                                    .verify = verify_pointer_type,
                                    .summary = "The address of an element",
-                                   .letter = 'p'};
+                                   .letter = 'p',
+                                   .is_address = true};
 
 static const Type *result_type(const Op *op)
 {
