@@ -1,0 +1,1 @@
+"""Times tegel beside its peers. docs/performance.md has the method, and bench/run starts it."""

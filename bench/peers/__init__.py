@@ -1,0 +1,1 @@
+"""Builds the peers as shared libraries."""

@@ -1,0 +1,1 @@
+"""Halide versions of the examples: one module for each, named after it, with a `define`."""

@@ -1,0 +1,14 @@
+"""The far end of `processes.isolated`: replaces the job in a file with its result."""
+
+import pickle
+import sys
+from pathlib import Path
+
+from .processes import BenchError
+
+if __name__ == "__main__":
+    letter = Path(sys.argv[1])
+    try:
+        letter.write_bytes(pickle.dumps(pickle.loads(letter.read_bytes())()))
+    except BenchError as error:
+        sys.exit(str(error))
