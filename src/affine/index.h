@@ -2,18 +2,12 @@
  * Forms are interned, so equal ones are one pointer. They stand for integers that never wrap. */
 #pragma once
 
+#include "affine/range.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
 
 typedef struct Index Index;
-
-/* Constant bounds, both inclusive. INT64_MIN and INT64_MAX mean that there is none. */
-typedef struct {
-    int64_t least, most;
-} Range;
-
-#define RANGE_ALL ((Range){INT64_MIN, INT64_MAX})
 
 typedef enum {
     ATOM_SYMBOL,
@@ -28,7 +22,7 @@ typedef enum {
 typedef struct {
     AtomKind kind;
     int id;
-    int level; /* the id of the latest symbol in it */
+    int level; /* of the latest symbol in it */
     Range range;
     const Index *a, *b;
     const char *name;    /* of a symbol or call */
@@ -55,6 +49,7 @@ typedef VEC(const Index *) Indexes;
 typedef struct {
     Arena *arena;
     Map interned;
+    Map answers; /* to questions asked before */
     int count;
 } Affine;
 
@@ -63,6 +58,9 @@ Affine *affine_create(Arena *arena);
 const Index *index_constant(Affine *affine, int64_t value);
 /* A new unknown. Proofs remove later symbols first, so make a loop's after those in its bounds. */
 const Index *index_symbol(Affine *affine, const char *name, Range range, const void *meaning);
+/* The same at a level of the caller's choice, from 0 (earliest) to INT_MAX (latest). */
+const Index *index_symbol_at(Affine *affine, int level, const char *name, Range range,
+                             const void *meaning);
 const Index *index_call(Affine *affine, const char *name, Range range, const void *meaning,
                         const Index *argument);
 const Index *index_of_atom(Affine *affine, const Atom *atom);
@@ -88,6 +86,10 @@ static inline bool index_is_constant(const Index *index)
     return index->count == 0;
 }
 
+/* The form without one of its terms. */
+const Index *index_without(Affine *affine, const Index *index, int term);
+/* The greatest common divisor of its coefficients; 0 for a constant. */
+int64_t index_stride(const Index *index);
 /* The atom, if the form is that and nothing more; else NULL. */
 const Atom *index_atom(const Index *index);
 /* The symbol's coefficient among the terms, not looking inside other atoms. */

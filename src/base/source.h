@@ -20,11 +20,20 @@ typedef struct {
     int line, column;
 } Position;
 
+enum { MAX_SOURCE_BYTES = 64 << 20 };
+
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length);
-/* NULL, with errno set, if the file cannot be read. */
+/* NULL, with errno set, if the file cannot be read or is over the limit. */
 Source *source_read(Arena *arena, const char *path);
 
 Position span_position(Span span);
+/* Where its first line begins, after any byte-order mark. */
+uint32_t span_line_start(Span span);
 /* From the start of `first` to the end of `last`. */
 Span span_join(Span first, Span last);
 const char *span_text(Arena *arena, Span span);
+
+static inline bool utf8_starts_character(char byte)
+{
+    return (byte & 0xC0) != 0x80;
+}

@@ -1,0 +1,315 @@
+/* Proofs by elimination. To bound a form from below, take its latest atom and replace it: by each
+ * side of a min or max, by what a quotient is close to, or by cancelling it against a fact. Every
+ * step leaves only earlier atoms, so the search ends at a constant. */
+#include "affine/facts.h"
+
+#include <stdlib.h>
+
+enum { FUEL = 400, MOST_SPLITS = 4, LARGEST_FACTOR = 1 << 20 };
+
+static const Term *last_term(const Index *index)
+{
+    return &index->terms[index->count - 1];
+}
+
+static bool has_constant_divisor(const Atom *atom)
+{
+    return atom->kind == ATOM_DIV && index_is_constant(atom->b) && atom->b->constant > 0 &&
+           atom->b->constant <= LARGEST_FACTOR;
+}
+
+/* Whether a form with this term is the lesser of the two with either side in its place. */
+static bool is_lesser_of_sides(const Term *term)
+{
+    return term->atom->kind == (term->coefficient > 0 ? ATOM_MIN : ATOM_MAX);
+}
+
+static const Index *replace_term(Affine *affine, const Index *index, int term, const Index *value)
+{
+    return index_add_scaled(affine, index_without(affine, index, term),
+                            index->terms[term].coefficient, value);
+}
+
+/* Scaling such a form cannot overflow. */
+static bool is_modest(const Index *index)
+{
+    for (int i = 0; i < index->count; i++)
+        if (!range_within(range_point(index->terms[i].coefficient), (Range){-INT32_MAX, INT32_MAX}))
+            return false;
+    return range_within(range_point(index->constant),
+                        (Range){-((int64_t)1 << 41), (int64_t)1 << 41});
+}
+
+static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact, int splits)
+{
+    if (fact->range.least >= 0 || index_is_constant(fact))
+        return facts;
+    fact = index_div(affine, fact, index_constant(affine, index_stride(fact)));
+    int quotients = 0, quotient = 0;
+    for (int i = fact->count - 1; i >= 0; i--) {
+        const Term *term = &fact->terms[i];
+        if (is_lesser_of_sides(term) && splits < MOST_SPLITS) {
+            facts = assume(affine, facts, replace_term(affine, fact, i, term->atom->a), splits + 1);
+            return assume(affine, facts, replace_term(affine, fact, i, term->atom->b), splits + 1);
+        }
+        if (has_constant_divisor(term->atom) && !quotients++)
+            quotient = i;
+    }
+    const Term *term = &fact->terms[quotient];
+    if (quotients == 1 && is_modest(fact) && is_modest(term->atom->a) &&
+        llabs(term->coefficient) == 1) {
+        /* r + a // d >= 0 is dr + a >= 0, and r - a // d >= 0 is dr + d - 1 - a >= 0. */
+        int64_t divisor = term->atom->b->constant;
+        const Index *rest = index_scale(affine, index_without(affine, fact, quotient), divisor);
+        rest = index_offset(affine, rest, term->coefficient < 0 ? divisor - 1 : 0);
+        return assume(affine, facts,
+                      index_add_scaled(affine, rest, term->coefficient, term->atom->a), splits);
+    }
+    for (const Facts *known = facts; known; known = known->rest)
+        if (known->nonnegative == fact)
+            return facts;
+    return arena_copy(affine->arena, &(Facts){fact, facts}, sizeof(Facts));
+}
+
+const Facts *facts_assume(Affine *affine, const Facts *facts, const Index *a, const Index *b)
+{
+    return assume(affine, facts, index_sub(affine, b, a), 0);
+}
+
+const Facts *facts_assume_within(Affine *affine, const Facts *facts, const Index *index,
+                                 const Index *start, const Index *end)
+{
+    facts = facts_assume(affine, facts, start, index);
+    return facts_assume(affine, facts, index_offset(affine, index, 1), end);
+}
+
+typedef struct {
+    Affine *affine;
+    const Facts *facts;
+    int fuel;
+} Search;
+
+/* A search for the best bound has this goal. With any other, a bound that falls short is useless.
+ */
+#define BEST INT64_MAX
+
+static int64_t least(Search *search, const Index *index, int64_t goal);
+
+/* A bound on e, given a form that is at most factor * e. */
+static int64_t least_scaled(Search *search, const Index *scaled, int64_t factor, int64_t goal)
+{
+    Range wanted = range_mul(range_add(range_point(goal), range_point(-1)), range_point(factor));
+    if (goal != BEST && !range_is_bounded(wanted))
+        return INT64_MIN;
+    int64_t bound = least(search, scaled, goal == BEST ? BEST : wanted.most + 1);
+    return bound == INT64_MIN ? bound : -int_div(-bound, factor);
+}
+
+static bool is_at_least(Search *search, const Index *index, int64_t goal)
+{
+    return least(search, index, goal) >= goal;
+}
+
+static const Term *matching_term(const Index *fact, const Atom *atom, int64_t sign)
+{
+    const Term *term = last_term(fact);
+    return term->atom == atom && (term->coefficient > 0) == (sign > 0) ? term : NULL;
+}
+
+static int64_t least_by_facts(Search *search, const Index *index, int64_t goal)
+{
+    const Term *term = last_term(index);
+    int64_t best = INT64_MIN;
+    for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
+        const Term *match = matching_term(known->nonnegative, term->atom, term->coefficient);
+        if (!match)
+            continue;
+        int64_t common = int_gcd(match->coefficient, term->coefficient);
+        int64_t own = llabs(match->coefficient / common), other = llabs(term->coefficient / common);
+        if ((own > 1 && (own > LARGEST_FACTOR || !is_modest(index))) ||
+            (other > 1 && (other > LARGEST_FACTOR || !is_modest(known->nonnegative))))
+            continue;
+        const Index *rest = index_add_scaled(
+            search->affine, index_scale(search->affine, index, own), -other, known->nonnegative);
+        best = int_max(best, least_scaled(search, rest, own, goal));
+    }
+    return best;
+}
+
+static int64_t least_with(Search *search, const Index *index, const Index *last_atom, int64_t goal)
+{
+    return least(search, replace_term(search->affine, index, index->count - 1, last_atom), goal);
+}
+
+static int64_t least_of_quotient(Search *search, const Index *index, int64_t goal)
+{
+    Affine *affine = search->affine;
+    const Term *term = last_term(index);
+    const Index *a = term->atom->a, *b = term->atom->b;
+    const Index *rest = index_without(affine, index, index->count - 1);
+    if (!is_modest(index) || !is_modest(a))
+        return INT64_MIN;
+    if (has_constant_divisor(term->atom) && llabs(term->coefficient) <= LARGEST_FACTOR) {
+        /* a - d + 1 <= d (a // d) <= a */
+        int64_t common = int_gcd(term->coefficient, b->constant), factor = b->constant / common;
+        const Index *near = index_offset(affine, a, term->coefficient > 0 ? 1 - b->constant : 0);
+        return least_scaled(search,
+                            index_add_scaled(affine, index_scale(affine, rest, factor),
+                                             term->coefficient / common, near),
+                            factor, goal);
+    }
+    if (term->coefficient == -1 && goal != BEST && is_at_least(search, b, 1)) {
+        /* a // b <= r is a < (r + 1) b */
+        const Index *limit = index_mul(affine, index_offset(affine, rest, 1 - goal), b);
+        if (is_at_least(search, index_sub(affine, limit, a), 1))
+            return goal;
+    }
+    if (!is_at_least(search, b, 0) || !is_at_least(search, a, 0))
+        return INT64_MIN;
+    return least_with(search, index, term->coefficient > 0 ? index_constant(affine, 0) : a, goal);
+}
+
+static int64_t least_of_remainder(Search *search, const Index *index, int64_t goal)
+{
+    Affine *affine = search->affine;
+    const Term *term = last_term(index);
+    const Index *a = term->atom->a, *b = term->atom->b;
+    if (term->coefficient > 0)
+        return is_at_least(search, b, 0)
+                   ? least_with(search, index, index_constant(affine, 0), goal)
+                   : INT64_MIN;
+    if (!is_at_least(search, b, 1))
+        return INT64_MIN;
+    int64_t best = least_with(search, index, index_offset(affine, b, -1), goal);
+    return best < goal && is_at_least(search, a, 0)
+               ? int_max(best, least_with(search, index, a, goal))
+               : best;
+}
+
+/* With a >= 0, a * b rises with b, so a bound on b may take its place. */
+static int64_t least_of_product(Search *search, const Index *index, int64_t goal)
+{
+    Affine *affine = search->affine;
+    const Term *term = last_term(index);
+    const Index *a = term->atom->a, *b = term->atom->b;
+    if (!index_atom(b) || !is_at_least(search, a, 0))
+        return INT64_MIN;
+    int64_t best = INT64_MIN, end = term->coefficient > 0 ? b->range.least : b->range.most;
+    for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
+        const Term *match = matching_term(known->nonnegative, index_atom(b), term->coefficient);
+        if (match && llabs(match->coefficient) == 1 && is_modest(known->nonnegative)) {
+            const Index *bound =
+                index_add_scaled(affine, b, -match->coefficient, known->nonnegative);
+            best = int_max(best, least_with(search, index, index_mul(affine, a, bound), goal));
+        }
+    }
+    if (best < goal && range_within(range_point(end), (Range){-LARGEST_FACTOR, LARGEST_FACTOR}))
+        best = int_max(best, least_with(search, index, index_scale(affine, a, end), goal));
+    return best;
+}
+
+static int64_t least_by_structure(Search *search, const Index *index, int64_t goal)
+{
+    const Atom *atom = last_term(index)->atom;
+    switch (atom->kind) {
+    case ATOM_MIN:
+    case ATOM_MAX: {
+        int64_t first = least_with(search, index, atom->a, goal);
+        return first >= goal ? first : int_max(first, least_with(search, index, atom->b, goal));
+    }
+    case ATOM_DIV:
+        return least_of_quotient(search, index, goal);
+    case ATOM_MOD:
+        return least_of_remainder(search, index, goal);
+    case ATOM_MUL:
+        return least_of_product(search, index, goal);
+    default:
+        return INT64_MIN;
+    }
+}
+
+static int64_t least_by_range(Search *search, const Index *index, int64_t goal)
+{
+    const Term *term = last_term(index);
+    int64_t part = range_mul(term->atom->range, range_point(term->coefficient)).least;
+    Range wanted = range_add(range_point(goal), range_mul(range_point(part), range_point(-1)));
+    if (part == INT64_MIN || (goal != BEST && !range_is_bounded(wanted)))
+        return INT64_MIN;
+    int64_t rest = least(search, index_without(search->affine, index, index->count - 1),
+                         goal == BEST ? BEST : wanted.least);
+    return range_add((Range){rest, INT64_MAX}, range_point(part)).least;
+}
+
+static int64_t least_by_elimination(Search *search, const Index *index, int64_t goal)
+{
+    /* Splits that lose nothing come before those that must choose a side. */
+    for (int i = index->count - 1; i >= 0; i--) {
+        const Term *term = &index->terms[i];
+        if (!is_lesser_of_sides(term))
+            continue;
+        int64_t first = least(search, replace_term(search->affine, index, i, term->atom->a), goal);
+        if (first == INT64_MIN || (goal != BEST && first < goal))
+            return INT64_MIN;
+        return int_min(first,
+                       least(search, replace_term(search->affine, index, i, term->atom->b), goal));
+    }
+    int64_t best = least_by_facts(search, index, goal);
+    if (best < goal)
+        best = int_max(best, least_by_structure(search, index, goal));
+    AtomKind kind = last_term(index)->atom->kind;
+    if (best < goal && kind != ATOM_MIN && kind != ATOM_MAX &&
+        !has_constant_divisor(last_term(index)->atom))
+        best = int_max(best, least_by_range(search, index, goal));
+    return best;
+}
+
+static int64_t least(Search *search, const Index *index, int64_t goal)
+{
+    Range range = index->range;
+    if (index_is_constant(index) || range.least >= goal || (goal != BEST && range.most < goal))
+        return range.least;
+    Affine *affine = search->affine;
+    struct {
+        const void *facts, *index;
+        int64_t goal;
+    } key = {search->facts, index, goal};
+    const int64_t *known = map_find(&affine->answers, &key, sizeof key);
+    if (known)
+        return *known;
+    if (search->fuel-- <= 0)
+        return range.least;
+
+    int64_t stride = index_stride(index), bound;
+    if (stride > 1 && is_modest(index) && (goal == BEST || is_modest(&(Index){.constant = goal}))) {
+        /* Whole numbers: 4x + 1 >= -2 gives x >= 0. */
+        int64_t rest = int_mod(index->constant, stride);
+        const Index *unit = index_div(affine, index, index_constant(affine, stride));
+        bound = least(search, unit, goal == BEST ? BEST : -int_div(rest - goal, stride));
+        bound =
+            range_add(range_mul((Range){bound, INT64_MAX}, range_point(stride)), range_point(rest))
+                .least;
+    } else {
+        bound = least_by_elimination(search, index, goal);
+    }
+    bound = int_max(bound, range.least);
+    if (search->fuel > 0 || bound >= goal)
+        *map_slot(&affine->answers, &key, sizeof key) =
+            arena_copy(affine->arena, &bound, sizeof bound);
+    return bound;
+}
+
+bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index *b)
+{
+    return is_at_least(&(Search){affine, facts, FUEL}, index_sub(affine, b, a), 0);
+}
+
+int64_t facts_least(Affine *affine, const Facts *facts, const Index *index)
+{
+    return least(&(Search){affine, facts, 4 * FUEL}, index, BEST);
+}
+
+int64_t facts_most(Affine *affine, const Facts *facts, const Index *index)
+{
+    int64_t bound = facts_least(affine, facts, index_scale(affine, index, -1));
+    return bound == INT64_MIN ? INT64_MAX : -bound;
+}

@@ -1,0 +1,266 @@
+#include "affine/hull.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Affine *affine;
+    const Facts *facts;
+    SymbolHull *hull_of;
+    void *context;
+    Map done; /* by atom */
+} Walk;
+
+typedef const Index *Choice(Affine *affine, const Index *a, const Index *b);
+
+/* The choice between two bounds, of which a missing one always wins. */
+static const Index *choose_loosely(Affine *affine, const Facts *facts, Choice *choice,
+                                   const Index *a, const Index *b)
+{
+    return a && b ? facts_simplify(affine, facts, choice(affine, a, b)) : NULL;
+}
+
+/* The same where a missing one never wins. */
+static const Index *choose_tightly(Affine *affine, const Facts *facts, Choice *choice,
+                                   const Index *a, const Index *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    return choose_loosely(affine, facts, choice, a, b);
+}
+
+Hull hull_intersect(Affine *affine, const Facts *facts, Hull a, Hull b)
+{
+    return (Hull){choose_tightly(affine, facts, index_max, a.least, b.least),
+                  choose_tightly(affine, facts, index_min, a.most, b.most)};
+}
+
+Hull hull_union(Affine *affine, const Facts *facts, Hull a, Hull b)
+{
+    return (Hull){choose_loosely(affine, facts, index_min, a.least, b.least),
+                  choose_loosely(affine, facts, index_max, a.most, b.most)};
+}
+
+static Hull point(const Index *index)
+{
+    return (Hull){index, index};
+}
+
+static bool is_point(Hull hull)
+{
+    return hull.least && hull.least == hull.most;
+}
+
+static bool is_at_least(const Walk *walk, const Index *index, int64_t bound)
+{
+    return index &&
+           facts_prove(walk->affine, walk->facts, index_constant(walk->affine, bound), index);
+}
+
+static Hull join(const Walk *walk, Hull a, Hull b)
+{
+    return hull_union(walk->affine, walk->facts, a, b);
+}
+
+/* An operation that rises with its first operand when the second, `b`, is at least 0, and else
+ * falls. */
+static Hull apply_monotone(const Walk *walk, const Atom *atom, Hull a, const Index *b)
+{
+    Hull ends = {a.least ? index_rebuild(walk->affine, atom, a.least, b) : NULL,
+                 a.most ? index_rebuild(walk->affine, atom, a.most, b) : NULL};
+    return is_at_least(walk, b, 0) ? ends : join(walk, point(ends.least), point(ends.most));
+}
+
+static Hull hull_of_product(const Walk *walk, const Atom *atom, Hull a, Hull b)
+{
+    if (is_point(a))
+        return apply_monotone(walk, atom, b, a.least);
+    if (!b.least || !b.most)
+        return (Hull){0};
+    return join(walk, apply_monotone(walk, atom, a, b.least),
+                apply_monotone(walk, atom, a, b.most));
+}
+
+static Hull hull_of_quotient(const Walk *walk, const Atom *atom, Hull a, Hull b)
+{
+    if (is_point(b) || (b.most && is_at_least(walk, b.least, 1)))
+        return join(walk, apply_monotone(walk, atom, a, b.least),
+                    apply_monotone(walk, atom, a, b.most));
+    Hull hull = join(walk, a, point(index_constant(walk->affine, 0)));
+    if (is_at_least(walk, b.least, 0))
+        return hull;
+    if (!hull.least || !hull.most)
+        return (Hull){0};
+    return join(walk, hull,
+                (Hull){index_scale(walk->affine, hull.most, -1),
+                       index_scale(walk->affine, hull.least, -1)});
+}
+
+static Hull hull_of_remainder(const Walk *walk, Hull a, Hull b)
+{
+    Affine *affine = walk->affine;
+    if (is_point(b) && a.least && a.most && is_at_least(walk, b.least, 1)) {
+        const Index *first =
+            facts_simplify(affine, walk->facts, index_mod(affine, a.least, b.least));
+        const Index *last = index_add(affine, first, index_sub(affine, a.most, a.least));
+        if (is_at_least(walk, index_sub(affine, b.least, last), 1))
+            return (Hull){first, last};
+    }
+    Hull inside = {b.least ? index_offset(affine, b.least, 1) : NULL,
+                   b.most ? index_offset(affine, b.most, -1) : NULL};
+    return join(walk, inside, point(index_constant(affine, 0)));
+}
+
+static Hull walk_index(Walk *walk, const Index *index);
+
+/* min(m, top - m), where m = x % period and top is the period or one less, folds x back and forth
+ * as reflecting pads do. Its values are never further apart than those of x. */
+static bool hull_of_fold(Walk *walk, const Index *side, const Index *other, Hull *hull)
+{
+    Affine *affine = walk->affine;
+    const Atom *remainder = index_atom(side);
+    if (!remainder || remainder->kind != ATOM_MOD)
+        return false;
+    const Index *top = index_add(affine, side, other), *period = remainder->b;
+    if (!range_within(index_sub(affine, period, top)->range, (Range){0, 1}) ||
+        !is_point(walk_index(walk, period)) || !is_point(walk_index(walk, top)) ||
+        !is_at_least(walk, top, 0))
+        return false;
+    Hull x = walk_index(walk, remainder->a);
+    *hull = (Hull){index_constant(affine, 0), index_div(affine, top, index_constant(affine, 2))};
+    if (x.least && x.most) {
+        const Index *first = index_mod(affine, x.least, period),
+                    *length = index_sub(affine, x.most, x.least);
+        const Index *after = index_sub(affine, top, index_add(affine, first, length));
+        const Index *low = facts_simplify(
+            affine, walk->facts, index_max(affine, hull->least, index_min(affine, first, after)));
+        *hull =
+            hull_intersect(affine, walk->facts, *hull, (Hull){low, index_add(affine, low, length)});
+    }
+    return true;
+}
+
+static Hull hull_of_compound(Walk *walk, const Atom *atom)
+{
+    Affine *affine = walk->affine;
+    Hull a = walk_index(walk, atom->a), b = atom->b ? walk_index(walk, atom->b) : (Hull){0}, folded;
+    if (is_point(a) && (!atom->b || is_point(b)))
+        return point(index_rebuild(affine, atom, a.least, b.least));
+    switch (atom->kind) {
+    case ATOM_MIN:
+        if (hull_of_fold(walk, atom->a, atom->b, &folded) ||
+            hull_of_fold(walk, atom->b, atom->a, &folded))
+            return folded;
+        return (Hull){choose_loosely(affine, walk->facts, index_min, a.least, b.least),
+                      choose_tightly(affine, walk->facts, index_min, a.most, b.most)};
+    case ATOM_MAX:
+        return (Hull){choose_tightly(affine, walk->facts, index_max, a.least, b.least),
+                      choose_loosely(affine, walk->facts, index_max, a.most, b.most)};
+    case ATOM_DIV:
+        return hull_of_quotient(walk, atom, a, b);
+    case ATOM_MOD:
+        return hull_of_remainder(walk, a, b);
+    case ATOM_MUL:
+        return hull_of_product(walk, atom, a, b);
+    default:
+        return apply_monotone(walk, atom, a, NULL);
+    }
+}
+
+static Hull walk_atom(Walk *walk, const Atom *atom)
+{
+    Hull hull;
+    if (atom->kind == ATOM_SYMBOL)
+        return walk->hull_of(walk->context, atom, &hull) ? hull
+                                                         : point(index_of_atom(walk->affine, atom));
+    const Hull *done = map_get(&walk->done, atom);
+    if (done)
+        return *done;
+    hull = hull_of_compound(walk, atom);
+    map_put(&walk->done, atom, arena_copy(walk->affine->arena, &hull, sizeof hull));
+    return hull;
+}
+
+static const Index *add_bound(Affine *affine, const Index *sum, int64_t factor, const Index *bound)
+{
+    return sum && bound ? index_add_scaled(affine, sum, factor, bound) : NULL;
+}
+
+static Hull walk_index(Walk *walk, const Index *index)
+{
+    Hull sum = point(index_constant(walk->affine, index->constant));
+    for (int i = 0; i < index->count; i++) {
+        int64_t factor = index->terms[i].coefficient;
+        Hull part = walk_atom(walk, index->terms[i].atom);
+        sum.least = add_bound(walk->affine, sum.least, factor, factor > 0 ? part.least : part.most);
+        sum.most = add_bound(walk->affine, sum.most, factor, factor > 0 ? part.most : part.least);
+    }
+    return sum;
+}
+
+Hull index_hull(Affine *affine, const Facts *facts, const Index *index, SymbolHull *hull_of,
+                void *context)
+{
+    return walk_index(&(Walk){affine, facts, hull_of, context, {.arena = affine->arena}}, index);
+}
+
+typedef struct {
+    const Atom *symbol;
+    Hull hull;
+} OneSymbol;
+
+static bool hull_of_one(void *context, const Atom *symbol, Hull *hull)
+{
+    const OneSymbol *one = context;
+    *hull = one->hull;
+    return symbol == one->symbol;
+}
+
+Hull index_hull_over(Affine *affine, const Facts *facts, const Index *index, const Index *symbol,
+                     Hull over)
+{
+    return index_hull(affine, facts, index, hull_of_one, &(OneSymbol){index_atom(symbol), over});
+}
+
+bool index_solve(Affine *affine, const Facts *facts, const Index *condition, const Index *symbol,
+                 Hull *hull)
+{
+    int at = -1, uses = 0;
+    for (int i = 0; i < condition->count; i++) {
+        const Term *term = &condition->terms[i];
+        if (!atom_uses(term->atom, symbol))
+            continue;
+        if (term->atom->kind == (term->coefficient > 0 ? ATOM_MIN : ATOM_MAX)) {
+            const Index *rest = index_without(affine, condition, i);
+            bool first = index_solve(
+                affine, facts, index_add_scaled(affine, rest, term->coefficient, term->atom->a),
+                symbol, hull);
+            return index_solve(affine, facts,
+                               index_add_scaled(affine, rest, term->coefficient, term->atom->b),
+                               symbol, hull) &&
+                   first;
+        }
+        at = i;
+        uses++;
+    }
+    if (uses != 1)
+        return uses == 0 && facts_prove(affine, facts, index_constant(affine, 0), condition);
+
+    /* c x + r >= 0 is x >= -(r // c) if c is positive, and else x <= r // -c. */
+    const Term *term = &condition->terms[at];
+    bool lower = term->coefficient > 0;
+    const Index *bound = index_div(affine, index_without(affine, condition, at),
+                                   index_constant(affine, llabs(term->coefficient)));
+    if (term->atom->kind == ATOM_SYMBOL) {
+        *hull = hull_intersect(affine, facts, *hull,
+                               lower ? (Hull){index_scale(affine, bound, -1), NULL}
+                                     : (Hull){NULL, bound});
+        return true;
+    }
+    const Index *divisor = term->atom->b;
+    if (term->atom->kind != ATOM_DIV || !index_is_constant(divisor) || divisor->constant < 1)
+        return false;
+    const Index *rest = index_offset(affine, index_scale(affine, bound, divisor->constant),
+                                     lower ? 0 : divisor->constant - 1);
+    return index_solve(affine, facts, index_add_scaled(affine, rest, lower ? 1 : -1, term->atom->a),
+                       symbol, hull);
+}

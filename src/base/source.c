@@ -1,0 +1,68 @@
+#include "base/source.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length)
+{
+    Source *source = NEW(arena, Source);
+    source->path = arena_string(arena, path, strlen(path));
+    source->text = arena_string(arena, text, length);
+    source->length = length;
+    return source;
+}
+
+Source *source_read(Arena *arena, const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return NULL;
+    Text text = {.arena = arena};
+    char block[1 << 14];
+    while (text.length <= MAX_SOURCE_BYTES && !feof(file) && !ferror(file))
+        text_append(&text, block, fread(block, 1, sizeof block, file));
+    int failure = text.length > MAX_SOURCE_BYTES ? EFBIG : 0;
+    if (ferror(file))
+        failure = errno;
+    fclose(file);
+    errno = failure;
+    return failure ? NULL : source_from_text(arena, path, text_string(&text), text.length);
+}
+
+uint32_t span_line_start(Span span)
+{
+    const char *text = span.source->text;
+    uint32_t start = span.start;
+    while (start > 0 && text[start - 1] != '\n')
+        start--;
+    bool marked = start == 0 && span.start >= 3 && !memcmp(text, "\xEF\xBB\xBF", 3);
+    return marked ? 3 : start;
+}
+
+Position span_position(Span span)
+{
+    const char *text = span.source->text;
+    Position position = {1, 1};
+    uint32_t line_start = span_line_start(span);
+    for (uint32_t at = 0; at < line_start; at++)
+        position.line += text[at] == '\n';
+    for (uint32_t at = line_start; at < span.start; at++)
+        position.column += utf8_starts_character(text[at]);
+    return position;
+}
+
+Span span_join(Span first, Span last)
+{
+    if (first.source == last.source && last.end > first.end)
+        first.end = last.end;
+    return first;
+}
+
+const char *span_text(Arena *arena, Span span)
+{
+    return span.source ? arena_string(arena, span.source->text + span.start, span.end - span.start)
+                       : "";
+}

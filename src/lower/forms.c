@@ -1,0 +1,239 @@
+#include "lower/forms.h"
+
+#include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+
+#include <limits.h>
+
+struct Forms {
+    Affine *affine;
+    const Index **indexes; /* by value id */
+    Map axes;
+};
+
+/* What a symbol stands for. */
+typedef struct {
+    const Value *value;
+    int axis;
+} Origin;
+
+Forms *forms_create(const Kernel *kernel)
+{
+    Arena *arena = context_arena(kernel->context);
+    Forms *forms = NEW(arena, Forms);
+    *forms = (Forms){affine_create(arena),
+                     NEW_ARRAY(arena, const Index *, kernel->value_count),
+                     {.arena = arena}};
+    return forms;
+}
+
+Affine *forms_affine(const Forms *forms)
+{
+    return forms->affine;
+}
+
+static const Index *make_symbol(Forms *forms, int level, const char *name, Range range,
+                                Origin origin)
+{
+    return index_symbol_at(forms->affine, level, name, range,
+                           arena_copy(forms->affine->arena, &origin, sizeof origin));
+}
+
+const Index *forms_axis(Forms *forms, int axis, int64_t extent)
+{
+    int64_t key[] = {axis, extent};
+    void **slot = map_slot(&forms->axes, key, sizeof key);
+    if (!*slot)
+        *slot = (void *)make_symbol(forms, INT_MAX, "axis", (Range){0, extent - 1},
+                                    (Origin){.axis = axis});
+    return *slot;
+}
+
+const Value *forms_value(const Atom *symbol, int *axis)
+{
+    const Origin *origin = symbol->meaning;
+    if (axis)
+        *axis = origin->axis;
+    return origin->value;
+}
+
+/* Constant bounds on an integer, from the last few ops that made it. */
+static Range value_range(const Value *value, int depth)
+{
+    ScalarType type = value->type->element;
+    Scalar constant;
+    Operation operation;
+    if (!scalar_type_is_integer(type))
+        return type == TYPE_BOOL ? range_of_type(type) : RANGE_ALL;
+    if (value_constant(value, &constant))
+        return range_point(constant.i);
+    if (depth == 0 || !value->op || !op_operation(value->op, &operation))
+        return range_of_type(type);
+    Range operands[MAX_ARITY];
+    for (int i = 0; i < value->op->operand_count; i++)
+        operands[i] = value_range(value->op->operands[i], depth - 1);
+    bool order_unknown =
+        operation == OPERATION_SATURATE && value->op->operands[0]->type->element == TYPE_U64;
+    return order_unknown ? range_of_type(type) : range_apply(operation, type, operands);
+}
+
+static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation operation)
+{
+    typedef const Index *Binary(Affine *, const Index *, const Index *);
+    static Binary *const binaries[OPERATION_COUNT] = {
+        [OPERATION_ADD] = index_add,      [OPERATION_SUB] = index_sub, [OPERATION_MUL] = index_mul,
+        [OPERATION_FLOORDIV] = index_div, [OPERATION_MOD] = index_mod, [OPERATION_MIN] = index_min,
+        [OPERATION_MAX] = index_max,
+    };
+    if (operation == OPERATION_NEG)
+        return index_scale(forms->affine, forms_index(forms, op->operands[0]), -1);
+    if (!binaries[operation])
+        return NULL;
+    const Index *a = forms_index(forms, op->operands[0]);
+    return binaries[operation](forms->affine, a, forms_index(forms, op->operands[1]));
+}
+
+static const Index *find_form(Forms *forms, const Value *value)
+{
+    enum { RANGE_DEPTH = 5 };
+    const Op *op = value->op;
+    Scalar constant;
+    Operation operation;
+    if (value_constant(value, &constant))
+        return index_constant(forms->affine, constant.i);
+    if (value_op(value, TILE(splat)) || value_op(value, TILE(broadcast)))
+        return forms_index(forms, op->operands[0]);
+    if (value_op(value, TILE(iota))) {
+        int axis = (int)op_int(op, "axis", 0);
+        return forms_axis(forms, axis, value->type->shape[axis]);
+    }
+    const Index *form =
+        op && op_operation(op, &operation) ? form_of_arithmetic(forms, op, operation) : NULL;
+    if (form)
+        return form;
+    const char *name = value->name ? value->name : "value";
+    return make_symbol(forms, value->id + 1, name, value_range(value, RANGE_DEPTH),
+                       (Origin){value, -1});
+}
+
+const Index *forms_index(Forms *forms, const Value *value)
+{
+    if (!forms->indexes[value->id])
+        forms->indexes[value->id] = find_form(forms, value);
+    return forms->indexes[value->id];
+}
+
+const Facts *forms_assume(Forms *forms, const Facts *facts, const Value *condition, bool holds)
+{
+    Affine *affine = forms->affine;
+    const Op *op = condition->op;
+    Operation operation;
+    if (!op || !op_operation(op, &operation))
+        return facts;
+    if (operation == OPERATION_NOT)
+        return forms_assume(forms, facts, op->operands[0], !holds);
+    if (operation == (holds ? OPERATION_AND : OPERATION_OR))
+        return forms_assume(forms, forms_assume(forms, facts, op->operands[0], holds),
+                            op->operands[1], holds);
+    if (operation_info(operation)->shape != SHAPE_TEST ||
+        op->operands[0]->type->element != TYPE_INDEX)
+        return facts;
+    const Index *a = forms_index(forms, op->operands[0]), *b = forms_index(forms, op->operands[1]);
+    if (operation == OPERATION_EQ || operation == OPERATION_NE)
+        return holds == (operation == OPERATION_EQ)
+                   ? facts_assume(affine, facts_assume(affine, facts, a, b), b, a)
+                   : facts;
+    int gap = holds == (operation == OPERATION_LT);
+    return facts_assume(affine, facts, index_offset(affine, holds ? a : b, gap), holds ? b : a);
+}
+
+const Facts *forms_inside(Forms *forms, const Facts *facts, const Region *region)
+{
+    Affine *affine = forms->affine;
+    const Op *op = region->owner;
+    if (op->def == LOOP(if))
+        return forms_assume(forms, facts, op->operands[0], region == op->regions[0]);
+    bool counted = op->def == LOOP(accumulate);
+    int count = op->def == LOOP(parallel) ? op->operand_count : counted;
+    for (int i = 0; i < count; i++) {
+        const Index *start =
+            counted ? forms_index(forms, op->operands[0]) : index_constant(affine, 0);
+        const Index *end = forms_index(forms, op->operands[counted ? 1 : i]);
+        facts = facts_assume(affine, facts, index_offset(affine, start, 1), end);
+        facts = facts_assume_within(affine, facts, forms_index(forms, region->arguments.items[i]),
+                                    start, end);
+    }
+    return facts;
+}
+
+const Facts *forms_after(Forms *forms, const Facts *facts, const Op *op)
+{
+    if (op->def != LOOP(require) && op->def != LOOP(finish))
+        return facts;
+    return forms_assume(forms, facts, op->operands[0], op->def == LOOP(require));
+}
+
+typedef struct {
+    Builder *builder;
+    AtomEmitter *emit_atom;
+    void *context;
+    Map done; /* by atom */
+} Emission;
+
+static Value *emit_form(Emission *emission, const Index *index);
+
+static Value *emit_part(Emission *emission, const Atom *atom)
+{
+    static const Operation operations[] = {[ATOM_MIN] = OPERATION_MIN,
+                                           [ATOM_MAX] = OPERATION_MAX,
+                                           [ATOM_DIV] = OPERATION_FLOORDIV,
+                                           [ATOM_MOD] = OPERATION_MOD,
+                                           [ATOM_MUL] = OPERATION_MUL};
+    if (atom->kind == ATOM_SYMBOL)
+        return emission->emit_atom(emission->context, atom, NULL);
+    void **done = map_slot(&emission->done, (const void *)&atom, sizeof(const Atom *));
+    if (!*done) {
+        Value *a = emit_form(emission, atom->a);
+        *done = atom->kind == ATOM_CALL ? emission->emit_atom(emission->context, atom, a)
+                                        : tile_binary(emission->builder, operations[atom->kind], a,
+                                                      emit_form(emission, atom->b));
+    }
+    return *done;
+}
+
+static Value *add_multiple(Builder *builder, Value *sum, int64_t factor, Value *value)
+{
+    bool subtracts = sum && factor < 0 && factor != INT64_MIN;
+    if (subtracts)
+        factor = -factor;
+    if (!value)
+        value = tiny_index(builder, factor);
+    else if (factor != 1)
+        value = tile_binary(builder, OPERATION_MUL, value, tiny_index(builder, factor));
+    return sum ? tile_binary(builder, subtracts ? OPERATION_SUB : OPERATION_ADD, sum, value)
+               : value;
+}
+
+static Value *emit_form(Emission *emission, const Index *index)
+{
+    Value *sum = NULL;
+    int first =
+        index->count > 1 && index->terms[0].coefficient < 0 && index->terms[1].coefficient > 0;
+    bool constant_first = index->count && index->terms[first].coefficient < 0;
+    if (constant_first)
+        sum = tiny_index(emission->builder, index->constant);
+    for (int i = 0; i < index->count; i++) {
+        Term term = index->terms[i < 2 ? i ^ first : i];
+        sum =
+            add_multiple(emission->builder, sum, term.coefficient, emit_part(emission, term.atom));
+    }
+    return constant_first || (sum && !index->constant)
+               ? sum
+               : add_multiple(emission->builder, sum, index->constant, NULL);
+}
+
+Value *index_emit(Builder *builder, const Index *index, AtomEmitter *emit_atom, void *context)
+{
+    return emit_form(&(Emission){builder, emit_atom, context, {.arena = builder->arena}}, index);
+}
