@@ -100,13 +100,8 @@ static void check_overlaps(Machine *machine)
                     check_apart(machine, output.array, other.array);
 }
 
-/* [start, end) in each dimension. */
-typedef struct {
-    int64_t starts[MAX_RANK], ends[MAX_RANK];
-} Region;
-
 /* False if the box is empty. */
-static bool evaluate_box(Machine *machine, const Box *box, Region *region)
+static bool evaluate_box(Machine *machine, const Box *box, Hull *region)
 {
     if (evaluate_index(machine, box->live) <= 0)
         return false;
@@ -120,11 +115,11 @@ static bool evaluate_box(Machine *machine, const Box *box, Region *region)
 }
 
 /* Arrays that are defined together are computed together, over all that is needed of any. */
-static bool group_region(Machine *machine, const Box *boxes, const Group *group, Region *hull)
+static bool group_region(Machine *machine, const Box *boxes, const Group *group, Hull *hull)
 {
     bool needed = false;
     EACH (array, group->arrays) {
-        Region region = {0};
+        Hull region = {0};
         if (!evaluate_box(machine, &boxes[array->id], &region))
             continue;
         for (int d = 0; d < array->rank; d++) {
@@ -138,7 +133,7 @@ static bool group_region(Machine *machine, const Box *boxes, const Group *group,
     return needed;
 }
 
-static void allocate(Machine *machine, const Array *array, const Region *region)
+static void allocate(Machine *machine, const Array *array, const Hull *region)
 {
     Storage *storage = &machine->storage[array->id];
     for (int d = 0; d < array->rank; d++) {
@@ -167,7 +162,7 @@ typedef struct {
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
 static Loop pure_loop(Machine *machine, const Definition *definition, const Variable *variable,
-                      const Region *region)
+                      const Hull *region)
 {
     int64_t start = INT64_MIN, end = INT64_MAX;
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
@@ -182,7 +177,7 @@ static Loop pure_loop(Machine *machine, const Definition *definition, const Vari
 }
 
 static Statement statement_prepare(Machine *machine, const Definition *definition,
-                                   const Region *region)
+                                   const Hull *region)
 {
     Arena *arena = machine->arena;
     Arrays arrays = definition->group->arrays;
@@ -248,7 +243,7 @@ static void run_groups(Machine *machine, const Box *boxes)
 {
     VEC(Statement) statements = {0};
     EACH (group, machine->algorithm->groups) {
-        Region region = {0};
+        Hull region = {0};
         machine->definition = NULL;
         if (machine->failed || !group_region(machine, boxes, group, &region))
             continue;
@@ -285,18 +280,37 @@ static bool machine_finish(Machine *machine, Text *error)
     return !machine->failed;
 }
 
+/* Makes the entry checks, and returns whether there is work to do. */
+static bool enter(Machine *machine, const Bounds *bounds, Text *error)
+{
+    EACH (check, bounds->argument_checks)
+        check_entry(machine, &check, error);
+    if (machine->failed || evaluate_index(machine, bounds->work) <= 0)
+        return false;
+    EACH (check, bounds->read_checks)
+        check_entry(machine, &check, error);
+    return true;
+}
+
 bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
 {
     Machine machine = machine_start(bounds->algorithm, arguments);
-    EACH (check, bounds->argument_checks)
-        check_entry(&machine, &check, error);
-    if (!machine.failed && evaluate_index(&machine, bounds->work) > 0) {
-        EACH (check, bounds->read_checks)
-            check_entry(&machine, &check, error);
+    if (enter(&machine, bounds, error)) {
         bind_arrays(&machine);
         check_overlaps(&machine);
         run_groups(&machine, bounds->boxes);
     }
+    return machine_finish(&machine, error);
+}
+
+bool reference_survey(const Bounds *bounds, void *const *arguments, Hull *hulls, bool *computed,
+                      Text *error)
+{
+    Machine machine = machine_start(bounds->algorithm, arguments);
+    bool has_work = enter(&machine, bounds, error);
+    EACH (group, bounds->algorithm->groups)
+        computed[group_at] =
+            has_work && group_region(&machine, bounds->boxes, group, &hulls[group_at]);
     return machine_finish(&machine, error);
 }
 
