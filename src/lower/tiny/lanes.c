@@ -1,0 +1,169 @@
+/* Decides how each tile is cut. Tiles that meet in an op share one lane count, with which their
+ * narrowest element fills a register; wider elements then span several. */
+#include "lower/tiny/splitter.h"
+
+/* Pieces are made by recursion, so a longer chain of ops is split in stretches. */
+enum { MAX_LAZY_DEPTH = 256 };
+/* For tiles of nothing but bools and indexes, whose arithmetic is mostly narrowed to this. */
+enum { DEFAULT_ELEMENT_BYTES = 4 };
+
+/* A node of a union-find forest. */
+typedef struct {
+    const Value *value;
+    int parent;
+    int bytes; /* of the narrowest data in a root's group; 0 if there is none */
+    int depth;
+} Member;
+
+typedef struct {
+    Member *members;
+    Treatment *treatments;
+} Grouping;
+
+static int data_bytes(ScalarType element)
+{
+    return element == TYPE_BOOL || element == TYPE_INDEX ? 0 : scalar_type_bytes(element);
+}
+
+static bool has_lanes(const Value *value)
+{
+    return type_is_tile(value->type) && type_width(value->type) > 1;
+}
+
+static bool is_bound(const Treatment *treatments, const Value *value)
+{
+    return has_lanes(value) && !treatments[value->id].free;
+}
+
+static Member *group_of(Grouping *grouping, const Value *value)
+{
+    Member *members = grouping->members;
+    int at = value->id;
+    while (members[at].parent != at) {
+        members[at].parent = members[members[at].parent].parent;
+        at = members[at].parent;
+    }
+    return &members[at];
+}
+
+static void group_narrow(Member *group, int bytes)
+{
+    if (bytes && (!group->bytes || bytes < group->bytes))
+        group->bytes = bytes;
+}
+
+static void group_join(Grouping *grouping, const Value *a, const Value *b)
+{
+    if (!is_bound(grouping->treatments, a) || !is_bound(grouping->treatments, b))
+        return;
+    Member *kept = group_of(grouping, a), *joined = group_of(grouping, b);
+    joined->parent = kept->parent;
+    group_narrow(kept, joined->bytes);
+}
+
+static void add_value(Grouping *grouping, const Value *value)
+{
+    grouping->members[value->id] =
+        (Member){.value = value, .parent = value->id, .bytes = data_bytes(value->type->element)};
+}
+
+static void add_result(Grouping *grouping, const Op *op)
+{
+    const Value *result = op->results[0];
+    Treatment *treatment = &grouping->treatments[result->id];
+    int depth = 0;
+    treatment->free = op->def == TILE(splat) || op->def == TILE(iota) ||
+                      op->def == TILE(broadcast) || op->def == TILE(elementwise);
+    for (int i = 0; i < op->operand_count; i++) {
+        treatment->free &= !is_bound(grouping->treatments, op->operands[i]);
+        depth = (int)int_max(depth, grouping->members[op->operands[i]->id].depth + 1);
+    }
+    if (depth > MAX_LAZY_DEPTH)
+        *treatment = (Treatment){.eager = true};
+    else
+        grouping->members[result->id].depth = depth;
+}
+
+/* The first operand that decides its own lane count, or NULL. */
+static const Value *bound_operand(const Treatment *treatments, const Op *op)
+{
+    for (int i = 0; i < op->operand_count; i++)
+        if (is_bound(treatments, op->operands[i]))
+            return op->operands[i];
+    return NULL;
+}
+
+static void group_operands(Grouping *grouping, const Op *op)
+{
+    if (op->result_count == 1 && type_is_tile(op->results[0]->type))
+        add_result(grouping, op);
+    const Value *first = bound_operand(grouping->treatments, op);
+    if (!first)
+        return;
+    for (int i = 0; i < op->operand_count; i++)
+        group_join(grouping, first, op->operands[i]);
+    if (op->result_count == 1)
+        group_join(grouping, first, op->results[0]);
+    if (op->def->traits & EFFECT)
+        group_narrow(group_of(grouping, first), data_bytes(op->operands[0]->type->element));
+}
+
+/* Joins an op's results to the last values of a list, if it has that many. */
+static void group_carried(Grouping *grouping, const Op *op, Value *const *values, int count)
+{
+    for (int i = 0; count >= op->result_count && i < op->result_count; i++)
+        group_join(grouping, op->results[i], values[count - op->result_count + i]);
+}
+
+static void group_region(Grouping *grouping, const Region *region)
+{
+    EACH (argument, region->arguments)
+        add_value(grouping, argument);
+    EACH (op, region->ops) {
+        for (int i = 0; i < op->result_count; i++)
+            add_value(grouping, op->results[i]);
+        /* What a loop uses but does not define is worked out ahead of it. */
+        for (int i = 0; i < op->operand_count; i++) {
+            const Value *operand = op->operands[i];
+            if (operand->region != region && is_bound(grouping->treatments, operand))
+                grouping->treatments[operand->id].eager = true;
+        }
+        for (int i = 0; i < op->def->regions; i++) {
+            const Region *inner = op->regions[i];
+            group_region(grouping, inner);
+            group_carried(grouping, op, inner->arguments.items, inner->arguments.count);
+        }
+        if (op->def->regions)
+            group_carried(grouping, op, op->operands, op->operand_count);
+        else if (op->def->traits & TERMINATOR)
+            group_carried(grouping, region->owner, op->operands, op->operand_count);
+        else
+            group_operands(grouping, op);
+    }
+}
+
+const Treatment *treatments_choose(const Kernel *kernel, const Target *target)
+{
+    Arena *arena = context_arena(kernel->context);
+    Grouping grouping = {.members = NEW_ARRAY(arena, Member, kernel->value_count),
+                         .treatments = NEW_ARRAY(arena, Treatment, kernel->value_count)};
+    group_region(&grouping, kernel->body);
+    for (int id = 0; id < kernel->value_count; id++) {
+        const Value *value = grouping.members[id].value;
+        grouping.treatments[id].lanes = 1;
+        if (!value || !has_lanes(value))
+            continue;
+        int bytes = group_of(&grouping, value)->bytes;
+        int64_t lanes = target->vector_bytes / (bytes ? bytes : DEFAULT_ELEMENT_BYTES);
+        lanes = int_max(2, int_min(lanes, MAX_LANES));
+        grouping.treatments[id].lanes =
+            (int)int_min(lanes, power_of_two_above(type_width(value->type)));
+    }
+    return grouping.treatments;
+}
+
+int write_lanes(const Splitter *splitter, const Op *op)
+{
+    const Value *bound = bound_operand(splitter->treatments, op);
+    return splitter->treatments[(bound ? bound : op->operands[0])->id].lanes;
+}

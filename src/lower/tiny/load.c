@@ -1,0 +1,106 @@
+/* Picks the cheapest way to read each piece of a load or gather. A real gather is the last resort.
+ */
+#include "lower/tiny/memory.h"
+
+static Value *load_constant(Splitter *splitter, const Row *row)
+{
+    const Attribute *table = row->transfer->table;
+    if (!table || !row->pattern || !index_is_constant(row->base))
+        return NULL;
+    const Site *site = &row->site;
+    int lanes = index_is_constant(row->varying) ? 1 : site->lanes;
+    Scalar values[MAX_LANES] = {0};
+    for (int i = 0; i < int_min(lanes, site_live(site)); i++) {
+        /* A lane that is outside the table is masked off. */
+        int64_t at = row->base->constant + row->pattern->offsets[site_start(site) + i];
+        if (at >= 0 && at < table->count)
+            values[i] = table->items[at]->scalar;
+    }
+    const Type *type = piece_type(splitter, row->transfer->element, lanes);
+    return lanes == 1 ? tiny_constant(splitter->builder, type, values[0])
+                      : tiny_constants(splitter->builder, type, values);
+}
+
+static Value *load_uniform(Splitter *splitter, const Row *row)
+{
+    if (!index_is_constant(row->varying))
+        return NULL;
+    if (!row->mask.irregular)
+        return memory_load(splitter, row->transfer, row->base, 1, NULL, row_any(splitter, row));
+    Value *lanes = row_lanes(splitter, row);
+    Value *any =
+        lanes ? build_both(splitter, NULL, build_reduce(splitter, COMBINE_ANY, lanes)) : NULL;
+    Value *loaded = memory_load(splitter, row->transfer, row->base, 1, NULL, any);
+    return build_spread(splitter, loaded, row->site.lanes);
+}
+
+/* (s + i) // d, when s % d is not known. It is s // d + i // d in the lanes that come before a
+ * carry, and (s + d - 1) // d + i // d in the rest: two patterns, and a choice between them. */
+static Value *load_phased(Splitter *splitter, const Row *row)
+{
+    Affine *affine = splitter->affine;
+    if (row->varying->count != 1 || row->pattern || row->mask.irregular || row->mask.from)
+        return NULL;
+    const Atom *atom = row->varying->terms[0].atom;
+    if (atom->kind != ATOM_DIV || !index_is_constant(atom->b) || atom->b->constant < 2)
+        return NULL;
+    const Index *lane = form_lane(splitter, &row->site);
+    Parts dividend = form_parts(splitter, atom->a);
+    int64_t stride = row->varying->terms[0].coefficient, divisor = atom->b->constant;
+    int64_t extent = site_extent(&row->site);
+    bool exact = !row->mask.to && (extent % divisor == 0 || extent < divisor);
+    bool padded = stride > 0 && row->slack / stride > (extent - 1) / divisor;
+    if (dividend.varying != lane || !(exact || padded))
+        return NULL;
+
+    Value *phases[2];
+    for (int i = 0; i < 2; i++) {
+        const Index *start =
+            index_offset(affine, dividend.scalar, i * (int_min(divisor, extent) - 1));
+        const Index *steps =
+            index_add(affine, index_div(affine, start, atom->b), index_div(affine, lane, atom->b));
+        Row phase = *row;
+        phase.mask = (RowMask){.scalar = row_any(splitter, row)};
+        phase.slack = 0;
+        row_move(splitter, &phase, index_add_scaled(affine, row->base, stride, steps));
+        phases[i] = load_row(splitter, &phase);
+    }
+    const Index *carry = index_add(affine, index_mod(affine, lane, atom->b),
+                                   index_mod(affine, dividend.scalar, atom->b));
+    Value *carried = mask_nonnegative(splitter, index_offset(affine, carry, -divisor), &row->site);
+    return build_spread(splitter, build_select(splitter, carried, phases[1], phases[0]),
+                        row->site.lanes);
+}
+
+static Value *load_gathered(Splitter *splitter, const Row *row)
+{
+    const Type *type = piece_type(splitter, row->transfer->element, row->site.lanes);
+    Value *mask = build_both(splitter, row_lanes(splitter, row), row->mask.scalar);
+    if (condition_never(mask))
+        return build_zero(splitter, type);
+    if (mask)
+        mask = build_spread(splitter, mask, row->site.lanes);
+    Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
+    return builder_op(splitter->builder, TINY(gather), type, mask ? 3 : 2,
+                      (Value *[]){pointer, offsets, mask}, NO_ATTRIBUTES);
+}
+
+Value *load_row(Splitter *splitter, const Row *row)
+{
+    static Value *(*const ways[])(Splitter *, const Row *) = {
+        load_constant, load_uniform, load_pattern, load_phased, load_clamped, load_transposed,
+    };
+    for (int i = 0; i < COUNT_OF(ways); i++) {
+        Value *piece = ways[i](splitter, row);
+        if (piece)
+            return piece;
+    }
+    return load_gathered(splitter, row);
+}
+
+Value *load_piece(Splitter *splitter, const Op *op, const Site *site)
+{
+    Row row;
+    row_at(splitter, transfer_of(splitter, op), site, &row);
+    return load_row(splitter, &row);
+}

@@ -1,0 +1,107 @@
+/* Loads, stores, gathers and scatters, which all come down to an offset form and a mask. Each row
+ * of one is classed by how its offset varies along the lanes. */
+#pragma once
+
+#include "lower/tiny/splitter.h"
+
+/* What a pointer or a table holds. */
+typedef struct {
+    Loads pending;
+    int64_t last_write;
+} Memory;
+
+/* A load, store, gather or scatter. */
+typedef struct {
+    const Op *op;
+    Access access;
+    ScalarType element;
+    Memory *memory;
+    const Attribute *table; /* its values, if it reads one */
+    int64_t slack;          /* in elements */
+    Indexes subscripts;
+    const Index *offset; /* in elements, over the axes of the tile */
+    const Index *size;   /* of the buffer */
+    Loads overwritten;   /* of a store: pending loads of the very same elements */
+} Transfer;
+
+/* Offsets that depend on the lane alone, for each lane of a row. */
+typedef struct {
+    const int64_t *offsets;
+    int64_t least, most;
+    bool rises, falls; /* never falls; never rises */
+    int64_t stride;    /* 0 unless the offsets are its multiples, in turn */
+} Pattern;
+
+/* A transfer at one site. Lane i of the row, not of the piece, is at base + varying(i). */
+typedef struct {
+    const Transfer *transfer;
+    Site site;
+    const Index *base, *varying;
+    const Pattern *pattern; /* NULL unless `varying` is one */
+    RowMask mask;
+    int64_t slack;
+} Row;
+
+/* memory.c */
+
+Transfer *transfer_of(Splitter *splitter, const Op *op);
+/* Fails only for a site across rows, if the offset or the mask is not known there. */
+bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row *row);
+/* Gives the row other offsets. */
+void row_move(Splitter *splitter, Row *row, const Index *offset);
+bool row_is_dense(const Row *row);
+/* The offset of one lane of the row. */
+const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane);
+/* The first lane of a regular mask that may be on, and the one after the last. */
+const Index *row_from(Splitter *splitter, const Row *row);
+const Index *row_to(Splitter *splitter, const Row *row);
+/* The test that a regular mask leaves some lane of the row on. */
+Value *row_any(Splitter *splitter, const Row *row);
+/* The piece's mask, without the scalar part. */
+Value *row_lanes(Splitter *splitter, const Row *row);
+/* The operands of a gather or scatter: a pointer, and offsets from it. */
+Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
+
+/* Adjacent elements, which are read once until their memory is written. */
+Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,
+                   Value *mask, Value *guard);
+void memory_store(Splitter *splitter, const Transfer *transfer, const Index *offset, Value *value,
+                  Value *mask);
+void split_prefetch(Splitter *splitter, const Op *op);
+
+/* order.c */
+
+/* Lets a load of a tile wait until its pieces are asked for. */
+void memory_defer(Splitter *splitter, const Op *load);
+/* Brings all waiting loads ahead of something that may write anywhere. */
+void memory_fence(Splitter *splitter);
+/* Forgets the loads of a region that has ended. */
+void memory_leave(Splitter *splitter);
+/* These go round a write, and bring the loads that it could spoil ahead of it. */
+void memory_begin_write(Splitter *splitter, Transfer *write);
+void memory_end_write(Splitter *splitter, const Transfer *write);
+/* The piece that a write stores, which must be asked for ahead of its guard. */
+Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Site *site);
+
+/* load.c, window.c and clamp.c. A way of loading that does not suit the row gives NULL. */
+
+Value *load_piece(Splitter *splitter, const Op *op, const Site *site);
+Value *load_row(Splitter *splitter, const Row *row);
+Value *load_pattern(Splitter *splitter, const Row *row);
+bool row_is_clamped(Splitter *splitter, const Row *row);
+Value *load_clamped(Splitter *splitter, const Row *row);
+
+/* store.c and scatter.c */
+
+void split_write(Splitter *splitter, const Op *op);
+/* Writes a piece, but for the scalar part of its mask, which is the caller's to test. */
+void store_row(Splitter *splitter, const Row *row, Value *value);
+void scatter_row(Splitter *splitter, const Row *row, Value *value);
+/* How the write joins its values to the old ones. */
+Combine write_combine(const Transfer *write);
+
+/* transpose.c */
+
+Value *load_transposed(Splitter *splitter, const Row *row);
+/* Makes the whole write, whose elements must be distinct, if it is dense along `axis`. */
+bool store_transposed(Splitter *splitter, const Transfer *write, const Site *first, int axis);

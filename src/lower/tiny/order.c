@@ -1,0 +1,60 @@
+/* Keeps loads, which wait until their pieces are needed, ahead of the writes that follow them. */
+#include "lower/tiny/memory.h"
+
+void memory_defer(Splitter *splitter, const Op *load)
+{
+    VEC_PUSH(splitter->arena, splitter->pending, load);
+    Memory *memory = transfer_of(splitter, load)->memory;
+    VEC_PUSH(splitter->arena, memory->pending, load);
+}
+
+void memory_leave(Splitter *splitter)
+{
+    EACH (load, splitter->pending)
+        transfer_of(splitter, load)->memory->pending.count = 0;
+    splitter->pending.count = 0;
+    splitter->last_fence = ++splitter->clock;
+}
+
+void memory_fence(Splitter *splitter)
+{
+    EACH (load, splitter->pending)
+        pieces_force(splitter, load->results[0]);
+    memory_leave(splitter);
+}
+
+/* Whether each piece of the store lands on the same piece of the load, and on no other. */
+static bool same_pieces(Splitter *splitter, const Transfer *write, const Op *load)
+{
+    const Transfer *read = transfer_of(splitter, load);
+    return write->op->def == TILE(store) && load->def == TILE(load) &&
+           write->access.type == read->access.type && write->offset == read->offset &&
+           write_lanes(splitter, write->op) == splitter->treatments[load->results[0]->id].lanes;
+}
+
+void memory_begin_write(Splitter *splitter, Transfer *write)
+{
+    /* A tile that is updated in place goes piece by piece, or it would all be in registers. */
+    EACH (load, write->memory->pending) {
+        if (same_pieces(splitter, write, load))
+            VEC_PUSH(splitter->arena, write->overwritten, load);
+        else
+            pieces_force(splitter, load->results[0]);
+    }
+    write->memory->pending.count = 0;
+}
+
+Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Site *site)
+{
+    Value *piece = piece_vector(splitter, write->access.value, site);
+    EACH (load, write->overwritten)
+        piece_get(splitter, load->results[0], site);
+    return piece;
+}
+
+void memory_end_write(Splitter *splitter, const Transfer *write)
+{
+    EACH (load, write->overwritten)
+        pieces_force(splitter, load->results[0]);
+    write->memory->last_write = ++splitter->clock;
+}

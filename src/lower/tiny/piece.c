@@ -1,0 +1,127 @@
+/* Makes the pieces of tiles on demand. Going depth first from each store keeps few of them alive at
+ * once, and remembering them lets rows share what they have in common. */
+#include "base/bug.h"
+#include "lower/tiny/memory.h"
+
+typedef struct {
+    void *thing;
+    const Region *region;
+} Memo;
+
+void *split_recall(const Splitter *splitter, const MemoKey *key)
+{
+    const Memo *memo = map_find(&splitter->remembered, key, sizeof *key);
+    if (!memo)
+        return NULL;
+    const Region *open = splitter->builder->region;
+    while (open->depth > memo->region->depth)
+        open = open->outer;
+    return open == memo->region ? memo->thing : NULL;
+}
+
+void split_remember(Splitter *splitter, const MemoKey *key, void *thing)
+{
+    Memo *memo = NEW(splitter->arena, Memo);
+    *memo = (Memo){thing, splitter->builder->region};
+    *map_slot(&splitter->remembered, key, sizeof *key) = memo;
+}
+
+static MemoKey piece_key(const Value *value, const Site *site)
+{
+    return (MemoKey){MEMO_PIECE, {value}, {site_number(site), site->lanes}};
+}
+
+void piece_set(Splitter *splitter, const Value *value, const Site *site, Value *piece)
+{
+    MemoKey key = piece_key(value, site);
+    split_remember(splitter, &key, piece);
+}
+
+/* The form of an index tile at a site, or NULL if forms cannot see into it. */
+static const Index *transparent_form(Splitter *splitter, const Value *value, const Site *site)
+{
+    if (value->type->element != TYPE_INDEX)
+        return NULL;
+    const Index *form = forms_index(splitter->forms, value);
+    const Atom *atom = index_atom(form);
+    int axis;
+    if (atom && atom->kind == ATOM_SYMBOL && forms_value(atom, &axis) == value)
+        return NULL;
+    return form_at(splitter, form, site);
+}
+
+static Value *elementwise_piece(Splitter *splitter, const Op *op, const Site *site)
+{
+    Value *comparison = mask_comparison(splitter, op, site);
+    if (comparison)
+        return comparison;
+    Operation operation;
+    op_operation(op, &operation);
+    ScalarType element = site->type->element;
+    if (operation == OPERATION_CONVERT) {
+        const Index *form = transparent_form(splitter, op->operands[0], site);
+        if (form)
+            return form_converted(splitter, form, site, element);
+    }
+    Value *operands[MAX_ARITY] = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        operands[i] = piece_get(splitter, op->operands[i], site);
+        Scalar chosen;
+        if (operation == OPERATION_SELECT && !operands[0]->type->rank &&
+            value_constant(operands[0], &chosen))
+            return piece_get(splitter, op->operands[chosen.i ? 1 : 2], site);
+    }
+    return build_apply(splitter, operation, element, operands);
+}
+
+static Value *piece_make(Splitter *splitter, const Value *value, const Site *site)
+{
+    const Op *op = value->op;
+    if (op->def == TILE(splat) || op->def == TILE(broadcast))
+        return piece_get(splitter, op->operands[0], site);
+    const Index *form = transparent_form(splitter, value, site);
+    if (form)
+        return form_piece(splitter, form, site, TYPE_INDEX);
+    if (op->def == TILE(elementwise))
+        return elementwise_piece(splitter, op, site);
+    if (op->def == TILE(reduce))
+        return reduce_piece(splitter, op, site);
+    if (op->def == TILE(load) || op->def == TILE(gather))
+        return load_piece(splitter, op, site);
+    BUG("cannot split %s", op->def->name);
+}
+
+Value *piece_get(Splitter *splitter, const Value *value, const Site *site)
+{
+    if (!type_is_tile(value->type))
+        return rewriter_value(splitter->rewriter, value);
+    Site own = site_within(site, value->type);
+    MemoKey key = piece_key(value, &own);
+    Value *piece = split_recall(splitter, &key);
+    if (piece)
+        return piece;
+    Span outer = splitter->builder->span;
+    splitter->builder->span = value->op->span;
+    piece = piece_make(splitter, value, &own);
+    splitter->builder->span = outer;
+    split_remember(splitter, &key, piece);
+    return piece;
+}
+
+Value *piece_vector(Splitter *splitter, const Value *value, const Site *site)
+{
+    return build_spread(splitter, piece_get(splitter, value, site), site->lanes);
+}
+
+Site piece_first(const Splitter *splitter, const Value *value)
+{
+    return site_first(value->type, splitter->treatments[value->id].lanes);
+}
+
+void pieces_force(Splitter *splitter, const Value *value)
+{
+    Site site = piece_first(splitter, value);
+    do
+        piece_get(splitter, value, &site);
+    while (site_next(&site));
+}

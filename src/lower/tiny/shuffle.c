@@ -1,0 +1,87 @@
+/* Rearrangements of lanes, as trees of shuffles of two vectors. */
+#include "lower/tiny/splitter.h"
+
+Value *shuffle_pair(Splitter *splitter, Value *a, Value *b, const int64_t *lanes, int count)
+{
+    bool same = count == type_width(a->type);
+    for (int i = 0; i < count; i++)
+        same &= lanes[i] == i || lanes[i] < 0;
+    if (same)
+        return a;
+    const Attribute *list = attribute_ints(splitter->context, lanes, count);
+    return builder_op(splitter->builder, TINY(shuffle),
+                      piece_type(splitter, a->type->element, count), OPERANDS(a, b),
+                      ATTRIBUTES({"lanes", list}));
+}
+
+/* Puts the picks from the sources in [from, to) in their lanes, and anything in the others. */
+static Value *pick_some(Splitter *splitter, Value *const *sources, int from, int to,
+                        const Pick *picks, int lanes)
+{
+    int64_t list[MAX_LANES];
+    if (to - from <= 2) {
+        int64_t width = type_width(sources[from]->type);
+        for (int i = 0; i < lanes; i++) {
+            bool here = picks[i].source >= from && picks[i].source < to;
+            list[i] = here ? (picks[i].source - from) * width + picks[i].lane : -1;
+        }
+        return shuffle_pair(splitter, sources[from], sources[to - 1], list, lanes);
+    }
+    int middle = from + (int)power_of_two_above(to - from) / 2;
+    Value *low = pick_some(splitter, sources, from, middle, picks, lanes);
+    Value *high = pick_some(splitter, sources, middle, to, picks, lanes);
+    for (int i = 0; i < lanes; i++) {
+        bool here = picks[i].source >= from && picks[i].source < to;
+        list[i] = !here ? -1 : picks[i].source < middle ? i : lanes + i;
+    }
+    return shuffle_pair(splitter, low, high, list, lanes);
+}
+
+Value *shuffle_pick(Splitter *splitter, Value *const *sources, int count, const Pick *picks,
+                    int lanes)
+{
+    return pick_some(splitter, sources, 0, count, picks, lanes);
+}
+
+static Value *shuffle_run(Splitter *splitter, Value *a, Value *b, int start, int count)
+{
+    int64_t *list = NEW_ARRAY(splitter->arena, int64_t, count);
+    for (int i = 0; i < count; i++)
+        list[i] = start + i;
+    return shuffle_pair(splitter, a, b, list, count);
+}
+
+Value *shuffle_join(Splitter *splitter, Value *const *vectors, int count)
+{
+    if (count == 1)
+        return vectors[0];
+    Value *low = shuffle_join(splitter, vectors, count / 2);
+    Value *high = shuffle_join(splitter, vectors + count / 2, count / 2);
+    return shuffle_run(splitter, low, high, 0, 2 * (int)type_width(low->type));
+}
+
+Value *shuffle_slice(Splitter *splitter, Value *vector, int start, int count)
+{
+    return shuffle_run(splitter, vector, vector, start, count);
+}
+
+/* Alternates the lanes of two vectors, from the lower or the upper half of each block. */
+static Value *zip_blocks(Splitter *splitter, Value *a, Value *b, int block, int half)
+{
+    int lanes = (int)type_width(a->type);
+    int64_t list[MAX_LANES];
+    for (int i = 0; i < lanes; i++)
+        list[i] = i % 2 * lanes + i / block * block + half * block / 2 + i % block / 2;
+    return shuffle_pair(splitter, a, b, list, lanes);
+}
+
+/* Each round rotates the bits of (vector, lane within the block) by one. */
+void shuffle_transpose(Splitter *splitter, Value **vectors, int count)
+{
+    for (int round = 1; round < count; round *= 2) {
+        Value **before = COPY_ARRAY(splitter->arena, Value *, vectors, count);
+        for (int i = 0; i < count; i++)
+            vectors[i] =
+                zip_blocks(splitter, before[i / 2], before[i / 2 + count / 2], count, i % 2);
+    }
+}

@@ -1,0 +1,237 @@
+/* Picks how each store or scatter is written: rows woven together, transposed, or row by row. */
+#include "lower/tiny/memory.h"
+
+enum {
+    MAX_WOVEN_ROWS = 8,
+    /* More rows than a cache set has ways may evict each other between one chunk and the next. */
+    MAX_ROWS_DOWNWARDS = 8
+};
+
+Combine write_combine(const Transfer *write)
+{
+    const Attribute *name = op_attribute(write->op, "combine");
+    Combine combine = COMBINE_NONE;
+    if (name)
+        combine_parse(name->string, &combine);
+    return combine;
+}
+
+/* Whether the subscript is the axis, scaled and shifted by a scalar. */
+static bool subscript_follows(Splitter *splitter, const Index *subscript, const Index *axis)
+{
+    int64_t slope = index_coefficient(subscript, axis);
+    Indexes symbols = {0};
+    index_symbols(splitter->affine, index_add_scaled(splitter->affine, subscript, -slope, axis),
+                  &symbols);
+    EACH (symbol, symbols) {
+        int other;
+        const Value *value = forms_value(index_atom(symbol), &other);
+        if (!value || type_is_tile(value->type))
+            return false;
+    }
+    return slope != 0;
+}
+
+/* Whether no two elements collide, so that they may be written in any order. */
+static bool write_is_distinct(Splitter *splitter, const Transfer *write)
+{
+    const Type *type = write->access.type;
+    for (int axis = 0; axis < type->rank; axis++) {
+        bool followed = type->shape[axis] == 1;
+        EACH (subscript, write->subscripts)
+            followed =
+                followed || subscript_follows(splitter, subscript,
+                                              forms_axis(splitter->forms, axis, type->shape[axis]));
+        if (!followed)
+            return false;
+    }
+    return true;
+}
+
+static Value *reversed(Splitter *splitter, Value *vector)
+{
+    int lanes = (int)type_width(vector->type);
+    int64_t list[MAX_LANES];
+    for (int i = 0; i < lanes; i++)
+        list[i] = lanes - 1 - i;
+    return shuffle_pair(splitter, vector, vector, list, lanes);
+}
+
+void store_row(Splitter *splitter, const Row *row, Value *value)
+{
+    const Transfer *write = row->transfer;
+    int lanes = row->site.lanes;
+    int64_t stride = lanes == 1 ? 1 : row->pattern ? row->pattern->stride : 0;
+    if (stride != 1 && stride != -1) {
+        scatter_row(splitter, row, value);
+        return;
+    }
+    Value *mask = row_lanes(splitter, row);
+    int64_t start = site_start(&row->site);
+    if (stride == -1) {
+        value = reversed(splitter, value);
+        mask = mask ? reversed(splitter, mask) : NULL;
+        start = 1 - start - lanes;
+    }
+    const Index *offset = index_offset(splitter->affine, row->base, start);
+    Combine combine = write_combine(write);
+    if (combine != COMBINE_NONE) {
+        /* An earlier row may have written here. */
+        write->memory->last_write = ++splitter->clock;
+        Value *old = memory_load(splitter, write, offset, lanes, mask, NULL);
+        value = build_binary(splitter, combine_operation(combine), old, value);
+    }
+    memory_store(splitter, write, offset, value, mask);
+}
+
+static void store_piece(Splitter *splitter, const Transfer *write, const Site *site)
+{
+    Value *value = memory_written_piece(splitter, write, site);
+    Row row;
+    row_at(splitter, write, site, &row);
+    store_row(splitter, &row, value);
+}
+
+static void store_across(Splitter *splitter, const Transfer *write, Site site)
+{
+    Value *guard = mask_of_row(splitter, write->access.mask, &site).scalar;
+    if (condition_never(guard))
+        return;
+    /* Other rows may share what this one is made from, so that stays outside the guard. */
+    if (guard) {
+        do {
+            Row row;
+            memory_written_piece(splitter, write, &site);
+            row_at(splitter, write, &site, &row);
+        } while (site_next_chunk(&site));
+    }
+    guard_open(splitter, guard);
+    do
+        store_piece(splitter, write, &site);
+    while (site_next_chunk(&site));
+    guard_close(splitter, guard, NULL);
+}
+
+/* Rows of a stencil share loads, so going down each chunk in turn keeps the fewest alive. */
+static bool suits_downwards(Splitter *splitter, const Transfer *write, Site site)
+{
+    if (op_int(write->op, "stream", 0) ||
+        type_element_count(site.type) / site_extent(&site) > MAX_ROWS_DOWNWARDS)
+        return false;
+    do {
+        if (mask_of_row(splitter, write->access.mask, &site).scalar)
+            return false;
+    } while (site_next_row(&site));
+    return true;
+}
+
+/* Whether the rows along `axis` from here fill the gaps between each other's lanes. */
+static bool rows_weave(Splitter *splitter, const Transfer *write, Site site, int axis)
+{
+    Row first, row;
+    row_at(splitter, write, &site, &first);
+    if (!first.pattern || first.pattern->stride != site.type->shape[axis] || first.mask.irregular)
+        return false;
+    for (int i = 1; i < first.pattern->stride; i++) {
+        site.at[axis] = i;
+        row_at(splitter, write, &site, &row);
+        if (row.pattern != first.pattern ||
+            row.base != index_offset(splitter->affine, first.base, i) || row.mask.irregular ||
+            row.mask.scalar != first.mask.scalar || row.mask.from != first.mask.from ||
+            row.mask.to != first.mask.to)
+            return false;
+    }
+    return true;
+}
+
+static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, int axis)
+{
+    Affine *affine = splitter->affine;
+    Row row;
+    row_at(splitter, write, &site, &row);
+    if (condition_never(row.mask.scalar))
+        return;
+    int count = (int)row.pattern->stride, lanes = site.lanes;
+    Value *pieces[MAX_WOVEN_ROWS];
+    for (int i = 0; i < count; i++) {
+        site.at[axis] = i;
+        pieces[i] = memory_written_piece(splitter, write, &site);
+    }
+    const Index *from = index_scale(affine, row_from(splitter, &row), count);
+    const Index *to = index_scale(affine, row_to(splitter, &row), count);
+    guard_open(splitter, row.mask.scalar);
+    for (int done = 0; done < count * site_live(&site); done += lanes) {
+        Pick picks[MAX_LANES];
+        for (int i = 0; i < lanes; i++)
+            picks[i] = (Pick){(done + i) % count, (done + i) / count};
+        int64_t start = count * site_start(&site) + done;
+        Value *mask = mask_between(splitter, index_offset(affine, from, -start),
+                                   index_offset(affine, to, -start), lanes);
+        memory_store(splitter, write, index_offset(affine, row.base, start),
+                     shuffle_pick(splitter, pieces, count, picks, lanes), mask);
+    }
+    guard_close(splitter, row.mask.scalar, NULL);
+}
+
+static bool store_woven(Splitter *splitter, const Transfer *write, Site site, int axis)
+{
+    if (site.type->shape[axis] > MAX_WOVEN_ROWS || write_combine(write) != COMBINE_NONE)
+        return false;
+    do {
+        if (site.at[axis] == 0 && !rows_weave(splitter, write, site, axis))
+            return false;
+    } while (site_next_row(&site));
+    do {
+        if (site.at[axis] == 0)
+            weave_chunk(splitter, write, site, axis);
+    } while (site_next(&site));
+    return true;
+}
+
+/* Writes several rows at a time, if single ones would have to be scattered. */
+static bool store_together(Splitter *splitter, const Transfer *write, const Site *first,
+                           bool distinct)
+{
+    if (first->lanes == 1)
+        return false;
+    Row row;
+    row_at(splitter, write, first, &row);
+    if (row_is_dense(&row) || form_uses(splitter, row.varying) & USES_VECTOR)
+        return false;
+    for (int axis = first->axis - 1; axis >= 0; axis--) {
+        if (first->type->shape[axis] == 1)
+            continue;
+        if (store_woven(splitter, write, *first, axis))
+            return true;
+        /* Weaving the innermost rows keeps the order of any elements that collide; no more does. */
+        if (!distinct)
+            return false;
+        if (store_transposed(splitter, write, first, axis))
+            return true;
+    }
+    return false;
+}
+
+static void store_rows(Splitter *splitter, const Transfer *write, Site site, bool distinct)
+{
+    if (distinct && suits_downwards(splitter, write, site)) {
+        do
+            store_piece(splitter, write, &site);
+        while (site_next_row(&site) || site_next_chunk(&site));
+    } else {
+        do
+            store_across(splitter, write, site);
+        while (site_next_row(&site));
+    }
+}
+
+void split_write(Splitter *splitter, const Op *op)
+{
+    Transfer *write = transfer_of(splitter, op);
+    memory_begin_write(splitter, write);
+    Site first = site_first(write->access.type, write_lanes(splitter, op));
+    bool distinct = write_is_distinct(splitter, write);
+    if (!store_together(splitter, write, &first, distinct))
+        store_rows(splitter, write, first, distinct);
+    memory_end_write(splitter, write);
+}

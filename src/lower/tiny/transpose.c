@@ -1,0 +1,125 @@
+/* Reads and writes tiles whose lanes are far apart, but whose columns are adjacent in memory. The
+ * columns are moved in strips of 16 bytes, because shuffles within that width are the cheap ones.
+ */
+#include "lower/tiny/memory.h"
+
+enum { STRIP_BYTES = 16 };
+
+/* As many rows of one chunk as a strip has elements. */
+typedef struct {
+    Site corner;
+    int axis, height;
+    int rows, columns; /* that are in the tile */
+    Row *strips;       /* one for each column */
+} Band;
+
+/* The band that holds a site. False unless each of its columns is adjacent in memory. */
+static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *site, int axis,
+                    Band *band)
+{
+    int64_t extent = site->type->shape[axis];
+    int64_t height = int_min(STRIP_BYTES / scalar_type_bytes(transfer->element), site->lanes);
+    height = int_min(height, power_of_two_above(extent));
+    if (height < 2)
+        return false;
+    *band =
+        (Band){.corner = *site, .axis = axis, .height = (int)height, .columns = site_live(site)};
+    band->corner.at[axis] -= site->at[axis] % height;
+    band->rows = (int)int_min(height, extent - band->corner.at[axis]);
+    for (int i = 0; i < band->columns; i++) {
+        Site column = band->corner;
+        column.at[site->axis] += i;
+        column.axis = axis;
+        column.lanes = band->height;
+        Row strip;
+        if (!row_at(splitter, transfer, &column, &strip) ||
+            !(row_is_dense(&strip) ||
+              (!transfer->access.value && row_is_clamped(splitter, &strip))))
+            return false;
+        if (i == 0)
+            band->strips = NEW_ARRAY(splitter->arena, Row, band->columns);
+        band->strips[i] = strip;
+    }
+    return true;
+}
+
+static Site band_row(const Band *band, int row)
+{
+    Site site = band->corner;
+    site.at[band->axis] += row;
+    return site;
+}
+
+/* Makes all the band's pieces, and returns the one at `site`. */
+static Value *band_load(Splitter *splitter, const Band *band, const Site *site)
+{
+    Value *vectors[STRIP_BYTES] = {0};
+    int blocks = site->lanes / band->height;
+    for (int i = 0; i < band->height; i++) {
+        Value *strips[MAX_LANES];
+        for (int block = 0; block < blocks; block++) {
+            int64_t column = int_min(block * band->height + i, band->columns - 1);
+            strips[block] =
+                build_spread(splitter, load_row(splitter, &band->strips[column]), band->height);
+        }
+        vectors[i] = shuffle_join(splitter, strips, blocks);
+    }
+    shuffle_transpose(splitter, vectors, band->height);
+    for (int i = 0; i < band->rows; i++) {
+        Site row = band_row(band, i);
+        piece_set(splitter, band->strips[0].transfer->op->results[0], &row, vectors[i]);
+    }
+    return vectors[site->at[band->axis] - band->corner.at[band->axis]];
+}
+
+Value *load_transposed(Splitter *splitter, const Row *row)
+{
+    const Site *site = &row->site;
+    if (site->axis != site->type->rank - 1 || form_uses(splitter, row->varying) & USES_VECTOR)
+        return NULL;
+    for (int axis = site->axis - 1; axis >= 0; axis--) {
+        Band band;
+        if (band_at(splitter, row->transfer, site, axis, &band))
+            return band_load(splitter, &band, site);
+    }
+    return NULL;
+}
+
+static void band_store(Splitter *splitter, const Transfer *write, const Band *band)
+{
+    Value *vectors[STRIP_BYTES] = {0};
+    for (int i = 0; i < band->height; i++) {
+        Site row = band_row(band, (int)int_min(i, band->rows - 1));
+        vectors[i] = memory_written_piece(splitter, write, &row);
+    }
+    shuffle_transpose(splitter, vectors, band->height);
+    for (int column = 0; column < band->columns; column++) {
+        const Row *strip = &band->strips[column];
+        int within = column % band->height;
+        if (condition_never(strip->mask.scalar))
+            continue;
+        guard_open(splitter, strip->mask.scalar);
+        store_row(splitter, strip,
+                  shuffle_slice(splitter, vectors[within], column - within, band->height));
+        guard_close(splitter, strip->mask.scalar, NULL);
+    }
+}
+
+bool store_transposed(Splitter *splitter, const Transfer *write, const Site *first, int axis)
+{
+    VEC(Band) bands = {0};
+    Site site = *first;
+    do {
+        do {
+            Band band;
+            if (bands.count && site.at[axis] % bands.items[0].height)
+                continue;
+            if (!band_at(splitter, write, &site, axis, &band))
+                return false;
+            VEC_PUSH(splitter->arena, bands, band);
+        } while (site_next_row(&site));
+    } while (site_next_chunk(&site));
+    EACH (band, bands)
+        band_store(splitter, write, &band);
+    return true;
+}

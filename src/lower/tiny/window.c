@@ -1,0 +1,123 @@
+/* Reads lanes whose offsets are a constant pattern (dense, reversed, strided, repeated) by covering
+ * them with windows of adjacent elements, and shuffling those. A window is masked only if it cannot
+ * be kept to memory that is known to be there. */
+#include "lower/tiny/memory.h"
+
+enum { MAX_WINDOWS = 8 };
+
+typedef struct {
+    int width, count;
+    int64_t starts[MAX_WINDOWS];
+    Pick picks[MAX_LANES];
+} Cover;
+
+static Range offsets_range(const int64_t *offsets, int64_t count)
+{
+    Range range = {offsets[0], offsets[0]};
+    for (int64_t i = 1; i < count; i++)
+        range = (Range){int_min(range.least, offsets[i]), int_max(range.most, offsets[i])};
+    return range;
+}
+
+static Range piece_range(const Row *row)
+{
+    return offsets_range(row->pattern->offsets + site_start(&row->site), site_live(&row->site));
+}
+
+/* Covers the piece with windows inside `allowed`. False if that takes too many to beat a gather. */
+static bool cover_find(const Row *row, Range allowed, Cover *cover)
+{
+    const int64_t *offsets = row->pattern->offsets + site_start(&row->site);
+    int live = site_live(&row->site), lanes = row->site.lanes;
+    Range needed = piece_range(row);
+    int64_t width = power_of_two_above(int_min(needed.most - needed.least + 1, lanes));
+    if (row_is_dense(row) && allowed.most - needed.least >= lanes - 1)
+        width = lanes;
+    while (width > allowed.most - allowed.least + 1)
+        width /= 2;
+    *cover = (Cover){.width = (int)width};
+    int limit = (int)int_max(2, int_min(MAX_WINDOWS, live / 2));
+    for (int64_t next = needed.least; next != INT64_MAX; cover->count++) {
+        if (cover->count == limit)
+            return false;
+        int64_t first = next, start = int_min(first, allowed.most - width + 1);
+        cover->starts[cover->count] = start;
+        next = INT64_MAX;
+        for (int i = 0; i < live; i++) {
+            if (offsets[i] >= start + width)
+                next = int_min(next, offsets[i]);
+            else if (offsets[i] >= first)
+                cover->picks[i] = (Pick){cover->count, (int)(offsets[i] - start)};
+        }
+    }
+    for (int i = live; i < lanes; i++)
+        cover->picks[i] = (Pick){0, i % cover->width};
+    return true;
+}
+
+/* If `low` or `high` is given, only the offsets in [low, high) are read. */
+static Value *cover_load(Splitter *splitter, const Row *row, const Cover *cover, const Index *low,
+                         const Index *high)
+{
+    Affine *affine = splitter->affine;
+    Value *windows[MAX_WINDOWS] = {0}, *any = row_any(splitter, row);
+    for (int i = 0; i < cover->count; i++) {
+        const Index *start = index_offset(affine, row->base, cover->starts[i]);
+        Value *mask = mask_between(splitter, low ? index_sub(affine, low, start) : NULL,
+                                   high ? index_sub(affine, high, start) : NULL, cover->width);
+        windows[i] = cover->width > 1
+                         ? memory_load(splitter, row->transfer, start, cover->width, mask, any)
+                         : memory_load(splitter, row->transfer, start, 1, NULL,
+                                       build_both(splitter, any, mask));
+    }
+    if (cover->width == 1)
+        return build_spread(splitter, windows[0], row->site.lanes);
+    return shuffle_pick(splitter, windows, cover->count, cover->picks, row->site.lanes);
+}
+
+/* The offsets that can be read whenever some lane is on. False if none is known. */
+static bool range_readable(Splitter *splitter, const Row *row, Range *range)
+{
+    if (row->mask.irregular || row->mask.from)
+        return false;
+    *range = (Range){row->pattern->least, row->pattern->most};
+    if (row->mask.to) {
+        int64_t end = site_start(&row->site) + site_live(&row->site);
+        int64_t known = form_at_least(splitter, row->mask.to, end) ? end : 1;
+        *range = offsets_range(row->pattern->offsets, known);
+    }
+    range->most += row->slack;
+    return true;
+}
+
+/* Everything between the first lane that is on and the last is there, if offsets go one way. */
+static Value *load_monotonic(Splitter *splitter, const Row *row)
+{
+    const Pattern *pattern = row->pattern;
+    Cover cover;
+    if (row->mask.irregular || !(pattern->rises || pattern->falls) ||
+        !cover_find(row, (Range){pattern->least, pattern->most + row->site.lanes}, &cover))
+        return NULL;
+    const Index *first = row_offset(splitter, row, row_from(splitter, row));
+    const Index *last =
+        row_offset(splitter, row, index_offset(splitter->affine, row_to(splitter, row), -1));
+    const Index *high = index_offset(splitter->affine, pattern->rises ? last : first, 1);
+    return cover_load(splitter, row, &cover, pattern->rises ? first : last, high);
+}
+
+Value *load_pattern(Splitter *splitter, const Row *row)
+{
+    if (!row->pattern)
+        return NULL;
+    Range readable, needed = piece_range(row);
+    Cover cover;
+    if (range_readable(splitter, row, &readable) && readable.least <= needed.least &&
+        needed.most <= readable.most)
+        return cover_find(row, readable, &cover) ? cover_load(splitter, row, &cover, NULL, NULL)
+                                                 : NULL;
+    if (!row_is_dense(row))
+        return load_monotonic(splitter, row);
+    const Index *start = index_offset(splitter->affine, row->base, needed.least);
+    return memory_load(splitter, row->transfer, start, row->site.lanes, row_lanes(splitter, row),
+                       row->mask.scalar);
+}
