@@ -91,6 +91,32 @@ static bool verify_reduce(const Op *op, Diagnostics *diagnostics)
            combine_verify(op, whole->element, diagnostics);
 }
 
+static bool verify_factor(const Op *op, Diagnostics *diagnostics, const Type *factor,
+                          ScalarType element)
+{
+    const Type *sum = result_type(op);
+    int group = scalar_type_bytes(sum->element) / scalar_type_bytes(element);
+    if (factor->rank != sum->rank + 1 || factor->shape[0] != group)
+        return op_error(op, diagnostics, "needs each factor to have an extra, first axis of %d",
+                        group);
+    Type rest = {factor->def, factor->element, sum->rank, factor->shape + 1};
+    return verify_part(op, diagnostics, "factors", &rest, sum, element);
+}
+
+static bool verify_matmul(const Op *op, Diagnostics *diagnostics)
+{
+    ScalarType first = op->operands[1]->type->element;
+    if (first != TYPE_U8 && first != TYPE_I16 && first != TYPE_BF16)
+        return op_error(op, diagnostics, "needs its first factor to hold u8, i16 or bf16");
+    const Type *sum = result_type(op);
+    return verify_part(op, diagnostics, "result", sum, sum,
+                       first == TYPE_BF16 ? TYPE_F32 : TYPE_I32) &&
+           verify_part(op, diagnostics, "sum", op->operands[0]->type, sum, sum->element) &&
+           verify_factor(op, diagnostics, op->operands[1]->type, first) &&
+           verify_factor(op, diagnostics, op->operands[2]->type,
+                         first == TYPE_U8 ? TYPE_I8 : first);
+}
+
 /* That, from `first` on, there is an operand for each dimension of the buffer. */
 static bool verify_dimensions(const Op *op, Diagnostics *diagnostics, const Type *buffer, int first,
                               const char *noun)

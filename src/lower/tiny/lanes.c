@@ -155,9 +155,9 @@ const Treatment *treatments_choose(const Kernel *kernel, const Target *target)
             continue;
         int bytes = group_of(&grouping, value)->bytes;
         int64_t lanes = target->vector_bytes / (bytes ? bytes : DEFAULT_ELEMENT_BYTES);
-        lanes = int_max(2, int_min(lanes, MAX_LANES));
+        lanes = int_max(2, int_min(lanes, MAX_PIECE_LANES));
         grouping.treatments[id].lanes =
-            (int)int_min(lanes, power_of_two_above(type_width(value->type)));
+            (int)int_min(lanes, int_round_to_power(type_width(value->type)));
     }
     return grouping.treatments;
 }

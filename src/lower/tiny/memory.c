@@ -104,6 +104,23 @@ bool row_is_dense(const Row *row)
     return row->pattern && row->pattern->stride == 1;
 }
 
+bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first)
+{
+    row_at(splitter, transfer, &site, first);
+    if (!first->pattern || first->mask.irregular)
+        return false;
+    for (site.at[axis] = 1; site.at[axis] < site.type->shape[axis]; site.at[axis]++) {
+        Row row;
+        row_at(splitter, transfer, &site, &row);
+        if (row.pattern != first->pattern ||
+            row.base != index_offset(splitter->affine, first->base, site.at[axis]) ||
+            row.mask.irregular || row.mask.scalar != first->mask.scalar ||
+            row.mask.from != first->mask.from || row.mask.to != first->mask.to)
+            return false;
+    }
+    return true;
+}
+
 const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane)
 {
     const Index *varying =
@@ -192,7 +209,7 @@ Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *of
     const Type *type = piece_type(splitter, transfer->element, lanes);
     if (condition_never(mask) || condition_never(guard))
         return build_zero(splitter, type);
-    int64_t version = int_max(splitter->last_fence, transfer->memory->last_write);
+    int64_t version = memory_version(splitter, transfer->memory);
     MemoKey key = {
         MEMO_LOAD, {transfer->memory, offset, mask, guard}, {version, lanes, transfer->element}};
     Value *loaded = split_recall(splitter, &key);

@@ -21,6 +21,7 @@ typedef struct {
     Indexes subscripts;
     const Index *offset; /* in elements, over the axes of the tile */
     const Index *size;   /* of the buffer */
+    int64_t version;     /* of a load that has waited: that of its memory when it began to */
     Loads overwritten;   /* of a store: pending loads of the very same elements */
 } Transfer;
 
@@ -50,6 +51,9 @@ bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row 
 /* Gives the row other offsets. */
 void row_move(Splitter *splitter, Row *row, const Index *offset);
 bool row_is_dense(const Row *row);
+/* Whether the rows along `axis` have one pattern and one regular mask, and start at adjacent
+ * elements. The site is in the first of them, which is given. */
+bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first);
 /* The offset of one lane of the row. */
 const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane);
 /* The first lane of a regular mask that may be on, and the one after the last. */
@@ -73,6 +77,10 @@ void split_prefetch(Splitter *splitter, const Op *op);
 
 /* Lets a load of a tile wait until its pieces are asked for. */
 void memory_defer(Splitter *splitter, const Op *load);
+/* Whether the value is such a load's, and its memory is still as it was. */
+bool memory_is_waiting(Splitter *splitter, const Value *value);
+/* A number that changes whenever the memory may have. */
+int64_t memory_version(const Splitter *splitter, const Memory *memory);
 /* Brings all waiting loads ahead of something that may write anywhere. */
 void memory_fence(Splitter *splitter);
 /* Forgets the loads of a region that has ended. */

@@ -1,11 +1,24 @@
 /* Keeps loads, which wait until their pieces are needed, ahead of the writes that follow them. */
 #include "lower/tiny/memory.h"
 
+int64_t memory_version(const Splitter *splitter, const Memory *memory)
+{
+    return int_max(splitter->last_fence, memory->last_write);
+}
+
 void memory_defer(Splitter *splitter, const Op *load)
 {
+    Transfer *read = transfer_of(splitter, load);
+    read->version = memory_version(splitter, read->memory);
     VEC_PUSH(splitter->arena, splitter->pending, load);
-    Memory *memory = transfer_of(splitter, load)->memory;
-    VEC_PUSH(splitter->arena, memory->pending, load);
+    VEC_PUSH(splitter->arena, read->memory->pending, load);
+}
+
+bool memory_is_waiting(Splitter *splitter, const Value *value)
+{
+    const Transfer *read = value->op ? map_get(&splitter->transfers, value->op) : NULL;
+    return read && !splitter->treatments[value->id].eager &&
+           read->version == memory_version(splitter, read->memory);
 }
 
 void memory_leave(Splitter *splitter)
@@ -42,6 +55,7 @@ void memory_begin_write(Splitter *splitter, Transfer *write)
             pieces_force(splitter, load->results[0]);
     }
     write->memory->pending.count = 0;
+    write->memory->last_write = ++splitter->clock;
 }
 
 Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Site *site)

@@ -86,6 +86,8 @@ static Value *piece_make(Splitter *splitter, const Value *value, const Site *sit
         return elementwise_piece(splitter, op, site);
     if (op->def == TILE(reduce))
         return reduce_piece(splitter, op, site);
+    if (op->def == TILE(matmul))
+        return matmul_piece(splitter, op, site);
     if (op->def == TILE(load) || op->def == TILE(gather))
         return load_piece(splitter, op, site);
     BUG("cannot split %s", op->def->name);

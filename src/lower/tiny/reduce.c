@@ -1,66 +1,53 @@
-/* Reductions of tiles: rows are joined in order, then chunks and lanes by halves. */
+/* Reductions of tiles. Along each axis in turn the upper half is joined to the lower, so the order
+ * is the same whatever the lane count. */
 #include "lower/tiny/splitter.h"
 
-static bool axis_is_reduced(const Type *result, int axis)
-{
-    return !result->rank || result->shape[axis] == 1;
-}
-
-/* Steps through the rows that are joined into one of the result's. */
-static bool next_reduced_row(Site *site, const Type *result)
-{
-    for (int axis = site->axis - 1; axis >= 0; axis--) {
-        if (!axis_is_reduced(result, axis))
-            continue;
-        if (++site->at[axis] < site->type->shape[axis])
-            return true;
-        site->at[axis] = 0;
-    }
-    return false;
-}
-
-static Value *join_rows(Splitter *splitter, const Op *op, Operation operation, Site site)
-{
-    Value *joined = piece_get(splitter, op->operands[0], &site);
-    while (next_reduced_row(&site, op->results[0]->type))
-        joined =
-            build_binary(splitter, operation, joined, piece_get(splitter, op->operands[0], &site));
-    return joined;
-}
+typedef struct {
+    const Value *source;
+    const Type *result;
+    Combine combine;
+} Reduction;
 
 static Value *identity_past_end(Splitter *splitter, Combine combine, Value *piece, const Site *site)
 {
     ScalarType element = piece->type->element;
+    Scalar neutral = combine_identity(combine, element);
+    if (combine == COMBINE_SUM && scalar_type_is_float(element))
+        neutral.f = -0.0; /* adding +0 would change a -0 */
+    Value *identity = tiny_constant(splitter->builder, piece_type(splitter, element, 1), neutral);
     const Index *live = index_constant(splitter->affine, site_live(site));
-    Value *identity = tiny_constant(splitter->builder, piece_type(splitter, element, 1),
-                                    combine_identity(combine, element));
     Value *inside = mask_between(splitter, NULL, live, site->lanes);
     return build_spread(splitter, build_select(splitter, inside, piece, identity), site->lanes);
 }
 
+/* Joins the pieces at every `step` along an axis from the site, each already reduced along the
+ * earlier axes. */
+static Value *join_along(Splitter *splitter, const Reduction *reduction, Site site, int axis,
+                         int64_t step)
+{
+    if (axis < 0)
+        return piece_get(splitter, reduction->source, &site);
+    int64_t extent = site.type->shape[axis];
+    if (extent == 1 || (reduction->result->rank && reduction->result->shape[axis] == extent))
+        return join_along(splitter, reduction, site, axis - 1, 1);
+    if (site.at[axis] + step >= extent) {
+        Value *piece = join_along(splitter, reduction, site, axis - 1, 1);
+        return axis == site.axis ? identity_past_end(splitter, reduction->combine, piece, &site)
+                                 : piece;
+    }
+    Value *even = join_along(splitter, reduction, site, axis, 2 * step);
+    site.at[axis] += step;
+    Value *odd = join_along(splitter, reduction, site, axis, 2 * step);
+    return build_binary(splitter, combine_operation(reduction->combine), even, odd);
+}
+
 Value *reduce_piece(Splitter *splitter, const Op *op, const Site *site)
 {
-    Combine combine;
-    combine_parse(op_string(op, "combine"), &combine);
-    Operation operation = combine_operation(combine);
-    Site source = piece_first(splitter, op->operands[0]);
+    Reduction reduction = {.source = op->operands[0], .result = site->type};
+    combine_parse(op_string(op, "combine"), &reduction.combine);
+    Site source = piece_first(splitter, reduction.source);
     for (int axis = 0; axis < site->type->rank; axis++)
         source.at[axis] = site->at[axis];
-    if (type_width(site->type) == site_extent(&source)) {
-        source.lanes = site->lanes;
-        return join_rows(splitter, op, operation, source);
-    }
-
-    Values chunks = {0};
-    do {
-        Value *chunk = join_rows(splitter, op, operation, source);
-        VEC_PUSH(splitter->arena, chunks, identity_past_end(splitter, combine, chunk, &source));
-    } while (site_next_chunk(&source));
-    for (int half = (int)power_of_two_above(chunks.count) / 2; half >= 1; half /= 2) {
-        for (int i = 0; i + half < chunks.count; i++)
-            chunks.items[i] =
-                build_binary(splitter, operation, chunks.items[i], chunks.items[i + half]);
-        chunks.count = half;
-    }
-    return build_reduce(splitter, combine, chunks.items[0]);
+    Value *joined = join_along(splitter, &reduction, source, source.axis, source.lanes);
+    return site->lanes == 1 ? build_reduce(splitter, reduction.combine, joined) : joined;
 }

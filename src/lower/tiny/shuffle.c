@@ -27,7 +27,7 @@ static Value *pick_some(Splitter *splitter, Value *const *sources, int from, int
         }
         return shuffle_pair(splitter, sources[from], sources[to - 1], list, lanes);
     }
-    int middle = from + (int)power_of_two_above(to - from) / 2;
+    int middle = from + (int)int_round_to_power(to - from) / 2;
     Value *low = pick_some(splitter, sources, from, middle, picks, lanes);
     Value *high = pick_some(splitter, sources, middle, to, picks, lanes);
     for (int i = 0; i < lanes; i++) {

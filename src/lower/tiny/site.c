@@ -1,14 +1,6 @@
 /* The coordinates of pieces, and the orders in which they are visited. */
 #include "lower/tiny/splitter.h"
 
-int64_t power_of_two_above(int64_t count)
-{
-    int64_t power = 1;
-    while (power < count)
-        power *= 2;
-    return power;
-}
-
 int64_t type_width(const Type *type)
 {
     return type->rank ? type->shape[type->rank - 1] : 1;

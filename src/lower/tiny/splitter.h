@@ -13,7 +13,11 @@
 #include "lower/forms.h"
 #include "target/target.h"
 
-enum { MAX_LANES = 64 };
+enum {
+    MAX_PIECE_LANES = 64,
+    MAX_DOT_GROUP = 4, /* elements that a dot product takes for each lane */
+    MAX_LANES = MAX_PIECE_LANES * MAX_DOT_GROUP
+};
 
 /* How a value of the source is to be split. */
 typedef struct {
@@ -52,8 +56,6 @@ typedef struct {
 
 /* site.c */
 
-/* The least power of two that is at least `count`. */
-int64_t power_of_two_above(int64_t count);
 /* The extent of the last axis; 1 for a scalar. */
 int64_t type_width(const Type *type);
 Site site_first(const Type *type, int lanes);
@@ -100,9 +102,10 @@ Site piece_first(const Splitter *splitter, const Value *value);
 /* Makes whichever of a tile's pieces are missing. */
 void pieces_force(Splitter *splitter, const Value *value);
 
-/* reduce.c */
+/* reduce.c and matmul.c */
 
 Value *reduce_piece(Splitter *splitter, const Op *op, const Site *site);
+Value *matmul_piece(Splitter *splitter, const Op *op, const Site *site);
 
 /* build.c */
 

@@ -125,25 +125,6 @@ static bool suits_downwards(Splitter *splitter, const Transfer *write, Site site
     return true;
 }
 
-/* Whether the rows along `axis` from here fill the gaps between each other's lanes. */
-static bool rows_weave(Splitter *splitter, const Transfer *write, Site site, int axis)
-{
-    Row first, row;
-    row_at(splitter, write, &site, &first);
-    if (!first.pattern || first.pattern->stride != site.type->shape[axis] || first.mask.irregular)
-        return false;
-    for (int i = 1; i < first.pattern->stride; i++) {
-        site.at[axis] = i;
-        row_at(splitter, write, &site, &row);
-        if (row.pattern != first.pattern ||
-            row.base != index_offset(splitter->affine, first.base, i) || row.mask.irregular ||
-            row.mask.scalar != first.mask.scalar || row.mask.from != first.mask.from ||
-            row.mask.to != first.mask.to)
-            return false;
-    }
-    return true;
-}
-
 static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, int axis)
 {
     Affine *affine = splitter->affine;
@@ -178,7 +159,9 @@ static bool store_woven(Splitter *splitter, const Transfer *write, Site site, in
     if (site.type->shape[axis] > MAX_WOVEN_ROWS || write_combine(write) != COMBINE_NONE)
         return false;
     do {
-        if (site.at[axis] == 0 && !rows_weave(splitter, write, site, axis))
+        Row row;
+        if (site.at[axis] == 0 && !(rows_adjoin(splitter, write, site, axis, &row) &&
+                                    row.pattern->stride == site.type->shape[axis]))
             return false;
     } while (site_next_row(&site));
     do {

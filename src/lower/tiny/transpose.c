@@ -19,7 +19,7 @@ static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *si
 {
     int64_t extent = site->type->shape[axis];
     int64_t height = int_min(STRIP_BYTES / scalar_type_bytes(transfer->element), site->lanes);
-    height = int_min(height, power_of_two_above(extent));
+    height = int_min(height, int_round_to_power(extent));
     if (height < 2)
         return false;
     *band =

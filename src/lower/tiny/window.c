@@ -30,7 +30,7 @@ static bool cover_find(const Row *row, Range allowed, Cover *cover)
     const int64_t *offsets = row->pattern->offsets + site_start(&row->site);
     int live = site_live(&row->site), lanes = row->site.lanes;
     Range needed = piece_range(row);
-    int64_t width = power_of_two_above(int_min(needed.most - needed.least + 1, lanes));
+    int64_t width = int_round_to_power(int_min(needed.most - needed.least + 1, lanes));
     if (row_is_dense(row) && allowed.most - needed.least >= lanes - 1)
         width = lanes;
     while (width > allowed.most - allowed.least + 1)
@@ -86,7 +86,8 @@ static bool range_readable(Splitter *splitter, const Row *row, Range *range)
         int64_t known = form_at_least(splitter, row->mask.to, end) ? end : 1;
         *range = offsets_range(row->pattern->offsets, known);
     }
-    range->most += row->slack;
+    /* The row itself may run into the slack, so that counts from its lowest element. */
+    range->most = int_max(range->most, range->least + row->slack);
     return true;
 }
 

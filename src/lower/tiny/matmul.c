@@ -1,0 +1,96 @@
+/* A tile.matmul on a CPU is a dot-product op for each piece, whose factors have each lane's group
+ * of elements side by side. */
+#include "dialects/arith/arith.h"
+#include "lower/tiny/memory.h"
+
+/* The machine has no narrower dot product. */
+enum { MIN_DOT_LANES = 4 };
+
+/* The site of a factor's first row that meets a site of the sum. */
+static Site factor_site(const Value *factor, const Site *sum)
+{
+    Site site = *sum;
+    site.at[0] = 0;
+    for (int axis = 0; axis < sum->type->rank; axis++)
+        site.at[axis + 1] = sum->at[axis];
+    return site_within(&site, factor->type);
+}
+
+/* Lane i of the result has group i of `groups`, or the last that there is. */
+static Value *repeat_groups(Splitter *splitter, Value *groups, int size, int lanes)
+{
+    int64_t list[MAX_LANES], count = type_width(groups->type) / size;
+    for (int i = 0; i < size * lanes; i++)
+        list[i] = int_min(i / size, count - 1) * size + i % size;
+    return shuffle_pair(splitter, groups, groups, list, size * lanes);
+}
+
+/* Reads whole groups, if they lie side by side in memory that has not changed; else NULL. */
+static Value *load_groups(Splitter *splitter, const Value *factor, const Site *site)
+{
+    Affine *affine = splitter->affine;
+    int size = (int)factor->type->shape[0];
+    Row row;
+    if (!memory_is_waiting(splitter, factor) ||
+        !rows_adjoin(splitter, transfer_of(splitter, factor->op), *site, 0, &row))
+        return NULL;
+    bool uniform = index_is_constant(row.varying);
+    if (!uniform && row.pattern->stride != size)
+        return NULL;
+
+    /* The same elements, as one dense row. */
+    int64_t extent = uniform ? size : size * site_extent(site);
+    Row dense = row;
+    dense.site = site_first(type_get(splitter->context, &tile_tile_type, TYPE_BOOL, 1, &extent),
+                            uniform ? size : size * site->lanes);
+    if (uniform) {
+        dense.mask = (RowMask){.scalar = row_any(splitter, &row)};
+    } else {
+        dense.site.at[0] = size * site_start(site);
+        dense.mask.from = row.mask.from ? index_scale(affine, row.mask.from, size) : NULL;
+        dense.mask.to = row.mask.to ? index_scale(affine, row.mask.to, size) : NULL;
+    }
+    row_move(splitter, &dense, index_add(affine, row.base, form_lane(splitter, &dense.site)));
+    return load_pattern(splitter, &dense);
+}
+
+static Value *weave_groups(Splitter *splitter, const Value *factor, Site site)
+{
+    int size = (int)factor->type->shape[0], lanes = site.lanes;
+    Value *rows[MAX_DOT_GROUP];
+    for (int i = 0; i < size; i++) {
+        site.at[0] = i;
+        Value *piece = piece_get(splitter, factor, &site);
+        rows[i] = piece->type->rank ? piece : tiny_splat(splitter->builder, piece, lanes);
+    }
+    int64_t list[MAX_LANES];
+    for (int i = 0; i < size * lanes; i++)
+        list[i] = i % size * lanes + i / size;
+    Value *low = shuffle_join(splitter, rows, size / 2);
+    Value *high = shuffle_join(splitter, rows + size / 2, size / 2);
+    return shuffle_pair(splitter, low, high, list, size * lanes);
+}
+
+static Value *factor_groups(Splitter *splitter, const Value *factor, const Site *sum, int lanes)
+{
+    const Op *repeated = value_op(factor, TILE(broadcast));
+    if (repeated && repeated->operands[0]->type->shape[0] > 1)
+        factor = repeated->operands[0];
+    Site site = factor_site(factor, sum);
+    Value *groups = load_groups(splitter, factor, &site);
+    if (!groups)
+        groups = weave_groups(splitter, factor, site);
+    return repeat_groups(splitter, groups, (int)factor->type->shape[0], lanes);
+}
+
+Value *matmul_piece(Splitter *splitter, const Op *op, const Site *site)
+{
+    int lanes = (int)int_max(site->lanes, MIN_DOT_LANES);
+    Value *sum = piece_get(splitter, op->operands[0], site);
+    sum = repeat_groups(splitter, build_spread(splitter, sum, lanes), 1, lanes);
+    Value *a = factor_groups(splitter, op->operands[1], site, lanes);
+    Value *b = factor_groups(splitter, op->operands[2], site, lanes);
+    sum = builder_op(splitter->builder, ARITH(dot), sum->type, OPERANDS(sum, a, b), NO_ATTRIBUTES);
+    return site->lanes == 1 ? build_extract(splitter, sum, 0)
+                            : shuffle_slice(splitter, sum, 0, site->lanes);
+}

@@ -1,0 +1,172 @@
+/* Random gathers and scatters, simulated before and after splitting. Each runs on the smallest
+ * buffers that it fits in, so that a window that strays is caught. */
+#include "dialects/dialects.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+#include "ir/text.h"
+#include "ir/verify.h"
+#include "lower/passes.h"
+#include "simulator/simulator.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+enum { TRIALS = 400, CALLS = 3, MAX_ROWS = 9, MAX_LANES = 70, ROOM = 1 << 20, FAR = 1000 };
+
+/* The kernel's scalar arguments. */
+enum { TOP, LEFT, HEIGHT, WIDTH, START, LIMIT, COUNT, ROWS, SKIPPED, SCALAR_COUNT };
+
+typedef struct {
+    Arena *arena;
+    uint64_t state;
+    Builder *builder;
+    ScalarType element;
+    int slack;
+    bool scatters;
+    const Type *tile;
+    Value *scalars[SCALAR_COUNT], *row, *lane, *data;
+    int64_t values[SCALAR_COUNT];
+} Trial;
+
+static int choose(Trial *trial, int count)
+{
+    trial->state = trial->state * 6364136223846793005U + 1442695040888963407U;
+    return (int)((trial->state >> 33) % (uint64_t)count);
+}
+
+#define APPLY(operation, a, b) tile_binary(trial->builder, OPERATION_##operation, a, b)
+#define NUMBER(value) tiny_index(trial->builder, value)
+
+static Value *random_subscript(Trial *trial, Value *axis, Value *other)
+{
+    Value *moved = APPLY(ADD, axis, trial->scalars[START]);
+    Value *small = NUMBER(2 + choose(trial, 3) * choose(trial, 4));
+    switch (choose(trial, 16)) {
+    case 0:
+        return APPLY(MUL, moved, small);
+    case 1:
+        return APPLY(SUB, trial->scalars[START], axis);
+    case 2:
+        return APPLY(FLOORDIV, axis, small);
+    case 3:
+        return APPLY(FLOORDIV, moved, small);
+    case 4:
+        return APPLY(MOD, choose(trial, 2) ? moved : axis, small);
+    case 5:
+        return APPLY(MIN, APPLY(MAX, moved, NUMBER(0)), trial->scalars[LIMIT]);
+    case 6:
+        return APPLY(MIN, moved, trial->scalars[LIMIT]);
+    case 7:
+        return APPLY(ADD, APPLY(MUL, axis, NUMBER(type_element_count(other->type))), other);
+    case 8:
+        return APPLY(MOD, trial->data, small);
+    case 9:
+        return trial->scalars[START];
+    case 10:
+        return APPLY(MUL, APPLY(FLOORDIV, moved, small), NUMBER(choose(trial, 2) ? 3 : -1));
+    default:
+        return moved;
+    }
+}
+
+static Value *random_mask(Trial *trial)
+{
+    Value *tests[] = {
+        APPLY(LT, trial->lane, trial->scalars[COUNT]),
+        APPLY(LT, trial->row, trial->scalars[ROWS]),
+        APPLY(LE, trial->scalars[SKIPPED], APPLY(MUL, trial->lane, NUMBER(2))),
+        APPLY(NE, APPLY(MOD, trial->data, NUMBER(3)), NUMBER(0)),
+        APPLY(LT, APPLY(FLOORDIV, trial->lane, NUMBER(2)), trial->scalars[COUNT]),
+        APPLY(NE, trial->lane, trial->scalars[SKIPPED]),
+    };
+    static const int odds[] = {2, 3, 7, 12, 20, 20};
+    Value *mask = tiny_bool(trial->builder, true);
+    for (int i = 0; i < COUNT_OF(tests); i++)
+        if (choose(trial, odds[i]) == 0)
+            mask = APPLY(AND, mask, tests[i]);
+    return mask;
+}
+
+static Value *view(Trial *trial, Value *pointer, Value *height, Value *width, int slack)
+{
+    Context *context = trial->builder->context;
+    const Type *type =
+        type_get(context, &tile_buffer_type, trial->element, 2, (int64_t[]){DYNAMIC, DYNAMIC});
+    return builder_op(trial->builder, TILE(view), type, OPERANDS(pointer, height, width),
+                      ATTRIBUTES({"slack", attribute_int(context, slack)}));
+}
+
+/* Moves a tile between a plain buffer and an odd one. */
+static void build_copy(Trial *trial, Value *odd, Value *plain)
+{
+    Builder *builder = trial->builder;
+    Value *all = tiny_bool(builder, true);
+    Value *given =
+        builder_op(builder, TILE(gather), trial->tile, OPERANDS(plain, all, trial->row, trial->lane), NO_ATTRIBUTES);
+    trial->data = tile_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &given);
+    bool transposed = choose(trial, 4) == 0;
+    Value *down = transposed ? trial->lane : trial->row, *along = transposed ? trial->row : trial->lane;
+    Value *y = choose(trial, 3) ? down : random_subscript(trial, down, along);
+    Value *x = random_subscript(trial, along, down);
+    if (choose(trial, 4) == 0)
+        y = NUMBER(0);
+    y = APPLY(ADD, y, trial->scalars[TOP]);
+    x = APPLY(ADD, x, trial->scalars[LEFT]);
+    Value *mask = random_mask(trial);
+    if (trial->scatters) {
+        const Attribute *combine = choose(trial, 3) ? NULL : attribute_string(builder->context, "sum");
+        builder_op(builder, TILE(scatter), NULL, OPERANDS(given, odd, mask, y, x),
+                   ATTRIBUTES({"combine", combine}));
+        return;
+    }
+    Value *read = builder_op(builder, TILE(gather), trial->tile, OPERANDS(odd, mask, y, x), NO_ATTRIBUTES);
+    builder_op(builder, TILE(scatter), NULL, OPERANDS(read, plain, mask, trial->row, trial->lane), NO_ATTRIBUTES);
+}
+
+static const Kernel *random_kernel(Trial *trial)
+{
+    static const ScalarType elements[] = {TYPE_U8, TYPE_I16, TYPE_F32, TYPE_F32, TYPE_F64};
+    static const int widths[] = {1, 2, 3, 4, 5, 8, 8, 12, 16, 16, 17, 32, 32, 64, MAX_LANES};
+    Context *context = dialects_context(trial->arena);
+    Builder *builder = trial->builder = builder_create(context, "random");
+    trial->element = elements[choose(trial, COUNT_OF(elements))];
+    trial->scatters = choose(trial, 3) == 0;
+    trial->slack = choose(trial, 2) * choose(trial, 300);
+    int64_t shape[] = {1 + choose(trial, 2) * choose(trial, MAX_ROWS), widths[choose(trial, COUNT_OF(widths))]};
+    trial->tile = type_get(context, &tile_tile_type, trial->element, 2, shape);
+
+    Value *odd = builder_argument(builder, type_pointer(context, trial->element), "odd");
+    Value *plain = builder_argument(builder, odd->type, "plain");
+    for (int i = 0; i < SCALAR_COUNT; i++)
+        trial->scalars[i] = builder_argument(builder, type_scalar(context, TYPE_INDEX), NULL);
+    trial->row = tile_iota(builder, 2, 0, shape[0]);
+    trial->lane = tile_iota(builder, 2, 1, shape[1]);
+    /* With no slack in sight the simulator takes every subscript strictly. */
+    odd = view(trial, odd, trial->scalars[HEIGHT], trial->scalars[WIDTH], trial->slack);
+    build_copy(trial, odd, view(trial, plain, NUMBER(shape[0]), NUMBER(shape[1]), 0));
+    return builder->kernel;
+}
+
+typedef struct {
+    Simulation simulation;
+    unsigned char *arrays[2];
+    size_t bytes[2 + SCALAR_COUNT];
+} Run;
+
+static Run run(Trial *trial, const Kernel *kernel)
+{
+    size_t size = (size_t)scalar_type_bytes(trial->element);
+    Run result = {.bytes = {(size_t)(trial->values[HEIGHT] * trial->values[WIDTH]) * size + (size_t)trial->slack,
+                            (size_t)type_element_count(trial->tile) * size}};
+    void *arguments[2 + SCALAR_COUNT];
+    for (int i = 0; i < 2; i++) {
+        arguments[i] = result.arrays[i] = arena_alloc(trial->arena, result.bytes[i] + 1);
+        for (size_t at = 0; at < result.bytes[i] / size; at++)
+            scalar_store(trial->element, result.arrays[i] + at * size,
+                         scalar_from_int(trial->element, (int64_t)((at * 37 + (size_t)i) % 251)));
+    }
+    for (int i = 0; i < SCALAR_COUNT; i++)
+        arguments[2 + i] = &trial->values[i];
+    result.simulation = kernel_simulate(trial->arena, kernel, arguments, result.bytes);
+    return result;
+}
