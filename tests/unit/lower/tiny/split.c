@@ -52,7 +52,8 @@ static const char *expand(const char *body, const char *element)
     return text_string(&text);
 }
 
-/* The body sees %in and %out as ?x? buffers of [%h, %w] and [%h2, %w2], and the scalars %x and %n. */
+/* The body sees %in and %out as ?x? buffers of [%h, %w] and [%h2, %w2], and the scalars %x and %n.
+ */
 static Split split(const char *element, int slack, const char *body)
 {
     const char *text = arena_format(
@@ -124,8 +125,9 @@ static int count(const Split *result, const char *text)
     return found;
 }
 
-#define EXPECT_COUNT(result, op, expected) \
-    cr_expect_eq(count(&(result), op), expected, "%d of %s in\n%s", count(&(result), op), op, (result).text)
+#define EXPECT_COUNT(result, op, expected)                                                    \
+    cr_expect_eq(count(&(result), op), expected, "%d of %s in\n%s", count(&(result), op), op, \
+                 (result).text)
 
 /* out[0, i] = in[0, %s] for 32 lanes, where `subscript` makes %s from %i, under the mask %on. */
 static Split split_gather(const char *element, int slack, const char *subscript, bool ragged)
@@ -255,9 +257,11 @@ Test(split, clamped_lanes_do_not_gather)
 
 Test(split, a_look_up_gathers_with_narrow_offsets)
 {
-    Split result = split_gather("u8", 0,
-                                "%k = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <32 u8>\n" APPLY("s", "convert", "%k"),
-                                false);
+    Split result =
+        split_gather("u8", 0,
+                     "%k = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <32 u8>\n" APPLY(
+                         "s", "convert", "%k"),
+                     false);
     EXPECT_COUNT(result, "tiny.gather", 1);
     cr_expect_gt(count(&result, "32xi32"), 0, "%s", result.text);
     expect_same(&result, (Call){1, 256, 1, 32, .x = 0});
@@ -286,10 +290,11 @@ Test(split, a_transpose_is_shuffled_on_either_side)
     for (int side = 0; side < 2; side++) {
         Split result =
             split("f32", 0,
-                  arena_format(arena,
-                               "%%v = tile.load %%in, %%all, %%zero, %%zero {axes = [%d, %d]} : <8x8 f32>\n"
-                               "tile.store %%v, %%out, %%all, %%zero, %%zero {axes = [%d, %d]}\n",
-                               side, !side, !side, side));
+                  arena_format(
+                      arena,
+                      "%%v = tile.load %%in, %%all, %%zero, %%zero {axes = [%d, %d]} : <8x8 f32>\n"
+                      "tile.store %%v, %%out, %%all, %%zero, %%zero {axes = [%d, %d]}\n",
+                      side, !side, !side, side));
         EXPECT_COUNT(result, "tiny.gather", 0);
         EXPECT_COUNT(result, "tiny.scatter", 0);
         EXPECT_COUNT(result, side ? "tiny.load" : "tiny.store", 16);
@@ -299,14 +304,15 @@ Test(split, a_transpose_is_shuffled_on_either_side)
 
 Test(split, ragged_rows_are_tested_once_each)
 {
-    Split result = split("f32", 0,
-                         "%v = tile.load %in, %all, %zero, %zero {axes = [0, 1]} : <3x16 f32>\n"
-                         "%r = tile.iota {axis = 0} : <3x1 index>\n"
-                         "%i = tile.iota {axis = 1} : <1x16 index>\n"
-                         "%rows = tile.elementwise %r, %x {operation = \"lt\"} : <3x1 bool>\n"
-                         "%lanes = tile.elementwise %i, %n {operation = \"lt\"} : <1x16 bool>\n"
-                         "%on = tile.elementwise %rows, %lanes {operation = \"and\"} : <3x16 bool>\n"
-                         "tile.store %v, %out, %on, %zero, %zero {axes = [0, 1]}\n");
+    Split result =
+        split("f32", 0,
+              "%v = tile.load %in, %all, %zero, %zero {axes = [0, 1]} : <3x16 f32>\n"
+              "%r = tile.iota {axis = 0} : <3x1 index>\n"
+              "%i = tile.iota {axis = 1} : <1x16 index>\n"
+              "%rows = tile.elementwise %r, %x {operation = \"lt\"} : <3x1 bool>\n"
+              "%lanes = tile.elementwise %i, %n {operation = \"lt\"} : <1x16 bool>\n"
+              "%on = tile.elementwise %rows, %lanes {operation = \"and\"} : <3x16 bool>\n"
+              "tile.store %v, %out, %on, %zero, %zero {axes = [0, 1]}\n");
     EXPECT_COUNT(result, "loop.if", 3);
     EXPECT_COUNT(result, "tiny.mask", 2);
     EXPECT_COUNT(result, "xindex>", 0);
@@ -315,24 +321,27 @@ Test(split, ragged_rows_are_tested_once_each)
 
 Test(split, a_position_becomes_a_float_without_64_bit_vectors)
 {
-    Split result = split("f32", 0,
-                         "%base = tiny.mod %x, %three : index\n"
-                         "%i = tile.iota {axis = 0} : <32 index>\n" APPLY("s", "add", "%i, %base")
-                         "%v = tile.elementwise %s {operation = \"convert\"} : <32 f32>\n"
-                         "tile.store %v, %out, %all, %zero, %zero {axes = [-1, 0]}\n");
+    Split result =
+        split("f32", 0,
+              "%base = tiny.mod %x, %three : index\n"
+              "%i = tile.iota {axis = 0} : <32 index>\n" APPLY(
+                  "s", "add",
+                  "%i, %base") "%v = tile.elementwise %s {operation = \"convert\"} : <32 f32>\n"
+                               "tile.store %v, %out, %all, %zero, %zero {axes = [-1, 0]}\n");
     EXPECT_COUNT(result, "xindex>", 0);
     expect_same(&result, (Call){1, 1, 1, 32, .x = 5});
 }
 
 Test(split, colliding_lanes_all_count)
 {
-    Split result = split("i32", 0,
-                         "%v = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <32 i32>\n"
-                         "%i = tile.iota {axis = 0} : <32 index>\n" APPLY("k", "convert", "%v")
-                         APPLY("s", "mod", "%k, %three")
-                         "%on = tile.elementwise %i, %n {operation = \"lt\"} : <32 bool>\n"
-                         "tile.scatter %v, %out, %all, %zero, %s {combine = \"sum\"}\n"
-                         "tile.scatter %v, %out, %on, %one, %s {combine = \"sum\"}\n");
+    Split result = split(
+        "i32", 0,
+        "%v = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <32 i32>\n"
+        "%i = tile.iota {axis = 0} : <32 index>\n" APPLY("k", "convert", "%v")
+            APPLY("s", "mod",
+                  "%k, %three") "%on = tile.elementwise %i, %n {operation = \"lt\"} : <32 bool>\n"
+                                "tile.scatter %v, %out, %all, %zero, %s {combine = \"sum\"}\n"
+                                "tile.scatter %v, %out, %on, %one, %s {combine = \"sum\"}\n");
     expect_same(&result, (Call){1, 32, 2, 3, .n = 21});
 }
 
@@ -362,7 +371,8 @@ Test(split, a_long_chain_does_not_exhaust_the_stack)
     Text body = {.arena = arena};
     text_add(&body, "%v0 = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <8 f32>\n");
     for (int i = 0; i < LENGTH; i++)
-        text_format(&body, "%%v%d = tile.elementwise %%v%d {operation = \"sqrt\"} : <8 f32>\n", i + 1, i);
+        text_format(&body, "%%v%d = tile.elementwise %%v%d {operation = \"sqrt\"} : <8 f32>\n",
+                    i + 1, i);
     text_format(&body, "tile.store %%v%d, %%out, %%all, %%zero, %%zero {axes = [-1, 0]}\n", LENGTH);
     Split result = split("f32", 0, text_string(&body));
     EXPECT_COUNT(result, "tiny.sqrt", LENGTH);
