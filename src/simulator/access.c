@@ -1,0 +1,188 @@
+/* Loads, stores, gathers and scatters, one element at a time. Each must lie in the memory that its
+ * address came from and, for a buffer, within every extent. */
+#include "base/bug.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+#include "simulator/machine.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
+{
+    int bytes = scalar_type_bytes(type);
+    if (at > memory->size - bytes ||
+        (memory->defined && memchr(memory->defined + at, 0, (size_t)bytes)))
+        return (Cell){.undefined = true};
+    return (Cell){.scalar = scalar_load(type, memory->bytes + at)};
+}
+
+static void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell)
+{
+    if (cell.undefined && !memory->defined) {
+        memory->defined = malloc((size_t)memory->size);
+        if (!memory->defined)
+            BUG("out of memory");
+        memset(memory->defined, 1, (size_t)memory->size);
+    }
+    if (memory->defined)
+        memset(memory->defined + at, !cell.undefined, (size_t)scalar_type_bytes(type));
+    if (cell.undefined)
+        memory->last_spoiled = op;
+    else
+        scalar_store(type, memory->bytes + at, cell.scalar);
+}
+
+static const char *verb(const Op *op)
+{
+    return op->result_count ? "reads" : "writes";
+}
+
+static bool check_address(Thread *thread, const Op *op, const Address *address)
+{
+    if (!address->memory)
+        return thread_fault(thread, op, "%s at an undefined address", verb(op));
+    if (address->memory->lifetime != address->lifetime)
+        return thread_fault(thread, op, "%s memory of a region that has ended", verb(op));
+    if (address->memory->constant && !op->result_count)
+        return thread_fault(thread, op, "writes to a table");
+    return true;
+}
+
+/* Moves element `at` of the op's result from, or of its first operand to, `offset` elements past an
+ * address that has been checked. */
+static bool transfer(Thread *thread, const Step *step, const Address *address, int64_t offset,
+                     int64_t at)
+{
+    const Op *op = step->op;
+    const Value *value = op->result_count ? op->results[0] : op->operands[0];
+    ScalarType type = value->type->element;
+    Memory *memory = address->memory;
+    int64_t bytes = scalar_type_bytes(type);
+    int64_t limit = memory->size + (op->result_count ? memory->slack : 0);
+    int64_t byte = 0;
+    if (__builtin_mul_overflow(offset, bytes, &byte) ||
+        __builtin_add_overflow(byte, address->offset, &byte))
+        return thread_fault(thread, op, "%s far outside %s", verb(op), memory->name);
+    if (byte < 0 || byte > limit - bytes)
+        return thread_fault(thread, op, "%s element %" PRId64 " of %s, which has %" PRId64,
+                            verb(op), byte / bytes, memory->name, memory->size / bytes);
+
+    Cell *cell = &value_cells(thread, value)[at];
+    if (op->result_count)
+        *cell = memory_read(memory, type, byte);
+    else if (step->combine == COMBINE_NONE)
+        memory_write(memory, op, type, byte, *cell);
+    else
+        memory_write(memory, op, type, byte,
+                     cell_combine(step->combine, type, memory_read(memory, type, byte), *cell));
+    return true;
+}
+
+static bool mask_at(Thread *thread, const Op *op, const Value *mask, const Type *whole, int64_t at,
+                    bool *on)
+{
+    Cell cell = mask ? cell_repeated(thread, mask, whole, at) : (Cell){.scalar.i = 1};
+    *on = cell.scalar.i;
+    return !cell.undefined || thread_fault(thread, op, "has an undefined mask");
+}
+
+bool step_pointer_access(Thread *thread, Step *step)
+{
+    const Op *op = step->op;
+    PointerAccess access = tiny_access(op);
+    const Address *address = value_address(thread, access.pointer);
+    for (int64_t lane = 0, lanes = type_element_count(access.type); lane < lanes; lane++) {
+        bool on = false;
+        if (!mask_at(thread, op, access.mask, access.type, lane, &on))
+            return false;
+        if (!on) {
+            if (!access.value)
+                value_cells(thread, op->results[0])[lane] = (Cell){0};
+            continue;
+        }
+        Cell offset = cell_repeated(thread, access.offset, access.type, lane);
+        if (!access.offset->type->def)
+            offset.scalar.u += (uint64_t)lane;
+        if (offset.undefined)
+            return thread_fault(thread, op, "%s at an undefined offset", verb(op));
+        if (!check_address(thread, op, address) ||
+            !transfer(thread, step, address, offset.scalar.i, lane))
+            return false;
+    }
+    return true;
+}
+
+/* The position, along one axis, of the element at this place in row-major order. */
+static int64_t position_along(const Type *type, int64_t axis, int64_t at)
+{
+    for (int64_t inner = type->rank - 1; inner > axis; inner--)
+        at /= type->shape[inner];
+    return at % type->shape[axis];
+}
+
+static Cell subscript_at(const Thread *thread, const Access *access, int dimension, int64_t at)
+{
+    Cell subscript = cell_repeated(thread, access->subscripts[dimension], access->type, at);
+    int64_t axis = access->axes ? access->axes->items[dimension]->scalar.i : -1;
+    if (axis >= 0)
+        subscript.scalar.u += (uint64_t)position_along(access->type, axis, at);
+    return subscript;
+}
+
+static bool transfer_element(Thread *thread, const Step *step, const Access *access, int64_t at)
+{
+    const Op *op = step->op;
+    const Address *buffer = value_address(thread, access->buffer);
+    int rank = access->buffer->type->rank;
+    if (!check_address(thread, op, buffer))
+        return false;
+    int64_t offset = 0;
+    bool in_slack = false;
+    for (int dimension = 0; dimension < rank; dimension++) {
+        Cell cell = subscript_at(thread, access, dimension, at);
+        int64_t subscript = cell.scalar.i;
+        int64_t extent = buffer->extents[dimension];
+        if (cell.undefined)
+            return thread_fault(thread, op, "%s at an undefined subscript", verb(op));
+        in_slack = !access->value && dimension == rank - 1 && subscript >= extent &&
+                   subscript - extent < buffer->slack / scalar_type_bytes(access->type->element);
+        if (subscript < 0 || (subscript >= extent && !in_slack))
+            return thread_fault(thread, op,
+                                "%s %s at %" PRId64 " in dimension %d, whose extent is %" PRId64,
+                                verb(op), access->buffer->name ? access->buffer->name : "a buffer",
+                                subscript, dimension + 1, extent);
+        if (__builtin_mul_overflow(offset, extent, &offset) ||
+            __builtin_add_overflow(offset, subscript, &offset))
+            return thread_fault(thread, op, "%s far outside %s", verb(op), buffer->memory->name);
+    }
+    if (!transfer(thread, step, buffer, offset, at))
+        return false;
+    if (in_slack)
+        value_cells(thread, op->results[0])[at].undefined = true;
+    return true;
+}
+
+bool step_tile_access(Thread *thread, Step *step)
+{
+    Access access;
+    tile_access(step->op, &access);
+    for (int64_t at = 0, count = type_element_count(access.type); at < count; at++) {
+        bool on = false;
+        if (!mask_at(thread, step->op, access.mask, access.type, at, &on) ||
+            (on && !transfer_element(thread, step, &access, at)))
+            return false;
+        if (!on && !access.value)
+            value_cells(thread, step->op->results[0])[at] = (Cell){.undefined = true};
+    }
+    return true;
+}
+
+/* Any address will do, and no cache is simulated. */
+bool step_prefetch(Thread *thread, Step *step)
+{
+    (void)thread;
+    (void)step;
+    return true;
+}

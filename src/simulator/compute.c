@@ -1,0 +1,255 @@
+/* The ops that make values from values. A result is undefined if it depends on what is. */
+#include "dialects/arith/arith.h"
+#include "simulator/machine.h"
+
+#include <string.h>
+
+static const Cell undefined = {.undefined = true};
+
+Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, int64_t at)
+{
+    const Type *part = value->type;
+    const Cell *cells = value_cells(thread, value);
+    if (part->rank <= 1)
+        return cells[part->rank && part->shape[0] > 1 ? at : 0];
+    int64_t own = 0;
+    int64_t stride = 1;
+    for (int axis = part->rank - 1; axis >= 0; axis--) {
+        if (part->shape[axis] > 1)
+            own += at % whole->shape[axis] * stride;
+        stride *= part->shape[axis];
+        at /= whole->shape[axis];
+    }
+    return cells[own];
+}
+
+/* Whether this one operand of an `and` or an `or` settles the result. */
+static bool settles(Operation operation, ScalarType type, Cell cell)
+{
+    if (cell.undefined || (operation != OPERATION_AND && operation != OPERATION_OR))
+        return false;
+    if (operation == OPERATION_AND)
+        return cell.scalar.u == 0;
+    return cell.scalar.u == (type == TYPE_BOOL ? 1 : scalar_from_int(type, -1).u);
+}
+
+/* The result when some operand is undefined. */
+static Cell partly_defined(Operation operation, ScalarType type, const Cell *operands)
+{
+    if (operation == OPERATION_SELECT) {
+        if (!operands[0].undefined)
+            return operands[operands[0].scalar.i ? 1 : 2];
+        bool same = !operands[2].undefined && operands[1].scalar.u == operands[2].scalar.u;
+        return same ? operands[1] : undefined;
+    }
+    for (int i = 0; i < 2; i++)
+        if (settles(operation, type, operands[i]))
+            return operands[i];
+    return undefined;
+}
+
+/* One element of each of an op's operands. */
+typedef struct {
+    Cell cells[MAX_ARITY];
+    Scalar scalars[MAX_ARITY];
+    ScalarType types[MAX_ARITY];
+    bool any_undefined;
+} Lane;
+
+static Lane lane_at(const Thread *thread, const Op *op, int64_t at)
+{
+    Lane lane = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        lane.cells[i] = cell_repeated(thread, op->operands[i], op->results[0]->type, at);
+        lane.scalars[i] = lane.cells[i].scalar;
+        lane.types[i] = op->operands[i]->type->element;
+        lane.any_undefined |= lane.cells[i].undefined;
+    }
+    return lane;
+}
+
+/* Passes assume that arithmetic on `index` never wraps. */
+static bool index_wraps(Operation operation, const Scalar *operands)
+{
+    int64_t result = 0;
+    if (operation == OPERATION_ADD)
+        return __builtin_add_overflow(operands[0].i, operands[1].i, &result);
+    if (operation == OPERATION_SUB)
+        return __builtin_sub_overflow(operands[0].i, operands[1].i, &result);
+    return operation == OPERATION_MUL &&
+           __builtin_mul_overflow(operands[0].i, operands[1].i, &result);
+}
+
+bool step_arithmetic(Thread *thread, Step *step)
+{
+    const Value *result = step->op->results[0];
+    ScalarType type = result->type->element;
+    Cell *cells = value_cells(thread, result);
+    for (int64_t at = 0, count = type_element_count(result->type); at < count; at++) {
+        Lane lane = lane_at(thread, step->op, at);
+        if (lane.any_undefined)
+            cells[at] = partly_defined(step->operation, type, lane.cells);
+        else
+            cells[at] = (Cell){operation_apply(step->operation, type, lane.types, lane.scalars),
+                               type == TYPE_INDEX && index_wraps(step->operation, lane.scalars)};
+    }
+    return true;
+}
+
+/* The operation that an op of the arith dialect is like, where undefined operands may not matter.
+ */
+static Operation forgiving_operation(const OpDef *def)
+{
+    if (def == ARITH(select))
+        return OPERATION_SELECT;
+    if (def == ARITH(and))
+        return OPERATION_AND;
+    return def == ARITH(or) ? OPERATION_OR : OPERATION_COUNT;
+}
+
+bool step_machine_arithmetic(Thread *thread, Step *step)
+{
+    const Op *op = step->op;
+    ScalarType type = op->results[0]->type->element;
+    Cell *cells = value_cells(thread, op->results[0]);
+    for (int64_t at = 0, count = type_element_count(op->results[0]->type); at < count; at++) {
+        Lane lane = lane_at(thread, op, at);
+        if (lane.any_undefined) {
+            cells[at] = partly_defined(forgiving_operation(op->def), type, lane.cells);
+            continue;
+        }
+        cells[at].undefined =
+            !arith_evaluate(op->def, type, lane.types, lane.scalars, &cells[at].scalar);
+        if (cells[at].undefined && op->def == ARITH(quot))
+            return thread_fault(thread, op, "divides by zero, or overflows");
+    }
+    return true;
+}
+
+bool step_dot(Thread *thread, Step *step)
+{
+    enum { MAX_SHARE = 4 };
+    const Op *op = step->op;
+    const Type *factors = op->operands[1]->type;
+    int64_t lanes = op->results[0]->type->shape[0];
+    int64_t share = factors->shape[0] / lanes;
+    for (int64_t lane = 0; lane < lanes; lane++) {
+        Cell sum = value_cells(thread, op->operands[0])[lane];
+        Scalar shares[2][MAX_SHARE];
+        for (int side = 0; side < 2; side++) {
+            const Cell *cells = value_cells(thread, op->operands[1 + side]) + lane * share;
+            for (int64_t i = 0; i < share; i++) {
+                shares[side][i] = cells[i].scalar;
+                sum.undefined |= cells[i].undefined;
+            }
+        }
+        sum.scalar = arith_evaluate_dot(factors->element, sum.scalar, shares[0], shares[1]);
+        value_cells(thread, op->results[0])[lane] = sum;
+    }
+    return true;
+}
+
+bool step_constant(Thread *thread, Step *step)
+{
+    const Value *result = step->op->results[0];
+    const Attribute *value = step->op->attributes[0].value;
+    Cell *cells = value_cells(thread, result);
+    for (int64_t at = 0, count = type_element_count(result->type); at < count; at++)
+        cells[at] = (Cell){.scalar = (value->count ? value->items[at] : value)->scalar};
+    return true;
+}
+
+bool step_repeat(Thread *thread, Step *step)
+{
+    const Value *result = step->op->results[0];
+    Cell *cells = value_cells(thread, result);
+    for (int64_t at = 0, count = type_element_count(result->type); at < count; at++)
+        cells[at] = cell_repeated(thread, step->op->operands[0], result->type, at);
+    return true;
+}
+
+bool step_iota(Thread *thread, Step *step)
+{
+    const Value *result = step->op->results[0];
+    Cell *cells = value_cells(thread, result);
+    for (int64_t at = 0, count = type_element_count(result->type); at < count; at++)
+        cells[at] = (Cell){.scalar.i = at};
+    return true;
+}
+
+bool step_mask(Thread *thread, Step *step)
+{
+    const Value *result = step->op->results[0];
+    Cell count = *value_cells(thread, step->op->operands[0]);
+    for (int64_t lane = 0; lane < result->type->shape[0]; lane++)
+        value_cells(thread, result)[lane] = (Cell){{.i = lane < count.scalar.i}, count.undefined};
+    return true;
+}
+
+bool step_shuffle(Thread *thread, Step *step)
+{
+    const Op *op = step->op;
+    const Attribute *lanes = op_attribute(op, "lanes");
+    int64_t width = op->operands[0]->type->shape[0];
+    for (int lane = 0; lane < lanes->count; lane++) {
+        int64_t from = lanes->items[lane]->scalar.i;
+        value_cells(thread, op->results[0])[lane] =
+            from < 0 ? undefined : value_cells(thread, op->operands[from / width])[from % width];
+    }
+    return true;
+}
+
+bool step_extract(Thread *thread, Step *step)
+{
+    const Value *vector = step->op->operands[0];
+    Cell lane = *value_cells(thread, step->op->operands[1]);
+    bool there = !lane.undefined && lane.scalar.u < (uint64_t)vector->type->shape[0];
+    *value_cells(thread, step->op->results[0]) =
+        there ? value_cells(thread, vector)[lane.scalar.i] : undefined;
+    return true;
+}
+
+Cell cell_combine(Combine combine, ScalarType type, Cell old, Cell next)
+{
+    Operation operation = combine_operation(combine);
+    if (old.undefined || next.undefined)
+        return partly_defined(operation, type, (Cell[]){old, next, undefined});
+    return (Cell){.scalar = operation_apply(operation, type, (ScalarType[]){type, type},
+                                            (Scalar[]){old.scalar, next.scalar})};
+}
+
+/* Joins the upper half of an axis to the lower until one element is left, and packs those that are
+ * left together. The cells are `outer` x `extent` x `inner`. */
+static void reduce_axis(Combine combine, ScalarType type, Cell *cells, int64_t outer,
+                        int64_t extent, int64_t inner)
+{
+    int64_t widest = 1;
+    while (widest * 2 < extent)
+        widest *= 2;
+    for (int64_t row = 0; row < outer; row++) {
+        Cell *first = cells + row * extent * inner;
+        for (int64_t half = widest, left = extent; half > 0; left = half, half /= 2)
+            for (int64_t at = 0; at < (left - half) * inner; at++)
+                first[at] = cell_combine(combine, type, first[at], first[at + half * inner]);
+        memmove(cells + row * inner, first, sizeof(Cell) * (size_t)inner);
+    }
+}
+
+bool step_reduce(Thread *thread, Step *step)
+{
+    const Value *source = step->op->operands[0];
+    const Value *result = step->op->results[0];
+    int64_t inner = type_element_count(source->type);
+    int64_t outer = 1;
+    memcpy(thread->spare, value_cells(thread, source), sizeof(Cell) * (size_t)inner);
+    for (int axis = 0; axis < source->type->rank; axis++) {
+        int64_t extent = source->type->shape[axis];
+        inner /= extent;
+        if (result->type->rank && result->type->shape[axis] == extent)
+            outer *= extent;
+        else
+            reduce_axis(step->combine, source->type->element, thread->spare, outer, extent, inner);
+    }
+    memcpy(value_cells(thread, result), thread->spare, sizeof(Cell) * (size_t)outer);
+    return true;
+}
