@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length)
@@ -15,11 +14,8 @@ Source *source_from_text(Arena *arena, const char *path, const char *text, size_
     return source;
 }
 
-Source *source_read(Arena *arena, const char *path)
+Source *source_read_stream(Arena *arena, const char *path, FILE *file)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return NULL;
     Text text = {.arena = arena};
     char block[1 << 14];
     while (text.length <= MAX_SOURCE_BYTES && !feof(file) && !ferror(file))
@@ -27,9 +23,20 @@ Source *source_read(Arena *arena, const char *path)
     int failure = text.length > MAX_SOURCE_BYTES ? EFBIG : 0;
     if (ferror(file))
         failure = errno;
-    fclose(file);
     errno = failure;
     return failure ? NULL : source_from_text(arena, path, text_string(&text), text.length);
+}
+
+Source *source_read(Arena *arena, const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return NULL;
+    Source *source = source_read_stream(arena, path, file);
+    int failure = errno;
+    fclose(file);
+    errno = failure;
+    return source;
 }
 
 uint32_t span_line_start(Span span)

@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 
+#include <stdio.h>
+
 typedef struct {
     const char *path; /* as the user gave it */
     const char *text; /* terminated */
@@ -25,6 +27,8 @@ enum { MAX_SOURCE_BYTES = 64 << 20 };
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length);
 /* NULL, with errno set, if the file cannot be read or is over the limit. */
 Source *source_read(Arena *arena, const char *path);
+/* The same for a file that is open, and stays so. */
+Source *source_read_stream(Arena *arena, const char *path, FILE *file);
 
 Position span_position(Span span);
 /* Where its first line begins, after any byte-order mark. */
