@@ -150,7 +150,7 @@ clean:
 	$(RM) -r $(BUILD)
 
 .PHONY: all demo test golden-update bench lint lint-format lint-python lint-tidy format clean
-.SECONDARY: $(PARSERS) $(LEXERS)
+.SECONDARY: $(PARSERS) $(PARSERS:.c=.h) $(LEXERS)
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

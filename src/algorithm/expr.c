@@ -26,7 +26,7 @@ static const Expr *fold_logic(const Expr *model)
         const Expr *side = model->operands[i], *other = model->operands[1 - i];
         if (side == other || (side->kind == EXPR_CONSTANT && side->constant.i == neutral))
             return other;
-        if (side->kind == EXPR_CONSTANT && !other->has_read)
+        if (side->kind == EXPR_CONSTANT && !other->has_read && !other->has_pick)
             return side;
     }
     return NULL;
@@ -67,11 +67,13 @@ static void summarise(Expr *expr)
     bool varies = expr->kind == EXPR_VARIABLE && expr->variable->kind != VARIABLE_SIZE &&
                   expr->variable->kind != VARIABLE_PARAM;
     expr->has_read = expr->kind == EXPR_READ;
+    expr->has_pick = expr->kind == EXPR_PICK;
     expr->invariant = !varies && !expr->has_read && expr->kind != EXPR_CHECK;
     expr->height = 1;
     for (int i = 0; i < expr->count; i++) {
         const Expr *operand = expr->operands[i];
         expr->has_read |= operand->has_read;
+        expr->has_pick |= operand->has_pick;
         expr->invariant &= operand->invariant;
         if (operand->height >= expr->height)
             expr->height = operand->height + 1;

@@ -73,6 +73,7 @@ struct Expr {
     int id;         /* dense in its pool, and greater than its operands' */
     int height;     /* of a leaf, 1 */
     bool has_read;  /* somewhere in it */
+    bool has_pick;  /* likewise; a pick, like a read, may be out of range */
     bool invariant; /* made of constants, sizes and params alone */
 };
 

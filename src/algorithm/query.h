@@ -20,7 +20,7 @@ typedef struct Answer {
 
 typedef enum { LOOKUP_MISSING, LOOKUP_FOUND, LOOKUP_FAILED /* and reported */ } Lookup;
 
-typedef struct {
+typedef struct Query {
     Arena *arena;
     const Algorithm *algorithm;
     Diagnostics *diagnostics;

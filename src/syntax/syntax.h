@@ -6,7 +6,7 @@
 #include "base/vec.h"
 
 /* How tall an expression, and how deep a nest of statements, the parsers accept. */
-enum { MAX_SYNTAX_HEIGHT = 2000, MAX_NESTING = 100 };
+enum { MAX_SYNTAX_HEIGHT = 1000, MAX_NESTING = 100 };
 
 typedef struct Syntax Syntax;
 typedef VEC(const Syntax *) Syntaxes;
@@ -138,3 +138,5 @@ bool operator_compares(Operator op);
 
 /* Whether `syntax` is the bare name `word`. */
 bool syntax_is_word(const Syntax *syntax, const char *word);
+/* Whether two expressions are written alike, but for spaces and parentheses. */
+bool syntax_equal(const Syntax *a, const Syntax *b);
