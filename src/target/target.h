@@ -21,6 +21,7 @@ typedef struct {
     Architecture architecture;
     const char *triple, *cpu, *attributes; /* as LLVM spells them */
     unsigned features;
+    unsigned extensions; /* what a processor needs to run the code; see host.h */
     bool gpu;
     int vector_bytes, vector_registers;
     int l1_bytes, l2_bytes, cache_line_bytes;

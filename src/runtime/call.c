@@ -1,0 +1,94 @@
+/* The life of one call: its threads, its floating-point mode and its failure. */
+#include "runtime/float_mode.h"
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_once_t threads_counted = PTHREAD_ONCE_INIT;
+static int default_threads;
+
+static void count_threads(void)
+{
+    const char *setting = getenv("TEGEL_THREADS");
+    char *end = NULL;
+    long count = setting ? strtol(setting, &end, 10) : 0;
+    if (count < 1 || *end) {
+        cpu_set_t cores;
+        bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
+        count = known ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN);
+    }
+    default_threads = count > TEGEL_MAX_THREADS ? TEGEL_MAX_THREADS : count < 1 ? 1 : (int)count;
+}
+
+int tegel_default_threads(void)
+{
+    pthread_once(&threads_counted, count_threads);
+    return default_threads;
+}
+
+void tegel_report(TegelCall *call, const char *format, const int64_t *values)
+{
+    if (atomic_exchange(&call->failed, 1))
+        return;
+    enum { ROOM_FOR_A_NUMBER = 24 };
+    char *out = call->message;
+    const char *limit = call->message + TEGEL_MESSAGE_SIZE - ROOM_FOR_A_NUMBER - sizeof "...";
+    for (; *format && out < limit; format++) {
+        if (format[0] == '%' && format[1] == 'd') {
+            out += snprintf(out, ROOM_FOR_A_NUMBER, "%" PRId64, *values++);
+            format++;
+        } else {
+            format += format[0] == '%' && format[1] == '%';
+            *out++ = *format;
+        }
+    }
+    snprintf(out, sizeof "...", "%s", *format ? "..." : "");
+}
+
+int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message)
+{
+    if (threads < 1)
+        threads = tegel_default_threads();
+    TegelCall call = {
+        .parallel = tegel_parallel,
+        .scratch = tegel_scratch,
+        .report = tegel_report,
+        .workers = threads < TEGEL_MAX_THREADS ? threads : TEGEL_MAX_THREADS,
+        .message = message,
+    };
+    message[0] = '\0';
+    FloatMode callers = float_mode_set_standard();
+    entry(&call, arguments);
+    float_mode_restore(callers);
+    tegel_scratch_release(&call);
+    return atomic_load(&call.failed);
+}
+
+static bool arrays_overlap(const TegelArray *a, const TegelArray *b)
+{
+    if (a->bytes <= 0 || b->bytes <= 0)
+        return false;
+    uintptr_t first = (uintptr_t)a->data;
+    uintptr_t second = (uintptr_t)b->data;
+    return first <= second ? second - first < (uint64_t)a->bytes
+                           : first - second < (uint64_t)b->bytes;
+}
+
+int tegel_check_overlap(const TegelArray *arrays, int count, char *message)
+{
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < count && arrays[i].output; j++)
+            if (i != j && arrays_overlap(&arrays[i], &arrays[j])) {
+                snprintf(message, TEGEL_MESSAGE_SIZE,
+                         "the output %s overlaps %s in memory; give it a buffer of its own",
+                         arrays[i].name, arrays[j].name);
+                return 1;
+            }
+    return 0;
+}

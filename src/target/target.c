@@ -1,0 +1,127 @@
+/* The named machines. Each is a baseline and some extensions, and so is the host. */
+#include "target/target.h"
+
+#include "target/host.h"
+
+#include <string.h>
+
+enum {
+    AVX2_FEATURES = FEATURE_FMA | FEATURE_F16_CONVERT | FEATURE_GATHER | FEATURE_WIDE_MASKS,
+    AVX512_FEATURES = AVX2_FEATURES | FEATURE_SCATTER | FEATURE_NARROW_MASKS,
+    V3 = EXTENSION_X86_64_V3,
+    V4 = V3 | EXTENSION_X86_64_V4,
+    AVX512_DOTS = EXTENSION_AVX512_VNNI | EXTENSION_AVX512_BF16 | EXTENSION_AVX512_VBMI
+};
+
+/* Without fast-gather, LLVM turns each of AVX2's gathers into a branch for every lane. */
+static const Target avx2 = {
+    .architecture = ARCHITECTURE_X86_64,
+    .triple = "x86_64-unknown-linux-gnu",
+    .cpu = "x86-64-v3",
+    .attributes = "+fast-gather",
+    .features = AVX2_FEATURES,
+    .vector_bytes = 32,
+    .vector_registers = 16,
+};
+
+static const Target avx512 = {
+    .architecture = ARCHITECTURE_X86_64,
+    .triple = "x86_64-unknown-linux-gnu",
+    .cpu = "x86-64-v4",
+    .attributes = "+fast-gather",
+    .features = AVX512_FEATURES,
+    .vector_bytes = 64,
+    .vector_registers = 32,
+};
+
+static const Target neon = {
+    .architecture = ARCHITECTURE_AARCH64,
+    .triple = "aarch64-unknown-linux-gnu",
+    .cpu = "generic",
+    .attributes = "+neon",
+    .features = FEATURE_FMA | FEATURE_F16_CONVERT,
+    .vector_bytes = 16,
+    .vector_registers = 32,
+};
+
+static const struct {
+    Extension extension;
+    const char *attribute;
+    unsigned features;
+} additions[] = {
+    {EXTENSION_AVX_VNNI, "+avxvnni", FEATURE_DOT_I8},
+    {EXTENSION_AVX512_VNNI, "+avx512vnni", FEATURE_DOT_I8},
+    {EXTENSION_AVX512_BF16, "+avx512bf16", FEATURE_DOT_BF16},
+    {EXTENSION_AVX512_VBMI, "+avx512vbmi", 0},
+};
+
+typedef struct {
+    const char *name;
+    unsigned extensions;
+    int l1_kilobytes, l2_kilobytes;
+} Machine;
+
+static const Machine machines[] = {
+    {"x86-64-v3", V3, 32, 512},
+    {"x86-64-v4", V4, 32, 1024},
+    {"alderlake", V3 | EXTENSION_AVX_VNNI, 48, 1280},
+    {"sapphirerapids", V4 | AVX512_DOTS | EXTENSION_AVX_VNNI, 48, 2048},
+    {"znver4", V4 | AVX512_DOTS, 32, 1024},
+    {"aarch64", EXTENSION_NEON, 64, 1024},
+};
+
+static Target *target_create(Arena *arena, const Machine *machine)
+{
+    unsigned extensions = machine->extensions;
+    const Target *baseline = extensions & EXTENSION_NEON        ? &neon
+                             : extensions & EXTENSION_X86_64_V4 ? &avx512
+                                                                : &avx2;
+    Target *target = COPY_ARRAY(arena, Target, baseline, 1);
+    target->name = machine->name;
+    target->extensions = extensions;
+    target->l1_bytes = machine->l1_kilobytes * 1024;
+    target->l2_bytes = machine->l2_kilobytes * 1024;
+    target->cache_line_bytes = 64;
+    for (int i = 0; i < COUNT_OF(additions); i++)
+        if (extensions & additions[i].extension) {
+            target->attributes =
+                arena_format(arena, "%s,%s", target->attributes, additions[i].attribute);
+            target->features |= additions[i].features;
+        }
+    return target;
+}
+
+static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
+{
+    Machine host = {"host", host_extensions(), host_cache_bytes(1) / 1024,
+                    host_cache_bytes(2) / 1024};
+    if (!host.extensions) {
+        Diagnostic *error = diagnostic_error(
+            diagnostics, (Span){0}, "this processor has neither AVX2 with FMA, nor NEON");
+        diagnostic_help(error, "compile for another machine, such as --target x86-64-v3");
+        return NULL;
+    }
+    host.l1_kilobytes = host.l1_kilobytes ? host.l1_kilobytes : machines[0].l1_kilobytes;
+    host.l2_kilobytes = host.l2_kilobytes ? host.l2_kilobytes : machines[0].l2_kilobytes;
+    return target_create(arena, &host);
+}
+
+const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnostics)
+{
+    if (strcmp(name, "host") == 0)
+        return find_host(arena, diagnostics);
+    Text names = {.arena = arena};
+    for (int i = 0; i < COUNT_OF(machines); i++) {
+        if (strcmp(name, machines[i].name) == 0)
+            return target_create(arena, &machines[i]);
+        text_format(&names, ", %s", machines[i].name);
+    }
+    Diagnostic *error = diagnostic_error(diagnostics, (Span){0}, "unknown target '%s'", name);
+    diagnostic_help(error, "the targets are host%s", text_string(&names));
+    return NULL;
+}
+
+bool target_runs_here(const Target *target)
+{
+    return (host_extensions() & target->extensions) == target->extensions;
+}
