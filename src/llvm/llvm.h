@@ -28,7 +28,8 @@ const char *llvm_version(Arena *arena);
 
 typedef struct Jit Jit;
 
-/* Loads an object that was compiled for a target that runs here. NULL after an error. */
+/* Loads an object that was compiled for a target that runs here. NULL after an error. The Jit is in
+ * the diagnostics' arena, and must be destroyed before it. */
 Jit *jit_load(const Code *object, Diagnostics *diagnostics);
 /* For tegel_run, until the Jit is destroyed. */
 TegelEntry *jit_entry(const Jit *jit);

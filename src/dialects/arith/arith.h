@@ -23,6 +23,8 @@ static inline bool op_is_arith(const Op *op)
 
 /* The op that is like an operation of the language, or NULL. */
 const OpDef *arith_like(Operation operation);
+/* Whether an arith op is like an operation, and which. */
+bool arith_operation(const OpDef *def, Operation *operation);
 
 /* One lane of any op but arith.dot. False if the result is undefined. */
 bool arith_evaluate(const OpDef *def, ScalarType type, const ScalarType *operand_types,

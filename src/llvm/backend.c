@@ -1,0 +1,31 @@
+#include "llvm/backend.h"
+
+#include <llvm-c/Target.h>
+#include <pthread.h>
+
+static void start_x86(void)
+{
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+}
+
+static void start_aarch64(void)
+{
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+/* LLVM's registry belongs to the whole process, and has no lock of its own. */
+void backend_start(Architecture architecture)
+{
+    static pthread_once_t x86_started = PTHREAD_ONCE_INIT;
+    static pthread_once_t aarch64_started = PTHREAD_ONCE_INIT;
+    if (architecture == ARCHITECTURE_X86_64)
+        pthread_once(&x86_started, start_x86);
+    else
+        pthread_once(&aarch64_started, start_aarch64);
+}

@@ -1,0 +1,108 @@
+/* A kernel's way through LLVM: a module, a few passes, and the code generator. */
+#include "llvm/llvm.h"
+
+#include "base/bug.h"
+#include "base/embedded.h"
+#include "llvm/backend.h"
+#include "llvm/emitter.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+/* The builder has folded and shared already, and the schedule has the say over loops. So these do
+ * as well as -O3, in a tenth of the time. */
+static const char passes[] =
+    "globaldce,function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+
+static LLVMTargetMachineRef machine_create(const Target *target)
+{
+    backend_start(target->architecture);
+    LLVMTargetRef backend;
+    char *message;
+    if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
+        BUG("LLVM cannot compile for %s: %s", target->triple, message);
+    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->attributes,
+                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+static LLVMModuleRef module_create(LLVMContextRef context, LLVMTargetMachineRef machine,
+                                   const Target *target, const char *name)
+{
+    const Source *helpers = embedded_find("src/llvm/helpers.ll.template");
+    LLVMMemoryBufferRef text =
+        LLVMCreateMemoryBufferWithMemoryRange(helpers->text, helpers->length, name, true);
+    LLVMModuleRef module;
+    char *message;
+    if (LLVMParseIRInContext(context, text, &module, &message))
+        BUG("LLVM cannot read the helpers: %s", message);
+    LLVMSetTarget(module, target->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+    return module;
+}
+
+static void module_optimize(LLVMModuleRef module, LLVMTargetMachineRef machine)
+{
+    char *message;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        BUG("LLVM rejects what was emitted: %s", message);
+    LLVMDisposeMessage(message);
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+    if (error)
+        BUG("LLVM's passes failed: %s", LLVMGetErrorMessage(error));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRef machine,
+                         CodeFormat format, Code *code)
+{
+    if (format == CODE_LLVM) {
+        char *text = LLVMPrintModuleToString(module);
+        code->length = strlen(text);
+        code->bytes = arena_string(arena, text, code->length);
+        LLVMDisposeMessage(text);
+        return;
+    }
+    LLVMMemoryBufferRef buffer;
+    char *message;
+    if (LLVMTargetMachineEmitToMemoryBuffer(
+            machine, module, format == CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &message,
+            &buffer))
+        BUG("LLVM's code generator failed: %s", message);
+    code->length = LLVMGetBufferSize(buffer);
+    code->bytes = arena_string(arena, LLVMGetBufferStart(buffer), code->length);
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
+                         CodeFormat format, Diagnostics *diagnostics)
+{
+    Code *code = NEW(arena, Code);
+    code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
+    LLVMTargetMachineRef machine = machine_create(target);
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = module_create(context, machine, target, kernel->name);
+    bool emitted = emit_kernel(arena, module, kernel, target, code->symbol, diagnostics);
+    if (emitted) {
+        module_optimize(module, machine);
+        module_write(arena, module, machine, format, code);
+    }
+    LLVMDisposeModule(module);
+    LLVMContextDispose(context);
+    LLVMDisposeTargetMachine(machine);
+    return emitted ? code : NULL;
+}
+
+const char *llvm_version(Arena *arena)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned patch;
+    LLVMGetVersion(&major, &minor, &patch);
+    return arena_format(arena, "%u.%u.%u", major, minor, patch);
+}

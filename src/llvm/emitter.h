@@ -1,0 +1,163 @@
+/* What the files that turn a kernel into LLVM's IR have in common.
+ *
+ * A bool is an i1 in a register and a byte in memory. f16 and bf16 are i16 everywhere, which keeps
+ * LLVM's own treatment of them, different on each target, out of the result. */
+#pragma once
+
+#include "dialects/arith/arith.h"
+#include "dialects/loop/loop.h"
+#include "dialects/tiny/tiny.h"
+#include "target/target.h"
+
+#include <llvm-c/Core.h>
+
+enum { SLOT_COUNT = 2 };
+
+/* The function being built: the kernel's entry, or the body of an outermost parallel loop. */
+typedef struct {
+    LLVMValueRef function, call, worker;
+    LLVMBasicBlockRef entry; /* stack space and captures; it is finished last */
+    LLVMBasicBlockRef start, exit;
+    bool streams;
+    struct {
+        LLVMValueRef memory;
+        int64_t bytes;
+    } slots[SLOT_COUNT];
+
+    /* Only in a parallel loop's body. */
+    const Region *body;
+    Values captures;
+    Map captured;
+    int64_t capture_bytes;
+} Frame;
+
+typedef struct {
+    Arena *arena;
+    const Kernel *kernel;
+    const Target *target;
+    Diagnostics *diagnostics;
+    bool failed;
+
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMTypeRef i1, i8, i32, i64, pointer;
+
+    Frame *frame;
+    LLVMValueRef *values;  /* by id */
+    const Value **origins; /* by id: the argument or allocation that a pointer points into */
+    bool *written;         /* by an origin's id */
+    bool writes_anywhere;  /* through a pointer of unknown origin */
+} Emitter;
+
+/* Spell a count and a list, as OPERANDS does. */
+#define LLVM_VALUES(...) COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})), ((LLVMValueRef[]){__VA_ARGS__})
+#define LLVM_TYPES(...) COUNT_OF(((LLVMTypeRef[]){__VA_ARGS__})), ((LLVMTypeRef[]){__VA_ARGS__})
+#define NO_TYPES 0, NULL
+
+/* kernel.c: functions and regions. */
+
+/* Adds the kernel to the module as `symbol`. False after an error. */
+bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
+                 const char *symbol, Diagnostics *diagnostics);
+/* Starts a function whose first parameter is the call, and makes `frame` the current one. */
+void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLVMTypeRef *types);
+void frame_close(Emitter *emitter);
+LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes);
+/* Stack space for the span of one op; the next op that asks for the same slot may be given it. */
+LLVMValueRef frame_slot(Emitter *emitter, int slot, int64_t bytes);
+/* Emits a region's ops, and returns what it yields. */
+LLVMValueRef *emit_region(Emitter *emitter, const Region *region);
+LLVMValueRef emit_value(Emitter *emitter, const Value *value);
+/* Reports an op that has no machine code, and returns NULL. */
+LLVMValueRef emit_refusal(Emitter *emitter, const Op *op, const char *reason);
+
+/* support.c: types, constants and small change. */
+
+LLVMTypeRef emit_type(const Emitter *emitter, const Type *type);
+/* As it is in memory. */
+LLVMTypeRef emit_stored_element(const Emitter *emitter, ScalarType element);
+/* `element`, in a vector as long as `shape` if that is one. */
+LLVMTypeRef type_shaped_as(LLVMTypeRef shape, LLVMTypeRef element);
+LLVMValueRef emit_scalar(LLVMTypeRef type, ScalarType element, Scalar value);
+/* An integer, or a vector with it in every lane. */
+LLVMValueRef emit_integer(const Emitter *emitter, LLVMTypeRef type, int64_t value);
+/* A vector of i32: first, first + step, ... */
+LLVMValueRef emit_ramp(const Emitter *emitter, int first, int step, int lanes);
+LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
+/* The lanes first, first + step, ... of a vector. */
+LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int step, int lanes);
+LLVMValueRef emit_advance(const Emitter *emitter, LLVMTypeRef element, LLVMValueRef pointer,
+                          LLVMValueRef offset);
+LLVMValueRef emit_load(const Emitter *emitter, LLVMTypeRef type, LLVMValueRef address,
+                       int alignment);
+LLVMValueRef emit_store(const Emitter *emitter, LLVMValueRef value, LLVMValueRef address,
+                        int alignment);
+LLVMValueRef emit_declaration(const Emitter *emitter, const char *intrinsic, int type_count,
+                              LLVMTypeRef *types);
+/* Bitcasts each argument to its parameter's type, which may depend on LLVM's version. */
+LLVMValueRef emit_call(const Emitter *emitter, LLVMValueRef function, int count,
+                       LLVMValueRef *arguments);
+/* An intrinsic that is overloaded on its first argument's type. */
+LLVMValueRef emit_intrinsic(const Emitter *emitter, const char *name, int count,
+                            LLVMValueRef *arguments);
+LLVMBasicBlockRef emit_block(const Emitter *emitter, const char *name);
+void emit_into(const Emitter *emitter, LLVMBasicBlockRef block);
+/* Ends the block with a jump, and returns it. */
+LLVMBasicBlockRef emit_jump(const Emitter *emitter, LLVMBasicBlockRef to);
+LLVMValueRef emit_merge(const Emitter *emitter, LLVMValueRef a, LLVMBasicBlockRef from_a,
+                        LLVMValueRef b, LLVMBasicBlockRef from_b);
+void emit_metadata(const Emitter *emitter, LLVMValueRef instruction, const char *kind, int count,
+                   LLVMValueRef *operands);
+
+/* Each emits an op of its kind and returns its only result, or NULL. */
+LLVMValueRef emit_control(Emitter *emitter, const Op *op);
+LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op);
+LLVMValueRef emit_tiny(Emitter *emitter, const Op *op);
+LLVMValueRef emit_access(Emitter *emitter, const Op *op);
+
+/* parallel.c */
+
+void emit_parallel(Emitter *emitter, const Op *op);
+/* A value of the entry function, as a parallel loop's body sees it. */
+LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
+
+/* control.c */
+
+/* Calls the TegelCall's function at that offset, with the call as its first argument. */
+LLVMValueRef emit_runtime_call(Emitter *emitter, size_t offset, LLVMTypeRef result, int count,
+                               LLVMValueRef *arguments);
+void emit_exit_if(Emitter *emitter, LLVMValueRef condition);
+
+/* A loop over [start, end) that is being built. */
+typedef struct {
+    LLVMValueRef index, end;
+    LLVMBasicBlockRef before, body, after;
+} CountedLoop;
+
+CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end);
+/* Returns the block that ends the body. */
+LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop);
+
+/* origins.c: which accesses cannot touch the same memory. */
+
+void origins_find(Emitter *emitter, const Region *region);
+void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *pointer);
+
+/* masked.c: accesses that the target has no instruction for. */
+
+/* A load, store, gather or scatter, in the types that memory holds. */
+typedef struct {
+    LLVMTypeRef type, element;
+    int lanes, element_bytes;
+    LLVMValueRef address;
+    LLVMValueRef offsets; /* NULL for adjacent elements */
+    LLVMValueRef value;   /* NULL for a read */
+    const Value *pointer;
+    const Value *mask; /* NULL for every lane */
+} Transfer;
+
+/* These return what was read, if anything. */
+LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer);
+LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer);
+LLVMValueRef emit_each_lane(Emitter *emitter, const Transfer *transfer);

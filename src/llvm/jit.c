@@ -1,0 +1,55 @@
+/* Running a kernel in this process. It is the same object that would be written to a file, so what
+ * is checked and timed is what gets shipped. */
+#include "llvm/llvm.h"
+
+#include "llvm/backend.h"
+#include "target/host.h"
+
+#include <llvm-c/LLJIT.h>
+
+struct Jit {
+    LLVMOrcLLJITRef engine;
+    TegelEntry *entry;
+};
+
+static LLVMErrorRef link_object(Jit *jit, const Code *object)
+{
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object->bytes, object->length, object->symbol);
+    LLVMErrorRef error =
+        LLVMOrcLLJITAddObjectFile(jit->engine, LLVMOrcLLJITGetMainJITDylib(jit->engine), buffer);
+    LLVMOrcExecutorAddress address = 0;
+    if (!error)
+        error = LLVMOrcLLJITLookup(jit->engine, &address, object->symbol);
+    jit->entry = (TegelEntry *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return error;
+}
+
+Jit *jit_load(const Code *object, Diagnostics *diagnostics)
+{
+    backend_start(host_extensions() & EXTENSION_NEON ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64);
+    Jit *jit = NEW(diagnostics->arena, Jit);
+    LLVMErrorRef error = LLVMOrcCreateLLJIT(&jit->engine, NULL);
+    if (!error)
+        error = link_object(jit, object);
+    if (!error)
+        return jit;
+    char *message = LLVMGetErrorMessage(error);
+    diagnostic_error(diagnostics, (Span){0}, "cannot load the compiled kernel: %s", message);
+    LLVMDisposeErrorMessage(message);
+    jit_destroy(jit);
+    return NULL;
+}
+
+TegelEntry *jit_entry(const Jit *jit)
+{
+    return jit->entry;
+}
+
+void jit_destroy(Jit *jit)
+{
+    if (jit && jit->engine) {
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->engine));
+        jit->engine = NULL;
+    }
+}
