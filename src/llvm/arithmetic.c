@@ -80,7 +80,8 @@ static LLVMValueRef emit_convert(const Emitter *emitter, const Op *op, LLVMValue
 }
 
 /* A mulhi or an average, at twice the width, in the form that LLVM selects one instruction for. */
-static LLVMValueRef emit_widening(const Emitter *emitter, const Op *op, const LLVMValueRef *operands)
+static LLVMValueRef emit_widening(const Emitter *emitter, const Op *op,
+                                  const LLVMValueRef *operands)
 {
     LLVMBuilderRef builder = emitter->builder;
     ScalarType element = op->results[0]->type->element;

@@ -119,10 +119,6 @@ static void emit_report(Emitter *emitter, const Op *op, int first)
     LLVMValueRef numbers = frame_slot(emitter, 0, count * (int64_t)sizeof(int64_t));
     for (int i = 0; i < count; i++) {
         const Value *operand = op->operands[first + i];
-        if (operand->type->def || scalar_type_is_float(operand->type->element)) {
-            emit_refusal(emitter, op, "a message can show only integers");
-            return;
-        }
         LLVMValueRef number =
             LLVMBuildIntCast2(emitter->builder, emit_value(emitter, operand), emitter->i64,
                               scalar_type_is_signed(operand->type->element), "");
@@ -178,8 +174,6 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         emit_require(emitter, op);
         return NULL;
     case LOOP_OP_finish:
-        if (emitter->frame->body)
-            return emit_refusal(emitter, op, "one task of a parallel loop cannot end the others");
         emit_exit_if(emitter, emit_value(emitter, op->operands[0]));
         return NULL;
     case LOOP_OP_report:

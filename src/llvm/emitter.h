@@ -86,7 +86,8 @@ LLVMValueRef emit_integer(const Emitter *emitter, LLVMTypeRef type, int64_t valu
 LLVMValueRef emit_ramp(const Emitter *emitter, int first, int step, int lanes);
 LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
 /* The lanes first, first + step, ... of a vector. */
-LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int step, int lanes);
+LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int step,
+                        int lanes);
 LLVMValueRef emit_advance(const Emitter *emitter, LLVMTypeRef element, LLVMValueRef pointer,
                           LLVMValueRef offset);
 LLVMValueRef emit_load(const Emitter *emitter, LLVMTypeRef type, LLVMValueRef address,

@@ -2,9 +2,10 @@
  * is checked and timed is what gets shipped. */
 #include "llvm/llvm.h"
 
-#include "llvm/backend.h"
 #include "target/host.h"
+#include "llvm/backend.h"
 
+#include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 
 struct Jit {

@@ -7,8 +7,9 @@ static void set_attribute(const Emitter *emitter, LLVMValueRef function, const c
                           const char *value)
 {
     LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                            LLVMCreateStringAttribute(emitter->context, name, (unsigned)strlen(name),
-                                                      value, (unsigned)strlen(value)));
+                            LLVMCreateStringAttribute(emitter->context, name,
+                                                      (unsigned)strlen(name), value,
+                                                      (unsigned)strlen(value)));
 }
 
 static void set_attributes(const Emitter *emitter, LLVMValueRef function)
@@ -127,8 +128,8 @@ LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
 static LLVMValueRef load_argument(const Emitter *emitter, const Value *argument, int position)
 {
     LLVMValueRef list = LLVMGetParam(emitter->frame->function, 1);
-    LLVMValueRef place =
-        emit_advance(emitter, emitter->pointer, list, emit_integer(emitter, emitter->i64, position));
+    LLVMValueRef place = emit_advance(emitter, emitter->pointer, list,
+                                      emit_integer(emitter, emitter->i64, position));
     LLVMValueRef value = emit_load(emitter, emitter->pointer, place, sizeof(void *));
     const Type *type = argument->type;
     if (emit_type(emitter, type) == emitter->pointer)

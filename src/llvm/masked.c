@@ -42,7 +42,8 @@ static LLVMValueRef mask_word(Emitter *emitter, const Transfer *transfer, int fi
     LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, (unsigned)count);
     LLVMValueRef bits = LLVMConstAllOnes(type);
     if (transfer->mask) {
-        LLVMValueRef part = emit_slice(emitter, emit_value(emitter, transfer->mask), first, 1, count);
+        LLVMValueRef part =
+            emit_slice(emitter, emit_value(emitter, transfer->mask), first, 1, count);
         bits = LLVMBuildBitCast(emitter->builder, part, type, "");
     }
     return LLVMBuildZExt(emitter->builder, bits, emitter->i64, "");
@@ -102,8 +103,8 @@ LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer)
     LLVMValueRef all = emit_whole(emitter, transfer);
     emit_jump(emitter, after);
     emit_into(emitter, part);
-    LLVMValueRef some = transfer->lanes > 1 ? copy_part(emitter, transfer, length)
-                                            : LLVMConstNull(transfer->type);
+    LLVMValueRef some =
+        transfer->lanes > 1 ? copy_part(emitter, transfer, length) : LLVMConstNull(transfer->type);
     emit_jump(emitter, after);
     emit_into(emitter, after);
     return transfer->value ? NULL : emit_merge(emitter, all, whole, some, part);

@@ -33,8 +33,8 @@ static void emit_streaming(Emitter *emitter, const Transfer *transfer)
         return;
     }
     LLVMValueRef address = LLVMBuildPtrToInt(builder, transfer->address, emitter->i64, "");
-    LLVMValueRef excess =
-        LLVMBuildAnd(builder, address, emit_integer(emitter, emitter->i64, STREAM_ALIGNMENT - 1), "");
+    LLVMValueRef excess = LLVMBuildAnd(
+        builder, address, emit_integer(emitter, emitter->i64, STREAM_ALIGNMENT - 1), "");
     LLVMBasicBlockRef aligned = emit_block(emitter, "aligned");
     LLVMBasicBlockRef unaligned = emit_block(emitter, "unaligned");
     LLVMBasicBlockRef after = emit_block(emitter, "after");
@@ -44,8 +44,8 @@ static void emit_streaming(Emitter *emitter, const Transfer *transfer)
     emit_jump(emitter, after);
     emit_into(emitter, unaligned);
     /* Volatile, or LLVM would merge the two stores into a plain one. */
-    LLVMSetVolatile(emit_store(emitter, transfer->value, transfer->address, transfer->element_bytes),
-                    true);
+    LLVMSetVolatile(
+        emit_store(emitter, transfer->value, transfer->address, transfer->element_bytes), true);
     emit_jump(emitter, after);
     emit_into(emitter, after);
 }
@@ -90,26 +90,24 @@ static LLVMValueRef emit_native(Emitter *emitter, const Transfer *transfer)
 
 static Transfer describe(Emitter *emitter, const Op *op)
 {
-    bool writes = op->result_count == 0;
-    const Type *type = writes ? op->operands[0]->type : op->results[0]->type;
-    Value *const *operands = op->operands + writes;
+    PointerAccess access = tiny_access(op);
     Transfer transfer = {
-        .element = emit_stored_element(emitter, type->element),
-        .lanes = (int)type_element_count(type),
-        .element_bytes = scalar_type_bytes(type->element),
-        .address = emit_value(emitter, operands[0]),
-        .pointer = operands[0],
-        .mask = op->operand_count > 2 + writes ? operands[2] : NULL,
+        .element = emit_stored_element(emitter, access.type->element),
+        .lanes = (int)type_element_count(access.type),
+        .element_bytes = scalar_type_bytes(access.type->element),
+        .address = emit_value(emitter, access.pointer),
+        .pointer = access.pointer,
+        .mask = access.mask,
     };
-    transfer.type = type_shaped_as(emit_type(emitter, type), transfer.element);
-    LLVMValueRef offset = emit_value(emitter, operands[1]);
-    if (op->def == TINY(gather) || op->def == TINY(scatter))
+    transfer.type = type_shaped_as(emit_type(emitter, access.type), transfer.element);
+    LLVMValueRef offset = emit_value(emitter, access.offset);
+    if (access.offset->type->def)
         transfer.offsets = offset;
     else
         transfer.address = emit_advance(emitter, transfer.element, transfer.address, offset);
-    if (writes)
-        transfer.value = LLVMBuildZExtOrBitCast(
-            emitter->builder, emit_value(emitter, op->operands[0]), transfer.type, "");
+    if (access.value)
+        transfer.value = LLVMBuildZExtOrBitCast(emitter->builder, emit_value(emitter, access.value),
+                                                transfer.type, "");
     Scalar constant;
     if (transfer.mask && value_constant(transfer.mask, &constant) && constant.u)
         transfer.mask = NULL;
@@ -120,8 +118,7 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op)
 {
     Transfer transfer = describe(emitter, op);
     bool plain = !transfer.mask && !transfer.offsets;
-    const Attribute *stream = op_attribute(op, "stream");
-    if (plain && transfer.value && stream && stream->scalar.u) {
+    if (plain && transfer.value && op_int(op, "stream", 0)) {
         emit_streaming(emitter, &transfer);
         return NULL;
     }

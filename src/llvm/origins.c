@@ -42,8 +42,9 @@ void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *
         return;
     LLVMValueRef zero = LLVMConstNull(emitter->i64);
     LLVMValueRef root = metadata_string(emitter, "origins");
-    LLVMValueRef parts[] = {metadata_string(emitter, arena_format(emitter->arena, "%d", origin->id)),
-                            LLVMMDNodeInContext(emitter->context, &root, 1), zero};
+    LLVMValueRef parts[] = {
+        metadata_string(emitter, arena_format(emitter->arena, "%d", origin->id)),
+        LLVMMDNodeInContext(emitter->context, &root, 1), zero};
     LLVMValueRef type = LLVMMDNodeInContext(emitter->context, parts, COUNT_OF(parts));
     emit_metadata(emitter, access, "tbaa", LLVM_VALUES(type, type, zero));
     bool is_input = !origin->op && !emitter->written[origin->id] && !emitter->writes_anywhere;

@@ -1,6 +1,8 @@
 /* What is left of the tiny dialect in the arith stage: constants, moves between lanes, pointers. */
 #include "llvm/emitter.h"
 
+#include "dialects/tiny/arithmetic.h"
+
 enum { MEMORY_ALIGNMENT = 64 };
 
 static LLVMValueRef *emit_list(const Emitter *emitter, const Attribute *list, LLVMTypeRef type,
@@ -63,8 +65,8 @@ static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int la
     LLVMValueRef ones = LLVMConstAllOnes(emitter->i64);
     LLVMValueRef bits = LLVMBuildNot(builder, LLVMBuildShl(builder, ones, count, ""), "");
     if (lanes == 64)
-        bits = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, count, all, ""), ones, bits,
-                               "");
+        bits = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, count, all, ""), ones,
+                               bits, "");
     bits = LLVMBuildTrunc(builder, bits, LLVMIntTypeInContext(emitter->context, lanes), "");
     return LLVMBuildBitCast(builder, bits, LLVMVectorType(emitter->i1, lanes), "");
 }
@@ -91,16 +93,16 @@ static LLVMValueRef emit_extract(Emitter *emitter, const Op *op)
     LLVMValueRef vector = emit_value(emitter, op->operands[0]);
     LLVMValueRef last =
         emit_integer(emitter, emitter->i64, type_element_count(op->operands[0]->type) - 1);
-    LLVMValueRef lane = LLVMBuildAnd(emitter->builder, emit_value(emitter, op->operands[1]), last, "");
+    LLVMValueRef lane =
+        LLVMBuildAnd(emitter->builder, emit_value(emitter, op->operands[1]), last, "");
     return LLVMBuildExtractElement(emitter->builder, vector, lane, "");
 }
 
 /* Only `any` and `all` get this far: a machine tests a whole mask at once. */
 static LLVMValueRef emit_reduce(Emitter *emitter, const Op *op)
 {
-    Combine combine;
-    if (!combine_parse(op_attribute(op, "combine")->string, &combine) ||
-        (combine != COMBINE_ANY && combine != COMBINE_ALL))
+    Combine combine = op_combine(op);
+    if (combine != COMBINE_ANY && combine != COMBINE_ALL)
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
     LLVMValueRef mask = emit_value(emitter, op->operands[0]);
     return emit_intrinsic(

@@ -19,3 +19,6 @@ PassFunction pass_unroll;   /* loop */
 PassFunction pass_promote;  /* loop: hands stored tiles straight to their loads */
 PassFunction pass_place;    /* loop: gives each tile.alloc its memory */
 PassFunction pass_split;    /* tiny: tiles to vectors, buffers to pointers */
+PassFunction pass_narrow;   /* arith: vectors of index to a scalar plus a vector of i32 */
+PassFunction pass_idioms;   /* arith: one op for a widening, a step and a narrowing */
+PassFunction pass_expand;   /* arith: the language's arithmetic to the machine's */

@@ -26,6 +26,9 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 static const Pass passes[] = {
     CANONICALIZE(STAGE_LOOP),
     CANONICALIZE(STAGE_TINY),
+    {"narrow",   STAGE_ARITH, pass_narrow,   "Computes vectors of indices in 32 bits, beside a scalar"},
+    {"idioms",   STAGE_ARITH, pass_idioms,   "Finds averages, high products and saturating sums"},
+    {"expand",   STAGE_ARITH, pass_expand,   "Writes the language's arithmetic in the machine's"},
     {"cse",      STAGE_ARITH, pass_cse,      "Shares equal pure ops, and drops unused ones"},
 };
 /* clang-format on */

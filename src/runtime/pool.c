@@ -1,5 +1,6 @@
-/* The thread pool. A parallel loop is a job that its caller starts on at once, and that idle threads
- * may join. Nobody waits for a thread to become free, so loops may nest and callers may be many. */
+/* The thread pool. A parallel loop is a job that its caller starts on at once, and that idle
+ * threads may join. Nobody waits for a thread to become free, so loops may nest and callers may be
+ * many. */
 #include "runtime/float_mode.h"
 #include "runtime/runtime.h"
 
@@ -31,8 +32,9 @@ typedef struct {
     atomic_uint posts;
 } Pool;
 
-#define EMPTY_POOL                                                             \
-    {.lock = PTHREAD_MUTEX_INITIALIZER, .job_posted = PTHREAD_COND_INITIALIZER, \
+#define EMPTY_POOL                           \
+    {.lock = PTHREAD_MUTEX_INITIALIZER,      \
+     .job_posted = PTHREAD_COND_INITIALIZER, \
      .helper_left = PTHREAD_COND_INITIALIZER}
 
 static Pool pool = EMPTY_POOL;

@@ -45,7 +45,8 @@ unsigned host_extensions(void)
         !has_all(leaf_read(0x80000001, 0).ecx, bit_LZCNT) || !has_all(saved_state(), SAVES_YMM))
         return 0;
     unsigned found = EXTENSION_X86_64_V3 | (latest.eax & AVX_VNNI ? EXTENSION_AVX_VNNI : 0);
-    if (!has_all(more.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL) ||
+    if (!has_all(more.ebx,
+                 bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL) ||
         !has_all(saved_state(), SAVES_ZMM))
         return found;
     return found | EXTENSION_X86_64_V4 | (more.ecx & bit_AVX512VNNI ? EXTENSION_AVX512_VNNI : 0) |

@@ -96,8 +96,8 @@ static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
     Machine host = {"host", host_extensions(), host_cache_bytes(1) / 1024,
                     host_cache_bytes(2) / 1024};
     if (!host.extensions) {
-        Diagnostic *error = diagnostic_error(
-            diagnostics, (Span){0}, "this processor has neither AVX2 with FMA, nor NEON");
+        Diagnostic *error = diagnostic_error(diagnostics, (Span){0},
+                                             "this processor has neither AVX2 with FMA, nor NEON");
         diagnostic_help(error, "compile for another machine, such as --target x86-64-v3");
         return NULL;
     }

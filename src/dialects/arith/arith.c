@@ -1,6 +1,7 @@
 /* The arith dialect's table, and which types each of its ops takes. */
 #include "dialects/arith/arith.h"
 
+#include "dialects/tiny/arithmetic.h"
 #include "dialects/tiny/tiny.h"
 
 /* For an op that is like nothing in the language. */
@@ -87,26 +88,19 @@ static bool verify_arith(const Op *op, Diagnostics *diagnostics)
     return false;
 }
 
+/* Where an op is undefined any value will do, so the language's rules hold here too. */
 static Value *fold_arith(Builder *builder, const Op *op)
 {
     const Type *type = op->results[0]->type;
-    if (op->def == ARITH(dot))
+    Operation operation;
+    if (!arith_operation(op->def, &operation))
         return NULL;
-    if ((op->def == ARITH(convert) || op->def == ARITH(bitcast)) && op->operands[0]->type == type)
-        return op->operands[0];
-    ScalarType types[MAX_ARITY];
-    Scalar constants[MAX_ARITY];
-    if (op->def == ARITH(select) && value_constant(op->operands[0], constants))
-        return op->operands[constants[0].u ? 1 : 2];
-    for (int i = 0; i < op->operand_count; i++) {
-        types[i] = op->operands[i]->type->element;
-        if (!value_constant(op->operands[i], &constants[i]))
-            return NULL;
-    }
-    Scalar result;
-    if (!arith_evaluate(op->def, type->element, types, constants, &result))
-        return NULL;
-    return tiny_constant(builder, type, result);
+    Arithmetic arithmetic = arithmetic_create(operation, type->element, op->operands);
+    Value *folded = arithmetic_fold(builder, &arithmetic);
+    Scalar constant;
+    if (folded && folded->type != type && value_constant(folded, &constant))
+        return tiny_constant(builder, type, constant);
+    return folded && folded->type == type ? folded : NULL;
 }
 
 const OpDef arith_ops[ARITH_OP_COUNT] = {

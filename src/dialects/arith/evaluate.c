@@ -1,4 +1,4 @@
-/* What each arith op gives in one lane. Folding and the simulator both ask here. */
+/* What each arith op gives in one lane. The simulator asks here. */
 #include "dialects/arith/arith.h"
 
 #include <float.h>
