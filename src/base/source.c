@@ -68,6 +68,12 @@ Span span_join(Span first, Span last)
     return first;
 }
 
+bool span_contains(Span outer, Span inner)
+{
+    return inner.source && inner.source == outer.source && inner.start >= outer.start &&
+           inner.end <= outer.end;
+}
+
 const char *span_text(Arena *arena, Span span)
 {
     return span.source ? arena_string(arena, span.source->text + span.start, span.end - span.start)

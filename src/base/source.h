@@ -35,6 +35,8 @@ Position span_position(Span span);
 uint32_t span_line_start(Span span);
 /* From the start of `first` to the end of `last`. */
 Span span_join(Span first, Span last);
+/* Whether `inner` is somewhere, and all of it is within `outer`. */
+bool span_contains(Span outer, Span inner);
 const char *span_text(Arena *arena, Span span);
 
 static inline bool utf8_starts_character(char byte)
