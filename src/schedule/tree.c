@@ -1,4 +1,4 @@
-/* Questions about a loop tree. edit.c changes one. */
+/* Questions about a loop tree. draft.c changes one. */
 #include "schedule/tree.h"
 
 Placement *tree_placement(const Tree *tree, const Group *group)

@@ -24,10 +24,13 @@ typedef struct {
     VEC(Cut) cuts;
     Span parallel, split, unroll; /* the lines that asked for these */
     int64_t unroll_factor;        /* 0 for in full */
+    Span merged;                  /* the latest line that merged another loop into it */
+    Span hoisted; /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
 
 typedef struct {
     const Definition *definition; /* strict, and as inline, copy and clone have left it */
+    Arrays reads;                 /* what that reads, each once */
     Span vectorize;
     const Variable *along; /* where the script said that the lanes run */
     bool tensorize;
