@@ -6,12 +6,11 @@
 
 static const Cell undefined = {.undefined = true};
 
-Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, int64_t at)
+/* The place in `part` of the element that is repeated at this place in `whole`. */
+static int64_t place_repeated(const Type *part, const Type *whole, int64_t at)
 {
-    const Type *part = value->type;
-    const Cell *cells = value_cells(thread, value);
     if (part->rank <= 1)
-        return cells[part->rank && part->shape[0] > 1 ? at : 0];
+        return part->rank && part->shape[0] > 1 ? at : 0;
     int64_t own = 0;
     int64_t stride = 1;
     for (int axis = part->rank - 1; axis >= 0; axis--) {
@@ -20,7 +19,12 @@ Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, 
         stride *= part->shape[axis];
         at /= whole->shape[axis];
     }
-    return cells[own];
+    return own;
+}
+
+Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, int64_t at)
+{
+    return value_cells(thread, value)[place_repeated(value->type, whole, at)];
 }
 
 /* Whether this one operand of an `and` or an `or` settles the result. */
@@ -126,25 +130,38 @@ bool step_machine_arithmetic(Thread *thread, Step *step)
     return true;
 }
 
+/* Factor `i` of the group that goes to one element of a dot product. A vector has each group's
+ * factors side by side, and a tile has them along its first axis. */
+static Cell factor_at(const Thread *thread, const Value *factors, const Type *sum, int64_t at,
+                      int64_t i, int64_t group)
+{
+    const Type *type = factors->type;
+    const Cell *cells = value_cells(thread, factors);
+    if (type->rank == sum->rank)
+        return cells[at * group + i];
+    Type slice = {type->def, type->element, sum->rank, type->shape + 1};
+    return cells[i * type_element_count(&slice) + place_repeated(&slice, sum, at)];
+}
+
 bool step_dot(Thread *thread, Step *step)
 {
-    enum { MAX_SHARE = 4 };
+    enum { MAX_GROUP = 4 };
     const Op *op = step->op;
-    const Type *factors = op->operands[1]->type;
-    int64_t lanes = op->results[0]->type->shape[0];
-    int64_t share = factors->shape[0] / lanes;
-    for (int64_t lane = 0; lane < lanes; lane++) {
-        Cell sum = value_cells(thread, op->operands[0])[lane];
-        Scalar shares[2][MAX_SHARE];
+    const Type *type = op->results[0]->type;
+    ScalarType factor = op->operands[1]->type->element;
+    int group = scalar_type_bytes(type->element) / scalar_type_bytes(factor);
+    for (int64_t at = 0, count = type_element_count(type); at < count; at++) {
+        Cell sum = cell_repeated(thread, op->operands[0], type, at);
+        Scalar factors[2][MAX_GROUP];
         for (int side = 0; side < 2; side++) {
-            const Cell *cells = value_cells(thread, op->operands[1 + side]) + lane * share;
-            for (int64_t i = 0; i < share; i++) {
-                shares[side][i] = cells[i].scalar;
-                sum.undefined |= cells[i].undefined;
+            for (int i = 0; i < group; i++) {
+                Cell cell = factor_at(thread, op->operands[1 + side], type, at, i, group);
+                factors[side][i] = cell.scalar;
+                sum.undefined |= cell.undefined;
             }
         }
-        sum.scalar = arith_evaluate_dot(factors->element, sum.scalar, shares[0], shares[1]);
-        value_cells(thread, op->results[0])[lane] = sum;
+        sum.scalar = arith_evaluate_dot(factor, sum.scalar, factors[0], factors[1]);
+        value_cells(thread, op->results[0])[at] = sum;
     }
     return true;
 }

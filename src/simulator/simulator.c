@@ -20,6 +20,7 @@ static const struct {
     {TILE(broadcast), step_repeat},
     {TILE(iota), step_iota},
     {TILE(reduce), step_reduce},
+    {TILE(matmul), step_dot},
     {TILE(view), step_view},
     {TILE(alloc), step_alloc},
     {TILE(table), step_table},
