@@ -6,26 +6,10 @@
  * checked as the kernel runs has an EXPR_CHECK in that mask. */
 #pragma once
 
-#include "affine/facts.h"
-#include "algorithm/algorithm.h"
+#include "bounds/domain.h"
 
-/* [start, end) */
-typedef struct {
-    const Index *start, *end;
-} Interval;
-
-/* Nothing is needed unless `live` is positive and every interval has something in it. */
-typedef struct {
-    int rank;
-    Interval *intervals;
-    const Index *live;
-} Box;
-
-/* A subscript that could not be proven in range. */
+/* A subscript that is checked as the kernel runs. */
 struct RangeCheck {
-    const Span *site;
-    const Array *array; /* NULL for a list */
-    int dimension;
     /* The rendered error: `%d` stands for a number given at run time, and `%%` for a percent sign.
      * The numbers of an EXPR_CHECK are its subscript and its extent. */
     const char *message;
@@ -41,7 +25,7 @@ typedef struct {
     Span span;
 } EntryCheck;
 
-typedef struct Translator Translator;
+typedef VEC(EntryCheck) EntryChecks;
 
 typedef struct {
     const Algorithm *algorithm;
@@ -49,21 +33,14 @@ typedef struct {
     Translator *translator;
     /* In order: those on sizes, params and shapes; then, unless `work` is not positive and the
      * call is over, those on reads. */
-    VEC(EntryCheck) argument_checks, read_checks;
+    EntryChecks argument_checks, read_checks;
     const Index *work;
     const Facts *facts; /* what holds once every check has passed */
     /* By array id: an input's or output's shape, or the part of an intermediate that is computed
-     * (`live` is 0 if nothing reads it). Their symbols and calls mean expressions: see below. */
+     * (`live` is 0 if nothing reads it). Their symbols and calls each have a Meaning. */
     Box *boxes;
     Map strict; /* from each of the algorithm's definitions to its strict form */
 } Bounds;
 
 /* NULL after errors. */
 Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *diagnostics);
-
-/* The `meaning` of a symbol or call in a box or an entry check: the value of an integer
- * expression, which is invariant but for a call's `argument`. */
-typedef struct {
-    const Expr *expr;
-    const Variable *argument;
-} Meaning;

@@ -9,6 +9,13 @@ Exprs definition_parts(Arena *arena, const Definition *definition);
 /* The arrays that it reads, each once. The old value that `+=` and the like take is not a read. */
 Arrays definition_reads(Arena *arena, const Definition *definition);
 
+/* The pure variable that is its subscript in this place, or NULL. */
+const Variable *definition_pure_variable(const Definition *definition, int dimension);
+/* One of the steps of an EXPR_REDUCE. */
+Step reduction_step(const Expr *reduce, int number);
+/* The end of a range that is empty wherever `mask` is false, if it rests on data. */
+const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
+
 /* A read's mask; the constant true if it has none. */
 const Expr *read_mask(ExprPool *pool, const Expr *read);
 const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
