@@ -11,6 +11,7 @@ typedef struct {
     const Kernel *kernel;
     Diagnostics *diagnostics;
     const Value **in_sight; /* by id */
+    bool *doubtful;         /* by id: made by an op that is at fault, or from such a value */
     int faults;
 } Verifier;
 
@@ -139,14 +140,17 @@ static bool verify_letters(const Verifier *verifier, const Op *op, const char *n
     return true;
 }
 
+static bool is_in_sight(const Verifier *verifier, const Value *value)
+{
+    return value->id < verifier->kernel->value_count && verifier->in_sight[value->id] == value;
+}
+
 static bool verify_in_sight(const Verifier *verifier, const Op *op)
 {
-    for (int i = 0; i < op->operand_count; i++) {
-        const Value *value = op->operands[i];
-        if (value->id >= verifier->kernel->value_count || verifier->in_sight[value->id] != value)
+    for (int i = 0; i < op->operand_count; i++)
+        if (!is_in_sight(verifier, op->operands[i]))
             return op_error(op, verifier->diagnostics,
                             "uses, as operand %d, a value that is not defined before it", i + 1);
-    }
     return true;
 }
 
@@ -224,6 +228,21 @@ static bool verify_op(const Verifier *verifier, const Op *op)
     return true;
 }
 
+/* Hooks may look at the ops that made their operands, and must be able to trust them. */
+static void judge_op(Verifier *verifier, const Op *op)
+{
+    bool doubtful = false;
+    for (int i = 0; i < op->operand_count; i++)
+        doubtful |=
+            is_in_sight(verifier, op->operands[i]) && verifier->doubtful[op->operands[i]->id];
+    if (!doubtful && !verify_op(verifier, op)) {
+        verifier->faults++;
+        doubtful = true;
+    }
+    for (int i = 0; i < op->result_count; i++)
+        verifier->doubtful[op->results[i]->id] = doubtful;
+}
+
 static void set_in_sight(Verifier *verifier, int count, Value *const *values, bool in_sight)
 {
     for (int i = 0; i < count; i++)
@@ -238,7 +257,7 @@ static void verify_region(Verifier *verifier, const Region *region, Span span)
         if (verifier->faults >= MAX_IR_FAULTS)
             break;
         verify_types(verifier, op->span, op->result_count, op->results);
-        verifier->faults += !verify_op(verifier, op);
+        judge_op(verifier, op);
         for (int i = 0; i < op->def->regions; i++)
             verify_region(verifier, op->regions[i], op->span);
         set_in_sight(verifier, op->result_count, op->results, true);
@@ -253,7 +272,8 @@ bool kernel_verify(const Kernel *kernel, Diagnostics *diagnostics)
     Arena *arena = arena_create();
     Verifier verifier = {.kernel = kernel,
                          .diagnostics = diagnostics,
-                         .in_sight = NEW_ARRAY(arena, const Value *, kernel->value_count)};
+                         .in_sight = NEW_ARRAY(arena, const Value *, kernel->value_count),
+                         .doubtful = NEW_ARRAY(arena, bool, kernel->value_count)};
     EACH (argument, kernel->body->arguments) {
         if (argument->type->def && !argument->type->def->is_address) {
             diagnostic_error(diagnostics, kernel->span,

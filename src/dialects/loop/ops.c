@@ -73,8 +73,9 @@ static bool verify_message(const Op *op, Diagnostics *diagnostics, int first)
     for (const char *at = message; (at = strchr(at, '%')); at += at[1] == '%' ? 2 : 1)
         places += at[1] == 'd';
     if (places != op->operand_count - first)
-        return op_error(op, diagnostics, "needs a %%d in its `message` for each number: %d, not %d",
-                        op->operand_count - first, places);
+        return op_error(op, diagnostics,
+                        "needs an operand for each %%d in its `message`: %d, not %d", places,
+                        op->operand_count - first);
     for (int i = first; i < op->operand_count; i++) {
         const Type *type = op->operands[i]->type;
         if (type->def || scalar_type_is_float(type->element))
