@@ -37,7 +37,9 @@ static void check_entry(Machine *machine, const EntryCheck *check, Text *error)
         return;
     const Index *const *number = check->numbers.items;
     for (const char *at = check->message; *at; at++) {
-        if (*at == '%' && *++at == 'd')
+        bool escaped = *at == '%';
+        at += escaped;
+        if (escaped && *at == 'd')
             text_format(error, "%lld", (long long)evaluate_index(machine, *number++));
         else
             text_append(error, at, 1);
@@ -101,7 +103,7 @@ static void check_overlaps(Machine *machine)
 }
 
 /* False if the box is empty. */
-static bool evaluate_box(Machine *machine, const Box *box, Hull *region)
+static bool evaluate_box(Machine *machine, const Box *box, Region *region)
 {
     if (evaluate_index(machine, box->live) <= 0)
         return false;
@@ -115,11 +117,11 @@ static bool evaluate_box(Machine *machine, const Box *box, Hull *region)
 }
 
 /* Arrays that are defined together are computed together, over all that is needed of any. */
-static bool group_region(Machine *machine, const Box *boxes, const Group *group, Hull *hull)
+static bool group_region(Machine *machine, const Box *boxes, const Group *group, Region *hull)
 {
     bool needed = false;
     EACH (array, group->arrays) {
-        Hull region = {0};
+        Region region = {0};
         if (!evaluate_box(machine, &boxes[array->id], &region))
             continue;
         for (int d = 0; d < array->rank; d++) {
@@ -133,7 +135,7 @@ static bool group_region(Machine *machine, const Box *boxes, const Group *group,
     return needed;
 }
 
-static void allocate(Machine *machine, const Array *array, const Hull *region)
+static void allocate(Machine *machine, const Array *array, const Region *region)
 {
     Storage *storage = &machine->storage[array->id];
     for (int d = 0; d < array->rank; d++) {
@@ -162,7 +164,7 @@ typedef struct {
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
 static Loop pure_loop(Machine *machine, const Definition *definition, const Variable *variable,
-                      const Hull *region)
+                      const Region *region)
 {
     int64_t start = INT64_MIN, end = INT64_MAX;
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
@@ -177,7 +179,7 @@ static Loop pure_loop(Machine *machine, const Definition *definition, const Vari
 }
 
 static Statement statement_prepare(Machine *machine, const Definition *definition,
-                                   const Hull *region)
+                                   const Region *region)
 {
     Arena *arena = machine->arena;
     Arrays arrays = definition->group->arrays;
@@ -243,7 +245,7 @@ static void run_groups(Machine *machine, const Box *boxes)
 {
     VEC(Statement) statements = {0};
     EACH (group, machine->algorithm->groups) {
-        Hull region = {0};
+        Region region = {0};
         machine->definition = NULL;
         if (machine->failed || !group_region(machine, boxes, group, &region))
             continue;
@@ -303,14 +305,14 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
     return machine_finish(&machine, error);
 }
 
-bool reference_survey(const Bounds *bounds, void *const *arguments, Hull *hulls, bool *computed,
+bool reference_survey(const Bounds *bounds, void *const *arguments, Region *regions, bool *computed,
                       Text *error)
 {
     Machine machine = machine_start(bounds->algorithm, arguments);
     bool has_work = enter(&machine, bounds, error);
     EACH (group, bounds->algorithm->groups)
         computed[group_at] =
-            has_work && group_region(&machine, bounds->boxes, group, &hulls[group_at]);
+            has_work && group_region(&machine, bounds->boxes, group, &regions[group_at]);
     return machine_finish(&machine, error);
 }
 
