@@ -50,7 +50,9 @@ $(BUILD)/packages-found: scripts/packages
 	@CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages check build
 	@mkdir -p $(GENERATED) && touch $@
 
-# Generated sources
+# Generated sources. Naming them here keeps make from deleting them as intermediate.
+
+generated: $(PARSERS) $(PARSERS:.c=.h) $(LEXERS)
 
 $(GENERATED)/%.c $(GENERATED)/%.h: grammar/%.y | $(BUILD)/packages-found
 	$(call say,BISON,$<) bison -Wall -Werror --header=$(GENERATED)/$*.h -o $(GENERATED)/$*.c $<
@@ -104,7 +106,7 @@ install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
 demo:
 	@$(install) build
 	@+$(again) all
-	@scripts/demo $(BUILD)
+	@demo/run $(BUILD)
 
 test:
 	@$(install) build test
@@ -149,8 +151,7 @@ format: $(RUFF)
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all demo test golden-update bench lint lint-format lint-python lint-tidy format clean
-.SECONDARY: $(PARSERS) $(PARSERS:.c=.h) $(LEXERS)
+.PHONY: all generated demo test golden-update bench lint lint-format lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

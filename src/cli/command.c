@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-const Command *const commands[] = {&help_command, NULL};
+const Command *const commands[] = {&run_command,   &check_command, &compile_command,
+                                   &bench_command, &help_command,  NULL};
 
 const Command *command_find(const char *name)
 {

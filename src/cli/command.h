@@ -18,10 +18,10 @@ typedef struct {
     Status (*run)(Arena *arena, int count, char *const *words);
 } Command;
 
-extern const Command help_command;
+extern const Command run_command, check_command, compile_command, bench_command, help_command;
 
 /* Ended by NULL. */
-extern const Command *const commands[];
+extern const Command run_command, check_command, compile_command, bench_command, *const commands[];
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
 

@@ -1,10 +1,10 @@
 #include "lower/pipeline.h"
 
+#include "base/clock.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
 
 #include <string.h>
-#include <time.h>
 
 static Kernel *pass_canonicalize(const Kernel *kernel, const Target *target)
 {
@@ -65,21 +65,14 @@ const Pass *pass_find(const char *name)
     return NULL;
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kernel *kernel)
 {
-    double start = seconds_now();
+    double start = clock_seconds();
     pipeline->running = pass;
     const Kernel *next = pass->run(kernel, pipeline->target);
     pipeline->running = NULL;
     VEC_PUSH(context_arena(kernel->context), pipeline->times,
-             (PassTime){pass->name, seconds_now() - start});
+             (PassTime){pass->name, clock_seconds() - start});
 
     if (pipeline->verifies && !kernel_verify(next, pipeline->diagnostics)) {
         diagnostic_error(pipeline->diagnostics, (Span){0},

@@ -1,0 +1,128 @@
+/* tegel bench: checks schedules, then times them in turns. */
+#include "cli/job.h"
+#include "cli/report.h"
+#include "driver/sizes.h"
+
+#include <string.h>
+
+typedef struct {
+    const Job *job;
+    CheckReport check;
+    Work work;
+    Timing *timings;
+} Results;
+
+static double compile_ms(const Results *results, const Variant *variant)
+{
+    return (results->job->reading_seconds + variant->seconds) * 1e3;
+}
+
+static void show_json_string(const char *text)
+{
+    putchar('"');
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        printf(*at < ' ' ? "\\u%04x" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    putchar('"');
+}
+
+static void show_json(const Results *results)
+{
+    EACH (verdict, results->check.verdicts) {
+        const Timing *timing = &results->timings[verdict_at];
+        fputs("{\"schedule\": ", stdout);
+        show_json_string(verdict.variant->name);
+        printf(
+            ", \"min_ms\": %.6g, \"median_ms\": %.6g, \"compile_ms\": %.6g, \"check\": \"%s\"}\n",
+            timing->least * 1e3, timing->median * 1e3, compile_ms(results, verdict.variant),
+            verdict_word(&verdict));
+    }
+}
+
+static void show_table(const Results *results)
+{
+    const Job *job = results->job;
+    int threads = job->options.threads ? (int)job->options.threads : tegel_default_threads();
+    const char *sizes = call_describe(job->call, NULL);
+    printf("%s%s%s on %s, %d thread%s%s\n", job->bounds->algorithm->name, *sizes ? " " : "", sizes,
+           job->compiler->target->name, threads, threads == 1 ? "" : "s",
+           job->options.cold ? ", cold caches" : "");
+
+    int width = report_name_width(&results->check);
+    width = width < (int)strlen("schedule") ? (int)strlen("schedule") : width;
+    printf("%-*s %10s %10s %8s %8s %8s %11s  %s\n", width, "schedule", "min ms", "median ms",
+           "speed-up", "GFLOP/s", "GB/s", "compile ms", "check");
+    EACH (verdict, results->check.verdicts) {
+        const Timing *timing = &results->timings[verdict_at];
+        double giga = timing->least * 1e9;
+        printf("%-*s %10.4g %10.4g %7.2fx %8s %8.2f %11.1f  %s\n", width, verdict.variant->name,
+               timing->least * 1e3, timing->median * 1e3, results->timings[0].least / timing->least,
+               results->work.is_guess
+                   ? "-"
+                   : arena_format(job->arena, "%.2f", results->work.arithmetic / giga),
+               results->work.bytes / giga, compile_ms(results, verdict.variant),
+               verdict_word(&verdict));
+    }
+    report_coverage(&results->check, stdout);
+}
+
+static Status time_variants(Job *job, Results *results)
+{
+    int count = job->variants.count;
+    Runner *runners = NEW_ARRAY(job->arena, Runner, count);
+    EACH (variant, job->variants)
+        runners[variant_at] =
+            (Runner){.entry = variant->entry, .threads = (int)job->options.threads};
+    results->timings = NEW_ARRAY(job->arena, Timing, count);
+    TimingOptions options = {job->options.seconds, job->options.cold};
+    const char *failure = runners_time(runners, count, job->call, options, results->timings);
+    if (failure)
+        failure = arena_format(job->arena,
+                               "%shelp: if random data is to blame, give NAME=FILE or "
+                               "NAME=random:0..N\n",
+                               failure);
+    return job_report_call(job, failure);
+}
+
+static Status bench(Job *job)
+{
+    Results results = {.job = job};
+    if (!job_schedule(job) || !job_bind_inputs(job))
+        return STATUS_FAULT;
+    sizes_typical(job->bounds, job->call);
+    if (!call_resolve(job->call, &job->diagnostics) ||
+        job_report_call(job, work_estimate(job->bounds, job->call, &results.work)) ||
+        !job_check(job, true, &results.check))
+        return STATUS_FAULT;
+    if (check_report_failed(&results.check)) {
+        report_verdicts(&results.check, stderr);
+        return STATUS_FAULT;
+    }
+    if (!call_allocate(job->call, job->options.seed, GUARD_NONE, &job->diagnostics) ||
+        time_variants(job, &results))
+        return STATUS_FAULT;
+    (job->options.json ? show_json : show_table)(&results);
+    return STATUS_SUCCESS;
+}
+
+static Status bench_words(Arena *arena, int count, char *const *words)
+{
+    return job_run(arena, &bench_command, FOR_BENCH, count, words, bench);
+}
+
+const Command bench_command = {
+    .name = "bench",
+    .usage = "ALG SCHED... [NAME=VALUE...] [OPTION...]",
+    .summary = "Checks schedules, then times them side by side",
+    .details = "Inputs that are left out are random, and sizes that are left out are chosen.\n"
+               "An empty file, such as /dev/null, is the plain schedule.\n\n"
+               "Options:\n"
+               "  --seconds X      To spend timing each schedule; 0.5 by default\n"
+               "  --cold           Empties the caches before each call\n"
+               "  --json           Prints an object a line in place of the table\n"
+               "  --tolerance X    As for check\n"
+               "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
+               "Examples:\n"
+               "  tegel bench blur.alg tiled.sched sliding.sched img=photo.png\n"
+               "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
+    .run = bench_words,
+};

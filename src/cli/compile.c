@@ -1,0 +1,112 @@
+/* tegel compile: a kernel as a library for C programs, or the text of any stage on the way. */
+#include "cli/files/output.h"
+#include "cli/job.h"
+#include "driver/library.h"
+#include "ir/text.h"
+
+#include <string.h>
+
+/* What --emit can show: the stages, and then these. */
+enum { FORM_LLVM = STAGE_COUNT, FORM_ASSEMBLY, FORM_COUNT };
+
+static const char *form_name(int form)
+{
+    return form < STAGE_COUNT ? stage_name(form) : form == FORM_LLVM ? "llvm" : "asm";
+}
+
+static bool is_chosen(const char *emit, int form)
+{
+    return strcmp(emit, "all") == 0 || strcmp(emit, form_name(form)) == 0;
+}
+
+static bool names_a_form(const char *emit)
+{
+    for (int form = 0; form < FORM_COUNT; form++)
+        if (is_chosen(emit, form))
+            return true;
+    return false;
+}
+
+static bool print_form(Job *job, int form, Text *text)
+{
+    Variant *variant = job->variants.items[0];
+    if (form < STAGE_COUNT) {
+        const Kernel *kernel = variant_stage(job->compiler, variant, form);
+        if (kernel)
+            kernel_print(kernel, text);
+        return kernel;
+    }
+    const Code *code =
+        variant_code(job->compiler, variant, form == FORM_LLVM ? CODE_LLVM : CODE_ASSEMBLY);
+    if (code)
+        text_append(text, code->bytes, code->length);
+    return code;
+}
+
+static bool emit(Job *job)
+{
+    const char *chosen = job->options.emit, *path = job->options.output;
+    Text text = {.arena = job->arena};
+    for (int form = 0; form < FORM_COUNT; form++) {
+        if (strcmp(chosen, "all") == 0)
+            text_format(&text, "%s// ----- %s\n", form ? "\n" : "", form_name(form));
+        if (is_chosen(chosen, form) && !print_form(job, form, &text))
+            return false;
+    }
+    /* Adding --emit to a command that builds a library must not put text in the library's place. */
+    if (!path || library_has_extension(path) || strcmp(path, "-") == 0) {
+        fputs(text_string(&text), stdout);
+        return true;
+    }
+    Outputs outputs = {0};
+    VEC_PUSH(job->arena, outputs, output_of_text(path, text_string(&text)));
+    return outputs_write(outputs, &job->diagnostics);
+}
+
+static bool build(Job *job)
+{
+    const Kernel *kernel = variant_stage(job->compiler, job->variants.items[0], STAGE_ARITH);
+    if (!kernel)
+        return false;
+    interrupts_hold();
+    bool built = library_write(job->arena, job->bounds->algorithm, kernel, job->compiler->target,
+                               job->options.name, job->options.output, &job->diagnostics);
+    interrupts_release();
+    return built;
+}
+
+static Status compile(Job *job)
+{
+    const Invocation *options = &job->options;
+    if (options->emit && !names_a_form(options->emit))
+        return command_misused(job->command,
+                               "--emit takes tile, loop, tiny, arith, llvm, asm or all, not `%s`",
+                               options->emit);
+    if (!options->emit && !options->output)
+        return command_misused(job->command, "say what to make: -o FILE, or --emit STAGE");
+    if (!options->emit && !library_has_extension(options->output))
+        return command_misused(job->command, "%s must end in .so, .a or .o", options->output);
+    bool made = job_schedule(job) && (options->emit ? emit(job) : build(job));
+    return made ? STATUS_SUCCESS : STATUS_FAULT;
+}
+
+static Status compile_words(Arena *arena, int count, char *const *words)
+{
+    return job_run(arena, &compile_command, FOR_COMPILE, count, words, compile);
+}
+
+const Command compile_command = {
+    .name = "compile",
+    .usage = "ALG [SCHED] (-o FILE | --emit STAGE) [OPTION...]",
+    .summary = "Builds a library for C programs, or prints a stage",
+    .details = "Options:\n"
+               "  -o FILE          A .so, .a or .o; its header is written beside it\n"
+               "  --name NAME      Of the C function; by default the algorithm's\n"
+               "  --emit STAGE     Prints tile, loop, tiny, arith, llvm, asm or all "
+               "instead\n" COMMON_OPTIONS "\n"
+               "Examples:\n"
+               "  tegel compile blur.alg tiled.sched -o libblur.so\n"
+               "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"
+               "  tegel compile blur.alg tiled.sched --emit asm\n",
+    .run = compile_words,
+};

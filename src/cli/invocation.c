@@ -1,0 +1,197 @@
+#include "cli/invocation.h"
+
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+enum { FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH };
+
+typedef enum { VALUE_NONE, VALUE_TEXT, VALUE_INTEGER, VALUE_REAL, VALUE_DEFINE } ValueKind;
+
+typedef struct {
+    const char *name;
+    unsigned takers;
+    ValueKind kind;
+    size_t field;
+    int64_t least, most; /* of a number */
+} Option;
+
+#define FIELD(name) offsetof(Invocation, name)
+
+/* clang-format off */
+static const Option options[] = {
+    {"-D",            FOR_ALL,                         VALUE_DEFINE,  FIELD(defines),     0, 0},
+    {"--target",      FOR_ALL,                         VALUE_TEXT,    FIELD(target),      0, 0},
+    {"--threads",     FOR_ALL,                         VALUE_INTEGER, FIELD(threads),     1, TEGEL_MAX_THREADS},
+    {"--exact",       FOR_ALL,                         VALUE_NONE,    FIELD(exact),       0, 0},
+    {"--time-passes", FOR_ALL,                         VALUE_NONE,    FIELD(time_passes), 0, 0},
+    {"--verify",      FOR_ALL,                         VALUE_NONE,    FIELD(verify),      0, 0},
+    {"--seed",        FOR_RUN | FOR_CHECK | FOR_BENCH, VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
+    {"--reference",   FOR_RUN,                         VALUE_NONE,    FIELD(reference),   0, 0},
+    {"--simulate",    FOR_RUN,                         VALUE_TEXT,    FIELD(simulate),    0, 0},
+    {"--ir",          FOR_RUN,                         VALUE_TEXT,    FIELD(ir),          0, 0},
+    {"--tolerance",   FOR_CHECK | FOR_BENCH,           VALUE_REAL,    FIELD(tolerance),   0, 1000000},
+    {"--stages",      FOR_CHECK,                       VALUE_NONE,    FIELD(stages),      0, 0},
+    {"-o",            FOR_COMPILE,                     VALUE_TEXT,    FIELD(output),      0, 0},
+    {"--name",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(name),        0, 0},
+    {"--emit",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(emit),        0, 0},
+    {"--seconds",     FOR_BENCH,                       VALUE_REAL,    FIELD(seconds),     0, 3600},
+    {"--cold",        FOR_BENCH,                       VALUE_NONE,    FIELD(cold),        0, 0},
+    {"--json",        FOR_BENCH,                       VALUE_NONE,    FIELD(json),        0, 0},
+};
+/* clang-format on */
+
+typedef struct {
+    Arena *arena;
+    const Command *command;
+    unsigned taker;
+    char *const *next, *const *end;
+    Invocation *invocation;
+} Parser;
+
+#define REFUSE(parser, ...) (command_misused((parser)->command, __VA_ARGS__), false)
+
+/* Splits `name=value`. A path with an = in it is not one, if it has a slash or a dot before that.
+ */
+static bool split_assignment(Arena *arena, const char *word, Assignment *assignment)
+{
+    size_t length = strcspn(word, "=/.");
+    if (length == 0 || word[length] != '=')
+        return false;
+    *assignment = (Assignment){arena_string(arena, word, length), word + length + 1};
+    return true;
+}
+
+static bool add_define(Parser *parser, const char *word)
+{
+    Defines *defines = &parser->invocation->defines;
+    Assignment assignment;
+    if (!split_assignment(parser->arena, word, &assignment))
+        return REFUSE(parser, "-D takes NAME=VALUE, not `%s`", word);
+    EACH (define, *defines)
+        if (strcmp(define.name, assignment.name) == 0)
+            return REFUSE(parser, "-D %s is given twice", define.name);
+    VEC_PUSH(parser->arena, *defines, (Define){assignment.name, assignment.value, false});
+    return true;
+}
+
+static bool set_option(Parser *parser, const Option *option, const char *value)
+{
+    void *field = (char *)parser->invocation + option->field;
+    Scalar number;
+    if (option->kind == VALUE_DEFINE)
+        return add_define(parser, value);
+    if (option->kind == VALUE_TEXT)
+        *(const char **)field = value;
+    else if (option->kind == VALUE_INTEGER && scalar_parse(TYPE_I64, value, &number) &&
+             number.i >= option->least && number.i <= option->most)
+        *(int64_t *)field = number.i;
+    else if (option->kind == VALUE_REAL && scalar_parse(TYPE_F64, value, &number) &&
+             number.f >= (double)option->least && number.f <= (double)option->most)
+        *(double *)field = number.f;
+    else
+        return REFUSE(parser, "%s takes a %snumber from %" PRId64 " to %" PRId64 ", not `%s`",
+                      option->name, option->kind == VALUE_INTEGER ? "whole " : "", option->least,
+                      option->most, value);
+    return true;
+}
+
+static bool reject_option(const Parser *parser, const char *name)
+{
+    VEC(const char *) names = {0};
+    for (int i = 0; i < COUNT_OF(options); i++)
+        if (options[i].takers & parser->taker)
+            VEC_PUSH(parser->arena, names, options[i].name);
+    const char *meant = strlen(name) > 2 ? spelling_suggest(name, names.items, names.count) : NULL;
+    return REFUSE(parser, "%s has no option %s%s", parser->command->name, name,
+                  meant ? arena_format(parser->arena, "; did you mean %s?", meant) : "");
+}
+
+/* The value may be joined on: `--threads=2`, `-DR=3`. */
+static bool parse_option(Parser *parser, const char *word)
+{
+    bool is_long = word[1] == '-';
+    size_t length = is_long ? strcspn(word, "=") : 2;
+    const char *name = arena_string(parser->arena, word, length);
+    const char *value = word[length] ? word + length + is_long : NULL;
+
+    for (const Option *option = options; option < options + COUNT_OF(options); option++) {
+        if (strcmp(option->name, name) != 0 || !(option->takers & parser->taker))
+            continue;
+        if (option->kind == VALUE_NONE) {
+            *(bool *)((char *)parser->invocation + option->field) = true;
+            return !value || REFUSE(parser, "%s takes no value", name);
+        }
+        if (!value && parser->next == parser->end)
+            return REFUSE(parser, "%s needs a value", name);
+        return set_option(parser, option, value ? value : *parser->next++);
+    }
+    return reject_option(parser, is_long ? name : word);
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static bool add_file(Parser *parser, const char *path)
+{
+    static const char *const array_extensions[] = {".npy", ".png", ".jpg", ".jpeg"};
+    Invocation *invocation = parser->invocation;
+    for (int i = 0; i < COUNT_OF(array_extensions); i++)
+        if (has_extension(path, array_extensions[i]))
+            return REFUSE(parser, "say which input or output %s is for: NAME=%s", path, path);
+    if (!invocation->algorithm && has_extension(path, ".sched"))
+        return REFUSE(parser, "the algorithm comes first, before %s", path);
+    if (invocation->algorithm && has_extension(path, ".alg"))
+        return REFUSE(parser, "give one algorithm, not both %s and %s", invocation->algorithm,
+                      path);
+    if (invocation->schedules.count && parser->taker & (FOR_RUN | FOR_COMPILE))
+        return REFUSE(parser, "%s takes one schedule, not both %s and %s", parser->command->name,
+                      invocation->schedules.items[0], path);
+    if (invocation->algorithm)
+        VEC_PUSH(parser->arena, invocation->schedules, path);
+    else
+        invocation->algorithm = path;
+    return true;
+}
+
+static bool add_assignment(Parser *parser, Assignment assignment)
+{
+    if (parser->taker == FOR_COMPILE)
+        return REFUSE(parser,
+                      "sizes, params and arrays are given at each call, so %s=%s has no "
+                      "place here; -D sets a const",
+                      assignment.name, assignment.value);
+    if (!*assignment.value)
+        return REFUSE(parser, "%s= has no value; write no space after the =", assignment.name);
+    EACH (earlier, parser->invocation->assignments)
+        if (strcmp(earlier.name, assignment.name) == 0)
+            return REFUSE(parser, "%s is given twice", assignment.name);
+    VEC_PUSH(parser->arena, parser->invocation->assignments, assignment);
+    return true;
+}
+
+bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int count,
+                      char *const *words, Invocation *invocation)
+{
+    *invocation = (Invocation){.target = "host", .tolerance = -1, .seconds = 0.5};
+    Parser parser = {arena, command, taker, words, words + count, invocation};
+    bool sound = true, only_files = false;
+    while (sound && parser.next < parser.end) {
+        const char *word = *parser.next++;
+        Assignment assignment;
+        if (!only_files && strcmp(word, "--") == 0)
+            only_files = true;
+        else if (!only_files && word[0] == '-' && word[1])
+            sound = parse_option(&parser, word);
+        else if (!only_files && split_assignment(arena, word, &assignment))
+            sound = add_assignment(&parser, assignment);
+        else
+            sound = add_file(&parser, word);
+    }
+    return sound && (invocation->algorithm || REFUSE(&parser, "name an algorithm's .alg file"));
+}

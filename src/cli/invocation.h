@@ -1,0 +1,37 @@
+/* The words after `run`, `check`, `compile` or `bench`: files, options and `name=value`. */
+#pragma once
+
+#include "cli/command.h"
+#include "lower/pipeline.h"
+
+/* Each command takes the common options, and names the others that it takes. */
+enum { FOR_RUN = 1, FOR_CHECK = 2, FOR_COMPILE = 4, FOR_BENCH = 8 };
+
+typedef struct {
+    const char *name, *value;
+} Assignment;
+
+typedef struct {
+    const char *algorithm;
+    VEC(const char *) schedules;
+    VEC(Assignment) assignments;
+    Defines defines;
+
+    const char *target, *output, *name, *emit, *ir, *simulate;
+    int64_t threads, seed;
+    double tolerance, seconds;
+    bool exact, time_passes, verify, reference, stages, cold, json;
+} Invocation;
+
+/* `taker` is the command's own FOR_ bit. False, having said why, after wrong usage. */
+bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int count,
+                      char *const *words, Invocation *invocation);
+
+/* For the commands' help. */
+#define COMMON_OPTIONS                                                                    \
+    "  -D NAME=VALUE    Sets a const of the algorithm, or a param of the schedule\n"      \
+    "  --target NAME    host (the default), x86-64-v3, x86-64-v4 or aarch64\n"            \
+    "  --threads N      By default TEGEL_THREADS, or else the cores that tegel may use\n" \
+    "  --exact          Refuses a schedule that reorders a float reduction\n"             \
+    "  --time-passes    Shows how long each step of compiling took, on standard error\n"  \
+    "  --verify         Verifies the IR after each pass\n"

@@ -1,0 +1,106 @@
+#include "cli/job.h"
+
+#include "base/clock.h"
+#include "cli/crash.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static void show_times(const Compiler *compiler)
+{
+    double total = 0;
+    EACH (time, compiler->pipeline.times) {
+        fprintf(stderr, "%9.3f ms  %s\n", time.seconds * 1e3, time.name);
+        total += time.seconds;
+    }
+    fprintf(stderr, "%9.3f ms  total\n", total * 1e3);
+}
+
+Status job_run(Arena *arena, const Command *command, unsigned taker, int count, char *const *words,
+               Status (*work)(Job *job))
+{
+    Job job = {.arena = arena, .command = command, .diagnostics.arena = arena};
+    if (!invocation_parse(arena, command, taker, count, words, &job.options))
+        return STATUS_USAGE;
+    /* The reference needs no machine, so it does not matter if there is no such target here. */
+    const char *target_name = job.options.reference ? "host" : job.options.target;
+    const Target *target = target_find(arena, target_name, &job.diagnostics);
+    if (!target) {
+        command_report(&job.diagnostics);
+        return STATUS_USAGE;
+    }
+
+    job.compiler = compiler_create(arena, target, &job.diagnostics);
+    job.compiler->defines = job.options.defines;
+    job.compiler->exact = job.options.exact;
+    job.compiler->pipeline.verifies = job.options.verify || job.options.stages || job.options.ir;
+    crash_watch(job.compiler);
+    Status status = work(&job);
+    crash_watch(NULL);
+
+    command_report(&job.diagnostics);
+    if (job.options.time_passes)
+        show_times(job.compiler);
+    if (job.call)
+        call_release(job.call);
+    compiler_release(job.compiler);
+    return status;
+}
+
+const Source *job_read_file(Job *job, const char *path)
+{
+    const Source *source = source_read(job->arena, path);
+    if (!source)
+        diagnostic_error(&job->diagnostics, (Span){0}, "cannot read %s: %s", path, strerror(errno));
+    return source;
+}
+
+bool job_read_algorithm(Job *job)
+{
+    const Source *source = job_read_file(job, job->options.algorithm);
+    double start = clock_seconds();
+    job->bounds = source ? compiler_read(job->compiler, source) : NULL;
+    job->reading_seconds = clock_seconds() - start;
+    return job->bounds;
+}
+
+static bool add_variant(Job *job, const Source *script)
+{
+    Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
+    if (variant)
+        VEC_PUSH(job->arena, job->variants, variant);
+    return variant;
+}
+
+bool job_schedule(Job *job)
+{
+    if (!job_read_algorithm(job))
+        return false;
+    bool sound = job->options.schedules.count || add_variant(job, NULL);
+    EACH (path, job->options.schedules) {
+        const Source *script = job_read_file(job, path);
+        sound &= script && add_variant(job, script);
+    }
+    fputs(text_string(&job->compiler->printed), stderr);
+    return sound && compiler_check_defines(job->compiler, job->bounds->algorithm->source);
+}
+
+bool job_check(Job *job, bool quick, CheckReport *report)
+{
+    CheckOptions options = {.seed = job->options.seed,
+                            .tolerance = job->options.tolerance,
+                            .stages = job->options.stages,
+                            .quick = quick,
+                            .threads = (int)job->options.threads};
+    return check_variants(job->compiler, job->variants, job->call, options, report);
+}
+
+Status job_report_call(Job *job, const char *failure)
+{
+    if (!failure)
+        return STATUS_SUCCESS;
+    command_report(&job->diagnostics);
+    fputs(failure, stderr);
+    return STATUS_FAULT;
+}

@@ -1,0 +1,187 @@
+#include "driver/compile.h"
+
+#include "base/clock.h"
+#include "dialects/dialects.h"
+#include "dialects/tiny/tiny.h"
+#include "ir/text.h"
+#include "ir/verify.h"
+
+Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagnostics)
+{
+    Compiler *compiler = NEW(arena, Compiler);
+    *compiler = (Compiler){.arena = arena,
+                           .diagnostics = diagnostics,
+                           .target = target,
+                           .pipeline = {.target = target, .diagnostics = diagnostics},
+                           .printed.arena = arena};
+    return compiler;
+}
+
+void compiler_release(Compiler *compiler)
+{
+    EACH (jit, compiler->loaded)
+        jit_destroy(jit);
+    compiler->loaded.count = 0;
+}
+
+/* Returns the time, for step_end. */
+static double step_begin(Compiler *compiler, const char *name)
+{
+    compiler->activity = name;
+    return clock_seconds();
+}
+
+/* Returns how long the step took. */
+static double step_end(Compiler *compiler, double start)
+{
+    double seconds = clock_seconds() - start;
+    VEC_PUSH(compiler->arena, compiler->pipeline.times, (PassTime){compiler->activity, seconds});
+    compiler->activity = NULL;
+    return seconds;
+}
+
+const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
+{
+    double start = step_begin(compiler, "algorithm");
+    const Algorithm *read =
+        algorithm_read(compiler->arena, algorithm, &compiler->defines, compiler->diagnostics);
+    step_end(compiler, start);
+    if (!read)
+        return NULL;
+
+    start = step_begin(compiler, "bounds");
+    const Bounds *bounds = bounds_analyse(compiler->arena, read, compiler->diagnostics);
+    step_end(compiler, start);
+    return bounds;
+}
+
+static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const Source *source)
+{
+    Variant *variant = NEW(compiler->arena, Variant);
+    variant->name = source ? source->path : "plain";
+    variant->bounds = bounds;
+    return variant;
+}
+
+Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+{
+    Variant *variant = variant_create(compiler, bounds, script);
+    ScriptOptions options = {script, &compiler->defines, compiler->exact};
+    double start = step_begin(compiler, "schedule");
+    variant->schedule = script_run(compiler->arena, bounds, compiler->target, options,
+                                   &variant->report, compiler->diagnostics);
+    variant->seconds += step_end(compiler, start);
+    text_add(&compiler->printed, variant->report.printed);
+    return variant->schedule ? variant : NULL;
+}
+
+static bool takes_arguments(Compiler *compiler, const Kernel *kernel, const Algorithm *algorithm,
+                            const Source *text)
+{
+    const Values *taken = &kernel->body->arguments;
+    bool fits = taken->count == algorithm->arguments.count;
+    Text wanted = {.arena = compiler->arena};
+    EACH (argument, algorithm->arguments) {
+        const Type *type = argument.array ? type_pointer(kernel->context, argument.array->type)
+                                          : type_scalar(kernel->context, argument.variable->type);
+        fits = fits && taken->items[argument_at]->type == type;
+        text_format(&wanted, "%s%%%s: %s", argument_at ? ", " : "",
+                    argument.array ? argument.array->name : argument.variable->name,
+                    type_text(compiler->arena, type));
+    }
+    if (!fits)
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "the kernel in %s does not take the arguments of %s",
+                                         text->path, algorithm->source->path),
+                        "give it (%s)", text_string(&wanted));
+    return fits;
+}
+
+Variant *compiler_read_ir(Compiler *compiler, const Bounds *bounds, const Source *text)
+{
+    const Kernel *kernel =
+        kernel_read(dialects_context(compiler->arena), text, compiler->diagnostics);
+    if (!kernel || !takes_arguments(compiler, kernel, bounds->algorithm, text))
+        return NULL;
+    Variant *variant = variant_create(compiler, bounds, text);
+    variant->stages[STAGE_TILE] = kernel;
+    return variant;
+}
+
+bool compiler_check_defines(Compiler *compiler, const Source *algorithm)
+{
+    bool sound = true;
+    EACH (define, compiler->defines) {
+        if (define.used)
+            continue;
+        sound = false;
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "-D %s names no const of %s, and no param of a schedule",
+                                         define.name, algorithm->path),
+                        "if it is a size or a param of the algorithm, leave out the -D: %s=%s",
+                        define.name, define.value);
+    }
+    return sound;
+}
+
+static const Kernel *make_tile_stage(Compiler *compiler, Variant *variant)
+{
+    double start = step_begin(compiler, "tile");
+    const Kernel *kernel = lower_to_tile(dialects_context(compiler->arena), variant->schedule);
+    variant->seconds += step_end(compiler, start);
+    if (compiler->pipeline.verifies && !kernel_verify(kernel, compiler->diagnostics)) {
+        diagnostic_error(compiler->diagnostics, (Span){0},
+                         "the tile stage is ill-formed, which is a bug in the compiler");
+        return NULL;
+    }
+    return kernel;
+}
+
+const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage)
+{
+    if (variant->stages[stage])
+        return variant->stages[stage];
+    if (stage == STAGE_TILE)
+        return variant->stages[stage] = make_tile_stage(compiler, variant);
+
+    const Kernel *before = variant_stage(compiler, variant, stage - 1);
+    double start = clock_seconds();
+    variant->stages[stage] = pipeline_run(&compiler->pipeline, before, stage - 1, stage);
+    variant->seconds += clock_seconds() - start;
+    return variant->stages[stage];
+}
+
+const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format)
+{
+    const Kernel *kernel = variant_stage(compiler, variant, STAGE_ARITH);
+    if (!kernel)
+        return NULL;
+    double start = step_begin(compiler, "llvm");
+    const Code *code =
+        llvm_compile(compiler->arena, kernel, compiler->target, format, compiler->diagnostics);
+    variant->seconds += step_end(compiler, start);
+    return code;
+}
+
+TegelEntry *variant_entry(Compiler *compiler, Variant *variant)
+{
+    if (variant->entry)
+        return variant->entry;
+    if (!target_runs_here(compiler->target)) {
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "this machine cannot run code for %s",
+                                         compiler->target->name),
+                        "use --target host, or `tegel compile` to build for another machine");
+        return NULL;
+    }
+    const Code *object = variant_code(compiler, variant, CODE_OBJECT);
+    if (!object)
+        return NULL;
+    double start = step_begin(compiler, "load");
+    Jit *jit = jit_load(object, compiler->diagnostics);
+    variant->seconds += step_end(compiler, start);
+    if (!jit)
+        return NULL;
+    VEC_PUSH(compiler->arena, compiler->loaded, jit);
+    return variant->entry = jit_entry(jit);
+}
