@@ -1,5 +1,5 @@
-# log and log2: the argument is 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), so that e is 0
-# wherever the result is small.
+# log and log2: the argument is 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), so that e is
+# 0 wherever the result is small.
 
 # (e, f), for a positive and finite x. Taking the bits of sqrt(1/2) away borrows from the exponent
 # just when the fraction is the smaller. Subnormals are made normal first.

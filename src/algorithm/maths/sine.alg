@@ -47,8 +47,8 @@ fn add_to_pair(high, low, term) = {
 }
 
 # (n, r, r_low), where a is n + r + r_low quarter turns, give or take whole turns, and |r| <= 1/2.
-# An f64 can come within 2^-62 of a whole number of them. The products are exact, and so are the sums
-# whenever they cancel that far, since n is taken away first and the terms follow by size.
+# An f64 can come within 2^-62 of a whole number of them. The products are exact, and so are the
+# sums whenever they cancel that far, since n is taken away first and the terms follow by size.
 fn quarter_turns_f64(a) = {
   let skipped = clamp(i32(bitcast(u64, a) >> 52) - (1023 + 54), 0, 970) // 48
   let scaled = a * power_f64(u64(1023 - 48 * skipped))
