@@ -21,7 +21,7 @@ typedef struct {
 extern const Command run_command, check_command, compile_command, bench_command, help_command;
 
 /* Ended by NULL. */
-extern const Command run_command, check_command, compile_command, bench_command, *const commands[];
+extern const Command *const commands[];
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
 

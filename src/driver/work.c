@@ -88,7 +88,7 @@ static void count_expr(Tally *tally, const Expr *expr, double times)
         count_expr(tally, expr->operands[i], times);
 }
 
-static void count_definition(Tally *tally, const Definition *definition, const Hull *hull)
+static void count_definition(Tally *tally, const Definition *definition, const Footprint *footprint)
 {
     const Arrays *arrays = &definition->group->arrays;
     double times = 1;
@@ -96,7 +96,7 @@ static void count_definition(Tally *tally, const Definition *definition, const H
         for (int d = 0; d < arrays->items[0]->rank; d++) {
             const Expr *subscript = definition->subscripts[d];
             if (subscript->kind == EXPR_VARIABLE && subscript->variable == variable) {
-                times *= enter_range(tally, variable, hull->starts[d], hull->ends[d]);
+                times *= enter_range(tally, variable, footprint->starts[d], footprint->ends[d]);
                 break;
             }
         }
@@ -123,15 +123,15 @@ const char *work_estimate(const Bounds *bounds, const Call *call, Work *work)
 
     Arena *arena = arena_create();
     Groups groups = bounds->algorithm->groups;
-    Hull *hulls = NEW_ARRAY(arena, Hull, groups.count);
+    Footprint *footprints = NEW_ARRAY(arena, Footprint, groups.count);
     bool *computed = NEW_ARRAY(arena, bool, groups.count);
     Text refusal = {.arena = call->arena};
-    bool accepted = reference_survey(bounds, call->arguments, hulls, computed, &refusal);
+    bool accepted = reference_survey(bounds, call->arguments, footprints, computed, &refusal);
     EACH (group, groups)
         if (accepted && computed[group_at])
             EACH (definition, group->definitions) {
                 Tally tally = {arena, call, work, {.arena = arena}, {.arena = arena}};
-                count_definition(&tally, definition, &hulls[group_at]);
+                count_definition(&tally, definition, &footprints[group_at]);
             }
     arena_destroy(arena);
     return accepted ? NULL : text_string(&refusal);

@@ -103,7 +103,7 @@ static void check_overlaps(Machine *machine)
 }
 
 /* False if the box is empty. */
-static bool evaluate_box(Machine *machine, const Box *box, Region *region)
+static bool evaluate_box(Machine *machine, const Box *box, Footprint *region)
 {
     if (evaluate_index(machine, box->live) <= 0)
         return false;
@@ -117,11 +117,11 @@ static bool evaluate_box(Machine *machine, const Box *box, Region *region)
 }
 
 /* Arrays that are defined together are computed together, over all that is needed of any. */
-static bool group_region(Machine *machine, const Box *boxes, const Group *group, Region *hull)
+static bool group_region(Machine *machine, const Box *boxes, const Group *group, Footprint *hull)
 {
     bool needed = false;
     EACH (array, group->arrays) {
-        Region region = {0};
+        Footprint region = {0};
         if (!evaluate_box(machine, &boxes[array->id], &region))
             continue;
         for (int d = 0; d < array->rank; d++) {
@@ -135,7 +135,7 @@ static bool group_region(Machine *machine, const Box *boxes, const Group *group,
     return needed;
 }
 
-static void allocate(Machine *machine, const Array *array, const Region *region)
+static void allocate(Machine *machine, const Array *array, const Footprint *region)
 {
     Storage *storage = &machine->storage[array->id];
     for (int d = 0; d < array->rank; d++) {
@@ -164,7 +164,7 @@ typedef struct {
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
 static Loop pure_loop(Machine *machine, const Definition *definition, const Variable *variable,
-                      const Region *region)
+                      const Footprint *region)
 {
     int64_t start = INT64_MIN, end = INT64_MAX;
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
@@ -179,7 +179,7 @@ static Loop pure_loop(Machine *machine, const Definition *definition, const Vari
 }
 
 static Statement statement_prepare(Machine *machine, const Definition *definition,
-                                   const Region *region)
+                                   const Footprint *region)
 {
     Arena *arena = machine->arena;
     Arrays arrays = definition->group->arrays;
@@ -245,7 +245,7 @@ static void run_groups(Machine *machine, const Box *boxes)
 {
     VEC(Statement) statements = {0};
     EACH (group, machine->algorithm->groups) {
-        Region region = {0};
+        Footprint region = {0};
         machine->definition = NULL;
         if (machine->failed || !group_region(machine, boxes, group, &region))
             continue;
@@ -305,8 +305,8 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
     return machine_finish(&machine, error);
 }
 
-bool reference_survey(const Bounds *bounds, void *const *arguments, Region *regions, bool *computed,
-                      Text *error)
+bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
+                      bool *computed, Text *error)
 {
     Machine machine = machine_start(bounds->algorithm, arguments);
     bool has_work = enter(&machine, bounds, error);

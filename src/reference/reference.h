@@ -13,12 +13,12 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error);
 /* [start, end) in each dimension. */
 typedef struct {
     int64_t starts[MAX_RANK], ends[MAX_RANK];
-} Region;
+} Footprint;
 
 /* Makes only the entry checks, and looks at no array. Says for each of the algorithm's groups
  * whether the call would compute it, and over what. */
-bool reference_survey(const Bounds *bounds, void *const *arguments, Region *regions, bool *computed,
-                      Text *error);
+bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
+                      bool *computed, Text *error);
 
 /* The value of an invariant expression, such as an extent. Only the entries of the sizes and params
  * that it uses are looked at. False if it subscripts a list out of range. */
