@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .processes import BenchError
+
 Array = NDArray[Any]
 Random = np.random.Generator
 
@@ -20,12 +22,14 @@ CACHE_LINE = 64
 class Problem:
     inputs: list[Array]  # in the order declared, with a param as an array of no dimensions
     outputs: list[Array]
-    operations: int  # roughly, as the algorithm is written
+    operations: int  # roughly, as the algorithm is written; one on 16-bit lanes counts half
     answer: Callable[[], Array] | None = None
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An array that starts on a cache line, so that no contestant is at the allocator's mercy."""
+    if any(extent < 1 for extent in shape):
+        raise BenchError("this size leaves no output to time; choose a larger one")
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
@@ -51,13 +55,13 @@ def picture(random: Random, height: int, width: int) -> Array:
 
 def blur(random: Random, h: int, w: int) -> Problem:
     img = filled(picture(random, h, w)[0] * 256, np.uint8)
-    return Problem([img], [empty((h - 2, w - 2), np.uint8)], 5 * h * w)
+    return Problem([img], [empty((h - 2, w - 2), np.uint8)], 5 * h * w // 2)
 
 
 def sobel(random: Random, h: int, w: int) -> Problem:
     photo = filled(picture(random, h, w).transpose(1, 2, 0) * 256, np.uint8)
     outputs = [empty((h, w), np.uint8), like(photo)]
-    return Problem([photo, filled(64, np.uint8)], outputs, 25 * h * w)
+    return Problem([photo, filled(64, np.uint8)], outputs, 25 * h * w // 2)
 
 
 def unsharp(random: Random, h: int, w: int) -> Problem:
@@ -72,12 +76,12 @@ def harris(random: Random, h: int, w: int) -> Problem:
 
 def stencil_chain(random: Random, h: int, w: int) -> Problem:
     img = filled(random.integers(0, 1 << 16, (h, w)), np.uint16)
-    return Problem([img], [like(img)], 32 * 49 * h * w)
+    return Problem([img], [like(img)], 32 * 49 * h * w // 2)
 
 
 def equalize(random: Random, h: int, w: int) -> Problem:
     img = filled(picture(random, h, w) * 256, np.uint8)
-    return Problem([img], [like(img)], 14 * h * w)
+    return Problem([img], [like(img)], 14 * h * w // 2)
 
 
 def iir_blur(random: Random, h: int, w: int) -> Problem:
@@ -122,7 +126,7 @@ def matmul_i8(random: Random, m: int, k: int, n: int) -> Problem:
     def answer() -> Array:
         return np.asarray(np.floor(a.astype(float) @ b / 2**shift).clip(-128, 127))
 
-    return Problem([a, b, filled(shift, np.int32)], [empty((m, n), np.int8)], 2 * m * k * n, answer)
+    return Problem([a, b, filled(shift, np.int32)], [empty((m, n), np.int8)], m * k * n, answer)
 
 
 def softmax(random: Random, m: int, n: int) -> Problem:

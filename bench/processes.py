@@ -49,8 +49,10 @@ def isolated(
         letter = Path(folder) / "letter"
         letter.write_bytes(pickle.dumps(job))
         run(sys.executable, "-m", "bench.worker", letter, environment=environment, seconds=seconds)
-        result: Result = pickle.loads(letter.read_bytes())
-        return result
+        result: Result | BenchError = pickle.loads(letter.read_bytes())
+    if isinstance(result, BenchError):
+        raise result
+    return result
 
 
 def link(library: Path, *arguments: str | Path) -> Path:

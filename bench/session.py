@@ -62,7 +62,7 @@ class Session:
 
         setting = (case, size, threads, self.target, self.rounds)
         outcome = hold(Contest(*setting, self._timer, self._floors, tegel, rivals))
-        outcome.notes += notes
+        outcome.notes += dict.fromkeys(notes)
         peer = min(outcome.peer_ms, key=outcome.peer_ms.__getitem__, default=None)
 
         compile_ms = peer_compile_ms = None

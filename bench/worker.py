@@ -1,4 +1,4 @@
-"""The far end of `processes.isolated`: replaces the job in a file with its result."""
+"""The far end of `processes.isolated`: replaces the job in a file with its result or its error."""
 
 import pickle
 import sys
@@ -9,6 +9,7 @@ from .processes import BenchError
 if __name__ == "__main__":
     letter = Path(sys.argv[1])
     try:
-        letter.write_bytes(pickle.dumps(pickle.loads(letter.read_bytes())()))
+        result = pickle.loads(letter.read_bytes())()
     except BenchError as error:
-        sys.exit(str(error))
+        result = error
+    letter.write_bytes(pickle.dumps(result))
