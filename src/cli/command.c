@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-const Command *const commands[] = {&run_command,   &check_command, &compile_command,
-                                   &bench_command, &help_command,  NULL};
+const Command *const commands[] = {
+    &run_command, &check_command, &compile_command, &bench_command, &opt_command, &help_command,
+    NULL};
 
 const Command *command_find(const char *name)
 {

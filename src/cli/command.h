@@ -18,7 +18,8 @@ typedef struct {
     Status (*run)(Arena *arena, int count, char *const *words);
 } Command;
 
-extern const Command run_command, check_command, compile_command, bench_command, help_command;
+extern const Command run_command, check_command, compile_command, bench_command, opt_command,
+    help_command;
 
 /* Ended by NULL. */
 extern const Command *const commands[];

@@ -25,6 +25,7 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 /* clang-format off */
 static const Pass passes[] = {
     CANONICALIZE(STAGE_LOOP),
+    {"split",    STAGE_TINY,  pass_split,    "Cuts tiles into vectors, and turns buffers into pointers"},
     CANONICALIZE(STAGE_TINY),
     {"narrow",   STAGE_ARITH, pass_narrow,   "Computes vectors of indices in 32 bits, beside a scalar"},
     {"idioms",   STAGE_ARITH, pass_idioms,   "Finds averages, high products and saturating sums"},

@@ -44,27 +44,33 @@ Value *tile_expand(Builder *builder, Value *value, const Type *type)
     return builder_op(builder, def, type, 1, &value, NO_ATTRIBUTES);
 }
 
-Value *tile_apply(Builder *builder, Operation operation, ScalarType element, Value *const *operands)
+static Value *apply(Builder *builder, Operation operation, ScalarType element, int count,
+                    Value *const *operands)
 {
     const OperationInfo *info = operation_info(operation);
-    const Type *type = tile_join(builder->context, element, info->arity, operands);
+    ASSERT(count == info->arity);
+    const Type *type = tile_join(builder->context, element, count, operands);
     if (!type_is_tile(type))
         return tiny_apply(builder, operation, element, operands);
     Arithmetic arithmetic = arithmetic_create(operation, element, operands);
-    return builder_op(builder, TILE(elementwise), type, info->arity, arithmetic.operands,
+    return builder_op(builder, TILE(elementwise), type, count, arithmetic.operands,
                       ATTRIBUTES({"operation", attribute_string(builder->context, info->name)}));
+}
+
+Value *tile_apply(Builder *builder, Operation operation, ScalarType element, Value *const *operands)
+{
+    return apply(builder, operation, element, operation_info(operation)->arity, operands);
 }
 
 Value *tile_binary(Builder *builder, Operation operation, Value *a, Value *b)
 {
     bool is_test = operation_info(operation)->shape == SHAPE_TEST;
-    return tile_apply(builder, operation, is_test ? TYPE_BOOL : a->type->element,
-                      (Value *[]){a, b});
+    return apply(builder, operation, is_test ? TYPE_BOOL : a->type->element, OPERANDS(a, b));
 }
 
 Value *tile_select(Builder *builder, Value *condition, Value *a, Value *b)
 {
-    return tile_apply(builder, OPERATION_SELECT, a->type->element, (Value *[]){condition, a, b});
+    return apply(builder, OPERATION_SELECT, a->type->element, OPERANDS(condition, a, b));
 }
 
 Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *type)
