@@ -103,6 +103,7 @@ static void store_across(Splitter *splitter, const Transfer *write, Site site)
             Row row;
             memory_written_piece(splitter, write, &site);
             row_at(splitter, write, &site, &row);
+            row_lanes(splitter, &row);
         } while (site_next_chunk(&site));
     }
     guard_open(splitter, guard);

@@ -11,7 +11,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-enum { TRIALS = 400, CALLS = 3, MAX_ROWS = 9, MAX_LANES = 70, FAR = 10000 };
+enum { TRIALS = 1500, CALLS = 3, MAX_ROWS = 9, MAX_LANES = 70, FAR = 10000 };
 
 /* The kernel's scalar arguments. */
 enum { TOP, LEFT, HEIGHT, WIDTH, START, LIMIT, COUNT, ROWS, SKIPPED, SCALAR_COUNT };

@@ -84,7 +84,7 @@ static Split split(const char *element, int slack, const char *body)
     cr_assert_str_empty(text_string(&errors));
     kernel_print(result.after, &printed);
     result.text = text_string(&printed);
-    cr_assert_null(strstr(result.text, "tile."), "%s", result.text);
+    cr_assert_null(strstr(result.text, "tile."));
     return result;
 }
 
@@ -375,7 +375,7 @@ Test(split, a_long_chain_does_not_exhaust_the_stack)
                     i + 1, i);
     text_format(&body, "tile.store %%v%d, %%out, %%all, %%zero, %%zero {axes = [-1, 0]}\n", LENGTH);
     Split result = split("f32", 0, text_string(&body));
-    EXPECT_COUNT(result, "tiny.sqrt", LENGTH);
+    cr_expect_eq(count(&result, "tiny.sqrt"), LENGTH);
 }
 
 /* A 2x16 sum of products over four steps; `layout` views %bytes as the right factor's buffer. */
