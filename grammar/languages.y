@@ -124,7 +124,12 @@ assigner
     ;
 
 optional_default: %empty { $$ = NULL; } | ASSIGN expression { $$ = $2; } ;
-optional_steps: %empty { $$ = NULL; } | steps ;
+
+optional_steps
+    : %empty            { $$ = NULL; }
+    | steps
+    | WHERE expression  { $$ = BUILD(parser, SYNTAX_STEPS, @$, $2); }
+    ;
 
 /* Schedules */
 
@@ -387,7 +392,7 @@ static int yyreport_syntax_error(const yypcontext_t *context, Parser *parser)
     } else if (possible[YYSYMBOL_FLOAT]) {
         names[named++] = "an expression";
     } else {
-        bool after_operand = possible[YYSYMBOL_DOT] || possible[YYSYMBOL_TIMES];
+        bool after_operand = possible[YYSYMBOL_DOT] || possible[YYSYMBOL_AT];
         for (int i = 0; i < count; i++)
             if (!after_operand || !(continues_operand(symbols[i]) || symbols[i] == YYSYMBOL_NAME))
                 names[named++] = yysymbol_name(symbols[i]);

@@ -12,7 +12,6 @@ static void check_for(Checker *checker, const Statement *statement)
 {
     const Syntax *name = statement->name;
     const Binding *outer = checker->frame->locals;
-    int errors = checker->errors;
     Values values;
     if (scope_allows_variable(checker, name->text, name->span) &&
         evaluate_repeats(checker, statement->value, &values)) {
@@ -21,7 +20,7 @@ static void check_for(Checker *checker, const Statement *statement)
             check_statements(checker, statement->body);
             checker->frame->locals = outer;
         }
-    } else if (checker->errors > errors) {
+    } else {
         /* Whatever the loop would have defined is missing, so what follows would only repeat this.
          */
         checker->gave_up = true;

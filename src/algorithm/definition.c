@@ -252,7 +252,7 @@ static bool check_definition(Checker *checker, Assignment *assignment)
             checker, assignment, first->syntax->mark,
             arena_format(checker->arena, "`%s=`", operator_text(statement->op)));
     if (statement->steps)
-        return report_update_first(checker, assignment, statement->steps->span, "a `for`");
+        return report_update_first(checker, assignment, statement->steps->span, "`for` or `where`");
     for (int at = 0; at < assignment->rank; at++) {
         const Syntax *subscript = subscript_of(first, at);
         if (subscript->kind != SYNTAX_NAME)

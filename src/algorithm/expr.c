@@ -68,7 +68,8 @@ static void summarise(Expr *expr)
                   expr->variable->kind != VARIABLE_PARAM;
     expr->has_read = expr->kind == EXPR_READ;
     expr->has_pick = expr->kind == EXPR_PICK;
-    expr->invariant = !varies && !expr->has_read && expr->kind != EXPR_CHECK;
+    expr->invariant =
+        !varies && !expr->has_read && expr->kind != EXPR_CHECK && expr->kind != EXPR_REDUCE;
     expr->height = 1;
     for (int i = 0; i < expr->count; i++) {
         const Expr *operand = expr->operands[i];

@@ -36,6 +36,13 @@ static bool declares_array(const Token *token)
     return token->kind == TOKEN_INPUT || token->kind == TOKEN_OUTPUT || token->kind == TOKEN_ARRAY;
 }
 
+static bool starts_line(const Token *token)
+{
+    uint32_t from = token[-1].span.end;
+    return token->span.start > from &&
+           memchr(token->span.source->text + from, '\n', token->span.start - from);
+}
+
 /* Finds the start of the statement, and the bracket that the token is in. */
 static void look_back(Scene *scene)
 {
@@ -154,7 +161,8 @@ static const char *advise(const Scene *scene)
 {
     const Token *token = scene->token, *first = scene->first;
     bool is_schedule = scene->parser->is_schedule;
-    bool before_subscripts = token[0].kind != TOKEN_YYEOF && token[1].kind == TOKEN_OPEN_SQUARE;
+    bool before_subscripts =
+        is_reserved(token) && token[1].kind == TOKEN_OPEN_SQUARE && !token[1].spaced;
     if (token == first + 1 && declares_array(first) && token->kind == TOKEN_OPEN_SQUARE)
         return "`input`, `output` and `array` are reserved words: choose another name";
     if (is_reserved(token) && token->kind != TOKEN_IF &&
@@ -166,13 +174,13 @@ static const char *advise(const Scene *scene)
         return token->kind == TOKEN_CLOSE_CURLY && token->partner
                    ? "a block ends with its value: `{ let d = a - b; d * d }`"
                    : advise_on_line_start(scene);
-    if (!is_schedule && first->kind == TOKEN_NAME && first[1].kind == TOKEN_NAME)
-        return advise_on_first_word(scene);
     if (!is_schedule && first->kind == TOKEN_FOR && token->kind == TOKEN_END)
         return "a loop is written `for l in 0..4 { ... }`; an update's `for` stays on its line";
+    if (is_schedule && expects(scene, "`or`"))
+        return "there are two branches or more: `alternatives { ... } or { ... }`";
     if (is_schedule && first->kind == TOKEN_NAME && expects(scene, "`=`"))
         return "sizes go in square brackets: `tile out [y = 8, x = 32]`";
-    if (expects(scene, "`then`") || expects(scene, "`else`"))
+    if ((expects(scene, "`then`") || expects(scene, "`else`")) && token->kind != TOKEN_ASSIGN)
         return "a choice is written `if c then a else b`";
     if (declares_array(first) && expects(scene, "`:`"))
         return "an array is declared like `input img: u8[H, W]`";
@@ -221,8 +229,16 @@ void parser_complain(Parser *parser, const char *const *expected, int count)
                              token_text(&scene, unclosed));
     } else if (token_closes(token) && !token->partner) {
         error = parser_error(parser, token->span, "this %s closes nothing", describe(&scene));
+    } else if (!parser->is_schedule && token > scene.first && scene.first[0].kind == TOKEN_NAME &&
+               scene.first[1].kind == TOKEN_NAME) {
+        error = parser_error(parser, scene.first->span, "`%s` is not a keyword",
+                             token_text(&scene, scene.first));
+        help = advise_on_first_word(&scene);
     } else {
         error = report_unexpected(&scene);
+        if (scene.bracket && starts_line(token) && token_ends_operand(token - 1))
+            diagnostic_note(error, scene.bracket->span,
+                            "this bracket is still open, so the statement goes on");
         help = advise(&scene);
     }
     if (help)
