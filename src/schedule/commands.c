@@ -209,7 +209,7 @@ bool command_exists(const char *name)
     return command_find(name) || transform_find(name);
 }
 
-bool run_command(Script *script, const Statement *statement)
+bool run_command_statement(Script *script, const Statement *statement)
 {
     const Transform *transform = transform_find(statement->name->text);
     return transform ? run_transform(script, transform, statement)

@@ -112,7 +112,7 @@ void describe_decisions(Arena *arena, const Decision *decision, Text *out);
 
 /* commands.c */
 
-bool run_command(Script *script, const Statement *statement);
+bool run_command_statement(Script *script, const Statement *statement);
 /* Binds all of a statement's results, unless it names none. */
 bool bind_results(Script *script, const Statement *statement, const Value *values, int count);
 /* Whether it is a transform, or a word such as `match`. */
@@ -149,7 +149,7 @@ const Value *script_lookup(const Script *script, const char *name);
 const Query *script_query(Script *script);
 bool value_evaluate(Script *script, const Syntax *syntax, Value *value);
 /* "a loop", "a size list", ... */
-const char *value_describe(const Value *value);
+const char *value_kind_name(const Value *value);
 /* Reports that `value` is not `wanted`, such as "a loop". Returns false. */
 bool value_unwanted(Script *script, const Syntax *syntax, const Value *value, const char *wanted);
 /* The same as query_name, but a name that stands for another gives that one. */

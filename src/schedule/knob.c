@@ -51,7 +51,7 @@ static bool read_choices(Script *script, const Syntax *choices, const Value *wri
     EACH (choice, list.items) {
         if (!answer_fits(written->answer, choice)) {
             script_error(script, choices->span, "each choice must be %s, as the value of %s is",
-                         value_describe(written), knob->name);
+                         value_kind_name(written), knob->name);
             return false;
         }
         VEC_PUSH(script->arena, knob->choices, answer_text(script->arena, choice));
@@ -69,7 +69,7 @@ static bool apply_define(Script *script, const Knob *knob, Value *value)
         return false;
     if (!answer_fits(value->answer, given)) {
         script_error(script, knob->span, "%s is %s, so -D cannot make it %s", knob->name,
-                     value_describe(value), answer_text(script->arena, given));
+                     value_kind_name(value), answer_text(script->arena, given));
         return false;
     }
     value->answer = given;

@@ -51,7 +51,7 @@ static bool run_simple(Script *script, const Statement *statement)
 {
     switch (statement->kind) {
     case STATEMENT_COMMAND:
-        return run_command(script, statement);
+        return run_command_statement(script, statement);
     case STATEMENT_LET:
         return run_let(script, statement);
     case STATEMENT_PARAM:

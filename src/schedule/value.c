@@ -26,7 +26,7 @@ const Value *script_lookup(const Script *script, const char *name)
     return NULL;
 }
 
-const char *value_describe(const Value *value)
+const char *value_kind_name(const Value *value)
 {
     static const char *const values[] = {[VALUE_NAME] = "a name",
                                          [VALUE_SIZES] = "a size list",
@@ -44,7 +44,7 @@ const char *value_describe(const Value *value)
 bool value_unwanted(Script *script, const Syntax *syntax, const Value *value, const char *wanted)
 {
     Diagnostic *error = script_error(script, syntax->span, "expected %s, but this is %s", wanted,
-                                     value_describe(value));
+                                     value_kind_name(value));
     note_earlier(script, error, value->span, "it comes from here");
     return false;
 }
@@ -91,7 +91,7 @@ static Lookup answer_name(void *context, const char *name, Span span, Answer *an
     }
     if (value) {
         Diagnostic *error = script_error(script, span, "expected a number, but %s is %s", name,
-                                         value_describe(value));
+                                         value_kind_name(value));
         note_earlier(script, error, value->span, "it comes from here");
         return LOOKUP_FAILED;
     }
@@ -165,7 +165,7 @@ static bool script_integer(Script *script, const Syntax *syntax, const char *wha
             "choose between constants with `if`; a last tile is simply smaller");
     else
         script_error(script, syntax->span, "%s must be an integer, but this is %s", what,
-                     value_describe(&value));
+                     value_kind_name(&value));
     return false;
 }
 
