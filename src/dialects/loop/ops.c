@@ -26,6 +26,18 @@ static bool verify_arguments(const Op *op, Diagnostics *diagnostics, const Regio
     return true;
 }
 
+/* So that every access can tell which buffer it touches. */
+static bool verify_carried(const Op *op, Diagnostics *diagnostics)
+{
+    for (int i = 0; i < op->result_count; i++) {
+        const Type *type = op->results[i]->type;
+        if (type->def && !type->def->holds_elements && !type->def->is_address)
+            return op_error(op, diagnostics, "cannot carry %s; carry a pointer, and view that",
+                            type_text(diagnostics->arena, type));
+    }
+    return true;
+}
+
 static bool verify_accumulate(const Op *op, Diagnostics *diagnostics)
 {
     if (op->operand_count != 2 + op->result_count)
@@ -37,13 +49,15 @@ static bool verify_accumulate(const Op *op, Diagnostics *diagnostics)
         if (!verify_type(op, diagnostics, "initial value", op->operands[2 + i]->type,
                          op->results[i]->type))
             return false;
-    return verify_arguments(op, diagnostics, op->regions[0], 1, op->result_count) &&
+    return verify_carried(op, diagnostics) &&
+           verify_arguments(op, diagnostics, op->regions[0], 1, op->result_count) &&
            verify_optional_int(op, diagnostics, "unroll", 1, INT64_MAX);
 }
 
 static bool verify_if(const Op *op, Diagnostics *diagnostics)
 {
-    return verify_arguments(op, diagnostics, op->regions[0], 0, 0) &&
+    return verify_carried(op, diagnostics) &&
+           verify_arguments(op, diagnostics, op->regions[0], 0, 0) &&
            verify_arguments(op, diagnostics, op->regions[1], 0, 0);
 }
 
