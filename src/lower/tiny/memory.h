@@ -105,8 +105,6 @@ void split_write(Splitter *splitter, const Op *op);
 /* Writes a piece, but for the scalar part of its mask, which is the caller's to test. */
 void store_row(Splitter *splitter, const Row *row, Value *value);
 void scatter_row(Splitter *splitter, const Row *row, Value *value);
-/* How the write joins its values to the old ones. */
-Combine write_combine(const Transfer *write);
 
 /* transpose.c */
 

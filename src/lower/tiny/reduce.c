@@ -43,8 +43,7 @@ static Value *join_along(Splitter *splitter, const Reduction *reduction, Site si
 
 Value *reduce_piece(Splitter *splitter, const Op *op, const Site *site)
 {
-    Reduction reduction = {.source = op->operands[0], .result = site->type};
-    combine_parse(op_string(op, "combine"), &reduction.combine);
+    Reduction reduction = {op->operands[0], site->type, op_combine(op)};
     Site source = piece_first(splitter, reduction.source);
     for (int axis = 0; axis < site->type->rank; axis++)
         source.at[axis] = site->at[axis];

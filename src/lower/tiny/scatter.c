@@ -54,7 +54,7 @@ static void update_in_loop(Splitter *splitter, const Row *row, Value *pointer, V
     Value *guard = mask ? lane_reload(splitter, mask, loop.index) : NULL;
     guard_open(splitter, guard);
     Value *offset = lane_reload(splitter, offsets, loop.index);
-    update_element(splitter, write_combine(row->transfer), pointer, offset,
+    update_element(splitter, op_combine(row->transfer->op), pointer, offset,
                    lane_reload(splitter, values, loop.index));
     guard_close(splitter, guard, NULL);
     loop_close(splitter->builder, &loop, NULL);
@@ -66,7 +66,7 @@ void scatter_row(Splitter *splitter, const Row *row, Value *value)
     if (condition_never(mask))
         return;
     Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
-    Combine combine = write_combine(row->transfer);
+    Combine combine = op_combine(row->transfer->op);
     if (combine == COMBINE_NONE) {
         builder_op(splitter->builder, TINY(scatter), NULL, mask ? 4 : 3,
                    (Value *[]){value, pointer, offsets, mask}, NO_ATTRIBUTES);

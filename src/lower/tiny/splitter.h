@@ -8,6 +8,7 @@
 #include "affine/range.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
+#include "dialects/tiny/arithmetic.h"
 #include "dialects/tiny/tiny.h"
 #include "ir/rewrite.h"
 #include "lower/forms.h"

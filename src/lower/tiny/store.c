@@ -7,15 +7,6 @@ enum {
     MAX_ROWS_DOWNWARDS = 8
 };
 
-Combine write_combine(const Transfer *write)
-{
-    const Attribute *name = op_attribute(write->op, "combine");
-    Combine combine = COMBINE_NONE;
-    if (name)
-        combine_parse(name->string, &combine);
-    return combine;
-}
-
 /* Whether the subscript is the axis, scaled and shifted by a scalar. */
 static bool subscript_follows(Splitter *splitter, const Index *subscript, const Index *axis)
 {
@@ -74,7 +65,7 @@ void store_row(Splitter *splitter, const Row *row, Value *value)
         start = 1 - start - lanes;
     }
     const Index *offset = index_offset(splitter->affine, row->base, start);
-    Combine combine = write_combine(write);
+    Combine combine = op_combine(write->op);
     if (combine != COMBINE_NONE) {
         /* An earlier row may have written here. */
         write->memory->last_write = ++splitter->clock;
@@ -157,7 +148,7 @@ static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, in
 
 static bool store_woven(Splitter *splitter, const Transfer *write, Site site, int axis)
 {
-    if (site.type->shape[axis] > MAX_WOVEN_ROWS || write_combine(write) != COMBINE_NONE)
+    if (site.type->shape[axis] > MAX_WOVEN_ROWS || op_combine(write->op) != COMBINE_NONE)
         return false;
     do {
         Row row;
