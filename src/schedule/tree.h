@@ -30,13 +30,13 @@ typedef struct {
 
 typedef struct {
     const Definition *definition; /* strict, and as inline, copy and clone have left it */
-    Arrays reads;                 /* what that reads, each once */
     Span vectorize;
     const Variable *along; /* where the script said that the lanes run */
     bool tensorize;
     /* Whether a loop cuts every variable, as after `vectorize f [...]`, so no box can be too big.
      */
     bool sized;
+    Arrays reads; /* what the definition reads, each once */
 } Leaf;
 
 typedef enum { NODE_ROOT, NODE_LOOP, NODE_LEAF } NodeKind;

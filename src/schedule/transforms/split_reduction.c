@@ -7,11 +7,8 @@ static bool apply_split_reduction(Script *script, Call *call)
         loop.node->loop.split = script->line;
         if (!script_check_marks(script, loop))
             return false;
-        EACH (cut, loop.node->loop.cuts)
-            if (!script_check_loops(script, cut.leaf))
-                return false;
     }
-    return true;
+    return script_demand(script);
 }
 
 const Transform transform_split_reduction = {

@@ -3,6 +3,23 @@
 
 enum { MAX_UNROLL_FACTOR = 256 };
 
+static bool holds_unrolled(const Node *node)
+{
+    EACH (child, node->body)
+        if (child->loop.unroll.source || holds_unrolled(child))
+            return true;
+    return false;
+}
+
+/* Nested unrolling multiplies the copies of a body, and the plan has a limit on those. */
+static bool nests_with_unrolled(const Node *loop)
+{
+    for (const Node *outer = loop->parent; outer; outer = outer->parent)
+        if (outer->loop.unroll.source)
+            return true;
+    return holds_unrolled(loop);
+}
+
 static bool apply_unroll(Script *script, Call *call)
 {
     bool in_full = !call->number_span.source;
@@ -11,6 +28,7 @@ static bool apply_unroll(Script *script, Call *call)
                       MAX_UNROLL_FACTOR);
         return false;
     }
+    bool needs_plan = in_full;
     EACH (loop, call->loops) {
         Loop *marks = &loop.node->loop;
         if (marks->unroll.source && marks->unroll_factor != call->number) {
@@ -23,8 +41,9 @@ static bool apply_unroll(Script *script, Call *call)
         marks->unroll_factor = call->number;
         if (!script_check_marks(script, loop))
             return false;
+        needs_plan = needs_plan || nests_with_unrolled(loop.node);
     }
-    return !in_full || script_demand(script);
+    return !needs_plan || script_demand(script);
 }
 
 const Transform transform_unroll = {
