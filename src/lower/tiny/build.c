@@ -20,7 +20,9 @@ Value *build_spread(Splitter *splitter, Value *value, int lanes)
 Value *build_apply(Splitter *splitter, Operation operation, ScalarType element,
                    Value *const *operands)
 {
-    int arity = operation_info(operation)->arity, lanes = 1;
+    int arity = 0, lanes = 1;
+    while (arity < MAX_ARITY && operands[arity])
+        arity++;
     for (int i = 0; i < arity; i++)
         lanes = (int)int_max(lanes, type_width(operands[i]->type));
     Value *spread[MAX_ARITY] = {0};

@@ -106,13 +106,11 @@ bool row_is_dense(const Row *row)
 
 bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first)
 {
-    row_at(splitter, transfer, &site, first);
-    if (!first->pattern || first->mask.irregular)
+    if (!row_at(splitter, transfer, &site, first) || !first->pattern || first->mask.irregular)
         return false;
     for (site.at[axis] = 1; site.at[axis] < site.type->shape[axis]; site.at[axis]++) {
         Row row;
-        row_at(splitter, transfer, &site, &row);
-        if (row.pattern != first->pattern ||
+        if (!row_at(splitter, transfer, &site, &row) || row.pattern != first->pattern ||
             row.base != index_offset(splitter->affine, first->base, site.at[axis]) ||
             row.mask.irregular || row.mask.scalar != first->mask.scalar ||
             row.mask.from != first->mask.from || row.mask.to != first->mask.to)

@@ -4,6 +4,9 @@
 
 #include "lower/tiny/splitter.h"
 
+/* Shuffles that stay within this width are the cheap ones. */
+enum { STRIP_BYTES = 16 };
+
 /* What a pointer or a table holds. */
 typedef struct {
     Loads pending;

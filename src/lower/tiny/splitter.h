@@ -114,7 +114,7 @@ const Type *piece_type(const Splitter *splitter, ScalarType element, int lanes);
 Value *build_zero(Splitter *splitter, const Type *type);
 /* Splats a scalar, unless one lane is asked for. */
 Value *build_spread(Splitter *splitter, Value *value, int lanes);
-/* The language's arithmetic on any mix of scalars and vectors. */
+/* The language's arithmetic on any mix of scalars and vectors, which NULL pads to MAX_ARITY. */
 Value *build_apply(Splitter *splitter, Operation operation, ScalarType element,
                    Value *const *operands);
 Value *build_binary(Splitter *splitter, Operation operation, Value *a, Value *b);

@@ -1,9 +1,6 @@
 /* Reads and writes tiles whose lanes are far apart, but whose columns are adjacent in memory. The
- * columns are moved in strips of 16 bytes, because shuffles within that width are the cheap ones.
- */
+ * columns are moved in short strips, which are then transposed by shuffles. */
 #include "lower/tiny/memory.h"
-
-enum { STRIP_BYTES = 16 };
 
 /* As many rows of one chunk as a strip has elements. */
 typedef struct {
@@ -26,6 +23,7 @@ static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *si
         (Band){.corner = *site, .axis = axis, .height = (int)height, .columns = site_live(site)};
     band->corner.at[axis] -= site->at[axis] % height;
     band->rows = (int)int_min(height, extent - band->corner.at[axis]);
+    band->strips = NEW_ARRAY(splitter->arena, Row, band->columns);
     for (int i = 0; i < band->columns; i++) {
         Site column = band->corner;
         column.at[site->axis] += i;
@@ -36,8 +34,7 @@ static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *si
             !(row_is_dense(&strip) ||
               (!transfer->access.value && row_is_clamped(splitter, &strip))))
             return false;
-        if (i == 0)
-            band->strips = NEW_ARRAY(splitter->arena, Row, band->columns);
+
         band->strips[i] = strip;
     }
     return true;

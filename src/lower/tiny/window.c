@@ -75,6 +75,48 @@ static Value *cover_load(Splitter *splitter, const Row *row, const Cover *cover,
     return shuffle_pick(splitter, windows, cover->count, cover->picks, row->site.lanes);
 }
 
+/* AVX2 moves narrow elements cheaply only within each half of a register. So for a strided piece,
+ * each window is joined from one for the lower half of the lanes and one for the upper. */
+static Value *load_by_halves(Splitter *splitter, const Row *row, Range readable)
+{
+    int bytes = scalar_type_bytes(row->transfer->element), half = row->site.lanes / 2;
+    if (splitter->target->vector_bytes != 2 * STRIP_BYTES || bytes >= 4 ||
+        half * bytes != STRIP_BYTES || row->pattern->stride < 2 || site_live(&row->site) < 2 * half)
+        return NULL;
+    Cover covers[2];
+    Pick picks[MAX_PIECE_LANES];
+    for (int side = 0; side < 2; side++) {
+        Row part = *row;
+        part.site.lanes = half;
+        part.site.at[part.site.axis] += side * half;
+        if (!cover_find(&part, readable, &covers[side]) || covers[side].count != covers[0].count)
+            return NULL;
+        for (int i = 0; i < half; i++) {
+            picks[side * half + i] = covers[side].picks[i];
+            picks[side * half + i].lane += side * half;
+        }
+    }
+    Value *windows[MAX_WINDOWS], *any = row_any(splitter, row);
+    for (int i = 0; i < covers[0].count; i++) {
+        Value *halves[2];
+        for (int side = 0; side < 2; side++) {
+            const Index *start = index_offset(splitter->affine, row->base, covers[side].starts[i]);
+            halves[side] = memory_load(splitter, row->transfer, start, half, NULL, any);
+        }
+        windows[i] = shuffle_join(splitter, halves, 2);
+    }
+    return shuffle_pick(splitter, windows, covers[0].count, picks, 2 * half);
+}
+
+static Value *load_unmasked(Splitter *splitter, const Row *row, Range readable)
+{
+    Cover cover;
+    Value *piece = load_by_halves(splitter, row, readable);
+    if (!piece && cover_find(row, readable, &cover))
+        piece = cover_load(splitter, row, &cover, NULL, NULL);
+    return piece;
+}
+
 /* The offsets that can be read whenever some lane is on. False if none is known. */
 static bool range_readable(Splitter *splitter, const Row *row, Range *range)
 {
@@ -111,11 +153,9 @@ Value *load_pattern(Splitter *splitter, const Row *row)
     if (!row->pattern)
         return NULL;
     Range readable, needed = piece_range(row);
-    Cover cover;
     if (range_readable(splitter, row, &readable) && readable.least <= needed.least &&
         needed.most <= readable.most)
-        return cover_find(row, readable, &cover) ? cover_load(splitter, row, &cover, NULL, NULL)
-                                                 : NULL;
+        return load_unmasked(splitter, row, readable);
     if (!row_is_dense(row))
         return load_monotonic(splitter, row);
     const Index *start = index_offset(splitter->affine, row->base, needed.least);
