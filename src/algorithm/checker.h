@@ -7,7 +7,7 @@
 
 enum {
     MAX_EXPR_HEIGHT = 2000,  /* so that any later pass may recurse over an expression */
-    MAX_EXPANSION = 4000000, /* steps of evaluation, in a whole algorithm */
+    MAX_EXPANSION = 2000000, /* steps of evaluation, in a whole algorithm */
     MAX_ARRAYS = 20000
 };
 

@@ -99,13 +99,10 @@ static bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, b
 bool variable_bind(Checker *checker, const Variable *variable, const Binding *distinct_from)
 {
     bool allowed = scope_allows_variable(checker, variable->name, variable->span);
-    int count = 0;
     for (const Binding *old = checker->frame->locals; allowed && old != distinct_from;
          old = old->outer) {
-        allowed = strcmp(old->name, variable->name) != 0 && ++count < 2 * MAX_RANK;
-        if (count == 2 * MAX_RANK)
-            checker_error(checker, variable->span, "a loop nest has at most %d variables", count);
-        else if (!allowed)
+        allowed = strcmp(old->name, variable->name) != 0;
+        if (!allowed)
             diagnostic_help(checker_error(checker, variable->span, "the variable %s is named twice",
                                           variable->name),
                             "each dimension and each `for` needs a name of its own");
@@ -127,6 +124,11 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
         if (part->kind != SYNTAX_STEP) {
             steps->filter = value_settle_bool(checker, evaluate(checker, part));
             break;
+        }
+        if (part_at == MAX_RANK) {
+            checker_error(checker, part->span, "a `for` has at most %d variables", MAX_RANK);
+            checker->gave_up = true;
+            return false;
         }
         Variable *variable =
             variable_create(checker->pool, VARIABLE_STEP, part->text, TYPE_INDEX, part->span);

@@ -27,7 +27,7 @@ const Binding *scope_find(Checker *checker, const char *name)
     for (const Binding *local = frame->locals; local; local = local->outer) {
         if (!strcmp(local->name, name))
             return local;
-        checker->work += ++passed % 64 == 0;
+        checker->work += ++passed % 32 == 0;
     }
     return if_visible(frame, map_get_name(&frame->scope->values, name));
 }
