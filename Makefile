@@ -13,8 +13,9 @@ JOBS ?= $(shell nproc)
 ifndef LLVM_CONFIG
 LLVM_CONFIG := $(shell scripts/packages llvm-config)
 endif
-# `static` takes longer to link, and gives a tegel that starts sooner.
-LLVM_LINK ?= shared
+# `static` takes seconds longer to link, and gives a tegel that starts three times as fast. `either`
+# tries that and falls back on `shared`, since not every LLVM comes with static libraries.
+LLVM_LINK ?= $(if $(filter -O0,$(CFLAGS)),shared,either)
 # WERROR=1 makes warnings errors, and V=1 shows each command.
 
 llvm = $(if $(LLVM_CONFIG),$(shell $(LLVM_CONFIG) $(1)))
@@ -27,8 +28,9 @@ FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
 TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'
 
 LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir)
-LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes) \
-              -Wl,--as-needed -lstdc++ -lz -lzstd
+LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 orcjit passes 2>/dev/null) \
+              -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
+LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lm -lpthread
 
 # Built into the compiler, and found by these paths: see src/base/embedded.h.
