@@ -102,17 +102,18 @@ const char *shell_path(Shell *shell, const char *path)
     return path[0] == '/' ? path : arena_format(shell->arena, "%s/%s", shell->folder, path);
 }
 
-void shell_write_bytes(Shell *shell, const char *path, const void *bytes, size_t length)
+FILE *shell_create(Shell *shell, const char *path)
 {
     FILE *file = fopen(shell_path(shell, path), "wb");
     cr_assert_not_null(file, "cannot write %s", path);
-    size_t written = fwrite(bytes, 1, length, file);
-    cr_assert(fclose(file) == 0 && written == length, "cannot write %s", path);
+    return file;
 }
 
 void shell_write(Shell *shell, const char *path, const char *text)
 {
-    shell_write_bytes(shell, path, text, strlen(text));
+    FILE *file = shell_create(shell, path);
+    fputs(text, file);
+    cr_assert_eq(fclose(file), 0, "cannot write %s", path);
 }
 
 const char *shell_read(Shell *shell, const char *path)

@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#include <stdio.h>
+
 typedef struct {
     Arena *arena;
     const char *folder; /* empty at first, and where commands run */
@@ -26,8 +28,9 @@ const char *shell_expect(Shell *shell, const char *format, ...) PRINTF(2, 3);
 
 /* These take a path that is absolute, or else within the folder. */
 const char *shell_path(Shell *shell, const char *path);
+/* For the caller to write and close. */
+FILE *shell_create(Shell *shell, const char *path);
 void shell_write(Shell *shell, const char *path, const char *text);
-void shell_write_bytes(Shell *shell, const char *path, const void *bytes, size_t length);
 /* NULL if there is no such file. */
 const char *shell_read(Shell *shell, const char *path);
 

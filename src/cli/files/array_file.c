@@ -103,7 +103,7 @@ static const char *decode_file(Arena *arena, const char *path, Buffer *buffer, b
 {
     Bytes bytes = {0};
     const char *problem = map_file(path, &bytes);
-    if (problem)
+    if (!bytes.data)
         return problem;
     const Format *format;
     problem = identify(arena, path, bytes, &format);

@@ -21,6 +21,7 @@ static char type_kind(ScalarType type)
 
 typedef struct {
     const char *at, *end;
+    size_t elements_at;
     char descr[MAX_WORD];
     bool fortran_order, has_shape, structured, too_many_dimensions;
     Shape shape;
@@ -48,7 +49,7 @@ static bool take_string(Header *header, char word[MAX_WORD])
            isprint((unsigned char)*header->at))
         word[length++] = *header->at++;
     word[length] = 0;
-    return header->at < header->end && *header->at++ == quote;
+    return take(header, (char[]){quote, 0});
 }
 
 static bool take_extent(Header *header, int64_t *extent)
@@ -122,6 +123,7 @@ static const char *read_header(Arena *arena, Bytes bytes, Header *header)
 
     header->at = (const char *)bytes.data + start;
     header->end = header->at + length;
+    header->elements_at = start + length;
     if (take_dict(header))
         return NULL;
     if (header->structured)
@@ -144,7 +146,7 @@ static bool parse_descr(const char *descr, ScalarType *type)
 static void copy_from_fortran_order(const Buffer *buffer, const unsigned char *elements)
 {
     const Shape *shape = &buffer->shape;
-    int64_t size = scalar_type_bytes(buffer->type), strides[MAX_RANK], at[MAX_RANK] = {0};
+    int64_t size = scalar_type_bytes(buffer->type), strides[MAX_RANK] = {0}, at[MAX_RANK] = {0};
     for (int d = 0; d < shape->rank; d++)
         strides[d] = d ? strides[d - 1] * shape->extents[d - 1] : size;
     for (int64_t i = 0, offset = 0; i < buffer->count; i++) {
@@ -183,8 +185,8 @@ const char *npy_decode(Arena *arena, Bytes bytes, Buffer *buffer)
                             "integers, or floats of up to 64 bits",
                             header.descr);
 
-    const unsigned char *elements = (const unsigned char *)header.end;
-    size_t available = bytes.data + bytes.length - elements;
+    const unsigned char *elements = bytes.data + header.elements_at;
+    size_t available = bytes.length - header.elements_at;
     Buffer claimed = {.type = type, .shape = header.shape, .count = shape_count(&header.shape)};
     if (claimed.count < 0 || buffer_bytes(&claimed) > available)
         return arena_format(arena, "it is cut short: %zu bytes are too few for its %s", available,
