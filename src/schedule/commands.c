@@ -90,7 +90,8 @@ static bool read_new_array(Script *script, const Transform *transform, const Sta
 
     Word name = call->new_name;
     const Array *taken = script_array(script, name.text);
-    if (taken || script_lookup(script, name.text) ||
+    const Value *bound = script_lookup(script, name.text);
+    if (taken || (bound && bound->kind != VALUE_NAME) ||
         algorithm_name_kind(script->bounds->algorithm, name.text) != NAME_UNKNOWN) {
         Diagnostic *error =
             script_error(script, name.span, "the name %s is already in use", name.text);
@@ -243,8 +244,9 @@ void report_unknown_command(Script *script, const Statement *statement)
     for (int i = 0; i < COUNT_OF(commands); i++)
         VEC_PUSH(script->arena, names, commands[i].name);
 
-    Diagnostic *error = script_error(script, span, "there is no %s called %s",
-                                     call ? "sequence" : "transform", name);
+    Diagnostic *error =
+        script_error(script, span, "there is no %s called %s",
+                     call && !transform_habit(name) ? "sequence" : "transform", name);
     const char *meant = spelling_suggest(name, names.items, names.count);
     if (sequence)
         diagnostic_help(error, "call a sequence with parentheses: %s(...)", name);

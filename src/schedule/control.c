@@ -14,7 +14,6 @@ static bool for_values(Script *script, const Syntax *syntax, Values *values)
         (value.kind != VALUE_ANSWER || value.answer.kind != ANSWER_LIST))
         return value_unwanted(script, syntax, &value, "a range or a list");
 
-    *values = (Values){0};
     EACH (name, value.arrays)
         VEC_PUSH(script->arena, *values, name);
     EACH (item, value.answer.items) {
@@ -48,7 +47,7 @@ static bool run_round(Script *script, const Statement *statement, Value value, V
 
 bool run_for(Script *script, const Statement *statement, Versions *out)
 {
-    Values values;
+    Values values = {0};
     if (!for_values(script, statement->value, &values))
         return false;
     Versions now = {0}, next = {0};

@@ -80,7 +80,8 @@ bool script_check_dimension(Script *script, Subject subject, Word dimension)
         EACH (step, definition->steps)
             list_once(&list, &listed, step.variable->name);
     }
-    diagnostic_note(error, subject.leaves.items[0]->leaf.definition->span, "%s has %s",
-                    subject.name, list.length ? text_string(&list) : "no dimensions");
+    diagnostic_note(error, subject.leaves.items[0]->leaf.definition->span,
+                    "the dimensions of %s are: %s", subject.name,
+                    list.length ? text_string(&list) : "none");
     return false;
 }

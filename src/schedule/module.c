@@ -98,8 +98,6 @@ static void read_sequence(Script *script, const Statement *statement)
     EACH (parameter, statement->parameters) {
         if (map_get_name(&seen, parameter->text))
             script_error(script, parameter->span, "two parameters are called %s", parameter->text);
-        else if (parameter->parts.count)
-            script_error(script, parameter->span, "a sequence's parameters have no types");
         map_put_name(&seen, parameter->text, parameter);
     }
 }

@@ -237,10 +237,14 @@ static bool read_levels(Script *script, const Syntax *syntax, Call *call)
 
 bool report_usage(Script *script, const Transform *transform, Span span, const char *message)
 {
-    const char *usage = transform->help.usage;
-    diagnostic_help(script_error(script, span, "%s", message),
-                    "write it like `%.*s`; see `tegel help %s`", (int)strcspn(usage, "\n"), usage,
-                    transform->help.name);
+    Text forms = {.arena = script->arena};
+    for (const char *at = transform->help.usage; *at; at++)
+        if (*at == '\n')
+            text_add(&forms, "` or `");
+        else
+            text_append(&forms, at, 1);
+    diagnostic_help(script_error(script, span, "%s", message), "write it like `%s`",
+                    text_string(&forms));
     return false;
 }
 

@@ -126,8 +126,8 @@ static void absorb(Script *script, Node *kept, Node *gone)
 static bool merge_pair(Script *script, Handle *merged, Handle other)
 {
     if (merged->node->parent != other.node->parent) {
-        Diagnostic *error = script_refuse(
-            script, script->line, "%s and %s are not in the same loop", merged->name, other.name);
+        Diagnostic *error = script_refuse(script, script->line, "%s and %s are not siblings",
+                                          merged->name, other.name);
         if (node_within(merged->node, other.node) || node_within(other.node, merged->node))
             diagnostic_help(
                 error, "nested loops need no merging: `parallel %s, %s` makes one pool of tasks",

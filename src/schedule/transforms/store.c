@@ -30,7 +30,7 @@ static bool apply_store(Script *script, Call *call)
         if (placement->store.source && placement->place != place) {
             Diagnostic *error = script_refuse(script, subject.span, "%s is already stored in %s",
                                               subject.name, places[placement->place]);
-            note_earlier(script, error, placement->store, "it was put there here");
+            note_earlier(script, error, placement->store, "this line chose that");
             return false;
         }
         placement->store = script->line;
