@@ -31,7 +31,7 @@ static LLVMTargetMachineRef machine_create(const Target *target)
 static LLVMModuleRef module_create(LLVMContextRef context, LLVMTargetMachineRef machine,
                                    const Target *target, const char *name)
 {
-    const Source *helpers = embedded_find("src/llvm/helpers.ll.template");
+    const Source *helpers = embedded_find("src/llvm/templates/helpers.ll");
     LLVMMemoryBufferRef text =
         LLVMCreateMemoryBufferWithMemoryRange(helpers->text, helpers->length, name, true);
     LLVMModuleRef module;

@@ -28,7 +28,7 @@ static LLVMErrorRef link_object(Jit *jit, const Code *object)
 
 Jit *jit_load(const Code *object, Diagnostics *diagnostics)
 {
-    backend_start(host_extensions() & EXTENSION_NEON ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64);
+    backend_start(host_architecture());
     Jit *jit = NEW(diagnostics->arena, Jit);
     LLVMErrorRef error = LLVMOrcCreateLLJIT(&jit->engine, NULL);
     if (!error)

@@ -70,24 +70,36 @@ int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *mess
     return atomic_load(&call.failed);
 }
 
-static bool arrays_overlap(const TegelArray *a, const TegelArray *b)
+/* A shape that no array can have counts as empty: the kernel has a better message for it. */
+static uint64_t array_bytes(const TegelArray *array)
 {
-    if (a->bytes <= 0 || b->bytes <= 0)
-        return false;
-    uintptr_t first = (uintptr_t)a->data;
-    uintptr_t second = (uintptr_t)b->data;
-    return first <= second ? second - first < (uint64_t)a->bytes
-                           : first - second < (uint64_t)b->bytes;
+    int64_t bytes = array->element_bytes;
+    for (int i = 0; i < array->rank; i++)
+        if (array->shape[i] < 0 || __builtin_mul_overflow(bytes, array->shape[i], &bytes))
+            return 0;
+    return (uint64_t)bytes;
 }
 
-int tegel_check_overlap(const TegelArray *arrays, int count, char *message)
+static bool starts_within(const TegelArray *a, const TegelArray *b)
 {
-    for (int i = 0; i < count; i++)
-        for (int j = 0; j < count && arrays[i].output; j++)
-            if (i != j && arrays_overlap(&arrays[i], &arrays[j])) {
+    return (uintptr_t)a->data - (uintptr_t)b->data < array_bytes(b) && array_bytes(a) > 0;
+}
+
+int tegel_check_arrays(const TegelArray *arrays, int count, char *message)
+{
+    const TegelArray *end = arrays + count;
+    for (const TegelArray *a = arrays; a < end; a++)
+        if (!a->data && array_bytes(a) > 0) {
+            snprintf(message, TEGEL_MESSAGE_SIZE, "%s is a null pointer, but is not empty",
+                     a->name);
+            return 1;
+        }
+    for (const TegelArray *a = arrays; a < end; a++)
+        for (const TegelArray *b = arrays; a->output && b < end; b++)
+            if (a != b && (starts_within(a, b) || starts_within(b, a))) {
                 snprintf(message, TEGEL_MESSAGE_SIZE,
                          "the output %s overlaps %s in memory; give it a buffer of its own",
-                         arrays[i].name, arrays[j].name);
+                         a->name, b->name);
                 return 1;
             }
     return 0;

@@ -56,12 +56,14 @@ TEGEL_RUNTIME int tegel_default_threads(void);
 typedef struct {
     const char *name;
     const void *data;
-    int64_t bytes;
+    const int64_t *shape;
+    int rank, element_bytes;
     bool output;
 } TegelArray;
 
-/* Returns 0, or 1 with a message if an output shares memory with another of the arrays. */
-TEGEL_RUNTIME int tegel_check_overlap(const TegelArray *arrays, int count, char *message);
+/* Returns 0, or 1 with a message if an array with elements has no address, or an output shares
+ * memory with another of the arrays. */
+TEGEL_RUNTIME int tegel_check_arrays(const TegelArray *arrays, int count, char *message);
 
 /* The parts of a TegelCall. */
 TEGEL_RUNTIME int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count);

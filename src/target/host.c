@@ -34,6 +34,11 @@ static unsigned saved_state(void)
     return low;
 }
 
+Architecture host_architecture(void)
+{
+    return ARCHITECTURE_X86_64;
+}
+
 unsigned host_extensions(void)
 {
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6, AVX_VNNI = 1 << 4, AVX512_BF16 = 1 << 5 };
@@ -55,6 +60,11 @@ unsigned host_extensions(void)
 }
 #else
 #include <sys/auxv.h>
+
+Architecture host_architecture(void)
+{
+    return ARCHITECTURE_AARCH64;
+}
 
 unsigned host_extensions(void)
 {

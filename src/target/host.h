@@ -14,6 +14,7 @@ typedef enum {
     EXTENSION_NEON = 1 << 6
 } Extension;
 
+Architecture host_architecture(void);
 /* Those that the processor has and the operating system has turned on. */
 unsigned host_extensions(void);
 /* The size of one core's data cache at level 1 or 2, or 0 if it cannot be found. */

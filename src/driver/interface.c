@@ -1,0 +1,238 @@
+/* The C that goes with a kernel. Users' names and text reach it only as identifiers that C and C++
+ * both accept, or as comments that they cannot end. */
+#include "driver/interface.h"
+
+#include "base/bug.h"
+#include "base/embedded.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <string.h>
+
+static const char *const c_types[SCALAR_TYPE_COUNT] = {
+    [TYPE_BOOL] = "bool",    [TYPE_I8] = "int8_t",     [TYPE_I16] = "int16_t",
+    [TYPE_I32] = "int32_t",  [TYPE_I64] = "int64_t",   [TYPE_U8] = "uint8_t",
+    [TYPE_U16] = "uint16_t", [TYPE_U32] = "uint32_t",  [TYPE_U64] = "uint64_t",
+    [TYPE_F16] = "uint16_t", [TYPE_BF16] = "uint16_t", [TYPE_F32] = "float",
+    [TYPE_F64] = "double",   [TYPE_INDEX] = "int64_t",
+};
+
+/* The keywords of both languages, and macros that common headers define. */
+static const char reserved_words[] =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
+    " co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
+    " decltype default delete do double dynamic_cast else enum explicit export extern false float"
+    " for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr operator"
+    " or or_eq private protected public register reinterpret_cast requires restrict return short"
+    " signed sizeof static static_assert static_cast struct switch template this thread_local throw"
+    " true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void"
+    " volatile while xor xor_eq"
+    " I EOF INFINITY NAN NULL SIZE_MAX complex errno linux main std stderr stdin stdout unix ";
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_word_character(char c)
+{
+    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
+static bool is_reserved(Arena *arena, const char *word)
+{
+    size_t length = strlen(word);
+    return strstr(reserved_words, arena_format(arena, " %s ", word)) ||
+           (length > 2 && strcmp(word + length - 2, "_t") == 0);
+}
+
+/* A kernel called `free` would take the place of the real one in the whole program. */
+static bool is_in_c_library(const char *name)
+{
+    void *library = dlopen(LIBM_SO, RTLD_LAZY); /* the search goes on into libc */
+    bool found = library && dlsym(library, name);
+    if (library)
+        dlclose(library);
+    return found;
+}
+
+/* Each run of other characters becomes an underscore, and an awkward start gets a prefix. */
+static const char *make_identifier(Arena *arena, const char *text, const char *prefix)
+{
+    Text word = {.arena = arena};
+    for (const char *at = text; *at; at++)
+        if (is_word_character(*at) || at == text || is_word_character(at[-1]))
+            text_append(&word, is_word_character(*at) ? at : "_", 1);
+    const char *name = text_string(&word);
+    if (!*name || *name == '_')
+        return arena_format(arena, "%s%s", prefix, name);
+    if (is_digit(*name) || strncasecmp(name, "tegel", strlen("tegel")) == 0)
+        return arena_format(arena, "%s_%s", prefix, name);
+    return name;
+}
+
+const char *interface_name(const Algorithm *algorithm, const char *wanted, Diagnostics *diagnostics)
+{
+    Arena *arena = diagnostics->arena;
+    const char *name = make_identifier(arena, wanted ? wanted : algorithm->name, "kernel");
+    bool taken = is_reserved(arena, name) || is_in_c_library(name);
+    const char *usable = taken ? arena_format(arena, "%s_kernel", name) : name;
+    if (wanted && strcmp(wanted, usable) != 0) {
+        Diagnostic *error = diagnostic_error(
+            diagnostics, (Span){0}, "a C function cannot be called `%s`: %s", wanted,
+            taken ? "C, C++ or their library uses that name"
+                  : "its name is letters, digits and underscores, and starts with "
+                    "a letter but not with `tegel`");
+        diagnostic_help(error, "try --name %s", usable);
+        return NULL;
+    }
+    if (taken) {
+        Diagnostic *warning = diagnostic_warning(
+            diagnostics, (Span){0}, "C, C++ or their library uses `%s`, so the function is `%s`",
+            name, usable);
+        diagnostic_help(warning, "choose another with --name");
+    }
+    return usable;
+}
+
+static const char *argument_name(Argument argument)
+{
+    return argument.array ? argument.array->name : argument.variable->name;
+}
+
+/* The header's parameters keep the user's names where they can; the entry point's are numbered. */
+static const char *parameter_list(Arena *arena, const Algorithm *algorithm, bool named)
+{
+    Text list = {.arena = arena};
+    Map taken = {.arena = arena};
+    EACH (argument, algorithm->arguments) {
+        const Array *array = argument.array;
+        const char *name = named ? make_identifier(arena, argument_name(argument), "argument")
+                                 : arena_format(arena, "tegel_%d", argument_at);
+        while (is_reserved(arena, name) || map_get_name(&taken, name))
+            name = arena_format(arena, "%s_", name);
+        map_put_name(&taken, name, name);
+        text_format(&list, "%s%s%s %s%s", argument_at ? ", " : "",
+                    array && array->kind == ARRAY_INPUT ? "const " : "",
+                    c_types[array ? array->type : argument.variable->type], array ? "*" : "", name);
+    }
+    return text_string(&list);
+}
+
+/* On one line, with nothing that would open or close a comment, or join lines. */
+static const char *as_comment(Arena *arena, const char *text, size_t length)
+{
+    Text safe = {.arena = arena};
+    for (size_t i = 0; i < length; i++) {
+        bool blank = (unsigned char)text[i] <= ' ' || text[i] == '\\';
+        const char *last = safe.length ? &safe.bytes[safe.length - 1] : " ";
+        bool joins = (*last == '*' && text[i] == '/') || (*last == '/' && text[i] == '*') ||
+                     (*last == '?' && text[i] == '?');
+        if (blank ? *last != ' ' : joins)
+            text_add(&safe, " ");
+        if (!blank)
+            text_append(&safe, &text[i], 1);
+    }
+    if (safe.length && safe.bytes[safe.length - 1] == ' ')
+        safe.bytes[--safe.length] = '\0';
+    return text_string(&safe);
+}
+
+/* What follows the name in a declaration, such as `u8[H, W] pad edge`, and its comment. */
+static const char *declared_as(Arena *arena, Span name)
+{
+    const char *start = name.source->text + name.end;
+    start += strcspn(start, ":\n");
+    start += *start == ':';
+    const char *end = start;
+    for (int depth = 0; *end && (depth > 0 || !strchr("\n;}#", *end)); end++)
+        depth += (*end == '[' || *end == '(') - (*end == ']' || *end == ')');
+    if (*end == '#')
+        end += strcspn(end, "\n");
+    return as_comment(arena, start, (size_t)(end - start));
+}
+
+static const char *describe_arguments(Arena *arena, const Algorithm *algorithm)
+{
+    Text lines = {.arena = arena};
+    EACH (argument, algorithm->arguments) {
+        const Array *array = argument.array;
+        const char *name = argument_name(argument);
+        if (!array && argument.variable->kind == VARIABLE_SIZE)
+            text_format(&lines, " *   size    %s\n", name);
+        else
+            text_format(&lines, " *   %-7s %s: %s\n",
+                        !array                       ? "param"
+                        : array->kind == ARRAY_INPUT ? "input"
+                                                     : "output",
+                        name, declared_as(arena, array ? array->span : argument.variable->span));
+    }
+    EACH (requirement, algorithm->requirements) {
+        const char *condition = span_text(arena, requirement.span);
+        text_format(&lines, " *   require %s\n", as_comment(arena, condition, strlen(condition)));
+    }
+    return text_string(&lines);
+}
+
+typedef struct {
+    const char *key, *value;
+} Blank;
+
+/* The template with each @key@ filled in. The list ends with a NULL key. */
+static const char *fill(Arena *arena, const char *path, const Blank *blanks)
+{
+    Text filled = {.arena = arena};
+    const char *at = embedded_find(path)->text;
+    for (const char *mark; (mark = strchr(at, '@'));) {
+        text_append(&filled, at, (size_t)(mark - at));
+        const char *key = arena_string(arena, mark + 1, strcspn(mark + 1, "@"));
+        const Blank *blank = blanks;
+        while (blank->key && strcmp(blank->key, key) != 0)
+            blank++;
+        ASSERT(blank->key);
+        text_add(&filled, blank->value);
+        at = mark + strlen(key) + 2;
+    }
+    text_add(&filled, at);
+    return text_string(&filled);
+}
+
+const char *interface_header(Arena *arena, const Algorithm *algorithm, const Target *target,
+                             const char *name)
+{
+    const char *file = basename(algorithm->source->path);
+    return fill(arena, "src/driver/templates/header.h.in",
+                (Blank[]){{"name", name},
+                          {"source", as_comment(arena, file, strlen(file))},
+                          {"target", target->name},
+                          {"declarations", describe_arguments(arena, algorithm)},
+                          {"parameters", parameter_list(arena, algorithm, true)},
+                          {0}});
+}
+
+const char *interface_entry(Arena *arena, const Algorithm *algorithm, const char *name,
+                            const char *kernel, const char *shapes)
+{
+    Text arguments = {.arena = arena};
+    Text arrays = {.arena = arena};
+    int extents = 0;
+    EACH (argument, algorithm->arguments) {
+        const Array *array = argument.array;
+        text_format(&arguments, "%stegel_%d, ", array ? "(void *)" : "&", argument_at);
+        if (!array)
+            continue;
+        text_format(&arrays, "        {\"%s\", tegel_%d, tegel_extents + %d, %d, %d, %s},\n",
+                    array->name, argument_at, extents, array->rank, scalar_type_bytes(array->type),
+                    array->kind == ARRAY_OUTPUT ? "true" : "false");
+        extents += array->rank;
+    }
+    return fill(arena, "src/driver/templates/entry.c.in",
+                (Blank[]){{"name", name},
+                          {"kernel", kernel},
+                          {"shapes", shapes},
+                          {"parameters", parameter_list(arena, algorithm, false)},
+                          {"extent_count", arena_format(arena, "%d", extents)},
+                          {"arguments", text_string(&arguments)},
+                          {"arrays", text_string(&arrays)},
+                          {0}});
+}
