@@ -193,5 +193,8 @@ bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int 
         else
             sound = add_file(&parser, word);
     }
+    const char *output = invocation->output;
+    if (sound && output && (has_extension(output, ".alg") || has_extension(output, ".sched")))
+        return REFUSE(&parser, "-o would replace the source file %s", output);
     return sound && (invocation->algorithm || REFUSE(&parser, "name an algorithm's .alg file"));
 }

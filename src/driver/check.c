@@ -259,8 +259,8 @@ static void sweep(Checker *checker, const Call *given)
     CheckOptions options = checker->options;
     double usual = options.stages ? SIMULATED_EFFORT : USUAL_EFFORT;
     double most = has_open_size(given) || options.quick ? MOST_CHOSEN : INFINITY;
-    Trials trials =
-        sizes_awkward(checker->bounds, given, find_edges(checker), usual, &checker->random);
+    Trials trials = sizes_awkward(checker->bounds, given, find_edges(checker),
+                                  (Budget){usual, MOST_INTERPRETED}, &checker->random);
     EACH (trial, trials) {
         if (checker->stopped)
             break;

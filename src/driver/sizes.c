@@ -193,13 +193,15 @@ static int64_t companion_value(const Search *search, const Unknown *unknown, int
     return chosen;
 }
 
-/* A call in which one unknown has this value, if one can be found; else `.call` is NULL. */
+/* A call in which one unknown has this value, within the effort if that can be done. Its `.call` is
+ * NULL if every attempt was refused. */
 static Trial find_trial(const Search *search, const Unknown *fixed, int64_t value, double effort)
 {
     Trial best = {0}, trial;
     for (int attempt = 0; attempt < ATTEMPTS && !(best.call && best.work.effort <= effort);
          attempt++) {
-        /* Too much work calls for smaller companions; a refusal may call for larger ones. */
+        /* Too much work calls for smaller companions. The last resort after refusals is to make
+         * them all equal. */
         int64_t limit = best.call ? 1 << (ATTEMPTS - 1 - attempt) : FAR_SEARCH;
         Call *call = call_with_all(search, value);
         EACH (unknown, search->unknowns)
@@ -212,6 +214,19 @@ static Trial find_trial(const Search *search, const Unknown *fixed, int64_t valu
             best = trial;
     }
     return best;
+}
+
+/* A call that is long along every size at once, so that some tile is far from every edge. */
+static Trial find_roomy_trial(const Search *search, Integers edges, double effort)
+{
+    int64_t edge = LARGEST_MARGIN / 2;
+    EACH (other, edges)
+        edge = other > edge && other < FAR_SEARCH ? other : edge;
+    Trial trial;
+    for (int64_t value = 3 * edge + 5; value > 1; value = value * 3 / 4)
+        if (settle(search, call_with_all(search, value), &trial) && trial.work.effort <= effort)
+            return trial;
+    return (Trial){0};
 }
 
 static void add_trial(const Search *search, Trial trial, Trials *trials, Map *seen)
@@ -235,7 +250,7 @@ static int compare_effort(const void *a, const void *b)
     return strcmp(call_describe(left->call, NULL), call_describe(right->call, NULL));
 }
 
-Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, double effort,
+Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Budget budget,
                      Random *random)
 {
     Search search = search_begin(bounds, given, random);
@@ -244,14 +259,21 @@ Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, do
 
     Trials trials = {0};
     Map seen = {.arena = given->arena};
-    add_trial(&search, find_trial(&search, NULL, LARGEST_MARGIN, effort), &trials, &seen);
+    Trial first = find_trial(&search, NULL, LARGEST_MARGIN, budget.small);
+    add_trial(&search, first, &trials, &seen);
+    add_trial(&search, find_roomy_trial(&search, edges, budget.large), &trials, &seen);
     EACH (unknown, search.unknowns) {
         /* Other values of a param are not worth repeating a long call for. */
-        if (unknown.usual && trials.count && trials.items[0].work.effort > effort)
+        if (unknown.usual && first.work.effort > budget.small)
             continue;
-        EACH (value, unknown.values)
-            if (!unknown.tried[value_at])
-                add_trial(&search, find_trial(&search, &unknown, value, effort), &trials, &seen);
+        EACH (value, unknown.values) {
+            if (unknown.tried[value_at])
+                continue;
+            Trial trial = find_trial(&search, &unknown, value, budget.small);
+            if (trial.work.effort > budget.small)
+                trial = find_trial(&search, &unknown, value, budget.large);
+            add_trial(&search, trial, &trials, &seen);
+        }
     }
     if (trials.count)
         qsort(trials.items, trials.count, sizeof(Trial), compare_effort);

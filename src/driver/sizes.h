@@ -13,10 +13,14 @@ typedef struct {
 typedef VEC(Trial) Trials;
 typedef VEC(int64_t) Integers;
 
+/* The effort that a call should stay within: the small one, or if it cannot, the large. */
+typedef struct {
+    double small, large;
+} Budget;
+
 /* Calls that between them give each open size every awkward value: 0, 1, primes, and either side of
- * each of `edges`, such as tile sizes. The other sizes are kept within `effort` if they can be.
- * No two are alike, and the cheapest comes first. */
-Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, double effort,
+ * each of `edges`, such as tile sizes. No two are alike, and the cheapest comes first. */
+Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Budget budget,
                      Random *random);
 
 /* Binds the open sizes to values at which a call is worth timing and does not take long. If there

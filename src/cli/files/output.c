@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const int interrupts[] = {SIGHUP, SIGINT, SIGTERM};
+static const int interrupts[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 static volatile sig_atomic_t held_interrupt;
 
 static void hold_interrupt(int number)
@@ -17,11 +17,14 @@ static void hold_interrupt(int number)
     held_interrupt = number;
 }
 
+/* Without SA_RESTART, so that a write to a pipe that nobody reads can be interrupted. A signal that
+ * is ignored, as under nohup, stays so. */
 static void handle_interrupts(void (*handler)(int))
 {
+    struct sigaction before;
     for (int i = 0; i < COUNT_OF(interrupts); i++)
-        if (signal(interrupts[i], handler) == SIG_IGN)
-            signal(interrupts[i], SIG_IGN); /* as nohup asked */
+        if (sigaction(interrupts[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(interrupts[i], &(struct sigaction){.sa_handler = handler}, NULL);
 }
 
 void interrupts_hold(void)
