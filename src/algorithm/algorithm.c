@@ -125,7 +125,9 @@ static void finish(Checker *checker)
     Algorithm *algorithm = checker->algorithm;
     bool has_output = false;
     EACH (binding, checker->scope->bindings) {
-        const Array *array = binding->value ? binding->array : NULL;
+        if (!binding->value)
+            continue;
+        const Array *array = binding->array;
         if (array && array->kind != ARRAY_INPUT && !array->group)
             report_undefined(checker, array);
         has_output |= array && array->kind == ARRAY_OUTPUT;

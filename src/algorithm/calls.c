@@ -66,9 +66,10 @@ static const Value *expand(Checker *checker, Frame frame, const Binding *fn, Val
     frame.locals = fn->counters;
     frame.caller = caller;
     checker->frame = &frame;
-    EACH (parameter, fn->fn->parameters)
-        scope_bind(checker, BINDING_ARGUMENT, parameter->text, parameter->mark,
-                   arguments.items[parameter_at]);
+    EACH (argument, arguments) {
+        const Syntax *parameter = fn->fn->parameters.items[argument_at];
+        scope_bind(checker, BINDING_ARGUMENT, parameter->text, parameter->mark, argument);
+    }
     const Value *body = value_named(checker, evaluate(checker, fn->fn->value));
     body = value_after(checker, arguments, body);
     checker->frame = caller;

@@ -2,6 +2,8 @@
  */
 #include "algorithm/checker.h"
 
+#include "base/bug.h"
+
 #include <string.h>
 
 typedef struct {
@@ -400,8 +402,9 @@ static void abandon(Checker *checker, const Assignment *assignment)
 
 static Group *check_statement(Checker *checker, Assignment *assignment)
 {
+    ASSERT(assignment->targets.count > 0);
     Definition *definition = assignment->definition = NEW(checker->arena, Definition);
-    definition->span = assignment->targets.items[0].syntax->mark;
+    definition->span = assignment->statement->results.items[0]->mark;
     definition->subscripts = assignment->subscripts =
         NEW_ARRAY(checker->arena, const Expr *, assignment->rank);
     definition->values = assignment->values =

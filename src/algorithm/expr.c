@@ -54,12 +54,10 @@ static const Expr *fold_operation(ExprPool *pool, const Expr *model)
     return NULL;
 }
 
-static const Expr *fold(ExprPool *pool, const Expr *model)
+static bool is_decided(const Expr *model)
 {
     bool is_choice = model->kind == EXPR_IF || expr_is_operation(model, OPERATION_SELECT);
-    if (is_choice && model->operands[0]->kind == EXPR_CONSTANT)
-        return model->operands[model->operands[0]->constant.i ? 1 : 2];
-    return model->kind == EXPR_OPERATION ? fold_operation(pool, model) : NULL;
+    return is_choice && model->count == 3 && model->operands[0]->kind == EXPR_CONSTANT;
 }
 
 static void summarise(Expr *expr)
@@ -83,7 +81,9 @@ static void summarise(Expr *expr)
 
 const Expr *expr_make(ExprPool *pool, Expr model)
 {
-    const Expr *folded = fold(pool, &model);
+    if (is_decided(&model))
+        return model.operands[model.operands[0]->constant.i ? 1 : 2];
+    const Expr *folded = model.kind == EXPR_OPERATION ? fold_operation(pool, &model) : NULL;
     if (folded)
         return folded;
 

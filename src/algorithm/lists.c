@@ -2,6 +2,8 @@
  * becomes a pick among the elements. */
 #include "algorithm/checker.h"
 
+#include "base/bug.h"
+
 const Value *value_collection(Checker *checker, ValueKind kind, Span span, Values items)
 {
     Value model = {.kind = kind, .span = span, .nesting = 1};
@@ -79,6 +81,7 @@ const Value *list_make(Checker *checker, Span span, Values items)
 
 static const Value *pick(Checker *checker, const Span *site, const Value *index, Values choices)
 {
+    ASSERT(choices.count > 0);
     const Value *first = choices.items[0];
     if (first->kind != VALUE_LIST) {
         Form form = {

@@ -42,13 +42,13 @@ const Value *value_operate(Checker *checker, Span span, Operation operation,
         return constant_fold(checker, span, operation, parts);
 
     Form form = {.model = {.kind = EXPR_OPERATION, .operation = operation},
-                 .parts = {parts, info->arity},
+                 .parts = {.items = parts, .count = info->arity},
                  .open_end = info->arity};
     if (info->shape == SHAPE_TEST)
         return compare(checker, span, &form);
     if (info->shape == SHAPE_SHIFT) {
         form.open_end = 1;
-        parts[1] = check_count(checker, parts[1]);
+        parts[1] = check_count(checker, operands[1]);
     }
     const Value *result = value_combine(checker, span, form);
     if (!result || operation != OPERATION_MUL)
@@ -197,7 +197,8 @@ const Value *value_choose(Checker *checker, Span span, const Expr *condition, co
         return expr_is_true(condition) ? choose_untyped(checker, then, otherwise)
                                        : choose_untyped(checker, otherwise, then);
     const Value *parts[] = {value_typed(checker, span, condition), then, otherwise};
-    Form form = {.model.kind = EXPR_IF, .parts = {parts, 3}, .open = 1, .open_end = 3};
+    Form form = {
+        .model.kind = EXPR_IF, .parts = {.items = parts, .count = 3}, .open = 1, .open_end = 3};
     bool guards = !checker->frame->is_library;
     for (int i = 1; i < 3; i++)
         guards |=
