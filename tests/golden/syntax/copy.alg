@@ -1,0 +1,3 @@
+input  a:   f32[N]
+output out: f32[N]
+out[i] = a[i]
