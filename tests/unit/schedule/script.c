@@ -184,3 +184,12 @@ Test(script, random_scripts_leave_sound_trees)
         cr_assert(outcome.schedule, "%s\n%s", outcome.outline, text_string(&script));
     }
 }
+
+Test(script, print_shows_each_version_as_it_stands)
+{
+    const char *script = "if M < 4 { %few = tile out [x = 2] }\nprint\n%later = tile out [y = 2]";
+    const char *printed = script_try((ScriptTest){single, script, .exact = false}).report.printed;
+    cr_expect(strstr(printed, "test.sched:2: where `M < 4` is true\n"), "%s", printed);
+    cr_expect(strstr(printed, "test.sched:2: where `M < 4` is false\n"), "%s", printed);
+    cr_expect(strstr(printed, "few") && !strstr(printed, "later"), "%s", printed);
+}

@@ -230,3 +230,13 @@ Test(transforms, every_row_has_help)
     cr_expect(strstr(transform_habit("rfactor"), "split_reduction"));
     cr_expect_null(transform_habit("compute"));
 }
+
+Test(transforms, inlining_that_explodes_is_refused)
+{
+    const char *algorithm = "input a: i32[N] pad 0; output out: i32[N]\n"
+                            "t@0[x] = a[x]\n"
+                            "for l in 1..=24 { t@l[x] = t@(l - 1)[2 * x] * t@(l - 1)[2 * x + 1] }\n"
+                            "out[x] = t@24[x % 2]\n";
+    ScriptTest test = {.algorithm = algorithm, .script = "%all = match \"t@*\"; inline %all"};
+    cr_expect(strstr(script_try(test).outline, "too large"));
+}
