@@ -50,25 +50,33 @@ const char *native_arith(const Kernel *kernel, const char *target)
     return text_string(&text);
 }
 
-static const Code *compile(const Kernel *kernel, const char *target, CodeFormat format)
+static const Code *compile(const Kernel *kernel, const char *name, unsigned lacking,
+                           CodeFormat format)
 {
     Arena *arena = context_arena(kernel->context);
     Diagnostics diagnostics = {.arena = arena};
-    const Code *code = llvm_compile(arena, native_lower(kernel, target),
-                                    target_find(arena, target, &diagnostics), format, &diagnostics);
+    Target target = *target_find(arena, name, &diagnostics);
+    target.features &= ~lacking;
+    const Code *code =
+        llvm_compile(arena, native_lower(kernel, name), &target, format, &diagnostics);
     expect_none(&diagnostics);
     return code;
 }
 
 const char *native_assembly(const Kernel *kernel, const char *target)
 {
-    return compile(kernel, target, CODE_ASSEMBLY)->bytes;
+    return compile(kernel, target, 0, CODE_ASSEMBLY)->bytes;
 }
 
 TegelEntry *native_load(const Kernel *kernel)
 {
+    return native_load_without(kernel, 0);
+}
+
+TegelEntry *native_load_without(const Kernel *kernel, unsigned features)
+{
     Diagnostics diagnostics = {.arena = context_arena(kernel->context)};
-    Jit *jit = jit_load(compile(kernel, "host", CODE_OBJECT), &diagnostics);
+    Jit *jit = jit_load(compile(kernel, "host", features, CODE_OBJECT), &diagnostics);
     expect_none(&diagnostics);
     return jit_entry(jit);
 }

@@ -12,6 +12,8 @@ const char *native_assembly(const Kernel *kernel, const char *target);
 
 /* For this machine. It lasts as long as the test's process. */
 TegelEntry *native_load(const Kernel *kernel);
+/* The same, as though it lacked these features. */
+TegelEntry *native_load_without(const Kernel *kernel, unsigned features);
 /* NULL, or the message that the call failed with. */
 const char *native_call(Arena *arena, TegelEntry *entry, void *const *arguments, int threads);
 
