@@ -18,15 +18,21 @@ static const Index *buffer_offset(Splitter *splitter, const Value *buffer, Index
     return offset;
 }
 
+/* Views of one address share their memory, whatever they see there. */
 static Memory *memory_of(Splitter *splitter, const Value *buffer)
 {
-    const Value *root = buffer->op->def == TILE(view) ? buffer->op->operands[0] : buffer;
-    Memory *memory = map_get(&splitter->memories, root);
-    if (!memory) {
-        memory = NEW(splitter->arena, Memory);
-        map_put(&splitter->memories, root, memory);
+    const Value *address[2] = {buffer->op->def == TILE(view) ? buffer->op->operands[0] : buffer};
+    const Op *moved = value_op(address[0], TINY(offset));
+    Scalar distance;
+    if (moved) {
+        address[0] = moved->operands[0];
+        if (!value_constant(moved->operands[1], &distance) || distance.i)
+            address[1] = moved->operands[1];
     }
-    return memory;
+    void **slot = map_slot(&splitter->memories, (const void *)address, sizeof address);
+    if (!*slot)
+        *slot = NEW(splitter->arena, Memory);
+    return *slot;
 }
 
 Transfer *transfer_of(Splitter *splitter, const Op *op)

@@ -40,13 +40,18 @@ void memory_fence(Splitter *splitter)
 static bool same_pieces(Splitter *splitter, const Transfer *write, const Op *load)
 {
     const Transfer *read = transfer_of(splitter, load);
-    return write->op->def == TILE(store) && load->def == TILE(load) &&
+    return write->distinct && write->access.buffer == read->access.buffer &&
            write->access.type == read->access.type && write->offset == read->offset &&
            write_lanes(splitter, write->op) == splitter->treatments[load->results[0]->id].lanes;
 }
 
 void memory_begin_write(Splitter *splitter, Transfer *write)
 {
+    /* A new view may take over the memory of one that has just been read for the last time. */
+    const Op *view = write->access.buffer->op;
+    if (!write->memory->last_write && view->parent == write->op->parent && view->operand_count &&
+        value_op(view->operands[0], TINY(offset)))
+        memory_fence(splitter);
     /* A tile that is updated in place goes piece by piece, or it would all be in registers. */
     EACH (load, write->memory->pending) {
         if (same_pieces(splitter, write, load))

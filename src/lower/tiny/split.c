@@ -143,14 +143,11 @@ static bool split_op(Rewriter *rewriter, const Op *op)
             memory_fence(splitter);
         splitter->facts = forms_after(splitter->forms, splitter->facts, op);
         return false;
-    } else if (op->def == TILE(view)) {
-        /* It may take over the memory of a view that has been read for the last time. */
-        memory_fence(splitter);
     } else if (op->def == TILE(store) || op->def == TILE(scatter)) {
         split_write(splitter, op);
     } else if (op->def == TILE(prefetch)) {
         split_prefetch(splitter, op);
-    } else if (op->def != TILE(table)) {
+    } else if (op->def != TILE(view) && op->def != TILE(table)) {
         split_value(splitter, op);
     }
     return true;

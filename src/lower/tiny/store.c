@@ -164,8 +164,7 @@ static bool store_woven(Splitter *splitter, const Transfer *write, Site site, in
 }
 
 /* Writes several rows at a time, if single ones would have to be scattered. */
-static bool store_together(Splitter *splitter, const Transfer *write, const Site *first,
-                           bool distinct)
+static bool store_together(Splitter *splitter, const Transfer *write, const Site *first)
 {
     if (first->lanes == 1)
         return false;
@@ -179,7 +178,7 @@ static bool store_together(Splitter *splitter, const Transfer *write, const Site
         if (store_woven(splitter, write, *first, axis))
             return true;
         /* Weaving the innermost rows keeps the order of any elements that collide; no more does. */
-        if (!distinct)
+        if (!write->distinct)
             return false;
         if (store_transposed(splitter, write, first, axis))
             return true;
@@ -187,9 +186,9 @@ static bool store_together(Splitter *splitter, const Transfer *write, const Site
     return false;
 }
 
-static void store_rows(Splitter *splitter, const Transfer *write, Site site, bool distinct)
+static void store_rows(Splitter *splitter, const Transfer *write, Site site)
 {
-    if (distinct && suits_downwards(splitter, write, site)) {
+    if (write->distinct && suits_downwards(splitter, write, site)) {
         do
             store_piece(splitter, write, &site);
         while (site_next_row(&site) || site_next_chunk(&site));
@@ -203,10 +202,11 @@ static void store_rows(Splitter *splitter, const Transfer *write, Site site, boo
 void split_write(Splitter *splitter, const Op *op)
 {
     Transfer *write = transfer_of(splitter, op);
+    write->distinct = write_is_distinct(splitter, write);
     memory_begin_write(splitter, write);
     Site first = site_first(write->access.type, write_lanes(splitter, op));
-    bool distinct = write_is_distinct(splitter, write);
-    if (!store_together(splitter, write, &first, distinct))
-        store_rows(splitter, write, first, distinct);
+
+    if (!store_together(splitter, write, &first))
+        store_rows(splitter, write, first);
     memory_end_write(splitter, write);
 }

@@ -191,6 +191,18 @@ Test(split, a_load_stays_ahead_of_a_store_over_it)
     expect_same(&result, (Call){1, 24, 2, 25, .x = 0});
 }
 
+Test(split, a_view_may_take_over_the_memory_of_one_just_read)
+{
+    Split result = split("i32", 0,
+                         "%moved = tiny.offset %a, %x : !tiny.ptr<i32>\n"
+                         "%heir = tile.view %moved, %n : !tile.buffer<?xi32>\n"
+                         "%p = tile.load %in, %all, %zero, %zero {axes = [-1, 0]} : <16 i32>\n"
+                         "tile.store %p, %heir, %all, %zero {axes = [0]}\n"
+                         "%q = tile.load %heir, %all, %zero {axes = [0]} : <16 i32>\n"
+                         "tile.store %q, %out, %all, %zero, %zero {axes = [-1, 0]}\n");
+    expect_same(&result, (Call){1, 20, 1, 16, .x = 4, .n = 16});
+}
+
 Test(split, a_tile_updated_in_place_goes_piece_by_piece)
 {
     Split result = split("i32", 0,
