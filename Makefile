@@ -22,7 +22,8 @@ llvm = $(if $(LLVM_CONFIG),$(shell $(LLVM_CONFIG) $(1)))
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);)
 
 GENERATED := $(BUILD)/generated
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+            -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
          $(addprefix -isystem ,$(call llvm,--includedir)) $(WARNINGS)
 TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'

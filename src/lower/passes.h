@@ -14,6 +14,7 @@ typedef Kernel *PassFunction(const Kernel *kernel, const Target *target);
 /* The tile stage of a scheduled algorithm. */
 Kernel *lower_to_tile(Context *context, const Schedule *schedule);
 
+PassFunction pass_simplify; /* index arithmetic, masks and accesses, under what is known */
 PassFunction pass_separate; /* loop: cuts loops into an interior with no tests, and the rest */
 PassFunction pass_unroll;   /* loop */
 PassFunction pass_promote;  /* loop: hands stored tiles straight to their loads */

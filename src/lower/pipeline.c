@@ -24,7 +24,11 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 /* Every pass folds and shares as it builds, so the general ones are needed only here and there. */
 /* clang-format off */
 static const Pass passes[] = {
+    {"separate", STAGE_LOOP,  pass_separate, "Cuts loops into an interior with no tests, and the rest"},
+    {"unroll",   STAGE_LOOP,  pass_unroll,   "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
+    {"promote",  STAGE_LOOP,  pass_promote,  "Hands stored tiles straight to their loads"},
+    {"place",    STAGE_LOOP,  pass_place,    "Gives each buffer its memory, on the stack or in scratch"},
     {"split",    STAGE_TINY,  pass_split,    "Cuts tiles into vectors, and turns buffers into pointers"},
     CANONICALIZE(STAGE_TINY),
     {"narrow",   STAGE_ARITH, pass_narrow,   "Computes vectors of indices in 32 bits, beside a scalar"},

@@ -149,12 +149,31 @@ static bool verify_view(const Op *op, Diagnostics *diagnostics)
            verify_extents(op, diagnostics, 1);
 }
 
+/* Whether the value can be worked out before the kernel starts, when memory is planned. */
+static bool is_fixed(const Value *value, Map *fixed)
+{
+    const Op *op = value->op;
+    if (!op || map_get(fixed, value))
+        return op || value->region->depth == 0;
+    for (int i = 0; i < op->operand_count; i++)
+        if (!is_fixed(op->operands[i], fixed))
+            return false;
+    map_put(fixed, value, value);
+    return op->def->traits & PURE;
+}
+
 static bool verify_alloc(const Op *op, Diagnostics *diagnostics)
 {
     const char *place = op_string(op, "place");
     if (op_attribute(op, "place") &&
         (!place || (strcmp(place, "heap") != 0 && strcmp(place, "stack") != 0)))
         return op_error(op, diagnostics, "needs `place` to be \"heap\" or \"stack\"");
+    Map fixed = {.arena = diagnostics->arena};
+    for (int i = 0; i < op->operand_count; i++)
+        if (!is_fixed(op->operands[i], &fixed))
+            return op_error(
+                op, diagnostics,
+                "needs extents that come from the kernel's arguments by arithmetic alone");
     return verify_extents(op, diagnostics, 0);
 }
 

@@ -1,0 +1,255 @@
+/* Gives each tile.alloc its memory. Small buffers go on the stack. The rest take slots in the
+ * call's scratch memory, which is asked for once: first the shared slots, then a set for each
+ * thread. A slot passes to another buffer after the last use of the one before. */
+#include "affine/range.h"
+#include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+#include "ir/rewrite.h"
+#include "lower/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_STACK_BYTES = 2048, ALIGNMENT = 64 };
+
+/* More than any address space, and little enough that sums of it cannot wrap. */
+#define TOO_MANY_BYTES ((int64_t)1 << 48)
+
+typedef struct {
+    bool private;
+    int busy_until;
+    Value *bytes, *offset;
+} Slot;
+
+typedef struct {
+    const Op *alloc;
+    bool private;    /* inside a parallel loop */
+    int first, last; /* the times of its uses, each taken to span its whole loop or branch */
+    Slot *slot;
+} Tenant;
+
+typedef struct {
+    Arena *arena;
+    VEC(Tenant *) tenants;
+    Map by_buffer;
+    int time;
+    VEC(int) starts;      /* by depth: when the op that the walk is in began */
+    const Op *first_user; /* the op of the kernel's body that holds the first tenant */
+    Map hoisted;
+    Value *scratch, *shared_bytes, *private_bytes;
+} Placing;
+
+/* The number of elements, if that is a constant; else INT64_MAX. */
+static int64_t constant_elements(const Op *alloc)
+{
+    Range count = range_point(1);
+    for (int i = 0; i < alloc->operand_count; i++) {
+        Scalar extent;
+        if (!value_constant(alloc->operands[i], &extent))
+            return INT64_MAX;
+        count = range_mul(count, range_point(int_max(extent.i, 0)));
+    }
+    return count.most;
+}
+
+static bool goes_on_stack(const Op *alloc)
+{
+    const Attribute *place = op_attribute(alloc, "place");
+    int64_t elements = constant_elements(alloc);
+    if (place)
+        return !strcmp(place->string, "stack") && elements <= INT32_MAX;
+    return elements <= MOST_STACK_BYTES / scalar_type_bytes(alloc->results[0]->type->element);
+}
+
+typedef VEC(Tenant *) Tenants;
+
+static void find_tenants(Placing *placing, const Region *region, bool private)
+{
+    Tenants own = {0};
+    placing->starts.count = region->depth;
+    VEC_PUSH(placing->arena, placing->starts, 0);
+    EACH (op, region->ops) {
+        int start = placing->starts.items[region->depth] = ++placing->time;
+        if (op->def == TILE(alloc) && !goes_on_stack(op)) {
+            Tenant *tenant = arena_copy(placing->arena, &(Tenant){op, private}, sizeof(Tenant));
+            VEC_PUSH(placing->arena, placing->tenants, tenant);
+            VEC_PUSH(placing->arena, own, tenant);
+            map_put(&placing->by_buffer, op->results[0], tenant);
+        }
+        for (int i = 0; i < op->operand_count; i++) {
+            Tenant *tenant = map_get(&placing->by_buffer, op->operands[i]);
+            if (tenant && !tenant->first)
+                tenant->first = placing->starts.items[tenant->alloc->parent->depth];
+            if (tenant)
+                tenant->last = placing->time;
+        }
+        for (int i = 0; i < op->def->regions; i++)
+            find_tenants(placing, op->regions[i], private || op->def == LOOP(parallel));
+        if (op->def->regions)
+            EACH (tenant, own)
+                if (tenant->last >= start)
+                    tenant->last = placing->time;
+        if (region->depth == 0 && placing->tenants.count && !placing->first_user)
+            placing->first_user = op;
+    }
+}
+
+/* An extent, built here however much later the source has it. The verifier has seen to it that it
+ * comes from the kernel's arguments by pure ops. */
+static Value *hoist(Rewriter *rewriter, const Value *value)
+{
+    Placing *placing = rewriter->pass;
+    const Op *op = value->op;
+    Value *result = op ? map_get(&placing->hoisted, value) : rewriter_value(rewriter, value);
+    if (result)
+        return result;
+    Value **operands = NEW_ARRAY(placing->arena, Value *, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++)
+        operands[i] = hoist(rewriter, op->operands[i]);
+    result = builder_op(rewriter->builder, op->def, value->type, op->operand_count, operands,
+                        op->attribute_count, op->attributes);
+    map_put(&placing->hoisted, value, result);
+    return result;
+}
+
+static Value *float_constant(Builder *builder, double value)
+{
+    return tiny_constant(builder, type_scalar(builder->context, TYPE_F64), (Scalar){.f = value});
+}
+
+/* In floating point, which is exact for any size that can be had and cannot wrap for the rest. */
+static Value *buffer_bytes(Rewriter *rewriter, const Op *alloc)
+{
+    Builder *builder = rewriter->builder;
+    Value *bytes = float_constant(builder, scalar_type_bytes(alloc->results[0]->type->element));
+    for (int i = 0; i < alloc->operand_count; i++) {
+        Value *extent = hoist(rewriter, alloc->operands[i]);
+        bytes = tiny_binary(builder, OPERATION_MUL, bytes,
+                            tiny_apply(builder, OPERATION_CONVERT, TYPE_F64, &extent));
+    }
+    return bytes;
+}
+
+static int compare_first_uses(const void *a, const void *b)
+{
+    const Tenant *x = *(Tenant *const *)a, *y = *(Tenant *const *)b;
+    return x->first != y->first ? x->first - y->first
+                                : x->alloc->results[0]->id - y->alloc->results[0]->id;
+}
+
+typedef VEC(Slot *) Slots;
+
+static Slots assign_slots(Rewriter *rewriter)
+{
+    Placing *placing = rewriter->pass;
+    Slots slots = {0};
+    qsort((void *)placing->tenants.items, (size_t)placing->tenants.count, sizeof(Tenant *),
+          compare_first_uses);
+    EACH (tenant, placing->tenants) {
+        EACH (slot, slots)
+            if (!tenant->slot && slot->private == tenant->private &&
+                slot->busy_until < tenant->first)
+                tenant->slot = slot;
+        if (!tenant->slot) {
+            tenant->slot =
+                arena_copy(placing->arena,
+                           &(Slot){tenant->private, .bytes = float_constant(rewriter->builder, 0)},
+                           sizeof(Slot));
+            VEC_PUSH(placing->arena, slots, tenant->slot);
+        }
+        tenant->slot->busy_until = tenant->last;
+        tenant->slot->bytes = tiny_binary(rewriter->builder, OPERATION_MAX, tenant->slot->bytes,
+                                          buffer_bytes(rewriter, tenant->alloc));
+    }
+    return slots;
+}
+
+static void emit_scratch(Rewriter *rewriter)
+{
+    Placing *placing = rewriter->pass;
+    Builder *builder = rewriter->builder;
+    Value *totals[] = {tiny_index(builder, 0), tiny_index(builder, 0)};
+    Slots slots = assign_slots(rewriter);
+    bool any_private = false;
+    EACH (slot, slots) {
+        Value *bytes = tiny_binary(builder, OPERATION_MIN, slot->bytes,
+                                   float_constant(builder, (double)TOO_MANY_BYTES));
+        bytes = tiny_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &bytes);
+        /* A spare line keeps slots of round sizes from meeting in the same sets of the cache. */
+        bytes = tiny_binary(builder, OPERATION_ADD, bytes, tiny_index(builder, 2 * ALIGNMENT - 1));
+        bytes = tiny_binary(builder, OPERATION_AND, bytes, tiny_index(builder, -ALIGNMENT));
+        slot->offset = totals[slot->private];
+        totals[slot->private] = tiny_binary(
+            builder, OPERATION_MIN, tiny_binary(builder, OPERATION_ADD, slot->offset, bytes),
+            tiny_index(builder, TOO_MANY_BYTES));
+        any_private |= slot->private;
+    }
+    Value *total = placing->shared_bytes = totals[0];
+    placing->private_bytes = totals[1];
+    if (any_private) {
+        Value *workers =
+            builder_op(builder, LOOP(workers), total->type, NO_OPERANDS, NO_ATTRIBUTES);
+        total = tiny_binary(builder, OPERATION_ADD, total,
+                            tiny_binary(builder, OPERATION_MUL, workers, totals[1]));
+    }
+    int64_t slack = 0;
+    EACH (tenant, placing->tenants)
+        slack = int_max(slack, op_int(tenant->alloc, "slack", 0));
+    total = tiny_binary(builder, OPERATION_ADD, total, tiny_index(builder, slack));
+    placing->scratch = builder_op(builder, LOOP(scratch), type_pointer(builder->context, TYPE_U8),
+                                  OPERANDS(total), NO_ATTRIBUTES);
+}
+
+static Value *emit_memory(Rewriter *rewriter, const Op *alloc)
+{
+    Placing *placing = rewriter->pass;
+    Builder *builder = rewriter->builder;
+    ScalarType element = alloc->results[0]->type->element;
+    const Type *pointer = type_pointer(builder->context, element);
+    const Tenant *tenant = map_get(&placing->by_buffer, alloc->results[0]);
+    if (!tenant) {
+        int64_t bytes = scalar_type_bytes(element),
+                spare = (op_int(alloc, "slack", 0) + bytes - 1) / bytes;
+        return builder_op(
+            builder, TINY(stack), pointer, NO_OPERANDS,
+            ATTRIBUTES({"count", attribute_int(builder->context,
+                                               int_max(constant_elements(alloc) + spare, 1))}));
+    }
+    Value *offset = tenant->slot->offset;
+    if (tenant->private) {
+        Value *worker = builder_op(builder, LOOP(worker), offset->type, NO_OPERANDS, NO_ATTRIBUTES);
+        Value *own =
+            tiny_binary(builder, OPERATION_ADD, placing->shared_bytes,
+                        tiny_binary(builder, OPERATION_MUL, worker, placing->private_bytes));
+        offset = tiny_binary(builder, OPERATION_ADD, own, offset);
+    }
+    return builder_op(builder, TINY(offset), pointer, OPERANDS(placing->scratch, offset),
+                      NO_ATTRIBUTES);
+}
+
+static bool place_hook(Rewriter *rewriter, const Op *op)
+{
+    Placing *placing = rewriter->pass;
+    if (op == placing->first_user)
+        emit_scratch(rewriter);
+    if (op->def != TILE(alloc))
+        return false;
+    Values operands = {0};
+    VEC_PUSH(placing->arena, operands, emit_memory(rewriter, op));
+    for (int i = 0; i < op->operand_count; i++)
+        VEC_PUSH(placing->arena, operands, rewriter_value(rewriter, op->operands[i]));
+    Value *view = builder_op(rewriter->builder, TILE(view), op->results[0]->type, operands.count,
+                             operands.items, ATTRIBUTES({"slack", op_attribute(op, "slack")}));
+    rewriter_map(rewriter, op->results[0], view);
+    return true;
+}
+
+Kernel *pass_place(const Kernel *kernel, const Target *target)
+{
+    (void)target;
+    Arena *arena = context_arena(kernel->context);
+    Placing placing = {arena, .by_buffer = {.arena = arena}, .hoisted = {.arena = arena}};
+    find_tenants(&placing, kernel->body, false);
+    return rewriter_run(rewriter_create(kernel, place_hook, &placing));
+}

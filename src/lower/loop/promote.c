@@ -1,0 +1,93 @@
+/* Hands a stored tile straight to the loads of the same block, and then drops the buffers that
+ * nothing reads. So an array that is one register tile never reaches memory. */
+#include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
+#include "ir/rewrite.h"
+#include "lower/passes.h"
+
+/* The stores whose blocks are still as they left them. */
+typedef struct Stored {
+    Access access;
+    const struct Stored *rest;
+} Stored;
+
+static const Stored *forget_writes(Arena *arena, const Stored *stored, const Op *op)
+{
+    Access access;
+    for (int i = 0; stored && i < op->def->regions; i++)
+        EACH (inner, op->regions[i]->ops)
+            stored = forget_writes(arena, stored, inner);
+    if (!stored || !tile_access(op, &access) || !access.value)
+        return stored;
+    if (stored->access.buffer == access.buffer)
+        return stored->rest;
+    const Stored *rest = forget_writes(arena, stored->rest, op);
+    return rest == stored->rest
+               ? stored
+               : arena_copy(arena, &(Stored){stored->access, rest}, sizeof(Stored));
+}
+
+static bool covers(const Access *store, const Access *load)
+{
+    Scalar all;
+    if (store->buffer != load->buffer || store->axes != load->axes || store->type != load->type)
+        return false;
+    for (int i = 0; i < store->buffer->type->rank; i++)
+        if (store->subscripts[i] != load->subscripts[i])
+            return false;
+    return store->mask == load->mask || (value_constant(store->mask, &all) && all.i);
+}
+
+static bool forward_hook(Rewriter *rewriter, const Op *op)
+{
+    Map *by_region = rewriter->pass;
+    Arena *arena = rewriter->builder->arena;
+    const Stored *before = map_get(by_region, op->parent),
+                 *after = forget_writes(arena, before, op);
+    Access access;
+    if (tile_access(op, &access) && access.axes && value_op(access.buffer, TILE(alloc))) {
+        if (access.value)
+            after = arena_copy(arena, &(Stored){access, after}, sizeof(Stored));
+        for (const Stored *stored = before; stored && !access.value; stored = stored->rest) {
+            if (covers(&stored->access, &access)) {
+                rewriter_map(rewriter, op->results[0],
+                             rewriter_value(rewriter, stored->access.value));
+                return true;
+            }
+        }
+    }
+    for (int i = 0; i < op->def->regions && op->def != LOOP(parallel); i++)
+        map_put(by_region, op->regions[i], after);
+    map_put(by_region, op->parent, after);
+    return false;
+}
+
+static void find_uses(const Region *region, bool *used)
+{
+    EACH (op, region->ops) {
+        Access access;
+        bool writes = tile_access(op, &access) && access.value;
+        for (int i = 0; i < op->operand_count && !writes; i++)
+            used[op->operands[i]->id] = true;
+        for (int i = 0; i < op->def->regions; i++)
+            find_uses(op->regions[i], used);
+    }
+}
+
+static bool drop_hook(Rewriter *rewriter, const Op *op)
+{
+    const bool *used = rewriter->pass;
+    Access access;
+    return tile_access(op, &access) && value_op(access.buffer, TILE(alloc)) &&
+           !used[access.buffer->id];
+}
+
+Kernel *pass_promote(const Kernel *kernel, const Target *target)
+{
+    (void)target;
+    Arena *arena = context_arena(kernel->context);
+    Kernel *forwarded = rewriter_run(rewriter_create(kernel, forward_hook, &(Map){.arena = arena}));
+    bool *used = NEW_ARRAY(arena, bool, forwarded->value_count);
+    find_uses(forwarded->body, used);
+    return rewriter_run(rewriter_create(forwarded, drop_hook, used));
+}

@@ -1,0 +1,77 @@
+/* What the parts of lower_to_tile share. It writes a plan out as it stands, in the one version that
+ * is right everywhere; later passes find the interior. */
+#pragma once
+
+#include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+#include "schedule/nest.h"
+
+typedef struct {
+    Builder *builder;
+    Arena *arena;
+    const Bounds *bounds;
+    const Target *target;
+    const Plan *plan;
+    Map values; /* of sizes and params by variable, buffers by array, and the plan's symbols by atom
+                 */
+} TileEmitter;
+
+/* Where an expression is evaluated: at one element, or at all those of a register tile at once. */
+typedef struct Point {
+    TileEmitter *emitter;
+    const struct Point *outer;
+    Map *values;   /* by expression: variables, and what has been computed here */
+    Value *tail;   /* the lanes that are inside the box. Rows beyond it repeat the last that is */
+    Value *active; /* the elements whose steps are inside their own ranges */
+    int64_t unrolled;
+    const Work *held; /* the work whose targets are in `accumulators`, not in memory */
+    Value **accumulators;
+} Point;
+
+/* expressions.c */
+Value *emit_index(TileEmitter *emitter, const Index *index);
+/* Whether the form is positive. */
+Value *emit_positive(TileEmitter *emitter, const Index *index);
+Point point_create(TileEmitter *emitter);
+void point_bind(const Point *point, const Variable *variable, Value *value);
+Value *emit_expr(const Point *point, const Expr *expr);
+Value *emit_invariant(TileEmitter *emitter, const Expr *expr);
+/* `mask`, less the elements that do not count among those of these values. */
+Value *point_mask(const Point *point, Value *mask, int count, Value *const *values);
+/* Whether the step's variable is inside its range. */
+Value *emit_in_range(const Point *point, Step step);
+Value *emit_and(Builder *builder, Value *a, Value *b);
+Value *emit_constant(Builder *builder, ScalarType type, Scalar value);
+
+/* memory.c */
+/* Makes the array's buffer: a view of `pointer`, or if that is NULL a new one. */
+void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer);
+Value *emit_read(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask);
+void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask,
+                Value *value, Combine combine);
+void emit_fetch(TileEmitter *emitter, Fetch fetch);
+
+/* reductions.c */
+/* What one step brings: a value for each target, or the two factors of a fused product. */
+typedef struct {
+    Value *value, *factor;
+} Addend;
+
+Addend emit_addend(const Point *point, const Expr *expr);
+/* The accumulators after one step, which counts where `keep` holds. */
+Value **emit_combine(Builder *builder, Combine combine, int count, Value *const *accumulators,
+                     const Addend *addends, Value *keep);
+/* The accumulators with their lanes joined. */
+Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators);
+/* An EXPR_REDUCE, as loops. */
+Value *emit_reduce(const Point *point, const Expr *expr);
+
+/* leaves.c */
+Value **accumulators_start(TileEmitter *emitter, const Nest *nest);
+void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators);
+/* One step of the work. Returns the accumulators after it, if it is given them. */
+Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators);
+
+/* nests.c */
+void emit_plan(TileEmitter *emitter);

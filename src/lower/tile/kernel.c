@@ -1,0 +1,79 @@
+/* The kernel as a whole: its arguments, its entry checks, and a body for each version. */
+#include "base/bug.h"
+#include "lower/passes.h"
+#include "lower/tile/emitter.h"
+
+static void emit_entry_check(TileEmitter *emitter, EntryCheck check)
+{
+    Builder *builder = emitter->builder;
+    builder->span = check.span;
+    Values operands = {0};
+    VEC_PUSH(emitter->arena, operands,
+             check.condition
+                 ? emit_invariant(emitter, check.condition)
+                 : emit_positive(emitter, index_offset(emitter->bounds->affine, check.slack, 1)));
+    EACH (number, check.numbers)
+        VEC_PUSH(emitter->arena, operands, emit_index(emitter, number));
+    builder_op(builder, LOOP(require), NULL, operands.count, operands.items,
+               ATTRIBUTES({"message", attribute_string(builder->context, check.message)}));
+}
+
+static void emit_entry(TileEmitter *emitter)
+{
+    Builder *builder = emitter->builder;
+    const Bounds *bounds = emitter->bounds;
+    EACH (argument, bounds->algorithm->arguments) {
+        if (argument.array)
+            builder_argument(builder, type_pointer(builder->context, argument.array->type),
+                             argument.array->name);
+        else
+            map_put(&emitter->values, argument.variable,
+                    builder_argument(builder,
+                                     type_scalar(builder->context, argument.variable->type),
+                                     argument.variable->name));
+    }
+    EACH (check, bounds->argument_checks)
+        emit_entry_check(emitter, check);
+    if (bounds->work->range.least <= 0) {
+        Value *idle = tile_binary(builder, OPERATION_LE, emit_index(emitter, bounds->work),
+                                  tiny_index(builder, 0));
+        builder_op(builder, LOOP(finish), NULL, OPERANDS(idle), NO_ATTRIBUTES);
+    }
+    EACH (check, bounds->read_checks)
+        emit_entry_check(emitter, check);
+}
+
+static void emit_version(TileEmitter *emitter, const Tree *tree)
+{
+    Builder *builder = emitter->builder;
+    Problem problem;
+    emitter->plan = plan_build(emitter->arena, emitter->bounds, emitter->target, tree, &problem);
+    if (!emitter->plan)
+        BUG("a schedule was accepted though %s", problem.message);
+    Value *chosen = expr_is_true(tree->condition) ? NULL : emit_invariant(emitter, tree->condition);
+    if (chosen)
+        builder_enter(builder);
+    EACH (argument, emitter->bounds->algorithm->arguments)
+        if (argument.array)
+            emit_buffer(emitter, map_get(&emitter->plan->storages, argument.array),
+                        builder->kernel->body->arguments.items[argument_at]);
+    emit_plan(emitter);
+    if (chosen)
+        loop_if(builder, chosen, loop_yield(builder, 0, NULL), NULL);
+}
+
+Kernel *lower_to_tile(Context *context, const Schedule *schedule)
+{
+    Arena *arena = context_arena(context);
+    const Bounds *bounds = schedule->bounds;
+    TileEmitter emitter = {builder_create(context, bounds->algorithm->name),
+                           arena,
+                           bounds,
+                           schedule->target,
+                           NULL,
+                           {.arena = arena}};
+    emit_entry(&emitter);
+    EACH (tree, schedule->versions)
+        emit_version(&emitter, tree);
+    return pass_simplify(emitter.builder->kernel, schedule->target);
+}

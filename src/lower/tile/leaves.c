@@ -1,0 +1,255 @@
+/* One step of a leaf, over its whole register tile. The tile's axes are the pure variables that
+ * have more than one value, with the lanes' variable last. */
+#include "bounds/strict.h"
+#include "lower/tile/emitter.h"
+
+/* A work's variables, bound. */
+typedef struct {
+    Point point;
+    const Work *work;
+    int rank;
+    int64_t shape[MAX_RANK + 2];
+    Value *rows;     /* those inside the box */
+    Value *products; /* those of a dot product that are inside its range */
+    Map unclamped;   /* by variable: where its rows are stored */
+} Tile;
+
+static void bind_extent(Tile *tile, Extent extent, int axis)
+{
+    TileEmitter *emitter = tile->point.emitter;
+    Builder *builder = emitter->builder;
+    Affine *affine = emitter->bounds->affine;
+    Value *at = emit_index(emitter, extent.interval.start);
+    if (extent.bound > 1) {
+        Value *iota = tile_iota(builder, tile->rank, axis, extent.bound);
+        Value *inside = tile_binary(builder, OPERATION_LT, iota,
+                                    emit_index(emitter, interval_extent(affine, extent.interval)));
+        at = tile_binary(builder, OPERATION_ADD, at, iota);
+        tile->shape[axis] = extent.bound;
+        map_put(&tile->unclamped, extent.variable, at);
+        if (extent.variable == tile->work->lanes) {
+            tile->point.tail = inside;
+        } else {
+            Value **mask = extent.variable == tile->work->dot ? &tile->products : &tile->rows;
+            *mask = emit_and(builder, *mask, inside);
+            at = tile_binary(builder, OPERATION_MIN, at,
+                             emit_index(emitter, index_offset(affine, extent.interval.end, -1)));
+        }
+    }
+    point_bind(&tile->point, extent.variable, at);
+}
+
+static bool is_row(const Work *work, Extent extent)
+{
+    return extent.bound > 1 && extent.variable != work->lanes && extent.variable != work->dot;
+}
+
+/* Binds the pure variables, and the steps too if asked. A dot product's axis then comes first. */
+static Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
+{
+    Point point = point_create(emitter);
+    Tile tile = {point, work, .rows = point.tail, .products = point.tail,
+                 .unclamped = {.arena = emitter->arena}};
+    emitter->builder->span = work->definition->span;
+    int axis = with_steps && work->dot;
+    tile.rank = axis;
+    EACH (extent, work->extents)
+        tile.rank += is_row(work, extent);
+    tile.rank += tile.rank || work->lanes;
+    for (int i = 0; i < tile.rank; i++)
+        tile.shape[i] = 1;
+    EACH (extent, work->extents) {
+        int own = extent.variable == work->lanes ? tile.rank - 1 : 0;
+        if (with_steps || extent.variable->kind == VARIABLE_PURE)
+            bind_extent(&tile, extent, is_row(work, extent) ? axis++ : own);
+        else if (extent.variable == work->lanes)
+            tile.shape[own] = extent.bound;
+    }
+    if (with_steps)
+        EACH (step, work->unsettled)
+            tile.point.active =
+                emit_and(emitter->builder, tile.point.active, emit_in_range(&tile.point, step));
+    return tile;
+}
+
+static bool lanes_are_steps(const Work *work)
+{
+    return work->lanes && work->lanes->kind == VARIABLE_STEP;
+}
+
+/* The coordinates of the elements that the tile updates. */
+static Value **target_coordinates(const Tile *tile, bool to_store)
+{
+    const Work *work = tile->work;
+    int rank = work->targets.items[0]->rank, first = work->part != NULL;
+    Value **coordinates = NEW_ARRAY(tile->point.emitter->arena, Value *, rank);
+    if (work->part)
+        coordinates[0] = emit_index(tile->point.emitter, work->part);
+    for (int i = first; i < rank; i++) {
+        const Variable *variable = definition_pure_variable(work->definition, i - first);
+        coordinates[i] = to_store && variable ? map_get(&tile->unclamped, variable) : NULL;
+        if (!coordinates[i])
+            coordinates[i] = emit_expr(&tile->point, work->definition->subscripts[i - first]);
+    }
+    return coordinates;
+}
+
+static Value **load_targets(const Tile *tile, Value *keep)
+{
+    Arrays targets = tile->work->targets;
+    Value **coordinates = target_coordinates(tile, false),
+          **values = NEW_ARRAY(tile->point.emitter->arena, Value *, targets.count);
+    Value *mask = point_mask(&tile->point, keep, targets.items[0]->rank, coordinates);
+    EACH (target, targets)
+        values[target_at] = emit_read(tile->point.emitter, target, coordinates, mask);
+    return values;
+}
+
+static void store_targets(const Tile *tile, Value *const *values, Value *keep, Combine combine)
+{
+    Builder *builder = tile->point.emitter->builder;
+    Value **coordinates = target_coordinates(tile, true);
+    Value *mask = emit_and(builder, emit_and(builder, keep, tile->point.tail), tile->rows);
+    EACH (target, tile->work->targets)
+        emit_write(tile->point.emitter, target, coordinates, mask, values[target_at], combine);
+}
+
+static const Type *tile_type(const Tile *tile, ScalarType element)
+{
+    Context *context = tile->point.emitter->builder->context;
+    return tile->rank ? type_get(context, &tile_tile_type, element, tile->rank, tile->shape)
+                      : type_scalar(context, element);
+}
+
+Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
+{
+    Builder *builder = emitter->builder;
+    const Work *work = nest->work;
+    Tile tile = tile_create(emitter, work, false);
+    bool from_memory = !nest->fresh && !lanes_are_steps(work);
+    Value **values = from_memory ? load_targets(&tile, tile.point.active)
+                                 : NEW_ARRAY(emitter->arena, Value *, work->targets.count);
+    EACH (target, work->targets) {
+        Value *value = from_memory
+                           ? values[target_at]
+                           : emit_constant(builder, target->type, work_identity(work, target_at));
+        values[target_at] = tile_expand(builder, value, tile_type(&tile, target->type));
+    }
+    return values;
+}
+
+void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators)
+{
+    const Work *work = nest->work;
+    Tile tile = tile_create(emitter, work, false);
+    Value *all = tile.point.active;
+    if (lanes_are_steps(work))
+        accumulators = emit_join_lanes(emitter->builder, work, accumulators);
+    if (lanes_are_steps(work) && !nest->fresh) {
+        Addend *addends = NEW_ARRAY(emitter->arena, Addend, work->targets.count);
+        for (int i = 0; i < work->targets.count; i++)
+            addends[i].value = accumulators[i];
+        accumulators = emit_combine(emitter->builder, work->definition->combine,
+                                    work->targets.count, load_targets(&tile, all), addends, all);
+    }
+    store_targets(&tile, accumulators, all, COMBINE_NONE);
+}
+
+/* Whether two lanes may update one element. */
+static bool lanes_collide(const TileEmitter *emitter, const Work *work)
+{
+    Translator *translator = emitter->bounds->translator;
+    Affine *affine = emitter->bounds->affine;
+    if (!lanes_are_steps(work))
+        return false;
+    const Index *lane = translate_variable(translator, work->lanes, RANGE_ALL);
+    for (int i = 0; i < work->targets.items[0]->rank - (work->part != NULL); i++) {
+        const Index *form = translate(translator, work->definition->subscripts[i]);
+        int64_t step = index_coefficient(form, lane);
+        Indexes others = {0};
+        index_symbols(affine, index_add_scaled(affine, form, -step, lane), &others);
+        bool apart = step != 0;
+        EACH (other, others) {
+            const Meaning *meaning = index_atom(other)->meaning;
+            apart &= !expr_uses(emitter->arena, meaning->expr, work->lanes);
+        }
+        if (apart)
+            return false;
+    }
+    return true;
+}
+
+static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
+{
+    Builder *builder = tile->point.emitter->builder;
+    const Work *work = tile->work;
+    Combine combine = work->definition->combine;
+    int count = work->targets.count;
+    if (combine != COMBINE_NONE && !lanes_collide(tile->point.emitter, work)) {
+        Value **next = emit_combine(builder, combine, count, load_targets(tile, keep), addends,
+                                    tiny_bool(builder, true));
+        store_targets(tile, next, keep, COMBINE_NONE);
+        return;
+    }
+    Value **values = NEW_ARRAY(builder->arena, Value *, count);
+    for (int i = 0; i < count; i++) {
+        Value *value = addends[i].factor ? tile_binary(builder, OPERATION_MUL, addends[i].value,
+                                                       addends[i].factor)
+                                         : addends[i].value;
+        values[i] = tile_expand(builder, value, tile_type(tile, value->type->element));
+    }
+    store_targets(tile, values, keep, combine);
+}
+
+/* The narrow operand of one factor of a dot product, with zeros where no step is. */
+static Value *dot_operand(const Tile *tile, const Expr *factor)
+{
+    Builder *builder = tile->point.emitter->builder;
+    for (; factor->kind == EXPR_SEQUENCE; factor = factor->operands[factor->count - 1])
+        emit_expr(&tile->point, factor);
+    Value *value = emit_expr(&tile->point, factor->operands[0]);
+    Value *counts = emit_and(builder, tile->products, tile->point.active);
+    return tile_select(builder, counts, value,
+                       emit_constant(builder, value->type->element, (Scalar){0}));
+}
+
+static Value *step_by_dot_product(const Tile *tile, Value *accumulator)
+{
+    const Expr *product = tile->work->values[0];
+    for (; product->kind == EXPR_SEQUENCE; product = product->operands[product->count - 1])
+        for (int i = 0; i < product->count - 1; i++)
+            emit_expr(&tile->point, product->operands[i]);
+    Value *a = dot_operand(tile, product->operands[0]),
+          *b = dot_operand(tile, product->operands[1]);
+    bool swaps = a->type->element == TYPE_I8;
+    return builder_op(tile->point.emitter->builder, TILE(matmul), accumulator->type,
+                      OPERANDS(accumulator, swaps ? b : a, swaps ? a : b), NO_ATTRIBUTES);
+}
+
+Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
+{
+    Builder *builder = emitter->builder;
+    int count = work->targets.count;
+    Tile tile = tile_create(emitter, work, true);
+    if (work->dot)
+        return COPY_ARRAY(emitter->arena, Value *,
+                          (Value *[]){step_by_dot_product(&tile, accumulators[0])}, 1);
+    tile.point.held = accumulators ? work : NULL;
+    tile.point.accumulators = accumulators;
+    Value *keep =
+        emit_and(builder, emit_expr(&tile.point, work->definition->filter), tile.point.active);
+    Addend *addends = NEW_ARRAY(emitter->arena, Addend, count);
+    for (int i = 0; i < count; i++)
+        addends[i] = emit_addend(&tile.point, work->values[i]);
+    if (!accumulators) {
+        step_in_memory(&tile, addends, keep);
+        return NULL;
+    }
+    if (lanes_are_steps(work))
+        keep = emit_and(builder, keep, tile.point.tail);
+    Value **next =
+        emit_combine(builder, work->definition->combine, count, accumulators, addends, keep);
+    for (int i = 0; i < count; i++)
+        next[i] = tile_expand(builder, next[i], accumulators[i]->type);
+    return next;
+}

@@ -1,0 +1,130 @@
+/* Buffers, and the way from an array's coordinates to a place in one. Every access is written as a
+ * gather or scatter; simplification then finds the blocks among them. */
+#include "lower/tile/emitter.h"
+
+/* Bytes past any element of our own buffers that may be read, so that loads need no mask. */
+enum { SLACK = 1024 };
+
+static const Storage *array_storage(const TileEmitter *emitter, const Array *array)
+{
+    return map_get(&emitter->plan->storages, array);
+}
+
+void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
+{
+    static const char *const places[] = {
+        [PLACE_HEAP] = "heap", [PLACE_STACK] = "stack", [PLACE_REGISTERS] = "stack"};
+    Builder *builder = emitter->builder;
+    Context *context = builder->context;
+    int rank = storage->digits.count;
+    int64_t *shape = NEW_ARRAY(emitter->arena, int64_t, rank);
+    Values operands = {0};
+    if (pointer)
+        VEC_PUSH(emitter->arena, operands, pointer);
+    for (int i = 0; i < rank; i++) {
+        const Index *extent = storage->extents[i];
+        shape[i] = index_is_constant(extent) && extent->constant > 0 ? extent->constant : DYNAMIC;
+        VEC_PUSH(emitter->arena, operands, emit_index(emitter, extent));
+    }
+    const Attribute *place =
+        storage->place != PLACE_ANY ? attribute_string(context, places[storage->place]) : NULL;
+    const Attribute *slack =
+        pointer || storage->place == PLACE_REGISTERS ? NULL : attribute_int(context, SLACK);
+    builder->span = storage->array->span;
+    const Type *type = type_get(context, &tile_buffer_type, storage->array->type, rank, shape);
+    Value *buffer = builder_op(builder, pointer ? TILE(view) : TILE(alloc), type, operands.count,
+                               operands.items, ATTRIBUTES({"place", place}, {"slack", slack}));
+    buffer->name = storage->array->name;
+    map_put(&emitter->values, storage->array, buffer);
+}
+
+static void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
+                            Values *operands)
+{
+    Builder *builder = emitter->builder;
+    const Storage *storage = array_storage(emitter, array);
+    EACH (digit, storage->digits) {
+        Value *at = coordinates[digit.dimension];
+        if (digit.dimension == storage->ring)
+            at = tile_binary(builder, OPERATION_MOD, at,
+                             emit_index(emitter, storage->extents[digit_at]));
+        else
+            at = tile_binary(builder, OPERATION_SUB, at,
+                             emit_index(emitter, storage->corner[digit.dimension]));
+        if (digit.divisor > 1)
+            at = tile_binary(builder, OPERATION_FLOORDIV, at, tiny_index(builder, digit.divisor));
+        if (digit.modulus)
+            at = tile_binary(builder, OPERATION_MOD, at, tiny_index(builder, digit.modulus));
+        VEC_PUSH(emitter->arena, *operands, at);
+    }
+}
+
+Value *emit_read(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask)
+{
+    Values operands = {0};
+    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, array));
+    VEC_PUSH(emitter->arena, operands, mask);
+    push_subscripts(emitter, array, coordinates, &operands);
+    const Type *type =
+        tile_join(emitter->builder->context, array->type, operands.count - 1, operands.items + 1);
+    return builder_op(emitter->builder, TILE(gather), type, operands.count, operands.items,
+                      NO_ATTRIBUTES);
+}
+
+void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask,
+                Value *value, Combine combine)
+{
+    Builder *builder = emitter->builder;
+    Context *context = builder->context;
+    Values operands = {0};
+    VEC_PUSH(emitter->arena, operands, value);
+    VEC_PUSH(emitter->arena, operands, value);
+    VEC_PUSH(emitter->arena, operands, mask);
+    push_subscripts(emitter, array, coordinates, &operands);
+    operands.items[0] = tile_expand(
+        builder, value, tile_join(context, array->type, operands.count, operands.items));
+    operands.items[1] = map_get(&emitter->values, array);
+    const Attribute *joins =
+        combine != COMBINE_NONE ? attribute_string(context, combine_name(combine)) : NULL;
+    const Attribute *stream =
+        array_storage(emitter, array)->stream && !joins ? attribute_int(context, 1) : NULL;
+    builder_op(builder, TILE(scatter), NULL, operands.count, operands.items,
+               ATTRIBUTES({"combine", joins}, {"stream", stream}));
+}
+
+/* Loops over the box from one dimension on: along the one that is adjacent in memory, a line at a
+ * time. */
+static void fetch_from(TileEmitter *emitter, Fetch fetch, int dimension, Value **coordinates)
+{
+    Builder *builder = emitter->builder;
+    Affine *affine = emitter->bounds->affine;
+    if (dimension == fetch.box.rank) {
+        Values operands = {0};
+        VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, fetch.array));
+        push_subscripts(emitter, fetch.array, coordinates, &operands);
+        builder_op(builder, TILE(prefetch), NULL, operands.count, operands.items, NO_ATTRIBUTES);
+        return;
+    }
+    Interval interval = fetch.box.intervals[dimension];
+    bool adjacent = VEC_LAST(array_storage(emitter, fetch.array)->digits).dimension == dimension;
+    int64_t step =
+        adjacent ? emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type) : 1;
+    Value *count =
+        emit_index(emitter, index_ceil_div(affine, interval_extent(affine, interval), step));
+    Value *start = emit_index(emitter, interval.start);
+    OpenLoop loop = loop_open(builder, "line", tiny_index(builder, 0), count, 0, NULL);
+    coordinates[dimension] =
+        tile_binary(builder, OPERATION_ADD, start,
+                    tile_binary(builder, OPERATION_MUL, loop.index, tiny_index(builder, step)));
+    fetch_from(emitter, fetch, dimension + 1, coordinates);
+    loop_close(builder, &loop, NULL);
+}
+
+void emit_fetch(TileEmitter *emitter, Fetch fetch)
+{
+    Builder *builder = emitter->builder;
+    Value *coordinates[MAX_RANK], *live = emit_positive(emitter, fetch.box.live);
+    builder_enter(builder);
+    fetch_from(emitter, fetch, 0, coordinates);
+    loop_if(builder, live, loop_yield(builder, 0, NULL), NULL);
+}

@@ -1,0 +1,208 @@
+/* A plan's loops and blocks. */
+#include "lower/tile/emitter.h"
+
+/* The accumulators of the leaf whose steps are being taken, if any. */
+typedef struct {
+    const Node *leaf;
+    int count;
+    Value **values;
+} Carry;
+
+static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry);
+
+static void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value)
+{
+    if (index_atom(symbol))
+        map_put(&emitter->values, index_atom(symbol), value);
+}
+
+static bool is_certain(const Index *live)
+{
+    return live->range.least > 0;
+}
+
+/* Enters code that runs only if `live` is positive. Returns what guard_close needs. */
+static Value *guard_open(TileEmitter *emitter, const Index *live)
+{
+    if (is_certain(live))
+        return NULL;
+    Value *condition = emit_positive(emitter, live);
+    builder_enter(emitter->builder);
+    return condition;
+}
+
+static Value **guard_close(TileEmitter *emitter, Value *condition, int count, Value **values,
+                           Value *const *otherwise)
+{
+    Builder *builder = emitter->builder;
+    if (!condition)
+        return values;
+    Region *then = loop_yield(builder, count, values);
+    builder_enter(builder);
+    return loop_if(builder, condition, then, loop_yield(builder, count, otherwise));
+}
+
+static void emit_measure(TileEmitter *emitter, Measure measure)
+{
+    Value *zero = tiny_index(emitter->builder, 0), *guard = guard_open(emitter, measure.live);
+    Point point = point_create(emitter);
+    EACH (extent, measure.points)
+        point_bind(&point, extent.variable, emit_index(emitter, extent.interval.start));
+    Value *ends[2];
+    ends[0] = emit_expr(&point, measure.step.start);
+    ends[1] = emit_expr(&point, measure.step.end);
+    Value **results = guard_close(emitter, guard, 2, ends, (Value *[]){zero, zero});
+    bind_symbol(emitter, measure.result.start, results[0]);
+    bind_symbol(emitter, measure.result.end, results[1]);
+}
+
+static const char *loop_name(const Nest *nest)
+{
+    return index_atom(nest->counter) ? index_atom(nest->counter)->name : NULL;
+}
+
+static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
+{
+    Builder *builder = emitter->builder;
+    int count = carry.count + nest->slides.count;
+    Value **carried = NEW_ARRAY(emitter->arena, Value *, count);
+    for (int i = 0; i < count; i++)
+        carried[i] =
+            i < carry.count
+                ? carry.values[i]
+                : tiny_index(builder, nest->slides.items[i - carry.count].reached->range.least);
+    Value *end = emit_index(emitter, nest->count);
+    OpenLoop loop =
+        loop_open(builder, loop_name(nest), tiny_index(builder, 0), end, count, carried);
+    loop.unroll = nest->unroll;
+    bind_symbol(emitter, nest->counter, loop.index);
+    EACH (slide, nest->slides) {
+        Value *reached = loop.carried[carry.count + slide_at];
+        reached->name = "reached";
+        bind_symbol(emitter, slide.reached, reached);
+        carried[carry.count + slide_at] = tile_select(builder, emit_positive(emitter, slide.live),
+                                                      emit_index(emitter, slide.end), reached);
+    }
+    carry.values = loop.carried;
+    carry = emit_block(emitter, &nest->body, carry);
+    for (int i = 0; i < carry.count; i++)
+        carried[i] = carry.values[i];
+    builder->span = nest->node->span;
+    carry.values = loop_close(builder, &loop, carried);
+    return carry;
+}
+
+static bool is_parallel(const Nest *nest)
+{
+    return nest->kind == NEST_LOOP && nest->node->loop.parallel.source;
+}
+
+typedef VEC(const Nest *) Grid;
+
+static bool uses_grid(const Index *index, const Grid *grid)
+{
+    EACH (nest, *grid)
+        if (index_uses(index, nest->counter))
+            return true;
+    return false;
+}
+
+/* The loop, and the parallel loops directly inside it whose counts are known or bounded outside. */
+static Grid find_grid(TileEmitter *emitter, const Nest *nest)
+{
+    Grid grid = {0};
+    for (;;) {
+        VEC_PUSH(emitter->arena, grid, nest);
+        const Block *body = &nest->body;
+        if (body->storages.count || body->fetches.count || body->nests.count != 1)
+            return grid;
+        nest = body->nests.items[0];
+        if (!is_parallel(nest) || nest->measures.count ||
+            (uses_grid(nest->count, &grid) && !nest->most_count))
+            return grid;
+    }
+}
+
+static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
+{
+    Builder *builder = emitter->builder;
+    Affine *affine = emitter->bounds->affine;
+    Grid grid = find_grid(emitter, outermost);
+    Value **extents = NEW_ARRAY(emitter->arena, Value *, grid.count);
+    const Index *live = index_constant(affine, 1);
+    EACH (nest, grid) {
+        bool ragged = uses_grid(nest->count, &grid);
+        extents[nest_at] = emit_index(emitter, ragged ? nest->most_count : nest->count);
+        if (ragged)
+            live = live_both(affine, NULL, live, index_sub(affine, nest->count, nest->counter));
+        if (nest_at > 0)
+            live = live_both(affine, NULL, live, nest->live);
+    }
+    builder_enter(builder);
+    EACH (nest, grid)
+        bind_symbol(
+            emitter, nest->counter,
+            builder_argument(builder, type_scalar(builder->context, TYPE_INDEX), loop_name(nest)));
+    Value *guard = guard_open(emitter, live);
+    emit_block(emitter, &VEC_LAST(grid)->body, (Carry){0});
+    guard_close(emitter, guard, 0, NULL, NULL);
+    builder->span = outermost->node->span;
+    loop_parallel(builder, grid.count, extents, loop_yield(builder, 0, NULL));
+}
+
+static Carry emit_loop(TileEmitter *emitter, const Nest *nest, Carry carry)
+{
+    if (!index_atom(nest->counter) && !nest->slides.count) {
+        Value *guard = guard_open(emitter, nest->count);
+        Value **after = emit_block(emitter, &nest->body, carry).values;
+        carry.values = guard_close(emitter, guard, carry.count, after, carry.values);
+    } else if (is_parallel(nest)) {
+        emit_parallel(emitter, nest);
+    } else {
+        carry = emit_serial(emitter, nest, carry);
+    }
+    return carry;
+}
+
+static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
+{
+    emitter->builder->span = nest->node->span;
+    EACH (measure, nest->measures)
+        emit_measure(emitter, measure);
+    if (nest->live->range.most <= 0)
+        return carry;
+    Value *guard = guard_open(emitter, nest->live), **after = NULL;
+    if (nest->kind == NEST_LOOP) {
+        after = emit_loop(emitter, nest, carry).values;
+    } else if (nest->kind == NEST_STEP) {
+        after = emit_step(emitter, nest->work, carry.values);
+    } else {
+        Carry own = {nest->node, nest->work->targets.count, accumulators_start(emitter, nest)};
+        accumulators_finish(emitter, nest, emit_block(emitter, &nest->body, own).values);
+    }
+    carry.values = guard_close(emitter, guard, carry.count, after, carry.values);
+    return carry;
+}
+
+static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
+{
+    EACH (storage, block->storages)
+        emit_buffer(emitter, storage, NULL);
+    EACH (fetch, block->fetches)
+        emit_fetch(emitter, fetch);
+    EACH (nest, block->nests) {
+        bool carries =
+            carry.leaf && (nest->kind == NEST_LOOP ? loop_cut(nest->node, carry.leaf) != NULL
+                                                   : nest->node == carry.leaf);
+        if (carries)
+            carry = emit_nest(emitter, nest, carry);
+        else
+            emit_nest(emitter, nest, (Carry){0});
+    }
+    return carry;
+}
+
+void emit_plan(TileEmitter *emitter)
+{
+    emit_block(emitter, &emitter->plan->body, (Carry){0});
+}

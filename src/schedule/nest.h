@@ -1,0 +1,104 @@
+/* A plan in full, as lowering reads it: every loop made explicit, with what each leaf covers. */
+#pragma once
+
+#include "schedule/plan.h"
+
+/* Where an array's elements lie in its buffer. */
+typedef struct {
+    const Array *array;
+    const Index **corner;  /* by dimension: the element at the start of the buffer */
+    VEC(Digit) digits;     /* the buffer's dimensions */
+    const Index **extents; /* by digit; invariant */
+    int ring;              /* the dimension whose positions wrap around its extent, or -1 */
+    Place place;
+    bool stream;
+} Storage;
+
+/* The values that one of a definition's variables takes in a step of a leaf. */
+typedef struct {
+    const Variable *variable;
+    Interval interval; /* never empty */
+    int64_t bound;     /* on its extent; above 1, it is an axis of the register tile */
+} Extent;
+
+typedef VEC(Extent) Extents;
+
+/* What a leaf computes, and where the results go. */
+typedef struct {
+    const Definition *definition; /* strict and unpadded */
+    /* The arrays written, and a value for each. An argmin or argmax has three: the position, the
+     * best value, and whether there has been a step. */
+    Arrays targets;
+    const Expr *const *values;
+    bool reverse;      /* of equal values, an argmin or argmax takes the later position */
+    const Index *part; /* if the targets hold partial results, their first subscript */
+    Extents extents;   /* the pure variables, then the steps */
+    const Variable *lanes;
+    const Variable *dot; /* the step whose products a dot-product instruction adds */
+    VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
+} Work;
+
+enum { CONTEST_POSITION, CONTEST_BEST, CONTEST_SEEN };
+
+/* What one of the work's targets holds before any step. */
+Scalar work_identity(const Work *work, int target);
+
+/* A range that rests on data, read before its loop. */
+typedef struct {
+    Step step;
+    Extents points; /* the variables that it uses */
+    const Index *live;
+    Interval result; /* two symbols */
+} Measure;
+
+/* How far a sliding array has been computed, carried from one iteration to the next. */
+typedef struct {
+    const Index *reached; /* a symbol */
+    const Index *end, *live;
+} Slide;
+
+/* The elements to bring near. */
+typedef struct {
+    const Array *array;
+    Box box;
+} Fetch;
+
+typedef struct Nest Nest;
+
+typedef struct {
+    VEC(const Storage *) storages;
+    VEC(Fetch) fetches;
+    VEC(Nest *) nests;
+} Block;
+
+typedef enum {
+    NEST_LOOP,
+    NEST_ACCUMULATE, /* holds the work's tile in registers while its body takes steps */
+    NEST_STEP
+} NestKind;
+
+struct Nest {
+    NestKind kind;
+    const Node *node;
+    const Index *live; /* it is skipped unless this is positive */
+    Block body;
+
+    const Index *counter, *count; /* a symbol, or 0 if the count is at most 1, in [0, count) */
+    const Index *most_count;      /* of a parallel loop: an invariant bound, or NULL */
+    int64_t unroll;
+    VEC(Measure) measures;
+    VEC(Slide) slides;
+
+    const Work *work;
+    bool fresh; /* an accumulator starts from the identity, not from memory */
+};
+
+struct Plan {
+    Arena *arena;
+    const Bounds *bounds;
+    const Facts *facts; /* the bounds', and the tree's condition */
+    Block body;
+    Map storages; /* by array, the kernel's arguments too */
+    Map works;    /* by leaf */
+    Map domains;  /* by leaf: all its points */
+};

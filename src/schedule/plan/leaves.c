@@ -1,0 +1,219 @@
+/* What remains of a leaf's box: plain loops, or one register tile. */
+#include "schedule/plan/planner.h"
+
+#include <inttypes.h>
+
+/* Makes a diagonal's dimensions agree, and an interval with at most one value a point. */
+static void piece_sharpen(Planner *planner, Piece *piece, const Facts *facts)
+{
+    Affine *affine = planner->affine;
+    Domain domain = piece_domain(planner, piece, facts, 0);
+    piece->box.live = domain.live;
+    for (int i = 0; i < piece->box.rank; i++) {
+        const Variable *variable = definition_pure_variable(piece->definition, i);
+        if (!variable)
+            continue;
+        Hull hull = domain_variable(domain, variable);
+        if (facts_prove(affine, domain.facts, hull.most, hull.least))
+            hull.most = hull.least;
+        piece->box.intervals[i] = hull_interval(affine, hull);
+    }
+}
+
+static bool is_point(const Planner *planner, Interval interval)
+{
+    return interval_extent(planner->affine, interval) == index_constant(planner->affine, 1);
+}
+
+/* The first pure variable that has more than one value, or NULL. */
+static const Variable *next_pure(const Planner *planner, const Piece *piece)
+{
+    EACH (variable, piece->definition->pure)
+        if (!is_point(planner, piece->box.intervals[piece_dimension(piece, variable)]))
+            return variable;
+    return NULL;
+}
+
+bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts)
+{
+    if (!piece->shaped && next_pure(planner, piece))
+        piece_sharpen(planner, piece, facts);
+    return piece->leaf->leaf.vectorize.source || !next_pure(planner, piece);
+}
+
+static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *facts,
+                           const Variable *variable, Hull hull)
+{
+    Affine *affine = planner->affine;
+    Extent extent = {variable, .bound = INT64_MAX};
+    if (hull.least && hull.most) {
+        extent.interval = hull_interval(affine, hull);
+        extent.bound =
+            int_max(constant_bound(planner, facts, interval_extent(affine, extent.interval)), 1);
+    }
+    if (extent.bound != INT64_MAX)
+        return extent;
+    const char *label = definition_label(planner->arena, piece->definition);
+    Problem *problem = planner_refuse(
+        planner, piece->leaf->leaf.vectorize,
+        "%s cannot be one register tile: its dimension %s has no constant bound here", label,
+        variable->name);
+    problem->cause = variable->span;
+    problem->note =
+        extent.interval.start
+            ? arena_format(planner->arena, "%s runs over %s..%s", variable->name,
+                           index_text(affine, extent.interval.start),
+                           index_text(affine, extent.interval.end))
+            : arena_format(planner->arena, "the range of %s depends on data", variable->name);
+    problem->help = arena_format(planner->arena,
+                                 "tile it first, or give the tile's sizes: vectorize %s [%s = 16]",
+                                 label, variable->name);
+    return (Extent){variable, {piece->box.live, piece->box.live}, 1};
+}
+
+void piece_shape(Planner *planner, Piece *piece, const Facts *facts)
+{
+    if (piece->shaped)
+        return;
+    piece->shaped = true;
+    Domain domain = piece_domain(planner, piece, facts, 0);
+    piece->box.live = domain.live;
+    EACH (variable, piece->definition->pure)
+        VEC_PUSH(planner->arena, piece->work->extents,
+                 bound_extent(planner, piece, domain.facts, variable,
+                              domain_variable(domain, variable)));
+}
+
+/* The work's extents, followed by those of the steps as they are now. */
+static Extents all_extents(Planner *planner, const Piece *piece, Domain domain)
+{
+    Extents extents = piece->work->extents;
+    extents.capacity = extents.count;
+    EACH (step, piece->definition->steps) {
+        Hull hull = piece->measured[step_at] ? piece->steps[step_at]
+                                             : domain_variable(domain, step.variable);
+        VEC_PUSH(planner->arena, extents,
+                 bound_extent(planner, piece, domain.facts, step.variable, hull));
+    }
+    return extents;
+}
+
+static void check_lanes(Planner *planner, const Piece *piece, const Extents *extents)
+{
+    enum { LANES = 16 };
+    const Work *work = piece->work;
+    const Definition *definition = piece->definition;
+    const char *label = definition_label(planner->arena, definition);
+    Span demand = piece->leaf->leaf.vectorize;
+    Range vectors = range_point(planner->unrolled);
+    EACH (extent, *extents)
+        vectors = range_mul(vectors, range_point(extent.variable == work->lanes
+                                                     ? (extent.bound + LANES - 1) / LANES
+                                                     : extent.bound));
+    if (vectors.most > MOST_UNROLLED)
+        planner_refuse(planner, demand,
+                       "the register tile of %s, with the unrolling around it, would be %" PRId64
+                       " vectors of %d lanes, and the limit is %d",
+                       label, vectors.most, LANES, MOST_UNROLLED)
+            ->help = "tile it smaller first";
+    if (!work->lanes || work->lanes->kind != VARIABLE_STEP)
+        return;
+    bool reads_itself = false;
+    Arrays reads = definition_reads(planner->arena, definition);
+    EACH (array, reads)
+        reads_itself |= array->group == definition->group;
+    if (definition->combine == COMBINE_NONE || reads_itself) {
+        Problem *problem = planner_refuse(
+            planner, demand,
+            "the lanes of %s would run along %s, whose steps must happen one after another", label,
+            work->lanes->name);
+        problem->cause = work->lanes->span;
+        problem->note = "this update does not just accumulate, so its steps keep their order";
+        problem->help = "vectorize along a pure variable";
+    }
+}
+
+/* A dot-product instruction takes the last step that is longer than 1, a few values at a time. */
+static const Variable *choose_dot(const Piece *piece, const Extents *extents)
+{
+    const Variable *dot = NULL;
+    EACH (extent, *extents)
+        if (extent.variable->kind == VARIABLE_STEP && (extent.bound > 1 || !dot))
+            dot = extent.variable;
+    return piece->leaf->leaf.tensorize ? dot : NULL;
+}
+
+static int64_t dot_length(const Work *work)
+{
+    return scalar_type_is_float(work->targets.items[0]->type) ? 2 : 4;
+}
+
+static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
+{
+    const Leaf *leaf = &piece->leaf->leaf;
+    Work *work = piece->work;
+    piece_shape(planner, piece, facts);
+    Extents extents = all_extents(
+        planner, piece, piece_domain(planner, piece, facts, piece->definition->steps.count));
+    work->lanes = leaf->along ? NULL : choose_lanes(planner, work, &extents);
+    EACH (extent, extents)
+        if (extent.variable == leaf->along && extent.bound > 1)
+            work->lanes = leaf->along;
+    work->dot = choose_dot(piece, &extents);
+    piece->laned = true;
+    if (piece->leaf->id >= 0)
+        check_lanes(planner, piece, &extents);
+}
+
+/* The loop that must come next around the leaf, or NULL. */
+static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
+{
+    const Node *leaf = piece->leaf;
+    if (!piece_is_one_tile(planner, piece, facts))
+        return loop_around(planner, leaf, leaf, next_pure(planner, piece), 1);
+    if (leaf->leaf.vectorize.source && !piece->laned)
+        settle_lanes(planner, piece, facts);
+    EACH (step, piece->definition->steps) {
+        Hull cut = piece->steps[step_at];
+        bool is_dot = step.variable == piece->work->dot;
+        if (step.variable == piece->work->lanes ||
+            (is_dot ? piece->dotted : cut.least && cut.least == cut.most))
+            continue;
+        piece->dotted |= is_dot;
+        Node *loop =
+            loop_around(planner, leaf, leaf, step.variable, is_dot ? dot_length(piece->work) : 1);
+        loop->loop.unroll = leaf->leaf.vectorize;
+        return loop;
+    }
+    return NULL;
+}
+
+void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
+{
+    const Node *loop = next_loop(planner, piece, facts);
+    if (loop) {
+        plan_node(planner, loop, facts, block);
+        return;
+    }
+    const Definition *definition = piece->definition;
+    piece_shape(planner, piece, facts);
+    if (!piece->accumulating && definition->steps.count &&
+        piece_can_accumulate(planner, piece, facts))
+        block = accumulate_open(planner, piece, &facts, block);
+    else if (piece->needs_identity)
+        plan_fill(planner, piece, facts, block);
+
+    Work *work = piece->work;
+    Domain domain = piece_domain(planner, piece, facts, 0);
+    EACH (step, definition->steps) {
+        int conditions = domain.conditions.count;
+        domain = domain_step(domain, step, piece->steps[step_at]);
+        if (domain.conditions.count > conditions && !piece->measured[step_at])
+            VEC_PUSH(planner->arena, work->unsettled, step);
+    }
+    work->extents = all_extents(planner, piece, domain);
+    for (int i = 0; i < work->extents.count; i++)
+        if (work->extents.items[i].variable == work->dot)
+            work->extents.items[i].bound = dot_length(work);
+    nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
+}

@@ -1,0 +1,91 @@
+/* A leaf's piece, and bounds on extents. */
+#include "schedule/plan/planner.h"
+
+Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition)
+{
+    Arena *arena = planner->arena;
+    Piece *piece = NEW(arena, Piece);
+    piece->leaf = leaf;
+    piece->definition = definition;
+    piece->steps = NEW_ARRAY(arena, Hull, definition->steps.count);
+    piece->measured = NEW_ARRAY(arena, bool, definition->steps.count);
+    piece->needs_identity = definition->number == 0 && definition->combine != COMBINE_NONE;
+    piece->work = NEW(arena, Work);
+    *piece->work = (Work){definition, definition->group->arrays, definition->values};
+    map_put(&planner->pieces, leaf, piece);
+    map_put(&planner->plan->works, leaf, piece->work);
+    return piece;
+}
+
+void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box)
+{
+    piece->box = box;
+    piece->box.intervals = COPY_ARRAY(planner->arena, Interval, box.intervals, box.rank);
+    piece->box.live = box_occupied(planner->affine, facts, box);
+}
+
+Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps)
+{
+    Domain domain = domain_of_box(planner->translator, facts, piece->definition, piece->box);
+    for (int i = 0; i < steps; i++)
+        domain = domain_step(domain, piece->definition->steps.items[i], piece->steps[i]);
+    return domain;
+}
+
+int piece_step_number(const Piece *piece, const Variable *variable)
+{
+    EACH (step, piece->definition->steps)
+        if (step.variable == variable)
+            return step_at;
+    return -1;
+}
+
+int piece_dimension(const Piece *piece, const Variable *variable)
+{
+    int dimension = 0;
+    while (definition_pure_variable(piece->definition, dimension) != variable)
+        dimension++;
+    return dimension;
+}
+
+int64_t constant_bound(const Planner *planner, const Facts *facts, const Index *index)
+{
+    int64_t most = facts_most(planner->affine, facts, index);
+    return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
+}
+
+static bool hull_of_local(void *context, const Atom *symbol, Hull *hull)
+{
+    (void)context;
+    *hull = (Hull){0};
+    return symbol->level > 0;
+}
+
+/* Either side of a min bounds it, and with the right one the loops' counters cancel. */
+static const Index *bound_by_sides(const Planner *planner, const Index *index, int depth)
+{
+    Affine *affine = planner->affine;
+    for (int i = index->count - 1; i >= 0 && depth > 0 && index->terms[i].atom->level > 0; i--) {
+        Term term = index->terms[i];
+        if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
+            continue;
+        const Index *rest = index_without(affine, index, i);
+        Hull a = {.most = bound_by_sides(
+                      planner, index_add_scaled(affine, rest, term.coefficient, term.atom->a),
+                      depth - 1)};
+        Hull b = {.most = bound_by_sides(
+                      planner, index_add_scaled(affine, rest, term.coefficient, term.atom->b),
+                      depth - 1)};
+        bool either = (term.atom->kind == ATOM_MIN) == (term.coefficient > 0);
+        return (either ? hull_intersect : hull_union)(affine, planner->plan->facts, a, b).most;
+    }
+    return index_hull(affine, planner->plan->facts, index, hull_of_local, NULL).most;
+}
+
+const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index)
+{
+    enum { DEPTH = 6 };
+    int64_t most = constant_bound(planner, facts, index);
+    return most != INT64_MAX ? index_constant(planner->affine, most)
+                             : bound_by_sides(planner, index, DEPTH);
+}

@@ -1,0 +1,109 @@
+/* What the parts of plan_build share. It walks the tree from the root, narrowing each leaf's piece
+ * at every loop that cuts it, and each array's box at every loop that something is fused into. */
+#pragma once
+
+#include "bounds/strict.h"
+#include "schedule/nest.h"
+
+/* What a leaf covers at the point that the walk has reached. */
+typedef struct {
+    const Node *leaf;
+    const Definition *definition; /* unpadded */
+    Box box;
+    Hull *steps;    /* the cuts of each step so far */
+    bool *measured; /* by step: its cuts lie within its own range, as read from data */
+    Work *work;
+    bool stepping;       /* inside a loop over one of its steps */
+    bool needs_identity; /* its targets hold nothing yet */
+    bool accumulating;   /* inside its NEST_ACCUMULATE */
+    bool shaped;         /* its pure extents are in its work */
+    bool laned;          /* and so are its lanes */
+    bool dotted;         /* inside the loop over its dot products */
+} Piece;
+
+/* What is known of a group's box at that point. */
+typedef struct {
+    Box box;
+    Box whole;    /* at the root */
+    bool bounded; /* false until there is a box, for a copy that includes padding */
+} Reach;
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    const Tree *tree;
+    const Target *target;
+    Translator *translator;
+    Affine *affine;
+    ExprPool *pool;
+    Map pieces;       /* by leaf */
+    Map reaches;      /* by group */
+    Map tenants;      /* the nodes that are a home, or prefetch */
+    int64_t unrolled; /* the product of the unroll factors around this point */
+    Problem *problem; /* its message is set at the first one */
+} Planner;
+
+enum {
+    MOST_CONSTANT_BOUND = 1 << 20, /* a larger one merely restates a type's or a size's limit */
+    MOST_UNROLLED = 1 << 12, /* copies of a body, or vectors of a tile, all loops around counted */
+};
+
+/* Records the first problem, and returns it for a note or help to be added. */
+Problem *planner_refuse(Planner *planner, Span demand, const char *format, ...) PRINTF(3, 4);
+/* "C", or "count:1" for an update. */
+const char *definition_label(Arena *arena, const Definition *definition);
+
+/* loops.c */
+void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *block);
+Nest *nest_add(Planner *planner, Block *block, NestKind kind, const Node *node, const Index *live);
+/* A loop that no script made, around a leaf or another such loop. Its id is negative. */
+Node *loop_around(Planner *planner, const Node *inner, const Node *leaf, const Variable *variable,
+                  int64_t size);
+
+/* pieces.c */
+Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition);
+void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box);
+/* Its points, with the pure variables and the first `steps` steps bound. */
+Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps);
+/* The place of a step among the definition's, or -1. */
+int piece_step_number(const Piece *piece, const Variable *variable);
+/* The first dimension whose subscript is the pure variable. */
+int piece_dimension(const Piece *piece, const Variable *variable);
+/* A constant bound on the form, or INT64_MAX. */
+int64_t constant_bound(const Planner *planner, const Facts *facts, const Index *index);
+/* A bound on the form that no loop changes, or NULL. */
+const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index);
+
+/* levels.c: the boxes, storage and prefetches of the root or of a loop's body. `loop` may be NULL.
+ */
+void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *facts, Block *block);
+
+/* storage.c */
+void storage_of_argument(Planner *planner, const Array *array, bool stream);
+/* Room in the block for a box of the array. `placement` may be NULL. */
+Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const Array *array,
+                     const Placement *placement, Box box, Box whole, int ring);
+
+/* leaves.c */
+void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block);
+/* Settles the extents of the pure variables, unless that is done. */
+void piece_shape(Planner *planner, Piece *piece, const Facts *facts);
+/* Whether the pure variables need no more loops. Those with one value at most become points. */
+bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts);
+
+/* lanes.c: the variable among the work's extents that is cheapest to run lanes along, or NULL. */
+const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents);
+
+/* reductions.c */
+/* Whether each step touches only the same elements of its arrays. */
+bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts);
+/* Adds the NEST_ACCUMULATE of the piece, and returns its body. */
+Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Block *block);
+/* Stores the identity all over the piece. */
+void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block);
+/* Storage for the best value and the flag of an argmin or argmax, if the piece is one. */
+void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);
+/* Turns the piece to partial results, one for each of `count` iterations. Returns the leaf that
+ * joins them, to be planned after the loop. */
+const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Block *block,
+                          const Nest *loop, const Index *count, const Index *most_count);
