@@ -153,8 +153,23 @@ static bool split_op(Rewriter *rewriter, const Op *op)
     return true;
 }
 
+static bool region_allocates(const Region *region)
+{
+    EACH (op, region->ops) {
+        if (op->def == TILE(alloc))
+            return true;
+        for (int i = 0; i < op->def->regions; i++)
+            if (region_allocates(op->regions[i]))
+                return true;
+    }
+    return false;
+}
+
 Kernel *pass_split(const Kernel *kernel, const Target *target)
 {
+    /* Only IR that was written by hand gets here with buffers that have no memory yet. */
+    if (region_allocates(kernel->body))
+        kernel = pass_place(kernel, target);
     Arena *arena = context_arena(kernel->context);
     Map empty = {.arena = arena};
     Splitter splitter = {
