@@ -2,6 +2,7 @@
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
+# make maths-sweep     holds the maths library to its bounds at every f32, which takes minutes
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
@@ -119,6 +120,9 @@ test:
 golden-update:
 	@+GOLDEN_UPDATE=1 $(MAKE) --no-print-directory test TESTS='golden/*'
 
+maths-sweep:
+	@+MATHS_SWEEP=1 $(MAKE) --no-print-directory test TESTS='maths/*'
+
 bench: all
 	@bench/run $(CASES)
 
@@ -154,7 +158,7 @@ format: $(RUFF)
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep bench lint lint-format lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d
