@@ -6,7 +6,7 @@
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
-# demo, test and lint first install the Debian or Ubuntu packages that are missing.
+# demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -123,7 +123,9 @@ golden-update:
 maths-sweep:
 	@+MATHS_SWEEP=1 $(MAKE) --no-print-directory test TESTS='maths/*'
 
-bench: all
+bench:
+	@$(install) build
+	@+$(again) all
 	@bench/run $(CASES)
 
 # Linters. Versions differ in what they accept, so these are fixed.

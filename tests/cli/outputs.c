@@ -1,0 +1,100 @@
+/* Outputs appear whole or not at all, whatever goes wrong. */
+#include "support/suite.h"
+
+SHELL_SUITE(outputs);
+
+#define HEAD "input a: f32[N]\noutput out: f32[N]\n"
+
+static void write_programs(void)
+{
+    shell_write(&shell, "double.alg", HEAD "out[i] = 2 * a[i]\n");
+    shell_write(&shell, "ramp.alg", "output out: f32[N]\nout[i] = f32(i)\n");
+    shell_write(&shell, "out.npy", "precious");
+    shell_expect(&shell, "tegel run ramp.alg N=3 out=a.npy");
+}
+
+/* The command fails with this message, and no file appears or changes. */
+static void expect_harmless(const char *command, const char *message)
+{
+    const char *before = shell_expect(&shell, "ls -A; cksum *.*");
+    Outcome outcome = shell_run(&shell, "%s", command);
+    cr_expect_eq(outcome.status, 1, "`%s` gave status %d", command, outcome.status);
+    EXPECT_IN(outcome.output, message);
+    cr_expect_str_eq(shell_expect(&shell, "ls -A; cksum *.*"), before);
+}
+
+Test(outputs, survive_faults_in_the_programs)
+{
+    write_programs();
+    shell_write(&shell, "syntax.alg", HEAD "out[i] = a[i] + * 2\n");
+    shell_write(&shell, "name.alg", HEAD "twice[i] = 2 * a[i]\nout[i] = twise[i]\n");
+    shell_write(&shell, "type.alg", HEAD "out[i] = a[i] + i32(i)\n");
+    shell_write(&shell, "total.alg", HEAD "out[i] = sum(a[k] for k in 0..N)\n");
+    shell_write(&shell, "illegal.sched", "%k = tile out [k = 8]\nparallel %k\n");
+    expect_harmless("tegel run syntax.alg a=a.npy out=out.npy", "syntax.alg:3:17: error: ");
+    expect_harmless("tegel run name.alg a=a.npy out=out.npy", "did you mean");
+    expect_harmless("tegel run type.alg a=a.npy out=out.npy", "type.alg:3:");
+    expect_harmless("tegel run total.alg illegal.sched a=a.npy out=out.npy", "illegal.sched:2:");
+    shell_write(&shell, "lib.so", "precious");
+    shell_write(&shell, "lib.h", "precious");
+    expect_harmless("tegel compile total.alg illegal.sched -o lib.so", "illegal.sched:2:");
+}
+
+Test(outputs, survive_faults_in_the_data)
+{
+    write_programs();
+    shell_write(&shell, "lookup.alg", HEAD "out[i] = a[i32(a[i]) + 1]\n");
+    expect_harmless("tegel run double.alg a=a.npy N=4 out=out.npy", "a.npy holds f32[3]");
+    expect_harmless("tegel run double.alg a=none.npy out=out.npy", "none.npy for a: No such file");
+    expect_harmless("tegel run none.alg a=a.npy out=out.npy", "none.alg: No such file");
+    expect_harmless("tegel run double.alg none.sched a=a.npy out=out.npy", "none.sched: No such");
+    expect_harmless("tegel run lookup.alg a=a.npy out=out.npy", "lookup.alg:3:");
+    expect_harmless("tegel run lookup.alg a=a.npy out=out.npy --reference", "lookup.alg:3:");
+    expect_harmless("tegel run ramp.alg N=9000000000000000 out=out.npy", "out of memory");
+}
+
+Test(outputs, survive_a_full_disk)
+{
+    write_programs();
+    expect_harmless("ulimit -f 8; tegel run ramp.alg N=100000 out=out.npy", "cannot write out.npy");
+    expect_harmless("tegel run ramp.alg N=3 >/dev/full", "cannot write to standard output");
+}
+
+Test(outputs, appear_together_or_not_at_all)
+{
+    write_programs();
+    shell_write(&shell, "two.alg",
+                "output small: u8[1]\noutput large: u8[N, N]\nsmall[i] = 1\n"
+                "large[y, x] = u8((x * x * 7919 + y * y * y * 104729) % 251)\n");
+    expect_harmless("ulimit -f 8; tegel run two.alg N=500 small=out.npy large=b.png",
+                    "write b.png");
+    expect_harmless("ulimit -f 8; tegel run two.alg N=500 small=out.npy large=b.jpg",
+                    "write b.jpg");
+    expect_harmless("tegel run two.alg N=1 small=out.npy large=no/b.npy", "folder does not exist");
+    expect_harmless("tegel run two.alg N=1 small=out.npy large=./out.npy", "two outputs");
+}
+
+/* Writing to a pipe that nobody has emptied keeps tegel waiting with a draft on the disk. */
+Test(outputs, leave_no_draft_when_interrupted)
+{
+    write_programs();
+    shell_write(&shell, "two.alg",
+                "output first: u8[1]\noutput second: u8[N]\nfirst[i] = 1\nsecond[i] = 2\n");
+    const char *files = shell_expect(&shell, "mkfifo pipe.npy; ls -A");
+    Outcome outcome =
+        shell_run(&shell, "tegel run two.alg N=9000000 first=out.npy second=pipe.npy &"
+                          "exec 3<pipe.npy; ls -A; kill $!; cat <&3 >/dev/null; wait $!");
+    cr_expect_eq(outcome.status, 128 + 15);
+    EXPECT_IN(outcome.output, ".tegel-");
+    cr_expect_str_eq(shell_expect(&shell, "ls -A"), files);
+    cr_expect_str_eq(shell_read(&shell, "out.npy"), "precious");
+}
+
+Test(outputs, may_replace_an_input_and_keep_its_link_and_mode)
+{
+    write_programs();
+    shell_expect(&shell, "chmod 640 a.npy; ln -s a.npy 'my link.npy';"
+                         "tegel run double.alg 'a=my link.npy' 'out=my link.npy'");
+    EXPECT_IN(shell_expect(&shell, "tegel run double.alg a=a.npy"), "[0, 4, 8]");
+    cr_expect_str_eq(shell_expect(&shell, "test -L 'my link.npy' && stat -c %%a a.npy"), "640\n");
+}

@@ -1,0 +1,136 @@
+/* Every example under every schedule in schedules/NAME/: the text of each stage, the result, and
+ * `tegel check`. tests/golden/examples.txt has the arguments, and tests/golden/examples/ what is
+ * expected. */
+#include "base/text.h"
+#include "lower/pipeline.h"
+#include "support/cases.h"
+
+#include <string.h>
+
+#define TARGET "x86-64-v3"
+
+/* Nobody reads a longer text, so its digest stands for it. */
+enum { MOST_LINES = 1200 };
+
+typedef struct {
+    const char *name, *variant; /* "blur", and "tiled" or "plain" */
+    const char *files;          /* the words that name the algorithm and the schedule */
+    const char *defines, *assignments;
+} Example;
+
+/* The words after "NAME:" in examples.txt: any -D, a `;`, and the assignments. */
+static void find_arguments(Shell *shell, Example *example)
+{
+    const char *text = shell_read(shell, SOURCE_FOLDER "/tests/golden/examples.txt");
+    const char *label = arena_format(shell->arena, "%s:", example->name);
+    for (char *line; (line = line_take(shell->arena, &text));)
+        if (strncmp(line, label, strlen(label)) == 0) {
+            line += strlen(label);
+            example->defines = strsep(&line, ";");
+            example->assignments = line;
+        }
+    cr_assert_not_null(example->assignments, "tests/golden/examples.txt lacks %s", example->name);
+}
+
+/* From "examples/NAME.alg" or "schedules/NAME/VARIANT.sched". */
+static Example example_of_path(Shell *shell, const char *path)
+{
+    char *rest = arena_format(shell->arena, "%s", strchr(path, '/') + 1);
+    bool is_plain = ends_with(path, ".alg");
+    Example example = {.name = strsep(&rest, "/.")};
+    example.variant = is_plain ? "plain" : strsep(&rest, ".");
+    example.files = arena_format(shell->arena, "examples/%s.alg %s", example.name,
+                                 is_plain ? "/dev/null" : path);
+    find_arguments(shell, &example);
+    return example;
+}
+
+static struct criterion_test_params list_examples(bool with_schedules)
+{
+    Arena *arena = arena_create();
+    Paths paths = checkout_files(arena, "examples"), schedules = checkout_files(arena, "schedules");
+    EACH (path, schedules)
+        if (with_schedules && !strstr(path, "/lib/") && !strstr(path, "/gpu"))
+            VEC_PUSH(arena, paths, path);
+    struct criterion_test_params cases = cases_from_paths(paths);
+    arena_destroy(arena);
+    return cases;
+}
+
+static void compare(Shell *shell, Example example, const char *extension, const char *text)
+{
+    golden_compare(shell,
+                   arena_format(shell->arena, "tests/golden/examples/%s/%s.%s", example.name,
+                                example.variant, extension),
+                   text);
+}
+
+static int count_lines(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+ParameterizedTestParameters(golden, stages)
+{
+    return list_examples(true);
+}
+
+ParameterizedTest(Case *test, golden, stages)
+{
+    Shell shell = shell_open();
+    Example example = example_of_path(&shell, test->path);
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+        shell_expect(&shell,
+                     "cd \"$ROOT\" && tegel compile %s %s --target " TARGET
+                     " --verify --emit %s >\"$TMP/stage\"",
+                     example.files, example.defines, stage_name(stage));
+        shell_expect(&shell, "tegel opt stage >again && diff stage again");
+        const char *text = shell_read(&shell, "stage");
+        if (count_lines(text) > MOST_LINES)
+            text = arena_format(shell.arena, "%d lines, SHA-256 %s", count_lines(text),
+                                shell_expect(&shell, "sha256sum <stage | cut -c 1-64"));
+        compare(&shell, example, stage_name(stage), text);
+    }
+    shell_close(&shell);
+}
+
+ParameterizedTestParameters(golden, results)
+{
+    return list_examples(true);
+}
+
+ParameterizedTest(Case *test, golden, results)
+{
+    Shell shell = shell_open();
+    Example example = example_of_path(&shell, test->path);
+    const Target *target = target_find(shell.arena, TARGET, &(Diagnostics){.arena = shell.arena});
+    compare(&shell, example, "result",
+            shell_expect(&shell, "cd \"$ROOT\" && tegel run %s %s %s --target " TARGET " %s",
+                         example.files, example.defines, example.assignments,
+                         target_runs_here(target) ? "" : "--simulate arith"));
+    shell_close(&shell);
+}
+
+ParameterizedTestParameters(examples, pass_their_check)
+{
+    return list_examples(false);
+}
+
+ParameterizedTest(Case *test, examples, pass_their_check)
+{
+    Shell shell = shell_open();
+    Example example = example_of_path(&shell, test->path);
+    Text schedules = {.arena = shell.arena};
+    Paths paths = checkout_files(shell.arena, "schedules");
+    EACH (path, paths)
+        if (strstr(path, arena_format(shell.arena, "/%s/", example.name)) && !strstr(path, "/gpu"))
+            text_format(&schedules, " %s", path);
+    const char *report = shell_expect(&shell, "cd \"$ROOT\" && tegel check %s%s %s", example.files,
+                                      text_string(&schedules), example.defines);
+    cr_expect(strstr(report, "against the reference") && !strstr(report, "Checked 0"), "%s",
+              report);
+    shell_close(&shell);
+}
