@@ -2,7 +2,7 @@
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
-# make maths-sweep     holds the maths library to its bounds at every f32, which takes minutes
+# make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #

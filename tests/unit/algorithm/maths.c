@@ -78,6 +78,13 @@ static bool is_sweep(void)
     return getenv("MATHS_SWEEP");
 }
 
+/* A sweep takes just the function that $ONLY names, if that is set. */
+static bool is_wanted(const Function *function)
+{
+    const char *only = is_sweep() ? getenv("ONLY") : NULL;
+    return !only || strcmp(only, function->name) == 0;
+}
+
 /* Compiling and running */
 
 static void expect_made(const Trial *trial, const void *thing)
@@ -263,9 +270,11 @@ static void batch_fill(Trial *trial, Batch *batch)
 ParameterizedTestParameters(maths, special_values_and_samples)
 {
     static Choice choices[COUNT_OF(FUNCTIONS) * COUNT_OF(FORMATS)];
-    for (int i = 0; i < COUNT_OF(choices); i++)
-        choices[i] = (Choice){i / COUNT_OF(FORMATS), i % COUNT_OF(FORMATS)};
-    return cr_make_param_array(Choice, choices, COUNT_OF(choices));
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
+        for (int j = 0; is_wanted(&FUNCTIONS[i]) && j < COUNT_OF(FORMATS); j++)
+            choices[count++] = (Choice){i, j};
+    return cr_make_param_array(Choice, choices, count);
 }
 
 ParameterizedTest(Choice *choice, maths, special_values_and_samples)
@@ -296,7 +305,7 @@ ParameterizedTestParameters(maths, across_all_of_f32)
     static Choice choices[COUNT_OF(FUNCTIONS)];
     int count = 0;
     for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
-        if (FUNCTIONS[i].unary)
+        if (FUNCTIONS[i].unary && is_wanted(&FUNCTIONS[i]))
             choices[count++] = (Choice){i, 0};
     return cr_make_param_array(Choice, choices, count);
 }
