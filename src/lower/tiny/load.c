@@ -63,7 +63,10 @@ static Value *load_phased(Splitter *splitter, const Row *row)
         phase.mask = (RowMask){.scalar = row_any(splitter, row)};
         phase.slack = 0;
         row_move(splitter, &phase, index_add_scaled(affine, row->base, stride, steps));
-        phases[i] = load_row(splitter, &phase);
+        phases[i] = index_is_constant(phase.varying) ? load_uniform(splitter, &phase)
+                                                     : load_pattern(splitter, &phase);
+        if (!phases[i])
+            return NULL;
     }
     const Index *carry = index_add(affine, index_mod(affine, lane, atom->b),
                                    index_mod(affine, dividend.scalar, atom->b));

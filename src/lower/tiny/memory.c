@@ -1,210 +1,84 @@
-/* Finds where the elements of a transfer are, and builds the plain accesses to them. */
+/* Builds addresses, and the plain accesses at them. */
 #include "lower/tiny/memory.h"
 
-/* The row-major offset of an element, and the size of the whole buffer. */
-static const Index *buffer_offset(Splitter *splitter, const Value *buffer, Indexes subscripts,
-                                  const Index **size)
+static Value *pointer_move(Splitter *splitter, Value *pointer, const Index *offset)
 {
-    Affine *affine = splitter->affine;
-    const Index *offset = index_constant(affine, 0), *stride = index_constant(affine, 1);
-    for (int i = subscripts.count - 1; i >= 0; i--) {
-        offset = index_add(affine, offset, index_mul(affine, subscripts.items[i], stride));
-        const Index *extent = buffer->op->def == TILE(view)
-                                  ? forms_index(splitter->forms, buffer->op->operands[1 + i])
-                                  : index_constant(affine, buffer->type->shape[i]);
-        stride = index_mul(affine, stride, extent);
-    }
-    *size = stride;
-    return offset;
-}
-
-/* Views of one address share their memory, whatever they see there. */
-static Memory *memory_of(Splitter *splitter, const Value *buffer)
-{
-    const Value *address[2] = {buffer->op->def == TILE(view) ? buffer->op->operands[0] : buffer};
-    const Op *moved = value_op(address[0], TINY(offset));
-    Scalar distance;
-    if (moved) {
-        address[0] = moved->operands[0];
-        if (!value_constant(moved->operands[1], &distance) || distance.i)
-            address[1] = moved->operands[1];
-    }
-    void **slot = map_slot(&splitter->memories, (const void *)address, sizeof address);
-    if (!*slot)
-        *slot = NEW(splitter->arena, Memory);
-    return *slot;
-}
-
-Transfer *transfer_of(Splitter *splitter, const Op *op)
-{
-    Transfer *transfer = map_get(&splitter->transfers, op);
-    if (transfer)
-        return transfer;
-    transfer = NEW(splitter->arena, Transfer);
-    map_put(&splitter->transfers, op, transfer);
-    Access *access = &transfer->access;
-    tile_access(op, access);
-    const Value *buffer = access->buffer;
-    transfer->op = op;
-    transfer->element = buffer->type->element;
-    transfer->memory = memory_of(splitter, buffer);
-    transfer->table = op_attribute(buffer->op, "values");
-    transfer->slack = op_int(buffer->op, "slack", 0) / scalar_type_bytes(transfer->element);
-    for (int i = 0; i < buffer->type->rank; i++) {
-        const Index *subscript = forms_index(splitter->forms, access->subscripts[i]);
-        int axis = access->axes ? (int)access->axes->items[i]->scalar.i : -1;
-        if (axis >= 0)
-            subscript = index_add(splitter->affine, subscript,
-                                  forms_axis(splitter->forms, axis, access->type->shape[axis]));
-        VEC_PUSH(splitter->arena, transfer->subscripts, form_simplify(splitter, subscript));
-    }
-    transfer->offset = buffer_offset(splitter, buffer, transfer->subscripts, &transfer->size);
-    return transfer;
-}
-
-static const Pattern *pattern_of(Splitter *splitter, const Index *varying, int64_t extent)
-{
-    const int64_t key[] = {varying->id, extent};
-    void **slot = map_slot(&splitter->patterns, key, sizeof key);
-    if (*slot)
-        return *slot;
-    int64_t *offsets = NEW_ARRAY(splitter->arena, int64_t, extent);
-    Pattern *pattern = NEW(splitter->arena, Pattern);
-    *pattern = (Pattern){offsets, INT64_MAX, INT64_MIN, .rises = true, .falls = true};
-    for (int64_t i = 0; i < extent; i++) {
-        offsets[i] = form_evaluate(varying, i);
-        pattern->least = int_min(pattern->least, offsets[i]);
-        pattern->most = int_max(pattern->most, offsets[i]);
-        pattern->rises &= i == 0 || offsets[i] >= offsets[i - 1];
-        pattern->falls &= i == 0 || offsets[i] <= offsets[i - 1];
-    }
-    if (varying->count == 1 && varying->terms[0].atom->kind == ATOM_SYMBOL)
-        pattern->stride = varying->terms[0].coefficient;
-    *slot = pattern;
-    return pattern;
-}
-
-void row_move(Splitter *splitter, Row *row, const Index *offset)
-{
-    Parts parts = form_parts(splitter, offset);
-    row->base = parts.scalar;
-    row->varying = parts.varying;
-    row->pattern = index_is_constant(parts.mixed)
-                       ? pattern_of(splitter, parts.varying, site_extent(&row->site))
-                       : NULL;
-}
-
-bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row *row)
-{
-    const Index *offset = form_at(splitter, transfer->offset, site);
-    if (!offset)
-        return false;
-    *row = (Row){.transfer = transfer, .site = *site, .slack = transfer->slack};
-    row->mask = mask_of_row(splitter, transfer->access.mask, site);
-    row_move(splitter, row, offset);
-    return !row->mask.irregular || site->axis == site->type->rank - 1;
-}
-
-bool row_is_dense(const Row *row)
-{
-    return row->pattern && row->pattern->stride == 1;
-}
-
-bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first)
-{
-    if (!row_at(splitter, transfer, &site, first) || !first->pattern || first->mask.irregular)
-        return false;
-    for (site.at[axis] = 1; site.at[axis] < site.type->shape[axis]; site.at[axis]++) {
-        Row row;
-        if (!row_at(splitter, transfer, &site, &row) || row.pattern != first->pattern ||
-            row.base != index_offset(splitter->affine, first->base, site.at[axis]) ||
-            row.mask.irregular || row.mask.scalar != first->mask.scalar ||
-            row.mask.from != first->mask.from || row.mask.to != first->mask.to)
-            return false;
-    }
-    return true;
-}
-
-const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane)
-{
-    const Index *varying =
-        index_substitute(splitter->affine, row->varying, form_lane(splitter, &row->site), lane);
-    return form_simplify(splitter, index_add(splitter->affine, row->base, varying));
-}
-
-const Index *row_from(Splitter *splitter, const Row *row)
-{
-    const Index *zero = index_constant(splitter->affine, 0), *from = row->mask.from;
-    return from ? form_simplify(splitter, index_max(splitter->affine, from, zero)) : zero;
-}
-
-const Index *row_to(Splitter *splitter, const Row *row)
-{
-    const Index *extent = index_constant(splitter->affine, site_extent(&row->site));
-    const Index *to = row->mask.to;
-    return to ? form_simplify(splitter, index_min(splitter->affine, to, extent)) : extent;
-}
-
-Value *row_any(Splitter *splitter, const Row *row)
-{
-    const Index *count =
-        index_sub(splitter->affine, row_to(splitter, row), row_from(splitter, row));
-    return build_both(splitter, row->mask.scalar,
-                      mask_test(splitter, index_offset(splitter->affine, count, -1)));
-}
-
-Value *row_lanes(Splitter *splitter, const Row *row)
-{
-    Affine *affine = splitter->affine;
-    const Site *site = &row->site;
-    int64_t start = site_start(site);
-    bool surplus = site_live(site) < site->lanes;
-    if (row->mask.irregular) {
-        const Index *live = index_constant(affine, site_live(site));
-        Value *inside = mask_between(splitter, NULL, live, site->lanes);
-        return build_both(splitter, inside,
-                          piece_vector(splitter, row->transfer->access.mask, site));
-    }
-    const Index *from = row->mask.from, *to = surplus ? row_to(splitter, row) : row->mask.to;
-    return mask_between(splitter, from ? index_offset(affine, from, -start) : NULL,
-                        to ? index_offset(affine, to, -start) : NULL, site->lanes);
-}
-
-static Value *buffer_pointer(Splitter *splitter, const Value *buffer, const Index *offset)
-{
-    const Type *type = type_pointer(splitter->context, buffer->type->element);
-    const Op *op = buffer->op;
-    Value *start = op->def == TILE(view)
-                       ? rewriter_value(splitter->rewriter, op->operands[0])
-                       : builder_op(splitter->builder, TINY(table), type, NO_OPERANDS,
-                                    ATTRIBUTES({"values", op_attribute(op, "values")}));
     Value *distance = form_scalar(splitter, offset);
-    return builder_op(splitter->builder, TINY(offset), type, OPERANDS(start, distance),
+    return builder_op(splitter->builder, TINY(offset), pointer->type, OPERANDS(pointer, distance),
                       NO_ATTRIBUTES);
 }
 
-/* A pointer that neighbouring accesses share, and the constant distance from it. */
-static Value *buffer_near(Splitter *splitter, const Value *buffer, const Index *offset,
-                          Value **distance)
+static bool in_strides(const Transfer *transfer, const Atom *atom)
 {
-    *distance = tiny_index(splitter->builder, offset->constant);
-    return buffer_pointer(splitter, buffer,
-                          index_offset(splitter->affine, offset, -offset->constant));
+    for (int axis = 0; axis < transfer->subscripts.count; axis++)
+        for (int i = 0; i < transfer->strides[axis]->count; i++)
+            if (transfer->strides[axis]->terms[i].atom == atom)
+                return true;
+    return false;
 }
 
+/* The address of an offset, without its constant. Whole strides are added last, so that the rows of
+ * a tile share the rest, and a loop moves only that. */
+static Value *row_pointer(Splitter *splitter, const Transfer *transfer, const Index *offset)
+{
+    Affine *affine = splitter->affine;
+    const Op *op = transfer->access.buffer->op;
+    Value *start =
+        op->def == TILE(view)
+            ? rewriter_value(splitter->rewriter, op->operands[0])
+            : builder_op(splitter->builder, TINY(table),
+                         type_pointer(splitter->context, transfer->access.buffer->type->element),
+                         NO_OPERANDS, ATTRIBUTES({"values", op_attribute(op, "values")}));
+    const Index *corner = index_constant(affine, 0), *rows = corner;
+    for (int i = 0; i < offset->count; i++) {
+        Term term = offset->terms[i];
+        const Index **part = in_strides(transfer, term.atom) ? &rows : &corner;
+        *part = index_add_scaled(affine, *part, term.coefficient, index_of_atom(affine, term.atom));
+    }
+    return pointer_move(splitter, pointer_move(splitter, start, corner), rows);
+}
+
+static Value *row_distance(Splitter *splitter, const Index *offset)
+{
+    return tiny_index(splitter->builder, offset->constant);
+}
+
+/* Goes subscript by subscript: an offset's form would multiply by each term of a stride. */
 Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
 {
-    const Index *base = row->base, *varying = row->varying;
-    bool narrow = form_within(splitter, varying, INT32_MAX);
-    if (!narrow && form_within(splitter, row->transfer->size, INT32_MAX)) {
-        /* Any offset that is used lies in the buffer, however its terms wrap. */
-        varying = index_add(splitter->affine, base, varying);
-        base = index_constant(splitter->affine, 0);
-        narrow = true;
+    Affine *affine = splitter->affine;
+    const Transfer *transfer = row->transfer;
+    Parts *parts = NEW_ARRAY(splitter->arena, Parts, transfer->subscripts.count);
+    const Index *base = index_constant(affine, 0), *varying = base;
+    EACH (subscript, transfer->subscripts) {
+        const Index *stride = transfer->strides[subscript_at];
+        Parts own = parts[subscript_at] =
+            form_parts(splitter, form_at(splitter, subscript, &row->site));
+        base = index_add(affine, base, index_mul(affine, own.scalar, stride));
+        varying = index_add(affine, varying, index_mul(affine, own.varying, stride));
     }
-    Value *piece = form_piece(splitter, varying, &row->site, narrow ? TYPE_I32 : TYPE_INDEX);
-    *offsets = build_spread(splitter, piece, row->site.lanes);
-    return buffer_pointer(splitter, row->transfer->access.buffer, base);
+    /* Any offset that is used lies in the buffer, however its terms wrap. */
+    bool near = form_within(splitter, varying, INT32_MAX);
+    bool small = !near && form_within(splitter, transfer->size, INT32_MAX);
+    ScalarType type = near || small ? TYPE_I32 : TYPE_INDEX;
+
+    Value *sum = build_zero(splitter, piece_type(splitter, type, 1));
+    for (int i = 0; i < transfer->subscripts.count; i++) {
+        if (index_is_constant(parts[i].varying))
+            continue;
+        Value *steps = form_piece(splitter, parts[i].varying, &row->site, type);
+        Value *stride = form_piece(splitter, transfer->strides[i], &row->site, type);
+        sum = build_binary(splitter, OPERATION_ADD, sum,
+                           build_binary(splitter, OPERATION_MUL, steps, stride));
+    }
+    if (small) {
+        sum = build_binary(splitter, OPERATION_ADD, sum,
+                           form_piece(splitter, base, &row->site, type));
+        base = index_constant(affine, 0);
+    }
+    *offsets = build_spread(splitter, sum, row->site.lanes);
+    return pointer_move(splitter, row_pointer(splitter, transfer, base),
+                        index_constant(affine, base->constant));
 }
 
 Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,
@@ -219,7 +93,8 @@ Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *of
     Value *loaded = split_recall(splitter, &key);
     if (loaded)
         return loaded;
-    Value *distance, *pointer = buffer_near(splitter, transfer->access.buffer, offset, &distance);
+    Value *pointer = row_pointer(splitter, transfer, offset);
+    Value *distance = row_distance(splitter, offset);
     guard_open(splitter, guard);
     loaded = guard_close(splitter, guard, build_load(splitter, type, pointer, distance, mask));
     split_remember(splitter, &key, loaded);
@@ -229,16 +104,18 @@ Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *of
 void memory_store(Splitter *splitter, const Transfer *transfer, const Index *offset, Value *value,
                   Value *mask)
 {
-    Value *distance, *pointer = buffer_near(splitter, transfer->access.buffer, offset, &distance);
-    build_store(splitter, value, pointer, distance, mask, op_attribute(transfer->op, "stream"));
+    Value *pointer = row_pointer(splitter, transfer, offset);
+    build_store(splitter, value, pointer, row_distance(splitter, offset), mask,
+                op_attribute(transfer->op, "stream"));
 }
 
 void split_prefetch(Splitter *splitter, const Op *op)
 {
-    Indexes subscripts = {0};
+    Transfer fetch = {.op = op, .access.buffer = op->operands[0]};
     for (int i = 1; i < op->operand_count; i++)
-        VEC_PUSH(splitter->arena, subscripts, forms_index(splitter->forms, op->operands[i]));
-    const Index *size, *offset = buffer_offset(splitter, op->operands[0], subscripts, &size);
-    Value *distance, *pointer = buffer_near(splitter, op->operands[0], offset, &distance);
+        VEC_PUSH(splitter->arena, fetch.subscripts, forms_index(splitter->forms, op->operands[i]));
+    transfer_lay_out(splitter, &fetch);
+    Value *pointer = row_pointer(splitter, &fetch, fetch.offset);
+    Value *distance = row_distance(splitter, fetch.offset);
     builder_op(splitter->builder, TINY(prefetch), NULL, OPERANDS(pointer, distance), NO_ATTRIBUTES);
 }

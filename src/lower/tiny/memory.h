@@ -22,6 +22,7 @@ typedef struct {
     const Attribute *table; /* its values, if it reads one */
     int64_t slack;          /* in elements */
     Indexes subscripts;
+    const Index **strides;
     const Index *offset; /* in elements, over the axes of the tile */
     const Index *size;   /* of the buffer */
     int64_t version;     /* of a load that has waited: that of its memory when it began to */
@@ -47,9 +48,11 @@ typedef struct {
     int64_t slack;
 } Row;
 
-/* memory.c */
+/* row.c */
 
 Transfer *transfer_of(Splitter *splitter, const Op *op);
+/* Finds the strides, offset and size, given the buffer and the subscripts. */
+void transfer_lay_out(Splitter *splitter, Transfer *transfer);
 /* Fails only for a site across rows, if the offset or the mask is not known there. */
 bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row *row);
 /* Gives the row other offsets. */
@@ -67,9 +70,12 @@ const Index *row_to(Splitter *splitter, const Row *row);
 Value *row_any(Splitter *splitter, const Row *row);
 /* The piece's mask, without the scalar part. */
 Value *row_lanes(Splitter *splitter, const Row *row);
-/* The operands of a gather or scatter: a pointer, and offsets from it. */
-Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
 
+/* memory.c */
+
+/* The operands of a gather or scatter, for a row that has not been moved: a pointer, and offsets
+ * from it. */
+Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
 /* Adjacent elements, which are read once until their memory is written. */
 Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,
                    Value *mask, Value *guard);

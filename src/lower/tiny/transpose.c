@@ -10,10 +10,41 @@ typedef struct {
     Row *strips;       /* one for each column */
 } Band;
 
-/* The band that holds a site. False unless each of its columns is adjacent in memory. */
-static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *site, int axis,
-                    Band *band)
+/* A load whose mask only cuts its rows short needs no test for each column: those past the cut
+ * read the last one again. */
+static Transfer *clamp_column(Splitter *splitter, const Row *row, int64_t column)
 {
+    Affine *affine = splitter->affine;
+    const Index *last = index_offset(affine, row_to(splitter, row), -1);
+    const Index *lane = column ? index_min(affine, index_constant(affine, column), last)
+                               : index_constant(affine, 0);
+    Transfer *clamped = COPY_ARRAY(splitter->arena, Transfer, row->transfer, 1);
+    clamped->offset =
+        index_substitute(affine, clamped->offset, form_lane(splitter, &row->site), lane);
+    return clamped;
+}
+
+/* One column of a band, as a row of its own. */
+static bool strip_at(Splitter *splitter, const Row *row, const Site *column, Row *strip)
+{
+    const Access *access = &row->transfer->access;
+    const Type *mask = access->mask->type;
+    bool clamps = !access->value && row->mask.to && !row->mask.from && !row->mask.irregular &&
+                  mask->shape[column->axis] == 1;
+    const Transfer *transfer =
+        clamps ? clamp_column(splitter, row, column->at[row->site.axis]) : row->transfer;
+    if (!row_at(splitter, transfer, column, strip))
+        return false;
+    if (clamps)
+        strip->mask = (RowMask){.scalar = row_any(splitter, row)};
+    return row_is_dense(strip) || (!access->value && row_is_clamped(splitter, strip));
+}
+
+/* The band that holds a site. False unless each of its columns is adjacent in memory. */
+static bool band_at(Splitter *splitter, const Row *row, int axis, Band *band)
+{
+    const Transfer *transfer = row->transfer;
+    const Site *site = &row->site;
     int64_t extent = site->type->shape[axis];
     int64_t height = int_min(STRIP_BYTES / scalar_type_bytes(transfer->element), site->lanes);
     height = int_min(height, int_round_to_power(extent));
@@ -29,13 +60,8 @@ static bool band_at(Splitter *splitter, const Transfer *transfer, const Site *si
         column.at[site->axis] += i;
         column.axis = axis;
         column.lanes = band->height;
-        Row strip;
-        if (!row_at(splitter, transfer, &column, &strip) ||
-            !(row_is_dense(&strip) ||
-              (!transfer->access.value && row_is_clamped(splitter, &strip))))
+        if (!strip_at(splitter, row, &column, &band->strips[i]))
             return false;
-
-        band->strips[i] = strip;
     }
     return true;
 }
@@ -76,7 +102,7 @@ Value *load_transposed(Splitter *splitter, const Row *row)
         return NULL;
     for (int axis = site->axis - 1; axis >= 0; axis--) {
         Band band;
-        if (band_at(splitter, row->transfer, site, axis, &band))
+        if (band_at(splitter, row, axis, &band))
             return band_load(splitter, &band, site);
     }
     return NULL;
@@ -109,9 +135,10 @@ bool store_transposed(Splitter *splitter, const Transfer *write, const Site *fir
     do {
         do {
             Band band;
+            Row row;
             if (bands.count && site.at[axis] % bands.items[0].height)
                 continue;
-            if (!band_at(splitter, write, &site, axis, &band))
+            if (!row_at(splitter, write, &site, &row) || !band_at(splitter, &row, axis, &band))
                 return false;
             VEC_PUSH(splitter->arena, bands, band);
         } while (site_next_row(&site));
