@@ -49,6 +49,7 @@ TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
 C_FILES = $(sort $(shell find $(wildcard src tests bench) -name '*.[ch]'))
 
 all: $(BUILD)/tegel
+	@:
 
 $(BUILD)/packages-found: scripts/packages
 	@CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages check build
