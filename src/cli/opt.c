@@ -25,8 +25,10 @@ static void list_passes(void)
     int count = 0;
     const Pass *passes = pass_table(&count);
     for (int i = 0; i < count; i++) {
-        if (i == 0 || passes[i].stage != passes[i - 1].stage)
-            printf("%sTo the %s stage:\n", i ? "\n" : "", stage_name(passes[i].stage));
+        if (i == 0)
+            puts("Only when asked for:");
+        else if (passes[i].stage != passes[i - 1].stage)
+            printf("\nTo the %s stage:\n", stage_name(passes[i].stage));
         printf("  --%-14s %s\n", passes[i].name, passes[i].summary);
     }
 }

@@ -21,9 +21,11 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 #define CANONICALIZE(stage) \
     {"canonicalize", stage, pass_canonicalize, "Folds ops, and puts each in its simplest form"}
 
-/* Every pass folds and shares as it builds, so the general ones are needed only here and there. */
+/* Every pass folds and shares as it builds, so lowering needs `canonicalize` only where a pass has
+ * brought constants to light, and `cse` not at all. */
 /* clang-format off */
 static const Pass passes[] = {
+    {"cse",      STAGE_TILE,  pass_cse,      "Shares equal pure ops, and drops unused ones"},
     {"separate", STAGE_LOOP,  pass_separate, "Cuts loops into an interior with no tests, and the rest"},
     {"unroll",   STAGE_LOOP,  pass_unroll,   "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
@@ -34,7 +36,6 @@ static const Pass passes[] = {
     {"narrow",   STAGE_ARITH, pass_narrow,   "Computes vectors of indices in 32 bits, beside a scalar"},
     {"idioms",   STAGE_ARITH, pass_idioms,   "Finds averages, high products and saturating sums"},
     {"expand",   STAGE_ARITH, pass_expand,   "Writes the language's arithmetic in the machine's"},
-    {"cse",      STAGE_ARITH, pass_cse,      "Shares equal pure ops, and drops unused ones"},
 };
 /* clang-format on */
 

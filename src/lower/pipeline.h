@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    Stage stage; /* the one that it leads to */
+    Stage stage; /* the one that it leads to; STAGE_TILE if it runs only when asked for */
     PassFunction *run;
     const char *summary;
 } Pass;
