@@ -267,8 +267,10 @@ static Split split_result(const Narrower *narrower, const Op *op)
  * beyond 32 bits decides every lane alike. */
 static Value *narrow_test(const Narrower *narrower, Operation test, Split a, Split b)
 {
-    if (is_narrow(a) && is_narrow(b))
-        return apply(narrower, test, low_half(narrower, a), low_half(narrower, b));
+    if (is_narrow(a) && is_narrow(b)) {
+        Value *first = low_half(narrower, a);
+        return apply(narrower, test, first, low_half(narrower, b));
+    }
     Limits range = limits_apply(OPERATION_SUB, a.small_range, b.small_range);
     if (!is_exact(a) || !is_exact(b) || !limits_fits(range, TYPE_I32))
         return NULL;
@@ -293,9 +295,9 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Split
     /* Few machines convert wide lanes, and an f64 holds each part and their sum exactly. */
     if (!limits_within(a.range, (Limits){-((Wide)1 << 52), (Wide)1 << 52}))
         return NULL;
+    Value *base = convert(narrower, TYPE_F64, a.base);
     return convert(narrower, type,
-                   apply(narrower, OPERATION_ADD, convert(narrower, TYPE_F64, a.small),
-                         convert(narrower, TYPE_F64, a.base)));
+                   apply(narrower, OPERATION_ADD, convert(narrower, TYPE_F64, a.small), base));
 }
 
 static bool is_index_vector(const Value *value)
