@@ -32,7 +32,8 @@ static Value *load_groups(Splitter *splitter, const Value *factor, const Site *s
     int size = (int)factor->type->shape[0];
     Row row;
     if (!memory_is_waiting(splitter, factor) ||
-        !rows_adjoin(splitter, transfer_of(splitter, factor->op), *site, 0, &row))
+        !rows_adjoin(splitter, transfer_of(splitter, factor->op), *site, 0, &row) ||
+        row.mask.irregular)
         return NULL;
     bool uniform = index_is_constant(row.varying);
     if (!uniform && row.pattern->stride != size)

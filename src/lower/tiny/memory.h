@@ -58,8 +58,8 @@ bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row 
 /* Gives the row other offsets. */
 void row_move(Splitter *splitter, Row *row, const Index *offset);
 bool row_is_dense(const Row *row);
-/* Whether the rows along `axis` have one pattern and one regular mask, and start at adjacent
- * elements. The site is in the first of them, which is given. */
+/* Whether the rows along `axis` have one pattern, and start at adjacent elements. The site is in
+ * the first of them, which is given, with its mask made irregular unless they all have it. */
 bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first);
 /* The offset of one lane of the row. */
 const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane);

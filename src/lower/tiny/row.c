@@ -114,15 +114,17 @@ bool row_is_dense(const Row *row)
 
 bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first)
 {
-    if (!row_at(splitter, transfer, &site, first) || !first->pattern || first->mask.irregular)
+    if (!row_at(splitter, transfer, &site, first) || !first->pattern)
         return false;
+    RowMask *mask = &first->mask;
     for (site.at[axis] = 1; site.at[axis] < site.type->shape[axis]; site.at[axis]++) {
         Row row;
         if (!row_at(splitter, transfer, &site, &row) || row.pattern != first->pattern ||
-            row.base != index_offset(splitter->affine, first->base, site.at[axis]) ||
-            row.mask.irregular || row.mask.scalar != first->mask.scalar ||
-            row.mask.from != first->mask.from || row.mask.to != first->mask.to)
+            row.base != index_offset(splitter->affine, first->base, site.at[axis]))
             return false;
+        if (mask->irregular || row.mask.irregular || row.mask.scalar != mask->scalar ||
+            row.mask.from != mask->from || row.mask.to != mask->to)
+            *mask = (RowMask){.irregular = true};
     }
     return true;
 }

@@ -121,14 +121,14 @@ static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, in
 {
     Affine *affine = splitter->affine;
     Row row;
-    row_at(splitter, write, &site, &row);
-    if (condition_never(row.mask.scalar))
+    if (!rows_adjoin(splitter, write, site, axis, &row) || condition_never(row.mask.scalar))
         return;
     int count = (int)row.pattern->stride, lanes = site.lanes;
-    Value *pieces[MAX_WOVEN_ROWS];
+    Value *pieces[MAX_WOVEN_ROWS], *masks[MAX_WOVEN_ROWS];
     for (int i = 0; i < count; i++) {
         site.at[axis] = i;
         pieces[i] = memory_written_piece(splitter, write, &site);
+        masks[i] = row.mask.irregular ? piece_vector(splitter, write->access.mask, &site) : NULL;
     }
     const Index *from = index_scale(affine, row_from(splitter, &row), count);
     const Index *to = index_scale(affine, row_to(splitter, &row), count);
@@ -140,6 +140,8 @@ static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, in
         int64_t start = count * site_start(&site) + done;
         Value *mask = mask_between(splitter, index_offset(affine, from, -start),
                                    index_offset(affine, to, -start), lanes);
+        if (row.mask.irregular)
+            mask = build_both(splitter, mask, shuffle_pick(splitter, masks, count, picks, lanes));
         memory_store(splitter, write, index_offset(affine, row.base, start),
                      shuffle_pick(splitter, pieces, count, picks, lanes), mask);
     }
