@@ -10,10 +10,11 @@ from pathlib import Path
 
 from ..calls import Contestant, Convention
 from ..cases import Case
-from ..places import CACHE, NATIVE, PIPELINES
+from ..places import CACHE, NATIVE, PIPELINES, ROOT
 from ..processes import BenchError, isolated, link
 from . import halide_compiler as compiler
 
+AUTOSCHEDULERS = ("Adams2019", "Mullapudi2016", "Li2018")
 SEARCH_SECONDS = 900
 
 
@@ -25,11 +26,6 @@ class Entry:
 
 class NotSearched(Exception):
     """The cache lacks an autoscheduler's result, and searching is turned off."""
-
-
-def title(schedule: str, cores: int) -> str:
-    """`cores` is what an autoscheduler is told that the machine has, or 0 for a hand schedule."""
-    return f"Halide {schedule}/{cores}" if cores else f"Halide {schedule}"
 
 
 def cache_folder(label: str, target: str, sources: list[Path], *facts: object) -> Path:
@@ -54,37 +50,41 @@ def runtime(target: str) -> Path:
 
 def entry(case: Case, target: str, schedule: str, cores: int, may_build: bool) -> Entry:
     sources = [PIPELINES / "design.py", PIPELINES / f"{case.name}.py"]
-    facts = (cores, case.sizes[0], str(runtime(target)))
-    folder = cache_folder(f"{case.name}-{schedule}", target, sources, *facts)
-    record, library = folder / "record.json", folder / "pipeline.so"
+    folder = cache_folder(f"{case.name}-{schedule}", target, sources, cores, case.sizes[0])
+    record = folder / "record.json"
     if not record.exists():
         if not may_build:
             raise NotSearched
-        print(f"  compiling {title(schedule, cores)}", file=sys.stderr)
+        print(f"  compiling Halide {schedule}", file=sys.stderr)
         job = partial(compiler.build, case, target, schedule, cores, folder)
-        search_ms = isolated(job, seconds=SEARCH_SECONDS)
-        link(library, folder / "pipeline.o", runtime(target), "-lm")
-        record.write_text(json.dumps({"search_ms": search_ms}))
+        try:
+            record.write_text(json.dumps({"search_ms": isolated(job, seconds=SEARCH_SECONDS)}))
+        except BenchError as error:
+            if not cores:
+                raise
+            # A search that ran out of time or memory would only do so again, as slowly.
+            record.write_text(json.dumps({"error": str(error).splitlines()[-1]}))
+    result = json.loads(record.read_text())
+    if "error" in result:
+        raise BenchError(f"{result['error']} (remove {folder.relative_to(ROOT)} to try again)")
+    library = link(folder / "pipeline.so", folder / "pipeline.o", runtime(target), "-lm")
     symbol = f"{compiler.ENTRY}_argv"
-    contestant = Contestant(title(schedule, cores), library, symbol, Convention.HALIDE)
-    return Entry(contestant, json.loads(record.read_text())["search_ms"])
+    contestant = Contestant(f"Halide {schedule}", library, symbol, Convention.HALIDE)
+    return Entry(contestant, result["search_ms"])
 
 
 def entries(case: Case, target: str, threads: int, search: bool, notes: list[str]) -> list[Entry]:
     """The hand schedules, which must build, and then the autoschedulers that manage to."""
     schedules = compiler.design_of(case, compiler.target_named(target)).schedules
-    found = [entry(case, target, schedule, 0, may_build=True) for schedule in schedules]
-    # A schedule made for several cores sometimes wins on one, so every search enters every contest.
-    cores = max(threads, 2)
-    searches = [("Adams2019", 1), ("Adams2019", cores), ("Mullapudi2016", cores), ("Li2018", cores)]
-    for autoscheduler, parallelism in searches:
+    found = [entry(case, target, schedule, cores=0, may_build=True) for schedule in schedules]
+    for autoscheduler in AUTOSCHEDULERS:
         try:
-            found.append(entry(case, target, autoscheduler, parallelism, may_build=search))
+            # Told of one core, Adams2019 mostly makes worse schedules, even for one core.
+            found.append(entry(case, target, autoscheduler, max(threads, 2), may_build=search))
         except NotSearched:
-            notes.append("Halide's autoschedulers are left out until a full run has cached them")
+            notes.append("autoschedulers whose searches are not yet cached are left out")
         except BenchError as error:
-            reason = str(error).splitlines()[-1]
-            notes.append(f"{title(autoscheduler, parallelism)} is left out: {reason}")
+            notes.append(f"Halide {autoscheduler} is left out: {error}")
     return found
 
 

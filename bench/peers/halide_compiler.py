@@ -1,5 +1,7 @@
 """Schedules and compiles a Halide pipeline. Callers run these functions in their own processes."""
 
+import os
+import resource
 import tempfile
 import time
 from importlib import import_module
@@ -40,6 +42,11 @@ def give_estimates(design: Design, case: Case) -> None:
 
 def search(pipeline: hl.Pipeline, target: hl.Target, autoscheduler: str, cores: int) -> float:
     """Applies an autoscheduler, and returns the milliseconds that it took."""
+    # Adams2019 can want more than 12 GB. Better that it fails than that the machine does.
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+    hard_limit = resource.getrlimit(resource.RLIMIT_AS)[1]
+    if hard_limit == resource.RLIM_INFINITY or memory < hard_limit:
+        resource.setrlimit(resource.RLIMIT_AS, (memory, hard_limit))
     plugin = f"libautoschedule_{autoscheduler.lower()}.so"
     hl.load_plugin(str(next(Path(hl.install_dir()).glob(f"lib*/{plugin}"))))
     settings = hl.AutoschedulerParams(autoscheduler, {"parallelism": str(cores)})
