@@ -53,9 +53,9 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
     const Expander *expander = rewriter->pass;
     Builder *builder = rewriter->builder;
     ScalarType type = op->results[0]->type->element;
-    Value *operands[MAX_ARITY] = {rewriter_value(rewriter, op->operands[0])};
+    Value **operands = rewriter_operands(rewriter, op);
     for (int i = 0; i < op->operand_count; i++)
-        operands[i] = machine_unsplat(builder, rewriter_value(rewriter, op->operands[i]));
+        operands[i] = machine_unsplat(builder, operands[i]);
     Limits first = ranges_of(expander->ranges, op->operands[0]);
     Limits last = ranges_of(expander->ranges, op->operands[op->operand_count - 1]);
     switch (operation) {

@@ -218,7 +218,7 @@ static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation 
 {
     if (operation == OPERATION_SELECT)
         return split_lanes(narrower, op);
-    Split operands[MAX_ARITY] = {0};
+    Split *operands = NEW_ARRAY(narrower->builder->arena, Split, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
         if (!(operands[i] = split_of(narrower, op->operands[i])).base)
             return NO_SPLIT;
@@ -226,7 +226,7 @@ static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation 
         return operands[0];
 
     Split a = operands[0];
-    Split b = operands[1];
+    Split b = operands[op->operand_count - 1];
     Limits range = ranges_of(narrower->ranges, op->results[0]);
     Split result = NO_SPLIT;
     bool shifts = operation == OPERATION_SHL || operation == OPERATION_SHR;
