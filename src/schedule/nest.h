@@ -88,6 +88,7 @@ struct Nest {
     int64_t unroll;
     VEC(Measure) measures;
     VEC(Slide) slides;
+    Block rings; /* the storage of what slides, which outlasts an iteration */
 
     const Work *work;
     bool fresh; /* an accumulator starts from the identity, not from memory */

@@ -75,6 +75,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
     EACH (storage, nest->body.storages)
         if (storage->ring >= 0)
             emit_buffer(emitter, storage, NULL);
+    emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     OpenLoop loop =
         loop_open(builder, loop_name(nest), tiny_index(builder, 0), end, count, carried);

@@ -259,8 +259,8 @@ static void house_group(Level *level, Piece *piece)
         map_put(&level->rings, group, arena_copy(planner->arena, &ring, sizeof ring));
     EACH (array, group->arrays)
         if (array->kind == ARRAY_INTERMEDIATE)
-            storage_add(planner, level->block, level->facts, array, placement, reach->box,
-                        reach->whole, ring);
+            storage_add(planner, ring >= 0 ? &level->loop->rings : level->block, level->facts,
+                        array, placement, reach->box, reach->whole, ring);
     plan_contest(planner, piece, level->facts, level->block, reach->whole);
 }
 

@@ -214,8 +214,12 @@ static void apply_division(Planner *planner, const Nest *nest, const Division *d
     Affine *affine = planner->affine;
     Piece *piece = division->piece;
     Interval part = take_part(planner, nest, division, facts);
-    piece->box.live = live_both(affine, facts, piece->box.live,
-                                index_sub(affine, division->count, nest->counter));
+    /* In a loop with several cuts, this one may have run out. */
+    const Index *left = index_add_scaled(affine, interval_extent(affine, division->whole),
+                                         -division->cut.size, nest->counter);
+    piece->box.live = nest->node->loop.cuts.count == 1
+                          ? index_constant(affine, 1)
+                          : live_both(affine, facts, piece->box.live, left);
     if (division->step >= 0) {
         piece->steps[division->step] = interval_hull(affine, part);
         piece->stepping = true;
@@ -343,6 +347,13 @@ static void plan_loop(Planner *planner, const Node *node, const Facts *facts, Bl
         plan_unroll(planner, nest, inside);
     inside = facts_assume_within(affine, facts_assume(affine, inside, one, nest->count),
                                  nest->counter, zero, nest->count);
+
+    if (divisions.count == 1) /* the same, in the form that later proofs ask for */
+        inside = facts_assume(
+            affine, inside,
+            index_offset(affine, index_scale(affine, nest->counter, divisions.items[0].cut.size),
+                         1),
+            interval_extent(affine, divisions.items[0].whole));
 
     VEC(const Node *) joins = {0};
     EACH (division, divisions) {

@@ -54,6 +54,7 @@ static void print_block(const Plan *plan, const Block *block, int depth, Text *o
     EACH (nest, block->nests) {
         bool single =
             nest->kind == NEST_LOOP && nest->node->id < 0 && index_is_constant(nest->counter);
+        print_block(plan, &nest->rings, depth, out);
         if (!single)
             text_format(out, "%*s", 2 * depth, "");
         if (nest->kind == NEST_STEP)
