@@ -2,7 +2,7 @@
 
 import halide as hl
 
-from .design import Design, slide, strips, total, x, y, yo
+from .design import Design, slide, strips, total, x, xi, xo, y, yi, yo
 
 
 def define(target: hl.Target) -> Design:
@@ -21,4 +21,11 @@ def define(target: hl.Target) -> Design:
         strips(out, 32, lanes)
         rows.store_at(out, yo).compute_at(out, x).vectorize(x, lanes)
 
-    return Design([img], [out], {"sliding": sliding, "by_vectors": sliding_by_vectors})
+    def tiles() -> None:
+        """The schedule that Adams2019 finds when told of one core, made parallel."""
+        out.tile(x, y, xo, yo, xi, yi, 4 * lanes, 16).parallel(yo).vectorize(xi, lanes).unroll(xi)
+        rows.store_at(out, xo).compute_at(out, yi).store_in(hl.MemoryType.Stack)
+        rows.vectorize(x, lanes).unroll(x).unroll(y)
+
+    schedules = {"sliding": sliding, "by_vectors": sliding_by_vectors, "tiles": tiles}
+    return Design([img], [out], schedules)
