@@ -71,10 +71,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
             i < carry.count
                 ? carry.values[i]
                 : tiny_index(builder, nest->slides.items[i - carry.count].reached->range.least);
-    /* A ring outlives each iteration. */
-    EACH (storage, nest->body.storages)
-        if (storage->ring >= 0)
-            emit_buffer(emitter, storage, NULL);
+
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     OpenLoop loop =
@@ -192,8 +189,7 @@ static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
 static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
 {
     EACH (storage, block->storages)
-        if (storage->ring < 0)
-            emit_buffer(emitter, storage, NULL);
+        emit_buffer(emitter, storage, NULL);
     EACH (fetch, block->fetches)
         emit_fetch(emitter, fetch);
     EACH (nest, block->nests) {
