@@ -300,6 +300,44 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Split
                    apply(narrower, OPERATION_ADD, convert(narrower, TYPE_F64, a.small), base));
 }
 
+/* a % m for a wide scalar m, as padding that wraps or reflects needs it, with one wide division.
+ * The lanes before the next multiple of m follow on from the lowest; the rest start again from 0,
+ * and so are small. A negative m is turned round: a % m = -(-a % -m). */
+static Value *narrow_modulo(const Narrower *narrower, const Op *op)
+{
+    Split a = split_of(narrower, op->operands[0]);
+    Split m = split_of(narrower, op->operands[1]);
+    Builder *builder = narrower->builder;
+    if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
+        !limits_within(a.small_range, (Limits){-(1 << 28), 1 << 28}))
+        return NULL;
+    Wide radius =
+        a.small_range.most > -a.small_range.least ? a.small_range.most : -a.small_range.least;
+    Value *sign = tiny_index(builder, 1);
+    if (m.range.least < 0)
+        sign = apply_constant(narrower, OPERATION_OR,
+                              apply_constant(narrower, OPERATION_SHR, m.base, 63), 1);
+    Value *size = apply(narrower, OPERATION_MUL, m.base, sign);
+    Value *lowest = apply_constant(narrower, OPERATION_SUB,
+                                   apply(narrower, OPERATION_MUL, a.base, sign), radius);
+    lowest = apply(narrower, OPERATION_MOD, lowest, size);
+    Value *steps = apply(narrower, OPERATION_MUL, a.small, convert(narrower, TYPE_I32, sign));
+    steps = apply_constant(narrower, OPERATION_ADD, steps, radius);
+
+    Value *room = apply(narrower, OPERATION_SUB, size, lowest);
+    room =
+        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, room, 2 * radius + 1));
+    size =
+        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, size, 2 * radius + 1));
+    Value *parts[MAX_ARITY] = {apply(narrower, OPERATION_LT, steps, room)};
+    parts[1] = apply(narrower, OPERATION_ADD, convert(narrower, TYPE_INDEX, steps), lowest);
+    Value *again =
+        apply(narrower, OPERATION_MOD, apply(narrower, OPERATION_SUB, steps, room), size);
+    parts[2] = convert(narrower, TYPE_INDEX, again);
+    return apply(narrower, OPERATION_MUL, tiny_apply(builder, OPERATION_SELECT, TYPE_INDEX, parts),
+                 sign);
+}
+
 static bool is_index_vector(const Value *value)
 {
     return value->type->def == &tiny_vector_type && value->type->element == TYPE_INDEX;
@@ -353,6 +391,8 @@ static bool narrow_op(Rewriter *rewriter, const Op *op)
         if (split.base)
             value = apply(narrower, OPERATION_ADD, convert(narrower, TYPE_INDEX, split.small),
                           split.base);
+        else if (op->def == TINY_ARITHMETIC(OPERATION_MOD))
+            value = narrow_modulo(narrower, op);
     } else {
         value = narrow_use(narrower, op);
     }

@@ -86,8 +86,9 @@ static void for_each_shape(const char *text, void (*check)(Arena *arena, Copy *c
         ScalarType type = types[i / 2 % COUNT_OF(types)];
         Copy copy = {.lanes = lane_counts[i / 2 / COUNT_OF(types)],
                      .size = scalar_type_bytes(type)};
-        copy.entry =
-            native_load_without(native_read(arena, text, type, copy.lanes), i % 2 ? EVERY_MASK : 0);
+        const Kernel *kernel = native_read(arena, text, type, copy.lanes);
+        cr_assert_null(strstr(native_assembly(kernel, i % 2 ? "aarch64" : "x86-64-v4"), "memcpy"));
+        copy.entry = native_load_without(kernel, i % 2 ? EVERY_MASK : 0);
         for (int lane = 0; lane < copy.lanes; lane++)
             copy.places[lane] = lane;
         check(arena, &copy);

@@ -206,3 +206,40 @@ Test(arith_narrow, a_clamped_and_halved_subscript_has_no_wide_lanes)
     cr_assert_arr_eq(out, ((float[]){11, 12, 0, 0}), sizeof out);
     arena_destroy(arena);
 }
+
+Test(arith_narrow, a_remainder_by_a_wide_scalar_takes_no_wide_lanes_to_divide)
+{
+    Arena *arena = arena_create();
+    const Kernel *kernel =
+        native_read(arena,
+                    "kernel @wrap(%out: !tiny.ptr<index>, %wide_x: index, %wide_m: index) {\n"
+                    "%zero = tiny.constant {value = 0} : index\n"
+                    "%eight = tiny.constant {value = 8} : index\n"
+                    "%x = tiny.shr %wide_x, %eight : index\n"
+                    "%m = tiny.shr %wide_m, %eight : index\n"
+                    "%ramp = tiny.constant {value = [-3, 0, 1, 5]} : !tiny.vector<4xindex>\n"
+                    "%xs = tiny.splat %x : !tiny.vector<4xindex>\n"
+                    "%ms = tiny.splat %m : !tiny.vector<4xindex>\n"
+                    "%lanes = tiny.add %xs, %ramp : !tiny.vector<4xindex>\n"
+                    "%rest = tiny.mod %lanes, %ms : !tiny.vector<4xindex>\n"
+                    "tiny.store %rest, %out, %zero\n}\n",
+                    TYPE_INDEX, 4);
+    cr_assert_leq(count_of_text(native_assembly(kernel, "aarch64"), "\tsdiv"), 1);
+    TegelEntry *entry = native_load(kernel);
+    static const int64_t ramp[] = {-3, 0, 1, 5};
+    static const int64_t centres[] = {0, (int64_t)1 << 40, -((int64_t)1 << 40)};
+    enum { NEAR = 29, CHOICES = NEAR * COUNT_OF(centres) };
+    for (int i = 0; i < CHOICES * CHOICES; i++) {
+        int64_t x = centres[i % CHOICES / NEAR] + i % NEAR - NEAR / 2;
+        int64_t m = centres[i / CHOICES / NEAR] + i / CHOICES % NEAR - NEAR / 2;
+        int64_t out[LANES];
+        int64_t wide[] = {x * 256, m * 256};
+        cr_assert_null(native_call(arena, entry, (void *[]){out, wide, wide + 1}, 1));
+        for (int lane = 0; lane < LANES; lane++) {
+            int64_t expected = m ? ((x + ramp[lane]) % m + m) % m : 0;
+            if (out[lane] != expected)
+                cr_assert_fail("%ld %% %ld is not %ld", x + ramp[lane], m, out[lane]);
+        }
+    }
+    arena_destroy(arena);
+}
