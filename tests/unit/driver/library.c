@@ -1,4 +1,4 @@
-/* Libraries, built and then used from C and C++ as a person would. */
+/* Libraries, built and then used from C as a person would. */
 #include "driver/library.h"
 
 #include "driver/interface.h"
