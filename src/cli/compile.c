@@ -63,14 +63,15 @@ static bool emit(Job *job)
     return outputs_write(outputs, &job->diagnostics);
 }
 
+/* Lowering comes first, so that Ctrl-C is held off only while there are files to tidy up. */
 static bool build(Job *job)
 {
-    const Kernel *kernel = variant_stage(job->compiler, job->variants.items[0], STAGE_ARITH);
-    if (!kernel)
+    Variant *variant = job->variants.items[0];
+    if (!variant_stage(job->compiler, variant, STAGE_ARITH))
         return false;
     interrupts_hold();
-    bool built = library_write(job->arena, job->bounds->algorithm, kernel, job->compiler->target,
-                               job->options.name, job->options.output, &job->diagnostics);
+    bool built =
+        variant_write_library(job->compiler, variant, job->options.name, job->options.output);
     interrupts_release();
     return built;
 }
