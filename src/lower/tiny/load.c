@@ -1,5 +1,4 @@
-/* Picks the cheapest way to read each piece of a load or gather. A real gather is the last resort.
- */
+/* Picks the cheapest way to read each piece of a load or gather. A real gather comes last. */
 #include "lower/tiny/memory.h"
 
 static Value *load_constant(Splitter *splitter, const Row *row)

@@ -49,8 +49,8 @@ void memory_begin_write(Splitter *splitter, Transfer *write)
 {
     /* A new view may take over the memory of one that has just been read for the last time. */
     const Op *view = write->access.buffer->op;
-    if (!write->memory->last_write && view->parent == write->op->parent && view->operand_count &&
-        value_op(view->operands[0], TINY(offset)))
+    if (!write->memory->last_write && view->parent == write->op->parent &&
+        view->def == TILE(view) && value_op(view->operands[0], TINY(offset)))
         memory_fence(splitter);
     /* A tile that is updated in place goes piece by piece, or it would all be in registers. */
     EACH (load, write->memory->pending) {

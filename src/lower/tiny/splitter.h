@@ -202,6 +202,5 @@ Value *mask_between(Splitter *splitter, const Index *from, const Index *to, int 
 Value *mask_test(Splitter *splitter, const Index *form);
 /* The piece that says where a form, which is at the site, is at least 0. */
 Value *mask_nonnegative(Splitter *splitter, const Index *form, const Site *site);
-/* The piece of a comparison of indexes; NULL if the op is something else, or is best left as it is.
- */
+/* The piece of a comparison of indexes; NULL for any other op, or if forms cannot improve it. */
 Value *mask_comparison(Splitter *splitter, const Op *op, const Site *site);

@@ -427,3 +427,24 @@ Test(split, a_dot_product_weaves_other_groups)
     EXPECT_COUNT(result, "tiny.load", 2 + 2 + 4);
     expect_same(&result, (Call){2, 16, 2, 16, .x = 1});
 }
+
+Test(split, a_dot_product_of_bf16_takes_any_width)
+{
+    machine = "sapphirerapids";
+    for (int width = 1; width < 40; width += width < 4 ? 1 : 11) {
+        Split result = split(
+            "f32", 0,
+            arena_format(
+                arena,
+                "%%halves = tiny.offset %%a, %%zero : !tiny.ptr<bf16>\n"
+                "%%pairs = tile.view %%halves, %%w, %%two : !tile.buffer<?x2xbf16>\n"
+                "%%left = tile.load %%pairs, %%all, %%x, %%zero {axes = [-1, 0]} : <2x1 bf16>\n"
+                "%%right = tile.load %%pairs, %%all, %%zero, %%zero {axes = [1, 0]} : <2x%d bf16>\n"
+                "%%acc = tile.load %%in, %%all, %%zero, %%zero {axes = [-1, 0]} : <%d f32>\n"
+                "%%sum = tile.matmul %%acc, %%left, %%right : <%d f32>\n"
+                "tile.store %%sum, %%out, %%all, %%zero, %%zero {axes = [-1, 0]}\n",
+                width, width, width));
+        EXPECT_COUNT(result, "arith.dot", (width + 31) / 32);
+        expect_same(&result, (Call){1, width, 1, width, .x = width - 1});
+    }
+}
