@@ -10,7 +10,7 @@
 #define TARGET "x86-64-v3"
 
 /* Nobody reads a longer text, so its digest stands for it. */
-enum { MOST_LINES = 1200 };
+enum { MOST_LINES = 600 };
 
 typedef struct {
     const char *name, *variant; /* "blur", and "tiled" or "plain" */

@@ -156,8 +156,9 @@ Test(checker, chooses_sizes_that_shapes_and_requirements_allow)
                                       "require K % 24 == 0\nout[y, k] = a[y + 2, k]\n",
                                       "")
                                ->bounds;
-    Trials trials = sizes_awkward(bounds, call_create(arena, bounds->algorithm),
-                                  (Integers){(int64_t[]){40}, 1, 1}, (Budget){1e9, 1e9}, &(Random){0});
+    Trials trials =
+        sizes_awkward(bounds, call_create(arena, bounds->algorithm),
+                      (Integers){(int64_t[]){40}, 1, 1}, (Budget){1e9, 1e9}, &(Random){0});
     static const int64_t heights[] = {2, 3, 41, 42, 43};
     for (int i = 0; i < COUNT_OF(heights); i++)
         cr_expect(has_trial(trials, "H", heights[i]), "H is never %d", (int)heights[i]);
