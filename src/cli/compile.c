@@ -48,6 +48,8 @@ static bool emit(Job *job)
     const char *chosen = job->options.emit, *path = job->options.output;
     Text text = {.arena = job->arena};
     for (int form = 0; form < FORM_COUNT; form++) {
+        if (form == STAGE_GPU && !job->compiler->target->gpu && strcmp(chosen, "all") == 0)
+            continue;
         if (strcmp(chosen, "all") == 0)
             text_format(&text, "%s// ----- %s\n", form ? "\n" : "", form_name(form));
         if (is_chosen(chosen, form) && !print_form(job, form, &text))
@@ -67,7 +69,7 @@ static bool emit(Job *job)
 static bool build(Job *job)
 {
     Variant *variant = job->variants.items[0];
-    if (!variant_stage(job->compiler, variant, STAGE_ARITH))
+    if (!variant_stage(job->compiler, variant, stage_last(job->compiler->target)))
         return false;
     interrupts_hold();
     bool built =

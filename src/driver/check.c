@@ -106,6 +106,8 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
     const char *sizes = call_describe(expected, NULL);
     for (Stage stage = simulates ? STAGE_TILE : STAGE_COUNT;
          stage <= STAGE_COUNT && !verdict->failure && !checker->stopped; stage++) {
+        if (stage > stage_last(compiler->target) && stage < STAGE_COUNT)
+            continue;
         Runner runner = {.threads = checker->options.threads};
         if (stage < STAGE_COUNT)
             runner.kernel = variant->stages[stage];

@@ -154,7 +154,7 @@ const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage)
 
 const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format)
 {
-    const Kernel *kernel = variant_stage(compiler, variant, STAGE_ARITH);
+    const Kernel *kernel = variant_stage(compiler, variant, stage_last(compiler->target));
     if (!kernel)
         return NULL;
     double start = step_begin(compiler, "llvm");
@@ -166,7 +166,7 @@ const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format
 
 bool variant_write_library(Compiler *compiler, Variant *variant, const char *name, const char *path)
 {
-    const Kernel *kernel = variant_stage(compiler, variant, STAGE_ARITH);
+    const Kernel *kernel = variant_stage(compiler, variant, stage_last(compiler->target));
     if (!kernel)
         return false;
     double start = step_begin(compiler, "llvm and linking");

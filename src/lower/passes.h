@@ -5,7 +5,13 @@
 #include "schedule/tree.h"
 #include "target/target.h"
 
-typedef enum { STAGE_TILE, STAGE_LOOP, STAGE_TINY, STAGE_ARITH, STAGE_COUNT } Stage;
+typedef enum { STAGE_TILE, STAGE_LOOP, STAGE_TINY, STAGE_ARITH, STAGE_GPU, STAGE_COUNT } Stage;
+
+/* The stage that becomes machine code. On a CPU, nothing leads from arith to gpu. */
+static inline Stage stage_last(const Target *target)
+{
+    return target->gpu ? STAGE_GPU : STAGE_ARITH;
+}
 
 /* Builds a new kernel that does the same. Every pass takes any kernel that verifies, and leaves
  * alone what it has nothing to do with, so IR written by hand can enter anywhere. */

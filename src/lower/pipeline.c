@@ -39,7 +39,7 @@ static const Pass passes[] = {
 };
 /* clang-format on */
 
-static const char *const stage_names[STAGE_COUNT] = {"tile", "loop", "tiny", "arith"};
+static const char *const stage_names[STAGE_COUNT] = {"tile", "loop", "tiny", "arith", "gpu"};
 
 const char *stage_name(Stage stage)
 {

@@ -70,6 +70,51 @@ static const Machine machines[] = {
     {"aarch64", EXTENSION_NEON, 64, 1024},
 };
 
+/* A thread moves at most 16 bytes at once, and any access may have a condition. */
+static const Target ampere = {
+    .architecture = ARCHITECTURE_NVPTX,
+    .triple = "nvptx64-nvidia-cuda",
+    .cpu = "sm_80",
+    .attributes = "+ptx80",
+    .features = AVX512_FEATURES,
+    .gpu = true,
+    .capability = 80,
+    .max_threads = 1024,
+    .shared_bytes = 163 << 10,
+    .vector_bytes = 16,
+    .vector_registers = 64,
+    .l1_bytes = 192 << 10,
+    .l2_bytes = 40 << 20,
+    .cache_line_bytes = 128,
+};
+
+typedef struct {
+    const char *name;
+    int capability;
+    bool simulated;
+} Card;
+
+static const Card cards[] = {
+    {"cuda", 80, false}, {"cuda:sm_80", 80, false}, {"cuda:sm_90a", 90, false},
+    {"sim", 90, true},   {"sim:sm_80", 80, true},   {"sim:sm_90a", 90, true},
+};
+
+static Target *card_create(Arena *arena, const Card *card)
+{
+    Target *target = COPY_ARRAY(arena, Target, &ampere, 1);
+    target->name = card->name;
+    target->simulated = card->simulated;
+    if (card->capability == 90) {
+        target->cpu = "sm_90a";
+        target->features |= FEATURE_WARP_GROUPS;
+        target->capability = 90;
+        target->shared_bytes = 227 << 10;
+        target->l1_bytes = 256 << 10;
+        target->l2_bytes = 50 << 20;
+    }
+    return target;
+}
+
 static Target *target_create(Arena *arena, const Machine *machine)
 {
     unsigned extensions = machine->extensions;
@@ -116,6 +161,11 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
             return target_create(arena, &machines[i]);
         text_format(&names, ", %s", machines[i].name);
     }
+    for (int i = 0; i < COUNT_OF(cards); i++) {
+        if (strcmp(name, cards[i].name) == 0)
+            return card_create(arena, &cards[i]);
+        text_format(&names, ", %s", cards[i].name);
+    }
     Diagnostic *error = diagnostic_error(diagnostics, (Span){0}, "unknown target '%s'", name);
     diagnostic_help(error, "the targets are host%s", text_string(&names));
     return NULL;
@@ -123,5 +173,5 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
 
 bool target_runs_here(const Target *target)
 {
-    return (host_extensions() & target->extensions) == target->extensions;
+    return !target->gpu && (host_extensions() & target->extensions) == target->extensions;
 }

@@ -3,7 +3,7 @@
 
 #include "base/diagnostic.h"
 
-typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64 } Architecture;
+typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_NVPTX } Architecture;
 
 typedef enum {
     FEATURE_FMA = 1 << 0,
@@ -14,6 +14,7 @@ typedef enum {
     FEATURE_NARROW_MASKS = 1 << 5, /* and of 8- and 16-bit ones */
     FEATURE_DOT_I8 = 1 << 6,       /* four u8 by i8 products added to an i32 */
     FEATURE_DOT_BF16 = 1 << 7,     /* two bf16 products added to an f32 */
+    FEATURE_WARP_GROUPS = 1 << 8,  /* matrix instructions of four warps, that read shared memory */
 } Feature;
 
 typedef struct {
@@ -23,11 +24,15 @@ typedef struct {
     unsigned features;
     unsigned extensions; /* what a processor needs to run the code; see host.h */
     bool gpu;
+    bool simulated;   /* a GPU whose code is run by the simulator */
+    int capability;   /* of a GPU: 80 for sm_80 */
+    int max_threads;  /* in a block */
+    int shared_bytes; /* that a block may have */
     int vector_bytes, vector_registers;
     int l1_bytes, l2_bytes, cache_line_bytes;
 } Target;
 
-/* "host" or a named machine. Otherwise NULL, after an error that lists the names. */
+/* "host", a named machine or a GPU. Otherwise NULL, after an error that lists the names. */
 const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnostics);
 /* Whether this machine can run the target's code. */
 bool target_runs_here(const Target *target);

@@ -82,7 +82,7 @@ ParameterizedTest(Case *test, golden, stages)
 {
     Shell shell = shell_open();
     Example example = example_of_path(&shell, test->path);
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+    for (Stage stage = 0; stage <= STAGE_ARITH; stage++) {
         shell_expect(&shell,
                      "cd \"$ROOT\" && tegel compile %s %s --target " TARGET
                      " --verify --emit %s >\"$TMP/stage\"",

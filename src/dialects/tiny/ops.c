@@ -110,6 +110,15 @@ static bool verify_table(const Op *op, Diagnostics *diagnostics)
     return verify_elements_listed(op, diagnostics, "values", DYNAMIC);
 }
 
+static bool verify_align(const Op *op, Diagnostics *diagnostics)
+{
+    if (!verify_optional_int(op, diagnostics, "align", 1, 1024))
+        return false;
+    int64_t bytes = op_int(op, "align", 1);
+    return !(bytes & (bytes - 1)) ||
+           op_error(op, diagnostics, "needs `align` to be a power of two");
+}
+
 static bool verify_adjacent(const Op *op, Diagnostics *diagnostics)
 {
     PointerAccess access = tiny_access(op);
@@ -120,7 +129,7 @@ static bool verify_adjacent(const Op *op, Diagnostics *diagnostics)
                        access.pointer->type->element) &&
            (!access.mask ||
             verify_like(op, diagnostics, "mask", access.mask->type, access.type, TYPE_BOOL)) &&
-           verify_optional_int(op, diagnostics, "stream", 0, 1);
+           verify_optional_int(op, diagnostics, "stream", 0, 1) && verify_align(op, diagnostics);
 }
 
 static bool verify_scattered(const Op *op, Diagnostics *diagnostics)

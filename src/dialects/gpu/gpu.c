@@ -1,0 +1,55 @@
+/* Building the gpu dialect's ops. */
+#include "dialects/gpu/gpu.h"
+
+#include "dialects/tiny/tiny.h"
+
+void gpu_launch(Builder *builder, int count, Value *const *extents, int64_t threads,
+                int64_t shared_bytes)
+{
+    builder_op(builder, GPU(return), NULL, NO_OPERANDS, NO_ATTRIBUTES);
+    Region *body = builder_leave(builder);
+    NamedAttribute attributes[] = {{"threads", attribute_int(builder->context, threads)},
+                                   {"shared", attribute_int(builder->context, shared_bytes)}};
+    builder_build(builder, (OpSpec){.def = GPU(launch),
+                                    .operand_count = count,
+                                    .operands = extents,
+                                    .attribute_count = COUNT_OF(attributes),
+                                    .attributes = attributes,
+                                    .regions = &body});
+}
+
+Value *gpu_thread(Builder *builder)
+{
+    return builder_op(builder, GPU(thread), type_scalar(builder->context, TYPE_INDEX), NO_OPERANDS,
+                      NO_ATTRIBUTES);
+}
+
+Value *gpu_shared(Builder *builder, ScalarType element, int64_t byte_offset)
+{
+    return builder_op(builder, GPU(shared), type_pointer(builder->context, element), NO_OPERANDS,
+                      ATTRIBUTES({"offset", attribute_int(builder->context, byte_offset)}));
+}
+
+void gpu_barrier(Builder *builder)
+{
+    builder_op(builder, GPU(barrier), NULL, NO_OPERANDS, NO_ATTRIBUTES);
+}
+
+Value *gpu_shuffle(Builder *builder, Value *value, Value *lane)
+{
+    return builder_op(builder, GPU(shuffle), value->type, OPERANDS(value, lane), NO_ATTRIBUTES);
+}
+
+void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer, Value *offset)
+{
+    builder_op(builder, GPU(atomic), NULL, OPERANDS(value, pointer, offset),
+               ATTRIBUTES({"combine", attribute_string(builder->context, combine_name(combine))}));
+}
+
+const Op *region_launch(const Region *region)
+{
+    const Op *owner = region->owner;
+    while (owner && owner->def != GPU(launch))
+        owner = owner->parent->owner;
+    return owner;
+}
