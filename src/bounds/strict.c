@@ -153,7 +153,7 @@ static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr)
 {
     ExprPool *pool = rewrite->pool;
     const Expr *result = map_get(&rewrite->done, expr);
-    if (result || expr->count == 0 || (!rewrite->mask && !expr->has_read))
+    if (result || (!expr->has_read && (expr->count == 0 || !rewrite->mask)))
         return result ? result : expr;
     Expr model = *expr;
     if (expr->kind == EXPR_REDUCE && rewrite->mask)
