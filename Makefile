@@ -3,6 +3,7 @@
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
+# make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
@@ -43,7 +44,7 @@ PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
 LEXERS := $(patsubst grammar/%.re,$(GENERATED)/%.c,$(wildcard grammar/*.re))
 SOURCES := $(filter-out src/cli/main.c,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERATED)/embedded.o
-TEST_SOURCES := $(sort $(shell find tests -name '*.c' 2>/dev/null))
+TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
 C_FILES = $(sort $(shell find $(wildcard src tests bench) -name '*.[ch]'))
@@ -104,6 +105,14 @@ $(BUILD)/tests/all: $(TEST_OBJECTS) $(BUILD)/compiler.a
 $(filter-out $(TEST_SUPPORT:.o=),$(TEST_OBJECTS:.o=)): %: %.o $(BUILD)/tests/support.a $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_shared) -lcriterion
 
+FUZZ_SOURCES := $(wildcard tests/fuzz/differential/*.c)
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/%.o)
+$(FUZZ_OBJECTS): private FLAGS += $(TEST_FLAGS)
+-include $(FUZZ_OBJECTS:.o=.d)
+
+$(BUILD)/fuzz: $(FUZZ_OBJECTS) $(BUILD)/compiler.a
+	$(call say,LINK,$@) $(link) $(LLVM_shared)
+
 # What these install decides the variables above, so a second make does the building.
 again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
@@ -115,7 +124,7 @@ demo:
 
 test:
 	@$(install) build test
-	@+$(again) all $(BUILD)/tests/all
+	@+$(again) all $(BUILD)/tests/all $(BUILD)/fuzz
 	@$(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)')
 
 golden-update:
@@ -123,6 +132,11 @@ golden-update:
 
 maths-sweep:
 	@+MATHS_SWEEP=1 $(MAKE) --no-print-directory test TESTS='maths/*'
+
+fuzz:
+	@$(install) build test
+	@+$(again) $(BUILD)/fuzz
+	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults
 
 bench:
 	@$(install) build
@@ -145,7 +159,7 @@ lint-format:
 lint-python: $(RUFF)
 	$(call say,RUFF,.) $(RUFF) check --quiet --no-cache && $(RUFF) format --quiet --no-cache --diff
 
-lint-tidy: $(patsubst %,$(BUILD)/lint/%.tidy,$(SOURCES) src/cli/main.c $(TEST_SOURCES))
+lint-tidy: $(patsubst %,$(BUILD)/lint/%.tidy,$(SOURCES) src/cli/main.c $(TEST_SOURCES) $(FUZZ_SOURCES))
 
 # The object file stands for the headers that the source includes.
 $(BUILD)/lint/%.c.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
@@ -161,7 +175,7 @@ format: $(RUFF)
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update maths-sweep bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep fuzz bench lint lint-format lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

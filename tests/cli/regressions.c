@@ -1,0 +1,26 @@
+/* Programs that once went wrong. Each NAME.alg in tests/fuzz/regressions, under NAME.sched, must be
+ * accepted and give the reference's bits at every stage. */
+#include "support/cases.h"
+
+#include <string.h>
+
+ParameterizedTestParameters(fuzz, regressions)
+{
+    Arena *arena = arena_create();
+    Paths files = checkout_files(arena, "tests/fuzz/regressions"), stems = {0};
+    EACH (path, files)
+        if (ends_with(path, ".alg"))
+            VEC_PUSH(arena, stems, arena_string(arena, path, strlen(path) - strlen(".alg")));
+    struct criterion_test_params cases = cases_from_paths(stems);
+    arena_destroy(arena);
+    return cases;
+}
+
+/* The schedule's first line has the options that first showed the fault: `# --seed 7`. */
+ParameterizedTest(Case *test, fuzz, regressions)
+{
+    Shell shell = shell_open();
+    shell_expect(&shell, "cd \"$ROOT\" && '%s/fuzz' --replay %s $(sed -n '1s/^#//p' %s.sched)",
+                 BUILD_FOLDER, test->path, test->path);
+    shell_close(&shell);
+}

@@ -1,0 +1,60 @@
+/* What the writers of random algorithms and of random expressions share. */
+#pragma once
+
+#include "fuzz/differential/fuzz.h"
+
+enum { MOST_DIMENSIONS = 3, MOST_LOCALS = 24 };
+
+/* `size + plus`, or just `plus` if `size` is NULL. */
+typedef struct {
+    const char *size;
+    int plus;
+} Length;
+
+/* An array that may be read. */
+typedef struct {
+    const char *name;
+    ScalarType type;
+    int rank;
+    Length lengths[MOST_DIMENSIONS];
+    bool fenced;   /* may be read only within its lengths */
+    bool declared; /* so a subscript needs no provable range */
+    bool is_read;
+} Known;
+
+/* A variable in scope. */
+typedef struct {
+    const char *name;
+    bool is_step;
+    bool within; /* it lies in 0..length */
+    Length length;
+} Local;
+
+typedef struct {
+    Arena *arena;
+    Random *random;
+    Text text;
+    bool any_order;
+    ScalarType types[3]; /* the few that most of the program uses */
+    int name_count;
+    VEC(Known) arrays;
+    Local locals[MOST_LOCALS];
+    int local_count;
+    int reduction_depth;
+} Author;
+
+const char *length_text(Author *author, Length length);
+ScalarType invent_type(Author *author);
+/* An expression of the type, nested at most `depth` deep. */
+const char *invent_value(Author *author, ScalarType type, int depth);
+/* A subscript for one dimension of the array. */
+const char *invent_subscript(Author *author, const Known *array, int dimension, int depth);
+/* "r in 0..3, s in 0..W", whose variables stay in scope. */
+const char *invent_steps(Author *author);
+/* " where ...", or "". */
+const char *invent_filter(Author *author);
+/* What a reduction of the type may take at each step. */
+const char *invent_term(Author *author, ScalarType type, int depth);
+const char *invent_reduction(Author *author, ScalarType type, int depth);
+/* Fills in a pattern's holes: see expressions.c. */
+const char *invent_from(Author *author, const char *pattern, ScalarType type, int depth);

@@ -1,0 +1,361 @@
+/* Random expressions, most of them from tables of patterns with holes:
+ *
+ *   $e  a value of the same type    $b  a bool         $i  any integer    $a  any value
+ *   $t  the type's name             $k  1 to 8         $n  -3 to 3        $c  a literal
+ *   $v  a variable                  $p  a pure one     $r  a step         $s  a size
+ *   $x  an index of variables       $h  an integer of half the width      $w  twice the width */
+#include "fuzz/differential/author.h"
+
+#include <string.h>
+
+/* clang-format off */
+static const char *const number_patterns[] = {
+    "($e + $e)", "($e + $e)", "($e + $e)", "($e - $e)", "($e + $e + $e)", "($e * $e)",
+    "($e * $k + $e)", "($e * $k + $e * $k + $e)", "($e - $e * $e)", "(-$e)", "abs($e)",
+    "min($e, $e)", "max($e, $e)", "clamp($e, $c, $e)", "(if $b then $e else $e)",
+    "(if $b then $e else $c)", "$t($a)", "($e + $t($x))", "mix($e, $e)", "[$e, $e, $c][$x % 3]",
+    "($e * taps[$x % 5])", "[$e, $e][u8($b)]", "{ let d = $e; d * d + $e }"};
+static const char *const integer_patterns[] = {
+    "($e ^ $e)", "($e ^ $e)", "($e & $e)", "($e | $e)", "(~$e)", "($e // $k)", "($e % $k)",
+    "($e // $e)", "($e % $e)", "($e >> $k)", "($e << $k)", "($e >> $i)", "($e << ($x % 70))",
+    "popcount($e)", "saturate($t, $i)", "$t(($w($e) + $w($e) + 1) >> 1)", "($e // $t(shift))",
+    "$t(($w($e) + $w($e)) // 2)", "saturate($t, $w($e) + $w($e))", "saturate($t, $w($e) - $w($e))",
+    "$t(($w($e) * $w($e)) >> 16)", "($t($h) * $t($h))", "$t(($w($e) * $k + $w($e)) // 9)",
+    "$t(clamp($w($e) * $k, 0, 127))", "($e + $t(bitcast(u32, number(f32($a)))))"};
+static const char *const float_patterns[] = {
+    "($e / $e)", "($e * 0.25)", "sqrt(abs($e))", "floor($e)", "ceil($e)", "round($e * 3)",
+    "trunc($e)", "fma($e, $e, $e)", "($e * $e + $e)", "($e * $t(gain))", "($e / $t($s))",
+    "$t($i)", "$t(bitcast(f32, u32($i)))"};
+static const char *const maths_patterns[] = {
+    "exp($e)", "exp2($e)", "log($e)", "log2($e)", "tanh($e)", "erf($e)", "sin($e)", "cos($e)",
+    "pow($e, $e)", "atan2($e, $e)"};
+static const char *const comparison_patterns[] = {
+    "($e < $e)", "($e <= $e)", "($e > $c)", "($e >= $e)", "($e != $e)", "($c <= $e < $e)",
+    "bool($e)", "($e == $c)"};
+static const char *const bool_patterns[] = {
+    "($x < $k)", "($x >= $x)", "($x % 2 == 0)", "($k <= $v < $s - $k)", "($v == $v)", "($x > $n)",
+    "($v != $k)", "($x < $s)", "($b and $b)", "($b or $b)", "(not $b)", "($b != $b)", "($s > $k)",
+    "isnan(f32($a))", "(if $b then $b else $b)"};
+/* Each has a range that can be proved, so it may subscript any array. */
+static const char *const index_patterns[] = {
+    "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)",
+    "($p + $r)", "$r", "$r", "($p - $r)", "(2 * $p + $n)", "(2 * $p + $r)", "($p // 2)",
+    "(($p + $n) // 2)", "($p // $k + $n)", "(3 * $p + $n)", "($k - $p)", "($s - 1 - $p)", "$n",
+    "($p + $v)", "($p % $k)", "min($p, $k)", "max($p + $n, 0)", "clamp($p + $n, 0, $s - 1)",
+    "($p + shift)", "($p >> 1)", "($p & 7)", "abs($p - $k)", "($p // 2 + $p % 2 * 2 - 1)",
+    "(3 * $p // 2)", "($p * shift)", "(if $p < $k then $p else $p + $n)", "($p // 4 * 4 + $r)",
+    "index(floor(f32($p) * 0.75))", "($p + index(u8($i) % 3))", "index(u8($i) >> 5)",
+    "clamp(index($i), -2, $k)", "($p % max($s, 1))"};
+static const char *const range_patterns[] = {
+    "0..$k", "0..3", "0..2", "-1..=1", "-1..=1", "-2..=2", "0..$s", "0..$s", "0..$s", "1..$s",
+    "$n..$k", "reverse(0..$k)", "reverse(0..$s)", "0..=$v", "$v..$s", "$v..$v + $k", "0..shift",
+    "0..$v % $k", "0..index(u8($i) % 5)", "index(u8($i) % 3)..index(u8($i) % 7)", "0..$s // 2"};
+/* clang-format on */
+
+static int below(Author *author, int count)
+{
+    return random_below(author->random, count);
+}
+
+const char *length_text(Author *author, Length length)
+{
+    if (!length.size)
+        return arena_format(author->arena, "%d", length.plus);
+    return length.plus ? arena_format(author->arena, "(%s + %d)", length.size, length.plus)
+                       : length.size;
+}
+
+ScalarType invent_type(Author *author)
+{
+    ScalarType type = chance(author->random, 85) ? CHOOSE(author->random, author->types)
+                                                 : (ScalarType)below(author, TYPE_INDEX);
+    /* Sums in the narrow floats are not exact for long. */
+    return author->any_order && (type == TYPE_F16 || type == TYPE_BF16) ? TYPE_F32 : type;
+}
+
+static ScalarType integer_type(Author *author)
+{
+    ScalarType type = invent_type(author);
+    return scalar_type_is_integer(type) ? type : (ScalarType)(TYPE_I8 + below(author, 8));
+}
+
+/* The next integer type up or down that has the same sign, if there is one. */
+static ScalarType resized(ScalarType type, int step)
+{
+    int bytes = scalar_type_bytes(type);
+    return (step > 0 && bytes == 8) || (step < 0 && bytes == 1) || type == TYPE_INDEX
+               ? type
+               : (ScalarType)((int)type + step);
+}
+
+static const char *literal(Author *author, ScalarType type)
+{
+    static const char *const floats[] = {"0", "1", "0.5", "-1.5", "3", "0.1", "-0.0", "100.25"};
+    if (type == TYPE_BOOL)
+        return below(author, 2) ? "true" : "false";
+    const char *digits;
+    if (scalar_type_is_float(type))
+        digits = CHOOSE(author->random, floats);
+    else if (chance(author->random, 15))
+        digits = scalar_format(author->arena, type,
+                               below(author, 2) ? scalar_lowest(type) : scalar_highest(type));
+    else
+        digits = arena_format(author->arena, "%d",
+                              below(author, 100) - (scalar_type_is_signed(type) ? 30 : 0));
+    return arena_format(author->arena, "%s(%s)", scalar_type_name(type), digits);
+}
+
+/* Subscripts */
+
+/* A variable of the kind, if there is one. The last pure one goes with the last subscript. */
+static const char *variable(Author *author, bool step, int from_last)
+{
+    const char *names[MOST_LOCALS];
+    int count = 0;
+    for (int i = 0; i < author->local_count; i++)
+        if (author->locals[i].is_step == step)
+            names[count++] = author->locals[i].name;
+    if (!count)
+        return author->local_count ? variable(author, !step, from_last) : "index(1)";
+    bool aligned = from_last >= 0 && from_last < count && chance(author->random, 85);
+    return names[aligned ? count - 1 - from_last : below(author, count)];
+}
+
+static const char *fill(Author *author, const char *pattern, ScalarType type, int depth,
+                        int from_last);
+
+static const char *any_index(Author *author, int depth, int from_last)
+{
+    const char *pattern = CHOOSE(author->random, index_patterns);
+    if (depth < 0 && strstr(pattern, "$i"))
+        pattern = "$p";
+    return fill(author, pattern, TYPE_INDEX, depth < 0 ? depth : 0, from_last);
+}
+
+/* A subscript that is in range by the ranges of its variables alone; NULL if there is none. */
+static const char *subscript_that_fits(Author *author, Length length)
+{
+    int first = below(author, MOST_LOCALS);
+    for (int i = 0; i < MOST_LOCALS; i++) {
+        int at = (first + i) % MOST_LOCALS;
+        const Local *local = &author->locals[at];
+        int slack = length.plus - local->length.plus;
+        if (at >= author->local_count || !local->within || local->length.size != length.size ||
+            slack < 0)
+            continue;
+        if (chance(author->random, 8))
+            return arena_format(author->arena, "%s - 1 - %s", length_text(author, length),
+                                local->name);
+        if (chance(author->random, 8))
+            return arena_format(author->arena, "%s // 2", local->name);
+        int offset = below(author, slack + 1);
+        return offset ? arena_format(author->arena, "%s + %d", local->name, offset) : local->name;
+    }
+    return NULL;
+}
+
+const char *invent_subscript(Author *author, const Known *array, int dimension, int depth)
+{
+    Length length = array->lengths[dimension];
+    const char *fitting = array->fenced ? subscript_that_fits(author, length) : NULL;
+    if (fitting && chance(author->random, 85))
+        return fitting;
+    if (array->declared && depth >= 0 && chance(author->random, 3)) {
+        const char *data = invent_value(author, integer_type(author), 0);
+        return array->fenced && below(author, 3) ? arena_format(author->arena, "index(%s) %% %s",
+                                                                data, length_text(author, length))
+                                                 : data;
+    }
+    const char *index = any_index(author, depth, array->rank - 1 - dimension);
+    if (!array->fenced || chance(author->random, 2))
+        return index;
+    return arena_format(author->arena, below(author, 4) ? "clamp(%s, 0, %s - 1)" : "%s %% %s",
+                        index, length_text(author, length));
+}
+
+/* Reads */
+
+/* Prefers what nothing has read yet, so that little of the program is dead. */
+static Known *choose_array(Author *author)
+{
+    for (int i = author->arrays.count - 1; i >= 0; i--)
+        if (!author->arrays.items[i].is_read && chance(author->random, 80))
+            return &author->arrays.items[i];
+    int back = below(author, 1 + below(author, author->arrays.count));
+    return &author->arrays.items[author->arrays.count - 1 - back];
+}
+
+static const char *invent_read(Author *author, ScalarType type, int depth)
+{
+    Known *array = choose_array(author);
+    array->is_read = true;
+    int guarded = array->fenced && array->rank && chance(author->random, 12)
+                      ? below(author, array->rank)
+                      : -1;
+    Text text = {.arena = author->arena};
+    const char *loose = NULL;
+    text_format(&text, "%s[", array->name);
+    for (int d = 0; d < array->rank; d++) {
+        if (d == guarded)
+            loose = any_index(author, -1, array->rank - 1 - d);
+        text_format(&text, "%s%s", d ? ", " : "",
+                    d == guarded ? loose : invent_subscript(author, array, d, depth));
+    }
+    text_add(&text, "]");
+    const char *read = text_string(&text);
+    if (array->type != type)
+        read = arena_format(author->arena, "%s(%s)", scalar_type_name(type), read);
+    if (!loose)
+        return read;
+    return arena_format(author->arena, "(if 0 <= %s < %s then %s else %s)", loose,
+                        length_text(author, array->lengths[guarded]), read, literal(author, type));
+}
+
+/* Reductions */
+
+const char *invent_steps(Author *author)
+{
+    Text text = {.arena = author->arena};
+    for (int count = chance(author->random, 30) ? 2 : 1; count > 0; count--) {
+        Local step = {arena_format(author->arena, "r%d", author->name_count++), .is_step = true};
+        const char *range;
+        const Known *array = &CHOOSE_ITEM(author->random, author->arrays);
+        if (array->rank && chance(author->random, 35)) {
+            step.within = true;
+            step.length = array->lengths[below(author, array->rank)];
+            range = arena_format(author->arena, below(author, 6) ? "0..%s" : "reverse(0..%s)",
+                                 length_text(author, step.length));
+        } else {
+            range = fill(author, CHOOSE(author->random, range_patterns), TYPE_INDEX, 0, -1);
+        }
+        text_format(&text, "%s%s in %s", text.length ? ", " : "", step.name, range);
+        author->locals[author->local_count++] = step;
+    }
+    return text_string(&text);
+}
+
+const char *invent_filter(Author *author)
+{
+    return chance(author->random, 20) ? invent_from(author, " where $b", TYPE_BOOL, 2) : "";
+}
+
+const char *invent_term(Author *author, ScalarType type, int depth)
+{
+    if (type == TYPE_I32 && chance(author->random, 30))
+        return invent_from(author, "i32(u8($a)) * i32(i8($a))", type, 1);
+    if (!author->any_order || !scalar_type_is_float(type))
+        return type != TYPE_BOOL && chance(author->random, 40)
+                   ? invent_from(author, "$e * $e", type, depth)
+                   : invent_value(author, type, depth);
+    return invent_from(author, below(author, 2) ? "$t(whole($a))" : "$t(whole($a)) * $t(whole($a))",
+                       type, depth);
+}
+
+const char *invent_reduction(Author *author, ScalarType type, int depth)
+{
+    static const char *const names[] = {"sum", "sum", "sum", "sum", "min", "max", "prod"};
+    const char *name = CHOOSE(author->random, names);
+    if (author->any_order && scalar_type_is_float(type))
+        name = "sum";
+    if (type == TYPE_BOOL)
+        name = below(author, 2) ? "any" : "all";
+    bool is_contest = type == TYPE_INDEX;
+    if (is_contest) {
+        name = below(author, 2) ? "argmin" : "argmax";
+        type = invent_type(author);
+        type = type == TYPE_BOOL ? TYPE_U8 : type;
+    }
+
+    int outside = author->local_count;
+    author->reduction_depth++;
+    const char *steps = invent_steps(author);
+    while (is_contest && author->local_count > outside + 1) {
+        author->local_count = outside;
+        steps = invent_steps(author);
+    }
+    const char *term = invent_term(author, type, depth), *filter = invent_filter(author);
+    author->reduction_depth--;
+    author->local_count = outside;
+    return arena_format(author->arena, "%s(%s for %s%s)", name, term, steps, filter);
+}
+
+/* Values */
+
+static const char *choose_pattern(Author *author, ScalarType type)
+{
+    Random *random = author->random;
+    if (type == TYPE_BOOL)
+        return CHOOSE(random, bool_patterns);
+    if (chance(random, 65))
+        return CHOOSE(random, number_patterns);
+    if (scalar_type_is_integer(type))
+        return CHOOSE(random, integer_patterns);
+    return chance(random, 6) ? CHOOSE(random, maths_patterns) : CHOOSE(random, float_patterns);
+}
+
+const char *invent_value(Author *author, ScalarType type, int depth)
+{
+    if (type == TYPE_BOOL && depth >= 0 && chance(author->random, 35)) {
+        ScalarType compared = invent_type(author);
+        return fill(author, CHOOSE(author->random, comparison_patterns),
+                    compared == TYPE_BOOL ? TYPE_U8 : compared, depth, -1);
+    }
+    if (type == TYPE_BOOL && depth == 0 && chance(author->random, 80))
+        return fill(author, choose_pattern(author, type), type, 0, -1);
+    if (depth <= 0 || chance(author->random, 15))
+        return chance(author->random, 5) ? literal(author, type) : invent_read(author, type, depth);
+    if (author->reduction_depth < 2 && chance(author->random, 5))
+        return arena_format(author->arena, "%s(%s)", scalar_type_name(type),
+                            invent_reduction(author, below(author, 5) ? type : TYPE_INDEX, 1));
+    return fill(author, choose_pattern(author, type), type, depth, -1);
+}
+
+static const char *fill_hole(Author *author, char hole, ScalarType type, int depth, int from_last)
+{
+    switch (hole) {
+    case 'e':
+        return invent_value(author, type, depth - 1);
+    case 'b':
+        return invent_value(author, TYPE_BOOL, depth - 1);
+    case 'i':
+        return invent_value(author, integer_type(author), depth - 1);
+    case 'a':
+        return invent_value(author, invent_type(author), depth - 1);
+    case 'h':
+        return invent_value(author, resized(type, -1), depth - 1);
+    case 't':
+        return scalar_type_name(type);
+    case 'w':
+        return scalar_type_name(resized(type, 1));
+    case 'k':
+        return arena_format(author->arena, "%d", 1 + below(author, 8));
+    case 'n':
+        return arena_format(author->arena, "%d", below(author, 7) - 3);
+    case 'c':
+        return literal(author, type);
+    case 's':
+        return below(author, 2) ? "H" : "W";
+    case 'x':
+        return arena_format(author->arena, "index(%s)", any_index(author, -1, -1));
+    default:
+        return variable(author, hole == 'r' || (hole == 'v' && below(author, 2)),
+                        hole == 'p' ? from_last : -1);
+    }
+}
+
+static const char *fill(Author *author, const char *pattern, ScalarType type, int depth,
+                        int from_last)
+{
+    Text text = {.arena = author->arena};
+    for (const char *at = pattern; *at; at++)
+        if (*at == '$')
+            text_add(&text, fill_hole(author, *++at, type, depth, from_last));
+        else
+            text_append(&text, at, 1);
+    return text_string(&text);
+}
+
+const char *invent_from(Author *author, const char *pattern, ScalarType type, int depth)
+{
+    return fill(author, pattern, type, depth, -1);
+}

@@ -1,0 +1,471 @@
+/* Random schedules. Each line is proposed with an eye on the loop tree as it stands, so that most
+ * are legal and scripts grow deep, but the compiler alone decides. */
+#include "fuzz/differential/fuzz.h"
+
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    Random *random;
+    const Bounds *bounds;
+    const Tree *tree;
+    VEC(const Node *) leaves, loops; /* loops only if they have handles */
+    int name_count;
+} Director;
+
+static void survey(Director *director, const Node *node)
+{
+    if (node->kind == NODE_LEAF)
+        VEC_PUSH(director->arena, director->leaves, node);
+    if (node->kind == NODE_LOOP && node->loop.name[0] == '%')
+        VEC_PUSH(director->arena, director->loops, node);
+    EACH (child, node->body)
+        survey(director, child);
+}
+
+/* Choosing operands. Each gives NULL if there is nothing to choose. */
+
+static const Array *leaf_array(const Node *leaf)
+{
+    return leaf->leaf.definition->group->arrays.items[0];
+}
+
+/* Late leaves more often, since producers follow their readers into loops. */
+static const Node *choose_leaf(Director *director)
+{
+    int count = director->leaves.count;
+    int back = random_below(director->random, count);
+    return director->leaves.items[count - 1 - (chance(director->random, 25) ? 0 : back)];
+}
+
+static const Node *choose_loop(Director *director)
+{
+    return director->loops.count ? CHOOSE_ITEM(director->random, director->loops) : NULL;
+}
+
+static const Placement *choose_intermediate(Director *director)
+{
+    for (int tries = 0; tries < 4; tries++) {
+        const Placement *placement = CHOOSE_ITEM(director->random, director->tree->placements);
+        if (placement->group->arrays.items[0]->kind == ARRAY_INTERMEDIATE &&
+            placement->leaves.count)
+            return placement;
+    }
+    return NULL;
+}
+
+static const char *placement_name(const Placement *placement)
+{
+    return placement->group->arrays.items[0]->name;
+}
+
+/* "f" or "f:1". */
+static const char *leaf_operand(Director *director, const Node *leaf)
+{
+    const Definition *definition = leaf->leaf.definition;
+    if (definition->group->definitions.count == 1 || chance(director->random, 35))
+        return leaf_array(leaf)->name;
+    return arena_format(director->arena, "%s:%d", leaf_array(leaf)->name, definition->number);
+}
+
+static Variables leaf_variables(Director *director, const Node *leaf)
+{
+    Variables variables = {0};
+    EACH (variable, leaf->leaf.definition->pure)
+        VEC_PUSH(director->arena, variables, variable);
+    EACH (step, leaf->leaf.definition->steps)
+        VEC_PUSH(director->arena, variables, step.variable);
+    return variables;
+}
+
+static bool reads_group(const Node *node, const Group *group)
+{
+    EACH (array, node->leaf.reads)
+        if (array->group == group && node->leaf.definition->group != group)
+            return true;
+    EACH (child, node->body)
+        if (reads_group(child, group))
+            return true;
+    return false;
+}
+
+/* Lines */
+
+static const char *tile_line(Director *director, const Node *leaf)
+{
+    static const int sizes[] = {1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 7, 8, 8, 16, 32};
+    Variables variables = leaf_variables(director, leaf);
+    if (!variables.count)
+        return NULL;
+    Text handles = {.arena = director->arena}, cuts = {.arena = director->arena};
+    int count = 1 + random_below(director->random, variables.count == 1 ? 2 : 3);
+    bool in_order = chance(director->random, 50);
+    for (int i = 0; i < count; i++) {
+        const Variable *variable = in_order ? variables.items[i % variables.count]
+                                            : CHOOSE_ITEM(director->random, variables);
+        text_format(&handles, "%s%%l%d", i ? ", " : "", director->name_count++);
+        text_format(&cuts, "%s%s = %d", i ? ", " : "", variable->name,
+                    CHOOSE(director->random, sizes));
+    }
+    return arena_format(director->arena, "%s = tile %s [%s]", text_string(&handles),
+                        leaf_operand(director, leaf), text_string(&cuts));
+}
+
+static const char *propose_tile(Director *director)
+{
+    return tile_line(director, choose_leaf(director));
+}
+
+static bool holds_every_reader(const Director *director, const Node *loop, const Group *group)
+{
+    EACH (leaf, director->leaves)
+        if (reads_group(leaf, group) && !node_within(leaf, loop))
+            return false;
+    return reads_group(loop, group);
+}
+
+/* Tiles a reader along one dimension, for the sake of what follows on the same line. */
+static const char *fuse_into_new_loop(Director *director, bool slides)
+{
+    static const int sizes[] = {1, 1, 1, 2, 3, 4, 8};
+    const Placement *placement = choose_intermediate(director);
+    for (int i = director->leaves.count - 1; placement && i >= 0; i--) {
+        const Node *reader = director->leaves.items[i];
+        Variables variables = leaf_variables(director, reader);
+        if (!reads_group(reader, placement->group) || !variables.count)
+            continue;
+        const char *loop = arena_format(director->arena, "%%l%d", director->name_count++),
+                   *name = placement_name(placement), *tiled = leaf_operand(director, reader),
+                   *dimension = CHOOSE_ITEM(director->random, variables)->name;
+        const char *line =
+            arena_format(director->arena, "%s = tile %s [%s = %d]\nfuse %s into %s", loop, tiled,
+                         dimension, CHOOSE(director->random, sizes), name, loop);
+        return slides ? arena_format(director->arena, "%s\nslide %s along %s", line, name, loop)
+                      : line;
+    }
+    return NULL;
+}
+
+static const char *propose_fuse(Director *director)
+{
+    for (int tries = 0; tries < 8; tries++) {
+        const Placement *placement = choose_intermediate(director);
+        const Node *loop = choose_loop(director);
+        if (placement && loop && placement->home != loop &&
+            (holds_every_reader(director, loop, placement->group) || chance(director->random, 3)))
+            return arena_format(director->arena, "fuse %s into %s", placement_name(placement),
+                                loop->loop.name);
+    }
+    return chance(director->random, 50) ? fuse_into_new_loop(director, false) : NULL;
+}
+
+static const char *propose_inline(Director *director)
+{
+    const Placement *placement = choose_intermediate(director);
+    return placement ? arena_format(director->arena, "inline %s", placement_name(placement)) : NULL;
+}
+
+static const char *propose_slide(Director *director)
+{
+    for (int tries = 0; tries < 4; tries++) {
+        const Placement *placement = choose_intermediate(director);
+        if (placement && placement->home->kind == NODE_LOOP && !placement->slide.source)
+            return arena_format(director->arena, "slide %s along %s", placement_name(placement),
+                                placement->home->loop.name);
+    }
+    return chance(director->random, 50) ? fuse_into_new_loop(director, true) : NULL;
+}
+
+static const char *register_tile_line(Director *director, const char *transform, const Node *leaf)
+{
+    static const int lanes[] = {2, 3, 4, 4, 5, 8, 8, 8, 12, 16, 16, 32}, rows[] = {2, 2, 3, 4};
+    Random *random = director->random;
+    Variables variables = leaf_variables(director, leaf);
+    if (!variables.count || leaf->leaf.vectorize.source)
+        return NULL;
+    Text text = {.arena = director->arena};
+    text_format(&text, "%s %s", transform, leaf_operand(director, leaf));
+    int pure_count = leaf->leaf.definition->pure.count;
+    int wide =
+        pure_count && chance(random, 65) ? pure_count - 1 : random_below(random, variables.count);
+    int other = chance(random, 35) ? random_below(random, variables.count) : wide;
+    if (chance(random, 70)) {
+        text_format(&text, " [%s = %d", variables.items[wide]->name, CHOOSE(random, lanes));
+        if (other != wide)
+            text_format(&text, ", %s = %d", variables.items[other]->name, CHOOSE(random, rows));
+        text_add(&text, "]");
+    }
+    if (chance(random, 15))
+        text_format(&text, " along %s", variables.items[other]->name);
+    return text_string(&text);
+}
+
+static const char *propose_vectorize(Director *director)
+{
+    return register_tile_line(director, "vectorize",
+                              CHOOSE_ITEM(director->random, director->leaves));
+}
+
+static const char *propose_tensorize(Director *director)
+{
+    EACH (leaf, director->leaves)
+        if (leaf->leaf.definition->combine == COMBINE_SUM && leaf_array(leaf)->type == TYPE_I32)
+            return register_tile_line(director, "tensorize", leaf);
+    return NULL;
+}
+
+static const char *on_loop(Director *director, const char *before, const char *after)
+{
+    const Node *loop = choose_loop(director);
+    return loop ? arena_format(director->arena, "%s %s%s", before, loop->loop.name, after) : NULL;
+}
+
+static const char *propose_parallel(Director *director)
+{
+    EACH (loop, director->loops)
+        if (loop->loop.split.source && !loop->loop.parallel.source && chance(director->random, 60))
+            return arena_format(director->arena, "parallel %s", loop->loop.name);
+    return on_loop(director, "parallel", "");
+}
+
+static const char *propose_unroll(Director *director)
+{
+    static const char *const factors[] = {"", "", " by 2", " by 3"};
+    return on_loop(director, "unroll", CHOOSE(director->random, factors));
+}
+
+static const char *propose_split_reduction(Director *director)
+{
+    for (int tries = 0; tries < 6; tries++) {
+        const Node *loop = choose_loop(director);
+        if (loop && (loop->loop.cuts.items[0].variable->kind == VARIABLE_STEP ||
+                     chance(director->random, 2)))
+            return arena_format(director->arena, "split_reduction %s", loop->loop.name);
+    }
+    return NULL;
+}
+
+/* A line on two loops, the second of which is the first's parent or else its sibling. */
+static const char *on_relatives(Director *director, const char *transform, bool nested)
+{
+    for (int tries = 0; tries < 20 && director->loops.count; tries++) {
+        const Node *first = choose_loop(director), *second = choose_loop(director);
+        if (first != second && first->parent == (nested ? second : second->parent))
+            return arena_format(director->arena, "%s %s, %s", transform, first->loop.name,
+                                second->loop.name);
+    }
+    return NULL;
+}
+
+static const char *propose_interchange(Director *director)
+{
+    return on_relatives(director, "interchange", true);
+}
+
+static const char *propose_merge(Director *director)
+{
+    if (chance(director->random, 25))
+        return on_relatives(director, "merge", false);
+    const Node *first = choose_leaf(director), *second = choose_leaf(director);
+    if (first->parent != second->parent || leaf_array(first) == leaf_array(second) ||
+        reads_group(first, leaf_array(second)->group) ||
+        reads_group(second, leaf_array(first)->group))
+        return NULL;
+    int first_loop = director->name_count;
+    const char *first_line = tile_line(director, first);
+    int second_loop = director->name_count;
+    const char *second_line = tile_line(director, second);
+    if (!first_line || !second_line)
+        return NULL;
+    return arena_format(director->arena, "%s\n%s\nmerge %%l%d, %%l%d", first_line, second_line,
+                        first_loop, second_loop);
+}
+
+static const Array *choose_read(Director *director, const Node *leaf)
+{
+    return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
+}
+
+static const char *propose_copy(Director *director)
+{
+    static const char *const subscripts[] = {"", "x", "y, x", "c, y, x"};
+    const Node *leaf = choose_leaf(director);
+    const Array *array = choose_read(director, leaf);
+    if (!array)
+        return NULL;
+    const char *line = arena_format(director->arena, "copy%d[%s] = copy %s", director->name_count++,
+                                    subscripts[array->rank], array->name);
+    return chance(director->random, 30)
+               ? line
+               : arena_format(director->arena, "%s for %s", line, leaf_operand(director, leaf));
+}
+
+static const char *propose_clone(Director *director)
+{
+    const Node *leaf = choose_leaf(director);
+    const Array *array = choose_read(director, leaf);
+    if (!array || !array->group)
+        return NULL;
+    const char *reader = leaf_operand(director, leaf);
+    return arena_format(director->arena, "clone%d = clone %s for %s", director->name_count++,
+                        array->name, reader);
+}
+
+static const char *propose_pack(Director *director)
+{
+    static const int divisors[] = {2, 3, 4, 8, 8, 16};
+    const Placement *placement = choose_intermediate(director);
+    if (!placement || !placement->leaves.items[0]->leaf.definition->pure.count)
+        return NULL;
+    VEC(const char *) levels = {0};
+    EACH (variable, placement->leaves.items[0]->leaf.definition->pure) {
+        int divisor = chance(director->random, 40) ? CHOOSE(director->random, divisors) : 0;
+        const char *name = variable->name;
+        VEC_PUSH(director->arena, levels,
+                 divisor ? arena_format(director->arena, "%s // %d", name, divisor) : name);
+        if (divisor)
+            VEC_PUSH(director->arena, levels,
+                     arena_format(director->arena, "%s %% %d", name, divisor));
+    }
+    Text text = {.arena = director->arena};
+    while (levels.count) {
+        int at = random_below(director->random, levels.count);
+        text_format(&text, "%s%s", text.length ? ", " : "", levels.items[at]);
+        levels.items[at] = levels.items[--levels.count];
+    }
+    return arena_format(director->arena, "pack %s [%s]", placement_name(placement),
+                        text_string(&text));
+}
+
+static const char *propose_store(Director *director)
+{
+    static const char *const places[] = {"heap", "stack", "registers"};
+    const Placement *placement = choose_intermediate(director);
+    return placement ? arena_format(director->arena, "store %s in %s", placement_name(placement),
+                                    CHOOSE(director->random, places))
+                     : NULL;
+}
+
+static const char *propose_stream(Director *director)
+{
+    return arena_format(director->arena, "stream %s", leaf_array(choose_leaf(director))->name);
+}
+
+static const char *propose_prefetch(Director *director)
+{
+    const Node *leaf = choose_leaf(director), *loop = choose_loop(director);
+    const Array *array = choose_read(director, leaf);
+    if (!array || !loop || !node_within(leaf, loop))
+        return NULL;
+    return arena_format(director->arena, "prefetch %s at %s ahead %d", array->name, loop->loop.name,
+                        1 + random_below(director->random, 3));
+}
+
+/* Two tilings that bind the same handles, chosen between at each call. */
+static const char *propose_if(Director *director)
+{
+    static const char *const conditions[] = {"W >= 8", "W % 4 == 0", "H < W", "shift == 1",
+                                             "H == 1"};
+    const Node *leaf = choose_leaf(director);
+    const char *line = tile_line(director, leaf);
+    if (!line)
+        return NULL;
+    int kept = (int)(strrchr(line, '=') - line);
+    return arena_format(director->arena, "if %s { %s } else { %.*s= 2] }",
+                        CHOOSE(director->random, conditions), line, kept, line);
+}
+
+/* A branch that does something and is then refused must leave no trace. */
+static const char *propose_alternatives(Director *director)
+{
+    const char *first = propose_fuse(director), *second = propose_vectorize(director);
+    first = first ? first : propose_tile(director);
+    if (!first || !second)
+        return NULL;
+    return arena_format(director->arena, "alternatives { %s; inline %s } or { %s }", first,
+                        leaf_array(VEC_LAST(director->leaves))->name, second);
+}
+
+static const struct {
+    const char *name;
+    int weight;
+    const char *(*propose)(Director *director);
+} moves[] = {
+    {"tile", 12, propose_tile},
+    {"fuse", 26, propose_fuse},
+    {"inline", 3, propose_inline},
+    {"slide", 22, propose_slide},
+    {"vectorize", 16, propose_vectorize},
+    {"tensorize", 2, propose_tensorize},
+    {"parallel", 6, propose_parallel},
+    {"unroll", 3, propose_unroll},
+    {"interchange", 5, propose_interchange},
+    {"merge", 20, propose_merge},
+    {"split_reduction", 8, propose_split_reduction},
+    {"copy", 4, propose_copy},
+    {"clone", 2, propose_clone},
+    {"pack", 4, propose_pack},
+    {"store", 4, propose_store},
+    {"stream", 1, propose_stream},
+    {"prefetch", 2, propose_prefetch},
+    {"if", 1, propose_if},
+    {"alternatives", 1, propose_alternatives},
+};
+
+const char *move_name(int move)
+{
+    return move < COUNT_OF(moves) ? moves[move].name : NULL;
+}
+
+static int choose_move(Random *random)
+{
+    int total = 0, move = 0;
+    for (int i = 0; i < COUNT_OF(moves); i++)
+        total += moves[i].weight;
+    for (int left = random_below(random, total); left >= moves[move].weight; move++)
+        left -= moves[move].weight;
+    return move;
+}
+
+static void adopt(Director *director, const Variant *variant)
+{
+    director->tree = variant->schedule->versions.items[0];
+    director->leaves.count = director->loops.count = 0;
+    survey(director, director->tree->root);
+}
+
+Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *random,
+                          void (*attempt)(const char *text))
+{
+    Arena *arena = compiler->arena;
+    Director director = {arena, random, bounds};
+    Invention invention = {.text = ""};
+    Text refusals = {.arena = arena};
+    attempt("");
+    adopt(&director, compiler_schedule(compiler, bounds, NULL));
+    for (int lines = 1 + random_below(random, 16); lines > 0 && !invention.fault;) {
+        int move = choose_move(random);
+        const char *line = moves[move].propose(&director);
+        if (!line)
+            continue;
+        lines--;
+        const char *text = arena_format(arena, "%s%s\n", invention.text, line);
+        const Source *source = source_named(arena, "case.sched", text);
+        attempt(text);
+        const Variant *variant = compiler_schedule(compiler, bounds, source);
+        if (variant) {
+            invention.moves[move].accepted++;
+            invention.text = text;
+            adopt(&director, variant);
+            continue;
+        }
+        invention.moves[move].refused++;
+        Remark reason = VEC_LAST(compiler->diagnostics->list)->remarks.items[0];
+        text_format(&refusals, "%s: %s\n", line, reason.message);
+        const char *error = compiler_take_errors(compiler);
+        if (reason.span.source != source)
+            invention.fault = arena_format(arena, "a refusal names no line: %s", error);
+    }
+    invention.refusals = text_string(&refusals);
+    return invention;
+}

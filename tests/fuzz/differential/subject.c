@@ -1,0 +1,140 @@
+/* An algorithm's calls: awkward sizes, awkward data, and what the reference makes of them. Both
+ * follow from the seed and the argument's name, so they stay as they are while a case shrinks. */
+#include "driver/work.h"
+#include "fuzz/differential/fuzz.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CALLS = 6, TRIES = 12, MOST_EFFORT = 40000 };
+
+const Source *source_named(Arena *arena, const char *path, const char *text)
+{
+    return source_from_text(arena, path, text, strlen(text));
+}
+
+const char *compiler_take_errors(Compiler *compiler)
+{
+    Text text = {.arena = compiler->arena};
+    diagnostics_render(compiler->diagnostics, &text, false);
+    compiler->diagnostics->list.count = 0;
+    return text_string(&text);
+}
+
+static Random random_for(uint64_t seed, const char *name)
+{
+    Random random = {seed};
+    for (; *name; name++)
+        random.state = random_next(&random) + (unsigned char)*name;
+    return random;
+}
+
+/* Later tries are smaller. */
+static Scalar choose_value(const Binding *binding, Random *random, int try)
+{
+    static const int sizes[] = {0,  1,  1,  2,  3,  4,  5,  6,  7,  8,  8,  9,  11, 12, 13,
+                                15, 16, 16, 17, 19, 23, 24, 31, 32, 33, 37, 48, 64, 65, 71};
+    if (binding->variable->kind == VARIABLE_SIZE)
+        return (Scalar){.i = sizes[random_below(random, COUNT_OF(sizes) - 2 * try)]};
+    if (scalar_type_is_float(binding->type))
+        return scalar_from_double(binding->type, random_below(random, 16) / 4.0 - 1);
+    return scalar_from_int(binding->type, random_below(random, 6) - 2);
+}
+
+typedef enum { SPREAD_SMALL, SPREAD_WIDE, SPREAD_EXTREME } Spread;
+
+static Scalar choose_element(Random *random, ScalarType type, Spread spread)
+{
+    static const double extremes[] = {0,    -0.0,   INFINITY, -INFINITY, NAN,   1e-40, 6e-8,
+                                      3e38, -65504, 0x1p31,   0x1p63,    255.5, -0.5,  2.5};
+    bool extreme = spread == SPREAD_EXTREME && chance(random, 15);
+    if (scalar_type_is_float(type)) {
+        double reach = spread == SPREAD_SMALL ? 4 : 300;
+        return extreme ? scalar_from_double(type, CHOOSE(random, extremes))
+                       : random_value(random, type, (ValueRange){{.f = -reach}, {.f = reach}});
+    }
+    if (type != TYPE_BOOL && spread == SPREAD_SMALL)
+        return (Scalar){.i = random_below(random, 5)};
+    if (type != TYPE_BOOL && extreme)
+        return scalar_from_unsigned(type, scalar_highest(type).u + random_below(random, 4) - 1);
+    return random_value(random, type, value_range_default(type));
+}
+
+/* A call that is cheap enough, with its arrays. NULL if none was found. */
+static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
+{
+    Arena *arena = subject->compiler->arena;
+    Diagnostics ignored = {.arena = arena};
+    for (int try = 0; try < TRIES; try++) {
+        Call *call = call_create(arena, subject->bounds->algorithm);
+        EACH (binding, call->bindings) {
+            Random random = random_for(seed + try, binding->name);
+            if (binding->variable)
+                binding_set_value(binding, choose_value(binding, &random, try), "the fuzzer");
+        }
+        if (!call_resolve(call, &ignored))
+            continue;
+        /* A call that the entry checks refuse is worth making now and then. */
+        Work work;
+        bool refused = work_estimate(subject->bounds, call, &work);
+        *effort = work.effort;
+        if (work.effort > MOST_EFFORT || (refused && (seed + try) % 8))
+            continue;
+        return call_allocate(call, 0, seed % 3 ? GUARD_END : GUARD_START, &ignored) ? call : NULL;
+    }
+    return NULL;
+}
+
+/* A schedule may spare a bad read that no output depends on. One in an output's own statement, or
+ * one that the entry checks find, must fail the call. */
+static bool must_fail(const Subject *subject, const Call *call, const char *failure)
+{
+    if (work_estimate(subject->bounds, call, &(Work){0}))
+        return true;
+    const char *place = strchr(failure, ':');
+    long line = place ? strtol(place + 1, NULL, 10) : 0;
+    EACH (group, subject->bounds->algorithm->groups)
+        if (group->arrays.items[0]->kind == ARRAY_OUTPUT &&
+            span_position(VEC_LAST(group->definitions)->span).line == line)
+            return true;
+    return false;
+}
+
+static void expect(Subject *subject, uint64_t seed, Spread spread)
+{
+    Expectation expected = {0};
+    Call *call = expected.call = find_call(subject, seed, &expected.effort);
+    if (!call)
+        return;
+    EACH (binding, call->bindings) {
+        Random random = random_for(seed, binding->name);
+        for (int64_t i = 0; binding_is(binding, ARRAY_INPUT) && i < binding->buffer.count; i++)
+            buffer_set(&binding->buffer, i, choose_element(&random, binding->type, spread));
+    }
+    expected.failure = runner_call(&(Runner){.bounds = subject->bounds}, call);
+    expected.must_fail = expected.failure && must_fail(subject, call, expected.failure);
+    EACH (binding, call->bindings) {
+        if (binding->buffer.mapping)
+            buffer_protect(&binding->buffer);
+        subject->has_output |=
+            !expected.failure && binding_is(binding, ARRAY_OUTPUT) && binding->buffer.count;
+    }
+    VEC_PUSH(subject->compiler->arena, subject->expectations, expected);
+}
+
+Subject subject_create(Arena *arena, Program program)
+{
+    Diagnostics *diagnostics = NEW(arena, Diagnostics);
+    diagnostics->arena = arena;
+    Subject subject = {
+        compiler_create(arena, target_find(arena, program.target, diagnostics), diagnostics)};
+    subject.compiler->pipeline.verifies = true;
+    subject.compiler->exact = strncmp(program.algorithm, ANY_ORDER, strlen(ANY_ORDER)) != 0;
+    subject.bounds =
+        compiler_read(subject.compiler, source_named(arena, "case.alg", program.algorithm));
+    Random seeds = {program.seed};
+    for (int i = 0; subject.bounds && i < CALLS; i++)
+        expect(&subject, random_next(&seeds), (Spread)((i + 1) % 3));
+    return subject;
+}
