@@ -70,8 +70,7 @@ static Status time_variants(Job *job, Results *results)
     int count = job->variants.count;
     Runner *runners = NEW_ARRAY(job->arena, Runner, count);
     EACH (variant, job->variants)
-        runners[variant_at] =
-            (Runner){.entry = variant->entry, .threads = (int)job->options.threads};
+        runner_prepare(job->compiler, variant, (int)job->options.threads, &runners[variant_at]);
     results->timings = NEW_ARRAY(job->arena, Timing, count);
     TimingOptions options = {job->options.seconds, job->options.cold};
     const char *failure = runners_time(runners, count, job->call, options, results->timings);
@@ -88,6 +87,9 @@ static Status bench(Job *job)
     Results results = {.job = job};
     if (!job_schedule(job) || !job_bind_inputs(job))
         return STATUS_FAULT;
+    if (job->compiler->target->simulated)
+        return command_misused(job->command, "the simulator cannot say how fast a GPU would be; "
+                                             "use `tegel check`, or --target cuda");
     sizes_typical(job->bounds, job->call);
     if (!call_resolve(job->call, &job->diagnostics) ||
         job_report_call(job, work_estimate(job->bounds, job->call, &results.work)) ||

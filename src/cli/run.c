@@ -138,7 +138,7 @@ static bool make_runner(Job *job, Stage stage, Runner *runner)
         return true;
     if (job->options.simulate)
         return (runner->kernel = variant_stage(job->compiler, job->variants.items[0], stage));
-    return (runner->entry = variant_entry(job->compiler, job->variants.items[0]));
+    return runner_prepare(job->compiler, job->variants.items[0], runner->threads, runner);
 }
 
 static Status run(Job *job)

@@ -10,7 +10,7 @@
 /* Limits on a call's effort (work.h), of which the reference does some tens of millions a second.
  */
 static const double USUAL_EFFORT = 2e6, SIMULATED_EFFORT = 2e5, MOST_INTERPRETED = 1e8,
-                    MOST_CHOSEN = 2e9;
+                    MOST_CHOSEN = 2e9, MOST_SIMULATED = 2e7;
 enum { QUICK_CALLS = 4 };
 
 typedef struct {
@@ -108,11 +108,11 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
          stage <= STAGE_COUNT && !verdict->failure && !checker->stopped; stage++) {
         if (stage > stage_last(compiler->target) && stage < STAGE_COUNT)
             continue;
-        Runner runner = {.threads = checker->options.threads};
+        Runner runner = {0};
         if (stage < STAGE_COUNT)
             runner.kernel = variant->stages[stage];
         else
-            runner.entry = variant->entry;
+            runner_prepare(compiler, variant, checker->options.threads, &runner);
         Call *call = call_beside(checker, expected, guard);
         compiler->activity = arena_format(compiler->arena, "%s with %s", variant->name, sizes);
         const char *fault =
@@ -198,9 +198,9 @@ static bool find_oracle(Checker *checker, bool interprets, Runner *oracle)
         return true;
     if (!checker->plain)
         checker->plain = compiler_schedule(checker->compiler, checker->bounds, NULL);
-    oracle->entry = checker->plain ? variant_entry(checker->compiler, checker->plain) : NULL;
-    checker->stopped = !oracle->entry;
-    return oracle->entry;
+    checker->stopped =
+        !checker->plain || !runner_prepare(checker->compiler, checker->plain, 0, oracle);
+    return !checker->stopped;
 }
 
 static void run_trial(Checker *checker, const Trial *trial, bool interprets)
@@ -259,8 +259,10 @@ static bool has_open_size(const Call *call)
 static void sweep(Checker *checker, const Call *given)
 {
     CheckOptions options = checker->options;
-    double usual = options.stages ? SIMULATED_EFFORT : USUAL_EFFORT;
-    double most = has_open_size(given) || options.quick ? MOST_CHOSEN : INFINITY;
+    bool simulated = checker->compiler->target->simulated;
+    double usual = options.stages || simulated ? SIMULATED_EFFORT : USUAL_EFFORT;
+    double chosen = simulated ? MOST_SIMULATED : MOST_CHOSEN;
+    double most = has_open_size(given) || options.quick ? chosen : INFINITY;
     Trials trials = sizes_awkward(checker->bounds, given, find_edges(checker),
                                   (Budget){usual, MOST_INTERPRETED}, &checker->random);
     EACH (trial, trials) {
@@ -321,7 +323,7 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
     Checker checker = {compiler, variants.items[0]->bounds, options, report,
                        .random = {options.seed}};
     EACH (variant, variants) {
-        if (!variant_entry(compiler, variant))
+        if (!runner_prepare(compiler, variant, options.threads, &(Runner){0}))
             return false;
         checker.reorders |= variant->schedule->reorders.count > 0;
         double tolerance = options.tolerance < 0 ? usual_tolerance(variant) : options.tolerance;

@@ -31,6 +31,14 @@ static const char *simulate(const Kernel *kernel, const Call *call)
     return text_string(&text);
 }
 
+bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *runner)
+{
+    *runner = (Runner){.bounds = variant->bounds, .threads = threads};
+    if (compiler->target->simulated)
+        return (runner->kernel = variant_stage(compiler, variant, STAGE_GPU));
+    return (runner->entry = variant_entry(compiler, variant));
+}
+
 const char *runner_call(const Runner *runner, const Call *call)
 {
     if (runner->entry) {

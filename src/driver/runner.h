@@ -12,6 +12,8 @@ typedef struct {
     int threads; /* 0 for the default */
 } Runner;
 
+/* How the compiler's target runs a variant. False after an error. */
+bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *runner);
 /* Runs a call whose arrays are all there. NULL, or else why it failed, rendered and in whole lines.
  */
 const char *runner_call(const Runner *runner, const Call *call);

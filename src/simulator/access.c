@@ -2,14 +2,15 @@
  * address came from and, for a buffer, within every extent. */
 #include "base/bug.h"
 #include "dialects/tile/tile.h"
+#include "dialects/tiny/arithmetic.h"
 #include "dialects/tiny/tiny.h"
-#include "simulator/machine.h"
+#include "simulator/device.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
+Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
 {
     int bytes = scalar_type_bytes(type);
     if (at > memory->size - bytes ||
@@ -34,6 +35,15 @@ static void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t 
         scalar_store(type, memory->bytes + at, cell.scalar);
 }
 
+static Touch touch_of(const Op *op, const Memory *memory, ScalarType type, int64_t at, Cell cell)
+{
+    if (op->result_count || op->def == GPU(atomic))
+        return op->result_count ? TOUCH_READ : TOUCH_ATOMIC;
+    Cell old = memory_read(memory, type, at);
+    bool same = old.undefined ? cell.undefined : !cell.undefined && old.scalar.u == cell.scalar.u;
+    return same && op_combine(op) == COMBINE_NONE ? TOUCH_REWRITE : TOUCH_WRITE;
+}
+
 static const char *verb(const Op *op)
 {
     return op->result_count ? "reads" : "writes";
@@ -47,6 +57,8 @@ static bool check_address(Thread *thread, const Op *op, const Address *address)
         return thread_fault(thread, op, "%s memory of a region that has ended", verb(op));
     if (address->memory->constant && !op->result_count)
         return thread_fault(thread, op, "writes to a table");
+    if (thread->machine->has_launch && !thread->launch)
+        return thread_fault(thread, op, "%s the device's memory from the host", verb(op));
     return true;
 }
 
@@ -70,6 +82,9 @@ static bool transfer(Thread *thread, const Step *step, const Address *address, i
                             verb(op), byte / bytes, memory->name, memory->size / bytes);
 
     Cell *cell = &value_cells(thread, value)[at];
+    if (thread->launch &&
+        !memory_touch(thread, op, memory, byte, bytes, touch_of(op, memory, type, byte, *cell)))
+        return false;
     if (op->result_count)
         *cell = memory_read(memory, type, byte);
     else if (step->combine == COMBINE_NONE)
@@ -86,6 +101,19 @@ static bool mask_at(Thread *thread, const Op *op, const Value *mask, const Type 
     Cell cell = mask ? cell_repeated(thread, mask, whole, at) : (Cell){.scalar.i = 1};
     *on = cell.scalar.i;
     return !cell.undefined || thread_fault(thread, op, "has an undefined mask");
+}
+
+/* Every piece of memory counts as aligned at its start. */
+static bool check_alignment(Thread *thread, const Op *op, const Address *address, int64_t offset)
+{
+    if (!op->attribute_count)
+        return true;
+    int64_t alignment = op_int(op, "align", 1);
+    int64_t byte = address->offset + offset * scalar_type_bytes(tiny_access(op).type->element);
+    return byte % alignment == 0 ||
+           thread_fault(thread, op,
+                        "%s at byte %" PRId64 " of %s, which is no multiple of %" PRId64, verb(op),
+                        byte, address->memory->name, alignment);
 }
 
 bool step_pointer_access(Thread *thread, Step *step)
@@ -108,10 +136,22 @@ bool step_pointer_access(Thread *thread, Step *step)
         if (offset.undefined)
             return thread_fault(thread, op, "%s at an undefined offset", verb(op));
         if (!check_address(thread, op, address) ||
-            !transfer(thread, step, address, offset.scalar.i, lane))
+            !transfer(thread, step, address, offset.scalar.i, lane) ||
+            !check_alignment(thread, op, address, offset.scalar.i - lane))
             return false;
     }
     return true;
+}
+
+bool step_atomic(Thread *thread, Step *step)
+{
+    const Op *op = step->op;
+    const Address *address = value_address(thread, op->operands[1]);
+    const Cell *offset = value_cells(thread, op->operands[2]);
+    if (offset->undefined)
+        return thread_fault(thread, op, "writes at an undefined offset");
+    return check_address(thread, op, address) &&
+           transfer(thread, step, address, offset->scalar.i, 0);
 }
 
 /* The position, along one axis, of the element at this place in row-major order. */

@@ -6,16 +6,6 @@
 /* More than one, so that each worker's share of scratch gets used. */
 enum { WORKERS = 3 };
 
-bool block_run(Thread *thread, const Block *block)
-{
-    int scoped = thread->scoped.count;
-    bool goes_on = true;
-    for (int i = 0; goes_on && i < block->count; i++)
-        goes_on = block->steps[i].run(thread, &block->steps[i]);
-    memory_release(thread, scoped);
-    return goes_on;
-}
-
 /* Assigns all at once, since an iteration may yield its own arguments in another order. */
 static void assign(Thread *thread, int count, Value *const *to, Value *const *from)
 {
@@ -40,41 +30,105 @@ static void set_index(Thread *thread, const Value *value, int64_t index)
     *value_cells(thread, value) = (Cell){.scalar.i = index};
 }
 
+/* A thread keeps its place in frames of its own, so that it can stop at a barrier and go on later.
+ */
+void thread_enter(Thread *thread, const Block *block, const Step *owner)
+{
+    VEC_PUSH(thread->machine->arena, thread->frames,
+             (Frame){block, owner, 0, thread->scoped.count});
+}
+
+/* Starts a loop's iteration, or ends the loop. */
+static void iterate(Thread *thread, const Step *step, int64_t index, Value *const *carried)
+{
+    const Op *op = step->op;
+    Value *const *arguments = op->regions[0]->arguments.items;
+    if (index >= value_cells(thread, op->operands[1])->scalar.i) {
+        assign(thread, op->result_count, op->results, carried);
+        return;
+    }
+    assign(thread, op->result_count, arguments + 1, carried);
+    set_index(thread, arguments[0], index);
+    thread_enter(thread, step->blocks, step);
+}
+
+static void thread_leave(Thread *thread)
+{
+    Frame frame = thread->frames.items[--thread->frames.count];
+    memory_release(thread, frame.scoped);
+    if (!frame.owner)
+        return;
+    const Op *op = frame.owner->op;
+    const Region *region = frame.block->region;
+    Value *const *yielded = region_terminator(region)->operands;
+    if (frame.owner->run == step_accumulate)
+        iterate(thread, frame.owner, value_cells(thread, region->arguments.items[0])->scalar.i + 1,
+                yielded);
+    else
+        assign(thread, op->result_count, op->results, yielded);
+}
+
+bool thread_resume(Thread *thread, int depth)
+{
+    while (thread->frames.count > depth) {
+        Frame *frame = &VEC_LAST(thread->frames);
+        if (frame->next == frame->block->count) {
+            thread_leave(thread);
+            continue;
+        }
+        Step *step = &frame->block->steps[frame->next++];
+        if (step->team != TEAM_THREAD) {
+            thread->waiting = step;
+            return true;
+        }
+        if (!step->run(thread, step))
+            return false;
+    }
+    return true;
+}
+
+bool block_run(Thread *thread, const Block *block)
+{
+    int scoped = thread->scoped.count;
+    thread_enter(thread, block, NULL);
+    bool goes_on = thread_resume(thread, thread->frames.count - 1);
+    memory_release(thread, scoped);
+    return goes_on;
+}
+
 bool step_accumulate(Thread *thread, Step *step)
 {
     const Op *op = step->op;
-    const Region *body = op->regions[0];
-    Value *const *carried = body->arguments.items + 1;
     int64_t start = 0;
     int64_t end = 0;
     if (!deciding_operand(thread, op, 0, &start) || !deciding_operand(thread, op, 1, &end))
         return false;
-    assign(thread, op->result_count, carried, op->operands + 2);
-    for (int64_t index = start; index < end; index++) {
-        set_index(thread, body->arguments.items[0], index);
-        if (!block_run(thread, step->blocks))
-            return false;
-        assign(thread, op->result_count, carried, region_terminator(body)->operands);
-    }
-    assign(thread, op->result_count, op->results, carried);
+    iterate(thread, step, start, op->operands + 2);
     return true;
 }
 
 bool step_if(Thread *thread, Step *step)
 {
-    const Op *op = step->op;
     int64_t holds = 0;
-    if (!deciding_operand(thread, op, 0, &holds))
+    if (!deciding_operand(thread, step->op, 0, &holds))
         return false;
-    const Block *block = &step->blocks[holds ? 0 : 1];
-    if (!block_run(thread, block))
-        return false;
-    assign(thread, op->result_count, op->results, region_terminator(block->region)->operands);
+    thread_enter(thread, &step->blocks[holds ? 0 : 1], step);
     return true;
 }
 
-/* Moves a parallel loop's indices to the next point of its grid, if there is one. */
-static bool grid_advance(Thread *thread, const Op *op)
+bool grid_start(Thread *thread, const Op *op, bool *is_empty)
+{
+    EACH (index, op->regions[0]->arguments) {
+        int64_t extent = 0;
+        if (!*is_empty && !deciding_operand(thread, op, index_at, &extent))
+            return false;
+        *is_empty |= extent <= 0;
+        set_index(thread, index, 0);
+    }
+    return true;
+}
+
+bool grid_advance(Thread *thread, const Op *op)
 {
     for (int axis = op->operand_count - 1; axis >= 0; axis--) {
         Scalar *index = &value_cells(thread, op->regions[0]->arguments.items[axis])->scalar;
@@ -89,14 +143,11 @@ static bool grid_advance(Thread *thread, const Op *op)
 bool step_parallel(Thread *thread, Step *step)
 {
     const Op *op = step->op;
-    EACH (index, op->regions[0]->arguments) {
-        int64_t extent = 0;
-        if (!deciding_operand(thread, op, index_at, &extent))
-            return false;
-        if (extent <= 0)
-            return true;
-        set_index(thread, index, 0);
-    }
+    bool is_empty = false;
+    if (!grid_start(thread, op, &is_empty))
+        return false;
+    if (is_empty)
+        return true;
     bool outermost = !thread->in_parallel;
     thread->in_parallel = true;
     do {

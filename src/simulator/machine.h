@@ -10,7 +10,12 @@
 typedef struct {
     Scalar scalar;
     bool undefined;
+    uint32_t
+        due; /* if not 0, it is defined once this many batches of products have been waited for */
 } Cell;
+
+typedef struct Launch Launch;
+typedef struct Shadow Shadow;
 
 typedef struct {
     const char *name; /* for messages */
@@ -19,6 +24,8 @@ typedef struct {
     int64_t size, slack;    /* reads of the slack past its end give undefined values */
     bool borrowed;          /* its bytes are the caller's */
     bool constant;
+    bool private;           /* to a thread */
+    Shadow *shadows;        /* one for each byte, once a GPU's threads share it */
     int64_t lifetime;       /* changes when it is freed, so that older addresses go stale */
     const Op *last_spoiled; /* the latest op to store an undefined value in it */
 } Memory;
@@ -44,8 +51,12 @@ typedef struct {
     int count;
 } Block;
 
+/* Who takes a step together. */
+typedef enum { TEAM_THREAD, TEAM_WARP, TEAM_GROUP, TEAM_BLOCK } Team;
+
 struct Step {
     const Op *op;
+    Team team;
     StepFunction *run;
     Operation operation; /* if it is the language's arithmetic */
     Combine combine;
@@ -59,12 +70,34 @@ typedef struct {
     Arena *arena;
     size_t *first_cell; /* by value id */
     size_t cell_count, spare_count;
+    bool has_launch;
+    uint32_t epoch;
     Memories lasting; /* until the call ends */
     Simulation result;
     Arena *result_arena;
 } Machine;
 
+/* A block that a thread is in. */
+typedef struct {
+    const Block *block;
+    const Step *owner; /* the loop or branch to go on with at its end, if any */
+    int next;          /* of its steps */
+    int scoped;        /* how much of the thread's memory was there before */
+} Frame;
+
+/* Shared memory that a copy or a product is still at work on. */
+typedef struct {
+    int64_t at, bytes;
+    uint32_t batch;
+} Pending;
+
+typedef struct {
+    VEC(Pending) spans;
+    uint32_t batches; /* that have been committed */
+} Queue;
+
 struct Thread {
+    VEC(Frame) frames;
     Machine *machine;
     Cell *cells;
     Cell *spare;     /* room for any one value, or for all that one op yields */
@@ -72,6 +105,14 @@ struct Thread {
     Memories unused;
     int64_t worker;
     bool in_parallel;
+
+    /* Only on a GPU. A warp group's products are its first thread's. */
+    Launch *launch;
+    int number;
+    Step *waiting; /* for the rest of its team */
+    Queue copies, products;
+    bool has_begun;
+    uint32_t publications, published; /* so far, and as of the last barrier */
 };
 
 static inline Cell *value_cells(const Thread *thread, const Value *value)
@@ -93,8 +134,19 @@ void thread_report(Thread *thread, const Op *op, const char *format, const int64
 /* How many cells a value of this type takes. */
 size_t type_cell_count(const Type *type);
 
+/* cells.c */
+
+/* Gives each of the kernel's values its cells. */
+void cells_place(Machine *machine, const Kernel *kernel);
+
 /* control.c */
 
+void thread_enter(Thread *thread, const Block *block, const Step *owner);
+/* Runs until only `depth` frames are left, or the thread has to wait. False if the call ends. */
+bool thread_resume(Thread *thread, int depth);
+/* Sets the indices of a parallel loop or a launch to its grid's first point, or to the next. */
+bool grid_start(Thread *thread, const Op *op, bool *is_empty);
+bool grid_advance(Thread *thread, const Op *op);
 /* Runs a block, and frees the memory that it took. */
 bool block_run(Thread *thread, const Block *block);
 StepFunction step_accumulate, step_if, step_parallel, step_worker, step_workers, step_require,
@@ -118,4 +170,5 @@ StepFunction step_scratch, step_stack, step_alloc, step_table, step_offset, step
 
 /* access.c */
 
-StepFunction step_tile_access, step_pointer_access, step_prefetch;
+Cell memory_read(const Memory *memory, ScalarType type, int64_t at);
+StepFunction step_tile_access, step_pointer_access, step_atomic, step_prefetch;

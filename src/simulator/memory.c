@@ -17,6 +17,7 @@ void memory_free(Memory *memory)
     if (!memory->borrowed)
         free(memory->bytes);
     free(memory->defined);
+    free(memory->shadows);
     *memory = (Memory){.lifetime = memory->lifetime + 1};
 }
 
@@ -47,6 +48,7 @@ static Memory *allocate(Thread *thread, const Op *op, Memories *owner, int64_t s
     }
     memory->name = op->results[0]->name ? op->results[0]->name : kind;
     memory->size = size;
+    memory->private = thread->launch != NULL;
     *value_address(thread, op->results[0]) = (Address){memory, memory->lifetime, 0, 0};
     return memory;
 }

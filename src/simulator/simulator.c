@@ -5,7 +5,7 @@
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
 #include "runtime/runtime.h"
-#include "simulator/machine.h"
+#include "simulator/device.h"
 
 #include <string.h>
 
@@ -15,6 +15,7 @@ enum { MAX_CELLS = 1 << 26 };
 static const struct {
     const OpDef *def;
     StepFunction *run;
+    Team team;
 } step_functions[] = {
     {TILE(splat), step_repeat},
     {TILE(broadcast), step_repeat},
@@ -57,6 +58,27 @@ static const struct {
     {TINY(prefetch), step_prefetch},
 
     {ARITH(dot), step_dot},
+
+    {GPU(launch), step_launch},
+    {GPU(thread), step_thread},
+    {GPU(shared), step_shared},
+    {GPU(barrier), step_barrier, TEAM_BLOCK},
+    {GPU(shuffle), step_warp_shuffle, TEAM_WARP},
+    {GPU(atomic), step_atomic},
+    {GPU(copy), step_copy},
+    {GPU(commit), step_commit},
+    {GPU(wait), step_wait},
+    {GPU(load_matrix), step_load_matrix, TEAM_WARP},
+    {GPU(mma), step_mma, TEAM_WARP},
+    {GPU(signal), step_signal},
+    {GPU(expect), step_expect},
+    {GPU(copy_box), step_copy_box},
+    {GPU(await), step_await, TEAM_BLOCK},
+    {GPU(publish), step_publish},
+    {GPU(group_begin), step_group_begin, TEAM_GROUP},
+    {GPU(group_mma), step_group_mma, TEAM_GROUP},
+    {GPU(group_commit), step_group_commit, TEAM_GROUP},
+    {GPU(group_wait), step_group_wait, TEAM_GROUP},
 };
 
 bool thread_fault(Thread *thread, const Op *op, const char *format, ...)
@@ -89,16 +111,9 @@ size_t type_cell_count(const Type *type)
     return (sizeof(Address) + sizeof(int64_t) * (size_t)type->rank) / sizeof(Cell) + 1;
 }
 
-/* Gives each value its cells. */
-static void place_values(Machine *machine, int count, Value *const *values)
+static bool step_unlaunched(Thread *thread, Step *step)
 {
-    size_t before = machine->cell_count;
-    for (int i = 0; i < count; i++) {
-        machine->first_cell[values[i]->id] = machine->cell_count;
-        machine->cell_count += type_cell_count(values[i]->type);
-    }
-    if (machine->cell_count - before > machine->spare_count)
-        machine->spare_count = machine->cell_count - before;
+    return thread_fault(thread, step->op, "cannot run until its loop has become a gpu.launch");
 }
 
 static Step decode_op(const Op *op)
@@ -106,7 +121,10 @@ static Step decode_op(const Op *op)
     Step step = {.op = op, .combine = op->def == TINY(sum) ? COMBINE_SUM : op_combine(op)};
     for (int i = 0; i < COUNT_OF(step_functions); i++)
         if (step_functions[i].def == op->def)
-            step.run = step_functions[i].run;
+            step =
+                (Step){op, step_functions[i].team, step_functions[i].run, .combine = step.combine};
+    if (op_is_gpu(op) && op->def != GPU(launch) && !region_launch(op->parent))
+        step = (Step){op, TEAM_THREAD, step_unlaunched};
     if (!step.run && op_is_arith(op))
         step.run = step_machine_arithmetic;
     if (!step.run && op_operation(op, &step.operation))
@@ -119,11 +137,10 @@ static Step decode_op(const Op *op)
 static Block decode_region(Machine *machine, const Region *region)
 {
     Block block = {region, NEW_ARRAY(machine->arena, Step, region->ops.count), 0};
-    place_values(machine, region->arguments.count, region->arguments.items);
     EACH (op, region->ops) {
         if (op->def->traits & TERMINATOR)
             break;
-        place_values(machine, op->result_count, op->results);
+        machine->has_launch |= op->def == GPU(launch);
         Step step = decode_op(op);
         if (op->def->regions)
             step.blocks = NEW_ARRAY(machine->arena, Block, op->def->regions);
@@ -172,7 +189,7 @@ Simulation kernel_simulate(Arena *arena, const Kernel *kernel, void *const *argu
                            const size_t *bytes)
 {
     Machine machine = {.arena = arena_create(), .result_arena = arena};
-    machine.first_cell = NEW_ARRAY(machine.arena, size_t, kernel->value_count);
+    cells_place(&machine, kernel);
     Block body = decode_region(&machine, kernel->body);
     if (machine.cell_count > MAX_CELLS) {
         arena_destroy(machine.arena);

@@ -46,6 +46,26 @@ void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer,
                ATTRIBUTES({"combine", attribute_string(builder->context, combine_name(combine))}));
 }
 
+FactorLayout factor_layout(const Op *op, int operand)
+{
+    const Attribute *const *numbers = op_attribute(op, operand == 1 ? "a" : "b")->items;
+    return (FactorLayout){numbers[0]->scalar.i, numbers[1]->scalar.i, numbers[2]->scalar.i,
+                          numbers[3]->scalar.i != 0};
+}
+
+BoxCopy box_copy(const Op *op)
+{
+    Value *const *operands = op->operands;
+    const Attribute *box = op_attribute(op, "box");
+    BoxCopy copy = {operands[0], operands[1],  operands[2],
+                    box->count,  operands + 3, .swizzle = op_int(op, "swizzle", 0)};
+    copy.strides = copy.extents + copy.rank;
+    copy.corner = copy.strides + copy.rank - 1;
+    for (int i = 0; i < copy.rank; i++)
+        copy.box[i] = box->items[i]->scalar.i;
+    return copy;
+}
+
 const Op *region_launch(const Region *region)
 {
     const Op *owner = region->owner;

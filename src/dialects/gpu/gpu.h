@@ -15,7 +15,17 @@ extern const Dialect gpu_dialect;
 extern const OpDef gpu_ops[GPU_OP_COUNT];
 #define GPU(name) (&gpu_ops[GPU_OP_##name])
 
-enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 1 << 20 };
+enum {
+    WARP_THREADS = 32,
+    GROUP_THREADS = 128,
+    MAX_BLOCK_THREADS = 1024,
+    MAX_SHARED_BYTES = 1 << 20
+};
+
+static inline bool op_is_gpu(const Op *op)
+{
+    return op->def->code < GPU_OP_COUNT && op->def == &gpu_ops[op->def->code];
+}
 
 /* Ends the current region, which has an index argument for each extent, and launches it. */
 void gpu_launch(Builder *builder, int count, Value *const *extents, int64_t threads,
@@ -25,6 +35,36 @@ Value *gpu_shared(Builder *builder, ScalarType element, int64_t byte_offset);
 void gpu_barrier(Builder *builder);
 Value *gpu_shuffle(Builder *builder, Value *value, Value *lane);
 void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer, Value *offset);
+
+/* How a factor of a gpu.group_mma lies in shared memory: the four numbers of its attribute. With r
+ * for its row or column of the sum and W for the swizzle, element (r, k) is at byte
+ *
+ *   r / 8 * stride + r % 8 * W + 2 * k                                       or, if transposed,
+ *   r / (W / 2) * leading + k / 8 * stride + k % 8 * W + r % (W / 2) * 2
+ *
+ * from its pointer; and then the address is swizzled: a ^= (a >> 7 & (W / 16 - 1)) << 4. */
+typedef struct {
+    int64_t swizzle; /* 32, 64 or 128 */
+    int64_t leading, stride;
+    bool transposed;
+} FactorLayout;
+
+/* Of operand 1 or 2. */
+FactorLayout factor_layout(const Op *op, int operand);
+
+enum { MAX_BOX_RANK = 5, MAX_BOX_EXTENT = 256 };
+
+/* The parts of a gpu.copy_box. The array, its extents and its strides come from the host. Strides,
+ * the last coordinate of the corner and the box's rows must all be multiples of 16 bytes. */
+typedef struct {
+    Value *to, *signal, *array;
+    int rank;
+    Value *const *extents, *const *strides, *const *corner;
+    int64_t box[MAX_BOX_RANK];
+    int64_t swizzle;
+} BoxCopy;
+
+BoxCopy box_copy(const Op *op);
 
 /* The launch that the region lies in, at any depth; NULL on the host. */
 const Op *region_launch(const Region *region);
