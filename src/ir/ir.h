@@ -17,6 +17,7 @@ typedef struct Type Type;
 typedef struct Value Value;
 
 typedef VEC(Value *) Values;
+typedef VEC(const Op *) Ops;
 
 /* A dialect's kind of type, written `!tile.tile<6x64xf32>`. */
 typedef struct {

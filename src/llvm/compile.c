@@ -79,15 +79,17 @@ static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRe
     LLVMDisposeMemoryBuffer(buffer);
 }
 
-const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
-                         CodeFormat format, Diagnostics *diagnostics)
+static const Code *compile(Arena *arena, const Kernel *kernel, const Target *target,
+                           CodeFormat format, bool traced, Diagnostics *diagnostics)
 {
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
     LLVMTargetMachineRef machine = machine_create(target);
+    LLVMSetTargetMachineAsmVerbosity(machine, traced);
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module = module_create(context, machine, target, kernel->name);
-    bool emitted = emit_kernel(arena, module, kernel, target, code->symbol, diagnostics);
+    bool emitted = emit_kernel(arena, module, kernel, target, code->symbol,
+                               traced ? &code->ops : NULL, diagnostics);
     if (emitted) {
         module_optimize(module, machine);
         module_write(arena, module, machine, format, code);
@@ -96,6 +98,18 @@ const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *targe
     LLVMContextDispose(context);
     LLVMDisposeTargetMachine(machine);
     return emitted ? code : NULL;
+}
+
+const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
+                         CodeFormat format, Diagnostics *diagnostics)
+{
+    return compile(arena, kernel, target, format, false, diagnostics);
+}
+
+const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
+                       Diagnostics *diagnostics)
+{
+    return compile(arena, kernel, target, format, true, diagnostics);
 }
 
 const char *llvm_version(Arena *arena)

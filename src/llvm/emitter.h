@@ -13,6 +13,8 @@
 
 enum { SLOT_COUNT = 2 };
 
+typedef struct Lines Lines;
+
 /* The function being built: the kernel's entry, or the body of an outermost parallel loop. */
 typedef struct {
     LLVMValueRef function, call, worker;
@@ -43,6 +45,7 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTypeRef i1, i8, i32, i64, pointer;
 
+    Lines *lines; /* NULL unless the code is traced */
     Frame *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
@@ -57,9 +60,9 @@ typedef struct {
 
 /* kernel.c: functions and regions. */
 
-/* Adds the kernel to the module as `symbol`. False after an error. */
+/* Adds the kernel to the module as `symbol`. `traced` is as in lines_open. False after an error. */
 bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 const char *symbol, Diagnostics *diagnostics);
+                 const char *symbol, Ops *traced, Diagnostics *diagnostics);
 /* Starts a function whose first parameter is the call, and makes `frame` the current one. */
 void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLVMTypeRef *types);
 void frame_close(Emitter *emitter);
@@ -139,6 +142,15 @@ typedef struct {
 CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end);
 /* Returns the block that ends the body. */
 LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop);
+
+/* lines.c: debug lines. */
+
+/* Unless `ops` is NULL, each op that is entered is appended to it, and has its count as a line. */
+void lines_open(Emitter *emitter, Ops *ops);
+/* Returns what lines_leave needs. */
+LLVMMetadataRef lines_enter(const Emitter *emitter, const Op *op);
+void lines_leave(const Emitter *emitter, LLVMMetadataRef outer);
+void lines_close(const Emitter *emitter);
 
 /* origins.c: which accesses cannot touch the same memory. */
 

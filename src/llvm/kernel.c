@@ -118,7 +118,9 @@ LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
                 yielded[i] = emit_value(emitter, op->operands[i]);
             return yielded;
         }
+        LLVMMetadataRef outer = lines_enter(emitter, op);
         LLVMValueRef result = emit_op(emitter, op);
+        lines_leave(emitter, outer);
         if (result)
             emitter->values[op->results[0]->id] = result;
     }
@@ -141,7 +143,7 @@ static LLVMValueRef load_argument(const Emitter *emitter, const Value *argument,
 }
 
 bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 const char *symbol, Diagnostics *diagnostics)
+                 const char *symbol, Ops *traced, Diagnostics *diagnostics)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);
     Emitter emitter = {
@@ -162,6 +164,7 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
         .written = NEW_ARRAY(arena, bool, kernel->value_count),
     };
     origins_find(&emitter, kernel->body);
+    lines_open(&emitter, traced);
 
     Frame frame = {.worker = LLVMConstNull(emitter.i64)};
     frame_open(&emitter, &frame, symbol, LLVM_TYPES(emitter.pointer, emitter.pointer));
@@ -175,6 +178,7 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
     }
     emit_region(&emitter, kernel->body);
     frame_close(&emitter);
+    lines_close(&emitter);
     LLVMDisposeBuilder(emitter.builder);
     return !emitter.failed;
 }

@@ -16,12 +16,34 @@ typedef struct {
     const char *symbol; /* of the kernel's TegelEntry */
     const char *bytes;  /* terminated */
     size_t length;
+    Ops ops; /* if it is traced: see code_op */
 } Code;
 
 /* Compiles a kernel of the arith stage. NULL after an error at an op that belongs to an earlier
  * stage, or that only IR written by hand could hold. */
 const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
                          CodeFormat format, Diagnostics *diagnostics);
+
+/* The same code, with debug lines that name its ops, and in assembly with LLVM's comments. */
+const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
+                       Diagnostics *diagnostics);
+
+/* The op that a debug line of traced code stands for, or NULL. */
+static inline const Op *code_op(const Code *code, int64_t line)
+{
+    return line > 0 && line <= code->ops.count ? code->ops.items[line - 1] : NULL;
+}
+
+/* Machine code from `offset` bytes past the entry, up to the next stretch. */
+typedef struct {
+    int64_t offset;
+    const Op *op; /* may be NULL */
+} Stretch;
+
+typedef VEC(Stretch) Stretches;
+
+/* Of a traced object for a CPU, in order. The last only marks the end. */
+Stretches code_stretches(Arena *arena, const Code *code);
 
 /* "19.1.7" */
 const char *llvm_version(Arena *arena);
