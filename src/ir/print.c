@@ -24,6 +24,7 @@ typedef struct {
     Map names;
     VEC(NameChange) changes;
     int next_number;
+    Ops *lines; /* may be NULL */
 } Printer;
 
 static bool is_digit(char c)
@@ -189,6 +190,13 @@ static int regions_shown(const Printer *printer, const Op *op)
 
 static void print_region(Printer *printer, const Region *region);
 
+static void end_line(Printer *printer, const Op *op)
+{
+    text_add(printer->out, "\n");
+    if (printer->lines)
+        VEC_PUSH(printer->out->arena, *printer->lines, op);
+}
+
 static void print_op(Printer *printer, const Op *op)
 {
     Text *out = printer->out;
@@ -211,7 +219,7 @@ static void print_op(Printer *printer, const Op *op)
         text_add(out, i ? " else " : " ");
         print_region(printer, op->regions[i]);
     }
-    text_add(out, "\n");
+    end_line(printer, op);
 }
 
 static void print_region(Printer *printer, const Region *region)
@@ -226,7 +234,8 @@ static void print_region(Printer *printer, const Region *region)
         text_add(out, ": ");
         print_type(out, argument->type);
     }
-    text_add(out, has_list ? ") {\n" : "{\n");
+    text_add(out, has_list ? ") {" : "{");
+    end_line(printer, region->owner);
     EACH (op, region->ops)
         if (!is_implied(printer, op))
             print_op(printer, op);
@@ -246,20 +255,26 @@ static bool is_word(const char *text)
     return !*end && end > text && !is_digit(*text);
 }
 
-void kernel_print(const Kernel *kernel, Text *out)
+void kernel_print_lines(const Kernel *kernel, Text *out, Ops *lines)
 {
     Arena *arena = arena_create();
     Printer printer = {.arena = arena,
                        .context = kernel->context,
                        .out = out,
                        .value_names = NEW_ARRAY(arena, const char *, kernel->value_count),
-                       .names = {.arena = arena}};
+                       .names = {.arena = arena},
+                       .lines = lines};
     text_add(out, "kernel @");
     if (is_word(kernel->name))
         text_add(out, kernel->name);
     else
         print_string(out, kernel->name);
     print_region(&printer, kernel->body);
-    text_add(out, "\n");
+    end_line(&printer, NULL);
     arena_destroy(arena);
+}
+
+void kernel_print(const Kernel *kernel, Text *out)
+{
+    kernel_print_lines(kernel, out, NULL);
 }

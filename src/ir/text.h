@@ -7,6 +7,8 @@
 enum { MAX_REGION_DEPTH = 1000 };
 
 void kernel_print(const Kernel *kernel, Text *out);
+/* The same, and appends to `lines` the op that each line begins or goes on with, or NULL. */
+void kernel_print_lines(const Kernel *kernel, Text *out, Ops *lines);
 const char *type_text(Arena *arena, const Type *type);
 
 /* The kernel in a span of whole lines, as written: nothing is folded or shared. NULL, after errors,
