@@ -60,6 +60,7 @@ static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const S
 {
     Variant *variant = NEW(compiler->arena, Variant);
     variant->name = source ? source->path : "plain";
+    variant->source = source;
     variant->bounds = bounds;
     return variant;
 }

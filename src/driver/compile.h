@@ -20,7 +20,8 @@ typedef struct {
 
 /* An algorithm under one schedule. Each stage is made when it is first asked for. */
 typedef struct {
-    const char *name; /* the schedule's path, or "plain" */
+    const char *name;     /* the schedule's path, or "plain" */
+    const Source *source; /* NULL for the plain schedule */
     const Bounds *bounds;
     const Schedule *schedule; /* NULL for IR written by hand */
     ScriptReport report;

@@ -61,6 +61,7 @@ typedef struct {
     Draft draft;
     const Binding *bindings;
     const Decision *decisions;
+    const Moment *history;
     bool yielded; /* the rest of the sequence is skipped */
     Values yield;
 } Version;
@@ -87,6 +88,7 @@ struct Interpreter {
     VEC(const char *) sequence_names; /* in any module */
     VEC(const Statement *) calls;     /* the sequences being run, outermost first */
     int version_count, statements_run;
+    bool remembers;
 };
 
 /* script.c */

@@ -46,12 +46,29 @@ static bool run_let(Script *script, const Statement *statement)
            script_bind(script, name, value);
 }
 
+static bool run_and_remember(Script *script, const Statement *statement)
+{
+    if (!run_command_statement(script, statement))
+        return false;
+    const Interpreter *interpreter = script->interpreter;
+    const Moment *earlier = interpreter->version->history;
+    int count = earlier ? earlier->count + 1 : 1;
+    if (!interpreter->remembers || count > MAX_MOMENTS)
+        return true;
+    Draft draft = draft_copy(script->arena, script->draft);
+    const Statement *outermost = interpreter->calls.count ? interpreter->calls.items[0] : statement;
+    Moment moment = {statement->span, outermost->span,
+                     COPY_ARRAY(script->arena, Tree, &draft.tree, 1), earlier, count};
+    interpreter->version->history = COPY_ARRAY(script->arena, Moment, &moment, 1);
+    return true;
+}
+
 /* The statements that leave one version as one. */
 static bool run_simple(Script *script, const Statement *statement)
 {
     switch (statement->kind) {
     case STATEMENT_COMMAND:
-        return run_command_statement(script, statement);
+        return run_and_remember(script, statement);
     case STATEMENT_LET:
         return run_let(script, statement);
     case STATEMENT_PARAM:
@@ -140,6 +157,7 @@ static bool run_versions(Script *script, Statements statements, Schedule *schedu
         if (!script_finish(script, schedule))
             return false;
         VEC_PUSH(script->arena, schedule->versions, script->tree);
+        VEC_PUSH(script->arena, script->interpreter->report.histories, version->history);
     }
     report_tile_sizes(script->arena, versions, &script->interpreter->report);
     return true;
@@ -170,7 +188,8 @@ const Schedule *script_run(Arena *arena, const Bounds *bounds, const Target *tar
                                .imports = empty,
                                .modules = empty,
                                .knobs = empty,
-                               .version_count = 1};
+                               .version_count = 1,
+                               .remembers = options.remembers};
     Script script = {.arena = arena,
                      .bounds = bounds,
                      .target = target,

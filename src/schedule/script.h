@@ -16,13 +16,27 @@ typedef struct {
     const Source *source; /* NULL, like an empty file, is the plain schedule */
     Defines *defines;     /* may be NULL; those that name a knob are marked used */
     bool exact;           /* refuses what would reorder a float reduction */
+    bool remembers;       /* fills in the report's histories */
 } ScriptOptions;
+
+/* The tree just after a command. */
+typedef struct Moment {
+    Span command;
+    Span line; /* in the script itself: the command, or the call that led to it */
+    const Tree *tree;
+    const struct Moment *earlier;
+    int count; /* of this one and those before */
+} Moment;
+
+enum { MAX_MOMENTS = 400 };
 
 /* What a run tells besides the schedule. */
 typedef struct {
     const char *printed; /* by `print`, for standard error; never NULL, and set after errors too */
     VEC(Knob) knobs;     /* as declared */
     VEC(int64_t) tile_sizes; /* every size above 1 that a loop steps by, once each, ascending */
+    /* By version: its latest moment, or NULL. Commands past the limit leave none. */
+    VEC(const Moment *) histories;
 } ScriptReport;
 
 /* NULL after errors. Every version of the result has a plan (plan.h). `report` may be NULL. */
