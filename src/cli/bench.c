@@ -1,7 +1,7 @@
 /* tegel bench: checks schedules, then times them in turns. */
 #include "cli/job.h"
 #include "cli/report.h"
-#include "driver/sizes.h"
+#include "driver/data.h"
 
 #include <string.h>
 
@@ -9,6 +9,7 @@ typedef struct {
     const Job *job;
     CheckReport check;
     Work work;
+    Data data;
     Timing *timings;
 } Results;
 
@@ -63,6 +64,10 @@ static void show_table(const Results *results)
                verdict_word(&verdict));
     }
     report_coverage(&results->check, stdout);
+    if (results->data.narrowed)
+        puts(
+            "Random integers were kept small enough to be subscripts. For times that reflect your\n"
+            "data, give NAME=FILE or NAME=random:0..N.");
 }
 
 static Status time_variants(Job *job, Results *results)
@@ -72,13 +77,17 @@ static Status time_variants(Job *job, Results *results)
     EACH (variant, job->variants)
         runner_prepare(job->compiler, variant, (int)job->options.threads, &runners[variant_at]);
     results->timings = NEW_ARRAY(job->arena, Timing, count);
+
+    Data data = results->data =
+        data_find(&(Trial){job->call, results->work}, runners,
+                  (DataOptions){.seed = job->options.seed}, &job->diagnostics);
+    if (!data.call) {
+        job_report_call(job, data.refusal);
+        return STATUS_FAULT;
+    }
     TimingOptions options = {job->options.seconds, job->options.cold};
-    const char *failure = runners_time(runners, count, job->call, options, results->timings);
-    if (failure)
-        failure = arena_format(job->arena,
-                               "%shelp: if random data is to blame, give NAME=FILE or "
-                               "NAME=random:0..N\n",
-                               failure);
+    const char *failure = runners_time(runners, count, data.call, options, results->timings);
+    call_release(data.call);
     return job_report_call(job, failure);
 }
 
@@ -99,8 +108,7 @@ static Status bench(Job *job)
         report_verdicts(&results.check, stderr);
         return STATUS_FAULT;
     }
-    if (!call_allocate(job->call, job->options.seed, GUARD_NONE, &job->diagnostics) ||
-        time_variants(job, &results))
+    if (time_variants(job, &results))
         return STATUS_FAULT;
     (job->options.json ? show_json : show_table)(&results);
     return STATUS_SUCCESS;

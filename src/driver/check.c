@@ -1,7 +1,7 @@
 #include "driver/check.h"
 
 #include "driver/compare.h"
-#include "driver/sizes.h"
+#include "driver/data.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -131,65 +131,19 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
     }
 }
 
-/* Data */
-
-typedef enum { SPREAD_FULL, SPREAD_SUBSCRIPTS, SPREAD_BITS, SPREAD_ZERO, SPREAD_COUNT } Spread;
-
-static int64_t least_extent(const Call *call)
-{
-    int64_t least = INT8_MAX;
-    EACH (binding, call->bindings)
-        for (int d = 0; d < binding->buffer.shape.rank; d++)
-            if (binding->buffer.shape.extents[d] < least)
-                least = binding->buffer.shape.extents[d];
-    return least;
-}
-
-/* Integers may be subscripts or the ends of ranges, which only narrower spreads keep in range. */
-static ValueRange choose_range(const Call *call, ScalarType type, Spread spread, bool negatives)
-{
-    ValueRange range = value_range_default(type);
-    if (scalar_type_is_float(type))
-        range.low.f = negatives && spread == SPREAD_FULL ? -1 : 0;
-    else if (spread == SPREAD_SUBSCRIPTS && type != TYPE_BOOL)
-        range = (ValueRange){.high.i = least_extent(call) ? least_extent(call) - 1 : 0};
-    else if (spread != SPREAD_FULL)
-        range = (ValueRange){.high.i = spread != SPREAD_ZERO};
-    return range;
-}
-
-static bool is_ours_to_fill(const Binding *binding)
-{
-    return binding_is(binding, ARRAY_INPUT) && !binding->bound && !binding->has_range;
-}
+/* Trials */
 
 /* The trial's call, with the outputs that `oracle` gives. NULL if no data suits it. */
 static Call *find_expected(Checker *checker, const Trial *trial, const Runner *oracle, Guard guard)
 {
     /* Sums of both signs cancel, and then no tolerance is fair to a variant that reorders. */
     bool negatives = !checker->reorders && random_below(&checker->random, 2);
-    uint64_t seed = random_next(&checker->random);
-    bool has_choice = true;
-    for (Spread spread = trial->work.is_guess ? SPREAD_SUBSCRIPTS : SPREAD_FULL;
-         spread < SPREAD_COUNT && has_choice && !checker->stopped; spread++) {
-        Call *call = call_copy(trial->call->arena, trial->call);
-        has_choice = false;
-        EACH (binding, call->bindings)
-            if (is_ours_to_fill(binding)) {
-                binding->range = choose_range(call, binding->type, spread, negatives);
-                binding->has_range = has_choice = true;
-            }
-        checker->stopped = !call_allocate(call, seed, guard, checker->compiler->diagnostics);
-        const char *failure = checker->stopped ? "" : runner_call(oracle, call);
-        if (!failure)
-            return call;
-        checker->refusal = failure;
-        call_release(call);
-    }
-    return NULL;
+    DataOptions options = {random_next(&checker->random), guard, negatives};
+    Data data = data_find(trial, oracle, options, checker->compiler->diagnostics);
+    checker->refusal = data.refusal ? data.refusal : checker->refusal;
+    checker->stopped = !data.call && !data.refusal;
+    return data.call;
 }
-
-/* Trials */
 
 static bool find_oracle(Checker *checker, bool interprets, Runner *oracle)
 {

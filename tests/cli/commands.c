@@ -43,6 +43,14 @@ Test(commands, bench_prints_a_table_or_json)
     cr_expect_str_eq(strchr(json, '\n'), "\n");
 }
 
+Test(commands, bench_finds_integers_that_can_end_ranges)
+{
+    EXPECT_IN(
+        shell_expect(&shell,
+                     "tegel bench \"$ROOT/examples/spmv.alg\" R=999 NNZ=999 N=999 --seconds 0"),
+        "small enough to be subscripts");
+}
+
 Test(commands, time_passes_names_each_step)
 {
     const char *times = shell_expect(&shell, "tegel compile " BLUR " -o blur.o --time-passes");
