@@ -1,4 +1,5 @@
 # make                 builds build/tegel, and never installs anything
+# make library         builds build/libtegel.so and build/include/tegel.h
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
@@ -90,6 +91,28 @@ $(BUILD)/compiler.a: $(OBJECTS)
 
 $(BUILD)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_$(LLVM_LINK))
+
+# libtegel, linked with LLVM as LLVM_LINK says. The pool's threads are in it, so it is never unloaded,
+# and saved machine code knows it by its build id.
+
+SONAME := libtegel.so.0
+API_OBJECTS := $(filter $(BUILD)/src/api/%,$(OBJECTS))
+
+.PHONY: library
+library: $(BUILD)/libtegel.so $(BUILD)/include/tegel.h
+	@:
+
+$(BUILD)/$(SONAME): private LIBRARIES := -shared -lm -lpthread -Wl,-soname,$(SONAME) \
+    -Wl,--version-script=src/api/exports.map,--build-id,--gc-sections,-z,nodelete \
+    $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
+$(BUILD)/$(SONAME): $(API_OBJECTS) $(BUILD)/compiler.a | src/api/exports.map
+	$(call say,LINK,$@) $(link) $(LLVM_$(LLVM_LINK))
+
+$(BUILD)/libtegel.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(BUILD)/include/tegel.h: src/api/tegel.h src/runtime/public.h
+	@mkdir -p $(@D) && sed -e '/"runtime.public.h"/{r src/runtime/public.h' -e 'd;}' $< > $@
 
 # Tests
 

@@ -53,6 +53,8 @@ static bool read_import(Checker *checker, const Syntax *name, const char *path,
             "the path is relative to the file that imports it");
         return false;
     }
+    if (!checker->frame->is_library)
+        VEC_PUSH(checker->arena, checker->algorithm->imports, source);
     bool whole = parse_algorithm(checker->arena, source, checker->diagnostics, statements);
     checker->errors += !whole;
     EACH (statement, *statements) {

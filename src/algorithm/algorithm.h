@@ -83,6 +83,7 @@ typedef struct Scope Scope;
 typedef struct {
     const char *name; /* the file's, without its folder or extension */
     const Source *source;
+    Sources imports; /* at any depth, but for the maths library */
     ExprPool *pool;
     VEC(Argument) arguments; /* inputs, params and outputs as declared, then sizes as first seen */
     VEC(Requirement) requirements;

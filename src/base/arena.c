@@ -23,7 +23,7 @@ static void *allocate(size_t size)
 {
     void *memory = calloc(1, size);
     if (!memory)
-        BUG("out of memory");
+        bug_out_of_memory();
     return memory;
 }
 

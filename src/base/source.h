@@ -1,7 +1,7 @@
 /* Source files, and places in them. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/vec.h"
 
 #include <stdio.h>
 
@@ -10,6 +10,8 @@ typedef struct {
     const char *text; /* terminated */
     size_t length;
 } Source;
+
+typedef VEC(const Source *) Sources;
 
 /* The bytes [start, end) of a source. A zeroed span is nowhere. */
 typedef struct {

@@ -1,12 +1,11 @@
 /* The `tegel` program: finds the command that the first word names, and runs it. */
+#include "base/version.h"
 #include "cli/command.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-
-#define VERSION "0.1.0"
 
 static bool asks_for_help(const char *word)
 {

@@ -177,25 +177,45 @@ bool variant_write_library(Compiler *compiler, Variant *variant, const char *nam
     return written;
 }
 
-TegelEntry *variant_entry(Compiler *compiler, Variant *variant)
+Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant)
 {
-    if (variant->entry)
-        return variant->entry;
-    if (!target_runs_here(compiler->target)) {
-        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
-                                         "this machine cannot run code for %s",
-                                         compiler->target->name),
-                        "use --target host, or `tegel compile` to build for another machine");
-        return NULL;
-    }
-    const Code *object = variant_code(compiler, variant, CODE_OBJECT);
-    if (!object)
-        return NULL;
+    Sources sources = {0};
+    VEC_PUSH(arena, sources, bounds->algorithm->source);
+    EACH (source, bounds->algorithm->imports)
+        VEC_PUSH(arena, sources, source);
+    for (int i = 0; variant && i < variant->report.sources.count; i++)
+        VEC_PUSH(arena, sources, variant->report.sources.items[i]);
+    return sources;
+}
+
+bool compiler_can_run(Compiler *compiler)
+{
+    if (target_runs_here(compiler->target))
+        return true;
+    diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                     "this machine cannot run code for %s", compiler->target->name),
+                    "use --target host, or `tegel compile` to build for another machine");
+    return false;
+}
+
+TegelEntry *compiler_load(Compiler *compiler, const Code *object)
+{
     double start = step_begin(compiler, "load");
     Jit *jit = jit_load(object, compiler->diagnostics);
-    variant->seconds += step_end(compiler, start);
+    step_end(compiler, start);
     if (!jit)
         return NULL;
     VEC_PUSH(compiler->arena, compiler->loaded, jit);
-    return variant->entry = jit_entry(jit);
+    return jit_entry(jit);
+}
+
+TegelEntry *variant_entry(Compiler *compiler, Variant *variant)
+{
+    if (variant->entry || !compiler_can_run(compiler))
+        return variant->entry;
+    const Code *object = variant_code(compiler, variant, CODE_OBJECT);
+    double start = clock_seconds();
+    variant->entry = object ? compiler_load(compiler, object) : NULL;
+    variant->seconds += clock_seconds() - start;
+    return variant->entry;
 }

@@ -41,7 +41,13 @@ Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Sourc
 Variant *compiler_read_ir(Compiler *compiler, const Bounds *bounds, const Source *text);
 /* Once every file has been read: whether each -D named something in one of them. */
 bool compiler_check_defines(Compiler *compiler, const Source *algorithm);
+/* Whether this machine can run the target's code; if not, after an error. */
+bool compiler_can_run(Compiler *compiler);
+/* Loads an object into this process, until compiler_release. */
+TegelEntry *compiler_load(Compiler *compiler, const Code *object);
 
+/* Every file that the algorithm and the variant, which may be NULL, were read from. */
+Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant);
 const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage);
 const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format);
 /* As library_write (library.h). */

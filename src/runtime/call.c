@@ -34,7 +34,12 @@ int tegel_default_threads(void)
 
 void tegel_report(TegelCall *call, const char *format, const int64_t *values)
 {
-    if (atomic_exchange(&call->failed, 1))
+    tegel_fail(call, TEGEL_FAILED, format, values);
+}
+
+void tegel_fail(TegelCall *call, int status, const char *format, const int64_t *values)
+{
+    if (!atomic_compare_exchange_strong(&call->failed, &(int){TEGEL_OK}, status))
         return;
     enum { ROOM_FOR_A_NUMBER = 24 };
     char *out = call->message;
@@ -51,16 +56,27 @@ void tegel_report(TegelCall *call, const char *format, const int64_t *values)
     snprintf(out, sizeof "...", "%s", *format ? "..." : "");
 }
 
+int64_t tegel_workers(const TegelOptions *options)
+{
+    int64_t threads = options->threads < 1 ? tegel_default_threads() : options->threads;
+    return threads < TEGEL_MAX_THREADS ? threads : TEGEL_MAX_THREADS;
+}
+
 int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message)
 {
-    if (threads < 1)
-        threads = tegel_default_threads();
+    return tegel_run_with(entry, arguments, &(TegelOptions){.threads = threads}, message);
+}
+
+int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions *options,
+                   char *message)
+{
     TegelCall call = {
-        .parallel = tegel_parallel,
-        .scratch = tegel_scratch,
+        .parallel = options->parallel_for ? tegel_borrow_threads : tegel_parallel,
+        .scratch = options->scratch ? tegel_borrow_scratch : tegel_scratch,
         .report = tegel_report,
-        .workers = threads < TEGEL_MAX_THREADS ? threads : TEGEL_MAX_THREADS,
+        .workers = tegel_workers(options),
         .message = message,
+        .options = *options,
     };
     message[0] = '\0';
     FloatMode callers = float_mode_set_standard();

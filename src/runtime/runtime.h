@@ -2,6 +2,8 @@
  * uses only libc and pthreads, because a copy of it goes into every generated library. */
 #pragma once
 
+#include "runtime/public.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,14 +43,20 @@ struct TegelCall {
     void (*report)(TegelCall *call, const char *format, const int64_t *values);
     int64_t workers;
 
-    atomic_int failed;
+    atomic_int failed; /* the status */
     char *message;
     _Atomic(TegelScratch *) blocks;
+    TegelOptions options;
 };
 
 /* Calls a kernel on up to `threads` threads, or if that is 0 on tegel_default_threads(). Returns 0,
- * or 1 with the reason in `message`, which has TEGEL_MESSAGE_SIZE bytes. */
+ * or a status with the reason in `message`, which has TEGEL_MESSAGE_SIZE bytes. */
 TEGEL_RUNTIME int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message);
+/* The same, with options that tegel_options_read has passed. */
+TEGEL_RUNTIME int tegel_run_with(TegelEntry *entry, void *const *arguments,
+                                 const TegelOptions *options, char *message);
+/* How many threads a call with these options may use. */
+TEGEL_RUNTIME int64_t tegel_workers(const TegelOptions *options);
 
 /* TEGEL_THREADS, else the cores that the process may use. Read once. */
 TEGEL_RUNTIME int tegel_default_threads(void);
@@ -69,5 +77,28 @@ TEGEL_RUNTIME int tegel_check_arrays(const TegelArray *arrays, int count, char *
 TEGEL_RUNTIME int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count);
 TEGEL_RUNTIME void *tegel_scratch(TegelCall *call, int64_t bytes);
 TEGEL_RUNTIME void tegel_report(TegelCall *call, const char *format, const int64_t *values);
+/* Like tegel_report, with another status than TEGEL_FAILED. */
+TEGEL_RUNTIME void tegel_fail(TegelCall *call, int status, const char *format,
+                              const int64_t *values);
 /* Ends the life of a call's scratch. This thread keeps the memory for its next call. */
 TEGEL_RUNTIME void tegel_scratch_release(TegelCall *call);
+
+/* options.c */
+
+/* Copies a caller's struct, which starts with its size, into ours. What an earlier version lacks is
+ * zero. False if it is smaller than the first version, or sets what a later one added. */
+TEGEL_RUNTIME bool tegel_struct_read(const void *given, void *known, size_t first_size,
+                                     size_t known_size);
+/* `given` may be NULL. Returns a status. */
+TEGEL_RUNTIME int tegel_options_read(const TegelOptions *given, TegelOptions *options,
+                                     char *message);
+/* Aligned memory off the front of their scratch, or NULL unless `slack` bytes would be left. */
+TEGEL_RUNTIME void *tegel_options_take(TegelOptions *options, int64_t bytes, int64_t slack);
+/* The parts of a TegelCall whose options have them. */
+TEGEL_RUNTIME void *tegel_borrow_scratch(TegelCall *call, int64_t bytes);
+TEGEL_RUNTIME int tegel_borrow_threads(TegelCall *call, TegelTask *task, void *captures,
+                                       int64_t count);
+/* The bytes that an entry which only asks for scratch needs, with slack; negative if past reason.
+ */
+TEGEL_RUNTIME int64_t tegel_measure_scratch(TegelEntry *entry, void *const *arguments,
+                                            const TegelOptions *options);

@@ -55,7 +55,7 @@ void *tegel_scratch(TegelCall *call, int64_t bytes)
         block = block_create((size_t)bytes);
     }
     if (!block) {
-        tegel_report(call, "cannot get %d bytes of scratch memory", &bytes);
+        tegel_fail(call, TEGEL_NO_MEMORY, "cannot get %d bytes of scratch memory", &bytes);
         return NULL;
     }
     block->next = atomic_exchange(&call->blocks, block);

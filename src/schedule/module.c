@@ -139,6 +139,7 @@ static Module *read_module(Reader *reader, const Source *source)
     Script *script = reader->script;
     Module *module = NEW(script->arena, Module);
     map_put_name(&script->interpreter->modules, true_path(script->arena, source), module);
+    VEC_PUSH(script->arena, script->interpreter->report.sources, source);
     module->reading = true;
     if (parse_schedule(script->arena, source, script->diagnostics, &module->statements))
         read_statements(reader, module->statements, (Setting){.atop_import = reader->depth > 0});

@@ -33,6 +33,7 @@ enum { MAX_MOMENTS = 400 };
 /* What a run tells besides the schedule. */
 typedef struct {
     const char *printed; /* by `print`, for standard error; never NULL, and set after errors too */
+    Sources sources;     /* the script, then what it imports */
     VEC(Knob) knobs;     /* as declared */
     VEC(int64_t) tile_sizes; /* every size above 1 that a loop steps by, once each, ascending */
     /* By version: its latest moment, or NULL. Commands past the limit leave none. */

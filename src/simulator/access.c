@@ -171,6 +171,22 @@ static Cell subscript_at(const Thread *thread, const Access *access, int dimensi
     return subscript;
 }
 
+/* The one that a view gives, or else that of a dense buffer. False if it overflows. */
+static bool find_stride(Thread *thread, const Value *buffer, int dimension, int64_t *stride)
+{
+    const Op *view = value_op(buffer, TILE(view));
+    int rank = buffer->type->rank, given = 1 + rank + dimension;
+    if (view && given < view->operand_count) {
+        *stride = value_cells(thread, view->operands[given])->scalar.i;
+        return true;
+    }
+    *stride = 1;
+    for (int later = dimension + 1; later < rank; later++)
+        if (__builtin_mul_overflow(*stride, value_address(thread, buffer)->extents[later], stride))
+            return false;
+    return true;
+}
+
 static bool transfer_element(Thread *thread, const Step *step, const Access *access, int64_t at)
 {
     const Op *op = step->op;
@@ -193,8 +209,10 @@ static bool transfer_element(Thread *thread, const Step *step, const Access *acc
                                 "%s %s at %" PRId64 " in dimension %d, whose extent is %" PRId64,
                                 verb(op), access->buffer->name ? access->buffer->name : "a buffer",
                                 subscript, dimension + 1, extent);
-        if (__builtin_mul_overflow(offset, extent, &offset) ||
-            __builtin_add_overflow(offset, subscript, &offset))
+        int64_t stride;
+        if (!find_stride(thread, access->buffer, dimension, &stride) ||
+            __builtin_mul_overflow(subscript, stride, &stride) ||
+            __builtin_add_overflow(offset, stride, &offset))
             return thread_fault(thread, op, "%s far outside %s", verb(op), buffer->memory->name);
     }
     if (!transfer(thread, step, buffer, offset, at))

@@ -82,7 +82,7 @@ static bool set_extents(Thread *thread, const Op *op, int first)
     Address *buffer = value_address(thread, op->results[0]);
     buffer->slack = op_int(op, "slack", 0);
     bool defined = true;
-    for (int i = first; i < op->operand_count; i++) {
+    for (int i = first; i < first + op->results[0]->type->rank; i++) {
         const Cell *extent = value_cells(thread, op->operands[i]);
         buffer->extents[i - first] = extent->scalar.i < 0 ? 0 : extent->scalar.i;
         defined &= !extent->undefined;

@@ -129,7 +129,9 @@ static bool verify_dimensions(const Op *op, Diagnostics *diagnostics, const Type
 static bool verify_extents(const Op *op, Diagnostics *diagnostics, int first)
 {
     const Type *type = result_type(op);
-    if (!verify_dimensions(op, diagnostics, type, first, "an extent") ||
+    int strides = op->def == TILE(view) ? op->operand_count - first - type->rank : 0;
+    bool is_strided = strides > 0 && strides < type->rank;
+    if ((!is_strided && !verify_dimensions(op, diagnostics, type, first, "an extent")) ||
         !verify_indices(op, diagnostics, first))
         return false;
     for (int axis = 0; axis < type->rank; axis++) {

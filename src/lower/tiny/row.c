@@ -8,6 +8,9 @@ void transfer_lay_out(Splitter *splitter, Transfer *transfer)
     const Index *offset = index_constant(affine, 0), *stride = index_constant(affine, 1);
     transfer->strides = NEW_ARRAY(splitter->arena, const Index *, buffer->type->rank);
     for (int i = buffer->type->rank - 1; i >= 0; i--) {
+        int given = 1 + buffer->type->rank + i;
+        if (given < buffer->op->operand_count)
+            stride = forms_index(splitter->forms, buffer->op->operands[given]);
         transfer->strides[i] = stride;
         offset =
             index_add(affine, offset, index_mul(affine, transfer->subscripts.items[i], stride));

@@ -168,7 +168,7 @@ static char *scratch_of(int64_t bytes)
     char message[TEGEL_MESSAGE_SIZE];
     char *memory;
     int status = tegel_run(get_scratch, (void *[]){&bytes, (void *)&memory}, 1, message);
-    cr_assert_eq(status, memory == NULL);
+    cr_assert_eq(status, memory ? TEGEL_OK : TEGEL_NO_MEMORY);
     cr_assert_eq((uintptr_t)memory % TEGEL_SCRATCH_ALIGNMENT, 0);
     return memory;
 }

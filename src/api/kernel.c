@@ -1,0 +1,319 @@
+/* The life of a kernel in libtegel: compiling it, telling about it, and freeing it. */
+#include "api/kernel.h"
+
+#include "base/bug.h"
+#include "base/version.h"
+#include "ir/text.h"
+#include "runtime/float_mode.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { COMPILER_STACK_BYTES = 64 << 20 };
+
+char *api_message(void)
+{
+    static _Thread_local char message[TEGEL_MESSAGE_SIZE];
+    return message;
+}
+
+int api_fail(int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(api_message(), TEGEL_MESSAGE_SIZE, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+int api_check(const TegelKernel *kernel)
+{
+    return kernel && kernel->status == TEGEL_OK
+               ? TEGEL_OK
+               : api_fail(TEGEL_WRONG_VALUE, "the kernel is null, or did not compile");
+}
+
+typedef struct {
+    TegelKernel *kernel;
+    bool (*work)(TegelKernel *kernel, void *context);
+    void *context;
+    char *message;
+    int status;
+} Errand;
+
+static void errand_do(void *context)
+{
+    Errand *errand = context;
+    TegelKernel *kernel = errand->kernel;
+    if (errand->work(kernel, errand->context))
+        return;
+    Text errors = {.arena = kernel->arena};
+    diagnostics_render(&kernel->diagnostics, &errors, false);
+    snprintf(errand->message, TEGEL_MESSAGE_SIZE, "%s", text_string(&errors));
+    errand->status = TEGEL_FAILED;
+}
+
+static void *errand_run(void *context)
+{
+    Errand *errand = context;
+    float_mode_set_standard();
+    Mishap mishap = bug_catch(errand_do, errand, errand->message, TEGEL_MESSAGE_SIZE);
+    if (mishap) {
+        errand->status = mishap == MISHAP_MEMORY ? TEGEL_NO_MEMORY : TEGEL_INTERNAL_ERROR;
+        errand->kernel->broken = true;
+    }
+    errand->kernel->diagnostics.list.count = 0;
+    return NULL;
+}
+
+/* On a thread of its own, since the caller's may have a small stack, or round floats another way.
+ */
+static int errand_send(Errand *errand)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
+    pthread_t thread;
+    int refusal = pthread_create(&thread, &attributes, errand_run, errand);
+    pthread_attr_destroy(&attributes);
+    if (refusal)
+        return api_fail(TEGEL_NO_MEMORY, "cannot start a thread: %s", strerror(refusal));
+    pthread_join(thread, NULL);
+    return errand->status;
+}
+
+int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context)
+{
+    pthread_mutex_lock(&kernel->lock);
+    int status = kernel->broken
+                     ? api_fail(TEGEL_INTERNAL_ERROR, "an earlier failure broke this kernel")
+                     : errand_send(&(Errand){kernel, work, context, api_message()});
+    pthread_mutex_unlock(&kernel->lock);
+    return status;
+}
+
+static Variant *find_variant(TegelKernel *kernel)
+{
+    if (!kernel->variant)
+        kernel->variant = compiler_schedule(kernel->compiler, kernel->bounds, kernel->script);
+    return kernel->variant;
+}
+
+bool api_load_part(TegelKernel *kernel, TegelPart part)
+{
+    Compiler *compiler = kernel->compiler;
+    if (kernel->entries[part])
+        return true;
+    if (!compiler_can_run(compiler))
+        return false;
+    if (!kernel->codes[part]) {
+        Variant *variant = find_variant(kernel);
+        kernel->codes[part] = variant ? part_code(compiler, variant, part, "0") : NULL;
+        kernel->has_new_code = true;
+    }
+    kernel->entries[part] =
+        kernel->codes[part] ? compiler_load(compiler, kernel->codes[part]) : NULL;
+    return kernel->entries[part];
+}
+
+static const char *keep(TegelKernel *kernel, const char *text)
+{
+    return arena_string(kernel->arena, text, strlen(text));
+}
+
+static const Source *read_source(TegelKernel *kernel, const char *path, const char *text,
+                                 const char *otherwise)
+{
+    path = keep(kernel, path ? path : otherwise);
+    errno = EFBIG;
+    const Source *source = !text ? source_read(kernel->arena, path)
+                           : strlen(text) <= MAX_SOURCE_BYTES
+                               ? source_from_text(kernel->arena, path, text, strlen(text))
+                               : NULL;
+    if (!source)
+        diagnostic_error(&kernel->diagnostics, (Span){0}, "cannot read %s: %s", path,
+                         strerror(errno));
+    return source;
+}
+
+static bool read_defines(TegelKernel *kernel, const char *const *words)
+{
+    for (; words && *words; words++) {
+        const char *equals = strchr(*words, '=');
+        if (!equals || equals == *words || !equals[1]) {
+            diagnostic_error(&kernel->diagnostics, (Span){0}, "a define is NAME=VALUE, not `%s`",
+                             *words);
+            return false;
+        }
+        Define define = {arena_string(kernel->arena, *words, (size_t)(equals - *words)),
+                         keep(kernel, equals + 1)};
+        VEC_PUSH(kernel->arena, kernel->compiler->defines, define);
+    }
+    return true;
+}
+
+/* A script is run even when the code is saved, since that is how its imports are found. */
+static bool read_request(TegelKernel *kernel, const TegelRequest *request)
+{
+    const Target *target =
+        target_find(kernel->arena, request->target ? keep(kernel, request->target) : "host",
+                    &kernel->diagnostics);
+    if (!target)
+        return false;
+    Compiler *compiler = kernel->compiler =
+        compiler_create(kernel->arena, target, &kernel->diagnostics);
+    compiler->exact = request->exact;
+    const Source *algorithm =
+        read_source(kernel, request->algorithm_path, request->algorithm_text, "kernel.alg");
+    if (!algorithm || !read_defines(kernel, request->defines))
+        return false;
+    kernel->bounds = compiler_read(compiler, algorithm);
+    if (kernel->bounds && (request->schedule_path || request->schedule_text)) {
+        kernel->script =
+            read_source(kernel, request->schedule_path, request->schedule_text, "kernel.sched");
+        if (!kernel->script || !find_variant(kernel))
+            return false;
+    }
+    return kernel->bounds && compiler_check_defines(compiler, algorithm);
+}
+
+static void publish_remark(TegelKernel *kernel, Remark remark)
+{
+    static const int32_t severities[] = {[SEVERITY_ERROR] = TEGEL_ERROR,
+                                         [SEVERITY_WARNING] = TEGEL_WARNING,
+                                         [SEVERITY_NOTE] = TEGEL_NOTE,
+                                         [SEVERITY_HELP] = TEGEL_HELP};
+    Text rendered = {.arena = kernel->arena};
+    diagnostic_render(&(Diagnostic){kernel->arena, {&remark, 1, 1}}, &rendered, false);
+    Span span = remark.span;
+    Position start = {0}, end = {0};
+    if (span.source) {
+        start = span_position(span);
+        end = span_position((Span){span.source, span.end, span.end});
+    }
+    VEC_PUSH(kernel->arena, kernel->remarks,
+             (TegelDiagnostic){severities[remark.severity], start.line, start.column, end.line,
+                               end.column, span.source ? span.source->path : NULL, remark.message,
+                               text_string(&rendered)});
+}
+
+/* A kernel for another machine has stages to show, though it cannot be called. */
+static bool build(TegelKernel *kernel, void *request)
+{
+    kernel->arena = kernel->diagnostics.arena = kernel->texts.arena = arena_create();
+    bool built = read_request(kernel, request);
+    if (built) {
+        api_describe(kernel);
+        api_restore(kernel, request);
+        built =
+            !target_runs_here(kernel->compiler->target) || api_load_part(kernel, TEGEL_PART_DENSE);
+    }
+    EACH (diagnostic, kernel->diagnostics.list)
+        EACH (remark, diagnostic->remarks)
+            publish_remark(kernel, remark);
+    return built;
+}
+
+int tegel_compile(const TegelRequest *given, TegelKernel **result)
+{
+    if (!given || !result)
+        return api_fail(TEGEL_WRONG_VALUE, "tegel_compile was given a null pointer");
+    *result = NULL;
+    TegelRequest request;
+    if (!tegel_struct_read(given, &request, offsetof(TegelRequest, exact) + sizeof request.exact,
+                           sizeof request))
+        return api_fail(TEGEL_WRONG_VALUE, "request.size is not sizeof(TegelRequest), or a field "
+                                           "of a later version is set");
+    if (!request.algorithm_path && !request.algorithm_text)
+        return api_fail(TEGEL_WRONG_VALUE, "the request has no algorithm");
+    TegelKernel *kernel = *result = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return api_fail(TEGEL_NO_MEMORY, "out of memory");
+    pthread_mutex_init(&kernel->lock, NULL);
+    return kernel->status = api_work(kernel, build, &request);
+}
+
+void tegel_kernel_free(TegelKernel *kernel)
+{
+    if (!kernel)
+        return;
+    if (kernel->compiler)
+        compiler_release(kernel->compiler);
+    arena_destroy(kernel->arena);
+    pthread_mutex_destroy(&kernel->lock);
+    free(kernel);
+}
+
+const char *tegel_version(void)
+{
+    return VERSION;
+}
+
+const char *tegel_error(void)
+{
+    return api_message();
+}
+
+const TegelDiagnostic *tegel_kernel_diagnostic(const TegelKernel *kernel, int index)
+{
+    return kernel && index >= 0 && index < kernel->remarks.count ? &kernel->remarks.items[index]
+                                                                 : NULL;
+}
+
+const TegelArgument *tegel_kernel_argument(const TegelKernel *kernel, int index)
+{
+    return kernel && index >= 0 && index < kernel->arguments.count ? &kernel->arguments.items[index]
+                                                                   : NULL;
+}
+
+static const char *make_text(TegelKernel *kernel, const char *what)
+{
+    Compiler *compiler = kernel->compiler;
+    if (strcmp(what, "name") == 0)
+        return kernel->bounds->algorithm->name;
+    if (strcmp(what, "printed") == 0)
+        return keep(kernel, text_string(&compiler->printed));
+    Variant *variant = find_variant(kernel);
+    if (!variant)
+        return NULL;
+    Stage stage;
+    if (stage_parse(what, &stage)) {
+        const Kernel *lowered = variant_stage(compiler, variant, stage);
+        Text text = {.arena = kernel->arena};
+        if (lowered)
+            kernel_print(lowered, &text);
+        return lowered ? text_string(&text) : NULL;
+    }
+    if (strcmp(what, "llvm") == 0 || strcmp(what, "asm") == 0) {
+        const Code *code =
+            variant_code(compiler, variant, *what == 'l' ? CODE_LLVM : CODE_ASSEMBLY);
+        return code ? code->bytes : NULL;
+    }
+    diagnostic_help(
+        diagnostic_error(&kernel->diagnostics, (Span){0}, "no stage is called %s", what),
+        "the stages are tile, loop, tiny, arith, llvm and asm");
+    return NULL;
+}
+
+/* `context` holds the text's name, and is given the text. */
+static bool find_text(TegelKernel *kernel, void *context)
+{
+    const char **word = context;
+    const char *text = map_get_name(&kernel->texts, *word);
+    if (!text && (text = make_text(kernel, *word)))
+        map_put_name(&kernel->texts, *word, text);
+    *word = text;
+    return text;
+}
+
+int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text)
+{
+    if (!what || !text)
+        return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_text was given a null pointer");
+    int status = api_check(kernel);
+    if (!status)
+        status = api_work(kernel, find_text, (void *)&what);
+    *text = status ? NULL : what;
+    return status;
+}

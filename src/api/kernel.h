@@ -1,0 +1,59 @@
+/* What is behind a TegelKernel. */
+#pragma once
+
+#include "api/tegel.h"
+#include "driver/parts.h"
+#include "driver/signature.h"
+
+#include <pthread.h>
+
+struct TegelKernel {
+    TegelSignature signature; /* first, so that its functions can find the rest */
+    Arena *arena;
+    Diagnostics diagnostics;
+    Compiler *compiler;
+    const Bounds *bounds;
+    const Source *script;
+
+    /* These stay as tegel_compile leaves them. */
+    int status;
+    VEC(TegelDiagnostic) remarks;
+    VEC(TegelArgument) arguments;
+    Exprs extents;     /* of each array in turn */
+    Exprs steps;       /* their parts, operands first */
+    int *operands;     /* MAX_ARITY for each step: steps, or for a variable its argument */
+    int *extent_steps; /* NULL if the extents are left to the reference interpreter */
+    Text fingerprint;  /* everything that the machine code depends on */
+
+    /* These are made on demand, with the lock held. */
+    pthread_mutex_t lock;
+    bool broken; /* an internal error has left the compiler in no known state */
+    Variant *variant;
+    const Code *codes[TEGEL_PART_COUNT];
+    _Atomic(TegelEntry *) entries[TEGEL_PART_COUNT];
+    bool has_new_code; /* that is not yet in `saved` */
+    Text saved;
+    Map texts;
+};
+
+/* kernel.c */
+
+/* This thread's, for tegel_error. */
+char *api_message(void);
+int api_fail(int status, const char *format, ...) PRINTF(2, 3);
+/* TEGEL_OK if the kernel compiled. */
+int api_check(const TegelKernel *kernel);
+/* Runs work that uses the compiler, and turns its errors and bugs into a status. */
+int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context);
+/* For such work. */
+bool api_load_part(TegelKernel *kernel, TegelPart part);
+
+/* call.c */
+
+/* Fills in the signature and the arguments. */
+void api_describe(TegelKernel *kernel);
+
+/* saved.c */
+
+/* Works out the fingerprint, and takes what code it can from the request. */
+void api_restore(TegelKernel *kernel, const TegelRequest *request);

@@ -1,0 +1,104 @@
+/* libtegel: compiles tegel's algorithms and schedules, and runs them on DLPack tensors.
+ *
+ * Any thread may call any function at any time, on the same kernel too, until tegel_kernel_free.
+ * A function that returns an int returns TEGEL_OK, or another status with the reason in
+ * tegel_error(). Structs grow only at their ends. Those that you fill in start with their size;
+ * those that you are given belong to the kernel, and last as long as it does. */
+#ifndef TEGEL_H
+#define TEGEL_H
+
+#include "runtime/public.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct TegelKernel TegelKernel;
+
+/* Zero it, then set `size` and what you need. Nothing in it is used after tegel_compile returns. */
+typedef struct {
+    size_t size; /* sizeof(TegelRequest) */
+    /* With no text, the file at the path is read. With text, the path is only its name in
+     * diagnostics, and what its imports are relative to. */
+    const char *algorithm_path, *algorithm_text;
+    const char *schedule_path, *schedule_text; /* with neither, tegel chooses a schedule */
+    const char *target;                        /* as --target; by default "host" */
+    const char *const *defines;                /* "NAME=VALUE", as -D; the last is NULL */
+    /* What tegel_kernel_save once gave. It is ignored if it is damaged, or if anything that the
+     * code depends on differs: a text, an imported file, an option, the processor, or this library.
+     * It is machine code, so keep it where only you can write. */
+    const void *saved;
+    size_t saved_bytes;
+    int64_t exact; /* nonzero, as --exact */
+} TegelRequest;
+
+enum { TEGEL_ERROR, TEGEL_WARNING, TEGEL_NOTE, TEGEL_HELP };
+
+/* An error or a warning, or a note or help for the one before it. */
+typedef struct {
+    int32_t severity;
+    int32_t line, column;         /* from 1, in characters; 0 if it is in no file */
+    int32_t end_line, end_column; /* just past what it points at */
+    const char *path;             /* NULL if it is in no file */
+    const char *message;
+    const char *rendered; /* as the command prints it, with the source line */
+} TegelDiagnostic;
+
+enum { TEGEL_INPUT, TEGEL_OUTPUT, TEGEL_PARAM, TEGEL_SIZE };
+enum { TEGEL_MAX_RANK = 16 };
+
+typedef struct {
+    const char *name;
+    const char *type; /* as the algorithm spells it: "f32" */
+    int32_t kind;
+    int32_t rank;              /* 0 for a param or size */
+    uint8_t code, bits;        /* the type, as DLPack gives it */
+    const void *default_value; /* a param's, in the form that a call takes; else NULL */
+} TegelArgument;
+
+/* "0.1.0" */
+const char *tegel_version(void);
+/* Why this thread's last call failed, until its next. It is cut at 4 KB. */
+const char *tegel_error(void);
+
+/* Even on failure, `*kernel` holds the diagnostics and must be freed. It may be NULL. */
+int tegel_compile(const TegelRequest *request, TegelKernel **kernel);
+void tegel_kernel_free(TegelKernel *kernel);
+
+/* These count from 0, and return NULL past the last. The arguments are the inputs, params and
+ * outputs as declared, then the sizes. */
+const TegelDiagnostic *tegel_kernel_diagnostic(const TegelKernel *kernel, int index);
+const TegelArgument *tegel_kernel_argument(const TegelKernel *kernel, int index);
+
+/* The text of a stage, named as for --emit; or "name", the kernel's; or "printed", what the
+ * schedule printed. */
+int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text);
+
+/* The machine code so far, for a later request. It has no bytes if the request's `saved` has it
+ * all.
+ */
+int tegel_kernel_save(TegelKernel *kernel, const void **saved, size_t *bytes);
+
+/* In a call, `arguments` has a pointer for each of the kernel's:
+ *
+ *   an array   to a TegelTensor
+ *   a param    to a double if its type is a float, a uint64_t if unsigned, and else an int64_t;
+ *              NULL for its default
+ *   a size     to an int64_t; NULL to take it from an array that has it as an extent
+ *
+ * `options` may be NULL. */
+int tegel_kernel_run(TegelKernel *kernel, const void *const *arguments,
+                     const TegelOptions *options);
+/* Any array may be NULL here. Writes a row for each argument: an array's shape, or a size's value.
+ */
+int tegel_kernel_shapes(TegelKernel *kernel, const void *const *arguments,
+                        int64_t (*shapes)[TEGEL_MAX_RANK]);
+/* How much options.scratch must hold for this very call. */
+int tegel_kernel_scratch_bytes(TegelKernel *kernel, const void *const *arguments,
+                               const TegelOptions *options, int64_t *bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,67 @@
+#include "driver/signature.h"
+
+enum { MOST_CHANNELS = 4 };
+
+_Static_assert((int)MAX_RANK <= (int)TEGEL_MOST_AXES, "the runtime can describe any array");
+
+static uint8_t dlpack_code(ScalarType type)
+{
+    enum { SIGNED = 0, UNSIGNED = 1, FLOAT = 2, BFLOAT = 4, BOOL = 6 };
+    if (type == TYPE_BOOL || type == TYPE_BF16)
+        return type == TYPE_BOOL ? BOOL : BFLOAT;
+    return scalar_type_is_float(type) ? FLOAT : scalar_type_is_signed(type) ? SIGNED : UNSIGNED;
+}
+
+/* A row of an image with a few channels last is read in whole vectors and shuffled. With a stride
+ * from pixel to pixel it would be gathered, and every crop would pay for that. */
+int array_free_axes(const Array *array)
+{
+    if (array->rank == 0)
+        return 0;
+    const Expr *last = array->shape[array->rank - 1];
+    bool has_channels =
+        array->rank > 2 && last->kind == EXPR_CONSTANT && last->constant.i <= MOST_CHANNELS;
+    return array->rank - 1 - has_channels;
+}
+
+static TegelParameter describe_array(Arena *arena, const Array *array, const Map *places)
+{
+    int *sizes = NEW_ARRAY(arena, int, array->rank);
+    for (int axis = 0; axis < array->rank; axis++) {
+        const Expr *extent = array->shape[axis];
+        bool is_size = extent->kind == EXPR_VARIABLE && extent->variable->kind == VARIABLE_SIZE;
+        sizes[axis] = is_size ? *(const int *)map_get(places, extent->variable) : -1;
+    }
+    return (TegelParameter){.name = array->name,
+                            .role =
+                                array->kind == ARRAY_INPUT ? TEGEL_ROLE_INPUT : TEGEL_ROLE_OUTPUT,
+                            .rank = array->rank,
+                            .free_axes = array_free_axes(array),
+                            .sizes = sizes};
+}
+
+TegelSignature signature_of(Arena *arena, const Algorithm *algorithm)
+{
+    Map places = {.arena = arena};
+    EACH (argument, algorithm->arguments)
+        if (!argument.array)
+            map_put(&places, argument.variable, COPY_ARRAY(arena, int, &argument_at, 1));
+
+    TegelParameter *parameters = NEW_ARRAY(arena, TegelParameter, algorithm->arguments.count);
+    TegelSignature signature = {parameters, algorithm->arguments.count};
+    EACH (argument, algorithm->arguments) {
+        const Variable *variable = argument.variable;
+        TegelParameter *parameter = &parameters[argument_at];
+        if (argument.array)
+            *parameter = describe_array(arena, argument.array, &places);
+        else
+            *parameter = (TegelParameter){variable->name, variable->kind == VARIABLE_SIZE
+                                                              ? TEGEL_ROLE_SIZE
+                                                              : TEGEL_ROLE_PARAM};
+        ScalarType type = argument.array ? argument.array->type : variable->type;
+        parameter->code = dlpack_code(type);
+        parameter->bits = (uint8_t)(8 * scalar_type_bytes(type));
+        signature.axis_count += parameter->rank;
+    }
+    return signature;
+}

@@ -1,0 +1,353 @@
+/* A call on tensors: checks them against the signature, finds the sizes, and picks the dense code
+ * or the strided. An array that neither can take as it lies is copied. */
+#include "runtime/tensors.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHAPE_TEXT_SIZE = TEGEL_MOST_AXES * 24, TYPE_TEXT_SIZE = 48 };
+
+typedef struct {
+    const TegelSignature *signature;
+    const void *const *arguments;
+    char *message;
+    void **values;    /* as the kernel's parts take them */
+    int64_t *sizes;   /* by argument */
+    int64_t *extents; /* of each array in turn */
+    int64_t *strides; /* likewise */
+    TegelView *views; /* by argument; all zeroes for a number */
+    bool strided;
+    int64_t copy_bytes;
+} Bound;
+
+/* Declares `bound`, with all that it needs on the stack. */
+#define BOUND_ON_STACK(signature, arguments, message)                       \
+    void *values_[(signature)->count + (signature)->axis_count + 1];        \
+    int64_t numbers_[(signature)->count + 2 * (signature)->axis_count];     \
+    TegelView views_[(signature)->count];                                   \
+    Bound bound = {signature,                                               \
+                   arguments,                                               \
+                   message,                                                 \
+                   values_,                                                 \
+                   numbers_,                                                \
+                   numbers_ + (signature)->count,                           \
+                   numbers_ + (signature)->count + (signature)->axis_count, \
+                   views_}
+
+__attribute__((format(printf, 3, 4))) static int refuse(const Bound *bound, int status,
+                                                        const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(bound->message, TEGEL_MESSAGE_SIZE, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+static bool is_array(const TegelParameter *parameter)
+{
+    return parameter->role == TEGEL_ROLE_INPUT || parameter->role == TEGEL_ROLE_OUTPUT;
+}
+
+static const char *shape_text(char *text, const int64_t *shape, int rank)
+{
+    int length = snprintf(text, SHAPE_TEXT_SIZE, "[");
+    for (int axis = 0; axis < rank; axis++)
+        length += snprintf(text + length, (size_t)(SHAPE_TEXT_SIZE - length), "%s%" PRId64,
+                           axis ? ", " : "", shape[axis]);
+    snprintf(text + length, (size_t)(SHAPE_TEXT_SIZE - length), "]");
+    return text;
+}
+
+static const char *element_text(char *text, unsigned code, unsigned bits, unsigned lanes)
+{
+    static const char *const prefixes[] = {"i", "u", "f", "handle", "bf", "complex"};
+    if (lanes == 1 && code == 6 && bits == 8)
+        return "bool";
+    if (lanes == 1 && code < sizeof prefixes / sizeof *prefixes)
+        snprintf(text, TYPE_TEXT_SIZE, "%s%u", prefixes[code], bits);
+    else
+        snprintf(text, TYPE_TEXT_SIZE, "DLPack's type (%u, %u, %u)", code, bits, lanes);
+    return text;
+}
+
+static int check_tensor(const Bound *bound, const TegelParameter *parameter,
+                        const TegelTensor *tensor)
+{
+    enum { CPU = 1, PINNED = 3, MANAGED = 13 };
+    const char *name = parameter->name;
+    char held[SHAPE_TEXT_SIZE], wanted[TYPE_TEXT_SIZE];
+    int device = (int)tensor->device.device_type;
+    if (device != CPU && device != PINNED && device != MANAGED)
+        return refuse(bound, TEGEL_WRONG_TYPE,
+                      "%s is on another device (DLPack's type %d), but the kernel runs on the CPU",
+                      name, device);
+    if (tensor->dtype.code != parameter->code || tensor->dtype.bits != parameter->bits ||
+        tensor->dtype.lanes != 1)
+        return refuse(
+            bound, TEGEL_WRONG_TYPE, "%s holds %s, but must hold %s", name,
+            element_text(held, tensor->dtype.code, tensor->dtype.bits, tensor->dtype.lanes),
+            element_text(wanted, parameter->code, parameter->bits, 1));
+    if (tensor->ndim != parameter->rank)
+        return refuse(bound, TEGEL_WRONG_VALUE, "%s has %d dimension%s, but must have %d", name,
+                      tensor->ndim, tensor->ndim == 1 ? "" : "s", parameter->rank);
+    if (tensor->ndim && !tensor->shape)
+        return refuse(bound, TEGEL_WRONG_VALUE, "the shape of %s is a null pointer", name);
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        if (tensor->shape[axis] < 0)
+            return refuse(bound, TEGEL_WRONG_VALUE, "%s has a negative extent: its shape is %s",
+                          name, shape_text(held, tensor->shape, tensor->ndim));
+    return TEGEL_OK;
+}
+
+/* A size that is not given comes from the first input that has it, or else the first output. */
+static int bind_arguments(const Bound *bound)
+{
+    const TegelSignature *signature = bound->signature;
+    const TegelParameter *parameters = signature->parameters;
+    for (int i = 0; i < signature->count; i++)
+        bound->values[i] = is_array(&parameters[i]) ? NULL : (void *)bound->arguments[i];
+    for (TegelRole role = TEGEL_ROLE_INPUT; role <= TEGEL_ROLE_OUTPUT; role++)
+        for (int i = 0; i < signature->count; i++) {
+            const TegelTensor *tensor = bound->arguments[i];
+            if (parameters[i].role != role || !tensor)
+                continue;
+            int status = check_tensor(bound, &parameters[i], tensor);
+            if (status)
+                return status;
+            for (int axis = 0; axis < tensor->ndim; axis++) {
+                int size = parameters[i].sizes[axis];
+                if (size >= 0 && !bound->values[size])
+                    bound->values[size] = &tensor->shape[axis];
+            }
+        }
+    for (int i = 0; i < signature->count; i++) {
+        const char *name = parameters[i].name;
+        if (!is_array(&parameters[i]) && !bound->values[i])
+            return refuse(bound, TEGEL_WRONG_TYPE,
+                          parameters[i].role == TEGEL_ROLE_SIZE
+                              ? "no array gives the size %s a value, so pass one"
+                              : "the param %s has no default, so pass a value",
+                          name);
+        bound->sizes[i] = parameters[i].role == TEGEL_ROLE_SIZE ? *(int64_t *)bound->values[i] : 0;
+        if (bound->sizes[i] < 0)
+            return refuse(bound, TEGEL_WRONG_VALUE,
+                          "the size %s cannot be negative, and is %" PRId64, name, bound->sizes[i]);
+    }
+    return TEGEL_OK;
+}
+
+static int check_extents(const Bound *bound, int at, const int64_t *extents)
+{
+    const TegelParameter *parameter = &bound->signature->parameters[at];
+    const TegelTensor *tensor = bound->arguments[at];
+    char held[SHAPE_TEXT_SIZE], wanted[SHAPE_TEXT_SIZE];
+    for (int axis = 0; axis < parameter->rank; axis++) {
+        int size = parameter->sizes[axis];
+        if (extents[axis] < 0)
+            return refuse(bound, TEGEL_WRONG_VALUE,
+                          "%s would have a negative extent: its shape is %s", parameter->name,
+                          shape_text(wanted, extents, parameter->rank));
+        if (!tensor || tensor->shape[axis] == extents[axis])
+            continue;
+        shape_text(held, tensor->shape, parameter->rank);
+        shape_text(wanted, extents, parameter->rank);
+        if (size < 0)
+            return refuse(bound, TEGEL_WRONG_VALUE, "%s has the shape %s, but must have %s",
+                          parameter->name, held, wanted);
+        return refuse(
+            bound, TEGEL_WRONG_VALUE, "%s has the shape %s, but must have %s, since %s is %" PRId64,
+            parameter->name, held, wanted, bound->signature->parameters[size].name, extents[axis]);
+    }
+    return TEGEL_OK;
+}
+
+static int bind_shapes(const Bound *bound)
+{
+    const TegelSignature *signature = bound->signature;
+    bound->message[0] = '\0';
+    bound->values[signature->count] = bound->extents;
+    int status = bind_arguments(bound);
+    if (!status)
+        status = signature->find_extents(signature, bound->values, bound->message);
+    for (int i = 0, axes = 0; !status && i < signature->count; i++) {
+        status = check_extents(bound, i, bound->extents + axes);
+        axes += signature->parameters[i].rank;
+    }
+    return status;
+}
+
+static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *tensor)
+{
+    const TegelParameter *parameter = view->parameter;
+    const char *fault = NULL;
+    if (!tegel_view_measure(view, tensor))
+        fault = "reaches past any memory";
+    else if (view->bytes && !view->data)
+        fault = "is a null pointer, but is not empty";
+    else if (parameter->role == TEGEL_ROLE_OUTPUT && !tegel_view_is_distinct(view))
+        fault = "is an output, but its strides may put two elements in one place";
+    if (fault)
+        return refuse(bound, TEGEL_WRONG_VALUE, "%s %s", parameter->name, fault);
+    view->copied = view->bytes && (view->dense_from > parameter->free_axes ||
+                                   (uintptr_t)view->data & (parameter->bits / 8U - 1));
+    return TEGEL_OK;
+}
+
+/* Strided arrays can interleave and yet share no element, as two halves of an image do. Telling is
+ * hard, and writing the output elsewhere first is right either way. */
+static int keep_apart(const Bound *bound, TegelView *output)
+{
+    for (int i = 0; i < bound->signature->count; i++) {
+        const TegelView *other = &bound->views[i];
+        if (other == output || !other->bytes || other->low >= output->high ||
+            output->low >= other->high)
+            continue;
+        if (other->data == output->data || (!other->dense_from && !output->dense_from))
+            return refuse(bound, TEGEL_WRONG_VALUE,
+                          "the output %s overlaps %s in memory; give it a buffer of its own",
+                          output->parameter->name, other->parameter->name);
+        output->copied |= !other->copied;
+    }
+    return TEGEL_OK;
+}
+
+static int64_t round_to_line(int64_t bytes)
+{
+    return (bytes + TEGEL_SCRATCH_ALIGNMENT - 1) & -TEGEL_SCRATCH_ALIGNMENT;
+}
+
+static int bind_views(Bound *bound)
+{
+    const TegelSignature *signature = bound->signature;
+    for (int i = 0; i < signature->count; i++)
+        if (is_array(&signature->parameters[i]) && !bound->arguments[i])
+            return refuse(bound, TEGEL_WRONG_TYPE, "the array %s is missing",
+                          signature->parameters[i].name);
+    int status = bind_shapes(bound);
+    for (int i = 0, axes = 0; !status && i < signature->count; i++) {
+        const TegelParameter *parameter = &signature->parameters[i];
+        bound->views[i] = (TegelView){parameter, .strides = bound->strides + axes};
+        if (is_array(parameter))
+            status = measure_view(bound, &bound->views[i], bound->arguments[i]);
+        axes += parameter->rank;
+    }
+    for (int i = 0; !status && i < signature->count; i++)
+        if (signature->parameters[i].role == TEGEL_ROLE_OUTPUT && bound->views[i].bytes)
+            status = keep_apart(bound, &bound->views[i]);
+    for (int i = 0; !status && i < signature->count; i++) {
+        const TegelView *view = &bound->views[i];
+        bound->strided |= view->dense_from > 0 && !view->copied;
+        if (view->copied && __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
+                                                   &bound->copy_bytes))
+            status = refuse(bound, TEGEL_NO_MEMORY, "the arrays are too large to copy");
+    }
+    return status;
+}
+
+/* Points the kernel's arguments at the arrays or their copies. `dense` is room for strides. */
+static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
+{
+    void **stride = bound->values + bound->signature->count;
+    for (int i = 0; i < bound->signature->count; i++) {
+        const TegelView *view = &bound->views[i];
+        if (!is_array(view->parameter))
+            continue;
+        bound->values[i] = view->copied ? copies : view->data;
+        if (view->copied) {
+            if (view->parameter->role == TEGEL_ROLE_INPUT)
+                tegel_view_copy(view, copies);
+            copies += round_to_line(view->bytes);
+            for (int64_t axis = view->parameter->rank - 1, count = 1; axis >= 0; axis--) {
+                dense[axis] = count;
+                count *= view->shape[axis];
+            }
+        }
+        for (int axis = 0; axis < view->parameter->free_axes; axis++)
+            *stride++ = view->copied ? &dense[axis] : &view->strides[axis];
+        dense += view->parameter->rank;
+    }
+}
+
+/* The copies take the front of the caller's scratch, or else memory of their own, put in `owned`.
+ */
+static int find_room(const Bound *bound, TegelOptions *options, char **copies, void **owned)
+{
+    int64_t needed = bound->copy_bytes;
+    if (!options->scratch) {
+        *copies = *owned = aligned_alloc(TEGEL_SCRATCH_ALIGNMENT, (size_t)needed);
+        return *owned
+                   ? TEGEL_OK
+                   : refuse(bound, TEGEL_NO_MEMORY,
+                            "cannot get %" PRId64 " bytes for dense copies of the arrays", needed);
+    }
+    *copies = tegel_options_take(options, needed, 0);
+    return *copies ? TEGEL_OK
+                   : refuse(bound, TEGEL_WRONG_VALUE,
+                            "the scratch memory is too small for dense copies of the arrays");
+}
+
+int tegel_tensors_run(const TegelSignature *signature, const void *const *arguments,
+                      const TegelOptions *given, char *message)
+{
+    BOUND_ON_STACK(signature, arguments, message);
+    TegelOptions options;
+    TegelEntry *entry = NULL;
+    char *copies = NULL;
+    void *owned = NULL;
+    int status = tegel_options_read(given, &options, message);
+    if (!status)
+        status = bind_views(&bound);
+    if (!status)
+        status = signature->find_part(
+            signature, bound.strided ? TEGEL_PART_STRIDED : TEGEL_PART_DENSE, &entry, message);
+    if (!status && bound.copy_bytes)
+        status = find_room(&bound, &options, &copies, &owned);
+    if (status)
+        return status;
+
+    place_arrays(&bound, copies, bound.extents);
+    status = tegel_run_with(entry, bound.values, &options, message);
+    for (int i = 0; !status && i < signature->count; i++)
+        if (bound.views[i].copied && signature->parameters[i].role == TEGEL_ROLE_OUTPUT)
+            tegel_view_copy(&bound.views[i], bound.values[i]);
+    free(owned);
+    return status;
+}
+
+int tegel_tensors_scratch(const TegelSignature *signature, const void *const *arguments,
+                          const TegelOptions *given, int64_t *bytes, char *message)
+{
+    BOUND_ON_STACK(signature, arguments, message);
+    TegelOptions options;
+    TegelEntry *entry = NULL;
+    int status = tegel_options_read(given, &options, message);
+    if (!status)
+        status = bind_views(&bound);
+    if (!status)
+        status = signature->find_part(signature, TEGEL_PART_SCRATCH, &entry, message);
+    if (status)
+        return status;
+    int64_t own = tegel_measure_scratch(entry, bound.values, &options);
+    int64_t spare = own || bound.copy_bytes ? TEGEL_SCRATCH_ALIGNMENT : 0;
+    if (own < 0 || __builtin_add_overflow(own + spare, bound.copy_bytes, bytes))
+        return refuse(&bound, TEGEL_NO_MEMORY, "the scratch would be larger than any memory");
+    return TEGEL_OK;
+}
+
+int tegel_tensors_shapes(const TegelSignature *signature, const void *const *arguments,
+                         int64_t (*shapes)[TEGEL_MOST_AXES], char *message)
+{
+    BOUND_ON_STACK(signature, arguments, message);
+    int status = bind_shapes(&bound);
+    const int64_t *extent = bound.extents;
+    for (int i = 0; !status && i < signature->count; i++) {
+        shapes[i][0] = bound.sizes[i];
+        for (int axis = 0; axis < signature->parameters[i].rank; axis++)
+            shapes[i][axis] = *extent++;
+    }
+    return status;
+}

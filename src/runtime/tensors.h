@@ -1,0 +1,72 @@
+/* Calling a kernel on DLPack tensors. Generated libraries and libtegel each describe their kernel
+ * in a TegelSignature, and the checking and copying are done here for both. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+enum { TEGEL_MOST_AXES = 16 };
+
+typedef enum { TEGEL_ROLE_INPUT, TEGEL_ROLE_OUTPUT, TEGEL_ROLE_PARAM, TEGEL_ROLE_SIZE } TegelRole;
+
+typedef struct {
+    const char *name;
+    TegelRole role;
+    uint8_t code, bits; /* DLPack's */
+    int rank;
+    int free_axes;    /* how many of the first axes the strided code takes a stride for */
+    const int *sizes; /* by axis: the argument that is its extent, or -1 if it is a formula */
+} TegelParameter;
+
+/* The pieces of machine code that a kernel has. Each takes the algorithm's arguments, and: */
+typedef enum {
+    TEGEL_PART_DENSE,   /* no more */
+    TEGEL_PART_STRIDED, /* the stride of each free axis */
+    TEGEL_PART_SCRATCH, /* no more; it asks for the scratch that the others would, and stops */
+    TEGEL_PART_COUNT
+} TegelPart;
+
+typedef struct TegelSignature TegelSignature;
+
+/* Both functions return a status, with a message unless it is TEGEL_OK. */
+struct TegelSignature {
+    const TegelParameter *parameters;
+    int count, axis_count; /* of all the arrays together */
+    /* Writes each array's extents in turn at values[count], from the sizes and params before it. */
+    int (*find_extents)(const TegelSignature *signature, void *const *values, char *message);
+    int (*find_part)(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
+                     char *message);
+};
+
+/* In these, each argument is an array's TegelTensor, or the address of a param's or a size's value.
+ * A size that is the extent of a given array may be NULL. They return as the functions above do. */
+
+/* Any array may be NULL. Writes a row for each argument: an array's extents, or a size's value. */
+TEGEL_RUNTIME int tegel_tensors_shapes(const TegelSignature *signature,
+                                       const void *const *arguments,
+                                       int64_t (*shapes)[TEGEL_MOST_AXES], char *message);
+TEGEL_RUNTIME int tegel_tensors_scratch(const TegelSignature *signature,
+                                        const void *const *arguments, const TegelOptions *options,
+                                        int64_t *bytes, char *message);
+TEGEL_RUNTIME int tegel_tensors_run(const TegelSignature *signature, const void *const *arguments,
+                                    const TegelOptions *options, char *message);
+
+/* view.c: where a tensor's elements are. */
+
+typedef struct {
+    const TegelParameter *parameter;
+    char *data;
+    const int64_t *shape;
+    int64_t *strides;    /* in elements, and as a dense array's along an axis with one element */
+    int64_t bytes;       /* of the elements alone */
+    uintptr_t low, high; /* every element lies in [low, high) */
+    int dense_from;      /* the first of the trailing axes that are as a dense array's */
+    bool copied;
+} TegelView;
+
+/* Fills in the view, given its parameter and room for its strides. False if the tensor's strides or
+ * extents reach past any memory. */
+TEGEL_RUNTIME bool tegel_view_measure(TegelView *view, const TegelTensor *tensor);
+/* Whether its strides are sure to keep its elements apart. */
+TEGEL_RUNTIME bool tegel_view_is_distinct(const TegelView *view);
+/* Copies its elements to dense memory or, if it is an output, from it. */
+TEGEL_RUNTIME void tegel_view_copy(const TegelView *view, char *dense);
