@@ -116,6 +116,15 @@ static bool check_alignment(Thread *thread, const Op *op, const Address *address
                         byte, address->memory->name, alignment);
 }
 
+/* A table's subscripts are clamped, not masked, so an element that does not count may have any. */
+static bool read_anywhere(Thread *thread, const Op *op, const Address *address, int64_t at)
+{
+    if (!op->result_count || !address->memory || !address->memory->constant)
+        return false;
+    value_cells(thread, op->results[0])[at] = (Cell){.undefined = true};
+    return true;
+}
+
 bool step_pointer_access(Thread *thread, Step *step)
 {
     const Op *op = step->op;
@@ -133,6 +142,8 @@ bool step_pointer_access(Thread *thread, Step *step)
         Cell offset = cell_repeated(thread, access.offset, access.type, lane);
         if (!access.offset->type->def)
             offset.scalar.u += (uint64_t)lane;
+        if (offset.undefined && read_anywhere(thread, op, address, lane))
+            continue;
         if (offset.undefined)
             return thread_fault(thread, op, "%s at an undefined offset", verb(op));
         if (!check_address(thread, op, address) ||
@@ -201,7 +212,8 @@ static bool transfer_element(Thread *thread, const Step *step, const Access *acc
         int64_t subscript = cell.scalar.i;
         int64_t extent = buffer->extents[dimension];
         if (cell.undefined)
-            return thread_fault(thread, op, "%s at an undefined subscript", verb(op));
+            return read_anywhere(thread, op, buffer, at) ||
+                   thread_fault(thread, op, "%s at an undefined subscript", verb(op));
         in_slack = !access->value && dimension == rank - 1 && subscript >= extent &&
                    subscript - extent < buffer->slack / scalar_type_bytes(access->type->element);
         if (subscript < 0 || (subscript >= extent && !in_slack))

@@ -219,7 +219,9 @@ static bool verify_elements(const Op *op, Diagnostics *diagnostics)
         if (!verify_part(op, diagnostics, "subscripts", access.subscripts[i]->type, access.type,
                          TYPE_INDEX))
             return false;
-    return !op_attribute(op, "combine") || combine_verify(op, access.type->element, diagnostics);
+    if (op_attribute(op, "combine") && !combine_verify(op, access.type->element, diagnostics))
+        return false;
+    return verify_optional_int(op, diagnostics, "stream", 0, 1);
 }
 
 static bool verify_prefetch(const Op *op, Diagnostics *diagnostics)
