@@ -133,6 +133,10 @@ FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/%.o)
 $(FUZZ_OBJECTS): private FLAGS += $(TEST_FLAGS)
 -include $(FUZZ_OBJECTS:.o=.d)
 
+AARCH64_CC ?= aarch64-linux-gnu-gcc
+$(BUILD)/fuzz-guest.o: tests/fuzz/guest/guest.c $(addprefix src/runtime/,call.c pool.c scratch.c runtime.h)
+	$(call say,CC,$<) $(AARCH64_CC) -std=c11 -D_GNU_SOURCE -Isrc -O1 $(WARNINGS) -r $(filter %.c,$^) -o $@
+
 $(BUILD)/fuzz: $(FUZZ_OBJECTS) $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_shared)
 
@@ -147,7 +151,7 @@ demo:
 
 test:
 	@$(install) build test
-	@+$(again) all $(BUILD)/tests/all $(BUILD)/fuzz
+	@+$(again) all $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@$(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)')
 
 golden-update:
@@ -158,7 +162,7 @@ maths-sweep:
 
 fuzz:
 	@$(install) build test
-	@+$(again) $(BUILD)/fuzz
+	@+$(again) $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults
 
 bench:

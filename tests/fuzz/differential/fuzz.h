@@ -4,6 +4,7 @@
 #pragma once
 
 #include "driver/runner.h"
+#include "driver/workshop.h"
 
 #define CHOOSE(random, array) ((array)[random_below(random, COUNT_OF(array))])
 #define CHOOSE_ITEM(random, vec) ((vec).items[random_below(random, (vec).count)])
@@ -54,7 +55,6 @@ const char *move_name(int move);
 /* A call that the reference has made. */
 typedef struct {
     Call *call;
-    double effort;
     const char *failure; /* NULL if it succeeded */
     bool must_fail;      /* under every schedule */
 } Expectation;
@@ -83,8 +83,18 @@ const char *program_judge(Arena *arena, Program program, bool thorough);
 
 typedef enum { THREADS_ONE, THREADS_SHUFFLED, THREADS_MANY, THREADS_COUNT } Threads;
 
-/* As runner_call, with scratch and stack full of poison, and scratch between pages that fault. */
-const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random);
+/* As runner_call, with scratch and stack full of poison, and scratch after a page that faults.
+ * `seconds` is given the processor time that the calling thread spent in the kernel. */
+const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random,
+                         double *seconds);
+
+/* emulate.c */
+
+bool emulator_suits(const Target *target);
+/* Links a program around the kernel. The workshop is to be closed, whatever happens. */
+bool emulator_load(Workshop *workshop, const Code *object, Diagnostics *diagnostics);
+/* As runner_call. */
+const char *emulator_call(Workshop *workshop, const Call *call);
 
 /* isolate.c */
 

@@ -3,6 +3,7 @@
 #include "fuzz/differential/fuzz.h"
 
 #include <string.h>
+#include <time.h>
 
 enum { POISON = 0xA5, MOST_BLOCKS = 64, WORKERS = 3, STACK_POISONED = 1 << 16 };
 
@@ -11,11 +12,20 @@ typedef struct {
     Random *random;
     Buffer blocks[MOST_BLOCKS];
     atomic_int block_count;
+    double overhead; /* seconds spent making scratch */
 } Host;
+
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
 
 static void *poisoned_scratch(TegelCall *call, int64_t bytes)
 {
     Host *host = (Host *)call;
+    double start = thread_seconds();
     int at = atomic_fetch_add(&host->block_count, 1);
     Shape shape = {1, {(bytes + TEGEL_SCRATCH_SLACK)}};
     if (at >= MOST_BLOCKS || bytes < 0 ||
@@ -23,7 +33,9 @@ static void *poisoned_scratch(TegelCall *call, int64_t bytes)
         tegel_report(call, "cannot get %d bytes of scratch memory", &bytes);
         return NULL;
     }
-    return memset(host->blocks[at].data, POISON, shape.extents[0]);
+    memset(host->blocks[at].data, POISON, shape.extents[0]);
+    host->overhead += thread_seconds() - start;
+    return host->blocks[at].data;
 }
 
 /* One task after another, backwards from anywhere, each on any worker. */
@@ -50,7 +62,8 @@ static bool slack_is_intact(const Buffer *block)
     return slack[0] == POISON && memcmp(slack, slack + 1, TEGEL_SCRATCH_SLACK - 1) == 0;
 }
 
-const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random)
+const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random,
+                         double *seconds)
 {
     char message[TEGEL_MESSAGE_SIZE] = "";
     Host host = {{.parallel = threads == THREADS_SHUFFLED ? shuffled_parallel : tegel_parallel,
@@ -60,7 +73,9 @@ const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, R
                   .message = message},
                  random};
     poison_stack();
+    double start = thread_seconds();
     entry(&host.call, call->arguments);
+    *seconds = thread_seconds() - start - host.overhead;
 
     const char *failure = host.call.failed ? arena_format(call->arena, "%s", message) : NULL;
     for (int i = 0; i < host.block_count && i < MOST_BLOCKS; i++) {

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-enum { MOST_SIMULATED_EFFORT = 6000 };
+/* The simulator is some thousands of times slower than machine code. */
+static const double MOST_SIMULATED_SECONDS = 12e-6;
 
 static const char *compare_outputs(const Call *call, const Call *expected)
 {
@@ -31,30 +32,47 @@ static const char *compare_outputs(const Call *call, const Call *expected)
     return NULL;
 }
 
-/* One way to run a variant. */
+typedef struct {
+    Variant *variant;
+    Random *random;
+    bool thorough;
+    TegelEntry *entry;  /* NULL if there is no code that runs here */
+    Workshop *emulator; /* may be NULL */
+    double seconds;     /* that the latest call of `entry` on one thread took */
+} Judge;
+
+/* One way to run a variant: in the simulator, in the emulator, or else natively. */
 typedef struct {
     const char *name;
-    const Kernel *kernel; /* to simulate, */
-    TegelEntry *entry;    /* or else to call */
+    const Kernel *kernel;
+    bool emulated;
     Threads threads;
 } Way;
 
-static const char *try_way(Way way, Expectation expected, Random *random)
+static const char *call_by_way(Judge *judge, Way way, const Call *call)
+{
+    if (way.kernel)
+        return runner_call(&(Runner){.kernel = way.kernel}, call);
+    if (way.emulated)
+        return emulator_call(judge->emulator, call);
+    return hostile_call(judge->entry, call, way.threads, judge->random,
+                        way.threads == THREADS_ONE ? &judge->seconds : &(double){0});
+}
+
+static const char *try_way(Judge *judge, Way way, Expectation expected)
 {
     Arena *arena = expected.call->arena;
     Call *call = call_copy(arena, expected.call);
     EACH (binding, call->bindings)
         binding->bound &= !binding_is(binding, ARRAY_OUTPUT);
-    if (!call_allocate(call, 0, chance(random, 65) ? GUARD_END : GUARD_START,
+    if (!call_allocate(call, 0, chance(judge->random, 65) ? GUARD_END : GUARD_START,
                        &(Diagnostics){.arena = arena}))
         return "the fuzzer is out of memory";
     EACH (binding, call->bindings)
         if (binding_is(binding, ARRAY_OUTPUT))
             buffer_poison(&binding->buffer, &expected.call->bindings.items[binding_at]->buffer);
 
-    const char *failure = way.entry ? hostile_call(way.entry, call, way.threads, random)
-                                    : runner_call(&(Runner){.kernel = way.kernel}, call);
-    const char *fault = NULL;
+    const char *failure = call_by_way(judge, way, call), *fault = NULL;
     if (failure && !expected.failure)
         fault = arena_format(arena, "a sound call failed: %s", failure);
     else if (!failure && expected.must_fail)
@@ -68,21 +86,10 @@ static const char *try_way(Way way, Expectation expected, Random *random)
                : NULL;
 }
 
-static const char *simulate(Variant *variant, Stage stage, Expectation expected, Random *random)
+static const char *simulate(Judge *judge, Stage stage, Expectation expected)
 {
     const char *name = arena_format(expected.call->arena, "at the %s stage", stage_name(stage));
-    return try_way((Way){name, variant->stages[stage]}, expected, random);
-}
-
-static const char *run_natively(TegelEntry *entry, Expectation expected, Random *random,
-                                bool has_threads)
-{
-    static const char *const names[THREADS_COUNT] = {"on one thread", "with tasks shuffled",
-                                                     "on several threads"};
-    const char *fault = NULL;
-    for (Threads threads = 0; !fault && threads < (has_threads ? THREADS_COUNT : 1); threads++)
-        fault = try_way((Way){names[threads], NULL, entry, threads}, expected, random);
-    return fault;
+    return try_way(judge, (Way){name, judge->variant->stages[stage]}, expected);
 }
 
 static bool has_parallel_loop(const Node *node)
@@ -93,29 +100,73 @@ static bool has_parallel_loop(const Node *node)
     return node->loop.parallel.source;
 }
 
+static const char *judge_call(Judge *judge, Expectation expected, int number)
+{
+    static const char *const names[THREADS_COUNT] = {"on one thread", "with tasks shuffled",
+                                                     "on several threads"};
+    bool has_threads = has_parallel_loop(judge->variant->schedule->versions.items[0]->root);
+    const char *fault = NULL;
+    for (Stage stage = 0; judge->thorough && !fault && stage <= STAGE_ARITH; stage++)
+        fault = simulate(judge, stage, expected);
+    for (Threads threads = 0; judge->entry && !fault && threads < (has_threads ? THREADS_COUNT : 1);
+         threads++)
+        fault = try_way(judge, (Way){names[threads], .threads = threads}, expected);
+    if (!fault && judge->emulator)
+        fault = try_way(judge, (Way){"under qemu", .emulated = true}, expected);
+    /* Only the stages before buffers are placed know where each one ends. */
+    if (!fault && !judge->thorough && judge->seconds <= MOST_SIMULATED_SECONDS)
+        fault = simulate(judge, number % 2 ? STAGE_TILE : STAGE_ARITH, expected);
+    return fault;
+}
+
+static bool has_dot_product(const Node *node)
+{
+    EACH (child, node->body)
+        if (has_dot_product(child))
+            return true;
+    return node->leaf.tensorize;
+}
+
+/* What was lowered for another machine still runs on this one, but for its dot products: LLVM makes
+ * up for the widths and masks that the host lacks. */
+static bool load_on_host(Compiler *compiler, Judge *judge)
+{
+    EACH (tree, judge->variant->schedule->versions)
+        if (has_dot_product(tree->root))
+            return true;
+    const Target *own = compiler->target;
+    compiler->target = target_find(compiler->arena, "host", compiler->diagnostics);
+    judge->entry = variant_entry(compiler, judge->variant);
+    compiler->target = own;
+    return judge->entry;
+}
+
+static bool prepare(Compiler *compiler, Judge *judge)
+{
+    if (!variant_stage(compiler, judge->variant, STAGE_ARITH))
+        return false;
+    if (target_runs_here(compiler->target))
+        return (judge->entry = variant_entry(compiler, judge->variant));
+    const Code *object = variant_code(compiler, judge->variant, CODE_OBJECT);
+    if (!object || !load_on_host(compiler, judge))
+        return false;
+    if (emulator_suits(compiler->target))
+        judge->emulator = NEW(compiler->arena, Workshop);
+    return !judge->emulator || emulator_load(judge->emulator, object, compiler->diagnostics);
+}
+
 const char *subject_judge(const Subject *subject, Variant *variant, Random *random, bool thorough)
 {
     Compiler *compiler = subject->compiler;
-    bool runs_here = target_runs_here(compiler->target);
-    if (!variant_stage(compiler, variant, STAGE_ARITH) ||
-        (runs_here ? !variant_entry(compiler, variant)
-                   : !variant_code(compiler, variant, CODE_OBJECT)))
-        return arena_format(compiler->arena, "lowering refused: %s",
-                            compiler_take_errors(compiler));
-
-    bool has_threads = has_parallel_loop(variant->schedule->versions.items[0]->root);
+    Judge judge = {variant, random, thorough};
     const char *fault = NULL;
-    EACH (expected, subject->expectations) {
-        for (Stage stage = 0; thorough && !fault && stage <= STAGE_ARITH; stage++)
-            fault = simulate(variant, stage, expected, random);
-        if (!fault && runs_here)
-            fault = run_natively(variant->entry, expected, random, has_threads);
-        /* Only the stages before buffers are placed know where each one ends. */
-        if (!fault && expected.effort <= MOST_SIMULATED_EFFORT && expected_at % 2)
-            fault = simulate(variant, STAGE_TILE, expected, random);
-        if (!fault && (!runs_here || (expected.effort <= MOST_SIMULATED_EFFORT && expected_at < 2)))
-            fault = simulate(variant, STAGE_ARITH, expected, random);
-    }
+    if (!prepare(compiler, &judge))
+        fault =
+            arena_format(compiler->arena, "lowering refused: %s", compiler_take_errors(compiler));
+    EACH (expected, subject->expectations)
+        fault = fault ? fault : judge_call(&judge, expected, expected_at);
+    if (judge.emulator)
+        workshop_close(judge.emulator);
     return fault;
 }
 

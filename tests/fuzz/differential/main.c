@@ -19,7 +19,7 @@ enum { SCHEDULES_EACH = 4, SECONDS_EACH = 10, MOST_TEXT = 1 << 16 };
 /* Shared with the children, so that it outlives one that crashes. */
 static struct {
     char schedule[MOST_TEXT]; /* the latest that was tried */
-    int64_t algorithms, refused_algorithms, programs, lines, calls, since_fault;
+    int64_t algorithms, refused_algorithms, programs, lines, calls, emulated, since_fault;
     Tally moves[MAX_MOVES];
 } *board;
 
@@ -44,6 +44,7 @@ static void post_schedule(const char *text)
 static void count_program(const Subject *subject, const Invention *invention)
 {
     board->programs++;
+    board->emulated += emulator_suits(subject->compiler->target);
     board->since_fault++;
     board->calls += subject->expectations.count;
     for (int i = 0; i < MAX_MOVES; i++) {
@@ -107,8 +108,9 @@ static void report_fault(Arena *arena, const Options *options, Program program, 
 
 static const char *choose_target(const Options *options, Random *random)
 {
-    static const char *const others[] = {"x86-64-v3", "sapphirerapids", "aarch64"};
-    const char *target = chance(random, 80) ? "host" : CHOOSE(random, others);
+    static const char *const others[] = {"x86-64-v3", "x86-64-v3", "sapphirerapids",
+                                         "sapphirerapids", "aarch64"};
+    const char *target = chance(random, 85) ? "host" : CHOOSE(random, others);
     return options->target ? options->target : target;
 }
 
@@ -141,8 +143,9 @@ static void report_totals(const Options *options, uint64_t next_seed, int faults
            " of them refused or with no output\n",
            options->seed, next_seed, board->algorithms, board->refused_algorithms);
     printf("%" PRId64 " programs of %" PRId64 " transforms were right in %" PRId64
-           " calls; %d faults, and %" PRId64 " programs since the last\n",
-           board->programs, board->lines, board->calls, faults, board->since_fault);
+           " calls; %" PRId64 " ran under qemu\n",
+           board->programs, board->lines, board->calls, board->emulated);
+    printf("%d faults, and %" PRId64 " programs since the last\n", faults, board->since_fault);
 }
 
 static int explore(const Options *options)

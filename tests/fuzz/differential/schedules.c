@@ -1,5 +1,6 @@
 /* Random schedules. Each line is proposed with an eye on the loop tree as it stands, so that most
  * are legal and scripts grow deep, but the compiler alone decides. */
+#include "bounds/strict.h"
 #include "fuzz/differential/fuzz.h"
 
 #include <string.h>
@@ -286,12 +287,28 @@ static const Array *choose_read(Director *director, const Node *leaf)
     return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
 }
 
+/* A copy of a padded array reaches as far as any subscript could, which for data is too far to
+ * wait for. */
+static bool is_gathered(const Director *director, const Array *array)
+{
+    EACH (leaf, director->leaves) {
+        Exprs parts = definition_parts(director->arena, leaf->leaf.definition);
+        EACH (part, parts)
+            for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
+                if (expr_is_operation(part->operands[i], OPERATION_CONVERT) &&
+                    scalar_type_bytes(part->operands[i]->operands[0]->type) > 1 &&
+                    part->operands[i]->has_read)
+                    return true;
+    }
+    return false;
+}
+
 static const char *propose_copy(Director *director)
 {
     static const char *const subscripts[] = {"", "x", "y, x", "c, y, x"};
     const Node *leaf = choose_leaf(director);
     const Array *array = choose_read(director, leaf);
-    if (!array)
+    if (!array || (array->pad != PAD_NONE && is_gathered(director, array)))
         return NULL;
     const char *line = arena_format(director->arena, "copy%d[%s] = copy %s", director->name_count++,
                                     subscripts[array->rank], array->name);

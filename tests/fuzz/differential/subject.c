@@ -62,7 +62,7 @@ static Scalar choose_element(Random *random, ScalarType type, Spread spread)
 }
 
 /* A call that is cheap enough, with its arrays. NULL if none was found. */
-static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
+static Call *find_call(const Subject *subject, uint64_t seed)
 {
     Arena *arena = subject->compiler->arena;
     Diagnostics ignored = {.arena = arena};
@@ -78,7 +78,6 @@ static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
         /* A call that the entry checks refuse is worth making now and then. */
         Work work;
         bool refused = work_estimate(subject->bounds, call, &work);
-        *effort = work.effort;
         if (work.effort > MOST_EFFORT || (refused && (seed + try) % 8))
             continue;
         return call_allocate(call, 0, seed % 3 ? GUARD_END : GUARD_START, &ignored) ? call : NULL;
@@ -104,7 +103,7 @@ static bool must_fail(const Subject *subject, const Call *call, const char *fail
 static void expect(Subject *subject, uint64_t seed, Spread spread)
 {
     Expectation expected = {0};
-    Call *call = expected.call = find_call(subject, seed, &expected.effort);
+    Call *call = expected.call = find_call(subject, seed);
     if (!call)
         return;
     EACH (binding, call->bindings) {
