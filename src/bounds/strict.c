@@ -1,5 +1,7 @@
 #include "bounds/strict.h"
 
+#include "bounds/restate.h"
+
 static int definition_rank(const Definition *definition)
 {
     return definition->group->arrays.items[0]->rank;
@@ -314,9 +316,46 @@ static Array *derive_array(ExprPool *pool, const Array *source, Group *group, co
     return array;
 }
 
-const Group *group_copy(ExprPool *pool, const Array *source, const char *name,
+static const Expr *and_less(ExprPool *pool, const Expr *mask, const Expr *a, const Expr *b)
+{
+    return expr_and(pool, mask, expr_binary(pool, OPERATION_LT, a, b));
+}
+
+/* Where a copy may read a padded array. The copy's box is a hull taken before padding, so it may
+ * land on elements that no reader wants, which are neither computed nor checked. */
+static const Expr *copy_mask(const Bounds *bounds, const Array *source,
+                             const Expr *const *subscripts)
+{
+    ExprPool *pool = bounds->algorithm->pool;
+    const Expr *zero = expr_index(pool, 0), *mask = expr_bool(pool, true);
+    while (source->origin)
+        source = source->origin;
+    Box box = bounds->boxes[source->id];
+    if (!facts_prove(bounds->affine, bounds->facts, index_constant(bounds->affine, 1), box.live))
+        mask = and_less(pool, mask, zero, index_restate(pool, box.live));
+    for (int i = 0; i < source->rank; i++) {
+        const Expr *at = subscripts[i], *extent = source->shape[i];
+        if (source->pad != PAD_CONSTANT) {
+            mask = and_less(pool, mask, zero, extent);
+            at = pad_subscript(pool, source->pad, at, extent);
+        }
+        Interval needed = box.intervals[i];
+        if (!facts_prove(bounds->affine, bounds->facts, needed.start,
+                         translate(bounds->translator, zero)))
+            mask =
+                and_less(pool, mask,
+                         index_restate(pool, index_offset(bounds->affine, needed.start, -1)), at);
+        if (!facts_prove(bounds->affine, bounds->facts, translate(bounds->translator, extent),
+                         needed.end))
+            mask = and_less(pool, mask, at, index_restate(pool, needed.end));
+    }
+    return mask;
+}
+
+const Group *group_copy(const Bounds *bounds, const Array *source, const char *name,
                         const char *const *dimensions, Span span)
 {
+    ExprPool *pool = bounds->algorithm->pool;
     Arena *arena = pool->arena;
     Group *group = NEW(arena, Group);
     Array *array = derive_array(pool, source, group, name, span);
@@ -325,17 +364,14 @@ const Group *group_copy(ExprPool *pool, const Array *source, const char *name,
         array->shape = NULL;
     }
     Definition *definition = NEW(arena, Definition);
-    const Expr **subscripts = NEW_ARRAY(arena, const Expr *, source->rank),
-               *readable = expr_bool(pool, true);
+    const Expr **subscripts = NEW_ARRAY(arena, const Expr *, source->rank);
     for (int i = 0; i < source->rank; i++) {
         VEC_PUSH(arena, definition->pure,
                  variable_create(pool, VARIABLE_PURE, dimensions[i], TYPE_INDEX, span));
         subscripts[i] = expr_variable(pool, definition->pure.items[i]);
-        if (source->pad != PAD_NONE && source->pad != PAD_CONSTANT)
-            readable =
-                expr_and(pool, readable,
-                         expr_binary(pool, OPERATION_LT, expr_index(pool, 0), source->shape[i]));
     }
+    const Expr *readable =
+        source->pad == PAD_NONE ? expr_bool(pool, true) : copy_mask(bounds, source, subscripts);
     const Expr *value = read_make(pool, source, subscripts, readable);
     definition->group = group;
     definition->span = span;

@@ -2,7 +2,7 @@
  * definition with the same variables, or the same one if nothing changed. */
 #pragma once
 
-#include "algorithm/algorithm.h"
+#include "bounds/bounds.h"
 
 /* Every part of its subscripts, ranges, filter and values, each once, operands first. */
 Exprs definition_parts(Arena *arena, const Definition *definition);
@@ -35,7 +35,7 @@ const Definition *definition_redirect(ExprPool *pool, const Definition *reader, 
 
 /* A new group, of one array called `name` that equals `source`, padding included. Its definition is
  * strict, with a pure variable for each of `dimensions`. */
-const Group *group_copy(ExprPool *pool, const Array *source, const char *name,
+const Group *group_copy(const Bounds *bounds, const Array *source, const char *name,
                         const char *const *dimensions, Span span);
 /* A new group with the same strict definitions as `source`'s group has now. The clone of `source`
  * is called `name`, and comes at the same place among the arrays. */

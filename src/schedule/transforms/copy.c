@@ -67,7 +67,7 @@ static bool apply_copy(Script *script, Call *call)
     const char **dimensions = NEW_ARRAY(script->arena, const char *, rank);
     EACH (dimension, call->new_dimensions)
         dimensions[dimension_at] = dimension.text;
-    const Group *group = group_copy(script->pool, source.array, call->new_name.text, dimensions,
+    const Group *group = group_copy(script->bounds, source.array, call->new_name.text, dimensions,
                                     call->new_name.span);
     const Array *copy = group->arrays.items[0];
     EACH (reader, readers)
