@@ -169,6 +169,20 @@ static bool guard_narrows(const Setting *setting, const Expr *const *subscripts,
     return false;
 }
 
+/* Whether a subscript rests on a masked read, and so means nothing where the guard fails. */
+static bool rests_on_mask(const Setting *setting, const Expr *const *subscripts, int rank)
+{
+    Map seen = {.arena = setting->analysis->arena};
+    Exprs parts = {0};
+    for (int i = 0; i < rank; i++)
+        if (subscripts[i]->has_read)
+            expr_collect(subscripts[i], &seen, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_READ && part->count > part->array->rank)
+            return true;
+    return false;
+}
+
 static const Expr *strict_read(const Setting *setting, const Expr *read,
                                const Expr *const *subscripts)
 {
@@ -184,8 +198,9 @@ static const Expr *strict_read(const Setting *setting, const Expr *read,
             &(Subscript){subscript, array->shape[i], *read->site, false, array->name, array, i},
             mask);
     }
-    if (expr_is_true(mask) && array->kind == ARRAY_INTERMEDIATE &&
-        guard_narrows(setting, subscripts, array->rank))
+    if (expr_is_true(mask) && !expr_is_true(setting->guard) &&
+        ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(setting, subscripts, array->rank)) ||
+         rests_on_mask(setting, subscripts, array->rank)))
         mask = setting->guard;
     const Expr *strict = read_make(analysis->pool, array, subscripts, mask);
     if (!map_get(&analysis->sites, strict))
