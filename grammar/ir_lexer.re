@@ -114,7 +114,9 @@ static int scan(IrParser *parser, IrWord *value, const char **token_start)
         "@" name                 { return word(parser, value, IR_SYMBOL, start, 1); }
         "@" string               { return quoted(parser, value, IR_SYMBOL, start); }
         string                   { return quoted(parser, value, IR_STRING, start); }
-        "!" name "." name "<" [^<>\n\x00]* ">" { return word(parser, value, IR_TYPE, start, 1); }
+        "!" name "." name "<" [^<>\n\x00]* ("<" [^<>\n\x00]* ">")? ">" {
+            return word(parser, value, IR_TYPE, start, 1);
+        }
 
         ["]  { return refuse(parser, start, "this string does not end on its line, or has an escape other than \\\", \\\\, \\n and \\xNN"); }
         "!"  { return refuse(parser, start, "expected a type such as !tiny.vector<8xf32>"); }

@@ -9,7 +9,7 @@ struct Context {
     const Dialect *const *dialects;
     int dialect_count;
     Type scalar_types[SCALAR_TYPE_COUNT];
-    Map types, scalars, strings, lists;
+    Map types, scalars, strings, lists, others;
 };
 
 Context *context_create(Arena *arena, const Dialect *const *dialects, int count)
@@ -21,7 +21,13 @@ Context *context_create(Arena *arena, const Dialect *const *dialects, int count)
     for (int element = 0; element < SCALAR_TYPE_COUNT; element++)
         context->scalar_types[element].element = (ScalarType)element;
     context->types = context->scalars = context->strings = context->lists = (Map){.arena = arena};
+    context->others = (Map){.arena = arena};
     return context;
+}
+
+void **context_intern(Context *context, const void *key, size_t size)
+{
+    return map_slot(&context->others, key, size);
 }
 
 Arena *context_arena(const Context *context)
@@ -79,31 +85,44 @@ const Type *type_scalar(Context *context, ScalarType element)
     return &context->scalar_types[element];
 }
 
-const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
-                     const int64_t *shape)
+static const Type *type_intern(Context *context, Type type)
 {
-    ASSERT(rank >= 0 && rank <= (def ? MAX_TYPE_RANK : 0));
-    if (!def)
-        return type_scalar(context, element);
+    ASSERT(type.rank >= 0 && type.rank <= (type.def ? MAX_TYPE_RANK : 0));
+    if (!type.def)
+        return type_scalar(context, type.element);
 
-    int64_t key[2 + MAX_TYPE_RANK];
-    key[0] = (int64_t)(intptr_t)def;
-    key[1] = element;
-    for (int axis = 0; axis < rank; axis++)
-        key[2 + axis] = shape[axis];
-    void **slot = map_slot(&context->types, key, sizeof(int64_t) * (size_t)(2 + rank));
+    int64_t key[3 + MAX_TYPE_RANK];
+    key[0] = (int64_t)(intptr_t)type.def;
+    key[1] = type.element;
+    key[2] = (int64_t)(intptr_t)type.layout;
+    for (int axis = 0; axis < type.rank; axis++)
+        key[3 + axis] = type.shape[axis];
+    void **slot = map_slot(&context->types, key, sizeof(int64_t) * (size_t)(3 + type.rank));
     if (!*slot) {
-        Type type = {def, element, rank, COPY_ARRAY(context->arena, int64_t, shape, rank)};
+        type.shape = COPY_ARRAY(context->arena, int64_t, type.shape, type.rank);
         *slot = COPY_ARRAY(context->arena, Type, &type, 1);
     }
     return *slot;
+}
+
+const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
+                     const int64_t *shape)
+{
+    return type_intern(context, (Type){def, element, rank, shape, NULL});
+}
+
+const Type *type_with_layout(Context *context, const Type *type, const TileLayout *layout)
+{
+    if (type->layout == layout)
+        return type;
+    return type_intern(context, (Type){type->def, type->element, type->rank, type->shape, layout});
 }
 
 const Type *type_with_element(Context *context, const Type *type, ScalarType element)
 {
     if (type->element == element)
         return type;
-    return type_get(context, type->def, element, type->rank, type->shape);
+    return type_intern(context, (Type){type->def, element, type->rank, type->shape, type->layout});
 }
 
 const Attribute *attribute_scalar(Context *context, ScalarType type, Scalar value)

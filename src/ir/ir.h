@@ -6,6 +6,7 @@
 #include "base/diagnostic.h"
 #include "base/map.h"
 #include "base/scalar.h"
+#include "base/text.h"
 
 typedef struct Attribute Attribute;
 typedef struct Builder Builder;
@@ -13,6 +14,7 @@ typedef struct Context Context;
 typedef struct Op Op;
 typedef struct Region Region;
 typedef struct Rewriter Rewriter;
+typedef struct TileLayout TileLayout;
 typedef struct Type Type;
 typedef struct Value Value;
 
@@ -28,6 +30,11 @@ typedef struct {
     char letter;         /* stands for it in an op's row */
     bool holds_elements; /* as a tile does, and a pointer does not */
     bool is_address;     /* a kernel is given its arrays as these */
+    /* For a kind of type that may have a layout, which is written after its element and a comma.
+     * Reading gives NULL, and the reason, unless the layout suits the type. */
+    void (*print_layout)(const TileLayout *layout, Text *out);
+    const TileLayout *(*read_layout)(Context *context, const Type *type, const char *text,
+                                     const char **fault);
 } TypeDef;
 
 enum { MAX_TYPE_RANK = 32, DYNAMIC = -1 /* an extent written `?` */ };
@@ -38,6 +45,7 @@ struct Type {
     ScalarType element;
     int rank;
     const int64_t *shape;
+    const TileLayout *layout; /* how a GPU's threads share the elements, or NULL */
 };
 
 typedef enum { ATTRIBUTE_SCALAR, ATTRIBUTE_STRING, ATTRIBUTE_LIST } AttributeKind;
@@ -140,13 +148,17 @@ const Dialect *const *context_dialects(const Context *context, int *count);
 /* By full name, as in "loop.if"; NULL if there is none. */
 const OpDef *context_find_op(const Context *context, const char *name);
 const TypeDef *context_find_type(const Context *context, const char *name);
+/* Where a dialect keeps its one copy of whatever these bytes describe; NULL at first. */
+void **context_intern(Context *context, const void *key, size_t size);
 /* What ends the regions of this op: the terminator of its dialect. */
 const OpDef *context_terminator(const Context *context, const OpDef *owner);
 
 const Type *type_scalar(Context *context, ScalarType element);
 const Type *type_get(Context *context, const TypeDef *def, ScalarType element, int rank,
                      const int64_t *shape);
-/* The same kind and shape, of another element. */
+/* The same type with another layout, or with none. */
+const Type *type_with_layout(Context *context, const Type *type, const TileLayout *layout);
+/* The same kind, shape and layout, of another element. */
 const Type *type_with_element(Context *context, const Type *type, ScalarType element);
 /* The product of its extents; 1 for a scalar. */
 int64_t type_element_count(const Type *type);

@@ -100,6 +100,10 @@ static void print_type(Text *out, const Type *type)
             text_format(out, "%" PRId64 "x", type->shape[axis]);
     }
     text_add(out, scalar_type_name(type->element));
+    if (type->def && type->layout) {
+        text_add(out, ", ");
+        type->def->print_layout(type->layout, out);
+    }
     if (type->def)
         text_add(out, ">");
 }

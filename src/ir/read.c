@@ -81,11 +81,17 @@ static const Type *read_shaped(Reader *reader, Span span, const TypeDef *def, ch
         shape[rank++] = extent.i;
         text += length + 1;
     }
+    char *layout = def->read_layout ? strchr(text, ',') : NULL;
+    if (layout)
+        *layout++ = '\0';
     ScalarType element;
     if (!read_element(reader, span, text, &element))
         return NULL;
     const Type *type = type_get(reader->builder->context, def, element, rank, shape);
     const char *fault = def->verify ? def->verify(type) : NULL;
+    if (layout && !fault)
+        type = type_with_layout(reader->builder->context, type,
+                                def->read_layout(reader->builder->context, type, layout, &fault));
     if (fault)
         read_error(reader, span, "%s", fault);
     return fault ? NULL : type;

@@ -102,7 +102,7 @@ static const Index *find_form(Forms *forms, const Value *value)
     Operation operation;
     if (value_constant(value, &constant))
         return index_constant(forms->affine, constant.i);
-    if (value_op(value, TILE(splat)) || value_op(value, TILE(broadcast)))
+    if (tile_repeats(op))
         return forms_index(forms, op->operands[0]);
     if (value_op(value, TILE(iota))) {
         int axis = (int)op_int(op, "axis", 0);

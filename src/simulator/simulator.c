@@ -19,6 +19,7 @@ static const struct {
 } step_functions[] = {
     {TILE(splat), step_repeat},
     {TILE(broadcast), step_repeat},
+    {TILE(layout_cast), step_repeat},
     {TILE(iota), step_iota},
     {TILE(reduce), step_reduce},
     {TILE(matmul), step_dot},

@@ -22,7 +22,9 @@ const TypeDef tile_tile_type = {.name = "tile.tile",
                                 .verify = verify_tile_type,
                                 .summary = "A block of elements, as one value",
                                 .letter = 't',
-                                .holds_elements = true};
+                                .holds_elements = true,
+                                .print_layout = layout_print,
+                                .read_layout = layout_read};
 const TypeDef tile_buffer_type = {.name = "tile.buffer",
                                   .summary = "Row-major memory; `?` is an extent known at run time",
                                   .letter = 'm'};
@@ -59,6 +61,13 @@ static bool verify_broadcast(const Op *op, Diagnostics *diagnostics)
 {
     return verify_part(op, diagnostics, "operand", op->operands[0]->type, result_type(op),
                        result_type(op)->element);
+}
+
+static bool verify_layout_cast(const Op *op, Diagnostics *diagnostics)
+{
+    return verify_broadcast(op, diagnostics) &&
+           (type_element_count(op->operands[0]->type) == type_element_count(result_type(op)) ||
+            op_error(op, diagnostics, "needs its operand to have its result's shape"));
 }
 
 static bool verify_iota(const Op *op, Diagnostics *diagnostics)
@@ -168,8 +177,9 @@ static bool verify_alloc(const Op *op, Diagnostics *diagnostics)
 {
     const char *place = op_string(op, "place");
     if (op_attribute(op, "place") &&
-        (!place || (strcmp(place, "heap") != 0 && strcmp(place, "stack") != 0)))
-        return op_error(op, diagnostics, "needs `place` to be \"heap\" or \"stack\"");
+        (!place || (strcmp(place, "heap") != 0 && strcmp(place, "stack") != 0 &&
+                    strcmp(place, "shared") != 0)))
+        return op_error(op, diagnostics, "needs `place` to be \"heap\", \"stack\" or \"shared\"");
     Map fixed = {.arena = diagnostics->arena};
     for (int i = 0; i < op->operand_count; i++)
         if (!is_fixed(op->operands[i], &fixed))

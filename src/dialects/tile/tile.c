@@ -40,7 +40,12 @@ Value *tile_expand(Builder *builder, Value *value, const Type *type)
     if (value->type == type)
         return value;
     value = value_unrepeated(value);
-    const OpDef *def = type_is_tile(value->type) ? TILE(broadcast) : TILE(splat);
+    if (value->type == type)
+        return value;
+    const OpDef *def = !type_is_tile(value->type) ? TILE(splat)
+                       : type_element_count(value->type) == type_element_count(type)
+                           ? TILE(layout_cast)
+                           : TILE(broadcast);
     return builder_op(builder, def, type, 1, &value, NO_ATTRIBUTES);
 }
 

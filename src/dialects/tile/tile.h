@@ -3,6 +3,7 @@
  * element, it is a plain scalar. */
 #pragma once
 
+#include "dialects/tile/layout.h"
 #include "dialects/tiny/arithmetic.h"
 
 typedef enum {
@@ -26,12 +27,18 @@ static inline bool type_is_tile(const Type *type)
     return type->def == &tile_tile_type;
 }
 
+/* Whether the op, which may be NULL, is a splat, a broadcast or a layout cast. */
+static inline bool tile_repeats(const Op *op)
+{
+    return op && op->def->traits & REPEATS && type_is_tile(op->results[0]->type);
+}
+
 /* A tile of `element` just large enough for all the values to repeat into; a scalar if they all
  * are. */
 const Type *tile_join(Context *context, ScalarType element, int count, Value *const *values);
 
 Value *tile_iota(Builder *builder, int rank, int axis, int64_t extent);
-/* The value repeated to the shape of `type`: by a splat, a broadcast or nothing. */
+/* The value repeated to the shape and layout of `type`. */
 Value *tile_expand(Builder *builder, Value *value, const Type *type);
 /* The language's arithmetic: a tile.elementwise if an operand is a tile, else an op of the tiny
  * dialect. `element` is the result's. */

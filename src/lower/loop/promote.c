@@ -27,10 +27,11 @@ static const Stored *forget_writes(Arena *arena, const Stored *stored, const Op 
                : arena_copy(arena, &(Stored){stored->access, rest}, sizeof(Stored));
 }
 
-static bool covers(const Access *store, const Access *load)
+static bool covers(Context *context, const Access *store, const Access *load)
 {
     Scalar all;
-    if (store->buffer != load->buffer || store->axes != load->axes || store->type != load->type)
+    if (store->buffer != load->buffer || store->axes != load->axes ||
+        type_with_layout(context, store->type, load->type->layout) != load->type)
         return false;
     for (int i = 0; i < store->buffer->type->rank; i++)
         if (store->subscripts[i] != load->subscripts[i])
@@ -49,9 +50,11 @@ static bool forward_hook(Rewriter *rewriter, const Op *op)
         if (access.value)
             after = arena_copy(arena, &(Stored){access, after}, sizeof(Stored));
         for (const Stored *stored = before; stored && !access.value; stored = stored->rest) {
-            if (covers(&stored->access, &access)) {
+            if (covers(rewriter->builder->context, &stored->access, &access)) {
                 rewriter_map(rewriter, op->results[0],
-                             rewriter_value(rewriter, stored->access.value));
+                             tile_expand(rewriter->builder,
+                                         rewriter_value(rewriter, stored->access.value),
+                                         access.type));
                 return true;
             }
         }

@@ -109,7 +109,7 @@ static Value *find_test(Simplifier *simplifier, const Facts *facts, const Value 
     const Op *op = value->op;
     Operation operation;
     const Index *a, *b;
-    if (value_op(value, TILE(splat)) || value_op(value, TILE(broadcast)))
+    if (tile_repeats(op))
         return current_test(simplifier, facts, op->operands[0]);
     if (simplifier_comparison(simplifier, op, &operation, &a, &b))
         return current_comparison(simplifier, facts, op, operation, a, b);

@@ -72,8 +72,7 @@ static void add_result(Grouping *grouping, const Op *op)
     const Value *result = op->results[0];
     Treatment *treatment = &grouping->treatments[result->id];
     int depth = 0;
-    treatment->free = op->def == TILE(splat) || op->def == TILE(iota) ||
-                      op->def == TILE(broadcast) || op->def == TILE(elementwise);
+    treatment->free = op->def == TILE(iota) || tile_repeats(op) || op->def == TILE(elementwise);
     for (int i = 0; i < op->operand_count; i++) {
         treatment->free &= !is_bound(grouping->treatments, op->operands[i]);
         depth = (int)int_max(depth, grouping->members[op->operands[i]->id].depth + 1);

@@ -164,7 +164,7 @@ static RowMask row_make(Splitter *splitter, const Value *mask, bool holds, const
     const Op *op = splitter->treatments[mask->id].eager ? NULL : mask->op;
     Operation operation;
     Comparison comparison;
-    if (op && (op->def == TILE(splat) || op->def == TILE(broadcast)))
+    if (tile_repeats(op))
         return row_where(splitter, op->operands[0], holds, site);
     if (op && op->def == TILE(elementwise) && op_operation(op, &operation)) {
         if (operation == OPERATION_NOT)

@@ -77,7 +77,7 @@ static Value *elementwise_piece(Splitter *splitter, const Op *op, const Site *si
 static Value *piece_make(Splitter *splitter, const Value *value, const Site *site)
 {
     const Op *op = value->op;
-    if (op->def == TILE(splat) || op->def == TILE(broadcast))
+    if (tile_repeats(op))
         return piece_get(splitter, op->operands[0], site);
     const Index *form = transparent_form(splitter, value, site);
     if (form)
