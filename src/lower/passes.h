@@ -20,12 +20,15 @@ typedef Kernel *PassFunction(const Kernel *kernel, const Target *target);
 /* The tile stage of a scheduled algorithm. */
 Kernel *lower_to_tile(Context *context, const Schedule *schedule);
 
-PassFunction pass_simplify; /* index arithmetic, masks and accesses, under what is known */
-PassFunction pass_separate; /* loop: cuts loops into an interior with no tests, and the rest */
-PassFunction pass_unroll;   /* loop */
-PassFunction pass_promote;  /* loop: hands stored tiles straight to their loads */
-PassFunction pass_place;    /* loop: gives each tile.alloc its memory */
-PassFunction pass_split;    /* tiny: tiles to vectors, buffers to pointers */
-PassFunction pass_narrow;   /* arith: vectors of index to a scalar plus a vector of i32 */
-PassFunction pass_idioms;   /* arith: one op for a widening, a step and a narrowing */
-PassFunction pass_expand;   /* arith: the language's arithmetic to the machine's */
+PassFunction pass_simplify;   /* index arithmetic, masks and accesses, under what is known */
+PassFunction pass_separate;   /* loop: cuts loops into an interior with no tests, and the rest */
+PassFunction pass_unroll;     /* loop */
+PassFunction pass_promote;    /* loop: hands stored tiles straight to their loads */
+PassFunction pass_place;      /* loop: gives each tile.alloc its memory */
+PassFunction pass_grids;      /* loop, on a GPU: leaves one level of parallel loops, the grids */
+PassFunction pass_layouts;    /* loop, on a GPU: says which thread holds each element of a tile */
+PassFunction pass_distribute; /* tiny, on a GPU: grids to launches of one thread's code */
+PassFunction pass_split;      /* tiny: tiles to vectors, buffers to pointers */
+PassFunction pass_narrow;     /* arith: vectors of index to a scalar plus a vector of i32 */
+PassFunction pass_idioms;     /* arith: one op for a widening, a step and a narrowing */
+PassFunction pass_expand;     /* arith: the language's arithmetic to the machine's */

@@ -25,17 +25,20 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
  * brought constants to light, and `cse` not at all. */
 /* clang-format off */
 static const Pass passes[] = {
-    {"cse",      STAGE_TILE,  pass_cse,      "Shares equal pure ops, and drops unused ones"},
-    {"separate", STAGE_LOOP,  pass_separate, "Cuts loops into an interior with no tests, and the rest"},
-    {"unroll",   STAGE_LOOP,  pass_unroll,   "Unrolls the loops that ask for it"},
+    {"cse",        STAGE_TILE,  pass_cse,        "Shares equal pure ops, and drops unused ones"},
+    {"separate",   STAGE_LOOP,  pass_separate,   "Cuts loops into an interior with no tests, and the rest"},
+    {"unroll",     STAGE_LOOP,  pass_unroll,     "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
-    {"promote",  STAGE_LOOP,  pass_promote,  "Hands stored tiles straight to their loads"},
-    {"place",    STAGE_LOOP,  pass_place,    "Gives each buffer its memory, on the stack or in scratch"},
-    {"split",    STAGE_TINY,  pass_split,    "Cuts tiles into vectors, and turns buffers into pointers"},
+    {"promote",    STAGE_LOOP,  pass_promote,    "Hands stored tiles straight to their loads"},
+    {"place",      STAGE_LOOP,  pass_place,      "Gives each buffer its memory, on the stack or in scratch", ON_CPUS},
+    {"grids",      STAGE_LOOP,  pass_grids,      "On a GPU, leaves one level of parallel loops", ON_GPUS},
+    {"layouts",    STAGE_LOOP,  pass_layouts,    "On a GPU, says which thread holds each element of a tile", ON_GPUS},
+    {"distribute", STAGE_TINY,  pass_distribute, "On a GPU, turns each grid into a launch of one thread's code", ON_GPUS},
+    {"split",      STAGE_TINY,  pass_split,      "Cuts tiles into vectors, and turns buffers into pointers"},
     CANONICALIZE(STAGE_TINY),
-    {"narrow",   STAGE_ARITH, pass_narrow,   "Computes vectors of indices in 32 bits, beside a scalar"},
-    {"idioms",   STAGE_ARITH, pass_idioms,   "Finds averages, high products and saturating sums"},
-    {"expand",   STAGE_ARITH, pass_expand,   "Writes the language's arithmetic in the machine's"},
+    {"narrow",     STAGE_ARITH, pass_narrow,     "Computes vectors of indices in 32 bits, beside a scalar"},
+    {"idioms",     STAGE_ARITH, pass_idioms,     "Finds averages, high products and saturating sums"},
+    {"expand",     STAGE_ARITH, pass_expand,     "Writes the language's arithmetic in the machine's"},
 };
 /* clang-format on */
 
@@ -91,8 +94,9 @@ const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kern
 
 const Kernel *pipeline_run(Pipeline *pipeline, const Kernel *kernel, Stage from, Stage to)
 {
+    Machines others = pipeline->target->gpu ? ON_CPUS : ON_GPUS;
     for (int i = 0; kernel && i < COUNT_OF(passes); i++)
-        if (passes[i].stage > from && passes[i].stage <= to)
+        if (passes[i].stage > from && passes[i].stage <= to && passes[i].machines != others)
             kernel = pipeline_run_pass(pipeline, &passes[i], kernel);
     return kernel;
 }

@@ -3,11 +3,14 @@
 
 #include "lower/passes.h"
 
+typedef enum { ON_ALL, ON_CPUS, ON_GPUS } Machines;
+
 typedef struct {
     const char *name;
     Stage stage; /* the one that it leads to; STAGE_TILE if it runs only when asked for */
     PassFunction *run;
     const char *summary;
+    Machines machines; /* those whose lowering runs it */
 } Pass;
 
 typedef struct {

@@ -34,6 +34,8 @@ typedef struct {
     const Index *part; /* if the targets hold partial results, their first subscript */
     Extents extents;   /* the pure variables, then the steps */
     const Variable *lanes;
+    ThreadList threads; /* and its vector, as the leaf has them */
+    int64_t vector;
     const Variable *dot; /* the step whose products a dot-product instruction adds */
     VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
 } Work;
@@ -85,6 +87,7 @@ struct Nest {
 
     const Index *counter, *count; /* a symbol, or 0 if the count is at most 1, in [0, count) */
     const Index *most_count;      /* of a parallel loop: an invariant bound, or NULL */
+    bool parallel;                /* as the script asks, or as a GPU's default grid */
     int64_t unroll;
     VEC(Measure) measures;
     VEC(Slide) slides;

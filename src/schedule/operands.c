@@ -265,14 +265,13 @@ static const char *operand_noun(OperandKind kind)
 static bool read_phrase(Script *script, Operand operand, Syntaxes phrase, Call *call)
 {
     const Syntax *first = phrase.items[0];
-    Sizes unused;
     switch (operand.kind) {
     case OPERAND_READERS:
         return read_subjects(script, operand.kind, phrase, &call->readers);
     case OPERAND_LOOPS:
         return read_loops(script, phrase, call);
     case OPERAND_SIZES:
-        return read_sizes(script, first, operand.flags & GPU_ONLY ? &unused : &call->sizes);
+        return read_sizes(script, first, operand.flags & GPU_ONLY ? &call->threads : &call->sizes);
     case OPERAND_LEVELS:
         return read_levels(script, first, call);
     case OPERAND_NUMBER:

@@ -75,7 +75,7 @@ typedef struct {
     const char *transform;
     Subjects arrays, readers;
     VEC(Handle) loops;
-    Sizes sizes;
+    Sizes sizes, threads; /* the second after `threads` or `warps` */
     VEC(Level) levels;
     Word word;
     int64_t number;
@@ -182,6 +182,8 @@ bool script_check_dimension(Script *script, Subject subject, Word dimension);
 Node *tile_wrap(Script *script, Nodes inside, const char *name);
 /* Makes each of the subject's leaves a register tile. (vectorize.c) */
 bool vectorize_leaves(Script *script, const Call *call, Subject subject);
+/* Spreads them over the threads that the call lists. (threads.c) */
+bool vectorize_threads(Script *script, const Call *call, Subject subject);
 /* The checks that follow, for every subject of the call. */
 bool vectorize_check(Script *script, const Call *call);
 /* Refuses unless the leaf is a sum that the dot-product units can do. (tensorize.c) */

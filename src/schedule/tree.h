@@ -28,10 +28,20 @@ typedef struct {
     Span hoisted; /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
 
+/* So many of a GPU block's threads along a variable; NULL if the definition does not have it. */
+typedef struct {
+    const Variable *variable;
+    int64_t count;
+} Threads;
+
+typedef VEC(Threads) ThreadList;
+
 typedef struct {
     const Definition *definition; /* strict, and as inline, copy and clone have left it */
     Span vectorize;
     const Variable *along; /* where the script said that the lanes run */
+    ThreadList threads;    /* slowest first; none if the compiler picks */
+    int64_t vector;        /* adjacent elements that a thread holds along the last of them */
     bool tensorize;
     /* Whether a loop cuts every variable, as after `vectorize f [...]`, so no box can be too big.
      */
@@ -58,7 +68,7 @@ typedef struct {
     int64_t modulus; /* 0 for none */
 } Digit;
 
-typedef enum { PLACE_ANY, PLACE_HEAP, PLACE_STACK, PLACE_REGISTERS } Place;
+typedef enum { PLACE_ANY, PLACE_HEAP, PLACE_STACK, PLACE_REGISTERS, PLACE_SHARED } Place;
 
 /* What the script has decided about a group's arrays. */
 typedef struct {

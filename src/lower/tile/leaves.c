@@ -9,9 +9,10 @@ typedef struct {
     const Work *work;
     int rank;
     int64_t shape[MAX_RANK + 2];
-    Value *rows;     /* those inside the box */
-    Value *products; /* those of a dot product that are inside its range */
-    Map unclamped;   /* by variable: where its rows are stored */
+    const Variable *variables[MAX_RANK + 2]; /* by axis; NULL for one of extent 1 */
+    Value *rows;                             /* those inside the box */
+    Value *products;                         /* those of a dot product that are inside its range */
+    Map unclamped;                           /* by variable: where its rows are stored */
 } Tile;
 
 static void bind_extent(Tile *tile, Extent extent, int axis)
@@ -26,6 +27,7 @@ static void bind_extent(Tile *tile, Extent extent, int axis)
                                     emit_index(emitter, interval_extent(affine, extent.interval)));
         at = tile_binary(builder, OPERATION_ADD, at, iota);
         tile->shape[axis] = extent.bound;
+        tile->variables[axis] = extent.variable;
         map_put(&tile->unclamped, extent.variable, at);
         if (extent.variable == tile->work->lanes) {
             tile->point.tail = inside;
@@ -60,10 +62,12 @@ static Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
         tile.shape[i] = 1;
     EACH (extent, work->extents) {
         int own = extent.variable == work->lanes ? tile.rank - 1 : 0;
-        if (with_steps || extent.variable->kind == VARIABLE_PURE)
+        if (with_steps || extent.variable->kind == VARIABLE_PURE) {
             bind_extent(&tile, extent, is_row(work, extent) ? axis++ : own);
-        else if (extent.variable == work->lanes)
+        } else if (extent.variable == work->lanes) {
             tile.shape[own] = extent.bound;
+            tile.variables[own] = extent.variable;
+        }
     }
     if (with_steps)
         EACH (step, work->unsettled)
@@ -114,11 +118,29 @@ static void store_targets(const Tile *tile, Value *const *values, Value *keep, C
         emit_write(tile->point.emitter, target, coordinates, mask, values[target_at], combine);
 }
 
+/* The layout that the script's `threads` ask for. */
+static const TileLayout *asked_layout(const Tile *tile, const Type *type)
+{
+    ThreadList list = tile->work->threads;
+    ThreadAxis *axes = NEW_ARRAY(tile->point.emitter->arena, ThreadAxis, list.count);
+    EACH (threads, list) {
+        axes[threads_at] = (ThreadAxis){-1, threads.count};
+        for (int axis = 0; axis < tile->rank && threads.variable; axis++)
+            if (tile->variables[axis] == threads.variable)
+                axes[threads_at].axis = axis;
+    }
+    return layout_blocked(tile->point.emitter->builder->context, type, list.count, axes,
+                          tile->work->vector);
+}
+
 static const Type *tile_type(const Tile *tile, ScalarType element)
 {
     Context *context = tile->point.emitter->builder->context;
-    return tile->rank ? type_get(context, &tile_tile_type, element, tile->rank, tile->shape)
-                      : type_scalar(context, element);
+    const Type *type =
+        type_get(context, tile->rank ? &tile_tile_type : NULL, element, tile->rank, tile->shape);
+    return tile->rank && tile->work->threads.count
+               ? type_with_layout(context, type, asked_layout(tile, type))
+               : type;
 }
 
 Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
@@ -188,6 +210,8 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     if (combine != COMBINE_NONE && !lanes_collide(tile->point.emitter, work)) {
         Value **next = emit_combine(builder, combine, count, load_targets(tile, keep), addends,
                                     tiny_bool(builder, true));
+        for (int i = 0; i < count; i++)
+            next[i] = tile_expand(builder, next[i], tile_type(tile, next[i]->type->element));
         store_targets(tile, next, keep, COMBINE_NONE);
         return;
     }

@@ -12,8 +12,10 @@ static const Storage *array_storage(const TileEmitter *emitter, const Array *arr
 
 void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
 {
-    static const char *const places[] = {
-        [PLACE_HEAP] = "heap", [PLACE_STACK] = "stack", [PLACE_REGISTERS] = "stack"};
+    static const char *const places[] = {[PLACE_HEAP] = "heap",
+                                         [PLACE_STACK] = "stack",
+                                         [PLACE_REGISTERS] = "stack",
+                                         [PLACE_SHARED] = "shared"};
     Builder *builder = emitter->builder;
     Context *context = builder->context;
     int rank = storage->digits.count;
@@ -28,8 +30,9 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
     }
     const Attribute *place =
         storage->place != PLACE_ANY ? attribute_string(context, places[storage->place]) : NULL;
-    const Attribute *slack =
-        pointer || storage->place == PLACE_REGISTERS ? NULL : attribute_int(context, SLACK);
+    const Attribute *slack = pointer || storage->place == PLACE_REGISTERS || emitter->target->gpu
+                                 ? NULL
+                                 : attribute_int(context, SLACK);
     builder->span = storage->array->span;
     const Type *type = type_get(context, &tile_buffer_type, storage->array->type, rank, shape);
     Value *buffer = builder_op(builder, pointer ? TILE(view) : TILE(alloc), type, operands.count,
@@ -81,8 +84,9 @@ void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordina
     VEC_PUSH(emitter->arena, operands, value);
     VEC_PUSH(emitter->arena, operands, mask);
     push_subscripts(emitter, array, coordinates, &operands);
-    operands.items[0] = tile_expand(
-        builder, value, tile_join(context, array->type, operands.count, operands.items));
+    if (!value->type->layout)
+        operands.items[0] = tile_expand(
+            builder, value, tile_join(context, array->type, operands.count, operands.items));
     operands.items[1] = map_get(&emitter->values, array);
     const Attribute *joins =
         combine != COMBINE_NONE ? attribute_string(context, combine_name(combine)) : NULL;

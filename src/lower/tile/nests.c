@@ -96,7 +96,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
 
 static bool is_parallel(const Nest *nest)
 {
-    return nest->kind == NEST_LOOP && nest->node->loop.parallel.source;
+    return nest->kind == NEST_LOOP && nest->parallel;
 }
 
 typedef VEC(const Nest *) Grid;
@@ -154,7 +154,8 @@ static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
 
 static Carry emit_loop(TileEmitter *emitter, const Nest *nest, Carry carry)
 {
-    if (!index_atom(nest->counter) && !nest->slides.count) {
+    bool launches = emitter->target->gpu && is_parallel(nest);
+    if (!index_atom(nest->counter) && !nest->slides.count && !launches) {
         Value *guard = guard_open(emitter, nest->count);
         Value **after = emit_block(emitter, &nest->body, carry).values;
         carry.values = guard_close(emitter, guard, carry.count, after, carry.values);

@@ -38,7 +38,10 @@ bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts)
 {
     if (!piece->shaped && next_pure(planner, piece))
         piece_sharpen(planner, piece, facts);
-    return piece->leaf->leaf.vectorize.source || !next_pure(planner, piece);
+    if (piece->leaf->leaf.vectorize.source || !next_pure(planner, piece))
+        return true;
+    return planner->target->gpu &&
+           (piece->shaped || !spread_next(planner, piece, facts, &(int64_t){0}));
 }
 
 static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *facts,
@@ -110,7 +113,9 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
         vectors = range_mul(vectors, range_point(extent.variable == work->lanes
                                                      ? (extent.bound + LANES - 1) / LANES
                                                      : extent.bound));
-    if (vectors.most > MOST_UNROLLED)
+    if (planner->target->gpu)
+        check_thread_tile(planner, piece, extents);
+    else if (vectors.most > MOST_UNROLLED)
         planner_refuse(planner, demand,
                        "the register tile of %s, with the unrolling around it, would be %" PRId64
                        " vectors of %d lanes, and the limit is %d",
@@ -165,14 +170,36 @@ static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
         check_lanes(planner, piece, &extents);
 }
 
+static const Node *next_pure_loop(Planner *planner, Piece *piece, const Facts *facts)
+{
+    int64_t size = 1;
+    const Variable *next = planner->target->gpu ? spread_next(planner, piece, facts, &size)
+                                                : next_pure(planner, piece);
+    EACH (variable, piece->definition->pure)
+        piece->spread |= (uint64_t)(variable == next) << variable_at;
+    return loop_around(planner, piece->leaf, piece->leaf, next, size);
+}
+
+/* What is left of the box of a leaf that is not vectorized goes to a GPU block's threads. */
+static void spread_lanes(Planner *planner, Piece *piece, const Facts *facts)
+{
+    piece_shape(planner, piece, facts);
+    EACH (extent, piece->work->extents)
+        if (extent.bound > 1)
+            piece->work->lanes = extent.variable;
+    piece->laned = true;
+}
+
 /* The loop that must come next around the leaf, or NULL. */
 static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
 {
     const Node *leaf = piece->leaf;
     if (!piece_is_one_tile(planner, piece, facts))
-        return loop_around(planner, leaf, leaf, next_pure(planner, piece), 1);
+        return next_pure_loop(planner, piece, facts);
     if (leaf->leaf.vectorize.source && !piece->laned)
         settle_lanes(planner, piece, facts);
+    else if (planner->target->gpu && !piece->laned)
+        spread_lanes(planner, piece, facts);
     EACH (step, piece->definition->steps) {
         Hull cut = piece->steps[step_at];
         bool is_dot = step.variable == piece->work->dot;
@@ -195,6 +222,11 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
         plan_node(planner, loop, facts, block);
         return;
     }
+    if (planner->target->gpu && !planner->in_grid) {
+        plan_in_one_block(planner, piece->leaf, facts, block);
+        return;
+    }
+    planner->widens_grid = false;
     const Definition *definition = piece->definition;
     piece_shape(planner, piece, facts);
     if (!piece->accumulating && definition->steps.count &&

@@ -165,9 +165,10 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
 {
     const Node *loop = nest->node, *leaf = division->cut.leaf;
     const Piece *piece = division->piece;
-    if (division->step >= 0 || division->cut.size == 1 || !index_atom(nest->counter) ||
-        loop->loop.cuts.count > 1 || loop->loop.parallel.source || !leaf->leaf.vectorize.source ||
-        piece->definition->number > 0 || piece->stepping || wants_alignment(planner, loop))
+    if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
+        !index_atom(nest->counter) || loop->loop.cuts.count > 1 || loop->loop.parallel.source ||
+        !leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
+        wants_alignment(planner, loop))
         return false;
     for (const Node *inner = leaf->parent; inner != loop; inner = inner->parent)
         if (loop_cut(inner, leaf) && loop_cut(inner, leaf)->variable == division->cut.variable)
@@ -260,8 +261,9 @@ static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **fa
         Piece *piece = map_get(&planner->pieces, cut.leaf);
         if (cut.variable->kind != VARIABLE_STEP || piece->accumulating)
             continue;
-        if (piece_is_one_tile(planner, piece, *facts) && only_steps_remain(loop, cut.leaf) &&
-            piece_can_accumulate(planner, piece, *facts))
+        bool on_host = planner->target->gpu && !planner->in_grid;
+        if (!on_host && piece_is_one_tile(planner, piece, *facts) &&
+            only_steps_remain(loop, cut.leaf) && piece_can_accumulate(planner, piece, *facts))
             return accumulate_open(planner, piece, facts, block);
         if (piece->needs_identity)
             plan_fill(planner, piece, *facts, block);
@@ -313,9 +315,7 @@ static Divisions count_iterations(Planner *planner, Nest *nest, const Facts *fac
     EACH (cut, nest->node->loop.cuts) {
         Division division = divide(planner, nest, cut, facts);
         const Index *live = division.piece->box.live,
-                    *most = nest->node->loop.parallel.source
-                                ? bound_count(planner, &division, facts)
-                                : NULL;
+                    *most = nest->parallel ? bound_count(planner, &division, facts) : NULL;
         bool first = cut_at == 0;
         nest->live = first ? live : live_either(affine, facts, nest->live, live);
         nest->count = first ? division.count : index_max(affine, nest->count, division.count);
@@ -329,12 +329,35 @@ static Divisions count_iterations(Planner *planner, Nest *nest, const Facts *fac
     return divisions;
 }
 
+static void plan_body(Planner *planner, Nest *nest, LoopKind kind, const Facts *facts)
+{
+    const Node *node = nest->node;
+    bool in_grid = planner->in_grid;
+    int64_t shared_bytes = planner->shared_bytes;
+    planner->in_grid |= planner->target->gpu && nest->parallel;
+    plan_level(planner, node, nest, facts, &nest->body);
+    planner->widens_grid = kind == LOOP_DEFAULT_GRID && node->body.count == 1 &&
+                           !map_get(&planner->tenants, node) && !node->loop.split.source;
+    EACH (child, node->body)
+        plan_node(planner, child, facts, &nest->body);
+    planner->in_grid = in_grid;
+    planner->widens_grid = false;
+    planner->shared_bytes = shared_bytes;
+}
+
 static void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *block)
 {
     Affine *affine = planner->affine;
     const Index *zero = index_constant(affine, 0), *one = index_constant(affine, 1);
+    LoopKind kind = loop_kind(planner, node, facts);
+    planner->widens_grid = false;
+    if (kind == LOOP_IN_ONE_BLOCK) {
+        plan_in_one_block(planner, node, facts, block);
+        return;
+    }
     block = prepare_steps(planner, node, &facts, block);
     Nest *nest = nest_add(planner, block, NEST_LOOP, node, NULL);
+    nest->parallel = kind != LOOP_SERIAL;
     Divisions divisions = count_iterations(planner, nest, facts);
 
     const Facts *inside = facts_assume(affine, facts, one, nest->live);
@@ -364,9 +387,7 @@ static void plan_loop(Planner *planner, const Node *node, const Facts *facts, Bl
                                    bound_count(planner, &division, facts)));
         apply_division(planner, nest, &division, inside);
     }
-    plan_level(planner, node, nest, inside, &nest->body);
-    EACH (child, node->body)
-        plan_node(planner, child, inside, &nest->body);
+    plan_body(planner, nest, kind, inside);
     planner->unrolled = unrolled;
     EACH (join, joins)
         plan_node(planner, join, facts, block);

@@ -12,6 +12,8 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
     piece->needs_identity = definition->number == 0 && definition->combine != COMBINE_NONE;
     piece->work = NEW(arena, Work);
     *piece->work = (Work){definition, definition->group->arrays, definition->values};
+    piece->work->threads = leaf->leaf.threads;
+    piece->work->vector = leaf->leaf.vector;
     map_put(&planner->pieces, leaf, piece);
     map_put(&planner->plan->works, leaf, piece->work);
     return piece;

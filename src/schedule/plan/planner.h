@@ -18,6 +18,7 @@ typedef struct {
     bool accumulating;   /* inside its NEST_ACCUMULATE */
     bool shaped;         /* its pure extents are in its work */
     bool laned;          /* and so are its lanes */
+    uint64_t spread;     /* on a GPU: by pure variable, whether a default loop has cut it */
     bool dotted;         /* inside the loop over its dot products */
 } Piece;
 
@@ -41,9 +42,14 @@ typedef struct {
     Map tenants;      /* the nodes that are a home, or prefetch */
     int64_t unrolled; /* the product of the unroll factors around this point */
     Problem *problem; /* its message is set at the first one */
+    /* On a GPU: */
+    bool in_grid;
+    bool widens_grid;     /* a loop here may be one more dimension of a default grid */
+    int64_t shared_bytes; /* that the arrays around this point have asked for */
 } Planner;
 
 enum {
+    BLOCK_THREADS = 256,           /* where no script says how many */
     MOST_CONSTANT_BOUND = 1 << 20, /* a larger one merely restates a type's or a size's limit */
     MOST_UNROLLED = 1 << 12, /* copies of a body, or vectors of a tile, all loops around counted */
 };
@@ -93,6 +99,21 @@ bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts);
 
 /* lanes.c: the variable among the work's extents that is cheapest to run lanes along, or NULL. */
 const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents);
+
+/* gpu.c */
+typedef enum { LOOP_SERIAL, LOOP_PARALLEL, LOOP_DEFAULT_GRID, LOOP_IN_ONE_BLOCK } LoopKind;
+
+/* How a loop runs at this point of the walk. On a CPU it is one of the first two. */
+LoopKind loop_kind(Planner *planner, const Node *loop, const Facts *facts);
+/* Plans the node inside a grid of one block. */
+void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, Block *block);
+/* The variable to cut next, and by how much, until a block's threads can take the piece's box as
+ * one tile; then NULL. */
+const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *facts,
+                            int64_t *size);
+/* These refuse what a thread's registers, or a block's shared memory, cannot hold. */
+void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents);
+void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t bytes);
 
 /* reductions.c */
 /* Whether each step touches only the same elements of its arrays. */

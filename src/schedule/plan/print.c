@@ -35,7 +35,7 @@ static void print_step(const Plan *plan, const Nest *nest, Text *out)
 static void print_loop(const Nest *nest, Text *out)
 {
     const Loop *loop = &nest->node->loop;
-    text_format(out, "%sfor %s in 0..", loop->parallel.source ? "parallel " : "",
+    text_format(out, "%sfor %s in 0..", nest->parallel ? "parallel " : "",
                 loop->name + (loop->name[0] == '%'));
     index_print(nest->count, out);
     if (nest->unroll > 1)

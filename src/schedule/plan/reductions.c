@@ -95,6 +95,10 @@ static const Node *own_nodes(Planner *planner, const Piece *piece, const Definit
     own->work->part = piece->work->part;
     own->work->reverse = piece->work->reverse;
 
+    if (planner->target->gpu) { /* it is spread like any leaf that is not vectorized */
+        leaf->leaf.vectorize = (Span){0};
+        return leaf;
+    }
     const Node *node = leaf;
     EACH (step, definition->steps)
         node = loop_around(planner, node, leaf, step.variable, 1);

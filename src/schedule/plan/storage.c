@@ -67,7 +67,10 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
 static void check_place(Planner *planner, const Storage *storage, const Placement *placement)
 {
     const Array *array = storage->array;
-    const char *place = storage->place == PLACE_STACK ? "on the stack" : "in registers";
+    static const char *const phrases[] = {[PLACE_STACK] = "on the stack",
+                                          [PLACE_REGISTERS] = "in registers",
+                                          [PLACE_SHARED] = "in shared memory"};
+    const char *place = phrases[storage->place];
     Range bytes = range_point(scalar_type_bytes(array->type));
     EACH (digit, storage->digits) {
         if (!index_is_constant(storage->extents[digit_at])) {
@@ -86,7 +89,11 @@ static void check_place(Planner *planner, const Storage *storage, const Placemen
         }
         bytes = range_mul(bytes, storage->extents[digit_at]->range);
     }
-    int64_t limit = storage->place == PLACE_STACK
+    if (storage->place == PLACE_SHARED) {
+        claim_shared(planner, storage, placement->store, bytes.most);
+        return;
+    }
+    int64_t limit = storage->place == PLACE_STACK || planner->target->gpu
                         ? MOST_STACK_BYTES
                         : planner->target->vector_bytes * planner->target->vector_registers;
     if (bytes.most > limit)
@@ -104,7 +111,9 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     storage->ring = ring;
     storage->place = placement ? placement->place : PLACE_ANY;
     storage->stream = placement && placement->stream.source;
-    bool in_frame = storage->place == PLACE_STACK || storage->place == PLACE_REGISTERS;
+    if (storage->place == PLACE_STACK && planner->target->gpu) /* the block's own memory */
+        storage->place = PLACE_SHARED;
+    bool in_frame = storage->place != PLACE_ANY && storage->place != PLACE_HEAP;
     const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */
         extents[ring] = index_constant(affine, int_round_to_power(extents[ring]->constant));
@@ -117,7 +126,9 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
                       digit.dimension != ring;
         if (is_row && extent->range.most >= SHORTEST_PADDED_ROW &&
             storage->place != PLACE_REGISTERS) {
-            int64_t line = planner->target->cache_line_bytes / scalar_type_bytes(array->type);
+            int64_t line = (planner->in_grid ? planner->target->vector_bytes
+                                             : planner->target->cache_line_bytes) /
+                           scalar_type_bytes(array->type);
             extent = index_scale(affine, index_ceil_div(affine, extent, line), line);
         }
         /* The bounds of a box that is not needed mean nothing, and may be huge. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* By Place, which has no member for the last. */
+/* By Place. */
 static const char *const places[] = {NULL, "heap", "stack", "registers", "shared"};
 
 static bool find_place(Script *script, Word word, Place *place)
@@ -11,7 +11,8 @@ static bool find_place(Script *script, Word word, Place *place)
     for (int i = PLACE_HEAP; i < COUNT_OF(places); i++)
         if (strcmp(places[i], word.text) == 0) {
             *place = (Place)i;
-            return i <= PLACE_REGISTERS || script_refuse_gpu(script, word, "use `stack`");
+            return i != PLACE_SHARED || script->target->gpu ||
+                   script_refuse_gpu(script, word, "use `stack`");
         }
     Diagnostic *error = script_error(script, word.span, "there is no storage called %s", word.text);
     diagnostic_help(error, "write heap, stack or registers, or on a GPU shared");

@@ -80,7 +80,7 @@ bool vectorize_leaves(Script *script, const Call *call, Subject subject)
             return false;
     if (call->word.text && !script_check_dimension(script, subject, call->word))
         return false;
-    if (call->gpu_clause.text)
+    if (call->gpu_clause.text && !script->target->gpu)
         return script_refuse_gpu(script, call->gpu_clause, "leave the clause out");
     EACH (leaf, subject.leaves)
         if (!vectorize_leaf(script, call, subject, leaf))
@@ -92,7 +92,7 @@ bool vectorize_leaves(Script *script, const Call *call, Subject subject)
  * lines that give them need none, and a long script stays cheap. */
 static bool needs_plan(const Script *script, const Call *call, const Node *leaf)
 {
-    if (!leaf->leaf.sized || leaf->leaf.along || leaf->leaf.tensorize)
+    if (!leaf->leaf.sized || leaf->leaf.along || leaf->leaf.tensorize || script->target->gpu)
         return true;
     double elements = 1;
     bool wide_step = false, wide_pure = false;
@@ -126,21 +126,25 @@ bool vectorize_check(Script *script, const Call *call)
 static bool apply_vectorize(Script *script, Call *call)
 {
     EACH (subject, call->arrays)
-        if (!vectorize_leaves(script, call, subject))
+        if (!vectorize_leaves(script, call, subject) ||
+            (call->gpu_clause.text && !vectorize_threads(script, call, subject)))
             return false;
     return vectorize_check(script, call);
 }
 
 const Transform transform_vectorize = {
-    .help = {"vectorize",
-             "vectorize C\nvectorize P, Q [x = 16]\nvectorize dist [n = 16, k = 4] along n",
-             "Makes a definition's box one register tile",
-             "Every dimension of the box needs a constant bound. A size list gives one, by tiling\n"
-             "the listed dimensions so and the rest by 1. Lanes run along the dimension that\n"
-             "`along` names, or else an array dimension that suits the strides; the others are\n"
-             "unrolled. They run along a reduction only if `along` says so or no array dimension\n"
-             "is longer than 1, and that reorders it. An update that does not accumulate has no\n"
-             "lanes along its `for` variables. `threads` and `vector` are for GPUs."},
+    .help =
+        {"vectorize",
+         "vectorize C\nvectorize P, Q [x = 16]\nvectorize dist [n = 16, k = 4] along n\n"
+         "vectorize D threads [y = 8, x = 32] vector 4",
+         "Makes a definition's box one register tile",
+         "Every dimension of the box needs a constant bound. A size list gives one, by tiling\n"
+         "the listed dimensions so and the rest by 1. Lanes run along the dimension that\n"
+         "`along` names, or else an array dimension that suits the strides; the others are\n"
+         "unrolled. They run along a reduction only if `along` says so or no array dimension\n"
+         "is longer than 1, and that reorders it. An update that does not accumulate has no\n"
+         "lanes along its `for` variables. On a GPU, `threads` spreads the tile over a block's\n"
+         "threads, each with `vector` adjacent elements along the last dimension listed."},
     .operands = {{NULL, OPERAND_DEFINITIONS, 0},
                  {NULL, OPERAND_SIZES, OPTIONAL},
                  {"along", OPERAND_WORD, OPTIONAL},

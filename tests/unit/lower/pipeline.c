@@ -28,7 +28,7 @@ Test(pipeline, runs_and_times_just_the_passes_between_two_stages)
     int ran = 0;
     const Pass *passes = pass_table(&count);
     for (int i = 0; i < count; i++)
-        if (passes[i].stage == STAGE_TINY)
+        if (passes[i].stage == STAGE_TINY && passes[i].machines != ON_GPUS)
             cr_assert_str_eq(pipeline.times.items[ran++].name, passes[i].name);
     cr_assert_eq(pipeline.times.count, ran);
     arena_destroy(arena);

@@ -1,0 +1,298 @@
+/* A thread's part of a load, store, gather or scatter. Registers at adjacent, aligned addresses
+ * move as one vector. Where that rests on a stride or a mask that is known only at run time, one
+ * test picks between all the vectors and all the single elements. */
+#include "lower/gpu/thread.h"
+
+/* What one register reads or writes. */
+typedef struct {
+    const Index *row;    /* the offset that the subscripts but the last come to */
+    const Index *column; /* the last subscript */
+    Value *mask;
+    int width; /* how many registers, from this one on, may move together */
+} Cell;
+
+typedef struct {
+    Thread *thread;
+    Builder *builder;
+    const Op *op;
+    Access access;
+    Value *pointer;
+    const Index **strides;
+    int64_t count;
+    Cell *cells;
+    Value *together; /* whether the widths may be used */
+} Transfer;
+
+Value *buffer_pointer(const Thread *thread, const Value *buffer)
+{
+    const Op *op = buffer->op;
+    if (op->def == TILE(view))
+        return rewriter_value(thread->rewriter, op->operands[0]);
+    return builder_op(thread->builder, TINY(table),
+                      type_pointer(thread->builder->context, buffer->type->element), NO_OPERANDS,
+                      op->attribute_count, op->attributes);
+}
+
+/* In elements, by dimension. */
+static const Index **buffer_strides(const Thread *thread, const Value *buffer)
+{
+    const Op *op = buffer->op;
+    int rank = buffer->type->rank;
+    const Index **strides = NEW_ARRAY(thread->arena, const Index *, rank);
+    for (int i = rank - 1; i >= 0; i--) {
+        if (i == rank - 1)
+            strides[i] = index_constant(thread->affine, 1);
+        else if (1 + rank + i < op->operand_count)
+            strides[i] = forms_index(thread->forms, op->operands[1 + rank + i]);
+        else
+            strides[i] = index_mul(thread->affine, strides[i + 1],
+                                   forms_index(thread->forms, op->operands[2 + i]));
+    }
+    return strides;
+}
+
+static Cell cell_locate(const Transfer *transfer, Register at)
+{
+    Thread *thread = transfer->thread;
+    const Access *access = &transfer->access;
+    Affine *affine = thread->affine;
+    Cell cell = {index_constant(affine, 0), index_constant(affine, 0), NULL, 1};
+    for (int i = 0; i < access->buffer->type->rank; i++) {
+        if (i > 0)
+            cell.row = index_add(affine, cell.row,
+                                 index_mul(affine, cell.column, transfer->strides[i - 1]));
+        cell.column = register_form(thread, access->subscripts[i], at);
+        int64_t axis = access->axes ? access->axes->items[i]->scalar.i : -1;
+        if (axis >= 0)
+            cell.column = index_add(affine, cell.column, register_position(thread, at, (int)axis));
+    }
+    return cell;
+}
+
+static Value *cell_offset(const Transfer *transfer, int64_t number)
+{
+    Cell cell = transfer->cells[number];
+    return form_value(transfer->thread, index_add(transfer->thread->affine, cell.row, cell.column),
+                      (Register){transfer->access.type, number});
+}
+
+/* The most elements that the buffer's start is aligned for. */
+static int widest_vector(const Value *buffer)
+{
+    const Value *pointer = buffer->op->def == TILE(view) ? buffer->op->operands[0] : NULL;
+    if (!pointer || buffer->type->element == TYPE_BOOL)
+        return 1;
+    const Op *moved = value_op(pointer, TINY(offset)), *shared = value_op(pointer, GPU(shared));
+    bool aligned = (!pointer->op && !pointer->region->owner) ||
+                   (moved && value_op(moved->operands[0], LOOP(scratch))) ||
+                   (shared && op_int(shared, "offset", 0) % ACCESS_BYTES == 0);
+    return aligned ? ACCESS_BYTES / scalar_type_bytes(buffer->type->element) : 1;
+}
+
+/* The test that a form is a multiple of `width`; NULL if it is not so in every thread alike. */
+static Value *test_multiple(const Transfer *transfer, const Index *form, int width)
+{
+    Thread *thread = transfer->thread;
+    Builder *builder = transfer->builder;
+    for (int i = form->count - 1; i >= 0; i--) {
+        if (form->terms[i].coefficient % width == 0)
+            form = index_without(thread->affine, form, i);
+        else if (term_is_digit(thread, form->terms[i]))
+            return NULL;
+    }
+    form = index_offset(thread->affine, form, int_mod(form->constant, width) - form->constant);
+    if (index_is_constant(form))
+        return form->constant ? NULL : tiny_bool(builder, true);
+    Value *low = tiny_binary(builder, OPERATION_AND, form_value(thread, form, (Register){0}),
+                             tiny_index(builder, width - 1));
+    return tiny_binary(builder, OPERATION_EQ, low, tiny_index(builder, 0));
+}
+
+static bool is_never(const Value *condition)
+{
+    Scalar constant;
+    return value_constant(condition, &constant) && !constant.i;
+}
+
+/* The test that so many cells can move together; NULL if they never can. */
+static Value *test_vector(const Transfer *transfer, const Cell *cells, int width)
+{
+    Thread *thread = transfer->thread;
+    Builder *builder = transfer->builder;
+    for (int i = 1; i < width; i++)
+        if (cells[i].row != cells[0].row || is_never(cells[i].mask) ||
+            cells[i].column != index_offset(thread->affine, cells[0].column, i))
+            return NULL;
+    if (form_uses_tiles(thread, cells[0].row) || form_uses_tiles(thread, cells[0].column))
+        return NULL;
+    Value *test = test_multiple(transfer, cells[0].column, width);
+    for (int i = 0; test && i < transfer->access.buffer->type->rank - 1; i++) {
+        Value *rows = test_multiple(transfer, transfer->strides[i], width);
+        test = rows ? tiny_binary(builder, OPERATION_AND, rows, test) : NULL;
+    }
+    if (!test)
+        return NULL;
+    for (int i = 1; i < width; i++)
+        if (cells[i].mask != cells[0].mask)
+            test = tiny_binary(builder, OPERATION_AND, test,
+                               tiny_binary(builder, OPERATION_EQ, cells[i].mask, cells[0].mask));
+    return test;
+}
+
+static void find_vectors(Transfer *transfer)
+{
+    int widest =
+        op_combine(transfer->op) != COMBINE_NONE ? 1 : widest_vector(transfer->access.buffer);
+    for (int64_t at = 0; at < transfer->count; at += transfer->cells[at].width) {
+        Value *test = NULL;
+        for (int width = widest; width > 1 && !test; width /= 2) {
+            test = at + width <= transfer->count
+                       ? test_vector(transfer, transfer->cells + at, width)
+                       : NULL;
+            if (test) {
+                transfer->cells[at].width = width;
+                transfer->together =
+                    tiny_binary(transfer->builder, OPERATION_AND, transfer->together, test);
+            }
+        }
+    }
+}
+
+static Value *vector_of(Builder *builder, Value *const *scalars, int width)
+{
+    Value *vector = tiny_splat(builder, scalars[0], width);
+    for (int at = 1; at < width; at++) {
+        int64_t lanes[ACCESS_BYTES];
+        for (int i = 0; i < width; i++)
+            lanes[i] = i == at ? width : i;
+        vector = builder_op(builder, TINY(shuffle), vector->type,
+                            OPERANDS(vector, tiny_splat(builder, scalars[at], width)),
+                            ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, width)}));
+    }
+    return vector;
+}
+
+/* Reads into `registers`, or writes from them, at the cell with this number. */
+static void move_cells(const Transfer *transfer, int64_t number, int width, Value **registers)
+{
+    Builder *builder = transfer->builder;
+    ScalarType element = transfer->access.type->element;
+    const Type *scalar = type_scalar(builder->context, element);
+    Value *offset = cell_offset(transfer, number);
+    const Attribute *align =
+        width > 1 ? attribute_int(builder->context, (int64_t)width * scalar_type_bytes(element))
+                  : NULL;
+    if (op_combine(transfer->op) != COMBINE_NONE) {
+        gpu_atomic(builder, op_combine(transfer->op), registers[0], transfer->pointer, offset);
+    } else if (transfer->access.value) {
+        Value *value = width > 1 ? vector_of(builder, registers, width) : registers[0];
+        builder_op(builder, TINY(store), NULL, OPERANDS(value, transfer->pointer, offset),
+                   ATTRIBUTES({"stream", op_attribute(transfer->op, "stream")}, {"align", align}));
+    } else {
+        Value *value = builder_op(
+            builder, TINY(load), width > 1 ? type_vector(builder->context, element, width) : scalar,
+            OPERANDS(transfer->pointer, offset), ATTRIBUTES({"align", align}));
+        for (int i = 0; i < width; i++)
+            registers[i] = width == 1
+                               ? value
+                               : builder_op(builder, TINY(extract), scalar,
+                                            OPERANDS(value, tiny_index(builder, i)), NO_ATTRIBUTES);
+    }
+}
+
+/* Moves the cells from `first` on that have its mask, under one branch. Returns the next cell. */
+static int64_t move_run(const Transfer *transfer, bool vectors, int64_t first, Value **registers)
+{
+    Builder *builder = transfer->builder;
+    Value *mask = transfer->cells[first].mask;
+    bool guarded = !value_constant(mask, &(Scalar){0}) || is_never(mask);
+    if (guarded)
+        builder_enter(builder);
+    int64_t at = first;
+    while (at < transfer->count && transfer->cells[at].mask == mask) {
+        int width = vectors ? transfer->cells[at].width : 1;
+        move_cells(transfer, at, width, registers + at);
+        at += width;
+    }
+    if (!guarded)
+        return at;
+    int count = transfer->access.value ? 0 : (int)(at - first);
+    Region *then = loop_yield(builder, count, registers + first);
+    builder_enter(builder);
+    for (int i = 0; i < count; i++)
+        registers[first + i] = tiny_constant(builder, registers[first + i]->type, (Scalar){0});
+    Value **results = loop_if(builder, mask, then, loop_yield(builder, count, registers + first));
+    for (int i = 0; i < count; i++)
+        registers[first + i] = results[i];
+    return at;
+}
+
+static Value **move_all(const Transfer *transfer, bool vectors)
+{
+    const Access *access = &transfer->access;
+    Value **registers = NEW_ARRAY(transfer->builder->arena, Value *, transfer->count);
+    for (int64_t i = 0; access->value && i < transfer->count; i++)
+        registers[i] = register_value(transfer->thread, access->value, (Register){access->type, i});
+    for (int64_t at = 0; at < transfer->count;)
+        at = move_run(transfer, vectors, at, registers);
+    return registers;
+}
+
+static Value **move_either_way(const Transfer *transfer)
+{
+    Builder *builder = transfer->builder;
+    if (value_constant(transfer->together, &(Scalar){0}))
+        return move_all(transfer, !is_never(transfer->together));
+    Region *ways[2];
+    for (int i = 0; i < 2; i++) {
+        builder_enter(builder);
+        ways[i] = loop_yield(builder, transfer->access.value ? 0 : (int)transfer->count,
+                             move_all(transfer, i == 0));
+    }
+    return loop_if(builder, transfer->together, ways[0], ways[1]);
+}
+
+static Transfer transfer_create(Thread *thread, const Op *op, Access access)
+{
+    int64_t count = type_registers(access.type);
+    Transfer transfer = {thread,
+                         thread->builder,
+                         op,
+                         access,
+                         buffer_pointer(thread, access.buffer),
+                         buffer_strides(thread, access.buffer),
+                         count,
+                         NEW_ARRAY(thread->arena, Cell, count),
+                         tiny_bool(thread->builder, true)};
+    for (Register at = {access.type, 0}; at.number < count; at.number++)
+        transfer.cells[at.number] = cell_locate(&transfer, at);
+    return transfer;
+}
+
+void thread_access(Thread *thread, const Op *op)
+{
+    Builder *builder = thread->builder;
+    Access access;
+    tile_access(op, &access);
+    Transfer transfer = transfer_create(thread, op, access);
+    Value *acts = access.value ? thread_is_owner(thread, access.type) : tiny_bool(builder, true);
+    for (Register at = {access.type, 0}; at.number < transfer.count; at.number++) {
+        Value *used = tiny_binary(builder, OPERATION_AND, acts, register_is_used(thread, at));
+        transfer.cells[at.number].mask =
+            tiny_binary(builder, OPERATION_AND, used, register_value(thread, access.mask, at));
+    }
+    find_vectors(&transfer);
+    Value **registers = move_either_way(&transfer);
+    if (!access.value)
+        registers_set(thread, op->results[0], registers);
+}
+
+void thread_prefetch(Thread *thread, const Op *op)
+{
+    Access access = {.buffer = op->operands[0],
+                     .subscripts = op->operands + 1,
+                     .type = type_scalar(thread->builder->context, op->operands[0]->type->element)};
+    Transfer transfer = transfer_create(thread, op, access);
+    builder_op(thread->builder, TINY(prefetch), NULL,
+               OPERANDS(transfer.pointer, cell_offset(&transfer, 0)), NO_ATTRIBUTES);
+}

@@ -1,0 +1,46 @@
+/* The way from tiles to threads. On a GPU the body of an outermost loop.parallel, a grid, is what
+ * one block does: its scalars are the same in every thread, and its tiles are shared out by their
+ * layouts. pass_distribute takes the steps below in order; each relies on those before it. */
+#pragma once
+
+#include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
+#include "dialects/tiny/tiny.h"
+#include "ir/rewrite.h"
+#include "lower/passes.h"
+
+enum {
+    DEFAULT_THREADS = 256,
+    ACCESS_BYTES = 16,    /* the most that a thread moves at once; every array is aligned to it */
+    RESIDENT_BLOCKS = 512 /* in a grid whose blocks each need scratch memory of their own */
+};
+
+/* grids.c */
+
+/* Whether only grids touch tiles and memory. */
+bool kernel_fits_gpu(const Kernel *kernel);
+/* The most threads that a layout in the region has; 0 if there is no layout. */
+int64_t region_layout_threads(const Region *region);
+/* The size of the grid's blocks: whole warps, unless one thread does it all. */
+int64_t grid_threads(const Op *grid);
+/* The outermost loop.parallel around the region, or NULL. */
+const Op *region_grid(const Region *region);
+
+/* exchange.c: sends through buffers whatever must pass between threads that cannot shuffle. No
+ * layout cast is left, a scatter that combines is one for atomics, and a reduction that spans warps
+ * has a buffer for its partial results as a second operand. */
+Kernel *kernel_exchange(const Kernel *kernel);
+
+/* shared.c: gives buffers inside grids their shared memory, and sends the rest to the heap. */
+Kernel *kernel_share_memory(const Kernel *kernel, const Target *target);
+/* The bytes of shared memory that a view takes, from `start` on; false if it lies elsewhere. */
+bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end);
+
+/* barriers.c: puts a barrier between accesses by different threads that must keep their order. */
+Kernel *kernel_synchronize(const Kernel *kernel);
+
+/* threads.c: turns each grid into a launch of one thread's code. */
+Kernel *kernel_launch(const Kernel *kernel);
+
+/* reduce.c: how many partial results a tile.reduce passes through memory; 0 if shuffles do. */
+int64_t reduce_partials(Arena *arena, const Op *reduce);

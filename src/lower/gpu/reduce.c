@@ -1,0 +1,149 @@
+/* A reduction joins a thread's own registers, then a warp's lanes by shuffles, and then the warps
+ * through a buffer. Every thread that holds a result joins in the same order, so all agree. */
+#include "lower/gpu/thread.h"
+
+typedef enum {
+    PART_KEPT,     /* it tells results apart */
+    PART_SHUFFLED, /* it is reduced, and is one bit of the lane */
+    PART_STORED    /* it is reduced, and is not */
+} PartKind;
+
+/* A digit of the thread's number, or some bits of one. */
+typedef struct {
+    PartKind kind;
+    int64_t place, extent;
+} Part;
+
+typedef VEC(Part) Parts;
+
+static Parts find_parts(Arena *arena, const Op *reduce)
+{
+    const Type *result = reduce->results[0]->type;
+    Parts parts = {0};
+    int64_t next = 1;
+    EACH (digit, reduce->operands[0]->type->layout->threads) {
+        int64_t place = next, extent = digit.extent;
+        next *= extent;
+        if (digit.axis < 0)
+            continue;
+        bool kept = result->rank && result->shape[digit.axis] > 1;
+        for (; !kept && extent % 2 == 0 && WARP_THREADS % (2 * place) == 0; place *= 2, extent /= 2)
+            VEC_PUSH(arena, parts, (Part){PART_SHUFFLED, place, 2});
+        if (extent > 1)
+            VEC_PUSH(arena, parts, (Part){kept ? PART_KEPT : PART_STORED, place, extent});
+    }
+    return parts;
+}
+
+static int64_t parts_count(Parts parts, PartKind kind)
+{
+    int64_t count = 1;
+    EACH (part, parts)
+        count *= part.kind == kind ? part.extent : 1;
+    return count;
+}
+
+/* The number that this thread's parts of one kind make. */
+static const Index *parts_form(Thread *thread, Parts parts, PartKind kind)
+{
+    const Index *form = index_constant(thread->affine, 0);
+    int64_t place = 1;
+    EACH (part, parts) {
+        if (part.kind != kind)
+            continue;
+        form = index_add_scaled(thread->affine, form, place,
+                                digit_form(thread, part.place, part.extent));
+        place *= part.extent;
+    }
+    return form;
+}
+
+int64_t reduce_partials(Arena *arena, const Op *reduce)
+{
+    Parts parts = find_parts(arena, reduce);
+    int64_t stored = parts_count(parts, PART_STORED);
+    return stored == 1
+               ? 0
+               : stored * parts_count(parts, PART_KEPT) * type_registers(reduce->results[0]->type);
+}
+
+static Value **join_registers(Thread *thread, const Op *op)
+{
+    Builder *builder = thread->builder;
+    const Type *whole = op->operands[0]->type, *result = op->results[0]->type;
+    Value **joined = NEW_ARRAY(thread->arena, Value *, type_registers(result));
+    Value *identity = tiny_constant(builder, type_scalar(builder->context, whole->element),
+                                    combine_identity(op_combine(op), whole->element));
+    for (Register at = {whole, 0}; at.number < type_registers(whole); at.number++) {
+        Value *value = tile_select(builder, register_is_used(thread, at),
+                                   register_value(thread, op->operands[0], at), identity);
+        Value **into = &joined[layout_register_in(whole->layout, at.number, result)];
+        *into =
+            *into ? tiny_binary(builder, combine_operation(op_combine(op)), *into, value) : value;
+    }
+    return joined;
+}
+
+static Value *join_lanes(Thread *thread, Combine combine, Part part, Value *value)
+{
+    Builder *builder = thread->builder;
+    Value *partner =
+        tiny_binary(builder, OPERATION_XOR, gpu_thread(builder), tiny_index(builder, part.place));
+    Value *other = gpu_shuffle(builder, value, partner);
+    if (!scalar_type_is_float(value->type->element) || combine == COMBINE_SUM ||
+        combine == COMBINE_PROD)
+        return tiny_binary(builder, combine_operation(combine), value, other);
+    /* Of -0 and 0, min and max take the first, so both lanes must have the same one first. */
+    Value *lower = tiny_binary(builder, OPERATION_LT, gpu_thread(builder), partner);
+    Value *first = tile_select(builder, lower, value, other);
+    return tiny_binary(builder, combine_operation(combine), first,
+                       tile_select(builder, lower, other, value));
+}
+
+/* The buffer is indexed by register, then by the kept parts, and then by the stored ones. */
+static void join_warps(Thread *thread, const Op *op, Parts parts, Value **joined)
+{
+    Builder *builder = thread->builder;
+    Affine *affine = thread->affine;
+    Register none = {0};
+    int64_t count = type_registers(op->results[0]->type), stored = parts_count(parts, PART_STORED);
+    int64_t pitch = stored * parts_count(parts, PART_KEPT);
+    const Index *row = index_scale(affine, parts_form(thread, parts, PART_KEPT), stored);
+    const Index *own = index_add(affine, row, parts_form(thread, parts, PART_STORED));
+    Value *pointer = buffer_pointer(thread, op->operands[1]);
+
+    Value *writes = form_is_less(thread, parts_form(thread, parts, PART_SHUFFLED),
+                                 index_constant(affine, 1), none);
+    writes =
+        tiny_binary(builder, OPERATION_AND, writes, thread_is_owner(thread, op->operands[0]->type));
+    builder_enter(builder);
+    for (int64_t i = 0; i < count; i++)
+        builder_op(builder, TINY(store), NULL,
+                   OPERANDS(joined[i], pointer,
+                            form_value(thread, index_offset(affine, own, i * pitch), none)),
+                   NO_ATTRIBUTES);
+    loop_if(builder, writes, loop_yield(builder, 0, NULL), NULL);
+    gpu_barrier(builder);
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t k = 0; k < stored; k++) {
+            Value *offset = form_value(thread, index_offset(affine, row, i * pitch + k), none);
+            Value *partial = builder_op(builder, TINY(load), joined[i]->type,
+                                        OPERANDS(pointer, offset), NO_ATTRIBUTES);
+            joined[i] =
+                k ? tiny_binary(builder, combine_operation(op_combine(op)), joined[i], partial)
+                  : partial;
+        }
+}
+
+void thread_reduce(Thread *thread, const Op *op)
+{
+    Parts parts = find_parts(thread->arena, op);
+    Value **joined = join_registers(thread, op);
+    EACH (part, parts)
+        for (int64_t i = 0; part.kind == PART_SHUFFLED && i < type_registers(op->results[0]->type);
+             i++)
+            joined[i] = join_lanes(thread, op_combine(op), part, joined[i]);
+    if (op->operand_count > 1)
+        join_warps(thread, op, parts, joined);
+    registers_set(thread, op->results[0], joined);
+}

@@ -1,0 +1,205 @@
+/* Rewrites what a block does into what each of its threads does, and launches it. */
+#include "base/bug.h"
+#include "lower/gpu/thread.h"
+
+int64_t type_registers(const Type *type)
+{
+    return type->layout ? digits_count(type->layout->registers) : 1;
+}
+
+Value *register_value(const Thread *thread, const Value *value, Register at)
+{
+    if (!type_is_tile(value->type))
+        return rewriter_value(thread->rewriter, value);
+    return thread
+        ->registers[value->id][layout_register_in(at.type->layout, at.number, value->type)];
+}
+
+void registers_set(Thread *thread, const Value *value, Value **registers)
+{
+    if (type_is_tile(value->type))
+        thread->registers[value->id] = registers;
+    else
+        rewriter_map(thread->rewriter, value, registers[0]);
+}
+
+static Value *apply_at(Thread *thread, const Op *op, Register at)
+{
+    Operation operation;
+    op_operation(op, &operation);
+    if (op->operands[0]->type->element == TYPE_INDEX &&
+        (operation == OPERATION_LT || operation == OPERATION_LE)) {
+        const Index *a = register_form(thread, op->operands[0], at),
+                    *b = register_form(thread, op->operands[1], at);
+        if (operation == OPERATION_LT)
+            return form_is_less(thread, a, b, at);
+        Value *more = form_is_less(thread, b, a, at);
+        return tiny_apply(thread->builder, OPERATION_NOT, TYPE_BOOL, &more);
+    }
+    Value *operands[MAX_ARITY];
+    for (int i = 0; i < op->operand_count; i++)
+        operands[i] = register_value(thread, op->operands[i], at);
+    return tiny_apply(thread->builder, operation, at.type->element, operands);
+}
+
+/* An op whose registers each follow from the same of its operands. */
+static void thread_compute(Thread *thread, const Op *op)
+{
+    const Type *type = op->results[0]->type;
+    Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(type));
+    for (Register at = {type, 0}; at.number < type_registers(type); at.number++) {
+        if (op->def == TILE(iota))
+            registers[at.number] =
+                form_value(thread, register_position(thread, at, (int)op_int(op, "axis", 0)), at);
+        else if (op->def == TILE(elementwise))
+            registers[at.number] = apply_at(thread, op, at);
+        else if (tile_repeats(op))
+            registers[at.number] = register_value(thread, op->operands[0], at);
+        else
+            BUG("%s has no code for a thread", op->def->name);
+    }
+    registers_set(thread, op->results[0], registers);
+}
+
+static Values all_registers(const Thread *thread, const Op *op)
+{
+    Values list = {0};
+    for (int i = 0; i < op->operand_count; i++)
+        for (Register at = {op->operands[i]->type, 0}; at.number < type_registers(at.type);
+             at.number++)
+            VEC_PUSH(thread->arena, list, register_value(thread, op->operands[i], at));
+    return list;
+}
+
+static const Type *register_type(const Thread *thread, const Type *type)
+{
+    return type_is_tile(type) ? type_scalar(thread->builder->context, type->element) : type;
+}
+
+static void enter_region(Thread *thread, const Region *region)
+{
+    builder_enter(thread->builder);
+    EACH (argument, region->arguments) {
+        Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(argument->type));
+        for (int64_t i = 0; i < type_registers(argument->type); i++)
+            registers[i] = builder_argument(thread->builder, register_type(thread, argument->type),
+                                            argument->name);
+        registers_set(thread, argument, registers);
+    }
+}
+
+/* A loop or branch carries each tile as its registers. */
+static void thread_control(Thread *thread, const Op *op)
+{
+    Values operands = all_registers(thread, op);
+    Region **regions = NEW_ARRAY(thread->arena, Region *, op->def->regions);
+    for (int i = 0; i < op->def->regions; i++) {
+        enter_region(thread, op->regions[i]);
+        EACH (inner, op->regions[i]->ops)
+            rewriter_op(thread->rewriter, inner);
+        regions[i] = builder_leave(thread->builder);
+    }
+    VEC(const Type *) types = {0};
+    for (int i = 0; i < op->result_count; i++)
+        for (int64_t r = 0; r < type_registers(op->results[i]->type); r++)
+            VEC_PUSH(thread->arena, types, register_type(thread, op->results[i]->type));
+    Value **results = builder_build(
+        thread->builder, (OpSpec){op->def, operands.count, operands.items, types.count, types.items,
+                                  op->attribute_count, op->attributes, regions});
+    for (int i = 0; i < op->result_count; results += type_registers(op->results[i++]->type))
+        registers_set(thread, op->results[i], results);
+}
+
+static void launch_grid(Thread *thread, const Op *grid)
+{
+    Value **extents = rewriter_operands(thread->rewriter, grid);
+    thread->grid = grid;
+    thread->count = grid_threads(grid);
+    thread->shared_bytes = 0;
+    enter_region(thread, grid->regions[0]);
+    rewriter_splice(thread->rewriter, grid->regions[0]);
+    gpu_launch(thread->builder, grid->operand_count, extents, thread->count, thread->shared_bytes);
+    thread->grid = NULL;
+}
+
+/* What the block does once, its first thread does. */
+static void thread_first(Thread *thread, const Op *op)
+{
+    Builder *builder = thread->builder;
+    Value *first = thread_is_owner(thread, type_scalar(builder->context, TYPE_BOOL));
+    builder_enter(builder);
+    if (op->def == TILE(prefetch))
+        thread_prefetch(thread, op);
+    else
+        rewriter_copy(thread->rewriter, op);
+    loop_if(builder, first, loop_yield(builder, 0, NULL), NULL);
+}
+
+static bool thread_op(Thread *thread, const Op *op)
+{
+    int64_t start, end;
+    if (op->def == TILE(view) && view_in_shared(op->results[0], &start, &end))
+        thread->shared_bytes = int_max(thread->shared_bytes, end);
+
+    if (op->def->regions) {
+        thread_control(thread, op);
+    } else if (op->def == LOOP(yield)) {
+        Values yielded = all_registers(thread, op);
+        builder_op(thread->builder, op->def, NULL, yielded.count, yielded.items, NO_ATTRIBUTES);
+    } else if (op->def == LOOP(worker) && thread->grid->operand_count) {
+        rewriter_map(
+            thread->rewriter, op->results[0],
+            rewriter_value(thread->rewriter, thread->grid->regions[0]->arguments.items[0]));
+    } else if (tile_access(op, &(Access){0})) {
+        thread_access(thread, op);
+    } else if (op->def == TILE(reduce)) {
+        thread_reduce(thread, op);
+    } else if (op->result_count && type_is_tile(op->results[0]->type)) {
+        thread_compute(thread, op);
+    } else if (op->def == LOOP(report) || op->def == TILE(prefetch) || op->def == TINY(store) ||
+               op->def == TINY(scatter)) {
+        thread_first(thread, op);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool launch_hook(Rewriter *rewriter, const Op *op)
+{
+    Thread *thread = rewriter->pass;
+    if (op->def == LOOP(workers))
+        rewriter_map(rewriter, op->results[0], tiny_index(thread->builder, RESIDENT_BLOCKS));
+    else if (thread->grid)
+        return thread_op(thread, op);
+    else if (op->def == LOOP(parallel))
+        launch_grid(thread, op);
+    else
+        return op->def == TILE(prefetch); /* the host has no cache of the device's to fill */
+    return true;
+}
+
+Kernel *kernel_launch(const Kernel *kernel)
+{
+    Arena *arena = context_arena(kernel->context);
+    Thread thread = {.arena = arena,
+                     .forms = forms_create(kernel),
+                     .registers = NEW_ARRAY(arena, Value **, kernel->value_count),
+                     .digits = {.arena = arena}};
+    thread.affine = forms_affine(thread.forms);
+    thread.rewriter = rewriter_create(kernel, launch_hook, &thread);
+    thread.builder = thread.rewriter->builder;
+    return rewriter_run(thread.rewriter);
+}
+
+Kernel *pass_distribute(const Kernel *kernel, const Target *target)
+{
+    /* Hand-written IR may have skipped these two; otherwise they change nothing. */
+    Kernel *grids = pass_grids(kernel, target);
+    if (!kernel_fits_gpu(grids))
+        return grids;
+    kernel = pass_layouts(grids, target);
+
+    kernel = kernel_share_memory(kernel_exchange(kernel), target);
+    return kernel_launch(kernel_synchronize(pass_place(kernel, target)));
+}

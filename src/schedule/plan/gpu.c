@@ -1,0 +1,200 @@
+/* What a GPU adds to a plan: which loops are the host's and which are grids, how a leaf that no
+ * script vectorized is spread over a block's threads, and the limits of a block. */
+#include "schedule/order.h"
+#include "schedule/plan/planner.h"
+
+#include <inttypes.h>
+
+enum {
+    SPREAD_WIDTH = 64,        /* of a default tile with several rows */
+    MOST_SPREAD = 2048,       /* elements of a bounded box that are spread without more loops */
+    MOST_COPIED = 1 << 15,    /* the same for a copy, which needs few registers */
+    MOST_REGISTERS = 1 << 10, /* elements of a tile in one thread */
+    SHARED_ALIGNMENT = 128
+};
+
+static bool has_data_range(const Definition *definition)
+{
+    EACH (step, definition->steps)
+        if (step.start->has_read || step.end->has_read)
+            return true;
+    return false;
+}
+
+/* A range with no hull is worked out once for the whole block, so its variables are not spread. */
+static bool may_spread(const Planner *planner, const Piece *piece, const Facts *facts,
+                       const Variable *variable)
+{
+    EACH (step, piece->definition->steps) {
+        if (!definition_range_uses(planner->arena, piece->definition, step.variable, variable))
+            continue;
+        Hull hull =
+            domain_variable(piece_domain(planner, piece, facts, step_at + 1), step.variable);
+        if (step.start->has_read || step.end->has_read || !hull.least || !hull.most)
+            return false;
+    }
+    return true;
+}
+
+const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *facts, int64_t *size)
+{
+    const Definition *definition = piece->definition;
+    Domain domain = piece_domain(planner, piece, facts, 0);
+    int64_t bounds[MAX_RANK];
+    Range elements = range_point(1);
+    int wide = 0;
+    EACH (variable, definition->pure) {
+        Interval interval = hull_interval(planner->affine, domain_variable(domain, variable));
+        const Index *extent = interval_extent(planner->affine, interval);
+        int64_t bound = int_max(constant_bound(planner, domain.facts, extent), 1);
+        if (!may_spread(planner, piece, facts, variable) &&
+            extent != index_constant(planner->affine, 1) && !(piece->spread >> variable_at & 1)) {
+            *size = 1;
+            return variable;
+        }
+        bounds[variable_at] =
+            piece->spread >> variable_at & 1 ? int_min(bound, BLOCK_THREADS) : bound;
+        elements = range_mul(elements, range_point(bounds[variable_at]));
+        wide += bounds[variable_at] > 1;
+    }
+    bool copies = definition->values[0]->kind == EXPR_READ && !definition->steps.count;
+    if (planner->in_grid && elements.most <= (copies ? MOST_COPIED : MOST_SPREAD))
+        return NULL;
+    const Variable *next = NULL;
+    int64_t room = BLOCK_THREADS;
+    for (int i = definition->pure.count - 1; i >= 0; i--) {
+        bool leaves_rows = room == BLOCK_THREADS && wide > 1 && bounds[i] > BLOCK_THREADS;
+        int64_t takes = int_min(bounds[i], leaves_rows ? SPREAD_WIDTH : room);
+        room = int_max(room / int_round_to_power(takes), 1);
+        if (takes < bounds[i] && !(piece->spread >> i & 1)) {
+            next = definition->pure.items[i];
+            *size = takes;
+        }
+    }
+    return next;
+}
+
+static bool holds_parallel(const Node *node)
+{
+    EACH (child, node->body)
+        if (holds_parallel(child))
+            return true;
+    return node->loop.parallel.source != NULL;
+}
+
+static bool may_be_parallel(const Planner *planner, const Node *loop)
+{
+    EACH (cut, loop->loop.cuts)
+        if (cut.variable->kind == VARIABLE_STEP && !loop->loop.split.source)
+            return false;
+    if (map_get(&planner->tenants, loop))
+        EACH (placement, planner->tree->placements)
+            if (placement->home == loop && placement->slide.source)
+                return false;
+    return !loop->loop.unroll.source;
+}
+
+/* Whether one iteration of a serial loop has work for more than one block. */
+static bool is_worth_launches(Planner *planner, const Node *loop, const Facts *facts)
+{
+    EACH (cut, loop->loop.cuts) {
+        Piece *piece = map_get(&planner->pieces, cut.leaf);
+        if (cut.variable->kind == VARIABLE_PURE || !piece_is_one_tile(planner, piece, facts))
+            return true;
+    }
+    return holds_parallel(loop);
+}
+
+/* The host cannot read the device's memory, so it cannot count such a loop. */
+static bool reads_range(const Planner *planner, const Node *loop)
+{
+    EACH (cut, loop->loop.cuts) {
+        const Piece *piece = map_get(&planner->pieces, cut.leaf);
+        if (cut.variable->kind == VARIABLE_STEP && has_data_range(piece->definition))
+            return true;
+    }
+    return false;
+}
+
+LoopKind loop_kind(Planner *planner, const Node *loop, const Facts *facts)
+{
+    if (!planner->target->gpu || (planner->in_grid && !planner->widens_grid))
+        return loop->loop.parallel.source ? LOOP_PARALLEL : LOOP_SERIAL;
+    if (reads_range(planner, loop))
+        return planner->in_grid ? LOOP_SERIAL : LOOP_IN_ONE_BLOCK;
+    if (loop->loop.parallel.source)
+        return LOOP_PARALLEL;
+    if (may_be_parallel(planner, loop) && !holds_parallel(loop) &&
+        !(planner->in_grid && loop->loop.split.source))
+        return LOOP_DEFAULT_GRID;
+    return planner->in_grid || is_worth_launches(planner, loop, facts) ? LOOP_SERIAL
+                                                                       : LOOP_IN_ONE_BLOCK;
+}
+
+void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, Block *block)
+{
+    Node *loop = NEW(planner->arena, Node);
+    *loop = (Node){NODE_LOOP, -1, node->span, .loop = {"block"}};
+    const Index *one = index_constant(planner->affine, 1);
+    Nest *nest = nest_add(planner, block, NEST_LOOP, loop, one);
+    nest->parallel = true;
+    nest->count = one;
+    nest->counter = index_constant(planner->affine, 0);
+    planner->in_grid = true;
+    plan_node(planner, node, facts, &nest->body);
+    planner->in_grid = false;
+}
+
+void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents)
+{
+    const Work *work = piece->work;
+    Range elements = range_point(1), steps = range_point(planner->unrolled);
+    EACH (extent, *extents) {
+        int64_t each = extent.bound;
+        EACH (threads, work->threads)
+            if (threads.variable == extent.variable)
+                each = (each + threads.count - 1) / threads.count;
+        bool held = extent.variable->kind == VARIABLE_PURE || extent.variable == work->lanes;
+        Range *product = held ? &elements : &steps;
+        *product = range_mul(*product, range_point(each));
+    }
+    int64_t each = work->threads.count ? elements.most : (elements.most - 1) / BLOCK_THREADS + 1;
+    const char *label = definition_label(planner->arena, piece->definition);
+    Span demand = piece->leaf->leaf.vectorize;
+    if (each > MOST_REGISTERS)
+        planner_refuse(planner, demand,
+                       "each thread would hold %" PRId64 " elements of %s, and the limit is %d",
+                       each, label, MOST_REGISTERS)
+            ->help = "tile it smaller first, or give it more `threads`";
+    else if (steps.most > MOST_UNROLLED || steps.most * each > 4 * (int64_t)MOST_UNROLLED)
+        planner_refuse(planner, demand,
+                       "each thread would have %" PRId64 " unrolled steps on %" PRId64
+                       " elements of %s, and the limits are %d steps and %d in all",
+                       steps.most, each, label, MOST_UNROLLED, 4 * MOST_UNROLLED)
+            ->help = "tile its reduction smaller first";
+}
+
+void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t bytes)
+{
+    const char *name = storage->array->name;
+    int64_t limit = planner->target->shared_bytes, before = planner->shared_bytes;
+    if (!planner->in_grid)
+        planner_refuse(planner, demand,
+                       "%s cannot be in shared memory, which belongs to one block: it is computed "
+                       "outside every grid",
+                       name)
+            ->help = arena_format(planner->arena, "fuse %s into a parallel loop first", name);
+    else if (bytes > limit - before)
+        planner_refuse(
+            planner, demand,
+            "%s does not fit in shared memory: it takes %" PRId64
+            " bytes%s, and a block on %s has %" PRId64,
+            name, bytes,
+            before ? arena_format(planner->arena, " beside the %" PRId64 " of other arrays", before)
+                   : "",
+            planner->target->cpu, limit)
+            ->help = "use smaller tiles";
+    else
+        planner->shared_bytes +=
+            (bytes + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
+}
