@@ -32,7 +32,7 @@ FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
 TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'
 
 LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir)
-LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 orcjit passes 2>/dev/null) \
+LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes 2>/dev/null) \
               -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
 LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lm -lpthread

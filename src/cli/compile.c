@@ -14,8 +14,11 @@ static const char *form_name(int form)
     return form < STAGE_COUNT ? stage_name(form) : form == FORM_LLVM ? "llvm" : "asm";
 }
 
+/* PTX is a GPU's assembly. */
 static bool is_chosen(const char *emit, int form)
 {
+    if (strcmp(emit, "ptx") == 0)
+        return form == FORM_ASSEMBLY;
     return strcmp(emit, "all") == 0 || strcmp(emit, form_name(form)) == 0;
 }
 
@@ -46,6 +49,11 @@ static bool print_form(Job *job, int form, Text *text)
 static bool emit(Job *job)
 {
     const char *chosen = job->options.emit, *path = job->options.output;
+    if (strcmp(chosen, "ptx") == 0 && !job->compiler->target->gpu) {
+        diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0}, "only a GPU has PTX"),
+                        "add --target cuda:sm_80 or --target cuda:sm_90a");
+        return false;
+    }
     Text text = {.arena = job->arena};
     for (int form = 0; form < FORM_COUNT; form++) {
         if (form == STAGE_GPU && !job->compiler->target->gpu && strcmp(chosen, "all") == 0)
@@ -82,9 +90,10 @@ static Status compile(Job *job)
 {
     const Invocation *options = &job->options;
     if (options->emit && !names_a_form(options->emit))
-        return command_misused(job->command,
-                               "--emit takes tile, loop, tiny, arith, llvm, asm or all, not `%s`",
-                               options->emit);
+        return command_misused(
+            job->command,
+            "--emit takes tile, loop, tiny, arith, gpu, llvm, asm, ptx or all, not `%s`",
+            options->emit);
     if (!options->emit && !options->output)
         return command_misused(job->command, "say what to make: -o FILE, or --emit STAGE");
     if (!options->emit && !library_has_extension(options->output))
@@ -105,7 +114,7 @@ const Command compile_command = {
     .details = "Options:\n"
                "  -o FILE          A .so, .a or .o; its header is written beside it\n"
                "  --name NAME      Of the C function; by default the algorithm's\n"
-               "  --emit STAGE     Prints tile, loop, tiny, arith, llvm, asm or all "
+               "  --emit STAGE     Prints tile, loop, tiny, arith, gpu, llvm, asm, ptx or all "
                "instead\n" COMMON_OPTIONS "\n"
                "Examples:\n"
                "  tegel compile blur.alg tiled.sched -o libblur.so\n"

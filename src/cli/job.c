@@ -28,7 +28,7 @@ Status job_run(Arena *arena, const Command *command, unsigned taker, int count, 
     const Target *target = target_find(arena, target_name, &job.diagnostics);
     if (!target) {
         command_report(&job.diagnostics);
-        return STATUS_USAGE;
+        return strcmp(target_name, "cuda") == 0 ? STATUS_FAULT : STATUS_USAGE;
     }
 
     job.compiler = compiler_create(arena, target, &job.diagnostics);

@@ -80,13 +80,14 @@ static Status set_option(Request *request, const char *option, const char *value
         request->target = value;
         return STATUS_SUCCESS;
     }
-    request->emits_code = emits && (strcmp(value, "llvm") == 0 || strcmp(value, "asm") == 0);
+    request->emits_code = emits && (strcmp(value, "llvm") == 0 || strcmp(value, "asm") == 0 ||
+                                    strcmp(value, "ptx") == 0);
     request->format = strcmp(value, "llvm") == 0 ? CODE_LLVM : CODE_ASSEMBLY;
     request->stage = STAGE_COUNT - 1;
     if (request->emits_code || stage_parse(value, &request->stage))
         return STATUS_SUCCESS;
     return command_misused(&opt_command, "%s takes tile, loop, tiny%s, not %s", option,
-                           emits ? ", arith, llvm or asm" : " or arith", value);
+                           emits ? ", arith, gpu, llvm, asm or ptx" : ", arith or gpu", value);
 }
 
 static Status read_request(Arena *arena, int count, char *const *words, Request *request)
@@ -218,7 +219,7 @@ const Command opt_command = {
         "and the kernel is verified after each.\n"
         "\n"
         "Options:\n"
-        "  --to STAGE          then lowers the kernel to tile, loop, tiny or arith\n"
+        "  --to STAGE          then lowers the kernel to tile, loop, tiny, arith or gpu\n"
         "  --emit WHAT         the same, or lowers it all the way and prints llvm or asm\n"
         "  --target NAME       the machine to lower for (default: host)\n"
         "  --split-input-file  treats each part between `" SEPARATOR "` lines as a file\n"

@@ -146,7 +146,8 @@ static Status run(Job *job)
     const Invocation *options = &job->options;
     Stage stage = STAGE_TILE;
     if (options->simulate && !stage_parse(options->simulate, &stage))
-        return command_misused(job->command, "--simulate takes tile, loop, tiny or arith, not `%s`",
+        return command_misused(job->command,
+                               "--simulate takes tile, loop, tiny, arith or gpu, not `%s`",
                                options->simulate);
     if (options->reference && (options->ir || options->simulate))
         return command_misused(job->command, "--reference runs the algorithm itself, not any IR");
@@ -190,7 +191,7 @@ const Command run_command = {
         "is summarised. With no SCHED, the schedule is the plain one.\n\n"
         "Options:\n"
         "  --reference      Uses the plain interpreter, whatever the schedule and target\n"
-        "  --simulate STAGE Runs the tile, loop, tiny or arith stage in the simulator\n"
+        "  --simulate STAGE Runs the tile, loop, tiny, arith or gpu stage in the simulator\n"
         "  --ir FILE        Runs IR written by hand, on the algorithm's arguments\n"
         "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
         "Examples:\n"

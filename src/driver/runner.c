@@ -1,6 +1,7 @@
 #include "driver/runner.h"
 
 #include "base/clock.h"
+#include "driver/device.h"
 #include "reference/reference.h"
 #include "simulator/simulator.h"
 
@@ -33,7 +34,8 @@ static const char *simulate(const Kernel *kernel, const Call *call)
 
 bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *runner)
 {
-    *runner = (Runner){.bounds = variant->bounds, .threads = threads};
+    *runner =
+        (Runner){.bounds = variant->bounds, .on_device = compiler->target->gpu, .threads = threads};
     if (compiler->target->simulated)
         return (runner->kernel = variant_stage(compiler, variant, STAGE_GPU));
     return (runner->entry = variant_entry(compiler, variant));
@@ -41,6 +43,12 @@ bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *r
 
 const char *runner_call(const Runner *runner, const Call *call)
 {
+    if (runner->entry && runner->on_device) {
+        DeviceCall *device = device_call_open(call);
+        device_call_start(device, runner->entry);
+        const char *failure = device_call_close(device);
+        return failure ? whole_lines(call->arena, failure) : NULL;
+    }
     if (runner->entry) {
         char message[TEGEL_MESSAGE_SIZE];
         bool failed = tegel_run(runner->entry, call->arguments, runner->threads, message);
@@ -56,9 +64,10 @@ const char *runner_call(const Runner *runner, const Call *call)
 enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 2000, MOST_BATCH = 10000, CACHE_LINE = 64 };
 
 /* Calls shorter than this are timed in batches, or the clock would be what is measured. */
-static const double SHORTEST_SAMPLE = 2e-4;
+static const double SHORTEST_SAMPLE = 2e-4, SHORTEST_DEVICE_SAMPLE = 5e-3;
 
 typedef struct {
+    DeviceCall *device; /* on a GPU, whose arrays stay there from call to call */
     int batch;
     double spent;
     VEC(double) samples;
@@ -80,11 +89,18 @@ static const char *run_lap(const Runner *runner, const Call *call, const Buffer 
     double begun = clock_seconds();
     for (int64_t i = 0; i < sweeper->count; i += CACHE_LINE)
         sweeper->data[i]++;
+    if (lap->device)
+        device_call_sweep(lap->device, sweeper);
 
     const char *failure = NULL;
     double start = clock_seconds();
     for (int i = 0; i < lap->batch && !failure; i++)
-        failure = runner_call(runner, call);
+        if (lap->device)
+            device_call_start(lap->device, runner->entry);
+        else
+            failure = runner_call(runner, call);
+    if (lap->device && (failure = device_call_wait(lap->device)))
+        failure = whole_lines(call->arena, failure);
     double end = clock_seconds();
     VEC_PUSH(call->arena, lap->samples, (end - start) / lap->batch);
     lap->spent += end - begun;
@@ -109,13 +125,14 @@ static Timing summarise(Lap *lap)
 /* The first call pays for page faults and threads. The second says how long a batch should be. */
 static const char *warm_up(const Runner *runner, const Call *call, bool cold, Lap *lap)
 {
-    Lap trial = {.batch = 1};
+    Lap trial = {lap->device, .batch = 1};
     const char *failure = run_lap(runner, call, &(Buffer){0}, &trial);
     lap->batch = 1;
-    if (failure || cold || trial.spent > 1000 * SHORTEST_SAMPLE)
+    if (failure || cold || (!lap->device && trial.spent > 1000 * SHORTEST_SAMPLE))
         return failure;
     failure = run_lap(runner, call, &(Buffer){0}, &trial);
-    lap->batch = (int)fmin(1 + SHORTEST_SAMPLE / VEC_LAST(trial.samples), MOST_BATCH);
+    double shortest = lap->device ? SHORTEST_DEVICE_SAMPLE : SHORTEST_SAMPLE;
+    lap->batch = (int)fmin(1 + shortest / VEC_LAST(trial.samples), MOST_BATCH);
     return failure;
 }
 
@@ -127,6 +144,9 @@ const char *runners_time(const Runner *runners, int count, const Call *call, Tim
         return "tegel: error: out of memory for emptying the caches\n";
 
     Lap *laps = NEW_ARRAY(call->arena, Lap, count);
+    DeviceCall *device = runners->on_device ? device_call_open(call) : NULL;
+    for (int i = 0; i < count; i++)
+        laps[i].device = device;
     const char *failure = NULL;
     for (int i = 0; i < count && !failure; i++)
         failure = warm_up(&runners[i], call, options.cold, &laps[i]);
@@ -136,6 +156,8 @@ const char *runners_time(const Runner *runners, int count, const Call *call, Tim
                 failure = run_lap(&runners[i], call, &sweeper, &laps[i]);
     for (int i = 0; i < count && !failure; i++)
         timings[i] = summarise(&laps[i]);
+    if (device)
+        device_call_close(device);
     buffer_free(&sweeper);
     return failure;
 }

@@ -9,7 +9,8 @@ typedef struct {
     const Bounds *bounds;
     const Kernel *kernel;
     TegelEntry *entry;
-    int threads; /* 0 for the default */
+    bool on_device; /* the entry is for a GPU */
+    int threads;    /* 0 for the default */
 } Runner;
 
 /* How the compiler's target runs a variant. False after an error. */

@@ -4,7 +4,7 @@
 #include "base/bug.h"
 #include "base/embedded.h"
 #include "llvm/backend.h"
-#include "llvm/emitter.h"
+#include "llvm/device.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/IRReader.h>
@@ -79,8 +79,9 @@ static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRe
     LLVMDisposeMemoryBuffer(buffer);
 }
 
-static const Code *compile(Arena *arena, const Kernel *kernel, const Target *target,
-                           CodeFormat format, bool traced, Diagnostics *diagnostics)
+static const Code *compile_module(Arena *arena, const Kernel *kernel, const Target *target,
+                                  Device *device, CodeFormat format, bool traced,
+                                  Diagnostics *diagnostics)
 {
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
@@ -88,7 +89,7 @@ static const Code *compile(Arena *arena, const Kernel *kernel, const Target *tar
     LLVMSetTargetMachineAsmVerbosity(machine, traced);
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module = module_create(context, machine, target, kernel->name);
-    bool emitted = emit_kernel(arena, module, kernel, target, code->symbol,
+    bool emitted = emit_kernel(arena, module, kernel, target, device, code->symbol,
                                traced ? &code->ops : NULL, diagnostics);
     if (emitted) {
         module_optimize(module, machine);
@@ -98,6 +99,21 @@ static const Code *compile(Arena *arena, const Kernel *kernel, const Target *tar
     LLVMContextDispose(context);
     LLVMDisposeTargetMachine(machine);
     return emitted ? code : NULL;
+}
+
+static const Code *compile(Arena *arena, const Kernel *kernel, const Target *target,
+                           CodeFormat format, bool traced, Diagnostics *diagnostics)
+{
+    if (!target->gpu)
+        return compile_module(arena, kernel, target, NULL, format, traced, diagnostics);
+    Device device = {.outlines.arena = arena};
+    const Code *code =
+        compile_module(arena, kernel, target, &device,
+                       format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY, false, diagnostics);
+    if (!code || format != CODE_OBJECT)
+        return code;
+    device.ptx = code->bytes;
+    return compile_module(arena, kernel, target->host, &device, format, false, diagnostics);
 }
 
 const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,

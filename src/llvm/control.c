@@ -1,5 +1,5 @@
 /* The loop dialect: loops, branches, and what a kernel asks of the runtime. */
-#include "llvm/emitter.h"
+#include "llvm/device.h"
 
 #include "runtime/runtime.h"
 
@@ -146,8 +146,9 @@ static void emit_require(Emitter *emitter, const Op *op)
 static LLVMValueRef emit_scratch(Emitter *emitter, const Op *op)
 {
     LLVMValueRef bytes = emit_value(emitter, op->operands[0]);
-    LLVMValueRef memory =
-        emit_runtime_call(emitter, offsetof(TegelCall, scratch), emitter->pointer, 1, &bytes);
+    size_t source =
+        emitter->device ? offsetof(TegelCall, device_scratch) : offsetof(TegelCall, scratch);
+    LLVMValueRef memory = emit_runtime_call(emitter, source, emitter->pointer, 1, &bytes);
     emit_exit_if(emitter, LLVMBuildIsNull(emitter->builder, memory, ""));
     return memory;
 }
@@ -177,7 +178,10 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         emit_exit_if(emitter, emit_value(emitter, op->operands[0]));
         return NULL;
     case LOOP_OP_report:
-        emit_report(emitter, op, 0);
+        if (emitter->frame->outline)
+            emit_device_report(emitter, op);
+        else
+            emit_report(emitter, op, 0);
         return NULL;
     default:
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");

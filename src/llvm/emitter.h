@@ -13,7 +13,9 @@
 
 enum { SLOT_COUNT = 2 };
 
+typedef struct Device Device;
 typedef struct Lines Lines;
+typedef struct Outline Outline;
 
 /* The function being built: the kernel's entry, or the body of an outermost parallel loop. */
 typedef struct {
@@ -31,6 +33,8 @@ typedef struct {
     Values captures;
     Map captured;
     int64_t capture_bytes;
+
+    const Outline *outline; /* only on a GPU */
 } Frame;
 
 typedef struct {
@@ -45,11 +49,13 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTypeRef i1, i8, i32, i64, pointer;
 
-    Lines *lines; /* NULL unless the code is traced */
+    Device *device; /* NULL unless the kernel is for a GPU */
+    Lines *lines;   /* NULL unless the code is traced */
     Frame *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
     bool *written;         /* by an origin's id */
+    const Value *shared;   /* the origin that stands for all of a block's shared memory */
     bool writes_anywhere;  /* through a pointer of unknown origin */
 } Emitter;
 
@@ -62,13 +68,15 @@ typedef struct {
 
 /* Adds the kernel to the module as `symbol`. `traced` is as in lines_open. False after an error. */
 bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 const char *symbol, Ops *traced, Diagnostics *diagnostics);
+                 Device *device, const char *symbol, Ops *traced, Diagnostics *diagnostics);
 /* Starts a function whose first parameter is the call, and makes `frame` the current one. */
 void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLVMTypeRef *types);
 void frame_close(Emitter *emitter);
 LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes);
 /* Stack space for the span of one op; the next op that asks for the same slot may be given it. */
 LLVMValueRef frame_slot(Emitter *emitter, int slot, int64_t bytes);
+/* Returns its only result, or NULL. */
+LLVMValueRef emit_op(Emitter *emitter, const Op *op);
 /* Emits a region's ops, and returns what it yields. */
 LLVMValueRef *emit_region(Emitter *emitter, const Region *region);
 LLVMValueRef emit_value(Emitter *emitter, const Value *value);
@@ -122,6 +130,8 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op);
 
 /* parallel.c */
 
+/* The product of the op's extents. */
+LLVMValueRef count_tasks(Emitter *emitter, const Op *op);
 void emit_parallel(Emitter *emitter, const Op *op);
 /* A value of the entry function, as a parallel loop's body sees it. */
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
@@ -163,6 +173,7 @@ void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *
 typedef struct {
     LLVMTypeRef type, element;
     int lanes, element_bytes;
+    int alignment; /* if it is known to be more than an element's */
     LLVMValueRef address;
     LLVMValueRef offsets; /* NULL for adjacent elements */
     LLVMValueRef value;   /* NULL for a read */

@@ -1,5 +1,5 @@
 /* A kernel as an LLVM function: its frame, its arguments, and the walk over its regions. */
-#include "llvm/emitter.h"
+#include "llvm/device.h"
 
 #include <string.h>
 
@@ -18,6 +18,8 @@ static void set_attributes(const Emitter *emitter, LLVMValueRef function)
     if (nounwind)
         LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
                                 LLVMCreateEnumAttribute(emitter->context, nounwind, 0));
+    if (emitter->target->gpu)
+        return;
     /* A frame that is larger than the guard page must not step over it. */
     set_attribute(emitter, function, "probe-stack", "inline-asm");
     /* Intel's tuning would otherwise split 512-bit vectors in two. */
@@ -98,8 +100,23 @@ static bool op_is_in(const Op *op, const Dialect *dialect)
     return op->def->code < dialect->op_count && op->def == &dialect->ops[op->def->code];
 }
 
-static LLVMValueRef emit_op(Emitter *emitter, const Op *op)
+/* NULL, or why the side that is being built cannot run the op. */
+static const char *find_misplacement(const Emitter *emitter, const Op *op)
 {
+    if (!emitter->device || emitter->frame->outline)
+        return NULL;
+    if (op->def == LOOP(parallel))
+        return "lower the kernel to the gpu stage first";
+    bool touches = op_is_in(op, &tiny_dialect) && !(op->def->traits & PURE);
+    return touches ? "on a GPU, only a launch may touch memory" : NULL;
+}
+
+LLVMValueRef emit_op(Emitter *emitter, const Op *op)
+{
+    if (find_misplacement(emitter, op))
+        return emit_refusal(emitter, op, find_misplacement(emitter, op));
+    if (op_is_gpu(op))
+        return emit_gpu(emitter, op);
     if (op_is_in(op, &arith_dialect))
         return emit_arithmetic(emitter, op);
     if (op_is_in(op, &loop_dialect))
@@ -142,8 +159,28 @@ static LLVMValueRef load_argument(const Emitter *emitter, const Value *argument,
     return type->element == TYPE_BOOL ? LLVMBuildIsNotNull(emitter->builder, value, "") : value;
 }
 
+static void emit_entry(Emitter *emitter, const char *symbol)
+{
+    const Kernel *kernel = emitter->kernel;
+    Frame frame = {.worker = LLVMConstNull(emitter->i64)};
+    frame_open(emitter, &frame, symbol, LLVM_TYPES(emitter->pointer, emitter->pointer));
+    LLVMSetVisibility(frame.function, LLVMHiddenVisibility);
+    for (int i = 0; i < kernel->body->arguments.count; i++) {
+        const Value *argument = kernel->body->arguments.items[i];
+        LLVMValueRef value = load_argument(emitter, argument, i);
+        if (argument->name)
+            LLVMSetValueName2(value, argument->name, strlen(argument->name));
+        emitter->values[argument->id] = value;
+    }
+    if (emitter->device)
+        emit_alignment_checks(emitter);
+    emit_region(emitter, kernel->body);
+    frame_close(emitter);
+    emitter->frame = NULL;
+}
+
 bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 const char *symbol, Ops *traced, Diagnostics *diagnostics)
+                 Device *device, const char *symbol, Ops *traced, Diagnostics *diagnostics)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);
     Emitter emitter = {
@@ -151,6 +188,7 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
         .kernel = kernel,
         .target = target,
         .diagnostics = diagnostics,
+        .device = device,
         .context = context,
         .module = module,
         .builder = LLVMCreateBuilderInContext(context),
@@ -166,18 +204,10 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
     origins_find(&emitter, kernel->body);
     lines_open(&emitter, traced);
 
-    Frame frame = {.worker = LLVMConstNull(emitter.i64)};
-    frame_open(&emitter, &frame, symbol, LLVM_TYPES(emitter.pointer, emitter.pointer));
-    LLVMSetVisibility(frame.function, LLVMHiddenVisibility);
-    for (int i = 0; i < kernel->body->arguments.count; i++) {
-        const Value *argument = kernel->body->arguments.items[i];
-        LLVMValueRef value = load_argument(&emitter, argument, i);
-        if (argument->name)
-            LLVMSetValueName2(value, argument->name, strlen(argument->name));
-        emitter.values[argument->id] = value;
-    }
-    emit_region(&emitter, kernel->body);
-    frame_close(&emitter);
+    if (target->gpu)
+        emit_device_functions(&emitter, kernel->body);
+    else
+        emit_entry(&emitter, symbol);
     lines_close(&emitter);
     LLVMDisposeBuilder(emitter.builder);
     return !emitter.failed;

@@ -6,6 +6,8 @@
 #include "runtime/runtime.h"
 #include "target/target.h"
 
+/* For a GPU, the two kinds of text are the device's, so assembly is PTX; and the object is the
+ * host's, with that PTX in it. */
 typedef enum {
     CODE_LLVM, /* as text, after LLVM's passes */
     CODE_ASSEMBLY,

@@ -1,14 +1,14 @@
 /* Loads, stores, gathers and scatters, by the target's own instructions where it has them. */
-#include "llvm/emitter.h"
+#include "llvm/device.h"
 
 enum { STREAM_ALIGNMENT = 16 };
 
 LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer)
 {
-    LLVMValueRef access =
-        transfer->value
-            ? emit_store(emitter, transfer->value, transfer->address, transfer->element_bytes)
-            : emit_load(emitter, transfer->type, transfer->address, transfer->element_bytes);
+    int alignment = transfer->alignment ? transfer->alignment : transfer->element_bytes;
+    LLVMValueRef access = transfer->value
+                              ? emit_store(emitter, transfer->value, transfer->address, alignment)
+                              : emit_load(emitter, transfer->type, transfer->address, alignment);
     origins_annotate(emitter, access, transfer->pointer);
     return transfer->value ? NULL : access;
 }
@@ -95,6 +95,7 @@ static Transfer describe(Emitter *emitter, const Op *op)
         .element = emit_stored_element(emitter, access.type->element),
         .lanes = (int)type_element_count(access.type),
         .element_bytes = scalar_type_bytes(access.type->element),
+        .alignment = (int)op_int(op, "align", 0),
         .address = emit_value(emitter, access.pointer),
         .pointer = access.pointer,
         .mask = access.mask,
@@ -118,11 +119,12 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op)
 {
     Transfer transfer = describe(emitter, op);
     bool plain = !transfer.mask && !transfer.offsets;
-    if (plain && transfer.value && op_int(op, "stream", 0)) {
+    if (plain && transfer.value && op_int(op, "stream", 0) && !emitter->target->gpu) {
         emit_streaming(emitter, &transfer);
         return NULL;
     }
-    LLVMValueRef read = plain                                    ? emit_whole(emitter, &transfer)
+    LLVMValueRef read = plain                  ? emit_whole(emitter, &transfer)
+                        : emitter->target->gpu ? emit_device_lanes(emitter, &transfer)
                         : target_can(emitter->target, &transfer) ? emit_native(emitter, &transfer)
                         : transfer.offsets ? emit_each_lane(emitter, &transfer)
                                            : emit_masked_copy(emitter, &transfer);

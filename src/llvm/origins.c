@@ -1,6 +1,6 @@
 /* What is written never overlaps another argument or allocation. LLVM hears this as a type for each
  * origin in its type-based alias analysis, which unlike `noalias` survives being captured. */
-#include "llvm/emitter.h"
+#include "llvm/device.h"
 
 #include <string.h>
 
@@ -21,9 +21,12 @@ void origins_find(Emitter *emitter, const Region *region)
     EACH (op, region->ops) {
         if (op->def == TINY(stack) || op->def == TINY(table) || op->def == LOOP(scratch))
             emitter->origins[op->results[0]->id] = op->results[0];
+        else if (op->def == GPU(shared))
+            emitter->origins[op->results[0]->id] = emitter->shared =
+                emitter->shared ? emitter->shared : op->results[0];
         else if (op->def == TINY(offset))
             emitter->origins[op->results[0]->id] = emitter->origins[op->operands[0]->id];
-        else if (op->def == TINY(store) || op->def == TINY(scatter))
+        else if (op->def == TINY(store) || op->def == TINY(scatter) || op->def == GPU(atomic))
             note_write(emitter, op->operands[1]);
         for (int i = 0; i < op->def->regions; i++)
             origins_find(emitter, op->regions[i]);

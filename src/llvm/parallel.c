@@ -36,7 +36,7 @@ LLVMValueRef emit_capture(Emitter *emitter, const Value *value)
     return captured;
 }
 
-static LLVMValueRef count_tasks(Emitter *emitter, const Op *op)
+LLVMValueRef count_tasks(Emitter *emitter, const Op *op)
 {
     LLVMValueRef count = emit_integer(emitter, emitter->i64, 1);
     for (int i = 0; i < op->operand_count; i++) {

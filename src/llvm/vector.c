@@ -56,7 +56,7 @@ static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int la
     LLVMValueRef all = emit_integer(emitter, emitter->i64, lanes);
     count = emit_intrinsic(emitter, "llvm.smax", LLVM_VALUES(count, LLVMConstNull(emitter->i64)));
     count = emit_intrinsic(emitter, "llvm.smin", LLVM_VALUES(count, all));
-    if (!target_has(emitter->target, FEATURE_NARROW_MASKS) || lanes > 64) {
+    if (!target_has(emitter->target, FEATURE_NARROW_MASKS) || lanes > 64 || emitter->target->gpu) {
         LLVMValueRef counts =
             emit_splat(emitter, LLVMBuildTrunc(builder, count, emitter->i32, ""), lanes);
         return LLVMBuildICmp(builder, LLVMIntSLT, emit_ramp(emitter, 0, 1, lanes), counts, "");
@@ -155,7 +155,8 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_scatter:
         return emit_access(emitter, op);
     case TINY_OP_prefetch:
-        emit_prefetch(emitter, op);
+        if (!emitter->target->gpu)
+            emit_prefetch(emitter, op);
         return NULL;
     default:
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");

@@ -1,4 +1,5 @@
 /* The life of one call: its threads, its floating-point mode and its failure. */
+#include "runtime/cuda.h"
 #include "runtime/float_mode.h"
 #include "runtime/runtime.h"
 
@@ -75,6 +76,9 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions
         .scratch = options->scratch ? tegel_borrow_scratch : tegel_scratch,
         .report = tegel_report,
         .workers = tegel_workers(options),
+        .device_scratch = tegel_cuda_scratch,
+        .describe = tegel_cuda_describe,
+        .launch = tegel_cuda_launch,
         .message = message,
         .options = *options,
     };
@@ -82,6 +86,7 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions
     FloatMode callers = float_mode_set_standard();
     entry(&call, arguments);
     float_mode_restore(callers);
+    tegel_cuda_end(&call);
     tegel_scratch_release(&call);
     return atomic_load(&call.failed);
 }

@@ -24,6 +24,9 @@ enum {
 };
 
 typedef struct TegelCall TegelCall;
+typedef struct TegelBoxes TegelBoxes;
+typedef struct TegelLaunch TegelLaunch;
+typedef struct TegelModule TegelModule;
 typedef struct TegelScratch TegelScratch;
 
 /* A compiled kernel. Each argument is an array's address, or the address of a param's or size's
@@ -42,11 +45,20 @@ struct TegelCall {
     /* Fails the call. Each %d in `format` is the next value, and %% is %. The first report wins. */
     void (*report)(TegelCall *call, const char *format, const int64_t *values);
     int64_t workers;
+    /* For a GPU: `scratch` in its memory, the making of a tensor map, and like `parallel` a launch.
+     */
+    void *(*device_scratch)(TegelCall *call, int64_t bytes);
+    void (*describe)(TegelCall *call, const TegelBoxes *boxes, void *map);
+    int (*launch)(TegelCall *call, const TegelLaunch *launch);
 
     atomic_int failed; /* the status */
     char *message;
     _Atomic(TegelScratch *) blocks;
     TegelOptions options;
+    struct {
+        void *context, *scratch, *report;
+        const TegelModule *module; /* that may report */
+    } device;
 };
 
 /* Calls a kernel on up to `threads` threads, or if that is 0 on tegel_default_threads(). Returns 0,

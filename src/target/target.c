@@ -1,6 +1,7 @@
 /* The named machines. Each is a baseline and some extensions, and so is the host. */
 #include "target/target.h"
 
+#include "runtime/cuda.h"
 #include "target/host.h"
 
 #include <string.h>
@@ -95,25 +96,9 @@ typedef struct {
 } Card;
 
 static const Card cards[] = {
-    {"cuda", 80, false}, {"cuda:sm_80", 80, false}, {"cuda:sm_90a", 90, false},
-    {"sim", 90, true},   {"sim:sm_80", 80, true},   {"sim:sm_90a", 90, true},
+    {"cuda:sm_80", 80, false}, {"cuda:sm_90a", 90, false}, {"sim", 90, true},
+    {"sim:sm_80", 80, true},   {"sim:sm_90a", 90, true},
 };
-
-static Target *card_create(Arena *arena, const Card *card)
-{
-    Target *target = COPY_ARRAY(arena, Target, &ampere, 1);
-    target->name = card->name;
-    target->simulated = card->simulated;
-    if (card->capability == 90) {
-        target->cpu = "sm_90a";
-        target->features |= FEATURE_WARP_GROUPS;
-        target->capability = 90;
-        target->shared_bytes = 227 << 10;
-        target->l1_bytes = 256 << 10;
-        target->l2_bytes = 50 << 20;
-    }
-    return target;
-}
 
 static Target *target_create(Arena *arena, const Machine *machine)
 {
@@ -151,16 +136,58 @@ static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
     return target_create(arena, &host);
 }
 
+static Target *card_create(Arena *arena, const Card *card)
+{
+    Target *target = COPY_ARRAY(arena, Target, &ampere, 1);
+    target->name = card->name;
+    target->host = target_find(
+        arena, host_architecture() == ARCHITECTURE_X86_64 ? "x86-64-v3" : "aarch64", NULL);
+    target->simulated = card->simulated;
+    if (card->capability == 90) {
+        target->cpu = "sm_90a";
+        target->features |= FEATURE_WARP_GROUPS;
+        target->capability = 90;
+        target->shared_bytes = 227 << 10;
+        target->l1_bytes = 256 << 10;
+        target->l2_bytes = 50 << 20;
+    }
+    return target;
+}
+
+/* A later card runs sm_80's code, but sm_90a's runs on nothing else. */
+static const Target *find_card(Arena *arena, Diagnostics *diagnostics)
+{
+    TegelCall call = {.message = arena_alloc(arena, TEGEL_MESSAGE_SIZE)};
+    int shared_bytes = 0;
+    int capability = tegel_cuda_capability(&call, &shared_bytes);
+    if (capability >= 80) {
+        Target *target = card_create(arena, &(Card){"cuda", capability});
+        target->shared_bytes = shared_bytes;
+        return target;
+    }
+    Diagnostic *error =
+        capability
+            ? diagnostic_error(diagnostics, (Span){0},
+                               "this card is an sm_%d, and tegel needs sm_80 or later", capability)
+            : diagnostic_error(diagnostics, (Span){0}, "%s", call.message);
+    diagnostic_help(error, "--target sim runs GPU code without a card, and `tegel compile` can "
+                           "build for cuda:sm_80 or cuda:sm_90a");
+    return NULL;
+}
+
 const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnostics)
 {
     if (strcmp(name, "host") == 0)
         return find_host(arena, diagnostics);
+    if (strcmp(name, "cuda") == 0)
+        return find_card(arena, diagnostics);
     Text names = {.arena = arena};
     for (int i = 0; i < COUNT_OF(machines); i++) {
         if (strcmp(name, machines[i].name) == 0)
             return target_create(arena, &machines[i]);
         text_format(&names, ", %s", machines[i].name);
     }
+    text_add(&names, ", cuda");
     for (int i = 0; i < COUNT_OF(cards); i++) {
         if (strcmp(name, cards[i].name) == 0)
             return card_create(arena, &cards[i]);
@@ -173,5 +200,7 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
 
 bool target_runs_here(const Target *target)
 {
-    return !target->gpu && (host_extensions() & target->extensions) == target->extensions;
+    if (target->gpu)
+        return !target->simulated && target_runs_here(target->host);
+    return (host_extensions() & target->extensions) == target->extensions;
 }

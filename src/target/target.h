@@ -17,24 +17,27 @@ typedef enum {
     FEATURE_WARP_GROUPS = 1 << 8,  /* matrix instructions of four warps, that read shared memory */
 } Feature;
 
-typedef struct {
+typedef struct Target Target;
+
+struct Target {
     const char *name;
     Architecture architecture;
     const char *triple, *cpu, *attributes; /* as LLVM spells them */
     unsigned features;
     unsigned extensions; /* what a processor needs to run the code; see host.h */
     bool gpu;
-    bool simulated;   /* a GPU whose code is run by the simulator */
-    int capability;   /* of a GPU: 80 for sm_80 */
-    int max_threads;  /* in a block */
-    int shared_bytes; /* that a block may have */
+    const Target *host; /* of a GPU: the plainest processor like this machine's */
+    bool simulated;     /* a GPU whose code is run by the simulator */
+    int capability;     /* of a GPU: 80 for sm_80 */
+    int max_threads;    /* in a block */
+    int shared_bytes;   /* that a block may have */
     int vector_bytes, vector_registers;
     int l1_bytes, l2_bytes, cache_line_bytes;
-} Target;
+};
 
 /* "host", a named machine or a GPU. Otherwise NULL, after an error that lists the names. */
 const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnostics);
-/* Whether this machine can run the target's code. */
+/* Whether this machine can load the target's code. Whether it has a card shows only at a call. */
 bool target_runs_here(const Target *target);
 
 static inline bool target_has(const Target *target, Feature feature)

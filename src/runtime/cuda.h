@@ -1,0 +1,54 @@
+/* NVIDIA's driver, found by dlopen when it is first needed, so that nothing has to be linked to it.
+ * Work goes to the calling thread's context, or if it has none to the first card's primary one. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+enum { TEGEL_DEVICE_ALIGNMENT = 16, TEGEL_MAP_BYTES = 128, TEGEL_MAP_RANK = 5 };
+
+typedef struct TegelLoaded TegelLoaded;
+
+/* Generated code lays these three out, a word for each field. */
+
+struct TegelModule {
+    const char *ptx;
+    const char *const *messages; /* a report's first word numbers them from 1 */
+    int64_t message_count, report_words;
+    TegelLoaded *loaded; /* in each context so far */
+};
+
+struct TegelLaunch {
+    TegelModule *module;
+    const char *name;
+    int64_t blocks, threads, shared_bytes;
+    void **parameters; /* the first is left for the runtime */
+};
+
+/* An array that boxes are copied from. */
+struct TegelBoxes {
+    void *array;
+    int64_t element_bytes, swizzle, rank;
+    struct {
+        int64_t extent, stride, box;
+    } axes[TEGEL_MAP_RANK]; /* the fastest first */
+};
+
+/* The parts of a TegelCall. */
+TEGEL_RUNTIME int tegel_cuda_launch(TegelCall *call, const TegelLaunch *launch);
+TEGEL_RUNTIME void tegel_cuda_describe(TegelCall *call, const TegelBoxes *boxes, void *map);
+TEGEL_RUNTIME void *tegel_cuda_scratch(TegelCall *call, int64_t bytes);
+/* Ends a call. It waits for the card only if the kernel has checks that may have failed there. */
+TEGEL_RUNTIME void tegel_cuda_end(TegelCall *call);
+
+/* For callers whose arrays are on the host. These need only the call's `message`, and do nothing
+ * once it has failed. */
+
+/* As 80 for sm_80; 0 if the call fails. Also finds how much shared memory a block may have. */
+TEGEL_RUNTIME int tegel_cuda_capability(TegelCall *call, int *shared_bytes);
+TEGEL_RUNTIME void *tegel_cuda_allocate(TegelCall *call, size_t bytes);
+TEGEL_RUNTIME void tegel_cuda_upload(TegelCall *call, void *device, const void *host, size_t bytes);
+TEGEL_RUNTIME void tegel_cuda_download(TegelCall *call, void *host, const void *device,
+                                       size_t bytes);
+TEGEL_RUNTIME void tegel_cuda_wait(TegelCall *call);
+/* This one works on a failed call too. */
+TEGEL_RUNTIME void tegel_cuda_free(TegelCall *call, void *device);

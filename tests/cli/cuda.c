@@ -1,0 +1,84 @@
+/* The CUDA runtime, against a mock of the driver. */
+#include "support/suite.h"
+
+SHELL_SUITE(cuda);
+
+#define GPU_FOLDER "\"$ROOT\"/tests/golden/gpu/"
+#define REVERSE "tegel run " GPU_FOLDER "reverse.alg N=128 "
+#define ON_CARD REVERSE "--ir " GPU_FOLDER "reverse.ir --target cuda "
+
+static void build_mock(void)
+{
+    shell_expect(&shell,
+                 "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1");
+}
+
+static Outcome run_mocked(const char *settings, const char *command)
+{
+    return shell_run(&shell, "rm -f calls; export LD_LIBRARY_PATH=\"$TMP\" %s; %s", settings,
+                     command);
+}
+
+static void expect_failure(const char *settings, const char *message)
+{
+    Outcome outcome = run_mocked(settings, ON_CARD "x=random:0..9");
+    cr_expect_eq(outcome.status, 1, "with %s: %s", settings, outcome.output);
+    EXPECT_IN(outcome.output, message);
+}
+
+static void expect_all_freed(void)
+{
+    shell_expect(&shell, "test $(grep -c cuMemAlloc calls) = $(grep -c cuMemFree calls)");
+}
+
+Test(cuda, a_run_copies_launches_and_frees)
+{
+    build_mock();
+    Outcome outcome = run_mocked("REVERSES=1", ON_CARD "x=random:0..9");
+    cr_assert_str_eq(outcome.output, shell_expect(&shell, REVERSE "--reference x=random:0..9"));
+    cr_assert_str_eq(shell_expect(&shell, "grep -E 'Launch|Load|FuncSet|sm_' calls"),
+                     "cuModuleLoadDataEx\n sm_90a\ncuFuncSetAttribute\n"
+                     "cuLaunchKernel launch_0: 2 blocks of 64, 65536 bytes\n"
+                     "cuLaunchKernel launch_1: 2 blocks of 16, 0 bytes\n");
+    expect_all_freed();
+}
+
+Test(cuda, a_check_that_fails_on_the_card_is_reported)
+{
+    build_mock();
+    Outcome outcome = run_mocked("REVERSES=1", ON_CARD "x=random:-7..-6");
+    cr_assert_eq(outcome.status, 1);
+    EXPECT_IN(outcome.output, "x[0] is -7");
+    expect_all_freed();
+}
+
+Test(cuda, the_card_decides_the_code)
+{
+    build_mock();
+    cr_assert_eq(run_mocked("CARD=89", ON_CARD "x=random:0..9").status, 0);
+    EXPECT_IN(shell_read(&shell, "calls"), " sm_80\n");
+    expect_failure("CARD=75", "this card is an sm_75, and tegel needs sm_80 or later");
+}
+
+Test(cuda, no_driver_no_card_and_no_memory_are_told_apart)
+{
+    shell_write(&shell, "libcuda.so.1", "");
+    expect_failure("", "there is no NVIDIA driver here");
+    build_mock();
+    expect_failure("VERSION=11080", "the NVIDIA driver is too old");
+    expect_failure("FAILING=cuInit RESULT=100", "the NVIDIA driver finds no card");
+    expect_failure("FAILING=cuMemAllocAsync RESULT=2", "the GPU is out of memory");
+}
+
+Test(cuda, every_call_of_the_driver_is_checked)
+{
+    build_mock();
+    run_mocked("", ON_CARD "x=random:0..9");
+    const char *names =
+        shell_expect(&shell, "grep -o '^cu[^ ]*' calls | sort -u | grep -v Version");
+    int count = 0;
+    for (const char *name; (name = line_take(shell.arena, &names)); count++)
+        expect_failure(arena_format(shell.arena, "FAILING=%s", name),
+                       "a made-up fault (CUDA error 999)");
+    cr_assert_geq(count, 20);
+}
