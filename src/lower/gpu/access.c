@@ -5,8 +5,7 @@
 
 /* What one register reads or writes. */
 typedef struct {
-    const Index *row;    /* the offset that the subscripts but the last come to */
-    const Index *column; /* the last subscript */
+    const Index **subscripts;
     Value *mask;
     int width; /* how many registers, from this one on, may move together */
 } Cell;
@@ -17,7 +16,7 @@ typedef struct {
     const Op *op;
     Access access;
     Value *pointer;
-    const Index **strides;
+    Value **strides;
     int64_t count;
     Cell *cells;
     Value *together; /* whether the widths may be used */
@@ -33,47 +32,58 @@ Value *buffer_pointer(const Thread *thread, const Value *buffer)
                       op->attribute_count, op->attributes);
 }
 
-/* In elements, by dimension. */
-static const Index **buffer_strides(const Thread *thread, const Value *buffer)
+/* The value that says how far apart a dimension's neighbours are, or else the next one's extent. */
+static const Value *buffer_pitch(const Value *buffer, int dimension, bool *is_stride)
 {
-    const Op *op = buffer->op;
+    int given = 1 + buffer->type->rank + dimension;
+    *is_stride = given < buffer->op->operand_count;
+    return buffer->op->operands[*is_stride ? given : 2 + dimension];
+}
+
+/* In elements, by dimension. */
+static Value **buffer_strides(const Thread *thread, const Value *buffer)
+{
     int rank = buffer->type->rank;
-    const Index **strides = NEW_ARRAY(thread->arena, const Index *, rank);
-    for (int i = rank - 1; i >= 0; i--) {
-        if (i == rank - 1)
-            strides[i] = index_constant(thread->affine, 1);
-        else if (1 + rank + i < op->operand_count)
-            strides[i] = forms_index(thread->forms, op->operands[1 + rank + i]);
-        else
-            strides[i] = index_mul(thread->affine, strides[i + 1],
-                                   forms_index(thread->forms, op->operands[2 + i]));
+    Value **strides = NEW_ARRAY(thread->arena, Value *, rank + 1);
+    strides[rank ? rank - 1 : 0] = tiny_index(thread->builder, 1);
+    for (int i = rank - 2; i >= 0; i--) {
+        bool is_stride;
+        strides[i] = rewriter_value(thread->rewriter, buffer_pitch(buffer, i, &is_stride));
+        if (!is_stride)
+            strides[i] = tiny_binary(thread->builder, OPERATION_MUL, strides[i + 1], strides[i]);
     }
     return strides;
 }
 
-static Cell cell_locate(const Transfer *transfer, Register at)
+static Cell cell_locate(Thread *thread, const Access *access, Register at)
 {
-    Thread *thread = transfer->thread;
-    const Access *access = &transfer->access;
-    Affine *affine = thread->affine;
-    Cell cell = {index_constant(affine, 0), index_constant(affine, 0), NULL, 1};
+    Cell cell = {NEW_ARRAY(thread->arena, const Index *, access->buffer->type->rank), NULL, 1};
     for (int i = 0; i < access->buffer->type->rank; i++) {
-        if (i > 0)
-            cell.row = index_add(affine, cell.row,
-                                 index_mul(affine, cell.column, transfer->strides[i - 1]));
-        cell.column = register_form(thread, access->subscripts[i], at);
+        cell.subscripts[i] = register_form(thread, access->subscripts[i], at);
         int64_t axis = access->axes ? access->axes->items[i]->scalar.i : -1;
         if (axis >= 0)
-            cell.column = index_add(affine, cell.column, register_position(thread, at, (int)axis));
+            cell.subscripts[i] = index_add(thread->affine, cell.subscripts[i], register_position(thread, at, (int)axis));
     }
     return cell;
 }
 
+/* The subscripts' constants are added last. So registers, and a stencil's taps, share the rest, and
+ * the constants end up in the instructions. */
 static Value *cell_offset(const Transfer *transfer, int64_t number)
 {
-    Cell cell = transfer->cells[number];
-    return form_value(transfer->thread, index_add(transfer->thread->affine, cell.row, cell.column),
-                      (Register){transfer->access.type, number});
+    Builder *builder = transfer->builder;
+    Value *shared = tiny_index(builder, 0), *rows = shared, *constant = shared;
+    for (int i = 0; i < transfer->access.buffer->type->rank; i++) {
+        const Index *form = transfer->cells[number].subscripts[i];
+        Value *stride = transfer->strides[i];
+        Value *at = form_value(transfer->thread, index_offset(transfer->thread->affine, form, -form->constant),
+                               (Register){transfer->access.type, number});
+        shared = tiny_binary(builder, OPERATION_ADD, shared, tiny_binary(builder, OPERATION_MUL, at, stride));
+        Value **sum = value_constant(stride, &(Scalar){0}) ? &constant : &rows;
+        *sum = tiny_binary(builder, OPERATION_ADD, *sum,
+                           tiny_binary(builder, OPERATION_MUL, stride, tiny_index(builder, form->constant)));
+    }
+    return tiny_binary(builder, OPERATION_ADD, tiny_binary(builder, OPERATION_ADD, shared, rows), constant);
 }
 
 /* The most elements that the buffer's start is aligned for. */
@@ -114,20 +124,32 @@ static bool is_never(const Value *condition)
     return value_constant(condition, &constant) && !constant.i;
 }
 
+static bool cells_adjoin(const Transfer *transfer, const Cell *cells, int width)
+{
+    Thread *thread = transfer->thread;
+    int last = transfer->access.buffer->type->rank - 1;
+    for (int d = 0; d <= last; d++) {
+        for (int i = 1; i < width; i++)
+            if (is_never(cells[i].mask) ||
+                cells[i].subscripts[d] != index_offset(thread->affine, cells[0].subscripts[d], d == last ? i : 0))
+                return false;
+        if (form_uses_tiles(thread, cells[0].subscripts[d]))
+            return false;
+    }
+    return last >= 0;
+}
+
 /* The test that so many cells can move together; NULL if they never can. */
 static Value *test_vector(const Transfer *transfer, const Cell *cells, int width)
 {
-    Thread *thread = transfer->thread;
     Builder *builder = transfer->builder;
-    for (int i = 1; i < width; i++)
-        if (cells[i].row != cells[0].row || is_never(cells[i].mask) ||
-            cells[i].column != index_offset(thread->affine, cells[0].column, i))
-            return NULL;
-    if (form_uses_tiles(thread, cells[0].row) || form_uses_tiles(thread, cells[0].column))
-        return NULL;
-    Value *test = test_multiple(transfer, cells[0].column, width);
-    for (int i = 0; test && i < transfer->access.buffer->type->rank - 1; i++) {
-        Value *rows = test_multiple(transfer, transfer->strides[i], width);
+    const Value *buffer = transfer->access.buffer;
+    int last = buffer->type->rank - 1;
+    Value *test = cells_adjoin(transfer, cells, width) ? test_multiple(transfer, cells[0].subscripts[last], width) : NULL;
+    for (int i = 0; test && i < last; i++) {
+        bool is_stride;
+        const Index *pitch = forms_index(transfer->thread->forms, buffer_pitch(buffer, i, &is_stride));
+        Value *rows = is_stride || i == last - 1 ? test_multiple(transfer, pitch, width) : test;
         test = rows ? tiny_binary(builder, OPERATION_AND, rows, test) : NULL;
     }
     if (!test)
@@ -265,7 +287,7 @@ static Transfer transfer_create(Thread *thread, const Op *op, Access access)
                          NEW_ARRAY(thread->arena, Cell, count),
                          tiny_bool(thread->builder, true)};
     for (Register at = {access.type, 0}; at.number < count; at.number++)
-        transfer.cells[at.number] = cell_locate(&transfer, at);
+        transfer.cells[at.number] = cell_locate(thread, &access, at);
     return transfer;
 }
 

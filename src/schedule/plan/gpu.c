@@ -7,6 +7,7 @@
 
 enum {
     SPREAD_WIDTH = 64,        /* of a default tile with several rows */
+    SPREAD_VECTOR = 4, /* its elements for each thread */
     MOST_SPREAD = 2048,       /* elements of a bounded box that are spread without more loops */
     MOST_COPIED = 1 << 15,    /* the same for a copy, which needs few registers */
     MOST_REGISTERS = 1 << 10, /* elements of a tile in one thread */
@@ -43,6 +44,8 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
     int64_t bounds[MAX_RANK];
     Range elements = range_point(1);
     int wide = 0;
+    /* A reduction has work enough in one element for each thread. */
+    int64_t budget = definition->steps.count ? BLOCK_THREADS : BLOCK_THREADS * SPREAD_VECTOR;
     EACH (variable, definition->pure) {
         Interval interval = hull_interval(planner->affine, domain_variable(domain, variable));
         const Index *extent = interval_extent(planner->affine, interval);
@@ -53,7 +56,7 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
             return variable;
         }
         bounds[variable_at] =
-            piece->spread >> variable_at & 1 ? int_min(bound, BLOCK_THREADS) : bound;
+            piece->spread >> variable_at & 1 ? int_min(bound, budget) : bound;
         elements = range_mul(elements, range_point(bounds[variable_at]));
         wide += bounds[variable_at] > 1;
     }
@@ -61,9 +64,9 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
     if (planner->in_grid && elements.most <= (copies ? MOST_COPIED : MOST_SPREAD))
         return NULL;
     const Variable *next = NULL;
-    int64_t room = BLOCK_THREADS;
+    int64_t room = budget;
     for (int i = definition->pure.count - 1; i >= 0; i--) {
-        bool leaves_rows = room == BLOCK_THREADS && wide > 1 && bounds[i] > BLOCK_THREADS;
+        bool leaves_rows = room == budget && wide > 1 && bounds[i] > BLOCK_THREADS;
         int64_t takes = int_min(bounds[i], leaves_rows ? SPREAD_WIDTH : room);
         room = int_max(room / int_round_to_power(takes), 1);
         if (takes < bounds[i] && !(piece->spread >> i & 1)) {
