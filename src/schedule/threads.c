@@ -68,7 +68,7 @@ static bool spread_leaf(Script *script, const Call *call, Node *leaf)
     marks->vector = call->number_span.source ? call->number : 1;
     EACH (size, call->threads) {
         variable = leaf_variable(leaf, size.dimension.text);
-        VEC_PUSH(script->arena, marks->threads, (Threads){variable, size.size});
+        VEC_PUSH(script->arena, marks->threads, (ThreadCount){variable, size.size});
         bool spreads = size.size > 1 || (size_at == call->threads.count - 1 && marks->vector > 1);
         if (variable && spreads && leaf_role(leaf, variable) != ROLE_PURE &&
             !spread_steps(script, call, leaf, size.dimension))

@@ -32,9 +32,9 @@ typedef struct {
 typedef struct {
     const Variable *variable;
     int64_t count;
-} Threads;
+} ThreadCount;
 
-typedef VEC(Threads) ThreadList;
+typedef VEC(ThreadCount) ThreadList;
 
 typedef struct {
     const Definition *definition; /* strict, and as inline, copy and clone have left it */

@@ -62,7 +62,8 @@ static Cell cell_locate(Thread *thread, const Access *access, Register at)
         cell.subscripts[i] = register_form(thread, access->subscripts[i], at);
         int64_t axis = access->axes ? access->axes->items[i]->scalar.i : -1;
         if (axis >= 0)
-            cell.subscripts[i] = index_add(thread->affine, cell.subscripts[i], register_position(thread, at, (int)axis));
+            cell.subscripts[i] = index_add(thread->affine, cell.subscripts[i],
+                                           register_position(thread, at, (int)axis));
     }
     return cell;
 }
@@ -76,14 +77,18 @@ static Value *cell_offset(const Transfer *transfer, int64_t number)
     for (int i = 0; i < transfer->access.buffer->type->rank; i++) {
         const Index *form = transfer->cells[number].subscripts[i];
         Value *stride = transfer->strides[i];
-        Value *at = form_value(transfer->thread, index_offset(transfer->thread->affine, form, -form->constant),
+        Value *at = form_value(transfer->thread,
+                               index_offset(transfer->thread->affine, form, -form->constant),
                                (Register){transfer->access.type, number});
-        shared = tiny_binary(builder, OPERATION_ADD, shared, tiny_binary(builder, OPERATION_MUL, at, stride));
+        shared = tiny_binary(builder, OPERATION_ADD, shared,
+                             tiny_binary(builder, OPERATION_MUL, at, stride));
         Value **sum = value_constant(stride, &(Scalar){0}) ? &constant : &rows;
-        *sum = tiny_binary(builder, OPERATION_ADD, *sum,
-                           tiny_binary(builder, OPERATION_MUL, stride, tiny_index(builder, form->constant)));
+        *sum = tiny_binary(
+            builder, OPERATION_ADD, *sum,
+            tiny_binary(builder, OPERATION_MUL, stride, tiny_index(builder, form->constant)));
     }
-    return tiny_binary(builder, OPERATION_ADD, tiny_binary(builder, OPERATION_ADD, shared, rows), constant);
+    return tiny_binary(builder, OPERATION_ADD, tiny_binary(builder, OPERATION_ADD, shared, rows),
+                       constant);
 }
 
 /* The most elements that the buffer's start is aligned for. */
@@ -131,7 +136,8 @@ static bool cells_adjoin(const Transfer *transfer, const Cell *cells, int width)
     for (int d = 0; d <= last; d++) {
         for (int i = 1; i < width; i++)
             if (is_never(cells[i].mask) ||
-                cells[i].subscripts[d] != index_offset(thread->affine, cells[0].subscripts[d], d == last ? i : 0))
+                cells[i].subscripts[d] !=
+                    index_offset(thread->affine, cells[0].subscripts[d], d == last ? i : 0))
                 return false;
         if (form_uses_tiles(thread, cells[0].subscripts[d]))
             return false;
@@ -145,10 +151,13 @@ static Value *test_vector(const Transfer *transfer, const Cell *cells, int width
     Builder *builder = transfer->builder;
     const Value *buffer = transfer->access.buffer;
     int last = buffer->type->rank - 1;
-    Value *test = cells_adjoin(transfer, cells, width) ? test_multiple(transfer, cells[0].subscripts[last], width) : NULL;
+    Value *test = cells_adjoin(transfer, cells, width)
+                      ? test_multiple(transfer, cells[0].subscripts[last], width)
+                      : NULL;
     for (int i = 0; test && i < last; i++) {
         bool is_stride;
-        const Index *pitch = forms_index(transfer->thread->forms, buffer_pitch(buffer, i, &is_stride));
+        const Index *pitch =
+            forms_index(transfer->thread->forms, buffer_pitch(buffer, i, &is_stride));
         Value *rows = is_stride || i == last - 1 ? test_multiple(transfer, pitch, width) : test;
         test = rows ? tiny_binary(builder, OPERATION_AND, rows, test) : NULL;
     }

@@ -7,7 +7,7 @@
 
 enum {
     SPREAD_WIDTH = 64,        /* of a default tile with several rows */
-    SPREAD_VECTOR = 4, /* its elements for each thread */
+    SPREAD_VECTOR = 4,        /* its elements for each thread */
     MOST_SPREAD = 2048,       /* elements of a bounded box that are spread without more loops */
     MOST_COPIED = 1 << 15,    /* the same for a copy, which needs few registers */
     MOST_REGISTERS = 1 << 10, /* elements of a tile in one thread */
@@ -55,8 +55,7 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
             *size = 1;
             return variable;
         }
-        bounds[variable_at] =
-            piece->spread >> variable_at & 1 ? int_min(bound, budget) : bound;
+        bounds[variable_at] = piece->spread >> variable_at & 1 ? int_min(bound, budget) : bound;
         elements = range_mul(elements, range_point(bounds[variable_at]));
         wide += bounds[variable_at] > 1;
     }
