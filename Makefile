@@ -5,6 +5,7 @@
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
+# make fuzz-planted    shows that the fuzzer finds each of the bugs in tests/fuzz/planted
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
@@ -140,6 +141,16 @@ $(BUILD)/fuzz-guest.o: tests/fuzz/guest/guest.c $(addprefix src/runtime/,call.c 
 $(BUILD)/fuzz: $(FUZZ_OBJECTS) $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_shared)
 
+# Fuzzers that each have one bug: a copy of the file that the script's first line names, as the script
+# edits it, is linked in that file's place.
+PLANTED := $(patsubst tests/fuzz/%.sed,$(BUILD)/%,$(wildcard tests/fuzz/planted/*.sed))
+$(PLANTED:=.c): $(BUILD)/%.c: tests/fuzz/%.sed $(BUILD)/compiler.a
+	@mkdir -p $(@D) && file=$$(sed -n '1s/^# //p' $<) && sed -f $< $$file > $@ && \
+	if cmp -s $$file $@; then echo "$< no longer changes $$file" >&2; exit 1; fi
+
+$(PLANTED): %: %.c $(FUZZ_OBJECTS) $(BUILD)/compiler.a
+	$(call say,LINK,$@) $(link) $(FLAGS) $(LLVM_shared)
+
 # What these install decides the variables above, so a second make does the building.
 again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
@@ -163,7 +174,16 @@ maths-sweep:
 fuzz:
 	@$(install) build test
 	@+$(again) $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
-	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults
+	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults \
+	    $(if $(SEEDS),--seeds $(SEEDS))
+
+fuzz-planted:
+	@+$(again) $(PLANTED)
+	@for fuzzer in $(PLANTED); do \
+	    echo "$$fuzzer"; \
+	    $$fuzzer --seconds 600 --target host --no-shrink --out $(BUILD)/planted > $$fuzzer.log; \
+	    grep '^FAULT' $$fuzzer.log && grep 'programs of' $$fuzzer.log || exit 1; \
+	done
 
 bench:
 	@$(install) build
@@ -202,7 +222,7 @@ format: $(RUFF)
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update maths-sweep fuzz bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-planted bench lint lint-format lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

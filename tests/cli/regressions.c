@@ -24,3 +24,11 @@ ParameterizedTest(Case *test, fuzz, regressions)
                  BUILD_FOLDER, test->path, test->path);
     shell_close(&shell);
 }
+
+Test(fuzz, runs_aarch64_under_qemu)
+{
+    Shell shell = shell_open();
+    const char *report = shell_expect(&shell, "'%s/fuzz' --target aarch64 --seeds 1", BUILD_FOLDER);
+    cr_expect(strstr(report, "; 4 ran under qemu"), "%s", report);
+    shell_close(&shell);
+}

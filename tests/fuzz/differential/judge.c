@@ -1,9 +1,12 @@
 /* Holds one schedule to the reference: in machine code, and in the simulator, which also sees
  * undefined values and stray accesses inside scratch. */
+#include "dialects/dialects.h"
 #include "driver/compare.h"
 #include "fuzz/differential/fuzz.h"
+#include "ir/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* The simulator is some thousands of times slower than machine code. */
 static const double MOST_SIMULATED_SECONDS = 12e-6;
@@ -155,6 +158,22 @@ static bool prepare(Compiler *compiler, Judge *judge)
     return !judge->emulator || emulator_load(judge->emulator, object, compiler->diagnostics);
 }
 
+/* What is printed must read back, and print the same again. */
+static const char *judge_text(Compiler *compiler, const Kernel *kernel)
+{
+    Arena *arena = compiler->arena;
+    Text first = {.arena = arena}, second = {.arena = arena};
+    kernel_print(kernel, &first);
+    const Kernel *read =
+        kernel_read(dialects_context(arena), source_named(arena, "case.ir", text_string(&first)),
+                    compiler->diagnostics);
+    if (!read)
+        return arena_format(arena, "printed IR does not read: %s", compiler_take_errors(compiler));
+    kernel_print(read, &second);
+    return strcmp(text_string(&first), text_string(&second)) != 0 ? "printed IR reads back changed"
+                                                                  : NULL;
+}
+
 const char *subject_judge(const Subject *subject, Variant *variant, Random *random, bool thorough)
 {
     Compiler *compiler = subject->compiler;
@@ -165,6 +184,10 @@ const char *subject_judge(const Subject *subject, Variant *variant, Random *rand
             arena_format(compiler->arena, "lowering refused: %s", compiler_take_errors(compiler));
     EACH (expected, subject->expectations)
         fault = fault ? fault : judge_call(&judge, expected, expected_at);
+    Stage printed = random_below(random, STAGE_ARITH + 1);
+    for (Stage stage = 0; !fault && stage <= STAGE_ARITH; stage++)
+        if (thorough || stage == printed)
+            fault = judge_text(compiler, variant->stages[stage]);
     if (judge.emulator)
         workshop_close(judge.emulator);
     return fault;
