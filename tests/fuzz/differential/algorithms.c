@@ -3,7 +3,9 @@
 #include "fuzz/differential/author.h"
 
 static const char preamble[] = "param shift: i32\n"
+                               "param far: i32\n"
                                "param gain: f32\n"
+                               "const grid = [[1, 2, 7], [0, 5, 3]]\n"
                                "const taps = [1, 4, 6, 3, 2]\n"
                                "fn mix(a, b) = a + (b - a) * 3\n"
                                "fn number(a) = if isnan(a) then 0 else a\n"
@@ -137,7 +139,10 @@ static void write_update(Author *author, const Team *team)
     for (int d = 0; d < written.rank; d++)
         if (chance(random, 65)) {
             subscripts[d] = others[d] = variable_name(&written, d);
-            enter_pure(author, &written, d);
+            if (author->local_count && chance(random, 5)) /* a diagonal */
+                subscripts[d] = others[d] = author->locals[0].name;
+            else
+                enter_pure(author, &written, d);
         }
     int pure_count = author->local_count;
     const char *steps = chance(random, 85) ? invent_steps(author) : NULL;
@@ -173,6 +178,29 @@ static void write_update(Author *author, const Team *team)
     text_format(&author->text, "%s\n", steps ? invent_filter(author) : "");
 }
 
+/* A family of arrays, each from the one before it, as in a pyramid or a repeated blur. */
+static void write_family(Author *author)
+{
+    Known member = invent_array(author, "f");
+    const char *stem = member.name, *subscripts[MOST_DIMENSIONS] = {0};
+    for (int d = 0; d < member.rank; d++)
+        subscripts[d] = variable_name(&member, d);
+    member.name = arena_format(author->arena, "%s@0", stem);
+    write_definition(author, &(Team){{member}, 1}, false);
+
+    Author inner = *author;
+    inner.arrays.count = inner.arrays.capacity = 0;
+    member.name = arena_format(author->arena, "%s@(level - 1)", stem);
+    VEC_PUSH(author->arena, inner.arrays, member);
+    const char *value = invent_value(&inner, member.type, 1);
+    author->name_count = inner.name_count;
+    member.name = arena_format(author->arena, "%s@level", stem);
+    text_format(&author->text, "for level in 1..=2 { %s = %s }\n",
+                element(author, &member, subscripts), value);
+    member.name = arena_format(author->arena, "%s@2", stem);
+    VEC_PUSH(author->arena, author->arrays, member);
+}
+
 static void write_stage(Author *author, bool is_output)
 {
     Random *random = author->random;
@@ -188,9 +216,13 @@ static void write_stage(Author *author, bool is_output)
     for (int i = 0; declared && i < team.count; i++)
         declare(author, is_output ? "output" : "array", &team.members[i], is_output ? 20 : 65);
 
+    /* Without sight of the latest array, the pipeline branches. */
+    int hidden = author->arrays.count > 1 && chance(random, is_output ? 5 : 35);
+    author->arrays.count -= hidden;
     write_definition(author, &team, is_updated);
     for (int count = is_updated ? 1 + chance(random, 30) : 0; count > 0; count--)
         write_update(author, &team);
+    author->arrays.count += hidden;
     for (int i = 0; i < team.count; i++)
         VEC_PUSH(author->arena, author->arrays, team.members[i]);
 }
@@ -205,7 +237,12 @@ const char *algorithm_invent(Arena *arena, Random *random)
     Author author = {arena, random, {.arena = arena}, .any_order = chance(random, 35)};
     for (int i = 0; i < COUNT_OF(author.types); i++)
         author.types[i] = CHOOSE(random, usual);
+    author.is_tidy = chance(random, 45);
+    author.taste = random_next(random);
     text_format(&author.text, "%s%s", author.any_order ? ANY_ORDER : "", preamble);
+    for (const char *size = "HW"; *size; size++)
+        if (chance(random, 10))
+            text_format(&author.text, "const %c = %d\n", *size, 1 + random_below(random, 24));
 
     Known first = {"in0", invent_type(&author), 2, {{"H"}, {"W"}}};
     declare(&author, "input", &first, 65);
@@ -219,7 +256,10 @@ const char *algorithm_invent(Arena *arena, Random *random)
     if (chance(random, 12))
         text_format(&author.text, "require %s\n", CHOOSE(random, requirements));
     for (int count = chance(random, 10) ? 0 : 1 + random_below(random, 3); count > 0; count--)
-        write_stage(&author, chance(random, 8));
+        if (chance(random, 5))
+            write_family(&author);
+        else
+            write_stage(&author, chance(random, 8));
     write_stage(&author, true);
     return text_string(&author.text);
 }

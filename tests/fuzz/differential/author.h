@@ -35,6 +35,8 @@ typedef struct {
     Random *random;
     Text text;
     bool any_order;
+    bool is_tidy;   /* it keeps to the subscripts of real kernels, for which fast paths exist */
+    uint64_t taste; /* picks the patterns that it is fond of */
     ScalarType types[3]; /* the few that most of the program uses */
     int name_count;
     VEC(Known) arrays;

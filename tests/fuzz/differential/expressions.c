@@ -14,7 +14,8 @@ static const char *const number_patterns[] = {
     "($e * $k + $e)", "($e * $k + $e * $k + $e)", "($e - $e * $e)", "(-$e)", "abs($e)",
     "min($e, $e)", "max($e, $e)", "clamp($e, $c, $e)", "(if $b then $e else $e)",
     "(if $b then $e else $c)", "$t($a)", "($e + $t($x))", "mix($e, $e)", "[$e, $e, $c][$x % 3]",
-    "($e * taps[$x % 5])", "[$e, $e][u8($b)]", "{ let d = $e; d * d + $e }"};
+    "($e * taps[$x % 5])", "[$e, $e][u8($b)]", "{ let d = $e; d * d + $e }",
+    "($e + $t(index($v) * far))", "($e * grid[$x % 2, $x % 3])", "($k * $e + $k * $e - $k * $e)"};
 static const char *const integer_patterns[] = {
     "($e ^ $e)", "($e ^ $e)", "($e & $e)", "($e | $e)", "(~$e)", "($e // $k)", "($e % $k)",
     "($e // $e)", "($e % $e)", "($e >> $k)", "($e << $k)", "($e >> $i)", "($e << ($x % 70))",
@@ -35,7 +36,7 @@ static const char *const comparison_patterns[] = {
 static const char *const bool_patterns[] = {
     "($x < $k)", "($x >= $x)", "($x % 2 == 0)", "($k <= $v < $s - $k)", "($v == $v)", "($x > $n)",
     "($v != $k)", "($x < $s)", "($b and $b)", "($b or $b)", "(not $b)", "($b != $b)", "($s > $k)",
-    "isnan(f32($a))", "(if $b then $b else $b)"};
+    "isnan(f32($a))", "(if $b then $b else $b)", "($v + far > $k)", "($i < $v)"};
 /* Each has a range that can be proved, so it may subscript any array. */
 static const char *const index_patterns[] = {
     "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)",
@@ -45,7 +46,13 @@ static const char *const index_patterns[] = {
     "($p + shift)", "($p >> 1)", "($p & 7)", "abs($p - $k)", "($p // 2 + $p % 2 * 2 - 1)",
     "(3 * $p // 2)", "($p * shift)", "(if $p < $k then $p else $p + $n)", "($p // 4 * 4 + $r)",
     "index(floor(f32($p) * 0.75))", "($p + index(u8($i) % 3))", "index(u8($i) >> 5)",
-    "clamp(index($i), -2, $k)", "($p % max($s, 1))"};
+    "clamp(index($i), -2, $k)", "($p % max($s, 1))", "($p * $s + $v)", "($p * $v)",
+    "($s // 2 - $p // $k)", "($p // shift)", "min($p + $r, $s)", "[0, 2, 5][$p % 3]", "($p ^ 1)",
+    "index(i32(f32($p) * gain))", "index(u8($p + 250))", "($k * $p % 7)", "($p // 2 // $k)"};
+static const char *const tidy_index_patterns[] = {
+    "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)", "$r", "$r", "$v",
+    "(2 * $p + $n)", "(2 * $p + $r)", "($p // 2)", "(($p + $n) // 2)", "(3 * $p + $n)", "$n"};
+static const char *const tidy_range_patterns[] = {"0..$k", "0..3", "-1..=1", "0..$s", "0..$s"};
 static const char *const range_patterns[] = {
     "0..$k", "0..3", "0..2", "-1..=1", "-1..=1", "-2..=2", "0..$s", "0..$s", "0..$s", "1..$s",
     "$n..$k", "reverse(0..$k)", "reverse(0..$s)", "0..=$v", "$v..$s", "$v..$v + $k", "0..shift",
@@ -56,6 +63,19 @@ static int below(Author *author, int count)
 {
     return random_below(author->random, count);
 }
+
+/* Mostly one that the author is fond of. Programs that lean on a few patterns combine those in ways
+ * that an even mixture would hardly ever reach. */
+static const char *favourite(Author *author, const char *const *patterns, int count)
+{
+    int at = below(author, count);
+    for (int tries = 0; tries < 8 && random_next(&(Random){author->taste + at * count}) % 4;
+         tries++)
+        at = below(author, count);
+    return patterns[at];
+}
+
+#define FAVOURITE(author, patterns) favourite(author, patterns, COUNT_OF(patterns))
 
 const char *length_text(Author *author, Length length)
 {
@@ -126,7 +146,8 @@ static const char *fill(Author *author, const char *pattern, ScalarType type, in
 
 static const char *any_index(Author *author, int depth, int from_last)
 {
-    const char *pattern = CHOOSE(author->random, index_patterns);
+    const char *pattern = author->is_tidy ? FAVOURITE(author, tidy_index_patterns)
+                                          : FAVOURITE(author, index_patterns);
     if (depth < 0 && strstr(pattern, "$i"))
         pattern = "$p";
     return fill(author, pattern, TYPE_INDEX, depth < 0 ? depth : 0, from_last);
@@ -160,13 +181,16 @@ const char *invent_subscript(Author *author, const Known *array, int dimension, 
     const char *fitting = array->fenced ? subscript_that_fits(author, length) : NULL;
     if (fitting && chance(author->random, 85))
         return fitting;
-    if (array->declared && depth >= 0 && chance(author->random, 3)) {
+    if (array->declared && !author->is_tidy && depth >= 0 && chance(author->random, 4)) {
         const char *data = invent_value(author, integer_type(author), 0);
         return array->fenced && below(author, 3) ? arena_format(author->arena, "index(%s) %% %s",
                                                                 data, length_text(author, length))
                                                  : data;
     }
     const char *index = any_index(author, depth, array->rank - 1 - dimension);
+    if (array->declared && !author->is_tidy && chance(author->random, 3))
+        index = arena_format(author->arena, below(author, 2) ? "(%s + far)" : "(index(%s) * far)",
+                             index);
     if (!array->fenced || chance(author->random, 2))
         return index;
     return arena_format(author->arena, below(author, 4) ? "clamp(%s, 0, %s - 1)" : "%s %% %s",
@@ -226,7 +250,10 @@ const char *invent_steps(Author *author)
             range = arena_format(author->arena, below(author, 6) ? "0..%s" : "reverse(0..%s)",
                                  length_text(author, step.length));
         } else {
-            range = fill(author, CHOOSE(author->random, range_patterns), TYPE_INDEX, 0, -1);
+            range = fill(author,
+                         author->is_tidy ? FAVOURITE(author, tidy_range_patterns)
+                                         : FAVOURITE(author, range_patterns),
+                         TYPE_INDEX, 0, -1);
         }
         text_format(&text, "%s%s in %s", text.length ? ", " : "", step.name, range);
         author->locals[author->local_count++] = step;
@@ -285,12 +312,13 @@ static const char *choose_pattern(Author *author, ScalarType type)
 {
     Random *random = author->random;
     if (type == TYPE_BOOL)
-        return CHOOSE(random, bool_patterns);
+        return FAVOURITE(author, bool_patterns);
     if (chance(random, 65))
-        return CHOOSE(random, number_patterns);
+        return FAVOURITE(author, number_patterns);
     if (scalar_type_is_integer(type))
-        return CHOOSE(random, integer_patterns);
-    return chance(random, 6) ? CHOOSE(random, maths_patterns) : CHOOSE(random, float_patterns);
+        return FAVOURITE(author, integer_patterns);
+    return chance(random, 6) ? FAVOURITE(author, maths_patterns)
+                             : FAVOURITE(author, float_patterns);
 }
 
 const char *invent_value(Author *author, ScalarType type, int depth)

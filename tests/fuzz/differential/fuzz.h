@@ -81,11 +81,11 @@ const char *program_judge(Arena *arena, Program program, bool thorough);
 
 /* hostile.c */
 
-typedef enum { THREADS_ONE, THREADS_SHUFFLED, THREADS_MANY, THREADS_COUNT } Threads;
+typedef enum { TASKS_IN_ORDER, TASKS_SHUFFLED, TASKS_ON_THREADS, TASKING_COUNT } Tasking;
 
 /* As runner_call, with scratch and stack full of poison, and scratch after a page that faults.
  * `seconds` is given the processor time that the calling thread spent in the kernel. */
-const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random,
+const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random,
                          double *seconds);
 
 /* emulate.c */

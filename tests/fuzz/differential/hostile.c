@@ -62,14 +62,14 @@ static bool slack_is_intact(const Buffer *block)
     return slack[0] == POISON && memcmp(slack, slack + 1, TEGEL_SCRATCH_SLACK - 1) == 0;
 }
 
-const char *hostile_call(TegelEntry *entry, const Call *call, Threads threads, Random *random,
+const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random,
                          double *seconds)
 {
     char message[TEGEL_MESSAGE_SIZE] = "";
-    Host host = {{.parallel = threads == THREADS_SHUFFLED ? shuffled_parallel : tegel_parallel,
+    Host host = {{.parallel = tasking == TASKS_SHUFFLED ? shuffled_parallel : tegel_parallel,
                   .scratch = poisoned_scratch,
                   .report = tegel_report,
-                  .workers = threads == THREADS_ONE ? 1 : WORKERS,
+                  .workers = tasking == TASKS_IN_ORDER ? 1 : WORKERS,
                   .message = message},
                  random};
     poison_stack();

@@ -49,7 +49,7 @@ typedef struct {
     const char *name;
     const Kernel *kernel;
     bool emulated;
-    Threads threads;
+    Tasking tasking;
 } Way;
 
 static const char *call_by_way(Judge *judge, Way way, const Call *call)
@@ -58,8 +58,8 @@ static const char *call_by_way(Judge *judge, Way way, const Call *call)
         return runner_call(&(Runner){.kernel = way.kernel}, call);
     if (way.emulated)
         return emulator_call(judge->emulator, call);
-    return hostile_call(judge->entry, call, way.threads, judge->random,
-                        way.threads == THREADS_ONE ? &judge->seconds : &(double){0});
+    return hostile_call(judge->entry, call, way.tasking, judge->random,
+                        way.tasking == TASKS_IN_ORDER ? &judge->seconds : &(double){0});
 }
 
 static const char *try_way(Judge *judge, Way way, Expectation expected)
@@ -105,15 +105,15 @@ static bool has_parallel_loop(const Node *node)
 
 static const char *judge_call(Judge *judge, Expectation expected, int number)
 {
-    static const char *const names[THREADS_COUNT] = {"on one thread", "with tasks shuffled",
+    static const char *const names[TASKING_COUNT] = {"on one thread", "with tasks shuffled",
                                                      "on several threads"};
     bool has_threads = has_parallel_loop(judge->variant->schedule->versions.items[0]->root);
     const char *fault = NULL;
     for (Stage stage = 0; judge->thorough && !fault && stage <= STAGE_ARITH; stage++)
         fault = simulate(judge, stage, expected);
-    for (Threads threads = 0; judge->entry && !fault && threads < (has_threads ? THREADS_COUNT : 1);
-         threads++)
-        fault = try_way(judge, (Way){names[threads], .threads = threads}, expected);
+    for (Tasking tasking = 0; judge->entry && !fault && tasking < (has_threads ? TASKING_COUNT : 1);
+         tasking++)
+        fault = try_way(judge, (Way){names[tasking], .tasking = tasking}, expected);
     if (!fault && judge->emulator)
         fault = try_way(judge, (Way){"under qemu", .emulated = true}, expected);
     /* Only the stages before buffers are placed know where each one ends. */

@@ -179,7 +179,8 @@ static const char *propose_slide(Director *director)
 
 static const char *register_tile_line(Director *director, const char *transform, const Node *leaf)
 {
-    static const int lanes[] = {2, 3, 4, 4, 5, 8, 8, 8, 12, 16, 16, 32}, rows[] = {2, 2, 3, 4};
+    static const int lanes[] = {2, 3, 4, 4, 5, 8, 8, 8, 12, 16, 16, 32},
+                     rows[] = {2, 2, 2, 3, 3, 4, 4, 6, 8};
     Random *random = director->random;
     Variables variables = leaf_variables(director, leaf);
     if (!variables.count || leaf->leaf.vectorize.source)
@@ -189,7 +190,7 @@ static const char *register_tile_line(Director *director, const char *transform,
     int pure_count = leaf->leaf.definition->pure.count;
     int wide =
         pure_count && chance(random, 65) ? pure_count - 1 : random_below(random, variables.count);
-    int other = chance(random, 35) ? random_below(random, variables.count) : wide;
+    int other = chance(random, 50) ? random_below(random, variables.count) : wide;
     if (chance(random, 70)) {
         text_format(&text, " [%s = %d", variables.items[wide]->name, CHOOSE(random, lanes));
         if (other != wide)
@@ -263,14 +264,26 @@ static const char *propose_interchange(Director *director)
     return on_relatives(director, "interchange", true);
 }
 
+/* Whether the leaf needs the other's array, however indirectly. */
+static bool depends_on(const Director *director, const Node *leaf, const Node *other)
+{
+    const Group *own = leaf->leaf.definition->group;
+    if (own == other->leaf.definition->group)
+        return true;
+    EACH (between, director->leaves)
+        if (reads_group(leaf, between->leaf.definition->group) &&
+            depends_on(director, between, other))
+            return true;
+    return false;
+}
+
 static const char *propose_merge(Director *director)
 {
     if (chance(director->random, 25))
         return on_relatives(director, "merge", false);
     const Node *first = choose_leaf(director), *second = choose_leaf(director);
-    if (first->parent != second->parent || leaf_array(first) == leaf_array(second) ||
-        reads_group(first, leaf_array(second)->group) ||
-        reads_group(second, leaf_array(first)->group))
+    if (first->parent != second->parent || depends_on(director, first, second) ||
+        depends_on(director, second, first))
         return NULL;
     int first_loop = director->name_count;
     const char *first_line = tile_line(director, first);
@@ -287,17 +300,27 @@ static const Array *choose_read(Director *director, const Node *leaf)
     return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
 }
 
-/* A copy of a padded array reaches as far as any subscript could, which for data is too far to
- * wait for. */
+/* Whether the subscript takes in a wide integer from data, or the param `far`. */
+static bool reaches_far(const Director *director, const Expr *subscript)
+{
+    Exprs parts = {0};
+    expr_collect(subscript, &(Map){.arena = director->arena}, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0)
+            return true;
+    return subscript->has_read && expr_is_operation(subscript, OPERATION_CONVERT) &&
+           scalar_type_bytes(subscript->operands[0]->type) > 1;
+}
+
+/* A copy of a padded array reaches as far as any subscript could, which may be too far to wait for.
+ */
 static bool is_gathered(const Director *director, const Array *array)
 {
     EACH (leaf, director->leaves) {
         Exprs parts = definition_parts(director->arena, leaf->leaf.definition);
         EACH (part, parts)
             for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
-                if (expr_is_operation(part->operands[i], OPERATION_CONVERT) &&
-                    scalar_type_bytes(part->operands[i]->operands[0]->type) > 1 &&
-                    part->operands[i]->has_read)
+                if (reaches_far(director, part->operands[i]))
                     return true;
     }
     return false;
@@ -412,12 +435,12 @@ static const struct {
     {"fuse", 26, propose_fuse},
     {"inline", 3, propose_inline},
     {"slide", 22, propose_slide},
-    {"vectorize", 16, propose_vectorize},
+    {"vectorize", 24, propose_vectorize},
     {"tensorize", 2, propose_tensorize},
     {"parallel", 6, propose_parallel},
     {"unroll", 3, propose_unroll},
     {"interchange", 5, propose_interchange},
-    {"merge", 20, propose_merge},
+    {"merge", 30, propose_merge},
     {"split_reduction", 8, propose_split_reduction},
     {"copy", 4, propose_copy},
     {"clone", 2, propose_clone},

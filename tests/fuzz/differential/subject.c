@@ -33,10 +33,13 @@ static Random random_for(uint64_t seed, const char *name)
 /* Later tries are smaller. */
 static Scalar choose_value(const Binding *binding, Random *random, int try)
 {
-    static const int sizes[] = {0,  1,  1,  2,  3,  4,  5,  6,  7,  8,  8,  9,  11, 12, 13,
-                                15, 16, 16, 17, 19, 23, 24, 31, 32, 33, 37, 48, 64, 65, 71};
+    static const int sizes[] = {0,  1,  1,  2,  3,  4,  5,  6,  7,  8,  8,  9,  11, 12, 13, 15,
+                                16, 16, 17, 19, 23, 24, 31, 32, 33, 37, 48, 64, 65, 71, 97, 131};
+    static const int32_t distances[] = {INT32_MIN, INT32_MAX, INT32_MAX - 9, 1 << 30, 65536, -3, 5};
     if (binding->variable->kind == VARIABLE_SIZE)
         return (Scalar){.i = sizes[random_below(random, COUNT_OF(sizes) - 2 * try)]};
+    if (strcmp(binding->name, "far") == 0)
+        return (Scalar){.i = CHOOSE(random, distances)};
     if (scalar_type_is_float(binding->type))
         return scalar_from_double(binding->type, random_below(random, 16) / 4.0 - 1);
     return scalar_from_int(binding->type, random_below(random, 6) - 2);
