@@ -73,8 +73,14 @@ EMBEDDED_LIST := $(GENERATED)/embedded-$(firstword $(shell echo $(EMBEDDED) | ck
 $(EMBEDDED_LIST): | $(BUILD)/packages-found
 	@$(RM) $(GENERATED)/embedded-* && touch $@
 
-$(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST)
-	$(call say,EMBED,$@) scripts/embed $(EMBEDDED) > $@
+# The runtime as generated libraries have it, whatever CFLAGS is. src/driver/library.c has the same
+# flags, for when it cannot use this.
+$(GENERATED)/library-runtime.o: $(wildcard src/runtime/*.[ch]) | $(BUILD)/packages-found
+	$(call say,CC,$@) printf '#include "%s"\n' $(sort $(^:src/%=%)) | $(CC) -std=c11 -O2 -fPIC \
+	    -D_GNU_SOURCE -DTEGEL_IN_LIBRARY -DTEGEL_WITHOUT_DLPACK -Isrc -c -x c - -o $@
+
+$(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST) $(GENERATED)/library-runtime.o
+	$(call say,EMBED,$@) scripts/embed runtime.o=$(lastword $^) $(EMBEDDED) > $@
 
 # The compiler
 

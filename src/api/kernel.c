@@ -109,7 +109,8 @@ bool api_load_part(TegelKernel *kernel, TegelPart part)
         return false;
     if (!kernel->codes[part]) {
         Variant *variant = find_variant(kernel);
-        kernel->codes[part] = variant ? part_code(compiler, variant, part, "0") : NULL;
+        kernel->codes[part] =
+            variant ? part_code(compiler, variant, part, (PartOptions){"jit"}) : NULL;
         kernel->has_new_code = true;
     }
     kernel->entries[part] =

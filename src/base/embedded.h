@@ -4,7 +4,7 @@
 
 #include "base/source.h"
 
-/* Sorted by path, which is relative to the top of the project, and ended by a NULL path. */
+/* Ended by a NULL path. Paths are from the top of the project, but for "runtime.o". */
 extern const Source embedded_files[];
 
 /* The file at a path such as "schedules/lib/gemm.sched", or NULL. */

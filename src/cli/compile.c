@@ -74,16 +74,62 @@ static bool emit(Job *job)
 }
 
 /* Lowering comes first, so that Ctrl-C is held off only while there are files to tidy up. */
-static bool build(Job *job)
+static const Target *find_another_target(Job *job, Editions editions, const char *name)
 {
-    Variant *variant = job->variants.items[0];
-    if (!variant_stage(job->compiler, variant, stage_last(job->compiler->target)))
-        return false;
+    const Target *target = target_find(job->arena, name, &job->diagnostics);
+    for (int i = 0; target && i < editions.count; i++) {
+        const Target *other = editions.items[i].compiler->target;
+        bool alike = other->architecture == target->architecture && !target->gpu;
+        if (alike && other->extensions != target->extensions)
+            continue;
+        diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0},
+                                         "one library cannot choose between %s and %s", other->name,
+                                         target->name),
+                        alike ? "they need the same instructions, so name only one"
+                              : "it chooses among CPUs of one architecture; build one for each");
+        return NULL;
+    }
+    return target;
+}
+
+/* A schedule may ask about the target, so it is run again for each. */
+static Status add_edition(Job *job, Editions *editions, const char *name)
+{
+    const Target *target = find_another_target(job, *editions, name);
+    if (!target)
+        return STATUS_USAGE;
+    Compiler *compiler = compiler_create(job->arena, target, &job->diagnostics);
+    compiler->defines = job->compiler->defines;
+    compiler->exact = job->compiler->exact;
+    compiler->pipeline.verifies = job->compiler->pipeline.verifies;
+    const Source *script =
+        job->options.schedules.count ? job->variants.items[0]->report.sources.items[0] : NULL;
+    Variant *variant = compiler_schedule(compiler, job->bounds, script);
+    VEC_PUSH(job->arena, *editions, (Edition){compiler, variant});
+    return variant ? STATUS_SUCCESS : STATUS_FAULT;
+}
+
+static Status build(Job *job)
+{
+    const Invocation *options = &job->options;
+    Editions editions = {0};
+    VEC_PUSH(job->arena, editions, (Edition){job->compiler, job->variants.items[0]});
+    for (const char *rest = options->more_targets; *rest; rest += 1 + strcspn(rest + 1, ",")) {
+        Status status =
+            add_edition(job, &editions, arena_string(job->arena, rest + 1, strcspn(rest + 1, ",")));
+        if (status != STATUS_SUCCESS)
+            return status;
+    }
+    /* Lowering can take a while, and leaves no files to tidy if it is interrupted. */
+    EACH (edition, editions)
+        if (!variant_stage(edition.compiler, edition.variant, stage_last(edition.compiler->target)))
+            return STATUS_FAULT;
     interrupts_hold();
-    bool built =
-        variant_write_library(job->compiler, variant, job->options.name, job->options.output);
+    bool built = library_write(
+        editions, (LibraryOptions){options->output, options->name, options->dependencies},
+        &job->diagnostics);
     interrupts_release();
-    return built;
+    return built ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status compile(Job *job)
@@ -98,8 +144,13 @@ static Status compile(Job *job)
         return command_misused(job->command, "say what to make: -o FILE, or --emit STAGE");
     if (!options->emit && !library_has_extension(options->output))
         return command_misused(job->command, "%s must end in .so, .a or .o", options->output);
-    bool made = job_schedule(job) && (options->emit ? emit(job) : build(job));
-    return made ? STATUS_SUCCESS : STATUS_FAULT;
+    if (options->emit && *options->more_targets)
+        return command_misused(job->command, "--emit shows one target at a time");
+    if (!job_schedule(job))
+        return STATUS_FAULT;
+    if (options->emit)
+        return emit(job) ? STATUS_SUCCESS : STATUS_FAULT;
+    return build(job);
 }
 
 static Status compile_words(Arena *arena, int count, char *const *words)
@@ -114,6 +165,8 @@ const Command compile_command = {
     .details = "Options:\n"
                "  -o FILE          A .so, .a or .o; its header is written beside it\n"
                "  --name NAME      Of the C function; by default the algorithm's\n"
+               "  -MD              Also writes a .d file, which tells Make what was read\n"
+               "  --target A,B     Builds for both; each call takes the best that can run\n"
                "  --emit STAGE     Prints tile, loop, tiny, arith, gpu, llvm, asm, ptx or all "
                "instead\n" COMMON_OPTIONS "\n"
                "Examples:\n"

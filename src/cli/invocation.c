@@ -35,6 +35,7 @@ static const Option options[] = {
     {"--tolerance",   FOR_CHECK | FOR_BENCH,           VALUE_REAL,    FIELD(tolerance),   0, 1000000},
     {"--stages",      FOR_CHECK,                       VALUE_NONE,    FIELD(stages),      0, 0},
     {"-o",            FOR_COMPILE,                     VALUE_TEXT,    FIELD(output),      0, 0},
+    {"-MD",           FOR_COMPILE,                     VALUE_NONE,    FIELD(dependencies), 0, 0},
     {"--name",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(name),        0, 0},
     {"--emit",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(emit),        0, 0},
     {"--seconds",     FOR_BENCH,                       VALUE_REAL,    FIELD(seconds),     0, 3600},
@@ -112,7 +113,7 @@ static bool reject_option(const Parser *parser, const char *name)
 /* The value may be joined on: `--threads=2`, `-DR=3`. */
 static bool parse_option(Parser *parser, const char *word)
 {
-    bool is_long = word[1] == '-';
+    bool is_long = word[1] == '-' || word[1] == 'M'; /* -MD is as C compilers spell it */
     size_t length = is_long ? strcspn(word, "=") : 2;
     const char *name = arena_string(parser->arena, word, length);
     const char *value = word[length] ? word + length + is_long : NULL;
@@ -192,6 +193,11 @@ bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int 
             sound = add_assignment(&parser, assignment);
         else
             sound = add_file(&parser, word);
+    }
+    if (sound && taker == FOR_COMPILE) {
+        size_t first = strcspn(invocation->target, ",");
+        invocation->more_targets = invocation->target + first;
+        invocation->target = arena_string(arena, invocation->target, first);
     }
     const char *output = invocation->output;
     if (sound && output && (has_extension(output, ".alg") || has_extension(output, ".sched")))

@@ -18,6 +18,8 @@ typedef struct {
     Defines defines;
 
     const char *target, *output, *name, *emit, *ir, *simulate;
+    const char *more_targets; /* of `compile`: each after a comma */
+    bool dependencies;
     int64_t threads, seed;
     double tolerance, seconds;
     bool exact, time_passes, verify, reference, stages, cold, json;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "dialects/dialects.h"
 #include "dialects/tiny/tiny.h"
-#include "driver/library.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 
@@ -163,18 +162,6 @@ const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format
         llvm_compile(compiler->arena, kernel, compiler->target, format, compiler->diagnostics);
     variant->seconds += step_end(compiler, start);
     return code;
-}
-
-bool variant_write_library(Compiler *compiler, Variant *variant, const char *name, const char *path)
-{
-    const Kernel *kernel = variant_stage(compiler, variant, stage_last(compiler->target));
-    if (!kernel)
-        return false;
-    double start = step_begin(compiler, "llvm and linking");
-    bool written = library_write(compiler->arena, variant->bounds->algorithm, kernel,
-                                 compiler->target, name, path, compiler->diagnostics);
-    variant->seconds += step_end(compiler, start);
-    return written;
 }
 
 Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant)

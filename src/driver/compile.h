@@ -50,8 +50,5 @@ TegelEntry *compiler_load(Compiler *compiler, const Code *object);
 Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant);
 const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage);
 const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format);
-/* As library_write (library.h). */
-bool variant_write_library(Compiler *compiler, Variant *variant, const char *name,
-                           const char *path);
 /* Loaded into this process, until compiler_release. */
 TegelEntry *variant_entry(Compiler *compiler, Variant *variant);

@@ -4,6 +4,7 @@
 
 #include "base/bug.h"
 #include "base/embedded.h"
+#include "driver/signature.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -100,21 +101,45 @@ static const char *argument_name(Argument argument)
     return argument.array ? argument.array->name : argument.variable->name;
 }
 
-/* The header's parameters keep the user's names where they can; the entry point's are numbered. */
-static const char *parameter_list(Arena *arena, const Algorithm *algorithm, bool named)
+typedef enum { STYLE_DENSE, STYLE_TENSORS } Style;
+
+/* Whether the entry point has the argument. Tensors bring the sizes that are their extents. */
+static bool is_passed(const TegelSignature *signature, Style style, int at)
 {
+    if (style == STYLE_DENSE || signature->parameters[at].role != TEGEL_ROLE_SIZE)
+        return true;
+    for (int i = 0; i < signature->count; i++)
+        for (int axis = 0; axis < signature->parameters[i].rank; axis++)
+            if (signature->parameters[i].sizes[axis] == at)
+                return false;
+    return true;
+}
+
+/* The header's parameters keep the user's names where they can; the entry point's are numbered. */
+static const char *parameter_list(Arena *arena, const Algorithm *algorithm, Style style, bool named)
+{
+    TegelSignature signature = signature_of(arena, algorithm);
     Text list = {.arena = arena};
     Map taken = {.arena = arena};
+    if (style == STYLE_TENSORS)
+        map_put_name(&taken, "options", "");
     EACH (argument, algorithm->arguments) {
+        if (!is_passed(&signature, style, argument_at))
+            continue;
         const Array *array = argument.array;
         const char *name = named ? make_identifier(arena, argument_name(argument), "argument")
                                  : arena_format(arena, "tegel_%d", argument_at);
         while (is_reserved(arena, name) || map_get_name(&taken, name))
             name = arena_format(arena, "%s_", name);
         map_put_name(&taken, name, name);
-        text_format(&list, "%s%s%s %s%s", argument_at ? ", " : "",
-                    array && array->kind == ARRAY_INPUT ? "const " : "",
-                    c_types[array ? array->type : argument.variable->type], array ? "*" : "", name);
+        text_add(&list, list.length ? ", " : "");
+        if (!array)
+            text_format(&list, "%s %s", c_types[argument.variable->type], name);
+        else if (style == STYLE_TENSORS)
+            text_format(&list, "const TegelTensor *%s", name);
+        else
+            text_format(&list, "%s%s *%s", array->kind == ARRAY_INPUT ? "const " : "",
+                        c_types[array->type], name);
     }
     return text_string(&list);
 }
@@ -197,42 +222,81 @@ static const char *fill(Arena *arena, const char *path, const Blank *blanks)
     return text_string(&filled);
 }
 
-const char *interface_header(Arena *arena, const Algorithm *algorithm, const Target *target,
+static const char *list_targets(Arena *arena, Builds builds)
+{
+    Text names = {.arena = arena};
+    EACH (build, builds)
+        text_format(&names, "%s%s", build_at ? " or " : "", build.target->name);
+    return text_string(&names);
+}
+
+const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds builds,
                              const char *name)
 {
     const char *file = basename(algorithm->source->path);
     return fill(arena, "src/driver/templates/header.h.in",
                 (Blank[]){{"name", name},
                           {"source", as_comment(arena, file, strlen(file))},
-                          {"target", target->name},
+                          {"targets", list_targets(arena, builds)},
+                          {"types", embedded_find("src/runtime/public.h")->text},
                           {"declarations", describe_arguments(arena, algorithm)},
-                          {"parameters", parameter_list(arena, algorithm, true)},
+                          {"parameters", parameter_list(arena, algorithm, STYLE_DENSE, true)},
+                          {"tensors", parameter_list(arena, algorithm, STYLE_TENSORS, true)},
                           {0}});
 }
 
-const char *interface_entry(Arena *arena, const Algorithm *algorithm, const char *name,
-                            const char *kernel, const char *shapes)
+static const char *list_addresses(Arena *arena, const TegelSignature *signature, Style style)
 {
-    Text arguments = {.arena = arena};
-    Text arrays = {.arena = arena};
-    int extents = 0;
-    EACH (argument, algorithm->arguments) {
-        const Array *array = argument.array;
-        text_format(&arguments, "%stegel_%d, ", array ? "(void *)" : "&", argument_at);
-        if (!array)
-            continue;
-        text_format(&arrays, "        {\"%s\", tegel_%d, tegel_extents + %d, %d, %d, %s},\n",
-                    array->name, argument_at, extents, array->rank, scalar_type_bytes(array->type),
-                    array->kind == ARRAY_OUTPUT ? "true" : "false");
-        extents += array->rank;
+    Text list = {.arena = arena};
+    for (int i = 0; i < signature->count; i++) {
+        TegelRole role = signature->parameters[i].role;
+        bool is_array = role == TEGEL_ROLE_INPUT || role == TEGEL_ROLE_OUTPUT;
+        if (is_passed(signature, style, i))
+            text_format(&list, "%stegel_%d, ", is_array ? "(void *)" : "&", i);
+        else
+            text_add(&list, "NULL, ");
     }
+    return text_string(&list);
+}
+
+static const char *tabulate_signature(Arena *arena, const TegelSignature *signature)
+{
+    Text rows = {.arena = arena};
+    for (int i = 0; i < signature->count; i++) {
+        const TegelParameter *row = &signature->parameters[i];
+        text_format(&rows, "    {\"%s\", %d, %d, %d, %d, %d, (const int[]){", row->name, row->role,
+                    row->code, row->bits, row->rank, row->free_axes);
+        for (int axis = 0; axis < row->rank; axis++)
+            text_format(&rows, "%d, ", row->sizes[axis]);
+        text_add(&rows, "0}},\n");
+    }
+    return text_string(&rows);
+}
+
+const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds builds,
+                            const char *name)
+{
+    Text symbols = {.arena = arena}, rows = {.arena = arena};
+    EACH (build, builds) {
+        text_format(&symbols, "%s%s", build_at ? ", " : "", build.shapes);
+        text_format(&rows, "    {%u, %s, {", build.target->extensions, build.shapes);
+        for (int part = 0; part < TEGEL_PART_COUNT; part++) {
+            text_format(&symbols, ", %s", build.parts[part]);
+            text_format(&rows, "%s, ", build.parts[part]);
+        }
+        text_add(&rows, "}},\n");
+    }
+    TegelSignature signature = signature_of(arena, algorithm);
     return fill(arena, "src/driver/templates/entry.c.in",
                 (Blank[]){{"name", name},
-                          {"kernel", kernel},
-                          {"shapes", shapes},
-                          {"parameters", parameter_list(arena, algorithm, false)},
-                          {"extent_count", arena_format(arena, "%d", extents)},
-                          {"arguments", text_string(&arguments)},
-                          {"arrays", text_string(&arrays)},
+                          {"symbols", text_string(&symbols)},
+                          {"builds", text_string(&rows)},
+                          {"targets", list_targets(arena, builds)},
+                          {"signature", tabulate_signature(arena, &signature)},
+                          {"axis_count", arena_format(arena, "%d", signature.axis_count)},
+                          {"parameters", parameter_list(arena, algorithm, STYLE_DENSE, false)},
+                          {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
+                          {"tensors", parameter_list(arena, algorithm, STYLE_TENSORS, false)},
+                          {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
                           {0}});
 }

@@ -3,6 +3,7 @@
 
 #include "algorithm/algorithm.h"
 #include "ir/ir.h"
+#include "runtime/tensors.h"
 #include "target/target.h"
 
 /* `wanted` if a C function can be called that, else NULL after an error. If `wanted` is NULL, the
@@ -10,13 +11,21 @@
 const char *interface_name(const Algorithm *algorithm, const char *wanted,
                            Diagnostics *diagnostics);
 
-const char *interface_header(Arena *arena, const Algorithm *algorithm, const Target *target,
-                             const char *name);
+/* The symbols of one target's machine code. */
+typedef struct {
+    const Target *target;
+    const char *shapes; /* see interface_shapes */
+    const char *parts[TEGEL_PART_COUNT];
+} Build;
 
-/* Defines the header's functions. `kernel` and `shapes` are the symbols of the algorithm's code and
- * of interface_shapes's. */
-const char *interface_entry(Arena *arena, const Algorithm *algorithm, const char *name,
-                            const char *kernel, const char *shapes);
+/* In order of preference. */
+typedef VEC(Build) Builds;
+
+const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds builds,
+                             const char *name);
+/* Defines the header's functions. */
+const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds builds,
+                            const char *name);
 
 /* A kernel of the tiny stage that takes the algorithm's arguments and one more, where it writes the
  * extents of each array in turn. NULL after an error. */

@@ -1,17 +1,31 @@
-/* A kernel as a library for C programs: its machine code, an entry point, the runtime, a header. */
+/* A kernel as a library for C programs: its machine code, entry points, the runtime, a header. */
 #pragma once
 
-#include "algorithm/algorithm.h"
-#include "ir/ir.h"
-#include "target/target.h"
+#include "driver/compile.h"
+
+/* The algorithm, scheduled for one of a library's targets. */
+typedef struct {
+    Compiler *compiler;
+    Variant *variant;
+} Edition;
+
+/* At least one, and all for the same architecture. */
+typedef VEC(Edition) Editions;
+
+typedef struct {
+    const char *path;
+    const char *name; /* of the C function; if NULL, one is made from the algorithm's */
+    bool dependencies;
+} LibraryOptions;
 
 /* Whether the path ends in .so, .a or .o. */
 bool library_has_extension(const char *path);
 
-/* Writes `path`, and beside it a header with the extension .h; each appears whole or not at all.
- * `kernel` is the algorithm's arith stage. The C function is called `name`, which must be an
- * identifier; if that is NULL, one is made from the algorithm's. Runs $CC (else cc) and $AR (else
- * ar). False after an error. */
-bool library_write(Arena *arena, const Algorithm *algorithm, const Kernel *kernel,
-                   const Target *target, const char *name, const char *path,
-                   Diagnostics *diagnostics);
+/* Writes the library, and beside it a header with the extension .h and perhaps dependencies with
+ * .d; each appears whole or not at all. Runs $CC (else cc) and $AR (else ar). False after an error.
+ */
+bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagnostics);
+
+/* depends.c: Make's rules for what a library and its header were read from. NULL after an error. */
+const char *depends_format(Editions editions, const char *library, const char *header,
+                           Diagnostics *diagnostics);

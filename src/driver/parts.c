@@ -45,11 +45,12 @@ static bool keep_request(Rewriter *rewriter, const Op *op)
     return !computable;
 }
 
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, const char *name)
+const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
 {
-    static const Stage starts[] = {[TEGEL_PART_DENSE] = STAGE_ARITH,
-                                   [TEGEL_PART_STRIDED] = STAGE_TILE,
-                                   [TEGEL_PART_SCRATCH] = STAGE_LOOP};
+    Stage last = stage_last(compiler->target);
+    const Stage starts[] = {[TEGEL_PART_DENSE] = last,
+                            [TEGEL_PART_STRIDED] = STAGE_TILE,
+                            [TEGEL_PART_SCRATCH] = STAGE_LOOP};
     const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
     if (!kernel)
         return NULL;
@@ -57,11 +58,13 @@ const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, cons
         kernel = with_strides(compiler->arena, kernel, variant->bounds->algorithm);
     if (part == TEGEL_PART_SCRATCH)
         kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
-    kernel = pipeline_run(&compiler->pipeline, kernel, starts[part], STAGE_ARITH);
+    kernel = pipeline_run(&compiler->pipeline, kernel, starts[part], last);
     if (!kernel)
         return NULL;
     Kernel renamed = *kernel;
-    renamed.name = name;
-    Variant derived = {.stages[STAGE_ARITH] = &renamed};
+    renamed.name = options.name;
+    renamed.debugged = options.line_tables ? variant->bounds->algorithm->source : NULL;
+    Variant derived = {0};
+    derived.stages[last] = &renamed;
     return variant_code(compiler, &derived, CODE_OBJECT);
 }

@@ -5,5 +5,10 @@
 #include "driver/compile.h"
 #include "runtime/tensors.h"
 
-/* An object whose symbol is made from `name`. NULL after an error. */
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, const char *name);
+typedef struct {
+    const char *name; /* which the symbol is made from */
+    bool line_tables;
+} PartOptions;
+
+/* An object, or NULL after an error. */
+const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);

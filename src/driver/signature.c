@@ -24,6 +24,14 @@ int array_free_axes(const Array *array)
     return array->rank - 1 - has_channels;
 }
 
+bool algorithm_has_free_axes(const Algorithm *algorithm)
+{
+    EACH (argument, algorithm->arguments)
+        if (argument.array && array_free_axes(argument.array))
+            return true;
+    return false;
+}
+
 static TegelParameter describe_array(Arena *arena, const Array *array, const Map *places)
 {
     int *sizes = NEW_ARRAY(arena, int, array->rank);

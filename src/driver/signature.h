@@ -9,3 +9,4 @@ TegelSignature signature_of(Arena *arena, const Algorithm *algorithm);
 
 /* How many of the array's first axes may have any stride. */
 int array_free_axes(const Array *array);
+bool algorithm_has_free_axes(const Algorithm *algorithm);

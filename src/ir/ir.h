@@ -140,6 +140,7 @@ typedef struct {
     Span span; /* of its name, if it was read */
     Region *body;
     int value_count;
+    const Source *debugged; /* if set, its machine code has debug lines, chiefly into this file */
 } Kernel;
 
 Context *context_create(Arena *arena, const Dialect *const *dialects, int count);

@@ -1,6 +1,9 @@
 /* Debug lines that lead from machine code back to IR. Each op is given a line number of its own, so
- * whatever LLVM makes of it says which op that was. */
+ * whatever LLVM makes of it says which op that was. For a library, those are then turned into the
+ * lines of the user's files, which perf and gdb can show. */
 #include "llvm/emitter.h"
+
+#include "base/embedded.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -12,7 +15,40 @@ struct Lines {
     LLVMMetadataRef file;
     LLVMMetadataRef scope; /* stands for every function until lines_close */
     Ops *ops;
+    const Source *home; /* NULL if the lines are to stay the ops' numbers */
+    Map files;          /* by source */
 };
+
+typedef struct {
+    LLVMMetadataRef file;
+    VEC(uint32_t) starts; /* of its lines */
+} File;
+
+/* Paths stay as the user gave them, so that where a library is built leaves no mark on it. */
+static const File *file_of(Lines *lines, const Source *source)
+{
+    File *file = map_get(&lines->files, source);
+    if (file)
+        return file;
+    file = NEW(lines->files.arena, File);
+    map_put(&lines->files, source, file);
+    file->file =
+        LLVMDIBuilderCreateFile(lines->builder, source->path, strlen(source->path), ".", 1);
+    for (uint32_t i = 0; i <= source->length; i++)
+        if (i == 0 || source->text[i - 1] == '\n')
+            VEC_PUSH(lines->files.arena, file->starts, i);
+    return file;
+}
+
+static unsigned file_line(const File *file, uint32_t offset)
+{
+    int low = 0, high = file->starts.count;
+    while (high - low > 1) {
+        int middle = (low + high) / 2;
+        *(file->starts.items[middle] <= offset ? &low : &high) = middle;
+    }
+    return (unsigned)high;
+}
 
 static void set_flag(const Emitter *emitter, const char *name, int64_t value)
 {
@@ -20,26 +56,32 @@ static void set_flag(const Emitter *emitter, const char *name, int64_t value)
                       LLVMValueAsMetadata(emit_integer(emitter, emitter->i32, value)));
 }
 
-static LLVMMetadataRef scope_create(const Lines *lines)
+static LLVMMetadataRef scope_create(const Lines *lines, const char *name)
 {
     LLVMMetadataRef type =
         LLVMDIBuilderCreateSubroutineType(lines->builder, lines->file, NULL, 0, LLVMDIFlagZero);
-    return LLVMDIBuilderCreateFunction(lines->builder, lines->file, "ops", strlen("ops"), "", 0,
-                                       lines->file, 0, type, true, true, 0, LLVMDIFlagZero, true);
+    return LLVMDIBuilderCreateFunction(lines->builder, lines->file, name, strlen(name), "", 0,
+                                       lines->file, lines->home != NULL, type, true, true,
+                                       lines->home != NULL, LLVMDIFlagZero, true);
 }
 
 void lines_open(Emitter *emitter, Ops *ops)
 {
-    if (!ops)
+    const Source *home = ops ? NULL : emitter->kernel->debugged;
+    if (!ops && !home)
         return;
     Lines *lines = emitter->lines = NEW(emitter->arena, Lines);
-    lines->ops = ops;
+    *lines = (Lines){
+        .ops = home ? NEW(emitter->arena, Ops) : ops, .home = home, .files.arena = emitter->arena};
     lines->builder = LLVMCreateDIBuilder(emitter->module);
-    lines->file = LLVMDIBuilderCreateFile(lines->builder, "ops", strlen("ops"), "", 0);
+    lines->file = home ? file_of(lines, home)->file
+                       : LLVMDIBuilderCreateFile(lines->builder, "ops", strlen("ops"), "", 0);
+    /* With line tables alone LLVM leaves out the functions, and gdb wants those. */
     LLVMDIBuilderCreateCompileUnit(lines->builder, LLVMDWARFSourceLanguageC, lines->file, "", 0,
-                                   true, "", 0, 0, "", 0, LLVMDWARFEmissionLineTablesOnly, 0, false,
-                                   false, "", 0, "", 0);
-    lines->scope = scope_create(lines);
+                                   true, "", 0, 0, "", 0,
+                                   home ? LLVMDWARFEmissionFull : LLVMDWARFEmissionLineTablesOnly,
+                                   0, false, false, "", 0, "", 0);
+    lines->scope = scope_create(lines, "ops");
     set_flag(emitter, "Debug Info Version", LLVMDebugMetadataVersion());
     set_flag(emitter, "Dwarf Version", DWARF_VERSION);
 }
@@ -63,9 +105,29 @@ void lines_leave(const Emitter *emitter, LLVMMetadataRef outer)
     LLVMSetCurrentDebugLocation2(emitter->builder, outer);
 }
 
+/* What comes from nowhere, or from a built-in library, counts towards the place before it. */
+static LLVMMetadataRef locate(const Emitter *emitter, LLVMMetadataRef scope, unsigned line,
+                              Span *place)
+{
+    Lines *lines = emitter->lines;
+    if (lines->home) {
+        Span span = lines->ops->items[line - 1]->span;
+        if (span.source == lines->home ||
+            (span.source && embedded_find(span.source->path) != span.source))
+            *place = span;
+        const File *file = file_of(lines, place->source);
+        line = file_line(file, place->start);
+        if (place->source != lines->home)
+            scope = LLVMDIBuilderCreateLexicalBlockFile(lines->builder, scope, file->file, 0);
+    }
+    return LLVMDIBuilderCreateDebugLocation(emitter->context, line, 0, scope, NULL);
+}
+
 static void function_adopt_lines(const Emitter *emitter, LLVMValueRef function)
 {
     LLVMMetadataRef scope = NULL;
+    Span place = {.source = emitter->lines->home};
+    const char *name = place.source ? LLVMGetValueName2(function, &(size_t){0}) : "ops";
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block))
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
@@ -74,10 +136,9 @@ static void function_adopt_lines(const Emitter *emitter, LLVMValueRef function)
             if (!location)
                 continue;
             if (!scope)
-                LLVMSetSubprogram(function, scope = scope_create(emitter->lines));
+                LLVMSetSubprogram(function, scope = scope_create(emitter->lines, name));
             LLVMInstructionSetDebugLoc(
-                at, LLVMDIBuilderCreateDebugLocation(
-                        emitter->context, LLVMDILocationGetLine(location), 0, scope, NULL));
+                at, locate(emitter, scope, LLVMDILocationGetLine(location), &place));
         }
 }
 

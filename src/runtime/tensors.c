@@ -19,6 +19,7 @@ typedef struct {
     int64_t *extents; /* of each array in turn */
     int64_t *strides; /* likewise */
     TegelView *views; /* by argument; all zeroes for a number */
+    bool asking;      /* about the call, so its arrays need no memory yet */
     bool strided;
     int64_t copy_bytes;
 } Bound;
@@ -186,7 +187,7 @@ static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *
     const char *fault = NULL;
     if (!tegel_view_measure(view, tensor))
         fault = "reaches past any memory";
-    else if (view->bytes && !view->data)
+    else if (view->bytes && !view->data && !bound->asking)
         fault = "is a null pointer, but is not empty";
     else if (parameter->role == TEGEL_ROLE_OUTPUT && !tegel_view_is_distinct(view))
         fault = "is an output, but its strides may put two elements in one place";
@@ -203,7 +204,7 @@ static int keep_apart(const Bound *bound, TegelView *output)
 {
     for (int i = 0; i < bound->signature->count; i++) {
         const TegelView *other = &bound->views[i];
-        if (other == output || !other->bytes || other->low >= output->high ||
+        if (other == output || !other->bytes || !other->data || other->low >= output->high ||
             output->low >= other->high)
             continue;
         if (other->data == output->data || (!other->dense_from && !output->dense_from))
@@ -322,6 +323,7 @@ int tegel_tensors_scratch(const TegelSignature *signature, const void *const *ar
                           const TegelOptions *given, int64_t *bytes, char *message)
 {
     BOUND_ON_STACK(signature, arguments, message);
+    bound.asking = true;
     TegelOptions options;
     TegelEntry *entry = NULL;
     int status = tegel_options_read(given, &options, message);

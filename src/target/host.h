@@ -1,21 +1,9 @@
 /* What the processor that we are running on says about itself. */
 #pragma once
 
+#include "runtime/processor.h"
 #include "target/target.h"
 
-/* Groups of instructions that a target may need. */
-typedef enum {
-    EXTENSION_X86_64_V3 = 1 << 0, /* AVX2, FMA, F16C, BMI */
-    EXTENSION_X86_64_V4 = 1 << 1, /* AVX-512 F, BW, CD, DQ and VL */
-    EXTENSION_AVX_VNNI = 1 << 2,
-    EXTENSION_AVX512_VNNI = 1 << 3,
-    EXTENSION_AVX512_BF16 = 1 << 4,
-    EXTENSION_AVX512_VBMI = 1 << 5,
-    EXTENSION_NEON = 1 << 6
-} Extension;
-
 Architecture host_architecture(void);
-/* Those that the processor has and the operating system has turned on. */
-unsigned host_extensions(void);
 /* The size of one core's data cache at level 1 or 2, or 0 if it cannot be found. */
 int host_cache_bytes(int level);

@@ -123,7 +123,7 @@ static Target *target_create(Arena *arena, const Machine *machine)
 
 static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
 {
-    Machine host = {"host", host_extensions(), host_cache_bytes(1) / 1024,
+    Machine host = {"host", tegel_extensions(), host_cache_bytes(1) / 1024,
                     host_cache_bytes(2) / 1024};
     if (!host.extensions) {
         Diagnostic *error = diagnostic_error(diagnostics, (Span){0},
@@ -202,5 +202,5 @@ bool target_runs_here(const Target *target)
 {
     if (target->gpu)
         return !target->simulated && target_runs_here(target->host);
-    return (host_extensions() & target->extensions) == target->extensions;
+    return (tegel_extensions() & target->extensions) == target->extensions;
 }

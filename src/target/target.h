@@ -24,7 +24,7 @@ struct Target {
     Architecture architecture;
     const char *triple, *cpu, *attributes; /* as LLVM spells them */
     unsigned features;
-    unsigned extensions; /* what a processor needs to run the code; see host.h */
+    unsigned extensions; /* what a processor needs to run the code; see processor.h */
     bool gpu;
     const Target *host; /* of a GPU: the plainest processor like this machine's */
     bool simulated;     /* a GPU whose code is run by the simulator */

@@ -56,7 +56,7 @@ Test(commands, time_passes_names_each_step)
     const char *times = shell_expect(&shell, "tegel compile " BLUR " -o blur.o --time-passes");
     EXPECT_IN(times, " ms  schedule\n");
     EXPECT_IN(times, " ms  split\n");
-    EXPECT_IN(times, " ms  llvm and linking\n");
+    EXPECT_IN(times, " ms  link\n");
     EXPECT_IN(times, " ms  total\n");
 }
 

@@ -2,7 +2,6 @@
 #include "driver/library.h"
 
 #include "driver/interface.h"
-#include "support/native.h"
 #include "support/shell.h"
 
 #include <criterion/criterion.h>
@@ -44,10 +43,15 @@ static const char *build(Shell *shell, const char *name, const char *file)
 {
     Arena *arena = shell->arena;
     Diagnostics diagnostics = {.arena = arena};
-    const Kernel *kernel = native_lower(native_read(arena, kernel_text, TYPE_F32, 1), "host");
-    bool built = library_write(arena, read_algorithm("scale.alg", &diagnostics), kernel,
-                               target_find(arena, "host", &diagnostics), name,
-                               shell_path(shell, file), &diagnostics);
+    Compiler *compiler =
+        compiler_create(arena, target_find(arena, "host", &diagnostics), &diagnostics);
+    const Bounds *bounds =
+        bounds_analyse(arena, read_algorithm("scale.alg", &diagnostics), &diagnostics);
+    Edition edition = {compiler, compiler_read_ir(compiler, bounds,
+                                                  source_from_text(arena, "scale.ir", kernel_text,
+                                                                   strlen(kernel_text)))};
+    bool built = library_write((Editions){&edition, 1, 1},
+                               (LibraryOptions){shell_path(shell, file), name}, &diagnostics);
     Text errors = {.arena = arena};
     diagnostics_render(&diagnostics, &errors, false);
     cr_assert_eq(built, errors.length == 0);

@@ -1,0 +1,46 @@
+/* The file that -MD writes. Each source also gets an empty rule, so that Make carries on when an
+ * import has been deleted. */
+#include "base/embedded.h"
+#include "driver/library.h"
+
+#include <string.h>
+
+static bool add_path(Text *text, const char *path, Diagnostics *diagnostics)
+{
+    if (strpbrk(path, "\n\r\t\\;=|%(")) {
+        diagnostic_help(diagnostic_error(diagnostics, (Span){0},
+                                         "-MD cannot write the path %s so that Make will read it",
+                                         path),
+                        "leave tabs, line breaks and \\ ; = | %% ( out of the name");
+        return false;
+    }
+    for (const char *at = path; *at; at++)
+        text_format(text, "%s%c", *at == '$' ? "$" : strchr(" #:*?[", *at) ? "\\" : "", *at);
+    return true;
+}
+
+const char *depends_format(Editions editions, const char *library, const char *header,
+                           Diagnostics *diagnostics)
+{
+    Arena *arena = diagnostics->arena;
+    Text rule = {.arena = arena}, empty_rules = {.arena = arena};
+    Map seen = {.arena = arena};
+    bool sound = add_path(&rule, library, diagnostics);
+    text_add(&rule, " ");
+    sound = sound && add_path(&rule, header, diagnostics);
+    text_add(&rule, ":");
+    EACH (edition, editions) {
+        Sources sources = variant_sources(arena, edition.variant->bounds, edition.variant);
+        EACH (source, sources) {
+            if (embedded_find(source->path) == source || map_get_name(&seen, source->path))
+                continue;
+            map_put_name(&seen, source->path, source);
+            Text path = {.arena = arena};
+            sound = sound && add_path(&path, source->path, diagnostics);
+            text_format(&rule, " %s", text_string(&path));
+            text_format(&empty_rules, "%s:\n", text_string(&path));
+        }
+    }
+    return sound ? arena_format(arena, "%s\n%s", text_string(&rule), text_string(&empty_rules))
+                 : NULL;
+}

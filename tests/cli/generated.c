@@ -1,0 +1,142 @@
+/* What `tegel compile` builds beyond the dense entry point, used as a C program would. */
+#include "support/suite.h"
+
+SHELL_SUITE(generated);
+
+static void write_sources(void)
+{
+    shell_write(&shell, "rows.alg",
+                "import \"the gain.alg\"\n"
+                "input img: f32[H, W]\n"
+                "param options: f32\n"
+                "output out: f32[H, W - 1]\n"
+                "big[y, x] = img[y, x] * GAIN\n"
+                "out[y, x] = big[y, x] + big[y, x + 1] + options\n");
+    shell_write(&shell, "the gain.alg", "const GAIN = 2\n");
+    shell_write(&shell, "rows.sched",
+                "%y = tile out [y = 2]\nfuse big into %y\n"
+                "vectorize big, out [x = target.vector_bytes // 4]\nparallel %y\n");
+}
+
+/* It is both C and C++. Linking wraps the allocators, so that it can count their calls. */
+static const char user_text[] =
+    "#include \"rows.h\"\n"
+    "#include <stdio.h>\n"
+    "#include <string.h>\n"
+    "static float a[6][40], b[40][40];\n"
+    "static char scratch[1 << 16];\n"
+    "static int allocations, tasks;\n"
+    "#ifdef __cplusplus\nextern \"C\" {\n#endif\n"
+    "void *__real_aligned_alloc(size_t, size_t);\n"
+    "int __real_posix_memalign(void **, size_t, size_t);\n"
+    "void *__wrap_aligned_alloc(size_t x, size_t y)\n"
+    "{ allocations++; return __real_aligned_alloc(x, y); }\n"
+    "int __wrap_posix_memalign(void **p, size_t x, size_t y)\n"
+    "{ allocations++; return __real_posix_memalign(p, x, y); }\n"
+    "#ifdef __cplusplus\n}\n#endif\n"
+    "static void each(void *c, void (*task)(void *, int64_t), void *closure, int64_t n)\n"
+    "{ for (*(int *)c += (int)n; n--;) task(closure, n); }\n"
+    "static TegelTensor matrix(float *data, int64_t *shape, int64_t *strides) {\n"
+    "    TegelTensor t; int32_t cpu = 1;\n"
+    "    memset(&t, 0, sizeof t); memcpy(&t.device.device_type, &cpu, sizeof cpu);\n"
+    "    t.data = data; t.ndim = 2; t.shape = shape; t.strides = strides;\n"
+    "    t.dtype.code = 2; t.dtype.bits = 32; t.dtype.lanes = 1;\n"
+    "    return t;\n"
+    "}\n"
+    "int main(void) {\n"
+    "    for (int i = 0; i < 240; i++) a[i / 40][i % 40] = (float)i;\n"
+    "    int64_t from[] = {6, 30}, to[] = {6, 29}, crop[] = {40, 1}, turn[] = {1, 40};\n"
+    "    TegelTensor in = matrix(a[0] + 1, from, crop), out = matrix(b[0], to, turn);\n"
+    "    TegelOptions o;\n"
+    "    memset(&o, 0, sizeof o);\n"
+    "    o.size = sizeof o; o.threads = 2; o.parallel_for = each; o.parallel_context = &tasks;\n"
+    "    o.scratch_bytes = rows_scratch_bytes(&in, 0.5f, &out, &o);\n"
+    "    o.scratch = scratch + 3;\n"
+    "    if ((uint64_t)o.scratch_bytes > 60000 || rows_dlpack(&in, 0.5f, &out, &o))\n"
+    "        return puts(rows_error()) < 0;\n"
+    "    printf(\"%g %g %g, %d tasks, %d allocations\\n\", b[0][0], b[28][5], b[29][5], tasks,\n"
+    "           allocations);\n"
+    "    if (rows_dlpack(&in, 1, &out, NULL) || !allocations) return 1;\n"
+    "    o.scratch_bytes -= 200;\n"
+    "    if (rows_dlpack(&in, 1, &out, &o) == TEGEL_WRONG_VALUE) puts(\"too small\");\n"
+    "    if (rows_scratch_bytes(&in, 1, &in, NULL) < 0) puts(rows_error());\n"
+    "    return rows(a[0], 0, b[0], 6, 40) || b[0][1] != 6;\n"
+    "}\n";
+static const char user_flags[] = "-Wall -Wextra -pedantic -Werror -pthread "
+                                 "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign";
+static const char user_output[] = "6.5 918.5 0, 2 tasks, 0 allocations\n"
+                                  "too small\n"
+                                  "out has the shape [6, 30], but must have [6, 29]\n";
+
+Test(generated, tensors_with_the_callers_scratch_and_threads)
+{
+    write_sources();
+    shell_write(&shell, "user.c", user_text);
+    shell_expect(&shell, "tegel compile rows.alg rows.sched -o rows.a");
+    static const char *const compilers[] = {"cc -std=c99 -include dlpack/dlpack.h",
+                                            "cc -std=c11 -DTEGEL_WITHOUT_DLPACK", "c++ -x c++"};
+    for (int i = 0; i < COUNT_OF(compilers); i++)
+        cr_expect_str_eq(shell_expect(&shell, "%s user.c -x none rows.a %s && ./a.out",
+                                      compilers[i], user_flags),
+                         user_output);
+}
+
+Test(generated, cross_compiles_to_aarch64)
+{
+    write_sources();
+    shell_write(&shell, "user.c", user_text);
+    cr_expect_str_eq(
+        shell_expect(&shell,
+                     "CC= tegel compile rows.alg rows.sched -o rows.a --target aarch64 && "
+                     "aarch64-linux-gnu-gcc -static user.c rows.a %s && qemu-aarch64 a.out",
+                     user_flags),
+        user_output);
+}
+
+#ifdef __x86_64__
+/* The emulator has AVX2 and no AVX-512, or neither. */
+Test(generated, chooses_a_target_at_run_time)
+{
+    write_sources();
+    shell_write(&shell, "user.c", user_text);
+    shell_expect(&shell,
+                 "tegel compile rows.alg rows.sched -o rows.o --target x86-64-v3,x86-64-v4 && "
+                 "objdump -d rows.o | grep -q zmm && cc user.c rows.o %s",
+                 user_flags);
+    cr_expect_str_eq(shell_expect(&shell, "./a.out"), user_output);
+    cr_expect_str_eq(shell_expect(&shell, "qemu-x86_64 -cpu Haswell a.out 2>/dev/null"),
+                     user_output);
+    EXPECT_IN(shell_expect(&shell, "qemu-x86_64 -cpu Nehalem a.out"),
+              "lacks instructions that the kernel needs: it was built for x86-64-v4 or x86-64-v3");
+}
+#endif
+
+Test(generated, refuses_targets_that_cannot_share_a_library)
+{
+    static const char *const cases[][2] = {{"x86-64-v3,aarch64 -o r.so", "one architecture"},
+                                           {"x86-64-v3,x86-64-v3 -o r.so", "name only one"},
+                                           {"x86-64-v3, -o r.so", "unknown target"},
+                                           {"x86-64-v3,x86-64-v4 --emit asm", "one target"}};
+    write_sources();
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Outcome outcome = shell_run(&shell, "tegel compile rows.alg --target %s", cases[i][0]);
+        cr_expect_eq(outcome.status, 2);
+        EXPECT_IN(outcome.output, cases[i][1]);
+    }
+}
+
+Test(generated, tells_make_and_debuggers_about_its_sources)
+{
+    write_sources();
+    shell_write(&shell, "Makefile",
+                "rows.so:\n\t@tegel compile rows.alg rows.sched -MD -o $@\n-include rows.d\n");
+    shell_expect(&shell, "unset MAKEFLAGS; make && make -q && touch -d tomorrow the*.alg && "
+                         "! make -q 2>/dev/null");
+    cr_expect_str_eq(shell_read(&shell, "rows.d"),
+                     "rows.so rows.h: rows.alg the\\ gain.alg rows.sched\n"
+                     "rows.alg:\nthe\\ gain.alg:\nrows.sched:\n");
+    const char *lines =
+        shell_expect(&shell, "objdump --dwarf=decodedline rows.so | awk '{print $1 \":\" $2}'");
+    EXPECT_IN(lines, "rows.alg:5\n");
+    EXPECT_IN(lines, "rows.alg:6\n");
+}
