@@ -129,7 +129,7 @@ void api_describe(TegelKernel *kernel)
                                     [TEGEL_ROLE_PARAM] = TEGEL_PARAM,
                                     [TEGEL_ROLE_SIZE] = TEGEL_SIZE};
     const Algorithm *algorithm = kernel->bounds->algorithm;
-    kernel->signature = signature_of(kernel->arena, algorithm);
+    kernel->signature = signature_of(kernel->arena, algorithm, kernel->compiler->target);
     kernel->signature.find_extents = find_extents;
     kernel->signature.find_part = find_part;
     EACH (argument, algorithm->arguments) {

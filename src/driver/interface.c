@@ -116,15 +116,15 @@ static bool is_passed(const TegelSignature *signature, Style style, int at)
 }
 
 /* The header's parameters keep the user's names where they can; the entry point's are numbered. */
-static const char *parameter_list(Arena *arena, const Algorithm *algorithm, Style style, bool named)
+static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
+                                  const TegelSignature *signature, Style style, bool named)
 {
-    TegelSignature signature = signature_of(arena, algorithm);
     Text list = {.arena = arena};
     Map taken = {.arena = arena};
     if (style == STYLE_TENSORS)
         map_put_name(&taken, "options", "");
     EACH (argument, algorithm->arguments) {
-        if (!is_passed(&signature, style, argument_at))
+        if (!is_passed(signature, style, argument_at))
             continue;
         const Array *array = argument.array;
         const char *name = named ? make_identifier(arena, argument_name(argument), "argument")
@@ -234,15 +234,20 @@ const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds bu
                              const char *name)
 {
     const char *file = basename(algorithm->source->path);
-    return fill(arena, "src/driver/templates/header.h.in",
-                (Blank[]){{"name", name},
-                          {"source", as_comment(arena, file, strlen(file))},
-                          {"targets", list_targets(arena, builds)},
-                          {"types", embedded_find("src/runtime/public.h")->text},
-                          {"declarations", describe_arguments(arena, algorithm)},
-                          {"parameters", parameter_list(arena, algorithm, STYLE_DENSE, true)},
-                          {"tensors", parameter_list(arena, algorithm, STYLE_TENSORS, true)},
-                          {0}});
+    TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
+    const char *advice =
+        signature.on_device ? "src/driver/templates/gpu.txt" : "src/driver/templates/cpu.txt";
+    return fill(
+        arena, "src/driver/templates/header.h.in",
+        (Blank[]){{"name", name},
+                  {"source", as_comment(arena, file, strlen(file))},
+                  {"targets", list_targets(arena, builds)},
+                  {"advice", embedded_find(advice)->text},
+                  {"types", embedded_find("src/runtime/public.h")->text},
+                  {"declarations", describe_arguments(arena, algorithm)},
+                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, true)},
+                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, true)},
+                  {0}});
 }
 
 static const char *list_addresses(Arena *arena, const TegelSignature *signature, Style style)
@@ -279,24 +284,27 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
     Text symbols = {.arena = arena}, rows = {.arena = arena};
     EACH (build, builds) {
         text_format(&symbols, "%s%s", build_at ? ", " : "", build.shapes);
-        text_format(&rows, "    {%u, %s, {", build.target->extensions, build.shapes);
+        text_format(&rows, "    {%u, %s, {", target_processor(build.target)->extensions,
+                    build.shapes);
         for (int part = 0; part < TEGEL_PART_COUNT; part++) {
             text_format(&symbols, ", %s", build.parts[part]);
             text_format(&rows, "%s, ", build.parts[part]);
         }
         text_add(&rows, "}},\n");
     }
-    TegelSignature signature = signature_of(arena, algorithm);
-    return fill(arena, "src/driver/templates/entry.c.in",
-                (Blank[]){{"name", name},
-                          {"symbols", text_string(&symbols)},
-                          {"builds", text_string(&rows)},
-                          {"targets", list_targets(arena, builds)},
-                          {"signature", tabulate_signature(arena, &signature)},
-                          {"axis_count", arena_format(arena, "%d", signature.axis_count)},
-                          {"parameters", parameter_list(arena, algorithm, STYLE_DENSE, false)},
-                          {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
-                          {"tensors", parameter_list(arena, algorithm, STYLE_TENSORS, false)},
-                          {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
-                          {0}});
+    TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
+    return fill(
+        arena, "src/driver/templates/entry.c.in",
+        (Blank[]){{"name", name},
+                  {"symbols", text_string(&symbols)},
+                  {"builds", text_string(&rows)},
+                  {"targets", list_targets(arena, builds)},
+                  {"signature", tabulate_signature(arena, &signature)},
+                  {"on_device", signature.on_device ? "true" : "false"},
+                  {"axis_count", arena_format(arena, "%d", signature.axis_count)},
+                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, false)},
+                  {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
+                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, false)},
+                  {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
+                  {0}});
 }

@@ -79,10 +79,8 @@ static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm
 {
     const Kernel *shapes =
         interface_shapes(dialects_context(compiler->arena), algorithm, name, compiler->diagnostics);
-    shapes = pipeline_run(&compiler->pipeline, shapes, STAGE_TINY, STAGE_ARITH);
-    return shapes ? llvm_compile(compiler->arena, shapes, compiler->target, CODE_OBJECT,
-                                 compiler->diagnostics)
-                  : NULL;
+    return part_finish(compiler, shapes, STAGE_TINY, target_processor(compiler->target),
+                       (PartOptions){name});
 }
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
@@ -96,15 +94,17 @@ static bool write_build(Workshop *workshop, Edition edition, const char *name, i
     Arena *arena = workshop->arena;
     const Algorithm *algorithm = edition.variant->bounds->algorithm;
     build->target = edition.compiler->target;
+    TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = build->shapes =
         write_object(workshop,
                      compile_shapes(edition.compiler, algorithm,
                                     arena_format(arena, "%s_shapes%d", name, number)),
                      files);
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
-        PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number), true};
+        PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),
+                               algorithm->source};
         symbol = build->parts[part] =
-            part == TEGEL_PART_STRIDED && !algorithm_has_free_axes(algorithm)
+            part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
                 ? build->parts[TEGEL_PART_DENSE]
                 : write_object(workshop,
                                part_code(edition.compiler, edition.variant, part, options), files);
@@ -137,7 +137,7 @@ static bool write_parts(Workshop *workshop, Editions editions, const char *name,
         insert_build(arena, &builds, build);
     }
     VEC_PUSH(arena, *files, "entry.c");
-    return write_runtime(workshop, editions.items[0].compiler->target, files) &&
+    return write_runtime(workshop, target_processor(builds.items[0].target), files) &&
            write_text(workshop, "header.h", interface_header(arena, algorithm, builds, name)) &&
            write_text(workshop, "entry.c", interface_entry(arena, algorithm, builds, name));
 }
@@ -189,7 +189,7 @@ static bool link_product(Workshop *workshop, const Format *format, const Target 
 static bool link_timed(Workshop *workshop, const Format *format, Compiler *compiler, Words files)
 {
     double start = clock_seconds();
-    bool linked = link_product(workshop, format, compiler->target, files);
+    bool linked = link_product(workshop, format, target_processor(compiler->target), files);
     VEC_PUSH(compiler->arena, compiler->pipeline.times,
              (PassTime){"link", clock_seconds() - start});
     return linked;

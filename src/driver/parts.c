@@ -19,17 +19,17 @@ static bool stride_view(Rewriter *rewriter, const Op *op)
 }
 
 /* The tile stage still subscripts each axis apart, so only its views have to change. */
-static const Kernel *with_strides(Arena *arena, const Kernel *tile, const Algorithm *algorithm)
+static const Kernel *with_strides(Arena *arena, const Kernel *tile, TegelSignature signature)
 {
     Map strides = {.arena = arena};
     Rewriter *rewriter = rewriter_create(tile, stride_view, &strides);
-    EACH (argument, algorithm->arguments) {
+    for (int i = 0; i < signature.count; i++) {
         Values *own = NEW(arena, Values);
-        for (int axis = 0; argument.array && axis < array_free_axes(argument.array); axis++)
+        for (int axis = 0; axis < signature.parameters[i].free_axes; axis++)
             VEC_PUSH(arena, *own,
                      builder_argument(rewriter->builder, type_scalar(tile->context, TYPE_INDEX),
                                       "stride"));
-        map_put(&strides, tile->body->arguments.items[argument_at], own);
+        map_put(&strides, tile->body->arguments.items[i], own);
     }
     return rewriter_run(rewriter);
 }
@@ -45,26 +45,38 @@ static bool keep_request(Rewriter *rewriter, const Op *op)
     return !computable;
 }
 
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
+const Code *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage, const Target *target,
+                        PartOptions options)
 {
-    Stage last = stage_last(compiler->target);
-    const Stage starts[] = {[TEGEL_PART_DENSE] = last,
-                            [TEGEL_PART_STRIDED] = STAGE_TILE,
-                            [TEGEL_PART_SCRATCH] = STAGE_LOOP};
-    const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
-    if (!kernel)
-        return NULL;
-    if (part == TEGEL_PART_STRIDED)
-        kernel = with_strides(compiler->arena, kernel, variant->bounds->algorithm);
-    if (part == TEGEL_PART_SCRATCH)
-        kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
-    kernel = pipeline_run(&compiler->pipeline, kernel, starts[part], last);
+    Compiler own = *compiler;
+    own.target = own.pipeline.target = target;
+    Variant derived = {0};
+    Stage last = stage_last(target);
+    kernel = pipeline_run(&own.pipeline, kernel, stage, last);
     if (!kernel)
         return NULL;
     Kernel renamed = *kernel;
     renamed.name = options.name;
-    renamed.debugged = options.line_tables ? variant->bounds->algorithm->source : NULL;
-    Variant derived = {0};
+    renamed.debugged = target->gpu ? NULL : options.debugged;
     derived.stages[last] = &renamed;
-    return variant_code(compiler, &derived, CODE_OBJECT);
+    const Code *code = variant_code(&own, &derived, CODE_OBJECT);
+    compiler->pipeline.times = own.pipeline.times;
+    return code;
+}
+
+const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
+{
+    const Target *target = compiler->target;
+    const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),
+                            [TEGEL_PART_STRIDED] = STAGE_TILE,
+                            [TEGEL_PART_SCRATCH] = STAGE_LOOP};
+    const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
+    if (kernel && part == TEGEL_PART_STRIDED)
+        kernel = with_strides(compiler->arena, kernel,
+                              signature_of(compiler->arena, variant->bounds->algorithm, target));
+    if (kernel && part == TEGEL_PART_SCRATCH) {
+        kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
+        target = target_processor(target);
+    }
+    return part_finish(compiler, kernel, starts[part], target, options);
 }

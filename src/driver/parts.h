@@ -6,9 +6,12 @@
 #include "runtime/tensors.h"
 
 typedef struct {
-    const char *name; /* which the symbol is made from */
-    bool line_tables;
+    const char *name;       /* which the symbol is made from */
+    const Source *debugged; /* as in a Kernel */
 } PartOptions;
 
 /* An object, or NULL after an error. */
 const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);
+/* The same for a kernel of any stage, which is NULL if there has been an error. */
+const Code *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage, const Target *target,
+                        PartOptions options);

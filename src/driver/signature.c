@@ -14,9 +14,9 @@ static uint8_t dlpack_code(ScalarType type)
 
 /* A row of an image with a few channels last is read in whole vectors and shuffled. With a stride
  * from pixel to pixel it would be gathered, and every crop would pay for that. */
-int array_free_axes(const Array *array)
+static int count_free_axes(const Array *array, const Target *target)
 {
-    if (array->rank == 0)
+    if (array->rank == 0 || target->gpu)
         return 0;
     const Expr *last = array->shape[array->rank - 1];
     bool has_channels =
@@ -24,15 +24,8 @@ int array_free_axes(const Array *array)
     return array->rank - 1 - has_channels;
 }
 
-bool algorithm_has_free_axes(const Algorithm *algorithm)
-{
-    EACH (argument, algorithm->arguments)
-        if (argument.array && array_free_axes(argument.array))
-            return true;
-    return false;
-}
-
-static TegelParameter describe_array(Arena *arena, const Array *array, const Map *places)
+static TegelParameter describe_array(Arena *arena, const Array *array, const Map *places,
+                                     const Target *target)
 {
     int *sizes = NEW_ARRAY(arena, int, array->rank);
     for (int axis = 0; axis < array->rank; axis++) {
@@ -44,11 +37,11 @@ static TegelParameter describe_array(Arena *arena, const Array *array, const Map
                             .role =
                                 array->kind == ARRAY_INPUT ? TEGEL_ROLE_INPUT : TEGEL_ROLE_OUTPUT,
                             .rank = array->rank,
-                            .free_axes = array_free_axes(array),
+                            .free_axes = count_free_axes(array, target),
                             .sizes = sizes};
 }
 
-TegelSignature signature_of(Arena *arena, const Algorithm *algorithm)
+TegelSignature signature_of(Arena *arena, const Algorithm *algorithm, const Target *target)
 {
     Map places = {.arena = arena};
     EACH (argument, algorithm->arguments)
@@ -56,12 +49,12 @@ TegelSignature signature_of(Arena *arena, const Algorithm *algorithm)
             map_put(&places, argument.variable, COPY_ARRAY(arena, int, &argument_at, 1));
 
     TegelParameter *parameters = NEW_ARRAY(arena, TegelParameter, algorithm->arguments.count);
-    TegelSignature signature = {parameters, algorithm->arguments.count};
+    TegelSignature signature = {parameters, algorithm->arguments.count, .on_device = target->gpu};
     EACH (argument, algorithm->arguments) {
         const Variable *variable = argument.variable;
         TegelParameter *parameter = &parameters[argument_at];
         if (argument.array)
-            *parameter = describe_array(arena, argument.array, &places);
+            *parameter = describe_array(arena, argument.array, &places, target);
         else
             *parameter = (TegelParameter){variable->name, variable->kind == VARIABLE_SIZE
                                                               ? TEGEL_ROLE_SIZE
@@ -72,4 +65,12 @@ TegelSignature signature_of(Arena *arena, const Algorithm *algorithm)
         signature.axis_count += parameter->rank;
     }
     return signature;
+}
+
+bool signature_has_free_axes(const TegelSignature *signature)
+{
+    for (int i = 0; i < signature->count; i++)
+        if (signature->parameters[i].free_axes)
+            return true;
+    return false;
 }

@@ -3,10 +3,9 @@
 
 #include "algorithm/algorithm.h"
 #include "runtime/tensors.h"
+#include "target/target.h"
 
 /* All but its functions. */
-TegelSignature signature_of(Arena *arena, const Algorithm *algorithm);
-
-/* How many of the array's first axes may have any stride. */
-int array_free_axes(const Array *array);
-bool algorithm_has_free_axes(const Algorithm *algorithm);
+TegelSignature signature_of(Arena *arena, const Algorithm *algorithm, const Target *target);
+/* Whether a call could ever need the strided code. */
+bool signature_has_free_axes(const TegelSignature *signature);

@@ -78,14 +78,15 @@ static const char *element_text(char *text, unsigned code, unsigned bits, unsign
 static int check_tensor(const Bound *bound, const TegelParameter *parameter,
                         const TegelTensor *tensor)
 {
-    enum { CPU = 1, PINNED = 3, MANAGED = 13 };
+    enum { CPU = 1, CUDA = 2, PINNED = 3, MANAGED = 13 };
     const char *name = parameter->name;
     char held[SHAPE_TEXT_SIZE], wanted[TYPE_TEXT_SIZE];
     int device = (int)tensor->device.device_type;
-    if (device != CPU && device != PINNED && device != MANAGED)
-        return refuse(bound, TEGEL_WRONG_TYPE,
-                      "%s is on another device (DLPack's type %d), but the kernel runs on the CPU",
-                      name, device);
+    bool on_device = bound->signature->on_device;
+    if (device != (on_device ? CUDA : CPU) && device != PINNED && device != MANAGED)
+        return refuse(bound, TEGEL_WRONG_TYPE, "%s is on %s, but the kernel runs on %s", name,
+                      device == CPU ? "the CPU" : "another device",
+                      on_device ? "a CUDA device" : "the CPU");
     if (tensor->dtype.code != parameter->code || tensor->dtype.bits != parameter->bits ||
         tensor->dtype.lanes != 1)
         return refuse(
@@ -242,8 +243,14 @@ static int bind_views(Bound *bound)
     for (int i = 0; !status && i < signature->count; i++) {
         const TegelView *view = &bound->views[i];
         bound->strided |= view->dense_from > 0 && !view->copied;
-        if (view->copied && __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
-                                                   &bound->copy_bytes))
+        if (view->copied && signature->on_device)
+            status = refuse(bound, TEGEL_WRONG_VALUE,
+                            "%s is not dense and aligned, as an array on a GPU must be; pass a "
+                            "contiguous copy",
+                            view->parameter->name);
+        else if (view->copied &&
+                 __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
+                                        &bound->copy_bytes))
             status = refuse(bound, TEGEL_NO_MEMORY, "the arrays are too large to copy");
     }
     return status;

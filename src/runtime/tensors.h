@@ -31,6 +31,7 @@ typedef struct TegelSignature TegelSignature;
 struct TegelSignature {
     const TegelParameter *parameters;
     int count, axis_count; /* of all the arrays together */
+    bool on_device;        /* its arrays are in a GPU's memory */
     /* Writes each array's extents in turn at values[count], from the sizes and params before it. */
     int (*find_extents)(const TegelSignature *signature, void *const *values, char *message);
     int (*find_part)(const TegelSignature *signature, TegelPart part, TegelEntry **entry,

@@ -40,6 +40,12 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
 /* Whether this machine can load the target's code. Whether it has a card shows only at a call. */
 bool target_runs_here(const Target *target);
 
+/* What runs the part of its code that is not for a GPU. */
+static inline const Target *target_processor(const Target *target)
+{
+    return target->gpu ? target->host : target;
+}
+
 static inline bool target_has(const Target *target, Feature feature)
 {
     return target->features & feature;
