@@ -141,8 +141,8 @@ $(FUZZ_OBJECTS): private FLAGS += $(TEST_FLAGS)
 -include $(FUZZ_OBJECTS:.o=.d)
 
 AARCH64_CC ?= aarch64-linux-gnu-gcc
-$(BUILD)/fuzz-guest.o: tests/fuzz/guest/guest.c $(addprefix src/runtime/,call.c pool.c scratch.c runtime.h)
-	$(call say,CC,$<) $(AARCH64_CC) -std=c11 -D_GNU_SOURCE -Isrc -O1 $(WARNINGS) -r $(filter %.c,$^) -o $@
+$(BUILD)/fuzz-guest.o: tests/fuzz/guest/guest.c $(wildcard src/runtime/*.[ch])
+	$(call say,CC,$<) $(AARCH64_CC) -std=c11 -D_GNU_SOURCE -DTEGEL_IN_LIBRARY -Isrc -O1 $(WARNINGS) -r $(filter %.c,$^) -o $@
 
 $(BUILD)/fuzz: $(FUZZ_OBJECTS) $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_shared)

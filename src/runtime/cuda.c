@@ -97,9 +97,15 @@ static bool cuda_check(TegelCall *call, const char *name, int result)
 /* Calls the driver, and says whether that went well. */
 #define CUDA(name, ...) cuda_check(call, #name, cuda.name(__VA_ARGS__))
 
+#ifdef TEGEL_IN_LIBRARY
+void *(*tegel_cuda_opener)(const char *name, int flags) = NULL;
+#else
+void *(*tegel_cuda_opener)(const char *name, int flags) = dlopen;
+#endif
+
 static void cuda_open(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = tegel_cuda_opener("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(cuda.fault, sizeof cuda.fault, "there is no NVIDIA driver here: %s", dlerror());
         return;

@@ -33,6 +33,10 @@ struct TegelBoxes {
     } axes[TEGEL_MAP_RANK]; /* the fastest first */
 };
 
+/* This is dlopen. Only a library for a GPU sets it, since the very mention of that function makes a
+ * static link warn. */
+TEGEL_RUNTIME extern void *(*tegel_cuda_opener)(const char *name, int flags);
+
 /* The parts of a TegelCall. */
 TEGEL_RUNTIME int tegel_cuda_launch(TegelCall *call, const TegelLaunch *launch);
 TEGEL_RUNTIME void tegel_cuda_describe(TegelCall *call, const TegelBoxes *boxes, void *map);
