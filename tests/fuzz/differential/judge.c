@@ -39,6 +39,7 @@ typedef struct {
     Variant *variant;
     Random *random;
     bool thorough;
+    Stage last;
     TegelEntry *entry;  /* NULL if there is no code that runs here */
     Workshop *emulator; /* may be NULL */
     double seconds;     /* that the latest call of `entry` on one thread took */
@@ -109,7 +110,7 @@ static const char *judge_call(Judge *judge, Expectation expected, int number)
                                                      "on several threads"};
     bool has_threads = has_parallel_loop(judge->variant->schedule->versions.items[0]->root);
     const char *fault = NULL;
-    for (Stage stage = 0; judge->thorough && !fault && stage <= STAGE_ARITH; stage++)
+    for (Stage stage = 0; judge->thorough && !fault && stage <= judge->last; stage++)
         fault = simulate(judge, stage, expected);
     for (Tasking tasking = 0; judge->entry && !fault && tasking < (has_threads ? TASKING_COUNT : 1);
          tasking++)
@@ -118,7 +119,8 @@ static const char *judge_call(Judge *judge, Expectation expected, int number)
         fault = try_way(judge, (Way){"under qemu", .emulated = true}, expected);
     /* Only the stages before buffers are placed know where each one ends. */
     if (!fault && !judge->thorough && judge->seconds <= MOST_SIMULATED_SECONDS)
-        fault = simulate(judge, number % 2 ? STAGE_TILE : STAGE_ARITH, expected);
+        fault = simulate(judge, number % 2 && judge->last != STAGE_GPU ? STAGE_TILE : judge->last,
+                         expected);
     return fault;
 }
 
@@ -146,8 +148,10 @@ static bool load_on_host(Compiler *compiler, Judge *judge)
 
 static bool prepare(Compiler *compiler, Judge *judge)
 {
-    if (!variant_stage(compiler, judge->variant, STAGE_ARITH))
+    if (!variant_stage(compiler, judge->variant, judge->last))
         return false;
+    if (compiler->target->gpu) /* its PTX cannot be run, but now and then it is made */
+        return chance(judge->random, 70) || variant_code(compiler, judge->variant, CODE_ASSEMBLY);
     if (target_runs_here(compiler->target))
         return (judge->entry = variant_entry(compiler, judge->variant));
     const Code *object = variant_code(compiler, judge->variant, CODE_OBJECT);
@@ -177,15 +181,15 @@ static const char *judge_text(Compiler *compiler, const Kernel *kernel)
 const char *subject_judge(const Subject *subject, Variant *variant, Random *random, bool thorough)
 {
     Compiler *compiler = subject->compiler;
-    Judge judge = {variant, random, thorough};
+    Judge judge = {variant, random, thorough, stage_last(compiler->target)};
     const char *fault = NULL;
     if (!prepare(compiler, &judge))
         fault =
             arena_format(compiler->arena, "lowering refused: %s", compiler_take_errors(compiler));
     EACH (expected, subject->expectations)
         fault = fault ? fault : judge_call(&judge, expected, expected_at);
-    Stage printed = random_below(random, STAGE_ARITH + 1);
-    for (Stage stage = 0; !fault && stage <= STAGE_ARITH; stage++)
+    Stage printed = random_below(random, judge.last + 1);
+    for (Stage stage = 0; !fault && stage <= judge.last; stage++)
         if (thorough || stage == printed)
             fault = judge_text(compiler, variant->stages[stage]);
     if (judge.emulator)

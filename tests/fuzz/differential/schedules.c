@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     Random *random;
-    const Bounds *bounds;
+    bool gpu, has_dots;
     const Tree *tree;
     VEC(const Node *) leaves, loops; /* loops only if they have handles */
     int name_count;
@@ -177,6 +177,17 @@ static const char *propose_slide(Director *director)
     return chance(director->random, 50) ? fuse_into_new_loop(director, true) : NULL;
 }
 
+static void add_threads(Director *director, Text *text, const Variable *slow, const Variable *fast)
+{
+    static const int counts[] = {1, 2, 3, 4, 4, 8, 16, 32};
+    text_add(text, " threads [");
+    if (slow != fast)
+        text_format(text, "%s = %d, ", slow->name, counts[random_below(director->random, 5)]);
+    text_format(text, "%s = %d]", fast->name, CHOOSE(director->random, counts));
+    if (chance(director->random, 40))
+        text_format(text, " vector %d", 2 << random_below(director->random, 2));
+}
+
 static const char *register_tile_line(Director *director, const char *transform, const Node *leaf)
 {
     static const int lanes[] = {2, 3, 4, 4, 5, 8, 8, 8, 12, 16, 16, 32},
@@ -197,7 +208,9 @@ static const char *register_tile_line(Director *director, const char *transform,
             text_format(&text, ", %s = %d", variables.items[other]->name, CHOOSE(random, rows));
         text_add(&text, "]");
     }
-    if (chance(random, 15))
+    if (director->gpu && chance(random, 50))
+        add_threads(director, &text, variables.items[other], variables.items[wide]);
+    else if (chance(random, 15))
         text_format(&text, " along %s", variables.items[other]->name);
     return text_string(&text);
 }
@@ -211,7 +224,8 @@ static const char *propose_vectorize(Director *director)
 static const char *propose_tensorize(Director *director)
 {
     EACH (leaf, director->leaves)
-        if (leaf->leaf.definition->combine == COMBINE_SUM && leaf_array(leaf)->type == TYPE_I32)
+        if (leaf->leaf.definition->combine == COMBINE_SUM && director->has_dots &&
+            (leaf_array(leaf)->type == TYPE_I32 || leaf_array(leaf)->type == TYPE_F32))
             return register_tile_line(director, "tensorize", leaf);
     return NULL;
 }
@@ -379,10 +393,10 @@ static const char *propose_pack(Director *director)
 
 static const char *propose_store(Director *director)
 {
-    static const char *const places[] = {"heap", "stack", "registers"};
+    static const char *const places[] = {"heap", "stack", "registers", "shared", "shared"};
     const Placement *placement = choose_intermediate(director);
     return placement ? arena_format(director->arena, "store %s in %s", placement_name(placement),
-                                    CHOOSE(director->random, places))
+                                    places[random_below(director->random, director->gpu ? 5 : 3)])
                      : NULL;
 }
 
@@ -399,6 +413,16 @@ static const char *propose_prefetch(Director *director)
         return NULL;
     return arena_format(director->arena, "prefetch %s at %s ahead %d", array->name, loop->loop.name,
                         1 + random_below(director->random, 3));
+}
+
+static const char *propose_pipeline(Director *director)
+{
+    EACH (placement, director->tree->placements)
+        if (director->gpu && placement->home->kind == NODE_LOOP &&
+            placement->group->arrays.items[0]->origin)
+            return arena_format(director->arena, "pipeline %s depth %d", placement->home->loop.name,
+                                2 + random_below(director->random, 3));
+    return NULL;
 }
 
 /* Two tilings that bind the same handles, chosen between at each call. */
@@ -436,7 +460,7 @@ static const struct {
     {"inline", 3, propose_inline},
     {"slide", 22, propose_slide},
     {"vectorize", 24, propose_vectorize},
-    {"tensorize", 2, propose_tensorize},
+    {"tensorize", 30, propose_tensorize},
     {"parallel", 6, propose_parallel},
     {"unroll", 3, propose_unroll},
     {"interchange", 5, propose_interchange},
@@ -448,6 +472,7 @@ static const struct {
     {"store", 4, propose_store},
     {"stream", 1, propose_stream},
     {"prefetch", 2, propose_prefetch},
+    {"pipeline", 10, propose_pipeline},
     {"if", 1, propose_if},
     {"alternatives", 1, propose_alternatives},
 };
@@ -478,7 +503,8 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
                           void (*attempt)(const char *text))
 {
     Arena *arena = compiler->arena;
-    Director director = {arena, random, bounds};
+    Director director = {arena, random, compiler->target->gpu,
+                         compiler->target->gpu || target_has(compiler->target, FEATURE_DOT_I8)};
     Invention invention = {.text = ""};
     Text refusals = {.arena = arena};
     attempt("");

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALLS = 6, TRIES = 12, MOST_EFFORT = 40000 };
+enum { CALLS = 6, TRIES = 12, MOST_EFFORT = 40000, MOST_GPU_EFFORT = 8000 };
 
 const Source *source_named(Arena *arena, const char *path, const char *text)
 {
@@ -81,7 +81,8 @@ static Call *find_call(const Subject *subject, uint64_t seed)
         /* A call that the entry checks refuse is worth making now and then. */
         Work work;
         bool refused = work_estimate(subject->bounds, call, &work);
-        if (work.effort > MOST_EFFORT || (refused && (seed + try) % 8))
+        if (work.effort > (subject->compiler->target->gpu ? MOST_GPU_EFFORT : MOST_EFFORT) ||
+            (refused && (seed + try) % 8))
             continue;
         return call_allocate(call, 0, seed % 3 ? GUARD_END : GUARD_START, &ignored) ? call : NULL;
     }
