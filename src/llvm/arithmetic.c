@@ -98,26 +98,57 @@ static LLVMValueRef emit_widening(const Emitter *emitter, const Op *op,
     return LLVMBuildTrunc(builder, LLVMBuildLShr(builder, whole, shift, ""), type, "");
 }
 
-/* One instruction for each register's worth of the sums. */
-static LLVMValueRef dot_natively(const Emitter *emitter, const char *intrinsic,
+/* An instruction's intrinsics for registers of 16, 32 and 64 bytes. */
+typedef const char *const Intrinsics[3];
+
+static Intrinsics dot_bytes = {"llvm.x86.avx512.vpdpbusd.128", "llvm.x86.avx512.vpdpbusd.256",
+                               "llvm.x86.avx512.vpdpbusd.512"};
+static Intrinsics dot_bf16 = {"llvm.x86.avx512bf16.dpbf16ps.128",
+                              "llvm.x86.avx512bf16.dpbf16ps.256",
+                              "llvm.x86.avx512bf16.dpbf16ps.512"};
+static Intrinsics multiply_pairs = {"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd",
+                                    "llvm.x86.avx512.pmaddw.d.512"};
+
+/* One instruction for each register's worth of the sums, of which there are `lanes`. */
+static LLVMValueRef dot_natively(const Emitter *emitter, Intrinsics names, int lanes, int count,
                                  LLVMValueRef *operands)
 {
-    int lanes = (int)LLVMGetVectorSize(LLVMTypeOf(operands[0]));
-    if (lanes * 4 <= emitter->target->vector_bytes) {
-        const char *name = arena_format(emitter->arena, "%s.%d", intrinsic, lanes * 32);
-        return emit_call(emitter, emit_declaration(emitter, name, NO_TYPES), 3, operands);
-    }
+    if (lanes * 4 <= emitter->target->vector_bytes)
+        return emit_call(emitter, emit_declaration(emitter, names[lanes / 8], NO_TYPES), count,
+                         operands);
     LLVMValueRef halves[2];
     for (int half = 0; half < 2; half++) {
         LLVMValueRef parts[3];
-        for (int i = 0; i < 3; i++) {
-            int count = (int)LLVMGetVectorSize(LLVMTypeOf(operands[i])) / 2;
-            parts[i] = emit_slice(emitter, operands[i], half * count, 1, count);
+        for (int i = 0; i < count; i++) {
+            int width = (int)LLVMGetVectorSize(LLVMTypeOf(operands[i])) / 2;
+            parts[i] = emit_slice(emitter, operands[i], half * width, 1, width);
         }
-        halves[half] = dot_natively(emitter, intrinsic, parts);
+        halves[half] = dot_natively(emitter, names, lanes / 2, count, parts);
     }
     return LLVMBuildShuffleVector(emitter->builder, halves[0], halves[1],
                                   emit_ramp(emitter, 0, 1, lanes), "");
+}
+
+/* Without VNNI, an x86 still multiplies pairs of 16-bit lanes and adds them: the even bytes first,
+ * and then the odd. */
+static LLVMValueRef dot_by_pairs(Emitter *emitter, LLVMValueRef *operands, int lanes)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMTypeRef half = LLVMInt16TypeInContext(emitter->context),
+                pairs = LLVMVectorType(half, 2 * (unsigned)lanes);
+    LLVMValueRef eight = emit_splat(emitter, emit_integer(emitter, half, 8), 2 * lanes),
+                 sum = operands[0];
+    for (int odd = 0; odd < 2; odd++) {
+        LLVMValueRef factors[2];
+        for (int i = 0; i < 2; i++) {
+            factors[i] = LLVMBuildBitCast(builder, operands[1 + i], pairs, "");
+            factors[i] = odd ? factors[i] : LLVMBuildShl(builder, factors[i], eight, "");
+            factors[i] = LLVMBuildBinOp(builder, i ? LLVMAShr : LLVMLShr, factors[i], eight, "");
+        }
+        sum = LLVMBuildAdd(builder, sum, dot_natively(emitter, multiply_pairs, lanes, 2, factors),
+                           "");
+    }
+    return sum;
 }
 
 static LLVMValueRef emit_dot(Emitter *emitter, const Op *op, LLVMValueRef *operands)
@@ -126,9 +157,11 @@ static LLVMValueRef emit_dot(Emitter *emitter, const Op *op, LLVMValueRef *opera
     ScalarType factor = op->operands[1]->type->element;
     int lanes = (int)type_element_count(op->results[0]->type);
     if (factor == TYPE_U8 && lanes >= 4 && target_has(emitter->target, FEATURE_DOT_I8))
-        return dot_natively(emitter, "llvm.x86.avx512.vpdpbusd", operands);
+        return dot_natively(emitter, dot_bytes, lanes, 3, operands);
     if (factor == TYPE_BF16 && lanes >= 4 && target_has(emitter->target, FEATURE_DOT_BF16))
-        return dot_natively(emitter, "llvm.x86.avx512bf16.dpbf16ps", operands);
+        return dot_natively(emitter, dot_bf16, lanes, 3, operands);
+    if (factor == TYPE_U8 && lanes >= 4 && emitter->target->architecture == ARCHITECTURE_X86_64)
+        return dot_by_pairs(emitter, operands, lanes);
     if (factor == TYPE_BF16)
         return emit_refusal(emitter, op, "bf16 needs a target with such a unit, and four lanes");
 

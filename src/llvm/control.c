@@ -143,6 +143,14 @@ static void emit_require(Emitter *emitter, const Op *op)
     emit_into(emitter, success);
 }
 
+/* What is left of the task would be wasted, and with ranges from bad data could take hours. */
+static void emit_failure(Emitter *emitter, const Op *op)
+{
+    emit_report(emitter, op, 0);
+    emit_jump(emitter, emitter->frame->exit);
+    emit_into(emitter, emit_block(emitter, "unreached"));
+}
+
 static LLVMValueRef emit_scratch(Emitter *emitter, const Op *op)
 {
     LLVMValueRef bytes = emit_value(emitter, op->operands[0]);
@@ -181,7 +189,7 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         if (emitter->frame->outline)
             emit_device_report(emitter, op);
         else
-            emit_report(emitter, op, 0);
+            emit_failure(emitter, op);
         return NULL;
     default:
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");

@@ -139,6 +139,9 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
         return emit_mask(emitter, emit_value(emitter, op->operands[0]), lanes);
     case TINY_OP_shuffle:
         return emit_shuffle(emitter, op);
+    case TINY_OP_regroup:
+        return LLVMBuildBitCast(emitter->builder, emit_value(emitter, op->operands[0]),
+                                emit_type(emitter, op->results[0]->type), "");
     case TINY_OP_extract:
         return emit_extract(emitter, op);
     case TINY_OP_reduce:

@@ -216,6 +216,27 @@ bool step_shuffle(Thread *thread, Step *step)
     return true;
 }
 
+/* A lane is undefined only if all of it is, since a mask or a shift may yet drop the rest. */
+bool step_regroup(Thread *thread, Step *step)
+{
+    const Type *from = step->op->operands[0]->type, *to = step->op->results[0]->type;
+    const Cell *source = value_cells(thread, step->op->operands[0]);
+    int64_t old_bytes = scalar_type_bytes(from->element),
+            new_bytes = scalar_type_bytes(to->element);
+    for (int64_t lane = 0; lane < to->shape[0]; lane++) {
+        Cell cell = undefined;
+        uint64_t bits = 0;
+        for (int64_t i = 0; i < new_bytes; i++) {
+            int64_t at = lane * new_bytes + i;
+            bits |= (source[at / old_bytes].scalar.u >> 8 * (at % old_bytes) & UINT8_MAX) << 8 * i;
+            cell.undefined &= source[at / old_bytes].undefined;
+        }
+        cell.scalar = scalar_from_int(to->element, (int64_t)bits);
+        value_cells(thread, step->op->results[0])[lane] = cell;
+    }
+    return true;
+}
+
 bool step_extract(Thread *thread, Step *step)
 {
     const Value *vector = step->op->operands[0];

@@ -158,7 +158,7 @@ StepFunction step_accumulate, step_if, step_parallel, step_worker, step_workers,
 Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, int64_t at);
 Cell cell_combine(Combine combine, ScalarType type, Cell old, Cell next);
 StepFunction step_arithmetic, step_machine_arithmetic, step_dot, step_constant, step_repeat,
-    step_iota, step_mask, step_shuffle, step_extract, step_reduce;
+    step_iota, step_mask, step_shuffle, step_regroup, step_extract, step_reduce;
 
 /* memory.c */
 

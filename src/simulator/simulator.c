@@ -46,6 +46,7 @@ static const struct {
     {TINY(splat), step_repeat},
     {TINY(mask), step_mask},
     {TINY(shuffle), step_shuffle},
+    {TINY(regroup), step_regroup},
     {TINY(extract), step_extract},
     {TINY(sum), step_reduce},
     {TINY(reduce), step_reduce},

@@ -61,6 +61,18 @@ static bool verify_element(const Op *op, Diagnostics *diagnostics)
                        op->operands[0]->type->element);
 }
 
+static bool verify_regroup(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *from = op->operands[0]->type, *to = result_type(op);
+    bool integers = scalar_type_is_integer(from->element) && scalar_type_is_integer(to->element) &&
+                    from->element != TYPE_INDEX && to->element != TYPE_INDEX;
+    if (integers && from->shape[0] * scalar_type_bytes(from->element) ==
+                        to->shape[0] * scalar_type_bytes(to->element))
+        return true;
+    return op_error(op, diagnostics,
+                    "needs two vectors of sized integers, with as many bytes each");
+}
+
 static bool verify_constant(const Op *op, Diagnostics *diagnostics)
 {
     const Type *type = result_type(op);

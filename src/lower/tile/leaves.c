@@ -229,8 +229,7 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
 static Value *dot_operand(const Tile *tile, const Expr *factor)
 {
     Builder *builder = tile->point.emitter->builder;
-    for (; factor->kind == EXPR_SEQUENCE; factor = factor->operands[factor->count - 1])
-        emit_expr(&tile->point, factor);
+
     Value *value = emit_expr(&tile->point, factor->operands[0]);
     Value *counts = emit_and(builder, tile->products, tile->point.active);
     return tile_select(builder, counts, value,
@@ -240,9 +239,7 @@ static Value *dot_operand(const Tile *tile, const Expr *factor)
 static Value *step_by_dot_product(const Tile *tile, Value *accumulator)
 {
     const Expr *product = tile->work->values[0];
-    for (; product->kind == EXPR_SEQUENCE; product = product->operands[product->count - 1])
-        for (int i = 0; i < product->count - 1; i++)
-            emit_expr(&tile->point, product->operands[i]);
+
     Value *a = dot_operand(tile, product->operands[0]),
           *b = dot_operand(tile, product->operands[1]);
     bool swaps = a->type->element == TYPE_I8;

@@ -1,4 +1,5 @@
 /* What remains of a leaf's box: plain loops, or one register tile. */
+#include "schedule/dot.h"
 #include "schedule/plan/planner.h"
 
 #include <inttypes.h>
@@ -138,19 +139,38 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
     }
 }
 
-/* A dot-product instruction takes the last step that is longer than 1, a few values at a time. */
-static const Variable *choose_dot(const Piece *piece, const Extents *extents)
+/* Integer sums are exact in any order, so `vectorize` too may take their products in groups. Every
+ * x86 multiplies and adds pairs of 16-bit lanes. */
+static bool gains_by_dot(const Planner *planner, const Piece *piece, const Facts *facts,
+                         Extent step)
 {
-    const Variable *dot = NULL;
+    const Definition *definition = piece->definition;
+    const DotUnit *unit =
+        definition->combine == COMBINE_SUM ? dot_unit(definition->values[0]) : NULL;
+    const Variable *lanes = piece->work->lanes;
+    return unit && !scalar_type_is_float(unit->sum) &&
+           planner->target->architecture == ARCHITECTURE_X86_64 && !planner->target->gpu &&
+           step.bound % unit->length == 0 && lanes && lanes->kind == VARIABLE_PURE &&
+           definition->number == 0 && expr_is_true(definition->filter) &&
+           piece_can_accumulate(planner, piece, facts);
+}
+
+/* A dot-product instruction takes the last step that is longer than 1, a few values at a time. */
+static const Variable *choose_dot(const Planner *planner, const Piece *piece, const Facts *facts,
+                                  const Extents *extents)
+{
+    Extent dot = {0};
     EACH (extent, *extents)
-        if (extent.variable->kind == VARIABLE_STEP && (extent.bound > 1 || !dot))
-            dot = extent.variable;
-    return piece->leaf->leaf.tensorize ? dot : NULL;
+        if (extent.variable->kind == VARIABLE_STEP && (extent.bound > 1 || !dot.variable))
+            dot = extent;
+    return dot.variable && (piece->leaf->leaf.tensorize || gains_by_dot(planner, piece, facts, dot))
+               ? dot.variable
+               : NULL;
 }
 
 static int64_t dot_length(const Work *work)
 {
-    return scalar_type_is_float(work->targets.items[0]->type) ? 2 : 4;
+    return dot_unit(work->values[0])->length;
 }
 
 static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
@@ -164,7 +184,7 @@ static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
     EACH (extent, extents)
         if (extent.variable == leaf->along && extent.bound > 1)
             work->lanes = leaf->along;
-    work->dot = choose_dot(piece, &extents);
+    work->dot = choose_dot(planner, piece, facts, &extents);
     piece->laned = true;
     if (piece->leaf->id >= 0)
         check_lanes(planner, piece, &extents);

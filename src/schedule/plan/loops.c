@@ -110,6 +110,8 @@ static int cut_dimension(const Planner *planner, const Node *loop, Cut cut)
 static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts)
 {
     Division division = {cut, map_get(&planner->pieces, cut.leaf)};
+    if (division.piece->narrow_loop == nest->node)
+        division.cut.size = cut.size = division.piece->narrow_size;
     division.step = piece_step_number(division.piece, cut.variable);
     if (division.step >= 0) {
         division.whole = step_interval(planner, division.piece, division.step, facts, nest);
@@ -345,7 +347,7 @@ static void plan_body(Planner *planner, Nest *nest, LoopKind kind, const Facts *
     planner->shared_bytes = shared_bytes;
 }
 
-static void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *block)
+void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *block)
 {
     Affine *affine = planner->affine;
     const Index *zero = index_constant(affine, 0), *one = index_constant(affine, 1);
@@ -397,8 +399,8 @@ void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *bl
 {
     if (planner->problem->message)
         return;
-    if (node->kind == NODE_LOOP)
-        plan_loop(planner, node, facts, block);
-    else
+    if (node->kind == NODE_LEAF)
         plan_leaf(planner, map_get(&planner->pieces, node), facts, block);
+    else if (!plan_with_edges(planner, node, facts, block))
+        plan_loop(planner, node, facts, block);
 }

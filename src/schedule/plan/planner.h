@@ -13,13 +13,15 @@ typedef struct {
     Hull *steps;    /* the cuts of each step so far */
     bool *measured; /* by step: its cuts lie within its own range, as read from data */
     Work *work;
-    bool stepping;       /* inside a loop over one of its steps */
-    bool needs_identity; /* its targets hold nothing yet */
-    bool accumulating;   /* inside its NEST_ACCUMULATE */
-    bool shaped;         /* its pure extents are in its work */
-    bool laned;          /* and so are its lanes */
-    uint64_t spread;     /* on a GPU: by pure variable, whether a default loop has cut it */
-    bool dotted;         /* inside the loop over its dot products */
+    bool stepping;           /* inside a loop over one of its steps */
+    bool needs_identity;     /* its targets hold nothing yet */
+    bool accumulating;       /* inside its NEST_ACCUMULATE */
+    bool shaped;             /* its pure extents are in its work */
+    bool laned;              /* and so are its lanes */
+    uint64_t spread;         /* on a GPU: by pure variable, whether a default loop has cut it */
+    bool dotted;             /* inside the loop over its dot products */
+    const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
+    int64_t narrow_size;
 } Piece;
 
 /* What is known of a group's box at that point. */
@@ -61,10 +63,14 @@ const char *definition_label(Arena *arena, const Definition *definition);
 
 /* loops.c */
 void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *block);
+void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *block);
 Nest *nest_add(Planner *planner, Block *block, NestKind kind, const Node *node, const Index *live);
 /* A loop that no script made, around a leaf or another such loop. Its id is negative. */
 Node *loop_around(Planner *planner, const Node *inner, const Node *leaf, const Variable *variable,
                   int64_t size);
+
+/* edges.c: plans the loop and returns true, if its edges are best kept apart. */
+bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Block *block);
 
 /* pieces.c */
 Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition);

@@ -1,33 +1,6 @@
 /* tensorize: vectorizes a sum of products onto the dot-product units. */
+#include "schedule/dot.h"
 #include "schedule/transform.h"
-
-static const struct {
-    ScalarType sum, first, second;
-    Feature feature;
-    const char *name;
-} units[] = {
-    {TYPE_I32, TYPE_U8, TYPE_I8, FEATURE_DOT_I8, "8-bit"},
-    {TYPE_F32, TYPE_BF16, TYPE_BF16, FEATURE_DOT_BF16, "bf16"},
-};
-
-static bool widens(const Expr *factor, ScalarType from)
-{
-    return expr_is_operation(factor, OPERATION_CONVERT) && factor->operands[0]->type == from;
-}
-
-/* The row of the unit that sums such values, or -1. */
-static int unit_for(const Expr *value)
-{
-    if (value->kind != EXPR_PRODUCT && !expr_is_operation(value, OPERATION_MUL))
-        return -1;
-    const Expr *a = value->operands[0], *b = value->operands[1];
-    for (int i = 0; i < COUNT_OF(units); i++)
-        if (value->type == units[i].sum &&
-            ((widens(a, units[i].first) && widens(b, units[i].second)) ||
-             (widens(b, units[i].first) && widens(a, units[i].second))))
-            return i;
-    return -1;
-}
 
 /* Why the units cannot do the leaf's work; NULL if they can. The plan may be NULL. */
 static const char *obstacle(const Script *script, const Plan *plan, const Node *leaf)
@@ -39,11 +12,11 @@ static const char *obstacle(const Script *script, const Plan *plan, const Node *
         return "it defines several arrays at once";
     if (!expr_is_true(definition->filter))
         return "its steps are filtered";
-    int unit = unit_for(definition->values[0]);
-    if (unit < 0)
+    const DotUnit *unit = dot_unit(definition->values[0]);
+    if (!unit)
         return "a CPU's dot products sum only i32(u8) * i32(i8) or f32(bf16) * f32(bf16)";
-    if (!target_has(script->target, units[unit].feature))
-        return arena_format(script->arena, "the target has no %s dot product", units[unit].name);
+    if (!target_has(script->target, unit->feature))
+        return arena_format(script->arena, "the target has no %s dot product", unit->name);
     const Variable *lanes = plan ? plan_lanes(plan, leaf) : NULL;
     if (plan && (!lanes || leaf_role(leaf, lanes) != ROLE_PURE))
         return "its lanes must run along an array dimension that is longer than 1";

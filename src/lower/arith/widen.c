@@ -1,0 +1,156 @@
+/* Bytes that are widened to 16 bits, worked on and narrowed again need not change places. Seen as
+ * 16-bit lanes, a vector of bytes has the even ones in its low halves and the odd ones in its high
+ * halves, so masks and shifts do what would otherwise take shuffles. */
+#include "ir/rewrite.h"
+#include "lower/arith/ranges.h"
+#include "lower/passes.h"
+
+/* A node of a union-find forest over the wide values. */
+typedef struct {
+    int parent;
+    bool spoilt; /* of a root: some value of its group needs its lanes in order */
+    Value *halves[2];
+} Member;
+
+typedef struct {
+    Member *members;
+    int lanes; /* bytes in a register */
+} Widening;
+
+static bool is_vector_of(const Widening *widening, const Value *value, int bytes)
+{
+    const Type *type = value->type;
+    return type->def == &tiny_vector_type && type->shape[0] == widening->lanes &&
+           scalar_type_is_integer(type->element) && scalar_type_bytes(type->element) == bytes;
+}
+
+static bool is_uniform(const Value *value)
+{
+    return value_op(value, TINY(splat)) || value_constant(value, &(Scalar){0});
+}
+
+/* A wide value whose lanes differ. */
+static bool is_wide(const Widening *widening, const Value *value)
+{
+    return is_vector_of(widening, value, 2) && !is_uniform(value);
+}
+
+static Member *group_of(const Widening *widening, const Value *value)
+{
+    Member *members = widening->members;
+    int at = value->id;
+    while (members[at].parent != at)
+        at = members[at].parent = members[members[at].parent].parent;
+    return &members[at];
+}
+
+/* Whether the op can work on even and odd lanes apart. */
+static bool is_separable(const Widening *widening, const Op *op)
+{
+    Operation operation;
+    if (!op_tiny_operation(op, &operation))
+        return false;
+    bool converts = operation == OPERATION_CONVERT;
+    for (int i = 0; i < op->operand_count; i++)
+        if (!is_vector_of(widening, op->operands[i], 2) &&
+            !(converts && is_vector_of(widening, op->operands[i], 1)))
+            return false;
+    return is_vector_of(widening, op->results[0], 2) ||
+           (converts && is_vector_of(widening, op->results[0], 1));
+}
+
+static void find_groups(Widening *widening, const Region *region)
+{
+    EACH (argument, region->arguments)
+        group_of(widening, argument)->spoilt = true;
+    EACH (op, region->ops) {
+        bool separable = is_separable(widening, op);
+        Member *first = NULL;
+        for (int i = 0; i < op->operand_count + op->result_count; i++) {
+            const Value *value =
+                i < op->operand_count ? op->operands[i] : op->results[i - op->operand_count];
+            if (!is_wide(widening, value))
+                continue;
+            Member *group = group_of(widening, value);
+            first = first ? first : group;
+            first->spoilt |= group->spoilt || !separable;
+            group->parent = first->parent;
+        }
+        for (int i = 0; i < op->def->regions; i++)
+            find_groups(widening, op->regions[i]);
+    }
+}
+
+static bool is_halved(const Widening *widening, const Value *value)
+{
+    return is_wide(widening, value) && !group_of(widening, value)->spoilt;
+}
+
+static Value *with_constant(Builder *builder, Operation operation, Value *value, int constant)
+{
+    return tiny_binary(builder, operation, value,
+                       tiny_constant(builder, value->type, (Scalar){.i = constant}));
+}
+
+static Value *half_of(Rewriter *rewriter, const Value *value, int half)
+{
+    const Widening *widening = rewriter->pass;
+    Builder *builder = rewriter->builder;
+    int lanes = widening->lanes / 2;
+    Scalar constant;
+    if (value_constant(value, &constant))
+        return tiny_constant(builder, type_vector(builder->context, value->type->element, lanes),
+                             constant);
+    if (is_uniform(value))
+        return tiny_splat(builder, rewriter_value(rewriter, value->op->operands[0]), lanes);
+    if (is_wide(widening, value))
+        return widening->members[value->id].halves[half];
+    bool is_signed = scalar_type_is_signed(value->type->element);
+    const Type *type = type_vector(builder->context, is_signed ? TYPE_I16 : TYPE_U16, lanes);
+    Value *pairs = builder_op(builder, TINY(regroup), type,
+                              OPERANDS(rewriter_value(rewriter, value)), NO_ATTRIBUTES);
+    if (half == 0 && !is_signed)
+        return with_constant(builder, OPERATION_AND, pairs, UINT8_MAX);
+    return with_constant(builder, OPERATION_SHR,
+                         half ? pairs : with_constant(builder, OPERATION_SHL, pairs, 8), 8);
+}
+
+static bool widen_hook(Rewriter *rewriter, const Op *op)
+{
+    Widening *widening = rewriter->pass;
+    Builder *builder = rewriter->builder;
+    Operation operation;
+    if (!op_tiny_operation(op, &operation))
+        return false;
+    const Value *result = op->results[0];
+    if (is_halved(widening, result)) {
+        for (int half = 0; half < 2; half++) {
+            Value *operands[MAX_ARITY];
+            for (int i = 0; i < op->operand_count; i++)
+                operands[i] = half_of(rewriter, op->operands[i], half);
+            widening->members[result->id].halves[half] =
+                tiny_apply(builder, operation, result->type->element, operands);
+        }
+        return true;
+    }
+    if (!is_halved(widening, op->operands[0]))
+        return false;
+    Value *low =
+        with_constant(builder, OPERATION_AND, half_of(rewriter, op->operands[0], 0), UINT8_MAX);
+    Value *high = with_constant(builder, OPERATION_SHL, half_of(rewriter, op->operands[0], 1), 8);
+    rewriter_map(rewriter, result,
+                 builder_op(builder, TINY(regroup), result->type,
+                            OPERANDS(tiny_binary(builder, OPERATION_OR, low, high)),
+                            NO_ATTRIBUTES));
+    return true;
+}
+
+Kernel *pass_widen(const Kernel *kernel, const Target *target)
+{
+    Arena *arena = context_arena(kernel->context);
+    Widening widening = {NEW_ARRAY(arena, Member, kernel->value_count), target->vector_bytes};
+    for (int i = 0; i < kernel->value_count; i++)
+        widening.members[i].parent = i;
+    find_groups(&widening, kernel->body);
+    return rewriter_run(rewriter_create(kernel, widen_hook, &widening));
+}
