@@ -66,6 +66,8 @@ struct Expr {
     };
     /* Where a read or pick was written. Those from different places stay apart. */
     const Span *site;
+    unsigned
+        inside; /* of a strict read: a bit for each subscript that is proven to need no padding */
     int count;
     const Expr *const *operands;
 

@@ -202,7 +202,8 @@ static const Expr *strict_read(const Setting *setting, const Expr *read,
         ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(setting, subscripts, array->rank)) ||
          rests_on_mask(setting, subscripts, array->rank)))
         mask = setting->guard;
-    const Expr *strict = read_make(analysis->pool, array, subscripts, mask);
+    const Expr *strict = read_make(analysis->pool, array, subscripts, mask,
+                                   needless_pads(setting, array, subscripts));
     if (!map_get(&analysis->sites, strict))
         map_put(&analysis->sites, strict, read->site);
     return strict;

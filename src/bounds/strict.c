@@ -65,7 +65,7 @@ const Expr *read_mask(ExprPool *pool, const Expr *read)
 }
 
 const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
-                      const Expr *mask)
+                      const Expr *mask, unsigned inside)
 {
     const Expr *operands[MAX_RANK + 1];
     for (int i = 0; i < array->rank; i++)
@@ -74,6 +74,7 @@ const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *sub
     return expr_make(pool, (Expr){.kind = EXPR_READ,
                                   .type = array->type,
                                   .array = array,
+                                  .inside = inside,
                                   .count = array->rank + !expr_is_true(mask),
                                   .operands = operands});
 }
@@ -107,6 +108,8 @@ const Expr *read_unpad(ExprPool *pool, const Expr *read)
     const Expr *subscripts[MAX_RANK], *inside = expr_bool(pool, true);
     for (int i = 0; i < array->rank; i++) {
         const Expr *subscript = subscripts[i] = read->operands[i];
+        if (read->inside >> i & 1)
+            continue;
         if (array->pad != PAD_CONSTANT) {
             subscripts[i] = pad_subscript(pool, array->pad, subscript, array->shape[i]);
             continue;
@@ -117,7 +120,7 @@ const Expr *read_unpad(ExprPool *pool, const Expr *read)
             expr_and(pool, inside, expr_binary(pool, OPERATION_LT, subscript, array->shape[i]));
     }
     const Expr *value =
-        read_make(pool, array, subscripts, expr_and(pool, read_mask(pool, read), inside));
+        read_make(pool, array, subscripts, expr_and(pool, read_mask(pool, read), inside), 0);
     return array->pad == PAD_CONSTANT ? expr_select(pool, inside, value, array->pad_value) : value;
 }
 
@@ -222,7 +225,7 @@ static const Expr *mask_read(Rewrite *rewrite, const Expr *read)
 {
     ExprPool *pool = rewrite->pool;
     return read_make(pool, read->array, read->operands,
-                     expr_and(pool, rewrite->mask, read_mask(pool, read)));
+                     expr_and(pool, rewrite->mask, read_mask(pool, read)), read->inside);
 }
 
 /* A first definition's value as one expression. */
@@ -291,7 +294,9 @@ const Definition *definition_inline(ExprPool *pool, const Definition *reader,
 static const Expr *redirect_read(Rewrite *rewrite, const Expr *read)
 {
     const Array *to = map_get(&rewrite->arrays, read->array);
-    return to ? read_make(rewrite->pool, to, read->operands, read_mask(rewrite->pool, read)) : read;
+    return to ? read_make(rewrite->pool, to, read->operands, read_mask(rewrite->pool, read),
+                          read->inside)
+              : read;
 }
 
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
@@ -372,7 +377,7 @@ const Group *group_copy(const Bounds *bounds, const Array *source, const char *n
     }
     const Expr *readable =
         source->pad == PAD_NONE ? expr_bool(pool, true) : copy_mask(bounds, source, subscripts);
-    const Expr *value = read_make(pool, source, subscripts, readable);
+    const Expr *value = read_make(pool, source, subscripts, readable, 0);
     definition->group = group;
     definition->span = span;
     definition->subscripts = subscripts;

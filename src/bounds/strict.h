@@ -19,7 +19,7 @@ const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
 /* A read's mask; the constant true if it has none. */
 const Expr *read_mask(ExprPool *pool, const Expr *read);
 const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
-                      const Expr *mask);
+                      const Expr *mask, unsigned inside);
 /* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
 const Expr *read_unpad(ExprPool *pool, const Expr *read);
 /* With every read unpadded. */

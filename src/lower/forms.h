@@ -5,6 +5,9 @@
 #include "affine/facts.h"
 #include "ir/builder.h"
 
+/* In a buffer of at most this many elements, a gather's offsets take 32 bits. */
+enum { SMALL_BUFFER = 1 << 28 };
+
 /* The forms of one kernel's values. */
 typedef struct Forms Forms;
 

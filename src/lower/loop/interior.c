@@ -159,6 +159,30 @@ static void survey_test(Survey *survey, const Value *value)
         assume_order(survey, b, 1, a);
 }
 
+/* Offsets of 32 bits make a gather by data twice as wide. Larger buffers take the general version.
+ */
+static void survey_gather(Survey *survey, const Access *access)
+{
+    Affine *affine = survey->affine;
+    const Op *buffer = access->buffer->op;
+    int rank = access->buffer->type->rank;
+    const Index *size = index_constant(affine, 1);
+    bool by_data = false;
+    for (int i = 0; i < rank && buffer->def != TILE(table); i++) {
+        Indexes symbols = {0};
+        index_symbols(affine, forms_index(survey->forms, access->subscripts[i]), &symbols);
+        EACH (symbol, symbols) {
+            const Value *value = forms_value(index_atom(symbol), NULL);
+            by_data |= value && value->type->rank;
+        }
+        size = index_mul(
+            affine, size,
+            forms_index(survey->forms, buffer->operands[buffer->operand_count - rank + i]));
+    }
+    if (by_data && !index_is_constant(size))
+        assume(survey, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
+}
+
 static bool is_defined_in(const Value *value, const Region *region)
 {
     const Region *own = value->region;
@@ -208,7 +232,7 @@ static void survey_inner_loop(Survey *survey, const Op *loop)
         const Index *always =
             index_hull_over(survey->affine, survey->facts, condition, counter, steps).least;
         if (always)
-            assume(survey, likely(survey, always));
+            assume(survey, always == condition ? condition : likely(survey, always));
     }
 }
 
@@ -219,6 +243,7 @@ static void survey_region(Survey *survey, const Region *region)
         Operation operation;
         if (tile_access(op, &access)) {
             survey_test(survey, access.mask);
+            survey_gather(survey, &access);
             for (int i = 0; !access.axes && i < access.buffer->type->rank; i++)
                 survey_form(survey, forms_index(survey->forms, access.subscripts[i]),
                             access.type->rank - 1);

@@ -112,6 +112,19 @@ static Value **emit_either(const Cutting *cutting, Value *const *operands)
     return loop_if(builder, cutting->allowed, versions[0], versions[1]);
 }
 
+/* Its range is empty unless it is allowed, but the test tells later passes what it may assume. */
+static Value **emit_interior(const Cutting *cutting, Value *from, Value *to, Value **initial)
+{
+    Builder *builder = cutting->builder;
+    int count = cutting->loop->result_count;
+    if (value_constant(cutting->allowed, &(Scalar){0}))
+        return emit_version(cutting, true, from, to, initial);
+    builder_enter(builder);
+    Region *then = loop_yield(builder, count, emit_version(cutting, true, from, to, initial));
+    builder_enter(builder);
+    return loop_if(builder, cutting->allowed, then, loop_yield(builder, count, initial));
+}
+
 /* The general version serves both edges, by running twice with the interior after the first. */
 static Value **emit_with_edges(const Cutting *cutting, Value *const *operands, Value *from,
                                Value *to)
@@ -128,7 +141,7 @@ static Value **emit_with_edges(const Cutting *cutting, Value *const *operands, V
         tile_binary(builder, OPERATION_MIN, end, tile_select(builder, first, from, end));
     Value **carried = emit_version(cutting, false, edge_start, edge_end, edges.carried);
     Value *interior_end = tile_select(builder, first, to, from);
-    return loop_close(builder, &edges, emit_version(cutting, true, from, interior_end, carried));
+    return loop_close(builder, &edges, emit_interior(cutting, from, interior_end, carried));
 }
 
 static Value **cut_serial(Cutting *cutting, const Facts *outside, Indexes conditions)
@@ -158,7 +171,7 @@ static Value **cut_serial(Cutting *cutting, const Facts *outside, Indexes condit
     if (cutting->range.least != all.least)
         return emit_with_edges(cutting, operands, from, to);
     return emit_version(cutting, false, to, operands[1],
-                        emit_version(cutting, true, from, to, operands + 2));
+                        emit_interior(cutting, from, to, operands + 2));
 }
 
 /* Tasks are not run in order, so each one tests where it is. */

@@ -89,9 +89,33 @@ static Value **emit_operands(const Point *point, const Expr *expr)
     return values;
 }
 
+/* index(a + c) as index(a) + c where the sum cannot wrap, which shows neighbouring subscripts to be
+ * so; else NULL. */
+static Value *emit_neighbour(const Point *point, const Expr *expr)
+{
+    const Bounds *bounds = point->emitter->bounds;
+    const Expr *sum = expr->operands[0];
+    if (expr->operation != OPERATION_CONVERT || expr->type != TYPE_INDEX || expr->invariant ||
+        !scalar_type_is_integer(sum->type) || scalar_type_bytes(sum->type) == 8)
+        return NULL;
+    bool shifts =
+        (expr_is_operation(sum, OPERATION_ADD) || expr_is_operation(sum, OPERATION_SUB)) &&
+        sum->operands[1]->kind == EXPR_CONSTANT;
+    if (!shifts || translate_may_wrap(bounds->translator, sum))
+        return NULL;
+    Builder *builder = point->emitter->builder;
+    Value *base = emit_expr(point, expr_convert(bounds->algorithm->pool, OPERATION_CONVERT,
+                                                TYPE_INDEX, sum->operands[0]));
+    return tile_binary(builder, sum->operation, base,
+                       tiny_index(builder, sum->operands[1]->constant.i));
+}
+
 static Value *emit_operation(const Point *point, const Expr *expr)
 {
     Builder *builder = point->emitter->builder;
+    Value *neighbour = emit_neighbour(point, expr);
+    if (neighbour)
+        return neighbour;
     Value **operands = emit_operands(point, expr);
     if (expr->type != TYPE_INDEX || operation_info(expr->operation)->shape != SHAPE_PLAIN ||
         !translate_may_wrap(point->emitter->bounds->translator, expr))

@@ -43,6 +43,23 @@ static Value *row_distance(Splitter *splitter, const Index *offset)
     return tiny_index(splitter->builder, offset->constant);
 }
 
+/* How much of a subscript's scalar part can go to the base pointer, where neighbouring gathers
+ * differ, and leave offsets that are no larger than a few times a small buffer. */
+static const Index *movable_part(Splitter *splitter, Parts parts, const Index *stride,
+                                 int *far_moves)
+{
+    enum { NEAR = 1 << 10, MOST_FAR_MOVES = 4 };
+    Range near = {-NEAR, NEAR};
+    bool short_stride = range_within(stride->range, near);
+    if (index_is_constant(parts.varying) ||
+        (short_stride && range_within(parts.varying->range, near)))
+        return parts.scalar;
+    int64_t constant = parts.scalar->constant;
+    bool moves = short_stride ? range_within(range_point(constant), near)
+                              : (constant == 1 || constant == -1) && ++*far_moves <= MOST_FAR_MOVES;
+    return index_constant(splitter->affine, moves ? constant : 0);
+}
+
 /* Goes subscript by subscript: an offset's form would multiply by each term of a stride. */
 Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
 {
@@ -51,30 +68,32 @@ Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
     Parts *parts = NEW_ARRAY(splitter->arena, Parts, transfer->subscripts.count);
     const Index *base = index_constant(affine, 0), *varying = base;
     EACH (subscript, transfer->subscripts) {
-        const Index *stride = transfer->strides[subscript_at];
-        Parts own = parts[subscript_at] =
-            form_parts(splitter, form_at(splitter, subscript, &row->site));
-        base = index_add(affine, base, index_mul(affine, own.scalar, stride));
-        varying = index_add(affine, varying, index_mul(affine, own.varying, stride));
+        parts[subscript_at] = form_parts(splitter, form_at(splitter, subscript, &row->site));
+        varying = index_add(
+            affine, varying,
+            index_mul(affine, parts[subscript_at].varying, transfer->strides[subscript_at]));
     }
     /* Any offset that is used lies in the buffer, however its terms wrap. */
     bool near = form_within(splitter, varying, INT32_MAX);
-    bool small = !near && form_within(splitter, transfer->size, INT32_MAX);
+    bool small = !near && facts_prove(affine, splitter->facts, transfer->size,
+                                      index_constant(affine, SMALL_BUFFER));
     ScalarType type = near || small ? TYPE_I32 : TYPE_INDEX;
 
     Value *sum = build_zero(splitter, piece_type(splitter, type, 1));
-    for (int i = 0; i < transfer->subscripts.count; i++) {
+    for (int i = 0, far_moves = 0; i < transfer->subscripts.count; i++) {
+        const Index *moved =
+            small ? movable_part(splitter, parts[i], transfer->strides[i], &far_moves)
+                  : parts[i].scalar;
+        base = index_add(affine, base, index_mul(affine, moved, transfer->strides[i]));
         if (index_is_constant(parts[i].varying))
             continue;
-        Value *steps = form_piece(splitter, parts[i].varying, &row->site, type);
+        Value *steps = form_piece(
+            splitter,
+            index_add(affine, parts[i].varying, index_sub(affine, parts[i].scalar, moved)),
+            &row->site, type);
         Value *stride = form_piece(splitter, transfer->strides[i], &row->site, type);
         sum = build_binary(splitter, OPERATION_ADD, sum,
                            build_binary(splitter, OPERATION_MUL, steps, stride));
-    }
-    if (small) {
-        sum = build_binary(splitter, OPERATION_ADD, sum,
-                           form_piece(splitter, base, &row->site, type));
-        base = index_constant(affine, 0);
     }
     *offsets = build_spread(splitter, sum, row->site.lanes);
     return pointer_move(splitter, row_pointer(splitter, transfer, base),

@@ -22,7 +22,8 @@ static void keep_inside(void *context, const Expr *read, Domain domain)
         return;
     for (int i = 0; i < array->rank; i++) {
         Hull hull = domain_hull(domain, translate(domain.translator, read->operands[i]));
-        if (!hull.least || !hull.most || !index_uses(hull.least, search->symbol))
+        if (read->inside >> i & 1 || !hull.least || !hull.most ||
+            !index_uses(hull.least, search->symbol))
             continue;
         const Index *last = index_offset(affine, translate(domain.translator, array->shape[i]), -1);
         search->found |= index_solve(affine, search->planner->plan->facts, hull.least,

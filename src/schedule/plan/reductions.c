@@ -208,7 +208,8 @@ const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Bl
         storage_add(planner, block, facts, VEC_LAST(partials), NULL,
                     box_prepend(planner, piece->box, most_count),
                     box_prepend(planner, reach->whole, most_count), -1);
-        values[target_at] = read_make(pool, VEC_LAST(partials), subscripts, expr_bool(pool, true));
+        values[target_at] =
+            read_make(pool, VEC_LAST(partials), subscripts, expr_bool(pool, true), 0);
     }
     join->values = values;
     join->combine = piece->definition->combine;
