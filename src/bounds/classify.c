@@ -183,6 +183,18 @@ static bool rests_on_mask(const Setting *setting, const Expr *const *subscripts,
     return false;
 }
 
+static unsigned needless_pads(const Setting *setting, const Array *array,
+                              const Expr *const *subscripts)
+{
+    Translator *translator = setting->analysis->bounds->translator;
+    unsigned inside = 0;
+    for (int i = 0; setting->classifies && array->pad != PAD_NONE && i < array->rank; i++)
+        if (domain_within(setting->domain, translate(translator, subscripts[i]),
+                          translate(translator, array->shape[i])))
+            inside |= 1U << i;
+    return inside;
+}
+
 static const Expr *strict_read(const Setting *setting, const Expr *read,
                                const Expr *const *subscripts)
 {
