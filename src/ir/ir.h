@@ -32,7 +32,7 @@ typedef struct {
     bool is_address;     /* a kernel is given its arrays as these */
     /* For a kind of type that may have a layout, which is written after its element and a comma.
      * Reading gives NULL, and the reason, unless the layout suits the type. */
-    void (*print_layout)(const TileLayout *layout, Text *out);
+    void (*print_layout)(const Type *type, Text *out);
     const TileLayout *(*read_layout)(Context *context, const Type *type, const char *text,
                                      const char **fault);
 } TypeDef;

@@ -102,7 +102,7 @@ static void print_type(Text *out, const Type *type)
     text_add(out, scalar_type_name(type->element));
     if (type->def && type->layout) {
         text_add(out, ", ");
-        type->def->print_layout(type->layout, out);
+        type->def->print_layout(type, out);
     }
     if (type->def)
         text_add(out, ">");

@@ -55,7 +55,7 @@ const char *layout_fault(Arena *arena, const Type *tile, LayoutDigits registers,
 
 /* layout_text.c */
 
-void layout_print(const TileLayout *layout, Text *out);
+void layout_print(const Type *tile, Text *out);
 /* NULL, with the reason in `fault`, unless the text is a layout that covers the tile. */
 const TileLayout *layout_read(Context *context, const Type *tile, const char *text,
                               const char **fault);

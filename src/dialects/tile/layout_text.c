@@ -2,7 +2,7 @@
  *
  *     #tile.layout<register = [(4, 1, 1)], lane = [(16, 1, 4), (2, 0, 1)], warp = [(2, 0, 2)]>
  *
- * That one has a short form, which is read too: #tile.layout<thread = [4, 16], vector_size = 4> */
+ * That one has a short form: #tile.layout<thread = [4, 16], vector_size = 4> */
 #include "dialects/tile/layout.h"
 #include "dialects/tile/tile.h"
 
@@ -23,8 +23,48 @@ static void print_digit(Text *out, const char **list, const char *name, LayoutDi
     text_add(out, ")");
 }
 
-void layout_print(const TileLayout *layout, Text *out)
+/* Whether this digit comes next, or is too small to be listed. */
+static bool takes_digit(LayoutDigits digits, int *next, LayoutDigit digit)
 {
+    return digit.extent == 1 ||
+           (*next < digits.count && memcmp(&digits.items[(*next)++], &digit, sizeof digit) == 0);
+}
+
+/* Prints the short form, if it says the same. */
+static bool print_short(const Type *tile, Text *out)
+{
+    LayoutDigits threads = tile->layout->threads, registers = tile->layout->registers;
+    int64_t counts[MAX_TYPE_RANK], vector = 1;
+    int next_thread = 0, next_register = 0, last = tile->rank - 1;
+    if (threads.count && threads.items[0].axis == last && threads.items[0].stride > 1) {
+        vector = threads.items[0].stride;
+        if (!takes_digit(registers, &next_register, (LayoutDigit){vector, last, 1}))
+            return false;
+    }
+    for (int axis = last; axis >= 0; axis--) {
+        int64_t stride = axis == last ? vector : 1;
+        bool spread = next_thread < threads.count && threads.items[next_thread].axis == axis;
+        counts[axis] = spread ? threads.items[next_thread].extent : 1;
+        int64_t covered = stride * counts[axis];
+        if (tile->shape[axis] % covered ||
+            !takes_digit(threads, &next_thread, (LayoutDigit){counts[axis], axis, stride}) ||
+            !takes_digit(registers, &next_register,
+                         (LayoutDigit){tile->shape[axis] / covered, axis, covered}))
+            return false;
+    }
+    if (next_thread < threads.count)
+        return false;
+    for (int axis = 0; axis <= last; axis++)
+        text_format(out, "%s%" PRId64, axis ? ", " : "#tile.layout<thread = [", counts[axis]);
+    text_format(out, "], vector_size = %" PRId64 ">", vector);
+    return true;
+}
+
+void layout_print(const Type *tile, Text *out)
+{
+    if (print_short(tile, out))
+        return;
+    const TileLayout *layout = tile->layout;
     static const char *const lane = "lane", *const warp = "warp";
     const char *list = NULL;
     text_add(out, "#tile.layout<");
