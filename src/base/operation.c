@@ -316,3 +316,9 @@ Scalar combine_identity(Combine combine, ScalarType type)
         return scalar_from_int(type, 0);
     }
 }
+
+bool combine_is_atomic(Combine combine, ScalarType type)
+{
+    return scalar_type_is_integer(type) && scalar_type_bytes(type) >= 4 &&
+           (combine == COMBINE_SUM || combine == COMBINE_MIN || combine == COMBINE_MAX);
+}

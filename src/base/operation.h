@@ -65,3 +65,5 @@ bool combine_parse(const char *name, Combine *combine);
 /* For sum to all: a step is `acc = operation(acc, x)`, starting from the identity. */
 Operation combine_operation(Combine combine);
 Scalar combine_identity(Combine combine, ScalarType type);
+/* Whether machines can join so in memory as one step, with the same result in any order. */
+bool combine_is_atomic(Combine combine, ScalarType type);

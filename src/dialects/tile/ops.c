@@ -157,7 +157,8 @@ static bool verify_view(const Op *op, Diagnostics *diagnostics)
 {
     return verify_part(op, diagnostics, "result", &(Type){.element = result_type(op)->element},
                        NULL, op->operands[0]->type->element) &&
-           verify_extents(op, diagnostics, 1);
+           verify_extents(op, diagnostics, 1) &&
+           verify_optional_int(op, diagnostics, "swizzle", 7, 20);
 }
 
 /* Whether the value can be worked out before the kernel starts, when memory is planned. */

@@ -7,7 +7,8 @@
 typedef struct {
     const Index **subscripts;
     Value *mask;
-    int width; /* how many registers, from this one on, may move together */
+    int width;    /* how many registers, from this one on, may move together */
+    Value *known; /* what an earlier load found there, or NULL */
 } Cell;
 
 typedef struct {
@@ -68,6 +69,19 @@ static Cell cell_locate(Thread *thread, const Access *access, Register at)
     return cell;
 }
 
+static Value *swizzle_offset(Builder *builder, const Value *buffer, Value *offset)
+{
+    int64_t shift = op_int(buffer->op, "swizzle", 0),
+            bytes = scalar_type_bytes(buffer->type->element);
+    if (!shift)
+        return offset;
+    Value *chunks = tiny_binary(builder, OPERATION_SHR, offset,
+                                tiny_index(builder, shift - __builtin_ctz(ACCESS_BYTES)));
+    chunks = tiny_binary(builder, OPERATION_AND, chunks,
+                         tiny_index(builder, SWIZZLE_MASK * (ACCESS_BYTES / bytes)));
+    return tiny_binary(builder, OPERATION_XOR, offset, chunks);
+}
+
 /* The subscripts' constants are added last. So registers, and a stencil's taps, share the rest, and
  * the constants end up in the instructions. */
 static Value *cell_offset(const Transfer *transfer, int64_t number)
@@ -87,8 +101,9 @@ static Value *cell_offset(const Transfer *transfer, int64_t number)
             builder, OPERATION_ADD, *sum,
             tiny_binary(builder, OPERATION_MUL, stride, tiny_index(builder, form->constant)));
     }
-    return tiny_binary(builder, OPERATION_ADD, tiny_binary(builder, OPERATION_ADD, shared, rows),
-                       constant);
+    shared = tiny_binary(builder, OPERATION_ADD, shared, rows);
+    return swizzle_offset(builder, transfer->access.buffer,
+                          tiny_binary(builder, OPERATION_ADD, shared, constant));
 }
 
 /* The most elements that the buffer's start is aligned for. */
@@ -135,7 +150,7 @@ static bool cells_adjoin(const Transfer *transfer, const Cell *cells, int width)
     int last = transfer->access.buffer->type->rank - 1;
     for (int d = 0; d <= last; d++) {
         for (int i = 1; i < width; i++)
-            if (is_never(cells[i].mask) ||
+            if (is_never(cells[i].mask) || cells[0].known || cells[i].known ||
                 cells[i].subscripts[d] !=
                     index_offset(thread->affine, cells[0].subscripts[d], d == last ? i : 0))
                 return false;
@@ -240,7 +255,7 @@ static int64_t move_run(const Transfer *transfer, bool vectors, int64_t first, V
     if (guarded)
         builder_enter(builder);
     int64_t at = first;
-    while (at < transfer->count && transfer->cells[at].mask == mask) {
+    while (at < transfer->count && transfer->cells[at].mask == mask && !transfer->cells[at].known) {
         int width = vectors ? transfer->cells[at].width : 1;
         move_cells(transfer, at, width, registers + at);
         at += width;
@@ -264,8 +279,14 @@ static Value **move_all(const Transfer *transfer, bool vectors)
     Value **registers = NEW_ARRAY(transfer->builder->arena, Value *, transfer->count);
     for (int64_t i = 0; access->value && i < transfer->count; i++)
         registers[i] = register_value(transfer->thread, access->value, (Register){access->type, i});
-    for (int64_t at = 0; at < transfer->count;)
-        at = move_run(transfer, vectors, at, registers);
+    for (int64_t at = 0; at < transfer->count;) {
+        if (transfer->cells[at].known) {
+            registers[at] = transfer->cells[at].known;
+            at++;
+        } else {
+            at = move_run(transfer, vectors, at, registers);
+        }
+    }
     return registers;
 }
 
@@ -300,6 +321,40 @@ static Transfer transfer_create(Thread *thread, const Op *op, Access access)
     return transfer;
 }
 
+/* Where the thread remembers what it read of a cell under a mask; NULL if other tiles give the
+ * address. A stencil's taps overlap, so most of theirs are found here. */
+static Value **cell_memory(const Transfer *transfer, const Cell *cell)
+{
+    Thread *thread = transfer->thread;
+    const void *key[2 + MAX_TYPE_RANK] = {transfer->access.buffer, cell->mask};
+    int rank = transfer->access.buffer->type->rank;
+    for (int i = 0; i < rank; i++) {
+        if (form_uses_tiles(thread, cell->subscripts[i]))
+            return NULL;
+        key[2 + i] = cell->subscripts[i];
+    }
+    return (Value **)map_slot(&thread->loaded, (const void *)key,
+                              sizeof(void *) * (size_t)(2 + rank));
+}
+
+static void thread_load(Transfer *transfer)
+{
+    Value ***memories = NEW_ARRAY(transfer->builder->arena, Value **, transfer->count);
+    for (int64_t i = 0; i < transfer->count; i++) {
+        memories[i] = cell_memory(transfer, &transfer->cells[i]);
+        transfer->cells[i].known = memories[i] ? *memories[i] : NULL;
+    }
+    find_vectors(transfer);
+    Value **registers = move_either_way(transfer);
+    for (int64_t i = 0; i < transfer->count; i++) {
+        if (transfer->cells[i].known)
+            registers[i] = transfer->cells[i].known;
+        else if (memories[i])
+            *memories[i] = registers[i];
+    }
+    registers_set(transfer->thread, transfer->op->results[0], registers);
+}
+
 void thread_access(Thread *thread, const Op *op)
 {
     Builder *builder = thread->builder;
@@ -312,10 +367,12 @@ void thread_access(Thread *thread, const Op *op)
         transfer.cells[at.number].mask =
             tiny_binary(builder, OPERATION_AND, used, register_value(thread, access.mask, at));
     }
-    find_vectors(&transfer);
-    Value **registers = move_either_way(&transfer);
-    if (!access.value)
-        registers_set(thread, op->results[0], registers);
+    if (access.value) {
+        find_vectors(&transfer);
+        move_either_way(&transfer);
+    } else {
+        thread_load(&transfer);
+    }
 }
 
 void thread_prefetch(Thread *thread, const Op *op)

@@ -1,7 +1,6 @@
 /* A barrier goes between two accesses to the same memory, one of them a write, unless each element
  * is touched by the same thread in both. Branches and loop bounds are scalars, which all threads
  * agree on, so a barrier may stand anywhere. */
-#include "lower/forms.h"
 #include "lower/gpu/gpu.h"
 
 typedef struct {

@@ -74,15 +74,6 @@ static void scatter_in_order(Rewriter *rewriter, const Op *op)
         loop_close(builder, &loops[axis], NULL);
 }
 
-/* Whether the card has an atomic for the scatter, and any order gives the same bits. */
-static bool suits_atomics(const Op *scatter)
-{
-    ScalarType element = scatter->operands[0]->type->element;
-    Combine combine = op_combine(scatter);
-    return scalar_type_is_integer(element) && scalar_type_bytes(element) >= 4 &&
-           (combine == COMBINE_SUM || combine == COMBINE_MIN || combine == COMBINE_MAX);
-}
-
 static bool exchange_hook(Rewriter *rewriter, const Op *op)
 {
     Builder *builder = rewriter->builder;
@@ -95,7 +86,8 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
         Value *buffer = spill(builder, rewriter_value(rewriter, op->operands[0]));
         rewriter_map(rewriter, op->results[0],
                      move_whole(builder, buffer, NULL, op->results[0]->type));
-    } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE && !suits_atomics(op)) {
+    } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE &&
+               !combine_is_atomic(op_combine(op), op->operands[0]->type->element)) {
         scatter_in_order(rewriter, op);
     } else {
         return false;

@@ -7,6 +7,7 @@
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
 #include "ir/rewrite.h"
+#include "lower/forms.h"
 #include "lower/passes.h"
 
 enum {
@@ -35,6 +36,15 @@ Kernel *kernel_exchange(const Kernel *kernel);
 Kernel *kernel_share_memory(const Kernel *kernel, const Target *target);
 /* The bytes of shared memory that a view takes, from `start` on; false if it lies elsewhere. */
 bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end);
+
+/* swizzle.c: a view with a `swizzle` of s holds what would be at byte b at the byte
+ * b ^ (b >> s & SWIZZLE_MASK) * ACCESS_BYTES. */
+enum { LINE_SHIFT = 7, SWIZZLE_MASK = 7 };
+
+/* Notes how the buffers that are made in the region are used. */
+void swizzles_survey(Map *tallies, Forms *forms, const Region *region);
+/* The swizzle that spares one of them the most bank conflicts; 0 for none. */
+int swizzle_choose(const Map *tallies, const Value *buffer);
 
 /* barriers.c: puts a barrier between accesses by different threads that must keep their order. */
 Kernel *kernel_synchronize(const Kernel *kernel);

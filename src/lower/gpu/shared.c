@@ -22,7 +22,8 @@ typedef struct {
     Arena *arena;
     const Target *target;
     Lodgers lodgers; /* of the latest grid */
-    Map by_buffer;
+    Forms *forms;
+    Map by_buffer, tallies;
     int time;
 } Sharing;
 
@@ -105,6 +106,7 @@ static bool lodge_all(Sharing *sharing, const Op *grid)
 {
     sharing->lodgers = (Lodgers){0};
     find_lodgers(sharing, grid->regions[0]);
+    swizzles_survey(&sharing->tallies, sharing->forms, grid->regions[0]);
     int64_t asked = 0;
     EACH (lodger, sharing->lodgers) {
         if (is_placed_in(lodger->alloc, "shared"))
@@ -164,7 +166,11 @@ static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
     Value *operands[1 + MAX_TYPE_RANK] = {gpu_shared(builder, type->element, lodger->offset)};
     for (int i = 0; i < alloc->operand_count; i++)
         operands[1 + i] = rewriter_value(rewriter, alloc->operands[i]);
-    return builder_op(builder, TILE(view), type, 1 + alloc->operand_count, operands, NO_ATTRIBUTES);
+    int swizzle =
+        lodger->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
+    return builder_op(
+        builder, TILE(view), type, 1 + alloc->operand_count, operands,
+        ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL}));
 }
 
 static bool share_hook(Rewriter *rewriter, const Op *op)
@@ -181,6 +187,7 @@ static bool share_hook(Rewriter *rewriter, const Op *op)
 Kernel *kernel_share_memory(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Sharing sharing = {arena, target, .by_buffer = {.arena = arena}};
+    Sharing sharing = {arena, target, .forms = forms_create(kernel), .by_buffer = {.arena = arena},
+                       .tallies = {.arena = arena}};
     return rewriter_run(rewriter_create(kernel, share_hook, &sharing));
 }

@@ -2,7 +2,6 @@
  * its layout; only loads and stores use vectors. */
 #pragma once
 
-#include "lower/forms.h"
 #include "lower/gpu/gpu.h"
 
 typedef struct {
@@ -13,6 +12,7 @@ typedef struct {
     Affine *affine;
     Value ***registers; /* by the id of a source tile */
     Map digits;         /* the symbol of a digit by place and extent, and those by its atom */
+    Map loaded;         /* since the latest write, barrier, or edge of a region */
     const Op *grid;     /* NULL on the host */
     int64_t count;      /* of the threads in its block */
     int64_t shared_bytes;

@@ -116,6 +116,7 @@ static void launch_grid(Thread *thread, const Op *grid)
     thread->grid = grid;
     thread->count = grid_threads(grid);
     thread->shared_bytes = 0;
+    thread->loaded = (Map){.arena = thread->arena};
     enter_region(thread, grid->regions[0]);
     rewriter_splice(thread->rewriter, grid->regions[0]);
     gpu_launch(thread->builder, grid->operand_count, extents, thread->count, thread->shared_bytes);
@@ -141,6 +142,8 @@ static bool thread_op(Thread *thread, const Op *op)
     if (op->def == TILE(view) && view_in_shared(op->results[0], &start, &end))
         thread->shared_bytes = int_max(thread->shared_bytes, end);
 
+    if (!(op->def->traits & (PURE | READS)))
+        thread->loaded = (Map){.arena = thread->arena};
     if (op->def->regions) {
         thread_control(thread, op);
     } else if (op->def == LOOP(yield)) {
