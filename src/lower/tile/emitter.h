@@ -27,6 +27,8 @@ typedef struct Point {
     int64_t unrolled;
     const Work *held; /* the work whose targets are in `accumulators`, not in memory */
     Value **accumulators;
+    /* A GPU masks its rows instead, which costs it nothing: by axis, those inside the box. */
+    Value *edges[MAX_RANK + 2];
 } Point;
 
 /* expressions.c */

@@ -56,19 +56,28 @@ Value *emit_positive(TileEmitter *emitter, const Index *index)
                        emit_index(emitter, index));
 }
 
-static bool has_lanes(const Value *value)
+/* Whether any of the values varies along an axis; -1 stands for the last. */
+static bool any_varies(int count, Value *const *values, int axis)
 {
-    return value->type->rank && value->type->shape[value->type->rank - 1] > 1;
+    for (int i = 0; i < count; i++) {
+        const Type *type = values[i]->type;
+        if (type->rank && type->shape[axis < 0 ? type->rank - 1 : axis] > 1)
+            return true;
+    }
+    return false;
 }
 
 Value *point_mask(const Point *point, Value *mask, int count, Value *const *values)
 {
     Builder *builder = point->emitter->builder;
     mask = emit_and(builder, mask, point->active);
-    bool varies = has_lanes(mask);
-    for (int i = 0; i < count; i++)
-        varies |= has_lanes(values[i]);
-    return varies ? emit_and(builder, mask, point->tail) : mask;
+    Value *rows = tiny_bool(builder, true);
+    for (int axis = 0; axis < COUNT_OF(point->edges); axis++)
+        if (point->edges[axis] && (any_varies(1, &mask, axis) || any_varies(count, values, axis)))
+            rows = emit_and(builder, rows, point->edges[axis]);
+    if (any_varies(1, &mask, -1) || any_varies(count, values, -1))
+        mask = emit_and(builder, mask, point->tail);
+    return emit_and(builder, mask, rows);
 }
 
 Value *emit_in_range(const Point *point, Step step)

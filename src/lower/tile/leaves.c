@@ -34,8 +34,12 @@ static void bind_extent(Tile *tile, Extent extent, int axis)
         } else {
             Value **mask = extent.variable == tile->work->dot ? &tile->products : &tile->rows;
             *mask = emit_and(builder, *mask, inside);
-            at = tile_binary(builder, OPERATION_MIN, at,
-                             emit_index(emitter, index_offset(affine, extent.interval.end, -1)));
+            if (emitter->target->gpu)
+                tile->point.edges[axis] = inside;
+            else
+                at =
+                    tile_binary(builder, OPERATION_MIN, at,
+                                emit_index(emitter, index_offset(affine, extent.interval.end, -1)));
         }
     }
     point_bind(&tile->point, extent.variable, at);
