@@ -11,6 +11,7 @@ enum {
     MOST_SPREAD = 2048,       /* elements of a bounded box that are spread without more loops */
     MOST_COPIED = 1 << 15,    /* the same for a copy, which needs few registers */
     MOST_REGISTERS = 1 << 10, /* elements of a tile in one thread */
+    FEWEST_SPREAD_STEPS = 32,
     SHARED_ALIGNMENT = 128
 };
 
@@ -74,6 +75,39 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
         }
     }
     return next;
+}
+
+/* Whether the steps give the same bits in any order, and threads can take them side by side: in
+ * registers, or by atomics. */
+static bool steps_may_spread(const Planner *planner, const Piece *piece, const Facts *facts)
+{
+    const Definition *definition = piece->definition;
+    if (!definition->steps.count || !leaf_accumulates(piece->leaf) || leaf_rounds(piece->leaf))
+        return false;
+    return piece_can_accumulate(planner, piece, facts) ||
+           (combine_is_atomic(definition->combine, piece->work->targets.items[0]->type) &&
+            piece->work->targets.count == 1);
+}
+
+void spread_lanes(Planner *planner, Piece *piece, const Facts *facts)
+{
+    Work *work = piece->work;
+    piece_shape(planner, piece, facts);
+    piece->laned = true;
+    EACH (extent, work->extents)
+        if (extent.bound > 1)
+            work->lanes = extent.variable;
+    if (work->lanes || !steps_may_spread(planner, piece, facts))
+        return;
+    int last = piece->definition->steps.count - 1;
+    const Variable *step = piece->definition->steps.items[last].variable;
+    Hull hull = domain_variable(piece_domain(planner, piece, facts, last + 1), step);
+    piece->spreads_steps =
+        !hull.least || !hull.most ||
+        constant_bound(planner, facts,
+                       interval_extent(planner->affine, hull_interval(planner->affine, hull))) >=
+            FEWEST_SPREAD_STEPS;
+    work->lanes = piece->spreads_steps ? step : NULL;
 }
 
 static bool holds_parallel(const Node *node)

@@ -200,16 +200,6 @@ static const Node *next_pure_loop(Planner *planner, Piece *piece, const Facts *f
     return loop_around(planner, piece->leaf, piece->leaf, next, size);
 }
 
-/* What is left of the box of a leaf that is not vectorized goes to a GPU block's threads. */
-static void spread_lanes(Planner *planner, Piece *piece, const Facts *facts)
-{
-    piece_shape(planner, piece, facts);
-    EACH (extent, piece->work->extents)
-        if (extent.bound > 1)
-            piece->work->lanes = extent.variable;
-    piece->laned = true;
-}
-
 /* The loop that must come next around the leaf, or NULL. */
 static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
 {
@@ -232,7 +222,10 @@ static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
         loop->loop.unroll = leaf->leaf.vectorize;
         return loop;
     }
-    return NULL;
+    if (!piece->spreads_steps)
+        return NULL;
+    piece->spreads_steps = false;
+    return loop_around(planner, leaf, leaf, piece->work->lanes, BLOCK_THREADS);
 }
 
 void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)

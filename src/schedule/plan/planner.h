@@ -19,6 +19,7 @@ typedef struct {
     bool shaped;             /* its pure extents are in its work */
     bool laned;              /* and so are its lanes */
     uint64_t spread;         /* on a GPU: by pure variable, whether a default loop has cut it */
+    bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
     bool dotted;             /* inside the loop over its dot products */
     const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
     int64_t narrow_size;
@@ -117,6 +118,8 @@ void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, B
  * one tile; then NULL. */
 const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *facts,
                             int64_t *size);
+/* Gives lanes to such a piece, which no script vectorized. */
+void spread_lanes(Planner *planner, Piece *piece, const Facts *facts);
 /* These refuse what a thread's registers, or a block's shared memory, cannot hold. */
 void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents);
 void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t bytes);
