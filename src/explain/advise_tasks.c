@@ -1,0 +1,87 @@
+/* Advice on threads: work that has only one, and parallel loops that cannot keep them all busy. */
+#include "explain/findings.h"
+
+#include <math.h>
+
+/* Less work than this is over before another thread could wake. */
+static const double WORTH_THREADS = 2e5;
+static const double BUSY_THREADS = 0.8;
+
+static bool under_parallel(const Tally *tally)
+{
+    EACH (loop, tally->loops)
+        if (loop->parallel)
+            return true;
+    return false;
+}
+
+/* Parallel loops that are directly nested make one pool of tasks. */
+static double count_tasks(const Census *census, const Tally *outermost)
+{
+    const Nest *nest = outermost->nest;
+    while (!nest->body.storages.count && !nest->body.fetches.count && nest->body.nests.count == 1 &&
+           nest->body.nests.items[0]->parallel)
+        nest = nest->body.nests.items[0];
+    return round(census_tally(census, nest)->iterations / outermost->runs);
+}
+
+static void advise_pool(Explanation *explanation, const Tally *loop)
+{
+    double tasks = count_tasks(explanation->census, loop), threads = explanation->threads;
+    double busy = tasks / (ceil(tasks / threads) * threads), share = 0;
+    if (tasks < 1 || busy >= BUSY_THREADS)
+        return;
+    EACH (subject, explanation->subjects)
+        share += node_within(subject->leaf, loop->nest->node) ? subject->share : 0;
+    advice_add(explanation, "tasks", loop->nest->node->loop.parallel, share * (1 - busy),
+               "%.0f task%s for %d threads leave%s them idle %.0f%% of the time", tasks,
+               tasks == 1 ? "" : "s", explanation->threads, tasks == 1 ? "s" : "", 100 * (1 - busy))
+        ->help = "make its tiles smaller, or run the next loop in parallel too";
+}
+
+static void advise_serial(Explanation *explanation)
+{
+    const Subject *heaviest = NULL;
+    double share = 0, instructions = 0;
+    int count = 0;
+    EACH (subject, explanation->subjects) {
+        if (under_parallel(subject->tally) || subject->tally->runs == 0)
+            continue;
+        count++;
+        share += subject->share;
+        instructions += subject->tally->runs * subject_vectors(subject) * subject->operations;
+        heaviest = !heaviest || subject->share > heaviest->share ? subject : heaviest;
+    }
+    if (!heaviest || instructions < WORTH_THREADS)
+        return;
+    const char *who = count == 1 ? arena_format(explanation->arena, "%s runs", heaviest->name)
+                                 : arena_format(explanation->arena, "%s and %d more run",
+                                                heaviest->name, count - 1);
+    const Node *outermost = heaviest->leaf;
+    while (outermost->parent->kind == NODE_LOOP)
+        outermost = outermost->parent;
+    bool tiled = outermost->kind == NODE_LOOP && outermost->loop.name[0] == '%' &&
+                 outermost->loop.cuts.items[0].variable->kind == VARIABLE_PURE;
+    Advice *advice = advice_about(explanation, "tasks", heaviest, "%s on one of the %d threads",
+                                  who, explanation->threads);
+    advice->weight = share * (1 - 1.0 / explanation->threads);
+    if (tiled) {
+        advice->span = script_line(explanation, outermost->span);
+        advice->help = arena_format(explanation->arena, "try `parallel %s`", outermost->loop.name);
+    } else {
+        advice->help = heaviest->work->definition->pure.count
+                           ? "tile its outermost dimension, and make that loop `parallel`"
+                           : "if it only accumulates: tile it, `split_reduction` that loop, and "
+                             "make it `parallel`";
+    }
+}
+
+void advise_on_tasks(Explanation *explanation)
+{
+    if (explanation->threads == 1)
+        return;
+    EACH (tally, explanation->census->in_order)
+        if (tally->nest->parallel && !under_parallel(tally) && tally->runs > 0)
+            advise_pool(explanation, tally);
+    advise_serial(explanation);
+}

@@ -1,0 +1,145 @@
+/* Puts an explanation together: plans and compiles the schedule afresh, then looks at each result.
+ */
+#include "bounds/strict.h"
+#include "explain/findings.h"
+
+#include <math.h>
+
+static int choose_version(const Schedule *schedule, const Call *call)
+{
+    EACH (tree, schedule->versions) {
+        Scalar holds;
+        if (call_evaluate(call, tree->condition, &holds) && holds.i)
+            return tree_at;
+    }
+    return 0;
+}
+
+/* The script runs again, for its history and for a tree that is ours to mark. */
+static const Tree *run_script(Explanation *explanation, const Variant *variant)
+{
+    Arena *arena = explanation->arena;
+    Compiler *compiler = explanation->compiler;
+    ScriptReport report;
+    ScriptOptions options = {variant->source, &compiler->defines, compiler->exact,
+                             .remembers = true};
+    const Schedule *schedule = script_run(arena, variant->bounds, explanation->target, options,
+                                          &report, compiler->diagnostics);
+    if (!schedule)
+        return NULL;
+    int version = choose_version(schedule, explanation->call);
+    Schedule *chosen = COPY_ARRAY(arena, Schedule, schedule, 1);
+    chosen->versions.items += version;
+    chosen->versions.count = 1;
+    explanation->variant = (Variant){.name = variant->name,
+                                     .source = variant->source,
+                                     .bounds = variant->bounds,
+                                     .schedule = chosen};
+    explanation->history = report.histories.items[version];
+
+    Text title = {.arena = arena};
+    const char *sizes = call_describe(explanation->call, NULL);
+    text_format(&title, "%s%s%s under %s", variant->bounds->algorithm->name, *sizes ? " " : "",
+                sizes, variant->source ? variant->name : "the plain schedule");
+    if (schedule->versions.count > 1)
+        text_format(&title, " (version %d of %d)", version + 1, schedule->versions.count);
+    text_format(&title, ", on %s", explanation->target->name);
+    if (!explanation->target->gpu)
+        text_format(&title, " with %d thread%s", explanation->threads,
+                    explanation->threads == 1 ? "" : "s");
+    explanation->title = text_string(&title);
+    return chosen->versions.items[0];
+}
+
+/* Counts what is done to values, not to subscripts. A reduction inside repeats its part. */
+static double count_operations(Census *census, Map *point, Map *counted, const Expr *expr)
+{
+    if (expr->invariant || map_get(counted, expr))
+        return 0;
+    map_put(counted, expr, expr);
+    double operations = expr->count > 0 && (expr->type != TYPE_INDEX || expr->has_read);
+    for (int i = 0; i < expr->count; i++)
+        operations += count_operations(census, point, counted, expr->operands[i]);
+    for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++) {
+        Step step = reduction_step(expr, i);
+        const Scalar *start = numbers_value(&census->numbers, point, step.start);
+        const Scalar *end = numbers_value(&census->numbers, point, step.end);
+        operations *= start && end ? fmax((double)end->i - (double)start->i, 0) : GUESSED_STEPS;
+    }
+    return operations;
+}
+
+static int widest_bytes(Arena *arena, const Work *work)
+{
+    int bytes = scalar_type_bytes(work->targets.items[0]->type);
+    Exprs parts = definition_parts(arena, work->definition);
+    EACH (part, parts)
+        if (part->type != TYPE_INDEX && !part->invariant)
+            bytes = (int)int_max(bytes, scalar_type_bytes(part->type));
+    return bytes;
+}
+
+double subject_vectors(const Subject *subject)
+{
+    double vectors = 1;
+    EACH (extent, subject->work->extents)
+        vectors *= extent.variable == subject->work->lanes
+                       ? ceil((double)extent.bound / subject->vector_lanes)
+                       : (double)extent.bound;
+    return vectors;
+}
+
+/* Without a profile, a leaf's share of the time is taken to be its share of the instructions. */
+static void weigh_subjects(Explanation *explanation)
+{
+    Census *census = explanation->census;
+    double total = 0;
+    EACH (subject, explanation->subjects) {
+        const Work *work = subject->work = map_get(&census->plan->works, subject->leaf);
+        subject->tally = census_tally(census, subject->leaf);
+        subject->vector_lanes =
+            (int)int_max(explanation->target->vector_bytes / widest_bytes(census->arena, work), 1);
+        Map point = census_middle(census, work), counted = {.arena = census->arena};
+        subject->operations = 1;
+        for (int i = 0; i < work->definition->group->arrays.count; i++)
+            subject->operations +=
+                count_operations(census, &point, &counted, work->definition->values[i]);
+        subject->share = subject->tally->runs * subject_vectors(subject) * subject->operations;
+        total += subject->share;
+    }
+    EACH (subject, explanation->subjects)
+        subject->share = total > 0 ? subject->share / total : 0;
+}
+
+Explanation *explanation_create(Compiler *compiler, const Variant *variant, const Call *call,
+                                ExplainOptions options)
+{
+    Arena *arena = compiler->arena;
+    const Target *target = compiler->target;
+    Explanation *explanation = NEW(arena, Explanation);
+    *explanation = (Explanation){arena,
+                                 compiler,
+                                 target,
+                                 call,
+                                 options.threads ? options.threads : tegel_default_threads(),
+                                 .origins = {.arena = arena},
+                                 .commands = {.arena = arena}};
+    const Tree *tree = run_script(explanation, variant);
+    if (!tree)
+        return NULL;
+    origins_mark(explanation, tree);
+    const Kernel *kernel = variant_stage(compiler, &explanation->variant, stage_last(target));
+    if (!kernel || !(explanation->assembly =
+                         llvm_trace(arena, kernel, target, CODE_ASSEMBLY, compiler->diagnostics)))
+        return NULL;
+
+    const Plan *plan = plan_build(arena, variant->bounds, target, tree, &(Problem){0});
+    explanation->census = census_take(arena, tree, plan, call);
+    weigh_subjects(explanation);
+    if (options.profile && !profile_take(explanation, options.seconds))
+        return NULL;
+    explanation->outline = outline_create(explanation, explanation->census);
+    holdings_find(explanation);
+    advice_find(explanation);
+    return explanation;
+}

@@ -1,0 +1,115 @@
+/* The picture of the tiling. Each level is the loops that one line made, and shows for each array
+ * what those loops cover in all, and what one of their tiles does. */
+#include "bounds/strict.h"
+#include "explain/findings.h"
+
+/* The loop's body, if that is just another loop of the same line over another variable. */
+static const Nest *next_in_level(const Level *level, const Nest *loop)
+{
+    const Block *body = &loop->body;
+    const Nest *inner =
+        body->nests.count == 1 && !body->storages.count ? body->nests.items[0] : NULL;
+    if (!inner || inner->kind != NEST_LOOP || inner->node->id < 0)
+        return NULL;
+    Span outer_span = loop->node->span, inner_span = inner->node->span;
+    if (outer_span.source->text + span_line_start(outer_span) !=
+        inner_span.source->text + span_line_start(inner_span))
+        return NULL;
+    EACH (earlier, level->loops)
+        if (earlier->node->loop.cuts.items[0].variable == inner->node->loop.cuts.items[0].variable)
+            return NULL;
+    return inner;
+}
+
+Levels levels_find(const Explanation *explanation)
+{
+    Arena *arena = explanation->arena;
+    const Census *census = explanation->census;
+    Levels levels = {0};
+    Map taken = {.arena = arena};
+    EACH (tally, census->in_order) {
+        const Nest *nest = tally->nest;
+        if (nest->kind != NEST_LOOP || nest->node->id < 0 || map_get(&taken, nest))
+            continue;
+        Level level = {0};
+        EACH (outer, tally->loops)
+            level.depth += map_get(&taken, outer) == outer;
+        for (const Nest *loop = nest; loop; loop = next_in_level(&level, loop)) {
+            map_put(&taken, loop, nest);
+            VEC_PUSH(arena, level.loops, loop);
+            Spans lines = node_lines(explanation, census->tree, loop->node);
+            EACH (line, lines)
+                VEC_PUSH(arena, level.lines, line);
+        }
+        if (census_tally(census, VEC_LAST(level.loops))->one.visits.count)
+            VEC_PUSH(arena, levels, level);
+    }
+    return levels;
+}
+
+/* The size of the level's tiles along one of the array's dimensions, or 0 if it cuts none. */
+static int64_t tile_pitch(const Level *level, const Array *array, int dimension)
+{
+    EACH (loop, level->loops)
+        EACH (cut, loop->node->loop.cuts) {
+            const Definition *definition = cut.leaf->leaf.definition;
+            if (definition->group == array->group &&
+                definition_pure_variable(definition, dimension) == cut.variable)
+                return cut.size;
+        }
+    return 0;
+}
+
+static const char *dimension_name(const Array *array, int dimension)
+{
+    if (array->group)
+        return definition_pure_variable(array->group->definitions.items[0], dimension)->name;
+    const Expr *extent = array->shape[dimension];
+    return extent->kind == EXPR_VARIABLE ? extent->variable->name : "";
+}
+
+static void write_patch(Census *census, const Level *level, const Patch *one, const Patch *all,
+                        Json *json)
+{
+    const Array *array = one->array;
+    json_open(json, NULL, '{');
+    json_string(json, "name", array->name);
+    json_string(json, "role", one->written ? "writes" : "reads");
+    json_string(json, "size", bytes_text(census->arena, patch_bytes(one)));
+    json_open(json, "dimensions", '[');
+    for (int i = 0; i < array->rank; i++) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", dimension_name(array, i));
+        json_number(json, "all", range_length(all->ranges[i]));
+        json_number(json, "offset", (double)(one->ranges[i].least - all->ranges[i].least));
+        json_number(json, "one", range_length(one->ranges[i]));
+        json_number(json, "pitch", (double)tile_pitch(level, array, i));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+void level_write(Census *census, const Level *level, Json *json)
+{
+    const Tally *outermost = census_tally(census, level->loops.items[0]);
+    const Tally *innermost = census_tally(census, VEC_LAST(level->loops));
+    Patches one = sweep_patches(census, &innermost->one),
+            all = sweep_patches(census, &outermost->all);
+    json_number(json, "depth", level->depth);
+    json_open(json, "loops", '[');
+    double tiles = 1;
+    EACH (loop, level->loops) {
+        json_string(json, NULL, loop_heading(census->arena, loop));
+        tiles *= (double)census_tally(census, loop)->typical_count;
+    }
+    json_close(json, ']');
+    json_number(json, "tiles", tiles);
+    json_string(json, "touches", bytes_text(census->arena, patches_bytes(census, one)));
+    json_open(json, "arrays", '[');
+    EACH (patch, one) {
+        const Patch *around = patches_find(all, patch->array);
+        write_patch(census, level, patch, around ? around : patch, json);
+    }
+    json_close(json, ']');
+}

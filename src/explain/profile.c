@@ -1,0 +1,166 @@
+/* Where the time goes. A timer interrupts the calling thread and notes where it was, and the debug
+ * lines say whose code that is. So the code is just what would run anyway, and since the caller
+ * takes part in every parallel loop, the shares are of the time that it waits. */
+#include "base/clock.h"
+#include "driver/runner.h"
+#include "explain/findings.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* A prime, so as not to fall into step with the calls. */
+enum { SAMPLE_NANOSECONDS = 199999, MOST_SAMPLES = 1 << 17, FEWEST_SAMPLES = 200 };
+
+typedef struct {
+    uintptr_t *addresses;
+    volatile sig_atomic_t count;
+} Samples;
+
+static void take_sample(int number, siginfo_t *signal, void *context)
+{
+    (void)number;
+    Samples *samples = signal->si_code == SI_TIMER ? signal->si_value.sival_ptr : NULL;
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+    if (!samples || samples->count == MOST_SAMPLES)
+        return;
+#if defined(__x86_64__)
+    samples->addresses[samples->count++] = (uintptr_t)machine->gregs[REG_RIP];
+#else
+    samples->addresses[samples->count++] = (uintptr_t)machine->pc;
+#endif
+}
+
+/* False, with errno set, if there is no timer to be had. */
+static bool sample_calls(const Runner *runner, const Call *call, double seconds, double one_call,
+                         Samples *samples)
+{
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = samples};
+    event._sigev_un._tid = gettid();
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
+        return false;
+    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction before;
+    sigaction(SIGPROF, &action, &before);
+
+    /* However long it takes, the samples must last to its end. */
+    seconds = fmax(seconds, FEWEST_SAMPLES * SAMPLE_NANOSECONDS * 1e-9);
+    int64_t gap = (int64_t)fmax(SAMPLE_NANOSECONDS, 2e9 * (seconds + one_call) / MOST_SAMPLES);
+    struct timespec interval = {gap / 1000000000, gap % 1000000000};
+    timer_settime(timer, 0, &(struct itimerspec){interval, interval}, NULL);
+    int batch = (int)fmin(1 + 1e-3 / one_call, 1e4);
+    for (double start = clock_seconds(); clock_seconds() - start < seconds;)
+        for (int i = 0; i < batch; i++)
+            runner_call(runner, call);
+    timer_delete(timer);
+    sigaction(SIGPROF, &before, NULL);
+    return true;
+}
+
+/* The last stretch that starts at or before the offset; -1 if it is outside the code. */
+static int find_stretch(Stretches stretches, int64_t offset)
+{
+    int low = 0, high = stretches.count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (stretches.items[middle].offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low == stretches.count ? -1 : low - 1;
+}
+
+static void share_out(Explanation *explanation, Profile *profile, Stretches stretches,
+                      uintptr_t entry, const Samples *samples)
+{
+    /* Code that LLVM made up has no op, and goes with what came before it. */
+    Subject **owners = NEW_ARRAY(explanation->arena, Subject *, stretches.count);
+    EACH (stretch, stretches) {
+        const Origin *origin = op_origin(explanation, stretch.op);
+        owners[stretch_at] = origin ? origin->subject : stretch_at ? owners[stretch_at - 1] : NULL;
+    }
+    EACH (subject, explanation->subjects)
+        subject->share = 0;
+    profile->samples = samples->count;
+    for (int i = 0; i < profile->samples; i++) {
+        int stretch = find_stretch(stretches, (int64_t)(samples->addresses[i] - entry));
+        Subject *owner = stretch >= 0 ? owners[stretch] : NULL;
+        *(owner ? &owner->share : &profile->elsewhere) += 1.0 / profile->samples;
+    }
+}
+
+static bool profile_code(Explanation *explanation, Profile *profile, const Code *object,
+                         TegelEntry *entry, double seconds)
+{
+    Arena *arena = explanation->arena;
+    Diagnostics *diagnostics = explanation->compiler->diagnostics;
+    Runner runner = {.entry = entry, .threads = explanation->threads};
+    Timing timing;
+    const char *failure =
+        runners_time(&runner, 1, explanation->call, (TimingOptions){seconds}, &timing);
+    if (failure) {
+        diagnostic_help(diagnostic_error(diagnostics, (Span){0},
+                                         "the call to be profiled fails:\n%.*s",
+                                         (int)strlen(failure) - 1, failure),
+                        "if random data is to blame, give NAME=FILE or NAME=random:0..N");
+        return false;
+    }
+    profile->seconds = timing.least;
+    Samples samples = {NEW_ARRAY(arena, uintptr_t, MOST_SAMPLES)};
+    if (!sample_calls(&runner, explanation->call, seconds, timing.median, &samples)) {
+        diagnostic_error(diagnostics, (Span){0}, "cannot start a timer to profile with: %s",
+                         strerror(errno));
+        return false;
+    }
+    share_out(explanation, profile, code_stretches(arena, object), (uintptr_t)entry, &samples);
+    return true;
+}
+
+bool profile_take(Explanation *explanation, double seconds)
+{
+    Compiler *compiler = explanation->compiler;
+    const Target *target = explanation->target;
+    if (target->gpu || !target_runs_here(target)) {
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "cannot profile code for %s on this processor",
+                                         target->name),
+                        "use --target host, or leave out --profile");
+        return false;
+    }
+    const Code *object =
+        llvm_trace(explanation->arena, explanation->variant.stages[stage_last(target)], target,
+                   CODE_OBJECT, compiler->diagnostics);
+    Jit *jit = object ? jit_load(object, compiler->diagnostics) : NULL;
+    Profile *profile = NEW(explanation->arena, Profile);
+    bool taken = jit && profile_code(explanation, profile, object, jit_entry(jit), seconds);
+    jit_destroy(jit);
+    explanation->profile = profile;
+    return taken && standing_measure(compiler, explanation->variant.bounds, explanation->call,
+                                     explanation->threads, &profile->standing);
+}
+
+Gauges profile_gauges(Arena *arena, const Profile *profile)
+{
+    const Standing *standing = &profile->standing;
+    double operations = standing->operations / profile->seconds;
+    double bytes = standing->bytes / profile->seconds;
+    Gauge arithmetic = {"arithmetic", operations / standing->operations_limit};
+    arithmetic.text =
+        arena_format(arena, "%.1f GFLOP/s, %.0f%% of the %.1f that f32 multiply-adds reach here",
+                     operations / 1e9, 100 * arithmetic.fraction, standing->operations_limit / 1e9);
+    Gauge memory = {"memory", bytes / standing->bytes_limit};
+    memory.text =
+        arena_format(arena, "%.1f GB/s, %.0f%% of the %.1f that a copy of that size reaches here",
+                     bytes / 1e9, 100 * memory.fraction, standing->bytes_limit / 1e9);
+    Gauges gauges = {0};
+    if (operations > 0)
+        VEC_PUSH(arena, gauges, arithmetic);
+    VEC_PUSH(arena, gauges, memory);
+    return gauges;
+}
