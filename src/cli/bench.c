@@ -1,7 +1,9 @@
 /* tegel bench: checks schedules, then times them in turns. */
-#include "cli/job.h"
+#include "cli/files/output.h"
 #include "cli/report.h"
+#include "cli/sweep.h"
 #include "driver/data.h"
+#include "explain/race.h"
 
 #include <string.h>
 
@@ -39,14 +41,31 @@ static void show_json(const Results *results)
     }
 }
 
+static const char *title_text(const Job *job)
+{
+    int threads = job->options.threads ? (int)job->options.threads : tegel_default_threads();
+    const char *sizes = call_describe(job->call, NULL);
+    return arena_format(job->arena, "%s%s%s on %s, %d thread%s%s", job->bounds->algorithm->name,
+                        *sizes ? " " : "", sizes, job->compiler->target->name, threads,
+                        threads == 1 ? "" : "s", job->options.cold ? ", cold caches" : "");
+}
+
+static bool write_page(Job *job, const Results *results)
+{
+    Race race = {title_text(job), job->bounds->algorithm,
+                 results->work.is_guess ? 0 : results->work.arithmetic, results->work.bytes};
+    EACH (verdict, results->check.verdicts)
+        VEC_PUSH(job->arena, race.entrants,
+                 (Entrant){verdict.variant, results->timings[verdict_at],
+                           compile_ms(results, verdict.variant) / 1e3, verdict_word(&verdict)});
+    Output page = output_of_text(job->options.html, race_page(job->arena, &race));
+    return outputs_write((Outputs){&page, 1}, &job->diagnostics);
+}
+
 static void show_table(const Results *results)
 {
     const Job *job = results->job;
-    int threads = job->options.threads ? (int)job->options.threads : tegel_default_threads();
-    const char *sizes = call_describe(job->call, NULL);
-    printf("%s%s%s on %s, %d thread%s%s\n", job->bounds->algorithm->name, *sizes ? " " : "", sizes,
-           job->compiler->target->name, threads, threads == 1 ? "" : "s",
-           job->options.cold ? ", cold caches" : "");
+    puts(title_text(job));
 
     int width = report_name_width(&results->check);
     width = width < (int)strlen("schedule") ? (int)strlen("schedule") : width;
@@ -94,7 +113,9 @@ static Status time_variants(Job *job, Results *results)
 static Status bench(Job *job)
 {
     Results results = {.job = job};
-    if (!job_schedule(job) || !job_bind_inputs(job))
+    Output page = output_of_text(job->options.html, "");
+    if ((page.path && !outputs_check((Outputs){&page, 1}, &job->diagnostics)) ||
+        !job_schedule_sweeps(job) || !job_bind_inputs(job))
         return STATUS_FAULT;
     if (job->compiler->target->simulated)
         return command_misused(job->command, "the simulator cannot say how fast a GPU would be; "
@@ -111,7 +132,7 @@ static Status bench(Job *job)
     if (time_variants(job, &results))
         return STATUS_FAULT;
     (job->options.json ? show_json : show_table)(&results);
-    return STATUS_SUCCESS;
+    return !page.path || write_page(job, &results) ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status bench_words(Arena *arena, int count, char *const *words)
@@ -129,10 +150,14 @@ const Command bench_command = {
                "  --seconds X      To spend timing each schedule; 0.5 by default\n"
                "  --cold           Empties the caches before each call\n"
                "  --json           Prints an object a line in place of the table\n"
+               "  --html FILE      Also writes a page that charts the times\n"
+               "  --watch          Runs again whenever a source file is saved\n"
+               "  -D NAME=A,B,C    Sweeps a schedule's param: a row for each value\n"
                "  --tolerance X    As for check\n"
                "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
                "Examples:\n"
                "  tegel bench blur.alg tiled.sched sliding.sched img=photo.png\n"
+               "  tegel bench matmul.alg packed.sched -D MR=4,6,8 -D KC=128,256 --html sweep.html\n"
                "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
     .run = bench_words,
 };

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 const Command *const commands[] = {
-    &run_command, &check_command, &compile_command, &bench_command, &opt_command, &help_command,
-    NULL};
+    &run_command,     &check_command, &compile_command, &bench_command,
+    &explain_command, &opt_command,   &help_command,    NULL};
 
 const Command *command_find(const char *name)
 {
@@ -17,19 +17,19 @@ const Command *command_find(const char *name)
     return NULL;
 }
 
-static bool wants_colour(void)
+bool command_wants_colour(int descriptor)
 {
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
     if ((refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0))
         return false;
-    return isatty(STDERR_FILENO);
+    return isatty(descriptor);
 }
 
 Status command_report(Diagnostics *diagnostics)
 {
     Status status = diagnostics_error_count(diagnostics) ? STATUS_FAULT : STATUS_SUCCESS;
     Text text = {.arena = diagnostics->arena};
-    diagnostics_render(diagnostics, &text, wants_colour());
+    diagnostics_render(diagnostics, &text, command_wants_colour(STDERR_FILENO));
     fflush(stdout);
     fputs(text_string(&text), stderr);
     diagnostics->list.count = 0;

@@ -18,14 +18,16 @@ typedef struct {
     Status (*run)(Arena *arena, int count, char *const *words);
 } Command;
 
-extern const Command run_command, check_command, compile_command, bench_command, opt_command,
-    help_command;
+extern const Command run_command, check_command, compile_command, bench_command, explain_command,
+    opt_command, help_command;
 
 /* Ended by NULL. */
 extern const Command *const commands[];
 /* NULL if there is none of that name. */
 const Command *command_find(const char *name);
 
+/* Whether what is written to the descriptor should be in colour. */
+bool command_wants_colour(int descriptor);
 /* Says what is wrong and how the command is used. Returns STATUS_USAGE. */
 Status command_misused(const Command *command, const char *format, ...) PRINTF(2, 3);
 /* Prints the diagnostics on standard error, in colour on a terminal, and empties the list.

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH };
+enum { FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH | FOR_EXPLAIN };
 
 typedef enum { VALUE_NONE, VALUE_TEXT, VALUE_INTEGER, VALUE_REAL, VALUE_DEFINE } ValueKind;
 
@@ -28,7 +28,7 @@ static const Option options[] = {
     {"--exact",       FOR_ALL,                         VALUE_NONE,    FIELD(exact),       0, 0},
     {"--time-passes", FOR_ALL,                         VALUE_NONE,    FIELD(time_passes), 0, 0},
     {"--verify",      FOR_ALL,                         VALUE_NONE,    FIELD(verify),      0, 0},
-    {"--seed",        FOR_RUN | FOR_CHECK | FOR_BENCH, VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
+    {"--seed",        FOR_ALL & ~FOR_COMPILE,          VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
     {"--reference",   FOR_RUN,                         VALUE_NONE,    FIELD(reference),   0, 0},
     {"--simulate",    FOR_RUN,                         VALUE_TEXT,    FIELD(simulate),    0, 0},
     {"--ir",          FOR_RUN,                         VALUE_TEXT,    FIELD(ir),          0, 0},
@@ -38,9 +38,12 @@ static const Option options[] = {
     {"-MD",           FOR_COMPILE,                     VALUE_NONE,    FIELD(dependencies), 0, 0},
     {"--name",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(name),        0, 0},
     {"--emit",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(emit),        0, 0},
-    {"--seconds",     FOR_BENCH,                       VALUE_REAL,    FIELD(seconds),     0, 3600},
+    {"--seconds",     FOR_BENCH | FOR_EXPLAIN,         VALUE_REAL,    FIELD(seconds),     0, 3600},
     {"--cold",        FOR_BENCH,                       VALUE_NONE,    FIELD(cold),        0, 0},
     {"--json",        FOR_BENCH,                       VALUE_NONE,    FIELD(json),        0, 0},
+    {"--watch",       FOR_BENCH,                       VALUE_NONE,    FIELD(watch),       0, 0},
+    {"--html",        FOR_BENCH | FOR_EXPLAIN,         VALUE_TEXT,    FIELD(html),        0, 0},
+    {"--profile",     FOR_EXPLAIN,                     VALUE_NONE,    FIELD(profile),     0, 0},
 };
 /* clang-format on */
 
@@ -150,7 +153,7 @@ static bool add_file(Parser *parser, const char *path)
     if (invocation->algorithm && has_extension(path, ".alg"))
         return REFUSE(parser, "give one algorithm, not both %s and %s", invocation->algorithm,
                       path);
-    if (invocation->schedules.count && parser->taker & (FOR_RUN | FOR_COMPILE))
+    if (invocation->schedules.count && parser->taker & (FOR_RUN | FOR_EXPLAIN | FOR_COMPILE))
         return REFUSE(parser, "%s takes one schedule, not both %s and %s", parser->command->name,
                       invocation->schedules.items[0], path);
     if (invocation->algorithm)
@@ -202,5 +205,9 @@ bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int 
     const char *output = invocation->output;
     if (sound && output && (has_extension(output, ".alg") || has_extension(output, ".sched")))
         return REFUSE(&parser, "-o would replace the source file %s", output);
+    const char *page = invocation->html;
+    if (sound && page && (has_extension(page, ".alg") || has_extension(page, ".sched")))
+        return REFUSE(&parser, "--html would replace the source file %s; give it a file of its own",
+                      page);
     return sound && (invocation->algorithm || REFUSE(&parser, "name an algorithm's .alg file"));
 }

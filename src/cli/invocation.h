@@ -5,7 +5,7 @@
 #include "lower/pipeline.h"
 
 /* Each command takes the common options, and names the others that it takes. */
-enum { FOR_RUN = 1, FOR_CHECK = 2, FOR_COMPILE = 4, FOR_BENCH = 8 };
+enum { FOR_RUN = 1, FOR_CHECK = 2, FOR_COMPILE = 4, FOR_BENCH = 8, FOR_EXPLAIN = 16 };
 
 typedef struct {
     const char *name, *value;
@@ -17,12 +17,12 @@ typedef struct {
     VEC(Assignment) assignments;
     Defines defines;
 
-    const char *target, *output, *name, *emit, *ir, *simulate;
+    const char *target, *output, *name, *emit, *ir, *simulate, *html;
     const char *more_targets; /* of `compile`: each after a comma */
     bool dependencies;
     int64_t threads, seed;
     double tolerance, seconds;
-    bool exact, time_passes, verify, reference, stages, cold, json;
+    bool exact, time_passes, verify, reference, stages, cold, json, profile, watch;
 } Invocation;
 
 /* `taker` is the command's own FOR_ bit. False, having said why, after wrong usage. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/crash.h"
+#include "cli/watch.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -17,35 +18,41 @@ static void show_times(const Compiler *compiler)
     fprintf(stderr, "%9.3f ms  total\n", total * 1e3);
 }
 
+Status job_perform(Job *job, Status (*work)(Job *job))
+{
+    /* The reference needs no machine, so it does not matter if there is no such target here. */
+    const char *target_name = job->options.reference ? "host" : job->options.target;
+    const Target *target = target_find(job->arena, target_name, &job->diagnostics);
+    if (!target) {
+        command_report(&job->diagnostics);
+        return strcmp(target_name, "cuda") == 0 ? STATUS_FAULT : STATUS_USAGE;
+    }
+
+    job->compiler = compiler_create(job->arena, target, &job->diagnostics);
+    job->compiler->defines = job->options.defines;
+    job->compiler->exact = job->options.exact;
+    job->compiler->pipeline.verifies =
+        job->options.verify || job->options.stages || job->options.ir;
+    crash_watch(job->compiler);
+    Status status = work(job);
+    crash_watch(NULL);
+
+    command_report(&job->diagnostics);
+    if (job->options.time_passes)
+        show_times(job->compiler);
+    if (job->call)
+        call_release(job->call);
+    compiler_release(job->compiler);
+    return status;
+}
+
 Status job_run(Arena *arena, const Command *command, unsigned taker, int count, char *const *words,
                Status (*work)(Job *job))
 {
     Job job = {.arena = arena, .command = command, .diagnostics.arena = arena};
     if (!invocation_parse(arena, command, taker, count, words, &job.options))
         return STATUS_USAGE;
-    /* The reference needs no machine, so it does not matter if there is no such target here. */
-    const char *target_name = job.options.reference ? "host" : job.options.target;
-    const Target *target = target_find(arena, target_name, &job.diagnostics);
-    if (!target) {
-        command_report(&job.diagnostics);
-        return strcmp(target_name, "cuda") == 0 ? STATUS_FAULT : STATUS_USAGE;
-    }
-
-    job.compiler = compiler_create(arena, target, &job.diagnostics);
-    job.compiler->defines = job.options.defines;
-    job.compiler->exact = job.options.exact;
-    job.compiler->pipeline.verifies = job.options.verify || job.options.stages || job.options.ir;
-    crash_watch(job.compiler);
-    Status status = work(&job);
-    crash_watch(NULL);
-
-    command_report(&job.diagnostics);
-    if (job.options.time_passes)
-        show_times(job.compiler);
-    if (job.call)
-        call_release(job.call);
-    compiler_release(job.compiler);
-    return status;
+    return job.options.watch ? job_watch(&job, work) : job_perform(&job, work);
 }
 
 const Source *job_read_file(Job *job, const char *path)

@@ -20,6 +20,8 @@ typedef struct {
 /* Parses the words, runs `work`, reports and tidies up. */
 Status job_run(Arena *arena, const Command *command, unsigned taker, int count, char *const *words,
                Status (*work)(Job *job));
+/* The same for a job that has its options. */
+Status job_perform(Job *job, Status (*work)(Job *job));
 
 const Source *job_read_file(Job *job, const char *path);
 bool job_read_algorithm(Job *job);

@@ -1,0 +1,80 @@
+/* tegel explain: shows what a schedule does at some sizes, and what holds it back. */
+#include "explain/explain.h"
+
+#include "cli/files/output.h"
+#include "cli/job.h"
+#include "driver/data.h"
+
+#include <unistd.h>
+
+static Status show(Job *job, const Call *call)
+{
+    ExplainOptions options = {(int)job->options.threads, job->options.profile,
+                              job->options.seconds};
+    Explanation *explanation =
+        explanation_create(job->compiler, job->variants.items[0], call, options);
+    if (!explanation)
+        return STATUS_FAULT;
+    fputs(explanation_text(explanation, command_wants_colour(STDOUT_FILENO)), stdout);
+    if (!job->options.html)
+        return STATUS_SUCCESS;
+    const char *page = explanation_page(explanation);
+    Output output = output_of_text(job->options.html, page ? page : "");
+    return page && outputs_write((Outputs){&output, 1}, &job->diagnostics) ? STATUS_SUCCESS
+                                                                           : STATUS_FAULT;
+}
+
+static Status show_with_data(Job *job, Work work)
+{
+    Runner runner;
+    if (!runner_prepare(job->compiler, job->variants.items[0], (int)job->options.threads, &runner))
+        return STATUS_FAULT;
+    Data data = data_find(&(Trial){job->call, work}, &runner,
+                          (DataOptions){.seed = job->options.seed}, &job->diagnostics);
+    if (!data.call) {
+        job_report_call(job, data.refusal);
+        return STATUS_FAULT;
+    }
+    Status status = show(job, data.call);
+    call_release(data.call);
+    return status;
+}
+
+static Status explain(Job *job)
+{
+    if (job->options.profile && job->compiler->target->gpu)
+        return command_misused(job->command, "--profile is for CPU targets");
+    Output page = output_of_text(job->options.html, "");
+    if ((page.path && !outputs_check((Outputs){&page, 1}, &job->diagnostics)) ||
+        !job_schedule(job) || !job_bind_inputs(job))
+        return STATUS_FAULT;
+    Work work;
+    sizes_typical(job->bounds, job->call);
+    if (!call_resolve(job->call, &job->diagnostics) ||
+        job_report_call(job, work_estimate(job->bounds, job->call, &work)))
+        return STATUS_FAULT;
+    return job->options.profile ? show_with_data(job, work) : show(job, job->call);
+}
+
+static Status explain_words(Arena *arena, int count, char *const *words)
+{
+    return job_run(arena, &explain_command, FOR_EXPLAIN, count, words, explain);
+}
+
+const Command explain_command = {
+    .name = "explain",
+    .usage = "ALG [SCHED] [NAME=VALUE...] [OPTION...]",
+    .summary = "Shows a schedule's loops and arrays, and what slows it down",
+    .details =
+        "The figures are for one call, and sizes that are left out are chosen. Nothing is run\n"
+        "without --profile.\n\n"
+        "Options:\n"
+        "  --profile        Measures each definition's time, and this machine's limits\n"
+        "  --seconds X      To spend on timing, and again on sampling; 0.5 by default\n"
+        "  --html FILE      Also writes a page, with pictures of the tiles and every stage\n"
+        "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
+        "Examples:\n"
+        "  tegel explain blur.alg tiled.sched H=2160 W=3840\n"
+        "  tegel explain matmul.alg packed.sched --profile --html packed.html\n",
+    .run = explain_words,
+};

@@ -1,0 +1,99 @@
+/* Looks at the files' times a few times a second. That works on any file system, and whether an
+ * editor writes a file in place or renames another over it. */
+#include "cli/watch.h"
+
+#include "base/embedded.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { POLL_NANOSECONDS = 100 * 1000 * 1000 };
+
+/* All zeros for a file that is missing, or is not a plain one. */
+typedef struct {
+    int64_t inode, bytes, seconds, nanoseconds;
+} Stamp;
+
+typedef struct {
+    const char *path;
+    Stamp stamp;
+} Watched;
+
+typedef struct {
+    Arena *arena;
+    VEC(Watched) files;
+} Watch;
+
+static Stamp stamp_take(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return (Stamp){0};
+    return (Stamp){(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                   status.st_mtim.tv_nsec};
+}
+
+static void watch_add(Watch *watch, const char *path)
+{
+    EACH (file, watch->files)
+        if (strcmp(file.path, path) == 0)
+            return;
+    VEC_PUSH(watch->arena, watch->files,
+             (Watched){arena_string(watch->arena, path, strlen(path)), stamp_take(path)});
+}
+
+static void watch_add_imports(Watch *watch, const Job *job)
+{
+    for (int i = -1; job->bounds && i < job->variants.count; i++) {
+        Sources sources =
+            variant_sources(job->arena, job->bounds, i < 0 ? NULL : job->variants.items[i]);
+        EACH (source, sources)
+            if (embedded_find(source->path) != source)
+                watch_add(watch, source->path);
+    }
+}
+
+/* Waits a moment. Returns a file that has changed since the last look, or NULL. */
+static const char *watch_poll(Watch *watch)
+{
+    nanosleep(&(struct timespec){0, POLL_NANOSECONDS}, NULL);
+    const char *changed = NULL;
+    for (Watched *file = watch->files.items; file < watch->files.items + watch->files.count;
+         file++) {
+        Stamp now = stamp_take(file->path);
+        if (memcmp(&now, &file->stamp, sizeof now) != 0)
+            changed = file->path;
+        file->stamp = now;
+    }
+    return changed;
+}
+
+Status job_watch(const Job *model, Status (*work)(Job *job))
+{
+    Watch watch = {model->arena};
+    watch_add(&watch, model->options.algorithm);
+    EACH (path, model->options.schedules)
+        watch_add(&watch, path);
+    for (;;) {
+        Arena *arena = arena_create();
+        Job job = {arena, model->command, model->options, {arena}};
+        Defines *defines = &job.options.defines; /* a run marks those that it uses */
+        defines->items =
+            COPY_ARRAY(arena, Define, defines->items, defines->capacity = defines->count);
+        Status status = job_perform(&job, work);
+        watch_add_imports(&watch, &job);
+        arena_destroy(arena);
+        if (status == STATUS_USAGE || fflush(stdout) != 0)
+            return status;
+
+        fputs("Watching for a save. Ctrl-C stops.\n", stderr);
+        const char *changed = NULL;
+        while (!changed)
+            changed = watch_poll(&watch);
+        while (watch_poll(&watch)) /* until the editor has finished */
+            continue;
+        fprintf(stderr, "\n%s has changed.\n", changed);
+    }
+}
