@@ -1,5 +1,6 @@
 # make                 builds build/tegel, and never installs anything
 # make library         builds build/libtegel.so and build/include/tegel.h
+# make install         puts both under PREFIX, within DESTDIR; `make uninstall` takes them away
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
@@ -49,7 +50,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERA
 TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
-C_FILES = $(sort $(shell find $(wildcard src tests bench) -name '*.[ch]'))
+C_FILES = $(sort $(shell find $(wildcard src tests bench examples) -name '*.[ch]'))
 
 all: $(BUILD)/tegel
 	@:
@@ -121,9 +122,29 @@ $(BUILD)/libtegel.so: $(BUILD)/$(SONAME)
 $(BUILD)/include/tegel.h: src/api/tegel.h src/runtime/public.h
 	@mkdir -p $(@D) && sed -e '/"runtime.public.h"/{r src/runtime/public.h' -e 'd;}' $< > $@
 
+# Installing
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+
+.PHONY: installable install uninstall
+installable: all library $(BUILD)/tegel.1
+
+$(BUILD)/tegel.1: scripts/manual share/tegel.1.in $(BUILD)/tegel
+	$(call say,MAN,$@) scripts/manual $(BUILD)/tegel > $@
+
+install: installable
+install uninstall: export PREFIX := $(PREFIX)
+install uninstall: export LIBDIR := $(LIBDIR)
+install uninstall: export DESTDIR := $(DESTDIR)
+install uninstall:
+	@scripts/install $@ $(BUILD)
+
 # Tests
 
 $(TEST_OBJECTS): private FLAGS += $(TEST_FLAGS)
+# A program that loads libtegel needs the same sanitizers.
+$(BUILD)/tests/cli/install.o: private FLAGS += -DLIBRARY_CC='"$(CC) $(filter -fsanitize=%,$(CFLAGS))"'
 
 $(BUILD)/tests/support.a: $(TEST_SUPPORT)
 	$(call say,AR,$@) mkdir -p $(@D) && $(RM) $@ && $(AR) qcs $@ $^
@@ -168,7 +189,7 @@ demo:
 
 test:
 	@$(install) build test
-	@+$(again) all $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
+	@+$(again) installable $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@$(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)')
 
 golden-update:

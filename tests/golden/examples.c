@@ -48,7 +48,11 @@ static Example example_of_path(Shell *shell, const char *path)
 static struct criterion_test_params list_examples(bool with_schedules)
 {
     Arena *arena = arena_create();
-    Paths paths = checkout_files(arena, "examples"), schedules = checkout_files(arena, "schedules");
+    Paths examples = checkout_files(arena, "examples"),
+          schedules = checkout_files(arena, "schedules"), paths = {0};
+    EACH (path, examples)
+        if (ends_with(path, ".alg"))
+            VEC_PUSH(arena, paths, path);
     EACH (path, schedules)
         if (with_schedules && !strstr(path, "/lib/") && !strstr(path, "/gpu"))
             VEC_PUSH(arena, paths, path);

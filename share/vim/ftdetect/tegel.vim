@@ -1,0 +1,2 @@
+autocmd BufNewFile,BufRead *.alg setfiletype tegel
+autocmd BufNewFile,BufRead *.sched setfiletype tegelsched
