@@ -2,6 +2,51 @@
 
 #include "bounds/strict.h"
 
+/* The pad of the first array in the group that reflects, or PAD_NONE. */
+static Pad reflecting_pad(const Array *array)
+{
+    for (int i = 0; array->group && i < array->group->arrays.count; i++) {
+        Pad pad = array->group->arrays.items[i]->pad;
+        if (pad == PAD_REFLECT || pad == PAD_SYMMETRIC)
+            return pad;
+    }
+    return PAD_NONE;
+}
+
+/* A subscript that the pad maps to this one. Any that is inside the shape is its own. */
+static const Expr *unfold(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent)
+{
+    if (!expr_is_operation(subscript, OPERATION_MIN) ||
+        !expr_is_operation(subscript->operands[0], OPERATION_MOD))
+        return subscript;
+    const Expr *inner = subscript->operands[0]->operands[0];
+    return pad_subscript(pool, pad, inner, extent) == subscript ? inner : subscript;
+}
+
+/* No bound can be proved on the length of a union of reflected reads. So where the reads lie close
+ * together, it is their union that is reflected. */
+static Hull reflect_union(Translator *translator, const Facts *facts, Pad pad, const Expr *extent,
+                          Hull unfolded, Hull otherwise)
+{
+    enum { LONGEST = 1 << 16 };
+    Affine *affine = translator_affine(translator);
+    const Index *length = translate(translator, extent), *zero = index_constant(affine, 0);
+    if (!unfolded.least || !unfolded.most ||
+        facts_most(affine, facts, index_sub(affine, unfolded.most, unfolded.least)) > LONGEST)
+        return otherwise;
+    /* Nothing is read of an empty array. */
+    facts = facts_assume(affine, facts, index_constant(affine, 1), length);
+    if (facts_prove(affine, facts, zero, unfolded.least) &&
+        facts_prove(affine, facts, unfolded.most, index_offset(affine, length, -1)))
+        return unfolded;
+    const Index *x = index_symbol(affine, "x", RANGE_ALL, NULL),
+                *twice = index_scale(affine, length, 2);
+    const Index *top = index_offset(affine, twice, pad == PAD_REFLECT ? -2 : -1);
+    const Index *phase = index_mod(affine, x, pad == PAD_REFLECT ? top : twice);
+    return index_hull_over(affine, facts, index_min(affine, phase, index_sub(affine, top, phase)),
+                           x, unfolded);
+}
+
 bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *const *subscripts,
               Domain domain, Indexes *provided)
 {
@@ -9,10 +54,14 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
     if (domain.live->range.most <= 0)
         return false;
     bool first = !need->hulls, grew = first;
-    if (first)
+    /* The box that is checked is as small as can be, whether or not its length has a bound. */
+    Pad pad = provided ? PAD_NONE : reflecting_pad(array);
+    if (first) {
         need->hulls = NEW_ARRAY(affine->arena, Hull, array->rank);
-    else /* where one reader has no points, its hull means nothing */
+        need->unfolded = pad != PAD_NONE ? NEW_ARRAY(affine->arena, Hull, array->rank) : NULL;
+    } else { /* where one reader has no points, its hull means nothing */
         need->loose |= need->live != domain.live;
+    }
     need->live = first ? domain.live : live_either(affine, facts, need->live, domain.live);
 
     for (int i = 0; i < array->rank; i++) {
@@ -22,6 +71,15 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
             hull = domain_hull_unwrapped(domain, subscript, provided ? provided : &(Indexes){0});
         need->loose |= !domain_is_exact(domain, subscript);
         need->hulls[i] = first ? hull : hull_union(affine, facts, before, hull);
+        if (pad != PAD_NONE) {
+            const Expr *x =
+                unfold(translator_pool(domain.translator), pad, subscripts[i], array->shape[i]);
+            hull = domain_hull(domain, translate(domain.translator, x));
+            need->unfolded[i] = first ? hull : hull_union(affine, facts, need->unfolded[i], hull);
+            need->hulls[i] = reflect_union(domain.translator, facts, pad, array->shape[i],
+                                           need->unfolded[i], need->hulls[i]);
+            need->loose = true;
+        }
         grew |= need->hulls[i].least != before.least || need->hulls[i].most != before.most;
     }
     return grew;

@@ -5,7 +5,8 @@
 
 /* A zeroed one needs nothing. */
 typedef struct {
-    Hull *hulls; /* NULL until something is added */
+    Hull *hulls;    /* NULL until something is added */
+    Hull *unfolded; /* of an array with a reflecting pad: the same, before padding */
     const Index *live;
     bool loose; /* it may be more than the least box that would do */
 } Need;

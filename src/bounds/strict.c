@@ -84,8 +84,7 @@ static const Expr *expr_and(ExprPool *pool, const Expr *a, const Expr *b)
     return expr_binary(pool, OPERATION_AND, a, b);
 }
 
-/* Where a subscript lands under a pad that repeats the array. */
-static const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent)
+const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent)
 {
     const Expr *one = expr_index(pool, 1), *last = expr_binary(pool, OPERATION_SUB, extent, one);
     if (pad == PAD_EDGE)

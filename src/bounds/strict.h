@@ -20,6 +20,8 @@ const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
 const Expr *read_mask(ExprPool *pool, const Expr *read);
 const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
                       const Expr *mask, unsigned inside);
+/* Where a subscript lands under a pad that repeats the array. */
+const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
 /* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
 const Expr *read_unpad(ExprPool *pool, const Expr *read);
 /* With every read unpadded. */

@@ -69,6 +69,26 @@ static void add_read(void *context, const Expr *read, Domain domain)
         need_add(level_need(level, array), level->facts, array, read->operands, domain, NULL);
 }
 
+static int64_t longest(const Level *level, Hull hull)
+{
+    const Planner *planner = level->planner;
+    return hull.least && hull.most
+               ? constant_bound(planner, level->facts,
+                                index_sub(planner->affine, hull.most, hull.least))
+               : INT64_MAX;
+}
+
+/* Clipping can hide from the prover that a hull is short, and then that is said outright. */
+static Hull clip(const Level *level, Hull hull, Hull outer)
+{
+    Affine *affine = level->planner->affine;
+    Hull clipped = hull_intersect(affine, level->facts, hull, outer);
+    int64_t length = longest(level, hull);
+    if (length < longest(level, clipped))
+        clipped.most = index_min(affine, clipped.most, index_offset(affine, clipped.least, length));
+    return clipped;
+}
+
 static void narrow_box(Level *level, const Group *group, Reach *reach)
 {
     Planner *planner = level->planner;
@@ -84,8 +104,7 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
         if (need->hulls && !group_is_pure_in(group, i)) {
             hull = interval_hull(affine, outer.intervals[i]);
         } else if (need->hulls && reach->bounded && (clips || !hull.least || !hull.most)) {
-            hull = hull_intersect(affine, level->facts, hull,
-                                  interval_hull(affine, outer.intervals[i]));
+            hull = clip(level, hull, interval_hull(affine, outer.intervals[i]));
         } else if (!hull.least || !hull.most) {
             planner_refuse(planner, first->span,
                            "%s includes the padding of %s, and subscript %d of a read of it has no "

@@ -314,13 +314,15 @@ static const Array *choose_read(Director *director, const Node *leaf)
     return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
 }
 
-/* Whether the subscript takes in a wide integer from data, or the param `far`. */
+/* Whether the subscript takes in a wide integer from data or the param `far`, or is huge. */
 static bool reaches_far(const Director *director, const Expr *subscript)
 {
     Exprs parts = {0};
     expr_collect(subscript, &(Map){.arena = director->arena}, &parts);
     EACH (part, parts)
-        if (part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0)
+        if ((part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0) ||
+            (part == subscript && part->kind == EXPR_CONSTANT &&
+             (part->constant.i < -999 || part->constant.i > 999)))
             return true;
     return subscript->has_read && expr_is_operation(subscript, OPERATION_CONVERT) &&
            scalar_type_bytes(subscript->operands[0]->type) > 1;
