@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from . import report
+from .automatic import automatic
 from .cases import Case, Size, size_text
 from .compiler import Compiler
 from .options import parse_options
@@ -47,6 +48,11 @@ class Run:
             report.write_json(rows, options.json)
 
     def study(self, name: str) -> None:
+        if name == "auto":
+            for threads in self.options.threads:
+                print(f"\nStudy: auto. Threads: {threads}.")
+                self.failures += automatic(self.compiler, self.options, threads)
+            return
         if name in KERNEL_STUDIES:
             for threads in self.options.threads:
                 print(f"\nStudy: {name}. Threads: {threads}.")

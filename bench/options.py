@@ -32,10 +32,11 @@ def make_parser() -> argparse.ArgumentParser:
     add("--schedule", type=Path, metavar="FILE", help="in place of schedules/CASE/cpu.sched")
     add(
         "--study",
-        choices=[*KERNEL_STUDIES, *PROCESS_STUDIES],
+        choices=[*KERNEL_STUDIES, *PROCESS_STUDIES, "auto"],
         action="append",
         help="in place of the main table; may be repeated",
     )
+    add("--tune-seconds", type=int, default=60, help="for each case of the auto study; 0 for none")
     add("--all-peers", action="store_true", help="also list every peer's time")
     add("--peers-only", action="store_true", help="leave tegel out")
     add("--tegel", type=Path, default=BUILD / "tegel", metavar="PROGRAM")

@@ -95,8 +95,12 @@ int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *contex
 
 static Variant *find_variant(TegelKernel *kernel)
 {
-    if (!kernel->variant)
-        kernel->variant = compiler_schedule(kernel->compiler, kernel->bounds, kernel->script);
+    if (kernel->variant)
+        return kernel->variant;
+    const Source *script = kernel->script
+                               ? kernel->script
+                               : compiler_choose(kernel->compiler, kernel->bounds, (Hints){0});
+    kernel->variant = compiler_schedule(kernel->compiler, kernel->bounds, script);
     return kernel->variant;
 }
 

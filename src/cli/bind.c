@@ -128,6 +128,8 @@ static bool is_range(const char *text)
  * a size that a file gives. */
 bool job_bind(Job *job)
 {
+    if (job->call)
+        return true;
     Call *call = job->call = call_create(job->arena, job->bounds->algorithm);
     bool sound = true;
     const char *text;

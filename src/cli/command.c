@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 const Command *const commands[] = {
-    &run_command,     &check_command, &compile_command, &bench_command,
-    &explain_command, &opt_command,   &help_command,    NULL};
+    &run_command,  &check_command, &compile_command, &bench_command, &explain_command,
+    &auto_command, &tune_command,  &opt_command,     &help_command,  NULL};
 
 const Command *command_find(const char *name)
 {

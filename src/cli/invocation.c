@@ -6,7 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH | FOR_EXPLAIN };
+enum {
+    FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH | FOR_EXPLAIN | FOR_AUTO | FOR_TUNE
+};
 
 typedef enum { VALUE_NONE, VALUE_TEXT, VALUE_INTEGER, VALUE_REAL, VALUE_DEFINE } ValueKind;
 
@@ -28,17 +30,17 @@ static const Option options[] = {
     {"--exact",       FOR_ALL,                         VALUE_NONE,    FIELD(exact),       0, 0},
     {"--time-passes", FOR_ALL,                         VALUE_NONE,    FIELD(time_passes), 0, 0},
     {"--verify",      FOR_ALL,                         VALUE_NONE,    FIELD(verify),      0, 0},
-    {"--seed",        FOR_ALL & ~FOR_COMPILE,          VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
+    {"--seed",        FOR_ALL & ~(FOR_COMPILE | FOR_AUTO), VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
     {"--reference",   FOR_RUN,                         VALUE_NONE,    FIELD(reference),   0, 0},
     {"--simulate",    FOR_RUN,                         VALUE_TEXT,    FIELD(simulate),    0, 0},
     {"--ir",          FOR_RUN,                         VALUE_TEXT,    FIELD(ir),          0, 0},
-    {"--tolerance",   FOR_CHECK | FOR_BENCH,           VALUE_REAL,    FIELD(tolerance),   0, 1000000},
+    {"--tolerance",   FOR_CHECK | FOR_BENCH | FOR_TUNE, VALUE_REAL,    FIELD(tolerance),   0, 1000000},
     {"--stages",      FOR_CHECK,                       VALUE_NONE,    FIELD(stages),      0, 0},
-    {"-o",            FOR_COMPILE,                     VALUE_TEXT,    FIELD(output),      0, 0},
     {"-MD",           FOR_COMPILE,                     VALUE_NONE,    FIELD(dependencies), 0, 0},
+    {"-o",            FOR_COMPILE | FOR_TUNE,          VALUE_TEXT,    FIELD(output),      0, 0},
     {"--name",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(name),        0, 0},
     {"--emit",        FOR_COMPILE,                     VALUE_TEXT,    FIELD(emit),        0, 0},
-    {"--seconds",     FOR_BENCH | FOR_EXPLAIN,         VALUE_REAL,    FIELD(seconds),     0, 3600},
+    {"--seconds",     FOR_BENCH | FOR_EXPLAIN | FOR_TUNE, VALUE_REAL,    FIELD(seconds),     0, 3600},
     {"--cold",        FOR_BENCH,                       VALUE_NONE,    FIELD(cold),        0, 0},
     {"--json",        FOR_BENCH,                       VALUE_NONE,    FIELD(json),        0, 0},
     {"--watch",       FOR_BENCH,                       VALUE_NONE,    FIELD(watch),       0, 0},
@@ -153,7 +155,8 @@ static bool add_file(Parser *parser, const char *path)
     if (invocation->algorithm && has_extension(path, ".alg"))
         return REFUSE(parser, "give one algorithm, not both %s and %s", invocation->algorithm,
                       path);
-    if (invocation->schedules.count && parser->taker & (FOR_RUN | FOR_EXPLAIN | FOR_COMPILE))
+    if (invocation->schedules.count &&
+        parser->taker & (FOR_RUN | FOR_EXPLAIN | FOR_COMPILE | FOR_TUNE))
         return REFUSE(parser, "%s takes one schedule, not both %s and %s", parser->command->name,
                       invocation->schedules.items[0], path);
     if (invocation->algorithm)
@@ -182,7 +185,8 @@ static bool add_assignment(Parser *parser, Assignment assignment)
 bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int count,
                       char *const *words, Invocation *invocation)
 {
-    *invocation = (Invocation){.target = "host", .tolerance = -1, .seconds = 0.5};
+    *invocation =
+        (Invocation){.target = "host", .tolerance = -1, .seconds = taker == FOR_TUNE ? 20 : 0.5};
     Parser parser = {arena, command, taker, words, words + count, invocation};
     bool sound = true, only_files = false;
     while (sound && parser.next < parser.end) {
@@ -203,7 +207,8 @@ bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int 
         invocation->target = arena_string(arena, invocation->target, first);
     }
     const char *output = invocation->output;
-    if (sound && output && (has_extension(output, ".alg") || has_extension(output, ".sched")))
+    if (sound && output &&
+        (has_extension(output, ".alg") || (taker != FOR_TUNE && has_extension(output, ".sched"))))
         return REFUSE(&parser, "-o would replace the source file %s", output);
     const char *page = invocation->html;
     if (sound && page && (has_extension(page, ".alg") || has_extension(page, ".sched")))

@@ -5,7 +5,15 @@
 #include "lower/pipeline.h"
 
 /* Each command takes the common options, and names the others that it takes. */
-enum { FOR_RUN = 1, FOR_CHECK = 2, FOR_COMPILE = 4, FOR_BENCH = 8, FOR_EXPLAIN = 16 };
+enum {
+    FOR_RUN = 1,
+    FOR_CHECK = 2,
+    FOR_COMPILE = 4,
+    FOR_BENCH = 8,
+    FOR_EXPLAIN = 16,
+    FOR_AUTO = 32,
+    FOR_TUNE = 64
+};
 
 typedef struct {
     const char *name, *value;

@@ -80,11 +80,21 @@ static bool add_variant(Job *job, const Source *script)
     return variant;
 }
 
+const Source *job_choose_schedule(Job *job)
+{
+    Hints hints = {0};
+    EACH (binding, job->call->bindings)
+        if (binding->variable && binding->bound)
+            VEC_PUSH(job->arena, hints, (Hint){binding->variable, binding->value});
+    return compiler_choose(job->compiler, job->bounds, hints);
+}
+
 bool job_schedule(Job *job)
 {
     if (!job_read_algorithm(job))
         return false;
-    bool sound = job->options.schedules.count || add_variant(job, NULL);
+    bool sound = job->options.schedules.count ||
+                 (job_bind(job) && add_variant(job, job_choose_schedule(job)));
     EACH (path, job->options.schedules) {
         const Source *script = job_read_file(job, path);
         sound &= script && add_variant(job, script);

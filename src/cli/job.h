@@ -25,10 +25,14 @@ Status job_perform(Job *job, Status (*work)(Job *job));
 
 const Source *job_read_file(Job *job, const char *path);
 bool job_read_algorithm(Job *job);
-/* Reads the algorithm, and makes a variant for each schedule, or a plain one if there is none. */
+/* Reads the algorithm, and makes a variant for each schedule, or for the automatic one if there
+ * is none. */
 bool job_schedule(Job *job);
+/* The automatic schedule, for whatever sizes and params the job's call has bound. */
+const Source *job_choose_schedule(Job *job);
 
-/* Makes the job's call, with what each `name=value` says of an input, param or size. */
+/* Makes the job's call, with what each `name=value` says of an input, param or size, unless
+ * that has been done. */
 bool job_bind(Job *job);
 /* The value that the command line gives the name, or NULL. */
 const char *job_assigned(const Job *job, const char *name);

@@ -55,6 +55,15 @@ const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
     return bounds;
 }
 
+const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
+{
+    double start = step_begin(compiler, "auto");
+    const Source *script =
+        auto_schedule(compiler->arena, bounds, compiler->target, hints, compiler->exact);
+    step_end(compiler, start);
+    return script;
+}
+
 static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const Source *source)
 {
     Variant *variant = NEW(compiler->arena, Variant);

@@ -4,6 +4,7 @@
 
 #include "lower/pipeline.h"
 #include "schedule/script.h"
+#include "search/auto.h"
 #include "llvm/llvm.h"
 
 typedef struct {
@@ -35,6 +36,8 @@ Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagn
 void compiler_release(Compiler *compiler);
 
 const Bounds *compiler_read(Compiler *compiler, const Source *algorithm);
+/* The automatic schedule's script. Never NULL. */
+const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints);
 /* A NULL script is the plain schedule. */
 Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script);
 /* A kernel written as IR, of any stage, that takes the algorithm's arguments. */

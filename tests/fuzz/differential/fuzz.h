@@ -50,6 +50,10 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
 /* The transform that a row of `moves` counts; NULL past the last. */
 const char *move_name(int move);
 
+/* automatic.c */
+
+Invention schedule_choose(Compiler *compiler, const Bounds *bounds, Random *random);
+
 /* subject.c */
 
 /* A call that the reference has made. */

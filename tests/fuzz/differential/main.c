@@ -66,10 +66,12 @@ static const char *play_round(void *context)
         printf("# seed %" PRIu64 "\n%s%s\n", round->program.seed, round->program.algorithm,
                compiler_take_errors(subject.compiler));
 
-    for (int i = 0; subject.has_output && i < SCHEDULES_EACH; i++) {
+    for (int i = 0; subject.has_output && i <= SCHEDULES_EACH; i++) {
         isolate_allow(SECONDS_EACH);
         Invention invention =
-            schedule_invent(subject.compiler, subject.bounds, &round->random, post_schedule);
+            i == SCHEDULES_EACH
+                ? schedule_choose(subject.compiler, subject.bounds, &round->random)
+                : schedule_invent(subject.compiler, subject.bounds, &round->random, post_schedule);
         if (invention.fault)
             return invention.fault;
         if (verbose)

@@ -1,0 +1,278 @@
+/* tegel tune: searches a schedule's knobs by measuring, and writes it with the best values. */
+#include "tune/tune.h"
+#include "base/clock.h"
+#include "cli/files/output.h"
+#include "cli/job.h"
+#include "cli/report.h"
+#include "driver/data.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef VEC(const char *) Spellings;
+
+/* The job's shapes and their data, which outlast the search. */
+typedef struct {
+    Job *job;
+    Trials shapes;
+    Tuning tuning;
+    bool on_terminal;
+} Session;
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int number)
+{
+    interrupted = number;
+}
+
+/* Shapes */
+
+/* Only a number can be a list: a file's name may have a comma in it. */
+static Spellings split_values(Job *job, const Call *names, Assignment assignment)
+{
+    const Binding *binding = call_find(names, assignment.name);
+    const char *separators = binding && binding->variable ? "," : "", *rest = assignment.value;
+    Spellings values = {0};
+    do {
+        size_t length = strcspn(rest, separators);
+        VEC_PUSH(job->arena, values, arena_string(job->arena, rest, length));
+        rest += length;
+    } while (*rest++);
+    return values;
+}
+
+static bool add_shape(Session *session)
+{
+    Job *job = session->job;
+    bool bound = job_bind_inputs(job);
+    Trial shape = {job->call};
+    job->call = NULL;
+    if (bound)
+        sizes_typical(job->bounds, shape.call);
+    bound = bound && call_resolve(shape.call, &job->diagnostics) &&
+            !job_report_call(job, work_estimate(job->bounds, shape.call, &shape.work));
+    VEC_PUSH(job->arena, session->shapes, shape);
+    return bound;
+}
+
+/* The nth shape takes the nth value of each list. */
+static Status bind_shapes(Session *session)
+{
+    Job *job = session->job;
+    const Call *names = call_create(job->arena, job->bounds->algorithm);
+    Spellings *lists = NEW_ARRAY(job->arena, Spellings, job->options.assignments.count);
+    int count = 1;
+    EACH (assignment, job->options.assignments) {
+        Spellings list = lists[assignment_at] = split_values(job, names, assignment);
+        if (list.count > 1 && count > 1 && list.count != count)
+            return command_misused(job->command,
+                                   "%s has %d values, and an earlier list has %d; give each one "
+                                   "value, or one for each shape",
+                                   assignment.name, list.count, count);
+        count = list.count > 1 ? list.count : count;
+    }
+    for (int shape = 0; shape < count; shape++) {
+        for (int i = 0; i < job->options.assignments.count; i++)
+            job->options.assignments.items[i].value = lists[i].items[shape % lists[i].count];
+        if (!add_shape(session))
+            return STATUS_FAULT;
+    }
+    return STATUS_SUCCESS;
+}
+
+static Call *largest_shape(const Session *session)
+{
+    Trial largest = session->shapes.items[0];
+    EACH (shape, session->shapes)
+        largest = shape.work.effort > largest.work.effort ? shape : largest;
+    return largest.call;
+}
+
+/* The search */
+
+/* Compiles a script and checks it as `bench` would. NULL after an error. */
+static Variant *checked_variant(Session *session, const Source *script)
+{
+    Job *job = session->job;
+    Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
+    if (!variant || !compiler_check_defines(job->compiler, job->bounds->algorithm->source))
+        return NULL;
+    job->variants = (Variants){0};
+    VEC_PUSH(job->arena, job->variants, variant);
+    CheckReport report;
+    if (!job_check(job, true, &report))
+        return NULL;
+    if (check_report_failed(&report)) {
+        report_verdicts(&report, stderr);
+        return NULL;
+    }
+    session->tuning.tolerance = report.verdicts.items[0].tolerance;
+    return variant;
+}
+
+static bool find_dials(Session *session, const Variant *variant)
+{
+    Job *job = session->job;
+    Tuning *tuning = &session->tuning;
+    tuning->dials = dials_of(job->arena, tuning->script, &variant->report, job->compiler->defines);
+    EACH (dial, tuning->dials)
+        if (dial.values.count > 1)
+            return true;
+    diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0},
+                                     "%s has no knob of its own with values to choose from",
+                                     job->options.schedules.count ? tuning->script->path
+                                                                  : "the automatic schedule"),
+                    "declare one, as in `param ROWS = 8 in [4, 8, 16]`, and leave it out of -D");
+    return false;
+}
+
+static bool make_data(Session *session, Variant *variant)
+{
+    Job *job = session->job;
+    Runner runner;
+    if (!runner_prepare(job->compiler, variant, session->tuning.threads, &runner))
+        return false;
+    EACH (shape, session->shapes) {
+        Data data =
+            data_find(&shape, &runner, (DataOptions){.seed = job->options.seed}, &job->diagnostics);
+        if (!data.call) {
+            job_report_call(job, data.refusal);
+            return false;
+        }
+        VEC_PUSH(job->arena, session->tuning.calls, data.call);
+    }
+    return true;
+}
+
+/* A terminal has one line that is drawn again and again, under a line for each new best. */
+static bool show_progress(void *context, const Progress *progress)
+{
+    const Session *session = context;
+    if (session->on_terminal)
+        fputs("\r\033[K", stderr);
+    if (progress->improved)
+        fprintf(stderr, "%6.1f s  %.2fx  %s\n", progress->seconds, progress->gain,
+                progress->values);
+    if (session->on_terminal)
+        fprintf(stderr, "%6.1f s of %.0f: %d tried, best %.2fx; Ctrl-C keeps it", progress->seconds,
+                session->tuning.seconds, progress->tried, progress->gain);
+    return !interrupted;
+}
+
+static Progress search(Session *session)
+{
+    struct sigaction before, once = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &once, &before);
+    EACH (call, session->tuning.calls) {
+        const char *sizes = call_describe(call, NULL);
+        fprintf(stderr, "tuning %s%s%s\n", call->algorithm->name, *sizes ? " at " : "", sizes);
+    }
+    session->job->compiler->activity = "a candidate for tuning";
+    Progress result = tune(session->job->arena, &session->tuning);
+    session->job->compiler->activity = NULL;
+    sigaction(SIGINT, &before, NULL);
+    if (session->on_terminal)
+        fputs("\r\033[K", stderr);
+    return result;
+}
+
+static void show_result(Job *job, const Progress *result)
+{
+    printf("%d setting%s tried in %.1f s%s, %d refused.\n", result->tried,
+           result->tried == 1 ? "" : "s", result->seconds,
+           interrupted         ? ", until interrupted"
+           : result->exhausted ? ", which is all of them"
+                               : "",
+           result->refused);
+    if (*result->values)
+        printf("%s: %s, %.2f times as fast.\n", job->options.output, result->values, result->gain);
+    else
+        printf("%s: nothing beat the values that it had.\n", job->options.output);
+    if (result->wrong)
+        diagnostic_help(diagnostic_warning(&job->diagnostics, (Span){0},
+                                           "%d gave other results and were passed over, first %s",
+                                           result->wrong, result->first_wrong),
+                        "`tegel check` with those values as -D shows where");
+}
+
+static Status tune_shapes(Session *session)
+{
+    Job *job = session->job;
+    Tuning *tuning = &session->tuning;
+    double begun = clock_seconds();
+    tuning->script = job->options.schedules.count
+                         ? job_read_file(job, job->options.schedules.items[0])
+                         : job_choose_schedule(job);
+    Variant *variant = tuning->script ? checked_variant(session, tuning->script) : NULL;
+    if (!variant || !find_dials(session, variant) || !make_data(session, variant))
+        return STATUS_FAULT;
+
+    /* The winner's check will take about as long as the start's did. */
+    double spent = clock_seconds() - begun, given = job->options.seconds;
+    tuning->seconds = 4 * spent < given ? given - 2 * spent : given / 2;
+    tuning->variant = variant;
+    Progress result = search(session);
+    if (diagnostics_error_count(&job->diagnostics) ||
+        (*result.values && !interrupted && !checked_variant(session, result.script)))
+        return STATUS_FAULT;
+
+    Output output = output_of_text(job->options.output, result.script->text);
+    if (!outputs_write((Outputs){.items = &output, .count = 1}, &job->diagnostics))
+        return STATUS_FAULT;
+    show_result(job, &result);
+    return STATUS_SUCCESS;
+}
+
+static Status tune_job(Job *job)
+{
+    if (!job->options.output)
+        return command_misused(job->command, "say where to write the tuned schedule: -o FILE");
+    if (job->compiler->target->simulated)
+        return command_misused(job->command, "the simulator cannot say how fast a GPU would be");
+    Output output = output_of_text(job->options.output, "");
+    if (!outputs_check((Outputs){.items = &output, .count = 1}, &job->diagnostics) ||
+        !job_read_algorithm(job))
+        return STATUS_FAULT;
+
+    Session session = {job, .on_terminal = isatty(STDERR_FILENO)};
+    session.tuning = (Tuning){job->compiler, .threads = (int)job->options.threads,
+                              .watch = show_progress, .context = &session};
+    Status status = bind_shapes(&session);
+    if (status == STATUS_SUCCESS) {
+        job->call = largest_shape(&session);
+        status = tune_shapes(&session);
+        job->call = NULL;
+    }
+    EACH (call, session.tuning.calls)
+        call_release(call);
+    EACH (shape, session.shapes)
+        call_release(shape.call);
+    return status;
+}
+
+static Status tune_words(Arena *arena, int count, char *const *words)
+{
+    return job_run(arena, &tune_command, FOR_TUNE, count, words, tune_job);
+}
+
+const Command tune_command = {
+    .name = "tune",
+    .usage = "ALG [SCHED] [NAME=VALUE...] -o FILE [OPTION...]",
+    .summary = "Searches a schedule's knobs by measuring",
+    .details =
+        "Tries the values that each `param NAME = 8 in [4, 8, 16]` lists, and writes the schedule\n"
+        "with only those values changed. With no SCHED it tunes what `tegel auto` prints. Every\n"
+        "candidate is checked, and those that are refused are skipped. Ctrl-C keeps the best so\n"
+        "far. Lists of sizes tune for several shapes at once, and -D holds a knob still.\n\n"
+        "Options:\n"
+        "  -o FILE          For the tuned schedule; it may be SCHED itself\n"
+        "  --seconds X      To spend in all; 20 by default\n"
+        "  --tolerance X    As for check\n"
+        "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
+        "Examples:\n"
+        "  tegel tune harris.alg img=photo.png -o harris.sched --seconds 60\n"
+        "  tegel tune matmul.alg packed.sched M=64,4096 K=1024 N=1024 -o packed.sched\n",
+    .run = tune_words,
+};

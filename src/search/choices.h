@@ -1,0 +1,75 @@
+/* The steps of choosing a schedule, in the order that auto.c takes them. */
+#pragma once
+
+#include "search/survey.h"
+
+/* A root array, and the arrays that are computed in its loops. */
+struct Team {
+    Member *root;
+    Members members;         /* the others, readers first */
+    int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
+    int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
+    int64_t rows;
+    const Recipe *split; /* or else the tasks are parts of this reduction, */
+    int64_t part;        /* each so many values of its first step */
+    double tasks, cycles;
+    bool is_parallel;
+};
+
+typedef VEC(Team *) Teams;
+
+/* What the transforms refused on an earlier try. */
+typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM } Veto;
+
+/* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
+typedef struct {
+    uint32_t end; /* in the text */
+    const char *key;
+} Line;
+
+typedef struct {
+    Arena *arena;
+    const Algorithm *algorithm;
+    Text text;
+    VEC(Line) lines;
+    Map names;              /* that are taken */
+    VEC(const char *) made; /* those of them that the script gave */
+    const Map *vetoes;      /* by key */
+} Writer;
+
+/* Writing (writer.c) */
+
+Writer writer_create(Arena *arena, const Algorithm *algorithm, const Map *vetoes);
+/* Starts a paragraph with a comment, wrapped. */
+void writer_comment(Writer *writer, const char *format, ...) PRINTF(2, 3);
+/* Adds a line, unless the same one has been refused. */
+void writer_line(Writer *writer, const char *format, ...) PRINTF(2, 3);
+/* Says what to give up if the latest line is refused, in place of that line alone. */
+void writer_blame(Writer *writer, Veto veto, const Member *member);
+bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Member *member);
+/* A new name made of the two, which means nothing else in the algorithm or the script. */
+const char *writer_name(Writer *writer, const char *stem, const char *suffix, bool capitals);
+/* "a, b, c", over several lines if it is long. */
+const char *members_text(Arena *arena, Members members);
+
+/* Changes to the arrays themselves. Each returns whether it wrote anything. */
+
+/* Inlines what costs less to compute again than to store. (inlining.c) */
+bool write_inlining(Writer *writer, const Survey *survey);
+/* Gives a reader that picks out a few elements of a large array its own inlined clone. */
+bool write_clones(Writer *writer, const Survey *survey);
+/* Copies the operands that the rows of products share into panels. (products.c) */
+bool write_panels(Writer *writer, const Survey *survey);
+
+/* Loops */
+
+/* Orders each intermediate array in memory, and gives each definition a tiling. (tilings.c) */
+void choose_tilings(const Survey *survey);
+/* How many elements apart the access's neighbours along an axis are; infinite if that varies. */
+double access_stride(const Access *access, int axis);
+/* Fills in the tiling if the definition is like a matrix product. (products.c) */
+bool choose_product(const Survey *survey, Recipe *recipe);
+/* Divides the computed arrays into teams, in the order of running. (teams.c) */
+Teams choose_teams(const Survey *survey, const Map *vetoes);
+/* (loops.c) */
+void write_teams(Writer *writer, const Survey *survey, Teams teams);

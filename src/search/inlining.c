@@ -1,0 +1,106 @@
+/* Which arrays to compute again at each read, in place of storing them. */
+#include "search/choices.h"
+
+#include <math.h>
+
+/* In operations. A read of a stored array counts as one. */
+static const double STORE_COST = 1.5, PADDED_READ_COST = 1.5;
+enum { MOST_INLINED_STEPS = 16, MOST_INLINED_COST = 400 };
+
+/* What one element costs; infinite if the array is better left a definition of its own. */
+static double inlined_cost(const Member *member)
+{
+    if (member->is_fixed || member->recipes.count != 1 || member->array->group->arrays.count > 1)
+        return INFINITY;
+    const Recipe *recipe = member->recipes.items[0];
+    double steps = recipe_volume(recipe, recipe_steps(recipe)), cost = recipe->operations;
+    EACH (axis, recipe->axes)
+        if (axis.dimension < 0 && (!axis.constant || steps > MOST_INLINED_STEPS))
+            return INFINITY;
+    EACH (read, recipe->reads)
+        cost += read.times * (read.array->pad == PAD_NONE ? 1 : PADDED_READ_COST);
+    return steps * cost > MOST_INLINED_COST ? INFINITY : steps * cost;
+}
+
+/* How often a definition makes the read in all. The channels of one tile share theirs. */
+static double read_count(const Recipe *recipe, const Access *read)
+{
+    Axes shared = recipe_channels(recipe) & ~read->axes;
+    return read->times * recipe_volume(recipe, recipe_axes(recipe) & ~shared);
+}
+
+bool write_inlining(Writer *writer, const Survey *survey)
+{
+    int count = survey->members.count;
+    double *reads = NEW_ARRAY(survey->arena, double, count);
+    bool *chosen = NEW_ARRAY(survey->arena, bool, count);
+    for (int at = count - 1; at >= 0; at--) {
+        const Member *member = survey->members.items[at];
+        double uses = reads[at] / member_volume(member), cost = inlined_cost(member);
+        chosen[at] = uses > 0 && cost < INFINITY && (uses - 1) * cost <= STORE_COST + uses;
+        EACH (recipe, member->recipes)
+            EACH (read, recipe->reads)
+                reads[read.member->index] += read_count(recipe, &read) * (chosen[at] ? uses : 1);
+    }
+
+    Members inlined = {0};
+    EACH (member, survey->members)
+        if (chosen[member_at])
+            VEC_PUSH(survey->arena, inlined, member);
+    if (inlined.count && !writer->lines.count)
+        writer_comment(writer, "Cheaper to compute at each read than to store.");
+    if (inlined.count)
+        writer_line(writer, "inline %s", members_text(survey->arena, inlined));
+    return inlined.count;
+}
+
+/* Such a reader needs all of the array at hand, and would keep it out of its other readers' loops.
+ */
+static bool picks_few(const Member *reader, const Member *member)
+{
+    double reads = 0;
+    bool wild = false;
+    EACH (recipe, reader->recipes)
+        EACH (read, recipe->reads) {
+            if (read.member != member)
+                continue;
+            reads += read_count(recipe, &read);
+            for (int d = 0; d < read.array->rank; d++)
+                wild |= read.subscripts[d]->wild;
+        }
+    return wild && reads <= member_volume(member) / 2;
+}
+
+/* A clone would hold its producers in place instead, which is a gain only if they are smaller. */
+static bool is_worth_cloning(const Survey *survey, const Member *member)
+{
+    if (member->readers.count < 2 || inlined_cost(member) == INFINITY ||
+        member_volume(member) * member->bytes < survey->target->l2_bytes)
+        return false;
+    EACH (read, member->recipes.items[0]->reads)
+        if (!read.member->is_fixed && member_volume(read.member) > member_volume(member) / 2)
+            return false;
+    return true;
+}
+
+bool write_clones(Writer *writer, const Survey *survey)
+{
+    bool wrote = false;
+    EACH (member, survey->members) {
+        if (!is_worth_cloning(survey, member))
+            continue;
+        EACH (reader, member->readers) {
+            if (!picks_few(reader, member))
+                continue;
+            const char *name = member->array->name;
+            const char *clone = writer_name(writer, name, "again", false);
+            writer_comment(writer, "%s picks few elements of %s, so it computes its own.",
+                           reader->array->name, name);
+            writer_line(writer, "%s = clone %s for %s", clone, name, reader->array->name);
+            writer_line(writer, "inline %s", clone);
+            wrote = true;
+            break;
+        }
+    }
+    return wrote;
+}

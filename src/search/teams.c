@@ -1,0 +1,187 @@
+/* Tasks and fusion. From the outputs backwards, each array that no loop has taken in becomes a
+ * root. Every likely size of task is put on trial for it, and the one with the best balance wins.
+ */
+#include "bounds/need.h"
+#include "search/trial.h"
+
+#include <math.h>
+
+enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32 };
+
+static bool uses_rows(const Trial *trial)
+{
+    EACH (member, trial->asked)
+        if (member != trial->team.root && trial->demands[member->index].joined &&
+            trial->demands[member->index].depth == DEPTH_ROW)
+            return true;
+    return false;
+}
+
+/* As many rows at a time as the tallest stencil among the members takes. */
+static int64_t rows_wanted(const Trial *trial)
+{
+    int64_t rows = 1;
+    EACH (member, trial->asked)
+        EACH (recipe, member->recipes)
+            if (trial->demands[member->index].joined && recipe->tiling.pattern == PATTERN_STENCIL)
+                rows = int_max(rows, recipe->tiling.sizes[recipe->tiling.rows]);
+    return rows;
+}
+
+static const Recipe *heaviest_recipe(const Member *member)
+{
+    const Recipe *heaviest = member->recipes.items[0];
+    EACH (recipe, member->recipes)
+        if (recipe_volume(recipe, recipe_axes(recipe)) * recipe->tiling.cycles >
+            recipe_volume(heaviest, recipe_axes(heaviest)) * heaviest->tiling.cycles)
+            heaviest = recipe;
+    return heaviest;
+}
+
+static bool may_cut(const Member *root, int dimension)
+{
+    EACH (recipe, root->recipes)
+        EACH (axis, recipe->axes)
+            if (axis.dimension == dimension && recipe_channels(recipe) & axis_bit(axis_at))
+                return false;
+    return group_is_pure_in(root->array->group, dimension) && member_extent(root, dimension) > 1;
+}
+
+/* Tasks are rectangles over two of the root's dimensions; either may be -1. */
+typedef struct {
+    int rows, columns;
+    int most_joiners;
+    Outcome best;
+} Sizing;
+
+/* Columns run along the lanes, and rows along the last other dimension that is long. */
+static Sizing sizing_begin(const Member *root, int most_joiners)
+{
+    const Recipe *recipe = heaviest_recipe(root);
+    int lanes = recipe->tiling.lanes, rows = -1;
+    int columns = lanes == NO_AXIS ? -1 : recipe->axes.items[lanes].dimension;
+    columns = columns >= 0 && may_cut(root, columns) ? columns : -1;
+    for (int d = 0; d < root->array->rank; d++)
+        if (d != columns && may_cut(root, d) &&
+            (rows < 0 ||
+             member_extent(root, d) >= fmin(member_extent(root, rows), 2 * LONG_EXTENT)))
+            rows = d;
+    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}};
+}
+
+/* Tries the task whole, and then a few rows at a time. */
+static void try_size(Trial *trial, Sizing *sizing, Team team)
+{
+    Outcome outcome = trial_run(trial, team, sizing->most_joiners);
+    if (outcome.balance < sizing->best.balance || !sizing->best.team.root)
+        sizing->best = outcome;
+    if (team.row_dimension < 0 || !sizing->most_joiners)
+        return;
+    team.rows = rows_wanted(trial);
+    if (team.sizes[team.row_dimension] && team.rows >= team.sizes[team.row_dimension])
+        return;
+    outcome = trial_run(trial, team, sizing->most_joiners);
+    if (outcome.balance < sizing->best.balance && uses_rows(trial) && outcome.joiners)
+        sizing->best = outcome;
+}
+
+static void try_rectangles(Trial *trial, Sizing *sizing, Team team)
+{
+    static const int64_t heights[] = {0, 4096, 1024, 256, 192, 128, 96, 64, 48, 32, 16, 8, 4, 1};
+    static const int64_t widths[] = {0, 16384, 4096, 1024, 512, 256, 128, 64};
+    int rows = sizing->rows, columns = sizing->columns;
+    for (int h = 0; h < (rows < 0 ? 1 : COUNT_OF(heights)); h++)
+        for (int w = 0; w < (columns < 0 ? 1 : COUNT_OF(widths)); w++) {
+            if ((h && (double)heights[h] >= member_extent(team.root, rows)) ||
+                (w && (double)widths[w] >= member_extent(team.root, columns)))
+                continue;
+            if (rows >= 0)
+                team.sizes[rows] = heights[h];
+            if (columns >= 0)
+                team.sizes[columns] = widths[w];
+            try_size(trial, sizing, team);
+        }
+}
+
+/* Along any other dimension a task takes one value, but for one of them, which it may take whole.
+ */
+static Outcome try_sizes(Trial *trial, Member *root, int most_joiners)
+{
+    Sizing sizing = sizing_begin(root, most_joiners);
+    Team team = {root, .row_dimension = sizing.rows};
+    for (int d = 0; d < root->array->rank; d++)
+        team.sizes[d] = may_cut(root, d);
+    try_rectangles(trial, &sizing, team);
+    for (int d = 0; d < root->array->rank; d++)
+        if (team.sizes[d] && d != sizing.rows && d != sizing.columns) {
+            team.sizes[d] = 0;
+            try_rectangles(trial, &sizing, team);
+            team.sizes[d] = 1;
+        }
+    return sizing.best;
+}
+
+/* A long reduction into few elements has no other way to use threads. */
+static void consider_splitting(const Survey *survey, Team *team)
+{
+    const Recipe *recipe = heaviest_recipe(team->root);
+    if (team->tasks >= LEAST_TASKS || team->members.count || !recipe->accumulates ||
+        !recipe_steps(recipe) || recipe->ragged || (survey->exact && recipe->rounds))
+        return;
+    double steps = recipe->axes.items[recipe->pure_count].extent;
+    double cycles = recipe_volume(recipe, recipe_axes(recipe)) * recipe->tiling.cycles;
+    if (steps < 4 * PARTS || cycles < 4 * WORTH_THREADS ||
+        cycles < 16.0 * PARTS * member_volume(team->root))
+        return;
+    *team = (Team){team->root,       .row_dimension = -1,
+                   .split = recipe,  .tasks = 1,
+                   .cycles = cycles, .part = int_round_to_power((int64_t)(steps / PARTS))};
+}
+
+static Team *form_team(Trial *trial, Member *root)
+{
+    Arena *arena = trial->survey->arena;
+    bool vetoed = is_vetoed(trial->vetoes, arena, VETO_TEAM, root);
+    Outcome best = try_sizes(trial, root, vetoed ? 0 : MOST_JOINERS);
+    trial_run(trial, best.team, best.joiners);
+    Team *team = COPY_ARRAY(arena, Team, &best.team, 1);
+    team->is_parallel = team->cycles >= WORTH_THREADS;
+    for (int at = root->index, left = trial->asked.count; left; at--) {
+        Member *member = trial->survey->members.items[at];
+        const Demand *demand = &trial->demands[at];
+        left -= demand->trial == trial->trial;
+        if (demand->trial != trial->trial || !demand->joined)
+            continue;
+        member->team = team;
+        member->depth = demand->depth;
+        member->slides = demand->slides;
+        member->region = demand->regions[demand->depth];
+        member->host = demand->depth == DEPTH_STEP ? demand->host : NULL;
+        if (member->host)
+            member->host->hosts = true;
+        if (member != root)
+            VEC_PUSH(arena, team->members, member);
+    }
+    consider_splitting(trial->survey, team);
+    return team;
+}
+
+Teams choose_teams(const Survey *survey, const Map *vetoes)
+{
+    Trial trial = {survey, vetoes, NEW_ARRAY(survey->arena, double, survey->members.count),
+                   NEW_ARRAY(survey->arena, Demand, survey->members.count)};
+    EACH (member, survey->members) {
+        member->team = NULL;
+        member->hosts = false;
+        if (member->recipes.count && !member->is_fixed)
+            trial.alone[member_at] = try_sizes(&trial, member, 0).balance;
+    }
+    for (int at = survey->members.count - 1; at >= 0; at--)
+        if (survey->members.items[at]->recipes.count && !survey->members.items[at]->team)
+            form_team(&trial, survey->members.items[at]);
+    Teams teams = {0};
+    EACH (member, survey->members)
+        if (member->team && member->team->root == member)
+            VEC_PUSH(survey->arena, teams, member->team);
+    return teams;
+}

@@ -1,0 +1,289 @@
+/* The order of each array in memory, and each definition's register tile: which axis its lanes run
+ * along, how many there are, and what is unrolled beside them. */
+#include "search/choices.h"
+
+#include <math.h>
+
+/* In cycles: one operation on a vector or a scalar, and one lane of a gather or scatter. */
+static const double OPERATION_CYCLES = 0.4, GATHER_CYCLES = 1.2;
+/* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
+static const double REORDER_GAIN = 1.3;
+
+enum {
+    NEAR_STRIDE = 4,     /* up to this, loads and shuffles stand in for a gather */
+    MOST_UNROLLED = 160, /* operations, for each vector of a tile */
+    STENCIL_ROWS = 4,
+    SWEEP_STEPS = 8,
+    TRANSPOSE_BLOCK = 64
+};
+
+/* Memory */
+
+static bool is_scanned(const Member *member, int dimension)
+{
+    EACH (recipe, member->recipes)
+        if (!recipe->accumulates &&
+            recipe->store.subscripts[dimension]->axes & recipe_steps(recipe))
+            return true;
+    return false;
+}
+
+/* Lanes want a long dimension innermost, and not one that a scan runs along. */
+static void choose_order(Member *member)
+{
+    int rank = member->array->rank;
+    if (member->is_fixed || member->panel_width || !member->recipes.count || rank < 2 ||
+        (member_extent(member, rank - 1) >= LONG_EXTENT && !is_scanned(member, rank - 1)))
+        return;
+    int inner = rank - 2;
+    while (inner >= 0 &&
+           (member_extent(member, inner) < 2 * LONG_EXTENT || is_scanned(member, inner)))
+        inner--;
+    if (inner < 0)
+        return;
+    for (int d = inner; d < rank; d++)
+        member->order[d] = d + 1 < rank ? d + 1 : inner;
+    member->is_rearranged = true;
+}
+
+double access_stride(const Access *access, int axis)
+{
+    double stride = 0, step = 1;
+    for (int at = access->array->rank - 1; at >= 0; at--) {
+        int d = access->member->order[at];
+        const Slant *slant = access->subscripts[d];
+        if (slant->irregular & axis_bit(axis) ||
+            (slant->axes & axis_bit(axis) && slant->slopes[axis] == 0))
+            return INFINITY;
+        stride += fabs(slant->slopes[axis]) * step;
+        /* Only a stride that is known at compile time can be shuffled. */
+        const Expr *const *shape = access->array->shape;
+        bool open = shape && shape[d]->kind != EXPR_CONSTANT;
+        step *= fmax(member_extent(access->member, d), open ? LONG_EXTENT : 1);
+    }
+    return stride;
+}
+
+/* Lanes */
+
+/* A long pure axis other than the lanes', along which the access is dense. */
+static int transposed_axis(const Recipe *recipe, const Access *access, int lanes)
+{
+    if (!(access_stride(access, lanes) > NEAR_STRIDE && access_stride(access, lanes) < INFINITY))
+        return NO_AXIS;
+    for (int axis = 0; axis < recipe->pure_count && lanes < recipe->pure_count; axis++)
+        if (access_stride(access, axis) == 1 && recipe->axes.items[axis].extent >= LONG_EXTENT)
+            return axis;
+    return NO_AXIS;
+}
+
+static double access_cycles(const Recipe *recipe, const Access *access, int axis, double lanes)
+{
+    double stride = access_stride(access, axis);
+    if (stride == 0 || stride == 1)
+        return OPERATION_CYCLES;
+    if (stride <= NEAR_STRIDE)
+        return OPERATION_CYCLES * 1.5 * fmax(stride, 1);
+    if (transposed_axis(recipe, access, axis) != NO_AXIS)
+        return OPERATION_CYCLES * 5;
+    return GATHER_CYCLES * lanes;
+}
+
+/* For each step at each point, with lanes along the axis or with none. */
+static double lane_cycles(const Survey *survey, const Recipe *recipe, int axis)
+{
+    double lanes = survey->target->vector_bytes / (double)recipe->widest;
+    double cycles = OPERATION_CYCLES * recipe->operations;
+    double stores = 1 / recipe_volume(recipe, recipe_steps(recipe) & ~recipe->store.axes);
+    EACH (read, recipe->reads)
+        cycles += read.times *
+                  (axis == NO_AXIS ? OPERATION_CYCLES : access_cycles(recipe, &read, axis, lanes));
+    if (axis == NO_AXIS)
+        return cycles + OPERATION_CYCLES * (2 + stores) + (recipe_steps(recipe) ? 1 : 0);
+
+    double extent = recipe->axes.items[axis].extent;
+    cycles += stores * access_cycles(recipe, &recipe->store, axis, lanes);
+    if (axis >= recipe->pure_count && !(recipe->store.axes & axis_bit(axis)))
+        cycles += stores * lanes * lanes; /* to combine the lanes at the end */
+    return cycles * ceil(extent / lanes) / extent;
+}
+
+static bool may_take_lanes(const Survey *survey, const Recipe *recipe, int axis)
+{
+    if (recipe->axes.items[axis].extent < 2)
+        return false;
+    if (axis >= recipe->pure_count)
+        return recipe->accumulates && !(survey->exact && recipe->rounds);
+    EACH (step, recipe->axes)
+        if (step.start && (step.start->axes | step.end->axes) & axis_bit(axis) &&
+            (step.start->wild || step.end->wild))
+            return false;
+    return true;
+}
+
+static int choose_lanes(const Survey *survey, const Recipe *recipe)
+{
+    int best = NO_AXIS;
+    double least = lane_cycles(survey, recipe, NO_AXIS);
+    for (int axis = recipe->axes.count - 1; axis >= 0; axis--) {
+        if (!may_take_lanes(survey, recipe, axis))
+            continue;
+        bool reorders = axis >= recipe->pure_count && recipe->rounds;
+        double cycles = lane_cycles(survey, recipe, axis) * (reorders ? REORDER_GAIN : 1);
+        if (cycles < least) {
+            least = cycles;
+            best = axis;
+        }
+    }
+    return best;
+}
+
+/* Enough vectors that one need not wait for another, which a chain of steps makes likelier. */
+static int64_t lane_count(const Survey *survey, const Recipe *recipe, int axis)
+{
+    int bytes = survey->target->vector_bytes;
+    bool chained = recipe_volume(recipe, recipe_steps(recipe)) >= 2 * LONG_EXTENT;
+    int64_t vectors = chained && !recipe->ragged && recipe->store.member->bytes <= 8 ? 4 : 2;
+    int64_t lanes = int_max(vectors * bytes / recipe->widest,
+                            int_min(bytes / recipe->narrowest, 4 * bytes / recipe->widest));
+    return int_min(lanes, int_round_to_power((int64_t)recipe->axes.items[axis].extent));
+}
+
+/* The rest of the tile */
+
+static double tile_operations(const Recipe *recipe)
+{
+    double operations = recipe->operations;
+    EACH (read, recipe->reads)
+        operations += read.times;
+    for (int axis = 0; axis < recipe->axes.count; axis++)
+        operations *= axis == recipe->tiling.lanes ? 1 : (double)recipe->tiling.sizes[axis];
+    return operations;
+}
+
+/* Unrolls the innermost short constant steps, so that they keep their order. Returns whether that
+ * is all of them. */
+static bool unroll_steps(Recipe *recipe)
+{
+    for (int at = recipe->axes.count - 1; at >= recipe->pure_count; at--) {
+        Axis axis = recipe->axes.items[at];
+        if (!axis.constant || axis.extent > LONG_EXTENT || !recipe->accumulates ||
+            recipe->store.axes & axis_bit(at) ||
+            tile_operations(recipe) * axis.extent > MOST_UNROLLED)
+            return false;
+        recipe->tiling.sizes[at] = (int64_t)axis.extent;
+    }
+    return true;
+}
+
+/* The axis along which neighbouring rows make many of the same reads, or NO_AXIS. */
+static int stencil_axis(const Recipe *recipe)
+{
+    int rows = recipe->pure_count - 1;
+    while (rows >= 0 &&
+           (rows == recipe->tiling.lanes || recipe->axes.items[rows].extent < LONG_EXTENT))
+        rows--;
+    EACH (read, recipe->reads)
+        for (int d = 0; rows >= 0 && d < read.array->rank; d++) {
+            const Slant *slant = read.subscripts[d];
+            double taps = stretch_length(slant->offset) *
+                          recipe_volume(recipe, slant->axes & recipe_steps(recipe));
+            if (slant->slopes[rows] == 1 && !slant->irregular && taps >= 3 &&
+                read.times * recipe_volume(recipe, recipe_steps(recipe)) >= 2 * taps)
+                return rows;
+        }
+    return NO_AXIS;
+}
+
+static bool choose_transpose(const Survey *survey, Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    int other = transposed_axis(recipe, &recipe->store, tiling->lanes);
+    EACH (read, recipe->reads)
+        other = other == NO_AXIS ? transposed_axis(recipe, &read, tiling->lanes) : other;
+    if (other == NO_AXIS)
+        return false;
+    tiling->pattern = PATTERN_TRANSPOSE;
+    tiling->rows = other;
+    tiling->sizes[other] = tiling->sizes[tiling->lanes] =
+        int_min(recipe->operations > 8 ? LONG_EXTENT / 2 : LONG_EXTENT,
+                survey->target->cache_line_bytes / recipe->narrowest);
+    tiling->blocks[other] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
+    return true;
+}
+
+/* Steps that stride through a large array are taken outside the lanes, which run along its rows. */
+static bool choose_sweep(const Survey *survey, Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    int step = recipe->pure_count;
+    if (recipe->axes.count != step + 1 || recipe->ragged ||
+        recipe->axes.items[step].extent < 4 * LONG_EXTENT)
+        return false;
+    bool scans = recipe->store.axes & axis_bit(step), strides = scans;
+    EACH (read, recipe->reads)
+        strides |= read.axes == recipe_axes(recipe) &&
+                   member_volume(read.member) * read.member->bytes > survey->target->l2_bytes;
+    if (strides) {
+        tiling->pattern = PATTERN_SWEEP;
+        tiling->blocks[step] = scans ? 1 : SWEEP_STEPS;
+    }
+    return strides;
+}
+
+static void choose_panel(Recipe *recipe, const Member *member)
+{
+    recipe->tiling.lanes = member->order[member->array->rank - 1];
+    recipe->tiling.sizes[recipe->tiling.lanes] = member->panel_width;
+    int dense = recipe->pure_count - 1;
+    if (dense != recipe->tiling.lanes)
+        recipe->tiling.sizes[dense] =
+            int_min(LONG_EXTENT, (int64_t)recipe->axes.items[dense].extent);
+    if (member->panel_steps)
+        recipe->tiling.sizes[member->panel_dimension] =
+            int_max(member->panel_steps, dense == member->panel_dimension ? LONG_EXTENT : 1);
+}
+
+static void choose_tiling(const Survey *survey, const Member *member, Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    *tiling = (Tiling){.lanes = NO_AXIS, .rows = NO_AXIS};
+    for (int axis = 0; axis < recipe->axes.count; axis++)
+        tiling->sizes[axis] = 1;
+    if (choose_product(survey, recipe))
+        return;
+    tiling->lanes = choose_lanes(survey, recipe);
+    tiling->cycles = lane_cycles(survey, recipe, tiling->lanes);
+    if (member->panel_width) {
+        choose_panel(recipe, member);
+        return;
+    }
+    if (tiling->lanes == NO_AXIS)
+        return;
+
+    tiling->sizes[tiling->lanes] = lane_count(survey, recipe, tiling->lanes);
+    if (tiling->lanes >= recipe->pure_count) {
+        tiling->pattern = PATTERN_REDUCTION;
+        return;
+    }
+    Axes channels = recipe_channels(recipe) & ~axis_bit(tiling->lanes);
+    EACH (axis, recipe->axes)
+        if (channels & axis_bit(axis_at) && may_take_lanes(survey, recipe, axis_at))
+            tiling->sizes[axis_at] = (int64_t)axis.extent;
+    if (choose_transpose(survey, recipe) || choose_sweep(survey, recipe) || !unroll_steps(recipe))
+        return;
+    tiling->rows = tile_operations(recipe) <= MOST_UNROLLED ? stencil_axis(recipe) : NO_AXIS;
+    if (tiling->rows != NO_AXIS) {
+        tiling->pattern = PATTERN_STENCIL;
+        tiling->sizes[tiling->rows] = STENCIL_ROWS;
+    }
+}
+
+void choose_tilings(const Survey *survey)
+{
+    EACH (member, survey->members) {
+        choose_order(member);
+        EACH (recipe, member->recipes)
+            choose_tiling(survey, member, recipe);
+    }
+}
