@@ -130,6 +130,8 @@ void api_describe(TegelKernel *kernel)
                                     [TEGEL_ROLE_SIZE] = TEGEL_SIZE};
     const Algorithm *algorithm = kernel->bounds->algorithm;
     kernel->signature = signature_of(kernel->arena, algorithm, kernel->compiler->target);
+    if (kernel->compiler->target->simulated)
+        kernel->signature.machine = TEGEL_ON_SIMULATOR;
     kernel->signature.find_extents = find_extents;
     kernel->signature.find_part = find_part;
     EACH (argument, algorithm->arguments) {
@@ -185,6 +187,8 @@ static int answer(TegelKernel *kernel, const void *const *given, Question questi
     if (question.scratch_bytes)
         return tegel_tensors_scratch(signature, arguments, question.options, question.scratch_bytes,
                                      api_message());
+    if (kernel->compiler->target->simulated)
+        return api_simulate(kernel, arguments, question.options);
     return tegel_tensors_run(signature, arguments, question.options, api_message());
 }
 

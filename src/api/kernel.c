@@ -3,7 +3,7 @@
 
 #include "base/bug.h"
 #include "base/version.h"
-#include "ir/text.h"
+#include "driver/forms.h"
 #include "runtime/float_mode.h"
 
 #include <errno.h>
@@ -109,7 +109,10 @@ bool api_load_part(TegelKernel *kernel, TegelPart part)
     Compiler *compiler = kernel->compiler;
     if (kernel->entries[part])
         return true;
-    if (!compiler_can_run(compiler))
+    if (compiler->target->simulated && part != TEGEL_PART_SCRATCH)
+        return find_variant(kernel) &&
+               (kernel->entries[part] = api_simulate_part(kernel, kernel->variant, part));
+    if (!compiler->target->simulated && !compiler_can_run(compiler))
         return false;
     if (!kernel->codes[part]) {
         Variant *variant = find_variant(kernel);
@@ -280,25 +283,7 @@ static const char *make_text(TegelKernel *kernel, const char *what)
     if (strcmp(what, "printed") == 0)
         return keep(kernel, text_string(&compiler->printed));
     Variant *variant = find_variant(kernel);
-    if (!variant)
-        return NULL;
-    Stage stage;
-    if (stage_parse(what, &stage)) {
-        const Kernel *lowered = variant_stage(compiler, variant, stage);
-        Text text = {.arena = kernel->arena};
-        if (lowered)
-            kernel_print(lowered, &text);
-        return lowered ? text_string(&text) : NULL;
-    }
-    if (strcmp(what, "llvm") == 0 || strcmp(what, "asm") == 0) {
-        const Code *code =
-            variant_code(compiler, variant, *what == 'l' ? CODE_LLVM : CODE_ASSEMBLY);
-        return code ? code->bytes : NULL;
-    }
-    diagnostic_help(
-        diagnostic_error(&kernel->diagnostics, (Span){0}, "no stage is called %s", what),
-        "the stages are tile, loop, tiny, arith, llvm and asm");
-    return NULL;
+    return variant ? variant_text(compiler, variant, what) : NULL;
 }
 
 /* `context` holds the text's name, and is given the text. */

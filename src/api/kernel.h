@@ -30,6 +30,7 @@ struct TegelKernel {
     bool broken; /* an internal error has left the compiler in no known state */
     Variant *variant;
     const Code *codes[TEGEL_PART_COUNT];
+    const Kernel *simulated[TEGEL_PART_COUNT]; /* in their place, for a `sim` target */
     _Atomic(TegelEntry *) entries[TEGEL_PART_COUNT];
     bool has_new_code; /* that is not yet in `saved` */
     Text saved;
@@ -52,6 +53,13 @@ bool api_load_part(TegelKernel *kernel, TegelPart part);
 
 /* Fills in the signature and the arguments. */
 void api_describe(TegelKernel *kernel);
+
+/* simulate.c */
+
+/* Work: what stands in for the part's machine code, or NULL after an error. */
+TegelEntry *api_simulate_part(TegelKernel *kernel, Variant *variant, TegelPart part);
+/* As tegel_tensors_run. */
+int api_simulate(TegelKernel *kernel, const void *const *arguments, const TegelOptions *given);
 
 /* saved.c */
 

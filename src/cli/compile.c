@@ -1,75 +1,24 @@
 /* tegel compile: a kernel as a library for C programs, or the text of any stage on the way. */
 #include "cli/files/output.h"
 #include "cli/job.h"
+#include "driver/forms.h"
 #include "driver/library.h"
-#include "ir/text.h"
 
 #include <string.h>
 
-/* What --emit can show: the stages, and then these. */
-enum { FORM_LLVM = STAGE_COUNT, FORM_ASSEMBLY, FORM_COUNT };
-
-static const char *form_name(int form)
-{
-    return form < STAGE_COUNT ? stage_name(form) : form == FORM_LLVM ? "llvm" : "asm";
-}
-
-/* PTX is a GPU's assembly. */
-static bool is_chosen(const char *emit, int form)
-{
-    if (strcmp(emit, "ptx") == 0)
-        return form == FORM_ASSEMBLY;
-    return strcmp(emit, "all") == 0 || strcmp(emit, form_name(form)) == 0;
-}
-
-static bool names_a_form(const char *emit)
-{
-    for (int form = 0; form < FORM_COUNT; form++)
-        if (is_chosen(emit, form))
-            return true;
-    return false;
-}
-
-static bool print_form(Job *job, int form, Text *text)
-{
-    Variant *variant = job->variants.items[0];
-    if (form < STAGE_COUNT) {
-        const Kernel *kernel = variant_stage(job->compiler, variant, form);
-        if (kernel)
-            kernel_print(kernel, text);
-        return kernel;
-    }
-    const Code *code =
-        variant_code(job->compiler, variant, form == FORM_LLVM ? CODE_LLVM : CODE_ASSEMBLY);
-    if (code)
-        text_append(text, code->bytes, code->length);
-    return code;
-}
-
 static bool emit(Job *job)
 {
-    const char *chosen = job->options.emit, *path = job->options.output;
-    if (strcmp(chosen, "ptx") == 0 && !job->compiler->target->gpu) {
-        diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0}, "only a GPU has PTX"),
-                        "add --target cuda:sm_80 or --target cuda:sm_90a");
+    const char *path = job->options.output;
+    const char *text = variant_text(job->compiler, job->variants.items[0], job->options.emit);
+    if (!text)
         return false;
-    }
-    Text text = {.arena = job->arena};
-    for (int form = 0; form < FORM_COUNT; form++) {
-        if (form == STAGE_GPU && !job->compiler->target->gpu && strcmp(chosen, "all") == 0)
-            continue;
-        if (strcmp(chosen, "all") == 0)
-            text_format(&text, "%s// ----- %s\n", form ? "\n" : "", form_name(form));
-        if (is_chosen(chosen, form) && !print_form(job, form, &text))
-            return false;
-    }
     /* Adding --emit to a command that builds a library must not put text in the library's place. */
     if (!path || library_has_extension(path) || strcmp(path, "-") == 0) {
-        fputs(text_string(&text), stdout);
+        fputs(text, stdout);
         return true;
     }
     Outputs outputs = {0};
-    VEC_PUSH(job->arena, outputs, output_of_text(path, text_string(&text)));
+    VEC_PUSH(job->arena, outputs, output_of_text(path, text));
     return outputs_write(outputs, &job->diagnostics);
 }
 
@@ -135,11 +84,9 @@ static Status build(Job *job)
 static Status compile(Job *job)
 {
     const Invocation *options = &job->options;
-    if (options->emit && !names_a_form(options->emit))
-        return command_misused(
-            job->command,
-            "--emit takes tile, loop, tiny, arith, gpu, llvm, asm, ptx or all, not `%s`",
-            options->emit);
+    if (options->emit && !form_is_known(options->emit))
+        return command_misused(job->command, "--emit takes " FORM_NAMES ", not `%s`",
+                               options->emit);
     if (!options->emit && !options->output)
         return command_misused(job->command, "say what to make: -o FILE, or --emit STAGE");
     if (!options->emit && !library_has_extension(options->output))
@@ -167,8 +114,7 @@ const Command compile_command = {
                "  --name NAME      Of the C function; by default the algorithm's\n"
                "  -MD              Also writes a .d file, which tells Make what was read\n"
                "  --target A,B     Builds for both; each call takes the best that can run\n"
-               "  --emit STAGE     Prints tile, loop, tiny, arith, gpu, llvm, asm, ptx or all "
-               "instead\n" COMMON_OPTIONS "\n"
+               "  --emit STAGE     Prints " FORM_NAMES " instead\n" COMMON_OPTIONS "\n"
                "Examples:\n"
                "  tegel compile blur.alg tiled.sched -o libblur.so\n"
                "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"

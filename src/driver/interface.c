@@ -235,8 +235,8 @@ const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds bu
 {
     const char *file = basename(algorithm->source->path);
     TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
-    const char *advice =
-        signature.on_device ? "src/driver/templates/gpu.txt" : "src/driver/templates/cpu.txt";
+    const char *advice = signature.machine == TEGEL_ON_GPU ? "src/driver/templates/gpu.txt"
+                                                           : "src/driver/templates/cpu.txt";
     return fill(
         arena, "src/driver/templates/header.h.in",
         (Blank[]){{"name", name},
@@ -300,7 +300,7 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
                   {"builds", text_string(&rows)},
                   {"targets", list_targets(arena, builds)},
                   {"signature", tabulate_signature(arena, &signature)},
-                  {"on_device", signature.on_device ? "true" : "false"},
+                  {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
                   {"axis_count", arena_format(arena, "%d", signature.axis_count)},
                   {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, false)},
                   {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},

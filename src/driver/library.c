@@ -79,8 +79,9 @@ static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm
 {
     const Kernel *shapes =
         interface_shapes(dialects_context(compiler->arena), algorithm, name, compiler->diagnostics);
-    return part_finish(compiler, shapes, STAGE_TINY, target_processor(compiler->target),
-                       (PartOptions){name});
+    const Target *target = target_processor(compiler->target);
+    return part_compile(compiler, part_finish(compiler, shapes, STAGE_TINY, target), target,
+                        (PartOptions){name});
 }
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a

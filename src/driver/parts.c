@@ -1,5 +1,6 @@
 #include "driver/parts.h"
 
+#include "base/clock.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 #include "driver/signature.h"
@@ -34,7 +35,7 @@ static const Kernel *with_strides(Arena *arena, const Kernel *tile, TegelSignatu
     return rewriter_run(rewriter);
 }
 
-/* The loop stage asks for scratch once, at the top, and works out how much by pure ops. */
+/* The tiny stage asks for scratch once, at the top, and works out how much by pure ops. */
 static bool keep_request(Rewriter *rewriter, const Op *op)
 {
     if (op->def == LOOP(scratch))
@@ -45,38 +46,53 @@ static bool keep_request(Rewriter *rewriter, const Op *op)
     return !computable;
 }
 
-const Code *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage, const Target *target,
-                        PartOptions options)
+static const Target *part_target(const Compiler *compiler, TegelPart part)
 {
-    Compiler own = *compiler;
-    own.target = own.pipeline.target = target;
-    Variant derived = {0};
-    Stage last = stage_last(target);
-    kernel = pipeline_run(&own.pipeline, kernel, stage, last);
+    return part == TEGEL_PART_SCRATCH ? target_processor(compiler->target) : compiler->target;
+}
+
+const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
+                          const Target *target)
+{
+    compiler->pipeline.target = target;
+    kernel = pipeline_run(&compiler->pipeline, kernel, stage, stage_last(target));
+    compiler->pipeline.target = compiler->target;
+    return kernel;
+}
+
+const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)
+{
+    const Target *target = part_target(compiler, part);
+    const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),
+                            [TEGEL_PART_STRIDED] = STAGE_TILE,
+                            [TEGEL_PART_SCRATCH] = STAGE_TINY};
+    const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
+    if (kernel && part == TEGEL_PART_STRIDED)
+        kernel = with_strides(compiler->arena, kernel,
+                              signature_of(compiler->arena, variant->bounds->algorithm, target));
+    if (kernel && part == TEGEL_PART_SCRATCH)
+        kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
+    return part_finish(compiler, kernel, starts[part], target);
+}
+
+const Code *part_compile(Compiler *compiler, const Kernel *kernel, const Target *target,
+                         PartOptions options)
+{
     if (!kernel)
         return NULL;
     Kernel renamed = *kernel;
     renamed.name = options.name;
     renamed.debugged = target->gpu ? NULL : options.debugged;
-    derived.stages[last] = &renamed;
-    const Code *code = variant_code(&own, &derived, CODE_OBJECT);
-    compiler->pipeline.times = own.pipeline.times;
+    double start = clock_seconds();
+    const Code *code =
+        llvm_compile(compiler->arena, &renamed, target, CODE_OBJECT, compiler->diagnostics);
+    VEC_PUSH(compiler->arena, compiler->pipeline.times,
+             (PassTime){"llvm", clock_seconds() - start});
     return code;
 }
 
 const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
 {
-    const Target *target = compiler->target;
-    const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),
-                            [TEGEL_PART_STRIDED] = STAGE_TILE,
-                            [TEGEL_PART_SCRATCH] = STAGE_LOOP};
-    const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
-    if (kernel && part == TEGEL_PART_STRIDED)
-        kernel = with_strides(compiler->arena, kernel,
-                              signature_of(compiler->arena, variant->bounds->algorithm, target));
-    if (kernel && part == TEGEL_PART_SCRATCH) {
-        kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
-        target = target_processor(target);
-    }
-    return part_finish(compiler, kernel, starts[part], target, options);
+    return part_compile(compiler, part_lower(compiler, variant, part), part_target(compiler, part),
+                        options);
 }

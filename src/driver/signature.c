@@ -16,11 +16,11 @@ static uint8_t dlpack_code(ScalarType type)
  * from pixel to pixel it would be gathered, and every crop would pay for that. */
 static int count_free_axes(const Array *array, const Target *target)
 {
-    if (array->rank == 0 || target->gpu)
+    if (array->rank == 0)
         return 0;
     const Expr *last = array->shape[array->rank - 1];
-    bool has_channels =
-        array->rank > 2 && last->kind == EXPR_CONSTANT && last->constant.i <= MOST_CHANNELS;
+    bool has_channels = !target->gpu && array->rank > 2 && last->kind == EXPR_CONSTANT &&
+                        last->constant.i <= MOST_CHANNELS;
     return array->rank - 1 - has_channels;
 }
 
@@ -49,7 +49,8 @@ TegelSignature signature_of(Arena *arena, const Algorithm *algorithm, const Targ
             map_put(&places, argument.variable, COPY_ARRAY(arena, int, &argument_at, 1));
 
     TegelParameter *parameters = NEW_ARRAY(arena, TegelParameter, algorithm->arguments.count);
-    TegelSignature signature = {parameters, algorithm->arguments.count, .on_device = target->gpu};
+    TegelSignature signature = {parameters, algorithm->arguments.count,
+                                .machine = target->gpu ? TEGEL_ON_GPU : TEGEL_ON_CPU};
     EACH (argument, algorithm->arguments) {
         const Variable *variable = argument.variable;
         TegelParameter *parameter = &parameters[argument_at];

@@ -2,6 +2,8 @@
  * or the strided. An array that neither can take as it lies is copied. */
 #include "runtime/tensors.h"
 
+#include "runtime/cuda.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -82,7 +84,7 @@ static int check_tensor(const Bound *bound, const TegelParameter *parameter,
     const char *name = parameter->name;
     char held[SHAPE_TEXT_SIZE], wanted[TYPE_TEXT_SIZE];
     int device = (int)tensor->device.device_type;
-    bool on_device = bound->signature->on_device;
+    bool on_device = bound->signature->machine == TEGEL_ON_GPU;
     if (device != (on_device ? CUDA : CPU) && device != PINNED && device != MANAGED)
         return refuse(bound, TEGEL_WRONG_TYPE, "%s is on %s, but the kernel runs on %s", name,
                       device == CPU ? "the CPU" : "another device",
@@ -194,8 +196,12 @@ static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *
         fault = "is an output, but its strides may put two elements in one place";
     if (fault)
         return refuse(bound, TEGEL_WRONG_VALUE, "%s %s", parameter->name, fault);
-    view->copied = view->bytes && (view->dense_from > parameter->free_axes ||
-                                   (uintptr_t)view->data & (parameter->bits / 8U - 1));
+    TegelMachine machine = bound->signature->machine;
+    uintptr_t start = (uintptr_t)view->data;
+    unsigned alignment = machine == TEGEL_ON_CPU ? parameter->bits / 8U : TEGEL_DEVICE_ALIGNMENT;
+    view->copied =
+        view->bytes && (view->dense_from > parameter->free_axes || start & (alignment - 1) ||
+                        (machine == TEGEL_ON_SIMULATOR && view->low < start));
     return TEGEL_OK;
 }
 
@@ -243,11 +249,12 @@ static int bind_views(Bound *bound)
     for (int i = 0; !status && i < signature->count; i++) {
         const TegelView *view = &bound->views[i];
         bound->strided |= view->dense_from > 0 && !view->copied;
-        if (view->copied && signature->on_device)
-            status = refuse(bound, TEGEL_WRONG_VALUE,
-                            "%s is not dense and aligned, as an array on a GPU must be; pass a "
-                            "contiguous copy",
-                            view->parameter->name);
+        if (view->copied && signature->machine == TEGEL_ON_GPU)
+            status = refuse(
+                bound, TEGEL_WRONG_VALUE,
+                "%s would need a copy, which is not made on a GPU: give it a last stride of 1, "
+                "and memory of its own that starts at a multiple of 16 bytes",
+                view->parameter->name);
         else if (view->copied &&
                  __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
                                         &bound->copy_bytes))

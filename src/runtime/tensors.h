@@ -25,13 +25,16 @@ typedef enum {
     TEGEL_PART_COUNT
 } TegelPart;
 
+/* The simulator takes the CPU's arrays, laid out as it can check and as a GPU would have them. */
+typedef enum { TEGEL_ON_CPU, TEGEL_ON_GPU, TEGEL_ON_SIMULATOR } TegelMachine;
+
 typedef struct TegelSignature TegelSignature;
 
 /* Both functions return a status, with a message unless it is TEGEL_OK. */
 struct TegelSignature {
     const TegelParameter *parameters;
     int count, axis_count; /* of all the arrays together */
-    bool on_device;        /* its arrays are in a GPU's memory */
+    TegelMachine machine;
     /* Writes each array's extents in turn at values[count], from the sizes and params before it. */
     int (*find_extents)(const TegelSignature *signature, void *const *values, char *message);
     int (*find_part)(const TegelSignature *signature, TegelPart part, TegelEntry **entry,

@@ -140,3 +140,35 @@ Test(generated, tells_make_and_debuggers_about_its_sources)
     EXPECT_IN(lines, "rows.alg:5\n");
     EXPECT_IN(lines, "rows.alg:6\n");
 }
+
+/* Against the mock of the driver, whose memory is the host's and whose launches do nothing. */
+Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
+{
+    write_sources();
+    shell_write(&shell, "gpu.sched",
+                "%y, %x = tile big [y = 4, x = 32]\nvectorize big\nparallel %y, %x\n"
+                "%v, %u = tile out [y = 4, x = 32]\nvectorize out\nparallel %v, %u\n");
+    shell_write(&shell, "user.c",
+                "#include \"rows.h\"\n#include <stdio.h>\n"
+                "static _Alignas(16) float a[999], b[999], scratch[1 << 16];\n"
+                "int main(void) {\n"
+                "    TegelTensor in = {a, {2, 0}, 2, {2, 32, 1}, (int64_t[]){6, 30}},\n"
+                "                out = {b, {2, 0}, 2, {2, 32, 1}, (int64_t[]){6, 29}};\n"
+                "    TegelOptions o = {sizeof o, .scratch = scratch};\n"
+                "    in.strides = (int64_t[]){40, 1};\n"
+                "    o.scratch_bytes = rows_scratch_bytes(&in, 1, &out, &o);\n"
+                "    if (o.scratch_bytes < 6 * 30 * 4 || rows_dlpack(&in, 1, &out, &o)) return 1;\n"
+                "    in.strides[1] = 2;\n"
+                "    if (rows_dlpack(&in, 1, &out, &o)) puts(rows_error());\n"
+                "    in.device.device_type = 1;\n"
+                "    if (rows_dlpack(&in, 1, &out, &o)) puts(rows_error());\n"
+                "}\n");
+    const char *said = shell_expect(
+        &shell, "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1 && "
+                "tegel compile rows.alg gpu.sched -o rows.so --target cuda:sm_80 && "
+                "cc user.c rows.so && LD_LIBRARY_PATH=\"$TMP\" ./a.out");
+    EXPECT_IN(said, "img would need a copy");
+    EXPECT_IN(said, "img is on the CPU, but the kernel runs on a CUDA device");
+    cr_expect_str_eq(shell_expect(&shell, "grep -oE 'Launch|Alloc|Synchronize' calls"),
+                     "Launch\nLaunch\n");
+}

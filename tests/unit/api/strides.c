@@ -22,8 +22,9 @@ static char *spread_element(const Pair *pair, int64_t at)
     return (char *)pair->spread.data + pair->spread.byte_offset + offset * pair->bytes;
 }
 
-/* Rows have gaps between them, and the first axis runs backwards. */
-static void pair_create(Arena *arena, Pair *pair, const TegelArgument *argument, int64_t *shape)
+/* Rows have gaps between them, and the first axis may run backwards. */
+static void pair_create(Arena *arena, Pair *pair, const TegelArgument *argument, int64_t *shape,
+                        bool reversed)
 {
     int rank = argument->rank;
     *pair = (Pair){.count = 1, .room = 1, .bytes = argument->bits / 8};
@@ -37,7 +38,7 @@ static void pair_create(Arena *arena, Pair *pair, const TegelArgument *argument,
                                                .dtype = {argument->code, argument->bits, 1},
                                                .shape = shape};
     pair->spread.strides = pair->strides;
-    if (rank > 1) {
+    if (rank > 1 && reversed) {
         pair->spread.byte_offset = (uint64_t)((shape[0] - 1) * pair->strides[0] * pair->bytes);
         pair->strides[0] *= -1;
     }
@@ -68,18 +69,22 @@ static void pair_compare(const Pair *pair)
 
 ParameterizedTestParameters(strides, examples_agree)
 {
-    static const char *names[] = {"blur",   "sobel",     "transpose", "iir_blur",
-                                  "matmul", "matmul_i8", "equalize",  "unsharp"};
+    static const char *names[] = {"blur/cpu",   "sobel/cpu",     "transpose/cpu", "iir_blur/cpu",
+                                  "matmul/cpu", "matmul_i8/cpu", "equalize/cpu",  "unsharp/cpu",
+                                  "blur/gpu",   "transpose/gpu", "softmax/gpu"};
     return cases_from_paths((Paths){names, COUNT_OF(names), COUNT_OF(names)});
 }
 
 ParameterizedTest(Case *test, strides, examples_agree)
 {
     Arena *arena = arena_create();
-    TegelRequest request = {sizeof request,
-                            arena_format(arena, "%s/examples/%s.alg", SOURCE_FOLDER, test->path),
-                            .schedule_path = arena_format(arena, "%s/schedules/%s/cpu.sched",
-                                                          SOURCE_FOLDER, test->path)};
+    bool simulated = ends_with(test->path, "gpu");
+    int name = (int)strcspn(test->path, "/");
+    TegelRequest request = {
+        sizeof request,
+        arena_format(arena, "%s/examples/%.*s.alg", SOURCE_FOLDER, name, test->path),
+        .schedule_path = arena_format(arena, "%s/schedules/%s.sched", SOURCE_FOLDER, test->path),
+        .target = simulated ? "sim" : NULL};
     TegelKernel *kernel;
     cr_assert_eq(tegel_compile(&request, &kernel), TEGEL_OK, "%s", tegel_error());
 
@@ -88,13 +93,13 @@ ParameterizedTest(Case *test, strides, examples_agree)
     Pair pairs[MOST_ARGUMENTS];
     const TegelArgument *argument;
     for (int i = 0; (argument = tegel_kernel_argument(kernel, i)); i++) {
-        sizes[i] = 53 + 14 * i;
+        sizes[i] = simulated ? 12 + 4 * i : 53 + 14 * i;
         dense[i] = argument->kind == TEGEL_SIZE ? &sizes[i] : NULL;
     }
     cr_assert_eq(tegel_kernel_shapes(kernel, dense, shapes), TEGEL_OK, "%s", tegel_error());
     for (int i = 0; (argument = tegel_kernel_argument(kernel, i)); i++)
         if (argument->kind == TEGEL_INPUT || argument->kind == TEGEL_OUTPUT) {
-            pair_create(arena, &pairs[i], argument, shapes[i]);
+            pair_create(arena, &pairs[i], argument, shapes[i], !simulated);
             dense[i] = &pairs[i].dense;
             spread[i] = &pairs[i].spread;
         }
