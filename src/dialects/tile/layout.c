@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_IDLE = 16 }; /* times as many registers as there are elements */
+
 static void push_digit(Arena *arena, LayoutDigits *digits, LayoutDigit digit)
 {
     if (digit.extent == 1)
@@ -13,6 +15,15 @@ static void push_digit(Arena *arena, LayoutDigits *digits, LayoutDigit digit)
         last->extent *= digit.extent;
     else
         VEC_PUSH(arena, *digits, digit);
+}
+
+/* So that a digit which was cut at a warp's end counts as one. */
+static LayoutDigits digits_joined(Arena *arena, LayoutDigits digits)
+{
+    LayoutDigits joined = {0};
+    EACH (digit, digits)
+        push_digit(arena, &joined, digit);
+    return joined;
 }
 
 static bool lies_outside(const Type *tile, LayoutDigit digit)
@@ -30,12 +41,10 @@ const TileLayout *layout_get(Context *context, const Type *tile, LayoutDigits re
 {
     Arena *arena = context_arena(context);
     TileLayout layout = {0};
-    EACH (digit, registers) {
-        if (lies_outside(tile, digit))
-            continue;
-        digit.extent = int_min(digit.extent, divide_up(tile->shape[digit.axis], digit.stride));
-        push_digit(arena, &layout.registers, digit);
-    }
+    EACH (digit, registers)
+        if (!lies_outside(tile, digit))
+            push_digit(arena, &layout.registers, digit);
+    threads = digits_joined(arena, threads);
     EACH (digit, threads)
         push_digit(arena, &layout.threads,
                    lies_outside(tile, digit) ? (LayoutDigit){digit.extent, -1, 0} : digit);
@@ -63,8 +72,9 @@ const TileLayout *layout_blocked(Context *context, const Type *tile, int count,
     for (int axis = 0; axis < tile->rank; axis++)
         covered[axis] = 1;
     if (count && axes[count - 1].axis >= 0) {
-        VEC_PUSH(arena, registers, (LayoutDigit){vector, axes[count - 1].axis, 1});
-        covered[axes[count - 1].axis] = vector;
+        int axis = axes[count - 1].axis;
+        covered[axis] = int_min(vector, tile->shape[axis]);
+        VEC_PUSH(arena, registers, (LayoutDigit){covered[axis], axis, 1});
     }
     for (int i = count - 1; i >= 0; i--) {
         int axis = axes[i].axis;
@@ -127,9 +137,14 @@ static const char *axis_fault(Arena *arena, LayoutDigits digits, int axis, int64
     int64_t covered = 1;
     while (covered < extent) {
         int64_t before = covered;
-        EACH (digit, digits)
-            if (digit.axis == axis && digit.stride == before && covered == before)
-                covered *= digit.extent;
+        EACH (digit, digits) {
+            if (digit.axis != axis || digit.stride != before || digit.extent == 1)
+                continue;
+            if (covered > before)
+                return arena_format(arena, "the layout holds element %" PRId64 " of axis %d twice",
+                                    before, axis);
+            covered *= digit.extent;
+        }
         if (covered == before)
             return arena_format(arena,
                                 "no digit of the layout steps to element %" PRId64 " of axis %d",
@@ -152,13 +167,16 @@ const char *layout_fault(Arena *arena, const Type *tile, LayoutDigits registers,
             return "a register's digit needs an axis and a stride";
         VEC_PUSH(arena, all, digit);
     }
+    if (digits_count(threads) > MAX_BLOCK_THREADS)
+        return arena_format(arena, "a layout has at most %d threads", MAX_BLOCK_THREADS);
+    if (digits_count(registers) > MOST_IDLE * type_element_count(tile))
+        return "most of the layout's registers lie past the tile's end";
+    threads = digits_joined(arena, threads);
     EACH (digit, threads)
         VEC_PUSH(arena, all, digit);
     EACH (digit, all)
         if (digit.axis >= tile->rank)
             return arena_format(arena, "the tile has no axis %" PRId64, digit.axis);
-    if (digits_count(threads) > MAX_BLOCK_THREADS)
-        return arena_format(arena, "a layout has at most %d threads", MAX_BLOCK_THREADS);
     const char *fault = NULL;
     for (int axis = 0; axis < tile->rank && !fault; axis++)
         fault = axis_fault(arena, all, axis, tile->shape[axis]);

@@ -155,6 +155,8 @@ static bool verify_extents(const Op *op, Diagnostics *diagnostics, int first)
 
 static bool verify_view(const Op *op, Diagnostics *diagnostics)
 {
+    if (op_attribute(op, "swizzle") && !value_op(op->operands[0], GPU(shared)))
+        return op_error(op, diagnostics, "can have a `swizzle` only in shared memory");
     return verify_part(op, diagnostics, "result", &(Type){.element = result_type(op)->element},
                        NULL, op->operands[0]->type->element) &&
            verify_extents(op, diagnostics, 1) &&

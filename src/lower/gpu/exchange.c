@@ -77,6 +77,8 @@ static void scatter_in_order(Rewriter *rewriter, const Op *op)
 static bool exchange_hook(Rewriter *rewriter, const Op *op)
 {
     Builder *builder = rewriter->builder;
+    if (!region_grid(op->parent))
+        return false;
     int64_t partials = op->def == TILE(reduce) ? reduce_partials(builder->arena, op) : 0;
     if (partials) {
         Value *tile = rewriter_value(rewriter, op->operands[0]);

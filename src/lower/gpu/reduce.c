@@ -100,6 +100,17 @@ static Value *join_lanes(Thread *thread, Combine combine, Part part, Value *valu
                        tile_select(builder, lower, other, value));
 }
 
+/* Whether this is the first of the lanes that have shuffled together. */
+static Value *leads_lanes(Builder *builder, Parts parts)
+{
+    int64_t bits = 0;
+    EACH (part, parts)
+        bits |= part.kind == PART_SHUFFLED ? part.place : 0;
+    Value *lane =
+        tiny_binary(builder, OPERATION_AND, gpu_thread(builder), tiny_index(builder, bits));
+    return tiny_binary(builder, OPERATION_EQ, lane, tiny_index(builder, 0));
+}
+
 /* The buffer is indexed by register, then by the kept parts, and then by the stored ones. */
 static void join_warps(Thread *thread, const Op *op, Parts parts, Value **joined)
 {
@@ -112,10 +123,8 @@ static void join_warps(Thread *thread, const Op *op, Parts parts, Value **joined
     const Index *own = index_add(affine, row, parts_form(thread, parts, PART_STORED));
     Value *pointer = buffer_pointer(thread, op->operands[1]);
 
-    Value *writes = form_is_less(thread, parts_form(thread, parts, PART_SHUFFLED),
-                                 index_constant(affine, 1), none);
-    writes =
-        tiny_binary(builder, OPERATION_AND, writes, thread_is_owner(thread, op->operands[0]->type));
+    Value *owns = thread_is_owner(thread, op->operands[0]->type);
+    Value *writes = tiny_binary(builder, OPERATION_AND, owns, leads_lanes(builder, parts));
     builder_enter(builder);
     for (int64_t i = 0; i < count; i++)
         builder_op(builder, TINY(store), NULL,

@@ -25,6 +25,7 @@ typedef struct {
     Forms *forms;
     Map by_buffer, tallies;
     int time;
+    bool counts_workers; /* the grid asks which worker it is */
 } Sharing;
 
 /* INT64_MAX unless the size is a constant. */
@@ -57,6 +58,7 @@ static void find_lodgers(Sharing *sharing, const Region *region)
     Lodgers own = {0};
     EACH (op, region->ops) {
         int start = ++sharing->time;
+        sharing->counts_workers |= op->def == LOOP(worker);
         if (op->def == TILE(alloc)) {
             Lodger *lodger = NEW(sharing->arena, Lodger);
             *lodger = (Lodger){op, start, start, buffer_bytes(op), -1};
@@ -101,10 +103,11 @@ static bool is_placed_in(const Op *alloc, const char *place)
     return op_string(alloc, "place") && strcmp(op_string(alloc, "place"), place) == 0;
 }
 
-/* Returns whether all of the grid's buffers have found room. */
+/* Returns whether the grid's blocks can do without scratch memory of their own. */
 static bool lodge_all(Sharing *sharing, const Op *grid)
 {
     sharing->lodgers = (Lodgers){0};
+    sharing->counts_workers = false;
     find_lodgers(sharing, grid->regions[0]);
     swizzles_survey(&sharing->tallies, sharing->forms, grid->regions[0]);
     int64_t asked = 0;
@@ -114,7 +117,7 @@ static bool lodge_all(Sharing *sharing, const Op *grid)
         if (lodger->offset >= 0)
             asked = int_max(asked, lodger->offset + lodger->bytes);
     }
-    bool all = true;
+    bool all = !sharing->counts_workers;
     EACH (lodger, sharing->lodgers) {
         if (lodger->offset < 0 && !is_placed_in(lodger->alloc, "heap"))
             lodge(sharing, lodger, int_min(asked + MODEST_BYTES, sharing->target->shared_bytes));

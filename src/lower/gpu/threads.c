@@ -149,7 +149,7 @@ static bool thread_op(Thread *thread, const Op *op)
     } else if (op->def == LOOP(yield)) {
         Values yielded = all_registers(thread, op);
         builder_op(thread->builder, op->def, NULL, yielded.count, yielded.items, NO_ATTRIBUTES);
-    } else if (op->def == LOOP(worker) && thread->grid->operand_count) {
+    } else if (op->def == LOOP(worker)) {
         rewriter_map(
             thread->rewriter, op->results[0],
             rewriter_value(thread->rewriter, thread->grid->regions[0]->arguments.items[0]));
