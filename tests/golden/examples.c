@@ -138,3 +138,26 @@ ParameterizedTest(Case *test, examples, pass_their_check)
               report);
     shell_close(&shell);
 }
+
+ParameterizedTestParameters(examples, give_the_same_bits_on_a_gpu)
+{
+    return list_examples(false);
+}
+
+ParameterizedTest(Case *test, examples, give_the_same_bits_on_a_gpu)
+{
+    Shell shell = shell_open();
+    Example example = example_of_path(&shell, test->path);
+    static const char run[] = "cd \"$ROOT\" && tegel run %s %s %s %s";
+    cr_expect_str_eq(
+        shell_expect(&shell, run, example.files, example.defines, example.assignments,
+                     "--target sim --verify"),
+        shell_expect(&shell, run, example.files, example.defines, example.assignments, ""));
+    const char *schedule =
+        arena_format(shell.arena, SOURCE_FOLDER "/schedules/%s/gpu.sched", example.name);
+    if (shell_read(&shell, schedule))
+        shell_expect(&shell,
+                     "cd \"$ROOT\" && tegel check examples/%s.alg '%s' %s %s --target sim --verify",
+                     example.name, schedule, example.defines, example.assignments);
+    shell_close(&shell);
+}

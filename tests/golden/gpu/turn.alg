@@ -1,0 +1,4 @@
+input  a:   i32[32, 32]
+output out: i32[32, 32]
+
+out[j, i] = a[i, j]
