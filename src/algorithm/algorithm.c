@@ -2,10 +2,10 @@
 #include "algorithm/checker.h"
 
 #include "base/embedded.h"
+#include "base/import.h"
 #include "syntax/parse.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void check_for(Checker *checker, const Statement *statement)
@@ -28,13 +28,12 @@ static void check_for(Checker *checker, const Statement *statement)
 }
 
 /* True the first time that it is asked about a file, by whatever path. */
-static bool is_first_import(Checker *checker, const char *path)
+static bool is_first_import(Checker *checker, const Source *importer, const char *path)
 {
-    char *real = checker->frame->is_library ? NULL : realpath(path, NULL);
-    const char *key = real ? real : path;
+    const char *key =
+        checker->frame->is_library ? path : import_true_path(checker->arena, importer, path);
     bool first = !map_get_name(&checker->imported, key);
     map_put_name(&checker->imported, key, checker);
-    free(real);
     return first;
 }
 
@@ -45,8 +44,9 @@ static bool read_import(Checker *checker, const Syntax *name, const char *path,
         checker_error(checker, name->span, "imports are nested more than %d deep", MAX_NESTING);
         return false;
     }
-    const Source *source =
-        checker->frame->is_library ? embedded_find(path) : source_read(checker->arena, path);
+    const Source *source = checker->frame->is_library
+                               ? embedded_find(path)
+                               : import_read(checker->arena, name->span.source, path);
     if (!source) {
         diagnostic_help(
             checker_error(checker, name->span, "cannot read %s: %s", path, strerror(errno)),
@@ -76,7 +76,7 @@ static void check_import(Checker *checker, const Statement *statement)
     int folder = slash && name[0] != '/' ? (int)(slash + 1 - from) : 0;
     const char *path = arena_format(checker->arena, "%.*s%s", folder, from, name);
     Statements statements;
-    if (!is_first_import(checker, path))
+    if (!is_first_import(checker, statement->span.source, path))
         return;
     if (!read_import(checker, statement->name, path, &statements)) {
         checker->gave_up = true;
@@ -170,7 +170,7 @@ Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
     checker.algorithm = algorithm;
     checker.scope = scope;
     checker.defines = defines;
-    is_first_import(&checker, source->path);
+    is_first_import(&checker, source, source->path);
     check_statements(&checker, statements);
     finish(&checker);
     return checker.errors ? NULL : algorithm;

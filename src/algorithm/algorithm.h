@@ -10,6 +10,11 @@ typedef struct Group Group;
 typedef enum { ARRAY_INPUT, ARRAY_OUTPUT, ARRAY_INTERMEDIATE } ArrayKind;
 typedef enum { PAD_NONE, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP, PAD_CONSTANT } Pad;
 
+/* The part of an input or output that a call holds, if not all of it: see bounds/window.h. */
+typedef struct {
+    const Expr *starts[MAX_RANK], *extents[MAX_RANK];
+} Window;
+
 struct Array {
     ArrayKind kind;
     const char *name; /* a family's member is "gauss@2" */
@@ -22,6 +27,7 @@ struct Array {
     const Expr *pad_value; /* invariant; for PAD_CONSTANT */
     const Group *group;    /* NULL for an input */
     const Array *origin;   /* what a schedule copied or cloned to make it */
+    const Window *window;
 };
 
 typedef VEC(const Array *) Arrays;
@@ -90,6 +96,7 @@ typedef struct {
     Arrays arrays; /* by id */
     Groups groups; /* by last definition, so each reads only itself, inputs and those before it */
     const Scope *scope;
+    bool windowed;
 } Algorithm;
 
 /* Parses and checks a file and what it imports. NULL after errors. */

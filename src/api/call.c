@@ -3,6 +3,7 @@
 #include "api/kernel.h"
 
 #include "base/bug.h"
+#include "bounds/window.h"
 #include "reference/reference.h"
 #include "runtime/float_mode.h"
 
@@ -84,8 +85,8 @@ static void plan_extents(TegelKernel *kernel)
         if (!argument.array)
             map_put(&places, argument.variable, COPY_ARRAY(arena, int, &argument_at, 1));
         for (int axis = 0; argument.array && axis < argument.array->rank; axis++) {
-            VEC_PUSH(arena, kernel->extents, argument.array->shape[axis]);
-            expr_collect(argument.array->shape[axis], &seen, &kernel->steps);
+            VEC_PUSH(arena, kernel->extents, array_held_extents(argument.array)[axis]);
+            expr_collect(VEC_LAST(kernel->extents), &seen, &kernel->steps);
         }
     }
     EACH (step, kernel->steps)
@@ -160,11 +161,12 @@ static int narrow_param(const Variable *param, Scalar wide, uint64_t *stored)
     return TEGEL_OK;
 }
 
-/* What is asked of a call: its shapes, or its scratch, or else its results. */
+/* What is asked of a call: its shapes, its scratch or its needs, or else its results. */
 typedef struct {
     const TegelOptions *options;
     int64_t (*shapes)[TEGEL_MAX_RANK];
     int64_t *scratch_bytes;
+    TegelWindow *needs;
 } Question;
 
 static int answer(TegelKernel *kernel, const void *const *given, Question question)
@@ -182,6 +184,8 @@ static int answer(TegelKernel *kernel, const void *const *given, Question questi
             return status;
         arguments[i] = &stored[i];
     }
+    if (question.needs)
+        return api_find_needs(kernel, arguments, question.needs);
     if (question.shapes)
         return tegel_tensors_shapes(signature, arguments, question.shapes, api_message());
     if (question.scratch_bytes)
@@ -220,4 +224,9 @@ int tegel_kernel_scratch_bytes(TegelKernel *kernel, const void *const *arguments
                                const TegelOptions *options, int64_t *bytes)
 {
     return ask(kernel, bytes ? arguments : NULL, (Question){options, .scratch_bytes = bytes});
+}
+
+int tegel_kernel_needs(TegelKernel *kernel, const void *const *arguments, TegelWindow *windows)
+{
+    return ask(kernel, windows ? arguments : NULL, (Question){.needs = windows});
 }

@@ -131,15 +131,17 @@ static const char *keep(TegelKernel *kernel, const char *text)
 }
 
 static const Source *read_source(TegelKernel *kernel, const char *path, const char *text,
-                                 const char *otherwise)
+                                 const char *otherwise, const Map *bundle)
 {
     path = keep(kernel, path ? path : otherwise);
     errno = EFBIG;
-    const Source *source = !text ? source_read(kernel->arena, path)
-                           : strlen(text) <= MAX_SOURCE_BYTES
-                               ? source_from_text(kernel->arena, path, text, strlen(text))
-                               : NULL;
-    if (!source)
+    Source *source = !text ? source_read(kernel->arena, path)
+                     : strlen(text) <= MAX_SOURCE_BYTES
+                         ? source_from_text(kernel->arena, path, text, strlen(text))
+                         : NULL;
+    if (source)
+        source->bundle = bundle;
+    else
         diagnostic_error(&kernel->diagnostics, (Span){0}, "cannot read %s: %s", path,
                          strerror(errno));
     return source;
@@ -172,14 +174,16 @@ static bool read_request(TegelKernel *kernel, const TegelRequest *request)
     Compiler *compiler = kernel->compiler =
         compiler_create(kernel->arena, target, &kernel->diagnostics);
     compiler->exact = request->exact;
+    compiler->windowed = request->windowed;
+    const Map *bundle = api_bundle(kernel, request->imports);
     const Source *algorithm =
-        read_source(kernel, request->algorithm_path, request->algorithm_text, "kernel.alg");
+        read_source(kernel, request->algorithm_path, request->algorithm_text, "kernel.alg", bundle);
     if (!algorithm || !read_defines(kernel, request->defines))
         return false;
     kernel->bounds = compiler_read(compiler, algorithm);
     if (kernel->bounds && (request->schedule_path || request->schedule_text)) {
-        kernel->script =
-            read_source(kernel, request->schedule_path, request->schedule_text, "kernel.sched");
+        kernel->script = read_source(kernel, request->schedule_path, request->schedule_text,
+                                     "kernel.sched", bundle);
         if (!kernel->script || !find_variant(kernel))
             return false;
     }
@@ -213,6 +217,7 @@ static bool build(TegelKernel *kernel, void *request)
     bool built = read_request(kernel, request);
     if (built) {
         api_describe(kernel);
+        api_list_imports(kernel);
         api_restore(kernel, request);
         built =
             !target_runs_here(kernel->compiler->target) || api_load_part(kernel, TEGEL_PART_DENSE);

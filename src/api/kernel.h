@@ -19,6 +19,7 @@ struct TegelKernel {
     int status;
     VEC(TegelDiagnostic) remarks;
     VEC(TegelArgument) arguments;
+    Sources imports;
     Exprs extents;     /* of each array in turn */
     Exprs steps;       /* their parts, operands first */
     int *operands;     /* MAX_ARITY for each step: steps, or for a variable its argument */
@@ -65,3 +66,14 @@ int api_simulate(TegelKernel *kernel, const void *const *arguments, const TegelO
 
 /* Works out the fingerprint, and takes what code it can from the request. */
 void api_restore(TegelKernel *kernel, const TegelRequest *request);
+
+/* imports.c */
+
+/* A request's imports, as a Source holds them. */
+const Map *api_bundle(TegelKernel *kernel, const char *const *imports);
+void api_list_imports(TegelKernel *kernel);
+
+/* windows.c */
+
+/* As tegel_kernel_needs, with each param in its own type. */
+int api_find_needs(const TegelKernel *kernel, const void *const *arguments, TegelWindow *windows);

@@ -30,6 +30,10 @@ typedef struct {
     const void *saved;
     size_t saved_bytes;
     int64_t exact; /* nonzero, as --exact */
+    /* If not NULL, imports are found here, and not on disk: a path, its text, and so on to a NULL.
+     */
+    const char *const *imports;
+    int64_t windowed; /* nonzero for a kernel that takes parts of arrays: see tegel_kernel_needs */
 } TegelRequest;
 
 enum { TEGEL_ERROR, TEGEL_WARNING, TEGEL_NOTE, TEGEL_HELP };
@@ -69,6 +73,8 @@ void tegel_kernel_free(TegelKernel *kernel);
  * outputs as declared, then the sizes. */
 const TegelDiagnostic *tegel_kernel_diagnostic(const TegelKernel *kernel, int index);
 const TegelArgument *tegel_kernel_argument(const TegelKernel *kernel, int index);
+/* The path of a file that was imported. `text`, unless it is NULL, is given what the file held. */
+const char *tegel_kernel_import(const TegelKernel *kernel, int index, const char **text);
 
 /* The text of a stage, named as for --emit; or "name", the kernel's; or "printed", what the
  * schedule printed. */
@@ -96,6 +102,20 @@ int tegel_kernel_shapes(TegelKernel *kernel, const void *const *arguments,
 /* How much options.scratch must hold for this very call. */
 int tegel_kernel_scratch_bytes(TegelKernel *kernel, const void *const *arguments,
                                const TegelOptions *options, int64_t *bytes);
+
+/* A part of an array. In an input with `pad wrap` it may run off the end and on from the start. */
+typedef struct {
+    int64_t start[TEGEL_MAX_RANK], extent[TEGEL_MAX_RANK];
+} TegelWindow;
+
+/* A windowed kernel is called with a window of each array, and computes what the whole call would
+ * put in the outputs' windows. It takes the whole arrays' sizes, then more: `img.start0`,
+ * `img.extent0` and so on for each axis that it can cut. The extents may be left to the arrays.
+ *
+ * This says what such a call must hold. It reads only the params and the whole sizes. `windows` has
+ * an entry for each argument: give those of the outputs, which may be empty. It fills in the
+ * inputs', and widens an output's where the kernel cannot compute less. */
+int tegel_kernel_needs(TegelKernel *kernel, const void *const *arguments, TegelWindow *windows);
 
 #ifdef __cplusplus
 }

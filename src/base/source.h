@@ -1,6 +1,7 @@
 /* Source files, and places in them. */
 #pragma once
 
+#include "base/map.h"
 #include "base/vec.h"
 
 #include <stdio.h>
@@ -9,6 +10,7 @@ typedef struct {
     const char *path; /* as the user gave it */
     const char *text; /* terminated */
     size_t length;
+    const Map *bundle; /* if not NULL, its imports are here by path, and not on disk */
 } Source;
 
 typedef VEC(const Source *) Sources;

@@ -38,6 +38,8 @@ void note_askers(const Analysis *analysis, Diagnostic *diagnostic, const Group *
 
 /* Checks on sizes, params and shapes, and whether there is any work. */
 void check_arguments(Analysis *analysis);
+/* Once every group has its box: finds the needs, and checks that the windows hold them. */
+void check_windows(Analysis *analysis);
 
 /* The strict form of a definition that is computed over `box`. If `classifies`, its subscripts are
  * classed, and errors and entry checks added; if not, every guard is kept as a mask. */

@@ -94,7 +94,7 @@ static Box demanded_box(Analysis *analysis, const Group *group)
     const Array *first = group->arrays.items[0];
     EACH (array, group->arrays)
         if (array->kind == ARRAY_OUTPUT)
-            return box_of_shape(bounds->translator, array);
+            return box_of_argument(bounds->translator, array);
     const Need *need = &group_demand(analysis, group)->need;
     const Index *zero = index_constant(affine, 0);
     Box box = {first->rank, NEW_ARRAY(analysis->arena, Interval, first->rank),
@@ -213,8 +213,10 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
     check_arguments(&analysis);
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_INPUT)
-            bounds->boxes[array->id] = box_of_shape(bounds->translator, array);
+            bounds->boxes[array->id] = box_of_argument(bounds->translator, array);
     for (int i = algorithm->groups.count - 1; i >= 0; i--)
         analyse_group(&analysis, algorithm->groups.items[i]);
+    if (algorithm->windowed && diagnostics_error_count(diagnostics) == errors)
+        check_windows(&analysis);
     return diagnostics_error_count(diagnostics) == errors ? bounds : NULL;
 }

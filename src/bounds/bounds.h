@@ -39,6 +39,7 @@ typedef struct {
     /* By array id: an input's or output's shape, or the part of an intermediate that is computed
      * (`live` is 0 if nothing reads it). Their symbols and calls each have a Meaning. */
     Box *boxes;
+    Box *needs; /* by argument, if there are windows: what other arrays read of each */
     Map strict; /* from each of the algorithm's definitions to its strict form */
 } Bounds;
 

@@ -163,7 +163,7 @@ void check_arguments(Analysis *analysis)
         if (array->kind != ARRAY_OUTPUT)
             continue;
         const Index *occupied =
-            box_occupied(affine, bounds->facts, box_of_shape(bounds->translator, array));
+            box_occupied(affine, bounds->facts, box_of_argument(bounds->translator, array));
         bounds->work = index_is_constant(bounds->work) && bounds->work->constant <= 0
                            ? occupied
                            : live_either(affine, bounds->facts, bounds->work, occupied);

@@ -1,6 +1,7 @@
 #include "bounds/need.h"
 
 #include "bounds/strict.h"
+#include "bounds/window.h"
 
 /* The pad of the first array in the group that reflects, or PAD_NONE. */
 static Pad reflecting_pad(const Array *array)
@@ -93,6 +94,20 @@ Box box_of_shape(Translator *translator, const Array *array)
     for (int i = 0; i < array->rank; i++)
         box.intervals[i] =
             (Interval){index_constant(affine, 0), translate(translator, array->shape[i])};
+    return box;
+}
+
+Box box_of_argument(Translator *translator, const Array *array)
+{
+    Affine *affine = translator_affine(translator);
+    Box box = box_of_shape(translator, array);
+    for (int i = 0; array->window && i < array->rank; i++) {
+        Interval *held = &box.intervals[i];
+        if (!array_is_circular(array)) /* whose reads are shifted as they are wrapped */
+            held->start = translate(translator, array->window->starts[i]);
+        held->end =
+            index_add(affine, held->start, translate(translator, array->window->extents[i]));
+    }
     return box;
 }
 

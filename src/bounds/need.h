@@ -19,5 +19,7 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
 
 /* The box of an array's declared shape. */
 Box box_of_shape(Translator *translator, const Array *array);
+/* The box that a call holds of an input or output: its window, or else its shape. */
+Box box_of_argument(Translator *translator, const Array *array);
 /* Whether each of the group's definitions has a pure variable in this place. */
 bool group_is_pure_in(const Group *group, int dimension);

@@ -1,6 +1,7 @@
 #include "bounds/strict.h"
 
 #include "bounds/restate.h"
+#include "bounds/window.h"
 
 static int definition_rank(const Definition *definition)
 {
@@ -107,7 +108,9 @@ const Expr *read_unpad(ExprPool *pool, const Expr *read)
     const Expr *subscripts[MAX_RANK], *inside = expr_bool(pool, true);
     for (int i = 0; i < array->rank; i++) {
         const Expr *subscript = subscripts[i] = read->operands[i];
-        if (read->inside >> i & 1)
+        if (array_is_circular(array))
+            subscript = expr_binary(pool, OPERATION_SUB, subscript, array->window->starts[i]);
+        else if (read->inside >> i & 1)
             continue;
         if (array->pad != PAD_CONSTANT) {
             subscripts[i] = pad_subscript(pool, array->pad, subscript, array->shape[i]);
@@ -316,6 +319,7 @@ static Array *derive_array(ExprPool *pool, const Array *source, Group *group, co
     array->id = pool->array_count++;
     array->group = group;
     array->origin = source;
+    array->window = NULL;
     VEC_PUSH(pool->arena, group->arrays, array);
     return array;
 }
@@ -341,6 +345,8 @@ static const Expr *copy_mask(const Bounds *bounds, const Array *source,
         const Expr *at = subscripts[i], *extent = source->shape[i];
         if (source->pad != PAD_CONSTANT) {
             mask = and_less(pool, mask, zero, extent);
+            if (array_is_circular(source))
+                at = expr_binary(pool, OPERATION_SUB, at, source->window->starts[i]);
             at = pad_subscript(pool, source->pad, at, extent);
         }
         Interval needed = box.intervals[i];

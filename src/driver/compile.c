@@ -1,6 +1,7 @@
 #include "driver/compile.h"
 
 #include "base/clock.h"
+#include "bounds/window.h"
 #include "dialects/dialects.h"
 #include "dialects/tiny/tiny.h"
 #include "ir/text.h"
@@ -43,11 +44,13 @@ static double step_end(Compiler *compiler, double start)
 const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
 {
     double start = step_begin(compiler, "algorithm");
-    const Algorithm *read =
+    Algorithm *read =
         algorithm_read(compiler->arena, algorithm, &compiler->defines, compiler->diagnostics);
     step_end(compiler, start);
     if (!read)
         return NULL;
+    if (compiler->windowed)
+        algorithm_add_windows(read);
 
     start = step_begin(compiler, "bounds");
     const Bounds *bounds = bounds_analyse(compiler->arena, read, compiler->diagnostics);

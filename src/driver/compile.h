@@ -13,6 +13,7 @@ typedef struct {
     const Target *target;
     Defines defines;
     bool exact;           /* refuses a schedule that reorders a float reduction */
+    bool windowed;        /* reads algorithms as bounds/window.h describes */
     Pipeline pipeline;    /* has the time of every step so far, passes or not */
     const char *activity; /* what is being done, for the report of a crash */
     Text printed;         /* by the schedules' `print` */

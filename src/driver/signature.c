@@ -1,5 +1,7 @@
 #include "driver/signature.h"
 
+#include "bounds/window.h"
+
 enum { MOST_CHANNELS = 4 };
 
 _Static_assert((int)MAX_RANK <= (int)TEGEL_MOST_AXES, "the runtime can describe any array");
@@ -29,7 +31,7 @@ static TegelParameter describe_array(Arena *arena, const Array *array, const Map
 {
     int *sizes = NEW_ARRAY(arena, int, array->rank);
     for (int axis = 0; axis < array->rank; axis++) {
-        const Expr *extent = array->shape[axis];
+        const Expr *extent = array_held_extents(array)[axis];
         bool is_size = extent->kind == EXPR_VARIABLE && extent->variable->kind == VARIABLE_SIZE;
         sizes[axis] = is_size ? *(const int *)map_get(places, extent->variable) : -1;
     }

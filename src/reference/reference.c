@@ -316,6 +316,18 @@ bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *r
     return machine_finish(&machine, error);
 }
 
+bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error)
+{
+    Machine machine = machine_start(bounds->algorithm, arguments);
+    EACH (check, bounds->argument_checks)
+        check_entry(&machine, &check, error);
+    bool has_work = !machine.failed && evaluate_index(&machine, bounds->work) > 0;
+    for (int i = 0; i < bounds->algorithm->arguments.count; i++)
+        if (!has_work || !evaluate_box(&machine, &bounds->needs[i], &needs[i]))
+            needs[i] = (Footprint){0};
+    return machine_finish(&machine, error);
+}
+
 bool reference_evaluate(const Algorithm *algorithm, void *const *arguments, const Expr *expr,
                         Scalar *value, Text *error)
 {

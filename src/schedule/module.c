@@ -1,11 +1,11 @@
 /* Reads a script and what it imports, and checks what needs no running. So a misspelt transform is
  * found even in a branch that this target never takes, and all of them are reported at once. */
 #include "base/embedded.h"
+#include "base/import.h"
 #include "schedule/interpreter.h"
 #include "syntax/parse.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define LIBRARY "schedules/lib/"
@@ -32,10 +32,8 @@ bool source_is_built_in(const Source *source)
 /* One name for a file, however it was reached. */
 static const char *true_path(Arena *arena, const Source *source)
 {
-    char *resolved = source_is_built_in(source) ? NULL : realpath(source->path, NULL);
-    const char *path = arena_format(arena, "%s", resolved ? resolved : source->path);
-    free(resolved);
-    return path;
+    return source_is_built_in(source) ? source->path
+                                      : import_true_path(arena, source, source->path);
 }
 
 static void report_missing_file(Script *script, const Syntax *name, const char *path, int cause)
@@ -58,7 +56,8 @@ static const Source *find_import(Script *script, const Syntax *name)
         arena_format(script->arena, "%.*s%s", slash ? (int)(slash + 1 - importer->path) : 0,
                      importer->path, name->text);
     errno = ENOENT;
-    const Source *source = source_is_built_in(importer) ? NULL : source_read(script->arena, path);
+    const Source *source =
+        source_is_built_in(importer) ? NULL : import_read(script->arena, importer, path);
     int cause = errno;
     const Source *built_in = embedded_find(arena_format(script->arena, LIBRARY "%s", name->text));
     /* A file may have the name of the library that it imports. */

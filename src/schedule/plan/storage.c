@@ -30,11 +30,11 @@ static Storage *storage_create(Planner *planner, const Array *array, const Place
 
 void storage_of_argument(Planner *planner, const Array *array, bool stream)
 {
-    Box box = box_of_shape(planner->translator, array);
+    Box box = box_of_argument(planner->translator, array);
     Storage *storage = storage_create(planner, array, NULL, box);
     storage->stream = stream;
     for (int i = 0; i < box.rank; i++)
-        storage->extents[i] = box.intervals[i].end;
+        storage->extents[i] = interval_extent(planner->affine, box.intervals[i]);
 }
 
 /* Invariant bounds on a box's extents: constant where they can be, for constant strides, unless
