@@ -1,8 +1,10 @@
 # make                 builds build/tegel, and never installs anything
 # make library         builds build/libtegel.so and build/include/tegel.h
 # make install         puts both under PREFIX, within DESTDIR; `make uninstall` takes them away
+# make python          builds the Python package, for PYTHONPATH=build/python
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
+# make test-python     runs only the Python package's, or some: ONLY=dask
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
@@ -45,7 +47,7 @@ EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/* src/runtim
 
 PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
 LEXERS := $(patsubst grammar/%.re,$(GENERATED)/%.c,$(wildcard grammar/*.re))
-SOURCES := $(filter-out src/cli/main.c,$(sort $(shell find src -name '*.c')))
+SOURCES := $(filter-out src/cli/main.c src/python/%,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERATED)/embedded.o
 TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
@@ -190,7 +192,8 @@ demo:
 test:
 	@$(install) build test
 	@+$(again) installable $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
-	@$(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)')
+	@+status=0; $(if $(TESTS)$(findstring -fsanitize,$(CFLAGS)),,$(again) test-python || status=1;) \
+	    $(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)') && exit $$status
 
 golden-update:
 	@+GOLDEN_UPDATE=1 $(MAKE) --no-print-directory test TESTS='golden/*'
@@ -224,8 +227,8 @@ CLANG_TIDY ?= clang-tidy-19
 RUFF := $(BUILD)/lint/venv/bin/ruff
 
 lint:
-	@$(install) build test lint
-	@+$(again) --keep-going lint-format lint-python lint-tidy
+	@$(install) build test python lint
+	@+$(again) --keep-going lint-format lint-python lint-types lint-tidy
 
 lint-format:
 	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
@@ -245,6 +248,8 @@ $(RUFF):
 
 format: $(RUFF)
 	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) -i $(C_FILES) && $(RUFF) format --quiet --no-cache
+
+include src/python/rules.mk
 
 clean:
 	$(RM) -r $(BUILD)

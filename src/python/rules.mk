@@ -1,0 +1,49 @@
+# The Python package, as the wheel takes it: $(BUILD)/python has the package and the command, each with
+# LLVM linked in. Its tests and mypy share one virtual environment.
+
+PYTHON ?= python3
+PACKAGE := $(BUILD)/python/tegel
+NATIVE_SOURCES := $(wildcard src/python/native/*.c)
+NATIVE_OBJECTS := $(NATIVE_SOURCES:%.c=$(BUILD)/%.o)
+NATIVE_TIDIED := $(NATIVE_SOURCES:%=$(BUILD)/lint/%.tidy)
+PACKAGE_FILES := $(patsubst src/%,$(BUILD)/%,$(wildcard $(addprefix src/python/tegel/*.,py pyi typed)))
+TOOLS := $(BUILD)/venv/installed
+
+python: $(PACKAGE_FILES) $(PACKAGE)/_native.abi3.so $(BUILD)/python/bin/tegel
+	@:
+
+$(BUILD)/python-found: scripts/packages | $(BUILD)/packages-found
+	@PYTHON='$(PYTHON)' scripts/packages check python && touch $@
+
+$(NATIVE_OBJECTS): | $(BUILD)/python-found
+$(NATIVE_OBJECTS) $(NATIVE_TIDIED): private FLAGS += \
+    -isystem '$(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')'
+-include $(NATIVE_OBJECTS:.o=.d)
+
+$(PACKAGE_FILES): $(BUILD)/%: src/%
+	@mkdir -p $(@D) && ln -sf '$(abspath $<)' $@
+
+$(PACKAGE)/_native.abi3.so: private LIBRARIES := -shared -lm -lpthread \
+    -Wl,--version-script=src/python/native/exports.map,--build-id,--gc-sections,-z,nodelete
+$(PACKAGE)/_native.abi3.so: $(NATIVE_OBJECTS) $(BUILD)/compiler.a
+$(BUILD)/python/bin/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
+$(PACKAGE)/_native.abi3.so $(BUILD)/python/bin/tegel:
+	$(call say,LINK,$@) mkdir -p $(@D) && $(link) -s $(LLVM_static)
+
+$(TOOLS): tests/python/requirements.txt
+	$(call say,PIP,$<) $(PYTHON) -m venv $(@D) && \
+	    $(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $< && touch $@
+
+# The wheel's test runs pip, which runs make: this gives it the objects that are built already.
+test-python:
+	@$(install) build python
+	@+$(again) python $(TOOLS)
+	@+TEGEL_BUILD='$(abspath $(BUILD))' PYTHONPATH='$(abspath $(BUILD))/python' \
+	    $(BUILD)/venv/bin/pytest --quiet $(if $(ONLY),-k '$(ONLY)')
+
+lint-types: $(TOOLS)
+	$(call say,MYPY,src/python) $(BUILD)/venv/bin/mypy --no-error-summary --cache-dir $(BUILD)/lint/mypy
+
+lint-tidy: $(NATIVE_TIDIED)
+
+.PHONY: python test-python lint-types

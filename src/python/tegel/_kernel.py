@@ -1,0 +1,261 @@
+"""A compiled kernel: making one, calling it, looking into it and pickling it."""
+
+import collections
+import functools
+import html
+import os
+import warnings
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tegel import _cache, _diagnostics, _native
+from tegel._arrays import export, libraries
+
+_KINDS = ("input", "output", "param", "size")
+
+
+class Argument(NamedTuple):
+    name: str
+    kind: str  # "input", "output", "param" or "size"
+    type: str  # as the algorithm spells it: "f32"
+    rank: int
+
+
+class Request(NamedTuple):
+    """All that a kernel is made from, in the order that _native.compile takes it."""
+
+    algorithm_path: bytes
+    algorithm_text: bytes
+    schedule_path: bytes | None
+    schedule_text: bytes | None
+    imports: tuple[bytes, ...] | None  # each path and then its text; None to read them from disk
+    target: str
+    defines: tuple[bytes, ...]
+    exact: bool
+    windowed: bool = False
+
+
+class Explanation:
+    """A report on a kernel, which prints as text and shows in a notebook as a page."""
+
+    def __init__(self, text: str, page: str) -> None:
+        self.text = text
+        self.html = page
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's leave each other alone.
+        return (
+            f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts" '
+            'style="width: 100%; height: 40em; border: 0"></iframe>'
+        )
+
+
+class _Saver:
+    """Writes a kernel's code to the cache, when there is more of it than before."""
+
+    def __init__(self, handle: "_native.Handle", entry: Path | None) -> None:
+        self.handle, self.entry, self.length = handle, entry, 0
+        self.process = os.getpid()
+
+    def __call__(self) -> None:
+        if os.getpid() != self.process:  # a fork may have copied the kernel's lock while held
+            return
+        code = _native.save(self.handle)
+        if len(code) > self.length:
+            self.length = len(code)
+            _cache.write(self.entry, code)
+
+
+class Kernel:
+    """An algorithm under a schedule, made by `load` or `compile`. Any thread may call it."""
+
+    def __init__(self, request: Request, threads: int | None = None) -> None:
+        entry = _cache.locate(request._replace(imports=None))
+        self._handle = handle = _native.compile(*request, _cache.read(entry))
+        self.diagnostics = _diagnostics.collect(handle)
+        self.name = _native.text(handle, "name")
+        self.arguments = tuple(
+            Argument(name, _KINDS[kind], element, rank)
+            for name, kind, element, rank in _native.arguments(handle)
+        )
+        self.threads = threads
+        imports = tuple(part for file in _native.imports(handle) for part in file)
+        self._request = request._replace(imports=imports)
+        self._places = {argument.name: at for at, argument in enumerate(self.arguments)}
+        self._inputs = self._places_of("input")
+        self._outputs = self._places_of("output")
+        self._arrays = self._inputs + self._outputs
+        self._results = results_type(tuple(self.arguments[at].name for at in self._outputs))
+
+        # The code for strided arrays is made by the first call that has one, and saved at the end.
+        saver = _Saver(handle, entry)
+        saver()
+        weakref.finalize(self, saver)
+
+    def _places_of(self, kind: str) -> list[int]:
+        return [at for at, argument in enumerate(self.arguments) if argument.kind == kind]
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        """Runs the kernel on inputs, given in order or by name, and on params and sizes by name.
+
+        `out=`, or an output's name, gives an array to fill; other outputs are made like the first
+        input. Several come back as a named tuple.
+        """
+        return self._run(self._bind(inputs, named), self.threads)
+
+    def _run(self, values: list[Any], threads: int | None) -> Any:
+        like = None
+        for at in self._arrays:
+            if (like := values[at]) is not None:
+                break
+        library = libraries[type(like)]
+        given = values.copy()
+        stream = library.stream(like)
+        _native.run(self._handle, values, export, library.make, like, stream, threads or 0)
+        for at in self._outputs:
+            if given[at] is None:
+                values[at] = library.finish(values[at], like)
+        if len(self._outputs) == 1:
+            return values[self._outputs[0]]
+        return self._results(*[values[at] for at in self._outputs])
+
+    def _bind(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> list[Any]:
+        """A value or None for each argument."""
+        values: list[Any] = [None] * len(self.arguments)
+        if len(inputs) > len(self._inputs):
+            raise TypeError(
+                f"{self._signature()} was given {len(inputs)} inputs; params go by name"
+            )
+        for position, value in enumerate(inputs):
+            values[self._inputs[position]] = value
+        for name, value in named.items():
+            at = self._places.get(name)
+            if name == "out" and (at is None or (type(value) is tuple and at in self._outputs)):
+                self._bind_outputs(values, value)
+            elif at is None:
+                raise TypeError(f"{self._signature()} has no argument called {name}")
+            elif value is not None:
+                self._bind_once(values, at, value)
+        for at in self._inputs:
+            if values[at] is None:
+                raise TypeError(f"{self._signature()} lacks the input {self.arguments[at].name}")
+        return values
+
+    def _bind_outputs(self, values: list[Any], out: Any) -> None:
+        arrays = out if isinstance(out, tuple) else (out,)
+        if out is not None and len(arrays) != len(self._outputs):
+            raise TypeError(
+                f"out= must have an array or None for each output of {self._signature()}"
+            )
+        for position, array in enumerate(arrays):
+            if array is not None:
+                self._bind_once(values, self._outputs[position], array)
+
+    def _bind_once(self, values: list[Any], at: int, value: Any) -> None:
+        if values[at] is not None:
+            raise TypeError(f"{self._signature()} was given {self.arguments[at].name} twice")
+        values[at] = value
+
+    def _signature(self) -> str:
+        taken = [each.name for each in self.arguments if each.kind == "input"]
+        taken += [each.name + "=" for each in self.arguments if each.kind == "param"]
+        return f"{self.name}({', '.join(taken)}) -> {', '.join(self._output_names())}"
+
+    def _output_names(self) -> list[str]:
+        return [self.arguments[at].name for at in self._outputs]
+
+    def stage(self, name: str) -> str:
+        """The text of a stage, named as for `tegel compile --emit`: "tile", "tiny", "asm"..."""
+        return _native.text(self._handle, name)
+
+    def __repr__(self) -> str:
+        return f"<tegel.Kernel {self._signature()}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As its sources, so that whoever loads it compiles it for their own processor."""
+        return Kernel, (self._request, self.threads)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return "tegel", *self._request
+
+
+@functools.cache
+def results_type(names: tuple[str, ...]) -> Any:
+    """A named tuple that pickles, though it is made here. A name that Python reserves is `_1`..."""
+    methods = {"__slots__": (), "__reduce__": lambda self: (_make_results, (names, tuple(self)))}
+    return type("Results", (collections.namedtuple("Results", names, rename=True),), methods)
+
+
+def _make_results(names: tuple[str, ...], arrays: tuple[Any, ...]) -> Any:
+    return results_type(names)(*arrays)
+
+
+def _spell(value: object) -> str:
+    """A define's value, as -D takes it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _build(
+    algorithm: tuple[bytes, bytes],
+    schedule: tuple[bytes, bytes] | tuple[None, None],
+    target: str,
+    defines: Mapping[str, object] | None,
+    exact: bool,
+    threads: int | None,
+) -> Kernel:
+    words = tuple(f"{name}={_spell(value)}".encode() for name, value in (defines or {}).items())
+    request = Request(*algorithm, schedule[0], schedule[1], None, target, words, exact)
+    kernel = Kernel(request, threads)
+    print(_native.text(kernel._handle, "printed"), end="")
+    if kernel.diagnostics:
+        warnings.warn(_diagnostics.render(kernel.diagnostics), _diagnostics.CompileWarning, 3)
+    return kernel
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[bytes, bytes]:
+    return os.fsencode(path), Path(path).read_bytes()
+
+
+def load(
+    algorithm: str | os.PathLike[str],
+    schedule: str | os.PathLike[str] | None = None,
+    *,
+    target: str = "host",
+    defines: Mapping[str, object] | None = None,
+    exact: bool = False,
+    threads: int | None = None,
+) -> Kernel:
+    """Compiles an .alg file under a .sched file, or under a schedule that tegel chooses.
+
+    The options are the command's --target, -D, --exact and --threads. Raises CompileError.
+    """
+    source = _read(algorithm)
+    script = (None, None) if schedule is None else _read(schedule)
+    return _build(source, script, target, defines, exact, threads)
+
+
+def compile(
+    algorithm: str,
+    schedule: str | None = None,
+    *,
+    name: str = "kernel",
+    target: str = "host",
+    defines: Mapping[str, object] | None = None,
+    exact: bool = False,
+    threads: int | None = None,
+) -> Kernel:
+    """As `load`, from the texts. Diagnostics call them NAME.alg and NAME.sched."""
+    path = os.fsencode(name)
+    script = (None, None) if schedule is None else (path + b".sched", schedule.encode())
+    return _build((path + b".alg", algorithm.encode()), script, target, defines, exact, threads)

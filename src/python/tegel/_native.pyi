@@ -1,0 +1,46 @@
+"""libtegel's functions: see tegel.h. `values` has an entry for each argument, or None."""
+
+from array import array
+from collections.abc import Callable
+from typing import Any, NewType, TypeAlias
+
+Handle = NewType("Handle", object)
+_Export: TypeAlias = Callable[[str, bool, Any], object]
+
+def version() -> str: ...
+def compile(
+    algorithm_path: bytes,
+    algorithm_text: bytes,
+    schedule_path: bytes | None,
+    schedule_text: bytes | None,
+    imports: tuple[bytes, ...] | None,
+    target: str,
+    defines: tuple[bytes, ...],
+    exact: bool,
+    windowed: bool,
+    saved: bytes,
+    /,
+) -> Handle:
+    """Gives a handle even if the source has errors, which are then among its diagnostics."""
+
+def diagnostics(kernel: Handle, /) -> list[tuple[int, str, str | None, int, int, str]]: ...
+def arguments(kernel: Handle, /) -> list[tuple[str, int, str, int]]: ...
+def imports(kernel: Handle, /) -> list[tuple[bytes, bytes]]: ...
+def text(kernel: Handle, what: str, /) -> str: ...
+def save(kernel: Handle, /) -> bytes: ...
+def run(
+    kernel: Handle,
+    values: list[Any],
+    export: _Export,
+    make: Callable[[tuple[int, ...], str, Any], object],
+    like: object,
+    stream: int,
+    threads: int,
+    /,
+) -> None:
+    """Puts `make(shape, type, like)` in `values` for each output that is None."""
+
+def shapes(kernel: Handle, values: list[Any], export: _Export, /) -> list[tuple[int, ...]]:
+    """A size's value is given as a shape of one extent."""
+
+def needs(kernel: Handle, values: list[Any], windows: array[int], /) -> None: ...
