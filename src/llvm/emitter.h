@@ -185,3 +185,6 @@ typedef struct {
 LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer);
 LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer);
 LLVMValueRef emit_each_lane(Emitter *emitter, const Transfer *transfer);
+/* A gather from a table of this many entries, or 0 if that is not known. */
+bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries);
+LLVMValueRef emit_lookup(Emitter *emitter, const Transfer *transfer, int entries);

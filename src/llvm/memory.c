@@ -123,7 +123,10 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op)
         emit_streaming(emitter, &transfer);
         return NULL;
     }
-    LLVMValueRef read = plain                  ? emit_whole(emitter, &transfer)
+    int64_t entries = op_int(op, "entries", 0);
+    LLVMValueRef read = plain ? emit_whole(emitter, &transfer)
+                        : can_look_up(emitter->target, &transfer, entries)
+                            ? emit_lookup(emitter, &transfer, (int)entries)
                         : emitter->target->gpu ? emit_device_lanes(emitter, &transfer)
                         : target_can(emitter->target, &transfer) ? emit_native(emitter, &transfer)
                         : transfer.offsets ? emit_each_lane(emitter, &transfer)

@@ -149,6 +149,7 @@ static bool verify_scattered(const Op *op, Diagnostics *diagnostics)
     PointerAccess access = tiny_access(op);
     const Type *offsets = access.offset->type;
     return verify_adjacent(op, diagnostics) &&
+           verify_optional_int(op, diagnostics, "entries", 1, INT32_MAX) &&
            verify_like(op, diagnostics, "offsets", offsets, access.type,
                        offsets->element == TYPE_I32 ? TYPE_I32 : TYPE_INDEX);
 }

@@ -218,22 +218,26 @@ static bool carries_tile(const Op *loop)
     return false;
 }
 
+/* A condition under which another holds at every step of the loop, if that is likely; else NULL. */
+static const Index *throughout(Survey *survey, const Op *loop, const Index *condition)
+{
+    const Index *counter = forms_index(survey->forms, loop->regions[0]->arguments.items[0]);
+    Hull steps = {forms_index(survey->forms, loop->operands[0]),
+                  index_offset(survey->affine, forms_index(survey->forms, loop->operands[1]), -1)};
+    const Index *always =
+        index_hull_over(survey->affine, survey->facts, condition, counter, steps).least;
+    return !always || always == condition ? always : likely(survey, always);
+}
+
 /* An accumulator's loop belongs to the tile around it, if its conditions can hold for all its
  * steps. Any other loop is cut on its own. */
 static void survey_inner_loop(Survey *survey, const Op *loop)
 {
-    if (!carries_tile(loop))
-        return;
-    Indexes conditions = interior_conditions(survey->interior, loop, survey->facts);
-    const Index *counter = forms_index(survey->forms, loop->regions[0]->arguments.items[0]);
-    Hull steps = {forms_index(survey->forms, loop->operands[0]),
-                  index_offset(survey->affine, forms_index(survey->forms, loop->operands[1]), -1)};
-    EACH (condition, conditions) {
-        const Index *always =
-            index_hull_over(survey->affine, survey->facts, condition, counter, steps).least;
-        if (always)
-            assume(survey, always == condition ? condition : likely(survey, always));
-    }
+    Indexes conditions = carries_tile(loop)
+                             ? interior_conditions(survey->interior, loop, survey->facts)
+                             : (Indexes){0};
+    EACH (condition, conditions)
+        assume(survey, throughout(survey, loop, condition));
 }
 
 static void survey_region(Survey *survey, const Region *region)
@@ -283,4 +287,17 @@ Indexes interior_conditions(Interior *interior, const Op *loop, const Facts *fac
         if (is_known_on_entry(&survey, condition, loop))
             VEC_PUSH(arena, conditions, condition);
     return conditions;
+}
+
+Indexes full_step_conditions(Interior *interior, const Op *loop, const Facts *facts)
+{
+    Simplifier *simplifier = interior->simplifier;
+    Survey survey = {interior, simplifier->forms, simplifier->affine, facts};
+    Indexes conditions =
+                carries_tile(loop) ? interior_conditions(interior, loop, facts) : (Indexes){0},
+            kept = {0};
+    EACH (condition, conditions)
+        if (!throughout(&survey, loop, condition))
+            VEC_PUSH(simplifier->affine->arena, kept, condition);
+    return kept;
 }

@@ -13,3 +13,5 @@ typedef struct {
 /* Forms of scalars that are at least 0 in the interior of a loop.accumulate or loop.parallel. They
  * use only its counters and values from outside it. `facts` are those outside. */
 Indexes interior_conditions(Interior *interior, const Op *loop, const Facts *facts);
+/* Just those that make the steps of an accumulator's loop full, which all but the last are. */
+Indexes full_step_conditions(Interior *interior, const Op *loop, const Facts *facts);

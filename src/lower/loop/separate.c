@@ -1,5 +1,6 @@
 /* Gives each loop over tiles two versions: the interior, rewritten under the conditions of
- * interior.h, and the general one, which is right everywhere and is never cut or unrolled. */
+ * interior.h, and the general one, which is right everywhere. That is never unrolled, and is cut
+ * only to keep the last, masked step of a reduction apart. */
 #include "affine/hull.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
@@ -27,7 +28,7 @@ static Value **splice_version(const Cutting *cutting, bool interior)
 {
     Separation *separation = cutting->separation;
     bool was_general = separation->general;
-    separation->general = !interior;
+    separation->general |= !interior;
     simplifier_enter(&separation->simplifier, cutting->loop->regions[0],
                      interior ? cutting->assumed : cutting->inside);
     Value **yielded = rewriter_splice(separation->simplifier.rewriter, cutting->loop->regions[0]);
@@ -43,7 +44,8 @@ static Value **emit_version(const Cutting *cutting, bool interior, Value *start,
     Values arguments = cutting->loop->regions[0]->arguments;
     OpenLoop loop =
         loop_open(cutting->builder, NULL, start, end, cutting->loop->result_count, initial);
-    loop.unroll = interior ? op_int(cutting->loop, "unroll", 0) : 0;
+    loop.unroll =
+        interior && !cutting->separation->general ? op_int(cutting->loop, "unroll", 0) : 0;
     EACH (argument, arguments)
         rewriter_map(rewriter, argument, argument_at ? loop.carried[argument_at - 1] : loop.index);
     return loop_close(cutting->builder, &loop, splice_version(cutting, interior));
@@ -200,9 +202,8 @@ static bool separate_loop(Separation *separation, const Op *loop)
     Simplifier *simplifier = &separation->simplifier;
     Rewriter *rewriter = simplifier->rewriter;
     const Facts *outside = simplifier_facts(simplifier, loop->parent);
-    Indexes conditions = separation->general
-                             ? (Indexes){0}
-                             : interior_conditions(&separation->interior, loop, outside);
+    Indexes conditions = (separation->general ? full_step_conditions : interior_conditions)(
+        &separation->interior, loop, outside);
     bool rolls_up = separation->general && op_attribute(loop, "unroll");
     if (!conditions.count && !rolls_up)
         return false;
@@ -214,10 +215,7 @@ static bool separate_loop(Separation *separation, const Op *loop)
         cut_parallel(&cutting, conditions);
         return true;
     }
-    Value **operands = rewriter_operands(rewriter, loop);
-    Value **results = rolls_up
-                          ? emit_version(&cutting, false, operands[0], operands[1], operands + 2)
-                          : cut_serial(&cutting, outside, conditions);
+    Value **results = cut_serial(&cutting, outside, conditions);
     for (int i = 0; i < loop->result_count; i++)
         rewriter_map(rewriter, loop->results[i], results[i]);
     return true;

@@ -13,6 +13,7 @@ typedef struct {
     int parent;
     int bytes; /* of the narrowest data in a root's group; 0 if there is none */
     int depth;
+    bool accumulates; /* it is carried by a loop, or is a later state of such a tile */
 } Member;
 
 typedef struct {
@@ -67,20 +68,30 @@ static void add_value(Grouping *grouping, const Value *value)
         (Member){.value = value, .parent = value->id, .bytes = data_bytes(value->type->element)};
 }
 
+static bool adds_products(const Op *op)
+{
+    Operation operation;
+    return op->def == TILE(matmul) || (op_operation(op, &operation) && operation == OPERATION_FMA);
+}
+
 static void add_result(Grouping *grouping, const Op *op)
 {
     const Value *result = op->results[0];
     Treatment *treatment = &grouping->treatments[result->id];
+    Member *member = &grouping->members[result->id];
     int depth = 0;
     treatment->free = op->def == TILE(iota) || tile_repeats(op) || op->def == TILE(elementwise);
     for (int i = 0; i < op->operand_count; i++) {
         treatment->free &= !is_bound(grouping->treatments, op->operands[i]);
-        depth = (int)int_max(depth, grouping->members[op->operands[i]->id].depth + 1);
+        const Member *operand = &grouping->members[op->operands[i]->id];
+        depth = (int)int_max(depth, operand->depth + 1);
+        member->accumulates |= operand->accumulates && op->operands[i]->type == result->type;
     }
-    if (depth > MAX_LAZY_DEPTH)
+    /* An accumulator takes one step at a time, or the operands of all would be needed at once. */
+    if (depth > MAX_LAZY_DEPTH || (member->accumulates && adds_products(op)))
         *treatment = (Treatment){.eager = true};
     else
-        grouping->members[result->id].depth = depth;
+        member->depth = depth;
 }
 
 /* The first operand that decides its own lane count, or NULL. */
@@ -116,8 +127,10 @@ static void group_carried(Grouping *grouping, const Op *op, Value *const *values
 
 static void group_region(Grouping *grouping, const Region *region)
 {
-    EACH (argument, region->arguments)
+    EACH (argument, region->arguments) {
         add_value(grouping, argument);
+        grouping->members[argument->id].accumulates = true;
+    }
     EACH (op, region->ops) {
         for (int i = 0; i < op->result_count; i++)
             add_value(grouping, op->results[i]);

@@ -74,6 +74,30 @@ static Value *load_phased(Splitter *splitter, const Row *row)
                         row->site.lanes);
 }
 
+/* A gather that says how small its whole buffer is, so that it can be done in registers. */
+static Value *load_looked_up(Splitter *splitter, const Row *row)
+{
+    enum { MOST_TABLE_BYTES = 256 };
+    const Transfer *transfer = row->transfer;
+    int lanes = row->site.lanes;
+    if (splitter->target->gpu || lanes == 1 || row->site.axis != row->site.type->rank - 1 ||
+        !index_is_constant(transfer->size) ||
+        !range_within(transfer->size->range,
+                      (Range){1, MOST_TABLE_BYTES / scalar_type_bytes(transfer->element)}))
+        return NULL;
+    Value *offsets = form_piece(splitter, index_add(splitter->affine, row->base, row->varying),
+                                &row->site, TYPE_I32);
+    Value *mask = build_both(splitter, row_lanes(splitter, row), row->mask.scalar);
+    if (mask)
+        offsets = build_select(splitter, mask, offsets,
+                               build_zero(splitter, piece_type(splitter, TYPE_I32, 1)));
+    Value *pointer = transfer_start(splitter, transfer);
+    return builder_op(
+        splitter->builder, TINY(gather), piece_type(splitter, transfer->element, lanes),
+        OPERANDS(pointer, build_spread(splitter, offsets, lanes)),
+        ATTRIBUTES({"entries", attribute_int(splitter->context, transfer->size->constant)}));
+}
+
 static Value *load_gathered(Splitter *splitter, const Row *row)
 {
     const Type *type = piece_type(splitter, row->transfer->element, row->site.lanes);
@@ -90,7 +114,8 @@ static Value *load_gathered(Splitter *splitter, const Row *row)
 Value *load_row(Splitter *splitter, const Row *row)
 {
     static Value *(*const ways[])(Splitter *, const Row *) = {
-        load_constant, load_uniform, load_pattern, load_phased, load_clamped, load_transposed,
+        load_constant, load_uniform,    load_pattern,   load_phased,
+        load_clamped,  load_transposed, load_looked_up,
     };
     for (int i = 0; i < COUNT_OF(ways); i++) {
         Value *piece = ways[i](splitter, row);

@@ -1,6 +1,16 @@
 /* Builds addresses, and the plain accesses at them. */
 #include "lower/tiny/memory.h"
 
+Value *transfer_start(Splitter *splitter, const Transfer *transfer)
+{
+    const Op *op = transfer->access.buffer->op;
+    return op->def == TILE(view)
+               ? rewriter_value(splitter->rewriter, op->operands[0])
+               : builder_op(splitter->builder, TINY(table),
+                            type_pointer(splitter->context, transfer->access.buffer->type->element),
+                            NO_OPERANDS, ATTRIBUTES({"values", op_attribute(op, "values")}));
+}
+
 static Value *pointer_move(Splitter *splitter, Value *pointer, const Index *offset)
 {
     Value *distance = form_scalar(splitter, offset);
@@ -22,13 +32,7 @@ static bool in_strides(const Transfer *transfer, const Atom *atom)
 static Value *row_pointer(Splitter *splitter, const Transfer *transfer, const Index *offset)
 {
     Affine *affine = splitter->affine;
-    const Op *op = transfer->access.buffer->op;
-    Value *start =
-        op->def == TILE(view)
-            ? rewriter_value(splitter->rewriter, op->operands[0])
-            : builder_op(splitter->builder, TINY(table),
-                         type_pointer(splitter->context, transfer->access.buffer->type->element),
-                         NO_OPERANDS, ATTRIBUTES({"values", op_attribute(op, "values")}));
+    Value *start = transfer_start(splitter, transfer);
     const Index *corner = index_constant(affine, 0), *rows = corner;
     for (int i = 0; i < offset->count; i++) {
         Term term = offset->terms[i];

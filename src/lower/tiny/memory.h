@@ -73,6 +73,8 @@ Value *row_lanes(Splitter *splitter, const Row *row);
 
 /* memory.c */
 
+/* A pointer to the first element of the buffer. */
+Value *transfer_start(Splitter *splitter, const Transfer *transfer);
 /* The operands of a gather or scatter, for a row that has not been moved: a pointer, and offsets
  * from it. */
 Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);

@@ -85,8 +85,15 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     if (!search.found)
         return false;
 
+    /* A middle that is shorter than a tile is left to the edges, so that its tiles are all whole.
+     */
     Interval middle = hull_interval(affine, search.inside);
-    const Work *work = take_zone(planner, whole, facts, dimension, middle)->work;
+    const Index *room = index_offset(affine, interval_extent(affine, middle), 1 - cut.size);
+    Piece *inner = take_zone(planner, whole, facts, dimension, middle);
+    inner->box.live = live_both(affine, facts, inner->box.live, room);
+    middle.end =
+        index_min(affine, middle.end, index_add_scaled(affine, middle.start, cut.size, room));
+    const Work *work = inner->work;
     plan_loop(planner, loop, facts, block);
     map_put(&planner->plan->works, cut.leaf, work);
 

@@ -1,0 +1,107 @@
+/* Each way of making code faster happens where it should, and leaves the answer as it was. */
+#include "support/suite.h"
+
+SHELL_SUITE(lowering);
+
+/* Checks the pair natively and at every stage, and returns one stage's text. */
+static const char *lower(const char *algorithm, const char *schedule, const char *stage)
+{
+    shell_write(&shell, "k.alg", algorithm);
+    shell_write(&shell, "k.sched", schedule);
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages"), "exact");
+    return shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v3 --emit %s", stage);
+}
+
+static int count(const char *text, const char *part)
+{
+    int found = 0;
+    for (; (text = strstr(text, part)); text++)
+        found++;
+    return found;
+}
+
+Test(lowering, a_separable_stencil_weights_each_row_once)
+{
+    const char *text = lower("input a: i16[10, 18]\noutput out: i16[8, 16]\n"
+                             "out[y, x] = sum([3, -5, 7][r] * [2, 9, -11][s] * a[y + r, x + s] for "
+                             "r in 0..3, s in 0..3)\n",
+                             "vectorize out\n", "arith");
+    /* Three for each of ten input rows and eight output rows, where 72 were written. */
+    cr_expect_leq(count(text, "arith.mul"), 3 * (10 + 8));
+}
+
+Test(lowering, sums_that_cancel_or_wrap_are_factored_exactly)
+{
+    lower("input a: u32[N] pad edge\noutput p: u32[N]\noutput q: u32[N]\n"
+          "p[i] = (a[i] * 4000000000 - a[i + 1] * 65536) * 65537 + a[i + 2] - a[i + 2] - (a[i] + "
+          "a[i + 1]) * 3\n"
+          "q[i] = -a[i] * 6 - a[i + 1] * 6 - 6 * a[i + 2] - 6\n",
+          "vectorize p, q [i = 8]\n", "arith");
+}
+
+Test(lowering, bytes_are_widened_without_shuffles)
+{
+    const char *text = lower("input a: i8[N]\ninput b: u8[N]\noutput out: i8[N]\n"
+                             "out[i] = i8(max(i16(a[i]) * 5 - i16(b[i]), -300) // 7)\n",
+                             "vectorize out [i = 32]\n", "arith");
+    EXPECT_IN(text, "tiny.regroup");
+    cr_expect_eq(count(text, "<32xi16>"), 0);
+}
+
+Test(lowering, neighbouring_gathers_become_loads)
+{
+    const char *text =
+        lower("input table: f32[259]\ninput at: u8[16]\noutput out: f32[16]\n"
+              "fn entry(i, d) = table[i32(at[i]) + d]\n"
+              "out[i] = entry(i, 2) * entry(i, 0) - entry(i, 3) / (entry(i, 1) + 2)\n",
+              "vectorize out\n", "arith");
+    cr_expect_eq(count(text, "tiny.gather"), 0);
+}
+
+Test(lowering, small_tables_are_looked_up_in_registers)
+{
+    const char *text = lower("input bytes: u8[200]\ninput words: f32[19]\ninput at: u8[N]\noutput "
+                             "p: u8[N]\noutput q: f32[N]\n"
+                             "p[i] = bytes[at[i] % 200]\nq[i] = words[i32(p[i]) % 19]\n",
+                             "vectorize p [i = 32]\nvectorize q [i = 8]\n", "asm");
+    EXPECT_IN(text, "vpshufb");
+    cr_expect_eq(count(text, "gather"), 0);
+}
+
+Test(lowering, a_reflecting_pad_costs_only_at_the_edges)
+{
+    const char *text =
+        lower("input a: i16[N] pad reflect\noutput out: i16[N]\nout[i] = a[i - 3] - a[i + 2]\n",
+              "vectorize out [i = 16]\n", "loop");
+    for (const char *line; (line = line_take(shell.arena, &text));)
+        cr_expect(!strstr(line, "tile.gather") || strstr(line, "<4xi16>"), "%s", line);
+}
+
+Test(lowering, an_array_of_one_tile_stays_in_registers)
+{
+    const char *text = lower(
+        "input a: f32[M, K]\noutput out: f32[M]\nrequire M % 8 == 0\n"
+        "total[i] = sum(a[i, k] for k in 0..K)\nout[i] = total[i] * 2\n",
+        "%i = tile out [i = 8]\nfuse total into %i\ntile total [k = 1]\nvectorize total, out\n",
+        "loop");
+    cr_expect_eq(count(text, "tiny.stack") + count(text, "loop.scratch"), 0);
+}
+
+Test(lowering, a_chain_of_arrays_takes_turns_in_two_slots)
+{
+    const char *text = lower("input a: f32[1000]\noutput out: f32[1000]\nt@0[i] = a[i]\n"
+                             "for n in 1..9 { t@n[i] = t@(n - 1)[i] + 1 }\nout[i] = t@8[i]\n",
+                             "", "loop");
+    /* Two slots of 4000 bytes, rounded up to lines with one to spare, and the slack. */
+    EXPECT_IN(text, "{value = 9216}");
+}
+
+Test(lowering, a_failed_check_ends_a_range_from_bad_data)
+{
+    shell_write(&shell, "k.alg",
+                "param n: i64\ninput a: i32[N]\noutput out: i32[]\nout[] = sum(a[k % (N + 1)] for "
+                "k in 0..n)\n");
+    Outcome outcome = shell_run(&shell, "tegel run k.alg /dev/null a=random N=5 n=60000000000000");
+    cr_expect_eq(outcome.status, 1);
+    EXPECT_IN(outcome.output, "a is read at 5, but has only 0..5");
+}
