@@ -27,3 +27,6 @@ Hull hull_union(Affine *affine, const Facts *facts, Hull a, Hull b);
  * hull is right but may be as it was. */
 bool index_solve(Affine *affine, const Facts *facts, const Index *condition, const Index *symbol,
                  Hull *hull);
+
+/* True only if the form never falls as the symbol rises, going by its shape. */
+bool index_never_falls(Affine *affine, const Facts *facts, const Index *index, const Index *symbol);

@@ -125,6 +125,8 @@ static bool never_moves_back(const Level *level, const Index *bound)
 {
     Affine *affine = level->planner->affine;
     const Index *counter = level->loop->counter, *next = index_offset(affine, counter, 1);
+    if (index_never_falls(affine, level->facts, bound, counter))
+        return true;
     const Facts *facts =
         facts_assume(affine, level->facts, index_offset(affine, next, 1), level->loop->count);
     return facts_prove(affine, facts, bound, index_substitute(affine, bound, counter, next));

@@ -255,3 +255,19 @@ Test(affine, solving_keeps_every_solution)
     }
     cr_expect_gt(solved, ROUNDS / 20, "only %d conditions were solved", solved);
 }
+
+Test(affine, what_never_falls_does_not)
+{
+    int rising = 0;
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        World world = world_create(round, 0);
+        const Sample *sample = sample_create(&world, 3);
+        bool claimed = index_never_falls(world.affine, NULL, sample->form, world.symbols[2]);
+        EVERYWHERE(world, sample->form,
+                   !claimed || point < SIDE * SIDE ||
+                       sample->values[point - SIDE * SIDE] <= sample->values[point]);
+        rising += claimed && index_uses(sample->form, world.symbols[2]);
+        arena_destroy(world.affine->arena);
+    }
+    cr_expect_gt(rising, ROUNDS / 5, "only %d forms were seen to rise", rising);
+}

@@ -1,0 +1,57 @@
+/* Which way a form moves with one of its symbols. */
+#include "affine/hull.h"
+
+typedef enum { STAYS = 0, MAY_RISE = 1, MAY_FALL = 2, WANDERS = MAY_RISE | MAY_FALL } Trend;
+
+typedef struct {
+    Affine *affine;
+    const Facts *facts;
+    const Index *symbol;
+    Map trends; /* by atom */
+} Watch;
+
+static Trend trend_of_form(Watch *watch, const Index *index);
+
+/* Of `moving` times, or divided by, `factor`. */
+static Trend trend_scaled(Watch *watch, const Index *moving, const Index *factor)
+{
+    bool keeps = trend_of_form(watch, factor) == STAYS &&
+                 facts_prove(watch->affine, watch->facts, index_constant(watch->affine, 0), factor);
+    return keeps ? trend_of_form(watch, moving) : WANDERS;
+}
+
+static Trend find_trend(Watch *watch, const Atom *atom)
+{
+    if (atom->kind == ATOM_SYMBOL)
+        return atom == index_atom(watch->symbol) ? MAY_RISE : STAYS;
+    Trend a = trend_of_form(watch, atom->a), b = atom->b ? trend_of_form(watch, atom->b) : STAYS;
+    if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX || (a | b) == STAYS)
+        return a | b;
+    if (atom->kind == ATOM_MUL && a == STAYS)
+        return trend_scaled(watch, atom->b, atom->a);
+    return atom->kind == ATOM_MUL || atom->kind == ATOM_DIV ? trend_scaled(watch, atom->a, atom->b)
+                                                            : WANDERS;
+}
+
+static Trend trend_of_form(Watch *watch, const Index *index)
+{
+    static const Trend opposites[] = {STAYS, MAY_FALL, MAY_RISE, WANDERS};
+    Trend all = STAYS;
+    for (int i = 0; i < index->count; i++) {
+        Term term = index->terms[i];
+        Trend *trend = map_get(&watch->trends, term.atom);
+        if (!trend) {
+            trend = NEW(watch->affine->arena, Trend);
+            *trend = find_trend(watch, term.atom);
+            map_put(&watch->trends, term.atom, trend);
+        }
+        all |= term.coefficient > 0 ? *trend : opposites[*trend];
+    }
+    return all;
+}
+
+bool index_never_falls(Affine *affine, const Facts *facts, const Index *index, const Index *symbol)
+{
+    return !(trend_of_form(&(Watch){affine, facts, symbol, {.arena = affine->arena}}, index) &
+             MAY_FALL);
+}
