@@ -36,6 +36,21 @@ static void need_value(Emitter *emitter, Outline *outline, Value *value)
     VEC_PUSH(emitter->arena, outline->remade, value);
 }
 
+/* Of values that are the host's: each branch of a launch may work them out again. */
+static bool are_alike(const Value *a, const Value *b)
+{
+    if (a == b || !region_launch(a->region) || !region_launch(b->region))
+        return a == b;
+    bool alike = a->op->def == b->op->def && a->type == b->type &&
+                 a->op->operand_count == b->op->operand_count &&
+                 a->op->attribute_count == b->op->attribute_count;
+    for (int i = 0; alike && i < a->op->attribute_count; i++)
+        alike = a->op->attributes[i].value == b->op->attributes[i].value;
+    for (int i = 0; alike && i < a->op->operand_count; i++)
+        alike = are_alike(a->op->operands[i], b->op->operands[i]);
+    return alike;
+}
+
 int outline_find_map(const Outline *outline, const Op *op)
 {
     int described = op->operand_count - box_copy(op).rank;
@@ -43,7 +58,7 @@ int outline_find_map(const Outline *outline, const Op *op)
         bool same = op_attribute(op, "box") == op_attribute(other, "box") &&
                     op_attribute(op, "swizzle") == op_attribute(other, "swizzle");
         for (int i = 2; same && i < described; i++)
-            same = op->operands[i] == other->operands[i];
+            same = are_alike(op->operands[i], other->operands[i]);
         if (same)
             return other_at;
     }
@@ -225,19 +240,30 @@ static LLVMValueRef store_words(Emitter *emitter, int count, LLVMValueRef *value
     return words;
 }
 
+/* A value that the launch works out from the host's, worked out here too. */
+static LLVMValueRef emit_on_host(Emitter *emitter, const Value *value)
+{
+    if (region_launch(value->region)) {
+        for (int i = 0; i < value->op->operand_count; i++)
+            emit_on_host(emitter, value->op->operands[i]);
+        emitter->values[value->id] = emit_op(emitter, value->op);
+    }
+    return emit_value(emitter, value);
+}
+
 /* Has the runtime make a map, from a TegelBoxes. */
 static LLVMValueRef describe_boxes(Emitter *emitter, const Op *op)
 {
     BoxCopy copy = box_copy(op);
     LLVMTypeRef word = emitter->i64;
     LLVMValueRef fields[4 + 3 * TEGEL_MAP_RANK] = {
-        emit_value(emitter, copy.array),
+        emit_on_host(emitter, copy.array),
         emit_integer(emitter, word, scalar_type_bytes(copy.array->type->element)),
         emit_integer(emitter, word, copy.swizzle), emit_integer(emitter, word, copy.rank)};
     for (int i = 0; i < copy.rank; i++) {
         LLVMValueRef *axis = &fields[4 + 3 * (copy.rank - 1 - i)];
-        axis[0] = emit_value(emitter, copy.extents[i]);
-        axis[1] = i < copy.rank - 1 ? emit_value(emitter, copy.strides[i])
+        axis[0] = emit_on_host(emitter, copy.extents[i]);
+        axis[1] = i < copy.rank - 1 ? emit_on_host(emitter, copy.strides[i])
                                     : emit_integer(emitter, word, 1);
         axis[2] = emit_integer(emitter, word, copy.box[i]);
     }

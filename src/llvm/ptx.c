@@ -218,6 +218,12 @@ static void write_signal(Inline *code, const Op *op)
                 input_shared(code, op->operands[0]));
 }
 
+static void write_retire(Inline *code, const Op *op)
+{
+    text_format(&code->text, "mbarrier.inval.shared::cta.b64 [%s];",
+                input_shared(code, op->operands[0]));
+}
+
 static void write_expect(Inline *code, const Op *op)
 {
     const char *signal = input_shared(code, op->operands[0]);
@@ -272,6 +278,7 @@ static const struct {
     [GPU_OP_group_commit] = {"wgmma.commit_group.sync.aligned;", NULL, true},
     [GPU_OP_group_wait] = {NULL, write_wait, true},
     [GPU_OP_signal] = {NULL, write_signal, true},
+    [GPU_OP_retire] = {NULL, write_retire, true},
     [GPU_OP_expect] = {NULL, write_expect, true},
     [GPU_OP_copy_box] = {NULL, write_copy_box, true},
     [GPU_OP_await] = {NULL, write_await, true},

@@ -21,3 +21,13 @@ const DotUnit *dot_unit(const Expr *value)
             return unit;
     return NULL;
 }
+
+bool suits_matrix_units(const Expr *value)
+{
+    if (value->type != TYPE_F32 ||
+        (value->kind != EXPR_PRODUCT && !expr_is_operation(value, OPERATION_MUL)))
+        return false;
+    const Expr *a = value->operands[0], *b = value->operands[1];
+    return (widens(a, TYPE_F16) && widens(b, TYPE_F16)) ||
+           (widens(a, TYPE_BF16) && widens(b, TYPE_BF16));
+}

@@ -1,4 +1,4 @@
-/* The sums of products that a CPU has an instruction for. */
+/* The sums of products that a machine has an instruction for. */
 #pragma once
 
 #include "algorithm/algorithm.h"
@@ -11,5 +11,7 @@ typedef struct {
     const char *name;
 } DotUnit;
 
-/* The unit that sums such values, or NULL. */
+/* The CPU's unit that sums such values, or NULL. */
 const DotUnit *dot_unit(const Expr *value);
+/* Whether a GPU's matrix units sum such values. */
+bool suits_matrix_units(const Expr *value);

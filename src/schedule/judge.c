@@ -116,6 +116,8 @@ bool script_order_matters(const Script *script, const Node *leaf)
 
 static bool plan_holds(Script *script, Arena *scratch, const Plan *plan)
 {
+    if (script->target->gpu && !pipeline_check(script, script->tree->root))
+        return false;
     EACH (placement, script->tree->placements)
         EACH (leaf, placement->leaves) {
             if (leaf->leaf.tensorize && !tensorize_check(script, plan, leaf))

@@ -12,6 +12,12 @@ typedef struct {
     int ring;              /* the dimension whose positions wrap around its extent, or -1 */
     Place place;
     bool stream;
+
+    /* On a GPU. A buffer with slots has one more dimension, its first, that counts them. */
+    int64_t slots;
+    const Array *source; /* if a slot is filled from it in one go, with zeros beyond `whole` */
+    Box box, whole;
+    bool swizzled;
 } Storage;
 
 /* The values that one of a definition's variables takes in a step of a leaf. */
@@ -22,6 +28,20 @@ typedef struct {
 } Extent;
 
 typedef VEC(Extent) Extents;
+
+/* One side of a product on a GPU's matrix units. */
+typedef struct {
+    const Expr *value; /* before it is widened */
+    Extent rows;       /* the pure variable that it has and the other has not */
+    bool is_ready;     /* it is a read of a swizzled buffer, which the units can take as it lies */
+    bool transposed;   /* its steps are not adjacent in memory, but its rows are */
+} Factor;
+
+typedef struct {
+    Factor factors[2]; /* the second has the lanes */
+    Extent steps;
+    int64_t warps[2];
+} Product;
 
 /* What a leaf computes, and where the results go. */
 typedef struct {
@@ -36,8 +56,9 @@ typedef struct {
     const Variable *lanes;
     ThreadList threads; /* and its vector, as the leaf has them */
     int64_t vector;
-    const Variable *dot; /* the step whose products a dot-product instruction adds */
-    VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
+    const Variable *dot;    /* the step whose products a dot-product instruction adds */
+    const Product *product; /* on a GPU, if it has such a step */
+    VEC(Step) unsettled;    /* steps whose extent may reach outside their own range */
 } Work;
 
 enum { CONTEST_POSITION, CONTEST_BEST, CONTEST_SEEN };

@@ -192,5 +192,7 @@ bool tensorize_check(Script *script, const Plan *plan, const Node *leaf);
 bool copy_choose_readers(Script *script, const Call *call, bool whole_group, Nodes *readers);
 /* Refuses unless the array is read in the loop and computed outside it. (prefetch.c) */
 bool prefetch_check(Script *script, Prefetch prefetch);
+/* Refuses unless each pipelined loop in the node is serial, and has copies. (pipeline.c) */
+bool pipeline_check(Script *script, const Node *node);
 /* Refuses if the array is both streamed and kept in registers. (stream.c) */
 bool stream_check(Script *script, Subject subject);

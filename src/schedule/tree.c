@@ -7,6 +7,23 @@ Placement *tree_placement(const Tree *tree, const Group *group)
     return id < tree->by_array.count ? tree->by_array.items[id] : NULL;
 }
 
+bool placement_is_copy(const Tree *tree, const Placement *placement)
+{
+    if (placement->leaves.count != 1 || placement->group->arrays.count != 1 ||
+        placement->slide.source || placement->home->kind != NODE_LOOP ||
+        placement->place == PLACE_HEAP || placement->place == PLACE_REGISTERS)
+        return false;
+    const Node *leaf = placement->leaves.items[0];
+    const Definition *definition = leaf->leaf.definition;
+    bool is = !definition->steps.count && definition->values[0]->kind == EXPR_READ;
+    EACH (source, leaf->leaf.reads)
+        is &= !source->group ||
+              !node_within(tree_placement(tree, source->group)->home, placement->home);
+    for (const Node *loop = leaf->parent; is && loop != placement->home; loop = loop->parent)
+        is = loop->body.count == 1;
+    return is;
+}
+
 bool node_within(const Node *node, const Node *ancestor)
 {
     while (node && node != ancestor)

@@ -24,8 +24,10 @@ typedef struct {
     VEC(Cut) cuts;
     Span parallel, split, unroll; /* the lines that asked for these */
     int64_t unroll_factor;        /* 0 for in full */
-    Span merged;                  /* the latest line that merged another loop into it */
-    Span hoisted; /* the latest line that moved it outside another loop over a `for` variable */
+    Span pipeline;
+    int64_t depth; /* of the pipeline: how many slots each copy has */
+    Span merged;   /* the latest line that merged another loop into it */
+    Span hoisted;  /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
 
 /* So many of a GPU block's threads along a variable; NULL if the definition does not have it. */
@@ -43,6 +45,7 @@ typedef struct {
     ThreadList threads;    /* slowest first; none if the compiler picks */
     int64_t vector;        /* adjacent elements that a thread holds along the last of them */
     bool tensorize;
+    ThreadList warps; /* of a tensorized leaf; none if the compiler picks */
     /* Whether a loop cuts every variable, as after `vectorize f [...]`, so no box can be too big.
      */
     bool sized;
@@ -117,6 +120,9 @@ typedef struct {
 
 /* The group's record. */
 Placement *tree_placement(const Tree *tree, const Group *group);
+/* Whether the array is read straight from one that is computed outside its home, by loops of its
+ * own, and may lie in shared memory. A pipeline runs such copies ahead. */
+bool placement_is_copy(const Tree *tree, const Placement *placement);
 /* Whether `node` is `ancestor` or somewhere inside it. */
 bool node_within(const Node *node, const Node *ancestor);
 /* The loop's cut of the leaf, or NULL. */

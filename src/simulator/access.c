@@ -19,7 +19,7 @@ Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
     return (Cell){.scalar = scalar_load(type, memory->bytes + at)};
 }
 
-static void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell)
+void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell)
 {
     if (cell.undefined && !memory->defined) {
         memory->defined = malloc((size_t)memory->size);
@@ -249,8 +249,8 @@ bool step_tile_access(Thread *thread, Step *step)
     return true;
 }
 
-/* Any address will do, and no cache is simulated. */
-bool step_prefetch(Thread *thread, Step *step)
+/* For a prefetch, since no cache is simulated; and for waits, until there are threads. */
+bool step_nothing(Thread *thread, Step *step)
 {
     (void)thread;
     (void)step;

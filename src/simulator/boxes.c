@@ -32,13 +32,23 @@ bool step_signal(Thread *thread, Step *step)
         !memory_touch(thread, step->op, &launch->shared, address->offset, SIGNAL_BYTES,
                       TOUCH_WRITE))
         return false;
-    if (!signal_at(launch, address))
-        VEC_PUSH(thread->machine->arena, launch->signals, (Signal){address->offset});
-    Signal *signal = signal_at(launch, address);
+    if (signal_at(launch, address))
+        return thread_fault(thread, step->op, "is given a signal that has not been retired");
+    VEC_PUSH(thread->machine->arena, launch->signals,
+             (Signal){address->offset, thread->machine->epoch});
+    return true;
+}
+
+bool step_retire(Thread *thread, Step *step)
+{
+    Signal *signal = find_signal(thread, step->op, step->op->operands[0]);
+    if (!signal)
+        return false;
     if (signal->is_expected)
         return thread_fault(thread, step->op, "is in the middle of a round: a wait is missing");
-    *signal = (Signal){address->offset, thread->machine->epoch};
-    return true;
+    int64_t at = signal->at;
+    *signal = thread->launch->signals.items[--thread->launch->signals.count];
+    return memory_touch(thread, step->op, &thread->launch->shared, at, SIGNAL_BYTES, TOUCH_WRITE);
 }
 
 bool step_expect(Thread *thread, Step *step)
@@ -123,6 +133,9 @@ bool step_await(Thread *threads, Step *step)
     Signal *signal = find_signal(threads, op, op->operands[0]);
     if (!signal)
         return false;
+    if (!memory_touch(threads, op, &threads->launch->shared, signal->at, SIGNAL_BYTES, TOUCH_READ))
+        return false;
+    threads->launch->shared.shadows[signal->at].reader = MANY_THREADS;
     if ((index_of(threads, op->operands[1]) ^ signal->round) & 1)
         return true; /* the round before has ended, and that is all that a card asks */
     if (!signal->is_expected || signal->missing)

@@ -168,7 +168,14 @@ void memory_release(Thread *thread, int count);
 void memory_free(Memory *memory);
 StepFunction step_scratch, step_stack, step_alloc, step_table, step_offset, step_view;
 
+/* staging.c and matrix.c */
+
+/* The sum after sixteen products. */
+Cell add_products(Cell sum, const Cell *a, const Cell *b);
+StepFunction step_tile_copy, step_product, step_settle;
+
 /* access.c */
 
+void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell);
 Cell memory_read(const Memory *memory, ScalarType type, int64_t at);
-StepFunction step_tile_access, step_pointer_access, step_atomic, step_prefetch;
+StepFunction step_tile_access, step_pointer_access, step_atomic, step_nothing;

@@ -28,7 +28,7 @@ bool step_load_matrix(Thread *warp, Step *step)
     return true;
 }
 
-static Cell add_products(Cell sum, const Cell *a, const Cell *b)
+Cell add_products(Cell sum, const Cell *a, const Cell *b)
 {
     for (int k = 0; k < DEPTH; k++) {
         sum.scalar.f += a[k].scalar.f * b[k].scalar.f;

@@ -30,7 +30,13 @@ static const struct {
     {TILE(store), step_tile_access},
     {TILE(gather), step_tile_access},
     {TILE(scatter), step_tile_access},
-    {TILE(prefetch), step_prefetch},
+    {TILE(prefetch), step_nothing},
+    {TILE(copy), step_tile_copy},
+    {TILE(await), step_nothing},
+    {TILE(signals), step_nothing},
+    {TILE(barrier), step_nothing},
+    {TILE(product), step_product},
+    {TILE(settle), step_settle},
 
     {LOOP(accumulate), step_accumulate},
     {LOOP(if), step_if},
@@ -57,7 +63,7 @@ static const struct {
     {TINY(store), step_pointer_access},
     {TINY(gather), step_pointer_access},
     {TINY(scatter), step_pointer_access},
-    {TINY(prefetch), step_prefetch},
+    {TINY(prefetch), step_nothing},
 
     {ARITH(dot), step_dot},
 
@@ -73,6 +79,7 @@ static const struct {
     {GPU(load_matrix), step_load_matrix, TEAM_WARP},
     {GPU(mma), step_mma, TEAM_WARP},
     {GPU(signal), step_signal},
+    {GPU(retire), step_retire},
     {GPU(expect), step_expect},
     {GPU(copy_box), step_copy_box},
     {GPU(await), step_await, TEAM_BLOCK},

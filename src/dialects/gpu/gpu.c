@@ -66,6 +66,23 @@ BoxCopy box_copy(const Op *op)
     return copy;
 }
 
+static bool is_hosts_within(const Value *value, int *steps)
+{
+    if (value->region->depth == 0)
+        return true;
+    const Op *op = value->op;
+    bool is = op && op->def->traits & PURE && !op_is_gpu(op) && --*steps > 0;
+    for (int i = 0; is && i < op->operand_count; i++)
+        is = is_hosts_within(op->operands[i], steps);
+    return is;
+}
+
+bool value_is_hosts(const Value *value)
+{
+    enum { MOST_STEPS = 200 };
+    return is_hosts_within(value, &(int){MOST_STEPS});
+}
+
 const Op *region_launch(const Region *region)
 {
     const Op *owner = region->owner;

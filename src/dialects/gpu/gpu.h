@@ -54,7 +54,7 @@ FactorLayout factor_layout(const Op *op, int operand);
 
 enum { MAX_BOX_RANK = 5, MAX_BOX_EXTENT = 256 };
 
-/* The parts of a gpu.copy_box. The array, its extents and its strides come from the host. Strides,
+/* The parts of a gpu.copy_box. The array, its extents and its strides are the host's. Strides,
  * the last coordinate of the corner and the box's rows must all be multiples of 16 bytes. */
 typedef struct {
     Value *to, *signal, *array;
@@ -66,5 +66,7 @@ typedef struct {
 
 BoxCopy box_copy(const Op *op);
 
+/* Whether the value is of the kernel's own body, or follows from such values in a few steps. */
+bool value_is_hosts(const Value *value);
 /* The launch that the region lies in, at any depth; NULL on the host. */
 const Op *region_launch(const Region *region);

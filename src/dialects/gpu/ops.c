@@ -165,8 +165,7 @@ static bool verify_copy_box(const Op *op, Diagnostics *diagnostics)
                         "needs rows in multiples of 16 bytes, and as long as a swizzle of 32, 64 "
                         "or 128");
     for (int i = 2; i < op->operand_count - rank; i++) {
-        const Value *operand = op->operands[i];
-        if (region_launch(operand->region) && !value_constant(operand, &(Scalar){0}))
+        if (!value_is_hosts(op->operands[i]))
             return op_error(op, diagnostics, "needs operand %d to come from the host", i + 1);
     }
     return true;

@@ -1,5 +1,5 @@
 /* The tile dialect's table, and the hooks that its rows name. */
-#include "dialects/tile/tile.h"
+#include "dialects/tile/staging.h"
 #include "ir/rewrite.h"
 #include "ir/text.h"
 #include "ir/verify.h"
@@ -189,7 +189,7 @@ static bool verify_alloc(const Op *op, Diagnostics *diagnostics)
             return op_error(
                 op, diagnostics,
                 "needs extents that come from the kernel's arguments by arithmetic alone");
-    return verify_extents(op, diagnostics, 0);
+    return verify_extents(op, diagnostics, 0) && verify_panel(op, diagnostics);
 }
 
 static bool verify_table(const Op *op, Diagnostics *diagnostics)

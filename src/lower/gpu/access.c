@@ -1,7 +1,7 @@
 /* A thread's part of a load, store, gather or scatter. Registers at adjacent, aligned addresses
  * move as one vector. Where that rests on a stride or a mask that is known only at run time, one
  * test picks between all the vectors and all the single elements. */
-#include "lower/gpu/thread.h"
+#include "lower/gpu/staged.h"
 
 /* What one register reads or writes. */
 typedef struct {
@@ -41,8 +41,7 @@ static const Value *buffer_pitch(const Value *buffer, int dimension, bool *is_st
     return buffer->op->operands[*is_stride ? given : 2 + dimension];
 }
 
-/* In elements, by dimension. */
-static Value **buffer_strides(const Thread *thread, const Value *buffer)
+Value **buffer_strides(const Thread *thread, const Value *buffer)
 {
     int rank = buffer->type->rank;
     Value **strides = NEW_ARRAY(thread->arena, Value *, rank + 1);
@@ -106,8 +105,7 @@ static Value *cell_offset(const Transfer *transfer, int64_t number)
                           tiny_binary(builder, OPERATION_ADD, shared, constant));
 }
 
-/* The most elements that the buffer's start is aligned for. */
-static int widest_vector(const Value *buffer)
+int widest_vector(const Value *buffer)
 {
     const Value *pointer = buffer->op->def == TILE(view) ? buffer->op->operands[0] : NULL;
     if (!pointer || buffer->type->element == TYPE_BOOL)
@@ -225,6 +223,8 @@ static void move_cells(const Transfer *transfer, int64_t number, int width, Valu
     ScalarType element = transfer->access.type->element;
     const Type *scalar = type_scalar(builder->context, element);
     Value *offset = cell_offset(transfer, number);
+    if (buffer_panel(transfer->access.buffer))
+        offset = panel_offset(transfer->thread, transfer->access.buffer, offset);
     const Attribute *align =
         width > 1 ? attribute_int(builder->context, (int64_t)width * scalar_type_bytes(element))
                   : NULL;
@@ -370,6 +370,7 @@ void thread_access(Thread *thread, const Op *op)
     if (access.value) {
         find_vectors(&transfer);
         move_either_way(&transfer);
+        thread_publish(thread, access.buffer);
     } else {
         thread_load(&transfer);
     }

@@ -153,6 +153,12 @@ static Summary summarize_op(Synchronizer *synchronizer, const Op *op)
         return (Summary){touches_of(arena, touch_buffer(synchronizer, op->operands[1], true)),
                          touches_of(arena, touch_buffer(synchronizer, op->operands[1], false)),
                          true};
+    if (op->def == TILE(product)) {
+        Touches factors = touches_of(arena, touch_buffer(synchronizer, op->operands[1], false));
+        touches_add(arena, &factors,
+                    touches_of(arena, touch_buffer(synchronizer, op->operands[2], false)));
+        return (Summary){factors, factors, false};
+    }
     Touch touch = {NULL, 0, INT64_MAX, op->def == TINY(store) || op->def == TINY(scatter), NULL};
     Access access;
     if (tile_access(op, &access)) {
@@ -160,7 +166,7 @@ static Summary summarize_op(Synchronizer *synchronizer, const Op *op)
         touch.owners =
             op_combine(op) != COMBINE_NONE ? &atomically : find_owners(synchronizer, &access);
     } else if (!touch.writes && op->def != TINY(load) && op->def != TINY(gather)) {
-        return (Summary){.waits = op->def == GPU(barrier)};
+        return (Summary){.waits = op->def == GPU(barrier) || op->def == TILE(barrier)};
     }
     return (Summary){touches_of(arena, touch), touches_of(arena, touch), false};
 }

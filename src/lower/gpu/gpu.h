@@ -50,7 +50,7 @@ int swizzle_choose(const Map *tallies, const Value *buffer);
 Kernel *kernel_synchronize(const Kernel *kernel);
 
 /* threads.c: turns each grid into a launch of one thread's code. */
-Kernel *kernel_launch(const Kernel *kernel);
+Kernel *kernel_launch(const Kernel *kernel, const Target *target);
 
 /* reduce.c: how many partial results a tile.reduce passes through memory; 0 if shuffles do. */
 int64_t reduce_partials(Arena *arena, const Op *reduce);

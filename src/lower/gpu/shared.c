@@ -2,6 +2,7 @@
  * Buffers that are never in use together share bytes. The rest go to the heap, where each block
  * needs room of its own; so such a grid has few blocks, and each takes many of its points. */
 #include "affine/range.h"
+#include "dialects/tile/staging.h"
 #include "lower/gpu/gpu.h"
 
 #include <string.h>
@@ -83,14 +84,15 @@ static void find_lodgers(Sharing *sharing, const Region *region)
 /* Gives the lodger the lowest free offset, unless it would then end beyond `limit`. */
 static void lodge(const Sharing *sharing, Lodger *lodger, int64_t limit)
 {
-    int64_t offset = 0;
+    int64_t offset = 0,
+            unit = op_attribute(lodger->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
     for (bool moved = lodger->bytes <= limit; moved;) {
         moved = false;
         EACH (other, sharing->lodgers) {
             if (other->offset < 0 || other->last < lodger->first || lodger->last < other->first ||
                 other->offset + other->bytes <= offset || offset + lodger->bytes <= other->offset)
                 continue;
-            offset = (other->offset + other->bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+            offset = (other->offset + other->bytes + unit - 1) / unit * unit;
             moved = true;
         }
     }
@@ -173,7 +175,7 @@ static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
         lodger->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
     return builder_op(
         builder, TILE(view), type, 1 + alloc->operand_count, operands,
-        ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL}));
+        ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL}, {"panel", op_attribute(alloc, "panel")}));
 }
 
 static bool share_hook(Rewriter *rewriter, const Op *op)

@@ -5,6 +5,7 @@
 #include "lower/gpu/gpu.h"
 
 typedef struct {
+    const Target *target;
     Rewriter *rewriter;
     Builder *builder;
     Arena *arena;
@@ -16,6 +17,7 @@ typedef struct {
     const Op *grid;     /* NULL on the host */
     int64_t count;      /* of the threads in its block */
     int64_t shared_bytes;
+    bool lagging; /* the latest product is left running */
 } Thread;
 
 /* One register of a tile, or a scalar. */
@@ -54,6 +56,10 @@ Value *thread_is_owner(Thread *thread, const Type *type);
 
 /* The start of a source buffer's memory. */
 Value *buffer_pointer(const Thread *thread, const Value *buffer);
+/* In elements, by dimension. */
+Value **buffer_strides(const Thread *thread, const Value *buffer);
+/* The most elements that the buffer's start is aligned for. */
+int widest_vector(const Value *buffer);
 void thread_access(Thread *thread, const Op *op);
 void thread_prefetch(Thread *thread, const Op *op);
 

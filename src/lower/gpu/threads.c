@@ -1,6 +1,6 @@
 /* Rewrites what a block does into what each of its threads does, and launches it. */
 #include "base/bug.h"
-#include "lower/gpu/thread.h"
+#include "lower/gpu/staged.h"
 
 int64_t type_registers(const Type *type)
 {
@@ -144,6 +144,8 @@ static bool thread_op(Thread *thread, const Op *op)
 
     if (!(op->def->traits & (PURE | READS)))
         thread->loaded = (Map){.arena = thread->arena};
+    if (thread_copy_op(thread, op) || thread_product_op(thread, op))
+        return true;
     if (op->def->regions) {
         thread_control(thread, op);
     } else if (op->def == LOOP(yield)) {
@@ -182,10 +184,11 @@ static bool launch_hook(Rewriter *rewriter, const Op *op)
     return true;
 }
 
-Kernel *kernel_launch(const Kernel *kernel)
+Kernel *kernel_launch(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Thread thread = {.arena = arena,
+    Thread thread = {.target = target,
+                     .arena = arena,
                      .forms = forms_create(kernel),
                      .registers = NEW_ARRAY(arena, Value **, kernel->value_count),
                      .digits = {.arena = arena}};
@@ -204,5 +207,5 @@ Kernel *pass_distribute(const Kernel *kernel, const Target *target)
     kernel = pass_layouts(grids, target);
 
     kernel = kernel_share_memory(kernel_exchange(kernel), target);
-    return kernel_launch(kernel_synchronize(pass_place(kernel, target)));
+    return kernel_launch(kernel_synchronize(pass_place(kernel, target)), target);
 }

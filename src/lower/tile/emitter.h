@@ -15,6 +15,8 @@ typedef struct {
     const Plan *plan;
     Map values; /* of sizes and params by variable, buffers by array, and the plan's symbols by atom
                  */
+    /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
+    bool lags; /* the product being emitted may */
 } TileEmitter;
 
 /* Where an expression is evaluated: at one element, or at all those of a register tile at once. */
@@ -49,6 +51,9 @@ Value *emit_constant(Builder *builder, ScalarType type, Scalar value);
 /* memory.c */
 /* Makes the array's buffer: a view of `pointer`, or if that is NULL a new one. */
 void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer);
+/* Appends where the element is in its buffer. */
+void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
+                     Values *operands);
 Value *emit_read(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask);
 void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask,
                 Value *value, Combine combine);
@@ -75,5 +80,34 @@ void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumul
 /* One step of the work. Returns the accumulators after it, if it is given them. */
 Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators);
 
+/* products.c */
+/* The sum after one step on a GPU's matrix units. */
+Value *emit_product(TileEmitter *emitter, const Work *work, Value *sum);
+
+/* staging.c */
+/* A pipelined loop that is being built. */
+typedef struct {
+    TileEmitter *emitter;
+    const Nest *nest;
+    Value *count;
+    int64_t depth;
+    VEC(const Nest *) copies;
+    int signalled, batched; /* how many of them are waited for in each way */
+    bool lags;
+} Pipelined;
+
+/* The storage with slots that the nest fills, or NULL. */
+const Storage *nest_staged(const TileEmitter *emitter, const Nest *nest);
+/* Fills a storage of one slot, and waits for it. */
+void emit_staged_at_once(TileEmitter *emitter, const Storage *storage);
+/* These go before the loop, first and last in its body, and after it. */
+Pipelined pipelined_open(TileEmitter *emitter, const Nest *nest, Value *count, bool carries_sum);
+void pipelined_begin(const Pipelined *loop, Value *iteration);
+void pipelined_end(const Pipelined *loop, Value *iteration);
+Value **pipelined_close(const Pipelined *loop, Value **results);
+
 /* nests.c */
+void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value);
+/* A nest that carries no accumulators. */
+void emit_plain_nest(TileEmitter *emitter, const Nest *nest);
 void emit_plan(TileEmitter *emitter);

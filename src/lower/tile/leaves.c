@@ -1,6 +1,7 @@
 /* One step of a leaf, over its whole register tile. The tile's axes are the pure variables that
  * have more than one value, with the lanes' variable last. */
 #include "bounds/strict.h"
+#include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 
 /* A work's variables, bound. */
@@ -142,6 +143,9 @@ static const Type *tile_type(const Tile *tile, ScalarType element)
     Context *context = tile->point.emitter->builder->context;
     const Type *type =
         type_get(context, tile->rank ? &tile_tile_type : NULL, element, tile->rank, tile->shape);
+    if (tile->work->product)
+        return type_with_layout(context, type,
+                                layout_of_product(context, type, tile->work->product->warps));
     return tile->rank && tile->work->threads.count
                ? type_with_layout(context, type, asked_layout(tile, type))
                : type;
@@ -255,6 +259,9 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
 {
     Builder *builder = emitter->builder;
     int count = work->targets.count;
+    if (work->product)
+        return COPY_ARRAY(emitter->arena, Value *,
+                          (Value *[]){emit_product(emitter, work, accumulators[0])}, 1);
     Tile tile = tile_create(emitter, work, true);
     if (work->dot)
         return COPY_ARRAY(emitter->arena, Value *,

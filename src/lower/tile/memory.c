@@ -1,5 +1,6 @@
 /* Buffers, and the way from an array's coordinates to a place in one. Every access is written as a
  * gather or scatter; simplification then finds the blocks among them. */
+#include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 
 /* Bytes past any element of our own buffers that may be read, so that loads need no mask. */
@@ -18,13 +19,14 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
                                          [PLACE_SHARED] = "shared"};
     Builder *builder = emitter->builder;
     Context *context = builder->context;
-    int rank = storage->digits.count;
+    int first = storage->slots > 0, rank = first + storage->digits.count;
     int64_t *shape = NEW_ARRAY(emitter->arena, int64_t, rank);
     Values operands = {0};
     if (pointer)
         VEC_PUSH(emitter->arena, operands, pointer);
     for (int i = 0; i < rank; i++) {
-        const Index *extent = storage->extents[i];
+        const Index *extent = i < first ? index_constant(emitter->bounds->affine, storage->slots)
+                                        : storage->extents[i - first];
         shape[i] = index_is_constant(extent) && extent->constant > 0 ? extent->constant : DYNAMIC;
         VEC_PUSH(emitter->arena, operands, emit_index(emitter, extent));
     }
@@ -33,19 +35,24 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
     const Attribute *slack = pointer || storage->place == PLACE_REGISTERS || emitter->target->gpu
                                  ? NULL
                                  : attribute_int(context, SLACK);
+    const Attribute *swizzle =
+        storage->swizzled ? attribute_int(context, panel_for(2 * shape[rank - 1])) : NULL;
     builder->span = storage->array->span;
     const Type *type = type_get(context, &tile_buffer_type, storage->array->type, rank, shape);
-    Value *buffer = builder_op(builder, pointer ? TILE(view) : TILE(alloc), type, operands.count,
-                               operands.items, ATTRIBUTES({"place", place}, {"slack", slack}));
+    Value *buffer = builder_op(
+        builder, pointer ? TILE(view) : TILE(alloc), type, operands.count, operands.items,
+        ATTRIBUTES({"place", place}, {"slack", slack}, {"panel", swizzle}));
     buffer->name = storage->array->name;
     map_put(&emitter->values, storage->array, buffer);
 }
 
-static void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
-                            Values *operands)
+void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
+                     Values *operands)
 {
     Builder *builder = emitter->builder;
     const Storage *storage = array_storage(emitter, array);
+    if (storage->slots)
+        VEC_PUSH(emitter->arena, *operands, map_get(&emitter->values, storage));
     EACH (digit, storage->digits) {
         Value *at = coordinates[digit.dimension];
         if (digit.dimension == storage->ring)

@@ -10,7 +10,7 @@ typedef struct {
 
 static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry);
 
-static void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value)
+void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value)
 {
     if (index_atom(symbol))
         map_put(&emitter->values, index_atom(symbol), value);
@@ -74,6 +74,9 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
 
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
+    bool is_pipelined = nest->node->loop.pipeline.source != NULL;
+    Pipelined pipelined =
+        is_pipelined ? pipelined_open(emitter, nest, end, count == 1) : (Pipelined){0};
     OpenLoop loop =
         loop_open(builder, loop_name(nest), tiny_index(builder, 0), end, count, carried);
     loop.unroll = nest->unroll;
@@ -86,11 +89,17 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
                                                       emit_index(emitter, slide.end), reached);
     }
     carry.values = loop.carried;
+    if (is_pipelined)
+        pipelined_begin(&pipelined, loop.index);
     carry = emit_block(emitter, &nest->body, carry);
+    if (is_pipelined)
+        pipelined_end(&pipelined, loop.index);
     for (int i = 0; i < carry.count; i++)
         carried[i] = carry.values[i];
     builder->span = nest->node->span;
     carry.values = loop_close(builder, &loop, carried);
+    if (is_pipelined)
+        carry.values = pipelined_close(&pipelined, carry.values);
     return carry;
 }
 
@@ -155,7 +164,8 @@ static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
 static Carry emit_loop(TileEmitter *emitter, const Nest *nest, Carry carry)
 {
     bool launches = emitter->target->gpu && is_parallel(nest);
-    if (!index_atom(nest->counter) && !nest->slides.count && !launches) {
+    if (!index_atom(nest->counter) && !nest->slides.count && !launches &&
+        !nest->node->loop.pipeline.source) {
         Value *guard = guard_open(emitter, nest->count);
         Value **after = emit_block(emitter, &nest->body, carry).values;
         carry.values = guard_close(emitter, guard, carry.count, after, carry.values);
@@ -187,10 +197,28 @@ static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
     return carry;
 }
 
+void emit_plain_nest(TileEmitter *emitter, const Nest *nest)
+{
+    emit_nest(emitter, nest, (Carry){0});
+}
+
+/* Whether the nest fills slots of the block's. If they are a pipeline's, that has seen to it. */
+static bool emit_if_staged(TileEmitter *emitter, const Block *block, const Nest *nest)
+{
+    const Storage *staged = emitter->target->gpu ? nest_staged(emitter, nest) : NULL;
+    bool is_own = false;
+    for (int i = 0; staged && i < block->storages.count; i++)
+        is_own |= block->storages.items[i] == staged;
+    if (is_own && staged->slots == 1)
+        emit_staged_at_once(emitter, staged);
+    return is_own;
+}
+
 static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
 {
     EACH (storage, block->storages)
-        emit_buffer(emitter, storage, NULL);
+        if (storage->slots <= 1)
+            emit_buffer(emitter, storage, NULL);
     EACH (fetch, block->fetches)
         emit_fetch(emitter, fetch);
     EACH (nest, block->nests) {
@@ -199,8 +227,8 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
                                                    : nest->node == carry.leaf);
         if (carries)
             carry = emit_nest(emitter, nest, carry);
-        else
-            emit_nest(emitter, nest, (Carry){0});
+        else if (!emit_if_staged(emitter, block, nest))
+            emit_plain_nest(emitter, nest);
     }
     return carry;
 }

@@ -127,12 +127,14 @@ static bool may_be_parallel(const Planner *planner, const Node *loop)
         EACH (placement, planner->tree->placements)
             if (placement->home == loop && placement->slide.source)
                 return false;
-    return !loop->loop.unroll.source;
+    return !loop->loop.unroll.source && !loop->loop.pipeline.source;
 }
 
 /* Whether one iteration of a serial loop has work for more than one block. */
 static bool is_worth_launches(Planner *planner, const Node *loop, const Facts *facts)
 {
+    if (loop->loop.pipeline.source)
+        return false;
     EACH (cut, loop->loop.cuts) {
         Piece *piece = map_get(&planner->pieces, cut.leaf);
         if (cut.variable->kind == VARIABLE_PURE || !piece_is_one_tile(planner, piece, facts))

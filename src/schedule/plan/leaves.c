@@ -114,6 +114,8 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
         vectors = range_mul(vectors, range_point(extent.variable == work->lanes
                                                      ? (extent.bound + LANES - 1) / LANES
                                                      : extent.bound));
+    if (planner->target->gpu && work->dot)
+        return; /* plan_product has limits of its own */
     if (planner->target->gpu)
         check_thread_tile(planner, piece, extents);
     else if (vectors.most > MOST_UNROLLED)
@@ -185,6 +187,10 @@ static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
         if (extent.variable == leaf->along && extent.bound > 1)
             work->lanes = leaf->along;
     work->dot = choose_dot(planner, piece, facts, &extents);
+    if (planner->target->gpu && work->dot && (!leaf->along || leaf->along->kind != VARIABLE_PURE))
+        EACH (extent, work->extents)
+            if (extent.bound > 1)
+                work->lanes = extent.variable;
     piece->laned = true;
     if (piece->leaf->id >= 0)
         check_lanes(planner, piece, &extents);
@@ -214,7 +220,7 @@ static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
         Hull cut = piece->steps[step_at];
         bool is_dot = step.variable == piece->work->dot;
         if (step.variable == piece->work->lanes ||
-            (is_dot ? piece->dotted : cut.least && cut.least == cut.most))
+            (is_dot ? piece->dotted || planner->target->gpu : cut.least && cut.least == cut.most))
             continue;
         piece->dotted |= is_dot;
         Node *loop =
@@ -257,7 +263,9 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
             VEC_PUSH(planner->arena, work->unsettled, step);
     }
     work->extents = all_extents(planner, piece, domain);
-    for (int i = 0; i < work->extents.count; i++)
+    if (work->dot && planner->target->gpu)
+        plan_product(planner, piece, domain.facts);
+    for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
         if (work->extents.items[i].variable == work->dot)
             work->extents.items[i].bound = dot_length(work);
     nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;

@@ -124,6 +124,16 @@ void spread_lanes(Planner *planner, Piece *piece, const Facts *facts);
 void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents);
 void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t bytes);
 
+/* staging.c */
+/* Gives a copy its slots and its source, where it can have them. */
+void storage_stage(Planner *planner, Storage *storage, const Placement *placement, Box box,
+                   Box whole);
+/* Once its extents are known to be constants: returns what it takes in all, given one slot's bytes.
+ */
+int64_t storage_finish_staging(Storage *storage, const Placement *placement, int64_t bytes);
+/* Says how the matrix units do a step of the piece, whose work has all its extents. */
+void plan_product(Planner *planner, Piece *piece, const Facts *facts);
+
 /* reductions.c */
 /* Whether each step touches only the same elements of its arrays. */
 bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts);

@@ -64,21 +64,22 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
     return extents;
 }
 
-static void check_place(Planner *planner, const Storage *storage, const Placement *placement)
+static void check_place(Planner *planner, Storage *storage, const Placement *placement)
 {
     const Array *array = storage->array;
     static const char *const phrases[] = {[PLACE_STACK] = "on the stack",
                                           [PLACE_REGISTERS] = "in registers",
                                           [PLACE_SHARED] = "in shared memory"};
     const char *place = phrases[storage->place];
+    Span demand = storage->slots > 1 ? placement->home->loop.pipeline : placement->store;
     Range bytes = range_point(scalar_type_bytes(array->type));
     EACH (digit, storage->digits) {
         if (!index_is_constant(storage->extents[digit_at])) {
             const Variable *variable =
                 definition_pure_variable(placement->group->definitions.items[0], digit.dimension);
-            Problem *problem = planner_refuse(planner, placement->store,
-                                              "%s cannot be %s: its size has no constant bound",
-                                              array->name, place);
+            Problem *problem =
+                planner_refuse(planner, demand, "%s cannot be %s: its size has no constant bound",
+                               array->name, place);
             problem->cause = variable->span;
             problem->note =
                 arena_format(planner->arena, "%s may be any length here", variable->name);
@@ -90,14 +91,15 @@ static void check_place(Planner *planner, const Storage *storage, const Placemen
         bytes = range_mul(bytes, storage->extents[digit_at]->range);
     }
     if (storage->place == PLACE_SHARED) {
-        claim_shared(planner, storage, placement->store, bytes.most);
+        claim_shared(planner, storage, demand,
+                     storage_finish_staging(storage, placement, bytes.most));
         return;
     }
     int64_t limit = storage->place == PLACE_STACK || planner->target->gpu
                         ? MOST_STACK_BYTES
                         : planner->target->vector_bytes * planner->target->vector_registers;
     if (bytes.most > limit)
-        planner_refuse(planner, placement->store,
+        planner_refuse(planner, demand,
                        "%s cannot be %s: it takes %" PRId64 " bytes, and the limit is %" PRId64,
                        array->name, place, bytes.most, limit)
             ->help = "use smaller tiles, or leave it on the heap";
@@ -113,6 +115,8 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     storage->stream = placement && placement->stream.source;
     if (storage->place == PLACE_STACK && planner->target->gpu) /* the block's own memory */
         storage->place = PLACE_SHARED;
+    if (placement && planner->target->gpu)
+        storage_stage(planner, storage, placement, box, whole);
     bool in_frame = storage->place != PLACE_ANY && storage->place != PLACE_HEAP;
     const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */

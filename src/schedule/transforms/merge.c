@@ -99,6 +99,10 @@ static bool join_marks(Script *script, Handle first, Handle second)
         kept->unroll = gone->unroll;
         kept->unroll_factor = gone->unroll_factor;
     }
+    if (gone->depth > kept->depth) {
+        kept->pipeline = gone->pipeline;
+        kept->depth = gone->depth;
+    }
     if (gone->parallel.source)
         kept->parallel = gone->parallel;
     if (gone->split.source)

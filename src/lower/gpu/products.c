@@ -1,0 +1,275 @@
+/* A tile.product, by warp groups where the card has them and the shapes suit, and else by warps.
+ * The sum lies the same way for both: each thread has four registers of every 16x8 piece of its
+ * warp. */
+#include "lower/gpu/staged.h"
+
+enum {
+    PIECE = 8,
+    GROUP_WARPS = GROUP_THREADS / WARP_THREADS,
+    GROUP_ROWS = GROUP_WARPS * MATRIX_DEPTH,
+    MOST_GROUP_PIECES = 32,
+    BLOCK_REGISTERS = 1 << 16,
+    SPARE_REGISTERS = 32 /* that a thread needs beside its sums */
+};
+
+/* One factor. `row` and `column` are of the buffer, and are where this warp's part starts. */
+typedef struct {
+    Slots slots;
+    bool transposed;
+    Value *start, *row, *column;
+} Operand;
+
+typedef struct {
+    Builder *builder;
+    int64_t warps[2];
+    int64_t bands, pieces; /* of a warp's sum, down and across */
+    int64_t steps;
+    Operand operands[2];
+    Value **sums;
+} Multiplier;
+
+static Value *shuffle_run(Builder *builder, Value *a, Value *b, int64_t first, int64_t count)
+{
+    int64_t *lanes = NEW_ARRAY(builder->arena, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        lanes[i] = first + i;
+    return builder_op(builder, TINY(shuffle),
+                      type_vector(builder->context, a->type->element, count), OPERANDS(a, b),
+                      ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, (int)count)}));
+}
+
+static Value *vector_join(Builder *builder, Value *const *scalars, int64_t count)
+{
+    if (count == 1)
+        return tiny_splat(builder, scalars[0], 1);
+    Value *low = vector_join(builder, scalars, count / 2);
+    return shuffle_run(builder, low, vector_join(builder, scalars + count / 2, count / 2), 0,
+                       count);
+}
+
+static void vector_split(Builder *builder, Value *vector, Value **scalars)
+{
+    const Type *scalar = type_scalar(builder->context, vector->type->element);
+    for (int64_t i = 0; i < vector->type->shape[0]; i++)
+        scalars[i] = builder_op(builder, TINY(extract), scalar,
+                                OPERANDS(vector, tiny_index(builder, i)), NO_ATTRIBUTES);
+}
+
+static Value *thread_digit(Builder *builder, int64_t place, int64_t extent, int64_t stride)
+{
+    Value *digit =
+        small_apply(builder, OPERATION_FLOORDIV, small_of(builder, gpu_thread(builder)), place);
+    return small_apply(builder, OPERATION_MUL, small_apply(builder, OPERATION_MOD, digit, extent),
+                       stride);
+}
+
+/* Moves the operand along the sum's rows or columns, and along the steps. */
+static Operand operand_moved(Operand operand, Value *along, Value *steps)
+{
+    Builder *builder = operand.slots.builder;
+    operand.row =
+        tiny_binary(builder, OPERATION_ADD, operand.row, operand.transposed ? steps : along);
+    operand.column =
+        tiny_binary(builder, OPERATION_ADD, operand.column, operand.transposed ? along : steps);
+    return operand;
+}
+
+static Value *operand_at(const Operand *operand, int64_t along, int64_t step)
+{
+    Value *column = small_apply(operand->slots.builder, OPERATION_ADD, operand->column,
+                                operand->transposed ? along : step);
+    return slot_element(&operand->slots, operand->start, operand->row,
+                        operand->transposed ? step : along, column);
+}
+
+static Operand operand_create(Thread *thread, TileFactor factor)
+{
+    Builder *builder = thread->builder;
+    const Type *type = factor.buffer->type;
+    Operand operand = {slots_of(thread, factor.buffer), factor.transposed,
+                       .row = small_constant(builder, 0)};
+    for (int i = 0; i < type->rank; i++) {
+        Value *at = small_of(builder, rewriter_value(thread->rewriter, factor.corner[i]));
+        if (i == 0)
+            operand.start = slot_start(&operand.slots, at);
+        else if (i == type->rank - 1)
+            operand.column = at;
+        else
+            operand.row =
+                tiny_binary(builder, OPERATION_ADD,
+                            small_apply(builder, OPERATION_MUL, operand.row, type->shape[i]), at);
+    }
+    return operand;
+}
+
+/* Warps */
+
+/* Points each lane at a row of one of four 8x8 pieces: two along one way, then two along the other.
+ */
+static Operand operand_by_lane(Operand operand, bool steps_first, int64_t count)
+{
+    Builder *builder = operand.slots.builder;
+    Value *first = thread_digit(builder, PIECE, 2, PIECE),
+          *second = thread_digit(builder, 2L * PIECE, count / 2, PIECE);
+    operand = operand_moved(operand, steps_first ? second : first, steps_first ? first : second);
+    operand.row =
+        tiny_binary(builder, OPERATION_ADD, operand.row, thread_digit(builder, 1, PIECE, 1));
+    return operand;
+}
+
+static Value *load_fragments(const Operand *operand, int64_t along, int64_t step, int64_t count)
+{
+    Builder *builder = operand->slots.builder;
+    Value *row = operand_at(operand, along, step);
+    return builder_op(
+        builder, GPU(load_matrix), type_vector(builder->context, row->type->element, 2 * count),
+        OPERANDS(row),
+        ATTRIBUTES(
+            {"transposed", operand->transposed ? attribute_int(builder->context, 1) : NULL}));
+}
+
+static void multiply_by_warps(const Multiplier *multiplier)
+{
+    Builder *builder = multiplier->builder;
+    int64_t bands = multiplier->bands, pieces = multiplier->pieces, together = 2 - pieces % 2;
+    Value *down = thread_digit(builder, WARP_THREADS, multiplier->warps[0], MATRIX_DEPTH);
+    Operand a = operand_by_lane(
+        operand_moved(multiplier->operands[0], down, small_constant(builder, 0)), false, 4);
+    Operand b = operand_by_lane(multiplier->operands[1], true, 2 * together);
+    Value **sums = NEW_ARRAY(builder->arena, Value *, bands * pieces),
+          **rows = NEW_ARRAY(builder->arena, Value *, bands);
+    for (int64_t i = 0; i < bands * pieces; i++)
+        sums[i] = vector_join(builder, multiplier->sums + 4 * i, 4);
+    for (int64_t step = 0; step < multiplier->steps; step += MATRIX_DEPTH) {
+        for (int64_t band = 0; band < bands; band++)
+            rows[band] = load_fragments(&a, band * MATRIX_DEPTH * multiplier->warps[0], step, 4);
+        Value *loaded = NULL;
+        for (int64_t piece = 0; piece < pieces; piece++) {
+            if (piece % together == 0)
+                loaded = load_fragments(&b, piece * PIECE, step, 2 * together);
+            Value *columns = shuffle_run(builder, loaded, loaded, piece % together * 4, 4);
+            for (Value **sum = &sums[piece], **row = rows; row < rows + bands; row++, sum += pieces)
+                *sum = builder_op(builder, GPU(mma), (*sum)->type, OPERANDS(*sum, *row, columns),
+                                  NO_ATTRIBUTES);
+        }
+    }
+    for (int64_t i = 0; i < bands * pieces; i++)
+        vector_split(builder, sums[i], multiplier->sums + 4 * i);
+}
+
+/* Warp groups */
+
+/* How many pieces of a row one instruction takes: the greatest power of two that divides them. */
+static int64_t group_width(int64_t pieces)
+{
+    return int_min(pieces & -pieces, MOST_GROUP_PIECES);
+}
+
+/* A transposed factor must be taken in whole panels. */
+static bool suits_groups(const Thread *thread, const Multiplier *multiplier)
+{
+    const Operand *b = &multiplier->operands[1];
+    int64_t sums = 4 * multiplier->bands * multiplier->pieces;
+    return target_has(thread->target, FEATURE_WARP_GROUPS) &&
+           multiplier->warps[0] % GROUP_WARPS == 0 && thread->count % GROUP_THREADS == 0 &&
+           sums + SPARE_REGISTERS <= int_min(BLOCK_REGISTERS / thread->count, 255) &&
+           (!b->transposed || group_width(multiplier->pieces) * PIECE % b->slots.panel == 0);
+}
+
+static const Attribute *describe_operand(const Operand *operand)
+{
+    const Slots *slots = &operand->slots;
+    int64_t numbers[] = {slots->swizzle, operand->transposed ? slots->rows * slots->swizzle : 0,
+                         PIECE * slots->swizzle, operand->transposed};
+    return attribute_ints(slots->builder->context, numbers, COUNT_OF(numbers));
+}
+
+/* Waits for all products, and makes the sums readable. */
+static void settle_sums(Builder *builder, Value **sums, int64_t count)
+{
+    int64_t lanes = 4 * group_width(count / 4);
+    Values vectors = {0};
+    VEC(const Type *) types = {0};
+    for (int64_t at = 0; at < count; at += lanes) {
+        VEC_PUSH(builder->arena, vectors, vector_join(builder, sums + at, lanes));
+        VEC_PUSH(builder->arena, types, VEC_LAST(vectors)->type);
+    }
+    Value **results = builder_build(
+        builder, (OpSpec){GPU(group_wait), vectors.count, vectors.items, types.count, types.items,
+                          ATTRIBUTES({"pending", attribute_int(builder->context, 0)})});
+    for (int i = 0; i < vectors.count; i++)
+        vector_split(builder, results[i], sums + i * lanes);
+}
+
+static void multiply_by_groups(const Multiplier *multiplier, bool lags)
+{
+    Builder *builder = multiplier->builder;
+    int64_t width = group_width(multiplier->pieces),
+            count = multiplier->bands * multiplier->pieces / width;
+    Value *down =
+        thread_digit(builder, GROUP_THREADS, multiplier->warps[0] / GROUP_WARPS, GROUP_ROWS);
+    Operand a = operand_moved(multiplier->operands[0], down, small_constant(builder, 0));
+    const Operand *b = &multiplier->operands[1];
+    Value **sums = NEW_ARRAY(builder->arena, Value *, count);
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = vector_join(builder, multiplier->sums + 4 * width * i, 4 * width);
+    builder_op(builder, GPU(group_begin), NULL, NO_OPERANDS, NO_ATTRIBUTES);
+    for (int64_t step = 0; step < multiplier->steps; step += MATRIX_DEPTH)
+        for (int64_t i = 0; i < count; i++) {
+            int64_t band = i * width / multiplier->pieces, piece = i * width % multiplier->pieces;
+            Value *rows = operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
+            Value *columns = operand_at(b, piece * PIECE, step);
+            sums[i] =
+                builder_op(builder, GPU(group_mma), sums[i]->type, OPERANDS(sums[i], rows, columns),
+                           ATTRIBUTES({"a", describe_operand(&a)}, {"b", describe_operand(b)}));
+        }
+    builder_op(builder, GPU(group_commit), NULL, NO_OPERANDS, NO_ATTRIBUTES);
+    for (int64_t i = 0; i < count; i++)
+        vector_split(builder, sums[i], multiplier->sums + 4 * width * i);
+    if (lags)
+        builder_op(builder, GPU(group_wait), NULL, NO_OPERANDS,
+                   ATTRIBUTES({"pending", attribute_int(builder->context, 1)}));
+    else
+        settle_sums(builder, multiplier->sums, 4 * width * count);
+}
+
+static void thread_product(Thread *thread, const Op *op, Value **sums)
+{
+    Builder *builder = thread->builder;
+    const Attribute *const *warps = op_attribute(op, "warps")->items;
+    const int64_t *shape = op->results[0]->type->shape;
+    Multiplier multiplier = {builder,
+                             {warps[0]->scalar.i, warps[1]->scalar.i},
+                             .steps = op_int(op, "steps", 0),
+                             .sums = sums};
+    multiplier.bands = shape[0] / MATRIX_DEPTH / multiplier.warps[0];
+    multiplier.pieces = shape[1] / PIECE / multiplier.warps[1];
+    for (int side = 0; side < 2; side++)
+        multiplier.operands[side] = operand_create(thread, tile_factor(op, side));
+    Value *across = thread_digit(builder, WARP_THREADS * multiplier.warps[0], multiplier.warps[1],
+                                 PIECE * multiplier.pieces);
+    multiplier.operands[1] =
+        operand_moved(multiplier.operands[1], across, small_constant(builder, 0));
+    bool by_groups = suits_groups(thread, &multiplier);
+    thread->lagging = by_groups && op_int(op, "lags", 0);
+    if (by_groups)
+        multiply_by_groups(&multiplier, thread->lagging);
+    else
+        multiply_by_warps(&multiplier);
+}
+
+bool thread_product_op(Thread *thread, const Op *op)
+{
+    if (op->def != TILE(product) && op->def != TILE(settle))
+        return false;
+    const Type *type = op->results[0]->type;
+    Value **sums = NEW_ARRAY(thread->arena, Value *, type_registers(type));
+    for (Register at = {type, 0}; at.number < type_registers(type); at.number++)
+        sums[at.number] = register_value(thread, op->operands[0], at);
+    if (op->def == TILE(product))
+        thread_product(thread, op, sums);
+    else if (thread->lagging)
+        settle_sums(thread->builder, sums, type_registers(type));
+    registers_set(thread, op->results[0], sums);
+    return true;
+}

@@ -1,0 +1,96 @@
+/* Where the elements of a staged buffer lie. */
+#include "lower/gpu/staged.h"
+
+enum { SWIZZLE_ROWS = 8, SWIZZLE_LINE = 128 };
+
+Value *small_of(Builder *builder, Value *index)
+{
+    return tiny_apply(builder, OPERATION_CONVERT, TYPE_U32, &index);
+}
+
+Value *small_widen(Builder *builder, Value *small)
+{
+    return tiny_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &small);
+}
+
+Value *small_constant(Builder *builder, int64_t value)
+{
+    return tiny_constant(builder, type_scalar(builder->context, TYPE_U32), (Scalar){.i = value});
+}
+
+Value *small_apply(Builder *builder, Operation operation, Value *small, int64_t constant)
+{
+    return tiny_binary(builder, operation, small, small_constant(builder, constant));
+}
+
+Value *pointer_moved(Builder *builder, Value *pointer, Value *offset)
+{
+    return builder_op(builder, TINY(offset), pointer->type, OPERANDS(pointer, offset),
+                      NO_ATTRIBUTES);
+}
+
+Slots slots_of(const Thread *thread, const Value *buffer)
+{
+    const Type *type = buffer->type;
+    Slots slots = {thread->builder,
+                   buffer_pointer(thread, buffer),
+                   type->shape[0],
+                   0,
+                   type->shape[type->rank - 1],
+                   scalar_type_bytes(type->element),
+                   buffer_panel(buffer)};
+    slots.rows = type_element_count(type) / slots.slots / slots.columns;
+    slots.panel = slots.swizzle ? slots.swizzle / slots.element_bytes : slots.columns;
+    return slots;
+}
+
+Value *slot_start(const Slots *slots, Value *slot)
+{
+    Value *offset = small_apply(slots->builder, OPERATION_MUL, slot, slots->rows * slots->columns);
+    return pointer_moved(slots->builder, slots->pointer, small_widen(slots->builder, offset));
+}
+
+static Value *offset_in_slot(const Slots *slots, Value *row, Value *column)
+{
+    Builder *builder = slots->builder;
+    Value *offset = small_apply(builder, OPERATION_MUL, row, slots->panel);
+    if (slots->panel < slots->columns) {
+        Value *panel = small_apply(builder, OPERATION_FLOORDIV, column, slots->panel);
+        offset =
+            tiny_binary(builder, OPERATION_ADD, offset,
+                        small_apply(builder, OPERATION_MUL, panel, slots->rows * slots->panel));
+        column = small_apply(builder, OPERATION_MOD, column, slots->panel);
+    }
+    if (slots->swizzle) {
+        Value *line = small_apply(builder, OPERATION_FLOORDIV, row, SWIZZLE_LINE / slots->swizzle);
+        line = small_apply(builder, OPERATION_MOD, line, slots->swizzle / ACCESS_BYTES);
+        column = tiny_binary(
+            builder, OPERATION_XOR, column,
+            small_apply(builder, OPERATION_MUL, line, ACCESS_BYTES / slots->element_bytes));
+    }
+    return tiny_binary(builder, OPERATION_ADD, offset, column);
+}
+
+/* The swizzle repeats every eight rows, so such steps end up as constants in the instructions. */
+Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_rows, Value *column)
+{
+    Builder *builder = slots->builder;
+    int64_t odd = slots->swizzle ? more_rows % SWIZZLE_ROWS : 0;
+    Value *offset = offset_in_slot(slots, small_apply(builder, OPERATION_ADD, row, odd), column);
+    return pointer_moved(builder, pointer_moved(builder, start, small_widen(builder, offset)),
+                         tiny_index(builder, (more_rows - odd) * slots->panel));
+}
+
+Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)
+{
+    Builder *builder = thread->builder;
+    Slots slots = slots_of(thread, buffer);
+    Value *whole = small_of(builder, offset);
+    Value *within = small_apply(builder, OPERATION_MOD, whole, slots.rows * slots.columns);
+    Value *moved =
+        offset_in_slot(&slots, small_apply(builder, OPERATION_FLOORDIV, within, slots.columns),
+                       small_apply(builder, OPERATION_MOD, within, slots.columns));
+    return small_widen(builder,
+                       tiny_binary(builder, OPERATION_ADD,
+                                   tiny_binary(builder, OPERATION_SUB, whole, within), moved));
+}
