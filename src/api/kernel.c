@@ -93,7 +93,7 @@ int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *contex
     return status;
 }
 
-static Variant *find_variant(TegelKernel *kernel)
+Variant *api_variant(TegelKernel *kernel)
 {
     if (kernel->variant)
         return kernel->variant;
@@ -110,12 +110,12 @@ bool api_load_part(TegelKernel *kernel, TegelPart part)
     if (kernel->entries[part])
         return true;
     if (compiler->target->simulated && part != TEGEL_PART_SCRATCH)
-        return find_variant(kernel) &&
+        return api_variant(kernel) &&
                (kernel->entries[part] = api_simulate_part(kernel, kernel->variant, part));
     if (!compiler->target->simulated && !compiler_can_run(compiler))
         return false;
     if (!kernel->codes[part]) {
-        Variant *variant = find_variant(kernel);
+        Variant *variant = api_variant(kernel);
         kernel->codes[part] =
             variant ? part_code(compiler, variant, part, (PartOptions){"jit"}) : NULL;
         kernel->has_new_code = true;
@@ -184,7 +184,7 @@ static bool read_request(TegelKernel *kernel, const TegelRequest *request)
     if (kernel->bounds && (request->schedule_path || request->schedule_text)) {
         kernel->script = read_source(kernel, request->schedule_path, request->schedule_text,
                                      "kernel.sched", bundle);
-        if (!kernel->script || !find_variant(kernel))
+        if (!kernel->script || !api_variant(kernel))
             return false;
     }
     return kernel->bounds && compiler_check_defines(compiler, algorithm);
@@ -287,7 +287,7 @@ static const char *make_text(TegelKernel *kernel, const char *what)
         return kernel->bounds->algorithm->name;
     if (strcmp(what, "printed") == 0)
         return keep(kernel, text_string(&compiler->printed));
-    Variant *variant = find_variant(kernel);
+    Variant *variant = api_variant(kernel);
     return variant ? variant_text(compiler, variant, what) : NULL;
 }
 

@@ -48,6 +48,7 @@ int api_check(const TegelKernel *kernel);
 /* Runs work that uses the compiler, and turns its errors and bugs into a status. */
 int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context);
 /* For such work. */
+Variant *api_variant(TegelKernel *kernel);
 bool api_load_part(TegelKernel *kernel, TegelPart part);
 
 /* call.c */

@@ -80,6 +80,11 @@ const char *tegel_kernel_import(const TegelKernel *kernel, int index, const char
  * schedule printed. */
 int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text);
 
+/* What `tegel explain` prints, or if `html` is nonzero its page. `values` may be NULL, or else has
+ * "NAME=VALUE" for any sizes and params, and then NULL. Sizes that it leaves out are chosen. */
+int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int html,
+                         const char **text);
+
 /* The machine code so far, for a later request. It has no bytes if the request's `saved` has it
  * all.
  */

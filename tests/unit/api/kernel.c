@@ -339,3 +339,24 @@ Test(api, bugs_and_lack_of_memory_are_caught)
     cr_expect_eq(bug_catch(go_wrong, shell.arena, message, sizeof message), MISHAP_MEMORY);
 #endif
 }
+
+Test(api, a_kernel_explains_itself_at_the_sizes_given)
+{
+    TegelKernel *kernel = compile_rows();
+    const char *text, *again, *values[] = {"H=10", "W=33", NULL};
+    cr_assert_eq(tegel_kernel_explain(kernel, values, 0, &text), TEGEL_OK, "%s", tegel_error());
+    EXPECT_IN(text, "H=10 W=33 gain=2");
+    EXPECT_IN(text, "array big: f32[2, 48]");
+    cr_expect_eq(tegel_kernel_explain(kernel, values, 0, &again), TEGEL_OK);
+    cr_expect_eq(again, text);
+    cr_assert_eq(tegel_kernel_explain(kernel, NULL, 1, &text), TEGEL_OK, "%s", tegel_error());
+    cr_expect(strstr(text, "<!doctype html>") == text);
+
+    static const char *const wrong[] = {"H=1000", "H=x", "H", "img=1", "Q=1"};
+    for (int i = 0; i < COUNT_OF(wrong); i++) {
+        cr_expect_eq(tegel_kernel_explain(kernel, (const char *[]){wrong[i], NULL}, 0, &text),
+                     TEGEL_FAILED, "%s", wrong[i]);
+        cr_expect_null(text);
+    }
+    tegel_kernel_free(kernel);
+}

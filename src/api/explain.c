@@ -1,0 +1,78 @@
+/* What `tegel explain` prints or writes, for a kernel in libtegel. */
+#include "api/kernel.h"
+
+#include "driver/sizes.h"
+#include "explain/explain.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *const *values;
+    bool html;
+    const char *text;
+} Inquiry;
+
+static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
+{
+    size_t length = strcspn(word, "=");
+    Binding *binding = call_find(call, arena_string(call->arena, word, length));
+    Scalar value;
+    if (!word[length] || !binding || binding->array)
+        diagnostic_error(diagnostics, (Span){0}, "`%s` is not NAME=VALUE for a size or param",
+                         word);
+    else if (!scalar_parse(binding->type, word + length + 1, &value))
+        diagnostic_error(diagnostics, binding->span, "`%s` is no value of type %s",
+                         word + length + 1, scalar_type_name(binding->type));
+    else
+        binding_set_value(binding, value, "the request");
+    return !diagnostics_error_count(diagnostics);
+}
+
+static const char *make_explanation(TegelKernel *kernel, const Inquiry *inquiry)
+{
+    Call *call = call_create(kernel->arena, kernel->bounds->algorithm);
+    for (const char *const *word = inquiry->values; word && *word; word++)
+        if (!bind_value(call, *word, &kernel->diagnostics))
+            return NULL;
+    sizes_typical(kernel->bounds, call);
+    if (!call_resolve(call, &kernel->diagnostics))
+        return NULL;
+    const char *refusal = work_estimate(kernel->bounds, call, &(Work){0});
+    if (refusal) {
+        diagnostic_error(&kernel->diagnostics, (Span){0}, "no such call can be made:\n%s", refusal);
+        return NULL;
+    }
+    const Variant *variant = api_variant(kernel);
+    Explanation *explanation =
+        variant ? explanation_create(kernel->compiler, variant, call, (ExplainOptions){0}) : NULL;
+    if (!explanation)
+        return NULL;
+    return inquiry->html ? explanation_page(explanation) : explanation_text(explanation, false);
+}
+
+/* Texts last as long as the kernel, so asking again must not make another. */
+static bool find_explanation(TegelKernel *kernel, void *context)
+{
+    Inquiry *inquiry = context;
+    Text key = {.arena = kernel->arena};
+    text_append(&key, inquiry->html ? "\0h" : "\0t", 2);
+    for (const char *const *word = inquiry->values; word && *word; word++)
+        text_append(&key, *word, strlen(*word) + 1);
+    const char **text = (const char **)map_slot(&kernel->texts, key.bytes, key.length);
+    if (!*text)
+        *text = make_explanation(kernel, inquiry);
+    return (inquiry->text = *text);
+}
+
+int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int html,
+                         const char **text)
+{
+    if (!text)
+        return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_explain was given a null pointer");
+    Inquiry inquiry = {values, html};
+    int status = api_check(kernel);
+    if (!status)
+        status = api_work(kernel, find_explanation, &inquiry);
+    *text = inquiry.text;
+    return status;
+}
