@@ -51,10 +51,21 @@ Advice *advice_about(Explanation *explanation, const char *kind, const Subject *
     return advice;
 }
 
+/* False for a line that only another version of the schedule runs. */
+static bool is_in_history(const Moment *history, Span line)
+{
+    bool found = history && history->count == MAX_MOMENTS;
+    for (const Moment *moment = history; moment && !found; moment = moment->earlier)
+        found = span_contains(moment->command, line);
+    return found;
+}
+
 /* These are about results and not about speed, so they always show, and come last. */
 static void note_reorders(Explanation *explanation)
 {
     EACH (reorder, explanation->variant.schedule->reorders) {
+        if (explanation->has_other_versions && !is_in_history(explanation->history, reorder.line))
+            continue;
         Advice *advice =
             advice_add(explanation, "reorder", reorder.line, 0,
                        "this changes the order of %s's steps along %s, so its result may "
@@ -114,7 +125,10 @@ static void keep_weightiest(Explanation *explanation)
 void advice_find(Explanation *explanation)
 {
     advise_on_storage(explanation);
-    if (!explanation->target->gpu) {
+    if (explanation->target->gpu) {
+        advise_on_warps(explanation);
+        advise_on_blocks(explanation);
+    } else {
         advise_on_lanes(explanation);
         advise_on_accesses(explanation);
         advise_on_spills(explanation);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const double MUCH_RECOMPUTED = 1.8, MUCH_REUSED = 4;
+static const double MUCH_RECOMPUTED = 1.8, MUCH_REUSED = 4, MUCH_INLINED = 5, MANY_OPERATIONS = 8;
 /* With less traffic than this for each operation, the next level of memory keeps up. */
 static const double HEAVY_BYTES_PER_OPERATION = 0.05;
 
@@ -67,6 +67,29 @@ static void advise_fused(Explanation *explanation, const Placement *placement)
                            array->name, loop)
             : arena_format(arena, "make the tiles of %s larger, or compute %s outside that loop",
                            loop, array->name);
+}
+
+/* Unrolled rows and repeated reads share some of this work, so only a gross case counts. */
+static void advise_inlined(Explanation *explanation, Holding holding)
+{
+    Census *census = explanation->census;
+    const Group *group = holding.inlined->group;
+    Patch needed = patch_of_array(census, group->arrays.items[0]);
+    double factor = holding.evaluations / patch_elements(&needed), total = 0;
+    double operations =
+        definition_operations(census, &(Map){.arena = census->arena}, group->definitions.items[0]);
+    if (factor < MUCH_INLINED || operations < MANY_OPERATIONS ||
+        holding.name != group->arrays.items[0]->name)
+        return;
+    EACH (subject, explanation->subjects)
+        total += subject->tally->points * subject->operations;
+    Advice *advice = advice_add(explanation, "recompute", holding.inlined->inlined,
+                                fmin(holding.evaluations * operations / total, 1),
+                                "inlining %s computes each of its elements about %.0f times",
+                                holding.name, factor);
+    advice->cause = holding.span;
+    advice->help =
+        arena_format(census->arena, "`fuse %s` into a loop of its readers instead", holding.name);
 }
 
 static void advise_large(Explanation *explanation, const Placement *placement)
@@ -147,6 +170,9 @@ void advise_on_storage(Explanation *explanation)
         if (placement->leaves.count && has_caches)
             advise_large(explanation, placement);
     }
+    EACH (holding, explanation->holdings)
+        if (holding.inlined)
+            advise_inlined(explanation, holding);
     Map advised = {.arena = census->arena};
     for (int i = census->in_order.count - 1; has_caches && i >= 0; i--) /* inner loops first */
         if (census->in_order.items[i]->nest->kind == NEST_LOOP)

@@ -6,6 +6,8 @@
 /* Less work than this is over before another thread could wake. */
 static const double WORTH_THREADS = 2e5;
 static const double BUSY_THREADS = 0.8;
+/* About as many as a large GPU has. */
+enum { MULTIPROCESSORS = 100 };
 
 static bool under_parallel(const Tally *tally)
 {
@@ -25,14 +27,27 @@ static double count_tasks(const Census *census, const Tally *outermost)
     return round(census_tally(census, nest)->iterations / outermost->runs);
 }
 
+static double share_under(const Explanation *explanation, const Nest *nest)
+{
+    double share = 0;
+    EACH (subject, explanation->subjects)
+        EACH (loop, subject->tally->loops)
+            share += loop == nest ? subject->share : 0;
+    return share;
+}
+
+static bool starts_pool(const Tally *tally)
+{
+    return tally->nest->parallel && !under_parallel(tally) && tally->runs > 0;
+}
+
 static void advise_pool(Explanation *explanation, const Tally *loop)
 {
     double tasks = count_tasks(explanation->census, loop), threads = explanation->threads;
-    double busy = tasks / (ceil(tasks / threads) * threads), share = 0;
+    double busy = tasks / (ceil(tasks / threads) * threads),
+           share = share_under(explanation, loop->nest);
     if (tasks < 1 || busy >= BUSY_THREADS)
         return;
-    EACH (subject, explanation->subjects)
-        share += node_within(subject->leaf, loop->nest->node) ? subject->share : 0;
     advice_add(explanation, "tasks", loop->nest->node->loop.parallel, share * (1 - busy),
                "%.0f task%s for %d threads leave%s them idle %.0f%% of the time", tasks,
                tasks == 1 ? "" : "s", explanation->threads, tasks == 1 ? "s" : "", 100 * (1 - busy))
@@ -81,7 +96,24 @@ void advise_on_tasks(Explanation *explanation)
     if (explanation->threads == 1)
         return;
     EACH (tally, explanation->census->in_order)
-        if (tally->nest->parallel && !under_parallel(tally) && tally->runs > 0)
+        if (starts_pool(tally))
             advise_pool(explanation, tally);
     advise_serial(explanation);
+}
+
+void advise_on_blocks(Explanation *explanation)
+{
+    EACH (tally, explanation->census->in_order) {
+        double blocks = starts_pool(tally) ? count_tasks(explanation->census, tally) : 0;
+        if (blocks < 1 || blocks >= MULTIPROCESSORS)
+            continue;
+        const Node *loop = tally->nest->node;
+        advice_add(explanation, "tasks",
+                   loop->loop.parallel.source ? loop->loop.parallel : loop->span,
+                   share_under(explanation, tally->nest) * (1 - blocks / MULTIPROCESSORS),
+                   "a grid of %.0f block%s cannot fill a GPU that has %d or more multiprocessors",
+                   blocks, blocks == 1 ? "" : "s", MULTIPROCESSORS)
+            ->help =
+            "make its tiles smaller, or `split_reduction` a long sum and run that in parallel";
+    }
 }

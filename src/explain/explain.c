@@ -35,6 +35,7 @@ static const Tree *run_script(Explanation *explanation, const Variant *variant)
                                      .source = variant->source,
                                      .bounds = variant->bounds,
                                      .schedule = chosen};
+    explanation->has_other_versions = schedule->versions.count > 1;
     explanation->history = report.histories.items[version];
 
     Text title = {.arena = arena};
@@ -69,6 +70,15 @@ static double count_operations(Census *census, Map *point, Map *counted, const E
     return operations;
 }
 
+double definition_operations(Census *census, Map *point, const Definition *definition)
+{
+    Map counted = {.arena = census->arena};
+    double operations = 0;
+    for (int i = 0; i < definition->group->arrays.count; i++)
+        operations += count_operations(census, point, &counted, definition->values[i]);
+    return operations;
+}
+
 static int widest_bytes(Arena *arena, const Work *work)
 {
     int bytes = scalar_type_bytes(work->targets.items[0]->type);
@@ -99,12 +109,12 @@ static void weigh_subjects(Explanation *explanation)
         subject->tally = census_tally(census, subject->leaf);
         subject->vector_lanes =
             (int)int_max(explanation->target->vector_bytes / widest_bytes(census->arena, work), 1);
-        Map point = census_middle(census, work), counted = {.arena = census->arena};
-        subject->operations = 1;
-        for (int i = 0; i < work->definition->group->arrays.count; i++)
-            subject->operations +=
-                count_operations(census, &point, &counted, work->definition->values[i]);
-        subject->share = subject->tally->runs * subject_vectors(subject) * subject->operations;
+        Map point = census_middle(census, work);
+        subject->operations = 1 + definition_operations(census, &point, work->definition);
+        subject->share =
+            subject->operations * (explanation->target->gpu
+                                       ? subject->tally->points
+                                       : subject->tally->runs * subject_vectors(subject));
         total += subject->share;
     }
     EACH (subject, explanation->subjects)

@@ -50,6 +50,8 @@ typedef VEC(Branch) Outline;
 typedef struct {
     const char *name, *place, *home, *shape, *size, *computed;
     Span span;
+    const Placement *inlined; /* NULL unless it is, and is read */
+    double evaluations;       /* if so */
 } Holding;
 
 typedef struct {
@@ -75,6 +77,7 @@ struct Explanation {
     const char *title;
 
     Variant variant; /* a private one, of just the version that the call takes */
+    bool has_other_versions;
     const Moment *history;
     Census *census;
     VEC(Subject *) subjects;
@@ -91,6 +94,8 @@ struct Explanation {
 
 /* explain.c */
 
+/* Those on values, for each point of the definition; `point` has its variables. */
+double definition_operations(Census *census, Map *point, const Definition *definition);
 /* How many vectors one value of its register tile takes. */
 double subject_vectors(const Subject *subject);
 
@@ -165,6 +170,8 @@ void advise_on_lanes(Explanation *explanation);
 void advise_on_accesses(Explanation *explanation);
 void advise_on_spills(Explanation *explanation);
 void advise_on_storage(Explanation *explanation);
+void advise_on_warps(Explanation *explanation);
+void advise_on_blocks(Explanation *explanation);
 void advise_on_tasks(Explanation *explanation);
 
 /* profile.c */

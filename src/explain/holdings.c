@@ -5,6 +5,7 @@
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
 #include "explain/findings.h"
+#include "lower/gpu/gpu.h"
 
 #include <inttypes.h>
 
@@ -19,18 +20,27 @@ const char *storage_text(Census *census, const Storage *storage)
     return text_string(&text);
 }
 
-/* The loop stage has given each buffer its memory, and dropped those that stayed in registers. */
 static void note_place(void *places, const Op *op)
 {
-    if (op->def != TILE(view) || !op->results[0]->name)
+    if ((op->def != TILE(view) && op->def != TILE(alloc)) || !op->results[0]->name)
         return;
-    const Value *pointer = op->operands[0];
-    while (value_op(pointer, TINY(offset)))
-        pointer = pointer->op->operands[0];
+    const Value *pointer = op->def == TILE(view) ? op->operands[0] : NULL;
     map_put_name(places, op->results[0]->name,
-                 value_op(pointer, TINY(stack))   ? "stack"
-                 : value_op(pointer, GPU(shared)) ? "shared"
-                                                  : "heap");
+                 pointer && value_op(pointer, TINY(stack))   ? "stack"
+                 : pointer && value_op(pointer, GPU(shared)) ? "shared"
+                                                             : "heap");
+}
+
+/* By name. The loop stage has dropped the buffers that stay in registers, and on a CPU has given
+ * the rest their memory. A GPU's get theirs in the middle of a pass, so that step is run here. */
+static Map find_places(const Explanation *explanation)
+{
+    const Kernel *kernel = explanation->variant.stages[STAGE_LOOP];
+    if (explanation->target->gpu)
+        kernel = kernel_share_memory(kernel_exchange(kernel), explanation->target);
+    Map places = {.arena = explanation->arena};
+    region_visit(kernel->body, note_place, &places);
+    return places;
 }
 
 /* At how many different places a definition reads the group. */
@@ -102,10 +112,13 @@ static void add_inlined(Explanation *explanation)
                 break;
             Patch needed = patch_of_array(explanation->census, array);
             double count = *(double *)map_get(&counts, placement->group);
-            add_holding(explanation, array, "inlined")->computed =
-                count > 0 && patch_elements(&needed) > 0
-                    ? factor_text(explanation->arena, "~", count / patch_elements(&needed))
-                    : "";
+            Holding *holding = add_holding(explanation, array, "inlined");
+            if (count > 0 && patch_elements(&needed) > 0) {
+                holding->inlined = placement;
+                holding->evaluations = count;
+                holding->computed =
+                    factor_text(explanation->arena, "~", count / patch_elements(&needed));
+            }
         }
 }
 
@@ -113,8 +126,7 @@ void holdings_find(Explanation *explanation)
 {
     Arena *arena = explanation->arena;
     const Algorithm *algorithm = explanation->variant.bounds->algorithm;
-    Map places = {.arena = arena};
-    region_visit(explanation->variant.stages[STAGE_LOOP]->body, note_place, &places);
+    Map places = find_places(explanation);
 
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_INPUT)

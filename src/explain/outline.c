@@ -76,11 +76,18 @@ static void add_step(Outliner *outliner, const Nest *nest, int depth)
         text_format(&text, "%s %s", work->definition->steps.count ? "join the parts of" : "clear",
                     work->targets.items[0]->name);
     int axes = 0;
+    bool gpu = outliner->explanation->target->gpu;
     EACH (extent, work->extents)
         if (extent.bound > 1)
             text_format(&text, "%s%s = %" PRId64 "%s", axes++ ? ", " : " [", extent.variable->name,
-                        extent.bound, extent.variable == work->lanes ? " lanes" : "");
+                        extent.bound, extent.variable == work->lanes && !gpu ? " lanes" : "");
     text_add(&text, axes ? "]" : nest->node->id >= 0 ? ", scalar" : "");
+    EACH (threads, work->threads)
+        text_format(&text, "%s%s = %" PRId64, threads_at ? ", " : " threads [",
+                    threads.variable->name, threads.count);
+    text_add(&text, work->threads.count ? "]" : "");
+    if (work->vector > 1)
+        text_format(&text, " vector %" PRId64, work->vector);
     text_add(&text, nest->node->leaf.tensorize ? ", tensorized" : "");
     Branch *branch = add_branch(outliner, depth, "leaf", text_string(&text));
     branch->lines = node_lines(outliner->explanation, outliner->census->tree, nest->node);

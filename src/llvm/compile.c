@@ -109,7 +109,7 @@ static const Code *compile(Arena *arena, const Kernel *kernel, const Target *tar
     Device device = {.outlines.arena = arena};
     const Code *code =
         compile_module(arena, kernel, target, &device,
-                       format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY, false, diagnostics);
+                       format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY, traced, diagnostics);
     if (!code || format != CODE_OBJECT)
         return code;
     device.ptx = code->bytes;

@@ -127,3 +127,18 @@ Test(explain, bench_watches_imports_and_outlasts_errors)
     cr_expect_eq(count_in(log, "median ms"), 2, "%s", log);
     EXPECT_IN(log, "error: ");
 }
+
+Test(explain, a_gpu_page_has_ptx_that_leads_back_to_the_source)
+{
+    shell_expect(
+        &shell,
+        "tegel explain \"$ROOT/examples/square.alg\" /dev/null N=4096 --target sim --html a.html");
+    const char *stage = strstr(shell_read(&shell, "a.html"), "{\"name\":\"assembly\"");
+    cr_assert(stage && strstr(stage, ".entry"));
+    const char *sets = strstr(stage, "\"from\":[") + strlen("\"from\":[");
+    long first = strtol(sets, NULL, 10);
+    bool varies = false;
+    for (char *end; *sets != '}'; sets = end + 1)
+        varies |= strtol(sets, &end, 10) != first;
+    cr_expect(varies);
+}

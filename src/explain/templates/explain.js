@@ -169,6 +169,16 @@ const sourceLines = lines.map(({ text, index }, line) => {
   return node;
 });
 
+// The middle of the longest run of lit lines, which is likely the inner loop; -1 if none is lit.
+function longestRun(stage, lit) {
+  let middle = -1, longest = 0, length = 0;
+  stage.from.forEach((set, index) => {
+    length = lit[set] ? length + 1 : 0;
+    if (length > longest) [longest, middle] = [length, index - (length >> 1)];
+  });
+  return middle;
+}
+
 function highlight(scrolls) {
   const lit = data.sets.map((_, set) => isLit(set));
   const chosen = state.set < 0 ? [state.line] : data.sets[state.set];
@@ -179,7 +189,8 @@ function highlight(scrolls) {
     buttons[index].setAttribute("aria-selected", index === state.tab);
     buttons[index].lastChild.textContent = stage?.from.filter(set => lit[set]).length || "";
   });
-  if (scrolls) panel.querySelector(".lit")?.scrollIntoView({ block: "center" });
+  if (scrolls)
+    panel.querySelectorAll(".line")[longestRun(tabs[state.tab].stage, lit)]?.scrollIntoView({ block: "center" });
   if (state.set >= 0) sourceLines[chosen[0]]?.scrollIntoView({ block: "nearest" });
 }
 
