@@ -201,6 +201,46 @@ static void write_family(Author *author)
     VEC_PUSH(author->arena, author->arrays, member);
 }
 
+/* A matrix that something else defines, read by these subscripts in either order. */
+static const char *matrix_element(Author *author, const char *outer, const char *step)
+{
+    Known *matrix = &author->arrays.items[0];
+    for (int i = 0; i < author->arrays.count; i++)
+        if (author->arrays.items[i].rank == 2 && chance(author->random, 60))
+            matrix = &author->arrays.items[i];
+    matrix->is_read = true;
+    const char *subscripts[] = {outer, step};
+    bool transposed = chance(author->random, 50);
+    const char *places[2] = {subscripts[transposed], subscripts[!transposed]};
+    for (int d = 0; d < 2 && matrix->fenced; d++)
+        if (*places[d] != "yx"[d] || !matrix->lengths[d].size ||
+            *matrix->lengths[d].size != "HW"[d])
+            places[d] = arena_format(author->arena, "min(%s, %s - 1)", places[d],
+                                     length_text(author, matrix->lengths[d]));
+    return element(author, matrix, places);
+}
+
+/* A product of matrices, in the types that matrix and dot-product units take. */
+static void write_product(Author *author)
+{
+    static const struct {
+        ScalarType type;
+        const char *first, *second;
+    } kinds[] = {{TYPE_I32, "u8", "i8"}, {TYPE_F32, "bf16", "bf16"}, {TYPE_F32, "f16", "f16"}};
+    int kind = random_below(author->random, COUNT_OF(kinds));
+    Known product = {arena_format(author->arena, "out%d", author->name_count++),
+                     kinds[kind].type,
+                     2,
+                     {{"H"}, {"W"}}};
+    const char *type = scalar_type_name(product.type),
+               *whole = kind && author->any_order ? "whole" : "";
+    const char *a = matrix_element(author, "y", "k"), *b = matrix_element(author, "x", "k");
+    declare(author, "output", &product, 0);
+    text_format(&author->text, "%s[y, x] = sum(%s(%s(%s(%s))) * %s(%s(%s(%s))) for k in 0..%s)\n",
+                product.name, type, kinds[kind].first, whole, a, type, kinds[kind].second, whole, b,
+                chance(author->random, 50) ? "H" : "W");
+}
+
 static void write_stage(Author *author, bool is_output)
 {
     Random *random = author->random;
@@ -260,6 +300,9 @@ const char *algorithm_invent(Arena *arena, Random *random)
             write_family(&author);
         else
             write_stage(&author, chance(random, 8));
-    write_stage(&author, true);
+    if (chance(random, author.any_order ? 15 : 5))
+        write_product(&author);
+    else
+        write_stage(&author, true);
     return text_string(&author.text);
 }

@@ -110,9 +110,10 @@ static void report_fault(Arena *arena, const Options *options, Program program, 
 
 static const char *choose_target(const Options *options, Random *random)
 {
-    static const char *const others[] = {"x86-64-v3", "x86-64-v3", "sapphirerapids",
-                                         "sapphirerapids", "aarch64"};
-    const char *target = chance(random, 85) ? "host" : CHOOSE(random, others);
+    static const char *const others[] = {"x86-64-v3",      "x86-64-v3", "sapphirerapids",
+                                         "sapphirerapids", "aarch64",   "sim:sm_80",
+                                         "sim:sm_90a"};
+    const char *target = chance(random, 80) ? "host" : CHOOSE(random, others);
     return options->target ? options->target : target;
 }
 

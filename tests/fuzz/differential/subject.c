@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALLS = 6, TRIES = 12, MOST_EFFORT = 40000, MOST_GPU_EFFORT = 8000 };
+enum { CALLS = 6, TRIES = 12 };
 
 const Source *source_named(Arena *arena, const char *path, const char *text)
 {
@@ -64,6 +64,15 @@ static Scalar choose_element(Random *random, ScalarType type, Spread spread)
     return random_value(random, type, value_range_default(type));
 }
 
+/* A product of matrices must be larger than a matrix unit's tile. Other programs for a GPU must be
+ * small, as they are only simulated. */
+static double most_effort(const Subject *subject)
+{
+    if (strstr(subject->bounds->algorithm->source->text, " for k in "))
+        return 120000;
+    return subject->compiler->target->gpu ? 8000 : 40000;
+}
+
 /* A call that is cheap enough, with its arrays. NULL if none was found. */
 static Call *find_call(const Subject *subject, uint64_t seed)
 {
@@ -81,8 +90,7 @@ static Call *find_call(const Subject *subject, uint64_t seed)
         /* A call that the entry checks refuse is worth making now and then. */
         Work work;
         bool refused = work_estimate(subject->bounds, call, &work);
-        if (work.effort > (subject->compiler->target->gpu ? MOST_GPU_EFFORT : MOST_EFFORT) ||
-            (refused && (seed + try) % 8))
+        if (work.effort > most_effort(subject) || (refused && (seed + try) % 8))
             continue;
         return call_allocate(call, 0, seed % 3 ? GUARD_END : GUARD_START, &ignored) ? call : NULL;
     }

@@ -1,0 +1,118 @@
+/* Finds in the loop tree what a line of a random schedule may name. */
+#include "bounds/strict.h"
+#include "fuzz/differential/director.h"
+
+#include <string.h>
+
+const Array *leaf_array(const Node *leaf)
+{
+    return leaf->leaf.definition->group->arrays.items[0];
+}
+
+const Node *choose_leaf(Director *director)
+{
+    int count = director->leaves.count;
+    int back = random_below(director->random, count);
+    return director->leaves.items[count - 1 - (chance(director->random, 25) ? 0 : back)];
+}
+
+const Node *choose_loop(Director *director)
+{
+    return director->loops.count ? CHOOSE_ITEM(director->random, director->loops) : NULL;
+}
+
+const Placement *choose_intermediate(Director *director)
+{
+    for (int tries = 0; tries < 4; tries++) {
+        const Placement *placement = CHOOSE_ITEM(director->random, director->tree->placements);
+        if (placement->group->arrays.items[0]->kind == ARRAY_INTERMEDIATE &&
+            placement->leaves.count)
+            return placement;
+    }
+    return NULL;
+}
+
+const char *placement_operand(const Placement *placement)
+{
+    return placement->group->arrays.items[0]->name;
+}
+
+const char *leaf_operand(Director *director, const Node *leaf)
+{
+    const Definition *definition = leaf->leaf.definition;
+    if (definition->group->definitions.count == 1 || chance(director->random, 35))
+        return leaf_array(leaf)->name;
+    return arena_format(director->arena, "%s:%d", leaf_array(leaf)->name, definition->number);
+}
+
+Variables leaf_variables(Director *director, const Node *leaf)
+{
+    Variables variables = {0};
+    EACH (variable, leaf->leaf.definition->pure)
+        VEC_PUSH(director->arena, variables, variable);
+    EACH (step, leaf->leaf.definition->steps)
+        VEC_PUSH(director->arena, variables, step.variable);
+    return variables;
+}
+
+bool reads_group(const Node *node, const Group *group)
+{
+    EACH (array, node->leaf.reads)
+        if (array->group == group && node->leaf.definition->group != group)
+            return true;
+    EACH (child, node->body)
+        if (reads_group(child, group))
+            return true;
+    return false;
+}
+
+bool holds_every_reader(const Director *director, const Node *loop, const Group *group)
+{
+    EACH (leaf, director->leaves)
+        if (reads_group(leaf, group) && !node_within(leaf, loop))
+            return false;
+    return reads_group(loop, group);
+}
+
+const Array *choose_read(Director *director, const Node *leaf)
+{
+    return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
+}
+
+/* Whether the subscript takes in a wide integer from data or the param `far`, or is huge. */
+static bool reaches_far(const Director *director, const Expr *subscript)
+{
+    Exprs parts = {0};
+    expr_collect(subscript, &(Map){.arena = director->arena}, &parts);
+    EACH (part, parts)
+        if ((part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0) ||
+            (part == subscript && part->kind == EXPR_CONSTANT &&
+             (part->constant.i < -999 || part->constant.i > 999)))
+            return true;
+    return subscript->has_read && expr_is_operation(subscript, OPERATION_CONVERT) &&
+           scalar_type_bytes(subscript->operands[0]->type) > 1;
+}
+
+bool is_gathered(const Director *director, const Array *array)
+{
+    EACH (leaf, director->leaves) {
+        Exprs parts = definition_parts(director->arena, leaf->leaf.definition);
+        EACH (part, parts)
+            for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
+                if (reaches_far(director, part->operands[i]))
+                    return true;
+    }
+    return false;
+}
+
+bool depends_on(const Director *director, const Node *leaf, const Node *other)
+{
+    const Group *own = leaf->leaf.definition->group;
+    if (own == other->leaf.definition->group)
+        return true;
+    EACH (between, director->leaves)
+        if (reads_group(leaf, between->leaf.definition->group) &&
+            depends_on(director, between, other))
+            return true;
+    return false;
+}
