@@ -1,5 +1,6 @@
 /* The tokens of algorithms and schedules. It reads bytes, so a comment or a string may be in any
  * encoding. What is not a token becomes a TOKEN_INVALID that says why. */
+#include "base/budget.h"
 #include "base/scalar.h"
 #include "languages.h"
 
@@ -226,6 +227,8 @@ void lexer_scan(Arena *arena, const Source *source, Tokens *tokens)
         lexer.token.kind = kind;
         lexer.token.span =
             (Span){source, (uint32_t)(lexer.start - text), (uint32_t)(lexer.cursor - text)};
+        budget_blame(lexer.token.span);
+        budget_spend(1);
         VEC_PUSH(arena, *tokens, lexer.token);
     } while (lexer.token.kind != TOKEN_YYEOF);
 }

@@ -3,6 +3,8 @@
  * step leaves only earlier atoms, so the search ends at a constant. */
 #include "affine/facts.h"
 
+#include "base/budget.h"
+
 #include <stdlib.h>
 
 enum { FUEL = 400, MOST_SPLITS = 4, LARGEST_FACTOR = 1 << 20 };
@@ -65,9 +67,11 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
         return assume(affine, facts,
                       index_add_scaled(affine, rest, term->coefficient, term->atom->a), splits);
     }
-    for (const Facts *known = facts; known; known = known->rest)
+    for (const Facts *known = facts; known; known = known->rest) {
+        budget_spend(1);
         if (known->nonnegative == fact)
             return facts;
+    }
     return arena_copy(affine->arena, &(Facts){fact, facts}, sizeof(Facts));
 }
 

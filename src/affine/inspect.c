@@ -1,5 +1,6 @@
 /* Looking into forms: their symbols, their values and their text. */
 #include "affine/index.h"
+#include "base/budget.h"
 
 #include <inttypes.h>
 
@@ -27,6 +28,7 @@ int64_t index_coefficient(const Index *index, const Index *symbol)
 
 bool atom_uses(const Atom *atom, const Index *symbol)
 {
+    budget_spend(1);
     const Atom *wanted = index_atom(symbol);
     if (!wanted || atom->level < wanted->level || atom->id <= wanted->id)
         return atom == wanted;

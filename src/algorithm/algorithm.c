@@ -1,6 +1,7 @@
 /* Checks an algorithm's statements in order, following its loops and imports. */
 #include "algorithm/checker.h"
 
+#include "base/budget.h"
 #include "base/embedded.h"
 #include "base/import.h"
 #include "syntax/parse.h"
@@ -49,7 +50,7 @@ static bool read_import(Checker *checker, const Syntax *name, const char *path,
                                : import_read(checker->arena, name->span.source, path);
     if (!source) {
         diagnostic_help(
-            checker_error(checker, name->span, "cannot read %s: %s", path, strerror(errno)),
+            checker_error(checker, name->span, "cannot read %s: %s", path, source_problem(errno)),
             "the path is relative to the file that imports it");
         return false;
     }
@@ -106,6 +107,7 @@ void check_statements(Checker *checker, Statements statements)
         [STATEMENT_ASSIGN] = check_assignment,
     };
     EACH (statement, statements) {
+        budget_blame(statement->span);
         if (!checker_spend(checker, statement->span, 8))
             return;
         checker->calls = (Map){.arena = checker->arena};

@@ -143,7 +143,7 @@ static const Source *read_source(TegelKernel *kernel, const char *path, const ch
         source->bundle = bundle;
     else
         diagnostic_error(&kernel->diagnostics, (Span){0}, "cannot read %s: %s", path,
-                         strerror(errno));
+                         source_problem(errno));
     return source;
 }
 

@@ -1,12 +1,17 @@
 #include "base/arena.h"
 
+#include "base/budget.h"
 #include "base/bug.h"
+#include "base/sanitizer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
+
+/* AddressSanitizer sees only whole blocks. Under it, each allocation has a block to itself. */
+enum { LARGEST_SHARING = SANITIZED ? 0 : BLOCK_BYTES / 4 };
 
 typedef struct Block {
     struct Block *previous;
@@ -29,13 +34,16 @@ static void *allocate(size_t size)
 
 Arena *arena_create(void)
 {
-    return allocate(sizeof(Arena));
+    Arena *arena = allocate(sizeof(Arena));
+    budget_note_created(arena);
+    return arena;
 }
 
 void arena_destroy(Arena *arena)
 {
     if (!arena)
         return;
+    budget_note_destroyed(arena);
     for (Block *block = arena->last, *previous; block; block = previous) {
         previous = block->previous;
         free(block);
@@ -54,9 +62,10 @@ static char *add_block(Arena *arena, size_t size)
 void *arena_alloc(Arena *arena, size_t size)
 {
     ASSERT(size < SIZE_MAX / 2);
-    size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
-    if (size > BLOCK_BYTES / 4)
+    budget_note_memory(size);
+    if (size > LARGEST_SHARING)
         return add_block(arena, size);
+    size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
     if (size > arena->left) {
         arena->next = add_block(arena, BLOCK_BYTES);
         arena->left = BLOCK_BYTES;

@@ -1,11 +1,11 @@
 #include "base/bug.h"
 
+#include "base/budget.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { LONGEST_REPORT = 4096 };
 
 typedef struct {
     jmp_buf landing;
@@ -22,6 +22,7 @@ static _Noreturn void give_up(Mishap mishap, const char *report)
     if (net) {
         snprintf(net->message, net->size, "%s", report);
         net->mishap = mishap;
+        budget_abandon();
         longjmp(net->landing, 1);
     }
     fprintf(stderr, "tegel: %s\n", report);
@@ -30,7 +31,7 @@ static _Noreturn void give_up(Mishap mishap, const char *report)
 
 _Noreturn void bug_report(const char *file, int line, const char *format, ...)
 {
-    char report[LONGEST_REPORT];
+    char report[LONGEST_BUG_REPORT];
     size_t length =
         (size_t)snprintf(report, sizeof report, "internal error at %s:%d: ", file, line);
     va_list arguments;

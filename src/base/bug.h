@@ -8,6 +8,8 @@ _Noreturn void bug_report(const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 _Noreturn void bug_out_of_memory(void);
 
+enum { LONGEST_BUG_REPORT = 4096 };
+
 typedef enum { MISHAP_NONE, MISHAP_BUG, MISHAP_MEMORY } Mishap;
 
 /* Either of those aborts the process; but within `work` it comes back here with a message, and

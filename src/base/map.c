@@ -1,11 +1,20 @@
 #include "base/map.h"
 
+#include "base/budget.h"
+
 #include <string.h>
 
-struct MapEntry {
+enum { KEY_BYTES_PER_STEP = 32 };
+
+typedef struct {
     void *value;
-    uint32_t hash, size;
     char key[];
+} Entry;
+
+/* The hash is here so that passing over another key's cell does not wait for its entry to load. */
+struct MapCell {
+    uint32_t hash, size;
+    Entry *entry;
 };
 
 static uint32_t hash_bytes(const char *bytes, size_t size)
@@ -24,13 +33,12 @@ static uint32_t hash_bytes(const char *bytes, size_t size)
 }
 
 /* The cell that holds the key, or the empty one where it belongs. */
-static MapEntry **probe(const Map *map, const void *key, size_t size, uint32_t hash)
+static MapCell *probe(const Map *map, const void *key, size_t size, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
-        MapEntry **cell = &map->entries[at & (map->capacity - 1)];
-        const MapEntry *entry = *cell;
-        if (!entry ||
-            (entry->hash == hash && entry->size == size && !memcmp(entry->key, key, size)))
+        MapCell *cell = &map->cells[at & (map->capacity - 1)];
+        if (!cell->entry ||
+            (cell->hash == hash && cell->size == size && !memcmp(cell->entry->key, key, size)))
             return cell;
     }
 }
@@ -38,34 +46,34 @@ static MapEntry **probe(const Map *map, const void *key, size_t size, uint32_t h
 static void grow(Map *map)
 {
     Map old = *map;
-    map->capacity = old.capacity ? old.capacity * 4 : 16;
-    map->entries = NEW_ARRAY(map->arena, MapEntry *, map->capacity);
+    map->capacity = old.capacity ? old.capacity * 2 : 16;
+    map->cells = NEW_ARRAY(map->arena, MapCell, map->capacity);
     for (size_t i = 0; i < old.capacity; i++) {
-        MapEntry *entry = old.entries[i];
-        if (entry)
-            *probe(map, entry->key, entry->size, entry->hash) = entry;
+        MapCell cell = old.cells[i];
+        if (cell.entry)
+            *probe(map, cell.entry->key, cell.size, cell.hash) = cell;
     }
 }
 
 void **map_slot(Map *map, const void *key, size_t size)
 {
+    budget_spend(1 + (int64_t)size / KEY_BYTES_PER_STEP);
     if (map->count * 2 >= map->capacity)
         grow(map);
     uint32_t hash = hash_bytes(key, size);
-    MapEntry **cell = probe(map, key, size, hash);
-    if (!*cell) {
-        *cell = arena_alloc(map->arena, sizeof(MapEntry) + size);
-        (*cell)->hash = hash;
-        (*cell)->size = (uint32_t)size;
-        memcpy((*cell)->key, key, size);
+    MapCell *cell = probe(map, key, size, hash);
+    if (!cell->entry) {
+        *cell = (MapCell){hash, (uint32_t)size, arena_alloc(map->arena, sizeof(Entry) + size)};
+        memcpy(cell->entry->key, key, size);
         map->count++;
     }
-    return &(*cell)->value;
+    return &cell->entry->value;
 }
 
 void *map_find(const Map *map, const void *key, size_t size)
 {
-    const MapEntry *entry = map->count ? *probe(map, key, size, hash_bytes(key, size)) : NULL;
+    budget_spend(1 + (int64_t)size / KEY_BYTES_PER_STEP);
+    const Entry *entry = map->count ? probe(map, key, size, hash_bytes(key, size))->entry : NULL;
     return entry ? entry->value : NULL;
 }
 

@@ -4,12 +4,12 @@
 
 #include "base/arena.h"
 
-typedef struct MapEntry MapEntry;
+typedef struct MapCell MapCell;
 
 /* `(Map){.arena = arena}` is empty. */
 typedef struct {
     Arena *arena;
-    MapEntry **entries;
+    MapCell *cells;
     size_t count, capacity;
 } Map;
 

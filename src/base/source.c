@@ -5,12 +5,26 @@
 #include <errno.h>
 #include <string.h>
 
+enum { BLOCK_BYTES = 1024 };
+
+static uint32_t count_newlines(const char *text, size_t start, size_t end)
+{
+    uint32_t count = 0;
+    for (size_t at = start; at < end; at++)
+        count += text[at] == '\n';
+    return count;
+}
+
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length)
 {
     Source *source = NEW(arena, Source);
     source->path = arena_string(arena, path, strlen(path));
     source->text = arena_string(arena, text, length);
     source->length = length;
+    uint32_t *marks = NEW_ARRAY(arena, uint32_t, length / BLOCK_BYTES + 1);
+    for (size_t i = 0; i < length / BLOCK_BYTES; i++)
+        marks[i + 1] = marks[i] + count_newlines(text, i * BLOCK_BYTES, (i + 1) * BLOCK_BYTES);
+    source->line_marks = marks;
     return source;
 }
 
@@ -39,6 +53,12 @@ Source *source_read(Arena *arena, const char *path)
     return source;
 }
 
+const char *source_problem(int cause)
+{
+    _Static_assert(MAX_SOURCE_BYTES == 64 << 20, "the message names the limit");
+    return cause == EFBIG ? "it is larger than the limit, 64 MB" : strerror(cause);
+}
+
 uint32_t span_line_start(Span span)
 {
     const char *text = span.source->text;
@@ -54,8 +74,10 @@ Position span_position(Span span)
     const char *text = span.source->text;
     Position position = {1, 1};
     uint32_t line_start = span_line_start(span);
-    for (uint32_t at = 0; at < line_start; at++)
-        position.line += text[at] == '\n';
+    const uint32_t *marks = span.source->line_marks;
+    size_t block = marks ? line_start / BLOCK_BYTES : 0;
+    position.line +=
+        (marks ? marks[block] : 0) + count_newlines(text, block * BLOCK_BYTES, line_start);
     for (uint32_t at = line_start; at < span.start; at++)
         position.column += utf8_starts_character(text[at]);
     return position;

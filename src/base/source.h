@@ -10,7 +10,8 @@ typedef struct {
     const char *path; /* as the user gave it */
     const char *text; /* terminated */
     size_t length;
-    const Map *bundle; /* if not NULL, its imports are here by path, and not on disk */
+    const Map *bundle;          /* if not NULL, its imports are here by path, and not on disk */
+    const uint32_t *line_marks; /* newlines before each block of the text; may be NULL */
 } Source;
 
 typedef VEC(const Source *) Sources;
@@ -33,6 +34,8 @@ Source *source_from_text(Arena *arena, const char *path, const char *text, size_
 Source *source_read(Arena *arena, const char *path);
 /* The same for a file that is open, and stays so. */
 Source *source_read_stream(Arena *arena, const char *path, FILE *file);
+/* Why one of those failed, from its errno. */
+const char *source_problem(int cause);
 
 Position span_position(Span span);
 /* Where its first line begins, after any byte-order mark. */

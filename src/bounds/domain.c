@@ -1,5 +1,6 @@
 #include "bounds/domain.h"
 
+#include "base/budget.h"
 #include "bounds/strict.h"
 
 struct VariableHull {
@@ -422,6 +423,7 @@ static void visit_expr(const Visit *visit, const Expr *expr, Domain domain, Map 
 Domain definition_visit_reads(const Definition *definition, Domain domain, const Hull *within,
                               ReadVisitor *visitor, void *context)
 {
+    budget_blame(definition->span);
     Visit visit = {visitor, context};
     Map seen = {.arena = translator_affine(domain.translator)->arena};
     EACH (step, definition->steps)

@@ -1,5 +1,6 @@
 #include "bounds/need.h"
 
+#include "base/budget.h"
 #include "bounds/strict.h"
 #include "bounds/window.h"
 
@@ -113,6 +114,7 @@ Box box_of_argument(Translator *translator, const Array *array)
 
 bool group_is_pure_in(const Group *group, int dimension)
 {
+    budget_spend(group->definitions.count);
     EACH (definition, group->definitions)
         if (!definition_pure_variable(definition, dimension))
             return false;

@@ -59,7 +59,8 @@ const Source *job_read_file(Job *job, const char *path)
 {
     const Source *source = source_read(job->arena, path);
     if (!source)
-        diagnostic_error(&job->diagnostics, (Span){0}, "cannot read %s: %s", path, strerror(errno));
+        diagnostic_error(&job->diagnostics, (Span){0}, "cannot read %s: %s", path,
+                         source_problem(errno));
     return source;
 }
 

@@ -1,10 +1,12 @@
 /* The `tegel` program: finds the command that the first word names, and runs it. */
+#include "base/bug.h"
 #include "base/version.h"
 #include "cli/command.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool asks_for_help(const char *word)
@@ -47,13 +49,39 @@ static Status dispatch(Arena *arena, int count, char *const *words)
     return command->run(arena, count - 1, words + 1);
 }
 
+typedef struct {
+    Arena *arena;
+    int count;
+    char *const *words;
+    Status status;
+} Program;
+
+static void program_run(void *context)
+{
+    Program *program = context;
+    program->status = dispatch(program->arena, program->count, program->words);
+}
+
+/* Lack of memory is no bug in tegel, so it ends as any other fault does. */
+static Status dispatch_or_give_up(Arena *arena, int count, char *const *words)
+{
+    char message[LONGEST_BUG_REPORT];
+    Program program = {arena, count, words, STATUS_FAULT};
+    Mishap mishap = bug_catch(program_run, &program, message, sizeof message);
+    if (mishap)
+        fprintf(stderr, "tegel: %s%s\n", mishap == MISHAP_MEMORY ? "error: " : "", message);
+    if (mishap == MISHAP_BUG)
+        abort();
+    return program.status;
+}
+
 int main(int argc, char **argv)
 {
     /* Past a limit on file size, a write should fail and be reported, as on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 
     Arena *arena = arena_create();
-    Status status = dispatch(arena, argc - 1, argv + 1);
+    Status status = dispatch_or_give_up(arena, argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         Diagnostics diagnostics = {.arena = arena};
         diagnostic_error(&diagnostics, (Span){0}, "cannot write to standard output: %s",

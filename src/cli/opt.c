@@ -129,7 +129,7 @@ static const Source *read_source(Arena *arena, const char *path, Diagnostics *di
         is_piped ? source_read_stream(arena, "<stdin>", stdin) : source_read(arena, path);
     if (!source)
         diagnostic_error(diagnostics, (Span){0}, "cannot read %s: %s",
-                         is_piped ? "standard input" : path, strerror(errno));
+                         is_piped ? "standard input" : path, source_problem(errno));
     return source;
 }
 
@@ -147,6 +147,22 @@ static void print_result(const Request *request, Compiler *compiler, const Kerne
     fputs(text_string(&out), stdout);
 }
 
+typedef struct {
+    const Request *request;
+    Pipeline *pipeline;
+    const Kernel *kernel;
+} Lowering;
+
+static void run_passes(void *context)
+{
+    Lowering *lowering = context;
+    const Kernel *kernel = lowering->kernel;
+    EACH (pass, lowering->request->passes)
+        kernel = kernel ? pipeline_run_pass(lowering->pipeline, pass, kernel) : NULL;
+    lowering->kernel =
+        pipeline_run(lowering->pipeline, kernel, STAGE_TILE, lowering->request->stage);
+}
+
 static void optimise(const Request *request, const Target *target, Span text,
                      Diagnostics *diagnostics)
 {
@@ -156,12 +172,11 @@ static void optimise(const Request *request, const Target *target, Span text,
     pipeline->verifies = true;
     crash_watch(compiler);
 
-    const Kernel *kernel = kernel_read_span(dialects_context(arena), text, diagnostics);
-    EACH (pass, request->passes)
-        kernel = kernel ? pipeline_run_pass(pipeline, pass, kernel) : NULL;
-    kernel = pipeline_run(pipeline, kernel, STAGE_TILE, request->stage);
-    if (kernel)
-        print_result(request, compiler, kernel);
+    Lowering lowering = {request, pipeline,
+                         kernel_read_span(dialects_context(arena), text, diagnostics)};
+    if (budget_run(&(WorkBudget){0}, "lowering", run_passes, &lowering, diagnostics) &&
+        lowering.kernel)
+        print_result(request, compiler, lowering.kernel);
     for (int i = 0; request->times && i < pipeline->times.count; i++)
         fprintf(stderr, "%9.3f ms  %s\n", pipeline->times.items[i].seconds * 1e3,
                 pipeline->times.items[i].name);

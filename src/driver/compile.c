@@ -41,21 +41,45 @@ static double step_end(Compiler *compiler, double start)
     return seconds;
 }
 
-const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
+/* What a task on a budget is given, and where it leaves its result. */
+typedef struct {
+    Compiler *compiler;
+    const Source *source;
+    const Bounds *bounds;
+    Variant *variant;
+    Stage stage;
+} Task;
+
+static void run_task(Task *task, WorkBudget *budget, const char *doing, void (*work)(void *context))
 {
+    budget_run(budget, doing, work, task, task->compiler->diagnostics);
+    task->compiler->activity = NULL;
+    task->compiler->pipeline.running = NULL;
+}
+
+static void read_algorithm(void *context)
+{
+    Task *task = context;
+    Compiler *compiler = task->compiler;
     double start = step_begin(compiler, "algorithm");
     Algorithm *read =
-        algorithm_read(compiler->arena, algorithm, &compiler->defines, compiler->diagnostics);
+        algorithm_read(compiler->arena, task->source, &compiler->defines, compiler->diagnostics);
     step_end(compiler, start);
     if (!read)
-        return NULL;
+        return;
     if (compiler->windowed)
         algorithm_add_windows(read);
 
     start = step_begin(compiler, "bounds");
-    const Bounds *bounds = bounds_analyse(compiler->arena, read, compiler->diagnostics);
+    task->bounds = bounds_analyse(compiler->arena, read, compiler->diagnostics);
     step_end(compiler, start);
-    return bounds;
+}
+
+const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
+{
+    Task task = {compiler, algorithm};
+    run_task(&task, &(WorkBudget){0}, "reading the algorithm", read_algorithm);
+    return task.bounds;
 }
 
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
@@ -76,15 +100,22 @@ static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const S
     return variant;
 }
 
-Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+static void run_script(void *context)
 {
-    Variant *variant = variant_create(compiler, bounds, script);
-    ScriptOptions options = {script, &compiler->defines, compiler->exact};
+    Compiler *compiler = ((Task *)context)->compiler;
+    Variant *variant = ((Task *)context)->variant;
+    ScriptOptions options = {variant->source, &compiler->defines, compiler->exact};
     double start = step_begin(compiler, "schedule");
-    variant->schedule = script_run(compiler->arena, bounds, compiler->target, options,
+    variant->schedule = script_run(compiler->arena, variant->bounds, compiler->target, options,
                                    &variant->report, compiler->diagnostics);
     variant->seconds += step_end(compiler, start);
     text_add(&compiler->printed, variant->report.printed);
+}
+
+Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+{
+    Variant *variant = variant_create(compiler, bounds, script);
+    run_task(&(Task){compiler, .variant = variant}, &variant->budget, "scheduling", run_script);
     return variant->schedule ? variant : NULL;
 }
 
@@ -150,17 +181,30 @@ static const Kernel *make_tile_stage(Compiler *compiler, Variant *variant)
     return kernel;
 }
 
-const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage)
+static const Kernel *make_stage(Compiler *compiler, Variant *variant, Stage stage)
 {
     if (variant->stages[stage])
         return variant->stages[stage];
     if (stage == STAGE_TILE)
         return variant->stages[stage] = make_tile_stage(compiler, variant);
 
-    const Kernel *before = variant_stage(compiler, variant, stage - 1);
+    const Kernel *before = make_stage(compiler, variant, stage - 1);
     double start = clock_seconds();
     variant->stages[stage] = pipeline_run(&compiler->pipeline, before, stage - 1, stage);
     variant->seconds += clock_seconds() - start;
+    return variant->stages[stage];
+}
+
+static void lower_variant(void *context)
+{
+    Task *task = context;
+    make_stage(task->compiler, task->variant, task->stage);
+}
+
+const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage)
+{
+    run_task(&(Task){compiler, .variant = variant, .stage = stage}, &variant->budget, "lowering",
+             lower_variant);
     return variant->stages[stage];
 }
 

@@ -2,6 +2,7 @@
  * as there are variants. Whatever returns NULL has said why in the compiler's diagnostics. */
 #pragma once
 
+#include "base/budget.h"
 #include "lower/pipeline.h"
 #include "schedule/script.h"
 #include "search/auto.h"
@@ -29,6 +30,7 @@ typedef struct {
     ScriptReport report;
     const Kernel *stages[STAGE_COUNT];
     TegelEntry *entry;
+    WorkBudget budget;
     double seconds; /* spent compiling it so far, not counting the algorithm */
 } Variant;
 

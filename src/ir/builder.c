@@ -1,9 +1,12 @@
 /* An op is first drafted on the stack, where it costs nothing if it folds or was built before. */
 #include "ir/builder.h"
 
+#include "base/budget.h"
 #include "base/bug.h"
 
 #include <string.h>
+
+enum { STEPS_PER_OP = 4 }; /* to draft, fold and share one */
 
 typedef struct {
     Op *op;
@@ -192,6 +195,8 @@ static void draft_attributes(Arena *arena, Op *draft, const OpSpec *spec)
 
 Value **builder_build(Builder *builder, OpSpec spec)
 {
+    budget_blame(builder->span);
+    budget_spend(STEPS_PER_OP);
     const OpDef *def = spec.def;
     Op draft = {.def = def,
                 .span = builder->span,

@@ -12,6 +12,8 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+enum { MAX_KERNEL_OPS = 200000 };
+
 /* The builder has folded and shared already, and the schedule has the say over loops. So these do
  * as well as -O3, in a tenth of the time. */
 static const char passes[] =
@@ -79,10 +81,38 @@ static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRe
     LLVMDisposeMemoryBuffer(buffer);
 }
 
+/* The first op that there is no `room` for, or NULL. */
+static const Op *find_excess(const Region *region, int *room)
+{
+    EACH (op, region->ops) {
+        const Op *excess = --*room < 0 ? op : NULL;
+        for (int i = 0; !excess && i < op->def->regions; i++)
+            excess = find_excess(op->regions[i], room);
+        if (excess)
+            return excess;
+    }
+    return NULL;
+}
+
+/* LLVM cannot be stopped once it has begun, and its time grows faster than its input. */
+static bool check_size(const Kernel *kernel, Diagnostics *diagnostics)
+{
+    int room = MAX_KERNEL_OPS;
+    const Op *excess = find_excess(kernel->body, &room);
+    if (excess)
+        diagnostic_help(diagnostic_error(diagnostics, excess->span,
+                                         "the kernel passes the limit of %d operations here",
+                                         MAX_KERNEL_OPS),
+                        "inline and unroll less, or use smaller register tiles");
+    return !excess;
+}
+
 static const Code *compile_module(Arena *arena, const Kernel *kernel, const Target *target,
                                   Device *device, CodeFormat format, bool traced,
                                   Diagnostics *diagnostics)
 {
+    if (!check_size(kernel, diagnostics))
+        return NULL;
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
     LLVMTargetMachineRef machine = machine_create(target);

@@ -1,5 +1,6 @@
 #include "lower/forms.h"
 
+#include "base/budget.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
@@ -119,6 +120,7 @@ static const Index *find_form(Forms *forms, const Value *value)
 
 const Index *forms_index(Forms *forms, const Value *value)
 {
+    budget_spend(1);
     if (!forms->indexes[value->id])
         forms->indexes[value->id] = find_form(forms, value);
     return forms->indexes[value->id];

@@ -1,6 +1,7 @@
 /* Making, copying and rearranging loop trees. */
 #include "schedule/draft.h"
 
+#include "base/budget.h"
 #include "base/bug.h"
 #include "bounds/strict.h"
 
@@ -133,6 +134,7 @@ const Node *placement_merged_loop(const Placement *placement, const Node *ancest
 /* Of one array, or with `array` NULL of any in the group. */
 static Nodes find_readers(const Tree *tree, const Group *group, const Array *array)
 {
+    budget_spend(tree->placements.count / 8);
     Nodes readers = {0};
     EACH (placement, tree->placements) {
         if (placement->group == group)

@@ -39,7 +39,7 @@ static const char *true_path(Arena *arena, const Source *source)
 static void report_missing_file(Script *script, const Syntax *name, const char *path, int cause)
 {
     Diagnostic *error =
-        script_error(script, name->span, "cannot read %s: %s", path, strerror(cause));
+        script_error(script, name->span, "cannot read %s: %s", path, source_problem(cause));
     Text library = {.arena = script->arena};
     for (const Source *file = embedded_files; file->path; file++)
         if (strncmp(file->path, LIBRARY, strlen(LIBRARY)) == 0)

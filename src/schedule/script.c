@@ -1,4 +1,5 @@
 /* The script interpreter's main loop: statements in order, on every version of the loop tree. */
+#include "base/budget.h"
 #include "base/bug.h"
 #include "schedule/interpreter.h"
 
@@ -18,6 +19,7 @@ Diagnostic *script_latest_error(const Script *script)
 
 bool script_spend(Script *script)
 {
+    budget_blame(script->line);
     if (++script->interpreter->statements_run <= MAX_STATEMENTS_RUN)
         return true;
     script_error(script, script->line, "the schedule runs for more than %d steps",

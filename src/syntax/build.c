@@ -1,4 +1,5 @@
 /* Makes the nodes of a syntax tree for the grammar, and keeps the tree short enough to walk. */
+#include "base/budget.h"
 #include "languages.h"
 
 #include <string.h>
@@ -24,6 +25,8 @@ static void grow_over(Parser *parser, Syntax *syntax, const Syntax *part)
 
 Syntax *build_node(Parser *parser, SyntaxKind kind, Span span, Syntaxes parts)
 {
+    budget_blame(span);
+    budget_spend(1);
     Syntax *syntax = NEW(parser->arena, Syntax);
     *syntax = (Syntax){.kind = kind, .span = span, .mark = span, .parts = parts, .height = 1};
     EACH (part, parts)

@@ -4,6 +4,7 @@
  *
  * Brackets are paired first. One with no partner holds no statement open, so it cannot swallow the
  * rest of the file. */
+#include "base/budget.h"
 #include "languages.h"
 
 #include <string.h>
@@ -90,6 +91,7 @@ static bool at_statement_start(const Layout *layout)
 
 static void emit(Layout *layout, Token token)
 {
+    budget_spend(1);
     VEC_PUSH(layout->parser->arena, layout->out, token);
 }
 

@@ -15,6 +15,8 @@ extern const OpDef loop_ops[LOOP_OP_COUNT];
 #define LOOP(name) (&loop_ops[LOOP_OP_##name])
 
 /* A loop.accumulate that is being built. */
+enum { MAX_UNROLL = 1 << 12 };
+
 typedef struct {
     Value *index;
     Value **carried; /* as the body sees them */
