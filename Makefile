@@ -5,10 +5,13 @@
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make test-python     runs only the Python package's, or some: ONLY=dask
+# make test-sanitized  runs them under AddressSanitizer and UndefinedBehaviorSanitizer
+# make test-races      runs the runtime under ThreadSanitizer
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
 # make fuzz-planted    shows that the fuzzer finds each of the bugs in tests/fuzz/planted
+# make fuzz-inputs     feeds the readers damaged text and arrays: make fuzz-inputs FOR=600 KINDS=ir
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
@@ -23,10 +26,10 @@ endif
 # `static` takes seconds longer to link, and gives a tegel that starts three times as fast. `either`
 # tries that and falls back on `shared`, since not every LLVM comes with static libraries.
 LLVM_LINK ?= $(if $(filter -O0,$(CFLAGS)),shared,either)
-# WERROR=1 makes warnings errors, and V=1 shows each command.
+# WERROR=1 makes warnings errors, V=1 shows each command, and QUIET=1 shows none.
 
 llvm = $(if $(LLVM_CONFIG),$(shell $(LLVM_CONFIG) $(1)))
-say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);)
+say = $(if $(V),,@$(if $(QUIET),,printf '  %-6s %s\n' $(1) $(2);))
 
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
@@ -49,7 +52,7 @@ PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
 LEXERS := $(patsubst grammar/%.re,$(GENERATED)/%.c,$(wildcard grammar/*.re))
 SOURCES := $(filter-out src/cli/main.c src/python/%,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERATED)/embedded.o
-TEST_SOURCES := $(filter-out tests/fuzz/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
+TEST_SOURCES := $(filter-out tests/fuzz/% tests/races/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
 C_FILES = $(sort $(shell find $(wildcard src tests bench examples) -name '*.[ch]'))
@@ -189,9 +192,13 @@ demo:
 	@+$(again) all
 	@demo/run $(BUILD)
 
+.PHONY: test-programs
+test-programs: installable $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
+	@:
+
 test:
 	@$(install) build test
-	@+$(again) installable $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
+	@+$(again) test-programs
 	@+status=0; $(if $(TESTS)$(findstring -fsanitize,$(CFLAGS)),,$(again) test-python || status=1;) \
 	    $(BUILD)/tests/all --jobs $(JOBS) $(if $(TESTS),--filter '$(TESTS)') && exit $$status
 
@@ -250,6 +257,7 @@ format: $(RUFF)
 	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) -i $(C_FILES) && $(RUFF) format --quiet --no-cache
 
 include src/python/rules.mk
+include tests/sanitizers.mk
 
 clean:
 	$(RM) -r $(BUILD)

@@ -146,6 +146,26 @@ Test(images, that_are_truncated_or_mislabelled_are_refused)
     EXPECT_IN(seen_blocks("zip.npy"), ".npz");
 }
 
+/* The header is all that is read, so it is all that the file has. */
+Test(images, past_the_limit_are_refused_unread)
+{
+    FILE *file = shell_create(&shell, "vast.png");
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
+    png_infop info = png_create_info_struct(png);
+    png_init_io(png, file);
+    png_set_IHDR(png, info, 900000, 900000, 8, PNG_COLOR_TYPE_GRAY, 0, 0, 0);
+    png_write_info(png, info);
+    png_write_chunk(png, (png_const_bytep) "IDAT", NULL, 0);
+    png_destroy_write_struct(&png, &info);
+    fclose(file);
+    EXPECT_IN(seen_blocks("vast.png"), "900000 by 900000 pixels is past the limit");
+
+    shell_write(&shell, "row.alg", "output out: u8[1, W]\nout[y, x] = 0\n");
+    EXPECT_IN(shell_run(&shell, "tegel run row.alg W=1000001 out=a.png").output, "1000000");
+    EXPECT_IN(shell_run(&shell, "tegel run row.alg W=70000 out=a.jpg").output, "65500");
+    cr_expect(!shell_read(&shell, "a.png") && !shell_read(&shell, "a.jpg"));
+}
+
 Test(images, are_written_clamped_and_in_the_declared_layout)
 {
     shell_write(&shell, "make.alg",

@@ -90,6 +90,27 @@ Test(outputs, leave_no_draft_when_interrupted)
     cr_expect_str_eq(shell_read(&shell, "out.npy"), "precious");
 }
 
+Test(outputs, leave_no_draft_when_a_pipe_closes)
+{
+    write_programs();
+    shell_write(&shell, "two.alg",
+                "output first: u8[1]\noutput second: u8[N]\nfirst[i] = 1\nsecond[i] = 2\n");
+    shell_expect(&shell, "mkfifo pipe");
+    shell_expect(&shell, "mkdir to && ln -s ../pipe to/pipe.npy");
+    expect_harmless("trap '' PIPE; head -c 1 pipe >/dev/null &"
+                    "tegel run two.alg N=9000000 first=out.npy second=to/pipe.npy",
+                    "Broken pipe");
+}
+
+Test(outputs, survive_a_lack_of_scratch)
+{
+    write_programs();
+    shell_write(&shell, "vast.alg",
+                HEAD "t[i, j] = a[0] + f32(i - j)\n"
+                     "out[i] = t[0, 0] + t[N * 100000000, N * 100000000]\n");
+    expect_harmless("tegel run vast.alg a=a.npy out=out.npy", "bytes of scratch memory");
+}
+
 Test(outputs, may_replace_an_input_and_keep_its_link_and_mode)
 {
     write_programs();

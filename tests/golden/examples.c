@@ -56,7 +56,7 @@ static struct criterion_test_params list_examples(bool with_schedules)
     EACH (path, schedules)
         if (with_schedules && !strstr(path, "/lib/") && !strstr(path, "/gpu"))
             VEC_PUSH(arena, paths, path);
-    struct criterion_test_params cases = cases_from_paths(paths);
+    struct criterion_test_params cases = cases_from_paths(paths_thinned(paths));
     arena_destroy(arena);
     return cases;
 }

@@ -20,6 +20,18 @@ struct criterion_test_params cases_from_paths(Paths paths)
     return cr_make_param_array(Case, cases, count, free_cases);
 }
 
+Paths paths_thinned(Paths paths)
+{
+    const char *one_in = getenv("ONE_IN");
+    long step = one_in ? strtol(one_in, NULL, 10) : 1;
+    int count = 0;
+    EACH (path, paths)
+        if (step <= 1 || path_at % step == 0)
+            paths.items[count++] = path;
+    paths.count = count;
+    return paths;
+}
+
 void golden_compare(Shell *shell, const char *path, const char *text)
 {
     const char *file = arena_format(shell->arena, "%s/%s", SOURCE_FOLDER, path);

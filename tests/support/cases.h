@@ -15,6 +15,9 @@ typedef struct {
 /* A case for each path that contains $ONLY, which is every path unless that is set. */
 struct criterion_test_params cases_from_paths(Paths paths);
 
+/* Every $ONE_IN-th path, for cases that are too slow to run them all under a sanitizer. */
+Paths paths_thinned(Paths paths);
+
 /* Expects the file at `path`, from the checkout, to hold `text`. With $GOLDEN_UPDATE set, writes
  * it. */
 void golden_compare(Shell *shell, const char *path, const char *text);

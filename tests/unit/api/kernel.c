@@ -335,9 +335,7 @@ Test(api, bugs_and_lack_of_memory_are_caught)
     char message[200];
     cr_expect_eq(bug_catch(go_wrong, NULL, message, sizeof message), MISHAP_BUG);
     EXPECT_IN(message, "seven is 8");
-#ifndef __SANITIZE_ADDRESS__ /* whose allocator ends the process */
     cr_expect_eq(bug_catch(go_wrong, shell.arena, message, sizeof message), MISHAP_MEMORY);
-#endif
 }
 
 Test(api, a_kernel_explains_itself_at_the_sizes_given)
