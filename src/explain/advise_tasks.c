@@ -69,9 +69,10 @@ static void advise_serial(Explanation *explanation)
     }
     if (!heaviest || instructions < WORTH_THREADS)
         return;
-    const char *who = count == 1 ? arena_format(explanation->arena, "%s runs", heaviest->name)
-                                 : arena_format(explanation->arena, "%s and %d more run",
-                                                heaviest->name, count - 1);
+    const char *who = count == 1
+                          ? arena_format(explanation->arena, "%s runs", heaviest->name)
+                          : arena_format(explanation->arena, "%s and %d other definition%s run",
+                                         heaviest->name, count - 1, count > 2 ? "s" : "");
     const Node *outermost = heaviest->leaf;
     while (outermost->parent->kind == NODE_LOOP)
         outermost = outermost->parent;

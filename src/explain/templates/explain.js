@@ -204,7 +204,8 @@ function choose(change) {
     panel.scrollTop = 0;
   }
   highlight(tab.stage && ("tab" in change || state.set < 0));
-  history.replaceState(null, "", `#${tab.name}${state.line < 0 ? "" : `-${state.line}`}`);
+  // A notebook shows the page in a frame, which has no address to change.
+  if (window === top) history.replaceState(null, "", `#${tab.name}${state.line < 0 ? "" : `-${state.line}`}`);
 }
 
 // Choosing the same thing again lets go of it.
