@@ -24,13 +24,15 @@ static Trend find_trend(Watch *watch, const Atom *atom)
 {
     if (atom->kind == ATOM_SYMBOL)
         return atom == index_atom(watch->symbol) ? MAY_RISE : STAYS;
-    Trend a = trend_of_form(watch, atom->a), b = atom->b ? trend_of_form(watch, atom->b) : STAYS;
+    Trend a = trend_of_form(watch, atom->a);
+    if (atom->kind == ATOM_CALL)
+        return a == STAYS ? STAYS : WANDERS;
+    Trend b = trend_of_form(watch, atom->b);
     if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX || (a | b) == STAYS)
         return a | b;
     if (atom->kind == ATOM_MUL && a == STAYS)
         return trend_scaled(watch, atom->b, atom->a);
-    return atom->kind == ATOM_MUL || atom->kind == ATOM_DIV ? trend_scaled(watch, atom->a, atom->b)
-                                                            : WANDERS;
+    return atom->kind == ATOM_MOD ? WANDERS : trend_scaled(watch, atom->a, atom->b);
 }
 
 static Trend trend_of_form(Watch *watch, const Index *index)

@@ -106,6 +106,8 @@ const char *emulator_call(Workshop *workshop, const Call *call);
 const char *isolate(Arena *arena, const char *(*job)(void *context), void *context);
 /* In such a child: allows it this much more processor time. */
 void isolate_allow(int seconds);
+/* While this is set, running out of time ends the child with no fault, and with nothing counted. */
+void isolate_excuse(bool excused);
 
 /* shrink.c */
 

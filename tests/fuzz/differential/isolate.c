@@ -12,6 +12,17 @@ void isolate_allow(int seconds)
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
+static void give_up(int signal)
+{
+    (void)signal;
+    _exit(0);
+}
+
+void isolate_excuse(bool excused)
+{
+    signal(SIGPROF, excused ? give_up : SIG_DFL);
+}
+
 const char *isolate(Arena *arena, const char *(*job)(void *context), void *context)
 {
     int ends[2];

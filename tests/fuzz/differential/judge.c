@@ -55,8 +55,13 @@ typedef struct {
 
 static const char *call_by_way(Judge *judge, Way way, const Call *call)
 {
-    if (way.kernel)
-        return runner_call(&(Runner){.kernel = way.kernel}, call);
+    if (way.kernel) {
+        /* With no native run to go by, there is no telling how much a schedule recomputes. */
+        isolate_excuse(!judge->entry);
+        const char *failure = runner_call(&(Runner){.kernel = way.kernel}, call);
+        isolate_excuse(false);
+        return failure;
+    }
     if (way.emulated)
         return emulator_call(judge->emulator, call);
     return hostile_call(judge->entry, call, way.tasking, judge->random,

@@ -18,19 +18,18 @@ static void *guarded(size_t bytes)
     return start + room - bytes;
 }
 
-int main(int count, char **words)
+static bool serve(FILE *file)
 {
-    FILE *file = count == 2 ? fopen(words[1], "r+") : NULL;
     char message[TEGEL_MESSAGE_SIZE];
-    if (!file || !fread(message, sizeof message, 1, file))
-        return 2;
+    if (!fread(message, sizeof message, 1, file))
+        return false;
     void *arguments[MOST_ARGUMENTS];
     size_t bytes[MOST_ARGUMENTS];
     int taken = 0;
     for (; taken < MOST_ARGUMENTS && fread(&bytes[taken], sizeof *bytes, 1, file); taken++) {
         arguments[taken] = guarded(bytes[taken]);
         if (fread(arguments[taken], 1, bytes[taken], file) != bytes[taken])
-            return 2;
+            return false;
     }
 
     tegel_run(guest_kernel, arguments, THREADS, message);
@@ -39,5 +38,12 @@ int main(int count, char **words)
     for (int i = 0; written && i < taken; i++)
         written = fwrite(&bytes[i], sizeof *bytes, 1, file) &&
                   fwrite(arguments[i], 1, bytes[i], file) == bytes[i];
-    return fclose(file) == 0 && written ? 0 : 2;
+    return written;
+}
+
+int main(int count, char **words)
+{
+    FILE *file = count == 2 ? fopen(words[1], "r+") : NULL;
+    bool served = file && serve(file);
+    return file && fclose(file) == 0 && served ? 0 : 2;
 }
