@@ -228,23 +228,24 @@ static bool build(TegelKernel *kernel, void *request)
     return built;
 }
 
-int tegel_compile(const TegelRequest *given, TegelKernel **result)
+int tegel_compile(const TegelRequest *request, TegelKernel **kernel)
 {
-    if (!given || !result)
+    if (kernel)
+        *kernel = NULL;
+    if (!request || !kernel)
         return api_fail(TEGEL_WRONG_VALUE, "tegel_compile was given a null pointer");
-    *result = NULL;
-    TegelRequest request;
-    if (!tegel_struct_read(given, &request, offsetof(TegelRequest, exact) + sizeof request.exact,
-                           sizeof request))
+    TegelRequest own;
+    if (!tegel_struct_read(request, &own, offsetof(TegelRequest, exact) + sizeof own.exact,
+                           sizeof own))
         return api_fail(TEGEL_WRONG_VALUE, "request.size is not sizeof(TegelRequest), or a field "
                                            "of a later version is set");
-    if (!request.algorithm_path && !request.algorithm_text)
+    if (!own.algorithm_path && !own.algorithm_text)
         return api_fail(TEGEL_WRONG_VALUE, "the request has no algorithm");
-    TegelKernel *kernel = *result = calloc(1, sizeof *kernel);
-    if (!kernel)
+    TegelKernel *made = *kernel = calloc(1, sizeof *made);
+    if (!made)
         return api_fail(TEGEL_NO_MEMORY, "out of memory");
-    pthread_mutex_init(&kernel->lock, NULL);
-    return kernel->status = api_work(kernel, build, &request);
+    pthread_mutex_init(&made->lock, NULL);
+    return made->status = api_work(made, build, &own);
 }
 
 void tegel_kernel_free(TegelKernel *kernel)

@@ -138,7 +138,7 @@ static bool write_parts(Workshop *workshop, Editions editions, const char *name,
         insert_build(arena, &builds, build);
     }
     VEC_PUSH(arena, *files, "entry.c");
-    return write_runtime(workshop, target_processor(builds.items[0].target), files) &&
+    return write_runtime(workshop, target_processor(editions.items[0].compiler->target), files) &&
            write_text(workshop, "header.h", interface_header(arena, algorithm, builds, name)) &&
            write_text(workshop, "entry.c", interface_entry(arena, algorithm, builds, name));
 }

@@ -249,15 +249,8 @@ static int bind_views(Bound *bound)
     for (int i = 0; !status && i < signature->count; i++) {
         const TegelView *view = &bound->views[i];
         bound->strided |= view->dense_from > 0 && !view->copied;
-        if (view->copied && signature->machine == TEGEL_ON_GPU)
-            status = refuse(
-                bound, TEGEL_WRONG_VALUE,
-                "%s would need a copy, which is not made on a GPU: give it a last stride of 1, "
-                "and memory of its own that starts at a multiple of 16 bytes",
-                view->parameter->name);
-        else if (view->copied &&
-                 __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
-                                        &bound->copy_bytes))
+        if (view->copied && __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
+                                                   &bound->copy_bytes))
             status = refuse(bound, TEGEL_NO_MEMORY, "the arrays are too large to copy");
     }
     return status;
@@ -273,8 +266,6 @@ static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
             continue;
         bound->values[i] = view->copied ? copies : view->data;
         if (view->copied) {
-            if (view->parameter->role == TEGEL_ROLE_INPUT)
-                tegel_view_copy(view, copies);
             copies += round_to_line(view->bytes);
             for (int64_t axis = view->parameter->rank - 1, count = 1; axis >= 0; axis--) {
                 dense[axis] = count;
@@ -287,69 +278,89 @@ static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
     }
 }
 
-/* The copies take the front of the caller's scratch, or else memory of their own, put in `owned`.
- */
-static int find_room(const Bound *bound, TegelOptions *options, char **copies, void **owned)
+static void copy_arrays(const Bound *bound, TegelCall *work, TegelRole role)
 {
-    int64_t needed = bound->copy_bytes;
-    if (!options->scratch) {
-        *copies = *owned = aligned_alloc(TEGEL_SCRATCH_ALIGNMENT, (size_t)needed);
-        return *owned
-                   ? TEGEL_OK
-                   : refuse(bound, TEGEL_NO_MEMORY,
-                            "cannot get %" PRId64 " bytes for dense copies of the arrays", needed);
+    for (int i = 0; !work->failed && i < bound->signature->count; i++) {
+        const TegelView *view = &bound->views[i];
+        if (!view->copied || view->parameter->role != role)
+            continue;
+        if (bound->signature->machine == TEGEL_ON_GPU)
+            tegel_view_copy_on_gpu(work, view, bound->values[i]);
+        else
+            tegel_view_copy(view, bound->values[i]);
     }
-    *copies = tegel_options_take(options, needed, 0);
-    return *copies ? TEGEL_OK
-                   : refuse(bound, TEGEL_WRONG_VALUE,
-                            "the scratch memory is too small for dense copies of the arrays");
+}
+
+/* The copies take the front of the caller's scratch, or else memory of their own. */
+static char *find_room(const Bound *bound, TegelCall *work)
+{
+    int64_t bytes = bound->copy_bytes;
+    char *room = work->options.scratch ? tegel_options_take(&work->options, bytes, 0)
+                 : bound->signature->machine == TEGEL_ON_GPU
+                     ? tegel_cuda_allocate(work, (size_t)bytes)
+                     : aligned_alloc(TEGEL_SCRATCH_ALIGNMENT, (size_t)bytes);
+    if (!room && work->options.scratch)
+        tegel_fail(work, TEGEL_WRONG_VALUE,
+                   "the scratch memory is too small for dense copies of the arrays", NULL);
+    else if (!room)
+        tegel_fail(work, TEGEL_NO_MEMORY, "cannot get %d bytes for dense copies of the arrays",
+                   &bytes);
+    return room;
+}
+
+static int run_on_copies(const Bound *bound, TegelEntry *entry, const TegelOptions *options)
+{
+    TegelCall work = {.message = bound->message, .options = *options};
+    char *room = find_room(bound, &work);
+    if (!room)
+        return work.failed;
+    place_arrays(bound, room, bound->extents);
+    copy_arrays(bound, &work, TEGEL_ROLE_INPUT);
+    if (!work.failed)
+        work.failed = tegel_run_with(entry, bound->values, &work.options, bound->message);
+    copy_arrays(bound, &work, TEGEL_ROLE_OUTPUT);
+    if (!options->scratch && bound->signature->machine == TEGEL_ON_GPU)
+        tegel_cuda_free(&work, room);
+    else if (!options->scratch)
+        free(room);
+    return work.failed;
 }
 
 int tegel_tensors_run(const TegelSignature *signature, const void *const *arguments,
-                      const TegelOptions *given, char *message)
+                      const TegelOptions *options, char *message)
 {
     BOUND_ON_STACK(signature, arguments, message);
-    TegelOptions options;
+    TegelOptions own;
     TegelEntry *entry = NULL;
-    char *copies = NULL;
-    void *owned = NULL;
-    int status = tegel_options_read(given, &options, message);
+    int status = tegel_options_read(options, &own, message);
     if (!status)
         status = bind_views(&bound);
     if (!status)
         status = signature->find_part(
             signature, bound.strided ? TEGEL_PART_STRIDED : TEGEL_PART_DENSE, &entry, message);
-    if (!status && bound.copy_bytes)
-        status = find_room(&bound, &options, &copies, &owned);
-    if (status)
-        return status;
-
-    place_arrays(&bound, copies, bound.extents);
-    status = tegel_run_with(entry, bound.values, &options, message);
-    for (int i = 0; !status && i < signature->count; i++)
-        if (bound.views[i].copied && signature->parameters[i].role == TEGEL_ROLE_OUTPUT)
-            tegel_view_copy(&bound.views[i], bound.values[i]);
-    free(owned);
-    return status;
+    if (status || bound.copy_bytes)
+        return status ? status : run_on_copies(&bound, entry, &own);
+    place_arrays(&bound, NULL, bound.extents);
+    return tegel_run_with(entry, bound.values, &own, message);
 }
 
 int tegel_tensors_scratch(const TegelSignature *signature, const void *const *arguments,
-                          const TegelOptions *given, int64_t *bytes, char *message)
+                          const TegelOptions *options, int64_t *bytes, char *message)
 {
     BOUND_ON_STACK(signature, arguments, message);
     bound.asking = true;
-    TegelOptions options;
+    TegelOptions own;
     TegelEntry *entry = NULL;
-    int status = tegel_options_read(given, &options, message);
+    int status = tegel_options_read(options, &own, message);
     if (!status)
         status = bind_views(&bound);
     if (!status)
         status = signature->find_part(signature, TEGEL_PART_SCRATCH, &entry, message);
     if (status)
         return status;
-    int64_t own = tegel_measure_scratch(entry, bound.values, &options);
-    int64_t spare = own || bound.copy_bytes ? TEGEL_SCRATCH_ALIGNMENT : 0;
-    if (own < 0 || __builtin_add_overflow(own + spare, bound.copy_bytes, bytes))
+    int64_t asked = tegel_measure_scratch(entry, bound.values, &own);
+    int64_t spare = asked || bound.copy_bytes ? TEGEL_SCRATCH_ALIGNMENT : 0;
+    if (asked < 0 || __builtin_add_overflow(asked + spare, bound.copy_bytes, bytes))
         return refuse(&bound, TEGEL_NO_MEMORY, "the scratch would be larger than any memory");
     return TEGEL_OK;
 }

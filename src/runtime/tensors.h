@@ -74,3 +74,5 @@ TEGEL_RUNTIME bool tegel_view_measure(TegelView *view, const TegelTensor *tensor
 TEGEL_RUNTIME bool tegel_view_is_distinct(const TegelView *view);
 /* Copies its elements to dense memory or, if it is an output, from it. */
 TEGEL_RUNTIME void tegel_view_copy(const TegelView *view, char *dense);
+/* cuda_copy.c: the same, on the stream of a call, which may fail. */
+TEGEL_RUNTIME void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense);

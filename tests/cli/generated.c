@@ -159,7 +159,9 @@ Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
                 "    o.scratch_bytes = rows_scratch_bytes(&in, 1, &out, &o);\n"
                 "    if (o.scratch_bytes < 6 * 30 * 4 || rows_dlpack(&in, 1, &out, &o)) return 1;\n"
                 "    in.strides[1] = 2;\n"
-                "    if (rows_dlpack(&in, 1, &out, &o)) puts(rows_error());\n"
+                "    out.data = b + 1;\n"
+                "    o.scratch_bytes = rows_scratch_bytes(&in, 1, &out, &o);\n"
+                "    if (rows_dlpack(&in, 1, &out, &o)) return 2;\n"
                 "    in.device.device_type = 1;\n"
                 "    if (rows_dlpack(&in, 1, &out, &o)) puts(rows_error());\n"
                 "}\n");
@@ -167,8 +169,8 @@ Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
         &shell, "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1 && "
                 "tegel compile rows.alg gpu.sched -o rows.so --target cuda:sm_80 && "
                 "cc user.c rows.so && LD_LIBRARY_PATH=\"$TMP\" ./a.out");
-    EXPECT_IN(said, "img would need a copy");
     EXPECT_IN(said, "img is on the CPU, but the kernel runs on a CUDA device");
-    cr_expect_str_eq(shell_expect(&shell, "grep -oE 'Launch|Alloc|Synchronize' calls"),
-                     "Launch\nLaunch\n");
+    cr_expect_str_eq(
+        shell_expect(&shell, "grep -oE 'launch_.|copy_view|Alloc|Synchronize' calls | xargs"),
+        "launch_0 launch_1 copy_view launch_0 launch_1 copy_view\n");
 }

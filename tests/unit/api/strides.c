@@ -90,7 +90,7 @@ ParameterizedTest(Case *test, strides, examples_agree)
 
     const void *dense[MOST_ARGUMENTS] = {0}, *spread[MOST_ARGUMENTS] = {0};
     int64_t sizes[MOST_ARGUMENTS], shapes[MOST_ARGUMENTS][TEGEL_MAX_RANK];
-    Pair pairs[MOST_ARGUMENTS];
+    Pair pairs[MOST_ARGUMENTS] = {0};
     const TegelArgument *argument;
     for (int i = 0; (argument = tegel_kernel_argument(kernel, i)); i++) {
         sizes[i] = simulated ? 12 + 4 * i : 53 + 14 * i;
