@@ -47,6 +47,8 @@ Source *source_read(Arena *arena, const char *path)
     if (!file)
         return NULL;
     Source *source = source_read_stream(arena, path, file);
+    if (source)
+        source->on_disk = true;
     int failure = errno;
     fclose(file);
     errno = failure;

@@ -12,6 +12,7 @@ typedef struct {
     size_t length;
     const Map *bundle;          /* if not NULL, its imports are here by path, and not on disk */
     const uint32_t *line_marks; /* newlines before each block of the text; may be NULL */
+    bool on_disk;
 } Source;
 
 typedef VEC(const Source *) Sources;

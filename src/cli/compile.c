@@ -51,8 +51,9 @@ static Status add_edition(Job *job, Editions *editions, const char *name)
     compiler->defines = job->compiler->defines;
     compiler->exact = job->compiler->exact;
     compiler->pipeline.verifies = job->compiler->pipeline.verifies;
-    const Source *script =
-        job->options.schedules.count ? job->variants.items[0]->report.sources.items[0] : NULL;
+    const Source *script = job->options.schedules.count
+                               ? job->variants.items[0]->report.sources.items[0]
+                               : compiler_choose(compiler, job->bounds, (Hints){0});
     Variant *variant = compiler_schedule(compiler, job->bounds, script);
     VEC_PUSH(job->arena, *editions, (Edition){compiler, variant});
     return variant ? STATUS_SUCCESS : STATUS_FAULT;

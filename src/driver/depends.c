@@ -1,6 +1,5 @@
 /* The file that -MD writes. Each source also gets an empty rule, so that Make carries on when an
  * import has been deleted. */
-#include "base/embedded.h"
 #include "driver/library.h"
 
 #include <string.h>
@@ -32,7 +31,7 @@ const char *depends_format(Editions editions, const char *library, const char *h
     EACH (edition, editions) {
         Sources sources = variant_sources(arena, edition.variant->bounds, edition.variant);
         EACH (source, sources) {
-            if (embedded_find(source->path) == source || map_get_name(&seen, source->path))
+            if (!source->on_disk || map_get_name(&seen, source->path))
                 continue;
             map_put_name(&seen, source->path, source);
             Text path = {.arena = arena};

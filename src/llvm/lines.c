@@ -3,8 +3,6 @@
  * lines of the user's files, which perf and gdb can show. */
 #include "llvm/emitter.h"
 
-#include "base/embedded.h"
-
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -105,15 +103,14 @@ void lines_leave(const Emitter *emitter, LLVMMetadataRef outer)
     LLVMSetCurrentDebugLocation2(emitter->builder, outer);
 }
 
-/* What comes from nowhere, or from a built-in library, counts towards the place before it. */
+/* What comes from no file, as a built-in library does, counts towards the place before it. */
 static LLVMMetadataRef locate(const Emitter *emitter, LLVMMetadataRef scope, unsigned line,
                               Span *place)
 {
     Lines *lines = emitter->lines;
     if (lines->home) {
         Span span = lines->ops->items[line - 1]->span;
-        if (span.source == lines->home ||
-            (span.source && embedded_find(span.source->path) != span.source))
+        if (span.source == lines->home || (span.source && span.source->on_disk))
             *place = span;
         const File *file = file_of(lines, place->source);
         line = file_line(file, place->start);

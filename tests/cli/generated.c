@@ -109,6 +109,14 @@ Test(generated, chooses_a_target_at_run_time)
     EXPECT_IN(shell_expect(&shell, "qemu-x86_64 -cpu Nehalem a.out"),
               "lacks instructions that the kernel needs: it was built for x86-64-v4 or x86-64-v3");
 }
+
+Test(generated, each_target_gets_its_own_automatic_schedule)
+{
+    write_sources();
+    shell_expect(&shell, "tegel compile rows.alg -o rows.o -MD --target x86-64-v3,x86-64-v4 && "
+                         "objdump -d rows.o | grep -q zmm");
+    EXPECT_IN(shell_read(&shell, "rows.d"), ": rows.alg the\\ gain.alg\n");
+}
 #endif
 
 Test(generated, refuses_targets_that_cannot_share_a_library)
@@ -171,6 +179,6 @@ Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
                 "cc user.c rows.so && LD_LIBRARY_PATH=\"$TMP\" ./a.out");
     EXPECT_IN(said, "img is on the CPU, but the kernel runs on a CUDA device");
     cr_expect_str_eq(
-        shell_expect(&shell, "grep -oE 'launch_.|copy_view|Alloc|Synchronize' calls | xargs"),
-        "launch_0 launch_1 copy_view launch_0 launch_1 copy_view\n");
+        shell_expect(&shell, "grep -oE 'launch_.|copy|Alloc|Synchronize' calls | xargs"),
+        "launch_0 launch_1 copy launch_0 launch_1 copy\n");
 }
