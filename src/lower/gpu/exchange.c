@@ -29,7 +29,7 @@ static Value *move_whole(Builder *builder, Value *buffer, Value *value, const Ty
                       ATTRIBUTES({"axes", attribute_ints(builder->context, axes, rank)}));
 }
 
-static Value *spill(Builder *builder, Value *tile)
+Value *tile_spill(Builder *builder, Value *tile)
 {
     Value *buffer =
         buffer_create(builder, tile->type->element, tile->type->rank, tile->type->shape);
@@ -53,10 +53,10 @@ static void scatter_in_order(Rewriter *rewriter, const Op *op)
 {
     Builder *builder = rewriter->builder;
     const Type *type = op->operands[0]->type;
-    Value **operands = rewriter_operands(rewriter, op), *at[MAX_TYPE_RANK];
+    Value **operands = rewriter_operands(rewriter, op), *at[MAX_TYPE_RANK] = {0};
     for (int i = 0; i < op->operand_count; i++)
         if (type_is_tile(op->operands[i]->type))
-            operands[i] = spill(builder, operands[i]);
+            operands[i] = tile_spill(builder, operands[i]);
     OpenLoop loops[MAX_TYPE_RANK];
     for (int axis = 0; axis < type->rank; axis++) {
         loops[axis] = loop_open(builder, "element", tiny_index(builder, 0),
@@ -85,7 +85,7 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
         Value *buffer = buffer_create(builder, tile->type->element, 1, &partials);
         rewriter_copy_with(rewriter, op, OPERANDS(tile, buffer));
     } else if (op->def == TILE(layout_cast)) {
-        Value *buffer = spill(builder, rewriter_value(rewriter, op->operands[0]));
+        Value *buffer = tile_spill(builder, rewriter_value(rewriter, op->operands[0]));
         rewriter_map(rewriter, op->results[0],
                      move_whole(builder, buffer, NULL, op->results[0]->type));
     } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE &&

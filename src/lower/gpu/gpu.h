@@ -31,6 +31,11 @@ const Op *region_grid(const Region *region);
  * layout cast is left, a scatter that combines is one for atomics, and a reduction that spans warps
  * has a buffer for its partial results as a second operand. */
 Kernel *kernel_exchange(const Kernel *kernel);
+/* A new buffer that holds the tile. */
+Value *tile_spill(Builder *builder, Value *tile);
+
+/* dot.c: builds a tile.matmul from other ops, ahead of any layouts. */
+void dot_expand(Rewriter *rewriter, const Op *op);
 
 /* shared.c: gives buffers inside grids their shared memory, and sends the rest to the heap. */
 Kernel *kernel_share_memory(const Kernel *kernel, const Target *target);

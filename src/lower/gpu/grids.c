@@ -81,9 +81,13 @@ static void run_in_order(Rewriter *rewriter, const Op *op, int axis)
 static bool grids_hook(Rewriter *rewriter, const Op *op)
 {
     const bool *in_single_block = rewriter->pass;
-    if (op->def != LOOP(parallel) || !(*in_single_block || region_grid(op->parent)))
+    if ((op->def != LOOP(parallel) && op->def != TILE(matmul)) ||
+        !(*in_single_block || region_grid(op->parent)))
         return false;
-    run_in_order(rewriter, op, 0);
+    if (op->def == TILE(matmul))
+        dot_expand(rewriter, op);
+    else
+        run_in_order(rewriter, op, 0);
     return true;
 }
 
@@ -107,17 +111,20 @@ Kernel *pass_grids(const Kernel *kernel, const Target *target)
     bool in_single_block = false;
     Rewriter *rewriter = rewriter_create(kernel, grids_hook, &in_single_block);
     Builder *builder = rewriter->builder;
+    Value *one = NULL;
     int start = single_block_start(kernel->body);
     EACH (op, kernel->body->ops) {
         if (op_at == start) {
-            builder_enter(builder);
             builder->span = op->span;
+            one = tiny_index(builder, 1);
+            builder_enter(builder);
+            builder_argument(builder, one->type, "block");
             in_single_block = true;
         }
         rewriter_op(rewriter, op);
     }
     if (in_single_block)
-        loop_parallel(builder, 0, NULL, loop_yield(builder, 0, NULL));
+        loop_parallel(builder, 1, &one, loop_yield(builder, 0, NULL));
     kernel_remove_dead(builder->kernel);
     return builder->kernel;
 }
