@@ -10,9 +10,9 @@ static void push_digit(Arena *arena, LayoutDigits *digits, LayoutDigit digit)
 {
     if (digit.extent == 1)
         return;
-    LayoutDigit *last = digits->count ? &VEC_LAST(*digits) : NULL;
-    if (last && last->axis == digit.axis && last->stride * last->extent == digit.stride)
-        last->extent *= digit.extent;
+    LayoutDigit last = digits->count ? VEC_LAST(*digits) : (LayoutDigit){0};
+    if (digits->count && last.axis == digit.axis && last.stride * last.extent == digit.stride)
+        VEC_LAST(*digits).extent *= digit.extent;
     else
         VEC_PUSH(arena, *digits, digit);
 }
@@ -69,7 +69,7 @@ const TileLayout *layout_blocked(Context *context, const Type *tile, int count,
     Arena *arena = context_arena(context);
     LayoutDigits registers = {0}, threads = {0};
     int64_t covered[MAX_TYPE_RANK];
-    for (int axis = 0; axis < tile->rank; axis++)
+    for (int axis = 0; axis < MAX_TYPE_RANK; axis++)
         covered[axis] = 1;
     if (count && axes[count - 1].axis >= 0) {
         int axis = axes[count - 1].axis;

@@ -26,8 +26,10 @@ static void print_digit(Text *out, const char **list, const char *name, LayoutDi
 /* Whether this digit comes next, or is too small to be listed. */
 static bool takes_digit(LayoutDigits digits, int *next, LayoutDigit digit)
 {
-    return digit.extent == 1 ||
-           (*next < digits.count && memcmp(&digits.items[(*next)++], &digit, sizeof digit) == 0);
+    if (digit.extent == 1)
+        return true;
+    int at = (*next)++;
+    return at < digits.count && memcmp(&digits.items[at], &digit, sizeof digit) == 0;
 }
 
 /* Prints the short form, if it says the same. */

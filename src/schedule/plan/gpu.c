@@ -42,7 +42,7 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
 {
     const Definition *definition = piece->definition;
     Domain domain = piece_domain(planner, piece, facts, 0);
-    int64_t bounds[MAX_RANK];
+    int64_t bounds[MAX_RANK] = {0};
     Range elements = range_point(1);
     int wide = 0;
     /* A reduction has work enough in one element for each thread. */
@@ -52,11 +52,11 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
         const Index *extent = interval_extent(planner->affine, interval);
         int64_t bound = int_max(constant_bound(planner, domain.facts, extent), 1);
         if (!may_spread(planner, piece, facts, variable) &&
-            extent != index_constant(planner->affine, 1) && !(piece->spread >> variable_at & 1)) {
+            extent != index_constant(planner->affine, 1) && !piece->spread[variable_at]) {
             *size = 1;
             return variable;
         }
-        bounds[variable_at] = piece->spread >> variable_at & 1 ? int_min(bound, budget) : bound;
+        bounds[variable_at] = piece->spread[variable_at] ? int_min(bound, budget) : bound;
         elements = range_mul(elements, range_point(bounds[variable_at]));
         wide += bounds[variable_at] > 1;
     }
@@ -69,7 +69,7 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
         bool leaves_rows = room == budget && wide > 1 && bounds[i] > BLOCK_THREADS;
         int64_t takes = int_min(bounds[i], leaves_rows ? SPREAD_WIDTH : room);
         room = int_max(room / int_round_to_power(takes), 1);
-        if (takes < bounds[i] && !(piece->spread >> i & 1)) {
+        if (takes < bounds[i] && !piece->spread[i]) {
             next = definition->pure.items[i];
             *size = takes;
         }

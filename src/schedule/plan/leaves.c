@@ -202,7 +202,7 @@ static const Node *next_pure_loop(Planner *planner, Piece *piece, const Facts *f
     const Variable *next = planner->target->gpu ? spread_next(planner, piece, facts, &size)
                                                 : next_pure(planner, piece);
     EACH (variable, piece->definition->pure)
-        piece->spread |= (uint64_t)(variable == next) << variable_at;
+        piece->spread[variable_at] |= variable == next;
     return loop_around(planner, piece->leaf, piece->leaf, next, size);
 }
 

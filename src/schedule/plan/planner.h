@@ -18,7 +18,7 @@ typedef struct {
     bool accumulating;       /* inside its NEST_ACCUMULATE */
     bool shaped;             /* its pure extents are in its work */
     bool laned;              /* and so are its lanes */
-    uint64_t spread;         /* on a GPU: by pure variable, whether a default loop has cut it */
+    bool spread[MAX_RANK];   /* on a GPU: by pure variable, whether a default loop has cut it */
     bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
     bool dotted;             /* inside the loop over its dot products */
     const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
