@@ -113,8 +113,8 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
             break;
     if (!target->gpu) {
         add_part(&chooser, write_clones);
-        add_part(&chooser, write_panels);
-        add_part(&chooser, write_loops);
+        add_part(&chooser, write_copies);
     }
+    add_part(&chooser, write_loops);
     return writer_source(&chooser.writer);
 }

@@ -3,9 +3,15 @@
 
 #include "search/survey.h"
 
+enum {
+    STENCIL_ROWS = 4,       /* in a register tile, at the least */
+    LARGE_OUTPUT = 32 << 20 /* bytes, which no cache will keep */
+};
+
 /* A root array, and the arrays that are computed in its loops. */
 struct Team {
     Member *root;
+    Members partners;        /* other outputs, whose loops over rows are merged with the root's */
     Members members;         /* the others, readers first */
     int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
     int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
@@ -19,7 +25,7 @@ struct Team {
 typedef VEC(Team *) Teams;
 
 /* What the transforms refused on an earlier try. */
-typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM } Veto;
+typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM, VETO_PARTNERS } Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
 typedef struct {
@@ -58,8 +64,9 @@ const char *members_text(Arena *arena, Members members);
 bool write_inlining(Writer *writer, const Survey *survey);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
 bool write_clones(Writer *writer, const Survey *survey);
-/* Copies the operands that the rows of products share into panels. (products.c) */
-bool write_panels(Writer *writer, const Survey *survey);
+/* Copies arrays into the order in which they are read: the operands that the rows of products
+ * share, and the sources of large transposes. (copies.c) */
+bool write_copies(Writer *writer, const Survey *survey);
 
 /* Loops */
 
@@ -67,9 +74,18 @@ bool write_panels(Writer *writer, const Survey *survey);
 void choose_tilings(const Survey *survey);
 /* How many elements apart the access's neighbours along an axis are; infinite if that varies. */
 double access_stride(const Access *access, int axis);
+/* How many neighbouring rows of the member each point reads, along a pure axis; at least 1. */
+double stencil_taps(const Recipe *recipe, const Member *member, int rows);
 /* Fills in the tiling if the definition is like a matrix product. (products.c) */
 bool choose_product(const Survey *survey, Recipe *recipe);
+/* The one dimension whose subscript is just the axis, or -1. */
+int dimension_of_axis(const Access *access, int axis);
+/* A read that changes along one axis and with the steps, but not along the other axis; or NULL. */
+const Access *product_operand(const Recipe *recipe, int along, int across);
+/* Names each dimension of what is read after the axis that runs along it, and lists the names. */
+const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *read,
+                            const char **names);
 /* Divides the computed arrays into teams, in the order of running. (teams.c) */
 Teams choose_teams(const Survey *survey, const Map *vetoes);
-/* (loops.c) */
+/* (paragraph.c) */
 void write_teams(Writer *writer, const Survey *survey, Teams teams);

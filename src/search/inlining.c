@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* In operations. A read of a stored array counts as one. */
-static const double STORE_COST = 1.5, PADDED_READ_COST = 1.5;
+static const double STORE_COST = 3, GPU_STORE_COST = 40, PADDED_READ_COST = 1.5;
 enum { MOST_INLINED_STEPS = 16, MOST_INLINED_COST = 400 };
 
 /* What one element costs; infinite if the array is better left a definition of its own. */
@@ -22,11 +22,15 @@ static double inlined_cost(const Member *member)
     return steps * cost > MOST_INLINED_COST ? INFINITY : steps * cost;
 }
 
-/* How often a definition makes the read in all. The channels of one tile share theirs. */
+/* How often a definition makes the read in all. The channels and rows of a tile share some. */
 static double read_count(const Recipe *recipe, const Access *read)
 {
     Axes shared = recipe_channels(recipe) & ~read->axes;
-    return read->times * recipe_volume(recipe, recipe_axes(recipe) & ~shared);
+    double count = read->times * recipe_volume(recipe, recipe_axes(recipe) & ~shared);
+    if (recipe->tiling.pattern != PATTERN_STENCIL)
+        return count;
+    double taps = stencil_taps(recipe, read->member, recipe->tiling.rows);
+    return count * (STENCIL_ROWS + taps - 1) / (STENCIL_ROWS * taps);
 }
 
 bool write_inlining(Writer *writer, const Survey *survey)
@@ -37,7 +41,9 @@ bool write_inlining(Writer *writer, const Survey *survey)
     for (int at = count - 1; at >= 0; at--) {
         const Member *member = survey->members.items[at];
         double uses = reads[at] / member_volume(member), cost = inlined_cost(member);
-        chosen[at] = uses > 0 && cost < INFINITY && (uses - 1) * cost <= STORE_COST + uses;
+        chosen[at] =
+            uses > 0 && cost < INFINITY && cost * fmin(uses, LONG_EXTENT) <= MOST_INLINED_COST &&
+            (uses - 1) * cost <= (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
         EACH (recipe, member->recipes)
             EACH (read, recipe->reads)
                 reads[read.member->index] += read_count(recipe, &read) * (chosen[at] ? uses : 1);

@@ -1,189 +1,39 @@
-/* Writes each team as a paragraph of a script: what it does, its knobs, its loops, and then its
- * members' register tiles. */
-#include "search/choices.h"
+/* A team's loops on a CPU, and its members' register tiles. */
+#include "search/paragraph.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* A team with less than this share of the work gets no knobs: tuning it would gain nothing. */
-static const double SHARE_WORTH_KNOBS = 0.08;
-
-/* A line that is held back until the knobs in it have been declared. */
-typedef struct {
-    const char *text;
-    Veto veto;
-    const Member *blamed; /* NULL if a refusal costs only the line */
-} Pending;
-
-typedef struct {
-    Writer *writer;
-    Arena *arena;
-    const Survey *survey;
-    const Team *team;
-    Members all; /* the members and the root, in the order of running */
-    bool has_knobs;
-    Map knobs;
-    VEC(Pending) lines;
-} Paragraph;
-
-static void add_line(Paragraph *paragraph, Pending line)
-{
-    VEC_PUSH(paragraph->arena, paragraph->lines, line);
-}
-
-#define SAY(paragraph, ...) \
-    add_line(paragraph, (Pending){arena_format((paragraph)->arena, __VA_ARGS__)})
-
-/* Knobs */
-
-typedef enum { KNOB_TASK, KNOB_LANES, KNOB_STENCIL_ROWS, KNOB_PRODUCT_ROWS, KNOB_BLOCK } KnobKind;
-
-/* Each choice is the value times one of these, over `denominator`. */
-static const struct {
-    int denominator, numerators[6];
-} spreads[] = {
-    [KNOB_TASK] = {4, {1, 2, 4, 8, 16}},     [KNOB_LANES] = {2, {1, 2, 4, 8}},
-    [KNOB_STENCIL_ROWS] = {4, {1, 2, 4, 8}}, [KNOB_PRODUCT_ROWS] = {6, {3, 4, 5, 6}},
-    [KNOB_BLOCK] = {2, {1, 2, 4, 8}},
-};
-
-/* The value, or the name of a knob that has it. Uses with one purpose and value share a knob. */
-static const char *knob(Paragraph *paragraph, KnobKind kind, const char *purpose, int64_t value)
-{
-    Arena *arena = paragraph->arena;
-    if (!paragraph->has_knobs)
-        return arena_format(arena, "%" PRId64, value);
-    const char *key = arena_format(arena, "%s %" PRId64, purpose, value);
-    const char *name = map_get_name(&paragraph->knobs, key);
-    if (name)
-        return name;
-    name = writer_name(paragraph->writer, paragraph->team->root->array->name, purpose, true);
-    map_put_name(&paragraph->knobs, key, name);
-
-    Text choices = {.arena = arena};
-    int64_t last = 0;
-    for (const int *numerator = spreads[kind].numerators; *numerator; numerator++) {
-        int64_t choice = value * *numerator / spreads[kind].denominator;
-        if (choice > last && (choice > 1 || kind != KNOB_LANES))
-            text_format(&choices, "%s%" PRId64, choices.length ? ", " : "", choice);
-        last = choice;
-    }
-    writer_line(paragraph->writer, "param %s = %" PRId64 " in [%s]", name, value,
-                text_string(&choices));
-    return name;
-}
-
-static void add_size(Text *sizes, const char *dimension, const char *size)
-{
-    text_format(sizes, "%s%s = %s", sizes->length ? ", " : "", dimension, size);
-}
-
-/* The comment */
-
-static const char *names_at(const Paragraph *paragraph, Depth depth, const Member *host,
-                            bool only_sliding)
-{
-    Members members = {0};
-    EACH (member, paragraph->all)
-        if (member != paragraph->team->root && member->depth == depth && member->host == host &&
-            (member->slides || !only_sliding))
-            VEC_PUSH(paragraph->arena, members, member);
-    return members.count ? members_text(paragraph->arena, members) : NULL;
-}
-
-static void describe_recipe(const Recipe *recipe, Text *text)
-{
-    const Tiling *tiling = &recipe->tiling;
-    if (tiling->pattern == PATTERN_PRODUCT)
-        text_format(text, " A tile of %s stays in registers while it takes its steps.",
-                    recipe->name);
-    if (tiling->pattern == PATTERN_TRANSPOSE)
-        text_format(text, " %s is transposed in registers.", recipe->name);
-    if (tiling->pattern == PATTERN_SWEEP)
-        text_format(text, " The steps of %s each sweep along a row.", recipe->name);
-    if (tiling->pattern == PATTERN_REDUCTION && recipe->rounds)
-        text_format(text, " Lanes along %s reorder %s.",
-                    recipe->axes.items[tiling->lanes].variable->name, recipe->name);
-}
-
-static void describe(const Paragraph *paragraph)
-{
-    const Team *team = paragraph->team;
-    Text text = {.arena = paragraph->arena};
-    text_add(&text, team->root->array->name);
-    if (team->split)
-        text_format(&text, ", in parts on threads%s.",
-                    team->split->rounds ? ", which reorders it" : "");
-    else if (team->tasks > 1)
-        text_format(&text, ", in tiles%s.", team->is_parallel ? " on threads" : "");
-    else
-        text_add(&text, ", in one piece.");
-    const char *names = team->tasks > 1 ? names_at(paragraph, DEPTH_TASK, NULL, false) : NULL;
-    if (names)
-        text_format(&text, " Each tile computes what it needs of %s.", names);
-    if (names_at(paragraph, DEPTH_ROW, NULL, false))
-        text_format(&text, " Its producers run just ahead of it, %s at a time%s.",
-                    team->rows > 1 ? "a few rows" : "a row",
-                    names_at(paragraph, DEPTH_ROW, NULL, true)
-                        ? ", and those that slide keep the rows that are read again"
-                        : "");
-    EACH (member, paragraph->all) {
-        if (member->hosts)
-            text_format(&text, " Each step of %s computes its own part of %s.", member->array->name,
-                        names_at(paragraph, DEPTH_STEP, member, false));
-        EACH (recipe, member->recipes)
-            describe_recipe(recipe, &text);
-    }
-    writer_comment(paragraph->writer, "%s", text_string(&text));
-}
-
 /* Loops */
 
-static const char *handle(Paragraph *paragraph, const Member *member, const char *suffix)
+static const char *row_count(Paragraph *paragraph)
 {
-    return arena_format(paragraph->arena, "%%%s",
-                        writer_name(paragraph->writer, member->array->name, suffix, false));
+    int64_t rows = paragraph->team->rows;
+    return rows > 1 ? knob(paragraph, KNOB_STENCIL_ROWS, "rows", rows) : "1";
 }
 
-static void write_fusion(Paragraph *paragraph, Depth depth, const Member *host, const char *loop)
+static void write_merge(Paragraph *paragraph, const Member *partner, const char *size,
+                        const char *loop, bool is_row)
 {
-    const char *names = names_at(paragraph, depth, host, false);
-    if (names)
-        add_line(paragraph,
-                 (Pending){arena_format(paragraph->arena, "fuse %s into %s", names, loop),
-                           host ? VETO_STEPS : VETO_TEAM, host ? host : paragraph->team->root});
+    const char *dimension = member_dimension(partner, partner->row_dimension);
+    const char *own = handle(paragraph, partner, is_row ? "row" : dimension);
+    SAY(paragraph, "%s = tile %s [%s = %s]", own, partner->array->name, dimension, size);
+    add_line(paragraph, (Pending){arena_format(paragraph->arena, "merge %s, %s", loop, own),
+                                  VETO_PARTNERS, paragraph->team->root});
 }
 
-/* Returns the handles of the loops over tasks, or "". The innermost is also left in `task`. */
-static const char *write_tasks(Paragraph *paragraph, const char **task)
+/* Other outputs are tiled as the root is, and share its loops. */
+static void write_partners(Paragraph *paragraph, const char *task, const char *row)
 {
     const Team *team = paragraph->team;
-    const Member *root = team->root;
-    Text handles = {.arena = paragraph->arena}, sizes = handles;
-    for (int d = 0; d < root->array->rank; d++) {
-        if (!team->sizes[d])
-            continue;
-        const char *name = member_dimension(root, d);
-        *task = handle(paragraph, root, name);
-        text_format(&handles, "%s%s", handles.length ? ", " : "", *task);
-        add_size(&sizes, name,
-                 team->sizes[d] > 1 ? knob(paragraph, KNOB_TASK, name, team->sizes[d]) : "1");
+    EACH (partner, team->partners) {
+        int64_t size = team->sizes[team->row_dimension];
+        const char *dimension = member_dimension(team->root, team->row_dimension);
+        write_merge(paragraph, partner,
+                    size > 1 ? knob(paragraph, KNOB_TASK, dimension, size) : "1", task, false);
+        if (row)
+            write_merge(paragraph, partner, row_count(paragraph), row, true);
     }
-    if (handles.length)
-        SAY(paragraph, "%s = tile %s [%s]", text_string(&handles), root->array->name,
-            text_string(&sizes));
-    return text_string(&handles);
-}
-
-static const char *write_parts(Paragraph *paragraph)
-{
-    const Team *team = paragraph->team;
-    const char *parts = handle(paragraph, team->root, "part");
-    SAY(paragraph, "%s = tile %s [%s = %s]", parts, team->split->name,
-        team->split->axes.items[team->split->pure_count].variable->name,
-        knob(paragraph, KNOB_TASK, "part", team->part));
-    SAY(paragraph, "split_reduction %s", parts);
-    return parts;
 }
 
 static const char *write_rows(Paragraph *paragraph)
@@ -191,8 +41,7 @@ static const char *write_rows(Paragraph *paragraph)
     const Team *team = paragraph->team;
     const char *row = handle(paragraph, team->root, "row");
     SAY(paragraph, "%s = tile %s [%s = %s]", row, team->root->array->name,
-        member_dimension(team->root, team->row_dimension),
-        team->rows > 1 ? knob(paragraph, KNOB_STENCIL_ROWS, "rows", team->rows) : "1");
+        member_dimension(team->root, team->row_dimension), row_count(paragraph));
     return row;
 }
 
@@ -208,14 +57,6 @@ static void write_steps(Paragraph *paragraph, const Member *host)
     SAY(paragraph, "%s%s = tile %s [%s]", text_string(&blanks), step, recipe->name,
         text_string(&sizes));
     write_fusion(paragraph, DEPTH_STEP, host, step);
-}
-
-static void write_layout(Paragraph *paragraph, const Member *member)
-{
-    Text order = {.arena = paragraph->arena};
-    for (int at = 0; at < member->array->rank; at++)
-        text_format(&order, "%s%s", at ? ", " : "", member_dimension(member, member->order[at]));
-    SAY(paragraph, "pack %s [%s]", member->array->name, text_string(&order));
 }
 
 /* Register tiles */
@@ -303,7 +144,6 @@ static void write_tiles(Paragraph *paragraph)
     const char *pending = "";
     EACH (member, paragraph->all)
         EACH (recipe, member->recipes) {
-            write_blocks(paragraph, member, recipe);
             if (recipe->tiling.pattern == PATTERN_PRODUCT) {
                 write_product(paragraph, member, recipe);
                 continue;
@@ -322,14 +162,35 @@ static void write_tiles(Paragraph *paragraph)
         SAY(paragraph, "vectorize %s [%s]", text_string(&names), pending);
 }
 
-static void write_team(Paragraph *paragraph)
+/* An output that no cache could keep is written past them, if its tiles fill whole lines in turn.
+ */
+static void write_streaming(Paragraph *paragraph)
+{
+    const Member *root = paragraph->team->root;
+    const Recipe *recipe = root->recipes.items[0];
+    const Tiling *tiling = &recipe->tiling;
+    double bytes = member_volume(root) * root->bytes;
+    if (!root->is_fixed || root->readers.count || root->recipes.count > 1 || recipe_steps(recipe) ||
+        tiling->lanes == NO_AXIS || access_stride(&recipe->store, tiling->lanes) != 1 ||
+        bytes < LARGE_OUTPUT / 8.0)
+        return;
+    bool fills = (double)tiling->sizes[tiling->lanes] * root->bytes >=
+                 paragraph->survey->target->cache_line_bytes;
+    for (int axis = 0; axis < recipe->pure_count; axis++)
+        fills &= axis == tiling->lanes || tiling->sizes[axis] == 1;
+    write_switch(paragraph, "stream", fills && bytes >= LARGE_OUTPUT,
+                 arena_format(paragraph->arena, "stream %s", root->array->name));
+}
+
+void write_cpu_team(Paragraph *paragraph)
 {
     const Team *team = paragraph->team;
     const char *task = NULL, *row = NULL;
     const char *tasks = team->split ? write_parts(paragraph) : write_tasks(paragraph, &task);
-    /* Readers move first, so the inner loops are filled before the outer. */
     if (team->rows)
         row = write_rows(paragraph);
+    write_partners(paragraph, task, row);
+    /* Readers move first, so the inner loops are filled before the outer. */
     EACH (member, paragraph->all)
         if (member->hosts)
             write_steps(paragraph, member);
@@ -342,44 +203,12 @@ static void write_team(Paragraph *paragraph)
         add_line(paragraph,
                  (Pending){arena_format(paragraph->arena, "slide %s along %s", sliding, row),
                            VETO_SLIDE, team->root});
+    write_layouts(paragraph);
     EACH (member, paragraph->all)
-        if (member->is_rearranged)
-            write_layout(paragraph, member);
+        EACH (recipe, member->recipes)
+            write_blocks(paragraph, member, recipe);
     write_tiles(paragraph);
+    write_streaming(paragraph);
     if (*tasks && (team->is_parallel || team->split))
         SAY(paragraph, "parallel %s", tasks);
-}
-
-static bool has_lines(const Team *team)
-{
-    bool vectors = false;
-    EACH (recipe, team->root->recipes)
-        vectors |= recipe->tiling.lanes != NO_AXIS;
-    return vectors || team->tasks > 1 || team->split || team->members.count;
-}
-
-void write_teams(Writer *writer, const Survey *survey, Teams teams)
-{
-    double total = 0;
-    EACH (team, teams)
-        total += team->cycles;
-    EACH (team, teams) {
-        Paragraph paragraph = {writer,
-                               writer->arena,
-                               survey,
-                               team,
-                               .knobs.arena = writer->arena,
-                               .has_knobs = team->cycles >= SHARE_WORTH_KNOBS * total};
-        for (int at = team->members.count - 1; at >= 0; at--)
-            VEC_PUSH(writer->arena, paragraph.all, team->members.items[at]);
-        VEC_PUSH(writer->arena, paragraph.all, team->root);
-        if (has_lines(team))
-            describe(&paragraph);
-        write_team(&paragraph);
-        EACH (line, paragraph.lines) {
-            writer_line(writer, "%s", line.text);
-            if (line.blamed)
-                writer_blame(writer, line.veto, line.blamed);
-        }
-    }
 }

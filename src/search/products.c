@@ -2,13 +2,9 @@
  * another for every lane. Convolutions, attention and tables of distances are among them. */
 #include "search/choices.h"
 
-#include <inttypes.h>
-#include <math.h>
+enum { TILE_ROWS = 6, BLOCK_STEPS = 256, LEAST_STEPS = 8 };
 
-enum { TILE_ROWS = 6, BLOCK_STEPS = 256, ROWS_WORTH_PACKING = 24, LEAST_STEPS = 8 };
-
-/* A read that changes along one axis and with the steps, but not along the other axis. */
-static const Access *find_operand(const Recipe *recipe, int along, int across)
+const Access *product_operand(const Recipe *recipe, int along, int across)
 {
     for (const Access *read = recipe->reads.items; read < recipe->reads.items + recipe->reads.count;
          read++)
@@ -18,8 +14,7 @@ static const Access *find_operand(const Recipe *recipe, int along, int across)
     return NULL;
 }
 
-/* The one dimension whose subscript is just the axis, or -1. */
-static int dimension_of_axis(const Access *access, int axis)
+int dimension_of_axis(const Access *access, int axis)
 {
     int found = -1;
     for (int d = 0; d < access->array->rank; d++) {
@@ -42,9 +37,9 @@ static bool find_axes(const Recipe *recipe, int *lanes, int *rows)
             access_stride(&recipe->store, *lanes) != 1)
             continue;
         for (*rows = recipe->pure_count - 1; *rows >= 0; --*rows) {
-            const Access *shared = find_operand(recipe, *lanes, *rows);
+            const Access *shared = product_operand(recipe, *lanes, *rows);
             if (shared && recipe->axes.items[*rows].extent > 1 &&
-                find_operand(recipe, *rows, *lanes) &&
+                product_operand(recipe, *rows, *lanes) &&
                 (access_stride(shared, *lanes) <= 2 || dimension_of_axis(shared, *lanes) >= 0))
                 return true;
         }
@@ -82,7 +77,11 @@ bool choose_product(const Survey *survey, Recipe *recipe)
                             int_round_to_power((int64_t)recipe->axes.items[lanes].extent));
     int64_t height =
         TILE_ROWS * (int64_t)(target->vector_registers / 8) / int_max(width / vector, 1);
-    height = int_min(height, 2 * (int64_t)TILE_ROWS) - (recipe->operations > 3 ? 2 : 0);
+    height = int_min(height, 2 * (int64_t)TILE_ROWS);
+    /* Fewer, if the operands need registers too: to be worked on, or since NEON loads each row's.
+     */
+    bool busy = recipe->operations > 2 && target->vector_registers <= 16;
+    height -= busy ? 2 : target->architecture == ARCHITECTURE_AARCH64;
     tiling->pattern = PATTERN_PRODUCT;
     tiling->lanes = lanes;
     tiling->rows = rows;
@@ -99,95 +98,8 @@ bool choose_product(const Survey *survey, Recipe *recipe)
         tiling->blocks[recipe->pure_count] = block;
         steps = (double)block;
     }
-    double bytes = steps * scalar_type_bytes(find_operand(recipe, lanes, rows)->array->type);
+    double bytes = steps * scalar_type_bytes(product_operand(recipe, lanes, rows)->array->type);
     int64_t fit = (int64_t)(target->l2_bytes / 2.0 / bytes);
     tiling->blocks[lanes] = int_max(int_round_to_power(fit + 1) / 2, width);
     return true;
-}
-
-/* Panels */
-
-static bool needs_panels(const Survey *survey, const Recipe *recipe, const Access *operand)
-{
-    const Tiling *tiling = &recipe->tiling;
-    const Member *member = operand->member;
-    if (dimension_of_axis(operand, tiling->lanes) < 0 || operand->array->pad != PAD_NONE ||
-        member == recipe->store.member)
-        return false;
-    EACH (read, recipe->reads)
-        if (read.member == member && !(read.axes & axis_bit(tiling->lanes)))
-            return access_stride(operand, tiling->lanes) != 1;
-    double uses = recipe_volume(recipe, recipe_axes(recipe) & ~operand->axes);
-    double bytes = member->bytes * recipe_volume(recipe, recipe_steps(recipe) & operand->axes) *
-                   recipe->axes.items[tiling->lanes].extent;
-    return access_stride(operand, tiling->lanes) != 1 || tiling->dot_steps > 1 ||
-           (uses >= ROWS_WORTH_PACKING && bytes > survey->target->l1_bytes);
-}
-
-/* Names each of the operand's dimensions after the axis that runs along it. */
-static void name_dimensions(Writer *writer, const Recipe *recipe, const Access *operand,
-                            const char **names)
-{
-    EACH (axis, recipe->axes)
-        if (dimension_of_axis(operand, axis_at) >= 0)
-            names[dimension_of_axis(operand, axis_at)] = axis.variable->name;
-    for (int d = 0; d < operand->array->rank; d++)
-        names[d] = names[d] ? names[d] : writer_name(writer, "dimension", "", false);
-}
-
-/* Outermost are the dimensions that no step moves along, then the panels, then the steps in their
- * own order, so that a tile reads its panel from end to end. */
-static const char *panel_layout(Arena *arena, const Recipe *recipe, const Access *operand,
-                                const char *const *names)
-{
-    const Tiling *tiling = &recipe->tiling;
-    int lanes = dimension_of_axis(operand, tiling->lanes), rank = operand->array->rank;
-    int dotted = tiling->dot_steps > 1 ? dimension_of_axis(operand, recipe->axes.count - 1) : -1;
-    Text text = {.arena = arena};
-    for (int d = 0; d < rank; d++)
-        if (d != lanes && !(operand->subscripts[d]->axes & recipe_steps(recipe)))
-            text_format(&text, "%s, ", names[d]);
-    text_format(&text, "%s // %" PRId64, names[lanes], tiling->sizes[tiling->lanes]);
-    for (int step = recipe->pure_count; step < recipe->axes.count; step++)
-        for (int d = 0; d < rank; d++) {
-            if ((operand->subscripts[d]->axes & recipe_steps(recipe)) >> step != 1)
-                continue;
-            text_format(&text, ", %s", names[d]);
-            if (d == dotted)
-                text_format(&text, " // %" PRId64, tiling->dot_steps);
-        }
-    text_format(&text, ", %s %% %" PRId64, names[lanes], tiling->sizes[tiling->lanes]);
-    if (dotted >= 0)
-        text_format(&text, ", %s %% %" PRId64, names[dotted], tiling->dot_steps);
-    return text_string(&text);
-}
-
-static bool write_panel(Writer *writer, const Survey *survey, const Recipe *recipe)
-{
-    const Tiling *tiling = &recipe->tiling;
-    const Access *operand = find_operand(recipe, tiling->lanes, tiling->rows);
-    if (!needs_panels(survey, recipe, operand))
-        return false;
-    const char *names[MAX_RANK] = {0}, *source = operand->array->name;
-    name_dimensions(writer, recipe, operand, names);
-    Text list = {.arena = writer->arena};
-    for (int d = 0; d < operand->array->rank; d++)
-        text_format(&list, "%s%s", d ? ", " : "", names[d]);
-
-    const char *copy = writer_name(writer, source, "panels", false);
-    writer_comment(writer, "The rows of %s share %s, so it is laid out as their tiles read it.",
-                   recipe->name, source);
-    writer_line(writer, "%s[%s] = copy %s for %s", copy, text_string(&list), source, recipe->name);
-    writer_line(writer, "pack %s [%s]", copy, panel_layout(writer->arena, recipe, operand, names));
-    return true;
-}
-
-bool write_panels(Writer *writer, const Survey *survey)
-{
-    bool wrote = false;
-    EACH (member, survey->members)
-        EACH (recipe, member->recipes)
-            if (recipe->tiling.pattern == PATTERN_PRODUCT)
-                wrote |= write_panel(writer, survey, recipe);
-    return wrote;
 }

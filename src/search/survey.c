@@ -57,6 +57,11 @@ Axes recipe_steps(const Recipe *recipe)
     return recipe_axes(recipe) & ~(axis_bit(recipe->pure_count) - 1);
 }
 
+bool recipe_has_inner_loop(const Recipe *recipe)
+{
+    return recipe->inner_steps > 4 * LONG_EXTENT;
+}
+
 /* A short axis is worth unrolling if its values share a read, lie side by side, or branch. */
 Axes recipe_channels(const Recipe *recipe)
 {
@@ -146,6 +151,7 @@ static double enter_reduction(Surveyor *surveyor, const Expr *reduction, double 
         map_put(&surveyor->slants, variable, slant);
         times = fmin(times * extent, (double)MAX_EXTENT);
     }
+    surveyor->recipe->inner_steps = fmax(surveyor->recipe->inner_steps, times);
     return times;
 }
 
@@ -284,19 +290,24 @@ static void survey_group(Surveyor *surveyor, const Placement *placement)
     }
 }
 
-/* A packed copy has its lanes' dimension last, as `j % width`, or just ahead of `k % steps`. */
-static void read_panel(Member *member, const Placement *placement)
+/* A panel has its lanes' dimension last, as `j % width`, or just ahead of `k % steps`. Any other
+ * packed copy only has its dimensions in another order. */
+static void read_packing(Member *member, const Placement *placement)
 {
-    EACH (digit, placement->digits)
-        if (digit.modulus && !member->panel_width) {
+    int rank = member->array->rank;
+    EACH (digit, placement->digits) {
+        member->is_packed = true;
+        if (placement->digits.count == rank) {
+            member->order[digit_at] = digit.dimension;
+        } else if (digit.modulus && !member->panel_width) {
             member->panel_width = digit.modulus;
-            for (int d = digit.dimension; d + 1 < member->array->rank; d++)
-                member->order[d] = d + 1;
-            member->order[member->array->rank - 1] = digit.dimension;
+            for (int d = digit.dimension; d < rank; d++)
+                member->order[d] = d + 1 < rank ? d + 1 : digit.dimension;
         } else if (digit.modulus) {
             member->panel_steps = digit.modulus;
             member->panel_dimension = digit.dimension;
         }
+    }
 }
 
 static bool is_needed(const Surveyor *surveyor, const Placement *placement)
@@ -317,7 +328,7 @@ Survey *survey_tree(Estimator *estimator, const Schedule *schedule, bool exact)
     EACH (placement, schedule->versions.items[0]->placements)
         if (is_needed(&surveyor, placement)) {
             survey_group(&surveyor, placement);
-            read_panel(VEC_LAST(survey->members), placement);
+            read_packing(VEC_LAST(survey->members), placement);
         }
     return survey;
 }

@@ -57,6 +57,7 @@ typedef struct {
     VEC(Access) reads;     /* each once */
     double operations;     /* in each step, not counting reads */
     int widest, narrowest; /* the bytes of its values, and of the elements in memory */
+    double inner_steps;    /* of the longest reduction inside its expression */
     Axes branches;         /* along which it chooses between values */
     bool accumulates, rounds;
     bool ragged; /* a range rests on another variable, or on data */
@@ -82,12 +83,14 @@ struct Member {
     double bytes;        /* at each point */
     bool is_fixed;       /* the caller's memory */
     int order[MAX_RANK]; /* the dimensions in memory, outermost first */
+    bool is_packed;      /* by the script so far */
     bool is_rearranged;  /* so that it needs a `pack` */
     /* Of a copy that is packed for a product, else 0: the lanes in a panel, and how many values of
      * `panel_dimension` lie side by side in each lane. */
     int64_t panel_width, panel_steps;
     int panel_dimension;
 
+    int row_dimension; /* that its tasks would be strips across, or -1 */
     Team *team;
     Depth depth;
     Member *host; /* whose steps it stands in, at DEPTH_STEP */
@@ -115,6 +118,8 @@ const char *member_dimension(const Member *member, int dimension);
 double recipe_volume(const Recipe *recipe, Axes axes);
 Axes recipe_steps(const Recipe *recipe);
 Axes recipe_axes(const Recipe *recipe);
+/* Whether a reduction inside its expression is a loop, and not unrolled. */
+bool recipe_has_inner_loop(const Recipe *recipe);
 /* Pure axes that are so short that a register tile takes them whole. */
 Axes recipe_channels(const Recipe *recipe);
 /* What each axis covers while the array's region is computed; with `one_step`, in a single step. */

@@ -6,12 +6,13 @@
 
 #include <math.h>
 
-enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32 };
+enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512 };
 
 static bool uses_rows(const Trial *trial)
 {
     EACH (member, trial->asked)
-        if (member != trial->team.root && trial->demands[member->index].joined &&
+        if (member != trial->team.root && !member->is_fixed &&
+            trial->demands[member->index].joined &&
             trial->demands[member->index].depth == DEPTH_ROW)
             return true;
     return false;
@@ -75,7 +76,7 @@ static void try_size(Trial *trial, Sizing *sizing, Team team)
     Outcome outcome = trial_run(trial, team, sizing->most_joiners);
     if (outcome.balance < sizing->best.balance || !sizing->best.team.root)
         sizing->best = outcome;
-    if (team.row_dimension < 0 || !sizing->most_joiners)
+    if (team.row_dimension < 0 || !sizing->most_joiners || trial->survey->target->gpu)
         return;
     team.rows = rows_wanted(trial);
     if (team.sizes[team.row_dimension] && team.rows >= team.sizes[team.row_dimension])
@@ -92,7 +93,8 @@ static void try_rectangles(Trial *trial, Sizing *sizing, Team team)
     int rows = sizing->rows, columns = sizing->columns;
     for (int h = 0; h < (rows < 0 ? 1 : COUNT_OF(heights)); h++)
         for (int w = 0; w < (columns < 0 ? 1 : COUNT_OF(widths)); w++) {
-            if ((h && (double)heights[h] >= member_extent(team.root, rows)) ||
+            if ((!h && team.partners.count) ||
+                (h && (double)heights[h] >= member_extent(team.root, rows)) ||
                 (w && (double)widths[w] >= member_extent(team.root, columns)))
                 continue;
             if (rows >= 0)
@@ -121,6 +123,43 @@ static Outcome try_sizes(Trial *trial, Member *root, int most_joiners)
     return sizing.best;
 }
 
+static bool share_a_producer(const Member *member, const Member *other)
+{
+    EACH (recipe, member->recipes)
+        EACH (read, recipe->reads)
+            EACH (reader, read.member->readers)
+                if (reader == other && read.member != member)
+                    return true;
+    return false;
+}
+
+static bool may_be_partner(const Member *member, const Member *root)
+{
+    return member->is_fixed && member->recipes.count && !member->team && !member->readers.count &&
+           member->row_dimension >= 0 &&
+           fabs(member_extent(member, member->row_dimension) /
+                    member_extent(root, root->row_dimension) -
+                1) < 0.1 &&
+           share_a_producer(member, root);
+}
+
+/* Outputs that read the same arrays can be computed in the same strips. */
+static Outcome try_partners(Trial *trial, Member *root, int most_joiners)
+{
+    const Survey *survey = trial->survey;
+    Sizing sizing = {root->row_dimension, -1, most_joiners, {.balance = INFINITY}};
+    Team team = {root, .row_dimension = root->row_dimension};
+    if (!root->is_fixed || root->row_dimension < 0 || survey->target->gpu ||
+        is_vetoed(trial->vetoes, survey->arena, VETO_PARTNERS, root))
+        return sizing.best;
+    for (int at = root->index - 1; at >= 0 && at >= root->index - MOST_JOINERS; at--)
+        if (may_be_partner(survey->members.items[at], root))
+            VEC_PUSH(survey->arena, team.partners, survey->members.items[at]);
+    if (team.partners.count)
+        try_rectangles(trial, &sizing, team);
+    return sizing.best;
+}
+
 /* A long reduction into few elements has no other way to use threads. */
 static void consider_splitting(const Survey *survey, Team *team)
 {
@@ -130,12 +169,13 @@ static void consider_splitting(const Survey *survey, Team *team)
         return;
     double steps = recipe->axes.items[recipe->pure_count].extent;
     double cycles = recipe_volume(recipe, recipe_axes(recipe)) * recipe->tiling.cycles;
-    if (steps < 4 * PARTS || cycles < 4 * WORTH_THREADS ||
-        cycles < 16.0 * PARTS * member_volume(team->root))
+    double parts = fmin(fmin(survey->target->gpu ? GPU_PARTS : PARTS, steps),
+                        cycles / (16 * member_volume(team->root)));
+    if (steps < 4 * PARTS || cycles < WORTH_THREADS || parts < LEAST_TASKS)
         return;
     *team = (Team){team->root,       .row_dimension = -1,
                    .split = recipe,  .tasks = 1,
-                   .cycles = cycles, .part = int_round_to_power((int64_t)(steps / PARTS))};
+                   .cycles = cycles, .part = int_round_to_power((int64_t)(steps / parts))};
 }
 
 static Team *form_team(Trial *trial, Member *root)
@@ -143,6 +183,8 @@ static Team *form_team(Trial *trial, Member *root)
     Arena *arena = trial->survey->arena;
     bool vetoed = is_vetoed(trial->vetoes, arena, VETO_TEAM, root);
     Outcome best = try_sizes(trial, root, vetoed ? 0 : MOST_JOINERS);
+    Outcome joint = try_partners(trial, root, vetoed ? 0 : MOST_JOINERS);
+    best = joint.balance < best.balance ? joint : best;
     trial_run(trial, best.team, best.joiners);
     Team *team = COPY_ARRAY(arena, Team, &best.team, 1);
     team->is_parallel = team->cycles >= WORTH_THREADS;
@@ -173,8 +215,10 @@ Teams choose_teams(const Survey *survey, const Map *vetoes)
     EACH (member, survey->members) {
         member->team = NULL;
         member->hosts = false;
-        if (member->recipes.count && !member->is_fixed)
-            trial.alone[member_at] = try_sizes(&trial, member, 0).balance;
+        if (!member->recipes.count)
+            continue;
+        member->row_dimension = sizing_begin(member, 0).rows;
+        trial.alone[member_at] = try_sizes(&trial, member, 0).balance;
     }
     for (int at = survey->members.count - 1; at >= 0; at--)
         if (survey->members.items[at]->recipes.count && !survey->members.items[at]->team)

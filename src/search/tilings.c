@@ -6,14 +6,20 @@
 
 /* In cycles: one operation on a vector or a scalar, and one lane of a gather or scatter. */
 static const double OPERATION_CYCLES = 0.4, GATHER_CYCLES = 1.2;
+/* One lane of an update whose lanes may collide. */
+static const double COLLISION_CYCLES = 3.5;
+/* A step of a scalar loop that must wait for the last. */
+static const double CHAIN_CYCLES = 2;
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3;
+/* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
+static const double GPU_ARITHMETIC = 0.2;
 
 enum {
     NEAR_STRIDE = 4,     /* up to this, loads and shuffles stand in for a gather */
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
-    STENCIL_ROWS = 4,
     SWEEP_STEPS = 8,
+    FEWEST_THREADS = 32,
     TRANSPOSE_BLOCK = 64
 };
 
@@ -32,7 +38,8 @@ static bool is_scanned(const Member *member, int dimension)
 static void choose_order(Member *member)
 {
     int rank = member->array->rank;
-    if (member->is_fixed || member->panel_width || !member->recipes.count || rank < 2 ||
+    if (member->is_fixed || member->is_packed || !member->recipes.count || rank < 2 ||
+
         (member_extent(member, rank - 1) >= LONG_EXTENT && !is_scanned(member, rank - 1)))
         return;
     int inner = rank - 2;
@@ -84,7 +91,7 @@ static double access_cycles(const Recipe *recipe, const Access *access, int axis
         return OPERATION_CYCLES;
     if (stride <= NEAR_STRIDE)
         return OPERATION_CYCLES * 1.5 * fmax(stride, 1);
-    if (transposed_axis(recipe, access, axis) != NO_AXIS)
+    if (!recipe_has_inner_loop(recipe) && transposed_axis(recipe, access, axis) != NO_AXIS)
         return OPERATION_CYCLES * 5;
     return GATHER_CYCLES * lanes;
 }
@@ -99,10 +106,13 @@ static double lane_cycles(const Survey *survey, const Recipe *recipe, int axis)
         cycles += read.times *
                   (axis == NO_AXIS ? OPERATION_CYCLES : access_cycles(recipe, &read, axis, lanes));
     if (axis == NO_AXIS)
-        return cycles + OPERATION_CYCLES * (2 + stores) + (recipe_steps(recipe) ? 1 : 0);
+        return cycles + OPERATION_CYCLES * (2 + stores) + (recipe_steps(recipe) ? 1 : 0) +
+               (recipe_has_inner_loop(recipe) ? CHAIN_CYCLES * recipe->inner_steps : 0);
 
     double extent = recipe->axes.items[axis].extent;
-    cycles += stores * access_cycles(recipe, &recipe->store, axis, lanes);
+    bool collides = axis >= recipe->pure_count && access_stride(&recipe->store, axis) == INFINITY;
+    cycles += stores * (collides ? COLLISION_CYCLES * lanes
+                                 : access_cycles(recipe, &recipe->store, axis, lanes));
     if (axis >= recipe->pure_count && !(recipe->store.axes & axis_bit(axis)))
         cycles += stores * lanes * lanes; /* to combine the lanes at the end */
     return cycles * ceil(extent / lanes) / extent;
@@ -142,7 +152,8 @@ static int choose_lanes(const Survey *survey, const Recipe *recipe)
 static int64_t lane_count(const Survey *survey, const Recipe *recipe, int axis)
 {
     int bytes = survey->target->vector_bytes;
-    bool chained = recipe_volume(recipe, recipe_steps(recipe)) >= 2 * LONG_EXTENT;
+    bool chained = recipe_volume(recipe, recipe_steps(recipe)) >= 2 * LONG_EXTENT ||
+                   recipe_has_inner_loop(recipe);
     int64_t vectors = chained && !recipe->ragged && recipe->store.member->bytes <= 8 ? 4 : 2;
     int64_t lanes = int_max(vectors * bytes / recipe->widest,
                             int_min(bytes / recipe->narrowest, 4 * bytes / recipe->widest));
@@ -161,6 +172,28 @@ static double tile_operations(const Recipe *recipe)
     return operations;
 }
 
+/* The fewest lanes that still load and store at least half a vector at once. */
+static int64_t narrow_lanes(const Survey *survey, const Recipe *recipe)
+{
+    int bytes = survey->target->vector_bytes;
+    return int_min(bytes / recipe->narrowest, 2 * bytes / recipe->widest);
+}
+
+/* Channels and long expressions already keep the processor busy, and need the registers. */
+static void take_channels(const Survey *survey, Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    Axes channels = recipe_channels(recipe) & ~axis_bit(tiling->lanes);
+    EACH (axis, recipe->axes)
+        if (channels & axis_bit(axis_at) && may_take_lanes(survey, recipe, axis_at))
+            tiling->sizes[axis_at] = (int64_t)axis.extent;
+    int64_t *lanes = &tiling->sizes[tiling->lanes], most = narrow_lanes(survey, recipe);
+    if (recipe_steps(recipe) || recipe_has_inner_loop(recipe) ||
+        tile_operations(recipe) < MOST_UNROLLED / 2.0)
+        most = recipe_volume(recipe, channels) > 2 ? 2 * most : *lanes;
+    *lanes = int_min(*lanes, most);
+}
+
 /* Unrolls the innermost short constant steps, so that they keep their order. Returns whether that
  * is all of them. */
 static bool unroll_steps(Recipe *recipe)
@@ -176,23 +209,42 @@ static bool unroll_steps(Recipe *recipe)
     return true;
 }
 
-/* The axis along which neighbouring rows make many of the same reads, or NO_AXIS. */
-static int stencil_axis(const Recipe *recipe)
+double stencil_taps(const Recipe *recipe, const Member *member, int rows)
 {
-    int rows = recipe->pure_count - 1;
-    while (rows >= 0 &&
-           (rows == recipe->tiling.lanes || recipe->axes.items[rows].extent < LONG_EXTENT))
-        rows--;
+    Stretch axes[MAX_AXES], reach = {INFINITY, -INFINITY};
+    recipe_stretches(recipe, &(Region){0}, false, axes);
+    double reads = 0;
     EACH (read, recipe->reads)
-        for (int d = 0; rows >= 0 && d < read.array->rank; d++) {
+        for (int d = 0; read.member == member && d < read.array->rank; d++) {
             const Slant *slant = read.subscripts[d];
-            double taps = stretch_length(slant->offset) *
-                          recipe_volume(recipe, slant->axes & recipe_steps(recipe));
-            if (slant->slopes[rows] == 1 && !slant->irregular && taps >= 3 &&
-                read.times * recipe_volume(recipe, recipe_steps(recipe)) >= 2 * taps)
-                return rows;
+            if (slant->slopes[rows] != 1 || slant->irregular)
+                continue;
+            reach = stretch_join(reach, slant_stretch(slant, axes));
+            reads += read.times * recipe_volume(recipe, recipe_steps(recipe));
         }
-    return NO_AXIS;
+    double taps = stretch_length(reach);
+    return taps <= LONG_EXTENT && taps <= reads ? taps : 1;
+}
+
+/* A tall tile, whose rows share what they read, takes the place of a wide one. */
+static void choose_stencil(const Survey *survey, Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    int rows = recipe->pure_count - 1;
+    while (rows >= 0 && (rows == tiling->lanes || recipe->axes.items[rows].extent < LONG_EXTENT))
+        rows--;
+    double taps = 1;
+    EACH (read, recipe->reads)
+        if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
+            taps = stencil_taps(recipe, read.member, rows);
+    if (taps < 3 || tile_operations(recipe) > 2 * MOST_UNROLLED)
+        return;
+    tiling->pattern = PATTERN_STENCIL;
+    tiling->rows = rows;
+    tiling->sizes[rows] = (int64_t)STENCIL_ROWS * (recipe->widest <= 2 ? 2 : 1);
+    tiling->sizes[tiling->lanes] =
+        int_min(tiling->sizes[tiling->lanes], narrow_lanes(survey, recipe));
+    tiling->cycles *= 0.7;
 }
 
 static bool choose_transpose(const Survey *survey, Recipe *recipe)
@@ -203,11 +255,15 @@ static bool choose_transpose(const Survey *survey, Recipe *recipe)
         other = other == NO_AXIS ? transposed_axis(recipe, &read, tiling->lanes) : other;
     if (other == NO_AXIS)
         return false;
+    /* From one large array straight to another, a tile must use whole lines of both. */
+    bool distant = recipe->store.member->is_fixed && recipe->operations <= LONG_EXTENT / 2.0;
+    EACH (read, recipe->reads)
+        distant &= read.member->is_fixed;
+    int bytes = distant ? survey->target->cache_line_bytes : survey->target->vector_bytes;
     tiling->pattern = PATTERN_TRANSPOSE;
     tiling->rows = other;
     tiling->sizes[other] = tiling->sizes[tiling->lanes] =
-        int_min(recipe->operations > 8 ? LONG_EXTENT / 2 : LONG_EXTENT,
-                survey->target->cache_line_bytes / recipe->narrowest);
+        int_min(LONG_EXTENT, bytes / recipe->narrowest);
     tiling->blocks[other] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
     return true;
 }
@@ -266,24 +322,33 @@ static void choose_tiling(const Survey *survey, const Member *member, Recipe *re
         tiling->pattern = PATTERN_REDUCTION;
         return;
     }
-    Axes channels = recipe_channels(recipe) & ~axis_bit(tiling->lanes);
-    EACH (axis, recipe->axes)
-        if (channels & axis_bit(axis_at) && may_take_lanes(survey, recipe, axis_at))
-            tiling->sizes[axis_at] = (int64_t)axis.extent;
-    if (choose_transpose(survey, recipe) || choose_sweep(survey, recipe) || !unroll_steps(recipe))
-        return;
-    tiling->rows = tile_operations(recipe) <= MOST_UNROLLED ? stencil_axis(recipe) : NO_AXIS;
-    if (tiling->rows != NO_AXIS) {
-        tiling->pattern = PATTERN_STENCIL;
-        tiling->sizes[tiling->rows] = STENCIL_ROWS;
-    }
+    take_channels(survey, recipe);
+    if (!recipe_has_inner_loop(recipe) && !choose_transpose(survey, recipe) &&
+        !choose_sweep(survey, recipe) && unroll_steps(recipe))
+        choose_stencil(survey, recipe);
+}
+
+/* On a GPU only the pattern and its axes count: the compiler spreads a tile over threads. */
+static void adapt_to_gpu(Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    tiling->cycles *= GPU_ARITHMETIC;
+    for (int axis = 0; axis < recipe->axes.count; axis++)
+        tiling->sizes[axis] = 1;
+    if (tiling->pattern == PATTERN_SWEEP ||
+        (tiling->pattern == PATTERN_REDUCTION &&
+         recipe->axes.items[tiling->lanes].extent < FEWEST_THREADS))
+        tiling->pattern = PATTERN_PLAIN;
 }
 
 void choose_tilings(const Survey *survey)
 {
     EACH (member, survey->members) {
         choose_order(member);
-        EACH (recipe, member->recipes)
+        EACH (recipe, member->recipes) {
             choose_tiling(survey, member, recipe);
+            if (survey->target->gpu)
+                adapt_to_gpu(recipe);
+        }
     }
 }

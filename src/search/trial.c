@@ -5,6 +5,8 @@
 #include <math.h>
 
 static const double LOOP_CYCLES = 25, TASK_CYCLES = 150;
+/* On a GPU, a block's arrays must leave room for other blocks in its processor's shared memory. */
+static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
 /* What a row of an array costs beyond its own bytes, until the processor has seen where it leads.
  */
 static const double ROW_START_BYTES = 256;
@@ -16,7 +18,8 @@ enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
 /* Of moving a byte that lives among so many others. */
 static double byte_cycles(const Target *target, double bytes)
 {
-    const double sizes[] = {target->l1_bytes / 2.0, target->l2_bytes / 2.0, 4.0 * target->l2_bytes,
+    double middle = target->gpu ? 2 * BLOCK_BYTES : target->l2_bytes / 2.0;
+    const double sizes[] = {fmin(target->l1_bytes / 2.0, BLOCK_BYTES), middle, 8 * middle,
                             32 << 20};
     static const double cycles[] = {0.005, 0.025, 0.07, 0.2};
     for (int i = 0; i < COUNT_OF(cycles); i++)
@@ -74,7 +77,7 @@ static double outside_cycles(const Trial *trial, const Member *member)
     }
     double moved =
         bytes * trial->team.tasks * (member->panel_width ? 1 : 1 + ROW_START_BYTES / run);
-    if (member != trial->team.root)
+    if (!demand->joined)
         moved = fmin(moved, demand->reads * trial->survey->target->cache_line_bytes);
     return moved * byte_cycles(trial->survey->target, whole_bytes(member));
 }
@@ -100,10 +103,8 @@ static void demand_read(Demand *demand, Depth depth, const Access *read, const S
         Stretch stretch = read->subscripts[d]->wild ? member->whole.stretches[d]
                                                     : slant_stretch(read->subscripts[d], axes);
         stretch = demand->has_region[depth] ? stretch_join(*known, stretch) : stretch;
-        bool shrinks = !member->array->group || group_is_pure_in(member->array->group, d);
-        *known = shrinks && stretch_length(stretch) < member_extent(member, d)
-                     ? stretch
-                     : member->whole.stretches[d];
+        *known = stretch_length(stretch) < member_extent(member, d) ? stretch
+                                                                    : member->whole.stretches[d];
     }
     demand->has_region[depth] = true;
 }
@@ -203,8 +204,22 @@ static bool has_pattern(const Member *member, Pattern pattern)
     return false;
 }
 
+/* Shared memory needs a size that is known at compile time. A product has blocks of its own. */
+static bool fits_block(const Trial *trial, const Member *member, const Region *region)
+{
+    for (int d = 0; d < member->array->rank; d++)
+        if (stretch_length(region->stretches[d]) == member_extent(member, d) &&
+            member_extent(member, d) > SHORT_EXTENT)
+            return false;
+    return !has_pattern(member, PATTERN_PRODUCT) &&
+           !has_pattern(trial->team.root, PATTERN_PRODUCT) &&
+           trial->held[DEPTH_TASK] + region_volume(member, region) * member->bytes <= BLOCK_BYTES;
+}
+
 static bool may_stand(const Trial *trial, const Member *member, const Demand *demand, Depth depth)
 {
+    if (trial->survey->target->gpu)
+        return depth == DEPTH_TASK && fits_block(trial, member, &demand->regions[depth]);
     if (depth == DEPTH_TASK)
         return true;
     if (has_pattern(member, PATTERN_PRODUCT))
@@ -217,6 +232,16 @@ static bool may_stand(const Trial *trial, const Member *member, const Demand *de
                region_volume(member, &demand->regions[DEPTH_ROW]);
 }
 
+/* An array is computed whole along each dimension that one of its updates runs through. */
+static Demand demand_widened(const Member *member, Demand demand)
+{
+    for (int d = 0; d < member->array->rank; d++)
+        for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++)
+            if (!group_is_pure_in(member->array->group, d))
+                demand.regions[depth].stretches[d] = member->whole.stretches[d];
+    return demand;
+}
+
 /* It joins even at a small loss, which its own producers may make good. */
 static bool try_joining(Trial *trial, Member *member)
 {
@@ -225,17 +250,18 @@ static bool try_joining(Trial *trial, Member *member)
         return false;
     Offer best = {trial->alone[member->index] + outside_cycles(trial, member) +
                   4 * LOOP_CYCLES * trial->iterations[DEPTH_ROW]};
+    Demand wide = demand_widened(member, *demand);
     for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++) {
-        Offer offer = may_stand(trial, member, demand, depth)
-                          ? make_offer(trial, member, demand, depth)
-                          : best;
+        Offer offer =
+            may_stand(trial, member, &wide, depth) ? make_offer(trial, member, &wide, depth) : best;
         if (offer.cycles < best.cycles) {
             best = offer;
-            demand->joined = true;
+            wide.joined = true;
         }
     }
-    if (!demand->joined)
+    if (!wide.joined)
         return false;
+    *demand = wide;
     demand->depth = best.depth;
     demand->slides = best.slides;
     trial->held[best.depth] += best.bytes;
@@ -280,15 +306,42 @@ static void place_root(Trial *trial)
         TASK_CYCLES * team->tasks;
 }
 
+/* Returns what the partners would cost alone. */
+static double place_partners(Trial *trial)
+{
+    const Team *team = &trial->team;
+    const Demand *lead = &trial->demands[team->root->index];
+    double alone = 0;
+    EACH (partner, team->partners) {
+        Demand *demand = demand_of(trial, partner);
+        demand->joined = true;
+        demand->depth = lead->depth;
+        for (Depth depth = DEPTH_TASK; depth <= DEPTH_ROW; depth++) {
+            demand->regions[depth] = partner->whole;
+            demand->regions[depth].stretches[partner->row_dimension] =
+                lead->regions[depth].stretches[team->row_dimension];
+        }
+        trial->inside +=
+            trial->iterations[lead->depth] * region_cycles(partner, &demand->regions[lead->depth]);
+        trial->waiting--;
+        ask_producers(trial, partner);
+        alone += trial->alone[partner->index];
+    }
+    return alone;
+}
+
 static Outcome outcome_so_far(const Trial *trial, int joiners, double alone)
 {
     Outcome outcome = {trial->team, joiners};
     double cycles = trial->inside;
     EACH (member, trial->asked)
-        if (member == trial->team.root || !trial->demands[member->index].joined)
+        if (member == trial->team.root || member->is_fixed || !trial->demands[member->index].joined)
             cycles += outside_cycles(trial, member);
     outcome.team.cycles = cycles;
-    outcome.balance = cycles + fmax(cycles - WORTH_THREADS, 0) / trial->team.tasks - alone;
+    outcome.balance = cycles +
+                      fmax(cycles - WORTH_THREADS, 0) *
+                          (trial->survey->target->gpu ? GPU_PROCESSORS : 1) / trial->team.tasks -
+                      alone;
     return outcome;
 }
 
@@ -302,13 +355,14 @@ Outcome trial_run(Trial *trial, Team team, int most)
     trial->waiting--;
     ask_producers(trial, team.root);
 
-    Outcome best = outcome_so_far(trial, 0, 0);
-    double alone = 0;
+    double alone = place_partners(trial);
+    Outcome best = outcome_so_far(trial, 0, alone);
     if (trial->team.tasks == 1 && !team.rows)
         return best;
     for (int at = team.root->index - 1, joiners = 0; trial->waiting && joiners < most; at--) {
         Member *member = trial->survey->members.items[at];
-        if (trial->demands[at].trial != trial->trial || !member->recipes.count)
+        if (trial->demands[at].trial != trial->trial || trial->demands[at].joined ||
+            !member->recipes.count)
             continue;
         trial->waiting--;
         if (!try_joining(trial, member))

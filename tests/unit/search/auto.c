@@ -73,13 +73,13 @@ Test(automatic, reorders_only_where_that_pays)
 Test(automatic, gives_up_only_the_choice_that_is_refused)
 {
     static const char pattern[] = "input a: f32[H, W] pad edge\noutput out: f32[H, W]\n"
-                                  "f[y, x] = a[y, x - 1] * a[y, x] * a[y, x + 1]\n"
+                                  "f[y, x] = exp(a[y, x])\n"
                                   "out[y, x] = f[%s, x] + f[%s + 1, x] + f[%s + 2, x]\n";
     EXPECT_IN(chosen(arena_format(shell.arena, pattern, "y", "y", "y")), "slide f");
     const char *backwards = chosen(arena_format(shell.arena, pattern, "H - y", "H - y", "H - y"));
     cr_expect_null(strstr(backwards, "slide f"), "%s", backwards);
     EXPECT_IN(backwards, "fuse f");
-    EXPECT_IN(backwards, "vectorize f, out");
+    EXPECT_IN(backwards, "vectorize f");
 }
 
 Test(automatic, makes_names_that_the_algorithm_lacks)

@@ -1,0 +1,52 @@
+/* Each team is a paragraph of the script: a comment, its knobs, and then its transforms. */
+#pragma once
+
+#include "search/choices.h"
+
+/* A line that is held back until the knobs in it have been declared. */
+typedef struct {
+    const char *text;
+    Veto veto;
+    const Member *blamed; /* NULL if a refusal costs only the line */
+} Pending;
+
+typedef struct {
+    Writer *writer;
+    Arena *arena;
+    const Survey *survey;
+    const Team *team;
+    Members all; /* the members and the root, in the order of running */
+    bool has_knobs;
+    Map knobs;
+    VEC(const char *) declarations;
+    VEC(Pending) lines;
+} Paragraph;
+
+void add_line(Paragraph *paragraph, Pending line);
+#define SAY(paragraph, ...) \
+    add_line(paragraph, (Pending){arena_format((paragraph)->arena, __VA_ARGS__)})
+
+/* Which other values a knob offers. */
+typedef enum { KNOB_TASK, KNOB_LANES, KNOB_STENCIL_ROWS, KNOB_PRODUCT_ROWS, KNOB_BLOCK } KnobKind;
+
+/* The value, or the name of a knob that has it. Uses with one purpose and value share a knob. */
+const char *knob(Paragraph *paragraph, KnobKind kind, const char *purpose, int64_t value);
+/* `line` under an `if` on a knob, or else just as `value` says. */
+void write_switch(Paragraph *paragraph, const char *purpose, bool value, const char *line);
+/* A new name for one of the member's loops. */
+const char *handle(Paragraph *paragraph, const Member *member, const char *suffix);
+/* Appends to a size list. */
+void add_size(Text *sizes, const char *dimension, const char *size);
+/* The members that are fused there, as a list; NULL if there is none. */
+const char *names_at(const Paragraph *paragraph, Depth depth, const Member *host,
+                     bool only_sliding);
+
+/* These two return the handles of the loops over tasks, or "". The innermost is left in `task`. */
+const char *write_tasks(Paragraph *paragraph, const char **task);
+const char *write_parts(Paragraph *paragraph);
+void write_fusion(Paragraph *paragraph, Depth depth, const Member *host, const char *loop);
+/* Packs the members that are rearranged. */
+void write_layouts(Paragraph *paragraph);
+
+void write_cpu_team(Paragraph *paragraph); /* loops.c */
+void write_gpu_team(Paragraph *paragraph); /* blocks.c */
