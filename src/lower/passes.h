@@ -13,8 +13,9 @@ static inline Stage stage_last(const Target *target)
     return target->gpu ? STAGE_GPU : STAGE_ARITH;
 }
 
-/* Builds a new kernel that does the same. Every pass takes any kernel that verifies, and leaves
- * alone what it has nothing to do with, so IR written by hand can enter anywhere. */
+/* Builds a kernel that does the same, or gives back the one that it was given. Every pass takes any
+ * kernel that verifies, and leaves alone what it has nothing to do with, so IR written by hand can
+ * enter anywhere. */
 typedef Kernel *PassFunction(const Kernel *kernel, const Target *target);
 
 /* The tile stage of a scheduled algorithm. */

@@ -36,11 +36,11 @@ static const Pass passes[] = {
     {"distribute", STAGE_TINY,  pass_distribute, "On a GPU, turns each grid into a launch of one thread's code", ON_GPUS},
     {"split",      STAGE_TINY,  pass_split,      "Cuts tiles into vectors, and turns buffers into pointers"},
     CANONICALIZE(STAGE_TINY),
-    {"narrow",     STAGE_ARITH, pass_narrow,     "Computes vectors of indices in 32 bits, beside a scalar"},
     {"idioms",     STAGE_ARITH, pass_idioms,     "Finds averages, high products and saturating sums"},
-    {"adjoin",     STAGE_ARITH, pass_adjoin,     "Turns gathers of neighbouring elements into short loads and a transpose", ON_CPUS},
-    {"factor",     STAGE_ARITH, pass_factor,     "Adds up once what several integer sums take in the same proportions"},
     {"widen",      STAGE_ARITH, pass_widen,      "Widens bytes without moving them, as even and odd lanes", ON_CPUS},
+    {"factor",     STAGE_ARITH, pass_factor,     "Adds up once what several integer sums take in the same proportions"},
+    {"narrow",     STAGE_ARITH, pass_narrow,     "Computes vectors of indices in 32 bits, beside a scalar"},
+    {"adjoin",     STAGE_ARITH, pass_adjoin,     "Turns gathers of neighbouring elements into short loads and a transpose", ON_CPUS},
     {"expand",     STAGE_ARITH, pass_expand,     "Writes the language's arithmetic in the machine's"},
 };
 /* clang-format on */

@@ -115,7 +115,8 @@ struct Nest {
     Block rings; /* the storage of what slides, which outlasts an iteration */
 
     const Work *work;
-    bool fresh; /* an accumulator starts from the identity, not from memory */
+    const Index
+        *fresh; /* positive where an accumulator starts from the identity, not from memory */
 };
 
 struct Plan {

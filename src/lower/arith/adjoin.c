@@ -162,5 +162,6 @@ Kernel *pass_adjoin(const Kernel *kernel, const Target *target)
     Adjoining adjoining = {forms_create(kernel), empty, empty, empty, 0};
     (void)target;
     find_gathers(&adjoining, kernel->body);
-    return rewriter_run(rewriter_create(kernel, adjoin_hook, &adjoining));
+    return adjoining.spots.count ? rewriter_run(rewriter_create(kernel, adjoin_hook, &adjoining))
+                                 : (Kernel *)kernel;
 }

@@ -32,6 +32,7 @@ typedef struct {
     int *uses;   /* by value id */
     bool *whole; /* by value id: something other than a sum in its region needs it */
     Sum **sums;  /* by value id: how to build it instead */
+    bool gains;
 } Factoring;
 
 /* The sums of one region. */
@@ -178,6 +179,7 @@ static void group_columns(Table *table)
         cost += sum_cost(group);
     for (int i = 0; i < table->roots.count; i++)
         cost += sum_cost(&sums[i]);
+    table->factoring->gains |= cost < table->cost;
     EACH (root, table->roots)
         if (cost < table->cost && sums[root_at].multiples.count)
             table->factoring->sums[root->id] = &sums[root_at];
@@ -252,5 +254,6 @@ Kernel *pass_factor(const Kernel *kernel, const Target *target)
                            NEW_ARRAY(arena, Sum *, count)};
     count_uses(&factoring, kernel->body);
     plan_region(&factoring, kernel->body);
-    return rewriter_run(rewriter_create(kernel, factor_hook, &factoring));
+    return factoring.gains ? rewriter_run(rewriter_create(kernel, factor_hook, &factoring))
+                           : (Kernel *)kernel;
 }

@@ -14,8 +14,17 @@ typedef struct {
 
 typedef struct {
     Member *members;
-    int lanes; /* bytes in a register */
+    int lanes;     /* bytes in a register */
+    Map loads;     /* of whole registers of bytes, by Spot */
+    Map spots;     /* by load */
+    int64_t epoch; /* counts the ops that may write, or begin or end a region */
+    bool found;    /* some byte is widened */
 } Widening;
+
+typedef struct {
+    const Value *pointer;
+    int64_t offset, epoch;
+} Spot;
 
 static bool is_vector_of(const Widening *widening, const Value *value, int bytes)
 {
@@ -59,12 +68,26 @@ static bool is_separable(const Widening *widening, const Op *op)
            (converts && is_vector_of(widening, op->results[0], 1));
 }
 
+static void note_load(Widening *widening, const Op *op)
+{
+    Scalar offset;
+    widening->epoch += (op->def->traits & (EFFECT | HAS_BODY | TERMINATOR)) != 0;
+    if (op->def != TINY(load) || op->operand_count > 2 ||
+        !is_vector_of(widening, op->results[0], 1) || !value_constant(op->operands[1], &offset))
+        return;
+    Spot spot = {op->operands[0], offset.i, widening->epoch};
+    *map_slot(&widening->loads, &spot, sizeof spot) = (void *)op;
+    map_put(&widening->spots, op, arena_copy(widening->spots.arena, &spot, sizeof spot));
+}
+
 static void find_groups(Widening *widening, const Region *region)
 {
     EACH (argument, region->arguments)
         group_of(widening, argument)->spoilt = true;
     EACH (op, region->ops) {
         bool separable = is_separable(widening, op);
+        widening->found |= separable && is_vector_of(widening, op->operands[0], 1);
+        note_load(widening, op);
         Member *first = NULL;
         for (int i = 0; i < op->operand_count + op->result_count; i++) {
             const Value *value =
@@ -92,6 +115,32 @@ static Value *with_constant(Builder *builder, Operation operation, Value *value,
                        tiny_constant(builder, value->type, (Scalar){.i = constant}));
 }
 
+/* The even bytes of a load at an odd offset are the odd bytes of the load before, and its odd bytes
+ * the even ones of the load after. Gives that load, if the kernel has it. */
+static const Op *neighbour_load(const Widening *widening, const Op *load, int half)
+{
+    const Spot *own = map_get(&widening->spots, load);
+    if (!own || own->offset % 2 == 0)
+        return NULL;
+    Spot spot = {own->pointer, own->offset + (half ? 1 : -1), own->epoch};
+    return map_find(&widening->loads, &spot, sizeof spot);
+}
+
+/* Builds the load unless that is done, and with it the neighbours that may stand in for it. */
+static void build_load(Rewriter *rewriter, const Op *load)
+{
+    const Widening *widening = rewriter->pass;
+    const Value *result = load->results[0];
+    if (rewriter->values[result->id])
+        return;
+    const Spot *spot = map_get(&widening->spots, load);
+    Value *offset = tiny_index(rewriter->builder, spot->offset);
+    rewriter_copy_with(rewriter, load, OPERANDS(rewriter_value(rewriter, spot->pointer), offset));
+    for (int half = 0; half < 2; half++)
+        if (neighbour_load(widening, load, half))
+            build_load(rewriter, neighbour_load(widening, load, half));
+}
+
 static Value *half_of(Rewriter *rewriter, const Value *value, int half)
 {
     const Widening *widening = rewriter->pass;
@@ -107,8 +156,12 @@ static Value *half_of(Rewriter *rewriter, const Value *value, int half)
         return widening->members[value->id].halves[half];
     bool is_signed = scalar_type_is_signed(value->type->element);
     const Type *type = type_vector(builder->context, is_signed ? TYPE_I16 : TYPE_U16, lanes);
-    Value *pairs = builder_op(builder, TINY(regroup), type,
-                              OPERANDS(rewriter_value(rewriter, value)), NO_ATTRIBUTES);
+    const Op *neighbour = neighbour_load(widening, value->op, half);
+    half ^= neighbour != NULL;
+    Value *pairs =
+        builder_op(builder, TINY(regroup), type,
+                   OPERANDS(rewriter_value(rewriter, neighbour ? neighbour->results[0] : value)),
+                   NO_ATTRIBUTES);
     if (half == 0 && !is_signed)
         return with_constant(builder, OPERATION_AND, pairs, UINT8_MAX);
     return with_constant(builder, OPERATION_SHR,
@@ -120,6 +173,10 @@ static bool widen_hook(Rewriter *rewriter, const Op *op)
     Widening *widening = rewriter->pass;
     Builder *builder = rewriter->builder;
     Operation operation;
+    if (map_get(&widening->spots, op)) {
+        build_load(rewriter, op);
+        return true;
+    }
     if (!op_tiny_operation(op, &operation))
         return false;
     const Value *result = op->results[0];
@@ -148,9 +205,13 @@ static bool widen_hook(Rewriter *rewriter, const Op *op)
 Kernel *pass_widen(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Widening widening = {NEW_ARRAY(arena, Member, kernel->value_count), target->vector_bytes};
+    Widening widening = {NEW_ARRAY(arena, Member, kernel->value_count),
+                         target->vector_bytes,
+                         {.arena = arena},
+                         {.arena = arena}};
     for (int i = 0; i < kernel->value_count; i++)
         widening.members[i].parent = i;
     find_groups(&widening, kernel->body);
-    return rewriter_run(rewriter_create(kernel, widen_hook, &widening));
+    return widening.found ? rewriter_run(rewriter_create(kernel, widen_hook, &widening))
+                          : (Kernel *)kernel;
 }

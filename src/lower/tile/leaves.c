@@ -151,21 +151,45 @@ static const Type *tile_type(const Tile *tile, ScalarType element)
                : type;
 }
 
-Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
+/* The targets' values in memory, or their identities, as tiles of this shape. */
+static Value **held_values(const Tile *tile, bool from_memory, const Type *shape)
 {
-    Builder *builder = emitter->builder;
-    const Work *work = nest->work;
-    Tile tile = tile_create(emitter, work, false);
-    bool from_memory = !nest->fresh && !lanes_are_steps(work);
-    Value **values = from_memory ? load_targets(&tile, tile.point.active)
-                                 : NEW_ARRAY(emitter->arena, Value *, work->targets.count);
+    Builder *builder = tile->point.emitter->builder;
+    const Work *work = tile->work;
+    Value **values = from_memory ? load_targets(tile, tile->point.active)
+                                 : NEW_ARRAY(builder->arena, Value *, work->targets.count);
     EACH (target, work->targets) {
         Value *value = from_memory
                            ? values[target_at]
                            : emit_constant(builder, target->type, work_identity(work, target_at));
-        values[target_at] = tile_expand(builder, value, tile_type(&tile, target->type));
+        values[target_at] =
+            tile_expand(builder, value, type_with_element(builder->context, shape, target->type));
     }
     return values;
+}
+
+/* What the steps before this accumulator's came to. */
+static Value **earlier_values(const Tile *tile, const Index *fresh, const Type *shape)
+{
+    TileEmitter *emitter = tile->point.emitter;
+    if (index_is_constant(fresh))
+        return held_values(tile, fresh->constant <= 0, shape);
+    Value *is_first = emit_positive(emitter, fresh);
+    Region *arms[2];
+    for (int i = 0; i < 2; i++) {
+        builder_enter(emitter->builder);
+        arms[i] =
+            loop_yield(emitter->builder, tile->work->targets.count, held_values(tile, i, shape));
+    }
+    return loop_if(emitter->builder, is_first, arms[0], arms[1]);
+}
+
+Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
+{
+    Tile tile = tile_create(emitter, nest->work, false);
+    const Type *shape = tile_type(&tile, nest->work->targets.items[0]->type);
+    return lanes_are_steps(nest->work) ? held_values(&tile, false, shape)
+                                       : earlier_values(&tile, nest->fresh, shape);
 }
 
 void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators)
@@ -175,12 +199,13 @@ void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumul
     Value *all = tile.point.active;
     if (lanes_are_steps(work))
         accumulators = emit_join_lanes(emitter->builder, work, accumulators);
-    if (lanes_are_steps(work) && !nest->fresh) {
+    if (lanes_are_steps(work) && nest->fresh->range.least <= 0) {
         Addend *addends = NEW_ARRAY(emitter->arena, Addend, work->targets.count);
         for (int i = 0; i < work->targets.count; i++)
             addends[i].value = accumulators[i];
-        accumulators = emit_combine(emitter->builder, work->definition->combine,
-                                    work->targets.count, load_targets(&tile, all), addends, all);
+        accumulators =
+            emit_combine(emitter->builder, work->definition->combine, work->targets.count,
+                         earlier_values(&tile, nest->fresh, accumulators[0]->type), addends, all);
     }
     store_targets(&tile, accumulators, all, COMBINE_NONE);
 }

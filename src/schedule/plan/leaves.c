@@ -251,7 +251,7 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     if (!piece->accumulating && definition->steps.count &&
         piece_can_accumulate(planner, piece, facts))
         block = accumulate_open(planner, piece, &facts, block);
-    else if (piece->needs_identity)
+    else if (piece->untouched)
         plan_fill(planner, piece, facts, block);
 
     Work *work = piece->work;

@@ -255,6 +255,26 @@ static bool only_steps_remain(const Node *loop, const Node *leaf)
     return is_step_loop_of(loop, leaf);
 }
 
+/* Whether the loop's first iteration can start each tile from the identity, and so save a pass. */
+static bool starts_afresh(const Planner *planner, const Node *loop, const Piece *piece,
+                          const Facts *facts)
+{
+    return piece->untouched && !planner->target->gpu && is_step_loop_of(loop, piece->leaf) &&
+           piece_step_number(piece, loop->loop.cuts.items[0].variable) == 0 &&
+           piece_can_accumulate(planner, piece, facts);
+}
+
+/* Then the identity is stored on its own only if there is no iteration. */
+static void plan_fresh_start(Planner *planner, const Nest *nest, Piece *piece, const Facts *facts,
+                             Block *block)
+{
+    Affine *affine = planner->affine;
+    const Index *one = index_constant(affine, 1), *before = piece->untouched;
+    piece->untouched = live_both(affine, NULL, before, index_sub(affine, one, nest->count));
+    plan_fill(planner, piece, facts, block);
+    piece->untouched = live_both(affine, NULL, before, index_sub(affine, one, nest->counter));
+}
+
 /* Before a loop over steps, the results move into registers or else must exist in memory. Returns
  * the block that the loop goes into. */
 static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **facts, Block *block)
@@ -267,7 +287,7 @@ static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **fa
         if (!on_host && piece_is_one_tile(planner, piece, *facts) &&
             only_steps_remain(loop, cut.leaf) && piece_can_accumulate(planner, piece, *facts))
             return accumulate_open(planner, piece, facts, block);
-        if (piece->needs_identity)
+        if (piece->untouched && !starts_afresh(planner, loop, piece, *facts))
             plan_fill(planner, piece, *facts, block);
     }
     return block;
@@ -383,6 +403,8 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
     VEC(const Node *) joins = {0};
     EACH (division, divisions) {
         bool splits = node->loop.split.source && division.step >= 0;
+        if (division.step >= 0 && division.piece->untouched)
+            plan_fresh_start(planner, nest, division.piece, facts, block);
         if (splits)
             VEC_PUSH(planner->arena, joins,
                      plan_partials(planner, division.piece, facts, block, nest, division.count,

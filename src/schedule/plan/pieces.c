@@ -9,7 +9,8 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
     piece->definition = definition;
     piece->steps = NEW_ARRAY(arena, Hull, definition->steps.count);
     piece->measured = NEW_ARRAY(arena, bool, definition->steps.count);
-    piece->needs_identity = definition->number == 0 && definition->combine != COMBINE_NONE;
+    if (definition->number == 0 && definition->combine != COMBINE_NONE)
+        piece->untouched = index_constant(planner->affine, 1);
     piece->work = NEW(arena, Work);
     *piece->work = (Work){definition, definition->group->arrays, definition->values};
     piece->work->threads = leaf->leaf.threads;

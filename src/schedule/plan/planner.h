@@ -14,7 +14,7 @@ typedef struct {
     bool *measured; /* by step: its cuts lie within its own range, as read from data */
     Work *work;
     bool stepping;           /* inside a loop over one of its steps */
-    bool needs_identity;     /* its targets hold nothing yet */
+    const Index *untouched;  /* positive where its targets hold nothing yet, or NULL */
     bool accumulating;       /* inside its NEST_ACCUMULATE */
     bool shaped;             /* its pure extents are in its work */
     bool laned;              /* and so are its lanes */
@@ -139,7 +139,7 @@ void plan_product(Planner *planner, Piece *piece, const Facts *facts);
 bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts);
 /* Adds the NEST_ACCUMULATE of the piece, and returns its body. */
 Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Block *block);
-/* Stores the identity all over the piece. */
+/* Stores the identity all over the piece, where it is untouched. */
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block);
 /* Storage for the best value and the flag of an argmin or argmax, if the piece is one. */
 void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);

@@ -26,7 +26,7 @@ bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Fact
             !facts_prove(affine, facts, interval.start, at) ||
             !facts_prove(affine, facts, index_offset(affine, at, 1), interval.end))
             return false;
-        if (piece->needs_identity) /* the rest of the box needs the identity too */
+        if (piece->untouched) /* the rest of the box needs the identity too */
             return false;
     }
     Exprs parts = definition_parts(planner->arena, definition);
@@ -45,8 +45,8 @@ Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Bloc
     piece_shape(planner, piece, *facts);
     Nest *nest = nest_add(planner, block, NEST_ACCUMULATE, piece->leaf, piece->box.live);
     nest->work = piece->work;
-    nest->fresh = piece->needs_identity;
-    piece->needs_identity = false;
+    nest->fresh = piece->untouched ? piece->untouched : index_constant(planner->affine, 0);
+    piece->untouched = NULL;
     piece->accumulating = true;
     *facts = facts_assume(planner->affine, *facts, index_constant(planner->affine, 1), nest->live);
     return &nest->body;
@@ -126,8 +126,10 @@ void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
         values[target_at] =
             expr_constant(planner->pool, target->type, work_identity(piece->work, target_at));
     fill->values = values;
-    piece->needs_identity = false;
-    plan_node(planner, own_nodes(planner, piece, fill), facts, block);
+    Piece where = *piece;
+    where.box.live = live_both(planner->affine, facts, piece->box.live, piece->untouched);
+    piece->untouched = NULL;
+    plan_node(planner, own_nodes(planner, &where, fill), facts, block);
 }
 
 /* Expressions hold an array's address, so it must live as long as their pool. */
@@ -223,6 +225,6 @@ const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Bl
 
     work->targets = partials;
     work->part = loop->counter;
-    piece->needs_identity = true;
+    piece->untouched = index_constant(planner->affine, 1);
     return nodes;
 }
