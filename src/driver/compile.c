@@ -84,6 +84,14 @@ const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
 
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
 {
+    /* Windows get the whole arrays' schedule, which decides how float reductions are ordered. */
+    if (bounds->algorithm->windowed) {
+        compiler->windowed = false;
+        bounds = compiler_read(compiler, bounds->algorithm->source);
+        compiler->windowed = true;
+        if (!bounds)
+            return NULL;
+    }
     double start = step_begin(compiler, "auto");
     const Source *script =
         auto_schedule(compiler->arena, bounds, compiler->target, hints, compiler->exact);
