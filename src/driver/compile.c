@@ -6,6 +6,7 @@
 #include "dialects/tiny/tiny.h"
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "schedule/windows.h"
 
 Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagnostics)
 {
@@ -124,6 +125,9 @@ Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Sourc
 {
     Variant *variant = variant_create(compiler, bounds, script);
     run_task(&(Task){compiler, .variant = variant}, &variant->budget, "scheduling", run_script);
+    if (variant->schedule && bounds->algorithm->windowed &&
+        !schedule_suits_windows(variant->schedule, compiler->diagnostics))
+        return NULL;
     return variant->schedule ? variant : NULL;
 }
 

@@ -90,6 +90,30 @@ def test_a_chunk_reads_only_its_neighbours(pad, first):
     assert chunks_read(lazy, source, 5) == [(4,), (5,), (6,)]
 
 
+@pytest.mark.parametrize(
+    "total, schedule",
+    [
+        ("k in 0..K", None),
+        ("k in 0..K", "%i = tile b [i = 4]\nvectorize b [k = 8]"),
+        ("k in i..K", None),
+        ("k in i..K", "%i = tile b [i = 4]\nvectorize b [k = 8]"),
+        ("k in i..K", "%i, %k = tile b [i = 1, k = 16]\nsplit_reduction %k"),
+        ("k in 0..=i", "%k = tile b [k = 16]\nsplit_reduction %k"),
+        ("k in i..K", "%k = tile b [k = 16]\nvectorize b [i = 8]"),
+    ],
+)
+def test_a_reordered_sum_keeps_its_order(total, schedule):
+    text = f"input a: f32[M, K]\noutput b: f32[M]\nb[i] = sum(a[i, k] for {total})"
+    check(tegel.compile(text, schedule), random((60, 200)), cut=(7, 200))
+
+
+def test_a_schedule_whose_order_rests_on_the_chunks_is_refused():
+    text = "input a: f32[M, K]\noutput b: f32[M]\nb[i] = sum(a[i, k] for k in i..K)"
+    kernel = tegel.compile(text, "%k = tile b [k = 16]\nvectorize b [k = 8]")
+    with pytest.raises(tegel.CompileError, match="sched:1:.* in chunks, b would round differently"):
+        apply(kernel, da.zeros((60, 200), chunks=7, dtype="f4"))
+
+
 def test_chunks_follow_the_inputs():
     a, b = da.zeros((40, 60), chunks=(10, 30), dtype="f4"), da.ones((60, 50), chunks=25, dtype="f4")
     product = apply(example("matmul"), a, b)
@@ -128,6 +152,12 @@ def test_outputs_that_read_each_other():
     check(kernel, a, cut=(6, 11), chunks={"c": (9, 4)})
     source = da.from_array(a, chunks=(6, 30))
     assert chunks_read(apply(kernel, source).rows, source, 5) == [(5, 0), (6, 0)]
+
+
+def test_ranges_that_come_from_data():
+    start, column = np.arange(0, 1000, 25, "i4"), np.arange(1000, dtype="i4") % 50
+    with pytest.warns(WholeInputWarning):
+        check(example("spmv"), start, column, random(1000), random(50), cut=(17,))
 
 
 def test_outputs_that_are_defined_together_and_no_input():
