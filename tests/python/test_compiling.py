@@ -1,7 +1,9 @@
 """Making a kernel: options, diagnostics, stages, pickles and the cache."""
 
+import html
 import os
 import pickle
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,6 +73,17 @@ def test_a_kernel_describes_itself():
     assert "tiny.store" in kernel.stage("tiny") and "tiny.store" not in kernel.stage("tile")
     with pytest.raises(ValueError, match="no stage is called huge"):
         kernel.stage("huge")
+
+
+def test_an_explanation_is_text_and_a_page():
+    kernel = tegel.compile(SCALE, "%i = tile b [i = 100]")
+    report = kernel.explain(N=777)
+    assert "N=777" in repr(report) and "%i" in report.text
+    assert report.html.startswith("<!doctype html>") and "777" in report.html
+    frame = re.fullmatch(r'<iframe srcdoc="([^"<>]*)" [^<>]*></iframe>', report._repr_html_())
+    assert html.unescape(frame[1]) == report.html
+    with pytest.raises(ValueError, match="M=1"):
+        kernel.explain(M=1)
 
 
 def test_a_pickle_needs_none_of_the_files(project):

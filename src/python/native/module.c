@@ -149,6 +149,25 @@ static PyObject *native_text(PyObject *module, PyObject *given)
     return status ? raise_status(status) : decode(text);
 }
 
+static PyObject *native_explain(PyObject *module, PyObject *given)
+{
+    (void)module;
+    TegelKernel *kernel;
+    PyObject *words, *result = NULL;
+    int html;
+    if (!PyArg_ParseTuple(given, "O&Op", to_kernel, &kernel, &words, &html))
+        return NULL;
+    const char **values = to_strings(words), *text;
+    if (!PyErr_Occurred()) {
+        PyThreadState *state = PyEval_SaveThread();
+        int status = tegel_kernel_explain(kernel, values, html, &text);
+        PyEval_RestoreThread(state);
+        result = status ? raise_status(status) : decode(text);
+    }
+    PyMem_Free((void *)values);
+    return result;
+}
+
 static PyObject *native_save(PyObject *module, PyObject *capsule)
 {
     (void)module;
@@ -304,7 +323,7 @@ static PyObject *native_version(PyObject *module, PyObject *nothing)
     return decode(tegel_version());
 }
 
-PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void); /* NOLINT(readability-identifier-naming) */
 
 PyMODINIT_FUNC PyInit__native(void)
 {
@@ -313,6 +332,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"arguments", native_arguments, METH_O},
                                       {"imports", native_imports, METH_O},
                                       {"text", native_text, METH_VARARGS},
+                                      {"explain", native_explain, METH_VARARGS},
                                       {"save", native_save, METH_O},
                                       {"run", native_run, METH_VARARGS},
                                       {"shapes", native_shapes, METH_VARARGS},

@@ -2,7 +2,7 @@
  * pointer is in the package's Python instead. */
 #pragma once
 
-#define Py_LIMITED_API 0x030b0000
+#define Py_LIMITED_API 0x030b0000 /* NOLINT(readability-identifier-naming) */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 

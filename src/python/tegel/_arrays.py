@@ -90,7 +90,7 @@ class Torch(Library):
 
     def lend(self, name: str, is_output: bool, array: Any) -> object:
         # The method __dlpack__ makes these checks too, but takes several times as long.
-        if array.requires_grad:
+        if array.requires_grad and self.torch.is_grad_enabled():
             raise TypeError(
                 f"{name} requires a gradient, and a kernel has none: pass {name}.detach()"
             )

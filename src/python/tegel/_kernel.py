@@ -42,9 +42,14 @@ class Request(NamedTuple):
 class Explanation:
     """A report on a kernel, which prints as text and shows in a notebook as a page."""
 
-    def __init__(self, text: str, page: str) -> None:
-        self.text = text
-        self.html = page
+    def __init__(self, handle: "_native.Handle", values: tuple[bytes, ...]) -> None:
+        self._handle, self._values = handle, values
+        self.text = _native.explain(handle, values, False)
+
+    @property
+    def html(self) -> str:
+        """One page that needs no other file."""
+        return _native.explain(self._handle, self._values, True)
 
     def __repr__(self) -> str:
         return self.text
@@ -175,6 +180,10 @@ class Kernel:
         """The text of a stage, named as for `tegel compile --emit`: "tile", "tiny", "asm"..."""
         return _native.text(self._handle, name)
 
+    def explain(self, /, **values: object) -> Explanation:
+        """What `tegel explain` says, at these sizes and params. Sizes left out are chosen."""
+        return Explanation(self._handle, _spell_all(values))
+
     def __repr__(self) -> str:
         return f"<tegel.Kernel {self._signature()}>"
 
@@ -198,12 +207,16 @@ def _make_results(names: tuple[str, ...], arrays: tuple[Any, ...]) -> Any:
 
 
 def _spell(value: object) -> str:
-    """A define's value, as -D takes it."""
+    """A value as the command line takes it."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_spell, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _spell_all(values: Mapping[str, object]) -> tuple[bytes, ...]:
+    return tuple(f"{name}={_spell(value)}".encode() for name, value in values.items())
 
 
 def _build(
@@ -214,7 +227,7 @@ def _build(
     exact: bool,
     threads: int | None,
 ) -> Kernel:
-    words = tuple(f"{name}={_spell(value)}".encode() for name, value in (defines or {}).items())
+    words = _spell_all(defines or {})
     request = Request(*algorithm, schedule[0], schedule[1], None, target, words, exact)
     kernel = Kernel(request, threads)
     print(_native.text(kernel._handle, "printed"), end="")
