@@ -254,6 +254,13 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     else if (piece->untouched)
         plan_fill(planner, piece, facts, block);
 
+    if (piece->leaf->leaf.tensorize && !piece->accumulating)
+        planner_refuse(
+            planner, piece->leaf->leaf.vectorize,
+            "%s cannot be tensorized: its sums cannot stay in registers while its steps run",
+            definition_label(planner->arena, definition))
+            ->help = "the subscripts on its left should be pure variables; or use `vectorize`";
+
     Work *work = piece->work;
     Domain domain = piece_domain(planner, piece, facts, 0);
     EACH (step, definition->steps) {

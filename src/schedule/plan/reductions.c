@@ -52,7 +52,8 @@ Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Bloc
     return &nest->body;
 }
 
-/* A definition with a pure variable for each of the piece's dimensions, and as yet no values. */
+/* A definition with a pure variable for each of the piece's dimensions, and as yet no values. It
+ * keeps to the piece's diagonal, if that has one. */
 static Definition *own_definition(Planner *planner, const Piece *piece)
 {
     ExprPool *pool = planner->pool;
@@ -61,6 +62,11 @@ static Definition *own_definition(Planner *planner, const Piece *piece)
     Definition *definition = NEW(planner->arena, Definition);
     const Expr **subscripts = NEW_ARRAY(planner->arena, const Expr *, piece->box.rank);
     EACH (variable, model->pure) {
+        const Variable *pure = definition_pure_variable(piece->definition, variable_at);
+        if (pure && piece_dimension(piece, pure) < variable_at) {
+            subscripts[variable_at] = subscripts[piece_dimension(piece, pure)];
+            continue;
+        }
         VEC_PUSH(planner->arena, definition->pure,
                  variable_create(pool, VARIABLE_PURE, variable->name, TYPE_INDEX, variable->span));
         subscripts[variable_at] = expr_variable(pool, VEC_LAST(definition->pure));
@@ -102,10 +108,11 @@ static const Node *own_nodes(Planner *planner, const Piece *piece, const Definit
     const Node *node = leaf;
     EACH (step, definition->steps)
         node = loop_around(planner, node, leaf, step.variable, 1);
-    if (along >= 0)
-        node = loop_around(planner, node, leaf, definition->pure.items[along], OWN_LANES);
+    const Variable *lanes = along >= 0 ? definition_pure_variable(definition, along) : NULL;
+    if (lanes)
+        node = loop_around(planner, node, leaf, lanes, OWN_LANES);
     for (int i = definition->pure.count - 1; i >= 0; i--)
-        if (i != along)
+        if (definition->pure.items[i] != lanes)
             node = loop_around(planner, node, leaf, definition->pure.items[i], 1);
     return node;
 }
