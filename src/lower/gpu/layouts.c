@@ -113,6 +113,27 @@ static bool is_free(const Settling *settling, const Op *op)
     return op->def->traits & PURE && op->def != TILE(reduce) && !op->results[0]->type->layout;
 }
 
+/* Whether the op writes narrow results of the matrix units to an array. Each thread has only two of
+ * them side by side, so they do better to change threads first, where a pipeline has left room. */
+static bool stores_fragments(const Settling *settling, const Op *op)
+{
+    const Family *family = op->def == TILE(store) ? family_of(settling, op->operands[0]) : NULL;
+    const TileLayout *layout = family ? family->shape->layout : NULL;
+    const Type *type = op->operands[0]->type;
+    if (!layout || !layout->registers.count || layout->registers.items[0].extent != 2 ||
+        scalar_type_bytes(type->element) > 2 || !value_op(op->operands[1], TILE(view)))
+        return false;
+    int64_t room = 0;
+    EACH (earlier, op->parent->ops) {
+        if (earlier == op)
+            break;
+        if (earlier->def == TILE(alloc) && op_attribute(earlier, "panel") &&
+            earlier->results[0]->type->shape[0] > 1)
+            room += type_element_count(earlier->results[0]->type);
+    }
+    return type_element_count(type) <= room;
+}
+
 static void find_families(Settling *settling, const Region *region)
 {
     EACH (op, region->ops) {
@@ -124,7 +145,7 @@ static void find_families(Settling *settling, const Region *region)
                 family->widest = scalar_type_bytes(op_tile(op)->element);
             if (op->result_count && type_is_tile(op->results[0]->type))
                 map_put(&settling->families, op->results[0], family);
-            for (int i = 0; i < op->operand_count; i++)
+            for (int i = 0; i < op->operand_count && !stores_fragments(settling, op); i++)
                 family_join(settling, op, op->operands[i]);
         }
     }
