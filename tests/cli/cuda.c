@@ -82,3 +82,33 @@ Test(cuda, every_call_of_the_driver_is_checked)
                        "a made-up fault (CUDA error 999)");
     cr_assert_geq(count, 20);
 }
+
+#define PRODUCT \
+    "\"$ROOT\"/examples/matmul_f16.alg \"$ROOT\"/schedules/matmul_f16/gpu.sched --target cuda "
+
+Test(cuda, tensor_maps_are_made_only_for_aligned_arrays)
+{
+    build_mock();
+    cr_assert_eq(run_mocked("", "tegel run " PRODUCT "A=random B=random M=3 N=5 K=24").status, 0);
+    cr_assert_str_eq(
+        shell_expect(&shell, "grep TensorMap calls | sort"),
+        "cuTensorMapEncodeTiled type 1, rank 2, 24 x 3, stride 48, box 64 x 128, swizzle 3\n"
+        "cuTensorMapEncodeTiled type 1, rank 2, 24 x 5, stride 48, box 64 x 256, swizzle 3\n");
+    cr_assert_eq(run_mocked("", "tegel run " PRODUCT "A=random B=random M=3 N=5 K=25").status, 0);
+    cr_assert_null(strstr(shell_read(&shell, "calls"), "TensorMap"));
+}
+
+/* The mock computes nothing, so `check` must find that out, and an empty output is all that `bench`
+ * can get past it. */
+Test(cuda, check_and_bench_go_to_the_card)
+{
+    build_mock();
+    Outcome outcome =
+        run_mocked("", "tegel check \"$ROOT\"/examples/square.alg /dev/null N=9 --target cuda");
+    cr_assert_eq(outcome.status, 1);
+    EXPECT_IN(outcome.output, "9 of 9 are wrong");
+    outcome = run_mocked(
+        "", "tegel bench \"$ROOT\"/examples/square.alg /dev/null N=0 --seconds 0.01 --target cuda");
+    cr_assert_eq(outcome.status, 0, "%s", outcome.output);
+    expect_all_freed();
+}

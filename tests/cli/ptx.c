@@ -1,0 +1,59 @@
+/* The PTX of the GPU examples: NVIDIA's assembler must take it without a murmur, where it is
+ * installed, and its arithmetic must be the CPU's. */
+#include "support/cases.h"
+#include "support/suite.h"
+
+SHELL_SUITE(ptx);
+
+ParameterizedTestParameters(ptx, assembles_without_spills_or_serialised_products)
+{
+    Arena *arena = arena_create();
+    Paths files = checkout_files(arena, "schedules"), schedules = {0};
+    EACH (path, files)
+        if (strstr(path, "/gpu"))
+            VEC_PUSH(arena, schedules, path);
+    struct criterion_test_params cases = cases_from_paths(schedules);
+    arena_destroy(arena);
+    return cases;
+}
+
+ParameterizedTest(Case *test, ptx, assembles_without_spills_or_serialised_products)
+{
+    static const char *const cards[] = {"sm_80", "sm_90a"};
+    if (shell_run(&shell, "command -v ptxas").status)
+        cr_skip_test("ptxas is not installed");
+    const char *name = test->path + strlen("schedules/");
+    for (int i = 0; i < COUNT_OF(cards); i++) {
+        shell_expect(&shell,
+                     "tegel compile \"$ROOT\"/examples/%.*s.alg \"$ROOT\"/%s --target cuda:%s "
+                     "--emit ptx -o k.ptx",
+                     (int)strcspn(name, "/"), name, test->path, cards[i]);
+        const char *notes = shell_expect(&shell, "ptxas -v -arch=%s k.ptx -o k.cubin", cards[i]);
+        EXPECT_IN(notes, "bytes spill stores");
+        for (const char *line; (line = line_take(shell.arena, &notes));)
+            cr_expect(!strstr(line, "(C75") &&
+                          (!strstr(line, "spill") || strstr(line, " 0 bytes spill stores")),
+                      "%s on %s: %s", test->path, cards[i], line);
+    }
+}
+
+/* A negated product is not one that the language fuses, though a compiler could. */
+Test(ptx, floats_are_rounded_as_on_a_cpu)
+{
+    shell_write(
+        &shell, "k.alg",
+        "input a: f32[N]\ninput b: f64[N]\noutput p: f16[N]\noutput q: f64[N]\n"
+        "p[i] = f16(sqrt(-(a[i] * a[i]) + 3) / a[i] - floor(a[i]))\nq[i] = sqrt(b[i] * b[i] + "
+        "3) / b[i]\n");
+    const char *text =
+        shell_expect(&shell, "tegel compile k.alg /dev/null --target cuda:sm_80 --emit ptx");
+    static const char *const wanted[] = {"mul.rn.f32", "sub.rn.f32",     "sqrt.rn.f32",
+                                         "div.rn.f32", "cvt.rn.f16.f32", "mul.rn.f64",
+                                         "sub.rn.f64", "sqrt.rn.f64",    "div.rn.f64"};
+    static const char *const barred[] = {"fma.",    ".ftz",    ".approx", "div.full",
+                                         "mul.f32", "sub.f32", "call"};
+    for (int i = 0; i < COUNT_OF(wanted); i++)
+        EXPECT_IN(text, wanted[i]);
+    for (int i = 0; i < COUNT_OF(barred); i++)
+        cr_expect_null(strstr(text, barred[i]), "%s", barred[i]);
+}
