@@ -13,6 +13,7 @@
 # make fuzz-planted    shows that the fuzzer finds each of the bugs in tests/fuzz/planted
 # make fuzz-inputs     feeds the readers damaged text and arrays: make fuzz-inputs FOR=600 KINDS=ir
 # make lint            runs the formatter and the linters; `make format` applies the formatter
+# make gpu-bundle      builds build/gpu-bundle/, to take to a machine with a GPU; `make bench-gpu` runs it
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #
 # demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
@@ -39,8 +40,8 @@ FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
 TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'
 
 LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir)
-LLVM_static = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes 2>/dev/null) \
-              -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
+LLVM_ARCHIVES = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes 2>/dev/null)
+LLVM_static = $(LLVM_ARCHIVES) -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
 LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lm -lpthread
 
@@ -111,7 +112,7 @@ $(BUILD)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 SONAME := libtegel.so.0
 API_OBJECTS := $(filter $(BUILD)/src/api/%,$(OBJECTS))
 
-.PHONY: library
+.PHONY: gpu-bundle bench-gpu library
 library: $(BUILD)/libtegel.so $(BUILD)/include/tegel.h
 	@:
 
@@ -144,6 +145,24 @@ install uninstall: export LIBDIR := $(LIBDIR)
 install uninstall: export DESTDIR := $(DESTDIR)
 install uninstall:
 	@scripts/install $@ $(BUILD)
+
+# A tegel that needs only the C library, which must stay dynamic for it to open the CUDA driver.
+
+BUNDLE := $(BUILD)/gpu-bundle
+
+$(BUNDLE)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
+	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -s -static-libgcc \
+	    -Wl,--gc-sections,-Bstatic $(LLVM_ARCHIVES) -lstdc++ -lpng -ljpeg -lz -lzstd -Wl,-Bdynamic -lm -lpthread
+
+gpu-bundle:
+	@$(install) build bundle
+	@+$(again) $(BUNDLE)/tegel
+	@$(RM) -r $(BUNDLE)/examples $(BUNDLE)/schedules && mkdir $(BUNDLE)/examples
+	@cp examples/*.alg bench/gpu/*.alg $(BUNDLE)/examples && cp bench/gpu/*.py $(BUNDLE)
+	@cp -r schedules $(BUNDLE) && cp -r schedules/matmul_f16 $(BUNDLE)/schedules/matmul_relu
+
+bench-gpu: gpu-bundle
+	@$(BUNDLE)/run.py $(CASES)
 
 # Tests
 
