@@ -78,9 +78,9 @@ static void advise_idle(Explanation *explanation, const Subject *subject)
     double length = variable_length(explanation, work, work->lanes);
     double whole = ceil((double)lanes->bound / subject->vector_lanes) * subject->vector_lanes;
     if (length < subject->vector_lanes)
-        advice->help = arena_format(
-            explanation->arena, "%s has only %.0f values; run the lanes along a longer dimension",
-            work->lanes->name, length);
+        advice->help = arena_format(explanation->arena,
+                                    "%s is only %.0f long; run the lanes along a longer dimension",
+                                    work->lanes->name, length);
     else if ((double)lanes->bound < BUSY_LANES * whole)
         advice->help = arena_format(
             explanation->arena,

@@ -118,7 +118,7 @@ void region_visit(const Region *region, OpVisitor *visit, void *context);
 
 Outline outline_create(const Explanation *explanation, Census *census);
 /* "parallel for y by 32 (%strip)" */
-const char *loop_heading(Arena *arena, const Nest *loop);
+const char *loop_heading(Arena *arena, const Nest *nest);
 
 /* holdings.c */
 
