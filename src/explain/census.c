@@ -29,6 +29,13 @@ Tally *census_tally(const Census *census, const void *nest_or_node)
     return map_get(&census->tallies, nest_or_node);
 }
 
+bool nest_visits_edges(const Nest *loop)
+{
+    const Block *body = &loop->body;
+    return loop->kind == NEST_LOOP && body->nests.count == 1 &&
+           body->nests.items[0]->node == loop->node;
+}
+
 static void sweep_enter(Walk *walk, Sweep *sweep, double weight)
 {
     *sweep = (Sweep){.by_work = {.arena = walk->census->arena}, .weight = weight};
@@ -196,9 +203,15 @@ static void add_tallies(Census *census, const Block *block, Nests loops)
         Nests inside = loops;
         if (nest->kind != NEST_ACCUMULATE) {
             Tally *tally = NEW(census->arena, Tally);
-            *tally = (Tally){nest, loops, .guessed = nest->measures.count > 0};
+            *tally = (Tally){nest, NULL, loops, .guessed = nest->measures.count > 0};
             map_put(&census->tallies, nest, tally);
-            map_put(&census->tallies, nest->node, tally);
+            Tally *first = census_tally(census, nest->node);
+            if (first) {
+                tally->again = first->again;
+                first->again = tally;
+            } else {
+                map_put(&census->tallies, nest->node, tally);
+            }
             VEC_PUSH(census->arena, census->in_order, tally);
         }
         if (nest->kind == NEST_LOOP) {

@@ -50,10 +50,11 @@ typedef struct {
 } Sweep;
 
 /* The counts of a loop or step. */
-typedef struct {
+typedef struct Tally {
     const Nest *nest;
-    Nests loops; /* around it, outermost first */
-    double runs; /* times that it is reached */
+    struct Tally *again; /* the next of the same node, whose edges may be planned apart */
+    Nests loops;         /* around it, outermost first */
+    double runs;         /* times that it is reached */
 
     double iterations;
     Range count;
@@ -77,7 +78,7 @@ typedef struct {
     const Tree *tree;
     const Plan *plan;
     Numbers numbers;
-    Map tallies;           /* by nest, and by the tree's own node */
+    Map tallies;           /* by nest; and by node, the first */
     VEC(Tally *) in_order; /* of running */
     VEC(Tenancy) tenancies;
     Sweep whole;
@@ -85,6 +86,8 @@ typedef struct {
 
 Census *census_take(Arena *arena, const Tree *tree, const Plan *plan, const Call *call);
 Tally *census_tally(const Census *census, const void *nest_or_node);
+/* Whether the loop runs another of the same node at each of two edges. */
+bool nest_visits_edges(const Nest *loop);
 
 /* regions.c: from variables to elements. */
 

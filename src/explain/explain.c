@@ -105,8 +105,10 @@ static void weigh_subjects(Explanation *explanation)
     Census *census = explanation->census;
     double total = 0;
     EACH (subject, explanation->subjects) {
-        const Work *work = subject->work = map_get(&census->plan->works, subject->leaf);
         subject->tally = census_tally(census, subject->leaf);
+        for (const Tally *other = subject->tally; other; other = other->again)
+            subject->tally = other->points > subject->tally->points ? other : subject->tally;
+        const Work *work = subject->work = subject->tally->nest->work;
         subject->vector_lanes =
             (int)int_max(explanation->target->vector_bytes / widest_bytes(census->arena, work), 1);
         Map point = census_middle(census, work);

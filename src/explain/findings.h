@@ -13,11 +13,11 @@ typedef struct {
     const Node *leaf;
     const char *name;
     const Work *work;
-    const Tally *tally;
-    Span span;         /* of its definition */
-    int vector_lanes;  /* of its widest values */
-    double operations; /* for each point */
-    double share;      /* of the call's time: measured if there is a profile, else estimated */
+    const Tally *tally; /* if its edges are apart, that of the largest part */
+    Span span;          /* of its definition */
+    int vector_lanes;   /* of its widest values */
+    double operations;  /* for each point */
+    double share;       /* of the call's time: measured if there is a profile, else estimated */
 } Subject;
 
 /* The spans of ops lead here: see origins.c. */

@@ -7,8 +7,9 @@
 static const Nest *next_in_level(const Level *level, const Nest *loop)
 {
     const Block *body = &loop->body;
+    bool has_edges = body->nests.count == 2 && nest_visits_edges(body->nests.items[1]);
     const Nest *inner =
-        body->nests.count == 1 && !body->storages.count ? body->nests.items[0] : NULL;
+        body->nests.count == 1 + has_edges && !body->storages.count ? body->nests.items[0] : NULL;
     if (!inner || inner->kind != NEST_LOOP || inner->node->id < 0)
         return NULL;
     Span outer_span = loop->node->span, inner_span = inner->node->span;
@@ -29,7 +30,8 @@ Levels levels_find(const Explanation *explanation)
     Map taken = {.arena = arena};
     EACH (tally, census->in_order) {
         const Nest *nest = tally->nest;
-        if (nest->kind != NEST_LOOP || nest->node->id < 0 || map_get(&taken, nest))
+        if (nest->kind != NEST_LOOP || nest->node->id < 0 || map_get(&taken, nest) ||
+            census_tally(census, nest->node) != tally)
             continue;
         Level level = {0};
         EACH (outer, tally->loops)

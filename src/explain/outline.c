@@ -53,6 +53,12 @@ static void add_loop(Outliner *outliner, const Nest *nest, int depth)
     Arena *arena = outliner->arena;
     const Tally *tally = census_tally(outliner->census, nest);
     const char *text = loop_heading(arena, nest);
+    if (nest_visits_edges(nest))
+        text = arena_format(arena, "for each edge along %s",
+                            nest->node->loop.cuts.items[0].variable->name);
+    else if (tally->loops.count && VEC_LAST(tally->loops)->node == nest->node)
+        text = arena_format(arena, "for %s, in narrow tiles",
+                            nest->node->loop.cuts.items[0].variable->name);
     if (nest->unroll > 1)
         text = arena_format(arena, "%s, unrolled by %" PRId64, text, nest->unroll);
     if (nest->node->loop.split.source)

@@ -185,7 +185,10 @@ int64_t subscripts_stride(Census *census, const Work *work, const Array *array,
 
 double census_recompute(Census *census, const Placement *placement)
 {
-    const Tally *tally = census_tally(census, placement->leaves.items[0]);
+    double elements = 0;
+    for (const Tally *tally = census_tally(census, placement->leaves.items[0]); tally;
+         tally = tally->again)
+        elements += tally->elements;
     Patch needed = patch_of_array(census, placement->group->arrays.items[0]);
-    return tally && patch_elements(&needed) > 0 ? tally->elements / patch_elements(&needed) : 0;
+    return patch_elements(&needed) > 0 ? elements / patch_elements(&needed) : 0;
 }
