@@ -106,7 +106,7 @@ static void weigh_subjects(Explanation *explanation)
     double total = 0;
     EACH (subject, explanation->subjects) {
         subject->tally = census_tally(census, subject->leaf);
-        for (const Tally *other = subject->tally; other; other = other->again)
+        for (const Tally *other = subject->tally->again; other; other = other->again)
             subject->tally = other->points > subject->tally->points ? other : subject->tally;
         const Work *work = subject->work = subject->tally->nest->work;
         subject->vector_lanes =
