@@ -160,9 +160,10 @@ static LLVMValueRef access_each(Emitter *emitter, const Transfer *transfer, LLVM
 
 LLVMValueRef emit_device_lanes(Emitter *emitter, const Transfer *transfer)
 {
-    const Value *uniform = transfer->mask ? value_unrepeated(transfer->mask) : NULL;
-    LLVMValueRef mask = uniform ? emit_value(emitter, transfer->mask) : NULL;
-    if (!transfer->offsets && !uniform->type->def)
+    if (!transfer->mask)
+        return access_each(emitter, transfer, NULL);
+    LLVMValueRef mask = emit_value(emitter, transfer->mask);
+    if (!transfer->offsets && !value_unrepeated(transfer->mask)->type->def)
         return access_if(emitter, transfer, lane_of(emitter, mask, 0));
     if (transfer->offsets || transfer->alignment <= transfer->element_bytes)
         return access_each(emitter, transfer, mask);

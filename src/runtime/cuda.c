@@ -308,8 +308,9 @@ void tegel_cuda_end(TegelCall *call)
     if (call->device.report) {
         const TegelModule *module = call->device.module;
         int64_t words[module->report_words];
+        words[0] = 0;
         tegel_cuda_download(call, words, call->device.report, sizeof words);
-        if (!atomic_load(&call->failed) && words[0] > 0 && words[0] <= module->message_count)
+        if (words[0] > 0 && words[0] <= module->message_count)
             tegel_report(call, module->messages[words[0] - 1], words + 1);
     }
     tegel_cuda_free(call, call->device.report);

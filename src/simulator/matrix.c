@@ -106,7 +106,7 @@ bool step_group_mma(Thread *group, Step *step)
 {
     const Op *op = step->op;
     int columns = 2 * (int)op->results[0]->type->shape[0];
-    Cell a[GROUP_ROWS][DEPTH], b[MOST_COLUMNS][DEPTH];
+    Cell a[GROUP_ROWS][DEPTH] = {0}, b[MOST_COLUMNS][DEPTH] = {0};
     if (!group->has_begun)
         return thread_fault(group, op, "needs a gpu.group_begin before its batch");
     if (!factor_read(group, op, 1, GROUP_ROWS, a) || !factor_read(group, op, 2, columns, b))

@@ -40,11 +40,10 @@ ParameterizedTest(Case *test, ptx, assembles_without_spills_or_serialised_produc
 /* A negated product is not one that the language fuses, though a compiler could. */
 Test(ptx, floats_are_rounded_as_on_a_cpu)
 {
-    shell_write(
-        &shell, "k.alg",
-        "input a: f32[N]\ninput b: f64[N]\noutput p: f16[N]\noutput q: f64[N]\n"
-        "p[i] = f16(sqrt(-(a[i] * a[i]) + 3) / a[i] - floor(a[i]))\nq[i] = sqrt(b[i] * b[i] + "
-        "3) / b[i]\n");
+    shell_write(&shell, "k.alg",
+                "input a: f32[N]\ninput b: f64[N]\noutput p: f16[N]\noutput q: f64[N]\n"
+                "p[i] = f16(sqrt(-(a[i] * a[i]) + 3) / a[i])\n"
+                "q[i] = sqrt(-(b[i] * b[i]) + 3) / b[i]\n");
     const char *text =
         shell_expect(&shell, "tegel compile k.alg /dev/null --target cuda:sm_80 --emit ptx");
     static const char *const wanted[] = {"mul.rn.f32", "sub.rn.f32",     "sqrt.rn.f32",
