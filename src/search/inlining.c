@@ -4,8 +4,8 @@
 #include <math.h>
 
 /* In operations. A read of a stored array counts as one. */
-static const double STORE_COST = 3, GPU_STORE_COST = 40, PADDED_READ_COST = 1.5;
-enum { MOST_INLINED_STEPS = 16, MOST_INLINED_COST = 400 };
+static const double STORE_COST = 3, GPU_STORE_COST = 30, PADDED_READ_COST = 1.5;
+enum { MOST_INLINED_STEPS = 16, MOST_BULK = 300 };
 
 /* What one element costs; infinite if the array is better left a definition of its own. */
 static double inlined_cost(const Member *member)
@@ -19,7 +19,7 @@ static double inlined_cost(const Member *member)
             return INFINITY;
     EACH (read, recipe->reads)
         cost += read.times * (read.array->pad == PAD_NONE ? 1 : PADDED_READ_COST);
-    return steps * cost > MOST_INLINED_COST ? INFINITY : steps * cost;
+    return steps * cost > MOST_BULK ? INFINITY : steps * cost;
 }
 
 /* How often a definition makes the read in all. The channels and rows of a tile share some. */
@@ -33,20 +33,46 @@ static double read_count(const Recipe *recipe, const Access *read)
     return count * (STENCIL_ROWS + taps - 1) / (STENCIL_ROWS * taps);
 }
 
+/* What an array's readers would make of its definition. */
+typedef struct {
+    double reads;  /* as the kernel runs */
+    double copies; /* in their text */
+    double bulk;   /* the operations in the largest of them, with all else that it takes in */
+} Usage;
+
+static bool is_worth_inlining(const Survey *survey, const Member *member, Usage usage)
+{
+    double uses = usage.reads / member_volume(member), cost = inlined_cost(member);
+    return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
+           (uses - 1) * cost <= (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
+}
+
+/* Tells an array's producers how it uses them. */
+static void pass_on_usage(Usage *usages, const Member *member, bool inlined)
+{
+    Usage own = usages[member->index];
+    EACH (recipe, member->recipes) {
+        Usage each = {1, 1, recipe->operations / fmax(recipe->inner_steps / LONG_EXTENT, 1)};
+        if (inlined)
+            each = (Usage){own.reads / member_volume(member), own.copies,
+                           own.bulk + own.copies * inlined_cost(member)};
+        EACH (read, recipe->reads) {
+            Usage *usage = &usages[read.member->index];
+            usage->reads += each.reads * read_count(recipe, &read);
+            usage->copies += each.copies * fmin(read.times, LONG_EXTENT);
+            usage->bulk = fmax(usage->bulk, each.bulk);
+        }
+    }
+}
+
 bool write_inlining(Writer *writer, const Survey *survey)
 {
     int count = survey->members.count;
-    double *reads = NEW_ARRAY(survey->arena, double, count);
+    Usage *usages = NEW_ARRAY(survey->arena, Usage, count);
     bool *chosen = NEW_ARRAY(survey->arena, bool, count);
     for (int at = count - 1; at >= 0; at--) {
-        const Member *member = survey->members.items[at];
-        double uses = reads[at] / member_volume(member), cost = inlined_cost(member);
-        chosen[at] =
-            uses > 0 && cost < INFINITY && cost * fmin(uses, LONG_EXTENT) <= MOST_INLINED_COST &&
-            (uses - 1) * cost <= (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
-        EACH (recipe, member->recipes)
-            EACH (read, recipe->reads)
-                reads[read.member->index] += read_count(recipe, &read) * (chosen[at] ? uses : 1);
+        chosen[at] = is_worth_inlining(survey, survey->members.items[at], usages[at]);
+        pass_on_usage(usages, survey->members.items[at], chosen[at]);
     }
 
     Members inlined = {0};

@@ -76,7 +76,8 @@ double access_stride(const Access *access, int axis)
 /* A long pure axis other than the lanes', along which the access is dense. */
 static int transposed_axis(const Recipe *recipe, const Access *access, int lanes)
 {
-    if (!(access_stride(access, lanes) > NEAR_STRIDE && access_stride(access, lanes) < INFINITY))
+    if (recipe->axes.items[lanes].extent <= SHORT_EXTENT ||
+        !(access_stride(access, lanes) > NEAR_STRIDE && access_stride(access, lanes) < INFINITY))
         return NO_AXIS;
     for (int axis = 0; axis < recipe->pure_count && lanes < recipe->pure_count; axis++)
         if (access_stride(access, axis) == 1 && recipe->axes.items[axis].extent >= LONG_EXTENT)

@@ -13,6 +13,10 @@ static const double ROW_START_BYTES = 256;
 
 enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
 
+/* Once something slides, each later `fuse` plans the whole tree. In a program of more arrays than
+ * this, that would take longer than all the rest of compiling. */
+enum { MOST_WITH_SLIDING = 64 };
+
 /* Costs */
 
 /* Of moving a byte that lives among so many others. */
@@ -162,7 +166,7 @@ static bool may_slide(const Trial *trial, const Member *member, const Demand *de
     int moving = 0;
     for (int d = 0; d < member->array->rank; d++)
         moving += stretch_length(row->stretches[d]) < stretch_length(task->stretches[d]);
-    return moving == 1 &&
+    return moving == 1 && trial->survey->members.count <= MOST_WITH_SLIDING &&
            !is_vetoed(trial->vetoes, trial->survey->arena, VETO_SLIDE, trial->team.root) &&
            region_volume(member, row) * trial->iterations[DEPTH_ROW] >
                1.02 * region_volume(member, task) * trial->iterations[DEPTH_TASK];

@@ -89,6 +89,15 @@ Test(automatic, makes_names_that_the_algorithm_lacks)
     EXPECT_IN(script, "vectorize out [OUT_LANES2 = OUT_LANES3]");
 }
 
+Test(automatic, bounds_what_one_definition_takes_in)
+{
+    const char *script = chosen("input a: f32[N]\noutput out: f32[N]\nf@0[i] = a[i]\n"
+                                "for n in 1..500 { f@n[i] = f@(n - 1)[i] * 1.5 + 1 }\n"
+                                "out[i] = f@499[i]\n");
+    EXPECT_IN(script, "inline f@");
+    EXPECT_IN(script, "fuse f@");
+}
+
 Test(automatic, schedules_every_step_of_a_long_chain)
 {
     const char *script =
@@ -96,7 +105,7 @@ Test(automatic, schedules_every_step_of_a_long_chain)
                "for n in 1..200 {\n"
                "  f@n[y, x] = f@(n - 1)[y - 1, x] * f@(n - 1)[y, x + 1] + f@(n - 1)[y + 1, x]\n}\n"
                "out[y, x] = f@199[y, x]\n");
-    EXPECT_IN(script, "slide ");
+    EXPECT_IN(script, "fuse ");
     for (int n = 1; n < 199; n++)
         EXPECT_IN(script, arena_format(shell.arena, " f@%d", n));
 }
