@@ -47,7 +47,9 @@ def measure(compiler: Compiler, case: Case, threads: int, options: Namespace) ->
 
     if case.peer is Peer.HALIDE:
         search = not (options.quick or options.no_search)
-        session = Session(replace(compiler, schedule=chosen), options.target, options.rounds, search)
+        session = Session(
+            replace(compiler, schedule=chosen), options.target, options.rounds, search
+        )
         row = session.measure(case, size, threads)
         times = [row.outcome.peer_ms.get(f"Halide {name}") for name in AUTOSCHEDULERS]
         result.against_halide = ratio(min(filter(None, times), default=None), row.outcome.ms)

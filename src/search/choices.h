@@ -83,7 +83,7 @@ int dimension_of_axis(const Access *access, int axis);
 /* A read that changes along one axis and with the steps, but not along the other axis; or NULL. */
 const Access *product_operand(const Recipe *recipe, int along, int across);
 /* Names each dimension of what is read after the axis that runs along it, and lists the names. */
-const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *read,
+const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *operand,
                             const char **names);
 /* Divides the computed arrays into teams, in the order of running. (teams.c) */
 Teams choose_teams(const Survey *survey, const Map *vetoes);

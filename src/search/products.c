@@ -33,7 +33,7 @@ int dimension_of_axis(const Access *access, int axis)
 static bool find_axes(const Recipe *recipe, int *lanes, int *rows)
 {
     for (*lanes = recipe->pure_count - 1; *lanes >= 0; --*lanes) {
-        if (recipe->axes.items[*lanes].extent < LONG_EXTENT / 2 ||
+        if (recipe->axes.items[*lanes].extent < LONG_EXTENT / 2.0 ||
             access_stride(&recipe->store, *lanes) != 1)
             continue;
         for (*rows = recipe->pure_count - 1; *rows >= 0; --*rows) {

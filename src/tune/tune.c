@@ -148,7 +148,7 @@ static void hold_finals(Tuner *tuner)
         candidates[setting_at] = candidate_compile(tuner, setting);
         runners[setting_at] = candidates[candidates[setting_at].variant ? setting_at : 0].runner;
     }
-    double ratios[FINALISTS];
+    double ratios[FINALISTS] = {1};
     race(tuner, runners, finalists.count, FINAL_SHARE * tuner->progress.seconds / finalists.count,
          ratios);
     int winner = 0;
