@@ -1,3 +1,3 @@
 # src/lower/tile/expressions.c
 # Lanes past the end of a row are masked only if something else masks them too.
-s/varies |= has_lanes(values\[i\]);/varies \&= has_lanes(values[i]);/
+s/any_varies(1, &mask, -1) || /any_varies(1, \&mask, -1) \&\& /
