@@ -90,6 +90,8 @@ static inline bool index_is_constant(const Index *index)
 const Index *index_without(Affine *affine, const Index *index, int term);
 /* The greatest common divisor of its coefficients; 0 for a constant. */
 int64_t index_stride(const Index *index);
+/* The language's operation for an atom with two operands. */
+Operation atom_operation(const Atom *atom);
 /* The atom, if the form is that and nothing more; else NULL. */
 const Atom *index_atom(const Index *index);
 /* The symbol's coefficient among the terms, not looking inside other atoms. */

@@ -10,6 +10,16 @@ const Atom *index_atom(const Index *index)
     return alone ? index->terms[0].atom : NULL;
 }
 
+Operation atom_operation(const Atom *atom)
+{
+    static const Operation operations[] = {[ATOM_MIN] = OPERATION_MIN,
+                                           [ATOM_MAX] = OPERATION_MAX,
+                                           [ATOM_DIV] = OPERATION_FLOORDIV,
+                                           [ATOM_MOD] = OPERATION_MOD,
+                                           [ATOM_MUL] = OPERATION_MUL};
+    return operations[atom->kind];
+}
+
 int64_t index_stride(const Index *index)
 {
     int64_t stride = 0;

@@ -187,18 +187,13 @@ static Value *emit_form(Emission *emission, const Index *index);
 
 static Value *emit_part(Emission *emission, const Atom *atom)
 {
-    static const Operation operations[] = {[ATOM_MIN] = OPERATION_MIN,
-                                           [ATOM_MAX] = OPERATION_MAX,
-                                           [ATOM_DIV] = OPERATION_FLOORDIV,
-                                           [ATOM_MOD] = OPERATION_MOD,
-                                           [ATOM_MUL] = OPERATION_MUL};
     if (atom->kind == ATOM_SYMBOL)
         return emission->emit_atom(emission->context, atom, NULL);
     void **done = map_slot(&emission->done, (const void *)&atom, sizeof(const Atom *));
     if (!*done) {
         Value *a = emit_form(emission, atom->a);
         *done = atom->kind == ATOM_CALL ? emission->emit_atom(emission->context, atom, a)
-                                        : tile_binary(emission->builder, operations[atom->kind], a,
+                                        : tile_binary(emission->builder, atom_operation(atom), a,
                                                       emit_form(emission, atom->b));
     }
     return *done;

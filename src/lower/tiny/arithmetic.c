@@ -63,11 +63,6 @@ static Value *rebased_division(Splitter *splitter, const Atom *atom, const Site 
 
 static Value *atom_make(Splitter *splitter, const Atom *atom, const Site *site, ScalarType type)
 {
-    static const Operation operations[] = {[ATOM_MIN] = OPERATION_MIN,
-                                           [ATOM_MAX] = OPERATION_MAX,
-                                           [ATOM_DIV] = OPERATION_FLOORDIV,
-                                           [ATOM_MOD] = OPERATION_MOD,
-                                           [ATOM_MUL] = OPERATION_MUL};
     if (atom->kind == ATOM_SYMBOL)
         return build_convert(splitter, symbol_value(splitter, atom, NULL), type);
     /* Only a product can wrap as it goes. */
@@ -84,7 +79,7 @@ static Value *atom_make(Splitter *splitter, const Atom *atom, const Site *site, 
     }
     Value *a = form_piece(splitter, atom->a, site, exact);
     Value *b = form_piece(splitter, atom->b, site, exact);
-    return build_convert(splitter, build_binary(splitter, operations[atom->kind], a, b), type);
+    return build_convert(splitter, build_binary(splitter, atom_operation(atom), a, b), type);
 }
 
 static Value *term_piece(Splitter *splitter, Term term, const Site *site, ScalarType type)
