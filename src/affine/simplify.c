@@ -63,7 +63,9 @@ static const Index *simplify_choice(Affine *affine, const Facts *facts, const At
 static const Index *simplify_atom(Affine *affine, const Facts *facts, const Atom *atom)
 {
     const Index *a = facts_simplify(affine, facts, atom->a);
-    const Index *b = atom->b ? facts_simplify(affine, facts, atom->b) : NULL;
+    if (atom->kind == ATOM_CALL)
+        return index_rebuild(affine, atom, a, NULL);
+    const Index *b = facts_simplify(affine, facts, atom->b);
     if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
         return simplify_choice(affine, facts, atom, a, b);
     if (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) {

@@ -188,7 +188,8 @@ static unsigned needless_pads(const Setting *setting, const Array *array,
 {
     Translator *translator = setting->analysis->bounds->translator;
     unsigned inside = 0;
-    for (int i = 0; setting->classifies && array->pad != PAD_NONE && i < array->rank; i++)
+    for (int i = 0;
+         setting->classifies && array->shape && array->pad != PAD_NONE && i < array->rank; i++)
         if (domain_within(setting->domain, translate(translator, subscripts[i]),
                           translate(translator, array->shape[i])))
             inside |= 1U << i;

@@ -97,7 +97,7 @@ static void load_runs(Builder *builder, Value *pointer, Value *offsets, int run,
     Context *context = builder->context;
     int lanes = (int)offsets->type->shape[0], each = BLOCK / run;
     for (int i = 0; i < run; i++) {
-        Value *parts[MOST_LANES];
+        Value *parts[MOST_LANES] = {0};
         for (int j = 0; j < lanes / run; j++) {
             Value *lane = tiny_index(builder, j / each * BLOCK + i * each + j % each);
             Value *offset =

@@ -67,8 +67,8 @@ typedef VEC(Tenant *) Tenants;
 static void find_tenants(Placing *placing, const Region *region, bool private)
 {
     Tenants own = {0};
-    placing->starts.count = region->depth;
-    VEC_PUSH(placing->arena, placing->starts, 0);
+    while (placing->starts.count <= region->depth)
+        VEC_PUSH(placing->arena, placing->starts, 0);
     EACH (op, region->ops) {
         int start = placing->starts.items[region->depth] = ++placing->time;
         if (op->def == TILE(alloc) && !goes_on_stack(op)) {
@@ -101,7 +101,9 @@ static Value *hoist(Rewriter *rewriter, const Value *value)
 {
     Placing *placing = rewriter->pass;
     const Op *op = value->op;
-    Value *result = op ? map_get(&placing->hoisted, value) : rewriter_value(rewriter, value);
+    if (!op)
+        return rewriter_value(rewriter, value);
+    Value *result = map_get(&placing->hoisted, value);
     if (result)
         return result;
     Value **operands = NEW_ARRAY(placing->arena, Value *, op->operand_count);
