@@ -51,13 +51,29 @@ static const Target *part_target(const Compiler *compiler, TegelPart part)
     return part == TEGEL_PART_SCRATCH ? target_processor(compiler->target) : compiler->target;
 }
 
+typedef struct {
+    Pipeline *pipeline;
+    const Kernel *kernel;
+    Stage stage;
+} Finishing;
+
+static void finish(void *context)
+{
+    Finishing *finishing = context;
+    finishing->kernel = pipeline_run(finishing->pipeline, finishing->kernel, finishing->stage,
+                                     stage_last(finishing->pipeline->target));
+}
+
 const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
                           const Target *target)
 {
     compiler->pipeline.target = target;
-    kernel = pipeline_run(&compiler->pipeline, kernel, stage, stage_last(target));
+    Finishing finishing = {&compiler->pipeline, kernel, stage};
+    bool finished =
+        budget_run(&(WorkBudget){0}, "lowering", finish, &finishing, compiler->diagnostics);
     compiler->pipeline.target = compiler->target;
-    return kernel;
+    compiler->pipeline.running = NULL;
+    return finished ? finishing.kernel : NULL;
 }
 
 const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)

@@ -3,6 +3,7 @@
  * the choices may rest on estimates, and the result is legal all the same. */
 #include "search/auto.h"
 
+#include "base/budget.h"
 #include "schedule/script.h"
 #include "search/choices.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     Map vetoes;
     Writer writer;            /* what has been accepted, */
     const Schedule *schedule; /* and what it gives */
+    bool spent;               /* a script has passed the limit on work */
 } Chooser;
 
 typedef bool Part(Writer *writer, const Survey *survey);
@@ -26,17 +28,34 @@ static const Source *writer_source(const Writer *writer)
     return source_from_text(writer->arena, "auto", text_string(&writer->text), writer->text.length);
 }
 
-/* NULL if the script is refused, with `offset` at the place to blame. */
-static const Schedule *try_script(const Chooser *chooser, const Writer *writer, uint32_t *offset)
+typedef struct {
+    const Chooser *chooser;
+    ScriptOptions options;
+    Diagnostics *diagnostics;
+    const Schedule *schedule;
+} Attempt;
+
+static void attempt_run(void *context)
+{
+    Attempt *attempt = context;
+    const Chooser *chooser = attempt->chooser;
+    attempt->schedule = script_run(chooser->arena, chooser->bounds, chooser->target,
+                                   attempt->options, NULL, attempt->diagnostics);
+}
+
+/* NULL if the script is refused, with `offset` at the place to blame. Once one has been too much
+ * work, so would every longer one be. */
+static const Schedule *try_script(Chooser *chooser, const Writer *writer, uint32_t *offset)
 {
     Diagnostics diagnostics = {.arena = chooser->arena};
     ScriptOptions options = {writer_source(writer), .exact = chooser->exact};
-    const Schedule *schedule =
-        script_run(chooser->arena, chooser->bounds, chooser->target, options, NULL, &diagnostics);
+    Attempt attempt = {chooser, options, &diagnostics};
+    chooser->spent = chooser->spent ||
+                     !budget_run(&(WorkBudget){0}, "choosing", attempt_run, &attempt, &diagnostics);
     EACH (diagnostic, diagnostics.list)
         if (diagnostic->remarks.items[0].span.source == options.source)
             *offset = diagnostic->remarks.items[0].span.start;
-    return schedule;
+    return attempt.schedule;
 }
 
 /* A writer that carries on from the accepted one, which it leaves as it is. */
