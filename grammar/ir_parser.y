@@ -11,6 +11,7 @@
 %locations
 %expect 0
 %param {IrParser *parser}
+%initial-action { (void)yynerrs; }
 
 %code requires {
 #include "ir/reader.h"

@@ -4,10 +4,11 @@ SANITIZER_CC ?= clang-19
 SANITIZED := $(BUILD)/sanitized
 RACES := $(BUILD)/races
 
-# The counters guide libFuzzer, and cost so little that one build serves it and the tests.
+# The counters guide libFuzzer, and cost so little that one build serves it and the tests. The check
+# on function pointers reads a tag before each function, which generated code does not have.
 sanitized = $(again) BUILD=$(SANITIZED) CC='$(SANITIZER_CC)' LLVM_LINK=shared \
     CFLAGS='-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all \
-            -fsanitize-coverage=inline-8bit-counters,pc-table'
+            -fno-sanitize=function -fsanitize-coverage=inline-8bit-counters,pc-table'
 
 # A sanitizer's usual exit status is 1, which tests take for a proper refusal. Guard pages and
 # allocations that fail are also tested, so those must behave as they normally do.

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SKIPPED = -1, ONE_IN_LLVM = 4 };
+enum { SKIPPED = -1, MOST_VALUES_FOR_LLVM = 200 };
 
 /* An import with a slash in it could name any file on the machine. */
 static bool quotes_a_path(const uint8_t *data, size_t size)
@@ -32,8 +32,9 @@ int trial_run(const uint8_t *data, size_t size, Attempt *attempt)
 
     Text errors = {.arena = arena};
     diagnostics_render(&diagnostics, &errors, false);
-    const char *admission = strstr(text_string(&errors), "which is a bug in the compiler");
-    if (admission)
+    /* Errors quote the input, and libFuzzer learns the strings that are looked for. */
+    static const char admission[] = "which is a bug in the compiler";
+    if (strstr(text_string(&errors), admission) && !memmem(data, size, "bug", strlen("bug")))
         BUG("%s", text_string(&errors));
     arena_destroy(arena);
     return 0;
@@ -43,7 +44,7 @@ void trial_lower(Compiler *compiler, Variant *variant)
 {
     const Kernel *last =
         variant ? variant_stage(compiler, variant, stage_last(compiler->target)) : NULL;
-    bool accepted = last && (last->value_count % ONE_IN_LLVM != 0 ||
+    bool accepted = last && (last->value_count > MOST_VALUES_FOR_LLVM ||
                              variant_code(compiler, variant, CODE_OBJECT));
     ASSERT(accepted || compiler->diagnostics->list.count > 0);
 }

@@ -12,5 +12,5 @@ typedef void Attempt(Compiler *compiler, const Source *source);
 
 /* Gives `attempt` the bytes and a new compiler. Returns what a target should. */
 int trial_run(const uint8_t *data, size_t size, Attempt *attempt);
-/* Takes a variant down to the last stage, and now and then on through LLVM. NULL is a refusal. */
+/* Takes a variant down to the last stage, and if it is small on through LLVM. NULL is a refusal. */
 void trial_lower(Compiler *compiler, Variant *variant);
