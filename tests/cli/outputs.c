@@ -108,7 +108,7 @@ Test(outputs, survive_a_lack_of_scratch)
     shell_write(&shell, "vast.alg",
                 HEAD "t[i, j] = a[0] + f32(i - j)\n"
                      "out[i] = t[0, 0] + t[N * 100000000, N * 100000000]\n");
-    expect_harmless("tegel run vast.alg a=a.npy out=out.npy", "bytes of scratch memory");
+    expect_harmless("tegel run vast.alg /dev/null a=a.npy out=out.npy", "bytes of scratch memory");
 }
 
 Test(outputs, may_replace_an_input_and_keep_its_link_and_mode)

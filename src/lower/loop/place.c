@@ -67,8 +67,9 @@ typedef VEC(Tenant *) Tenants;
 static void find_tenants(Placing *placing, const Region *region, bool private)
 {
     Tenants own = {0};
-    while (placing->starts.count <= region->depth)
-        VEC_PUSH(placing->arena, placing->starts, 0);
+    placing->starts.count = region->depth;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first call is at depth 0 */
+    VEC_PUSH(placing->arena, placing->starts, 0);
     EACH (op, region->ops) {
         int start = placing->starts.items[region->depth] = ++placing->time;
         if (op->def == TILE(alloc) && !goes_on_stack(op)) {

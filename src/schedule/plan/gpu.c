@@ -1,6 +1,5 @@
 /* What a GPU adds to a plan: which loops are the host's and which are grids, how a leaf that no
  * script vectorized is spread over a block's threads, and the limits of a block. */
-#include "base/bug.h"
 #include "schedule/order.h"
 #include "schedule/plan/planner.h"
 
