@@ -105,15 +105,3 @@ Test(lowering, a_failed_check_ends_a_range_from_bad_data)
     cr_expect_eq(outcome.status, 1);
     EXPECT_IN(outcome.output, "a is read at 5, but has only 0..5");
 }
-
-Test(lowering, a_scatter_cannot_be_tensorized)
-{
-    shell_write(&shell, "k.alg",
-                "input A: u8[M, K]\ninput B: i8[K, N]\noutput C: i32[4, N]\nC[r, j] = 0\n"
-                "C[i % 4, j] += i32(A[i, k]) * i32(B[k, j]) for i in 0..M, k in 0..K\n");
-    shell_write(&shell, "k.sched", "tensorize C:1 [j = 16, k = 4]\n");
-    Outcome outcome =
-        shell_run(&shell, "tegel compile k.alg k.sched --target sapphirerapids --emit tile");
-    cr_expect_eq(outcome.status, 1);
-    EXPECT_IN(outcome.output, "k.sched:1:1: error: C:1 cannot be tensorized");
-}

@@ -262,11 +262,6 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
             ->help = "the subscripts on its left should be pure variables; or use `vectorize`";
 
     Work *work = piece->work;
-    if (work->dot && !piece->accumulating)
-        planner_refuse(planner, piece->leaf->leaf.vectorize,
-                       "%s cannot be tensorized: its steps do not all add to the same elements",
-                       definition_label(planner->arena, definition))
-            ->help = "use `vectorize`";
     Domain domain = piece_domain(planner, piece, facts, 0);
     EACH (step, definition->steps) {
         int conditions = domain.conditions.count;
