@@ -6,8 +6,8 @@
 
 /* In cycles: one operation on a vector or a scalar, and one lane of a gather or scatter. */
 static const double OPERATION_CYCLES = 0.4, GATHER_CYCLES = 1.2;
-/* One lane of an update whose lanes may collide. */
-static const double COLLISION_CYCLES = 3.5;
+/* One lane of an update that adds into scattered elements. */
+static const double SCATTER_CYCLES = 3.5;
 /* A step of a scalar loop that must wait for the last. */
 static const double CHAIN_CYCLES = 2;
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
@@ -111,8 +111,8 @@ static double lane_cycles(const Survey *survey, const Recipe *recipe, int axis)
                (recipe_has_inner_loop(recipe) ? CHAIN_CYCLES * recipe->inner_steps : 0);
 
     double extent = recipe->axes.items[axis].extent;
-    bool collides = axis >= recipe->pure_count && access_stride(&recipe->store, axis) == INFINITY;
-    cycles += stores * (collides ? COLLISION_CYCLES * lanes
+    bool scatters = recipe->accumulates && access_stride(&recipe->store, axis) == INFINITY;
+    cycles += stores * (scatters ? SCATTER_CYCLES * lanes
                                  : access_cycles(recipe, &recipe->store, axis, lanes));
     if (axis >= recipe->pure_count && !(recipe->store.axes & axis_bit(axis)))
         cycles += stores * lanes * lanes; /* to combine the lanes at the end */
