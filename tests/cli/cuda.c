@@ -13,10 +13,12 @@ static void build_mock(void)
                  "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1");
 }
 
+/* Leaks are not looked for: a module stays loaded in the driver until the process ends. */
 static Outcome run_mocked(const char *settings, const char *command)
 {
-    return shell_run(&shell, "rm -f calls; export LD_LIBRARY_PATH=\"$TMP\" %s; %s", settings,
-                     command);
+    return shell_run(
+        &shell, "rm -f calls; export LSAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=\"$TMP\" %s; %s",
+        settings, command);
 }
 
 static void expect_failure(const char *settings, const char *message)
