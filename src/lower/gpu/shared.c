@@ -84,8 +84,7 @@ static void find_lodgers(Sharing *sharing, const Region *region)
 /* Gives the lodger the lowest free offset, unless it would then end beyond `limit`. */
 static void lodge(const Sharing *sharing, Lodger *lodger, int64_t limit)
 {
-    int64_t offset = 0,
-            unit = op_attribute(lodger->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
+    int64_t offset = 0, unit = op_attribute(lodger->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
     for (bool moved = lodger->bytes <= limit; moved;) {
         moved = false;
         EACH (other, sharing->lodgers) {
@@ -175,7 +174,8 @@ static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
         lodger->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
     return builder_op(
         builder, TILE(view), type, 1 + alloc->operand_count, operands,
-        ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL}, {"panel", op_attribute(alloc, "panel")}));
+        ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL},
+                   {"panel", op_attribute(alloc, "panel")}));
 }
 
 static bool share_hook(Rewriter *rewriter, const Op *op)

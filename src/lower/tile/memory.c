@@ -39,9 +39,9 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
         storage->swizzled ? attribute_int(context, panel_for(2 * shape[rank - 1])) : NULL;
     builder->span = storage->array->span;
     const Type *type = type_get(context, &tile_buffer_type, storage->array->type, rank, shape);
-    Value *buffer = builder_op(
-        builder, pointer ? TILE(view) : TILE(alloc), type, operands.count, operands.items,
-        ATTRIBUTES({"place", place}, {"slack", slack}, {"panel", swizzle}));
+    Value *buffer = builder_op(builder, pointer ? TILE(view) : TILE(alloc), type, operands.count,
+                               operands.items,
+                               ATTRIBUTES({"place", place}, {"slack", slack}, {"panel", swizzle}));
     buffer->name = storage->array->name;
     map_put(&emitter->values, storage->array, buffer);
 }
