@@ -6,8 +6,9 @@
 #include "base/diagnostic.h"
 
 enum {
-    MAX_WORK = 60000000, /* steps */
-    BYTES_PER_STEP = 16, /* of memory that is taken */
+    MAX_WORK = 60000000,      /* steps */
+    WORK_PER_REGION = 200000, /* more to lower a kernel, so that a long pipeline is no blow-up */
+    BYTES_PER_STEP = 16,      /* of memory that is taken */
     MAX_STACK_BYTES = 6 << 20
 };
 

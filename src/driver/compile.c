@@ -4,6 +4,7 @@
 #include "bounds/window.h"
 #include "dialects/dialects.h"
 #include "dialects/tiny/tiny.h"
+#include "ir/rewrite.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 #include "schedule/windows.h"
@@ -185,6 +186,7 @@ static const Kernel *make_tile_stage(Compiler *compiler, Variant *variant)
     double start = step_begin(compiler, "tile");
     const Kernel *kernel = lower_to_tile(dialects_context(compiler->arena), variant->schedule);
     variant->seconds += step_end(compiler, start);
+    variant->budget.spent -= WORK_PER_REGION * region_count_nested(kernel->body);
     if (compiler->pipeline.verifies && !kernel_verify(kernel, compiler->diagnostics)) {
         diagnostic_error(compiler->diagnostics, (Span){0},
                          "the tile stage is ill-formed, which is a bug in the compiler");

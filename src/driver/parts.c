@@ -69,8 +69,8 @@ const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
 {
     compiler->pipeline.target = target;
     Finishing finishing = {&compiler->pipeline, kernel, stage};
-    bool finished =
-        budget_run(&(WorkBudget){0}, "lowering", finish, &finishing, compiler->diagnostics);
+    WorkBudget budget = {-WORK_PER_REGION * region_count_nested(kernel->body)};
+    bool finished = budget_run(&budget, "lowering", finish, &finishing, compiler->diagnostics);
     compiler->pipeline.target = compiler->target;
     compiler->pipeline.running = NULL;
     return finished ? finishing.kernel : NULL;

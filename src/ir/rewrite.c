@@ -136,3 +136,14 @@ Kernel *kernel_canonicalize(const Kernel *kernel)
 {
     return rewriter_run(rewriter_create(kernel, canonicalize_op, NULL));
 }
+
+int64_t region_count_nested(const Region *region)
+{
+    int64_t count = 0;
+    EACH (op, region->ops) {
+        count += op->def->regions > 0;
+        for (int i = 0; i < op->def->regions; i++)
+            count += region_count_nested(op->regions[i]);
+    }
+    return count;
+}

@@ -35,6 +35,9 @@ void rewriter_copy_with(Rewriter *rewriter, const Op *op, int count, Value *cons
  * Returns the terminator's mapped operands. */
 Value **rewriter_splice(Rewriter *rewriter, const Region *region);
 
+/* How many loops and branches it has, at any depth. */
+int64_t region_count_nested(const Region *region);
+
 /* Drops what has no effect and is not used: ops, carried values and branches' results, and so
  * whole loops and branches. */
 void kernel_remove_dead(Kernel *kernel);

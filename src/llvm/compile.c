@@ -12,7 +12,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
-enum { MAX_KERNEL_OPS = 200000 };
+enum { MAX_KERNEL_OPS = 200000, OPS_PER_REGION = 200 /* more for each loop or branch */ };
 
 /* The builder has folded and shared already, and the schedule has the say over loops. So these do
  * as well as -O3, in a tenth of the time. */
@@ -85,6 +85,7 @@ static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRe
 static const Op *find_excess(const Region *region, int *room)
 {
     EACH (op, region->ops) {
+        *room += op->def->regions ? OPS_PER_REGION : 0;
         const Op *excess = --*room < 0 ? op : NULL;
         for (int i = 0; !excess && i < op->def->regions; i++)
             excess = find_excess(op->regions[i], room);

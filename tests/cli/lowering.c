@@ -105,3 +105,12 @@ Test(lowering, a_failed_check_ends_a_range_from_bad_data)
     cr_expect_eq(outcome.status, 1);
     EXPECT_IN(outcome.output, "a is read at 5, but has only 0..5");
 }
+
+Test(lowering, a_long_pipeline_is_within_the_limits)
+{
+    shell_expect(
+        &shell,
+        "tegel compile \"$ROOT\"/examples/stencil_chain.alg -D DEPTH=320 "
+        "\"$ROOT\"/schedules/stencil_chain/cpu.sched --target x86-64-v3 --emit llvm > k.ll");
+    EXPECT_IN(shell_expect(&shell, "grep -c '^define.*task' k.ll"), "40");
+}
