@@ -67,6 +67,8 @@ static void finish(void *context)
 const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
                           const Target *target)
 {
+    if (!kernel)
+        return NULL;
     compiler->pipeline.target = target;
     Finishing finishing = {&compiler->pipeline, kernel, stage};
     WorkBudget budget = {-WORK_PER_REGION * region_count_nested(kernel->body)};
