@@ -101,9 +101,9 @@ ParameterizedTest(Case *test, golden, stages)
                      " --verify --emit %s >\"$TMP/stage\"",
                      example.files, example.defines, stage_name(stage));
         shell_expect(&shell, "tegel opt stage >again && diff stage again");
-        const char *text = shell_read(&shell, "stage");
         if (!HAS_GOLDEN_ORDER)
             continue;
+        const char *text = shell_read(&shell, "stage");
         if (count_lines(text) > MOST_LINES)
             text = arena_format(shell.arena, "%d lines, SHA-256 %s", count_lines(text),
                                 shell_expect(&shell, "sha256sum <stage | cut -c 1-64"));
