@@ -70,21 +70,26 @@ static Hull apply_monotone(const Walk *walk, const Atom *atom, Hull a, const Ind
     return is_at_least(walk, b, 0) ? ends : join(walk, point(ends.least), point(ends.most));
 }
 
+/* The same, with `b` anywhere between its ends. */
+static Hull apply_at_both_ends(const Walk *walk, const Atom *atom, Hull a, Hull b)
+{
+    Hull at_most = apply_monotone(walk, atom, a, b.most);
+    return join(walk, apply_monotone(walk, atom, a, b.least), at_most);
+}
+
 static Hull hull_of_product(const Walk *walk, const Atom *atom, Hull a, Hull b)
 {
     if (is_point(a))
         return apply_monotone(walk, atom, b, a.least);
     if (!b.least || !b.most)
         return (Hull){0};
-    return join(walk, apply_monotone(walk, atom, a, b.least),
-                apply_monotone(walk, atom, a, b.most));
+    return apply_at_both_ends(walk, atom, a, b);
 }
 
 static Hull hull_of_quotient(const Walk *walk, const Atom *atom, Hull a, Hull b)
 {
     if (is_point(b) || (b.most && is_at_least(walk, b.least, 1)))
-        return join(walk, apply_monotone(walk, atom, a, b.least),
-                    apply_monotone(walk, atom, a, b.most));
+        return apply_at_both_ends(walk, atom, a, b);
     Hull hull = join(walk, a, point(index_constant(walk->affine, 0)));
     if (is_at_least(walk, b.least, 0))
         return hull;

@@ -187,12 +187,14 @@ static unsigned needless_pads(const Setting *setting, const Array *array,
                               const Expr *const *subscripts)
 {
     Translator *translator = setting->analysis->bounds->translator;
+    if (!setting->classifies || !array->shape || array->pad == PAD_NONE)
+        return 0;
     unsigned inside = 0;
-    for (int i = 0;
-         setting->classifies && array->shape && array->pad != PAD_NONE && i < array->rank; i++)
-        if (domain_within(setting->domain, translate(translator, subscripts[i]),
-                          translate(translator, array->shape[i])))
+    for (int i = 0; i < array->rank; i++) {
+        const Index *extent = translate(translator, array->shape[i]);
+        if (domain_within(setting->domain, translate(translator, subscripts[i]), extent))
             inside |= 1U << i;
+    }
     return inside;
 }
 

@@ -127,8 +127,8 @@ static void check_axis(Analysis *analysis, const Array *array, int axis, Box nee
     const Index *before = index_sub(affine, needed.start, start);
     if (array_is_circular(array))
         before = index_mod(affine, before, whole);
-    const Index *after =
-        index_sub(affine, index_sub(affine, extent, before), interval_extent(affine, needed));
+    const Index *length = interval_extent(affine, needed);
+    const Index *after = index_sub(affine, index_sub(affine, extent, before), length);
     check_holds(analysis, array, need.live,
                 array_is_circular(array)
                     ? index_max(affine, after, index_sub(affine, extent, whole))

@@ -36,8 +36,8 @@ LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop)
 static void emit_accumulate(Emitter *emitter, const Op *op)
 {
     Value *const *arguments = op->regions[0]->arguments.items;
-    CountedLoop loop = counted_loop_open(emitter, emit_value(emitter, op->operands[0]),
-                                         emit_value(emitter, op->operands[1]));
+    LLVMValueRef start = emit_value(emitter, op->operands[0]);
+    CountedLoop loop = counted_loop_open(emitter, start, emit_value(emitter, op->operands[1]));
     emitter->values[arguments[0]->id] = loop.index;
     for (int i = 1; i <= op->result_count; i++)
         emitter->values[arguments[i]->id] =

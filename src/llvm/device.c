@@ -79,8 +79,9 @@ static void emit_atomic(Emitter *emitter, const Op *op)
         return;
     }
     LLVMTypeRef stored = emit_stored_element(emitter, element);
-    LLVMValueRef address = emit_advance(emitter, stored, emit_value(emitter, op->operands[1]),
-                                        emit_value(emitter, op->operands[2]));
+    LLVMValueRef pointer = emit_value(emitter, op->operands[1]);
+    LLVMValueRef address =
+        emit_advance(emitter, stored, pointer, emit_value(emitter, op->operands[2]));
     LLVMValueRef value =
         LLVMBuildZExt(emitter->builder, emit_value(emitter, op->operands[0]), stored, "");
     LLVMBuildAtomicRMW(emitter->builder, kind, address, value, LLVMAtomicOrderingMonotonic, false);

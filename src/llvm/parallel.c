@@ -89,9 +89,10 @@ void emit_parallel(Emitter *emitter, const Op *op)
     outline(emitter, op, &task);
     LLVMValueRef block = frame_slot(emitter, 0, task.capture_bytes);
     int64_t bytes = 0;
-    EACH (value, task.captures)
-        emit_store(emitter, emit_value(emitter, value),
-                   capture_place(emitter, block, value, &bytes), CAPTURE_ALIGNMENT);
+    EACH (value, task.captures) {
+        LLVMValueRef place = capture_place(emitter, block, value, &bytes);
+        emit_store(emitter, emit_value(emitter, value), place, CAPTURE_ALIGNMENT);
+    }
     LLVMValueRef failed = emit_runtime_call(emitter, offsetof(TegelCall, parallel), emitter->i32,
                                             LLVM_VALUES(task.function, block, count));
     emit_exit_if(emitter, LLVMBuildIsNotNull(emitter->builder, failed, ""));

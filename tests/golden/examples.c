@@ -77,15 +77,6 @@ static int count_lines(const char *text)
     return count;
 }
 
-/* Ops that are built as arguments of one call come in the order in which the C compiler evaluates
- * those. The goldens have that of GCC on x86-64; other builds verify each stage and read it back.
- */
-#if defined(__x86_64__) && !defined(__clang__)
-enum { HAS_GOLDEN_ORDER = true };
-#else
-enum { HAS_GOLDEN_ORDER = false };
-#endif
-
 ParameterizedTestParameters(golden, stages)
 {
     return list_examples(true);
@@ -101,8 +92,6 @@ ParameterizedTest(Case *test, golden, stages)
                      " --verify --emit %s >\"$TMP/stage\"",
                      example.files, example.defines, stage_name(stage));
         shell_expect(&shell, "tegel opt stage >again && diff stage again");
-        if (!HAS_GOLDEN_ORDER)
-            continue;
         const char *text = shell_read(&shell, "stage");
         if (count_lines(text) > MOST_LINES)
             text = arena_format(shell.arena, "%d lines, SHA-256 %s", count_lines(text),

@@ -131,8 +131,8 @@ static Value *test_multiple(const Transfer *transfer, const Index *form, int wid
     form = index_offset(thread->affine, form, int_mod(form->constant, width) - form->constant);
     if (index_is_constant(form))
         return form->constant ? NULL : tiny_bool(builder, true);
-    Value *low = tiny_binary(builder, OPERATION_AND, form_value(thread, form, (Register){0}),
-                             tiny_index(builder, width - 1));
+    Value *value = form_value(thread, form, (Register){0});
+    Value *low = tiny_binary(builder, OPERATION_AND, value, tiny_index(builder, width - 1));
     return tiny_binary(builder, OPERATION_EQ, low, tiny_index(builder, 0));
 }
 

@@ -32,8 +32,8 @@ static Value *both(Builder *builder, Value *a, Value *b)
 
 static Value *is_below(Builder *builder, Value *index, Value *limit)
 {
-    return both(builder, tiny_binary(builder, OPERATION_LE, tiny_index(builder, 0), index),
-                tiny_binary(builder, OPERATION_LT, index, limit));
+    Value *below = tiny_binary(builder, OPERATION_LT, index, limit);
+    return both(builder, tiny_binary(builder, OPERATION_LE, tiny_index(builder, 0), index), below);
 }
 
 static Value *index_plus(Builder *builder, Value *index, int64_t constant)
@@ -123,8 +123,8 @@ static void copy_piece(const Copy *copy, const Pieces *pieces, Value *number, in
     }
     Value *column =
         small_apply(builder, OPERATION_ADD, at[last], digits_position(pieces->digits, more, last));
-    move_piece(copy, pieces, slot_element(&copy->slots, copy->start, row, more_rows, column),
-               pointer_moved(builder, pointer_moved(builder, copy->source, offset), further),
+    Value *from = pointer_moved(builder, pointer_moved(builder, copy->source, offset), further);
+    move_piece(copy, pieces, slot_element(&copy->slots, copy->start, row, more_rows, column), from,
                elements);
 }
 
@@ -157,9 +157,8 @@ static void copy_pieces(const Copy *copy, int64_t width, bool may_overhang)
                               small_constant(builder, pieces.count + threads - 1), number);
     Value *rounds = small_widen(builder, small_apply(builder, OPERATION_FLOORDIV, left, threads));
     OpenLoop loop = loop_open(builder, "piece", tiny_index(builder, 0), rounds, 0, NULL);
-    copy_piece(copy, &pieces,
-               add_product(builder, number, small_of(builder, loop.index),
-                           small_constant(builder, threads)),
+    Value *stride = small_constant(builder, threads);
+    copy_piece(copy, &pieces, add_product(builder, number, small_of(builder, loop.index), stride),
                0);
     loop_close(builder, &loop, NULL);
 }
@@ -176,8 +175,9 @@ static Value *test_aligned(const Copy *copy)
     Value *bits = copy->op.corner[last];
     for (int i = 0; i < last; i++)
         bits = tiny_binary(builder, OPERATION_OR, bits, copy->strides[i]);
+    Value *zero = tiny_index(builder, 0);
     return tiny_binary(builder, OPERATION_EQ, both(builder, bits, tiny_index(builder, width - 1)),
-                       tiny_index(builder, 0));
+                       zero);
 }
 
 static Value *test_inside(const Copy *copy)
@@ -226,8 +226,8 @@ static void copy_by_threads(const Copy *copy)
 
 static Value *signal_of(const Thread *thread, const Value *signals, Value *slot)
 {
-    return pointer_moved(thread->builder, buffer_pointer(thread, signals),
-                         small_widen(thread->builder, slot));
+    Value *offset = small_widen(thread->builder, slot);
+    return pointer_moved(thread->builder, buffer_pointer(thread, signals), offset);
 }
 
 /* The test that a tensor map can describe the source, and reach the box. */
@@ -243,11 +243,10 @@ static Value *test_mapped(const Copy *copy)
         fits &= copy->op.axes[i] == i && value_is_hosts(copy->op.limits[i]) &&
                 value_is_hosts(copy->strides[i]) &&
                 (i == copy->op.rank - 1 || copy->extents[i] <= MAX_BOX_EXTENT);
+        Value *farthest = tiny_index(builder, FARTHEST);
+        test = both(builder, test, is_below(builder, copy->op.corner[i], farthest));
         test = both(builder, test,
-                    is_below(builder, copy->op.corner[i], tiny_index(builder, FARTHEST)));
-        test = both(builder, test,
-                    is_below(builder, index_plus(builder, copy->op.limits[i], -1),
-                             tiny_index(builder, FARTHEST)));
+                    is_below(builder, index_plus(builder, copy->op.limits[i], -1), farthest));
         test = both(builder, test,
                     is_below(builder, copy->strides[i], tiny_index(builder, LONGEST_STRIDE)));
     }

@@ -59,8 +59,8 @@ static void scatter_in_order(Rewriter *rewriter, const Op *op)
             operands[i] = tile_spill(builder, operands[i]);
     OpenLoop loops[MAX_TYPE_RANK];
     for (int axis = 0; axis < type->rank; axis++) {
-        loops[axis] = loop_open(builder, "element", tiny_index(builder, 0),
-                                tiny_index(builder, type->shape[axis]), 0, NULL);
+        Value *count = tiny_index(builder, type->shape[axis]);
+        loops[axis] = loop_open(builder, "element", tiny_index(builder, 0), count, 0, NULL);
         at[axis] = loops[axis].index;
     }
     for (int i = 0; i < op->operand_count; i++)

@@ -55,11 +55,14 @@ const Index *register_position(Thread *thread, Register at, int axis)
 const Index *register_form(Thread *thread, const Value *value, Register at)
 {
     const Index *form = forms_index(thread->forms, value);
-    for (int axis = 0; axis < value->type->rank; axis++)
-        if (value->type->shape[axis] > 1)
-            form = index_substitute(thread->affine, form,
-                                    forms_axis(thread->forms, axis, value->type->shape[axis]),
-                                    register_position(thread, at, axis));
+    for (int axis = 0; axis < value->type->rank; axis++) {
+        if (value->type->shape[axis] == 1)
+            continue;
+        const Index *position = register_position(thread, at, axis);
+        form =
+            index_substitute(thread->affine, form,
+                             forms_axis(thread->forms, axis, value->type->shape[axis]), position);
+    }
     return form;
 }
 
@@ -99,11 +102,13 @@ Value *form_is_less(Thread *thread, const Index *a, const Index *b, Register at)
         return tiny_bool(thread->builder, gap.least > 0);
     /* Where the constants of a vector's elements cannot change the answer, they share one test. */
     int64_t stride = index_stride(a);
-    if (index_is_constant(b) && stride > 1)
-        return tiny_binary(
-            thread->builder, OPERATION_LT,
-            form_value(thread, index_offset(thread->affine, a, -a->constant), at),
-            tiny_index(thread->builder, -int_div(a->constant - b->constant, stride) * stride));
+    if (index_is_constant(b) && stride > 1) {
+        Value *limit =
+            tiny_index(thread->builder, -int_div(a->constant - b->constant, stride) * stride);
+        return tiny_binary(thread->builder, OPERATION_LT,
+                           form_value(thread, index_offset(thread->affine, a, -a->constant), at),
+                           limit);
+    }
     Value *first = form_value(thread, a, at);
     return tiny_binary(thread->builder, OPERATION_LT, first, form_value(thread, b, at));
 }

@@ -87,8 +87,8 @@ static Value **join_registers(Thread *thread, const Op *op)
 static Value *join_lanes(Thread *thread, Combine combine, Part part, Value *value)
 {
     Builder *builder = thread->builder;
-    Value *partner =
-        tiny_binary(builder, OPERATION_XOR, gpu_thread(builder), tiny_index(builder, part.place));
+    Value *bit = tiny_index(builder, part.place);
+    Value *partner = tiny_binary(builder, OPERATION_XOR, gpu_thread(builder), bit);
     Value *other = gpu_shuffle(builder, value, partner);
     if (!scalar_type_is_float(value->type->element) || combine == COMBINE_SUM ||
         combine == COMBINE_PROD)
@@ -106,8 +106,8 @@ static Value *leads_lanes(Builder *builder, Parts parts)
     int64_t bits = 0;
     EACH (part, parts)
         bits |= part.kind == PART_SHUFFLED ? part.place : 0;
-    Value *lane =
-        tiny_binary(builder, OPERATION_AND, gpu_thread(builder), tiny_index(builder, bits));
+    Value *mask = tiny_index(builder, bits);
+    Value *lane = tiny_binary(builder, OPERATION_AND, gpu_thread(builder), mask);
     return tiny_binary(builder, OPERATION_EQ, lane, tiny_index(builder, 0));
 }
 

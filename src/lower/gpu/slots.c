@@ -77,8 +77,9 @@ Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_r
     Builder *builder = slots->builder;
     int64_t odd = slots->swizzle ? more_rows % SWIZZLE_ROWS : 0;
     Value *offset = offset_in_slot(slots, small_apply(builder, OPERATION_ADD, row, odd), column);
+    Value *further = tiny_index(builder, (more_rows - odd) * slots->panel);
     return pointer_moved(builder, pointer_moved(builder, start, small_widen(builder, offset)),
-                         tiny_index(builder, (more_rows - odd) * slots->panel));
+                         further);
 }
 
 Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)
@@ -87,9 +88,9 @@ Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)
     Slots slots = slots_of(thread, buffer);
     Value *whole = small_of(builder, offset);
     Value *within = small_apply(builder, OPERATION_MOD, whole, slots.rows * slots.columns);
-    Value *moved =
-        offset_in_slot(&slots, small_apply(builder, OPERATION_FLOORDIV, within, slots.columns),
-                       small_apply(builder, OPERATION_MOD, within, slots.columns));
+    Value *column = small_apply(builder, OPERATION_MOD, within, slots.columns);
+    Value *moved = offset_in_slot(
+        &slots, small_apply(builder, OPERATION_FLOORDIV, within, slots.columns), column);
     return small_widen(builder,
                        tiny_binary(builder, OPERATION_ADD,
                                    tiny_binary(builder, OPERATION_SUB, whole, within), moved));

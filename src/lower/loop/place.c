@@ -183,9 +183,9 @@ static void emit_scratch(Rewriter *rewriter)
         bytes = tiny_binary(builder, OPERATION_ADD, bytes, tiny_index(builder, 2 * ALIGNMENT - 1));
         bytes = tiny_binary(builder, OPERATION_AND, bytes, tiny_index(builder, -ALIGNMENT));
         slot->offset = totals[slot->private];
+        Value *most = tiny_index(builder, TOO_MANY_BYTES);
         totals[slot->private] = tiny_binary(
-            builder, OPERATION_MIN, tiny_binary(builder, OPERATION_ADD, slot->offset, bytes),
-            tiny_index(builder, TOO_MANY_BYTES));
+            builder, OPERATION_MIN, tiny_binary(builder, OPERATION_ADD, slot->offset, bytes), most);
         any_private |= slot->private;
     }
     Value *total = placing->shared_bytes = totals[0];

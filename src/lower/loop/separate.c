@@ -56,8 +56,8 @@ static void require(Cutting *cutting, const Index *condition)
 {
     Simplifier *simplifier = &cutting->separation->simplifier;
     Builder *builder = cutting->builder;
-    Value *holds = tile_binary(builder, OPERATION_LE, tiny_index(builder, 0),
-                               simplifier_emit(simplifier, condition, 0));
+    Value *value = simplifier_emit(simplifier, condition, 0);
+    Value *holds = tile_binary(builder, OPERATION_LE, tiny_index(builder, 0), value);
     cutting->allowed = tile_binary(builder, OPERATION_AND, cutting->allowed, holds);
     cutting->assumed = facts_assume(simplifier->affine, cutting->assumed,
                                     index_constant(simplifier->affine, 0), condition);
@@ -133,7 +133,8 @@ static Value **emit_with_edges(const Cutting *cutting, Value *const *operands, V
 {
     Builder *builder = cutting->builder;
     Value *start = operands[0], *end = operands[1];
-    OpenLoop edges = loop_open(builder, "edge", tiny_index(builder, 0), tiny_index(builder, 2),
+    Value *two = tiny_index(builder, 2);
+    OpenLoop edges = loop_open(builder, "edge", tiny_index(builder, 0), two,
                                cutting->loop->result_count, operands + 2);
     Value *first = tile_binary(builder, OPERATION_EQ, edges.index, tiny_index(builder, 0));
     /* The min and max change nothing, but tell later passes the counter's range. */

@@ -50,8 +50,8 @@ static bool unroll_hook(Rewriter *rewriter, const Op *op)
     if (factor <= 1)
         return false;
     Forms *forms = rewriter->pass;
-    const Index *count = index_sub(forms_affine(forms), forms_index(forms, op->operands[1]),
-                                   forms_index(forms, op->operands[0]));
+    const Index *start = forms_index(forms, op->operands[0]);
+    const Index *count = index_sub(forms_affine(forms), forms_index(forms, op->operands[1]), start);
     Value **operands = rewriter_operands(rewriter, op);
     Value **results = index_is_constant(count) && count->constant <= factor
                           ? repeat_body(rewriter, op, operands[0], count->constant, operands + 2)

@@ -52,8 +52,8 @@ Value *emit_index(TileEmitter *emitter, const Index *index)
 
 Value *emit_positive(TileEmitter *emitter, const Index *index)
 {
-    return tile_binary(emitter->builder, OPERATION_LT, tiny_index(emitter->builder, 0),
-                       emit_index(emitter, index));
+    Value *value = emit_index(emitter, index);
+    return tile_binary(emitter->builder, OPERATION_LT, tiny_index(emitter->builder, 0), value);
 }
 
 /* Whether any of the values varies along an axis; -1 stands for the last. */

@@ -35,8 +35,8 @@ static void emit_entry(TileEmitter *emitter)
     EACH (check, bounds->argument_checks)
         emit_entry_check(emitter, check);
     if (bounds->work->range.least <= 0) {
-        Value *idle = tile_binary(builder, OPERATION_LE, emit_index(emitter, bounds->work),
-                                  tiny_index(builder, 0));
+        Value *zero = tiny_index(builder, 0);
+        Value *idle = tile_binary(builder, OPERATION_LE, emit_index(emitter, bounds->work), zero);
         builder_op(builder, LOOP(finish), NULL, OPERANDS(idle), NO_ATTRIBUTES);
     }
     EACH (check, bounds->read_checks)

@@ -241,8 +241,9 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     Combine combine = work->definition->combine;
     int count = work->targets.count;
     if (combine != COMBINE_NONE && !lanes_collide(tile->point.emitter, work)) {
-        Value **next = emit_combine(builder, combine, count, load_targets(tile, keep), addends,
-                                    tiny_bool(builder, true));
+        Value *all = tiny_bool(builder, true);
+        Value **next =
+            emit_combine(builder, combine, count, load_targets(tile, keep), addends, all);
         for (int i = 0; i < count; i++)
             next[i] = tile_expand(builder, next[i], tile_type(tile, next[i]->type->element));
         store_targets(tile, next, keep, COMBINE_NONE);

@@ -85,8 +85,9 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
         Value *reached = loop.carried[carry.count + slide_at];
         reached->name = "reached";
         bind_symbol(emitter, slide.reached, reached);
-        carried[carry.count + slide_at] = tile_select(builder, emit_positive(emitter, slide.live),
-                                                      emit_index(emitter, slide.end), reached);
+        Value *further = emit_index(emitter, slide.end);
+        carried[carry.count + slide_at] =
+            tile_select(builder, emit_positive(emitter, slide.live), further, reached);
     }
     carry.values = loop.carried;
     if (is_pipelined)

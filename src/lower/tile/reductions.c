@@ -36,8 +36,8 @@ static Value *takes_lead(Builder *builder, Combine combine, Value *const *held,
     Value *best = held[CONTEST_BEST], *value = addends[CONTEST_BEST].value;
     Value *beats = combine == COMBINE_ARGMIN ? tile_binary(builder, OPERATION_LT, value, best)
                                              : tile_binary(builder, OPERATION_LT, best, value);
-    Value *beats_nan =
-        emit_and(builder, is_number(builder, value), emit_not(builder, is_number(builder, best)));
+    Value *holds_nan = emit_not(builder, is_number(builder, best));
+    Value *beats_nan = emit_and(builder, is_number(builder, value), holds_nan);
     beats = tile_binary(builder, OPERATION_OR, beats, beats_nan);
     return emit_and(
         builder, addends[CONTEST_SEEN].value,
@@ -92,10 +92,10 @@ static void join_contest(Builder *builder, const Work *work, Value *const *lanes
     Value *top =
         join_some(builder, work->definition->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX,
                   numbers, best);
-    Value *ties =
-        emit_and(builder, seen,
-                 tile_binary(builder, OPERATION_OR, tile_binary(builder, OPERATION_EQ, best, top),
-                             emit_not(builder, any_number)));
+    Value *all_nan = emit_not(builder, any_number);
+    Value *ties = emit_and(
+        builder, seen,
+        tile_binary(builder, OPERATION_OR, tile_binary(builder, OPERATION_EQ, best, top), all_nan));
     Value *first = join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties,
                              lanes[CONTEST_POSITION]);
     joined[CONTEST_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
@@ -195,8 +195,9 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
     point_bind(&inner, step.variable, at);
     if (varies)
         inner.active = emit_and(builder, inner.active, emit_in_range(&inner, step));
-    const Index *length = index_sub(translator_affine(translator), translate(translator, step.end),
-                                    translate(translator, step.start));
+    const Index *first = translate(translator, step.start);
+    const Index *length =
+        index_sub(translator_affine(translator), translate(translator, step.end), first);
     if (!varies && index_is_constant(length) &&
         range_within(length->range,
                      (Range){2, int_min(SHORT_RANGE, MOST_UNROLLED_STEPS / point->unrolled)})) {

@@ -174,8 +174,8 @@ Pipelined pipelined_open(TileEmitter *emitter, const Nest *nest, Value *count, b
         emit_signals(&loop, true);
     else
         emit_barrier(emitter);
-    OpenLoop first = loop_open(builder, "turn", tiny_index(builder, 0),
-                               tiny_index(builder, loop.depth - 1), 0, NULL);
+    Value *ahead = tiny_index(builder, loop.depth - 1);
+    OpenLoop first = loop_open(builder, "turn", tiny_index(builder, 0), ahead, 0, NULL);
     start_turn(&loop, first.index);
     loop_close(builder, &first, NULL);
     if (loop.lags)

@@ -89,10 +89,10 @@ Value *load_clamped(Splitter *splitter, const Row *row)
     int64_t start = site_start(&row->site), end = start + site_live(&row->site);
     const Index *last_on = index_offset(affine, row_to(splitter, row), -1);
     const Index *first = index_constant(affine, start), *last = index_constant(affine, end - 1);
+    const Index *unclamped = unclamped_start(splitter, row->varying);
     Clamped clamped = {
         .transfer = row->transfer,
-        .start = index_add(affine, index_offset(affine, row->base, start),
-                           unclamped_start(splitter, row->varying)),
+        .start = index_add(affine, index_offset(affine, row->base, start), unclamped),
         .first = row_offset(splitter, row, start ? index_min(affine, first, last_on) : first),
         .last = row_offset(splitter, row, index_min(affine, last, last_on)),
         .guard = row_any(splitter, row),

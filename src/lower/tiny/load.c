@@ -56,8 +56,8 @@ static Value *load_phased(Splitter *splitter, const Row *row)
     for (int i = 0; i < 2; i++) {
         const Index *start =
             index_offset(affine, dividend.scalar, i * (int_min(divisor, extent) - 1));
-        const Index *steps =
-            index_add(affine, index_div(affine, start, atom->b), index_div(affine, lane, atom->b));
+        const Index *within = index_div(affine, lane, atom->b);
+        const Index *steps = index_add(affine, index_div(affine, start, atom->b), within);
         Row phase = *row;
         phase.mask = (RowMask){.scalar = row_any(splitter, row)};
         phase.slack = 0;
@@ -67,8 +67,8 @@ static Value *load_phased(Splitter *splitter, const Row *row)
         if (!phases[i])
             return NULL;
     }
-    const Index *carry = index_add(affine, index_mod(affine, lane, atom->b),
-                                   index_mod(affine, dividend.scalar, atom->b));
+    const Index *rest = index_mod(affine, dividend.scalar, atom->b);
+    const Index *carry = index_add(affine, index_mod(affine, lane, atom->b), rest);
     Value *carried = mask_nonnegative(splitter, index_offset(affine, carry, -divisor), &row->site);
     return build_spread(splitter, build_select(splitter, carried, phases[1], phases[0]),
                         row->site.lanes);

@@ -15,9 +15,9 @@ static bool comparison_at(Splitter *splitter, const Op *op, const Site *site,
     if (!op || !op_operation(op, &operation) || operation_info(operation)->shape != SHAPE_TEST ||
         op->operands[0]->type->element != TYPE_INDEX)
         return false;
+    const Index *left = forms_index(splitter->forms, op->operands[0]);
     const Index *difference =
-        index_sub(splitter->affine, forms_index(splitter->forms, op->operands[1]),
-                  forms_index(splitter->forms, op->operands[0]));
+        index_sub(splitter->affine, forms_index(splitter->forms, op->operands[1]), left);
     if (operation == OPERATION_LT) {
         operation = OPERATION_LE;
         difference = index_offset(splitter->affine, difference, -1);

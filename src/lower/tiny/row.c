@@ -154,8 +154,8 @@ const Index *row_to(Splitter *splitter, const Row *row)
 
 Value *row_any(Splitter *splitter, const Row *row)
 {
-    const Index *count =
-        index_sub(splitter->affine, row_to(splitter, row), row_from(splitter, row));
+    const Index *from = row_from(splitter, row);
+    const Index *count = index_sub(splitter->affine, row_to(splitter, row), from);
     return build_both(splitter, row->mask.scalar,
                       mask_test(splitter, index_offset(splitter->affine, count, -1)));
 }
@@ -173,6 +173,7 @@ Value *row_lanes(Splitter *splitter, const Row *row)
                           piece_vector(splitter, row->transfer->access.mask, site));
     }
     const Index *from = row->mask.from, *to = surplus ? row_to(splitter, row) : row->mask.to;
-    return mask_between(splitter, from ? index_offset(affine, from, -start) : NULL,
-                        to ? index_offset(affine, to, -start) : NULL, site->lanes);
+    const Index *end = to ? index_offset(affine, to, -start) : NULL;
+    return mask_between(splitter, from ? index_offset(affine, from, -start) : NULL, end,
+                        site->lanes);
 }

@@ -138,8 +138,8 @@ static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, in
         for (int i = 0; i < lanes; i++)
             picks[i] = (Pick){(done + i) % count, (done + i) / count};
         int64_t start = count * site_start(&site) + done;
-        Value *mask = mask_between(splitter, index_offset(affine, from, -start),
-                                   index_offset(affine, to, -start), lanes);
+        const Index *end = index_offset(affine, to, -start);
+        Value *mask = mask_between(splitter, index_offset(affine, from, -start), end, lanes);
         if (row.mask.irregular)
             mask = build_both(splitter, mask, shuffle_pick(splitter, masks, count, picks, lanes));
         memory_store(splitter, write, index_offset(affine, row.base, start),

@@ -63,8 +63,9 @@ static Value *cover_load(Splitter *splitter, const Row *row, const Cover *cover,
     Value *windows[MAX_WINDOWS] = {0}, *any = row_any(splitter, row);
     for (int i = 0; i < cover->count; i++) {
         const Index *start = index_offset(affine, row->base, cover->starts[i]);
-        Value *mask = mask_between(splitter, low ? index_sub(affine, low, start) : NULL,
-                                   high ? index_sub(affine, high, start) : NULL, cover->width);
+        const Index *end = high ? index_sub(affine, high, start) : NULL;
+        Value *mask =
+            mask_between(splitter, low ? index_sub(affine, low, start) : NULL, end, cover->width);
         windows[i] = cover->width > 1
                          ? memory_load(splitter, row->transfer, start, cover->width, mask, any)
                          : memory_load(splitter, row->transfer, start, 1, NULL,

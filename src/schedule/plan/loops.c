@@ -393,12 +393,11 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
     inside = facts_assume_within(affine, facts_assume(affine, inside, one, nest->count),
                                  nest->counter, zero, nest->count);
 
-    if (divisions.count == 1) /* the same, in the form that later proofs ask for */
-        inside = facts_assume(
-            affine, inside,
-            index_offset(affine, index_scale(affine, nest->counter, divisions.items[0].cut.size),
-                         1),
-            interval_extent(affine, divisions.items[0].whole));
+    if (divisions.count == 1) { /* the same, in the form that later proofs ask for */
+        const Index *extent = interval_extent(affine, divisions.items[0].whole);
+        const Index *taken = index_scale(affine, nest->counter, divisions.items[0].cut.size);
+        inside = facts_assume(affine, inside, index_offset(affine, taken, 1), extent);
+    }
 
     VEC(const Node *) joins = {0};
     EACH (division, divisions) {
