@@ -20,18 +20,6 @@ static bool has_constant_divisor(const Atom *atom)
            atom->b->constant <= LARGEST_FACTOR;
 }
 
-/* Whether a form with this term is the lesser of the two with either side in its place. */
-static bool is_lesser_of_sides(const Term *term)
-{
-    return term->atom->kind == (term->coefficient > 0 ? ATOM_MIN : ATOM_MAX);
-}
-
-static const Index *replace_term(Affine *affine, const Index *index, int term, const Index *value)
-{
-    return index_add_scaled(affine, index_without(affine, index, term),
-                            index->terms[term].coefficient, value);
-}
-
 /* Scaling such a form cannot overflow. */
 static bool is_modest(const Index *index)
 {
@@ -50,9 +38,11 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
     int quotients = 0, quotient = 0;
     for (int i = fact->count - 1; i >= 0; i--) {
         const Term *term = &fact->terms[i];
-        if (is_lesser_of_sides(term) && splits < MOST_SPLITS) {
-            facts = assume(affine, facts, replace_term(affine, fact, i, term->atom->a), splits + 1);
-            return assume(affine, facts, replace_term(affine, fact, i, term->atom->b), splits + 1);
+        if (term_is_lesser_of_sides(*term) && splits < MOST_SPLITS) {
+            facts = assume(affine, facts, index_replace_term(affine, fact, i, term->atom->a),
+                           splits + 1);
+            return assume(affine, facts, index_replace_term(affine, fact, i, term->atom->b),
+                          splits + 1);
         }
         if (has_constant_divisor(term->atom) && !quotients++)
             quotient = i;
@@ -142,7 +132,8 @@ static int64_t least_by_facts(Search *search, const Index *index, int64_t goal)
 
 static int64_t least_with(Search *search, const Index *index, const Index *last_atom, int64_t goal)
 {
-    return least(search, replace_term(search->affine, index, index->count - 1, last_atom), goal);
+    return least(search, index_replace_term(search->affine, index, index->count - 1, last_atom),
+                 goal);
 }
 
 static int64_t least_of_quotient(Search *search, const Index *index, int64_t goal)
@@ -249,13 +240,15 @@ static int64_t least_by_elimination(Search *search, const Index *index, int64_t 
     /* Splits that lose nothing come before those that must choose a side. */
     for (int i = index->count - 1; i >= 0; i--) {
         const Term *term = &index->terms[i];
-        if (!is_lesser_of_sides(term))
+        if (!term_is_lesser_of_sides(*term))
             continue;
-        int64_t first = least(search, replace_term(search->affine, index, i, term->atom->a), goal);
+        int64_t first =
+            least(search, index_replace_term(search->affine, index, i, term->atom->a), goal);
         if (first == INT64_MIN || (goal != BEST && first < goal))
             return INT64_MIN;
-        return int_min(first,
-                       least(search, replace_term(search->affine, index, i, term->atom->b), goal));
+        return int_min(
+            first,
+            least(search, index_replace_term(search->affine, index, i, term->atom->b), goal));
     }
     int64_t best = least_by_facts(search, index, goal);
     if (best < goal)

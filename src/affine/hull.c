@@ -234,15 +234,11 @@ bool index_solve(Affine *affine, const Facts *facts, const Index *condition, con
         const Term *term = &condition->terms[i];
         if (!atom_uses(term->atom, symbol))
             continue;
-        if (term->atom->kind == (term->coefficient > 0 ? ATOM_MIN : ATOM_MAX)) {
-            const Index *rest = index_without(affine, condition, i);
-            bool first = index_solve(
-                affine, facts, index_add_scaled(affine, rest, term->coefficient, term->atom->a),
-                symbol, hull);
-            return index_solve(affine, facts,
-                               index_add_scaled(affine, rest, term->coefficient, term->atom->b),
-                               symbol, hull) &&
-                   first;
+        if (term_is_lesser_of_sides(*term)) {
+            const Index *a = index_replace_term(affine, condition, i, term->atom->a);
+            bool first = index_solve(affine, facts, a, symbol, hull);
+            const Index *b = index_replace_term(affine, condition, i, term->atom->b);
+            return index_solve(affine, facts, b, symbol, hull) && first;
         }
         at = i;
         uses++;

@@ -162,6 +162,12 @@ const Index *index_without(Affine *affine, const Index *index, int term)
     return draft_finish(affine, &draft, index->constant);
 }
 
+const Index *index_replace_term(Affine *affine, const Index *index, int term, const Index *value)
+{
+    return index_add_scaled(affine, index_without(affine, index, term),
+                            index->terms[term].coefficient, value);
+}
+
 /* A product of atoms keeps its latest factor outermost, so that the rest can be hoisted. */
 static const Index *multiply_atoms(Affine *affine, const Index *a, const Index *b)
 {
@@ -338,20 +344,21 @@ const Index *index_max(Affine *affine, const Index *a, const Index *b)
     return choose(affine, ATOM_MAX, a, b);
 }
 
+IndexOperation *index_operation(Operation operation)
+{
+    static IndexOperation *const functions[OPERATION_COUNT] = {
+        [OPERATION_ADD] = index_add,      [OPERATION_SUB] = index_sub, [OPERATION_MUL] = index_mul,
+        [OPERATION_MIN] = index_min,      [OPERATION_MAX] = index_max, [OPERATION_MOD] = index_mod,
+        [OPERATION_FLOORDIV] = index_div,
+    };
+    return functions[operation];
+}
+
 const Index *index_rebuild(Affine *affine, const Atom *atom, const Index *a, const Index *b)
 {
     if (a == atom->a && b == atom->b)
         return index_of_atom(affine, atom);
-    switch (atom->kind) {
-    case ATOM_DIV:
-        return index_div(affine, a, b);
-    case ATOM_MOD:
-        return index_mod(affine, a, b);
-    case ATOM_MUL:
-        return index_mul(affine, a, b);
-    case ATOM_CALL:
+    if (atom->kind == ATOM_CALL)
         return index_call(affine, atom->name, atom->range, atom->meaning, a);
-    default:
-        return choose(affine, atom->kind, a, b);
-    }
+    return index_operation(atom_operation(atom))(affine, a, b);
 }

@@ -78,6 +78,9 @@ const Index *index_min(Affine *affine, const Index *a, const Index *b);
 const Index *index_max(Affine *affine, const Index *a, const Index *b);
 /* a / divisor rounded up, for a positive divisor. */
 const Index *index_ceil_div(Affine *affine, const Index *a, int64_t divisor);
+/* The function above that does one of the language's operations, or NULL. */
+typedef const Index *IndexOperation(Affine *affine, const Index *a, const Index *b);
+IndexOperation *index_operation(Operation operation);
 /* An atom's operation on other operands. */
 const Index *index_rebuild(Affine *affine, const Atom *atom, const Index *a, const Index *b);
 
@@ -88,6 +91,15 @@ static inline bool index_is_constant(const Index *index)
 
 /* The form without one of its terms. */
 const Index *index_without(Affine *affine, const Index *index, int term);
+/* The form with `value` in place of one term's atom. */
+const Index *index_replace_term(Affine *affine, const Index *index, int term, const Index *value);
+
+/* Whether a form with this term is the lesser of the two with either side in its place. */
+static inline bool term_is_lesser_of_sides(Term term)
+{
+    return term.atom->kind == (term.coefficient > 0 ? ATOM_MIN : ATOM_MAX);
+}
+
 /* The greatest common divisor of its coefficients; 0 for a constant. */
 int64_t index_stride(const Index *index);
 /* The language's operation for an atom with two operands. */

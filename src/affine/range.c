@@ -1,6 +1,6 @@
 #include "affine/range.h"
 
-__extension__ typedef __int128 Wide;
+#include "affine/limits.h"
 
 int64_t int_div(int64_t a, int64_t b)
 {
@@ -41,14 +41,11 @@ Range range_of_type(ScalarType type)
                                         : (Range){scalar_lowest(type).i, scalar_highest(type).i};
 }
 
-/* A missing bound becomes a number that no sum of real ones can bring back into range. */
-#define FAR ((Wide)1 << 100)
-
 static Wide widen(int64_t bound)
 {
     if (bound == INT64_MIN)
-        return -FAR;
-    return bound == INT64_MAX ? FAR : bound;
+        return LIMITS_UNBOUNDED.least;
+    return bound == INT64_MAX ? LIMITS_UNBOUNDED.most : bound;
 }
 
 static Range narrow(Wide least, Wide most)
@@ -71,7 +68,7 @@ static Range product(int64_t a, int64_t b)
     bool unbounded = !range_is_bounded(range_point(a)) || !range_is_bounded(range_point(b));
     Wide value = (Wide)a * b;
     if (unbounded && value != 0)
-        value = value < 0 ? -FAR : FAR;
+        value = value < 0 ? LIMITS_UNBOUNDED.least : LIMITS_UNBOUNDED.most;
     return narrow(value, value);
 }
 
@@ -81,25 +78,21 @@ Range range_mul(Range a, Range b)
                        range_union(product(a.most, b.least), product(a.most, b.most)));
 }
 
+static Range apply_widened(Operation operation, Range a, Range b)
+{
+    Limits result = limits_apply(operation, (Limits){widen(a.least), widen(a.most)},
+                                 (Limits){widen(b.least), widen(b.most)});
+    return narrow(result.least, result.most);
+}
+
 Range range_div(Range a, Range b)
 {
-    if (b.least < 0)
-        return range_union(range_point(0), range_mul(a, (Range){-1, 1}));
-    Range result = {
-        a.least == INT64_MIN ? a.least
-                             : int_div(a.least, a.least < 0 ? int_max(b.least, 1) : b.most),
-        a.most == INT64_MAX ? a.most : int_div(a.most, a.most < 0 ? b.most : int_max(b.least, 1)),
-    };
-    return b.least == 0 ? range_union(result, range_point(0)) : result;
+    return apply_widened(OPERATION_FLOORDIV, a, b);
 }
 
 Range range_mod(Range a, Range b)
 {
-    Range result = range_union(range_point(0), (Range){range_add(b, range_point(1)).least,
-                                                       range_add(b, range_point(-1)).most});
-    if (a.least >= 0 && b.least >= 0)
-        result.most = int_min(result.most, a.most);
-    return result;
+    return apply_widened(OPERATION_MOD, a, b);
 }
 
 Range range_min(Range a, Range b)
@@ -115,71 +108,6 @@ Range range_max(Range a, Range b)
 Range range_union(Range a, Range b)
 {
     return (Range){int_min(a.least, b.least), int_max(a.most, b.most)};
-}
-
-static Range range_negate(Range a)
-{
-    return range_mul(a, range_point(-1));
-}
-
-static Range range_bitwise(Operation operation, Range a, Range b)
-{
-    if (operation == OPERATION_AND && (a.least >= 0 || b.least >= 0))
-        return (Range){
-            0, int_min(a.least >= 0 ? a.most : INT64_MAX, b.least >= 0 ? b.most : INT64_MAX)};
-    if (a.least < 0 || b.least < 0 || int_max(a.most, b.most) >= INT64_MAX / 2)
-        return RANGE_ALL;
-    return (Range){0, int_round_to_power(int_max(a.most, b.most) + 1) - 1};
-}
-
-static Range range_shift(Operation operation, ScalarType type, Range a, Range count)
-{
-    if (!range_within(count, (Range){0, int_min(8 * scalar_type_bytes(type) - 1, 62)}))
-        return operation == OPERATION_SHR ? range_union(a, range_point(-(a.least < 0))) : RANGE_ALL;
-    Range factor = {(int64_t)1 << count.least, (int64_t)1 << count.most};
-    return operation == OPERATION_SHL ? range_mul(a, factor) : range_div(a, factor);
-}
-
-static Range range_unwrapped(Operation operation, ScalarType type, const Range *in)
-{
-    Range limits = range_of_type(type);
-    switch (operation) {
-    case OPERATION_ADD:
-        return range_add(in[0], in[1]);
-    case OPERATION_SUB:
-        return range_add(in[0], range_negate(in[1]));
-    case OPERATION_MUL:
-        return range_mul(in[0], in[1]);
-    case OPERATION_FLOORDIV:
-        return range_div(in[0], in[1]);
-    case OPERATION_MOD:
-        return range_mod(in[0], in[1]);
-    case OPERATION_NEG:
-        return range_negate(in[0]);
-    case OPERATION_ABS:
-        return range_max(range_max(in[0], range_negate(in[0])), range_point(0));
-    case OPERATION_MIN:
-        return range_min(in[0], in[1]);
-    case OPERATION_MAX:
-        return range_max(in[0], in[1]);
-    case OPERATION_AND:
-    case OPERATION_OR:
-    case OPERATION_XOR:
-        return range_bitwise(operation, in[0], in[1]);
-    case OPERATION_SHL:
-    case OPERATION_SHR:
-        return range_shift(operation, type, in[0], in[1]);
-    case OPERATION_POPCOUNT:
-        return (Range){0, (int64_t)8 * scalar_type_bytes(type)};
-    case OPERATION_SELECT:
-        return range_union(in[1], in[2]);
-    case OPERATION_CONVERT:
-        return in[0];
-    case OPERATION_SATURATE:
-        return range_min(range_max(in[0], range_point(limits.least)), range_point(limits.most));
-    default:
-        return RANGE_ALL;
-    }
 }
 
 /* A u64 has the range of its bits taken as signed, which says nothing about its order unless it is
@@ -204,9 +132,11 @@ Range range_apply(Operation operation, ScalarType type, const Range *operands)
             (operation == OPERATION_MIN || operation == OPERATION_MOD) && operands[1].least >= 0;
         return below_second ? (Range){0, operands[1].most} : limits;
     }
-    Range range = range_unwrapped(operation, type, operands);
-    bool can_wrap = operation == OPERATION_ADD || operation == OPERATION_SUB ||
-                    operation == OPERATION_MUL || operation == OPERATION_NEG ||
-                    operation == OPERATION_ABS || operation == OPERATION_SHL;
-    return range_within(range, limits) && (range_is_bounded(range) || !can_wrap) ? range : limits;
+    Limits exact[MAX_ARITY] = {0};
+    for (int i = 0; i < operation_info(operation)->arity; i++)
+        exact[i] = (Limits){operands[i].least, operands[i].most};
+    Limits result = limits_of_operation(operation, type, exact);
+    return limits_within(result, (Limits){limits.least, limits.most})
+               ? (Range){(int64_t)result.least, (int64_t)result.most}
+               : limits;
 }

@@ -253,10 +253,7 @@ static const Expr *strict_if(const Setting *setting, const Expr *expr)
             otherwise = enter(setting, expr_unary(pool, OPERATION_NOT, condition));
     const Expr *a = make_strict(&then, expr->operands[1]);
     const Expr *b = make_strict(&otherwise, expr->operands[2]);
-    if (b == expr_bool(pool, false))
-        return expr_binary(pool, OPERATION_AND, condition, a);
-    return expr_is_true(a) ? expr_binary(pool, OPERATION_OR, condition, b)
-                           : expr_select(pool, condition, a, b);
+    return strict_select(pool, condition, a, b);
 }
 
 /* Makes a range strict, and moves the setting inside it. */

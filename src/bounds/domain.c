@@ -24,6 +24,11 @@ const Index *interval_extent(Affine *affine, Interval interval)
     return index_sub(affine, interval.end, interval.start);
 }
 
+const Index *hull_extent(Affine *affine, Hull hull)
+{
+    return hull.least && hull.most ? interval_extent(affine, hull_interval(affine, hull)) : NULL;
+}
+
 static bool is_positive(Affine *affine, const Facts *facts, const Index *index)
 {
     return facts_prove(affine, facts, index_constant(affine, 1), index);
@@ -59,13 +64,8 @@ const Index *box_occupied(Affine *affine, const Facts *facts, Box box)
     return live;
 }
 
-Domain domain_start(Translator *translator, const Facts *facts, const Index *live)
-{
-    Domain domain = {translator, facts, .live = index_constant(translator_affine(translator), 1)};
-    return domain_require(domain, live);
-}
-
-Domain domain_require(Domain domain, const Index *index)
+/* The same points, or none if `index` is not positive. */
+static Domain domain_require(Domain domain, const Index *index)
 {
     Affine *affine = translator_affine(domain.translator);
     if (!is_positive(affine, domain.facts, index)) {
@@ -92,7 +92,7 @@ static Domain bind_variable(Domain domain, const Variable *variable, Range range
 {
     Affine *affine = translator_affine(domain.translator);
     if (hull.least && hull.most)
-        domain = domain_require(domain, interval_extent(affine, hull_interval(affine, hull)));
+        domain = domain_require(domain, hull_extent(affine, hull));
     return bind_symbol(domain, variable_symbol(domain, variable, range), hull);
 }
 
@@ -143,7 +143,8 @@ Domain domain_of_box(Translator *translator, const Facts *facts, const Definitio
                      Box box)
 {
     Affine *affine = translator_affine(translator);
-    Domain domain = domain_start(translator, facts, box.live);
+    Domain domain = {translator, facts, .live = index_constant(affine, 1)};
+    domain = domain_require(domain, box.live);
     for (int i = 0; i < box.rank; i++)
         domain = domain_require(domain, interval_extent(affine, box.intervals[i]));
     EACH (variable, definition->pure) {

@@ -27,10 +27,6 @@ typedef struct {
     const Index *live;            /* there is no point unless this is positive */
 } Domain;
 
-/* The domain of one point, if `live` is positive. */
-Domain domain_start(Translator *translator, const Facts *facts, const Index *live);
-/* The same points, or none if `index` is not positive. */
-Domain domain_require(Domain domain, const Index *index);
 Domain domain_bind(Domain domain, const Variable *variable, Hull hull);
 /* With a step's variable running over its range, as far as that lies in `within`. */
 Domain domain_step(Domain domain, Step step, Hull within);
@@ -69,5 +65,7 @@ Hull interval_hull(Affine *affine, Interval interval);
 /* The hull must have both ends. */
 Interval hull_interval(Affine *affine, Hull hull);
 const Index *interval_extent(Affine *affine, Interval interval);
+/* NULL unless the hull has both ends. */
+const Index *hull_extent(Affine *affine, Hull hull);
 /* Positive if anything in the box is needed. */
 const Index *box_occupied(Affine *affine, const Facts *facts, Box box);

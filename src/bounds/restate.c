@@ -17,14 +17,9 @@ static const Expr *restate_form(ExprPool *pool, Map *done, const Index *index);
 
 static const Expr *restate_atom(ExprPool *pool, Map *done, const Atom *atom)
 {
-    static const Operation operations[] = {[ATOM_MIN] = OPERATION_MIN,
-                                           [ATOM_MAX] = OPERATION_MAX,
-                                           [ATOM_DIV] = OPERATION_FLOORDIV,
-                                           [ATOM_MOD] = OPERATION_MOD,
-                                           [ATOM_MUL] = OPERATION_MUL};
     const Expr *a = atom->a ? restate_form(pool, done, atom->a) : NULL;
     if (atom->b)
-        return expr_binary(pool, operations[atom->kind], a, restate_form(pool, done, atom->b));
+        return expr_binary(pool, atom_operation(atom), a, restate_form(pool, done, atom->b));
     const Meaning *meaning = atom->meaning;
     const Expr *value = a ? substitute(pool, meaning->expr, meaning->argument, a) : meaning->expr;
     return expr_convert(pool, OPERATION_CONVERT, TYPE_INDEX, value);

@@ -52,11 +52,30 @@ Step reduction_step(const Expr *reduce, int number)
     return (Step){reduce->reduction->steps.items[number], range[0], range[1]};
 }
 
+bool step_reads(Step step)
+{
+    return step.start->has_read || step.end->has_read;
+}
+
+bool definition_has_data_range(const Definition *definition)
+{
+    EACH (step, definition->steps)
+        if (step_reads(step))
+            return true;
+    return false;
+}
+
 const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask)
 {
-    return step.start->has_read || step.end->has_read
-               ? expr_select(pool, mask, step.end, step.start)
-               : step.end;
+    return step_reads(step) ? expr_select(pool, mask, step.end, step.start) : step.end;
+}
+
+const Expr *strict_select(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b)
+{
+    if (b == expr_bool(pool, false))
+        return expr_binary(pool, OPERATION_AND, condition, a);
+    return expr_is_true(a) ? expr_binary(pool, OPERATION_OR, condition, b)
+                           : expr_select(pool, condition, a, b);
 }
 
 const Expr *read_mask(ExprPool *pool, const Expr *read)
@@ -100,7 +119,8 @@ const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const 
     return expr_binary(pool, OPERATION_MIN, phase, expr_binary(pool, OPERATION_SUB, top, phase));
 }
 
-const Expr *read_unpad(ExprPool *pool, const Expr *read)
+/* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
+static const Expr *read_unpad(ExprPool *pool, const Expr *read)
 {
     const Array *array = read->array;
     if (array->pad == PAD_NONE)

@@ -13,8 +13,15 @@ Arrays definition_reads(Arena *arena, const Definition *definition);
 const Variable *definition_pure_variable(const Definition *definition, int dimension);
 /* One of the steps of an EXPR_REDUCE. */
 Step reduction_step(const Expr *reduce, int number);
+/* Whether the step's range rests on data; and whether any of the definition's does. */
+bool step_reads(Step step);
+bool definition_has_data_range(const Definition *definition);
 /* The end of a range that is empty wherever `mask` is false, if it rests on data. */
 const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
+
+/* An `if` of strict parts: as `and` or `or` where that is what it is, since facts are drawn from
+ * those, and else as a select. */
+const Expr *strict_select(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
 
 /* A read's mask; the constant true if it has none. */
 const Expr *read_mask(ExprPool *pool, const Expr *read);
@@ -22,8 +29,6 @@ const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *sub
                       const Expr *mask, unsigned inside);
 /* Where a subscript lands under a pad that repeats the array. */
 const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
-/* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
-const Expr *read_unpad(ExprPool *pool, const Expr *read);
 /* With every read unpadded. */
 const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
 

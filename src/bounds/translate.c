@@ -154,25 +154,13 @@ static const Index *low_bits(Affine *affine, const Index *a, const Index *mask)
 /* The operation's value if nothing wraps; NULL if it has no form. */
 static const Index *exact_form(Affine *affine, const Expr *expr, const Index *const *in)
 {
+    if (index_operation(expr->operation))
+        return index_operation(expr->operation)(affine, in[0], in[1]);
     Range limits = range_of_type(expr->type);
     const Index *factor = NULL;
     switch (expr->operation) {
-    case OPERATION_ADD:
-        return index_add(affine, in[0], in[1]);
-    case OPERATION_SUB:
-        return index_sub(affine, in[0], in[1]);
-    case OPERATION_MUL:
-        return index_mul(affine, in[0], in[1]);
     case OPERATION_NEG:
         return index_scale(affine, in[0], -1);
-    case OPERATION_FLOORDIV:
-        return index_div(affine, in[0], in[1]);
-    case OPERATION_MOD:
-        return index_mod(affine, in[0], in[1]);
-    case OPERATION_MIN:
-        return index_min(affine, in[0], in[1]);
-    case OPERATION_MAX:
-        return index_max(affine, in[0], in[1]);
     case OPERATION_ABS:
         return index_max(affine, in[0], index_scale(affine, in[0], -1));
     case OPERATION_SHL:

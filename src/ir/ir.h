@@ -1,6 +1,7 @@
 /* One SSA IR with regions. This folder knows no dialect: a context is given them as tables.
  *
- * IR is never edited in place. A pass reads one kernel and builds the next (see rewrite.h). */
+ * IR is never edited in place, except to sweep dead ops. A pass reads one kernel and builds the
+ * next (see rewrite.h). */
 #pragma once
 
 #include "base/diagnostic.h"
@@ -171,6 +172,11 @@ const Attribute *attribute_string(Context *context, const char *string);
 const Attribute *attribute_list(Context *context, const Attribute *const *items, int count);
 const Attribute *attribute_ints(Context *context, const int64_t *values, int count);
 
+static inline bool op_in_dialect(const Op *op, const Dialect *dialect)
+{
+    return op->def->code < dialect->op_count && op->def == &dialect->ops[op->def->code];
+}
+
 /* NULL if the op has none of that name. */
 const Attribute *op_attribute(const Op *op, const char *name);
 int64_t op_int(const Op *op, const char *name, int64_t otherwise);
@@ -180,6 +186,8 @@ const char *op_string(const Op *op, const char *name);
 const Op *region_terminator(const Region *region);
 /* Whether `region` is `outer`, or lies at any depth inside it. */
 bool region_within(const Region *region, const Region *outer);
+/* How many loops and branches it has, at any depth. */
+int64_t region_count_nested(const Region *region);
 /* The op that defines the value, if it is of this kind; else NULL. */
 const Op *value_op(const Value *value, const OpDef *def);
 /* What the value is a splat or broadcast of; else the value itself. */

@@ -49,6 +49,17 @@ bool region_within(const Region *region, const Region *outer)
     return region == outer;
 }
 
+int64_t region_count_nested(const Region *region)
+{
+    int64_t count = 0;
+    EACH (op, region->ops) {
+        count += op->def->regions > 0;
+        for (int i = 0; i < op->def->regions; i++)
+            count += region_count_nested(op->regions[i]);
+    }
+    return count;
+}
+
 const Op *value_op(const Value *value, const OpDef *def)
 {
     return value->op && value->op->def == def ? value->op : NULL;

@@ -59,6 +59,12 @@ void rewriter_map(Rewriter *rewriter, const Value *source, Value *value)
         value->name = source->name;
 }
 
+void rewriter_map_results(Rewriter *rewriter, const Op *op, Value *const *values)
+{
+    for (int i = 0; i < op->result_count; i++)
+        rewriter_map(rewriter, op->results[i], values[i]);
+}
+
 void rewriter_op(Rewriter *rewriter, const Op *op)
 {
     Span outer = rewriter->builder->span;
@@ -101,8 +107,7 @@ void rewriter_copy_with(Rewriter *rewriter, const Op *op, int count, Value *cons
                                                       .attribute_count = op->attribute_count,
                                                       .attributes = op->attributes,
                                                       .regions = regions});
-    for (int i = 0; i < op->result_count; i++)
-        rewriter_map(rewriter, op->results[i], results[i]);
+    rewriter_map_results(rewriter, op, results);
 }
 
 void rewriter_copy(Rewriter *rewriter, const Op *op)
@@ -135,15 +140,4 @@ static bool canonicalize_op(Rewriter *rewriter, const Op *op)
 Kernel *kernel_canonicalize(const Kernel *kernel)
 {
     return rewriter_run(rewriter_create(kernel, canonicalize_op, NULL));
-}
-
-int64_t region_count_nested(const Region *region)
-{
-    int64_t count = 0;
-    EACH (op, region->ops) {
-        count += op->def->regions > 0;
-        for (int i = 0; i < op->def->regions; i++)
-            count += region_count_nested(op->regions[i]);
-    }
-    return count;
 }

@@ -24,6 +24,7 @@ Value *rewriter_value(const Rewriter *rewriter, const Value *source);
 Value **rewriter_operands(const Rewriter *rewriter, const Op *op);
 /* Also hands the source's name on, if `value` has none and is not a constant that it came to. */
 void rewriter_map(Rewriter *rewriter, const Value *source, Value *value);
+void rewriter_map_results(Rewriter *rewriter, const Op *op, Value *const *values);
 
 /* Offers one op to the hook, and copies it if the hook declines. */
 void rewriter_op(Rewriter *rewriter, const Op *op);
@@ -34,9 +35,6 @@ void rewriter_copy_with(Rewriter *rewriter, const Op *op, int count, Value *cons
 /* Rewrites a region's ops but its terminator into the current region; its arguments must be mapped.
  * Returns the terminator's mapped operands. */
 Value **rewriter_splice(Rewriter *rewriter, const Region *region);
-
-/* How many loops and branches it has, at any depth. */
-int64_t region_count_nested(const Region *region);
 
 /* Drops what has no effect and is not used: ops, carried values and branches' results, and so
  * whole loops and branches. */

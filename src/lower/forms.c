@@ -81,18 +81,13 @@ static Range value_range(const Value *value, int depth)
 
 static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation operation)
 {
-    typedef const Index *Binary(Affine *, const Index *, const Index *);
-    static Binary *const binaries[OPERATION_COUNT] = {
-        [OPERATION_ADD] = index_add,      [OPERATION_SUB] = index_sub, [OPERATION_MUL] = index_mul,
-        [OPERATION_FLOORDIV] = index_div, [OPERATION_MOD] = index_mod, [OPERATION_MIN] = index_min,
-        [OPERATION_MAX] = index_max,
-    };
+    IndexOperation *binary = index_operation(operation);
     if (operation == OPERATION_NEG)
         return index_scale(forms->affine, forms_index(forms, op->operands[0]), -1);
-    if (!binaries[operation])
+    if (!binary)
         return NULL;
     const Index *a = forms_index(forms, op->operands[0]);
-    return binaries[operation](forms->affine, a, forms_index(forms, op->operands[1]));
+    return binary(forms->affine, a, forms_index(forms, op->operands[1]));
 }
 
 static const Index *find_form(Forms *forms, const Value *value)
@@ -126,7 +121,27 @@ const Index *forms_index(Forms *forms, const Value *value)
     return forms->indexes[value->id];
 }
 
-const Facts *forms_assume(Forms *forms, const Facts *facts, const Value *condition, bool holds)
+bool forms_is_opaque(Forms *forms, const Value *value)
+{
+    const Atom *atom = index_atom(forms_index(forms, value));
+    return atom && atom->kind == ATOM_SYMBOL && forms_value(atom, NULL) == value;
+}
+
+bool forms_is_uniform(Forms *forms, const Index *index)
+{
+    Indexes symbols = {0};
+    index_symbols(forms->affine, index, &symbols);
+    EACH (symbol, symbols) {
+        const Value *value = forms_value(index_atom(symbol), NULL);
+        if (!value || value->type->rank)
+            return false;
+    }
+    return true;
+}
+
+/* `facts`, and what is known once the scalar bool `condition` is found to be `holds`. */
+static const Facts *forms_assume(Forms *forms, const Facts *facts, const Value *condition,
+                                 bool holds)
 {
     Affine *affine = forms->affine;
     const Op *op = condition->op;

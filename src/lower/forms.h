@@ -21,9 +21,11 @@ const Index *forms_index(Forms *forms, const Value *value);
 const Index *forms_axis(Forms *forms, int axis, int64_t extent);
 /* The value that a symbol stands for; NULL for an axis, which is then given. */
 const Value *forms_value(const Atom *symbol, int *axis);
+/* Whether forms cannot see into the value, so that it is a symbol of its own. */
+bool forms_is_opaque(Forms *forms, const Value *value);
+/* Whether the form is the same all over a tile: it uses neither an axis nor a tile. */
+bool forms_is_uniform(Forms *forms, const Index *index);
 
-/* `facts`, and what is known once the scalar bool `condition` is found to be `holds`. */
-const Facts *forms_assume(Forms *forms, const Facts *facts, const Value *condition, bool holds);
 /* `facts`, and what is known inside a region of a loop or branch. */
 const Facts *forms_inside(Forms *forms, const Facts *facts, const Region *region);
 /* `facts`, and what is known after an op that may end the call. */

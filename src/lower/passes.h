@@ -7,7 +7,8 @@
 
 typedef enum { STAGE_TILE, STAGE_LOOP, STAGE_TINY, STAGE_ARITH, STAGE_GPU, STAGE_COUNT } Stage;
 
-/* The stage that becomes machine code. On a CPU, nothing leads from arith to gpu. */
+/* The stage that becomes machine code. No pass leads from arith to gpu, since launches are made on
+ * the way to tiny: gpu is a GPU's name for its last stage. */
 static inline Stage stage_last(const Target *target)
 {
     return target->gpu ? STAGE_GPU : STAGE_ARITH;

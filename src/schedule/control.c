@@ -1,4 +1,5 @@
 /* `for`, `if` and `alternatives`. */
+#include "bounds/strict.h"
 #include "schedule/interpreter.h"
 
 /* for */
@@ -65,16 +66,6 @@ bool run_for(Script *script, const Statement *statement, Versions *out)
 
 /* if */
 
-/* As `and` or `or` where that is what it is, since facts are drawn from those. */
-static const Expr *strict_choice(ExprPool *pool, const Expr *const *operands)
-{
-    if (operands[2] == expr_bool(pool, false))
-        return expr_binary(pool, OPERATION_AND, operands[0], operands[1]);
-    if (expr_is_true(operands[1]))
-        return expr_binary(pool, OPERATION_OR, operands[0], operands[2]);
-    return expr_select(pool, operands[0], operands[1], operands[2]);
-}
-
 /* The condition in a form that can be evaluated whole; NULL if some part of it could fail. */
 static const Expr *strict_condition(Script *script, const Expr *condition)
 {
@@ -88,7 +79,8 @@ static const Expr *strict_condition(Script *script, const Expr *condition)
         if (part->kind == EXPR_PICK || !part->invariant)
             return NULL;
         map_put(&strict, part,
-                part->kind == EXPR_IF         ? strict_choice(script->pool, operands)
+                part->kind == EXPR_IF
+                    ? strict_select(script->pool, operands[0], operands[1], operands[2])
                 : part->kind == EXPR_SEQUENCE ? operands[part->count - 1]
                                               : expr_with_operands(script->pool, part, operands));
     }

@@ -1,4 +1,5 @@
 /* What the name of a dimension means in a definition. */
+#include "bounds/strict.h"
 #include "schedule/transform.h"
 
 #include <string.h>
@@ -28,10 +29,7 @@ const Variable *leaf_variable(const Node *leaf, const char *name)
 
     /* An update may have its own name for one of the array's dimensions. */
     int dimension = group_dimension(definition->group, name);
-    const Expr *subscript = dimension < 0 ? NULL : definition->subscripts[dimension];
-    if (subscript && subscript->kind == EXPR_VARIABLE && subscript->variable->kind == VARIABLE_PURE)
-        return subscript->variable;
-    return NULL;
+    return dimension < 0 ? NULL : definition_pure_variable(definition, dimension);
 }
 
 /* A variable of a reduction that is only part of the right side. */

@@ -1,4 +1,5 @@
 /* Refusals, and the conditions that several transforms share or that a later line could break. */
+#include "bounds/strict.h"
 #include "schedule/transform.h"
 
 Diagnostic *script_refuse(Script *script, Span span, const char *format, ...)
@@ -31,7 +32,7 @@ bool script_refuse_gpu(Script *script, Word what, const char *help)
 
 void note_earlier(const Script *script, Diagnostic *error, Span line, const char *message)
 {
-    if (line.source && !span_contains(script->line, line))
+    if (line.source && script->line.source && !span_contains(script->line, line))
         diagnostic_note(error, line, "%s", message);
 }
 
@@ -46,17 +47,14 @@ void note_ordered(Arena *arena, Diagnostic *error, const Node *leaf, const Varia
 
 /* Conditions that rest on boxes */
 
-/* The line to blame for a condition that `demand` set. Once the script has ended, that is all there
- * is to point at. */
-static Span blame(const Script *script, Span demand)
+Span script_blame(const Script *script, Span demand)
 {
     return script->line.source ? script->line : demand;
 }
 
 static void note_demand(const Script *script, Diagnostic *error, Span demand)
 {
-    if (script->line.source)
-        note_earlier(script, error, demand, "that is a condition of this earlier line");
+    note_earlier(script, error, demand, "that is a condition of this earlier line");
 }
 
 static const Plan *script_plan(Script *script, Arena *scratch)
@@ -65,7 +63,8 @@ static const Plan *script_plan(Script *script, Arena *scratch)
     const Plan *plan = plan_build(scratch, script->bounds, script->target, script->tree, &problem);
     if (plan)
         return plan;
-    Diagnostic *error = script_refuse(script, blame(script, problem.demand), "%s", problem.message);
+    Diagnostic *error =
+        script_refuse(script, script_blame(script, problem.demand), "%s", problem.message);
     note_demand(script, error, problem.demand);
     if (problem.note)
         diagnostic_note(error, problem.cause, "%s", problem.note);
@@ -83,7 +82,7 @@ static bool refuse_disorder(Script *script, const Node *leaf, Disorder disorder)
         [DISORDER_TENSORIZE] = "use `vectorize`",
     };
     const char *name = leaf_name(script->arena, leaf), *variable = disorder.variable->name;
-    Span line = blame(script, disorder.line);
+    Span line = script_blame(script, disorder.line);
     Diagnostic *error;
     if (leaf_accumulates(leaf)) {
         error = script_refuse(
@@ -184,9 +183,7 @@ bool script_finish(Script *script, Schedule *schedule)
 static bool cuts_data_range(const Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
-    bool data = false;
-    EACH (step, definition->steps)
-        data = data || step.start->has_read || step.end->has_read;
+    bool data = definition_has_data_range(definition);
     const Cut *cut;
     for (const Node *loop = leaf->parent; data && (cut = loop_cut(loop, leaf)); loop = loop->parent)
         if (definition_step(definition, cut->variable))

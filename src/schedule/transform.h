@@ -136,7 +136,10 @@ Diagnostic *script_refuse(Script *script, Span span, const char *format, ...) PR
 Diagnostic *script_error(Script *script, Span span, const char *format, ...) PRINTF(3, 4);
 /* Refuses something that only a GPU has. Returns false. */
 bool script_refuse_gpu(Script *script, Word what, const char *help);
-/* Notes an earlier line of the script, unless it is the one being run. */
+/* The line to blame for a condition that `demand` set: the one being run or, once the script has
+ * ended, `demand` itself. */
+Span script_blame(const Script *script, Span demand);
+/* Notes an earlier line of the script, unless it is the one being run or the script has ended. */
 void note_earlier(const Script *script, Diagnostic *error, Span line, const char *message);
 /* Notes why the variable's steps must keep their order. */
 void note_ordered(Arena *arena, Diagnostic *error, const Node *leaf, const Variable *variable);

@@ -18,7 +18,7 @@ extern const OpDef arith_ops[ARITH_OP_COUNT];
 
 static inline bool op_is_arith(const Op *op)
 {
-    return op->def->code < ARITH_OP_COUNT && op->def == &arith_ops[op->def->code];
+    return op_in_dialect(op, &arith_dialect);
 }
 
 /* The op that is like an operation of the language, or NULL. */

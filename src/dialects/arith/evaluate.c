@@ -1,27 +1,21 @@
 /* What each arith op gives in one lane. The simulator asks here. */
+#include "affine/limits.h"
 #include "dialects/arith/arith.h"
 
 #include <float.h>
 #include <math.h>
 
-typedef __int128 Wide;
-
-static Wide widen(ScalarType type, Scalar value)
-{
-    return scalar_type_is_signed(type) ? (Wide)value.i : (Wide)value.u;
-}
-
 static Wide saturate(ScalarType type, Wide value)
 {
-    Wide lowest = widen(type, scalar_lowest(type));
-    Wide highest = widen(type, scalar_highest(type));
+    Wide lowest = scalar_wide(type, scalar_lowest(type));
+    Wide highest = scalar_wide(type, scalar_highest(type));
     return value < lowest ? lowest : value > highest ? highest : value;
 }
 
 static bool evaluate_integer(ArithOp code, ScalarType type, const Scalar *operands, Scalar *result)
 {
-    Wide a = widen(type, operands[0]);
-    Wide b = widen(type, operands[1]);
+    Wide a = scalar_wide(type, operands[0]);
+    Wide b = scalar_wide(type, operands[1]);
     Wide exact;
     switch (code) {
     case ARITH_OP_quot:

@@ -19,12 +19,14 @@ enum {
     WARP_THREADS = 32,
     GROUP_THREADS = 128,
     MAX_BLOCK_THREADS = 1024,
+    MAX_PENDING = 63, /* batches that a wait may leave */
+
     MAX_SHARED_BYTES = 1 << 20
 };
 
 static inline bool op_is_gpu(const Op *op)
 {
-    return op->def->code < GPU_OP_COUNT && op->def == &gpu_ops[op->def->code];
+    return op_in_dialect(op, &gpu_dialect);
 }
 
 /* Ends the current region, which has an index argument for each extent, and launches it. */

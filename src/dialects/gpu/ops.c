@@ -5,8 +5,6 @@
 #include "dialects/tiny/tiny.h"
 #include "ir/verify.h"
 
-enum { MAX_PENDING = 63 };
-
 /* Until a parallel loop has become a launch, it stands for one. */
 static bool verify_device(const Op *op, Diagnostics *diagnostics)
 {

@@ -118,12 +118,6 @@ static bool operand_constant(const Rewriter *rewriter, const Op *op, int operand
     return true;
 }
 
-static void map_results(Rewriter *rewriter, const Op *op, Value *const *values)
-{
-    for (int i = 0; i < op->result_count; i++)
-        rewriter_map(rewriter, op->results[i], values[i]);
-}
-
 /* A loop of no trips is its initial values, and a loop of one is its body. */
 static bool canonicalize_accumulate(Rewriter *rewriter, const Op *op)
 {
@@ -133,14 +127,14 @@ static bool canonicalize_accumulate(Rewriter *rewriter, const Op *op)
     bool known =
         operand_constant(rewriter, op, 0, &start) && operand_constant(rewriter, op, 1, &end);
     if (operands[0] == operands[1] || (known && end <= start)) {
-        map_results(rewriter, op, operands + 2);
+        rewriter_map_results(rewriter, op, operands + 2);
         return true;
     }
     if (!known || end - 1 != start)
         return false;
     EACH (argument, op->regions[0]->arguments)
         rewriter_map(rewriter, argument, operands[argument_at ? 1 + argument_at : 0]);
-    map_results(rewriter, op, rewriter_splice(rewriter, op->regions[0]));
+    rewriter_map_results(rewriter, op, rewriter_splice(rewriter, op->regions[0]));
     return true;
 }
 
@@ -150,7 +144,7 @@ static bool canonicalize_if(Rewriter *rewriter, const Op *op)
     int64_t holds = 0;
     if (!operand_constant(rewriter, op, 0, &holds))
         return false;
-    map_results(rewriter, op, rewriter_splice(rewriter, op->regions[holds ? 0 : 1]));
+    rewriter_map_results(rewriter, op, rewriter_splice(rewriter, op->regions[holds ? 0 : 1]));
     return true;
 }
 

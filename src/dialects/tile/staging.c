@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FIRST_CORNER = 4, MOST_PENDING = 63 };
+enum { FIRST_CORNER = 4 };
 
 TileCopy tile_copy(const Op *op)
 {
@@ -69,13 +69,12 @@ bool verify_panel(const Op *op, Diagnostics *diagnostics)
     if (!op_attribute(op, "panel"))
         return true;
     const Type *type = op->results[0]->type;
-    int64_t swizzle = op_int(op, "panel", 0);
+    int64_t panel = op_int(op, "panel", 0);
     if (!verify_int(op, diagnostics, "panel", 32, 128) ||
         !verify_staged(op, diagnostics, op->results[0]))
         return false;
-    return (type->rank >= 3 && panel_for(swizzle) == swizzle &&
-            type->shape[type->rank - 2] % 8 == 0 &&
-            type->shape[type->rank - 1] * scalar_type_bytes(type->element) % swizzle == 0) ||
+    return (type->rank >= 3 && panel_for(panel) == panel && type->shape[type->rank - 2] % 8 == 0 &&
+            type->shape[type->rank - 1] * scalar_type_bytes(type->element) % panel == 0) ||
            op_error(op, diagnostics,
                     "needs slots of rows in eights, and a `panel` of 32, 64 or 128 bytes that "
                     "divides a row");
@@ -127,7 +126,7 @@ bool verify_tile_await(const Op *op, Diagnostics *diagnostics)
 {
     return verify_staged(op, diagnostics, op->operands[0]) &&
            verify_signals_from(op, diagnostics, 2) &&
-           verify_optional_int(op, diagnostics, "pending", 0, MOST_PENDING);
+           verify_optional_int(op, diagnostics, "pending", 0, MAX_PENDING);
 }
 
 bool verify_tile_signals(const Op *op, Diagnostics *diagnostics)

@@ -18,13 +18,18 @@ Arithmetic arithmetic_create(Operation operation, ScalarType element, Value *con
     return arithmetic;
 }
 
+bool op_tiny_operation(const Op *op, Operation *operation)
+{
+    if (!op_in_dialect(op, &tiny_dialect) || op->def->code < TINY_OP_ARITHMETIC)
+        return false;
+    *operation = (Operation)(op->def->code - TINY_OP_ARITHMETIC);
+    return true;
+}
+
 bool op_operation(const Op *op, Operation *operation)
 {
-    int code = op->def->code;
-    if (code >= TINY_OP_ARITHMETIC && code < TINY_OP_COUNT && op->def == &tiny_ops[code]) {
-        *operation = (Operation)(code - TINY_OP_ARITHMETIC);
+    if (op_tiny_operation(op, operation))
         return true;
-    }
     const char *name = op_string(op, "operation");
     return name && operation_parse(name, operation);
 }

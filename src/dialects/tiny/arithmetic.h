@@ -19,6 +19,8 @@ typedef struct {
 
 /* With operands that may change places put in order. */
 Arithmetic arithmetic_create(Operation operation, ScalarType element, Value *const *operands);
+/* Whether the op is the tiny dialect's arithmetic, and which. */
+bool op_tiny_operation(const Op *op, Operation *operation);
 /* Whether the op is the language's arithmetic, on tiles, vectors or scalars, and which. */
 bool op_operation(const Op *op, Operation *operation);
 

@@ -51,6 +51,42 @@ Value *tiny_splat(Builder *builder, Value *scalar, int64_t lanes)
     return builder_op(builder, TINY(splat), type, 1, &scalar, NO_ATTRIBUTES);
 }
 
+Value *tiny_shuffle(Builder *builder, Value *a, Value *b, const int64_t *lanes, int count)
+{
+    const Type *type = type_vector(builder->context, a->type->element, count);
+    return builder_op(builder, TINY(shuffle), type, OPERANDS(a, b),
+                      ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, count)}));
+}
+
+Value *tiny_slice(Builder *builder, Value *a, Value *b, int64_t first, int count)
+{
+    int64_t *lanes = NEW_ARRAY(builder->arena, int64_t, count);
+    for (int i = 0; i < count; i++)
+        lanes[i] = first + i;
+    return tiny_shuffle(builder, a, b, lanes, count);
+}
+
+Value *tiny_join(Builder *builder, Value *const *vectors, int count)
+{
+    if (count == 1)
+        return vectors[0];
+    Value *low = tiny_join(builder, vectors, count / 2);
+    Value *high = tiny_join(builder, vectors + count / 2, count / 2);
+    return tiny_slice(builder, low, high, 0, 2 * (int)low->type->shape[0]);
+}
+
+Value *tiny_extract(Builder *builder, Value *vector, int64_t lane)
+{
+    return builder_op(builder, TINY(extract), type_scalar(builder->context, vector->type->element),
+                      OPERANDS(vector, tiny_index(builder, lane)), NO_ATTRIBUTES);
+}
+
+Value *tiny_offset(Builder *builder, Value *pointer, Value *offset)
+{
+    return builder_op(builder, TINY(offset), pointer->type, OPERANDS(pointer, offset),
+                      NO_ATTRIBUTES);
+}
+
 bool tiny_constant_lane(const Value *value, int64_t lane, Scalar *constant)
 {
     const Op *op = value_op(value, TINY(constant));

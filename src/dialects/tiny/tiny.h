@@ -33,6 +33,14 @@ Value *tiny_constants(Builder *builder, const Type *type, const Scalar *values);
 Value *tiny_index(Builder *builder, int64_t value);
 Value *tiny_bool(Builder *builder, bool value);
 Value *tiny_splat(Builder *builder, Value *scalar, int64_t lanes);
+/* Of two vectors laid end to end: the `count` lanes listed, or those from `first` on. */
+Value *tiny_shuffle(Builder *builder, Value *a, Value *b, const int64_t *lanes, int count);
+Value *tiny_slice(Builder *builder, Value *a, Value *b, int64_t first, int count);
+/* `count` vectors of one type end to end; a power of two. */
+Value *tiny_join(Builder *builder, Value *const *vectors, int count);
+Value *tiny_extract(Builder *builder, Value *vector, int64_t lane);
+/* The pointer moved on by some of its elements. */
+Value *tiny_offset(Builder *builder, Value *pointer, Value *offset);
 
 /* Whether the value is a constant, and if so what it has in this lane. */
 bool tiny_constant_lane(const Value *value, int64_t lane, Scalar *constant);

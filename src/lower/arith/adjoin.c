@@ -62,25 +62,6 @@ static const Op *neighbour(const Adjoining *adjoining, Spot spot, int64_t distan
     return op && !map_get(&adjoining->results, op) ? op : NULL;
 }
 
-static Value *shuffle(Builder *builder, Value *a, Value *b, const int64_t *lanes, int count)
-{
-    const Type *type = type_vector(builder->context, a->type->element, count);
-    return builder_op(builder, TINY(shuffle), type, OPERANDS(a, b),
-                      ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, count)}));
-}
-
-static Value *join(Builder *builder, Value *const *parts, int count)
-{
-    if (count == 1)
-        return parts[0];
-    Value *low = join(builder, parts, count / 2),
-          *high = join(builder, parts + count / 2, count / 2);
-    int64_t lanes[MOST_LANES];
-    for (int i = 0; i < MOST_LANES; i++)
-        lanes[i] = i;
-    return shuffle(builder, low, high, lanes, 2 * (int)low->type->shape[0]);
-}
-
 /* Block by block, the even or the odd lanes of `a` and then those of `b`. */
 static Value *deal(Builder *builder, Value *a, Value *b, int odd)
 {
@@ -88,7 +69,7 @@ static Value *deal(Builder *builder, Value *a, Value *b, int odd)
     int64_t lanes[MOST_LANES];
     for (int i = 0; i < count; i++)
         lanes[i] = i / BLOCK * BLOCK + i % 2 * 2 + odd + (i % BLOCK < 2 ? 0 : count);
-    return shuffle(builder, a, b, lanes, count);
+    return tiny_shuffle(builder, a, b, lanes, count);
 }
 
 /* Fills `vectors` with the `run` elements from each lane's offset on. */
@@ -99,16 +80,13 @@ static void load_runs(Builder *builder, Value *pointer, Value *offsets, int run,
     for (int i = 0; i < run; i++) {
         Value *parts[MOST_LANES] = {0};
         for (int j = 0; j < lanes / run; j++) {
-            Value *lane = tiny_index(builder, j / each * BLOCK + i * each + j % each);
-            Value *offset =
-                builder_op(builder, TINY(extract), type_scalar(context, offsets->type->element),
-                           OPERANDS(offsets, lane), NO_ATTRIBUTES);
+            Value *offset = tiny_extract(builder, offsets, j / each * BLOCK + i * each + j % each);
             offset = tiny_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &offset);
             parts[j] =
                 builder_op(builder, TINY(load), type_vector(context, pointer->type->element, run),
                            OPERANDS(pointer, offset), NO_ATTRIBUTES);
         }
-        vectors[i] = join(builder, parts, lanes / run);
+        vectors[i] = tiny_join(builder, parts, lanes / run);
     }
     for (int round = 1; round < run; round *= 2) {
         Value *dealt[BLOCK];
@@ -135,8 +113,7 @@ static void make_run(Rewriter *rewriter, const Op *op, Spot spot)
         first = first < 0 ? -1 : 0;
     }
     Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK];
-    Value *pointer = builder_op(builder, TINY(offset), operands[0]->type,
-                                OPERANDS(operands[0], tiny_index(builder, first)), NO_ATTRIBUTES);
+    Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, first));
     load_runs(builder, pointer, operands[1], run, vectors);
     for (int i = 0; i < run; i++)
         map_put(&adjoining->results, neighbour(adjoining, spot, first + i), vectors[i]);

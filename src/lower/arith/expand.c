@@ -80,17 +80,9 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
 /* The lower or the upper half of a vector's lanes; a scalar if that is one lane. */
 static Value *take_half(Builder *builder, Value *vector, int upper)
 {
-    ScalarType element = vector->type->element;
     int count = (int)vector->type->shape[0] / 2;
-    if (count <= 1)
-        return builder_op(builder, TINY(extract), type_scalar(builder->context, element),
-                          OPERANDS(vector, tiny_index(builder, upper)), NO_ATTRIBUTES);
-    int64_t *lanes = NEW_ARRAY(builder->arena, int64_t, count);
-    for (int lane = 0; lane < count; lane++)
-        lanes[lane] = upper * count + lane;
-    return builder_op(builder, TINY(shuffle), type_vector(builder->context, element, count),
-                      OPERANDS(vector, vector),
-                      ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, count)}));
+    return count <= 1 ? tiny_extract(builder, vector, upper)
+                      : tiny_slice(builder, vector, vector, (int64_t)upper * count, count);
 }
 
 static Value *expand_reduction(Builder *builder, Operation operation, Value *value)

@@ -368,8 +368,7 @@ static bool narrow_access(const Narrower *narrower, const Op *op)
         return false;
     Value **operands = rewriter_operands(narrower->rewriter, op);
     Value **address = operands + (access.value != NULL);
-    address[0] = builder_op(narrower->builder, TINY(offset), access.pointer->type,
-                            OPERANDS(address[0], split.base), NO_ATTRIBUTES);
+    address[0] = tiny_offset(narrower->builder, address[0], split.base);
     address[1] = as_vector(narrower, split.small, access.type);
     rewriter_copy_with(narrower->rewriter, op, op->operand_count, operands);
     return true;

@@ -4,9 +4,6 @@
 
 enum { MAX_CONDITION_DEPTH = 8 };
 
-/* Wider than any type, so it always counts as wrapping. */
-#define UNBOUNDED ((Limits){-((Wide)1 << 100), (Wide)1 << 100})
-
 struct Ranges {
     const Kernel *kernel;
     Limits *limits; /* by id */
@@ -14,142 +11,13 @@ struct Ranges {
     int facts, facts_spread;
 };
 
-static Wide wide_min(Wide a, Wide b)
-{
-    return a < b ? a : b;
-}
-
-static Wide wide_max(Wide a, Wide b)
-{
-    return a > b ? a : b;
-}
-
-static Wide wide_of(ScalarType type, Scalar value)
-{
-    return scalar_type_is_signed(type) ? (Wide)value.i : (Wide)value.u;
-}
-
-bool op_tiny_operation(const Op *op, Operation *operation)
-{
-    int code = op->def->code;
-    *operation = (Operation)(code - TINY_OP_ARITHMETIC);
-    return code >= TINY_OP_ARITHMETIC && code < TINY_OP_COUNT && op->def == &tiny_ops[code];
-}
-
 bool value_integer(const Value *value, Wide *integer)
 {
     Scalar constant;
     if (scalar_type_is_float(value->type->element) || !value_constant(value, &constant))
         return false;
-    *integer = wide_of(value->type->element, constant);
+    *integer = scalar_wide(value->type->element, constant);
     return true;
-}
-
-Limits limits_of_type(ScalarType type)
-{
-    if (scalar_type_is_float(type))
-        return UNBOUNDED;
-    return (Limits){wide_of(type, scalar_lowest(type)), wide_of(type, scalar_highest(type))};
-}
-
-bool limits_within(Limits inner, Limits outer)
-{
-    return outer.least <= inner.least && inner.most <= outer.most;
-}
-
-bool limits_fits(Limits limits, ScalarType type)
-{
-    return limits_within(limits, limits_of_type(type));
-}
-
-Limits limits_join(Limits a, Limits b)
-{
-    return (Limits){wide_min(a.least, b.least), wide_max(a.most, b.most)};
-}
-
-static Limits multiply(Limits a, Limits b)
-{
-    Limits result = {UNBOUNDED.most, UNBOUNDED.least};
-    for (int corner = 0; corner < 4; corner++) {
-        Wide product;
-        if (__builtin_mul_overflow(corner & 1 ? a.most : a.least, corner & 2 ? b.most : b.least,
-                                   &product))
-            return UNBOUNDED;
-        result = limits_join(result, (Limits){product, product});
-    }
-    return result;
-}
-
-static Wide divide_down(Wide a, Wide b)
-{
-    return a / b - (a % b < 0);
-}
-
-static Limits divide(Limits a, Limits b)
-{
-    if (b.least < 0)
-        return UNBOUNDED;
-    if (b.least == 0)
-        return limits_join(a, (Limits){0, 0});
-    return (Limits){divide_down(a.least, a.least < 0 ? b.least : b.most),
-                    divide_down(a.most, a.most < 0 ? b.most : b.least)};
-}
-
-static Limits modulo(Limits a, Limits b)
-{
-    Limits result = {wide_min(b.least + 1, 0), wide_max(b.most - 1, 0)};
-    if (a.least >= 0)
-        result.most = wide_min(result.most, a.most);
-    return result;
-}
-
-static Limits shift(Operation operation, Limits a, Limits count)
-{
-    if (!limits_within(count, (Limits){0, 63}))
-        return operation == OPERATION_SHR ? limits_join(a, (Limits){-(a.least < 0), 0}) : UNBOUNDED;
-    Limits power = {(Wide)1 << count.least, (Wide)1 << count.most};
-    return operation == OPERATION_SHR ? divide(a, power) : multiply(a, power);
-}
-
-static Limits combine_bits(Operation operation, Limits a, Limits b)
-{
-    if (operation == OPERATION_AND && (a.least >= 0 || b.least >= 0))
-        return (Limits){0, a.least < 0 ? b.most : b.least < 0 ? a.most : wide_min(a.most, b.most)};
-    if (a.least < 0 || b.least < 0)
-        return UNBOUNDED;
-    Wide ones = 0;
-    while (ones < a.most || ones < b.most)
-        ones = 2 * ones + 1;
-    return (Limits){0, ones};
-}
-
-Limits limits_apply(Operation operation, Limits a, Limits b)
-{
-    switch (operation) {
-    case OPERATION_ADD:
-        return (Limits){a.least + b.least, a.most + b.most};
-    case OPERATION_SUB:
-        return (Limits){a.least - b.most, a.most - b.least};
-    case OPERATION_MUL:
-        return multiply(a, b);
-    case OPERATION_FLOORDIV:
-        return divide(a, b);
-    case OPERATION_MOD:
-        return modulo(a, b);
-    case OPERATION_MIN:
-        return (Limits){wide_min(a.least, b.least), wide_min(a.most, b.most)};
-    case OPERATION_MAX:
-        return (Limits){wide_max(a.least, b.least), wide_max(a.most, b.most)};
-    case OPERATION_SHL:
-    case OPERATION_SHR:
-        return shift(operation, a, b);
-    case OPERATION_AND:
-    case OPERATION_OR:
-    case OPERATION_XOR:
-        return combine_bits(operation, a, b);
-    default:
-        return UNBOUNDED;
-    }
 }
 
 Ranges *ranges_create(const Kernel *kernel)
@@ -172,7 +40,7 @@ Limits ranges_of(const Ranges *ranges, const Value *value)
 static void tighten(Ranges *ranges, const Value *value, Limits limits)
 {
     Limits known = ranges_of(ranges, value);
-    Limits both = {wide_max(known.least, limits.least), wide_min(known.most, limits.most)};
+    Limits both = limits_meet(known, limits);
     if (both.least <= both.most) {
         ranges->limits[value->id] = both;
         ranges->found[value->id] = true;
@@ -181,12 +49,12 @@ static void tighten(Ranges *ranges, const Value *value, Limits limits)
 
 static Limits of_constant(const Value *value)
 {
-    Limits result = {UNBOUNDED.most, UNBOUNDED.least};
+    Limits result = {LIMITS_UNBOUNDED.most, LIMITS_UNBOUNDED.least};
     bool listed = op_attribute(value->op, "value")->kind == ATTRIBUTE_LIST;
     for (int64_t lane = 0; lane < (listed ? type_element_count(value->type) : 1); lane++) {
         Scalar constant;
         tiny_constant_lane(value, lane, &constant);
-        Wide integer = wide_of(value->type->element, constant);
+        Wide integer = scalar_wide(value->type->element, constant);
         result = limits_join(result, (Limits){integer, integer});
     }
     return result;
@@ -194,28 +62,10 @@ static Limits of_constant(const Value *value)
 
 static Limits of_arithmetic(const Ranges *ranges, const Op *op, Operation operation)
 {
-    Limits a = ranges_of(ranges, op->operands[0]);
-    Limits limits = limits_of_type(op->results[0]->type->element);
-    switch (operation) {
-    case OPERATION_NEG:
-        return (Limits){-a.most, -a.least};
-    case OPERATION_ABS:
-        return (Limits){wide_max(a.least, 0), wide_max(a.most, -a.least)};
-    case OPERATION_POPCOUNT:
-        return (Limits){0, 64};
-    case OPERATION_CONVERT:
-    case OPERATION_BITCAST:
-        return a;
-    case OPERATION_SATURATE:
-        a = limits_apply(OPERATION_MAX, a, (Limits){limits.least, limits.least});
-        return limits_apply(OPERATION_MIN, a, (Limits){limits.most, limits.most});
-    case OPERATION_SELECT:
-        return limits_join(ranges_of(ranges, op->operands[1]), ranges_of(ranges, op->operands[2]));
-    default:
-        if (op->operand_count != 2)
-            return UNBOUNDED;
-        return limits_apply(operation, a, ranges_of(ranges, op->operands[1]));
-    }
+    Limits operands[MAX_ARITY];
+    for (int i = 0; i < op->operand_count; i++)
+        operands[i] = ranges_of(ranges, op->operands[i]);
+    return limits_of_operation(operation, op->results[0]->type->element, operands);
 }
 
 static void find_result(Ranges *ranges, const Op *op)
@@ -223,7 +73,7 @@ static void find_result(Ranges *ranges, const Op *op)
     if (op->result_count != 1 || !scalar_type_is_integer(op->results[0]->type->element))
         return;
     Operation operation;
-    Limits result = UNBOUNDED;
+    Limits result = LIMITS_UNBOUNDED;
     if (op_tiny_operation(op, &operation))
         result = of_arithmetic(ranges, op, operation);
     else if (op->def == TINY(constant))
@@ -242,8 +92,8 @@ static void assume_order(Ranges *ranges, const Value *a, int gap, const Value *b
 {
     if (!scalar_type_is_integer(a->type->element))
         return;
-    tighten(ranges, a, (Limits){UNBOUNDED.least, ranges_of(ranges, b).most - gap});
-    tighten(ranges, b, (Limits){ranges_of(ranges, a).least + gap, UNBOUNDED.most});
+    tighten(ranges, a, (Limits){LIMITS_UNBOUNDED.least, ranges_of(ranges, b).most - gap});
+    tighten(ranges, b, (Limits){ranges_of(ranges, a).least + gap, LIMITS_UNBOUNDED.most});
     ranges->facts++;
 }
 

@@ -209,9 +209,8 @@ static Value *vector_of(Builder *builder, Value *const *scalars, int width)
         int64_t lanes[ACCESS_BYTES];
         for (int i = 0; i < width; i++)
             lanes[i] = i == at ? width : i;
-        vector = builder_op(builder, TINY(shuffle), vector->type,
-                            OPERANDS(vector, tiny_splat(builder, scalars[at], width)),
-                            ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, width)}));
+        vector =
+            tiny_shuffle(builder, vector, tiny_splat(builder, scalars[at], width), lanes, width);
     }
     return vector;
 }
@@ -239,10 +238,7 @@ static void move_cells(const Transfer *transfer, int64_t number, int width, Valu
             builder, TINY(load), width > 1 ? type_vector(builder->context, element, width) : scalar,
             OPERANDS(transfer->pointer, offset), ATTRIBUTES({"align", align}));
         for (int i = 0; i < width; i++)
-            registers[i] = width == 1
-                               ? value
-                               : builder_op(builder, TINY(extract), scalar,
-                                            OPERANDS(value, tiny_index(builder, i)), NO_ATTRIBUTES);
+            registers[i] = width == 1 ? value : tiny_extract(builder, value, i);
     }
 }
 

@@ -123,7 +123,7 @@ static void copy_piece(const Copy *copy, const Pieces *pieces, Value *number, in
     }
     Value *column =
         small_apply(builder, OPERATION_ADD, at[last], digits_position(pieces->digits, more, last));
-    Value *from = pointer_moved(builder, pointer_moved(builder, copy->source, offset), further);
+    Value *from = tiny_offset(builder, tiny_offset(builder, copy->source, offset), further);
     move_piece(copy, pieces, slot_element(&copy->slots, copy->start, row, more_rows, column), from,
                elements);
 }
@@ -227,7 +227,7 @@ static void copy_by_threads(const Copy *copy)
 static Value *signal_of(const Thread *thread, const Value *signals, Value *slot)
 {
     Value *offset = small_widen(thread->builder, slot);
-    return pointer_moved(thread->builder, buffer_pointer(thread, signals), offset);
+    return tiny_offset(thread->builder, buffer_pointer(thread, signals), offset);
 }
 
 /* The test that a tensor map can describe the source, and reach the box. */
@@ -262,7 +262,7 @@ static void copy_panels(const Copy *copy, Value *signal)
     box[rank - 1] = slots->panel;
     for (int64_t column = 0; column < slots->columns; column += slots->panel) {
         Value *operands[2 + 3 * MAX_BOX_RANK] = {
-            pointer_moved(builder, copy->start, tiny_index(builder, column * slots->rows)), signal,
+            tiny_offset(builder, copy->start, tiny_index(builder, column * slots->rows)), signal,
             copy->source};
         for (int i = 0; i < rank; i++) {
             operands[3 + i] = copy->op.limits[i];

@@ -1,6 +1,7 @@
 /* The way from tiles to threads. On a GPU the body of an outermost loop.parallel, a grid, is what
  * one block does: its scalars are the same in every thread, and its tiles are shared out by their
- * layouts. pass_distribute takes the steps below in order; each relies on those before it. */
+ * layouts. pass_distribute takes the steps below in order, each relying on those before it, and
+ * then turns each grid into a launch of one thread's code (threads.c). */
 #pragma once
 
 #include "dialects/loop/loop.h"
@@ -53,9 +54,6 @@ int swizzle_choose(const Map *tallies, const Value *buffer);
 
 /* barriers.c: puts a barrier between accesses by different threads that must keep their order. */
 Kernel *kernel_synchronize(const Kernel *kernel);
-
-/* threads.c: turns each grid into a launch of one thread's code. */
-Kernel *kernel_launch(const Kernel *kernel, const Target *target);
 
 /* reduce.c: how many partial results a tile.reduce passes through memory; 0 if shuffles do. */
 int64_t reduce_partials(Arena *arena, const Op *reduce);

@@ -270,8 +270,7 @@ static void settle_control(Rewriter *rewriter, const Op *op)
     Value **results =
         builder_build(builder, (OpSpec){op->def, op->operand_count, operands, op->result_count,
                                         types, op->attribute_count, op->attributes, regions});
-    for (int i = 0; i < op->result_count; i++)
-        rewriter_map(rewriter, op->results[i], results[i]);
+    rewriter_map_results(rewriter, op, results);
 }
 
 static bool settle_hook(Rewriter *rewriter, const Op *op)

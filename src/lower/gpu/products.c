@@ -28,31 +28,19 @@ typedef struct {
     Value **sums;
 } Multiplier;
 
-static Value *shuffle_run(Builder *builder, Value *a, Value *b, int64_t first, int64_t count)
-{
-    int64_t *lanes = NEW_ARRAY(builder->arena, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        lanes[i] = first + i;
-    return builder_op(builder, TINY(shuffle),
-                      type_vector(builder->context, a->type->element, count), OPERANDS(a, b),
-                      ATTRIBUTES({"lanes", attribute_ints(builder->context, lanes, (int)count)}));
-}
-
 static Value *vector_join(Builder *builder, Value *const *scalars, int64_t count)
 {
     if (count == 1)
         return tiny_splat(builder, scalars[0], 1);
     Value *low = vector_join(builder, scalars, count / 2);
-    return shuffle_run(builder, low, vector_join(builder, scalars + count / 2, count / 2), 0,
-                       count);
+    return tiny_slice(builder, low, vector_join(builder, scalars + count / 2, count / 2), 0,
+                      (int)count);
 }
 
 static void vector_split(Builder *builder, Value *vector, Value **scalars)
 {
-    const Type *scalar = type_scalar(builder->context, vector->type->element);
     for (int64_t i = 0; i < vector->type->shape[0]; i++)
-        scalars[i] = builder_op(builder, TINY(extract), scalar,
-                                OPERANDS(vector, tiny_index(builder, i)), NO_ATTRIBUTES);
+        scalars[i] = tiny_extract(builder, vector, i);
 }
 
 static Value *thread_digit(Builder *builder, int64_t place, int64_t extent, int64_t stride)
@@ -147,7 +135,7 @@ static void multiply_by_warps(const Multiplier *multiplier)
         for (int64_t piece = 0; piece < pieces; piece++) {
             if (piece % together == 0)
                 loaded = load_fragments(&b, piece * PIECE, step, 2 * together);
-            Value *columns = shuffle_run(builder, loaded, loaded, piece % together * 4, 4);
+            Value *columns = tiny_slice(builder, loaded, loaded, piece % together * 4, 4);
             for (Value **sum = &sums[piece], **row = rows; row < rows + bands; row++, sum += pieces)
                 *sum = builder_op(builder, GPU(mma), (*sum)->type, OPERANDS(*sum, *row, columns),
                                   NO_ATTRIBUTES);

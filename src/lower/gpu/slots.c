@@ -23,12 +23,6 @@ Value *small_apply(Builder *builder, Operation operation, Value *small, int64_t 
     return tiny_binary(builder, operation, small, small_constant(builder, constant));
 }
 
-Value *pointer_moved(Builder *builder, Value *pointer, Value *offset)
-{
-    return builder_op(builder, TINY(offset), pointer->type, OPERANDS(pointer, offset),
-                      NO_ATTRIBUTES);
-}
-
 Slots slots_of(const Thread *thread, const Value *buffer)
 {
     const Type *type = buffer->type;
@@ -47,7 +41,7 @@ Slots slots_of(const Thread *thread, const Value *buffer)
 Value *slot_start(const Slots *slots, Value *slot)
 {
     Value *offset = small_apply(slots->builder, OPERATION_MUL, slot, slots->rows * slots->columns);
-    return pointer_moved(slots->builder, slots->pointer, small_widen(slots->builder, offset));
+    return tiny_offset(slots->builder, slots->pointer, small_widen(slots->builder, offset));
 }
 
 static Value *offset_in_slot(const Slots *slots, Value *row, Value *column)
@@ -78,8 +72,7 @@ Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_r
     int64_t odd = slots->swizzle ? more_rows % SWIZZLE_ROWS : 0;
     Value *offset = offset_in_slot(slots, small_apply(builder, OPERATION_ADD, row, odd), column);
     Value *further = tiny_index(builder, (more_rows - odd) * slots->panel);
-    return pointer_moved(builder, pointer_moved(builder, start, small_widen(builder, offset)),
-                         further);
+    return tiny_offset(builder, tiny_offset(builder, start, small_widen(builder, offset)), further);
 }
 
 Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)

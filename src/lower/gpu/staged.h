@@ -29,7 +29,6 @@ Value *small_of(Builder *builder, Value *index);
 Value *small_widen(Builder *builder, Value *small);
 Value *small_constant(Builder *builder, int64_t value);
 Value *small_apply(Builder *builder, Operation operation, Value *small, int64_t constant);
-Value *pointer_moved(Builder *builder, Value *pointer, Value *offset);
 
 /* copies.c and products.c. Each returns whether the op was one of its own. */
 

@@ -184,7 +184,7 @@ static bool launch_hook(Rewriter *rewriter, const Op *op)
     return true;
 }
 
-Kernel *kernel_launch(const Kernel *kernel, const Target *target)
+static Kernel *kernel_launch(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
     Thread thread = {.target = target,

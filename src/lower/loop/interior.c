@@ -183,14 +183,6 @@ static void survey_gather(Survey *survey, const Access *access)
         assume(survey, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
 }
 
-static bool is_defined_in(const Value *value, const Region *region)
-{
-    const Region *own = value->region;
-    while (own->depth > region->depth)
-        own = own->outer;
-    return own == region;
-}
-
 static bool is_counter(const Value *value, const Op *loop)
 {
     const Region *body = loop->regions[0];
@@ -204,7 +196,7 @@ static bool is_known_on_entry(Survey *survey, const Index *condition, const Op *
     index_symbols(survey->affine, condition, &symbols);
     EACH (symbol, symbols) {
         const Value *value = forms_value(index_atom(symbol), NULL);
-        if (is_defined_in(value, loop->regions[0]) && !is_counter(value, loop))
+        if (region_within(value->region, loop->regions[0]) && !is_counter(value, loop))
             return false;
     }
     return true;

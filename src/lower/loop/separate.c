@@ -74,13 +74,12 @@ static void solve(Cutting *cutting, const Facts *outside, const Index *counter,
     }
     for (int i = 0; i < condition->count; i++) {
         Term term = condition->terms[i];
-        if (term.atom->kind == (term.coefficient > 0 ? ATOM_MIN : ATOM_MAX) &&
-            atom_uses(term.atom, counter)) {
-            const Index *rest = index_without(affine, condition, i);
+        if (term_is_lesser_of_sides(term) && atom_uses(term.atom, counter)) {
+            /* Each side is solved, or given up, on its own. */
             solve(cutting, outside, counter,
-                  index_add_scaled(affine, rest, term.coefficient, term.atom->a));
+                  index_replace_term(affine, condition, i, term.atom->a));
             solve(cutting, outside, counter,
-                  index_add_scaled(affine, rest, term.coefficient, term.atom->b));
+                  index_replace_term(affine, condition, i, term.atom->b));
             return;
         }
     }
@@ -90,9 +89,7 @@ static void solve(Cutting *cutting, const Facts *outside, const Index *counter,
         if ((term.atom->kind == ATOM_MIN || term.atom->kind == ATOM_MAX) &&
             atom_uses(term.atom, counter)) {
             const Index *side = index_uses(term.atom->a, counter) ? term.atom->a : term.atom->b;
-            solve(cutting, outside, counter,
-                  index_add_scaled(affine, index_without(affine, condition, i), term.coefficient,
-                                   side));
+            solve(cutting, outside, counter, index_replace_term(affine, condition, i, side));
             return;
         }
     }
@@ -217,8 +214,7 @@ static bool separate_loop(Separation *separation, const Op *loop)
         return true;
     }
     Value **results = cut_serial(&cutting, outside, conditions);
-    for (int i = 0; i < loop->result_count; i++)
-        rewriter_map(rewriter, loop->results[i], results[i]);
+    rewriter_map_results(rewriter, loop, results);
     return true;
 }
 

@@ -130,18 +130,6 @@ static Value *current_test(Simplifier *simplifier, const Facts *facts, const Val
     return *test;
 }
 
-static bool has_tile_symbol(Simplifier *simplifier, const Index *index)
-{
-    Indexes symbols = {0};
-    index_symbols(simplifier->affine, index, &symbols);
-    EACH (symbol, symbols) {
-        const Value *value = forms_value(index_atom(symbol), NULL);
-        if (!value || value->type->rank)
-            return true;
-    }
-    return false;
-}
-
 /* Whether the subscripts name a block of this shape. If so, leaves its corner in them. */
 static bool find_block(Simplifier *simplifier, const Type *type, int rank, const Index **subscripts,
                        int64_t *axes)
@@ -162,7 +150,7 @@ static bool find_block(Simplifier *simplifier, const Type *type, int rank, const
             corner[i] = index_without(simplifier->affine, form, form->count - 1);
         }
         axes[i] = axis;
-        if (has_tile_symbol(simplifier, corner[i]))
+        if (!forms_is_uniform(simplifier->forms, corner[i]))
             return false;
     }
     if (elements != type_element_count(type))
@@ -218,11 +206,9 @@ static Value *simplify_arithmetic(Simplifier *simplifier, const Facts *facts, co
     }
     if (is_logic(op, &operation) || simplifier_comparison(simplifier, op, &operation, &a, &b))
         return current_test(simplifier, facts, result);
-    if (result->type->element != TYPE_INDEX)
+    if (result->type->element != TYPE_INDEX || forms_is_opaque(simplifier->forms, result))
         return NULL;
-    const Atom *atom = index_atom(forms_index(simplifier->forms, result));
-    bool opaque = atom && atom->kind == ATOM_SYMBOL && forms_value(atom, NULL) == result;
-    return opaque ? NULL : current_index(simplifier, facts, result);
+    return current_index(simplifier, facts, result);
 }
 
 void simplifier_op(Simplifier *simplifier, const Op *op)
@@ -249,8 +235,7 @@ void simplifier_op(Simplifier *simplifier, const Op *op)
         operands[0] = current_test(simplifier, facts, op->operands[0]);
         if (value_constant(operands[0], &decided)) {
             Value **results = rewriter_splice(rewriter, op->regions[!decided.i]);
-            for (int i = 0; i < op->result_count; i++)
-                rewriter_map(rewriter, op->results[i], results[i]);
+            rewriter_map_results(rewriter, op, results);
             return;
         }
     }

@@ -56,8 +56,7 @@ static bool unroll_hook(Rewriter *rewriter, const Op *op)
     Value **results = index_is_constant(count) && count->constant <= factor
                           ? repeat_body(rewriter, op, operands[0], count->constant, operands + 2)
                           : unroll_in_groups(rewriter, op, factor, operands);
-    for (int i = 0; i < op->result_count; i++)
-        rewriter_map(rewriter, op->results[i], results[i]);
+    rewriter_map_results(rewriter, op, results);
     return true;
 }
 

@@ -172,7 +172,7 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
     Translator *translator = point->emitter->bounds->translator;
     Step step = reduction_step(expr, number);
     Value *start = emit_expr(point, step.start), *end = emit_expr(point, step.end);
-    bool from_data = step.start->has_read || step.end->has_read;
+    bool from_data = step_reads(step);
     bool varies = start->type->rank || end->type->rank ||
                   (from_data && !value_constant(point->active, &(Scalar){0}));
     if (varies) {

@@ -7,7 +7,7 @@
 #include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 
-enum { LEAST_LAGGING_DEPTH = 3, MOST_PENDING = 63, SIGNALLED_ALIGNMENT = 128 };
+enum { LEAST_LAGGING_DEPTH = 3, SIGNALLED_ALIGNMENT = 128 };
 
 const Storage *nest_staged(const TileEmitter *emitter, const Nest *nest)
 {
@@ -82,7 +82,7 @@ static void emit_await(TileEmitter *emitter, const Storage *storage, Value *turn
     Value *signals = signals_of(emitter, storage);
     Value *operands[] = {map_get(&emitter->values, storage->array), turn, signals};
     const Attribute *later =
-        signals ? NULL : attribute_int(emitter->builder->context, int_min(pending, MOST_PENDING));
+        signals ? NULL : attribute_int(emitter->builder->context, int_min(pending, MAX_PENDING));
     builder_op(emitter->builder, TILE(await), NULL, signals ? 3 : 2, operands,
                ATTRIBUTES({"pending", later}));
 }

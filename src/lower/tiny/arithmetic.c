@@ -10,8 +10,7 @@ static Value *symbol_value(void *context, const Atom *symbol, Value *argument)
     (void)argument;
     Splitter *splitter = context;
     Value *piece = map_get(&splitter->piece_symbols, symbol);
-    int axis;
-    return piece ? piece : rewriter_value(splitter->rewriter, forms_value(symbol, &axis));
+    return piece ? piece : rewriter_value(splitter->rewriter, forms_value(symbol, NULL));
 }
 
 Value *form_scalar(Splitter *splitter, const Index *form)

@@ -72,12 +72,7 @@ Value *build_both(Splitter *splitter, Value *a, Value *b)
 
 Value *build_extract(Splitter *splitter, Value *vector, int lane)
 {
-    if (!vector->type->rank)
-        return vector;
-    Value *index = tiny_index(splitter->builder, lane);
-    return builder_op(splitter->builder, TINY(extract),
-                      piece_type(splitter, vector->type->element, 1), OPERANDS(vector, index),
-                      NO_ATTRIBUTES);
+    return vector->type->rank ? tiny_extract(splitter->builder, vector, lane) : vector;
 }
 
 Value *build_reduce(Splitter *splitter, Combine combine, Value *vector)

@@ -48,10 +48,9 @@ static unsigned atom_variation(Splitter *splitter, const Atom *atom)
 {
     if (atom->kind == ATOM_SYMBOL) {
         const Value *piece = map_get(&splitter->piece_symbols, atom);
-        int axis;
         if (piece)
             return piece->type->rank ? USES_VECTOR : USES_SCALAR;
-        return forms_value(atom, &axis) ? USES_SCALAR : USES_LANE;
+        return forms_value(atom, NULL) ? USES_SCALAR : USES_LANE;
     }
     unsigned *uses = map_get(&splitter->variations, atom);
     if (!uses) {

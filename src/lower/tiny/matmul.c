@@ -67,8 +67,8 @@ static Value *weave_groups(Splitter *splitter, const Value *factor, Site site)
     int64_t list[MAX_LANES];
     for (int i = 0; i < size * lanes; i++)
         list[i] = i % size * lanes + i / size;
-    Value *low = shuffle_join(splitter, rows, size / 2);
-    Value *high = shuffle_join(splitter, rows + size / 2, size / 2);
+    Value *low = tiny_join(splitter->builder, rows, size / 2);
+    Value *high = tiny_join(splitter->builder, rows + size / 2, size / 2);
     return shuffle_pair(splitter, low, high, list, size * lanes);
 }
 

@@ -13,9 +13,7 @@ Value *transfer_start(Splitter *splitter, const Transfer *transfer)
 
 static Value *pointer_move(Splitter *splitter, Value *pointer, const Index *offset)
 {
-    Value *distance = form_scalar(splitter, offset);
-    return builder_op(splitter->builder, TINY(offset), pointer->type, OPERANDS(pointer, distance),
-                      NO_ATTRIBUTES);
+    return tiny_offset(splitter->builder, pointer, form_scalar(splitter, offset));
 }
 
 static bool in_strides(const Transfer *transfer, const Atom *atom)

@@ -11,12 +11,7 @@ typedef struct {
 void *split_recall(const Splitter *splitter, const MemoKey *key)
 {
     const Memo *memo = map_find(&splitter->remembered, key, sizeof *key);
-    if (!memo)
-        return NULL;
-    const Region *open = splitter->builder->region;
-    while (open->depth > memo->region->depth)
-        open = open->outer;
-    return open == memo->region ? memo->thing : NULL;
+    return memo && region_within(splitter->builder->region, memo->region) ? memo->thing : NULL;
 }
 
 void split_remember(Splitter *splitter, const MemoKey *key, void *thing)
@@ -40,14 +35,9 @@ void piece_set(Splitter *splitter, const Value *value, const Site *site, Value *
 /* The form of an index tile at a site, or NULL if forms cannot see into it. */
 static const Index *transparent_form(Splitter *splitter, const Value *value, const Site *site)
 {
-    if (value->type->element != TYPE_INDEX)
+    if (value->type->element != TYPE_INDEX || forms_is_opaque(splitter->forms, value))
         return NULL;
-    const Index *form = forms_index(splitter->forms, value);
-    const Atom *atom = index_atom(form);
-    int axis;
-    if (atom && atom->kind == ATOM_SYMBOL && forms_value(atom, &axis) == value)
-        return NULL;
-    return form_at(splitter, form, site);
+    return form_at(splitter, forms_index(splitter->forms, value), site);
 }
 
 static Value *elementwise_piece(Splitter *splitter, const Op *op, const Site *site)

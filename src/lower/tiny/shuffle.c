@@ -6,12 +6,7 @@ Value *shuffle_pair(Splitter *splitter, Value *a, Value *b, const int64_t *lanes
     bool same = count == type_width(a->type);
     for (int i = 0; i < count; i++)
         same &= lanes[i] == i || lanes[i] < 0;
-    if (same)
-        return a;
-    const Attribute *list = attribute_ints(splitter->context, lanes, count);
-    return builder_op(splitter->builder, TINY(shuffle),
-                      piece_type(splitter, a->type->element, count), OPERANDS(a, b),
-                      ATTRIBUTES({"lanes", list}));
+    return same ? a : tiny_shuffle(splitter->builder, a, b, lanes, count);
 }
 
 /* Puts the picks from the sources in [from, to) in their lanes, and anything in the others. */
@@ -43,26 +38,9 @@ Value *shuffle_pick(Splitter *splitter, Value *const *sources, int count, const 
     return pick_some(splitter, sources, 0, count, picks, lanes);
 }
 
-static Value *shuffle_run(Splitter *splitter, Value *a, Value *b, int start, int count)
-{
-    int64_t *list = NEW_ARRAY(splitter->arena, int64_t, count);
-    for (int i = 0; i < count; i++)
-        list[i] = start + i;
-    return shuffle_pair(splitter, a, b, list, count);
-}
-
-Value *shuffle_join(Splitter *splitter, Value *const *vectors, int count)
-{
-    if (count == 1)
-        return vectors[0];
-    Value *low = shuffle_join(splitter, vectors, count / 2);
-    Value *high = shuffle_join(splitter, vectors + count / 2, count / 2);
-    return shuffle_run(splitter, low, high, 0, 2 * (int)type_width(low->type));
-}
-
 Value *shuffle_slice(Splitter *splitter, Value *vector, int start, int count)
 {
-    return shuffle_run(splitter, vector, vector, start, count);
+    return tiny_slice(splitter->builder, vector, vector, start, count);
 }
 
 /* Alternates the lanes of two vectors, from the lower or the upper half of each block. */

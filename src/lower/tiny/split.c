@@ -124,11 +124,6 @@ static void split_value(Splitter *splitter, const Op *op)
     }
 }
 
-static bool in_dialect(const Op *op, const Dialect *dialect)
-{
-    return op->def->code < dialect->op_count && op->def == &dialect->ops[op->def->code];
-}
-
 static bool split_op(Rewriter *rewriter, const Op *op)
 {
     Splitter *splitter = rewriter->pass;
@@ -137,9 +132,9 @@ static bool split_op(Rewriter *rewriter, const Op *op)
         split_control(splitter, op);
     } else if (op->def == LOOP(yield)) {
         split_yield(splitter, op);
-    } else if (!in_dialect(op, &tile_dialect)) {
+    } else if (!op_in_dialect(op, &tile_dialect)) {
         /* The loop dialect's effects touch no buffer. */
-        if (op->def->traits & EFFECT && !in_dialect(op, &loop_dialect))
+        if (op->def->traits & EFFECT && !op_in_dialect(op, &loop_dialect))
             memory_fence(splitter);
         splitter->facts = forms_after(splitter->forms, splitter->facts, op);
         return false;

@@ -143,8 +143,6 @@ Value *shuffle_pair(Splitter *splitter, Value *a, Value *b, const int64_t *lanes
 /* A vector of `lanes` picks from `count` vectors of one type. */
 Value *shuffle_pick(Splitter *splitter, Value *const *sources, int count, const Pick *picks,
                     int lanes);
-/* `count` vectors end to end; a power of two. */
-Value *shuffle_join(Splitter *splitter, Value *const *vectors, int count);
 Value *shuffle_slice(Splitter *splitter, Value *vector, int start, int count);
 /* Sees `count` vectors as a row of square blocks, and transposes each block. */
 void shuffle_transpose(Splitter *splitter, Value **vectors, int count);

@@ -11,16 +11,8 @@ enum {
 static bool subscript_follows(Splitter *splitter, const Index *subscript, const Index *axis)
 {
     int64_t slope = index_coefficient(subscript, axis);
-    Indexes symbols = {0};
-    index_symbols(splitter->affine, index_add_scaled(splitter->affine, subscript, -slope, axis),
-                  &symbols);
-    EACH (symbol, symbols) {
-        int other;
-        const Value *value = forms_value(index_atom(symbol), &other);
-        if (!value || type_is_tile(value->type))
-            return false;
-    }
-    return slope != 0;
+    return slope && forms_is_uniform(splitter->forms,
+                                     index_add_scaled(splitter->affine, subscript, -slope, axis));
 }
 
 /* Whether no two elements collide, so that they may be written in any order. */

@@ -85,7 +85,7 @@ static Value *band_load(Splitter *splitter, const Band *band, const Site *site)
             strips[block] =
                 build_spread(splitter, load_row(splitter, &band->strips[column]), band->height);
         }
-        vectors[i] = shuffle_join(splitter, strips, blocks);
+        vectors[i] = tiny_join(splitter->builder, strips, blocks);
     }
     shuffle_transpose(splitter, vectors, band->height);
     for (int i = 0; i < band->rows; i++) {

@@ -104,7 +104,7 @@ static Value *load_by_halves(Splitter *splitter, const Row *row, Range readable)
             const Index *start = index_offset(splitter->affine, row->base, covers[side].starts[i]);
             halves[side] = memory_load(splitter, row->transfer, start, half, NULL, any);
         }
-        windows[i] = shuffle_join(splitter, halves, 2);
+        windows[i] = tiny_join(splitter->builder, halves, 2);
     }
     return shuffle_pick(splitter, windows, covers[0].count, picks, 2 * half);
 }

@@ -15,14 +15,6 @@ enum {
     SHARED_ALIGNMENT = 128
 };
 
-static bool has_data_range(const Definition *definition)
-{
-    EACH (step, definition->steps)
-        if (step.start->has_read || step.end->has_read)
-            return true;
-    return false;
-}
-
 /* A range with no hull is worked out once for the whole block, so its variables are not spread. */
 static bool may_spread(const Planner *planner, const Piece *piece, const Facts *facts,
                        const Variable *variable)
@@ -32,7 +24,7 @@ static bool may_spread(const Planner *planner, const Piece *piece, const Facts *
             continue;
         Hull hull =
             domain_variable(piece_domain(planner, piece, facts, step_at + 1), step.variable);
-        if (step.start->has_read || step.end->has_read || !hull.least || !hull.most)
+        if (step_reads(step) || !hull.least || !hull.most)
             return false;
     }
     return true;
@@ -48,8 +40,7 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
     /* A reduction has work enough in one element for each thread. */
     int64_t budget = definition->steps.count ? BLOCK_THREADS : BLOCK_THREADS * SPREAD_VECTOR;
     EACH (variable, definition->pure) {
-        Interval interval = hull_interval(planner->affine, domain_variable(domain, variable));
-        const Index *extent = interval_extent(planner->affine, interval);
+        const Index *extent = hull_extent(planner->affine, domain_variable(domain, variable));
         int64_t bound = int_max(constant_bound(planner, domain.facts, extent), 1);
         if (!may_spread(planner, piece, facts, variable) &&
             extent != index_constant(planner->affine, 1) && !piece->spread[variable_at]) {
@@ -102,11 +93,8 @@ void spread_lanes(Planner *planner, Piece *piece, const Facts *facts)
     int last = piece->definition->steps.count - 1;
     const Variable *step = piece->definition->steps.items[last].variable;
     Hull hull = domain_variable(piece_domain(planner, piece, facts, last + 1), step);
-    piece->spreads_steps =
-        !hull.least || !hull.most ||
-        constant_bound(planner, facts,
-                       interval_extent(planner->affine, hull_interval(planner->affine, hull))) >=
-            FEWEST_SPREAD_STEPS;
+    const Index *extent = hull_extent(planner->affine, hull);
+    piece->spreads_steps = !extent || constant_bound(planner, facts, extent) >= FEWEST_SPREAD_STEPS;
     work->lanes = piece->spreads_steps ? step : NULL;
 }
 
@@ -148,7 +136,7 @@ static bool reads_range(const Planner *planner, const Node *loop)
 {
     EACH (cut, loop->loop.cuts) {
         const Piece *piece = map_get(&planner->pieces, cut.leaf);
-        if (cut.variable->kind == VARIABLE_STEP && has_data_range(piece->definition))
+        if (cut.variable->kind == VARIABLE_STEP && definition_has_data_range(piece->definition))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 /* What remains of a leaf's box: plain loops, or one register tile. */
 #include "schedule/dot.h"
+#include "schedule/order.h"
 #include "schedule/plan/planner.h"
 
 #include <inttypes.h>
@@ -126,11 +127,7 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
             ->help = "tile it smaller first";
     if (!work->lanes || work->lanes->kind != VARIABLE_STEP)
         return;
-    bool reads_itself = false;
-    Arrays reads = definition_reads(planner->arena, definition);
-    EACH (array, reads)
-        reads_itself |= array->group == definition->group;
-    if (definition->combine == COMBINE_NONE || reads_itself) {
+    if (!leaf_accumulates(piece->leaf)) {
         Problem *problem = planner_refuse(
             planner, demand,
             "the lanes of %s would run along %s, whose steps must happen one after another", label,

@@ -66,7 +66,7 @@ static Interval step_interval(Planner *planner, Piece *piece, int number, const 
     Domain before = piece_domain(planner, piece, facts, number);
     piece->box.live = before.live;
     Hull hull = domain_variable(domain_step(before, step, piece->steps[number]), step.variable);
-    bool bounded = hull.least && hull.most, from_data = step.start->has_read || step.end->has_read;
+    bool bounded = hull.least && hull.most, from_data = step_reads(step);
     if (piece->measured[number])
         return hull_interval(planner->affine, piece->steps[number]);
     if (bounded && !from_data)
@@ -298,12 +298,8 @@ static const Index *bound_count(Planner *planner, const Division *division, cons
     const Index *extent =
         invariant_bound(planner, facts, interval_extent(planner->affine, division->whole));
     const Domain *all = map_get(&planner->plan->domains, division->cut.leaf);
-    if (!extent && all) {
-        Hull hull = domain_variable(*all, division->cut.variable);
-        extent = hull.least && hull.most
-                     ? interval_extent(planner->affine, hull_interval(planner->affine, hull))
-                     : NULL;
-    }
+    if (!extent && all)
+        extent = hull_extent(planner->affine, domain_variable(*all, division->cut.variable));
     return extent ? index_ceil_div(planner->affine, extent, division->cut.size) : NULL;
 }
 

@@ -72,14 +72,11 @@ static const Index *bound_by_sides(const Planner *planner, const Index *index, i
         Term term = index->terms[i];
         if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
             continue;
-        const Index *rest = index_without(affine, index, i);
         Hull a = {.most = bound_by_sides(
-                      planner, index_add_scaled(affine, rest, term.coefficient, term.atom->a),
-                      depth - 1)};
+                      planner, index_replace_term(affine, index, i, term.atom->a), depth - 1)};
         Hull b = {.most = bound_by_sides(
-                      planner, index_add_scaled(affine, rest, term.coefficient, term.atom->b),
-                      depth - 1)};
-        bool either = (term.atom->kind == ATOM_MIN) == (term.coefficient > 0);
+                      planner, index_replace_term(affine, index, i, term.atom->b), depth - 1)};
+        bool either = term_is_lesser_of_sides(term);
         return (either ? hull_intersect : hull_union)(affine, planner->plan->facts, a, b).most;
     }
     return index_hull(affine, planner->plan->facts, index, hull_of_local, NULL).most;

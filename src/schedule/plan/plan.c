@@ -84,10 +84,7 @@ int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *
 {
     Affine *affine = plan->bounds->affine;
     const Domain *domain = map_get(&plan->domains, leaf);
-    Hull hull = domain_variable(*domain, variable);
-    int64_t most = hull.least && hull.most
-                       ? facts_most(affine, domain->facts,
-                                    interval_extent(affine, hull_interval(affine, hull)))
-                       : INT64_MAX;
+    const Index *extent = hull_extent(affine, domain_variable(*domain, variable));
+    int64_t most = extent ? facts_most(affine, domain->facts, extent) : INT64_MAX;
     return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
 }

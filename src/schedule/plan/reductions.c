@@ -30,9 +30,7 @@ bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Fact
             return false;
     }
     Exprs parts = definition_parts(planner->arena, definition);
-    bool from_data = false;
-    EACH (step, definition->steps)
-        from_data |= step.start->has_read || step.end->has_read;
+    bool from_data = definition_has_data_range(definition);
     EACH (part, parts)
         if (part->kind == EXPR_READ && part->array->group == definition->group &&
             (from_data || !same_subscripts(part, definition)))

@@ -1,11 +1,6 @@
 /* pack: the order of an intermediate array's elements in memory. */
 #include "schedule/transform.h"
 
-static int64_t common_factor(int64_t a, int64_t b)
-{
-    return b ? common_factor(b, a % b) : a;
-}
-
 /* The largest number such that the dimension's digits fix a position's remainder by it. Given the
  * remainder by a multiple of its divisor, a digit extends that by its modulus. */
 static int64_t known_period(const Placement *placement, int dimension)
@@ -17,7 +12,7 @@ static int64_t known_period(const Placement *placement, int dimension)
                 period > MAX_SIZE)
                 continue;
             int64_t reach = digit.divisor * digit.modulus;
-            period *= reach / common_factor(reach, period);
+            period *= reach / int_gcd(reach, period);
         }
     return period;
 }

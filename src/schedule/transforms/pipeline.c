@@ -26,11 +26,9 @@ bool pipeline_check(Script *script, const Node *node)
     const char *reason = node->loop.pipeline.source ? obstacle(script, node) : NULL;
     if (!reason)
         return true;
-    Diagnostic *error =
-        script_refuse(script, script->line.source ? script->line : node->loop.pipeline,
-                      "%s cannot be pipelined: %s", node->loop.name, reason);
-    if (script->line.source)
-        note_earlier(script, error, node->loop.pipeline, "it was pipelined here");
+    Diagnostic *error = script_refuse(script, script_blame(script, node->loop.pipeline),
+                                      "%s cannot be pipelined: %s", node->loop.name, reason);
+    note_earlier(script, error, node->loop.pipeline, "it was pipelined here");
     diagnostic_help(
         error, "pipeline a serial loop, after lines like `As[i, k] = copy A` and `fuse As into %s`",
         node->loop.name);

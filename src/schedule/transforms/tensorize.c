@@ -35,10 +35,9 @@ bool tensorize_check(Script *script, const Plan *plan, const Node *leaf)
     if (!reason)
         return true;
     const char *name = leaf_name(script->arena, leaf);
-    Span line = script->line.source ? script->line : leaf->leaf.vectorize;
+    Span line = script_blame(script, leaf->leaf.vectorize);
     Diagnostic *error = script_refuse(script, line, "%s cannot be tensorized: %s", name, reason);
-    if (script->line.source)
-        note_earlier(script, error, leaf->leaf.vectorize, "it was tensorized here");
+    note_earlier(script, error, leaf->leaf.vectorize, "it was tensorized here");
     diagnostic_note(error, leaf->leaf.definition->span, "this is %s", name);
     diagnostic_help(error, "to fall back: alternatives { tensorize %s } or { vectorize %s }", name,
                     name);

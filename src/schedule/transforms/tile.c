@@ -1,4 +1,5 @@
 /* tile: cuts a definition's box into loops. */
+#include "bounds/strict.h"
 #include "schedule/transform.h"
 
 Node *tile_wrap(Script *script, Nodes inside, const char *name)
@@ -19,13 +20,11 @@ Node *tile_wrap(Script *script, Nodes inside, const char *name)
 /* The pure variable that stands at the dimension on the left of a definition, and nowhere else. */
 static const Variable *variable_at_dimension(const Definition *definition, int dimension)
 {
-    const Expr *subscript = definition->subscripts[dimension];
-    if (subscript->kind != EXPR_VARIABLE || subscript->variable->kind != VARIABLE_PURE)
-        return NULL;
+    const Variable *variable = definition_pure_variable(definition, dimension);
     for (int other = 0; other < definition->group->arrays.items[0]->rank; other++)
-        if (other != dimension && definition->subscripts[other] == subscript)
+        if (other != dimension && definition_pure_variable(definition, other) == variable)
             return NULL;
-    return subscript->variable;
+    return variable;
 }
 
 /* Which variable of the leaf a loop around all of the subject's definitions cuts. */
