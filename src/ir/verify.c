@@ -11,7 +11,7 @@ typedef struct {
     const Kernel *kernel;
     Diagnostics *diagnostics;
     const Value **in_sight; /* by id */
-    bool *doubtful;         /* by id: made by an op that is at fault, or from such a value */
+    bool *doubtful;         /* by id: of an op that is at fault, or made from such a value */
     int faults;
 } Verifier;
 
@@ -241,6 +241,9 @@ static void judge_op(Verifier *verifier, const Op *op)
     }
     for (int i = 0; i < op->result_count; i++)
         verifier->doubtful[op->results[i]->id] = doubtful;
+    for (int i = 0; i < op->def->regions; i++)
+        EACH (argument, op->regions[i]->arguments)
+            verifier->doubtful[argument->id] = doubtful;
 }
 
 static void set_in_sight(Verifier *verifier, int count, Value *const *values, bool in_sight)
@@ -279,6 +282,7 @@ bool kernel_verify(const Kernel *kernel, Diagnostics *diagnostics)
             diagnostic_error(diagnostics, kernel->span,
                              "a kernel's arguments are scalars and pointers, not %s",
                              type_text(arena, argument->type));
+            verifier.doubtful[argument->id] = true;
             verifier.faults++;
         }
     }

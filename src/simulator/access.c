@@ -249,7 +249,8 @@ bool step_tile_access(Thread *thread, Step *step)
     return true;
 }
 
-/* For a prefetch, since no cache is simulated; and for waits, until there are threads. */
+/* For a prefetch, since no cache is simulated; and for the tile dialect's waits, since a block is
+ * one thread at that stage. */
 bool step_nothing(Thread *thread, Step *step)
 {
     (void)thread;

@@ -1,5 +1,6 @@
 /* Where a thread keeps each value. Cells are used again once their value is dead, since a block of
  * a thousand threads has a thousand copies of them all. */
+#include "dialects/tile/tile.h"
 #include "simulator/machine.h"
 
 typedef VEC(size_t) Vacancies;
@@ -11,15 +12,22 @@ typedef struct {
     Map vacant;           /* from a number of cells to Vacancies */
 } Placer;
 
+static void note_use(Placer *placer, const Value *value, const Op *user)
+{
+    while (user->parent != value->region)
+        user = user->parent->owner;
+    placer->last_user[value->id] = user;
+    /* An access through a view looks at its strides. */
+    const Op *view = value_op(value, TILE(view));
+    for (int i = 1 + value->type->rank; view && i < view->operand_count; i++)
+        note_use(placer, view->operands[i], user);
+}
+
 static void find_last_users(Placer *placer, const Region *region)
 {
     EACH (op, region->ops) {
-        for (int i = 0; i < op->operand_count; i++) {
-            const Op *user = op;
-            while (user->parent != op->operands[i]->region)
-                user = user->parent->owner;
-            placer->last_user[op->operands[i]->id] = user;
-        }
+        for (int i = 0; i < op->operand_count; i++)
+            note_use(placer, op->operands[i], op);
         for (int i = 0; i < op->def->regions; i++)
             find_last_users(placer, op->regions[i]);
     }

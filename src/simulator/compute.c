@@ -100,26 +100,17 @@ bool step_arithmetic(Thread *thread, Step *step)
     return true;
 }
 
-/* The operation that an op of the arith dialect is like, where undefined operands may not matter.
- */
-static Operation forgiving_operation(const OpDef *def)
-{
-    if (def == ARITH(select))
-        return OPERATION_SELECT;
-    if (def == ARITH(and))
-        return OPERATION_AND;
-    return def == ARITH(or) ? OPERATION_OR : OPERATION_COUNT;
-}
-
 bool step_machine_arithmetic(Thread *thread, Step *step)
 {
     const Op *op = step->op;
     ScalarType type = op->results[0]->type->element;
+    Operation like;
+    arith_operation(op->def, &like);
     Cell *cells = value_cells(thread, op->results[0]);
     for (int64_t at = 0, count = type_element_count(op->results[0]->type); at < count; at++) {
         Lane lane = lane_at(thread, op, at);
         if (lane.any_undefined) {
-            cells[at] = partly_defined(forgiving_operation(op->def), type, lane.cells);
+            cells[at] = partly_defined(like, type, lane.cells);
             continue;
         }
         cells[at].undefined =

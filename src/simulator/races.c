@@ -69,8 +69,8 @@ bool memory_touch(Thread *thread, const Op *op, Memory *memory, int64_t at, int6
 {
     bool reads = touch == TOUCH_READ || touch == TOUCH_PRODUCT;
     if (!memory->shadows) {
-        if (memory->private || (reads && memory->borrowed))
-            return true; /* most arguments are never written */
+        if (memory->private || memory->constant)
+            return true;
         memory->shadows = calloc((size_t)memory->size + 1, sizeof(Shadow));
         if (!memory->shadows)
             return thread_fault(thread, op, "touches more memory than can be simulated");

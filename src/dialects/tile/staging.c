@@ -6,6 +6,12 @@
 
 enum { FIRST_CORNER = 4 };
 
+bool op_is_staging(const Op *op)
+{
+    return op->def == TILE(copy) || op->def == TILE(await) || op->def == TILE(signals) ||
+           op->def == TILE(barrier) || op->def == TILE(product) || op->def == TILE(settle);
+}
+
 TileCopy tile_copy(const Op *op)
 {
     Value *const *operands = op->operands;

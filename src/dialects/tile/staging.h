@@ -10,6 +10,9 @@
 
 enum { MATRIX_DEPTH = 16, PANEL_ALIGNMENT = 1024 };
 
+/* Whether it is one of these ops, which mean something only to a GPU's block. */
+bool op_is_staging(const Op *op);
+
 /* The parts of a tile.copy. */
 typedef struct {
     Value *to, *from, *live, *turn;

@@ -1,6 +1,7 @@
 /* Leaves one level of grids, with all the work inside them. A parallel loop in a grid becomes
  * serial, and work that hand-written IR leaves outside every grid goes to a single block. */
 #include "affine/range.h"
+#include "dialects/tile/staging.h"
 #include "lower/gpu/gpu.h"
 
 const Op *region_grid(const Region *region)
@@ -36,8 +37,8 @@ static bool needs_grid(const Op *op)
 {
     if (op->def == LOOP(parallel) || op->def == GPU(launch))
         return false;
-    bool needs = tile_access(op, &(Access){0}) || op->def == TINY(load) || op->def == TINY(store) ||
-                 op->def == TINY(gather) || op->def == TINY(scatter);
+    bool needs = tile_access(op, &(Access){0}) || op_is_staging(op) || op->def == TINY(load) ||
+                 op->def == TINY(store) || op->def == TINY(gather) || op->def == TINY(scatter);
     for (int i = 0; i < op->result_count; i++)
         needs |= type_is_tile(op->results[i]->type);
     for (int i = 0; i < op->def->regions && !needs; i++)

@@ -1,5 +1,6 @@
 /* The step into the tiny stage. It walks the source in order, and builds only what cannot wait:
  * writes, scalars, and loops and branches, which carry each tile as its pieces. */
+#include "dialects/tile/staging.h"
 #include "lower/passes.h"
 #include "lower/tiny/memory.h"
 
@@ -148,13 +149,18 @@ static bool split_op(Rewriter *rewriter, const Op *op)
     return true;
 }
 
-static bool region_allocates(const Region *region)
+static bool op_allocates(const Op *op)
+{
+    return op->def == TILE(alloc);
+}
+
+static bool region_has(const Region *region, bool (*is_wanted)(const Op *op))
 {
     EACH (op, region->ops) {
-        if (op->def == TILE(alloc))
+        if (is_wanted(op))
             return true;
         for (int i = 0; i < op->def->regions; i++)
-            if (region_allocates(op->regions[i]))
+            if (region_has(op->regions[i], is_wanted))
                 return true;
     }
     return false;
@@ -162,8 +168,11 @@ static bool region_allocates(const Region *region)
 
 Kernel *pass_split(const Kernel *kernel, const Target *target)
 {
-    /* Only IR that was written by hand gets here with buffers that have no memory yet. */
-    if (region_allocates(kernel->body))
+    /* Only IR that was written by hand gets here with ops of a GPU's block, which have no pieces,
+     * or with buffers that have no memory yet. */
+    if (region_has(kernel->body, op_is_staging))
+        return (Kernel *)kernel;
+    if (region_has(kernel->body, op_allocates))
         kernel = pass_place(kernel, target);
     Arena *arena = context_arena(kernel->context);
     Map empty = {.arena = arena};
