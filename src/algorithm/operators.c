@@ -157,6 +157,9 @@ const Value *evaluate_chain(Checker *checker, const Syntax *syntax)
     return result;
 }
 
+static const Value *value_choose(Checker *checker, Span span, const Expr *condition,
+                                 const Value *then, const Value *otherwise);
+
 static const Value *choose_each(Checker *checker, Span span, const Expr *condition,
                                 const Value *then, const Value *otherwise)
 {
@@ -183,8 +186,8 @@ static const Value *choose_untyped(Checker *checker, const Value *chosen, const 
     return value_named(checker, chosen);
 }
 
-const Value *value_choose(Checker *checker, Span span, const Expr *condition, const Value *then,
-                          const Value *otherwise)
+static const Value *value_choose(Checker *checker, Span span, const Expr *condition,
+                                 const Value *then, const Value *otherwise)
 {
     if (!condition || !then || !otherwise)
         return NULL;

@@ -96,13 +96,6 @@ bool query_evaluate(const Query *query, const Syntax *syntax, Answer *answer)
     return answer_with(&checker, evaluate(&checker, syntax), answer);
 }
 
-bool query_integer(const Query *query, const Syntax *syntax, const char *what, int64_t *integer)
-{
-    Frame frame;
-    Checker checker = checker_for(query, &frame);
-    return evaluate_integer(&checker, syntax, what, integer);
-}
-
 bool query_range(const Query *query, const Syntax *syntax, Answer *list)
 {
     Frame frame;

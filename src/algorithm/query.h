@@ -33,8 +33,6 @@ typedef struct Query {
 
 /* These fail only after reporting why. */
 bool query_evaluate(const Query *query, const Syntax *syntax, Answer *answer);
-/* `what` begins the complaint: "a tile size" must be an integer known at compile time. */
-bool query_integer(const Query *query, const Syntax *syntax, const char *what, int64_t *integer);
 /* The integers of `a..b`, `a..=b` or `reverse(a..b)`, or the elements of a list, as a list. */
 bool query_range(const Query *query, const Syntax *syntax, Answer *list);
 /* The text of a name, or of a member with its number worked out: "gauss@2". NULL on failure. */

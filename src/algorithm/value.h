@@ -127,8 +127,6 @@ const Value *value_operate(Checker *checker, Span span, Operation operation,
                            const Value *const *operands);
 const Value *value_binary(Checker *checker, Span span, Operation operation, const Value *left,
                           const Value *right);
-const Value *value_choose(Checker *checker, Span span, const Expr *condition, const Value *then,
-                          const Value *otherwise);
 
 /* lists.c */
 const Value *value_collection(Checker *checker, ValueKind kind, Span span, Values items);

@@ -2,7 +2,6 @@
  * compiled into it: params in their own types, and the arrays' extents. A call takes no lock. */
 #include "api/kernel.h"
 
-#include "base/bug.h"
 #include "bounds/window.h"
 #include "reference/reference.h"
 #include "runtime/float_mode.h"
@@ -63,7 +62,7 @@ static int find_extents(const TegelSignature *signature, void *const *values, ch
         Mishap mishap = bug_catch(interpret_extents, &reckoning, message, TEGEL_MESSAGE_SIZE);
         arena_destroy(reckoning.arena);
         if (mishap)
-            return mishap == MISHAP_MEMORY ? TEGEL_NO_MEMORY : TEGEL_INTERNAL_ERROR;
+            return api_status_of(mishap);
         return *message ? TEGEL_FAILED : TEGEL_OK;
     }
     Scalar results[MOST_STEPS];
@@ -76,7 +75,8 @@ static int find_extents(const TegelSignature *signature, void *const *values, ch
 }
 
 /* Nearly every shape is a short formula, which is laid out here as steps that a call can take in
- * nanoseconds. The interpreter, which takes microseconds, has those with lists or reductions. */
+ * nanoseconds. The interpreter, which takes microseconds, has those with lists, and very long ones.
+ */
 static void plan_extents(TegelKernel *kernel)
 {
     Arena *arena = kernel->arena;

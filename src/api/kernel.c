@@ -1,7 +1,6 @@
 /* The life of a kernel in libtegel: compiling it, telling about it, and freeing it. */
 #include "api/kernel.h"
 
-#include "base/bug.h"
 #include "base/version.h"
 #include "driver/forms.h"
 #include "runtime/float_mode.h"
@@ -25,6 +24,11 @@ int api_fail(int status, const char *format, ...)
     vsnprintf(api_message(), TEGEL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
     return status;
+}
+
+int api_status_of(Mishap mishap)
+{
+    return mishap == MISHAP_MEMORY ? TEGEL_NO_MEMORY : TEGEL_INTERNAL_ERROR;
 }
 
 int api_check(const TegelKernel *kernel)
@@ -60,7 +64,7 @@ static void *errand_run(void *context)
     float_mode_set_standard();
     Mishap mishap = bug_catch(errand_do, errand, errand->message, TEGEL_MESSAGE_SIZE);
     if (mishap) {
-        errand->status = mishap == MISHAP_MEMORY ? TEGEL_NO_MEMORY : TEGEL_INTERNAL_ERROR;
+        errand->status = api_status_of(mishap);
         errand->kernel->broken = true;
     }
     errand->kernel->diagnostics.list.count = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/tegel.h"
+#include "base/bug.h"
 #include "driver/parts.h"
 #include "driver/signature.h"
 
@@ -43,6 +44,8 @@ struct TegelKernel {
 /* This thread's, for tegel_error. */
 char *api_message(void);
 int api_fail(int status, const char *format, ...) PRINTF(2, 3);
+/* For a mishap that has happened. */
+int api_status_of(Mishap mishap);
 /* TEGEL_OK if the kernel compiled. */
 int api_check(const TegelKernel *kernel);
 /* Runs work that uses the compiler, and turns its errors and bugs into a status. */

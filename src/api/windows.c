@@ -1,7 +1,6 @@
 /* What a windowed kernel needs of each array, to compute given windows of its outputs. The answer
  * comes from the analysis of bounds: see bounds/window.h. */
 #include "api/kernel.h"
-#include "base/bug.h"
 #include "bounds/window.h"
 #include "reference/reference.h"
 
@@ -186,6 +185,6 @@ int api_find_needs(const TegelKernel *kernel, const void *const *arguments, Tege
     Mishap mishap = bug_catch(inquire, &inquiry, api_message(), TEGEL_MESSAGE_SIZE);
     arena_destroy(inquiry.arena);
     if (mishap)
-        return mishap == MISHAP_MEMORY ? TEGEL_NO_MEMORY : TEGEL_INTERNAL_ERROR;
+        return api_status_of(mishap);
     return inquiry.status;
 }

@@ -15,7 +15,7 @@ static Status print_schedule(Job *job)
 
 static Status auto_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &auto_command, FOR_AUTO, count, words, print_schedule);
+    return job_run(arena, &auto_command, count, words);
 }
 
 const Command auto_command = {
@@ -31,5 +31,7 @@ const Command auto_command = {
         "Examples:\n"
         "  tegel auto harris.alg > harris.sched\n"
         "  tegel auto matmul.alg M=1 K=4096 N=4096 --exact\n",
+    .taker = FOR_AUTO,
+    .work = print_schedule,
     .run = auto_words,
 };

@@ -1,8 +1,8 @@
 /* tegel bench: checks schedules, then times them in turns. */
+#include "base/json.h"
 #include "cli/files/output.h"
 #include "cli/report.h"
 #include "cli/sweep.h"
-#include "driver/data.h"
 #include "explain/race.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@
 typedef struct {
     const Job *job;
     CheckReport check;
-    Work work;
+    Trial trial;
     Data data;
     Timing *timings;
 } Results;
@@ -20,24 +20,19 @@ static double compile_ms(const Results *results, const Variant *variant)
     return (results->job->reading_seconds + variant->seconds) * 1e3;
 }
 
-static void show_json_string(const char *text)
-{
-    putchar('"');
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        printf(*at < ' ' ? "\\u%04x" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-    putchar('"');
-}
-
 static void show_json(const Results *results)
 {
     EACH (verdict, results->check.verdicts) {
         const Timing *timing = &results->timings[verdict_at];
-        fputs("{\"schedule\": ", stdout);
-        show_json_string(verdict.variant->name);
-        printf(
-            ", \"min_ms\": %.6g, \"median_ms\": %.6g, \"compile_ms\": %.6g, \"check\": \"%s\"}\n",
-            timing->least * 1e3, timing->median * 1e3, compile_ms(results, verdict.variant),
-            verdict_word(&verdict));
+        Json json = {{.arena = results->job->arena}};
+        json_open(&json, NULL, '{');
+        json_string(&json, "schedule", verdict.variant->name);
+        json_number(&json, "min_ms", timing->least * 1e3);
+        json_number(&json, "median_ms", timing->median * 1e3);
+        json_number(&json, "compile_ms", compile_ms(results, verdict.variant));
+        json_string(&json, "check", verdict_word(&verdict));
+        json_close(&json, '}');
+        puts(text_string(&json.text));
     }
 }
 
@@ -53,13 +48,13 @@ static const char *title_text(const Job *job)
 static bool write_page(Job *job, const Results *results)
 {
     Race race = {title_text(job), job->bounds->algorithm,
-                 results->work.is_guess ? 0 : results->work.arithmetic, results->work.bytes};
+                 results->trial.work.is_guess ? 0 : results->trial.work.arithmetic,
+                 results->trial.work.bytes};
     EACH (verdict, results->check.verdicts)
         VEC_PUSH(job->arena, race.entrants,
                  (Entrant){verdict.variant, results->timings[verdict_at],
                            compile_ms(results, verdict.variant) / 1e3, verdict_word(&verdict)});
-    Output page = output_of_text(job->options.html, race_page(job->arena, &race));
-    return outputs_write((Outputs){&page, 1}, &job->diagnostics);
+    return output_write_text(job->options.html, race_page(job->arena, &race), &job->diagnostics);
 }
 
 static void show_table(const Results *results)
@@ -76,10 +71,10 @@ static void show_table(const Results *results)
         double giga = timing->least * 1e9;
         printf("%-*s %10.4g %10.4g %7.2fx %8s %8.2f %11.1f  %s\n", width, verdict.variant->name,
                timing->least * 1e3, timing->median * 1e3, results->timings[0].least / timing->least,
-               results->work.is_guess
+               results->trial.work.is_guess
                    ? "-"
-                   : arena_format(job->arena, "%.2f", results->work.arithmetic / giga),
-               results->work.bytes / giga, compile_ms(results, verdict.variant),
+                   : arena_format(job->arena, "%.2f", results->trial.work.arithmetic / giga),
+               results->trial.work.bytes / giga, compile_ms(results, verdict.variant),
                verdict_word(&verdict));
     }
     report_coverage(&results->check, stdout);
@@ -97,13 +92,9 @@ static Status time_variants(Job *job, Results *results)
         runner_prepare(job->compiler, variant, (int)job->options.threads, &runners[variant_at]);
     results->timings = NEW_ARRAY(job->arena, Timing, count);
 
-    Data data = results->data =
-        data_find(&(Trial){job->call, results->work}, runners,
-                  (DataOptions){.seed = job->options.seed}, &job->diagnostics);
-    if (!data.call) {
-        job_report_call(job, data.refusal);
+    Data data = results->data = job_find_data(job, &results->trial);
+    if (!data.call)
         return STATUS_FAULT;
-    }
     TimingOptions options = {job->options.seconds, job->options.cold};
     const char *failure = runners_time(runners, count, data.call, options, results->timings);
     call_release(data.call);
@@ -112,32 +103,24 @@ static Status time_variants(Job *job, Results *results)
 
 static Status bench(Job *job)
 {
-    Results results = {.job = job};
-    Output page = output_of_text(job->options.html, "");
-    if ((page.path && !outputs_check((Outputs){&page, 1}, &job->diagnostics)) ||
-        !job_schedule_sweeps(job) || !job_bind_inputs(job))
+    const char *page = job->options.html;
+    if ((page && !output_check(page, &job->diagnostics)) || !job_schedule_sweeps(job) ||
+        !job_bind_inputs(job))
         return STATUS_FAULT;
     if (job->compiler->target->simulated)
         return command_misused(job->command, "the simulator cannot say how fast a GPU would be; "
                                              "use `tegel check`, or --target cuda");
-    sizes_typical(job->bounds, job->call);
-    if (!call_resolve(job->call, &job->diagnostics) ||
-        job_report_call(job, work_estimate(job->bounds, job->call, &results.work)) ||
-        !job_check(job, true, &results.check))
-        return STATUS_FAULT;
-    if (check_report_failed(&results.check)) {
-        report_verdicts(&results.check, stderr);
-        return STATUS_FAULT;
-    }
-    if (time_variants(job, &results))
+    Results results = {.job = job, .trial.call = job->call};
+    if (!job_size_trial(job, &results.trial) || !job_check_briefly(job, &results.check) ||
+        time_variants(job, &results))
         return STATUS_FAULT;
     (job->options.json ? show_json : show_table)(&results);
-    return !page.path || write_page(job, &results) ? STATUS_SUCCESS : STATUS_FAULT;
+    return !page || write_page(job, &results) ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status bench_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &bench_command, FOR_BENCH, count, words, bench);
+    return job_run(arena, &bench_command, count, words);
 }
 
 const Command bench_command = {
@@ -159,5 +142,7 @@ const Command bench_command = {
                "  tegel bench blur.alg tiled.sched sliding.sched img=photo.png\n"
                "  tegel bench matmul.alg packed.sched -D MR=4,6,8 -D KC=128,256 --html sweep.html\n"
                "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
+    .taker = FOR_BENCH,
+    .work = bench,
     .run = bench_words,
 };

@@ -3,6 +3,7 @@
 #include "cli/files/array_file.h"
 #include "cli/job.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char RANDOM[] = "random", RANDOM_RANGE[] = "random:";
@@ -84,7 +85,8 @@ static bool parse_bound(const Job *job, ScalarType type, const char *text, Scala
     if (named && named->variable && named->bound)
         text = scalar_format(job->arena, named->type, named->value);
     if (scalar_type_is_float(type))
-        return scalar_parse(TYPE_F64, text, value);
+        return scalar_parse(TYPE_F64, text, value) &&
+               isfinite(scalar_from_double(type, value->f).f);
     return scalar_parse(type == TYPE_U64 ? TYPE_U64 : TYPE_I64, text, value);
 }
 

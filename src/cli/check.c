@@ -5,7 +5,7 @@
 static Status check(Job *job)
 {
     CheckReport report;
-    if (!job_schedule(job) || !job_bind_inputs(job) || !job_check(job, false, &report))
+    if (!job_schedule(job) || !job_bind_inputs(job) || !job_check(job, &report))
         return STATUS_FAULT;
     report_verdicts(&report, stdout);
     report_coverage(&report, stdout);
@@ -14,7 +14,7 @@ static Status check(Job *job)
 
 static Status check_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &check_command, FOR_CHECK, count, words, check);
+    return job_run(arena, &check_command, count, words);
 }
 
 const Command check_command = {
@@ -33,5 +33,7 @@ const Command check_command = {
         "  tegel check blur.alg tiled.sched sliding.sched\n"
         "  tegel check matmul.alg packed.sched M=1000 K=1001 N=1003\n"
         "  tegel check lookup.alg fast.sched ids=random:0..100 V=100 --stages\n",
+    .taker = FOR_CHECK,
+    .work = check,
     .run = check_words,
 };

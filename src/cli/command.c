@@ -53,3 +53,13 @@ Status command_misused(const Command *command, const char *format, ...)
         fputs("See `tegel --help`.\n", stderr);
     return STATUS_USAGE;
 }
+
+/* An unknown name is wrong usage, but a machine that lacks what a name asks for is not. */
+Status command_find_target(Arena *arena, const char *name, const Target **target)
+{
+    Diagnostics diagnostics = {.arena = arena};
+    *target = target_find(arena, name, &diagnostics);
+    if (command_report(&diagnostics) == STATUS_SUCCESS)
+        return STATUS_SUCCESS;
+    return strcmp(name, "cuda") == 0 || strcmp(name, "host") == 0 ? STATUS_FAULT : STATUS_USAGE;
+}

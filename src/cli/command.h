@@ -1,7 +1,7 @@
 /* What every command shares. Each is one file that defines a Command, and a row in command.c. */
 #pragma once
 
-#include "base/diagnostic.h"
+#include "target/target.h"
 
 typedef enum {
     STATUS_SUCCESS,
@@ -9,12 +9,17 @@ typedef enum {
     STATUS_USAGE
 } Status;
 
+typedef struct Job Job;
+
 typedef struct {
     const char *name;
     const char *usage;   /* what follows "tegel NAME " */
     const char *summary; /* one line */
     const char *details; /* options and examples, wrapped for a terminal */
-    /* `words` are those after the command's name. `--help` has been dealt with. */
+    /* One that takes an algorithm has its FOR_ bit (invocation.h), and work for job_run. */
+    unsigned taker;
+    Status (*work)(Job *job);
+    /* Any other reads the words after its name itself. `--help` has been dealt with. */
     Status (*run)(Arena *arena, int count, char *const *words);
 } Command;
 
@@ -33,3 +38,5 @@ Status command_misused(const Command *command, const char *format, ...) PRINTF(2
 /* Prints the diagnostics on standard error, in colour on a terminal, and empties the list.
  * Returns STATUS_FAULT if any was an error. */
 Status command_report(Diagnostics *diagnostics);
+/* Finds what --target names, or prints why it cannot. */
+Status command_find_target(Arena *arena, const char *name, const Target **target);

@@ -17,12 +17,9 @@ static bool emit(Job *job)
         fputs(text, stdout);
         return true;
     }
-    Outputs outputs = {0};
-    VEC_PUSH(job->arena, outputs, output_of_text(path, text));
-    return outputs_write(outputs, &job->diagnostics);
+    return output_write_text(path, text, &job->diagnostics);
 }
 
-/* Lowering comes first, so that Ctrl-C is held off only while there are files to tidy up. */
 static const Target *find_another_target(Job *job, Editions editions, const char *name)
 {
     const Target *target = target_find(job->arena, name, &job->diagnostics);
@@ -103,7 +100,7 @@ static Status compile(Job *job)
 
 static Status compile_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &compile_command, FOR_COMPILE, count, words, compile);
+    return job_run(arena, &compile_command, count, words);
 }
 
 const Command compile_command = {
@@ -120,5 +117,7 @@ const Command compile_command = {
                "  tegel compile blur.alg tiled.sched -o libblur.so\n"
                "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"
                "  tegel compile blur.alg tiled.sched --emit asm\n",
+    .taker = FOR_COMPILE,
+    .work = compile,
     .run = compile_words,
 };

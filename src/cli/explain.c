@@ -3,7 +3,6 @@
 
 #include "cli/files/output.h"
 #include "cli/job.h"
-#include "driver/data.h"
 
 #include <unistd.h>
 
@@ -19,24 +18,17 @@ static Status show(Job *job, const Call *call)
     if (!job->options.html)
         return STATUS_SUCCESS;
     const char *page = explanation_page(explanation);
-    Output output = output_of_text(job->options.html, page ? page : "");
-    return page && outputs_write((Outputs){&output, 1}, &job->diagnostics) ? STATUS_SUCCESS
-                                                                           : STATUS_FAULT;
+    return page && output_write_text(job->options.html, page, &job->diagnostics) ? STATUS_SUCCESS
+                                                                                 : STATUS_FAULT;
 }
 
-static Status show_with_data(Job *job, Work work)
+static Status show_with_data(Job *job, const Trial *trial)
 {
-    Runner runner;
-    if (!runner_prepare(job->compiler, job->variants.items[0], (int)job->options.threads, &runner))
+    Call *call = job_find_data(job, trial).call;
+    if (!call)
         return STATUS_FAULT;
-    Data data = data_find(&(Trial){job->call, work}, &runner,
-                          (DataOptions){.seed = job->options.seed}, &job->diagnostics);
-    if (!data.call) {
-        job_report_call(job, data.refusal);
-        return STATUS_FAULT;
-    }
-    Status status = show(job, data.call);
-    call_release(data.call);
+    Status status = show(job, call);
+    call_release(call);
     return status;
 }
 
@@ -44,21 +36,18 @@ static Status explain(Job *job)
 {
     if (job->options.profile && job->compiler->target->gpu)
         return command_misused(job->command, "--profile is for CPU targets");
-    Output page = output_of_text(job->options.html, "");
-    if ((page.path && !outputs_check((Outputs){&page, 1}, &job->diagnostics)) ||
+    if ((job->options.html && !output_check(job->options.html, &job->diagnostics)) ||
         !job_schedule(job) || !job_bind_inputs(job))
         return STATUS_FAULT;
-    Work work;
-    sizes_typical(job->bounds, job->call);
-    if (!call_resolve(job->call, &job->diagnostics) ||
-        job_report_call(job, work_estimate(job->bounds, job->call, &work)))
+    Trial trial = {job->call};
+    if (!job_size_trial(job, &trial))
         return STATUS_FAULT;
-    return job->options.profile ? show_with_data(job, work) : show(job, job->call);
+    return job->options.profile ? show_with_data(job, &trial) : show(job, job->call);
 }
 
 static Status explain_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &explain_command, FOR_EXPLAIN, count, words, explain);
+    return job_run(arena, &explain_command, count, words);
 }
 
 const Command explain_command = {
@@ -76,5 +65,7 @@ const Command explain_command = {
         "Examples:\n"
         "  tegel explain blur.alg tiled.sched H=2160 W=3840\n"
         "  tegel explain matmul.alg packed.sched --profile --html packed.html\n",
+    .taker = FOR_EXPLAIN,
+    .work = explain,
     .run = explain_words,
 };

@@ -52,7 +52,6 @@ static const Option options[] = {
 typedef struct {
     Arena *arena;
     const Command *command;
-    unsigned taker;
     char *const *next, *const *end;
     Invocation *invocation;
 } Parser;
@@ -108,7 +107,7 @@ static bool reject_option(const Parser *parser, const char *name)
 {
     VEC(const char *) names = {0};
     for (int i = 0; i < COUNT_OF(options); i++)
-        if (options[i].takers & parser->taker)
+        if (options[i].takers & parser->command->taker)
             VEC_PUSH(parser->arena, names, options[i].name);
     const char *meant = strlen(name) > 2 ? spelling_suggest(name, names.items, names.count) : NULL;
     return REFUSE(parser, "%s has no option %s%s", parser->command->name, name,
@@ -124,7 +123,7 @@ static bool parse_option(Parser *parser, const char *word)
     const char *value = word[length] ? word + length + is_long : NULL;
 
     for (const Option *option = options; option < options + COUNT_OF(options); option++) {
-        if (strcmp(option->name, name) != 0 || !(option->takers & parser->taker))
+        if (strcmp(option->name, name) != 0 || !(option->takers & parser->command->taker))
             continue;
         if (option->kind == VALUE_NONE) {
             *(bool *)((char *)parser->invocation + option->field) = true;
@@ -156,7 +155,7 @@ static bool add_file(Parser *parser, const char *path)
         return REFUSE(parser, "give one algorithm, not both %s and %s", invocation->algorithm,
                       path);
     if (invocation->schedules.count &&
-        parser->taker & (FOR_RUN | FOR_EXPLAIN | FOR_COMPILE | FOR_TUNE))
+        parser->command->taker & (FOR_RUN | FOR_EXPLAIN | FOR_COMPILE | FOR_TUNE))
         return REFUSE(parser, "%s takes one schedule, not both %s and %s", parser->command->name,
                       invocation->schedules.items[0], path);
     if (invocation->algorithm)
@@ -168,7 +167,7 @@ static bool add_file(Parser *parser, const char *path)
 
 static bool add_assignment(Parser *parser, Assignment assignment)
 {
-    if (parser->taker == FOR_COMPILE)
+    if (parser->command->taker == FOR_COMPILE)
         return REFUSE(parser,
                       "sizes, params and arrays are given at each call, so %s=%s has no "
                       "place here; -D sets a const",
@@ -182,12 +181,13 @@ static bool add_assignment(Parser *parser, Assignment assignment)
     return true;
 }
 
-bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int count,
-                      char *const *words, Invocation *invocation)
+bool invocation_parse(Arena *arena, const Command *command, int count, char *const *words,
+                      Invocation *invocation)
 {
+    unsigned taker = command->taker;
     *invocation =
         (Invocation){.target = "host", .tolerance = -1, .seconds = taker == FOR_TUNE ? 20 : 0.5};
-    Parser parser = {arena, command, taker, words, words + count, invocation};
+    Parser parser = {arena, command, words, words + count, invocation};
     bool sound = true, only_files = false;
     while (sound && parser.next < parser.end) {
         const char *word = *parser.next++;

@@ -1,4 +1,4 @@
-/* The words after `run`, `check`, `compile` or `bench`: files, options and `name=value`. */
+/* The words after a command that takes an algorithm: files, options and `name=value`. */
 #pragma once
 
 #include "cli/command.h"
@@ -33,9 +33,9 @@ typedef struct {
     bool exact, time_passes, verify, reference, stages, cold, json, profile, watch;
 } Invocation;
 
-/* `taker` is the command's own FOR_ bit. False, having said why, after wrong usage. */
-bool invocation_parse(Arena *arena, const Command *command, unsigned taker, int count,
-                      char *const *words, Invocation *invocation);
+/* False, having said why, after wrong usage. */
+bool invocation_parse(Arena *arena, const Command *command, int count, char *const *words,
+                      Invocation *invocation);
 
 /* For the commands' help. */
 #define COMMON_OPTIONS                                                                           \

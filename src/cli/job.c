@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/crash.h"
+#include "cli/report.h"
 #include "cli/watch.h"
 
 #include <errno.h>
@@ -18,15 +19,14 @@ static void show_times(const Compiler *compiler)
     fprintf(stderr, "%9.3f ms  total\n", total * 1e3);
 }
 
-Status job_perform(Job *job, Status (*work)(Job *job))
+Status job_perform(Job *job)
 {
     /* The reference needs no machine, so it does not matter if there is no such target here. */
-    const char *target_name = job->options.reference ? "host" : job->options.target;
-    const Target *target = target_find(job->arena, target_name, &job->diagnostics);
-    if (!target) {
-        command_report(&job->diagnostics);
-        return strcmp(target_name, "cuda") == 0 ? STATUS_FAULT : STATUS_USAGE;
-    }
+    const char *name = job->options.reference ? "host" : job->options.target;
+    const Target *target;
+    Status status = command_find_target(job->arena, name, &target);
+    if (status != STATUS_SUCCESS)
+        return status;
 
     job->compiler = compiler_create(job->arena, target, &job->diagnostics);
     job->compiler->defines = job->options.defines;
@@ -34,7 +34,7 @@ Status job_perform(Job *job, Status (*work)(Job *job))
     job->compiler->pipeline.verifies =
         job->options.verify || job->options.stages || job->options.ir;
     crash_watch(job->compiler);
-    Status status = work(job);
+    status = job->command->work(job);
     crash_watch(NULL);
 
     command_report(&job->diagnostics);
@@ -46,13 +46,12 @@ Status job_perform(Job *job, Status (*work)(Job *job))
     return status;
 }
 
-Status job_run(Arena *arena, const Command *command, unsigned taker, int count, char *const *words,
-               Status (*work)(Job *job))
+Status job_run(Arena *arena, const Command *command, int count, char *const *words)
 {
     Job job = {.arena = arena, .command = command, .diagnostics.arena = arena};
-    if (!invocation_parse(arena, command, taker, count, words, &job.options))
+    if (!invocation_parse(arena, command, count, words, &job.options))
         return STATUS_USAGE;
-    return job.options.watch ? job_watch(&job, work) : job_perform(&job, work);
+    return job.options.watch ? job_watch(&job) : job_perform(&job);
 }
 
 const Source *job_read_file(Job *job, const char *path)
@@ -104,7 +103,25 @@ bool job_schedule(Job *job)
     return sound && compiler_check_defines(job->compiler, job->bounds->algorithm->source);
 }
 
-bool job_check(Job *job, bool quick, CheckReport *report)
+bool job_size_trial(Job *job, Trial *trial)
+{
+    sizes_typical(job->bounds, trial->call);
+    return call_resolve(trial->call, &job->diagnostics) &&
+           !job_report_call(job, work_estimate(job->bounds, trial->call, &trial->work));
+}
+
+Data job_find_data(Job *job, const Trial *trial)
+{
+    Runner runner;
+    if (!runner_prepare(job->compiler, job->variants.items[0], (int)job->options.threads, &runner))
+        return (Data){0};
+    Data data =
+        data_find(trial, &runner, (DataOptions){.seed = job->options.seed}, &job->diagnostics);
+    job_report_call(job, data.refusal);
+    return data;
+}
+
+static bool check_job(Job *job, bool quick, CheckReport *report)
 {
     CheckOptions options = {.seed = job->options.seed,
                             .tolerance = job->options.tolerance,
@@ -112,6 +129,20 @@ bool job_check(Job *job, bool quick, CheckReport *report)
                             .quick = quick,
                             .threads = (int)job->options.threads};
     return check_variants(job->compiler, job->variants, job->call, options, report);
+}
+
+bool job_check(Job *job, CheckReport *report)
+{
+    return check_job(job, false, report);
+}
+
+bool job_check_briefly(Job *job, CheckReport *report)
+{
+    if (!check_job(job, true, report))
+        return false;
+    if (check_report_failed(report))
+        report_verdicts(report, stderr);
+    return !check_report_failed(report);
 }
 
 Status job_report_call(Job *job, const char *failure)

@@ -1,11 +1,12 @@
-/* The steps that `run`, `check`, `compile` and `bench` share. Each returns false or NULL after an
+/* The steps that the commands which take an algorithm share. Each returns false or NULL after an
  * error, which job_run prints when the command is over. */
 #pragma once
 
 #include "cli/invocation.h"
 #include "driver/check.h"
+#include "driver/data.h"
 
-typedef struct {
+struct Job {
     Arena *arena;
     const Command *command;
     Invocation options;
@@ -15,13 +16,12 @@ typedef struct {
     double reading_seconds; /* spent on the algorithm */
     Variants variants;
     Call *call;
-} Job;
+};
 
-/* Parses the words, runs `work`, reports and tidies up. */
-Status job_run(Arena *arena, const Command *command, unsigned taker, int count, char *const *words,
-               Status (*work)(Job *job));
+/* Parses the words, does the command's work, reports and tidies up. */
+Status job_run(Arena *arena, const Command *command, int count, char *const *words);
 /* The same for a job that has its options. */
-Status job_perform(Job *job, Status (*work)(Job *job));
+Status job_perform(Job *job);
 
 const Source *job_read_file(Job *job, const char *path);
 bool job_read_algorithm(Job *job);
@@ -39,6 +39,14 @@ const char *job_assigned(const Job *job, const char *name);
 
 /* The same as job_bind, for a command that writes no outputs. */
 bool job_bind_inputs(Job *job);
-bool job_check(Job *job, bool quick, CheckReport *report);
+/* Resolves the trial's call, with typical values for the sizes left open, and finds its work. */
+bool job_size_trial(Job *job, Trial *trial);
+/* Random inputs that the first variant accepts, and its outputs. */
+Data job_find_data(Job *job, const Trial *trial);
+
+/* A variant that is wrong shows only in the report. */
+bool job_check(Job *job, CheckReport *report);
+/* A moment's worth, before timing. A variant that is wrong is printed, and is an error. */
+bool job_check_briefly(Job *job, CheckReport *report);
 /* Prints the message of a call that failed, unless that is NULL. */
 Status job_report_call(Job *job, const char *failure);

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/crash.h"
 #include "dialects/dialects.h"
+#include "driver/forms.h"
 #include "ir/text.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 
 typedef struct {
     const char *path; /* NULL for standard input */
-    const char *target;
+    const char *target, *form;
     VEC(const Pass *) passes;
     Stage stage;
     bool emits_code;
@@ -80,6 +81,7 @@ static Status set_option(Request *request, const char *option, const char *value
         request->target = value;
         return STATUS_SUCCESS;
     }
+    request->form = value;
     request->emits_code = emits && (strcmp(value, "llvm") == 0 || strcmp(value, "asm") == 0 ||
                                     strcmp(value, "ptx") == 0);
     request->format = strcmp(value, "llvm") == 0 ? CODE_LLVM : CODE_ASSEMBLY;
@@ -195,7 +197,7 @@ static size_t find_separator(const Source *source, size_t from)
 
 static Status run_opt(Arena *arena, int count, char *const *words)
 {
-    Request request = {.target = "host"};
+    Request request = {.target = "host", .form = "tile"};
     Status status = read_request(arena, count, words, &request);
     if (status == STATUS_SUCCESS && request.lists_passes)
         list_passes();
@@ -204,13 +206,14 @@ static Status run_opt(Arena *arena, int count, char *const *words)
     if (status != STATUS_SUCCESS || request.lists_passes || request.lists_ops)
         return status;
 
+    const Target *target;
+    status = command_find_target(arena, request.target, &target);
+    if (status != STATUS_SUCCESS)
+        return status;
     Diagnostics diagnostics = {.arena = arena};
-    const Target *target = target_find(arena, request.target, &diagnostics);
-    if (!target) {
-        command_report(&diagnostics);
-        return STATUS_USAGE;
-    }
-    const Source *source = read_source(arena, request.path, &diagnostics);
+    const Source *source = form_suits_target(request.form, target, &diagnostics)
+                               ? read_source(arena, request.path, &diagnostics)
+                               : NULL;
     if (!source)
         return command_report(&diagnostics);
     size_t start = 0;
@@ -235,7 +238,7 @@ const Command opt_command = {
         "\n"
         "Options:\n"
         "  --to STAGE          then lowers the kernel to tile, loop, tiny, arith or gpu\n"
-        "  --emit WHAT         the same, or lowers it all the way and prints llvm or asm\n"
+        "  --emit WHAT         the same, or lowers it all the way and prints llvm, asm or ptx\n"
         "  --target NAME       the machine to lower for (default: host)\n"
         "  --split-input-file  treats each part between `" SEPARATOR "` lines as a file\n"
         "  --time-passes       prints the time that each pass took, on standard error\n"

@@ -1,6 +1,7 @@
 /* tegel run: one call of a kernel, from files to files. */
 #include "cli/files/array_file.h"
 #include "cli/job.h"
+#include "driver/forms.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -137,7 +138,8 @@ static bool make_runner(Job *job, Stage stage, Runner *runner)
     if (job->options.reference)
         return true;
     if (job->options.simulate)
-        return (runner->kernel = variant_stage(job->compiler, job->variants.items[0], stage));
+        return form_suits_target(job->options.simulate, job->compiler->target, &job->diagnostics) &&
+               (runner->kernel = variant_stage(job->compiler, job->variants.items[0], stage));
     return runner_prepare(job->compiler, job->variants.items[0], runner->threads, runner);
 }
 
@@ -178,7 +180,7 @@ static Status run(Job *job)
 
 static Status run_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &run_command, FOR_RUN, count, words, run);
+    return job_run(arena, &run_command, count, words);
 }
 
 const Command run_command = {
@@ -198,5 +200,7 @@ const Command run_command = {
         "  tegel run unsharp.alg fast.sched img=photo.jpg sigma=2 out=sharp.png\n"
         "  tegel run matmul.alg A=a.npy B=b.npy C=c.npy\n"
         "  tegel run matmul.alg A=random B=random M=2 K=3 N=4 --reference\n",
+    .taker = FOR_RUN,
+    .work = run,
     .run = run_words,
 };

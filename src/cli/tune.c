@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "cli/files/output.h"
 #include "cli/job.h"
-#include "cli/report.h"
-#include "driver/data.h"
 
 #include <signal.h>
 #include <string.h>
@@ -49,10 +47,7 @@ static bool add_shape(Session *session)
     bool bound = job_bind_inputs(job);
     Trial shape = {job->call};
     job->call = NULL;
-    if (bound)
-        sizes_typical(job->bounds, shape.call);
-    bound = bound && call_resolve(shape.call, &job->diagnostics) &&
-            !job_report_call(job, work_estimate(job->bounds, shape.call, &shape.work));
+    bound = bound && job_size_trial(job, &shape);
     VEC_PUSH(job->arena, session->shapes, shape);
     return bound;
 }
@@ -102,12 +97,8 @@ static Variant *checked_variant(Session *session, const Source *script)
     job->variants = (Variants){0};
     VEC_PUSH(job->arena, job->variants, variant);
     CheckReport report;
-    if (!job_check(job, true, &report))
+    if (!job_check_briefly(job, &report))
         return NULL;
-    if (check_report_failed(&report)) {
-        report_verdicts(&report, stderr);
-        return NULL;
-    }
     session->tuning.tolerance = report.verdicts.items[0].tolerance;
     return variant;
 }
@@ -128,20 +119,13 @@ static bool find_dials(Session *session, const Variant *variant)
     return false;
 }
 
-static bool make_data(Session *session, Variant *variant)
+static bool make_data(Session *session)
 {
-    Job *job = session->job;
-    Runner runner;
-    if (!runner_prepare(job->compiler, variant, session->tuning.threads, &runner))
-        return false;
     EACH (shape, session->shapes) {
-        Data data =
-            data_find(&shape, &runner, (DataOptions){.seed = job->options.seed}, &job->diagnostics);
-        if (!data.call) {
-            job_report_call(job, data.refusal);
+        Call *call = job_find_data(session->job, &shape).call;
+        if (!call)
             return false;
-        }
-        VEC_PUSH(job->arena, session->tuning.calls, data.call);
+        VEC_PUSH(session->job->arena, session->tuning.calls, call);
     }
     return true;
 }
@@ -206,7 +190,7 @@ static Status tune_shapes(Session *session)
                          ? job_read_file(job, job->options.schedules.items[0])
                          : job_choose_schedule(job);
     Variant *variant = tuning->script ? checked_variant(session, tuning->script) : NULL;
-    if (!variant || !find_dials(session, variant) || !make_data(session, variant))
+    if (!variant || !find_dials(session, variant) || !make_data(session))
         return STATUS_FAULT;
 
     /* The winner's check will take about as long as the start's did. */
@@ -218,8 +202,7 @@ static Status tune_shapes(Session *session)
         (*result.values && !interrupted && !checked_variant(session, result.script)))
         return STATUS_FAULT;
 
-    Output output = output_of_text(job->options.output, result.script->text);
-    if (!outputs_write((Outputs){.items = &output, .count = 1}, &job->diagnostics))
+    if (!output_write_text(job->options.output, result.script->text, &job->diagnostics))
         return STATUS_FAULT;
     show_result(job, &result);
     return STATUS_SUCCESS;
@@ -231,9 +214,7 @@ static Status tune_job(Job *job)
         return command_misused(job->command, "say where to write the tuned schedule: -o FILE");
     if (job->compiler->target->simulated)
         return command_misused(job->command, "the simulator cannot say how fast a GPU would be");
-    Output output = output_of_text(job->options.output, "");
-    if (!outputs_check((Outputs){.items = &output, .count = 1}, &job->diagnostics) ||
-        !job_read_algorithm(job))
+    if (!output_check(job->options.output, &job->diagnostics) || !job_read_algorithm(job))
         return STATUS_FAULT;
 
     Session session = {job, .on_terminal = isatty(STDERR_FILENO)};
@@ -254,7 +235,7 @@ static Status tune_job(Job *job)
 
 static Status tune_words(Arena *arena, int count, char *const *words)
 {
-    return job_run(arena, &tune_command, FOR_TUNE, count, words, tune_job);
+    return job_run(arena, &tune_command, count, words);
 }
 
 const Command tune_command = {
@@ -274,5 +255,7 @@ const Command tune_command = {
         "Examples:\n"
         "  tegel tune harris.alg img=photo.png -o harris.sched --seconds 60\n"
         "  tegel tune matmul.alg packed.sched M=64,4096 K=1024 N=1024 -o packed.sched\n",
+    .taker = FOR_TUNE,
+    .work = tune_job,
     .run = tune_words,
 };

@@ -70,7 +70,7 @@ static const char *watch_poll(Watch *watch)
     return changed;
 }
 
-Status job_watch(const Job *model, Status (*work)(Job *job))
+Status job_watch(const Job *model)
 {
     Watch watch = {model->arena};
     watch_add(&watch, model->options.algorithm);
@@ -82,7 +82,7 @@ Status job_watch(const Job *model, Status (*work)(Job *job))
         Defines *defines = &job.options.defines; /* a run marks those that it uses */
         defines->items =
             COPY_ARRAY(arena, Define, defines->items, defines->capacity = defines->count);
-        Status status = job_perform(&job, work);
+        Status status = job_perform(&job);
         watch_add_imports(&watch, &job);
         arena_destroy(arena);
         if (status == STATUS_USAGE || fflush(stdout) != 0)

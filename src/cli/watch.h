@@ -3,6 +3,6 @@
 
 #include "cli/job.h"
 
-/* Runs `work` as job_perform does, each time in a new job with the model's options. An error in a
+/* Does as job_perform does, each time in a new job with the model's options. An error in a
  * file only ends that round, so this returns only for wrong usage. */
-Status job_watch(const Job *model, Status (*work)(Job *job));
+Status job_watch(const Job *model);

@@ -47,6 +47,14 @@ Call *call_copy(Arena *arena, const Call *call)
     return copy;
 }
 
+Call *call_copy_inputs(Arena *arena, const Call *call)
+{
+    Call *copy = call_copy(arena, call);
+    EACH (binding, copy->bindings)
+        binding->bound &= !binding_is(binding, ARRAY_OUTPUT);
+    return copy;
+}
+
 void call_release(Call *call)
 {
     EACH (binding, call->bindings)
@@ -59,11 +67,6 @@ Binding *call_find(const Call *call, const char *name)
         if (strcmp(binding->name, name) == 0)
             return binding;
     return NULL;
-}
-
-Binding *call_binding(const Call *call, const Variable *variable)
-{
-    return call_find(call, variable->name);
 }
 
 bool binding_is(const Binding *binding, ArrayKind kind)
@@ -117,7 +120,7 @@ bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *or
         const Expr *extent = binding->array->shape[i];
         if (extent->kind != EXPR_VARIABLE || extent->variable->kind != VARIABLE_SIZE)
             continue;
-        Binding *size = call_binding(call, extent->variable);
+        Binding *size = call_find(call, extent->variable->name);
         if (!size->bound)
             binding_set_value(size, (Scalar){.i = buffer.shape.extents[i]},
                               arena_format(call->arena, "%s, which holds %s", origin,

@@ -32,12 +32,13 @@ typedef struct {
 Call *call_create(Arena *arena, const Algorithm *algorithm);
 /* A call with the same things bound. It borrows the arrays. */
 Call *call_copy(Arena *arena, const Call *call);
+/* The same, but its outputs are yet to be made. */
+Call *call_copy_inputs(Arena *arena, const Call *call);
 /* Frees the arrays that it owns. */
 void call_release(Call *call);
 
 /* NULL if the kernel has no argument of that name. */
 Binding *call_find(const Call *call, const char *name);
-Binding *call_binding(const Call *call, const Variable *variable);
 bool binding_is(const Binding *binding, ArrayKind kind);
 void binding_set_value(Binding *binding, Scalar value, const char *origin);
 

@@ -87,16 +87,6 @@ static const char *find_fault(const Checker *checker, Verdict *verdict, const Ru
     return NULL;
 }
 
-/* A call with the same inputs as `expected`, and outputs of its own. */
-static Call *call_beside(Checker *checker, const Call *expected, Guard guard)
-{
-    Call *call = call_copy(expected->arena, expected);
-    EACH (binding, call->bindings)
-        binding->bound &= !binding_is(binding, ARRAY_OUTPUT);
-    checker->stopped = !call_allocate(call, 0, guard, checker->compiler->diagnostics);
-    return call;
-}
-
 /* The simulator goes first, since it reports a stray access that would crash native code. */
 static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guard guard,
                   bool simulates)
@@ -113,7 +103,8 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
             runner.kernel = variant->stages[stage];
         else
             runner_prepare(compiler, variant, checker->options.threads, &runner);
-        Call *call = call_beside(checker, expected, guard);
+        Call *call = call_copy_inputs(expected->arena, expected);
+        checker->stopped = !call_allocate(call, 0, guard, compiler->diagnostics);
         compiler->activity = arena_format(compiler->arena, "%s with %s", variant->name, sizes);
         const char *fault =
             checker->stopped ? NULL : find_fault(checker, verdict, &runner, call, expected);

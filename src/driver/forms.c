@@ -28,6 +28,17 @@ bool form_is_known(const char *name)
     return false;
 }
 
+bool form_suits_target(const char *name, const Target *target, Diagnostics *diagnostics)
+{
+    bool is_ptx = strcmp(name, "ptx") == 0;
+    if (target->gpu || (!is_ptx && strcmp(name, stage_name(STAGE_GPU)) != 0))
+        return true;
+    diagnostic_help(diagnostic_error(diagnostics, (Span){0}, "only a GPU has %s",
+                                     is_ptx ? "PTX" : "a gpu stage"),
+                    "add --target cuda:sm_80 or --target cuda:sm_90a");
+    return false;
+}
+
 static bool print_form(Compiler *compiler, Variant *variant, int form, Text *text)
 {
     if (form < STAGE_COUNT) {
@@ -51,11 +62,8 @@ const char *variant_text(Compiler *compiler, Variant *variant, const char *chose
             "ask for " FORM_NAMES);
         return NULL;
     }
-    if (strcmp(chosen, "ptx") == 0 && !compiler->target->gpu) {
-        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0}, "only a GPU has PTX"),
-                        "add --target cuda:sm_80 or --target cuda:sm_90a");
+    if (!form_suits_target(chosen, compiler->target, compiler->diagnostics))
         return NULL;
-    }
     Text text = {.arena = compiler->arena};
     for (int form = 0; form < FORM_COUNT; form++) {
         if (form == STAGE_GPU && !compiler->target->gpu && strcmp(chosen, "all") == 0)

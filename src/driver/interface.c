@@ -254,10 +254,9 @@ static const char *list_addresses(Arena *arena, const TegelSignature *signature,
 {
     Text list = {.arena = arena};
     for (int i = 0; i < signature->count; i++) {
-        TegelRole role = signature->parameters[i].role;
-        bool is_array = role == TEGEL_ROLE_INPUT || role == TEGEL_ROLE_OUTPUT;
         if (is_passed(signature, style, i))
-            text_format(&list, "%stegel_%d, ", is_array ? "(void *)" : "&", i);
+            text_format(&list, "%stegel_%d, ",
+                        tegel_is_array(&signature->parameters[i]) ? "(void *)" : "&", i);
         else
             text_add(&list, "NULL, ");
     }

@@ -28,6 +28,5 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
                             const char *name);
 
 /* A kernel of the tiny stage that takes the algorithm's arguments and one more, where it writes the
- * extents of each array in turn. NULL after an error. */
-Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const char *name,
-                         Diagnostics *diagnostics);
+ * extents of each array in turn. */
+Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const char *name);

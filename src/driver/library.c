@@ -77,8 +77,7 @@ static const char *write_object(Workshop *workshop, const Code *code, Words *fil
 
 static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm, const char *name)
 {
-    const Kernel *shapes =
-        interface_shapes(dialects_context(compiler->arena), algorithm, name, compiler->diagnostics);
+    const Kernel *shapes = interface_shapes(dialects_context(compiler->arena), algorithm, name);
     const Target *target = target_processor(compiler->target);
     return part_compile(compiler, part_finish(compiler, shapes, STAGE_TINY, target), target,
                         (PartOptions){name});

@@ -1,10 +1,10 @@
 /* An entry point needs its arrays' sizes. A shape may be any expression of sizes and params, so it
  * is compiled like the rest of the algorithm, and follows the same rules. */
+#include "base/bug.h"
 #include "dialects/tiny/tiny.h"
 #include "driver/interface.h"
 
-/* NULL for a reduction. `values` has the sizes and params by variable, and operands by expression.
- */
+/* `values` has the sizes and params by variable, and operands by expression. */
 static Value *build_part(Builder *builder, const Map *values, const Expr *expr)
 {
     Value **operands = NEW_ARRAY(builder->arena, Value *, expr->count);
@@ -30,7 +30,7 @@ static Value *build_part(Builder *builder, const Map *values, const Expr *expr)
         }
         return operands[expr->count - 1];
     default:
-        return NULL;
+        BUG("an extent has a part that is not invariant");
     }
 }
 
@@ -38,17 +38,12 @@ static Value *build_extent(Builder *builder, Map *values, Map *seen, const Expr 
 {
     Exprs parts = {0};
     expr_collect(extent, seen, &parts);
-    EACH (part, parts) {
-        Value *value = build_part(builder, values, part);
-        if (!value)
-            return NULL;
-        map_put(values, part, value);
-    }
+    EACH (part, parts)
+        map_put(values, part, build_part(builder, values, part));
     return map_get(values, extent);
 }
 
-Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const char *name,
-                         Diagnostics *diagnostics)
+Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const char *name)
 {
     Builder *builder = builder_create(context, name);
     Map values = {.arena = builder->arena};
@@ -65,12 +60,6 @@ Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const cha
     EACH (argument, algorithm->arguments) {
         for (int i = 0; argument.array && i < argument.array->rank; i++) {
             Value *extent = build_extent(builder, &values, &seen, argument.array->shape[i]);
-            if (!extent) {
-                Diagnostic *error = diagnostic_error(diagnostics, argument.array->span,
-                                                     "a library's shapes cannot use reductions");
-                diagnostic_help(error, "write the extent as a formula, or make it a size");
-                return NULL;
-            }
             Value *place = tiny_index(builder, count++);
             builder_op(builder, TINY(store), NULL, OPERANDS(extent, extents, place), NO_ATTRIBUTES);
         }

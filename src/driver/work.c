@@ -1,64 +1,34 @@
 #include "driver/work.h"
 
+#include "bounds/strict.h"
+#include "driver/point.h"
 #include "reference/reference.h"
 
 #include <math.h>
 
-enum { GUESSED_STEPS = 16 };
-
 /* The counting of one definition. */
 typedef struct {
-    Arena *arena;
     const Call *call;
     Work *work;
-    Map middles; /* by variable or expression: its value halfway through every range, if it has one
-                  */
+    Map middle; /* the point halfway through every range */
     Map counted;
 } Tally;
-
-/* NULL if the expression reads an array. */
-static const Scalar *middle_value(Tally *tally, const Expr *expr)
-{
-    const Scalar *known = map_get(&tally->middles, expr);
-    if (known || expr->has_read)
-        return known;
-    if (expr->kind == EXPR_VARIABLE && !expr->invariant)
-        return map_get(&tally->middles, expr->variable);
-
-    Scalar *value = NEW(tally->arena, Scalar), operands[MAX_ARITY];
-    ScalarType types[MAX_ARITY];
-    if (expr->invariant) {
-        call_evaluate(tally->call, expr, value);
-    } else if (expr->kind == EXPR_OPERATION) {
-        for (int i = 0; i < expr->count; i++) {
-            if (!(known = middle_value(tally, expr->operands[i])))
-                return NULL;
-            operands[i] = *known;
-            types[i] = expr->operands[i]->type;
-        }
-        *value = operation_apply(expr->operation, expr->type, types, operands);
-    } else {
-        return NULL;
-    }
-    map_put(&tally->middles, expr, value);
-    return value;
-}
 
 /* Returns how many values the variable takes. */
 static double enter_range(Tally *tally, const Variable *variable, int64_t start, int64_t end)
 {
-    Scalar middle = {.i = start / 2 + end / 2};
-    map_put(&tally->middles, variable, COPY_ARRAY(tally->arena, Scalar, &middle, 1));
+    point_set(&tally->middle, variable, start / 2 + end / 2);
     return fmax((double)end - (double)start, 0);
 }
 
 static double enter_step(Tally *tally, Step step)
 {
-    const Scalar *start = middle_value(tally, step.start), *end = middle_value(tally, step.end);
+    const Scalar *start = point_value(tally->call, &tally->middle, step.start);
+    const Scalar *end = point_value(tally->call, &tally->middle, step.end);
     if (start && end)
         return enter_range(tally, step.variable, start->i, end->i);
     tally->work->is_guess = true;
-    return GUESSED_STEPS;
+    return enter_range(tally, step.variable, 0, GUESSED_STEPS);
 }
 
 static int arithmetic_in(const Expr *expr)
@@ -76,12 +46,8 @@ static void count_expr(Tally *tally, const Expr *expr, double times)
     if (expr->invariant || map_get(&tally->counted, expr))
         return;
     map_put(&tally->counted, expr, expr);
-    if (expr->kind == EXPR_REDUCE) {
-        const Expr *const *range = expr->operands + REDUCE_RANGES;
-        EACH (variable, expr->reduction->steps)
-            times *= enter_step(
-                tally, (Step){variable, range[2 * variable_at], range[2 * variable_at + 1]});
-    }
+    for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++)
+        times *= enter_step(tally, reduction_step(expr, i));
     tally->work->effort += times;
     tally->work->arithmetic += times * (expr->kind == EXPR_REDUCE ? 1 : arithmetic_in(expr));
     for (int i = 0; i < expr->count; i++)
@@ -130,7 +96,7 @@ const char *work_estimate(const Bounds *bounds, const Call *call, Work *work)
     EACH (group, groups)
         if (accepted && computed[group_at])
             EACH (definition, group->definitions) {
-                Tally tally = {arena, call, work, {.arena = arena}, {.arena = arena}};
+                Tally tally = {call, work, {.arena = arena}, {.arena = arena}};
                 count_definition(&tally, definition, &footprints[group_at]);
             }
     arena_destroy(arena);

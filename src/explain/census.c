@@ -67,8 +67,8 @@ static double count_steps(Census *census, const Work *work, const Range *ranges)
             point_set(&point, extent.variable, ranges[extent_at].least);
     double steps = 1;
     EACH (step, work->definition->steps) {
-        const Scalar *start = numbers_value(&census->numbers, &point, step.start);
-        const Scalar *end = numbers_value(&census->numbers, &point, step.end);
+        const Scalar *start = point_value(census->numbers.call, &point, step.start);
+        const Scalar *end = point_value(census->numbers.call, &point, step.end);
         steps *= start && end ? (double)end->i - (double)start->i : GUESSED_STEPS;
     }
     return steps;

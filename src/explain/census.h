@@ -2,7 +2,7 @@
  * what an iteration touches. Long loops are sampled, so the cost does not grow with the sizes. */
 #pragma once
 
-#include "driver/call.h"
+#include "driver/point.h"
 #include "schedule/nest.h"
 
 /* numbers.c: the values of forms and expressions. */
@@ -13,16 +13,9 @@ typedef struct {
     Map symbols; /* by atom */
 } Numbers;
 
-/* What a range that rests on data is taken to hold. */
-enum { GUESSED_STEPS = 16 };
-
 void numbers_bind(Numbers *numbers, const Index *symbol, int64_t value);
 int64_t numbers_index(Numbers *numbers, const Index *index);
-/* `point` holds values by variable, and gains them by expression. A variable that it lacks is 0.
- * NULL if the expression rests on data. */
-const Scalar *numbers_value(const Numbers *numbers, Map *point, const Expr *expr);
-void point_set(Map *point, const Variable *variable, int64_t value);
-/* The same over ranges. */
+/* As point_value and point_set, over ranges. */
 Range numbers_range(const Numbers *numbers, Map *ranges, const Expr *expr);
 void ranges_set(Map *ranges, const Variable *variable, Range range);
 

@@ -63,8 +63,8 @@ static double count_operations(Census *census, Map *point, Map *counted, const E
         operations += count_operations(census, point, counted, expr->operands[i]);
     for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++) {
         Step step = reduction_step(expr, i);
-        const Scalar *start = numbers_value(&census->numbers, point, step.start);
-        const Scalar *end = numbers_value(&census->numbers, point, step.end);
+        const Scalar *start = point_value(census->numbers.call, point, step.start);
+        const Scalar *end = point_value(census->numbers.call, point, step.end);
         operations *= start && end ? fmax((double)end->i - (double)start->i, 0) : GUESSED_STEPS;
     }
     return operations;

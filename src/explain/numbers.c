@@ -22,7 +22,7 @@ static int64_t atom_value(void *context, const Atom *atom, int64_t argument)
     Map point = {.arena = numbers->arena};
     if (atom->kind == ATOM_CALL)
         point_set(&point, meaning->argument, argument);
-    const Scalar *value = numbers_value(numbers, &point, meaning->expr);
+    const Scalar *value = point_value(numbers->call, &point, meaning->expr);
     if (value && atom->kind == ATOM_SYMBOL)
         map_put(&numbers->symbols, atom, &value->i);
     return value ? value->i : 0;
@@ -31,38 +31,6 @@ static int64_t atom_value(void *context, const Atom *atom, int64_t argument)
 int64_t numbers_index(Numbers *numbers, const Index *index)
 {
     return index_evaluate(index, atom_value, numbers);
-}
-
-void point_set(Map *point, const Variable *variable, int64_t value)
-{
-    map_put(point, variable, COPY_ARRAY(point->arena, Scalar, &(Scalar){.i = value}, 1));
-}
-
-const Scalar *numbers_value(const Numbers *numbers, Map *point, const Expr *expr)
-{
-    bool is_variable = expr->kind == EXPR_VARIABLE && !expr->invariant;
-    const Scalar *known = map_get(point, is_variable ? (const void *)expr->variable : expr);
-    if (known || expr->has_read)
-        return known;
-
-    Scalar *value = NEW(point->arena, Scalar);
-    if (expr->invariant) {
-        call_evaluate(numbers->call, expr, value);
-    } else if (expr->kind == EXPR_OPERATION) {
-        Scalar operands[MAX_ARITY];
-        ScalarType types[MAX_ARITY];
-        for (int i = 0; i < expr->count; i++) {
-            if (!(known = numbers_value(numbers, point, expr->operands[i])))
-                return NULL;
-            operands[i] = *known;
-            types[i] = expr->operands[i]->type;
-        }
-        *value = operation_apply(expr->operation, expr->type, types, operands);
-    } else if (!is_variable) {
-        return NULL;
-    }
-    map_put(point, expr, value);
-    return value;
 }
 
 void ranges_set(Map *ranges, const Variable *variable, Range range)
@@ -83,7 +51,8 @@ static Range range_by_corners(const Numbers *numbers, const Map *ranges, const E
             point_set(&high, part->variable, range->most);
         }
     }
-    const Scalar *a = numbers_value(numbers, &low, expr), *b = numbers_value(numbers, &high, expr);
+    const Scalar *a = point_value(numbers->call, &low, expr),
+                 *b = point_value(numbers->call, &high, expr);
     return a && b ? range_union(range_point(a->i), range_point(b->i)) : range_of_type(expr->type);
 }
 

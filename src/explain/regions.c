@@ -172,8 +172,8 @@ int64_t subscripts_stride(Census *census, const Work *work, const Array *array,
     for (int i = 0; i < array->rank; i++) {
         if (!expr_uses(census->arena, subscripts[i], variable))
             continue;
-        const Scalar *a = numbers_value(&census->numbers, &here, subscripts[i]);
-        const Scalar *b = numbers_value(&census->numbers, &next, subscripts[i]);
+        const Scalar *a = point_value(census->numbers.call, &here, subscripts[i]);
+        const Scalar *b = point_value(census->numbers.call, &next, subscripts[i]);
         if (!a || !b)
             return STRIDE_UNKNOWN;
         Range move = range_point((int64_t)(b->u - a->u));

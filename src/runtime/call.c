@@ -8,7 +8,6 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static pthread_once_t threads_counted = PTHREAD_ONCE_INIT;
@@ -72,7 +71,7 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions
                    char *message)
 {
     TegelCall call = {
-        .parallel = options->parallel_for ? tegel_borrow_threads : tegel_parallel,
+        .parallel = tegel_parallel,
         .scratch = options->scratch ? tegel_borrow_scratch : tegel_scratch,
         .report = tegel_report,
         .workers = tegel_workers(options),
@@ -89,39 +88,4 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions
     tegel_cuda_end(&call);
     tegel_scratch_release(&call);
     return atomic_load(&call.failed);
-}
-
-/* A shape that no array can have counts as empty: the kernel has a better message for it. */
-static uint64_t array_bytes(const TegelArray *array)
-{
-    int64_t bytes = array->element_bytes;
-    for (int i = 0; i < array->rank; i++)
-        if (array->shape[i] < 0 || __builtin_mul_overflow(bytes, array->shape[i], &bytes))
-            return 0;
-    return (uint64_t)bytes;
-}
-
-static bool starts_within(const TegelArray *a, const TegelArray *b)
-{
-    return (uintptr_t)a->data - (uintptr_t)b->data < array_bytes(b) && array_bytes(a) > 0;
-}
-
-int tegel_check_arrays(const TegelArray *arrays, int count, char *message)
-{
-    const TegelArray *end = arrays + count;
-    for (const TegelArray *a = arrays; a < end; a++)
-        if (!a->data && array_bytes(a) > 0) {
-            snprintf(message, TEGEL_MESSAGE_SIZE, "%s is a null pointer, but is not empty",
-                     a->name);
-            return 1;
-        }
-    for (const TegelArray *a = arrays; a < end; a++)
-        for (const TegelArray *b = arrays; a->output && b < end; b++)
-            if (a != b && (starts_within(a, b) || starts_within(b, a))) {
-                snprintf(message, TEGEL_MESSAGE_SIZE,
-                         "the output %s overlaps %s in memory; give it a buffer of its own",
-                         a->name, b->name);
-                return 1;
-            }
-    return 0;
 }

@@ -1,11 +1,11 @@
-/* What a caller may bring to a call in place of the runtime's own: memory, and threads. */
+/* A caller's options, and the scratch memory that they may bring. */
 #include "runtime/float_mode.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { BATCHES_PER_SEAT = 16, LARGEST_STRUCT = 4096 };
+enum { LARGEST_STRUCT = 4096 };
 
 bool tegel_struct_read(const void *given, void *known, size_t first_size, size_t known_size)
 {
@@ -72,39 +72,4 @@ int64_t tegel_measure_scratch(TegelEntry *entry, void *const *arguments,
     entry(&call, arguments);
     float_mode_restore(callers);
     return call.options.scratch_bytes;
-}
-
-/* A loop on the caller's threads. Each of their tasks is a seat, which takes batches of ours until
- * none is left, so the caller need not number its threads, or run the tasks at the same time. */
-typedef struct {
-    TegelCall *call;
-    TegelTask *task;
-    void *captures;
-    int64_t count, batch;
-    _Alignas(64) _Atomic uint64_t next;
-} LentLoop;
-
-static void take_seat(void *closure, int64_t seat)
-{
-    LentLoop *loop = closure;
-    FloatMode theirs = float_mode_set_standard();
-    while (!atomic_load_explicit(&loop->call->failed, memory_order_relaxed)) {
-        uint64_t first = atomic_fetch_add(&loop->next, (uint64_t)loop->batch);
-        if (first >= (uint64_t)loop->count)
-            break;
-        for (int64_t i = 0; i < loop->batch && i < loop->count - (int64_t)first; i++)
-            loop->task(loop->call, loop->captures, (int64_t)first + i, seat);
-    }
-    float_mode_restore(theirs);
-}
-
-int tegel_borrow_threads(TegelCall *call, TegelTask *task, void *captures, int64_t count)
-{
-    int64_t seats = count < call->workers ? count : call->workers;
-    if (seats <= 1)
-        return tegel_parallel(call, task, captures, count);
-    int64_t batch = count / (seats * BATCHES_PER_SEAT);
-    LentLoop loop = {call, task, captures, count, batch > 1 ? batch : 1};
-    call->options.parallel_for(call->options.parallel_context, take_seat, &loop, seats);
-    return call->failed;
 }

@@ -181,6 +181,15 @@ static void job_finish(Job *job)
     pthread_mutex_unlock(&pool.lock);
 }
 
+/* On the caller's own threads, each of their tasks is a seat. So they need not number their
+ * threads, or run the tasks at the same time. */
+static void take_seat(void *job, int64_t seat)
+{
+    FloatMode theirs = float_mode_set_standard();
+    job_work(job, (int)seat);
+    float_mode_restore(theirs);
+}
+
 int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count)
 {
     int64_t seats = count < call->workers ? count : call->workers;
@@ -190,17 +199,13 @@ int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t cou
         return call->failed;
     }
     int64_t batch = count / (seats * BATCHES_PER_WORKER);
-    Job job = {
-        .call = call,
-        .task = task,
-        .captures = captures,
-        .count = count,
-        .batch = batch > 1 ? batch : 1,
-        .seats = (int)seats,
-        .seats_taken = 1,
-    };
-    job_post(&job);
-    job_work(&job, 0);
-    job_finish(&job);
+    Job job = {call, task, captures, count, batch > 1 ? batch : 1, (int)seats, .seats_taken = 1};
+    if (call->options.parallel_for) {
+        call->options.parallel_for(call->options.parallel_context, take_seat, &job, seats);
+    } else {
+        job_post(&job);
+        job_work(&job, 0);
+        job_finish(&job);
+    }
     return call->failed;
 }

@@ -73,18 +73,6 @@ TEGEL_RUNTIME int64_t tegel_workers(const TegelOptions *options);
 /* TEGEL_THREADS, else the cores that the process may use. Read once. */
 TEGEL_RUNTIME int tegel_default_threads(void);
 
-typedef struct {
-    const char *name;
-    const void *data;
-    const int64_t *shape;
-    int rank, element_bytes;
-    bool output;
-} TegelArray;
-
-/* Returns 0, or 1 with a message if an array with elements has no address, or an output shares
- * memory with another of the arrays. */
-TEGEL_RUNTIME int tegel_check_arrays(const TegelArray *arrays, int count, char *message);
-
 /* The parts of a TegelCall. */
 TEGEL_RUNTIME int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count);
 TEGEL_RUNTIME void *tegel_scratch(TegelCall *call, int64_t bytes);
@@ -106,10 +94,8 @@ TEGEL_RUNTIME int tegel_options_read(const TegelOptions *given, TegelOptions *op
                                      char *message);
 /* Aligned memory off the front of their scratch, or NULL unless `slack` bytes would be left. */
 TEGEL_RUNTIME void *tegel_options_take(TegelOptions *options, int64_t bytes, int64_t slack);
-/* The parts of a TegelCall whose options have them. */
+/* The `scratch` of a TegelCall whose options have some. */
 TEGEL_RUNTIME void *tegel_borrow_scratch(TegelCall *call, int64_t bytes);
-TEGEL_RUNTIME int tegel_borrow_threads(TegelCall *call, TegelTask *task, void *captures,
-                                       int64_t count);
 /* The bytes that an entry which only asks for scratch needs, with slack; negative if past reason.
  */
 TEGEL_RUNTIME int64_t tegel_measure_scratch(TegelEntry *entry, void *const *arguments,

@@ -50,11 +50,6 @@ __attribute__((format(printf, 3, 4))) static int refuse(const Bound *bound, int 
     return status;
 }
 
-static bool is_array(const TegelParameter *parameter)
-{
-    return parameter->role == TEGEL_ROLE_INPUT || parameter->role == TEGEL_ROLE_OUTPUT;
-}
-
 static const char *shape_text(char *text, const int64_t *shape, int rank)
 {
     int length = snprintf(text, SHAPE_TEXT_SIZE, "[");
@@ -113,7 +108,7 @@ static int bind_arguments(const Bound *bound)
     const TegelSignature *signature = bound->signature;
     const TegelParameter *parameters = signature->parameters;
     for (int i = 0; i < signature->count; i++)
-        bound->values[i] = is_array(&parameters[i]) ? NULL : (void *)bound->arguments[i];
+        bound->values[i] = tegel_is_array(&parameters[i]) ? NULL : (void *)bound->arguments[i];
     for (TegelRole role = TEGEL_ROLE_INPUT; role <= TEGEL_ROLE_OUTPUT; role++)
         for (int i = 0; i < signature->count; i++) {
             const TegelTensor *tensor = bound->arguments[i];
@@ -130,7 +125,7 @@ static int bind_arguments(const Bound *bound)
         }
     for (int i = 0; i < signature->count; i++) {
         const char *name = parameters[i].name;
-        if (!is_array(&parameters[i]) && !bound->values[i])
+        if (!tegel_is_array(&parameters[i]) && !bound->values[i])
             return refuse(bound, TEGEL_WRONG_TYPE,
                           parameters[i].role == TEGEL_ROLE_SIZE
                               ? "no array gives the size %s a value, so pass one"
@@ -232,14 +227,14 @@ static int bind_views(Bound *bound)
 {
     const TegelSignature *signature = bound->signature;
     for (int i = 0; i < signature->count; i++)
-        if (is_array(&signature->parameters[i]) && !bound->arguments[i])
+        if (tegel_is_array(&signature->parameters[i]) && !bound->arguments[i])
             return refuse(bound, TEGEL_WRONG_TYPE, "the array %s is missing",
                           signature->parameters[i].name);
     int status = bind_shapes(bound);
     for (int i = 0, axes = 0; !status && i < signature->count; i++) {
         const TegelParameter *parameter = &signature->parameters[i];
         bound->views[i] = (TegelView){parameter, .strides = bound->strides + axes};
-        if (is_array(parameter))
+        if (tegel_is_array(parameter))
             status = measure_view(bound, &bound->views[i], bound->arguments[i]);
         axes += parameter->rank;
     }
@@ -262,7 +257,7 @@ static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
     void **stride = bound->values + bound->signature->count;
     for (int i = 0; i < bound->signature->count; i++) {
         const TegelView *view = &bound->views[i];
-        if (!is_array(view->parameter))
+        if (!tegel_is_array(view->parameter))
             continue;
         bound->values[i] = view->copied ? copies : view->data;
         if (view->copied) {

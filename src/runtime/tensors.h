@@ -17,6 +17,11 @@ typedef struct {
     const int *sizes; /* by axis: the argument that is its extent, or -1 if it is a formula */
 } TegelParameter;
 
+static inline bool tegel_is_array(const TegelParameter *parameter)
+{
+    return parameter->role == TEGEL_ROLE_INPUT || parameter->role == TEGEL_ROLE_OUTPUT;
+}
+
 /* The pieces of machine code that a kernel has. Each takes the algorithm's arguments, and: */
 typedef enum {
     TEGEL_PART_DENSE,   /* no more */

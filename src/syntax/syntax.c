@@ -23,11 +23,6 @@ const char *operator_text(Operator op)
     return texts[op];
 }
 
-bool operator_compares(Operator op)
-{
-    return op >= OPERATOR_EQUAL && op <= OPERATOR_GREATER_EQUAL;
-}
-
 bool syntax_is_word(const Syntax *syntax, const char *word)
 {
     return syntax->kind == SYNTAX_NAME && !strcmp(syntax->text, word);

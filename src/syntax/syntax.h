@@ -134,7 +134,6 @@ struct Statement {
 
 /* As it is written: "+", "and", "..=". */
 const char *operator_text(Operator op);
-bool operator_compares(Operator op);
 
 /* Whether `syntax` is the bare name `word`. */
 bool syntax_is_word(const Syntax *syntax, const char *word);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    AVX2_FEATURES = FEATURE_FMA | FEATURE_F16_CONVERT | FEATURE_GATHER | FEATURE_WIDE_MASKS,
+    AVX2_FEATURES = FEATURE_GATHER | FEATURE_WIDE_MASKS,
     AVX512_FEATURES = AVX2_FEATURES | FEATURE_SCATTER | FEATURE_NARROW_MASKS,
     V3 = EXTENSION_X86_64_V3,
     V4 = V3 | EXTENSION_X86_64_V4,
@@ -40,7 +40,6 @@ static const Target neon = {
     .triple = "aarch64-unknown-linux-gnu",
     .cpu = "generic",
     .attributes = "+neon",
-    .features = FEATURE_FMA | FEATURE_F16_CONVERT,
     .vector_bytes = 16,
     .vector_registers = 32,
 };

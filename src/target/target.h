@@ -5,16 +5,15 @@
 
 typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_NVPTX } Architecture;
 
+/* Every machine has FMA, and converts between f16 and f32. */
 typedef enum {
-    FEATURE_FMA = 1 << 0,
-    FEATURE_F16_CONVERT = 1 << 1,  /* f16 to and from f32 */
-    FEATURE_GATHER = 1 << 2,       /* of 32- and 64-bit elements */
-    FEATURE_SCATTER = 1 << 3,      /* of 32- and 64-bit elements */
-    FEATURE_WIDE_MASKS = 1 << 4,   /* masked loads and stores of 32- and 64-bit elements */
-    FEATURE_NARROW_MASKS = 1 << 5, /* and of 8- and 16-bit ones */
-    FEATURE_DOT_I8 = 1 << 6,       /* four u8 by i8 products added to an i32 */
-    FEATURE_DOT_BF16 = 1 << 7,     /* two bf16 products added to an f32 */
-    FEATURE_WARP_GROUPS = 1 << 8,  /* matrix instructions of four warps, that read shared memory */
+    FEATURE_GATHER = 1 << 0,       /* of 32- and 64-bit elements */
+    FEATURE_SCATTER = 1 << 1,      /* of 32- and 64-bit elements */
+    FEATURE_WIDE_MASKS = 1 << 2,   /* masked loads and stores of 32- and 64-bit elements */
+    FEATURE_NARROW_MASKS = 1 << 3, /* and of 8- and 16-bit ones */
+    FEATURE_DOT_I8 = 1 << 4,       /* four u8 by i8 products added to an i32 */
+    FEATURE_DOT_BF16 = 1 << 5,     /* two bf16 products added to an f32 */
+    FEATURE_WARP_GROUPS = 1 << 6,  /* matrix instructions of four warps, that read shared memory */
 } Feature;
 
 typedef struct Target Target;

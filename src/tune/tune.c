@@ -185,9 +185,7 @@ static bool make_scratch(Tuner *tuner)
 {
     bool made = true;
     EACH (given, tuner->tuning->calls) {
-        Call *call = call_copy(tuner->arena, given);
-        EACH (binding, call->bindings)
-            binding->bound &= !binding_is(binding, ARRAY_OUTPUT);
+        Call *call = call_copy_inputs(tuner->arena, given);
         made = made && call_allocate(call, 0, GUARD_NONE, tuner->tuning->compiler->diagnostics);
         VEC_PUSH(tuner->arena, tuner->scratch, call);
     }

@@ -34,7 +34,7 @@ Test(commands, bench_prints_a_table_or_json)
     shell_write(&shell, "a \"b\".sched", "");
     const char *json = shell_expect(&shell, "tegel bench \"$ROOT/examples/square.alg\" a*.sched "
                                             "N=9 --seconds 0 --json --cold --threads 1");
-    EXPECT_IN(json, "{\"schedule\": \"a \\\"b\\\".sched\", \"min_ms\": ");
+    EXPECT_IN(json, "{\"schedule\":\"a \\\"b\\\".sched\",\"min_ms\":");
     static const char *const keys[] = {"\"min_ms\":", "\"median_ms\":", "\"compile_ms\":"};
     for (int i = 0; i < COUNT_OF(keys); i++) {
         const char *key = strstr(json, keys[i]);

@@ -7,11 +7,6 @@
 
 #include <string.h>
 
-static bool starts_with(const char *text, const char *opening)
-{
-    return strncmp(text, opening, strlen(opening)) == 0;
-}
-
 /* The lines up to the closing fence. */
 static const char *take_block(Arena *arena, const char **page)
 {

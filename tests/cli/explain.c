@@ -8,14 +8,6 @@ SHELL_SUITE(explain);
 
 #define MATMUL "\"$ROOT/examples/matmul.alg\""
 
-static int count_in(const char *text, const char *part)
-{
-    int count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 Test(explain, spills_are_found_in_the_assembly_and_blamed_on_the_call_of_a_sequence)
 {
     shell_write(&shell, "lib.sched",
@@ -62,8 +54,8 @@ static void expect_sound_page(const char *path)
 {
     const char *page = shell_read(&shell, path);
     cr_assert(page);
-    cr_expect_eq(count_in(page, "<script"), 2);
-    cr_expect_eq(count_in(page, "</script"), 2);
+    cr_expect_eq(count_of_text(page, "<script"), 2);
+    cr_expect_eq(count_of_text(page, "</script"), 2);
     static const char *const absent[] = {
         "<img", "<!--", "<link", " src=", "href", "url(", "innerHTML"};
     for (int i = 0; i < COUNT_OF(absent); i++)
@@ -90,7 +82,8 @@ Test(explain, pages_stand_alone_and_keep_text_as_text)
     for (int i = 0; i < COUNT_OF(stages); i++)
         cr_expect(
             strstr(page, arena_format(shell.arena, "{\"name\":\"%s\",\"lines\":[\"", stages[i])));
-    cr_expect_eq(count_in(page, "\"tree\":"), 4, "the last, the plain one, and one for each line");
+    cr_expect_eq(count_of_text(page, "\"tree\":"), 4,
+                 "the last, the plain one, and one for each line");
     cr_expect(strstr(page, "{\"name\":\"H\",\"all\":66,\"offset\":24,\"one\":10,\"pitch\":0}"));
     cr_expect(strstr(page, "{\"name\":\"y\",\"all\":64,\"offset\":24,\"one\":8,\"pitch\":8}"));
 }
@@ -103,7 +96,7 @@ Test(explain, bench_sweeps_each_schedule_over_its_own_knobs)
     EXPECT_IN(table, "a.sched:3:20: warning: leaving out a.sched Y=0 X=16: ");
     EXPECT_IN(table, "\na.sched Y=2 X=8 ");
     EXPECT_IN(table, "\na.sched Y=2 X=16 ");
-    cr_expect_eq(count_in(table, " exact\n"), 3, "%s", table);
+    cr_expect_eq(count_of_text(table, " exact\n"), 3, "%s", table);
 }
 
 Test(explain, bench_watches_imports_and_outlasts_errors)
@@ -123,8 +116,8 @@ Test(explain, bench_watches_imports_and_outlasts_errors)
         "await 2; echo 'let V = 16' > new; mv new lib.sched\n"
         "await 3; kill $watcher; cat log\n");
     const char *log = shell_expect(&shell, "sh drive");
-    cr_expect_eq(count_in(log, "lib.sched has changed"), 2, "%s", log);
-    cr_expect_eq(count_in(log, "median ms"), 2, "%s", log);
+    cr_expect_eq(count_of_text(log, "lib.sched has changed"), 2, "%s", log);
+    cr_expect_eq(count_of_text(log, "median ms"), 2, "%s", log);
     EXPECT_IN(log, "error: ");
 }
 

@@ -1,10 +1,6 @@
 /* `make install`, and each thing that it installs, used from where it was put. */
 #include "support/suite.h"
 
-#ifndef LIBRARY_CC
-#define LIBRARY_CC "cc"
-#endif
-
 SHELL_SUITE(install);
 
 /* Everything is built by now, and `-o` keeps this make from a second opinion. */
@@ -24,6 +20,7 @@ Test(install, is_staged_and_undone)
     const char *page = shell_read(&shell, "a stage/opt/my tools/share/man/man1/tegel.1");
     EXPECT_IN(page, "\n  \\-MD ");
     EXPECT_IN(page, "\n.SS vectorize\n");
+    shell_expect(&shell, "diff -r \"$ROOT/docs\" a*/opt/my*/share/doc/tegel");
     cr_expect_str_empty(shell_expect(&shell, "nm -D --defined-only a*/opt/my*/lib/libtegel.so | "
                                              "awk '$3 !~ /^(tegel|TEGEL)_/'"));
     make("uninstall DESTDIR=\"$TMP/a stage\" PREFIX='/opt/my tools'");

@@ -1,5 +1,6 @@
 /* Each way of making code faster happens where it should, and leaves the answer as it was. */
 #include "support/suite.h"
+#include "target/target.h"
 
 SHELL_SUITE(lowering);
 
@@ -12,14 +13,6 @@ static const char *lower(const char *algorithm, const char *schedule, const char
     return shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v3 --emit %s", stage);
 }
 
-static int count(const char *text, const char *part)
-{
-    int found = 0;
-    for (; (text = strstr(text, part)); text++)
-        found++;
-    return found;
-}
-
 Test(lowering, a_separable_stencil_weights_each_row_once)
 {
     const char *text = lower("input a: i16[10, 18]\noutput out: i16[8, 16]\n"
@@ -27,7 +20,7 @@ Test(lowering, a_separable_stencil_weights_each_row_once)
                              "r in 0..3, s in 0..3)\n",
                              "vectorize out\n", "arith");
     /* Three for each of ten input rows and eight output rows, where 72 were written. */
-    cr_expect_leq(count(text, "arith.mul"), 3 * (10 + 8));
+    cr_expect_leq(count_of_text(text, "arith.mul"), 3 * (10 + 8));
 }
 
 Test(lowering, sums_that_cancel_or_wrap_are_factored_exactly)
@@ -45,7 +38,20 @@ Test(lowering, bytes_are_widened_without_shuffles)
                              "out[i] = i8(max(i16(a[i]) * 5 - i16(b[i]), -300) // 7)\n",
                              "vectorize out [i = 32]\n", "arith");
     EXPECT_IN(text, "tiny.regroup");
-    cr_expect_eq(count(text, "<32xi16>"), 0);
+    cr_expect_eq(count_of_text(text, "<32xi16>"), 0);
+}
+
+Test(lowering, bf16_products_run_on_the_dot_unit)
+{
+    Diagnostics diagnostics = {.arena = shell.arena};
+    if (!target_has(target_find(shell.arena, "host", &diagnostics), FEATURE_DOT_BF16))
+        cr_skip_test("this processor has no bf16 dot product");
+    shell_write(&shell, "k.alg",
+                "input A: bf16[M, K]\ninput B: bf16[K, N]\noutput C: f32[M, N]\n"
+                "C[i, j] = sum(f32(A[i, k]) * f32(B[k, j]) for k in 0..K)\n");
+    shell_write(&shell, "k.sched", "tensorize C [i = 2, j = 16, k = 2]\n");
+    shell_expect(&shell, "tegel check k.alg k.sched --tolerance 1e-5");
+    EXPECT_IN(shell_expect(&shell, "tegel compile k.alg k.sched --emit asm"), "vdpbf16ps");
 }
 
 Test(lowering, neighbouring_gathers_become_loads)
@@ -55,7 +61,7 @@ Test(lowering, neighbouring_gathers_become_loads)
               "fn entry(i, d) = table[i32(at[i]) + d]\n"
               "out[i] = entry(i, 2) * entry(i, 0) - entry(i, 3) / (entry(i, 1) + 2)\n",
               "vectorize out\n", "arith");
-    cr_expect_eq(count(text, "tiny.gather"), 0);
+    cr_expect_eq(count_of_text(text, "tiny.gather"), 0);
 }
 
 Test(lowering, small_tables_are_looked_up_in_registers)
@@ -65,7 +71,7 @@ Test(lowering, small_tables_are_looked_up_in_registers)
                              "p[i] = bytes[at[i] % 200]\nq[i] = words[i32(p[i]) % 19]\n",
                              "vectorize p [i = 32]\nvectorize q [i = 8]\n", "asm");
     EXPECT_IN(text, "vpshufb");
-    cr_expect_eq(count(text, "gather"), 0);
+    cr_expect_eq(count_of_text(text, "gather"), 0);
 }
 
 Test(lowering, a_reflecting_pad_costs_only_at_the_edges)
@@ -84,7 +90,7 @@ Test(lowering, an_array_of_one_tile_stays_in_registers)
         "total[i] = sum(a[i, k] for k in 0..K)\nout[i] = total[i] * 2\n",
         "%i = tile out [i = 8]\nfuse total into %i\ntile total [k = 1]\nvectorize total, out\n",
         "loop");
-    cr_expect_eq(count(text, "tiny.stack") + count(text, "loop.scratch"), 0);
+    cr_expect_eq(count_of_text(text, "tiny.stack") + count_of_text(text, "loop.scratch"), 0);
 }
 
 Test(lowering, a_chain_of_arrays_takes_turns_in_two_slots)

@@ -87,11 +87,3 @@ const char *native_call(Arena *arena, TegelEntry *entry, void *const *arguments,
     return tegel_run(entry, arguments, threads, message) ? arena_format(arena, "%s", message)
                                                          : NULL;
 }
-
-int count_of_text(const char *text, const char *part)
-{
-    int count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}

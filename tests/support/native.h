@@ -1,6 +1,7 @@
 /* For tests that take a kernel of the tiny stage down to machine code. Any error fails the test. */
 #pragma once
 
+#include "support/texts.h"
 #include "llvm/llvm.h"
 
 /* Reads IR text in which each `$T` stands for `element` and each `$N` for `lanes`. */
@@ -16,5 +17,3 @@ TegelEntry *native_load(const Kernel *kernel);
 TegelEntry *native_load_without(const Kernel *kernel, unsigned features);
 /* NULL, or the message that the call failed with. */
 const char *native_call(Arena *arena, TegelEntry *entry, void *const *arguments, int threads);
-
-int count_of_text(const char *text, const char *part);

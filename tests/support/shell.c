@@ -145,19 +145,3 @@ Paths checkout_files(Arena *arena, const char *folder)
     add_files(arena, folder, &paths);
     return paths;
 }
-
-bool ends_with(const char *text, const char *ending)
-{
-    size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcmp(text + length - tail, ending) == 0;
-}
-
-char *line_take(Arena *arena, const char **text)
-{
-    if (!**text)
-        return NULL;
-    size_t length = strcspn(*text, "\n");
-    char *line = arena_string(arena, *text, length);
-    *text += length + ((*text)[length] == '\n');
-    return line;
-}

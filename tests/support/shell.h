@@ -2,8 +2,14 @@
 #pragma once
 
 #include "base/vec.h"
+#include "support/texts.h"
 
 #include <stdio.h>
+
+/* For a program that loads libtegel, and so needs the same sanitizers. */
+#ifndef LIBRARY_CC
+#define LIBRARY_CC "cc"
+#endif
 
 typedef struct {
     Arena *arena;
@@ -36,6 +42,3 @@ const char *shell_read(Shell *shell, const char *path);
 
 /* Every file at any depth under a folder of the checkout, sorted, as paths from the checkout. */
 Paths checkout_files(Arena *arena, const char *folder);
-bool ends_with(const char *text, const char *ending);
-/* Cuts the next line off `*text`, without its newline. NULL at the end. */
-char *line_take(Arena *arena, const char **text);

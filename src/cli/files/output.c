@@ -39,17 +39,6 @@ void interrupts_release(void)
         raise(held_interrupt);
 }
 
-static const char *write_text(Arena *arena, const Output *output, FILE *file)
-{
-    (void)arena;
-    return fputs(output->contents, file) < 0 ? strerror(errno) : NULL;
-}
-
-Output output_of_text(const char *path, const char *text)
-{
-    return (Output){path, write_text, text};
-}
-
 /* Where an output really goes. */
 typedef struct {
     const char *folder, *path; /* with links followed, so that a link stays one */
@@ -160,4 +149,20 @@ bool outputs_write(Outputs outputs, Diagnostics *diagnostics)
     }
     interrupts_release();
     return sound;
+}
+
+bool output_check(const char *path, Diagnostics *diagnostics)
+{
+    return outputs_check((Outputs){&(Output){path}, 1}, diagnostics);
+}
+
+static const char *write_text(Arena *arena, const Output *output, FILE *file)
+{
+    (void)arena;
+    return fputs(output->contents, file) < 0 ? strerror(errno) : NULL;
+}
+
+bool output_write_text(const char *path, const char *text, Diagnostics *diagnostics)
+{
+    return outputs_write((Outputs){&(Output){path, write_text, text}, 1}, diagnostics);
 }

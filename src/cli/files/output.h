@@ -15,11 +15,12 @@ typedef struct Output {
 
 typedef VEC(Output) Outputs;
 
-Output output_of_text(const char *path, const char *text);
-
 /* Finds what can be known to fail before any work is done, such as a missing folder. */
 bool outputs_check(Outputs outputs, Diagnostics *diagnostics);
 bool outputs_write(Outputs outputs, Diagnostics *diagnostics);
+/* The same two for one file of text. */
+bool output_check(const char *path, Diagnostics *diagnostics);
+bool output_write_text(const char *path, const char *text, Diagnostics *diagnostics);
 
 /* Between these, Ctrl-C and other requests to stop wait, so that there is time to tidy up. */
 void interrupts_hold(void);

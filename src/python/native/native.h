@@ -23,11 +23,6 @@ typedef struct {
     PyObject *exported;
 } Slot;
 
-static inline bool argument_is_array(const TegelArgument *argument)
-{
-    return argument->kind == TEGEL_INPUT || argument->kind == TEGEL_OUTPUT;
-}
-
 /* Takes a number, or an array that has the buffer protocol. For any other array it calls
  * `export(name, is_output, value)`, which gives one that has, or a DLPack capsule. False, with an
  * exception set, if the value will not do. */

@@ -154,8 +154,9 @@ static bool take_array(Slot *slot, const TegelArgument *argument, PyObject *valu
 
 bool slot_fill(Slot *slot, const TegelArgument *argument, PyObject *value, PyObject *export)
 {
-    return argument_is_array(argument) ? take_array(slot, argument, value, export)
-                                       : take_number(slot, argument, value);
+    bool is_array = argument->kind == TEGEL_INPUT || argument->kind == TEGEL_OUTPUT;
+    return is_array ? take_array(slot, argument, value, export)
+                    : take_number(slot, argument, value);
 }
 
 void slot_release(Slot *slot)

@@ -32,11 +32,22 @@ static void print_step(const Plan *plan, const Nest *nest, Text *out)
     text_add(out, work->extents.count ? "]\n" : "\n");
 }
 
-static void print_loop(const Nest *nest, Text *out)
+/* `taken` has the names of the loops around. The counter is this plan's own, so it can be renamed.
+ */
+static const char *name_counter(const Nest *nest, const Map *taken)
+{
+    const char *name = nest->node->loop.name + (nest->node->loop.name[0] == '%');
+    while (map_get_name(taken, name))
+        name = arena_format(taken->arena, "%s'", name);
+    if (index_atom(nest->counter))
+        ((Atom *)index_atom(nest->counter))->name = name;
+    return name;
+}
+
+static void print_loop(const Nest *nest, const char *counter, Text *out)
 {
     const Loop *loop = &nest->node->loop;
-    text_format(out, "%sfor %s in 0..", nest->parallel ? "parallel " : "",
-                loop->name + (loop->name[0] == '%'));
+    text_format(out, "%sfor %s in 0..", nest->parallel ? "parallel " : "", counter);
     index_print(nest->count, out);
     if (nest->unroll > 1)
         text_format(out, ", unrolled by %" PRId64, nest->unroll);
@@ -45,7 +56,7 @@ static void print_loop(const Nest *nest, Text *out)
     text_add(out, loop->split.source ? ", with partial results\n" : "\n");
 }
 
-static void print_block(const Plan *plan, const Block *block, int depth, Text *out)
+static void print_block(const Plan *plan, const Block *block, Map *taken, int depth, Text *out)
 {
     EACH (storage, block->storages) {
         text_format(out, "%*s", 2 * depth, "");
@@ -56,7 +67,8 @@ static void print_block(const Plan *plan, const Block *block, int depth, Text *o
     EACH (nest, block->nests) {
         bool single =
             nest->kind == NEST_LOOP && nest->node->id < 0 && index_is_constant(nest->counter);
-        print_block(plan, &nest->rings, depth, out);
+        const char *counter = nest->kind == NEST_LOOP && !single ? name_counter(nest, taken) : "";
+        print_block(plan, &nest->rings, taken, depth, out);
         if (!single)
             text_format(out, "%*s", 2 * depth, "");
         if (nest->kind == NEST_STEP)
@@ -64,12 +76,14 @@ static void print_block(const Plan *plan, const Block *block, int depth, Text *o
         else if (nest->kind == NEST_ACCUMULATE)
             text_format(out, "with %s in registers\n", nest->work->targets.items[0]->name);
         else if (!single)
-            print_loop(nest, out);
-        print_block(plan, &nest->body, depth + !single, out);
+            print_loop(nest, counter, out);
+        map_put_name(taken, counter, nest);
+        print_block(plan, &nest->body, taken, depth + !single, out);
+        map_put_name(taken, counter, NULL);
     }
 }
 
 void plan_print(const Plan *plan, Text *out)
 {
-    print_block(plan, &plan->body, 0, out);
+    print_block(plan, &plan->body, &(Map){.arena = plan->arena}, 0, out);
 }

@@ -1,24 +1,9 @@
 /* Expressions are compared as text. A constant shows its type unless that is index or bool. */
 #include "algorithm/query.h"
-#include "support/shell.h"
+#include "support/suite.h"
 #include "syntax/parse.h"
 
-#include <criterion/criterion.h>
-#include <string.h>
-
-static Shell shell;
-
-static void setup(void)
-{
-    shell = shell_open();
-}
-
-static void teardown(void)
-{
-    shell_close(&shell);
-}
-
-TestSuite(algorithm_read, .init = setup, .fini = teardown);
+SHELL_SUITE(algorithm_read);
 
 static const char *head(const Expr *expr)
 {
@@ -321,10 +306,9 @@ Test(algorithm_read, a_schedules_queries)
                    .lookup = look_up,
                    .context = &lanes};
     Answer answer;
-    int64_t integer = 0;
-    cr_expect(query_integer(&query, syntax_of("times(target.lanes, taps[1]) + { let x = 1; x }"),
-                            "it", &integer));
-    cr_expect_eq(integer, 33);
+    cr_assert(query_evaluate(&query, syntax_of("times(target.lanes, taps[1]) + { let x = 1; x }"),
+                             &answer));
+    cr_expect(answer.kind == ANSWER_INTEGER && answer.integer == 33);
     cr_assert(query_evaluate(&query, syntax_of("N < x"), &answer));
     cr_expect_str_eq(shown(answer.expr), "lt(N, 8)");
     cr_assert(query_range(&query, syntax_of("reverse(1..=x)"), &answer));
@@ -332,7 +316,7 @@ Test(algorithm_read, a_schedules_queries)
     cr_expect_str_eq(query_name(&query, syntax_of("g@(x - 1)")), "g@7");
     cr_expect_eq(algorithm_name_kind(query.algorithm, "taps"), NAME_CONST);
     cr_expect_eq(diagnostics.list.count, 0);
-    cr_expect_not(query_integer(&query, syntax_of("N"), "it", &integer));
+    cr_expect_not(query_range(&query, syntax_of("reverse(0..N)"), &answer));
     cr_expect_not(query_evaluate(&query, syntax_of("A[0]"), &answer));
     cr_expect_eq(diagnostics.list.count, 2);
 }

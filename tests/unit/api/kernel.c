@@ -1,7 +1,6 @@
 /* libtegel, through its header alone. */
 #include "api/tegel.h"
 
-#include "base/bug.h"
 #include "support/suite.h"
 
 #include <pthread.h>
@@ -321,21 +320,6 @@ Test(api, runs_on_the_callers_threads)
                              .parallel_for = run_backwards, .parallel_context = &tasks});
     cr_expect_eq(tasks, 4);
     tegel_kernel_free(kernel);
-}
-
-static void go_wrong(void *arena)
-{
-    if (arena)
-        arena_alloc(arena, SIZE_MAX / 4);
-    BUG("seven is %d", 8);
-}
-
-Test(api, bugs_and_lack_of_memory_are_caught)
-{
-    char message[200];
-    cr_expect_eq(bug_catch(go_wrong, NULL, message, sizeof message), MISHAP_BUG);
-    EXPECT_IN(message, "seven is 8");
-    cr_expect_eq(bug_catch(go_wrong, shell.arena, message, sizeof message), MISHAP_MEMORY);
 }
 
 Test(api, a_kernel_explains_itself_at_the_sizes_given)
