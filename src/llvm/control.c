@@ -3,6 +3,8 @@
 
 #include "runtime/runtime.h"
 
+enum { MOST_TIGHT_OPS = 32 };
+
 /* The test is at the bottom, behind a guard, so that LLVM can hoist without rotating the loop. */
 CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end)
 {
@@ -25,6 +27,8 @@ LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop)
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef one = emit_integer(emitter, emitter->i64, 1);
     LLVMValueRef next = LLVMBuildNSWAdd(builder, loop->index, one, "");
+    if (loop->is_opaque) /* a copy that costs nothing, and that LLVM cannot see through */
+        next = emit_intrinsic(emitter, "llvm.expect", LLVM_VALUES(next, one));
     LLVMValueRef more = LLVMBuildICmp(builder, LLVMIntNE, next, loop->end, "");
     LLVMBuildCondBr(builder, more, loop->body, loop->after);
     LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
@@ -33,11 +37,22 @@ LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop)
     return last;
 }
 
+/* LLVM's strength reduction saves a few scalar instructions in each step, by a search that can take
+ * longer than the rest of the compile. So it is shown only the counters of short, inner loops. */
+static bool is_tight(const Region *body)
+{
+    EACH (op, body->ops)
+        if (op->def->regions || op->def == TINY(mask))
+            return false;
+    return body->ops.count <= MOST_TIGHT_OPS;
+}
+
 static void emit_accumulate(Emitter *emitter, const Op *op)
 {
     Value *const *arguments = op->regions[0]->arguments.items;
     LLVMValueRef start = emit_value(emitter, op->operands[0]);
     CountedLoop loop = counted_loop_open(emitter, start, emit_value(emitter, op->operands[1]));
+    loop.is_opaque = !emitter->target->gpu && !is_tight(op->regions[0]);
     emitter->values[arguments[0]->id] = loop.index;
     for (int i = 1; i <= op->result_count; i++)
         emitter->values[arguments[i]->id] =

@@ -147,6 +147,7 @@ void emit_exit_if(Emitter *emitter, LLVMValueRef condition);
 typedef struct {
     LLVMValueRef index, end;
     LLVMBasicBlockRef before, body, after;
+    bool is_opaque; /* LLVM is not to see how the index steps */
 } CountedLoop;
 
 CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end);
