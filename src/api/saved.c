@@ -83,11 +83,11 @@ static void take_fingerprint(TegelKernel *kernel)
     text->arena = kernel->arena;
     put_build(text);
     put_string(text,
-               arena_format(kernel->arena, "%s %s %s %s %s %x %d %d %d %d %d %d",
+               arena_format(kernel->arena, "%s %s %s %s %s %x %d %d %d %d %d %d %d",
                             llvm_version(kernel->arena), target->name, target->triple, target->cpu,
                             target->attributes, target->features, target->l1_bytes,
-                            target->l2_bytes, compiler->exact, compiler->windowed,
-                            kernel->script != NULL, compiler->defines.count));
+                            target->l2_bytes, target->shared_bytes, compiler->exact,
+                            compiler->windowed, kernel->script != NULL, compiler->defines.count));
     EACH (define, compiler->defines) {
         put_string(text, define.name);
         put_string(text, define.value);

@@ -37,6 +37,10 @@ Status job_perform(Job *job)
     status = job->command->work(job);
     crash_watch(NULL);
 
+    EACH (diagnostic, job->diagnostics.list)
+        EACH (remark, diagnostic->remarks)
+            if (remark.span.source)
+                VEC_PUSH(job->arena, job->blamed, remark.span.source);
     command_report(&job->diagnostics);
     if (job->options.time_passes)
         show_times(job->compiler);

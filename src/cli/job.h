@@ -16,6 +16,7 @@ struct Job {
     double reading_seconds; /* spent on the algorithm */
     Variants variants;
     Call *call;
+    Sources blamed; /* by its diagnostics, once it is over */
 };
 
 /* Parses the words, does the command's work, reports and tidies up. */

@@ -2,8 +2,6 @@
  * editor writes a file in place or renames another over it. */
 #include "cli/watch.h"
 
-#include "base/embedded.h"
-
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,15 +42,21 @@ static void watch_add(Watch *watch, const char *path)
              (Watched){arena_string(watch->arena, path, strlen(path)), stamp_take(path)});
 }
 
+static void watch_add_sources(Watch *watch, Sources sources)
+{
+    EACH (source, sources)
+        if (source->on_disk)
+            watch_add(watch, source->path);
+}
+
+/* An import with an error in it is known only by that error. */
 static void watch_add_imports(Watch *watch, const Job *job)
 {
-    for (int i = -1; job->bounds && i < job->variants.count; i++) {
-        Sources sources =
-            variant_sources(job->arena, job->bounds, i < 0 ? NULL : job->variants.items[i]);
-        EACH (source, sources)
-            if (embedded_find(source->path) != source)
-                watch_add(watch, source->path);
-    }
+    watch_add_sources(watch, job->blamed);
+    if (job->bounds)
+        watch_add_sources(watch, job->bounds->algorithm->imports);
+    EACH (variant, job->variants)
+        watch_add_sources(watch, variant->report.sources);
 }
 
 /* Waits a moment. Returns a file that has changed since the last look, or NULL. */

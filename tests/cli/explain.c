@@ -101,7 +101,7 @@ Test(explain, bench_sweeps_each_schedule_over_its_own_knobs)
 
 Test(explain, bench_watches_imports_and_outlasts_errors)
 {
-    shell_write(&shell, "lib.sched", "let V = 8\n");
+    shell_write(&shell, "lib.sched", "let V = )\n");
     shell_write(&shell, "a.sched", "import \"lib.sched\"\nvectorize out [i = 8]\n");
     shell_write(
         &shell, "drive",
@@ -112,11 +112,12 @@ Test(explain, bench_watches_imports_and_outlasts_errors)
         "await() {\n"
         "  while [ $(grep -c Watching log) -lt $1 ] && kill -0 $watcher; do sleep 0.05; done\n"
         "}\n"
-        "await 1; echo 'let V = (' > lib.sched\n"
-        "await 2; echo 'let V = 16' > new; mv new lib.sched\n"
-        "await 3; kill $watcher; cat log\n");
+        "await 1; echo 'let V = 80' > lib.sched\n"
+        "await 2; echo 'let V = (' > lib.sched\n"
+        "await 3; echo 'let V = 16' > new; mv new lib.sched\n"
+        "await 4; kill $watcher; cat log\n");
     const char *log = shell_expect(&shell, "sh drive");
-    cr_expect_eq(count_of_text(log, "lib.sched has changed"), 2, "%s", log);
+    cr_expect_eq(count_of_text(log, "lib.sched has changed"), 3, "%s", log);
     cr_expect_eq(count_of_text(log, "median ms"), 2, "%s", log);
     EXPECT_IN(log, "error: ");
 }
