@@ -22,8 +22,8 @@ static void check_for(Checker *checker, const Statement *statement)
             checker->frame->locals = outer;
         }
     } else {
-        /* Whatever the loop would have defined is missing, so what follows would only repeat this.
-         */
+        /* Whatever the loop would have defined is missing, so what follows would only
+         * repeat this. */
         checker->gave_up = true;
     }
 }

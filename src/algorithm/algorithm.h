@@ -1,5 +1,5 @@
-/* An algorithm with its names resolved and its types checked: what each element of each array is.
- */
+/* An algorithm with its names resolved and its types checked: what each element of each
+ * array is. */
 #pragma once
 
 #include "algorithm/expr.h"

@@ -105,8 +105,8 @@ const Value *evaluate_call(Checker *checker, const Syntax *call)
     return whole ? expand(checker, frame, fn, arguments) : NULL;
 }
 
-/* The library is read into the algorithm's own arena, since a schedule may be the first to use it.
- */
+/* The library is read into the algorithm's own arena, since a schedule may be the first to
+ * use it. */
 static void maths_load(const Checker *user, Scope *maths)
 {
     const Source *source = embedded_find("src/algorithm/maths.alg");

@@ -1,5 +1,5 @@
-/* Definitions and updates. The first statement about an array defines it, and the rest update it.
- */
+/* Definitions and updates. The first statement about an array defines it, and the rest
+ * update it. */
 #include "algorithm/checker.h"
 
 #include "base/bug.h"

@@ -91,8 +91,8 @@ ExprPool *expr_pool_create(Arena *arena);
 Variable *variable_create(ExprPool *pool, VariableKind kind, const char *name, ScalarType type,
                           Span span);
 
-/* The one expression like `model`. An operation on constants is folded, and so is a choice by one.
- */
+/* The one expression like `model`. An operation on constants is folded, and so is a choice
+ * by one. */
 const Expr *expr_make(ExprPool *pool, Expr model);
 /* Like `expr`, with other operands. */
 const Expr *expr_with_operands(ExprPool *pool, const Expr *expr, const Expr *const *operands);

@@ -75,8 +75,8 @@ static int find_extents(const TegelSignature *signature, void *const *values, ch
 }
 
 /* Nearly every shape is a short formula, which is laid out here as steps that a call can take in
- * nanoseconds. The interpreter, which takes microseconds, has those with lists, and very long ones.
- */
+ * nanoseconds. The interpreter, which takes microseconds, has those with lists, and very
+ * long ones. */
 static void plan_extents(TegelKernel *kernel)
 {
     Arena *arena = kernel->arena;

@@ -71,8 +71,8 @@ static void *errand_run(void *context)
     return NULL;
 }
 
-/* On a thread of its own, since the caller's may have a small stack, or round floats another way.
- */
+/* On a thread of its own, since the caller's may have a small stack, or round floats
+ * another way. */
 static int errand_send(Errand *errand)
 {
     pthread_attr_t attributes;

@@ -30,8 +30,8 @@ typedef struct {
     const void *saved;
     size_t saved_bytes;
     int64_t exact; /* nonzero, as --exact */
-    /* If not NULL, imports are found here, and not on disk: a path, its text, and so on to a NULL.
-     */
+    /* If not NULL, imports are found here, and not on disk: a path, its text, and so on to
+     * a NULL. */
     const char *const *imports;
     int64_t windowed; /* nonzero for a kernel that takes parts of arrays: see tegel_kernel_needs */
 } TegelRequest;
@@ -86,8 +86,7 @@ int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int htm
                          const char **text);
 
 /* The machine code so far, for a later request. It has no bytes if the request's `saved` has it
- * all.
- */
+ * all. */
 int tegel_kernel_save(TegelKernel *kernel, const void **saved, size_t *bytes);
 
 /* In a call, `arguments` has a pointer for each of the kernel's:
@@ -100,8 +99,8 @@ int tegel_kernel_save(TegelKernel *kernel, const void **saved, size_t *bytes);
  * `options` may be NULL. */
 int tegel_kernel_run(TegelKernel *kernel, const void *const *arguments,
                      const TegelOptions *options);
-/* Any array may be NULL here. Writes a row for each argument: an array's shape, or a size's value.
- */
+/* Any array may be NULL here. Writes a row for each argument: an array's shape, or a
+ * size's value. */
 int tegel_kernel_shapes(TegelKernel *kernel, const void *const *arguments,
                         int64_t (*shapes)[TEGEL_MAX_RANK]);
 /* How much options.scratch must hold for this very call. */

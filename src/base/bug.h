@@ -1,5 +1,5 @@
-/* Faults in the compiler itself. A fault in the user's files is a diagnostic, never one of these.
- */
+/* Faults in the compiler itself. A fault in the user's files is a diagnostic, never one
+ * of these. */
 #pragma once
 
 #include <stddef.h>

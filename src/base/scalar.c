@@ -107,8 +107,8 @@ Scalar scalar_from_unsigned(ScalarType type, uint64_t value)
 {
     if (!scalar_type_is_float(type))
         return scalar_from_int(type, (int64_t)value);
-    /* Bits that a double has no room for become one sticky bit, so that only the last step rounds.
-     */
+    /* Bits that a double has no room for become one sticky bit, so that only the last
+     * step rounds. */
     const uint64_t sticky = 1 << (64 - DBL_MANT_DIG);
     if (type != TYPE_F64 && value >> DBL_MANT_DIG && value % sticky)
         value = (value - value % sticky) | sticky;

@@ -58,8 +58,8 @@ typedef struct {
 
 #define REFUSE(parser, ...) (command_misused((parser)->command, __VA_ARGS__), false)
 
-/* Splits `name=value`. A path with an = in it is not one, if it has a slash or a dot before that.
- */
+/* Splits `name=value`. A path with an = in it is not one, if it has a slash or a dot
+ * before that. */
 static bool split_assignment(Arena *arena, const char *word, Assignment *assignment)
 {
     size_t length = strcspn(word, "=/.");

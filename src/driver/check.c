@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Limits on a call's effort (work.h), of which the reference does some tens of millions a second.
- */
+/* Limits on a call's effort (work.h), of which the reference does some tens of millions
+ * a second. */
 static const double USUAL_EFFORT = 2e6, SIMULATED_EFFORT = 2e5, MOST_INTERPRETED = 1e8,
                     MOST_CHOSEN = 2e9, MOST_SIMULATED = 2e7;
 enum { QUICK_CALLS = 4 };

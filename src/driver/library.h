@@ -22,8 +22,8 @@ typedef struct {
 bool library_has_extension(const char *path);
 
 /* Writes the library, and beside it a header with the extension .h and perhaps dependencies with
- * .d; each appears whole or not at all. Runs $CC (else cc) and $AR (else ar). False after an error.
- */
+ * .d; each appears whole or not at all. Runs $CC (else cc) and $AR (else ar). False after
+ * an error. */
 bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagnostics);
 
 /* depends.c: Make's rules for what a library and its header were read from. NULL after an error. */

@@ -1,5 +1,5 @@
-/* Puts an explanation together: plans and compiles the schedule afresh, then looks at each result.
- */
+/* Puts an explanation together: plans and compiles the schedule afresh, then looks at
+ * each result. */
 #include "bounds/strict.h"
 #include "explain/findings.h"
 

@@ -1,5 +1,5 @@
-/* The table of arrays: where each lives, how large it is, and how often its elements are computed.
- */
+/* The table of arrays: where each lives, how large it is, and how often its elements
+ * are computed. */
 #include "bounds/strict.h"
 #include "dialects/gpu/gpu.h"
 #include "dialects/tile/tile.h"

@@ -1,5 +1,5 @@
-/* From what a leaf's variables cover to the elements that it touches, and how far apart they lie.
- */
+/* From what a leaf's variables cover to the elements that it touches, and how far apart
+ * they lie. */
 #include "bounds/strict.h"
 #include "explain/census.h"
 

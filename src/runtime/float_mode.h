@@ -1,7 +1,6 @@
 /* A program may have told the processor to flush subnormals or to round another way, as anything
  * linked with -ffast-math does. Kernels promise IEEE 754's answers, so they run in its default
- * mode.
- */
+ * mode. */
 #pragma once
 
 #include <stdint.h>

@@ -45,8 +45,8 @@ struct TegelCall {
     /* Fails the call. Each %d in `format` is the next value, and %% is %. The first report wins. */
     void (*report)(TegelCall *call, const char *format, const int64_t *values);
     int64_t workers;
-    /* For a GPU: `scratch` in its memory, the making of a tensor map, and like `parallel` a launch.
-     */
+    /* For a GPU: `scratch` in its memory, the making of a tensor map, and like `parallel`
+     * a launch. */
     void *(*device_scratch)(TegelCall *call, int64_t bytes);
     void (*describe)(TegelCall *call, const TegelBoxes *boxes, void *map);
     int (*launch)(TegelCall *call, const TegelLaunch *launch);
@@ -96,7 +96,7 @@ TEGEL_RUNTIME int tegel_options_read(const TegelOptions *given, TegelOptions *op
 TEGEL_RUNTIME void *tegel_options_take(TegelOptions *options, int64_t bytes, int64_t slack);
 /* The `scratch` of a TegelCall whose options have some. */
 TEGEL_RUNTIME void *tegel_borrow_scratch(TegelCall *call, int64_t bytes);
-/* The bytes that an entry which only asks for scratch needs, with slack; negative if past reason.
- */
+/* The bytes that an entry which only asks for scratch needs, with slack; negative if
+ * past reason. */
 TEGEL_RUNTIME int64_t tegel_measure_scratch(TegelEntry *entry, void *const *arguments,
                                             const TegelOptions *options);

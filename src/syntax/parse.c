@@ -21,8 +21,8 @@ Diagnostic *parser_error(Parser *parser, Span span, const char *format, ...)
 const Token *parser_next(Parser *parser)
 {
     const Token *latest = parser->latest < 0 ? NULL : &parser->tokens.items[parser->latest];
-    /* What is in a dropped bracket goes with it, or the ends of its lines would end the recovery.
-     */
+    /* What is in a dropped bracket goes with it, or the ends of its lines would end
+     * the recovery. */
     if (parser->recovering && latest && token_opens(latest) && latest->partner)
         parser->latest = latest->partner;
     if (parser->errors >= MAX_ERRORS || parser->latest == parser->tokens.count - 1)

@@ -13,8 +13,8 @@ typedef struct {
 
 typedef VEC(Dial) Dials;
 
-/* In the order of the text. Knobs of imported files are left out, since only `script` is written.
- */
+/* In the order of the text. Knobs of imported files are left out, since only `script`
+ * is written. */
 Dials dials_of(Arena *arena, const Source *script, const ScriptReport *report, Defines defines);
 /* The script, with nothing changed but the values that differ from what it says. */
 const Source *dials_apply(Arena *arena, const Source *script, Dials dials, const int *choices);

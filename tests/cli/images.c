@@ -1,5 +1,5 @@
-/* Images as other programs save them, made here with libpng and libjpeg, and read by `tegel run`.
- */
+/* Images as other programs save them, made here with libpng and libjpeg, and read by
+ * `tegel run`. */
 #include "support/suite.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* What `tegel tune` writes. Which of two like settings wins rests on timing, so it is never asked.
- */
+/* What `tegel tune` writes. Which of two like settings wins rests on timing, so it is
+ * never asked. */
 #include "support/suite.h"
 
 SHELL_SUITE(tune_command);

@@ -11,8 +11,8 @@ typedef struct {
     size_t length;
 } Bytes;
 
-/* An image is a buffer of u8 or u16 [rows, columns, channels]: grey, grey and alpha, RGB or RGBA.
- */
+/* An image is a buffer of u8 or u16 [rows, columns, channels]: grey, grey and alpha, RGB
+ * or RGBA. */
 enum { IMAGE_ROWS, IMAGE_COLUMNS, IMAGE_CHANNELS, IMAGE_RANK };
 enum { MAX_IMAGE_SIDE = 1000000, MAX_IMAGE_PIXELS = 1 << 30 };
 

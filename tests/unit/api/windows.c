@@ -1,5 +1,5 @@
-/* Windowed kernels, as a C program sees them. tests/python/test_dask.py holds them to whole calls.
- */
+/* Windowed kernels, as a C program sees them. tests/python/test_dask.py holds them to
+ * whole calls. */
 #include "api/tegel.h"
 #include "support/suite.h"
 
