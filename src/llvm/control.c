@@ -127,20 +127,24 @@ void emit_exit_if(Emitter *emitter, LLVMValueRef condition)
     emit_into(emitter, branch_rarely(emitter, condition, emitter->frame->exit));
 }
 
-/* The message's numbers are the op's operands from `first` on. */
-static void emit_report(Emitter *emitter, const Op *op, int first)
+void emit_numbers(Emitter *emitter, const Op *op, int first, LLVMValueRef words, int at)
 {
-    int64_t count = op->operand_count - first;
-    LLVMValueRef numbers = frame_slot(emitter, 0, count * (int64_t)sizeof(int64_t));
-    for (int i = 0; i < count; i++) {
-        const Value *operand = op->operands[first + i];
+    for (int i = first; i < op->operand_count; i++, at++) {
+        const Value *operand = op->operands[i];
         LLVMValueRef number =
             LLVMBuildIntCast2(emitter->builder, emit_value(emitter, operand), emitter->i64,
                               scalar_type_is_signed(operand->type->element), "");
-        LLVMValueRef position = emit_integer(emitter, emitter->i64, i);
-        emit_store(emitter, number, emit_advance(emitter, emitter->i64, numbers, position),
+        LLVMValueRef position = emit_integer(emitter, emitter->i64, at);
+        emit_store(emitter, number, emit_advance(emitter, emitter->i64, words, position),
                    sizeof(int64_t));
     }
+}
+
+static void emit_report(Emitter *emitter, const Op *op, int first)
+{
+    LLVMValueRef numbers =
+        frame_slot(emitter, 0, (op->operand_count - first) * (int64_t)sizeof(int64_t));
+    emit_numbers(emitter, op, first, numbers, 0);
     LLVMValueRef format =
         LLVMBuildGlobalString(emitter->builder, op_attribute(op, "message")->string, "message");
     emit_runtime_call(emitter, offsetof(TegelCall, report), LLVMVoidTypeInContext(emitter->context),

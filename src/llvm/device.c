@@ -104,24 +104,9 @@ void emit_device_report(Emitter *emitter, const Op *op)
     LLVMBasicBlockRef after = emit_block(emitter, "after");
     LLVMBuildCondBr(builder, LLVMBuildExtractValue(builder, claim, 1, ""), first, after);
     emit_into(emitter, first);
-    for (int i = 0; i < op->operand_count; i++) {
-        const Value *operand = op->operands[i];
-        LLVMValueRef number = LLVMBuildIntCast2(builder, emit_value(emitter, operand), emitter->i64,
-                                                scalar_type_is_signed(operand->type->element), "");
-        LLVMValueRef position = emit_integer(emitter, emitter->i64, 1 + i);
-        emit_store(emitter, number, emit_advance(emitter, emitter->i64, report, position),
-                   sizeof(int64_t));
-    }
+    emit_numbers(emitter, op, 0, report, 1);
     emit_jump(emitter, after);
     emit_into(emitter, after);
-}
-
-static LLVMValueRef lane_of(const Emitter *emitter, LLVMValueRef value, int lane)
-{
-    if (!value || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMVectorTypeKind)
-        return value;
-    return LLVMBuildExtractElement(emitter->builder, value,
-                                   emit_integer(emitter, emitter->i32, lane), "");
 }
 
 /* A branch around one access, which the assembler turns into a predicate. */
@@ -148,11 +133,11 @@ static LLVMValueRef access_each(Emitter *emitter, const Transfer *transfer, LLVM
         Transfer one = *transfer;
         one.type = transfer->element;
         one.alignment = 0;
-        one.value = lane_of(emitter, transfer->value, i);
+        one.value = emit_lane(emitter, transfer->value, i);
         one.address =
             emit_advance(emitter, transfer->element, transfer->address,
-                         transfer->offsets ? lane_of(emitter, transfer->offsets, i) : lane);
-        LLVMValueRef read = access_if(emitter, &one, lane_of(emitter, mask, i));
+                         transfer->offsets ? emit_lane(emitter, transfer->offsets, i) : lane);
+        LLVMValueRef read = access_if(emitter, &one, emit_lane(emitter, mask, i));
         if (read)
             result = LLVMBuildInsertElement(emitter->builder, result, read, lane, "");
     }
@@ -165,16 +150,16 @@ LLVMValueRef emit_device_lanes(Emitter *emitter, const Transfer *transfer)
         return access_each(emitter, transfer, NULL);
     LLVMValueRef mask = emit_value(emitter, transfer->mask);
     if (!transfer->offsets && !value_unrepeated(transfer->mask)->type->def)
-        return access_if(emitter, transfer, lane_of(emitter, mask, 0));
+        return access_if(emitter, transfer, emit_lane(emitter, mask, 0));
     if (transfer->offsets || transfer->alignment <= transfer->element_bytes)
         return access_each(emitter, transfer, mask);
 
     LLVMBasicBlockRef whole = emit_block(emitter, "whole");
     LLVMBasicBlockRef part = emit_block(emitter, "part");
     LLVMBasicBlockRef after = emit_block(emitter, "after");
-    LLVMValueRef is_whole = lane_of(emitter, mask, 0);
+    LLVMValueRef is_whole = emit_lane(emitter, mask, 0);
     for (int i = 1; i < transfer->lanes; i++)
-        is_whole = LLVMBuildAnd(emitter->builder, is_whole, lane_of(emitter, mask, i), "");
+        is_whole = LLVMBuildAnd(emitter->builder, is_whole, emit_lane(emitter, mask, i), "");
     LLVMBuildCondBr(emitter->builder, is_whole, whole, part);
     emit_into(emitter, whole);
     LLVMValueRef all = emit_whole(emitter, transfer);

@@ -95,6 +95,8 @@ LLVMValueRef emit_scalar(LLVMTypeRef type, ScalarType element, Scalar value);
 LLVMValueRef emit_integer(const Emitter *emitter, LLVMTypeRef type, int64_t value);
 /* A vector of i32: first, first + step, ... */
 LLVMValueRef emit_ramp(const Emitter *emitter, int first, int step, int lanes);
+/* One lane of a vector; anything else, NULL included, stays as it is. */
+LLVMValueRef emit_lane(const Emitter *emitter, LLVMValueRef value, int lane);
 LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
 /* The lanes first, first + step, ... of a vector. */
 LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int step,
@@ -142,6 +144,8 @@ LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
 LLVMValueRef emit_runtime_call(Emitter *emitter, size_t offset, LLVMTypeRef result, int count,
                                LLVMValueRef *arguments);
 void emit_exit_if(Emitter *emitter, LLVMValueRef condition);
+/* Stores a message's numbers, the op's operands from `first` on, as words from `at` on. */
+void emit_numbers(Emitter *emitter, const Op *op, int first, LLVMValueRef words, int at);
 
 /* A loop over [start, end) that is being built. */
 typedef struct {

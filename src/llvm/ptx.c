@@ -70,12 +70,6 @@ static const char *input_shared(Inline *code, const Value *pointer)
     return input(code, "r", address_in(code->emitter, pointer, SHARED_SPACE, code->emitter->i32));
 }
 
-static LLVMValueRef lane_of(const Emitter *emitter, LLVMValueRef vector, int lane)
-{
-    return LLVMBuildExtractElement(emitter->builder, vector,
-                                   emit_integer(emitter, emitter->i32, lane), "");
-}
-
 /* Two halves to a register. */
 static const char *input_fragment(Inline *code, const Value *halves)
 {
@@ -85,7 +79,7 @@ static const char *input_fragment(Inline *code, const Value *halves)
                                           LLVMVectorType(emitter->i32, (unsigned)count), "");
     Text names = {.arena = emitter->arena};
     for (int i = 0; i < count; i++)
-        text_format(&names, "%s%s", i ? ", " : "", input(code, "r", lane_of(emitter, pairs, i)));
+        text_format(&names, "%s%s", i ? ", " : "", input(code, "r", emit_lane(emitter, pairs, i)));
     return text_string(&names);
 }
 
@@ -110,7 +104,7 @@ static const char *outputs_summed(Inline *code, const Value *sum)
     const char *names = outputs(code, "f", LLVMFloatTypeInContext(emitter->context), count);
     for (int i = 0; i < count; i++)
         add_input(code, arena_format(emitter->arena, "%d", i),
-                  lane_of(emitter, emit_value(emitter, sum), i));
+                  emit_lane(emitter, emit_value(emitter, sum), i));
     return names;
 }
 

@@ -60,6 +60,14 @@ LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, 
                                   emit_ramp(emitter, first, step, lanes), "");
 }
 
+LLVMValueRef emit_lane(const Emitter *emitter, LLVMValueRef value, int lane)
+{
+    if (!value || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMVectorTypeKind)
+        return value;
+    return LLVMBuildExtractElement(emitter->builder, value,
+                                   emit_integer(emitter, emitter->i32, lane), "");
+}
+
 LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes)
 {
     LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), (unsigned)lanes));

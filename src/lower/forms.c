@@ -139,6 +139,23 @@ bool forms_is_uniform(Forms *forms, const Index *index)
     return true;
 }
 
+const Index **forms_strides(Forms *forms, const Value *buffer, const Index **span)
+{
+    const Op *op = buffer->op;
+    int rank = buffer->type->rank, first = op->def == TILE(view);
+    const Index **strides = NEW_ARRAY(forms->affine->arena, const Index *, rank);
+    *span = index_constant(forms->affine, 1);
+    for (int i = rank - 1; i >= 0; i--) {
+        int given = first + rank + i;
+        strides[i] = given < op->operand_count ? forms_index(forms, op->operands[given]) : *span;
+        const Index *extent = op->def == TILE(table)
+                                  ? index_constant(forms->affine, buffer->type->shape[i])
+                                  : forms_index(forms, op->operands[first + i]);
+        *span = index_mul(forms->affine, strides[i], extent);
+    }
+    return strides;
+}
+
 /* `facts`, and what is known once the scalar bool `condition` is found to be `holds`. */
 static const Facts *forms_assume(Forms *forms, const Facts *facts, const Value *condition,
                                  bool holds)

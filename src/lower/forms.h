@@ -26,6 +26,10 @@ bool forms_is_opaque(Forms *forms, const Value *value);
 /* Whether the form is the same all over a tile: it uses neither an axis nor a tile. */
 bool forms_is_uniform(Forms *forms, const Index *index);
 
+/* How far apart a buffer's neighbours are in each dimension. Also gives how many elements it spans.
+ */
+const Index **forms_strides(Forms *forms, const Value *buffer, const Index **span);
+
 /* `facts`, and what is known inside a region of a loop or branch. */
 const Facts *forms_inside(Forms *forms, const Facts *facts, const Region *region);
 /* `facts`, and what is known after an op that may end the call. */

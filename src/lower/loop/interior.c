@@ -164,21 +164,17 @@ static void survey_test(Survey *survey, const Value *value)
 static void survey_gather(Survey *survey, const Access *access)
 {
     Affine *affine = survey->affine;
-    const Op *buffer = access->buffer->op;
-    int rank = access->buffer->type->rank;
-    const Index *size = index_constant(affine, 1);
     bool by_data = false;
-    for (int i = 0; i < rank && buffer->def != TILE(table); i++) {
+    for (int i = 0; i < access->buffer->type->rank; i++) {
         Indexes symbols = {0};
         index_symbols(affine, forms_index(survey->forms, access->subscripts[i]), &symbols);
         EACH (symbol, symbols) {
             const Value *value = forms_value(index_atom(symbol), NULL);
             by_data |= value && value->type->rank;
         }
-        size = index_mul(
-            affine, size,
-            forms_index(survey->forms, buffer->operands[buffer->operand_count - rank + i]));
     }
+    const Index *size;
+    forms_strides(survey->forms, access->buffer, &size);
     if (by_data && !index_is_constant(size))
         assume(survey, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
 }

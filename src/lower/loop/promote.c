@@ -17,9 +17,12 @@ static const Stored *forget_writes(Arena *arena, const Stored *stored, const Op 
     for (int i = 0; stored && i < op->def->regions; i++)
         EACH (inner, op->regions[i]->ops)
             stored = forget_writes(arena, stored, inner);
-    if (!stored || !tile_access(op, &access) || !access.value)
+    const Value *written = op->def == TILE(copy)                      ? op->operands[0]
+                           : tile_access(op, &access) && access.value ? access.buffer
+                                                                      : NULL;
+    if (!stored || !written)
         return stored;
-    if (stored->access.buffer == access.buffer)
+    if (stored->access.buffer == written)
         return stored->rest;
     const Stored *rest = forget_writes(arena, stored->rest, op);
     return rest == stored->rest

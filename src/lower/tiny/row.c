@@ -4,23 +4,12 @@
 void transfer_lay_out(Splitter *splitter, Transfer *transfer)
 {
     Affine *affine = splitter->affine;
-    const Value *buffer = transfer->access.buffer;
-    const Index *offset = index_constant(affine, 0), *stride = index_constant(affine, 1);
-    transfer->strides = NEW_ARRAY(splitter->arena, const Index *, buffer->type->rank);
-    for (int i = buffer->type->rank - 1; i >= 0; i--) {
-        int given = 1 + buffer->type->rank + i;
-        if (given < buffer->op->operand_count)
-            stride = forms_index(splitter->forms, buffer->op->operands[given]);
-        transfer->strides[i] = stride;
-        offset =
-            index_add(affine, offset, index_mul(affine, transfer->subscripts.items[i], stride));
-        const Index *extent = buffer->op->def == TILE(view)
-                                  ? forms_index(splitter->forms, buffer->op->operands[1 + i])
-                                  : index_constant(affine, buffer->type->shape[i]);
-        stride = index_mul(affine, stride, extent);
-    }
-    transfer->offset = offset;
-    transfer->size = stride;
+    transfer->strides = forms_strides(splitter->forms, transfer->access.buffer, &transfer->size);
+    transfer->offset = index_constant(affine, 0);
+    for (int i = transfer->subscripts.count - 1; i >= 0; i--)
+        transfer->offset =
+            index_add(affine, transfer->offset,
+                      index_mul(affine, transfer->subscripts.items[i], transfer->strides[i]));
 }
 
 /* Views of one address share their memory, whatever they see there. */
