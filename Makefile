@@ -190,7 +190,7 @@ $(BUILD)/fuzz-guest.o: tests/fuzz/guest/guest.c $(wildcard src/runtime/*.[ch])
 	$(call say,CC,$<) $(AARCH64_CC) -std=c11 -D_GNU_SOURCE -DTEGEL_IN_LIBRARY -Isrc -O1 $(WARNINGS) -r $(filter %.c,$^) -o $@
 
 $(BUILD)/fuzz: $(FUZZ_OBJECTS) $(BUILD)/compiler.a
-	$(call say,LINK,$@) $(link) $(LLVM_shared)
+	$(call say,LINK,$@) $(link) $(LLVM_$(LLVM_LINK))
 
 # Fuzzers that each have one bug: a copy of the file that the script's first line names, as the script
 # edits it, is linked in that file's place.
@@ -200,7 +200,7 @@ $(PLANTED:=.c): $(BUILD)/%.c: tests/fuzz/%.sed $(BUILD)/compiler.a
 	if cmp -s $$file $@; then echo "$< no longer changes $$file" >&2; exit 1; fi
 
 $(PLANTED): %: %.c $(FUZZ_OBJECTS) $(BUILD)/compiler.a
-	$(call say,LINK,$@) $(link) $(FLAGS) $(LLVM_shared)
+	$(call say,LINK,$@) $(link) $(FLAGS) $(LLVM_$(LLVM_LINK))
 
 # What these install decides the variables above, so a second make does the building.
 again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
@@ -238,7 +238,7 @@ fuzz-planted:
 	@for fuzzer in $(PLANTED); do \
 	    echo "$$fuzzer"; \
 	    $$fuzzer --seconds 600 --target host --no-shrink --out $(BUILD)/planted > $$fuzzer.log; \
-	    grep '^FAULT' $$fuzzer.log && grep 'programs of' $$fuzzer.log || exit 1; \
+	    grep '^FAULT' $$fuzzer.log && grep 'programs were right' $$fuzzer.log || exit 1; \
 	done
 
 bench:

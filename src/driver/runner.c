@@ -16,12 +16,14 @@ static const char *whole_lines(Arena *arena, const char *message)
     return arena_format(arena, "%s%s", message, length && message[length - 1] == '\n' ? "" : "\n");
 }
 
-static const char *simulate(const Kernel *kernel, const Call *call)
+static const char *simulate(const Runner *runner, const Call *call)
 {
     size_t *bytes = NEW_ARRAY(call->arena, size_t, call->bindings.count);
     EACH (binding, call->bindings)
         bytes[binding_at] = buffer_bytes(&binding->buffer);
-    Simulation simulation = kernel_simulate(call->arena, kernel, call->arguments, bytes);
+    Simulation simulation =
+        kernel_simulate_within(call->arena, runner->kernel, call->arguments, bytes,
+                               runner->allowance ? runner->allowance : &(int64_t){INT64_MAX});
     if (simulation.outcome != SIMULATION_FAULT)
         return simulation.message ? whole_lines(call->arena, simulation.message) : NULL;
 
@@ -55,7 +57,7 @@ const char *runner_call(const Runner *runner, const Call *call)
         return failed ? whole_lines(call->arena, message) : NULL;
     }
     if (runner->kernel)
-        return simulate(runner->kernel, call);
+        return simulate(runner, call);
     Text error = {.arena = call->arena};
     bool failed = !reference_run(runner->bounds, call->arguments, &error);
     return failed ? whole_lines(call->arena, text_string(&error)) : NULL;

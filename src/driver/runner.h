@@ -9,8 +9,9 @@ typedef struct {
     const Bounds *bounds;
     const Kernel *kernel;
     TegelEntry *entry;
-    bool on_device; /* the entry is for a GPU */
-    int threads;    /* 0 for the default */
+    bool on_device;     /* the entry is for a GPU */
+    int threads;        /* 0 for the default */
+    int64_t *allowance; /* if it is not NULL, the simulator's: see kernel_simulate_within */
 } Runner;
 
 /* How the compiler's target runs a variant. False after an error. */

@@ -70,13 +70,18 @@ static void thread_leave(Thread *thread)
 
 bool thread_resume(Thread *thread, int depth)
 {
+    int64_t *allowance = thread->machine->allowance;
     while (thread->frames.count > depth) {
         Frame *frame = &VEC_LAST(thread->frames);
         if (frame->next == frame->block->count) {
+            const Op *owner = frame->block->region->owner;
+            if (--*allowance < 0 && owner)
+                return thread_fault(thread, owner, "takes more work than is allowed");
             thread_leave(thread);
             continue;
         }
         Step *step = &frame->block->steps[frame->next++];
+        *allowance -= step->cost;
         if (step->team != TEAM_THREAD) {
             thread->waiting = step;
             return true;

@@ -60,6 +60,7 @@ struct Step {
     StepFunction *run;
     Operation operation; /* if it is the language's arithmetic */
     Combine combine;
+    int64_t cost; /* to the allowance */
     Block *blocks;
     Memory *table; /* once made */
 };
@@ -72,6 +73,7 @@ typedef struct {
     size_t cell_count, spare_count;
     bool has_launch;
     uint32_t epoch;
+    int64_t *allowance;
     Memories lasting; /* until the call ends */
     Simulation result;
     Arena *result_arena;

@@ -140,6 +140,9 @@ static Step decode_op(const Op *op)
         step.run = step_arithmetic;
     if (!step.run)
         BUG("the simulator cannot run %s", op->def->name);
+    step.cost = 1;
+    for (int i = 0; i < op->operand_count; i++)
+        step.cost += (int64_t)type_cell_count(op->operands[i]->type);
     return step;
 }
 
@@ -197,7 +200,14 @@ static void check_outputs(Thread *thread)
 Simulation kernel_simulate(Arena *arena, const Kernel *kernel, void *const *arguments,
                            const size_t *bytes)
 {
+    return kernel_simulate_within(arena, kernel, arguments, bytes, &(int64_t){INT64_MAX});
+}
+
+Simulation kernel_simulate_within(Arena *arena, const Kernel *kernel, void *const *arguments,
+                                  const size_t *bytes, int64_t *allowance)
+{
     Machine machine = {.arena = arena_create(), .result_arena = arena};
+    machine.allowance = allowance;
     cells_place(&machine, kernel);
     Block body = decode_region(&machine, kernel->body);
     if (machine.cell_count > MAX_CELLS) {

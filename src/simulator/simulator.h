@@ -21,3 +21,7 @@ typedef struct {
  * message is kept in `arena`. */
 Simulation kernel_simulate(Arena *arena, const Kernel *kernel, void *const *arguments,
                            const size_t *bytes);
+/* The same, but each op takes its elements from `allowance`. Once that is negative, the call ends
+ * with a fault. */
+Simulation kernel_simulate_within(Arena *arena, const Kernel *kernel, void *const *arguments,
+                                  const size_t *bytes, int64_t *allowance);

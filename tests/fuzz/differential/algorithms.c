@@ -221,13 +221,15 @@ static const char *matrix_element(Author *author, const char *outer, const char 
 }
 
 /* A product of matrices, in the types that matrix and dot-product units take. */
-static void write_product(Author *author)
+static void write_product(Author *author, bool gpu)
 {
     static const struct {
         ScalarType type;
         const char *first, *second;
     } kinds[] = {{TYPE_I32, "u8", "i8"}, {TYPE_F32, "bf16", "bf16"}, {TYPE_F32, "f16", "f16"}};
-    int kind = random_below(author->random, COUNT_OF(kinds));
+    /* A CPU's units take the first two, and a GPU's the last two. Floats need ANY_ORDER. */
+    int kind = chance(author->random, 10) ? random_below(author->random, COUNT_OF(kinds))
+                                          : gpu + (author->any_order && chance(author->random, 60));
     Known product = {arena_format(author->arena, "out%d", author->name_count++),
                      kinds[kind].type,
                      2,
@@ -267,14 +269,16 @@ static void write_stage(Author *author, bool is_output)
         VEC_PUSH(author->arena, author->arrays, team.members[i]);
 }
 
-const char *algorithm_invent(Arena *arena, Random *random)
+const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
 {
     static const ScalarType usual[] = {TYPE_U8,  TYPE_U8,  TYPE_U16, TYPE_I16, TYPE_I32, TYPE_I32,
                                        TYPE_F32, TYPE_F32, TYPE_F32, TYPE_U32, TYPE_F64, TYPE_I64,
                                        TYPE_I8,  TYPE_U64, TYPE_F16, TYPE_BF16};
     static const char *const requirements[] = {"W % 4 == 0",      "W >= 8", "H >= 1 and W >= 1",
                                                "0 <= shift <= 2", "H <= W", "W <= 32"};
-    Author author = {arena, random, {.arena = arena}, .any_order = chance(random, 35)};
+    bool multiplies = chance(random, gpu ? 35 : 7);
+    Author author = {arena, random, {.arena = arena}};
+    author.any_order = chance(random, !multiplies ? 35 : gpu ? 90 : 55);
     for (int i = 0; i < COUNT_OF(author.types); i++)
         author.types[i] = CHOOSE(random, usual);
     author.is_tidy = chance(random, 45);
@@ -295,13 +299,14 @@ const char *algorithm_invent(Arena *arena, Random *random)
     }
     if (chance(random, 12))
         text_format(&author.text, "require %s\n", CHOOSE(random, requirements));
-    for (int count = chance(random, 10) ? 0 : 1 + random_below(random, 3); count > 0; count--)
+    for (int count = chance(random, multiplies ? 50 : 10) ? 0 : 1 + random_below(random, 3);
+         count > 0; count--)
         if (chance(random, 5))
             write_family(&author);
         else
             write_stage(&author, chance(random, 8));
-    if (chance(random, author.any_order ? 15 : 5))
-        write_product(&author);
+    if (multiplies)
+        write_product(&author, gpu);
     else
         write_stage(&author, true);
     return text_string(&author.text);

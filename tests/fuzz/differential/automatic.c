@@ -12,7 +12,8 @@ Invention schedule_choose(Compiler *compiler, const Bounds *bounds, Random *rand
                      (Hint){argument.variable, {.i = CHOOSE(random, sizes)}});
     const Source *script = compiler_choose(compiler, bounds, hints);
     Invention invention = {.text = script->text, .refusals = ""};
-    if (!compiler_schedule(compiler, bounds, script))
+    invention.variant = compiler_schedule(compiler, bounds, script);
+    if (!invention.variant)
         invention.fault = arena_format(compiler->arena, "the automatic schedule is refused: %s",
                                        compiler_take_errors(compiler));
     return invention;

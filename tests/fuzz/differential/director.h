@@ -6,7 +6,8 @@
 typedef struct {
     Arena *arena;
     Random *random;
-    bool gpu, has_dots;
+    const Compiler *compiler;
+    bool gpu;
     const Tree *tree;
     VEC(const Node *) leaves, loops; /* loops only if they have handles */
     int name_count;

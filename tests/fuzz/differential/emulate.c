@@ -17,13 +17,12 @@ static bool run(Workshop *workshop, const char *variable, const char *program, i
     return workshop_run(workshop, variable, program, (Words){words, count, count});
 }
 
-bool emulator_load(Workshop *workshop, const Code *object, Diagnostics *diagnostics)
+static bool link_guest(Workshop *workshop, const Code *object)
 {
-    if (!workshop_open(workshop, BUILD_FOLDER "/guest", diagnostics))
-        return false;
     const char *words[] = {
         "-static",
         "-pthread",
+        "-s",
         "-o",
         workshop_path(workshop, "guest"),
         guest_object,
@@ -38,23 +37,23 @@ static size_t argument_bytes(const Binding *binding)
     return binding->array ? buffer_bytes(&binding->buffer) : sizeof binding->stored;
 }
 
-const char *emulator_call(Workshop *workshop, const Call *call)
+static bool write_request(Workshop *workshop, const char *name, const Call *call)
 {
-    char *message = arena_alloc(call->arena, TEGEL_MESSAGE_SIZE);
     Text request = {.arena = call->arena};
-    text_append(&request, message, TEGEL_MESSAGE_SIZE);
+    text_append(&request, arena_alloc(call->arena, TEGEL_MESSAGE_SIZE), TEGEL_MESSAGE_SIZE);
     EACH (binding, call->bindings) {
         size_t bytes = argument_bytes(binding);
         text_append(&request, (const char *)&bytes, sizeof bytes);
         text_append(&request, call->arguments[binding_at], bytes);
     }
-    const char *words[] = {workshop_path(workshop, "guest"), workshop_path(workshop, "call")};
-    const Source *reply = NULL;
-    if (!workshop_write(workshop, "call", request.bytes, request.length) ||
-        !run(workshop, "QEMU_AARCH64", "qemu-aarch64", COUNT_OF(words), words) ||
-        !(reply = source_read(call->arena, words[1])))
-        return "the emulated program did not finish";
+    return workshop_write(workshop, name, request.bytes, request.length);
+}
 
+static const char *read_reply(const char *path, const Call *call)
+{
+    const Source *reply = source_read(call->arena, path);
+    if (!reply)
+        return "the emulated program left no reply";
     const char *at = reply->text + TEGEL_MESSAGE_SIZE;
     EACH (binding, call->bindings) {
         at += sizeof(size_t);
@@ -63,4 +62,33 @@ const char *emulator_call(Workshop *workshop, const Call *call)
         at += argument_bytes(binding);
     }
     return *reply->text ? reply->text : NULL;
+}
+
+static const char **run_guest(Workshop *workshop, Calls calls)
+{
+    const char **words = NEW_ARRAY(workshop->arena, const char *, 1 + calls.count),
+               **failures = NEW_ARRAY(workshop->arena, const char *, calls.count);
+    words[0] = workshop_path(workshop, "guest");
+    EACH (call, calls) {
+        const char *name = arena_format(workshop->arena, "call%d", call_at);
+        words[1 + call_at] = workshop_path(workshop, name);
+        if (!write_request(workshop, name, call))
+            return NULL;
+    }
+    if (!run(workshop, "QEMU_AARCH64", "qemu-aarch64", 1 + calls.count, words))
+        return NULL;
+    EACH (call, calls)
+        failures[call_at] = read_reply(words[1 + call_at], call);
+    return failures;
+}
+
+const char **emulator_run(const Code *object, Calls calls, Diagnostics *diagnostics)
+{
+    Workshop workshop = {0};
+    const char **failures = NULL;
+    if (workshop_open(&workshop, BUILD_FOLDER "/guest", diagnostics) &&
+        link_guest(&workshop, object))
+        failures = run_guest(&workshop, calls);
+    workshop_close(&workshop);
+    return failures;
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/bug.h"
 #include "driver/runner.h"
 #include "driver/workshop.h"
 
@@ -26,7 +27,7 @@ typedef struct {
 
 /* algorithms.c */
 
-const char *algorithm_invent(Arena *arena, Random *random);
+const char *algorithm_invent(Arena *arena, Random *random, bool gpu);
 
 /* schedules.c */
 
@@ -38,6 +39,7 @@ typedef struct {
 
 typedef struct {
     const char *text;
+    Variant *variant;
     const char *fault;    /* NULL, unless a refusal named no line of the script */
     const char *refusals; /* each refused line, and why */
     Tally moves[MAX_MOVES];
@@ -61,57 +63,95 @@ typedef struct {
     Call *call;
     const char *failure; /* NULL if it succeeded */
     bool must_fail;      /* under every schedule */
+    bool has_output;     /* it succeeded and wrote something */
+    double effort;
 } Expectation;
 
 /* An algorithm, and what it gives at several sizes. */
 typedef struct {
     Compiler *compiler;
     const Bounds *bounds; /* NULL if it was refused */
-    VEC(Expectation) expectations;
-    bool has_output; /* some call succeeded and wrote something */
+    uint64_t seed;
+    VEC(Expectation) expectations; /* the least effort first */
+    bool has_output;               /* some call does */
 } Subject;
 
 Subject subject_create(Arena *arena, Program program);
+/* Frees what is not in the arena. */
+void subject_release(Subject *subject);
 const Source *source_named(Arena *arena, const char *path, const char *text);
 /* The compiler's diagnostics as text. They are then forgotten. */
 const char *compiler_take_errors(Compiler *compiler);
 
 /* judge.c */
 
-/* NULL, or else what went wrong. A thorough judge simulates every stage of every call. */
-const char *subject_judge(const Subject *subject, Variant *variant, Random *random, bool thorough);
-/* The same from nothing but text. Only a thorough judge objects to a refusal. */
+/* How a program's outputs were compared. Below WAY_SIMULATED they never were, and it does not
+ * count. */
+typedef enum {
+    WAY_DROPPED,
+    WAY_PAST_A_LIMIT,
+    WAY_SIMULATED,
+    WAY_EMULATED,
+    WAY_NATIVE,
+    WAY_COUNT
+} Way;
+
+typedef struct {
+    Random *dice;  /* choose among the dear checks; with none, all are made */
+    bool thorough; /* simulates every stage of every call */
+} Scrutiny;
+
+typedef struct {
+    const char *fault; /* NULL, or else what went wrong */
+    Way way;
+    int calls;
+} Verdict;
+
+Verdict subject_judge(const Subject *subject, Variant *variant, Scrutiny scrutiny);
+/* The fault, if any, from nothing but text. Only a thorough judge objects to a refusal. */
 const char *program_judge(Arena *arena, Program program, bool thorough);
 
 /* hostile.c */
 
 typedef enum { TASKS_IN_ORDER, TASKS_SHUFFLED, TASKS_ON_THREADS, TASKING_COUNT } Tasking;
 
-/* As runner_call, with scratch and stack full of poison, and scratch after a page that faults.
- * `seconds` is given the processor time that the calling thread spent in the kernel. */
-const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random,
-                         double *seconds);
+/* As runner_call, with scratch and stack full of poison, and scratch after a page that faults. */
+const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random);
 
 /* emulate.c */
 
+typedef VEC(Call *) Calls;
+
 bool emulator_suits(const Target *target);
-/* Links a program around the kernel. The workshop is to be closed, whatever happens. */
-bool emulator_load(Workshop *workshop, const Code *object, Diagnostics *diagnostics);
-/* As runner_call. */
-const char *emulator_call(Workshop *workshop, const Call *call);
+/* For each call, what runner_call would give. NULL if the emulator did not finish. */
+const char **emulator_run(const Code *object, Calls calls, Diagnostics *diagnostics);
 
 /* isolate.c */
 
 /* Runs `job` in a child process. NULL, or else what it returned, or how it died. */
 const char *isolate(Arena *arena, const char *(*job)(void *context), void *context);
-/* In such a child: allows it this much more processor time. */
+/* Ends this process, as with a fault, after this much more processor time. */
 void isolate_allow(int seconds);
-/* While this is set, running out of time ends the child with no fault, and with nothing counted. */
-void isolate_excuse(bool excused);
+/* The processor time of all the children that have ended. */
+double isolate_seconds(void);
 
 /* shrink.c */
 
-/* Whether two faults seem to have one cause. */
-bool faults_alike(const char *a, const char *b);
-/* The smallest case found with a fault like this one, which is updated to suit. */
+/* The smallest case that is soon found with a fault like this one, which is updated to suit. */
 Program program_shrink(Arena *arena, Program program, const char **fault);
+
+/* report.c */
+
+typedef struct {
+    uint64_t seed, seeds, programs, seconds, jobs;
+    const char *target, *out, *replay, *shrink;
+    bool keeps_going, shrinks, verbose;
+} Options;
+
+/* Shrinks the program, saves it, and says how to try it again. */
+void fault_report(Arena *arena, const Options *options, Program program, const char *fault);
+
+/* campaign.c */
+
+/* Whether some programs ran, and none had a fault. */
+bool campaign_run(const Options *options);

@@ -3,7 +3,6 @@
 #include "fuzz/differential/fuzz.h"
 
 #include <string.h>
-#include <time.h>
 
 enum { POISON = 0xA5, MOST_BLOCKS = 64, WORKERS = 3, STACK_POISONED = 1 << 16 };
 
@@ -12,20 +11,11 @@ typedef struct {
     Random *random;
     Buffer blocks[MOST_BLOCKS];
     atomic_int block_count;
-    double overhead; /* seconds spent making scratch */
 } Host;
-
-static double thread_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static void *poisoned_scratch(TegelCall *call, int64_t bytes)
 {
     Host *host = (Host *)call;
-    double start = thread_seconds();
     int at = atomic_fetch_add(&host->block_count, 1);
     Shape shape = {1, {(bytes + TEGEL_SCRATCH_SLACK)}};
     if (at >= MOST_BLOCKS || bytes < 0 ||
@@ -34,7 +24,6 @@ static void *poisoned_scratch(TegelCall *call, int64_t bytes)
         return NULL;
     }
     memset(host->blocks[at].data, POISON, shape.extents[0]);
-    host->overhead += thread_seconds() - start;
     return host->blocks[at].data;
 }
 
@@ -62,8 +51,7 @@ static bool slack_is_intact(const Buffer *block)
     return slack[0] == POISON && memcmp(slack, slack + 1, TEGEL_SCRATCH_SLACK - 1) == 0;
 }
 
-const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random,
-                         double *seconds)
+const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, Random *random)
 {
     char message[TEGEL_MESSAGE_SIZE] = "";
     Host host = {{.parallel = tasking == TASKS_SHUFFLED ? shuffled_parallel : tegel_parallel,
@@ -73,9 +61,7 @@ const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, R
                   .message = message},
                  random};
     poison_stack();
-    double start = thread_seconds();
     entry(&host.call, call->arguments);
-    *seconds = thread_seconds() - start - host.overhead;
 
     const char *failure = host.call.failed ? arena_format(call->arena, "%s", message) : NULL;
     for (int i = 0; i < host.block_count && i < MOST_BLOCKS; i++) {

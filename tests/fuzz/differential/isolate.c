@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
+#include <sys/times.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,15 +13,11 @@ void isolate_allow(int seconds)
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
-static void give_up(int signal)
+double isolate_seconds(void)
 {
-    (void)signal;
-    _exit(0);
-}
-
-void isolate_excuse(bool excused)
-{
-    signal(SIGPROF, excused ? give_up : SIG_DFL);
+    struct tms spent;
+    times(&spent);
+    return (double)(spent.tms_cutime + spent.tms_cstime) / (double)sysconf(_SC_CLK_TCK);
 }
 
 const char *isolate(Arena *arena, const char *(*job)(void *context), void *context)

@@ -1,5 +1,5 @@
-/* Holds one schedule to the reference: in machine code, and in the simulator, which also sees
- * undefined values and stray accesses inside scratch. */
+/* Holds one schedule to the reference: in the simulator, which also sees undefined values and stray
+ * accesses inside scratch, and in machine code. */
 #include "dialects/dialects.h"
 #include "driver/compare.h"
 #include "fuzz/differential/fuzz.h"
@@ -8,8 +8,27 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The simulator is some thousands of times slower than machine code. */
-static const double MOST_SIMULATED_SECONDS = 12e-6;
+/* A kernel of up to this many ops always goes through LLVM, which takes most of the time. */
+enum { OPS_ALWAYS_COMPILED = 400 };
+
+/* Elements that the simulator may compute for one program. */
+enum { ALLOWED_BESIDE_CODE = 100000, ALLOWED_ALONE = 600000, ALLOWED_ON_GPUS = 3000000 };
+enum { ALLOWED_IN_FULL = 6000000 };
+
+typedef struct {
+    const Subject *subject;
+    Compiler *compiler;
+    Variant *variant;
+    Scrutiny scrutiny;
+    Stage last;
+    int64_t allowance;
+    Verdict verdict;
+} Judge;
+
+static bool now_and_then(const Judge *judge, int percent)
+{
+    return !judge->scrutiny.dice || chance(judge->scrutiny.dice, percent);
+}
 
 static const char *compare_outputs(const Call *call, const Call *expected)
 {
@@ -35,53 +54,26 @@ static const char *compare_outputs(const Call *call, const Call *expected)
     return NULL;
 }
 
-typedef struct {
-    Variant *variant;
-    Random *random;
-    bool thorough;
-    Stage last;
-    TegelEntry *entry;  /* NULL if there is no code that runs here */
-    Workshop *emulator; /* may be NULL */
-    double seconds;     /* that the latest call of `entry` on one thread took */
-} Judge;
-
-/* One way to run a variant: in the simulator, in the emulator, or else natively. */
-typedef struct {
-    const char *name;
-    const Kernel *kernel;
-    bool emulated;
-    Tasking tasking;
-} Way;
-
-static const char *call_by_way(Judge *judge, Way way, const Call *call)
-{
-    if (way.kernel) {
-        /* With no native run to go by, there is no telling how much a schedule recomputes. */
-        isolate_excuse(!judge->entry);
-        const char *failure = runner_call(&(Runner){.kernel = way.kernel}, call);
-        isolate_excuse(false);
-        return failure;
-    }
-    if (way.emulated)
-        return emulator_call(judge->emulator, call);
-    return hostile_call(judge->entry, call, way.tasking, judge->random,
-                        way.tasking == TASKS_IN_ORDER ? &judge->seconds : &(double){0});
-}
-
-static const char *try_way(Judge *judge, Way way, Expectation expected)
+/* The expected call, with outputs of its own that are full of poison. */
+static Call *trial_open(Expectation expected, Guard guard)
 {
     Arena *arena = expected.call->arena;
     Call *call = call_copy(arena, expected.call);
     EACH (binding, call->bindings)
         binding->bound &= !binding_is(binding, ARRAY_OUTPUT);
-    if (!call_allocate(call, 0, chance(judge->random, 65) ? GUARD_END : GUARD_START,
-                       &(Diagnostics){.arena = arena}))
-        return "the fuzzer is out of memory";
+    if (!call_allocate(call, 0, guard, &(Diagnostics){.arena = arena}))
+        bug_out_of_memory();
     EACH (binding, call->bindings)
         if (binding_is(binding, ARRAY_OUTPUT))
             buffer_poison(&binding->buffer, &expected.call->bindings.items[binding_at]->buffer);
+    return call;
+}
 
-    const char *failure = call_by_way(judge, way, call), *fault = NULL;
+static void trial_close(Judge *judge, Expectation expected, Call *call, const char *failure,
+                        Way way, const char *how)
+{
+    Arena *arena = call->arena;
+    const char *fault = NULL;
     if (failure && !expected.failure)
         fault = arena_format(arena, "a sound call failed: %s", failure);
     else if (!failure && expected.must_fail)
@@ -90,15 +82,41 @@ static const char *try_way(Judge *judge, Way way, Expectation expected)
     else if (!expected.failure)
         fault = compare_outputs(call, expected.call);
     call_release(call);
-    return fault
-               ? arena_format(arena, "%s\nwith %s, %s", fault, call_describe(call, NULL), way.name)
-               : NULL;
+
+    Verdict *verdict = &judge->verdict;
+    if (fault && !verdict->fault)
+        verdict->fault =
+            arena_format(arena, "%s\nwith %s, %s", fault, call_describe(call, NULL), how);
+    verdict->calls++;
+    if (expected.has_output && way > verdict->way)
+        verdict->way = way;
 }
 
-static const char *simulate(Judge *judge, Stage stage, Expectation expected)
+static void simulate(Judge *judge, Stage stage, Expectation expected)
 {
-    const char *name = arena_format(expected.call->arena, "at the %s stage", stage_name(stage));
-    return try_way(judge, (Way){name, judge->variant->stages[stage]}, expected);
+    if (judge->verdict.fault || judge->allowance < 0)
+        return;
+    Call *call = trial_open(expected, GUARD_END);
+    Runner runner = {.kernel = judge->variant->stages[stage], .allowance = &judge->allowance};
+    const char *failure = runner_call(&runner, call);
+    if (judge->allowance < 0)
+        call_release(call);
+    else
+        trial_close(judge, expected, call, failure, WAY_SIMULATED,
+                    arena_format(call->arena, "at the %s stage", stage_name(stage)));
+}
+
+/* Only the stages before buffers are placed know where each one ends, so the first has its turn. */
+static void simulate_calls(Judge *judge)
+{
+    EACH (expected, judge->subject->expectations) {
+        if (judge->scrutiny.thorough)
+            for (Stage stage = 0; stage < judge->last; stage++)
+                simulate(judge, stage, expected);
+        else if (judge->last != STAGE_GPU && now_and_then(judge, 40))
+            simulate(judge, STAGE_TILE, expected);
+        simulate(judge, judge->last, expected);
+    }
 }
 
 static bool has_parallel_loop(const Node *node)
@@ -109,24 +127,39 @@ static bool has_parallel_loop(const Node *node)
     return node->loop.parallel.source;
 }
 
-static const char *judge_call(Judge *judge, Expectation expected, int number)
+static bool run_natively(Judge *judge)
 {
     static const char *const names[TASKING_COUNT] = {"on one thread", "with tasks shuffled",
                                                      "on several threads"};
+    TegelEntry *entry = variant_entry(judge->compiler, judge->variant);
+    if (!entry)
+        return false;
     bool has_threads = has_parallel_loop(judge->variant->schedule->versions.items[0]->root);
-    const char *fault = NULL;
-    for (Stage stage = 0; judge->thorough && !fault && stage <= judge->last; stage++)
-        fault = simulate(judge, stage, expected);
-    for (Tasking tasking = 0; judge->entry && !fault && tasking < (has_threads ? TASKING_COUNT : 1);
-         tasking++)
-        fault = try_way(judge, (Way){names[tasking], .tasking = tasking}, expected);
-    if (!fault && judge->emulator)
-        fault = try_way(judge, (Way){"under qemu", .emulated = true}, expected);
-    /* Only the stages before buffers are placed know where each one ends. */
-    if (!fault && !judge->thorough && judge->seconds <= MOST_SIMULATED_SECONDS)
-        fault = simulate(judge, number % 2 && judge->last != STAGE_GPU ? STAGE_TILE : judge->last,
-                         expected);
-    return fault;
+    Random random = {judge->subject->seed};
+    EACH (expected, judge->subject->expectations)
+        for (Tasking tasking = 0; tasking < (has_threads ? TASKING_COUNT : 1); tasking++) {
+            Call *call = trial_open(expected, chance(&random, 65) ? GUARD_END : GUARD_START);
+            trial_close(judge, expected, call, hostile_call(entry, call, tasking, &random),
+                        WAY_NATIVE, names[tasking]);
+        }
+    return true;
+}
+
+static bool run_emulated(Judge *judge)
+{
+    Arena *arena = judge->compiler->arena;
+    const Code *object = variant_code(judge->compiler, judge->variant, CODE_OBJECT);
+    if (!object)
+        return false;
+    Calls calls = {0};
+    EACH (expected, judge->subject->expectations)
+        VEC_PUSH(arena, calls, trial_open(expected, GUARD_END));
+    const char **failures = emulator_run(object, calls, judge->compiler->diagnostics);
+    EACH (expected, judge->subject->expectations)
+        trial_close(judge, expected, calls.items[expected_at],
+                    failures ? failures[expected_at] : "the emulated program did not finish",
+                    WAY_EMULATED, "under qemu");
+    return true;
 }
 
 static bool has_dot_product(const Node *node)
@@ -139,32 +172,52 @@ static bool has_dot_product(const Node *node)
 
 /* What was lowered for another machine still runs on this one, but for its dot products: LLVM makes
  * up for the widths and masks that the host lacks. */
-static bool load_on_host(Compiler *compiler, Judge *judge)
+static bool run_as_host(Judge *judge)
 {
+    Compiler *compiler = judge->compiler;
+    const Target *own = compiler->target,
+                 *host = target_find(compiler->arena, "host", compiler->diagnostics);
+    bool lacks_dots = own->architecture != host->architecture ||
+                      !target_has(host, FEATURE_DOT_I8) || !target_has(host, FEATURE_DOT_BF16);
     EACH (tree, judge->variant->schedule->versions)
-        if (has_dot_product(tree->root))
+        if (lacks_dots && has_dot_product(tree->root))
             return true;
-    const Target *own = compiler->target;
-    compiler->target = target_find(compiler->arena, "host", compiler->diagnostics);
-    judge->entry = variant_entry(compiler, judge->variant);
+    compiler->target = host;
+    bool compiled = run_natively(judge);
     compiler->target = own;
-    return judge->entry;
+    return compiled;
 }
 
-static bool prepare(Compiler *compiler, Judge *judge)
+/* False if LLVM made no code. What cannot be run is made now and then all the same. */
+static bool run_code(Judge *judge)
 {
-    if (!variant_stage(compiler, judge->variant, judge->last))
+    const Target *target = judge->compiler->target;
+    if (!target->gpu && target_runs_here(target))
+        return run_natively(judge);
+    if (emulator_suits(target))
+        return run_emulated(judge);
+    if (now_and_then(judge, 30) &&
+        !variant_code(judge->compiler, judge->variant, target->gpu ? CODE_ASSEMBLY : CODE_OBJECT))
         return false;
-    if (compiler->target->gpu) /* its PTX cannot be run, but now and then it is made */
-        return chance(judge->random, 70) || variant_code(compiler, judge->variant, CODE_ASSEMBLY);
-    if (target_runs_here(compiler->target))
-        return (judge->entry = variant_entry(compiler, judge->variant));
-    const Code *object = variant_code(compiler, judge->variant, CODE_OBJECT);
-    if (!object || !load_on_host(compiler, judge))
-        return false;
-    if (emulator_suits(compiler->target))
-        judge->emulator = NEW(compiler->arena, Workshop);
-    return !judge->emulator || emulator_load(judge->emulator, object, compiler->diagnostics);
+    return target->gpu || run_as_host(judge);
+}
+
+static int count_ops(const Region *region)
+{
+    int count = region->ops.count;
+    EACH (op, region->ops)
+        for (int i = 0; i < op->def->regions; i++)
+            count += count_ops(op->regions[i]);
+    return count;
+}
+
+/* The larger the kernel, the less often. No size is left out. */
+static bool goes_through_llvm(const Judge *judge)
+{
+    double share =
+        (double)OPS_ALWAYS_COMPILED / count_ops(judge->variant->stages[judge->last]->body);
+    return !judge->scrutiny.dice ||
+           random_below(judge->scrutiny.dice, 1 << 20) < share * share * 0x1p20;
 }
 
 /* What is printed must read back, and print the same again. */
@@ -183,23 +236,36 @@ static const char *judge_text(Compiler *compiler, const Kernel *kernel)
                                                                   : NULL;
 }
 
-const char *subject_judge(const Subject *subject, Variant *variant, Random *random, bool thorough)
+/* Only a stated limit may stop the lowering of an accepted schedule. */
+static Verdict judge_refusal(const Judge *judge)
+{
+    const char *errors = compiler_take_errors(judge->compiler);
+    if (!judge->scrutiny.thorough && strstr(errors, "passes the limit of"))
+        return (Verdict){.way = WAY_PAST_A_LIMIT};
+    return (Verdict){arena_format(judge->compiler->arena, "lowering refused: %s", errors)};
+}
+
+Verdict subject_judge(const Subject *subject, Variant *variant, Scrutiny scrutiny)
 {
     Compiler *compiler = subject->compiler;
-    Judge judge = {variant, random, thorough, stage_last(compiler->target)};
-    const char *fault = NULL;
-    if (!prepare(compiler, &judge))
-        fault =
-            arena_format(compiler->arena, "lowering refused: %s", compiler_take_errors(compiler));
-    EACH (expected, subject->expectations)
-        fault = fault ? fault : judge_call(&judge, expected, expected_at);
-    Stage printed = random_below(random, judge.last + 1);
-    for (Stage stage = 0; !fault && stage <= judge.last; stage++)
-        if (thorough || stage == printed)
-            fault = judge_text(compiler, variant->stages[stage]);
-    if (judge.emulator)
-        workshop_close(judge.emulator);
-    return fault;
+    Judge judge = {subject, compiler, variant, scrutiny, stage_last(compiler->target)};
+    Verdict *verdict = &judge.verdict;
+    if (!variant_stage(compiler, variant, judge.last))
+        return judge_refusal(&judge);
+
+    bool compiles = goes_through_llvm(&judge);
+    judge.allowance = scrutiny.thorough       ? 10 * ALLOWED_IN_FULL
+                      : !scrutiny.dice        ? ALLOWED_IN_FULL
+                      : compiler->target->gpu ? ALLOWED_ON_GPUS
+                      : compiles              ? ALLOWED_BESIDE_CODE
+                                              : ALLOWED_ALONE;
+    simulate_calls(&judge);
+    if (!verdict->fault && compiles && !run_code(&judge))
+        return judge_refusal(&judge);
+    for (Stage stage = 0; !verdict->fault && stage <= judge.last; stage++)
+        if (now_and_then(&judge, 5))
+            verdict->fault = judge_text(compiler, variant->stages[stage]);
+    return *verdict;
 }
 
 const char *program_judge(Arena *arena, Program program, bool thorough)
@@ -208,8 +274,11 @@ const char *program_judge(Arena *arena, Program program, bool thorough)
     const Source *script = source_named(arena, "case.sched", program.schedule);
     Variant *variant =
         subject.bounds ? compiler_schedule(subject.compiler, subject.bounds, script) : NULL;
+    Verdict verdict = {0};
     if (variant && subject.has_output)
-        return subject_judge(&subject, variant, &(Random){program.seed}, thorough);
-    const char *errors = compiler_take_errors(subject.compiler);
-    return thorough ? arena_format(arena, "nothing was compared:\n%s", errors) : NULL;
+        verdict = subject_judge(&subject, variant, (Scrutiny){.thorough = thorough});
+    if (thorough && !verdict.fault && verdict.way < WAY_SIMULATED)
+        return arena_format(arena, "nothing was compared:\n%s",
+                            compiler_take_errors(subject.compiler));
+    return verdict.fault;
 }

@@ -1,5 +1,6 @@
 /* For each transform, a way to propose a line of a random schedule. */
 #include "fuzz/differential/director.h"
+#include "schedule/dot.h"
 
 #include <string.h>
 
@@ -165,19 +166,44 @@ static const char *matrix_unit_lines(Director *director, const Node *leaf)
     return text_string(&text);
 }
 
+static bool suits_units(const Director *director, const Definition *definition)
+{
+    const Expr *term = definition->values[0];
+    if (!expr_is_true(definition->filter) || (director->compiler->exact && term->type == TYPE_F32))
+        return false;
+    const DotUnit *unit = dot_unit(term);
+    return director->gpu ? suits_matrix_units(term)
+                         : unit && target_has(director->compiler->target, unit->feature);
+}
+
+/* Lanes along the array's last dimension, and a few steps at a time. */
+static const char *dot_unit_line(Director *director, const Node *leaf)
+{
+    static const int lanes[] = {3, 4, 8, 8, 12, 16, 16, 32}, steps[] = {1, 2, 3, 4, 4, 4, 6, 8};
+    const Definition *definition = leaf->leaf.definition;
+    if (!definition->pure.count || !definition->steps.count || chance(director->random, 20))
+        return register_tile_line(director, "tensorize", leaf);
+    Text text = {.arena = director->arena};
+    text_format(&text, "tensorize %s [", leaf_operand(director, leaf));
+    if (definition->pure.count > 1 && chance(director->random, 40))
+        text_format(&text, "%s = 2, ", definition->pure.items[0]->name);
+    text_format(&text, "%s = %d, ", VEC_LAST(definition->pure)->name,
+                CHOOSE(director->random, lanes));
+    text_format(&text, "%s = %d]", VEC_LAST(definition->steps).variable->name,
+                CHOOSE(director->random, steps));
+    return text_string(&text);
+}
+
 static const char *propose_tensorize(Director *director)
 {
     EACH (leaf, director->leaves) {
         const Definition *definition = leaf->leaf.definition;
-        const Expr *term = definition->values[0];
-        if (!director->has_dots || leaf->leaf.vectorize.source ||
-            definition->combine != COMBINE_SUM || term->count != 2 ||
-            !expr_is_operation(term->operands[0], OPERATION_CONVERT) ||
-            scalar_type_bytes(term->operands[0]->operands[0]->type) > 2)
+        if (leaf->leaf.vectorize.source || definition->combine != COMBINE_SUM ||
+            !(suits_units(director, definition) || chance(director->random, 1)))
             continue;
         bool is_matrix = definition->pure.count == 2 && definition->steps.count == 1;
         return director->gpu && is_matrix ? matrix_unit_lines(director, leaf)
-                                          : register_tile_line(director, "tensorize", leaf);
+                                          : dot_unit_line(director, leaf);
     }
     return NULL;
 }
@@ -376,7 +402,7 @@ static const struct {
     {"store", 4, propose_store},
     {"stream", 1, propose_stream},
     {"prefetch", 2, propose_prefetch},
-    {"pipeline", 10, propose_pipeline},
+    {"pipeline", 40, propose_pipeline},
     {"if", 1, propose_if},
     {"alternatives", 1, propose_alternatives},
 };

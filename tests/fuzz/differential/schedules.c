@@ -23,12 +23,12 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
                           void (*attempt)(const char *text))
 {
     Arena *arena = compiler->arena;
-    Director director = {arena, random, compiler->target->gpu,
-                         compiler->target->gpu || target_has(compiler->target, FEATURE_DOT_I8)};
+    Director director = {arena, random, compiler, compiler->target->gpu};
     Invention invention = {.text = ""};
     Text refusals = {.arena = arena};
     attempt("");
-    adopt(&director, compiler_schedule(compiler, bounds, NULL));
+    invention.variant = compiler_schedule(compiler, bounds, NULL);
+    adopt(&director, invention.variant);
     for (int lines = 1 + random_below(random, 16); lines > 0 && !invention.fault;) {
         int move = move_choose(random);
         const char *line = move_propose(&director, move);
@@ -38,10 +38,11 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
         const char *text = arena_format(arena, "%s%s\n", invention.text, line);
         const Source *source = source_named(arena, "case.sched", text);
         attempt(text);
-        const Variant *variant = compiler_schedule(compiler, bounds, source);
+        Variant *variant = compiler_schedule(compiler, bounds, source);
         if (variant) {
             invention.moves[move].accepted++;
             invention.text = text;
+            invention.variant = variant;
             adopt(&director, variant);
             continue;
         }

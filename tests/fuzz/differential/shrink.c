@@ -5,9 +5,10 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MOST_ATTEMPTS = 1500, SECONDS_EACH = 5 };
+enum { SECONDS_IN_ALL = 20, SECONDS_EACH = 5 }; /* of processor time */
 
-bool faults_alike(const char *a, const char *b)
+/* Whether two faults seem to have one cause. */
+static bool faults_alike(const char *a, const char *b)
 {
     /* The kind comes before the first colon, and an internal error's place before the third. */
     size_t length = strcspn(a, ":\n");
@@ -21,7 +22,7 @@ typedef struct {
     Program best, candidate;
     const char *fault;
     bool edits_schedule;
-    int attempts;
+    double end;
 } Shrinker;
 
 static const char *judge_candidate(void *context)
@@ -40,9 +41,8 @@ static const char *text_of(const Shrinker *shrinker)
 static bool try_edit(Shrinker *shrinker, int start, int end, const char *with, int length)
 {
     const char *text = text_of(shrinker);
-    if (length >= end - start || shrinker->attempts >= MOST_ATTEMPTS)
+    if (length >= end - start || isolate_seconds() > shrinker->end)
         return false;
-    shrinker->attempts++;
     shrinker->candidate = shrinker->best;
     *(shrinker->edits_schedule ? &shrinker->candidate.schedule : &shrinker->candidate.algorithm) =
         arena_format(shrinker->arena, "%.*s%.*s%s", start, text, length, with, text + end);
@@ -132,7 +132,11 @@ static void shrink_terms(Shrinker *shrinker)
 
 Program program_shrink(Arena *arena, Program program, const char **fault)
 {
-    Shrinker shrinker = {arena, program, .fault = *fault};
+    Shrinker shrinker = {arena, program, program, .end = isolate_seconds() + SECONDS_IN_ALL};
+    /* With every check made, another may see the fault first. */
+    shrinker.fault = isolate(arena, judge_candidate, &shrinker);
+    if (!shrinker.fault)
+        return program;
     for (Program before = {0}; before.algorithm != shrinker.best.algorithm ||
                                before.schedule != shrinker.best.schedule;) {
         before = shrinker.best;

@@ -74,7 +74,7 @@ static double most_effort(const Subject *subject)
 }
 
 /* A call that is cheap enough, with its arrays. NULL if none was found. */
-static Call *find_call(const Subject *subject, uint64_t seed)
+static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
 {
     Arena *arena = subject->compiler->arena;
     Diagnostics ignored = {.arena = arena};
@@ -92,6 +92,7 @@ static Call *find_call(const Subject *subject, uint64_t seed)
         bool refused = work_estimate(subject->bounds, call, &work);
         if (work.effort > most_effort(subject) || (refused && (seed + try) % 8))
             continue;
+        *effort = work.effort;
         return call_allocate(call, 0, seed % 3 ? GUARD_END : GUARD_START, &ignored) ? call : NULL;
     }
     return NULL;
@@ -115,7 +116,7 @@ static bool must_fail(const Subject *subject, const Call *call, const char *fail
 static void expect(Subject *subject, uint64_t seed, Spread spread)
 {
     Expectation expected = {0};
-    Call *call = expected.call = find_call(subject, seed);
+    Call *call = expected.call = find_call(subject, seed, &expected.effort);
     if (!call)
         return;
     EACH (binding, call->bindings) {
@@ -128,10 +129,14 @@ static void expect(Subject *subject, uint64_t seed, Spread spread)
     EACH (binding, call->bindings) {
         if (binding->buffer.mapping)
             buffer_protect(&binding->buffer);
-        subject->has_output |=
+        expected.has_output |=
             !expected.failure && binding_is(binding, ARRAY_OUTPUT) && binding->buffer.count;
     }
+    subject->has_output |= expected.has_output;
     VEC_PUSH(subject->compiler->arena, subject->expectations, expected);
+    for (Expectation *at = &VEC_LAST(subject->expectations);
+         at > subject->expectations.items && at[-1].effort > expected.effort; at--)
+        at[0] = at[-1], at[-1] = expected;
 }
 
 Subject subject_create(Arena *arena, Program program)
@@ -139,7 +144,8 @@ Subject subject_create(Arena *arena, Program program)
     Diagnostics *diagnostics = NEW(arena, Diagnostics);
     diagnostics->arena = arena;
     Subject subject = {
-        compiler_create(arena, target_find(arena, program.target, diagnostics), diagnostics)};
+        compiler_create(arena, target_find(arena, program.target, diagnostics), diagnostics),
+        .seed = program.seed};
     subject.compiler->pipeline.verifies = true;
     subject.compiler->exact = strncmp(program.algorithm, ANY_ORDER, strlen(ANY_ORDER)) != 0;
     subject.bounds =
@@ -148,4 +154,11 @@ Subject subject_create(Arena *arena, Program program)
     for (int i = 0; subject.bounds && i < CALLS; i++)
         expect(&subject, random_next(&seeds), (Spread)((i + 1) % 3));
     return subject;
+}
+
+void subject_release(Subject *subject)
+{
+    EACH (expected, subject->expectations)
+        call_release(expected.call);
+    compiler_release(subject->compiler);
 }

@@ -1,4 +1,4 @@
-/* Calls a kernel on behalf of the fuzzer, inside an emulator. The file that it is given has room
+/* Calls a kernel on behalf of the fuzzer, inside an emulator. Each file that it is given has room
  * for a message, then each argument's length and bytes. It is rewritten with the results. */
 #include "runtime/runtime.h"
 
@@ -43,7 +43,11 @@ static bool serve(FILE *file)
 
 int main(int count, char **words)
 {
-    FILE *file = count == 2 ? fopen(words[1], "r+") : NULL;
-    bool served = file && serve(file);
-    return file && fclose(file) == 0 && served ? 0 : 2;
+    for (int i = 1; i < count; i++) {
+        FILE *file = fopen(words[i], "r+");
+        bool served = file && serve(file);
+        if (!file || fclose(file) != 0 || !served)
+            return 2;
+    }
+    return 0;
 }
