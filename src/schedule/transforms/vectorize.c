@@ -1,7 +1,7 @@
 /* vectorize: makes a definition's box one register tile. */
 #include "schedule/transform.h"
 
-enum { SMALL_TILE = 256, ORDINARY_TILE = 8192 }; /* in elements */
+enum { SMALL_TILE = 256, ORDINARY_TILE = 1 << 16 }; /* in elements */
 
 static bool cut_variable(Script *script, Node *leaf, const Variable *variable, int64_t size)
 {
