@@ -51,6 +51,17 @@ void arena_destroy(Arena *arena)
     free(arena);
 }
 
+void arena_absorb(Arena *arena, Arena *other)
+{
+    while (other && other->last) {
+        Block *block = other->last;
+        other->last = block->previous;
+        block->previous = arena->last;
+        arena->last = block;
+    }
+    arena_destroy(other);
+}
+
 static char *add_block(Arena *arena, size_t size)
 {
     Block *block = allocate(sizeof(Block) + size);

@@ -13,6 +13,8 @@ typedef struct Arena Arena;
 
 Arena *arena_create(void);
 void arena_destroy(Arena *arena);
+/* Ends `other`, which may be NULL, but keeps what it handed out for as long as `arena` lasts. */
+void arena_absorb(Arena *arena, Arena *other);
 
 /* Zeroed memory, aligned for any scalar. Never NULL. */
 void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));

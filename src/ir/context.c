@@ -4,30 +4,48 @@
 
 #include <string.h>
 
-struct Context {
+/* What a context has in common with those that are made from it. */
+typedef struct {
     Arena *arena;
     const Dialect *const *dialects;
     int dialect_count;
     Type scalar_types[SCALAR_TYPE_COUNT];
     Map types, scalars, strings, lists, others;
+} Registry;
+
+struct Context {
+    Arena *arena;
+    Registry *registry;
 };
 
 Context *context_create(Arena *arena, const Dialect *const *dialects, int count)
 {
-    Context *context = NEW(arena, Context);
-    context->arena = arena;
-    context->dialects = COPY_ARRAY(arena, const Dialect *, dialects, count);
-    context->dialect_count = count;
+    Registry *registry = NEW(arena, Registry);
+    registry->arena = arena;
+    registry->dialects = COPY_ARRAY(arena, const Dialect *, dialects, count);
+    registry->dialect_count = count;
     for (int element = 0; element < SCALAR_TYPE_COUNT; element++)
-        context->scalar_types[element].element = (ScalarType)element;
-    context->types = context->scalars = context->strings = context->lists = (Map){.arena = arena};
-    context->others = (Map){.arena = arena};
-    return context;
+        registry->scalar_types[element].element = (ScalarType)element;
+    registry->types = registry->scalars = registry->strings = registry->lists = registry->others =
+        (Map){.arena = arena};
+    return context_in(&(Context){.registry = registry}, arena);
+}
+
+Context *context_in(const Context *context, Arena *arena)
+{
+    Context *other = NEW(arena, Context);
+    *other = (Context){arena, context->registry};
+    return other;
+}
+
+Arena *context_lasting_arena(const Context *context)
+{
+    return context->registry->arena;
 }
 
 void **context_intern(Context *context, const void *key, size_t size)
 {
-    return map_slot(&context->others, key, size);
+    return map_slot(&context->registry->others, key, size);
 }
 
 Arena *context_arena(const Context *context)
@@ -37,16 +55,16 @@ Arena *context_arena(const Context *context)
 
 const Dialect *const *context_dialects(const Context *context, int *count)
 {
-    *count = context->dialect_count;
-    return context->dialects;
+    *count = context->registry->dialect_count;
+    return context->registry->dialects;
 }
 
 /* The dialect that a name's prefix stands for. */
 static const Dialect *find_dialect(const Context *context, const char *name)
 {
     size_t length = strcspn(name, ".");
-    for (int i = 0; i < context->dialect_count; i++) {
-        const Dialect *dialect = context->dialects[i];
+    for (int i = 0; i < context->registry->dialect_count; i++) {
+        const Dialect *dialect = context->registry->dialects[i];
         if (strncmp(dialect->name, name, length) == 0 && !dialect->name[length])
             return dialect;
     }
@@ -82,7 +100,7 @@ const OpDef *context_terminator(const Context *context, const OpDef *owner)
 
 const Type *type_scalar(Context *context, ScalarType element)
 {
-    return &context->scalar_types[element];
+    return &context->registry->scalar_types[element];
 }
 
 static const Type *type_intern(Context *context, Type type)
@@ -97,10 +115,10 @@ static const Type *type_intern(Context *context, Type type)
     key[2] = (int64_t)(intptr_t)type.layout;
     for (int axis = 0; axis < type.rank; axis++)
         key[3 + axis] = type.shape[axis];
-    void **slot = map_slot(&context->types, key, sizeof(int64_t) * (size_t)(3 + type.rank));
+    void **slot = map_slot(&context->registry->types, key, sizeof(int64_t) * (size_t)(3 + type.rank));
     if (!*slot) {
-        type.shape = COPY_ARRAY(context->arena, int64_t, type.shape, type.rank);
-        *slot = COPY_ARRAY(context->arena, Type, &type, 1);
+        type.shape = COPY_ARRAY(context->registry->arena, int64_t, type.shape, type.rank);
+        *slot = COPY_ARRAY(context->registry->arena, Type, &type, 1);
     }
     return *slot;
 }
@@ -128,10 +146,10 @@ const Type *type_with_element(Context *context, const Type *type, ScalarType ele
 const Attribute *attribute_scalar(Context *context, ScalarType type, Scalar value)
 {
     uint64_t key[] = {type, value.u};
-    void **slot = map_slot(&context->scalars, key, sizeof key);
+    void **slot = map_slot(&context->registry->scalars, key, sizeof key);
     if (!*slot) {
         Attribute attribute = {.kind = ATTRIBUTE_SCALAR, .type = type, .scalar = value};
-        *slot = COPY_ARRAY(context->arena, Attribute, &attribute, 1);
+        *slot = COPY_ARRAY(context->registry->arena, Attribute, &attribute, 1);
     }
     return *slot;
 }
@@ -144,11 +162,11 @@ const Attribute *attribute_int(Context *context, int64_t value)
 const Attribute *attribute_string(Context *context, const char *string)
 {
     size_t length = strlen(string);
-    void **slot = map_slot(&context->strings, string, length);
+    void **slot = map_slot(&context->registry->strings, string, length);
     if (!*slot) {
         Attribute attribute = {.kind = ATTRIBUTE_STRING,
-                               .string = arena_string(context->arena, string, length)};
-        *slot = COPY_ARRAY(context->arena, Attribute, &attribute, 1);
+                               .string = arena_string(context->registry->arena, string, length)};
+        *slot = COPY_ARRAY(context->registry->arena, Attribute, &attribute, 1);
     }
     return *slot;
 }
@@ -156,12 +174,12 @@ const Attribute *attribute_string(Context *context, const char *string)
 const Attribute *attribute_list(Context *context, const Attribute *const *items, int count)
 {
     const void *key = count ? (const void *)items : "";
-    void **slot = map_slot(&context->lists, key, sizeof(const Attribute *) * (size_t)count);
+    void **slot = map_slot(&context->registry->lists, key, sizeof(const Attribute *) * (size_t)count);
     if (!*slot) {
         Attribute list = {.kind = ATTRIBUTE_LIST,
                           .count = count,
-                          .items = COPY_ARRAY(context->arena, const Attribute *, items, count)};
-        *slot = COPY_ARRAY(context->arena, Attribute, &list, 1);
+                          .items = COPY_ARRAY(context->registry->arena, const Attribute *, items, count)};
+        *slot = COPY_ARRAY(context->registry->arena, Attribute, &list, 1);
     }
     return *slot;
 }

@@ -145,7 +145,11 @@ typedef struct {
 } Kernel;
 
 Context *context_create(Arena *arena, const Dialect *const *dialects, int count);
+/* A context with the same types and attributes, whose kernels are built in another arena. */
+Context *context_in(const Context *context, Arena *arena);
 Arena *context_arena(const Context *context);
+/* Where what is interned lies: the arena that context_create was given. */
+Arena *context_lasting_arena(const Context *context);
 const Dialect *const *context_dialects(const Context *context, int *count);
 /* By full name, as in "loop.if"; NULL if there is none. */
 const OpDef *context_find_op(const Context *context, const char *name);

@@ -83,7 +83,7 @@ const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kern
     pipeline->running = pass;
     const Kernel *next = pass->run(kernel, pipeline->target);
     pipeline->running = NULL;
-    VEC_PUSH(context_arena(kernel->context), pipeline->times,
+    VEC_PUSH(context_lasting_arena(kernel->context), pipeline->times,
              (PassTime){pass->name, clock_seconds() - start});
 
     if (pipeline->verifies && !kernel_verify(next, pipeline->diagnostics)) {
@@ -95,11 +95,30 @@ const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kern
     return next;
 }
 
+/* Each pass works in an arena of its own, which goes as soon as another has replaced its kernel. */
 const Kernel *pipeline_run(Pipeline *pipeline, const Kernel *kernel, Stage from, Stage to)
 {
+    if (!kernel)
+        return NULL;
     Machines others = pipeline->target->gpu ? ON_CPUS : ON_GPUS;
-    for (int i = 0; kernel && i < COUNT_OF(passes); i++)
-        if (passes[i].stage > from && passes[i].stage <= to && passes[i].machines != others)
-            kernel = pipeline_run_pass(pipeline, &passes[i], kernel);
-    return kernel;
+    Context *context = kernel->context;
+    Kernel current = *kernel;
+    Arena *holder = NULL;
+    for (int i = 0; kernel && i < COUNT_OF(passes); i++) {
+        if (passes[i].stage <= from || passes[i].stage > to || passes[i].machines == others)
+            continue;
+        Arena *arena = arena_create();
+        current.context = context_in(context, arena);
+        kernel = pipeline_run_pass(pipeline, &passes[i], &current);
+        if (kernel && kernel != &current) {
+            current = *kernel;
+            arena_destroy(holder);
+            holder = arena;
+        } else {
+            arena_destroy(arena);
+        }
+    }
+    current.context = context;
+    arena_absorb(context_arena(context), holder);
+    return kernel ? COPY_ARRAY(context_arena(context), Kernel, &current, 1) : NULL;
 }

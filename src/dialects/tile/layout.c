@@ -58,8 +58,14 @@ const TileLayout *layout_get(Context *context, const Type *tile, LayoutDigits re
     EACH (digit, layout.threads)
         VEC_PUSH(arena, key, digit);
     void **slot = context_intern(context, key.items, sizeof(LayoutDigit) * (size_t)key.count);
-    if (!*slot)
-        *slot = arena_copy(arena, &layout, sizeof layout);
+    if (!*slot) {
+        Arena *lasting = context_lasting_arena(context);
+        TileLayout *kept = *slot = NEW(lasting, TileLayout);
+        EACH (digit, layout.registers)
+            VEC_PUSH(lasting, kept->registers, digit);
+        EACH (digit, layout.threads)
+            VEC_PUSH(lasting, kept->threads, digit);
+    }
     return *slot;
 }
 
