@@ -4,10 +4,13 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static bool asks_for_help(const char *word)
 {
@@ -75,10 +78,27 @@ static Status dispatch_or_give_up(Arena *arena, int count, char *const *words)
     return program.status;
 }
 
+/* A compile touches thousands of fresh pages, and faults on them take a tenth of its time. So the
+ * heap starts large, in huge pages where the system has them, and keeps what is freed. */
+static void prepare_heap(void)
+{
+#ifdef __GLIBC__
+    enum { HEAP_BYTES = 32 << 20 };
+    mallopt(M_MMAP_THRESHOLD, HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BYTES);
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = HEAP_BYTES - 2 * page;
+    char *start = aligned_alloc(page, size);
+    if (start)
+        madvise(start, size, MADV_HUGEPAGE);
+    free(start);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     /* Past a limit on file size, a write should fail and be reported, as on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
+    prepare_heap();
 
     Arena *arena = arena_create();
     Status status = dispatch_or_give_up(arena, argc - 1, argv + 1);
