@@ -103,6 +103,8 @@ $(GENERATED)/%.o: $(GENERATED)/%.c | $(PARSERS:.c=.h)
 $(BUILD)/compiler.a: $(OBJECTS)
 	$(call say,AR,$@) $(RM) $@ && $(AR) qcs $@ $^
 
+# At a fixed address, LLVM's tables need no relocating, which would be most of the time to start.
+$(BUILD)/tegel: private LIBRARIES += -no-pie -Wl,--gc-sections
 $(BUILD)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_$(LLVM_LINK))
 
