@@ -115,7 +115,8 @@ static const Type *type_intern(Context *context, Type type)
     key[2] = (int64_t)(intptr_t)type.layout;
     for (int axis = 0; axis < type.rank; axis++)
         key[3 + axis] = type.shape[axis];
-    void **slot = map_slot(&context->registry->types, key, sizeof(int64_t) * (size_t)(3 + type.rank));
+    void **slot =
+        map_slot(&context->registry->types, key, sizeof(int64_t) * (size_t)(3 + type.rank));
     if (!*slot) {
         type.shape = COPY_ARRAY(context->registry->arena, int64_t, type.shape, type.rank);
         *slot = COPY_ARRAY(context->registry->arena, Type, &type, 1);
@@ -174,11 +175,13 @@ const Attribute *attribute_string(Context *context, const char *string)
 const Attribute *attribute_list(Context *context, const Attribute *const *items, int count)
 {
     const void *key = count ? (const void *)items : "";
-    void **slot = map_slot(&context->registry->lists, key, sizeof(const Attribute *) * (size_t)count);
+    void **slot =
+        map_slot(&context->registry->lists, key, sizeof(const Attribute *) * (size_t)count);
     if (!*slot) {
-        Attribute list = {.kind = ATTRIBUTE_LIST,
-                          .count = count,
-                          .items = COPY_ARRAY(context->registry->arena, const Attribute *, items, count)};
+        Attribute list = {
+            .kind = ATTRIBUTE_LIST,
+            .count = count,
+            .items = COPY_ARRAY(context->registry->arena, const Attribute *, items, count)};
         *slot = COPY_ARRAY(context->registry->arena, Attribute, &list, 1);
     }
     return *slot;

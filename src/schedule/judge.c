@@ -132,7 +132,11 @@ static bool plan_holds(Script *script, Arena *scratch, const Plan *plan)
 
 bool script_demand(Script *script)
 {
+    enum { MOST_PLANNED = 1024 };
     script->draft->demanding = true;
+    if (script->planned >= MOST_PLANNED && !script->catchers)
+        return true;
+    script->planned += script->tree->placements.count;
     Arena *scratch = arena_create();
     const Plan *plan = script_plan(script, scratch);
     bool holds = plan && plan_holds(script, scratch, plan);

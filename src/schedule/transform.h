@@ -23,11 +23,12 @@ typedef struct {
     Diagnostics *diagnostics;
     bool exact;
 
-    Draft *draft; /* the version being edited */
-    Tree *tree;   /* its tree */
-    Span line;    /* the statement being run */
-    int catchers; /* how many `alternatives` are waiting for a refusal */
-    bool refused; /* whether the latest failure was a refusal, and so may be caught */
+    Draft *draft;    /* the version being edited */
+    Tree *tree;      /* its tree */
+    Span line;       /* the statement being run */
+    int catchers;    /* how many `alternatives` are waiting for a refusal */
+    bool refused;    /* whether the latest failure was a refusal, and so may be caught */
+    int64_t planned; /* arrays, over all the plans that its lines have asked for */
     Interpreter *interpreter;
 } Script;
 
@@ -147,7 +148,8 @@ void note_ordered(Arena *arena, Diagnostic *error, const Node *leaf, const Varia
 /* Checks (judge.c). Each refuses, and returns false, if what it names does not hold. */
 
 /* Every condition that rests on boxes, of this line and all before it. That costs a plan of the
- * whole tree, so it is for transforms that have such a condition. */
+ * whole tree, so it is for transforms that have such a condition. Once a script has planned many
+ * arrays it leaves this to its last check, unless an `alternatives` needs the answer now. */
 bool script_demand(Script *script);
 /* What the leaf's loops must respect: the order of its steps, and ranges that depend on data. */
 bool script_check_loops(Script *script, const Node *leaf);

@@ -117,6 +117,23 @@ Test(lowering, a_long_pipeline_is_within_the_limits)
     shell_expect(
         &shell,
         "tegel compile \"$ROOT\"/examples/stencil_chain.alg -D DEPTH=320 "
-        "\"$ROOT\"/schedules/stencil_chain/cpu.sched --target x86-64-v3 --emit llvm > k.ll");
+        "\"$ROOT\"/schedules/stencil_chain/cpu.sched --target x86-64-v4 --emit llvm > k.ll");
     EXPECT_IN(shell_expect(&shell, "grep -c '^define.*task' k.ll"), "40");
+}
+
+Test(lowering, a_long_script_that_slides_is_within_the_limits_and_still_judged)
+{
+    shell_write(&shell, "long.sched",
+                "for n in 0..DEPTH // 2 {\n"
+                "  %y = tile step@(2 * n + 1) [y = 1]\n"
+                "  fuse step@(2 * n) into %y\n"
+                "  slide step@(2 * n) along %y\n"
+                "}\n");
+    const char *command = "tegel compile \"$ROOT\"/examples/stencil_chain.alg -D DEPTH=600 "
+                          "long.sched --emit tile";
+    shell_expect(&shell, "%s > k.ir", command);
+    EXPECT_IN(shell_expect(&shell, "grep -c 'loop.accumulate.*reached' k.ir"), "300");
+    shell_expect(&shell, "echo 'vectorize out' >> long.sched");
+    EXPECT_IN(shell_expect(&shell, "! %s 2>&1", command),
+              "long.sched:6:1: error: out cannot be one register tile");
 }
