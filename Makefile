@@ -15,6 +15,7 @@
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make gpu-bundle      builds build/gpu-bundle/, to take to a machine with a GPU; `make bench-gpu` runs it
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
+#                      STUDY=auto times `tegel auto` and `tegel tune` instead
 #
 # demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
 
@@ -31,6 +32,10 @@ LLVM_LINK ?= $(if $(filter -O0,$(CFLAGS)),shared,either)
 
 llvm = $(if $(LLVM_CONFIG),$(shell $(LLVM_CONFIG) $(1)))
 say = $(if $(V),,@$(if $(QUIET),,printf '  %-6s %s\n' $(1) $(2);))
+
+# What is installed decides the variables here, so a second make does the building.
+again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
 
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
@@ -114,7 +119,7 @@ $(BUILD)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 SONAME := libtegel.so.0
 API_OBJECTS := $(filter $(BUILD)/src/api/%,$(OBJECTS))
 
-.PHONY: gpu-bundle bench-gpu library
+.PHONY: library
 library: $(BUILD)/libtegel.so $(BUILD)/include/tegel.h
 	@:
 
@@ -156,6 +161,7 @@ $(BUNDLE)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -s -static-libgcc \
 	    -Wl,--gc-sections,-Bstatic $(LLVM_ARCHIVES) -lstdc++ -lpng -ljpeg -lz -lzstd -Wl,-Bdynamic -lm -lpthread
 
+.PHONY: gpu-bundle bench-gpu
 gpu-bundle:
 	@$(install) build bundle
 	@+$(again) $(BUNDLE)/tegel
@@ -170,7 +176,8 @@ bench-gpu: gpu-bundle
 
 $(TEST_OBJECTS): private FLAGS += $(TEST_FLAGS)
 # A program that loads libtegel needs the same sanitizers.
-$(BUILD)/tests/cli/install.o: private FLAGS += -DLIBRARY_CC='"$(CC) $(filter -fsanitize=%,$(CFLAGS))"'
+$(BUILD)/tests/cli/cuda.o $(BUILD)/tests/cli/install.o: private FLAGS += \
+    -DLIBRARY_CC='"$(CC) $(filter -fsanitize=%,$(CFLAGS))"'
 
 $(BUILD)/tests/support.a: $(TEST_SUPPORT)
 	$(call say,AR,$@) mkdir -p $(@D) && $(RM) $@ && $(AR) qcs $@ $^
@@ -203,10 +210,6 @@ $(PLANTED:=.c): $(BUILD)/%.c: tests/fuzz/%.sed $(BUILD)/compiler.a
 
 $(PLANTED): %: %.c $(FUZZ_OBJECTS) $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(FLAGS) $(LLVM_$(LLVM_LINK))
-
-# What these install decides the variables above, so a second make does the building.
-again = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
-install = CC='$(CC)' LLVM_CONFIG='$(LLVM_CONFIG)' scripts/packages install
 
 demo:
 	@$(install) build
@@ -246,7 +249,7 @@ fuzz-planted:
 bench:
 	@$(install) build
 	@+$(again) all
-	@bench/run $(CASES)
+	@bench/run $(addprefix --study ,$(STUDY)) $(CASES)
 
 # Linters. Versions differ in what they accept, so these are fixed.
 

@@ -42,3 +42,9 @@ const char *text_string(const Text *text)
 {
     return text->bytes ? text->bytes : "";
 }
+
+const char *text_whole_lines(Arena *arena, const char *message)
+{
+    size_t length = strlen(message);
+    return arena_format(arena, "%s%s", message, length && message[length - 1] == '\n' ? "" : "\n");
+}

@@ -14,3 +14,6 @@ void text_add(Text *text, const char *string);
 void text_format(Text *text, const char *format, ...) PRINTF(2, 3);
 /* The text so far, terminated. Never NULL. */
 const char *text_string(const Text *text);
+
+/* A copy that ends in a newline. */
+const char *text_whole_lines(Arena *arena, const char *message);

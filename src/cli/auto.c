@@ -13,11 +13,6 @@ static Status print_schedule(Job *job)
     return STATUS_SUCCESS;
 }
 
-static Status auto_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &auto_command, count, words);
-}
-
 const Command auto_command = {
     .name = "auto",
     .usage = "ALG [NAME=VALUE...] [OPTION...]",
@@ -33,5 +28,4 @@ const Command auto_command = {
         "  tegel auto matmul.alg M=1 K=4096 N=4096 --exact\n",
     .taker = FOR_AUTO,
     .work = print_schedule,
-    .run = auto_words,
 };

@@ -3,6 +3,7 @@
 #include "cli/files/output.h"
 #include "cli/report.h"
 #include "cli/sweep.h"
+#include "driver/timing.h"
 #include "explain/race.h"
 
 #include <string.h>
@@ -118,11 +119,6 @@ static Status bench(Job *job)
     return !page || write_page(job, &results) ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
-static Status bench_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &bench_command, count, words);
-}
-
 const Command bench_command = {
     .name = "bench",
     .usage = "ALG SCHED... [NAME=VALUE...] [OPTION...]",
@@ -144,5 +140,4 @@ const Command bench_command = {
                "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
     .taker = FOR_BENCH,
     .work = bench,
-    .run = bench_words,
 };

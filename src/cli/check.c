@@ -12,11 +12,6 @@ static Status check(Job *job)
     return check_report_failed(&report) ? STATUS_FAULT : STATUS_SUCCESS;
 }
 
-static Status check_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &check_command, count, words);
-}
-
 const Command check_command = {
     .name = "check",
     .usage = "ALG [SCHED...] [NAME=VALUE...] [OPTION...]",
@@ -35,5 +30,4 @@ const Command check_command = {
         "  tegel check lookup.alg fast.sched ids=random:0..100 V=100 --stages\n",
     .taker = FOR_CHECK,
     .work = check,
-    .run = check_words,
 };

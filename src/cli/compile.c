@@ -98,11 +98,6 @@ static Status compile(Job *job)
     return build(job);
 }
 
-static Status compile_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &compile_command, count, words);
-}
-
 const Command compile_command = {
     .name = "compile",
     .usage = "ALG [SCHED] (-o FILE | --emit STAGE) [OPTION...]",
@@ -119,5 +114,4 @@ const Command compile_command = {
                "  tegel compile blur.alg tiled.sched --emit asm\n",
     .taker = FOR_COMPILE,
     .work = compile,
-    .run = compile_words,
 };

@@ -45,11 +45,6 @@ static Status explain(Job *job)
     return job->options.profile ? show_with_data(job, &trial) : show(job, job->call);
 }
 
-static Status explain_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &explain_command, count, words);
-}
-
 const Command explain_command = {
     .name = "explain",
     .usage = "ALG [SCHED] [NAME=VALUE...] [OPTION...]",
@@ -67,5 +62,4 @@ const Command explain_command = {
         "  tegel explain matmul.alg packed.sched --profile --html packed.html\n",
     .taker = FOR_EXPLAIN,
     .work = explain,
-    .run = explain_words,
 };

@@ -1,7 +1,7 @@
 /* The `tegel` program: finds the command that the first word names, and runs it. */
 #include "base/bug.h"
 #include "base/version.h"
-#include "cli/command.h"
+#include "cli/job.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -49,7 +49,8 @@ static Status dispatch(Arena *arena, int count, char *const *words)
     for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++)
         if (asks_for_help(words[i]))
             return help_command.run(arena, 1, words);
-    return command->run(arena, count - 1, words + 1);
+    return command->work ? job_run(arena, command, count - 1, words + 1)
+                         : command->run(arena, count - 1, words + 1);
 }
 
 typedef struct {

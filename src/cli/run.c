@@ -178,11 +178,6 @@ static Status run(Job *job)
     return STATUS_SUCCESS;
 }
 
-static Status run_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &run_command, count, words);
-}
-
 const Command run_command = {
     .name = "run",
     .usage = "ALG [SCHED] NAME=VALUE... [OPTION...]",
@@ -202,5 +197,4 @@ const Command run_command = {
         "  tegel run matmul.alg A=random B=random M=2 K=3 N=4 --reference\n",
     .taker = FOR_RUN,
     .work = run,
-    .run = run_words,
 };

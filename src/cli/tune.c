@@ -233,11 +233,6 @@ static Status tune_job(Job *job)
     return status;
 }
 
-static Status tune_words(Arena *arena, int count, char *const *words)
-{
-    return job_run(arena, &tune_command, count, words);
-}
-
 const Command tune_command = {
     .name = "tune",
     .usage = "ALG [SCHED] [NAME=VALUE...] -o FILE [OPTION...]",
@@ -257,5 +252,4 @@ const Command tune_command = {
         "  tegel tune matmul.alg packed.sched M=64,4096 K=1024 N=1024 -o packed.sched\n",
     .taker = FOR_TUNE,
     .work = tune_job,
-    .run = tune_words,
 };

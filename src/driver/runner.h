@@ -1,4 +1,4 @@
-/* The three ways to run a call, behind one function, and the timing of native code. */
+/* The three ways to run a call, behind one function. */
 #pragma once
 
 #include "driver/call.h"
@@ -19,18 +19,3 @@ bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *r
 /* Runs a call whose arrays are all there. NULL, or else why it failed, rendered and in whole lines.
  */
 const char *runner_call(const Runner *runner, const Call *call);
-
-typedef struct {
-    double least, median; /* seconds for one call */
-    int64_t calls;
-} Timing;
-
-typedef struct {
-    double seconds; /* to spend on each runner, unless a few calls take longer */
-    bool cold;      /* empties the caches before each call */
-} TimingOptions;
-
-/* Times native runners in turns, so that a noisy spell falls on them all alike. Returns as
- * runner_call does. */
-const char *runners_time(const Runner *runners, int count, const Call *call, TimingOptions options,
-                         Timing *timings);

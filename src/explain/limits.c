@@ -2,7 +2,7 @@
 #include "explain/limits.h"
 
 #include "base/embedded.h"
-#include "driver/runner.h"
+#include "driver/timing.h"
 #include "driver/work.h"
 
 #include <math.h>

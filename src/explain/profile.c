@@ -2,7 +2,7 @@
  * lines say whose code that is. So the code is just what would run anyway, and since the caller
  * takes part in every parallel loop, the shares are of the time that it waits. */
 #include "base/clock.h"
-#include "driver/runner.h"
+#include "driver/timing.h"
 #include "explain/findings.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The page that sets several schedules' times side by side. */
 #pragma once
 
-#include "driver/runner.h"
+#include "driver/timing.h"
 
 typedef struct {
     const Variant *variant;

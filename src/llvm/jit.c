@@ -2,6 +2,7 @@
  * is checked and timed is what gets shipped. */
 #include "llvm/llvm.h"
 
+#include "runtime/cuda.h"
 #include "target/host.h"
 #include "llvm/backend.h"
 
@@ -11,6 +12,7 @@
 struct Jit {
     LLVMOrcLLJITRef engine;
     TegelEntry *entry;
+    TegelModule *module; /* NULL unless it launches on a GPU */
 };
 
 static LLVMErrorRef link_object(Jit *jit, const Code *object)
@@ -26,6 +28,13 @@ static LLVMErrorRef link_object(Jit *jit, const Code *object)
     return error;
 }
 
+static TegelModule *find_module(const Jit *jit, const char *symbol)
+{
+    LLVMOrcExecutorAddress address = 0;
+    LLVMConsumeError(LLVMOrcLLJITLookup(jit->engine, &address, symbol));
+    return (TegelModule *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 Jit *jit_load(const Code *object, Diagnostics *diagnostics)
 {
     backend_start(host_architecture());
@@ -33,8 +42,11 @@ Jit *jit_load(const Code *object, Diagnostics *diagnostics)
     LLVMErrorRef error = LLVMOrcCreateLLJIT(&jit->engine, NULL);
     if (!error)
         error = link_object(jit, object);
-    if (!error)
+    if (!error) {
+        jit->module =
+            find_module(jit, arena_format(diagnostics->arena, "%s" MODULE_SUFFIX, object->symbol));
         return jit;
+    }
     char *message = LLVMGetErrorMessage(error);
     diagnostic_error(diagnostics, (Span){0}, "cannot load the compiled kernel: %s", message);
     LLVMDisposeErrorMessage(message);
@@ -50,6 +62,8 @@ TegelEntry *jit_entry(const Jit *jit)
 void jit_destroy(Jit *jit)
 {
     if (jit && jit->engine) {
+        if (jit->module)
+            tegel_cuda_unload(jit->module);
         LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->engine));
         jit->engine = NULL;
     }

@@ -5,6 +5,7 @@
 #include "llvm/device.h"
 
 #include "runtime/cuda.h"
+#include "llvm/llvm.h"
 
 #include <llvm-c/Target.h>
 #include <string.h>
@@ -211,7 +212,9 @@ static LLVMValueRef add_global(const Emitter *emitter, const char *name, LLVMVal
 static LLVMValueRef find_module(const Emitter *emitter)
 {
     const Device *device = emitter->device;
-    LLVMValueRef module = LLVMGetNamedGlobal(emitter->module, "module");
+    const char *name = arena_format(emitter->arena, "%s" MODULE_SUFFIX,
+                                    LLVMGetValueName2(emitter->frame->function, &(size_t){0}));
+    LLVMValueRef module = LLVMGetNamedGlobal(emitter->module, name);
     if (module)
         return module;
     LLVMValueRef *messages = NEW_ARRAY(emitter->arena, LLVMValueRef, device->messages.count);
@@ -224,8 +227,11 @@ static LLVMValueRef find_module(const Emitter *emitter)
                              emit_integer(emitter, emitter->i64, device->messages.count),
                              emit_integer(emitter, emitter->i64, device->report_words),
                              LLVMConstNull(emitter->pointer)};
-    return add_global(emitter, "module",
-                      LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false));
+    module = add_global(
+        emitter, name, LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false));
+    LLVMSetLinkage(module, LLVMExternalLinkage);
+    LLVMSetVisibility(module, LLVMHiddenVisibility);
+    return module;
 }
 
 /* Stack memory with a value in each of its words. */

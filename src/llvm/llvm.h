@@ -14,6 +14,9 @@ typedef enum {
     CODE_OBJECT
 } CodeFormat;
 
+/* After the symbol of a kernel that has launches, it names the TegelModule. */
+#define MODULE_SUFFIX "_module"
+
 typedef struct {
     const char *symbol; /* of the kernel's TegelEntry */
     const char *bytes;  /* terminated */

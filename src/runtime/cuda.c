@@ -39,6 +39,8 @@ enum {
     F(cuCtxGetDevice, , int *)                                                                     \
     F(cuCtxGetId, , void *, unsigned long long *)                                                  \
     F(cuModuleLoadDataEx, , void **, const void *, unsigned, int *, void **)                       \
+    F(cuCtxSynchronize, , void)                                                                    \
+    F(cuModuleUnload, , void *)                                                                    \
     F(cuModuleGetFunction, , void **, void *, const char *)                                        \
     F(cuFuncSetAttribute, , void *, int, int)                                                      \
     F(cuLaunchKernel, , void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
@@ -68,6 +70,9 @@ struct TegelLoaded {
     void *module;
     TegelLoaded *next;
 };
+
+/* Modules whose kernels are gone, each waiting for its context to be current. */
+static TegelLoaded *cuda_retired;
 
 __attribute__((format(printf, 3, 4))) static bool cuda_fail(TegelCall *call, int status,
                                                             const char *format, ...)
@@ -233,6 +238,38 @@ static void *cuda_compile(TegelCall *call, const char *ptx)
     return NULL;
 }
 
+/* With the lock held. Any context but the current one may have been destroyed, so it is not
+ * touched. Nobody is left to hear of a failure. */
+static void cuda_unload_retired(unsigned long long current)
+{
+    for (TegelLoaded **link = &cuda_retired, *loaded; (loaded = *link);) {
+        if (loaded->context != current) {
+            link = &loaded->next;
+            continue;
+        }
+        cuda.cuCtxSynchronize(); /* its last launch may still be running */
+        cuda.cuModuleUnload(loaded->module);
+        *link = loaded->next;
+        free(loaded);
+    }
+}
+
+void tegel_cuda_unload(TegelModule *module)
+{
+    if (!module->loaded)
+        return;
+    pthread_mutex_lock(&cuda_modules_lock);
+    for (TegelLoaded *loaded; (loaded = module->loaded); cuda_retired = loaded) {
+        module->loaded = loaded->next;
+        loaded->next = cuda_retired;
+    }
+    void *context = NULL;
+    unsigned long long current = 0;
+    if (!cuda.cuCtxGetCurrent(&context) && context && !cuda.cuCtxGetId(context, &current))
+        cuda_unload_retired(current);
+    pthread_mutex_unlock(&cuda_modules_lock);
+}
+
 /* A context's id is never used again, as its address may be. */
 static void *cuda_load(TegelCall *call, TegelModule *module)
 {
@@ -243,6 +280,8 @@ static void *cuda_load(TegelCall *call, TegelModule *module)
     TegelLoaded *loaded = module->loaded;
     while (loaded && loaded->context != context)
         loaded = loaded->next;
+    if (!loaded)
+        cuda_unload_retired(context);
     void *handle = loaded ? loaded->module : cuda_compile(call, module->ptx);
     if (handle && !loaded && (loaded = malloc(sizeof *loaded))) {
         *loaded = (TegelLoaded){context, handle, module->loaded};

@@ -44,6 +44,10 @@ TEGEL_RUNTIME void *tegel_cuda_scratch(TegelCall *call, int64_t bytes);
 /* Ends a call. It waits for the card only if the kernel has checks that may have failed there. */
 TEGEL_RUNTIME void tegel_cuda_end(TegelCall *call);
 
+/* For a kernel that will not be called again. Waits for the card, and unloads its code from this
+ * thread's context; from any other, when that next loads or unloads a kernel. */
+TEGEL_RUNTIME void tegel_cuda_unload(TegelModule *module);
+
 /* For callers whose arrays are on the host. These need only the call's `message`, and do nothing
  * once it has failed. */
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "driver/compare.h"
+#include "driver/timing.h"
 #include "tune/climb.h"
 
 #include <math.h>

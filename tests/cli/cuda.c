@@ -13,7 +13,7 @@ static void build_mock(void)
                  "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1");
 }
 
-/* Leaks are not looked for: a module stays loaded in the driver until the process ends. */
+/* Leaks are not looked for, since a mock that is told to fail keeps what it was to free. */
 static Outcome run_mocked(const char *settings, const char *command)
 {
     return shell_run(
@@ -30,7 +30,8 @@ static void expect_failure(const char *settings, const char *message)
 
 static void expect_all_freed(void)
 {
-    shell_expect(&shell, "test $(grep -c cuMemAlloc calls) = $(grep -c cuMemFree calls)");
+    shell_expect(&shell, "test $(grep -c cuMemAlloc calls) = $(grep -c cuMemFree calls) && "
+                         "test $(grep -c cuModuleLoad calls) = $(grep -c cuModuleUnload calls)");
 }
 
 Test(cuda, a_run_copies_launches_and_frees)
@@ -42,6 +43,7 @@ Test(cuda, a_run_copies_launches_and_frees)
                      "cuModuleLoadDataEx\n sm_90a\ncuFuncSetAttribute\n"
                      "cuLaunchKernel launch_0: 2 blocks of 64, 65536 bytes\n"
                      "cuLaunchKernel launch_1: 2 blocks of 16, 0 bytes\n");
+    cr_assert_str_eq(shell_expect(&shell, "tail -n 2 calls"), "cuCtxSynchronize\ncuModuleUnload\n");
     expect_all_freed();
 }
 
@@ -72,17 +74,29 @@ Test(cuda, no_driver_no_card_and_no_memory_are_told_apart)
     expect_failure("FAILING=cuMemAllocAsync RESULT=2", "the GPU is out of memory");
 }
 
+/* But for those that unload a kernel, when the work is done. */
 Test(cuda, every_call_of_the_driver_is_checked)
 {
     build_mock();
     run_mocked("", ON_CARD "x=random:0..9");
-    const char *names =
-        shell_expect(&shell, "grep -o '^cu[^ ]*' calls | sort -u | grep -v Version");
+    const char *names = shell_expect(
+        &shell, "grep -o '^cu[^ ]*' calls | sort -u | grep -vE 'Version|CtxSynchronize|Unload'");
     int count = 0;
     for (const char *name; (name = line_take(shell.arena, &names)); count++)
         expect_failure(arena_format(shell.arena, "FAILING=%s", name),
                        "a made-up fault (CUDA error 999)");
     cr_assert_geq(count, 20);
+}
+
+Test(cuda, a_kernel_freed_with_no_context_is_unloaded_at_the_next_load)
+{
+    build_mock();
+    shell_expect(&shell,
+                 "%s -I'%s/include' -x c \"$ROOT\"/tests/cli/callers/unloading.c.in -pthread "
+                 "-L'%s' -Wl,-rpath,'%s' -ltegel",
+                 LIBRARY_CC, BUILD_FOLDER, BUILD_FOLDER, BUILD_FOLDER);
+    Outcome outcome = run_mocked("", "./a.out && grep -oE 'Unload|Load|on a stream' calls | xargs");
+    cr_assert_str_eq(outcome.output, "Load on a stream Unload Load on a stream Unload\n");
 }
 
 #define PRODUCT \
