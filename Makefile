@@ -259,10 +259,13 @@ RUFF := $(BUILD)/lint/venv/bin/ruff
 
 lint:
 	@$(install) build test python lint
-	@+$(again) --keep-going lint-format lint-python lint-types lint-tidy
+	@+$(again) --keep-going lint-format lint-order lint-python lint-types lint-tidy
 
 lint-format:
 	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-order:
+	$(call say,ORDER,src) scripts/argument-order
 
 lint-python: $(RUFF)
 	$(call say,RUFF,.) $(RUFF) check --quiet --no-cache && $(RUFF) format --quiet --no-cache --diff
@@ -286,7 +289,7 @@ include tests/sanitizers.mk
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-planted bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-planted bench lint lint-format lint-order lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

@@ -63,20 +63,15 @@ bool step_expect(Thread *thread, Step *step)
     return true;
 }
 
-static int64_t index_of(const Thread *thread, const Value *value)
-{
-    return value_cells(thread, value)->scalar.i;
-}
-
 static bool check_box(Thread *thread, const Op *op, const BoxCopy *copy, int64_t element_bytes)
 {
     bool fits = value_address(thread, copy->array)->offset % CHUNK == 0 &&
-                index_of(thread, copy->corner[copy->rank - 1]) * element_bytes % CHUNK == 0;
+                value_index(thread, copy->corner[copy->rank - 1]) * element_bytes % CHUNK == 0;
     for (int i = 0; i < copy->rank; i++) {
-        int64_t extent = index_of(thread, copy->extents[i]);
-        int64_t corner = index_of(thread, copy->corner[i]);
+        int64_t extent = value_index(thread, copy->extents[i]);
+        int64_t corner = value_index(thread, copy->corner[i]);
         fits &= extent > 0 && extent <= INT32_MAX && corner == (int32_t)corner &&
-                (i == 0 || index_of(thread, copy->strides[i - 1]) * element_bytes % CHUNK == 0);
+                (i == 0 || value_index(thread, copy->strides[i - 1]) * element_bytes % CHUNK == 0);
     }
     if (!fits)
         return thread_fault(thread, op,
@@ -94,13 +89,13 @@ static int64_t find_chunk(const Thread *thread, const BoxCopy *copy, int64_t ele
     *from = *value_address(thread, copy->array);
     for (int i = copy->rank - 1; i >= 0; element /= copy->box[i--]) {
         bool is_last = i == copy->rank - 1;
-        int64_t at = index_of(thread, copy->corner[i]) + element % copy->box[i];
-        int64_t left = index_of(thread, copy->extents[i]) - at;
+        int64_t at = value_index(thread, copy->corner[i]) + element % copy->box[i];
+        int64_t left = value_index(thread, copy->extents[i]) - at;
         if (at < 0 || left <= 0)
             return 0;
         if (is_last && left * element_bytes < CHUNK)
             count = left * element_bytes;
-        from->offset += at * element_bytes * (is_last ? 1 : index_of(thread, copy->strides[i]));
+        from->offset += at * element_bytes * (is_last ? 1 : value_index(thread, copy->strides[i]));
     }
     return count;
 }
@@ -136,7 +131,7 @@ bool step_await(Thread *threads, Step *step)
     if (!memory_touch(threads, op, &threads->launch->shared, signal->at, SIGNAL_BYTES, TOUCH_READ))
         return false;
     threads->launch->shared.shadows[signal->at].reader = MANY_THREADS;
-    if ((index_of(threads, op->operands[1]) ^ signal->round) & 1)
+    if ((value_index(threads, op->operands[1]) ^ signal->round) & 1)
         return true; /* the round before has ended, and that is all that a card asks */
     if (!signal->is_expected || signal->missing)
         return thread_fault(

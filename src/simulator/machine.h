@@ -122,6 +122,11 @@ static inline Cell *value_cells(const Thread *thread, const Value *value)
     return thread->cells + thread->machine->first_cell[value->id];
 }
 
+static inline int64_t value_index(const Thread *thread, const Value *value)
+{
+    return value_cells(thread, value)->scalar.i;
+}
+
 static inline Address *value_address(const Thread *thread, const Value *value)
 {
     return (Address *)value_cells(thread, value);

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static int64_t index_of(const Thread *thread, const Value *value)
-{
-    return value_cells(thread, value)->scalar.i;
-}
-
 /* False after a fault. */
 static bool element_read(Thread *thread, const Op *op, const Value *buffer, const int64_t *at,
                          Cell *cell)
@@ -34,14 +29,14 @@ bool step_tile_copy(Thread *thread, Step *step)
     const Type *type = copy.to->type;
     int64_t count = type_element_count(type) / type->shape[0];
     int64_t first =
-        (int64_t)((uint64_t)index_of(thread, copy.turn) % (uint64_t)type->shape[0]) * count;
-    for (int64_t element = 0; index_of(thread, copy.live) && element < count; element++) {
+        (int64_t)((uint64_t)value_index(thread, copy.turn) % (uint64_t)type->shape[0]) * count;
+    for (int64_t element = 0; value_index(thread, copy.live) && element < count; element++) {
         int64_t at[MAX_TYPE_RANK] = {0}, rest = element;
         bool inside = true;
         for (int i = copy.rank - 1; i >= 0; rest /= type->shape[1 + i--]) {
             int axis = copy.axes[i];
-            at[axis] = index_of(thread, copy.corner[axis]) + rest % type->shape[1 + i];
-            inside &= at[axis] >= 0 && at[axis] < index_of(thread, copy.limits[axis]);
+            at[axis] = value_index(thread, copy.corner[axis]) + rest % type->shape[1 + i];
+            inside &= at[axis] >= 0 && at[axis] < value_index(thread, copy.limits[axis]);
         }
         Cell cell = {0};
         if (inside && !element_read(thread, step->op, copy.from, at, &cell))
@@ -59,7 +54,7 @@ static bool factor_read(Thread *thread, const Op *op, int side, int64_t row, int
     int rank = factor.buffer->type->rank;
     int64_t at[MAX_TYPE_RANK] = {0};
     for (int i = 0; i < rank; i++)
-        at[i] = index_of(thread, factor.corner[i]);
+        at[i] = value_index(thread, factor.corner[i]);
     int64_t *k = &at[rank - 1 - factor.transposed];
     at[rank - 2 + factor.transposed] += row;
     *k += first;
