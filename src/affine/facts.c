@@ -277,6 +277,7 @@ static int64_t least(Search *search, const Index *index, int64_t goal)
         return range.least;
 
     int64_t stride = index_stride(index), bound;
+    unsigned wraps = affine->wraps;
     if (stride > 1 && is_modest(index) && (goal == BEST || is_modest(&(Index){.constant = goal}))) {
         /* Whole numbers: 4x + 1 >= -2 gives x >= 0. */
         int64_t rest = int_mod(index->constant, stride);
@@ -288,7 +289,9 @@ static int64_t least(Search *search, const Index *index, int64_t goal)
     } else {
         bound = least_by_elimination(search, index, goal);
     }
-    bound = int_max(bound, range.least);
+    /* A form that overflowed on the way says nothing of this one. */
+    bound = affine->wraps == wraps ? int_max(bound, range.least) : range.least;
+    affine->wraps = wraps;
     if (search->fuel > 0 || bound >= goal)
         *map_slot(&affine->answers, &key, sizeof key) =
             arena_copy(affine->arena, &bound, sizeof bound);

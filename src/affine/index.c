@@ -10,9 +10,12 @@ Affine *affine_create(Arena *arena)
     return affine;
 }
 
-static int64_t wrapping_fma(int64_t a, int64_t b, int64_t c)
+static int64_t wrapping_fma(Affine *affine, int64_t a, int64_t b, int64_t c)
 {
-    return (int64_t)((uint64_t)a * (uint64_t)b + (uint64_t)c);
+    int64_t result;
+    affine->wraps += __builtin_mul_overflow(a, b, &result);
+    affine->wraps += __builtin_add_overflow(result, c, &result);
+    return result;
 }
 
 /* Room for a form's terms. The one before the first holds the constant, which makes a key. */
@@ -126,10 +129,10 @@ const Index *index_add_scaled(Affine *affine, const Index *a, int64_t factor, co
         const Atom *atom = from_a ? a->terms[i].atom : b->terms[j].atom;
         int64_t coefficient = from_a ? a->terms[i++].coefficient : 0;
         if (j < b->count && b->terms[j].atom == atom)
-            coefficient = wrapping_fma(factor, b->terms[j++].coefficient, coefficient);
+            coefficient = wrapping_fma(affine, factor, b->terms[j++].coefficient, coefficient);
         draft_add(&draft, coefficient, atom);
     }
-    return draft_finish(affine, &draft, wrapping_fma(factor, b->constant, a->constant));
+    return draft_finish(affine, &draft, wrapping_fma(affine, factor, b->constant, a->constant));
 }
 
 const Index *index_add(Affine *affine, const Index *a, const Index *b)
@@ -200,12 +203,14 @@ const Index *index_mul(Affine *affine, const Index *a, const Index *b)
     for (int i = 0; i < a->count; i++) {
         int64_t coefficient = a->terms[i].coefficient;
         const Index *left = index_of_atom(affine, a->terms[i].atom);
-        sum = index_add_scaled(affine, sum, wrapping_fma(coefficient, b->constant, 0), left);
+        sum =
+            index_add_scaled(affine, sum, wrapping_fma(affine, coefficient, b->constant, 0), left);
         for (int j = 0; j < b->count; j++) {
             const Index *product =
                 multiply_atoms(affine, left, index_of_atom(affine, b->terms[j].atom));
             sum = index_add_scaled(affine, sum,
-                                   wrapping_fma(coefficient, b->terms[j].coefficient, 0), product);
+                                   wrapping_fma(affine, coefficient, b->terms[j].coefficient, 0),
+                                   product);
         }
     }
     return sum;

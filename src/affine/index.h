@@ -51,6 +51,7 @@ typedef struct {
     Map interned;
     Map answers; /* to questions asked before */
     int count;
+    unsigned wraps; /* how often a coefficient or a constant has overflowed */
 } Affine;
 
 Affine *affine_create(Arena *arena);

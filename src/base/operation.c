@@ -317,6 +317,12 @@ Scalar combine_identity(Combine combine, ScalarType type)
     }
 }
 
+Scalar combine_neutral(Combine combine, ScalarType type)
+{
+    return combine == COMBINE_SUM && scalar_type_is_float(type) ? (Scalar){.f = -0.0}
+                                                                : combine_identity(combine, type);
+}
+
 bool combine_is_atomic(Combine combine, ScalarType type)
 {
     return scalar_type_is_integer(type) && scalar_type_bytes(type) >= 4 &&

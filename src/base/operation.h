@@ -65,5 +65,8 @@ bool combine_parse(const char *name, Combine *combine);
 /* For sum to all: a step is `acc = operation(acc, x)`, starting from the identity. */
 Operation combine_operation(Combine combine);
 Scalar combine_identity(Combine combine, ScalarType type);
+/* What changes no bit of any value that it is combined with. Adding the identity would change a -0.
+ */
+Scalar combine_neutral(Combine combine, ScalarType type);
 /* Whether machines can join so in memory as one step, with the same result in any order. */
 bool combine_is_atomic(Combine combine, ScalarType type);

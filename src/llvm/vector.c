@@ -50,25 +50,24 @@ static LLVMValueRef emit_stack(Emitter *emitter, const Op *op)
     return memory;
 }
 
+/* Not from an integer's bits: LLVM 19 can move the `or` of two such masks between integers and
+ * masks for ever. */
 static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int lanes)
 {
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef all = emit_integer(emitter, emitter->i64, lanes);
     count = emit_intrinsic(emitter, "llvm.smax", LLVM_VALUES(count, LLVMConstNull(emitter->i64)));
     count = emit_intrinsic(emitter, "llvm.smin", LLVM_VALUES(count, all));
-    if (!target_has(emitter->target, FEATURE_NARROW_MASKS) || lanes > 64 || emitter->target->gpu) {
-        LLVMValueRef counts =
-            emit_splat(emitter, LLVMBuildTrunc(builder, count, emitter->i32, ""), lanes);
-        return LLVMBuildICmp(builder, LLVMIntSLT, emit_ramp(emitter, 0, 1, lanes), counts, "");
-    }
-    /* A mask register is filled from an integer's bits. */
-    LLVMValueRef ones = LLVMConstAllOnes(emitter->i64);
-    LLVMValueRef bits = LLVMBuildNot(builder, LLVMBuildShl(builder, ones, count, ""), "");
-    if (lanes == 64)
-        bits = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, count, all, ""), ones,
-                               bits, "");
-    bits = LLVMBuildTrunc(builder, bits, LLVMIntTypeInContext(emitter->context, lanes), "");
-    return LLVMBuildBitCast(builder, bits, LLVMVectorType(emitter->i1, lanes), "");
+    /* With mask registers, the comparison is as narrow as it must be to take one instruction. */
+    int bytes = 4;
+    while (target_has(emitter->target, FEATURE_NARROW_MASKS) && lanes <= INT8_MAX && bytes > 1 &&
+           bytes * lanes > emitter->target->vector_bytes)
+        bytes /= 2;
+    LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, 8U * bytes);
+    LLVMValueRef counts = emit_splat(emitter, LLVMBuildTrunc(builder, count, type, ""), lanes);
+    LLVMValueRef ramp =
+        LLVMBuildTrunc(builder, emit_ramp(emitter, 0, 1, lanes), LLVMTypeOf(counts), "");
+    return LLVMBuildICmp(builder, LLVMIntSLT, ramp, counts, "");
 }
 
 /* A lane that may be anything is still some lane. Poison would spread through a clamp into an

@@ -73,7 +73,7 @@ static Value **join_registers(Thread *thread, const Op *op)
     const Type *whole = op->operands[0]->type, *result = op->results[0]->type;
     Value **joined = NEW_ARRAY(thread->arena, Value *, type_registers(result));
     Value *identity = tiny_constant(builder, type_scalar(builder->context, whole->element),
-                                    combine_identity(op_combine(op), whole->element));
+                                    combine_neutral(op_combine(op), whole->element));
     for (Register at = {whole, 0}; at.number < type_registers(whole); at.number++) {
         Value *value = tile_select(builder, register_is_used(thread, at),
                                    register_value(thread, op->operands[0], at), identity);

@@ -151,17 +151,22 @@ static const Type *tile_type(const Tile *tile, ScalarType element)
                : type;
 }
 
+typedef enum { START_AFRESH, START_FROM_MEMORY, START_PARTIAL } Start;
+
 /* The targets' values in memory, or their identities, as tiles of this shape. */
-static Value **held_values(const Tile *tile, bool from_memory, const Type *shape)
+static Value **held_values(const Tile *tile, Start start, const Type *shape)
 {
+    bool from_memory = start == START_FROM_MEMORY;
     Builder *builder = tile->point.emitter->builder;
     const Work *work = tile->work;
     Value **values = from_memory ? load_targets(tile, tile->point.active)
                                  : NEW_ARRAY(builder->arena, Value *, work->targets.count);
     EACH (target, work->targets) {
-        Value *value = from_memory
-                           ? values[target_at]
-                           : emit_constant(builder, target->type, work_identity(work, target_at));
+        Scalar first = start == START_PARTIAL && work->definition->combine == COMBINE_SUM
+                           ? combine_neutral(COMBINE_SUM, target->type)
+                           : work_identity(work, target_at);
+        Value *value =
+            from_memory ? values[target_at] : emit_constant(builder, target->type, first);
         values[target_at] =
             tile_expand(builder, value, type_with_element(builder->context, shape, target->type));
     }
@@ -173,13 +178,13 @@ static Value **earlier_values(const Tile *tile, const Index *fresh, const Type *
 {
     TileEmitter *emitter = tile->point.emitter;
     if (index_is_constant(fresh))
-        return held_values(tile, fresh->constant <= 0, shape);
+        return held_values(tile, fresh->constant > 0 ? START_AFRESH : START_FROM_MEMORY, shape);
     Value *is_first = emit_positive(emitter, fresh);
     Region *arms[2];
     for (int i = 0; i < 2; i++) {
         builder_enter(emitter->builder);
-        arms[i] =
-            loop_yield(emitter->builder, tile->work->targets.count, held_values(tile, i, shape));
+        arms[i] = loop_yield(emitter->builder, tile->work->targets.count,
+                             held_values(tile, i ? START_FROM_MEMORY : START_AFRESH, shape));
     }
     return loop_if(emitter->builder, is_first, arms[0], arms[1]);
 }
@@ -188,8 +193,9 @@ Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
 {
     Tile tile = tile_create(emitter, nest->work, false);
     const Type *shape = tile_type(&tile, nest->work->targets.items[0]->type);
-    return lanes_are_steps(nest->work) ? held_values(&tile, false, shape)
-                                       : earlier_values(&tile, nest->fresh, shape);
+    if (!lanes_are_steps(nest->work))
+        return earlier_values(&tile, nest->fresh, shape);
+    return held_values(&tile, nest->fresh->range.least > 0 ? START_AFRESH : START_PARTIAL, shape);
 }
 
 void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators)

@@ -11,9 +11,7 @@ typedef struct {
 static Value *identity_past_end(Splitter *splitter, Combine combine, Value *piece, const Site *site)
 {
     ScalarType element = piece->type->element;
-    Scalar neutral = combine_identity(combine, element);
-    if (combine == COMBINE_SUM && scalar_type_is_float(element))
-        neutral.f = -0.0; /* adding +0 would change a -0 */
+    Scalar neutral = combine_neutral(combine, element);
     Value *identity = tiny_constant(splitter->builder, piece_type(splitter, element, 1), neutral);
     const Index *live = index_constant(splitter->affine, site_live(site));
     Value *inside = mask_between(splitter, NULL, live, site->lanes);

@@ -46,6 +46,17 @@ bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts)
            (piece->shaped || !spread_next(planner, piece, facts, &(int64_t){0}));
 }
 
+/* The smallest tile that the loops around the leaf cut of a pure variable, or INT64_MAX. */
+static int64_t smallest_cut(const Node *leaf, const Variable *variable)
+{
+    int64_t size = INT64_MAX;
+    for (const Node *loop = leaf->parent; loop; loop = loop->parent)
+        EACH (cut, loop->loop.cuts)
+            if (cut.leaf == leaf && cut.variable == variable && variable->kind == VARIABLE_PURE)
+                size = int_min(size, cut.size);
+    return size;
+}
+
 static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *facts,
                            const Variable *variable, Hull hull)
 {
@@ -55,6 +66,8 @@ static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *fa
         extent.interval = hull_interval(affine, hull);
         extent.bound =
             int_max(constant_bound(planner, facts, interval_extent(affine, extent.interval)), 1);
+        /* The prover may lose sight of this, where the ends of the box are involved. */
+        extent.bound = int_min(extent.bound, smallest_cut(piece->leaf, variable));
     }
     if (extent.bound != INT64_MAX)
         return extent;

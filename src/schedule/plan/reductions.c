@@ -82,6 +82,12 @@ static Definition *own_definition(Planner *planner, const Piece *piece)
     return definition;
 }
 
+static Node *own_loop(Planner *planner, Node *inner, const Node *leaf, const Variable *variable,
+                      int64_t size)
+{
+    return inner->parent = loop_around(planner, inner, leaf, variable, size);
+}
+
 /* The loops and leaf that apply the definition all over the piece's box, to the piece's targets. */
 static const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *definition)
 {
@@ -103,15 +109,15 @@ static const Node *own_nodes(Planner *planner, const Piece *piece, const Definit
         leaf->leaf.vectorize = (Span){0};
         return leaf;
     }
-    const Node *node = leaf;
+    Node *node = leaf;
     EACH (step, definition->steps)
-        node = loop_around(planner, node, leaf, step.variable, 1);
+        node = own_loop(planner, node, leaf, step.variable, 1);
     const Variable *lanes = along >= 0 ? definition_pure_variable(definition, along) : NULL;
     if (lanes)
-        node = loop_around(planner, node, leaf, lanes, OWN_LANES);
+        node = own_loop(planner, node, leaf, lanes, OWN_LANES);
     for (int i = definition->pure.count - 1; i >= 0; i--)
         if (definition->pure.items[i] != lanes)
-            node = loop_around(planner, node, leaf, definition->pure.items[i], 1);
+            node = own_loop(planner, node, leaf, definition->pure.items[i], 1);
     return node;
 }
 
@@ -119,7 +125,8 @@ Scalar work_identity(const Work *work, int target)
 {
     Combine combine = work->definition->combine;
     if (combine < COMBINE_ARGMIN)
-        return combine_identity(combine, work->targets.items[target]->type);
+        return (work->part ? combine_neutral : combine_identity)(combine,
+                                                                 work->targets.items[target]->type);
     return (Scalar){.i = target == CONTEST_POSITION ? -1 : 0};
 }
 

@@ -270,8 +270,9 @@ const char *invent_term(Author *author, ScalarType type, int depth)
 {
     if (type == TYPE_I32 && chance(author->random, 30))
         return invent_from(author, "i32(u8($a)) * i32(i8($a))", type, 1);
+    /* Never -0, whose sign the dot-product units need not keep. */
     if (type == TYPE_F32 && author->any_order && chance(author->random, 30))
-        return invent_from(author, "f32(bf16(whole($a))) * f32(bf16(whole($a)))", type, 1);
+        return invent_from(author, "f32(bf16(whole($a) | 1)) * f32(bf16(whole($a) | 1))", type, 1);
     if (!author->any_order || !scalar_type_is_float(type))
         return type != TYPE_BOOL && chance(author->random, 40)
                    ? invent_from(author, "$e * $e", type, depth)
