@@ -30,6 +30,7 @@ static const Pass passes[] = {
     {"unroll",     STAGE_LOOP,  pass_unroll,     "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
     {"promote",    STAGE_LOOP,  pass_promote,    "Hands stored tiles straight to their loads"},
+    {"roll",       STAGE_LOOP,  pass_roll,       "Takes a tile that may lack rows a row at a time", ON_CPUS},
     {"place",      STAGE_LOOP,  pass_place,      "Gives each buffer its memory, on the stack or in scratch", ON_CPUS},
     {"grids",      STAGE_LOOP,  pass_grids,      "On a GPU, leaves one level of parallel loops", ON_GPUS},
     {"layouts",    STAGE_LOOP,  pass_layouts,    "On a GPU, says which thread holds each element of a tile", ON_GPUS},

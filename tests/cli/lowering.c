@@ -112,6 +112,22 @@ Test(lowering, a_failed_check_ends_a_range_from_bad_data)
     EXPECT_IN(outcome.output, "a is read at 5, but has only 0..5");
 }
 
+Test(lowering, a_tile_that_may_lack_rows_goes_row_by_row)
+{
+    const char *stencil =
+        "input a: i32[H, W] pad edge\ninput b: i32[H]\ninput c: i32[W]\n"
+        "output out: i32[H, W]\n"
+        "out[y, x] = if y % 3 == 0 then b[y] else a[y - 1, x + 1] * c[x] + i32(y)\n";
+    EXPECT_IN(lower(stencil, "vectorize out [y = 4, x = 8]\n", "loop"), "(%row: index)");
+    EXPECT_IN(lower("input a: f32[H, W]\noutput out: f32[W, H]\nout[y, x] = a[x, y]\n",
+                    "vectorize out [y = 8, x = 8] along x\n", "loop"),
+              "(%row: index)");
+    /* Bytes would be gathered one by one. */
+    cr_expect_null(strstr(lower("input a: u8[H, W]\noutput out: u8[W, H]\nout[y, x] = a[x, y]\n",
+                                "vectorize out [y = 8, x = 8] along x\n", "loop"),
+                          "(%row: index)"));
+}
+
 Test(lowering, a_long_pipeline_is_within_the_limits)
 {
     shell_expect(
