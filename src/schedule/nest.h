@@ -84,6 +84,7 @@ typedef struct {
 typedef struct {
     const Array *array;
     Box box;
+    const int64_t *bounds; /* on its extents; INT64_MAX for none */
 } Fetch;
 
 typedef struct Nest Nest;

@@ -7,6 +7,10 @@
 #include "dialects/tiny/tiny.h"
 #include "schedule/nest.h"
 
+/* Some of a box that is to be prefetched. */
+typedef struct Errand Errand;
+typedef VEC(const Errand *) Errands;
+
 typedef struct {
     Builder *builder;
     Arena *arena;
@@ -16,6 +20,7 @@ typedef struct {
     Map values; /* of sizes and params by variable, buffers by array, and the plan's symbols by atom
                  */
     /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
+    Errands errands; /* for the next block to run, or to hand on */
     bool lags; /* the product being emitted may */
 } TileEmitter;
 
@@ -57,7 +62,14 @@ void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coo
 Value *emit_read(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask);
 void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask,
                 Value *value, Combine combine);
-void emit_fetch(TileEmitter *emitter, Fetch fetch);
+
+/* prefetch.c */
+const Errand *errand_create(TileEmitter *emitter, Fetch fetch);
+/* The loop in the block whose iterations should share its errands, or NULL. */
+const Nest *errand_runner(const Block *block);
+/* The part that falls to the present iteration of such a loop. */
+const Errand *errand_share(TileEmitter *emitter, const Errand *whole, const Nest *loop);
+void errand_run(TileEmitter *emitter, const Errand *errand);
 
 /* reductions.c */
 /* What one step brings: a value for each target, or the two factors of a fused product. */

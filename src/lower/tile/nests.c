@@ -72,6 +72,8 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
                 ? carry.values[i]
                 : tiny_index(builder, nest->slides.items[i - carry.count].reached->range.least);
 
+    Errands errands = emitter->errands;
+    emitter->errands = (Errands){0};
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     bool is_pipelined = nest->node->loop.pipeline.source != NULL;
@@ -89,6 +91,8 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
         carried[carry.count + slide_at] =
             tile_select(builder, emit_positive(emitter, slide.live), further, reached);
     }
+    EACH (errand, errands)
+        VEC_PUSH(emitter->arena, emitter->errands, errand_share(emitter, errand, nest));
     carry.values = loop.carried;
     if (is_pipelined)
         pipelined_begin(&pipelined, loop.index);
@@ -220,9 +224,14 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
     EACH (storage, block->storages)
         if (storage->slots <= 1)
             emit_buffer(emitter, storage, NULL);
+    Errands errands = emitter->errands;
     EACH (fetch, block->fetches)
-        emit_fetch(emitter, fetch);
+        VEC_PUSH(emitter->arena, errands, errand_create(emitter, fetch));
+    const Nest *runner = errands.count && !emitter->target->gpu ? errand_runner(block) : NULL;
+    for (int i = 0; !runner && i < errands.count; i++)
+        errand_run(emitter, errands.items[i]);
     EACH (nest, block->nests) {
+        emitter->errands = nest == runner ? errands : (Errands){0};
         bool carries =
             carry.leaf && (nest->kind == NEST_LOOP ? loop_cut(nest->node, carry.leaf) != NULL
                                                    : nest->node == carry.leaf);
@@ -231,6 +240,7 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
         else if (!emit_if_staged(emitter, block, nest))
             emit_plain_nest(emitter, nest);
     }
+    emitter->errands = (Errands){0};
     return carry;
 }
 

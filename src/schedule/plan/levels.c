@@ -227,6 +227,33 @@ static void find_boxes(Level *level)
     }
 }
 
+/* If the window moves forwards along one dimension, the iteration before has fetched all but its
+ * leading part. */
+static void drop_overlap(const Level *level, const Hull *hulls, Box *box, int64_t *bounds)
+{
+    Affine *affine = level->planner->affine;
+    const Index *counter = level->loop->counter;
+    int moving = -1;
+    for (int i = 0; i < box->rank; i++) {
+        if (!index_uses(hulls[i].least, counter) && !index_uses(hulls[i].most, counter))
+            continue;
+        if (moving >= 0)
+            return;
+        moving = i;
+    }
+    if (moving < 0 || !never_moves_back(level, hulls[moving].least))
+        return;
+    Interval *interval = &box->intervals[moving];
+    const Index *done =
+        index_substitute(affine, interval->end, counter, index_offset(affine, counter, -1));
+    int64_t gain =
+        constant_bound(level->planner, level->facts, index_sub(affine, interval->end, done));
+    if (gain < bounds[moving]) {
+        interval->start = done;
+        bounds[moving] = gain;
+    }
+}
+
 static void add_fetch(Level *level, Prefetch prefetch)
 {
     Planner *planner = level->planner;
@@ -243,8 +270,11 @@ static void add_fetch(Level *level, Prefetch prefetch)
                 *later = index_offset(affine, counter, prefetch.ahead);
     Box box = {array->rank, NEW_ARRAY(planner->arena, Interval, array->rank),
                index_sub(affine, level->loop->count, later)};
+    int64_t *bounds = NEW_ARRAY(planner->arena, int64_t, array->rank);
     for (int i = 0; need->hulls && i < array->rank; i++) {
         Hull hull = need->hulls[i];
+        int64_t span = longest(level, hull);
+        bounds[i] = span == INT64_MAX ? span : span + 1;
         if (!hull.least || !hull.most) {
             planner_refuse(planner, prefetch.span,
                            "there is no telling what a later iteration reads of %s: subscript %d "
@@ -257,9 +287,10 @@ static void add_fetch(Level *level, Prefetch prefetch)
         box.intervals[i] = hull_interval(affine, hull);
     }
     if (need->hulls) {
+        drop_overlap(level, need->hulls, &box, bounds);
         box.live = live_both(affine, level->facts, box.live,
                              index_substitute(affine, need->live, counter, later));
-        VEC_PUSH(planner->arena, level->block->fetches, (Fetch){array, box});
+        VEC_PUSH(planner->arena, level->block->fetches, (Fetch){array, box, bounds});
     }
 }
 
