@@ -20,10 +20,26 @@ typedef struct {
 } Spot;
 
 typedef struct {
+    const Op *op;
+    Spot spot;
+} Gather;
+
+/* Two or four gathers of adjacent elements. */
+typedef struct Run {
+    const Op *members[BLOCK];
+    int length;
+    int first;   /* the first member's distance from the one that comes first in the kernel */
+    Value *slot; /* of its own, or LLVM would keep the offsets in registers for the next run */
+    struct Run *next; /* with the same offsets */
+} Run;
+
+typedef struct {
+    Arena *arena;
     Forms *forms;
-    Map gathers; /* by spot */
-    Map spots;   /* by gather */
-    Map results; /* by gather, once a neighbour has made it */
+    VEC(Gather) gathers;
+    Map spots;   /* the gather at each */
+    Map runs;    /* by member */
+    Map readers; /* by offsets: a list of runs */
     int64_t epoch;
 } Adjoining;
 
@@ -49,17 +65,39 @@ static void find_gathers(Adjoining *adjoining, const Region *region)
         Spot spot = {{memory, op->operands[1], index_offset(affine, base, -base->constant),
                       adjoining->epoch},
                      base->constant};
-        *map_slot(&adjoining->gathers, &spot, sizeof spot) = op;
-        map_put(&adjoining->spots, op, arena_copy(affine->arena, &spot, sizeof spot));
+        *map_slot(&adjoining->spots, &spot, sizeof spot) = op;
+        VEC_PUSH(adjoining->arena, adjoining->gathers, (Gather){op, spot});
     }
 }
 
-/* The gather this far on from a spot, if there is one that is not yet made. */
+/* The gather this far on from a spot, if there is one that is in no run yet. */
 static const Op *neighbour(const Adjoining *adjoining, Spot spot, int64_t distance)
 {
     spot.distance += distance;
-    const Op *op = map_find(&adjoining->gathers, &spot, sizeof spot);
-    return op && !map_get(&adjoining->results, op) ? op : NULL;
+    const Op *op = map_find(&adjoining->spots, &spot, sizeof spot);
+    return op && !map_get(&adjoining->runs, op) ? op : NULL;
+}
+
+static void find_run(Adjoining *adjoining, Gather gather)
+{
+    if (neighbour(adjoining, gather.spot, 0) != gather.op)
+        return;
+    int first = 0, length = 1;
+    while (first > 1 - BLOCK && neighbour(adjoining, gather.spot, first - 1))
+        first--;
+    while (length < BLOCK && neighbour(adjoining, gather.spot, first + length))
+        length++;
+    if (length == 1)
+        return;
+    Run *run = NEW(adjoining->arena, Run);
+    run->length = length < BLOCK ? 2 : BLOCK;
+    run->first = length < BLOCK && first < 0 ? -1 : first;
+    run->next = map_get(&adjoining->readers, gather.spot.site.offsets);
+    map_put(&adjoining->readers, gather.spot.site.offsets, run);
+    for (int i = 0; i < run->length; i++) {
+        run->members[i] = neighbour(adjoining, gather.spot, run->first + i);
+        map_put(&adjoining->runs, run->members[i], run);
+    }
 }
 
 /* Block by block, the even or the odd lanes of `a` and then those of `b`. */
@@ -72,15 +110,31 @@ static Value *deal(Builder *builder, Value *a, Value *b, int odd)
     return tiny_shuffle(builder, a, b, lanes, count);
 }
 
-/* Fills `vectors` with the `run` elements from each lane's offset on. */
-static void load_runs(Builder *builder, Value *pointer, Value *offsets, int run, Value **vectors)
+/* A scalar load is quicker than taking a lane out of a register. */
+static Value *spill(Builder *builder, Value *offsets)
 {
     Context *context = builder->context;
-    int lanes = (int)offsets->type->shape[0], each = BLOCK / run;
+    const Attribute *count = attribute_int(context, offsets->type->shape[0]);
+    Value *slot = builder_op(builder, TINY(stack), type_pointer(context, offsets->type->element),
+                             NO_OPERANDS, ATTRIBUTES({"count", count}));
+    builder_op(builder, TINY(store), NULL, OPERANDS(offsets, slot, tiny_index(builder, 0)),
+               NO_ATTRIBUTES);
+    return slot;
+}
+
+/* Fills `vectors` with the `run` elements from each of the slot's offsets on. */
+static void load_runs(Builder *builder, Value *pointer, Value *slot, int lanes, int run,
+                      Value **vectors)
+{
+    Context *context = builder->context;
+    int each = BLOCK / run;
     for (int i = 0; i < run; i++) {
         Value *parts[MOST_LANES] = {0};
         for (int j = 0; j < lanes / run; j++) {
-            Value *offset = tiny_extract(builder, offsets, j / each * BLOCK + i * each + j % each);
+            Value *lane = tiny_index(builder, j / each * BLOCK + i * each + j % each);
+            Value *offset =
+                builder_op(builder, TINY(load), type_scalar(context, slot->type->element),
+                           OPERANDS(slot, lane), NO_ATTRIBUTES);
             offset = tiny_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &offset);
             parts[j] =
                 builder_op(builder, TINY(load), type_vector(context, pointer->type->element, run),
@@ -97,48 +151,41 @@ static void load_runs(Builder *builder, Value *pointer, Value *offsets, int run,
     }
 }
 
-static void make_run(Rewriter *rewriter, const Op *op, Spot spot)
+static void make_run(Rewriter *rewriter, const Op *op, const Run *run)
 {
-    Adjoining *adjoining = rewriter->pass;
     Builder *builder = rewriter->builder;
-    int first = 0, run = 1;
-    while (first > 1 - BLOCK && neighbour(adjoining, spot, first - 1))
-        first--;
-    while (run < BLOCK && neighbour(adjoining, spot, first + run))
-        run++;
-    if (run == 1)
-        return;
-    if (run < BLOCK) {
-        run = 2;
-        first = first < 0 ? -1 : 0;
-    }
     Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK];
-    Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, first));
-    load_runs(builder, pointer, operands[1], run, vectors);
-    for (int i = 0; i < run; i++)
-        map_put(&adjoining->results, neighbour(adjoining, spot, first + i), vectors[i]);
+    Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, run->first));
+    load_runs(builder, pointer, run->slot ? run->slot : spill(builder, operands[1]),
+              (int)operands[1]->type->shape[0], run->length, vectors);
+    for (int i = 0; i < run->length; i++)
+        rewriter_map(rewriter, run->members[i]->results[0], vectors[i]);
 }
 
+/* Offsets are stored as soon as they are known, so that they have arrived when they are wanted. */
 static bool adjoin_hook(Rewriter *rewriter, const Op *op)
 {
     const Adjoining *adjoining = rewriter->pass;
-    const Spot *spot = op->def == TINY(gather) ? map_get(&adjoining->spots, op) : NULL;
-    if (!spot)
-        return false;
-    if (neighbour(adjoining, *spot, 0) == op)
-        make_run(rewriter, op, *spot);
-    Value *result = map_get(&adjoining->results, op);
-    if (result)
-        rewriter_map(rewriter, op->results[0], result);
-    return result;
+    const Run *own = map_get(&adjoining->runs, op);
+    if (!own)
+        rewriter_copy(rewriter, op);
+    else if (op == own->members[-own->first])
+        make_run(rewriter, op, own);
+    for (int i = 0; i < op->result_count; i++)
+        for (Run *run = map_get(&adjoining->readers, op->results[i]); run; run = run->next)
+            run->slot = spill(rewriter->builder, rewriter_value(rewriter, op->results[i]));
+    return true;
 }
 
 Kernel *pass_adjoin(const Kernel *kernel, const Target *target)
 {
-    Map empty = {.arena = context_arena(kernel->context)};
-    Adjoining adjoining = {forms_create(kernel), empty, empty, empty, 0};
+    Arena *arena = context_arena(kernel->context);
+    Map empty = {.arena = arena};
+    Adjoining adjoining = {arena, forms_create(kernel), {0}, empty, empty, empty};
     (void)target;
     find_gathers(&adjoining, kernel->body);
-    return adjoining.spots.count ? rewriter_run(rewriter_create(kernel, adjoin_hook, &adjoining))
-                                 : (Kernel *)kernel;
+    EACH (gather, adjoining.gathers)
+        find_run(&adjoining, gather);
+    return adjoining.runs.count ? rewriter_run(rewriter_create(kernel, adjoin_hook, &adjoining))
+                                : (Kernel *)kernel;
 }

@@ -112,13 +112,18 @@ static Split split_division(const Narrower *narrower, Operation operation, Split
     Wide divisor;
     if (!is_exact(a) || !is_uniform(b) || !value_integer(b.base, &divisor) || divisor <= 0)
         return NO_SPLIT;
-    Limits range = limits_apply(OPERATION_ADD, a.small_range, (Limits){0, divisor - 1});
-    if (!is_narrow(b) || !limits_fits(range, TYPE_I32))
+    if (!limits_fits((Limits){0, 2 * divisor}, TYPE_I32))
         return NO_SPLIT;
+    Limits range = limits_apply(OPERATION_ADD, a.small_range, (Limits){0, divisor - 1});
     Value *rest = convert(narrower, TYPE_I32, apply(narrower, OPERATION_MOD, a.base, b.base));
-    Value *small = apply(narrower, OPERATION_ADD, a.small, rest);
-    Split result = split_small(narrower, apply_constant(narrower, operation, small, divisor),
-                               limits_apply(operation, range, b.range));
+    /* Where the sum could wrap, small's own quotient is taken out first. */
+    bool may_wrap = !limits_fits(range, TYPE_I32);
+    Value *small = may_wrap ? apply_constant(narrower, OPERATION_MOD, a.small, divisor) : a.small;
+    small = apply_constant(narrower, operation, apply(narrower, OPERATION_ADD, small, rest), divisor);
+    if (may_wrap && operation == OPERATION_FLOORDIV)
+        small = apply(narrower, OPERATION_ADD, small,
+                      apply_constant(narrower, operation, a.small, divisor));
+    Split result = split_small(narrower, small, limits_apply(operation, range, b.range));
     if (operation == OPERATION_FLOORDIV)
         result.base = apply(narrower, OPERATION_FLOORDIV, a.base, b.base);
     return result;

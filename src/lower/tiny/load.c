@@ -98,6 +98,17 @@ static Value *load_looked_up(Splitter *splitter, const Row *row)
         ATTRIBUTES({"entries", attribute_int(splitter->context, transfer->size->constant)}));
 }
 
+/* The way from data to an address is long, so a few chunks of a row go along it side by side. */
+static void find_later_offsets(Splitter *splitter, const Row *row)
+{
+    enum { MOST_CHUNKS = 4 };
+    Row later = *row;
+    if (splitter->target->gpu || site_start(&row->site) / row->site.lanes % MOST_CHUNKS)
+        return;
+    for (int i = 1; i < MOST_CHUNKS && site_next_chunk(&later.site); i++)
+        row_scattered(splitter, &later, &(Value *){0});
+}
+
 static Value *load_gathered(Splitter *splitter, const Row *row)
 {
     const Type *type = piece_type(splitter, row->transfer->element, row->site.lanes);
@@ -107,6 +118,7 @@ static Value *load_gathered(Splitter *splitter, const Row *row)
     if (mask)
         mask = build_spread(splitter, mask, row->site.lanes);
     Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
+    find_later_offsets(splitter, row);
     return builder_op(splitter->builder, TINY(gather), type, mask ? 3 : 2,
                       (Value *[]){pointer, offsets, mask}, NO_ATTRIBUTES);
 }
@@ -125,9 +137,27 @@ Value *load_row(Splitter *splitter, const Row *row)
     return load_gathered(splitter, row);
 }
 
+/* A few rows that gather are read together, with no store between them, in case they adjoin. */
+static void load_other_rows(Splitter *splitter, const Value *tile, const Site *site)
+{
+    enum { MOST_ROWS = 4 };
+    if (type_element_count(site->type) / site_extent(site) > MOST_ROWS)
+        return;
+    Site other = site_first(site->type, site->lanes);
+    other.at[other.axis] = site_start(site);
+    do
+        piece_get(splitter, tile, &other);
+    while (site_next_row(&other));
+}
+
 Value *load_piece(Splitter *splitter, const Op *op, const Site *site)
 {
     Row row;
     row_at(splitter, transfer_of(splitter, op), site, &row);
-    return load_row(splitter, &row);
+    Value *piece = load_row(splitter, &row);
+    if (value_op(piece, TINY(gather)) && !splitter->target->gpu) {
+        piece_set(splitter, op->results[0], site, piece);
+        load_other_rows(splitter, op->results[0], site);
+    }
+    return piece;
 }

@@ -117,6 +117,8 @@ void split_write(Splitter *splitter, const Op *op);
 /* Writes a piece, but for the scalar part of its mask, which is the caller's to test. */
 void store_row(Splitter *splitter, const Row *row, Value *value);
 void scatter_row(Splitter *splitter, const Row *row, Value *value);
+/* Joins unmasked rows, each one element on from the last, to the old values: a lane at a time. */
+void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int count);
 
 /* transpose.c */
 

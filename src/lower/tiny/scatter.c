@@ -4,6 +4,7 @@
 
 enum { MAX_UNROLLED_LANES = 8, LANE_LOOP_UNROLL = 4 };
 
+/* The value may be several adjacent elements. */
 static void update_element(Splitter *splitter, Combine combine, Value *pointer, Value *offset,
                            Value *value)
 {
@@ -58,6 +59,28 @@ static void update_in_loop(Splitter *splitter, const Row *row, Value *pointer, V
                    lane_reload(splitter, values, loop.index));
     guard_close(splitter, guard, NULL);
     loop_close(splitter->builder, &loop, NULL);
+}
+
+void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int count)
+{
+    int lanes = first->site.lanes;
+    ScalarType element = first->transfer->element;
+    Value *offsets, *pointer = row_scattered(splitter, first, &offsets);
+    offsets = lanes_spill(splitter, offsets);
+    Value *runs = build_stack(splitter, element, count * lanes);
+    for (int done = 0; done < count * lanes; done += lanes) {
+        Pick picks[MAX_LANES];
+        for (int i = 0; i < lanes; i++)
+            picks[i] = (Pick){(done + i) % count, (done + i) / count};
+        build_store(splitter, shuffle_pick(splitter, rows, count, picks, lanes), runs,
+                    tiny_index(splitter->builder, done), NULL, NULL);
+    }
+    for (int64_t i = 0; i < lanes; i++) {
+        Value *offset = lane_reload(splitter, offsets, tiny_index(splitter->builder, i));
+        Value *run = build_load(splitter, piece_type(splitter, element, count), runs,
+                                tiny_index(splitter->builder, i * count), NULL);
+        update_element(splitter, op_combine(first->transfer->op), pointer, offset, run);
+    }
 }
 
 void scatter_row(Splitter *splitter, const Row *row, Value *value)

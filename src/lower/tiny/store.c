@@ -3,6 +3,7 @@
 
 enum {
     MAX_WOVEN_ROWS = 8,
+    MAX_RUNS = 16,
     /* More rows than a cache set has ways may evict each other between one chunk and the next. */
     MAX_ROWS_DOWNWARDS = 8
 };
@@ -15,19 +16,24 @@ static bool subscript_follows(Splitter *splitter, const Index *subscript, const 
                                      index_add_scaled(splitter->affine, subscript, -slope, axis));
 }
 
+/* Whether elements that differ along the axis go to different places. */
+static bool write_follows(Splitter *splitter, const Transfer *write, int axis)
+{
+    int64_t extent = write->access.type->shape[axis];
+    if (extent == 1)
+        return true;
+    EACH (subscript, write->subscripts)
+        if (subscript_follows(splitter, subscript, forms_axis(splitter->forms, axis, extent)))
+            return true;
+    return false;
+}
+
 /* Whether no two elements collide, so that they may be written in any order. */
 static bool write_is_distinct(Splitter *splitter, const Transfer *write)
 {
-    const Type *type = write->access.type;
-    for (int axis = 0; axis < type->rank; axis++) {
-        bool followed = type->shape[axis] == 1;
-        EACH (subscript, write->subscripts)
-            followed =
-                followed || subscript_follows(splitter, subscript,
-                                              forms_axis(splitter->forms, axis, type->shape[axis]));
-        if (!followed)
+    for (int axis = 0; axis < write->access.type->rank; axis++)
+        if (!write_follows(splitter, write, axis))
             return false;
-    }
     return true;
 }
 
@@ -157,6 +163,46 @@ static bool store_woven(Splitter *splitter, const Transfer *write, Site site, in
     return true;
 }
 
+/* Whether the tile's rows are whole, and scatter to adjacent elements in each lane. */
+static bool rows_make_runs(Splitter *splitter, const Transfer *write, Site site, Row *first)
+{
+    row_at(splitter, write, &site, first);
+    int64_t distance = 0;
+    do {
+        Row row;
+        row_at(splitter, write, &site, &row);
+        if (row.varying != first->varying || row.mask.scalar || row_lanes(splitter, &row) ||
+            row.base != index_offset(splitter->affine, first->base, distance++))
+            return false;
+    } while (site_next_row(&site));
+    return true;
+}
+
+/* An update of a few neighbours at scattered places, as of a histogram with several sums in each
+ * bin. The rows must be a dimension of the array, so that no two of them collide. */
+static bool store_in_runs(Splitter *splitter, const Transfer *write, Site site)
+{
+    int64_t count = site.type->shape[0];
+    if (op_combine(write->op) == COMBINE_NONE || splitter->target->gpu || site.type->rank != 2 ||
+        (count != 2 && count != 4) || site.lanes < count || site.lanes > MAX_RUNS ||
+        !write_follows(splitter, write, 0))
+        return false;
+    Row first;
+    do {
+        if (!rows_make_runs(splitter, write, site, &first))
+            return false;
+    } while (site_next_chunk(&site));
+    do {
+        Value *rows[4];
+        for (site.at[0] = 0; site.at[0] < count; site.at[0]++)
+            rows[site.at[0]] = memory_written_piece(splitter, write, &site);
+        site.at[0] = 0;
+        row_at(splitter, write, &site, &first);
+        scatter_runs(splitter, &first, rows, (int)count);
+    } while (site_next_chunk(&site));
+    return true;
+}
+
 /* Writes several rows at a time, if single ones would have to be scattered. */
 static bool store_together(Splitter *splitter, const Transfer *write, const Site *first)
 {
@@ -164,8 +210,10 @@ static bool store_together(Splitter *splitter, const Transfer *write, const Site
         return false;
     Row row;
     row_at(splitter, write, first, &row);
-    if (row_is_dense(&row) || form_uses(splitter, row.varying) & USES_VECTOR)
+    if (row_is_dense(&row))
         return false;
+    if (form_uses(splitter, row.varying) & USES_VECTOR)
+        return store_in_runs(splitter, write, *first);
     for (int axis = first->axis - 1; axis >= 0; axis--) {
         if (first->type->shape[axis] == 1)
             continue;

@@ -4,7 +4,12 @@
 
 #include <inttypes.h>
 
-enum { MOST_STACK_BYTES = 256 << 10, MOST_CONSTANT_ELEMENTS = 1 << 22, SHORTEST_PADDED_ROW = 16 };
+enum {
+    MOST_STACK_BYTES = 256 << 10,
+    MOST_CONSTANT_ELEMENTS = 1 << 22,
+    MOST_IDLE_EXTENT = 32,
+    SHORTEST_PADDED_ROW = 16
+};
 
 static Storage *storage_create(Planner *planner, const Array *array, const Placement *placement,
                                Box box)
@@ -54,8 +59,11 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
     }
     for (int i = 0; i < box.rank; i++) {
         const Index *all = interval_extent(affine, whole.intervals[i]);
+        /* Where no loop has cut the dimension, a bound only restates a `require`. */
+        bool may_idle = extents[i] && extents[i]->constant > MOST_IDLE_EXTENT &&
+                        facts_prove(affine, everywhere, all, extents[i]);
         bool keeps = extents[i] && index_is_constant(extents[i]) &&
-                     (wants_constants || elements.most <= MOST_CONSTANT_ELEMENTS);
+                     (wants_constants || (elements.most <= MOST_CONSTANT_ELEMENTS && !may_idle));
         if (!keeps)
             extents[i] = extents[i] ? index_min(affine, extents[i], all) : all;
         extents[i] = facts_simplify(affine, everywhere,
