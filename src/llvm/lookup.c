@@ -4,9 +4,16 @@
 
 enum { BYTE_PART = 16, MOST_BYTE_PARTS = 16, MOST_WORD_PARTS = 4 };
 
-static int part_length(const Transfer *transfer)
+/* Whether one shuffle reaches only 16 bytes, and not across the whole register. */
+static bool is_in_strips(const Target *target, const Transfer *transfer)
 {
-    return transfer->element_bytes == 1 ? BYTE_PART : transfer->lanes;
+    return transfer->element_bytes == 1 &&
+           (transfer->lanes < 64 || !target_has(target, FEATURE_BYTE_PERMUTE));
+}
+
+static int part_length(const Target *target, const Transfer *transfer)
+{
+    return is_in_strips(target, transfer) ? BYTE_PART : transfer->lanes;
 }
 
 bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries)
@@ -25,7 +32,7 @@ bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries
 static LLVMValueRef load_part(Emitter *emitter, const Transfer *transfer, LLVMTypeRef element,
                               int first, int entries)
 {
-    int length = part_length(transfer), count = entries - first < length ? entries - first : length;
+    int length = part_length(emitter->target, transfer), count = entries - first < length ? entries - first : length;
     Transfer part = *transfer;
     part.type = LLVMVectorType(element, (unsigned)count);
     part.address = emit_advance(emitter, element, transfer->address,
@@ -46,14 +53,16 @@ LLVMValueRef emit_lookup(Emitter *emitter, const Transfer *transfer, int entries
     static const char *const words[] = {NULL, "llvm.x86.avx2.permd",
                                         "llvm.x86.avx512.permvar.si.512"};
     LLVMBuilderRef builder = emitter->builder;
-    bool narrow = transfer->element_bytes == 1;
+    bool narrow = is_in_strips(emitter->target, transfer);
     const char *name = (narrow ? bytes : words)[transfer->lanes * transfer->element_bytes / 32];
+    if (!narrow && transfer->element_bytes == 1)
+        name = "llvm.x86.avx512.permvar.qi.512";
     LLVMValueRef permute = emit_declaration(emitter, name, NO_TYPES), result = NULL;
     LLVMTypeRef element =
         LLVMIntTypeInContext(emitter->context, 8 * (unsigned)transfer->element_bytes);
     LLVMValueRef offsets = LLVMBuildIntCast2(
         builder, transfer->offsets, LLVMVectorType(element, (unsigned)transfer->lanes), true, "");
-    for (int first = 0; first < entries; first += part_length(transfer)) {
+    for (int first = 0; first < entries; first += part_length(emitter->target, transfer)) {
         LLVMValueRef start = emit_splat(emitter, emit_integer(emitter, element, first),
                                         transfer->lanes),
                      picks = offsets;
@@ -69,7 +78,7 @@ LLVMValueRef emit_lookup(Emitter *emitter, const Transfer *transfer, int entries
         if (result && narrow)
             found = LLVMBuildOr(builder, result, found, "");
         else if (result)
-            found = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntSLT, offsets, start, ""),
+            found = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, offsets, start, ""),
                                     result, found, "");
         result = found;
     }

@@ -115,6 +115,15 @@ static Transfer describe(Emitter *emitter, const Op *op)
     return transfer;
 }
 
+/* Each pair is one 64-bit element, though the offsets still count 32-bit ones. */
+static LLVMValueRef emit_pairs(Emitter *emitter, const Transfer *transfer)
+{
+    Transfer wide = *transfer;
+    wide.lanes /= 2;
+    wide.type = LLVMVectorType(emitter->i64, (unsigned)wide.lanes);
+    return LLVMBuildBitCast(emitter->builder, emit_native(emitter, &wide), transfer->type, "");
+}
+
 LLVMValueRef emit_access(Emitter *emitter, const Op *op)
 {
     Transfer transfer = describe(emitter, op);
@@ -123,6 +132,8 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op)
         emit_streaming(emitter, &transfer);
         return NULL;
     }
+    if (transfer.offsets && op_attribute(op, "pairs"))
+        return emit_pairs(emitter, &transfer);
     int64_t entries = op_int(op, "entries", 0);
     LLVMValueRef read = plain ? emit_whole(emitter, &transfer)
                         : can_look_up(emitter->target, &transfer, entries)

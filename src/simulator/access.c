@@ -139,9 +139,9 @@ bool step_pointer_access(Thread *thread, Step *step)
                 value_cells(thread, op->results[0])[lane] = (Cell){0};
             continue;
         }
-        Cell offset = cell_repeated(thread, access.offset, access.type, lane);
-        if (!access.offset->type->def)
-            offset.scalar.u += (uint64_t)lane;
+        int64_t run = lanes / type_element_count(access.offset->type);
+        Cell offset = value_cells(thread, access.offset)[lane / run];
+        offset.scalar.u += (uint64_t)(lane % run);
         if (offset.undefined && read_anywhere(thread, op, address, lane))
             continue;
         if (offset.undefined)

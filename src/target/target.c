@@ -52,7 +52,7 @@ static const struct {
     {EXTENSION_AVX_VNNI, "+avxvnni", FEATURE_DOT_I8},
     {EXTENSION_AVX512_VNNI, "+avx512vnni", FEATURE_DOT_I8},
     {EXTENSION_AVX512_BF16, "+avx512bf16", FEATURE_DOT_BF16},
-    {EXTENSION_AVX512_VBMI, "+avx512vbmi", 0},
+    {EXTENSION_AVX512_VBMI, "+avx512vbmi", FEATURE_BYTE_PERMUTE},
 };
 
 typedef struct {

@@ -14,6 +14,7 @@ typedef enum {
     FEATURE_DOT_I8 = 1 << 4,       /* four u8 by i8 products added to an i32 */
     FEATURE_DOT_BF16 = 1 << 5,     /* two bf16 products added to an f32 */
     FEATURE_WARP_GROUPS = 1 << 6,  /* matrix instructions of four warps, that read shared memory */
+    FEATURE_BYTE_PERMUTE = 1 << 9, /* across a whole register */
 } Feature;
 
 typedef struct Target Target;

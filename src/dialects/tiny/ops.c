@@ -148,9 +148,18 @@ static bool verify_scattered(const Op *op, Diagnostics *diagnostics)
 {
     PointerAccess access = tiny_access(op);
     const Type *offsets = access.offset->type;
-    return verify_adjacent(op, diagnostics) &&
-           verify_optional_int(op, diagnostics, "entries", 1, INT32_MAX) &&
-           verify_like(op, diagnostics, "offsets", offsets, access.type,
+    if (!verify_adjacent(op, diagnostics) ||
+        !verify_optional_int(op, diagnostics, "entries", 1, INT32_MAX) ||
+        !verify_optional_int(op, diagnostics, "pairs", 1, 1))
+        return false;
+    bool pairs = op_attribute(op, "pairs");
+    if (pairs && (access.value || access.mask || op_attribute(op, "entries") ||
+                  scalar_type_bytes(access.type->element) != 4 || !offsets->def ||
+                  type_element_count(access.type) != 2 * type_element_count(offsets)))
+        return op_error(op, diagnostics,
+                        "with `pairs` must read two 32-bit lanes for each offset, and nothing else");
+    return verify_lanes(op, diagnostics, offsets) &&
+           verify_like(op, diagnostics, "offsets", offsets, pairs ? offsets : access.type,
                        offsets->element == TYPE_I32 ? TYPE_I32 : TYPE_INDEX);
 }
 

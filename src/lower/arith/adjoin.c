@@ -28,6 +28,7 @@ typedef struct {
 typedef struct Run {
     const Op *members[BLOCK];
     int length;
+    bool is_gathered; /* eight pairs at once take no longer than loads, and far less code */
     int first;   /* the first member's distance from the one that comes first in the kernel */
     Value *slot; /* of its own, or LLVM would keep the offsets in registers for the next run */
     struct Run *next; /* with the same offsets */
@@ -35,6 +36,7 @@ typedef struct Run {
 
 typedef struct {
     Arena *arena;
+    const Target *target;
     Forms *forms;
     VEC(Gather) gathers;
     Map spots;   /* the gather at each */
@@ -53,7 +55,7 @@ static void find_gathers(Adjoining *adjoining, const Region *region)
         }
         adjoining->epoch += (op->def->traits & (EFFECT | HAS_BODY)) != 0;
         const Type *type =
-            op->def == TINY(gather) && op->operand_count == 2 ? op->results[0]->type : NULL;
+            op->def == TINY(gather) && op->operand_count == 2 && !op->attribute_count ? op->results[0]->type : NULL;
         if (!type || scalar_type_bytes(type->element) != 4 || type->shape[0] < BLOCK ||
             type->shape[0] > MOST_LANES)
             continue;
@@ -92,8 +94,13 @@ static void find_run(Adjoining *adjoining, Gather gather)
     Run *run = NEW(adjoining->arena, Run);
     run->length = length < BLOCK ? 2 : BLOCK;
     run->first = length < BLOCK && first < 0 ? -1 : first;
-    run->next = map_get(&adjoining->readers, gather.spot.site.offsets);
-    map_put(&adjoining->readers, gather.spot.site.offsets, run);
+    const Value *offsets = gather.spot.site.offsets;
+    run->is_gathered = run->length == 2 && offsets->type->shape[0] == MOST_LANES &&
+                       adjoining->target->vector_bytes >= 4 * MOST_LANES;
+    if (!run->is_gathered) {
+        run->next = map_get(&adjoining->readers, offsets);
+        map_put(&adjoining->readers, offsets, run);
+    }
     for (int i = 0; i < run->length; i++) {
         run->members[i] = neighbour(adjoining, gather.spot, run->first + i);
         map_put(&adjoining->runs, run->members[i], run);
@@ -151,13 +158,35 @@ static void load_runs(Builder *builder, Value *pointer, Value *slot, int lanes, 
     }
 }
 
+static void gather_pairs(Builder *builder, Value *pointer, Value *offsets, Value **vectors)
+{
+    int lanes = (int)offsets->type->shape[0];
+    Value *halves[2];
+    for (int i = 0; i < 2; i++) {
+        Value *some = tiny_slice(builder, offsets, offsets, i * lanes / 2, lanes / 2);
+        halves[i] = builder_op(builder, TINY(gather),
+                               type_vector(builder->context, pointer->type->element, lanes),
+                               OPERANDS(pointer, some),
+                               ATTRIBUTES({"pairs", attribute_int(builder->context, 1)}));
+    }
+    for (int i = 0; i < 2; i++) {
+        int64_t picks[MOST_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = 2 * lane + i;
+        vectors[i] = tiny_shuffle(builder, halves[0], halves[1], picks, lanes);
+    }
+}
+
 static void make_run(Rewriter *rewriter, const Op *op, const Run *run)
 {
     Builder *builder = rewriter->builder;
     Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK];
     Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, run->first));
-    load_runs(builder, pointer, run->slot ? run->slot : spill(builder, operands[1]),
-              (int)operands[1]->type->shape[0], run->length, vectors);
+    if (run->is_gathered)
+        gather_pairs(builder, pointer, operands[1], vectors);
+    else
+        load_runs(builder, pointer, run->slot ? run->slot : spill(builder, operands[1]),
+                  (int)operands[1]->type->shape[0], run->length, vectors);
     for (int i = 0; i < run->length; i++)
         rewriter_map(rewriter, run->members[i]->results[0], vectors[i]);
 }
@@ -181,8 +210,7 @@ Kernel *pass_adjoin(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
     Map empty = {.arena = arena};
-    Adjoining adjoining = {arena, forms_create(kernel), {0}, empty, empty, empty};
-    (void)target;
+    Adjoining adjoining = {arena, target, forms_create(kernel), {0}, empty, empty, empty};
     find_gathers(&adjoining, kernel->body);
     EACH (gather, adjoining.gathers)
         find_run(&adjoining, gather);
