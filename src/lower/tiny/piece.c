@@ -83,6 +83,19 @@ static Value *piece_make(Splitter *splitter, const Value *value, const Site *sit
     BUG("cannot split %s", op->def->name);
 }
 
+/* A long chain of arithmetic waits on itself, and fills the processor's queues before the next
+ * is seen. So the chunks of a lone row take each step together, as far as registers allow. */
+static void make_companions(Splitter *splitter, const Value *value, Site site)
+{
+    int together = splitter->target->vector_registers / 8;
+    if (splitter->target->gpu || value->op->def != TILE(elementwise) ||
+        splitter->treatments[value->id].free || site_start(&site) / site.lanes % together ||
+        type_element_count(site.type) != site_extent(&site))
+        return;
+    for (int i = 1; i < together && site_next_chunk(&site); i++)
+        piece_get(splitter, value, &site);
+}
+
 Value *piece_get(Splitter *splitter, const Value *value, const Site *site)
 {
     if (!type_is_tile(value->type))
@@ -97,6 +110,7 @@ Value *piece_get(Splitter *splitter, const Value *value, const Site *site)
     piece = piece_make(splitter, value, &own);
     splitter->builder->span = outer;
     split_remember(splitter, &key, piece);
+    make_companions(splitter, value, own);
     return piece;
 }
 
