@@ -69,6 +69,16 @@ static void add_read(void *context, const Expr *read, Domain domain)
         need_add(level_need(level, array), level->facts, array, read->operands, domain, NULL);
 }
 
+static void add_accumulators(Level *level, const Piece *piece)
+{
+    const Definition *definition = piece->definition;
+    EACH (array, definition->group->arrays)
+        if (is_fetched(level, array))
+            need_add(level_need(level, array), level->facts, array, definition->subscripts,
+                     piece_domain(level->planner, piece, level->facts, definition->steps.count),
+                     NULL);
+}
+
 static int64_t longest(const Level *level, Hull hull)
 {
     const Planner *planner = level->planner;
@@ -221,9 +231,12 @@ static void find_boxes(Level *level)
         }
         if (narrowed || level->node->kind == NODE_ROOT)
             piece_set_box(planner, piece, level->facts, reach->box);
-        if (piece->box.live->range.most > 0)
-            definition_visit_reads(piece->definition, piece_domain(planner, piece, level->facts, 0),
-                                   piece->steps, add_read, level);
+        if (piece->box.live->range.most <= 0)
+            continue;
+        definition_visit_reads(piece->definition, piece_domain(planner, piece, level->facts, 0),
+                               piece->steps, add_read, level);
+        if (!narrowed && piece->definition->combine != COMBINE_NONE)
+            add_accumulators(level, piece);
     }
 }
 

@@ -6,7 +6,10 @@ static bool node_reads(const Node *node, const Array *array)
     EACH (child, node->body)
         if (node_reads(child, array))
             return true;
-    return leaf_reads(node, array);
+    const Definition *definition = node->kind == NODE_LEAF ? node->leaf.definition : NULL;
+    bool accumulates =
+        definition && definition->group == array->group && definition->combine != COMBINE_NONE;
+    return accumulates || leaf_reads(node, array);
 }
 
 bool prefetch_check(Script *script, Prefetch prefetch)
@@ -40,9 +43,9 @@ static bool apply_prefetch(Script *script, Call *call)
 
 const Transform transform_prefetch = {
     .help = {"prefetch", "prefetch A at %loop ahead 2", "Fetches what a later iteration will read",
-             "Each iteration starts by asking the cache for the part of the array that the one\n"
-             "`ahead` later reads; the default is the next. The array must be read inside the\n"
-             "loop, and be an input or computed outside it."},
+             "Each iteration asks the cache for the part of the array that the one `ahead` later\n"
+             "reads or adds to; the default is the next. The requests are spread over the last loop\n"
+             "inside it. The array must be an input or output, or be stored outside the loop."},
     .operands = {{NULL, OPERAND_SOURCES, 0},
                  {"at", OPERAND_LOOPS, SINGLE},
                  {"ahead", OPERAND_NUMBER, OPTIONAL}},
