@@ -32,7 +32,8 @@ bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries
 static LLVMValueRef load_part(Emitter *emitter, const Transfer *transfer, LLVMTypeRef element,
                               int first, int entries)
 {
-    int length = part_length(emitter->target, transfer), count = entries - first < length ? entries - first : length;
+    int length = part_length(emitter->target, transfer),
+        count = entries - first < length ? entries - first : length;
     Transfer part = *transfer;
     part.type = LLVMVectorType(element, (unsigned)count);
     part.address = emit_advance(emitter, element, transfer->address,

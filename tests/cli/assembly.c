@@ -48,20 +48,21 @@ static bool has_vector(const Machine *machine, const char *line)
 /* Of two loops that do the same work, the leaner is the interior. */
 static bool is_busier(Tally a, Tally b)
 {
-    return a.work != b.work ? a.work > b.work
-                            : a.spills + a.gathers + a.calls < b.spills + b.gathers + b.calls;
+    if (a.work != b.work)
+        return a.work > b.work;
+    return a.gathers + a.calls != b.gathers + b.calls ? a.gathers + a.calls < b.gathers + b.calls
+                                                      : a.spills < b.spills;
 }
 
-/* Of the loops that are one basic block, the one with most of the instruction. */
+/* Of the stretches from a label to a jump or the next label, the one with most of the instruction.
+ */
 static Tally busiest_loop(const Machine *machine, const char *text, const char *instruction,
                           const char *width)
 {
     Tally best = {0}, tally = {0};
-    const char *label = "";
     for (char *line; (line = line_take(shell.arena, &text));) {
-        if (!strncmp(line, ".LBB", 4)) {
-            *strchr(line, ':') = '\0';
-            label = line;
+        if (strstr(line, ".LBB")) {
+            best = is_busier(tally, best) ? tally : best;
             tally = (Tally){0};
             continue;
         }
@@ -70,8 +71,6 @@ static Tally busiest_loop(const Machine *machine, const char *text, const char *
         tally.spills += strstr(line, machine->stack) && has_vector(machine, line);
         tally.gathers += strstr(line, "gather") || strstr(line, "vpinsr");
         tally.calls += strstr(line, "\tcall") || strstr(line, "\tbl\t") || strstr(line, "\tblr\t");
-        if (*label && ends_with(line, label) && is_busier(tally, best))
-            best = tally;
     }
     return best;
 }
@@ -97,10 +96,8 @@ static void check_machine(const Machine *machine)
     for (int i = 0; i < COUNT_OF(expectations); i++) {
         const Expectation *wanted = &expectations[i];
         const char *text = assemble(machine, wanted->example, wanted->options);
-        /* A cell of the bilateral grid is eight pixels wide on every machine. */
-        bool by_cells = !strcmp(wanted->example, "bilateral_grid") && !machine->is_arm;
         Tally loop = busiest_loop(machine, text, machine->is_arm ? wanted->arm : wanted->x86,
-                                  by_cells ? "%ymm" : machine->vector);
+                                  machine->vector);
         cr_expect_geq(loop.work, wanted->least, "%s has %d vector instructions in its loop",
                       wanted->example, loop.work);
         cr_expect_eq(loop.gathers, 0, "%s gathers", wanted->example);
@@ -145,4 +142,19 @@ Test(assembly, a_table_of_bytes_is_looked_up_in_registers)
     Tally loop = busiest_loop(&avx2, assemble(&avx2, "equalize", ""), "vpshufb", "%ymm");
     cr_expect_eq(loop.work, 16);
     cr_expect_eq(loop.gathers, 0);
+    loop = busiest_loop(&intel, assemble(&intel, "equalize", ""), "vpermb", "%zmm");
+    cr_expect_eq(loop.work, 4);
+    cr_expect_eq(loop.gathers, 0);
+}
+
+Test(assembly, a_transpose_reads_each_cache_line_once)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[16, 16]\noutput out: f32[16, 16]\nout[j, i] = a[i, j]\n");
+    shell_write(&shell, "k.sched", "vectorize out\n");
+    const char *text =
+        shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit arith");
+    cr_expect_eq(count_of_text(text, "tiny.load"), 16);
+    cr_expect_eq(count_of_text(text, "tiny.store"), 16);
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages"), "exact");
 }

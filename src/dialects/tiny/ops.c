@@ -156,8 +156,9 @@ static bool verify_scattered(const Op *op, Diagnostics *diagnostics)
     if (pairs && (access.value || access.mask || op_attribute(op, "entries") ||
                   scalar_type_bytes(access.type->element) != 4 || !offsets->def ||
                   type_element_count(access.type) != 2 * type_element_count(offsets)))
-        return op_error(op, diagnostics,
-                        "with `pairs` must read two 32-bit lanes for each offset, and nothing else");
+        return op_error(
+            op, diagnostics,
+            "with `pairs` must read two 32-bit lanes for each offset, and nothing else");
     return verify_lanes(op, diagnostics, offsets) &&
            verify_like(op, diagnostics, "offsets", offsets, pairs ? offsets : access.type,
                        offsets->element == TYPE_I32 ? TYPE_I32 : TYPE_INDEX);

@@ -5,7 +5,7 @@
 #include "lower/forms.h"
 #include "lower/passes.h"
 
-enum { BLOCK = 4 /* lanes of 32 bits that shuffle cheaply among themselves */, MOST_LANES = 16 };
+enum { BLOCK = 4 /* lanes of 32 bits that shuffle cheaply among themselves */, MOST_LANES = 64 };
 
 /* What gathers must share to be neighbours. */
 typedef struct {
@@ -29,8 +29,8 @@ typedef struct Run {
     const Op *members[BLOCK];
     int length;
     bool is_gathered; /* eight pairs at once take no longer than loads, and far less code */
-    int first;   /* the first member's distance from the one that comes first in the kernel */
-    Value *slot; /* of its own, or LLVM would keep the offsets in registers for the next run */
+    int first;        /* the first member's distance from the one that comes first in the kernel */
+    Value *slot;      /* of its own, or LLVM would keep the offsets in registers for the next run */
     struct Run *next; /* with the same offsets */
 } Run;
 
@@ -54,8 +54,9 @@ static void find_gathers(Adjoining *adjoining, const Region *region)
             find_gathers(adjoining, op->regions[i]);
         }
         adjoining->epoch += (op->def->traits & (EFFECT | HAS_BODY)) != 0;
-        const Type *type =
-            op->def == TINY(gather) && op->operand_count == 2 && !op->attribute_count ? op->results[0]->type : NULL;
+        const Type *type = op->def == TINY(gather) && op->operand_count == 2 && !op->attribute_count
+                               ? op->results[0]->type
+                               : NULL;
         if (!type || scalar_type_bytes(type->element) != 4 || type->shape[0] < BLOCK ||
             type->shape[0] > MOST_LANES)
             continue;
@@ -95,8 +96,8 @@ static void find_run(Adjoining *adjoining, Gather gather)
     run->length = length < BLOCK ? 2 : BLOCK;
     run->first = length < BLOCK && first < 0 ? -1 : first;
     const Value *offsets = gather.spot.site.offsets;
-    run->is_gathered = run->length == 2 && offsets->type->shape[0] == MOST_LANES &&
-                       adjoining->target->vector_bytes >= 4 * MOST_LANES;
+    run->is_gathered =
+        run->length == 2 && offsets->type->shape[0] >= 16 && adjoining->target->vector_bytes >= 64;
     if (!run->is_gathered) {
         run->next = map_get(&adjoining->readers, offsets);
         map_put(&adjoining->readers, offsets, run);
@@ -164,10 +165,9 @@ static void gather_pairs(Builder *builder, Value *pointer, Value *offsets, Value
     Value *halves[2];
     for (int i = 0; i < 2; i++) {
         Value *some = tiny_slice(builder, offsets, offsets, i * lanes / 2, lanes / 2);
-        halves[i] = builder_op(builder, TINY(gather),
-                               type_vector(builder->context, pointer->type->element, lanes),
-                               OPERANDS(pointer, some),
-                               ATTRIBUTES({"pairs", attribute_int(builder->context, 1)}));
+        halves[i] = builder_op(
+            builder, TINY(gather), type_vector(builder->context, pointer->type->element, lanes),
+            OPERANDS(pointer, some), ATTRIBUTES({"pairs", attribute_int(builder->context, 1)}));
     }
     for (int i = 0; i < 2; i++) {
         int64_t picks[MOST_LANES];

@@ -119,7 +119,8 @@ static Split split_division(const Narrower *narrower, Operation operation, Split
     /* Where the sum could wrap, small's own quotient is taken out first. */
     bool may_wrap = !limits_fits(range, TYPE_I32);
     Value *small = may_wrap ? apply_constant(narrower, OPERATION_MOD, a.small, divisor) : a.small;
-    small = apply_constant(narrower, operation, apply(narrower, OPERATION_ADD, small, rest), divisor);
+    small =
+        apply_constant(narrower, operation, apply(narrower, OPERATION_ADD, small, rest), divisor);
     if (may_wrap && operation == OPERATION_FLOORDIV)
         small = apply(narrower, OPERATION_ADD, small,
                       apply_constant(narrower, operation, a.small, divisor));

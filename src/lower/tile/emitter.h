@@ -21,7 +21,7 @@ typedef struct {
                  */
     /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
     Errands errands; /* for the next block to run, or to hand on */
-    bool lags; /* the product being emitted may */
+    bool lags;       /* the product being emitted may */
 } TileEmitter;
 
 /* Where an expression is evaluated: at one element, or at all those of a register tile at once. */

@@ -132,9 +132,10 @@ void errand_run(TileEmitter *emitter, const Errand *errand)
     OpenLoop lines = loop_open(builder, "line", first,
                                line_at(builder, errand, rows.index, errand->to), 0, NULL);
     if (errand->along >= 0)
-        coordinates[errand->along] = tile_binary(
-            builder, OPERATION_ADD, errand->starts[errand->along],
-            apply_constant(builder, OPERATION_MUL, lines.index, line_length(emitter, errand->array)));
+        coordinates[errand->along] =
+            tile_binary(builder, OPERATION_ADD, errand->starts[errand->along],
+                        apply_constant(builder, OPERATION_MUL, lines.index,
+                                       line_length(emitter, errand->array)));
     Values operands = {0};
     VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, errand->array));
     push_subscripts(emitter, errand->array, coordinates, &operands);

@@ -1,5 +1,5 @@
 /* Rearrangements of lanes, as trees of shuffles of two vectors. */
-#include "lower/tiny/splitter.h"
+#include "lower/tiny/memory.h"
 
 Value *shuffle_pair(Splitter *splitter, Value *a, Value *b, const int64_t *lanes, int count)
 {
@@ -53,13 +53,34 @@ static Value *zip_blocks(Splitter *splitter, Value *a, Value *b, int block, int 
     return shuffle_pair(splitter, a, b, list, lanes);
 }
 
-/* Each round rotates the bits of (vector, lane within the block) by one. */
+/* The even or the odd strips of `a`, and then those of `b`. */
+static Value *deal_strips(Splitter *splitter, Value *a, Value *b, int strip, int odd)
+{
+    int lanes = (int)type_width(a->type);
+    int64_t list[MAX_LANES];
+    for (int i = 0; i < lanes; i++)
+        list[i] = (2 * (i / strip) + odd) * strip + i % strip;
+    return shuffle_pair(splitter, a, b, list, lanes);
+}
+
+/* Each round rotates the bits of (vector, lane) by one: first those within a strip, then the rest.
+ */
 void shuffle_transpose(Splitter *splitter, Value **vectors, int count)
 {
-    for (int round = 1; round < count; round *= 2) {
+    int strip = (int)int_min(count, STRIP_BYTES / scalar_type_bytes(vectors[0]->type->element));
+    for (int round = 1; round < strip; round *= 2) {
         Value **before = COPY_ARRAY(splitter->arena, Value *, vectors, count);
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
+            int from = i - i % strip + i % strip / 2;
+            vectors[i] = zip_blocks(splitter, before[from], before[from + strip / 2], strip, i % 2);
+        }
+    }
+    for (int round = strip; round < count; round *= 2) {
+        Value **before = COPY_ARRAY(splitter->arena, Value *, vectors, count);
+        for (int i = 0; i < count; i++) {
+            int from = i % (count / 2) / strip * 2 * strip + i % strip;
             vectors[i] =
-                zip_blocks(splitter, before[i / 2], before[i / 2 + count / 2], count, i % 2);
+                deal_strips(splitter, before[from], before[from + strip], strip, i / (count / 2));
+        }
     }
 }

@@ -40,23 +40,23 @@ static bool strip_at(Splitter *splitter, const Row *row, const Site *column, Row
     return row_is_dense(strip) || (!access->value && row_is_clamped(splitter, strip));
 }
 
-/* Where one shuffle picks from two whole registers, a strip is a whole cache line. Columns that are
- * a power of two apart evict each other, so it is best to visit each line once. */
-static int64_t strip_length(const Target *target, ScalarType element)
+/* Columns that are a power of two apart evict each other, so where a register holds a cache line,
+ * a strip is all of one. */
+static int64_t strip_length(const Target *target, const Row *row, int64_t extent)
 {
-    int bytes = scalar_type_bytes(element);
-    bool is_whole = bytes >= 4 && target->vector_bytes == target->cache_line_bytes;
-    return (is_whole ? target->vector_bytes : STRIP_BYTES) / bytes;
+    int bytes = scalar_type_bytes(row->transfer->element), lanes = row->site.lanes;
+    bool is_whole = bytes >= 4 && lanes * bytes == target->cache_line_bytes && extent >= lanes &&
+                    target->vector_bytes == target->cache_line_bytes;
+    return is_whole ? lanes : int_min(STRIP_BYTES / bytes, lanes);
 }
 
 /* The band that holds a site. False unless each of its columns is adjacent in memory. */
 static bool band_at(Splitter *splitter, const Row *row, int axis, Band *band)
 {
-    const Transfer *transfer = row->transfer;
     const Site *site = &row->site;
     int64_t extent = site->type->shape[axis];
-    int64_t height = int_min(strip_length(splitter->target, transfer->element), site->lanes);
-    height = int_min(height, int_round_to_power(extent));
+    int64_t height =
+        int_min(strip_length(splitter->target, row, extent), int_round_to_power(extent));
     if (height < 2)
         return false;
     *band =

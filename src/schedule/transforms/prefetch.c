@@ -42,10 +42,11 @@ static bool apply_prefetch(Script *script, Call *call)
 }
 
 const Transform transform_prefetch = {
-    .help = {"prefetch", "prefetch A at %loop ahead 2", "Fetches what a later iteration will read",
-             "Each iteration asks the cache for the part of the array that the one `ahead` later\n"
-             "reads or adds to; the default is the next. The requests are spread over the last loop\n"
-             "inside it. The array must be an input or output, or be stored outside the loop."},
+    .help =
+        {"prefetch", "prefetch A at %loop ahead 2", "Fetches what a later iteration will read",
+         "Each iteration asks the cache for the part of the array that the one `ahead` later\n"
+         "reads or adds to; the default is the next. The requests are spread over the last loop\n"
+         "inside it. The array must be an input or output, or be stored outside the loop."},
     .operands = {{NULL, OPERAND_SOURCES, 0},
                  {"at", OPERAND_LOOPS, SINGLE},
                  {"ahead", OPERAND_NUMBER, OPTIONAL}},

@@ -25,7 +25,8 @@ Test(target, only_the_later_machines_have_dot_products)
     Diagnostics diagnostics = {.arena = arena_create()};
     const Target *plain = target_find(diagnostics.arena, "x86-64-v4", &diagnostics);
     const Target *later = target_find(diagnostics.arena, "sapphirerapids", &diagnostics);
-    cr_assert_eq(later->features, plain->features | FEATURE_DOT_I8 | FEATURE_DOT_BF16);
+    cr_assert_eq(later->features,
+                 plain->features | FEATURE_DOT_I8 | FEATURE_DOT_BF16 | FEATURE_BYTE_PERMUTE);
     cr_assert(!target_has(plain, FEATURE_DOT_I8) && !target_has(plain, FEATURE_DOT_BF16));
     arena_destroy(diagnostics.arena);
 }
