@@ -64,6 +64,43 @@ Test(lowering, neighbouring_gathers_become_loads)
     cr_expect_eq(count_of_text(text, "tiny.gather"), 0);
 }
 
+Test(lowering, the_rows_of_a_tile_gather_together)
+{
+    const char *text = lower("input table: f32[259]\ninput at: u8[N]\noutput out: f32[4, N]\n"
+                             "out[d, i] = table[i32(at[i]) + d]\n",
+                             "vectorize out [d = 4, i = 32] along i\n", "arith");
+    cr_expect_eq(count_of_text(text, ": !tiny.vector<4xf32>"), 32);
+}
+
+Test(lowering, pairs_are_gathered_whole_where_eight_fit_a_register)
+{
+    lower("input table: f32[257]\ninput at: u8[N]\noutput out: f32[N]\n"
+          "out[i] = table[i32(at[i]) + 1] - table[i32(at[i])]\n",
+          "vectorize out [i = 16]\n", "arith");
+    const char *text =
+        shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit arith");
+    cr_expect_eq(count_of_text(text, "{pairs = 1}"), 2);
+}
+
+Test(lowering, the_sums_of_a_bin_are_updated_together)
+{
+    const char *text = lower("input at: u8[64]\ninput w: i32[64]\noutput bins: i32[256, 2]\n"
+                             "bins[b, c] = 0\nbins[at[n], c] += [w[n], 1][c] for n in 0..64\n",
+                             "vectorize bins:1 [c = 2, n = 8] along n\n", "arith");
+    int adds = 0;
+    for (const char *line; (line = line_take(shell.arena, &text));)
+        adds += strstr(line, "arith.add") && strstr(line, "<2xi32>");
+    cr_expect_eq(adds, 8);
+}
+
+Test(lowering, a_requirement_does_not_widen_a_buffer)
+{
+    const char *text = lower("input a: f32[M, N]\noutput out: f32[M, N]\nrequire N <= 1000\n"
+                             "t[i, j] = a[i, j] + 1\nout[i, j] = t[i, j] * t[i, N - 1 - j]\n",
+                             "%i = tile out [i = 2]\nfuse t into %i\n", "tile");
+    EXPECT_IN(text, "!tile.buffer<2x?xf32>");
+}
+
 Test(lowering, small_tables_are_looked_up_in_registers)
 {
     const char *text = lower("input bytes: u8[200]\ninput words: f32[19]\ninput at: u8[N]\noutput "
