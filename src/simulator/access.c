@@ -182,8 +182,7 @@ static Cell subscript_at(const Thread *thread, const Access *access, int dimensi
     return subscript;
 }
 
-/* The one that a view gives, or else that of a dense buffer. False if it overflows. */
-static bool find_stride(Thread *thread, const Value *buffer, int dimension, int64_t *stride)
+bool buffer_stride(Thread *thread, const Value *buffer, int dimension, int64_t *stride)
 {
     const Op *view = value_op(buffer, TILE(view));
     int rank = buffer->type->rank, given = 1 + rank + dimension;
@@ -222,7 +221,7 @@ static bool transfer_element(Thread *thread, const Step *step, const Access *acc
                                 verb(op), access->buffer->name ? access->buffer->name : "a buffer",
                                 subscript, dimension + 1, extent);
         int64_t stride;
-        if (!find_stride(thread, access->buffer, dimension, &stride) ||
+        if (!buffer_stride(thread, access->buffer, dimension, &stride) ||
             __builtin_mul_overflow(subscript, stride, &stride) ||
             __builtin_add_overflow(offset, stride, &offset))
             return thread_fault(thread, op, "%s far outside %s", verb(op), buffer->memory->name);

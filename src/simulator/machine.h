@@ -185,4 +185,6 @@ StepFunction step_tile_copy, step_product, step_settle;
 
 void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell);
 Cell memory_read(const Memory *memory, ScalarType type, int64_t at);
+/* The one that a view gives, or else that of a dense buffer. False if it overflows. */
+bool buffer_stride(Thread *thread, const Value *buffer, int dimension, int64_t *stride);
 StepFunction step_tile_access, step_pointer_access, step_atomic, step_nothing;

@@ -9,12 +9,13 @@ static bool element_read(Thread *thread, const Op *op, const Value *buffer, cons
                          Cell *cell)
 {
     const Address *address = value_address(thread, buffer);
-    int64_t offset = 0, bytes = scalar_type_bytes(buffer->type->element);
+    int64_t offset = 0, stride = 0, bytes = scalar_type_bytes(buffer->type->element);
     bool inside = address->memory != NULL;
     for (int i = 0; inside && i < buffer->type->rank; i++)
         inside = at[i] >= 0 && at[i] < address->extents[i] &&
-                 !__builtin_mul_overflow(offset, address->extents[i], &offset) &&
-                 !__builtin_add_overflow(offset, at[i], &offset);
+                 buffer_stride(thread, buffer, i, &stride) &&
+                 !__builtin_mul_overflow(at[i], stride, &stride) &&
+                 !__builtin_add_overflow(offset, stride, &offset) && offset >= 0;
     if (!inside || address->offset < 0 ||
         offset >= (address->memory->size - address->offset) / bytes)
         return thread_fault(thread, op, "reads outside %s",
