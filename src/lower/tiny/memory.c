@@ -25,19 +25,41 @@ static bool in_strides(const Transfer *transfer, const Atom *atom)
     return false;
 }
 
-/* The address of an offset, without its constant. Whole strides are added last, so that the rows of
- * a tile share the rest, and a loop moves only that. */
+/* Whether the innermost loop around the transfer changes the atom. */
+static bool moves_with_loop(Splitter *splitter, const Transfer *transfer, const Atom *atom)
+{
+    const Region *body = transfer->op->parent;
+    while (body->owner && body->owner->def == LOOP(if))
+        body = body->outer;
+    Indexes symbols = {0};
+    index_symbols(splitter->affine, index_of_atom(splitter->affine, atom), &symbols);
+    EACH (symbol, symbols) {
+        const Value *value = forms_value(index_atom(symbol), NULL);
+        if (!value || region_within(value->region, body))
+            return true;
+    }
+    return false;
+}
+
+/* The address of an offset, without its constant. What the loop leaves alone comes first, to be
+ * hoisted. Whole strides come last, so that the rows of a tile share the rest. */
 static Value *row_pointer(Splitter *splitter, const Transfer *transfer, const Index *offset)
 {
+    enum { FIXED, MOVING, STRIDES, PARTS };
     Affine *affine = splitter->affine;
-    Value *start = transfer_start(splitter, transfer);
-    const Index *corner = index_constant(affine, 0), *rows = corner;
+    const Index *zero = index_constant(affine, 0), *parts[PARTS] = {zero, zero, zero};
     for (int i = 0; i < offset->count; i++) {
         Term term = offset->terms[i];
-        const Index **part = in_strides(transfer, term.atom) ? &rows : &corner;
-        *part = index_add_scaled(affine, *part, term.coefficient, index_of_atom(affine, term.atom));
+        int part = in_strides(transfer, term.atom)                  ? STRIDES
+                   : moves_with_loop(splitter, transfer, term.atom) ? MOVING
+                                                                    : FIXED;
+        parts[part] = index_add_scaled(affine, parts[part], term.coefficient,
+                                       index_of_atom(affine, term.atom));
     }
-    return pointer_move(splitter, pointer_move(splitter, start, corner), rows);
+    Value *pointer = transfer_start(splitter, transfer);
+    for (int part = 0; part < PARTS; part++)
+        pointer = pointer_move(splitter, pointer, parts[part]);
+    return pointer;
 }
 
 static Value *row_distance(Splitter *splitter, const Index *offset)

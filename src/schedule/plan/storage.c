@@ -141,7 +141,13 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
             int64_t line = (planner->in_grid ? planner->target->vector_bytes
                                              : planner->target->cache_line_bytes) /
                            scalar_type_bytes(array->type);
-            extent = index_scale(affine, index_ceil_div(affine, extent, line), line);
+            const Index *lines = index_ceil_div(affine, extent, line);
+            /* Long rows take an odd number, or they would meet in the same sets of the cache. */
+            if (!planner->in_grid && lines->range.most >= 16)
+                lines = index_offset(
+                    affine,
+                    index_scale(affine, index_div(affine, lines, index_constant(affine, 2)), 2), 1);
+            extent = index_scale(affine, lines, line);
         }
         /* The bounds of a box that is not needed mean nothing, and may be huge. */
         if (whole.live->range.least <= 0 && !index_is_constant(extent) && digit.dimension != ring)
