@@ -316,9 +316,15 @@ const Definition *definition_inline(ExprPool *pool, const Definition *reader,
 static const Expr *redirect_read(Rewrite *rewrite, const Expr *read)
 {
     const Array *to = map_get(&rewrite->arrays, read->array);
-    return to ? read_make(rewrite->pool, to, read->operands, read_mask(rewrite->pool, read),
-                          read->inside)
-              : read;
+    if (!to)
+        return read;
+    const Expr *mask = read_mask(rewrite->pool, read);
+    const Expr *value = read_make(rewrite->pool, to, read->operands, mask, read->inside);
+    /* A constant pad is given whatever the mask, and an earlier copy's mask relies on that. */
+    bool loses_pad = read->array->pad == PAD_CONSTANT && to->pad == PAD_NONE;
+    return loses_pad && !expr_is_true(mask)
+               ? expr_select(rewrite->pool, mask, value, read->array->pad_value)
+               : value;
 }
 
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,

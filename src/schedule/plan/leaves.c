@@ -168,9 +168,18 @@ static bool gains_by_dot(const Planner *planner, const Piece *piece, const Facts
 }
 
 /* A dot-product instruction takes the last step that is longer than 1, a few values at a time. */
-static const Variable *choose_dot(const Planner *planner, const Piece *piece, const Facts *facts,
+static const Variable *choose_dot(Planner *planner, const Piece *piece, const Facts *facts,
                                   const Extents *extents)
 {
+    /* A factor can turn out to be a constant once it is inlined, or lies in the padding. */
+    if (piece->leaf->leaf.tensorize && !planner->target->gpu &&
+        !dot_unit(piece->definition->values[0])) {
+        planner_refuse(planner, piece->leaf->leaf.vectorize,
+                       "%s cannot be tensorized: its terms are no longer products of narrow values",
+                       definition_label(planner->arena, piece->definition))
+            ->help = "use `vectorize`";
+        return NULL;
+    }
     Extent dot = {0};
     EACH (extent, *extents)
         if (extent.variable->kind == VARIABLE_STEP && (extent.bound > 1 || !dot.variable))
