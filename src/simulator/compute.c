@@ -60,16 +60,19 @@ typedef struct {
     bool any_undefined;
 } Lane;
 
-static Lane lane_at(const Thread *thread, const Op *op, int64_t at)
+static void lane_read(const Thread *thread, const Op *op, int64_t at, Lane *lane)
 {
-    Lane lane = {0};
+    lane->any_undefined = false;
     for (int i = 0; i < op->operand_count; i++) {
-        lane.cells[i] = cell_repeated(thread, op->operands[i], op->results[0]->type, at);
-        lane.scalars[i] = lane.cells[i].scalar;
-        lane.types[i] = op->operands[i]->type->element;
-        lane.any_undefined |= lane.cells[i].undefined;
+        const Value *value = op->operands[i];
+        const Cell *cell =
+            value_cells(thread, value) + place_repeated(value->type, op->results[0]->type, at);
+        lane->scalars[i] = lane->cells[i].scalar = cell->scalar;
+        lane->cells[i].undefined = cell->undefined;
+        lane->cells[i].due = cell->due;
+        lane->types[i] = value->type->element;
+        lane->any_undefined |= cell->undefined;
     }
-    return lane;
 }
 
 /* Passes assume that arithmetic on `index` never wraps. */
@@ -89,8 +92,9 @@ bool step_arithmetic(Thread *thread, Step *step)
     const Value *result = step->op->results[0];
     ScalarType type = result->type->element;
     Cell *cells = value_cells(thread, result);
+    Lane lane = {0};
     for (int64_t at = 0, count = type_element_count(result->type); at < count; at++) {
-        Lane lane = lane_at(thread, step->op, at);
+        lane_read(thread, step->op, at, &lane);
         if (lane.any_undefined)
             cells[at] = partly_defined(step->operation, type, lane.cells);
         else
@@ -107,8 +111,9 @@ bool step_machine_arithmetic(Thread *thread, Step *step)
     Operation like;
     arith_operation(op->def, &like);
     Cell *cells = value_cells(thread, op->results[0]);
+    Lane lane = {0};
     for (int64_t at = 0, count = type_element_count(op->results[0]->type); at < count; at++) {
-        Lane lane = lane_at(thread, op, at);
+        lane_read(thread, op, at, &lane);
         if (lane.any_undefined) {
             cells[at] = partly_defined(like, type, lane.cells);
             continue;

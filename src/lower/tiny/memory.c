@@ -34,7 +34,8 @@ static bool moves_with_loop(Splitter *splitter, const Transfer *transfer, const 
     Indexes symbols = {0};
     index_symbols(splitter->affine, index_of_atom(splitter->affine, atom), &symbols);
     EACH (symbol, symbols) {
-        const Value *value = forms_value(index_atom(symbol), NULL);
+        const Atom *part = index_atom(symbol);
+        const Value *value = part->meaning ? forms_value(part, NULL) : NULL;
         if (!value || region_within(value->region, body))
             return true;
     }

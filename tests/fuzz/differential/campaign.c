@@ -18,8 +18,8 @@ typedef struct {
     int percent;
 } Share;
 
-static const Share shares[] = {{"host", 68},   {"x86-64-v3", 22}, {"sapphirerapids", 3},
-                               {"aarch64", 3}, {"sim:sm_80", 2},  {"sim:sm_90a", 2}};
+static const Share shares[] = {{"host", 69},   {"x86-64-v3", 22}, {"sapphirerapids", 3},
+                               {"aarch64", 2}, {"sim:sm_80", 2},  {"sim:sm_90a", 2}};
 
 typedef _Atomic int64_t Count;
 
@@ -113,7 +113,7 @@ static const char *try_schedules(const Campaign *campaign, Round *round, const S
         isolate_allow(SECONDS_EACH);
         post_schedule("");
         Invention invention =
-            i == 0 && chance(random, 40)
+            i == 0 && chance(random, 25)
                 ? schedule_choose(subject->compiler, subject->bounds, random)
                 : schedule_invent(subject->compiler, subject->bounds, random, post_schedule);
         if (invention.fault)

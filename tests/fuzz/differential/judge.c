@@ -9,10 +9,10 @@
 #include <string.h>
 
 /* A kernel of up to this many ops always goes through LLVM, which takes most of the time. */
-enum { OPS_ALWAYS_COMPILED = 400 };
+enum { OPS_ALWAYS_COMPILED = 340 };
 
 /* Elements that the simulator may compute for one program. */
-enum { ALLOWED_BESIDE_CODE = 100000, ALLOWED_ALONE = 600000, ALLOWED_ON_GPUS = 3000000 };
+enum { ALLOWED_BESIDE_CODE = 60000, ALLOWED_ALONE = 600000, ALLOWED_ON_GPUS = 2500000 };
 enum { ALLOWED_IN_FULL = 6000000 };
 
 typedef struct {

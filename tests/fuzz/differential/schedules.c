@@ -2,6 +2,9 @@
  * are legal and scripts grow deep, but the compiler alone decides. */
 #include "fuzz/differential/director.h"
 
+/* The whole script is run again for each line, so one that is dear to plan stays short. */
+enum { MOST_WORK = 250000 };
+
 static void survey(Director *director, const Node *node)
 {
     if (node->kind == NODE_LEAF)
@@ -26,10 +29,12 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
     Director director = {arena, random, compiler, compiler->target->gpu};
     Invention invention = {.text = ""};
     Text refusals = {.arena = arena};
+    int64_t spent = 0;
     attempt("");
     invention.variant = compiler_schedule(compiler, bounds, NULL);
     adopt(&director, invention.variant);
-    for (int lines = 1 + random_below(random, 16); lines > 0 && !invention.fault;) {
+    for (int lines = 1 + random_below(random, 14);
+         lines > 0 && spent < MOST_WORK && !invention.fault;) {
         int move = move_choose(random);
         const char *line = move_propose(&director, move);
         if (!line)
@@ -43,6 +48,7 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
             invention.moves[move].accepted++;
             invention.text = text;
             invention.variant = variant;
+            spent += variant->budget.spent;
             adopt(&director, variant);
             continue;
         }
