@@ -72,8 +72,9 @@ void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int 
         Pick picks[MAX_LANES];
         for (int i = 0; i < lanes; i++)
             picks[i] = (Pick){(done + i) % count, (done + i) / count};
-        build_store(splitter, shuffle_pick(splitter, rows, count, picks, lanes), runs,
-                    tiny_index(splitter->builder, done), NULL, NULL);
+        Value *at = tiny_index(splitter->builder, done);
+        build_store(splitter, shuffle_pick(splitter, rows, count, picks, lanes), runs, at, NULL,
+                    NULL);
     }
     for (int64_t i = 0; i < lanes; i++) {
         Value *offset = lane_reload(splitter, offsets, tiny_index(splitter->builder, i));
