@@ -17,6 +17,7 @@ typedef struct {
  * the next op of the same form; so leaving a region costs nothing. */
 struct Shared {
     SharedEntry *entries;
+    SharedEntry *spare; /* holds an eighth of them while they are sorted out */
     size_t count, capacity;
 };
 
@@ -129,14 +130,25 @@ static SharedEntry *shared_probe(const Shared *shared, const Op *op, uint64_t ha
     }
 }
 
-static void shared_grow(Shared *shared, Arena *arena)
+/* Drops the entries of finished regions, so that the table stays in the cache however long the
+ * kernel is, and grows it if that frees too little. */
+static void shared_make_room(Shared *shared, Arena *arena)
 {
     Shared old = *shared;
-    shared->capacity = old.capacity ? old.capacity * 4 : 256;
-    shared->entries = NEW_ARRAY(arena, SharedEntry, shared->capacity);
+    shared->count = 0;
     for (size_t i = 0; i < old.capacity; i++)
-        if (old.entries[i].op)
-            *shared_probe(shared, old.entries[i].op, old.entries[i].hash) = old.entries[i];
+        if (old.entries[i].op && !old.entries[i].op->parent->owner)
+            old.entries[shared->count++] = old.entries[i];
+    if (shared->count * 8 >= old.capacity) {
+        shared->capacity = old.capacity ? old.capacity * 4 : 256;
+        shared->entries = NEW_ARRAY(arena, SharedEntry, shared->capacity);
+        shared->spare = NEW_ARRAY(arena, SharedEntry, shared->capacity / 8);
+    } else {
+        old.entries = memcpy(shared->spare, old.entries, shared->count * sizeof(SharedEntry));
+        memset(shared->entries, 0, shared->capacity * sizeof(SharedEntry));
+    }
+    for (size_t i = 0; i < shared->count; i++)
+        *shared_probe(shared, old.entries[i].op, old.entries[i].hash) = old.entries[i];
 }
 
 /* Adds a copy of the draft to the current region. */
@@ -167,7 +179,7 @@ static Op *share(Builder *builder, const Op *draft, const OpSpec *spec)
 {
     Shared *shared = builder->shared;
     if (shared->count * 2 >= shared->capacity)
-        shared_grow(shared, builder->arena);
+        shared_make_room(shared, builder->arena);
     uint64_t hash = op_hash(draft);
     SharedEntry *entry = shared_probe(shared, draft, hash);
     if (entry->op && region_within(builder->region, entry->op->parent))
