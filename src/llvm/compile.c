@@ -120,6 +120,7 @@ static const Code *compile_module(Arena *arena, const Kernel *kernel, const Targ
     LLVMSetTargetMachineAsmVerbosity(machine, traced);
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module = module_create(context, machine, target, kernel->name);
+    LLVMContextSetDiscardValueNames(context, format != CODE_LLVM && !traced);
     bool emitted = emit_kernel(arena, module, kernel, target, device, code->symbol,
                                traced ? &code->ops : NULL, diagnostics);
     if (emitted) {

@@ -16,8 +16,10 @@ enum { SLOT_COUNT = 2 };
 typedef struct Device Device;
 typedef struct Lines Lines;
 typedef struct Outline Outline;
+typedef struct Twins Twins;
 
-/* The function being built: the kernel's entry, or the body of an outermost parallel loop. */
+/* The function being built: the kernel's entry, the body of an outermost parallel loop, or a loop
+ * that has twins. */
 typedef struct {
     LLVMValueRef function, call, worker;
     LLVMBasicBlockRef entry; /* stack space and captures; it is finished last */
@@ -51,6 +53,7 @@ typedef struct {
 
     Device *device; /* NULL unless the kernel is for a GPU */
     Lines *lines;   /* NULL unless the code is traced */
+    Twins *twins;   /* NULL if it is, or is for a GPU */
     Frame *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
@@ -138,6 +141,13 @@ void emit_parallel(Emitter *emitter, const Op *op);
 /* A value of the entry function, as a parallel loop's body sees it. */
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
 
+/* twins.c: loops that share their code. */
+
+/* After origins_find. */
+void twins_find(Emitter *emitter);
+/* Emits a twin as a call, or skips an op that its caller has emitted; else returns false. */
+bool twins_take(Emitter *emitter, const Op *op);
+
 /* control.c */
 
 /* Calls the TegelCall's function at that offset, with the call as its first argument. */
@@ -170,6 +180,8 @@ void lines_close(const Emitter *emitter);
 /* origins.c: which accesses cannot touch the same memory. */
 
 void origins_find(Emitter *emitter, const Region *region);
+/* Whether it is an argument that nothing writes. */
+bool origins_is_input(const Emitter *emitter, const Value *origin);
 void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *pointer);
 
 /* masked.c: accesses that the target has no instruction for. */

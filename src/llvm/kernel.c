@@ -136,7 +136,7 @@ LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
             return yielded;
         }
         LLVMMetadataRef outer = lines_enter(emitter, op);
-        LLVMValueRef result = emit_op(emitter, op);
+        LLVMValueRef result = twins_take(emitter, op) ? NULL : emit_op(emitter, op);
         lines_leave(emitter, outer);
         if (result)
             emitter->values[op->results[0]->id] = result;
@@ -202,6 +202,8 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
         .written = NEW_ARRAY(arena, bool, kernel->value_count),
     };
     origins_find(&emitter, kernel->body);
+    if (!device && !traced)
+        twins_find(&emitter);
     lines_open(&emitter, traced);
 
     if (target->gpu)

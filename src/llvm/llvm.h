@@ -29,7 +29,8 @@ typedef struct {
 const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
                          CodeFormat format, Diagnostics *diagnostics);
 
-/* The same code, with debug lines that name its ops, and in assembly with LLVM's comments. */
+/* The same code, with debug lines that name its ops, and in assembly with LLVM's comments. Loops
+ * that would share a function each have their own code, so that they can be told apart. */
 const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
                        Diagnostics *diagnostics);
 

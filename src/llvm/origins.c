@@ -38,6 +38,11 @@ static LLVMValueRef metadata_string(const Emitter *emitter, const char *text)
     return LLVMMDStringInContext(emitter->context, text, (unsigned)strlen(text));
 }
 
+bool origins_is_input(const Emitter *emitter, const Value *origin)
+{
+    return !origin->op && !emitter->written[origin->id] && !emitter->writes_anywhere;
+}
+
 void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *pointer)
 {
     const Value *origin = emitter->origins[pointer->id];
@@ -50,7 +55,6 @@ void origins_annotate(const Emitter *emitter, LLVMValueRef access, const Value *
         LLVMMDNodeInContext(emitter->context, &root, 1), zero};
     LLVMValueRef type = LLVMMDNodeInContext(emitter->context, parts, COUNT_OF(parts));
     emit_metadata(emitter, access, "tbaa", LLVM_VALUES(type, type, zero));
-    bool is_input = !origin->op && !emitter->written[origin->id] && !emitter->writes_anywhere;
-    if (is_input && LLVMIsALoadInst(access))
+    if (origins_is_input(emitter, origin) && LLVMIsALoadInst(access))
         emit_metadata(emitter, access, "invariant.load", 0, NULL);
 }
