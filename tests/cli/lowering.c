@@ -66,7 +66,7 @@ Test(lowering, neighbouring_gathers_become_loads)
 
 Test(lowering, the_rows_of_a_tile_gather_together)
 {
-    const char *text = lower("input table: f32[259]\ninput at: u8[N]\noutput out: f32[4, N]\n"
+    const char *text = lower("input table: f32[259]\ninput at: u8[32]\noutput out: f32[4, 32]\n"
                              "out[d, i] = table[i32(at[i]) + d]\n",
                              "vectorize out [d = 4, i = 32] along i\n", "arith");
     cr_expect_eq(count_of_text(text, ": !tiny.vector<4xf32>"), 32);
@@ -79,7 +79,24 @@ Test(lowering, pairs_are_gathered_whole_where_eight_fit_a_register)
           "vectorize out [i = 16]\n", "arith");
     const char *text =
         shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit arith");
-    cr_expect_eq(count_of_text(text, "{pairs = 1}"), 2);
+    cr_expect_eq(count_of_text(text, "{pairs = 1}"), 2 * 2); /* in each version */
+}
+
+Test(lowering, a_ragged_tile_gathers_neighbours_by_loads_too)
+{
+    const char *text = lower("input table: f32[257]\ninput at: i32[5]\noutput out: f32[5]\n"
+                             "fn entry(i, d) = table[clamp(at[i], 0, 255) + d]\n"
+                             "out[i] = entry(i, 1) - entry(i, 0)\n",
+                             "vectorize out\n", "arith");
+    cr_expect_eq(count_of_text(text, "tiny.gather"), 0);
+}
+
+Test(lowering, only_rows_that_suit_it_are_streamed)
+{
+    const char *algorithm = "input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x]\n";
+    const char *text = lower(algorithm, "vectorize out [x = 8]\nstream out\n", "tiny");
+    EXPECT_IN(text, "{value = 2048}");
+    cr_expect_eq(count_of_text(text, "tiny.store"), 3); /* streamed, plain and masked */
 }
 
 Test(lowering, the_sums_of_a_bin_are_updated_together)

@@ -109,6 +109,15 @@ static void find_later_offsets(Splitter *splitter, const Row *row)
         row_scattered(splitter, &later, &(Value *){0});
 }
 
+/* Whether the piece of a gather by data has a mask that only cuts it short, to one lane or more. */
+static bool starts_live(Splitter *splitter, const Row *row)
+{
+    RowMask mask = row->mask;
+    return !splitter->target->gpu && form_uses(splitter, row->varying) & USES_VECTOR &&
+           !mask.irregular && !mask.scalar && !mask.from &&
+           form_at_least(splitter, row_to(splitter, row), site_start(&row->site) + 1);
+}
+
 static Value *load_gathered(Splitter *splitter, const Row *row)
 {
     const Type *type = piece_type(splitter, row->transfer->element, row->site.lanes);
@@ -119,6 +128,11 @@ static Value *load_gathered(Splitter *splitter, const Row *row)
         mask = build_spread(splitter, mask, row->site.lanes);
     Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
     find_later_offsets(splitter, row);
+    /* Lanes past the end read what the first does, so that a ragged tile's gathers can adjoin. */
+    if (mask && starts_live(splitter, row)) {
+        offsets = build_select(splitter, mask, offsets, build_extract(splitter, offsets, 0));
+        mask = NULL;
+    }
     return builder_op(splitter->builder, TINY(gather), type, mask ? 3 : 2,
                       (Value *[]){pointer, offsets, mask}, NO_ATTRIBUTES);
 }

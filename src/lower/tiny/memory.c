@@ -145,12 +145,49 @@ Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *of
     return loaded;
 }
 
+/* x86 streams only whole, aligned vectors, and a cache line that is written both ways goes to
+ * memory and back. So rows must be aligned alike, and either have no ragged end or be long enough
+ * to pay for one. NULL if they are sure to be. */
+static Value *rows_suit_streaming(Splitter *splitter, const Transfer *transfer, int64_t lanes)
+{
+    enum { LONG_ROW_BYTES = 8 << 10 };
+    Affine *affine = splitter->affine;
+    int rank = transfer->subscripts.count, bytes = scalar_type_bytes(transfer->element);
+    if (splitter->target->architecture != ARCHITECTURE_X86_64 || rank < 2)
+        return NULL;
+    const Index *row = transfer->strides[rank - 2];
+    Value *is_long = mask_test(splitter, index_offset(affine, row, -LONG_ROW_BYTES / bytes));
+    Value *fits[2];
+    for (int i = 0; i < 2; i++) {
+        const Index *unit = index_constant(affine, i ? STRIP_BYTES / bytes : lanes);
+        fits[i] = mask_test(splitter, index_scale(affine, index_mod(affine, row, unit), -1));
+    }
+    Value *pays = build_both(splitter, is_long, fits[1]);
+    return fits[0] && pays
+               ? build_both(splitter, NULL, build_binary(splitter, OPERATION_OR, fits[0], pays))
+               : NULL;
+}
+
 void memory_store(Splitter *splitter, const Transfer *transfer, const Index *offset, Value *value,
                   Value *mask)
 {
+    Builder *builder = splitter->builder;
     Value *pointer = row_pointer(splitter, transfer, offset);
-    build_store(splitter, value, pointer, row_distance(splitter, offset), mask,
-                op_attribute(transfer->op, "stream"));
+    Value *distance = row_distance(splitter, offset);
+    const Attribute *stream = op_attribute(transfer->op, "stream");
+    Value *suits =
+        stream && !mask ? rows_suit_streaming(splitter, transfer, type_width(value->type)) : NULL;
+    if (!suits || condition_never(suits)) {
+        build_store(splitter, value, pointer, distance, mask, stream);
+        return;
+    }
+    Region *ways[2];
+    for (int i = 0; i < 2; i++) {
+        builder_enter(builder);
+        build_store(splitter, value, pointer, distance, NULL, i ? NULL : stream);
+        ways[i] = loop_yield(builder, 0, NULL);
+    }
+    loop_if(builder, suits, ways[0], ways[1]);
 }
 
 void split_prefetch(Splitter *splitter, const Op *op)

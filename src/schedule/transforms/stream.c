@@ -25,9 +25,11 @@ static bool apply_stream(Script *script, Call *call)
 }
 
 const Transform transform_stream = {
-    .help = {"stream", "stream out", "Writes arrays past the cache",
-             "This pays for a large array that is written once, in whole vectors, and not read\n"
-             "again soon. An array kept in registers cannot be streamed."},
+    .help =
+        {"stream", "stream out", "Writes arrays past the cache",
+         "This pays for a large array that is written once, in whole vectors, and not read\n"
+         "again soon. On x86, a call whose rows are unaligned, or short and ragged, uses plain\n"
+         "stores. An array kept in registers cannot be streamed."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}},
     .apply = apply_stream,
 };
