@@ -117,27 +117,41 @@ static Hull hull_of_remainder(const Walk *walk, Hull a, Hull b)
 
 static Hull walk_index(Walk *walk, const Index *index);
 
-/* min(m, top - m), where m = x % period and top is the period or one less, folds x back and forth
- * as reflecting pads do. Its values are never further apart than those of x. */
-static bool hull_of_fold(Walk *walk, const Index *side, const Index *other, Hull *hull)
+bool atom_is_fold(Affine *affine, const Atom *atom, Fold *fold)
+{
+    for (int side = 0; side < 2 && atom->kind == ATOM_MIN; side++) {
+        const Atom *remainder = index_atom(side ? atom->b : atom->a);
+        if (!remainder || remainder->kind != ATOM_MOD)
+            continue;
+        *fold = (Fold){remainder->a, remainder->b, index_add(affine, atom->a, atom->b)};
+        if (range_within(index_sub(affine, fold->period, fold->top)->range, (Range){0, 1}))
+            return true;
+    }
+    return false;
+}
+
+const Index *fold_least(Affine *affine, const Facts *facts, Fold fold, const Index *least,
+                        const Index *length)
+{
+    const Index *first = index_mod(affine, least, fold.period);
+    const Index *after = index_sub(affine, fold.top, index_add(affine, first, length));
+    const Index *lower = index_min(affine, first, after);
+    return facts_simplify(affine, facts, index_max(affine, index_constant(affine, 0), lower));
+}
+
+static bool hull_of_fold(Walk *walk, const Atom *atom, Hull *hull)
 {
     Affine *affine = walk->affine;
-    const Atom *remainder = index_atom(side);
-    if (!remainder || remainder->kind != ATOM_MOD)
+    Fold fold;
+    if (!atom_is_fold(affine, atom, &fold) || !is_point(walk_index(walk, fold.period)) ||
+        !is_point(walk_index(walk, fold.top)) || !is_at_least(walk, fold.top, 0))
         return false;
-    const Index *top = index_add(affine, side, other), *period = remainder->b;
-    if (!range_within(index_sub(affine, period, top)->range, (Range){0, 1}) ||
-        !is_point(walk_index(walk, period)) || !is_point(walk_index(walk, top)) ||
-        !is_at_least(walk, top, 0))
-        return false;
-    Hull x = walk_index(walk, remainder->a);
-    *hull = (Hull){index_constant(affine, 0), index_div(affine, top, index_constant(affine, 2))};
+    Hull x = walk_index(walk, fold.x);
+    *hull =
+        (Hull){index_constant(affine, 0), index_div(affine, fold.top, index_constant(affine, 2))};
     if (x.least && x.most) {
-        const Index *first = index_mod(affine, x.least, period),
-                    *length = index_sub(affine, x.most, x.least);
-        const Index *after = index_sub(affine, top, index_add(affine, first, length));
-        const Index *low = facts_simplify(
-            affine, walk->facts, index_max(affine, hull->least, index_min(affine, first, after)));
+        const Index *length = index_sub(affine, x.most, x.least);
+        const Index *low = fold_least(affine, walk->facts, fold, x.least, length);
         *hull =
             hull_intersect(affine, walk->facts, *hull, (Hull){low, index_add(affine, low, length)});
     }
@@ -152,8 +166,7 @@ static Hull hull_of_compound(Walk *walk, const Atom *atom)
         return point(index_rebuild(affine, atom, a.least, b.least));
     switch (atom->kind) {
     case ATOM_MIN:
-        if (hull_of_fold(walk, atom->a, atom->b, &folded) ||
-            hull_of_fold(walk, atom->b, atom->a, &folded))
+        if (hull_of_fold(walk, atom, &folded))
             return folded;
         return (Hull){choose_loosely(affine, walk->facts, index_min, a.least, b.least),
                       choose_tightly(affine, walk->facts, index_min, a.most, b.most)};

@@ -22,6 +22,17 @@ Hull index_hull_over(Affine *affine, const Facts *facts, const Index *index, con
 Hull hull_intersect(Affine *affine, const Facts *facts, Hull a, Hull b);
 Hull hull_union(Affine *affine, const Facts *facts, Hull a, Hull b);
 
+/* min(m, top - m), where m = x % period and top is the period or one less. It folds x back and
+ * forth as reflecting pads do, and its values are never further apart than those of x. */
+typedef struct {
+    const Index *x, *period, *top;
+} Fold;
+
+bool atom_is_fold(Affine *affine, const Atom *atom, Fold *fold);
+/* With x in least..=least + length, and top >= 0, the fold lies at most `length` above this. */
+const Index *fold_least(Affine *affine, const Facts *facts, Fold fold, const Index *least,
+                        const Index *length);
+
 /* Narrows `hull`, which holds `symbol`, to where `condition` can be at least 0. The bounds use only
  * the condition's other symbols. Returns whether the condition then holds all over it; if not, the
  * hull is right but may be as it was. */

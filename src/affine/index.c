@@ -107,11 +107,14 @@ static const Index *binary(Affine *affine, AtomKind kind, Range range, const Ind
 }
 
 const Index *index_call(Affine *affine, const char *name, Range range, const void *meaning,
-                        const Index *argument)
+                        int direction, const Index *argument)
 {
-    return compound(
-        affine,
-        (Atom){.kind = ATOM_CALL, .range = range, .a = argument, .name = name, .meaning = meaning});
+    return compound(affine, (Atom){.kind = ATOM_CALL,
+                                   .range = range,
+                                   .a = argument,
+                                   .direction = direction,
+                                   .name = name,
+                                   .meaning = meaning});
 }
 
 static bool atom_before(const Atom *a, const Atom *b)
@@ -364,6 +367,6 @@ const Index *index_rebuild(Affine *affine, const Atom *atom, const Index *a, con
     if (a == atom->a && b == atom->b)
         return index_of_atom(affine, atom);
     if (atom->kind == ATOM_CALL)
-        return index_call(affine, atom->name, atom->range, atom->meaning, a);
+        return index_call(affine, atom->name, atom->range, atom->meaning, atom->direction, a);
     return index_operation(atom_operation(atom))(affine, a, b);
 }

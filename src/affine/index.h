@@ -25,6 +25,7 @@ typedef struct {
     int level; /* of the latest symbol in it */
     Range range;
     const Index *a, *b;
+    int direction;       /* of a call: 1 if it rises, -1 if it falls, or 0 for either */
     const char *name;    /* of a symbol or call */
     const void *meaning; /* what a symbol or call stands for, to its maker */
 } Atom;
@@ -63,7 +64,7 @@ const Index *index_symbol(Affine *affine, const char *name, Range range, const v
 const Index *index_symbol_at(Affine *affine, int level, const char *name, Range range,
                              const void *meaning);
 const Index *index_call(Affine *affine, const char *name, Range range, const void *meaning,
-                        const Index *argument);
+                        int direction, const Index *argument);
 const Index *index_of_atom(Affine *affine, const Atom *atom);
 
 /* a + factor * b */

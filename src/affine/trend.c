@@ -3,6 +3,8 @@
 
 typedef enum { STAYS = 0, MAY_RISE = 1, MAY_FALL = 2, WANDERS = MAY_RISE | MAY_FALL } Trend;
 
+static const Trend opposites[] = {STAYS, MAY_FALL, MAY_RISE, WANDERS};
+
 typedef struct {
     Affine *affine;
     const Facts *facts;
@@ -26,7 +28,7 @@ static Trend find_trend(Watch *watch, const Atom *atom)
         return atom == index_atom(watch->symbol) ? MAY_RISE : STAYS;
     Trend a = trend_of_form(watch, atom->a);
     if (atom->kind == ATOM_CALL)
-        return a == STAYS ? STAYS : WANDERS;
+        return (atom->direction >= 0 ? a : STAYS) | (atom->direction <= 0 ? opposites[a] : STAYS);
     Trend b = trend_of_form(watch, atom->b);
     if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX || (a | b) == STAYS)
         return a | b;
@@ -37,7 +39,6 @@ static Trend find_trend(Watch *watch, const Atom *atom)
 
 static Trend trend_of_form(Watch *watch, const Index *index)
 {
-    static const Trend opposites[] = {STAYS, MAY_FALL, MAY_RISE, WANDERS};
     Trend all = STAYS;
     for (int i = 0; i < index->count; i++) {
         Term term = index->terms[i];

@@ -60,6 +60,7 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
     Pad pad = provided ? PAD_NONE : reflecting_pad(array);
     if (first) {
         need->hulls = NEW_ARRAY(affine->arena, Hull, array->rank);
+        need->clusters = NEW_ARRAY(affine->arena, Cluster, array->rank);
         need->unfolded = pad != PAD_NONE ? NEW_ARRAY(affine->arena, Hull, array->rank) : NULL;
     } else { /* where one reader has no points, its hull means nothing */
         need->loose |= need->live != domain.live;
@@ -81,6 +82,12 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
             need->hulls[i] = reflect_union(domain.translator, facts, pad, array->shape[i],
                                            need->unfolded[i], need->hulls[i]);
             need->loose = true;
+        }
+        if (!provided) {
+            cluster_add(&need->clusters[i], subscript, domain);
+            hull = cluster_shorten(&need->clusters[i], facts, need->hulls[i]);
+            need->loose |= hull.least != need->hulls[i].least || hull.most != need->hulls[i].most;
+            need->hulls[i] = hull;
         }
         grew |= need->hulls[i].least != before.least || need->hulls[i].most != before.most;
     }

@@ -1,12 +1,13 @@
 /* Gathers what the readers of an array need of it into one box. */
 #pragma once
 
-#include "bounds/domain.h"
+#include "bounds/folds.h"
 
 /* A zeroed one needs nothing. */
 typedef struct {
     Hull *hulls;    /* NULL until something is added */
     Hull *unfolded; /* of an array with a reflecting pad: the same, before padding */
+    Cluster *clusters;
     const Index *live;
     bool loose; /* it may be more than the least box that would do */
 } Need;

@@ -1,5 +1,9 @@
 #include "bounds/translate.h"
 
+#include "base/budget.h"
+
+#include <math.h>
+
 struct Translator {
     Affine *affine;
     ExprPool *pool;
@@ -217,6 +221,39 @@ static const Expr *monotone_function(Translator *translator, const Expr *expr, c
     return expr_with_operands(translator->pool, expr, operands);
 }
 
+/* Of invariant arithmetic: 1 if it is never negative, -1 if it is never positive, or else 0. */
+static int known_sign(Translator *translator, const Expr *expr)
+{
+    budget_spend(1);
+    if (!scalar_type_is_float(expr->type))
+        return expr->type != TYPE_BOOL && translate(translator, expr)->range.least >= 0;
+    if (expr->kind == EXPR_CONSTANT)
+        return signbit(expr->constant.f) ? -1 : 1;
+    if (expr_is_operation(expr, OPERATION_CONVERT))
+        return known_sign(translator, expr->operands[0]);
+    if (!expr_is_operation(expr, OPERATION_MUL) && !expr_is_operation(expr, OPERATION_DIV))
+        return 0;
+    int first = known_sign(translator, expr->operands[0]);
+    return first * known_sign(translator, expr->operands[1]);
+}
+
+/* Of a function that monotone_function gave, as an atom has it. */
+static int known_direction(Translator *translator, const Expr *function)
+{
+    if (function->kind != EXPR_OPERATION)
+        return function->kind == EXPR_VARIABLE;
+    int at = 0;
+    while (at + 1 < function->count && function->operands[at]->invariant)
+        at++;
+    int inner = known_direction(translator, function->operands[at]);
+    Operation operation = function->operation;
+    if (operation == OPERATION_NEG || (operation == OPERATION_SUB && at == 1))
+        return -inner;
+    bool scales = operation == OPERATION_MUL || operation == OPERATION_DIV ||
+                  (operation == OPERATION_FMA && at < 2);
+    return scales ? inner * known_sign(translator, function->operands[!at]) : inner;
+}
+
 static const Index *translate_truncation(Translator *translator, const Expr *expr)
 {
     const Expr *source = NULL;
@@ -230,7 +267,8 @@ static const Index *translate_truncation(Translator *translator, const Expr *exp
     if (!*meaning)
         *meaning = arena_copy(translator->affine->arena,
                               &(Meaning){function, translator->argument, NULL}, sizeof(Meaning));
-    return index_call(translator->affine, "scaled", range_of_type(expr->type), *meaning,
+    int direction = known_direction(translator, function);
+    return index_call(translator->affine, "scaled", range_of_type(expr->type), *meaning, direction,
                       translate(translator, source));
 }
 
@@ -357,6 +395,9 @@ static void add_conditions(Translator *translator, const Expr *condition, bool h
     const Expr *const *operands = condition->operands;
     if (condition->kind == EXPR_SEQUENCE) {
         add_conditions(translator, operands[condition->count - 1], holds, seen, conditions);
+    } else if (condition->kind == EXPR_CONSTANT && expr_is_true(condition) != holds) {
+        const Index *zero = index_constant(translator->affine, 0);
+        add_order(translator, zero, 1, zero, conditions);
     } else if (condition->kind == EXPR_CHECK && holds) {
         const Index *subscript = translate(translator, operands[1]);
         add_conditions(translator, operands[0], true, seen, conditions);

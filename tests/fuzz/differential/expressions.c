@@ -48,7 +48,8 @@ static const char *const index_patterns[] = {
     "index(floor(f32($p) * 0.75))", "($p + index(u8($i) % 3))", "index(u8($i) >> 5)",
     "clamp(index($i), -2, $k)", "($p % max($s, 1))", "($p * $s + $v)", "($p * $v)",
     "($s // 2 - $p // $k)", "($p // shift)", "min($p + $r, $s)", "[0, 2, 5][$p % 3]", "($p ^ 1)",
-    "index(i32(f32($p) * gain))", "index(u8($p + 250))", "($k * $p % 7)", "($p // 2 // $k)"};
+    "index(i32(f32($p) * gain))", "index(u8($p + 250))", "($k * $p % 7)", "($p // 2 // $k)",
+    "index(round(f32($k) - f32($p) * f32($n) / 2))"};
 static const char *const tidy_index_patterns[] = {
     "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)", "$r", "$r", "$v",
     "(2 * $p + $n)", "(2 * $p + $r)", "($p // 2)", "(($p + $n) // 2)", "(3 * $p + $n)", "$n"};

@@ -69,7 +69,7 @@ static const Index *apply_to_forms(Affine *affine, Kind kind, const Index *a, co
     static const Index *(*const makers[])(Affine *, const Index *, const Index *) = {
         index_add, index_sub, index_min, index_max, index_mul, index_div, index_mod};
     if (kind == CALL)
-        return index_call(affine, "falling", RANGE_ALL, corners, a);
+        return index_call(affine, "falling", RANGE_ALL, corners, -1, a);
     if (kind != FOLD)
         return makers[kind](affine, a, b);
     const Index *rest = index_mod(affine, a, b);
