@@ -12,12 +12,17 @@ static void set_attribute(const Emitter *emitter, LLVMValueRef function, const c
                                                       (unsigned)strlen(value)));
 }
 
+static void set_flag(const Emitter *emitter, LLVMValueRef function, const char *name)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    if (kind)
+        LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                LLVMCreateEnumAttribute(emitter->context, kind, 0));
+}
+
 static void set_attributes(const Emitter *emitter, LLVMValueRef function)
 {
-    unsigned nounwind = LLVMGetEnumAttributeKindForName("nounwind", strlen("nounwind"));
-    if (nounwind)
-        LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                                LLVMCreateEnumAttribute(emitter->context, nounwind, 0));
+    set_flag(emitter, function, "nounwind");
     if (emitter->target->gpu)
         return;
     /* A frame that is larger than the guard page must not step over it. */
@@ -159,12 +164,33 @@ static LLVMValueRef load_argument(const Emitter *emitter, const Value *argument,
     return type->element == TYPE_BOOL ? LLVMBuildIsNotNull(emitter->builder, value, "") : value;
 }
 
+/* Whether it only checks, works out sizes and starts parallel loops, and so is not worth
+ * optimizing. */
+static bool only_directs(const Region *region)
+{
+    EACH (op, region->ops) {
+        if (op->def == LOOP(parallel))
+            continue;
+        bool touches = op_in_dialect(op, &tiny_dialect) && !(op->def->traits & PURE);
+        if (touches || (op->result_count && op->results[0]->type->def == &tiny_vector_type))
+            return false;
+        for (int i = 0; i < op->def->regions; i++)
+            if (!only_directs(op->regions[i]))
+                return false;
+    }
+    return true;
+}
+
 static void emit_entry(Emitter *emitter, const char *symbol)
 {
     const Kernel *kernel = emitter->kernel;
     Frame frame = {.worker = LLVMConstNull(emitter->i64)};
     frame_open(emitter, &frame, symbol, LLVM_TYPES(emitter->pointer, emitter->pointer));
     LLVMSetVisibility(frame.function, LLVMHiddenVisibility);
+    if (!emitter->device && only_directs(kernel->body)) {
+        set_flag(emitter, frame.function, "noinline"); /* which optnone needs */
+        set_flag(emitter, frame.function, "optnone");
+    }
     for (int i = 0; i < kernel->body->arguments.count; i++) {
         const Value *argument = kernel->body->arguments.items[i];
         LLVMValueRef value = load_argument(emitter, argument, i);
