@@ -236,7 +236,7 @@ fuzz:
 	@$(install) build test
 	@+$(again) $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults \
-	    $(if $(SEEDS),--seeds $(SEEDS))
+	    --jobs $(JOBS) $(addprefix --seeds ,$(SEEDS)) $(addprefix --programs ,$(PROGRAMS))
 
 fuzz-planted:
 	@+$(again) $(PLANTED)
