@@ -107,8 +107,8 @@ static int64_t stray(Ruler ruler, Probe probe, Probe base)
         if (a.width == FAR || b.width == FAR)
             return FAR;
         const Index *gap = index_sub(affine, a.least, b.least);
-        return int_max(distance(ruler, index_scale(affine, gap, -1)),
-                       distance(ruler, index_offset(affine, gap, a.width - b.width)));
+        int64_t below = distance(ruler, index_scale(affine, gap, -1));
+        return int_max(below, distance(ruler, index_offset(affine, gap, a.width - b.width)));
     }
     if ((!folds && !fold_needlessly(ruler, probe, other, &own)) || own.factor != other.factor ||
         own.fold.period != other.fold.period || own.fold.top != other.fold.top)

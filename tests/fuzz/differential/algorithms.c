@@ -211,7 +211,7 @@ static const char *matrix_element(Author *author, const char *outer, const char 
     matrix->is_read = true;
     const char *subscripts[] = {outer, step};
     bool transposed = chance(author->random, 50);
-    const char *places[2] = {subscripts[transposed], subscripts[!transposed]};
+    const char *places[MOST_DIMENSIONS] = {subscripts[transposed], subscripts[!transposed]};
     for (int d = 0; d < 2 && matrix->fenced; d++)
         if (*places[d] != "yx"[d] || !matrix->lengths[d].size ||
             *matrix->lengths[d].size != "HW"[d])

@@ -166,6 +166,21 @@ Test(simulator, multiplies_tiles_along_their_first_axis)
                   OUTPUT(2599, 3199, 3199, 3999, 3799, 4799, 4399, 5599));
 }
 
+Test(simulator, stops_when_its_allowance_is_spent)
+{
+    const Kernel *kernel = kernel_from_text(arena, "kernel @k(%N: index) {\n"
+                                                   "%0 = tiny.constant {value = 0} : index\n"
+                                                   "loop.accumulate %0, %N (%i: index) {}\n}");
+    static const int64_t counts[] = {10, INT64_C(1) << 40};
+    for (int i = 0; i < COUNT_OF(counts); i++) {
+        int64_t count = counts[i], allowance = 1000;
+        Simulation simulation =
+            kernel_simulate_within(arena, kernel, (void *[]){&count}, (size_t[]){0}, &allowance);
+        cr_expect_eq(simulation.outcome, i ? SIMULATION_FAULT : SIMULATION_DONE);
+        cr_expect_eq(allowance < 0, i);
+    }
+}
+
 Test(simulator, fails_as_native_code_does)
 {
     expect_end(SIMULATION_FAILED, "8 is 100% not 2",
