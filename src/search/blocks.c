@@ -68,16 +68,8 @@ static void write_product(Paragraph *paragraph, const Recipe *recipe)
     bool halves = recipe->rounds && scalar_type_bytes(left->array->type) == 2;
     write_squares(paragraph, recipe, PRODUCT_SIDE);
 
-    const char *steps = handle(paragraph, recipe->store.member, "step");
-    Text blanks = {.arena = paragraph->arena}, sizes = blanks;
-    for (int at = recipe->pure_count; at < recipe->axes.count; at++) {
-        bool last = at == recipe->axes.count - 1;
-        text_add(&blanks, last ? "" : "_, ");
-        add_size(&sizes, axis_name(recipe, at),
-                 last ? knob(paragraph, KNOB_BLOCK, "steps", halves ? 32 : 16) : "1");
-    }
-    SAY(paragraph, "%s%s = tile %s [%s]", text_string(&blanks), steps, recipe->name,
-        text_string(&sizes));
+    const char *steps =
+        write_steps(paragraph, recipe, knob(paragraph, KNOB_BLOCK, "steps", halves ? 32 : 16));
     if (left->array != right->array) {
         write_staging(paragraph, recipe, left, steps);
         write_staging(paragraph, recipe, right, steps);
@@ -108,11 +100,10 @@ static void write_transpose(Paragraph *paragraph, const Recipe *recipe)
 void write_gpu_team(Paragraph *paragraph)
 {
     const Team *team = paragraph->team;
-    const char *task = NULL;
     if (team->split || team->members.count) {
-        const char *tasks = team->split ? write_parts(paragraph) : write_tasks(paragraph, &task);
-        SAY(paragraph, "parallel %s", tasks);
-        write_fusion(paragraph, DEPTH_TASK, NULL, task);
+        Tasks tasks = write_tasks(paragraph);
+        SAY(paragraph, "parallel %s", tasks.all);
+        write_fusion(paragraph, DEPTH_TASK, NULL, tasks.inner);
     }
     write_layouts(paragraph);
     bool alone = !team->split && !team->members.count;

@@ -3,16 +3,21 @@
 
 #include "search/survey.h"
 
-enum {
-    STENCIL_ROWS = 4,       /* in a register tile, at the least */
-    LARGE_OUTPUT = 32 << 20 /* bytes, which no cache will keep */
-};
+/* Rows of a stencil's register tile: the least, and as many as one with much to share takes. */
+enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
+
+/* What is left of a stencil's cost when the rows of a tile share what they read. */
+#define STENCIL_SHARING 0.7
+/* Fewer cycles than this are not worth waking threads for. */
+#define WORTH_THREADS 1e5
 
 /* A root array, and the arrays that are computed in its loops. */
 struct Team {
     Member *root;
     Members partners;        /* other outputs, whose loops over rows are merged with the root's */
     Members members;         /* the others, readers first */
+    Members sources;         /* outside it, whose next part is worth fetching ahead */
+    Members guests;          /* roots whose teams run in its outermost loop, a plane at a time */
     int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
     int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
     int64_t rows;
@@ -65,7 +70,8 @@ bool write_inlining(Writer *writer, const Survey *survey);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
 bool write_clones(Writer *writer, const Survey *survey);
 /* Copies arrays into the order in which they are read: the operands that the rows of products
- * share, and the sources of large transposes. (copies.c) */
+ * share, the sources of some transposes, and padded inputs that are read many times over.
+ * (copies.c) */
 bool write_copies(Writer *writer, const Survey *survey);
 
 /* Loops */
@@ -76,6 +82,11 @@ void choose_tilings(const Survey *survey);
 double access_stride(const Access *access, int axis);
 /* How many neighbouring rows of the member each point reads, along a pure axis; at least 1. */
 double stencil_taps(const Recipe *recipe, const Member *member, int rows);
+/* Whether a stencil's rows share so much arithmetic that a tall tile pays, if what they read is in
+ * the cache. Integer sums can be factored, but floats share only what each whole step computes. */
+bool suits_tall_tile(const Recipe *recipe, double taps, double operations);
+/* Whether an output is best written past the cache. (traffic.c) */
+bool is_streamed(const Target *target, const Member *member);
 /* Fills in the tiling if the definition is like a matrix product. (products.c) */
 bool choose_product(const Survey *survey, Recipe *recipe);
 /* The one dimension whose subscript is just the axis, or -1. */

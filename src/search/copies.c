@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 enum { ROWS_WORTH_PACKING = 24 };
+enum { LARGE_OUTPUT = 32 << 20 }; /* bytes, which no cache will keep */
 
 static bool needs_panels(const Survey *survey, const Recipe *recipe, const Access *operand)
 {
@@ -25,9 +26,23 @@ static bool needs_panels(const Survey *survey, const Recipe *recipe, const Acces
 const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *operand,
                             const char **names)
 {
-    EACH (axis, recipe->axes)
-        if (dimension_of_axis(operand, axis_at) >= 0)
-            names[dimension_of_axis(operand, axis_at)] = axis.variable->name;
+    EACH (axis, recipe->axes) {
+        int d = dimension_of_axis(operand, axis_at);
+        if (d >= 0)
+            names[d] = axis.variable->name;
+    }
+    /* Failing that, after the longest axis that runs along it and no other. */
+    for (int d = 0; d < operand->array->rank; d++) {
+        Axes own = names[d] ? 0 : operand->subscripts[d]->axes;
+        for (int other = 0; other < operand->array->rank; other++)
+            own &= other == d ? own : ~operand->subscripts[other]->axes;
+        double longest = 0;
+        EACH (axis, recipe->axes)
+            if (own & axis_bit(axis_at) && axis.extent > longest) {
+                longest = axis.extent;
+                names[d] = axis.variable->name;
+            }
+    }
     Text list = {.arena = writer->arena};
     for (int d = 0; d < operand->array->rank; d++) {
         if (!names[d])
@@ -81,14 +96,51 @@ static bool write_panel(Writer *writer, const Survey *survey, const Recipe *reci
     return true;
 }
 
-/* Turned in a small buffer first, an output can leave in whole cache lines, one after another. */
-static bool write_turned(Writer *writer, const Member *member, const Recipe *recipe)
+/* How often a read is made in all, counting unrolled steps as one: they share their tests. */
+static double tested_reads(const Recipe *recipe, const Access *read)
+{
+    double count = recipe_has_inner_loop(recipe) ? read->times : 1;
+    EACH (axis, recipe->axes)
+        count *= axis.extent / (axis.dimension < 0 ? (double)recipe->tiling.sizes[axis_at] : 1);
+    return count;
+}
+
+/* Where a padded input is read many times over, a copy spares each read the tests for its edges. */
+static bool write_padded(Writer *writer, const Member *member)
+{
+    const Recipe *last = NULL;
+    Access access;
+    EACH (reader, member->readers)
+        EACH (recipe, reader->recipes)
+            EACH (read, recipe->reads) {
+                if (read.member == member && access_is_wild(&read))
+                    return false;
+                if (read.member == member &&
+                    tested_reads(recipe, &read) >= MANY_TIMES * member_volume(member)) {
+                    last = recipe;
+                    access = read;
+                }
+            }
+    if (!last)
+        return false;
+    const char *names[MAX_RANK] = {0}, *source = member->array->name;
+    const char *list = name_dimensions(writer, last, &access, names);
+    writer_comment(writer, "%s is read many times over, so its padding is written out.", source);
+    writer_line(writer, "%s[%s] = copy %s", writer_name(writer, source, "padded", false), list,
+                source);
+    return true;
+}
+
+/* An output whose rows are not whole cache lines cannot be streamed in squares. Turned in a small
+ * buffer first, it can still leave in long runs. */
+static bool write_turned(Writer *writer, const Survey *survey, const Member *member,
+                         const Recipe *recipe)
 {
     const Access *read = recipe->reads.items;
     int along = recipe->pure_count - 1, rank = read->array->rank;
-    if (!member->is_fixed || member_volume(member) * member->bytes < LARGE_OUTPUT ||
-        member->recipes.count > 1 || recipe->reads.count != 1 || !read->member->is_fixed ||
-        dimension_of_axis(read, along) < 0)
+    if (!member->is_fixed || member_bytes(member) < LARGE_OUTPUT ||
+        is_streamed(survey->target, member) || member->recipes.count > 1 ||
+        recipe->reads.count != 1 || !read->member->is_fixed || dimension_of_axis(read, along) < 0)
         return false;
     const char *names[MAX_RANK] = {0}, *source = read->array->name;
     const char *list = name_dimensions(writer, recipe, read, names);
@@ -109,11 +161,14 @@ static bool write_turned(Writer *writer, const Member *member, const Recipe *rec
 bool write_copies(Writer *writer, const Survey *survey)
 {
     bool wrote = false;
-    EACH (member, survey->members)
+    EACH (member, survey->members) {
+        if (member->array->pad != PAD_NONE)
+            wrote |= write_padded(writer, member);
         EACH (recipe, member->recipes)
             if (recipe->tiling.pattern == PATTERN_PRODUCT)
                 wrote |= write_panel(writer, survey, recipe);
             else if (recipe->tiling.pattern == PATTERN_TRANSPOSE && recipe->reads.count)
-                wrote |= write_turned(writer, member, recipe);
+                wrote |= write_turned(writer, survey, member, recipe);
+    }
     return wrote;
 }

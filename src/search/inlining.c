@@ -30,7 +30,13 @@ static double read_count(const Recipe *recipe, const Access *read)
     if (recipe->tiling.pattern != PATTERN_STENCIL)
         return count;
     double taps = stencil_taps(recipe, read->member, recipe->tiling.rows);
-    return count * (STENCIL_ROWS + taps - 1) / (STENCIL_ROWS * taps);
+    /* A tall tile computes its border again, but so in part would a task that stored the array. */
+    double each = recipe_volume(recipe, recipe_steps(recipe) | recipe_channels(recipe));
+    double bulk = each * recipe->operations + fmax(each, taps) * inlined_cost(read->member);
+    bool tall =
+        suits_tall_tile(recipe, taps, bulk) && recipe_rereads(read->member->recipes.items[0]);
+    double rows = tall ? 2 * TALL_ROWS : STENCIL_ROWS;
+    return count * (rows + taps - 1) / (rows * taps);
 }
 
 /* What an array's readers would make of its definition. */
@@ -40,11 +46,34 @@ typedef struct {
     double bulk;   /* the operations in the largest of them, with all else that it takes in */
 } Usage;
 
+static int reads_of(const Member *reader, const Member *member)
+{
+    int count = 0;
+    EACH (recipe, reader->recipes)
+        EACH (read, recipe->reads)
+            count += read.member == member;
+    return count;
+}
+
+/* How many of its reads its readers seem to make already, for themselves. */
+static int free_reads(const Member *member)
+{
+    int count = 0;
+    EACH (recipe, member->recipes)
+        EACH (read, recipe->reads) {
+            bool is_free = reads_of(member, read.member) == 1 && member->readers.count == 1;
+            count += is_free && reads_of(member->readers.items[0], read.member) >=
+                                    reads_of(member->readers.items[0], member);
+        }
+    return count;
+}
+
 static bool is_worth_inlining(const Survey *survey, const Member *member, Usage usage)
 {
     double uses = usage.reads / member_volume(member), cost = inlined_cost(member);
     return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
-           (uses - 1) * cost <= (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
+           (uses - 1) * (cost - free_reads(member)) <=
+               (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
 }
 
 /* Tells an array's producers how it uses them. */
@@ -97,8 +126,7 @@ static bool picks_few(const Member *reader, const Member *member)
             if (read.member != member)
                 continue;
             reads += read_count(recipe, &read);
-            for (int d = 0; d < read.array->rank; d++)
-                wild |= read.subscripts[d]->wild;
+            wild |= access_is_wild(&read);
         }
     return wild && reads <= member_volume(member) / 2;
 }
@@ -107,7 +135,7 @@ static bool picks_few(const Member *reader, const Member *member)
 static bool is_worth_cloning(const Survey *survey, const Member *member)
 {
     if (member->readers.count < 2 || inlined_cost(member) == INFINITY ||
-        member_volume(member) * member->bytes < survey->target->l2_bytes)
+        member_bytes(member) < survey->target->l2_bytes)
         return false;
     EACH (read, member->recipes.items[0]->reads)
         if (!read.member->is_fixed && member_volume(read.member) > member_volume(member) / 2)

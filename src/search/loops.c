@@ -2,6 +2,7 @@
 #include "search/paragraph.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* Loops */
@@ -45,18 +46,14 @@ static const char *write_rows(Paragraph *paragraph)
     return row;
 }
 
-static void write_steps(Paragraph *paragraph, const Member *host)
+static void write_hosting(Paragraph *paragraph, const Member *host)
 {
     const Recipe *recipe = host->recipes.items[0];
-    const char *step = handle(paragraph, host, "step");
-    Text blanks = {.arena = paragraph->arena}, sizes = blanks;
-    for (int at = recipe->pure_count; at < recipe->axes.count; at++) {
-        text_add(&blanks, at > recipe->pure_count ? "_, " : "");
-        add_size(&sizes, recipe->axes.items[at].variable->name, "1");
-    }
-    SAY(paragraph, "%s%s = tile %s [%s]", text_string(&blanks), step, recipe->name,
-        text_string(&sizes));
-    write_fusion(paragraph, DEPTH_STEP, host, step);
+    int64_t turn = recipe_turn(recipe);
+    const char *size = arena_format(paragraph->arena, "%" PRId64, turn);
+    if (turn > 1 && (double)turn < VEC_LAST(recipe->axes).extent)
+        size = knob(paragraph, KNOB_TASK, "steps", turn);
+    write_fusion(paragraph, DEPTH_STEP, host, write_steps(paragraph, recipe, size));
 }
 
 /* Register tiles */
@@ -67,13 +64,24 @@ static double axis_extent(const Member *member, Axis axis)
                               : stretch_length(member->region.stretches[axis.dimension]);
 }
 
+/* Not a sweep that is one tile wide, nor a transpose that is narrow already. */
+static bool needs_blocks(const Member *member, const Recipe *recipe)
+{
+    const Tiling *tiling = &recipe->tiling;
+    if (tiling->pattern != PATTERN_SWEEP && tiling->pattern != PATTERN_TRANSPOSE)
+        return true;
+    double width = axis_extent(member, recipe->axes.items[tiling->lanes]);
+    if (tiling->pattern == PATTERN_SWEEP)
+        return width > (double)tiling->sizes[tiling->lanes];
+    return fmin(width, axis_extent(member, recipe->axes.items[tiling->rows])) >
+           2.0 * (double)tiling->blocks[tiling->lanes];
+}
+
 static void write_blocks(Paragraph *paragraph, const Member *member, const Recipe *recipe)
 {
     const Tiling *tiling = &recipe->tiling;
     Text sizes = {.arena = paragraph->arena};
-    if (tiling->pattern == PATTERN_SWEEP &&
-        axis_extent(member, recipe->axes.items[tiling->lanes]) <=
-            (double)tiling->sizes[tiling->lanes])
+    if (!needs_blocks(member, recipe))
         return;
     EACH (axis, recipe->axes) {
         int64_t block = tiling->blocks[axis_at];
@@ -93,6 +101,9 @@ static const char *tile_size(Paragraph *paragraph, const Member *member, const R
     const Tiling *tiling = &recipe->tiling;
     int64_t size = tiling->sizes[axis];
     bool product = tiling->pattern == PATTERN_PRODUCT;
+    if (axis == tiling->rows && tiling->tall_rows > size && member->depth != DEPTH_ROW &&
+        axis_extent(member, recipe->axes.items[axis]) >= (double)tiling->tall_rows)
+        return knob(paragraph, KNOB_TALL_ROWS, "rows", tiling->tall_rows);
     if (axis == tiling->rows && tiling->pattern == PATTERN_STENCIL)
         return knob(paragraph, KNOB_STENCIL_ROWS, "rows", size);
     if (axis == tiling->rows && product)
@@ -104,7 +115,18 @@ static const char *tile_size(Paragraph *paragraph, const Member *member, const R
     return arena_format(paragraph->arena, "%" PRId64, size);
 }
 
-/* "" for a definition that stays scalar. */
+/* The compiler goes by the strides, which would lead it to the channels. */
+static bool needs_along(const Recipe *recipe)
+{
+    const Tiling *tiling = &recipe->tiling;
+    bool others = false;
+    for (int axis = 0; axis < recipe->pure_count; axis++)
+        others |= axis != tiling->lanes && tiling->sizes[axis] > 1;
+    return others && tiling->pattern != PATTERN_TRANSPOSE &&
+           access_stride(&recipe->store, tiling->lanes) > SHORT_EXTENT;
+}
+
+/* What follows the names in `vectorize`; "" for a definition that stays scalar. */
 static const char *tile_sizes(Paragraph *paragraph, const Member *member, const Recipe *recipe)
 {
     Text sizes = {.arena = paragraph->arena};
@@ -114,7 +136,11 @@ static const char *tile_sizes(Paragraph *paragraph, const Member *member, const 
     EACH (axis, recipe->axes)
         if (recipe->tiling.sizes[axis_at] > 1 && !(member->hosts && axis.dimension < 0))
             add_size(&sizes, axis.variable->name, tile_size(paragraph, member, recipe, axis_at));
-    return text_string(&sizes);
+    bool along = needs_along(recipe);
+    return sizes.length ? arena_format(paragraph->arena, "[%s]%s%s", text_string(&sizes),
+                                       along ? " along " : "",
+                                       along ? recipe->axes.items[lanes].variable->name : "")
+                        : "";
 }
 
 static void write_product(Paragraph *paragraph, const Member *member, const Recipe *recipe)
@@ -136,6 +162,17 @@ static void write_product(Paragraph *paragraph, const Member *member, const Reci
         SAY(paragraph, "unroll %s by %s", steps, knob(paragraph, KNOB_STENCIL_ROWS, "unroll", 4));
 }
 
+/* A short scalar step, as of a histogram, costs little more than the loop around it. */
+static void write_scalar(Paragraph *paragraph, const Recipe *recipe)
+{
+    if (!recipe->pure_count && !recipe->ragged && recipe->operations <= LONG_EXTENT &&
+        recipe_volume(recipe, recipe_steps(recipe)) >= WORTH_THREADS &&
+        VEC_LAST(recipe->axes).extent >= 4 * LONG_EXTENT) {
+        const char *step = write_steps(paragraph, recipe, "1");
+        SAY(paragraph, "unroll %s by %s", step, knob(paragraph, KNOB_STENCIL_ROWS, "unroll", 8));
+    }
+}
+
 /* Neighbours with the same sizes share a line. */
 static void write_tiles(Paragraph *paragraph)
 {
@@ -148,56 +185,41 @@ static void write_tiles(Paragraph *paragraph)
                 write_product(paragraph, member, recipe);
                 continue;
             }
+            if (recipe->tiling.lanes == NO_AXIS)
+                write_scalar(paragraph, recipe);
             const char *sizes = tile_sizes(paragraph, member, recipe);
             if (!*sizes)
                 continue;
             if (names.length && (strcmp(sizes, pending) != 0 || names.length > LIST_WIDTH)) {
-                SAY(paragraph, "vectorize %s [%s]", text_string(&names), pending);
+                SAY(paragraph, "vectorize %s %s", text_string(&names), pending);
                 names = (Text){.arena = paragraph->arena};
             }
             text_format(&names, "%s%s", names.length ? ", " : "", recipe->name);
             pending = sizes;
         }
     if (names.length)
-        SAY(paragraph, "vectorize %s [%s]", text_string(&names), pending);
-}
-
-/* An output that no cache could keep is written past them, if its tiles fill whole lines in turn.
- */
-static void write_streaming(Paragraph *paragraph)
-{
-    const Member *root = paragraph->team->root;
-    const Recipe *recipe = root->recipes.items[0];
-    const Tiling *tiling = &recipe->tiling;
-    double bytes = member_volume(root) * root->bytes;
-    if (!root->is_fixed || root->readers.count || root->recipes.count > 1 || recipe_steps(recipe) ||
-        tiling->lanes == NO_AXIS || access_stride(&recipe->store, tiling->lanes) != 1 ||
-        bytes < LARGE_OUTPUT / 8.0)
-        return;
-    bool fills = (double)tiling->sizes[tiling->lanes] * root->bytes >=
-                 paragraph->survey->target->cache_line_bytes;
-    for (int axis = 0; axis < recipe->pure_count; axis++)
-        fills &= axis == tiling->lanes || tiling->sizes[axis] == 1;
-    write_switch(paragraph, "stream", fills && bytes >= LARGE_OUTPUT,
-                 arena_format(paragraph->arena, "stream %s", root->array->name));
+        SAY(paragraph, "vectorize %s %s", text_string(&names), pending);
 }
 
 void write_cpu_team(Paragraph *paragraph)
 {
     const Team *team = paragraph->team;
-    const char *task = NULL, *row = NULL;
-    const char *tasks = team->split ? write_parts(paragraph) : write_tasks(paragraph, &task);
+    Tasks tasks = write_tasks(paragraph);
+    const char *task = tasks.inner, *row = NULL;
     if (team->rows)
         row = write_rows(paragraph);
     write_partners(paragraph, task, row);
     /* Readers move first, so the inner loops are filled before the outer. */
     EACH (member, paragraph->all)
         if (member->hosts)
-            write_steps(paragraph, member);
+            write_hosting(paragraph, member);
     if (row)
         write_fusion(paragraph, DEPTH_ROW, NULL, row);
     if (task)
         write_fusion(paragraph, DEPTH_TASK, NULL, task);
+    if (team->guests.count)
+        SAY(paragraph, "fuse %s into %s", members_text(paragraph->arena, team->guests),
+            tasks.outer);
     const char *sliding = names_at(paragraph, DEPTH_ROW, NULL, true);
     if (sliding)
         add_line(paragraph,
@@ -208,7 +230,7 @@ void write_cpu_team(Paragraph *paragraph)
         EACH (recipe, member->recipes)
             write_blocks(paragraph, member, recipe);
     write_tiles(paragraph);
-    write_streaming(paragraph);
-    if (*tasks && (team->is_parallel || team->split))
-        SAY(paragraph, "parallel %s", tasks);
+    write_traffic(paragraph, row ? row : task);
+    if (tasks.all && (team->is_parallel || team->split))
+        SAY(paragraph, "parallel %s", tasks.all);
 }

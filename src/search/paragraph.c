@@ -1,11 +1,12 @@
 #include "search/paragraph.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* A team with less than this share of the work gets no knobs: tuning it would gain nothing. */
 static const double SHARE_WORTH_KNOBS = 0.05;
-/* And with less than this it is left plain, which is quicker to compile. */
-static const double SHARE_WORTH_LINES = 0.001;
+/* And one that would have less than this even in scalar code is left so: that compiles sooner. */
+static const double SHARE_WORTH_LINES = 0.002;
 
 void add_line(Paragraph *paragraph, Pending line)
 {
@@ -18,7 +19,7 @@ static const struct {
 } spreads[] = {
     [KNOB_TASK] = {4, {1, 2, 4, 8, 16}},        [KNOB_LANES] = {2, {1, 2, 4, 8}},
     [KNOB_STENCIL_ROWS] = {4, {1, 2, 4, 6, 8}}, [KNOB_PRODUCT_ROWS] = {6, {3, 4, 5, 6}},
-    [KNOB_BLOCK] = {2, {1, 2, 4, 8}},
+    [KNOB_TALL_ROWS] = {4, {1, 2, 3, 4}},       [KNOB_BLOCK] = {2, {1, 2, 4, 8}},
 };
 
 const char *knob(Paragraph *paragraph, KnobKind kind, const char *purpose, int64_t value)
@@ -92,27 +93,7 @@ void write_fusion(Paragraph *paragraph, Depth depth, const Member *host, const c
                            host ? VETO_STEPS : VETO_TEAM, host ? host : paragraph->team->root});
 }
 
-const char *write_tasks(Paragraph *paragraph, const char **task)
-{
-    const Team *team = paragraph->team;
-    const Member *root = team->root;
-    Text handles = {.arena = paragraph->arena}, sizes = handles;
-    for (int d = 0; d < root->array->rank; d++) {
-        if (!team->sizes[d])
-            continue;
-        const char *name = member_dimension(root, d);
-        *task = handle(paragraph, root, name);
-        text_format(&handles, "%s%s", handles.length ? ", " : "", *task);
-        add_size(&sizes, name,
-                 team->sizes[d] > 1 ? knob(paragraph, KNOB_TASK, name, team->sizes[d]) : "1");
-    }
-    if (handles.length)
-        SAY(paragraph, "%s = tile %s [%s]", text_string(&handles), root->array->name,
-            text_string(&sizes));
-    return text_string(&handles);
-}
-
-const char *write_parts(Paragraph *paragraph)
+static const char *write_parts(Paragraph *paragraph)
 {
     const Team *team = paragraph->team;
     const char *parts = handle(paragraph, team->root, "part");
@@ -123,9 +104,69 @@ const char *write_parts(Paragraph *paragraph)
     return parts;
 }
 
+/* The tasks of a product go down the rows first, so that they find the same panels in the cache. */
+static bool goes_by_columns(const Paragraph *paragraph)
+{
+    const Team *team = paragraph->team;
+    bool multiplies = false;
+    EACH (member, paragraph->all)
+        multiplies |= member_has_pattern(member, PATTERN_PRODUCT);
+    return multiplies && !paragraph->survey->target->gpu &&
+           team->row_dimension == team->root->array->rank - 2 && team->row_dimension >= 0;
+}
+
+Tasks write_tasks(Paragraph *paragraph)
+{
+    const Team *team = paragraph->team;
+    if (team->split)
+        return (Tasks){write_parts(paragraph)};
+    Tasks tasks = {0};
+    const Member *root = team->root;
+    int rank = root->array->rank;
+    bool swapped = goes_by_columns(paragraph);
+    Text handles = {.arena = paragraph->arena}, sizes = handles;
+    for (int at = 0; at < rank; at++) {
+        int d = swapped && at >= rank - 2 ? 2 * rank - 3 - at : at;
+        if (!team->sizes[d])
+            continue;
+        const char *name = member_dimension(root, d);
+        tasks.inner = handle(paragraph, root, name);
+        text_format(&handles, "%s%s", handles.length ? ", " : "", tasks.inner);
+        tasks.outer = tasks.outer ? tasks.outer : tasks.inner;
+        add_size(&sizes, name,
+                 team->sizes[d] > 1 ? knob(paragraph, KNOB_TASK, name, team->sizes[d]) : "1");
+    }
+    if (handles.length)
+        SAY(paragraph, "%s = tile %s [%s]", text_string(&handles), root->array->name,
+            text_string(&sizes));
+    /* The planes that guests take turns at are not tasks. */
+    size_t skipped = team->guests.count && tasks.outer ? strlen(tasks.outer) + strlen(", ") : 0;
+    tasks.all = handles.length ? text_string(&handles) + skipped : NULL;
+    return tasks;
+}
+
+const char *write_steps(Paragraph *paragraph, const Recipe *recipe, const char *turn)
+{
+    const char *step = handle(paragraph, recipe->store.member, "step");
+    Text blanks = {.arena = paragraph->arena}, sizes = blanks;
+    for (int at = recipe->pure_count; at < recipe->axes.count; at++) {
+        text_add(&blanks, at > recipe->pure_count ? "_, " : "");
+        add_size(&sizes, recipe->axes.items[at].variable->name,
+                 at == recipe->axes.count - 1 ? turn : "1");
+    }
+    SAY(paragraph, "%s%s = tile %s [%s]", text_string(&blanks), step, recipe->name,
+        text_string(&sizes));
+    return step;
+}
+
 void write_layouts(Paragraph *paragraph)
 {
     EACH (member, paragraph->all) {
+        if (member->period) {
+            const char *name = member_dimension(member, 0);
+            SAY(paragraph, "pack %s [%s %% %" PRId64 ", %s // %" PRId64 "]", member->array->name,
+                name, member->period, name, member->period);
+        }
         if (!member->is_rearranged)
             continue;
         Text order = {.arena = paragraph->arena};
@@ -176,6 +217,9 @@ static void describe(const Paragraph *paragraph)
         text_format(&text, ", in tiles%s.", team->is_parallel ? " on threads" : "");
     else
         text_add(&text, ", in one piece.");
+    if (team->guests.count)
+        text_format(&text, " It takes turns with %s, a plane at a time.",
+                    members_text(paragraph->arena, team->guests));
     const char *names = team->tasks > 1 ? names_at(paragraph, DEPTH_TASK, NULL, false) : NULL;
     if (names)
         text_format(&text, " Each tile computes what it needs of %s.", names);
@@ -186,13 +230,26 @@ static void describe(const Paragraph *paragraph)
                         ? ", and those that slide keep the rows that are read again"
                         : "");
     EACH (member, paragraph->all) {
+        if (member->period)
+            text_format(&text, " Entries of %s that are looked up together lie side by side.",
+                        member->array->name);
         if (member->hosts)
-            text_format(&text, " Each step of %s computes its own part of %s.", member->array->name,
-                        names_at(paragraph, DEPTH_STEP, member, false));
+            text_format(&text, " As %s takes its steps, it computes their parts of %s.",
+                        member->array->name, names_at(paragraph, DEPTH_STEP, member, false));
         EACH (recipe, member->recipes)
             describe_recipe(recipe, paragraph->survey->target->gpu, &text);
     }
     writer_comment(paragraph->writer, "%s", text_string(&text));
+}
+
+static bool is_negligible(const Team *team, double total)
+{
+    double scalar = 0;
+    EACH (recipe, team->root->recipes)
+        scalar += recipe_volume(recipe, recipe_axes(recipe)) *
+                  (1 + recipe->operations + recipe->reads.count) / 2;
+    return !team->members.count && !team->guests.count && !team->root->period &&
+           scalar < SHARE_WORTH_LINES * total;
 }
 
 void write_teams(Writer *writer, const Survey *survey, Teams teams)
@@ -201,7 +258,7 @@ void write_teams(Writer *writer, const Survey *survey, Teams teams)
     EACH (team, teams)
         total += team->cycles;
     EACH (team, teams) {
-        if (team->cycles < SHARE_WORTH_LINES * total && !team->members.count)
+        if (is_negligible(team, total))
             continue;
         Paragraph paragraph = {writer,
                                writer->arena,

@@ -27,7 +27,14 @@ void add_line(Paragraph *paragraph, Pending line);
     add_line(paragraph, (Pending){arena_format((paragraph)->arena, __VA_ARGS__)})
 
 /* Which other values a knob offers. */
-typedef enum { KNOB_TASK, KNOB_LANES, KNOB_STENCIL_ROWS, KNOB_PRODUCT_ROWS, KNOB_BLOCK } KnobKind;
+typedef enum {
+    KNOB_TASK,
+    KNOB_LANES,
+    KNOB_STENCIL_ROWS,
+    KNOB_TALL_ROWS,
+    KNOB_PRODUCT_ROWS,
+    KNOB_BLOCK
+} KnobKind;
 
 /* The value, or the name of a knob that has it. Uses with one purpose and value share a knob. */
 const char *knob(Paragraph *paragraph, KnobKind kind, const char *purpose, int64_t value);
@@ -41,12 +48,21 @@ void add_size(Text *sizes, const char *dimension, const char *size);
 const char *names_at(const Paragraph *paragraph, Depth depth, const Member *host,
                      bool only_sliding);
 
-/* These two return the handles of the loops over tasks, or "". The innermost is left in `task`. */
-const char *write_tasks(Paragraph *paragraph, const char **task);
-const char *write_parts(Paragraph *paragraph);
+/* Handles, or NULL where there is no such loop. */
+typedef struct {
+    const char *all;           /* a list of those that may be parallel */
+    const char *outer, *inner; /* of those that cut the root into tiles */
+} Tasks;
+
+Tasks write_tasks(Paragraph *paragraph);
 void write_fusion(Paragraph *paragraph, Depth depth, const Member *host, const char *loop);
 /* Packs the members that are rearranged. */
 void write_layouts(Paragraph *paragraph);
+
+/* Loops over the steps, the last `turn` at a time. Returns the innermost. */
+const char *write_steps(Paragraph *paragraph, const Recipe *recipe, const char *turn);
+/* Streams the outputs, and prefetches the sources at the loop, if there is one. (traffic.c) */
+void write_traffic(Paragraph *paragraph, const char *loop);
 
 void write_cpu_team(Paragraph *paragraph); /* loops.c */
 void write_gpu_team(Paragraph *paragraph); /* blocks.c */

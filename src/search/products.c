@@ -89,6 +89,8 @@ bool choose_product(const Survey *survey, Recipe *recipe)
     tiling->sizes[rows] = int_min(height, (int64_t)recipe->axes.items[rows].extent);
     tiling->sizes[last] = tiling->dot_steps = dot_steps(recipe);
     tiling->cycles = 0.5 * recipe->operations / (double)vector;
+    if (target_has(target, FEATURE_DOT_I8))
+        tiling->cycles /= (double)tiling->dot_steps;
 
     /* A block of the shared operand fills half of the L2 cache. Blocks of the first step keep the
      * order of all of them. */

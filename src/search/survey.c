@@ -16,6 +16,14 @@ typedef struct {
     Map slants, visited, accesses;
 } Surveyor;
 
+bool access_is_wild(const Access *access)
+{
+    for (int d = 0; d < access->array->rank; d++)
+        if (access->subscripts[d]->wild)
+            return true;
+    return false;
+}
+
 double region_volume(const Member *member, const Region *region)
 {
     double volume = 1;
@@ -32,6 +40,19 @@ double member_extent(const Member *member, int dimension)
 double member_volume(const Member *member)
 {
     return region_volume(member, &member->whole);
+}
+
+double member_bytes(const Member *member)
+{
+    return member_volume(member) * member->bytes;
+}
+
+bool member_has_pattern(const Member *member, Pattern pattern)
+{
+    EACH (recipe, member->recipes)
+        if (recipe->tiling.pattern == pattern)
+            return true;
+    return false;
 }
 
 const char *member_dimension(const Member *member, int dimension)
@@ -62,6 +83,14 @@ bool recipe_has_inner_loop(const Recipe *recipe)
     return recipe->inner_steps > 4 * LONG_EXTENT;
 }
 
+bool recipe_rereads(const Recipe *recipe)
+{
+    EACH (read, recipe->reads)
+        if (member_volume(recipe->store.member) < MANY_TIMES * member_volume(read.member))
+            return false;
+    return true;
+}
+
 /* A short axis is worth unrolling if its values share a read, lie side by side, or branch. */
 Axes recipe_channels(const Recipe *recipe)
 {
@@ -77,7 +106,15 @@ Axes recipe_channels(const Recipe *recipe)
     return channels;
 }
 
-void recipe_stretches(const Recipe *recipe, const Region *region, bool one_step, Stretch *axes)
+int64_t recipe_turn(const Recipe *recipe)
+{
+    double last = VEC_LAST(recipe->axes).extent;
+    if (recipe_volume(recipe, recipe_steps(recipe)) < 2 * LONG_EXTENT)
+        return 1;
+    return last <= 2 * SHORT_EXTENT ? (int64_t)last : SHORT_EXTENT;
+}
+
+void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn, Stretch *axes)
 {
     EACH (axis, recipe->axes) {
         Stretch *stretch = &axes[axis_at];
@@ -88,8 +125,10 @@ void recipe_stretches(const Recipe *recipe, const Region *region, bool one_step,
         else
             *stretch = (Stretch){slant_stretch(axis.start, axes).low,
                                  slant_stretch(axis.end, axes).high - 1};
-        if (axis.dimension < 0 && one_step)
-            stretch->high = stretch->low;
+        if (axis.dimension < 0 && one_turn)
+            stretch->high =
+                stretch->low +
+                (axis_at == recipe->axes.count - 1 ? (double)recipe_turn(recipe) - 1 : 0);
     }
 }
 

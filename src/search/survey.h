@@ -7,6 +7,7 @@
 
 /* Up to SHORT_EXTENT values are as good as named channels; from LONG_EXTENT they fill vectors. */
 enum { SHORT_EXTENT = 4, LONG_EXTENT = 16, NO_AXIS = -1 };
+enum { MANY_TIMES = 12 };
 
 typedef struct Member Member;
 typedef struct Team Team;
@@ -45,6 +46,8 @@ typedef struct {
     int64_t sizes[MAX_AXES];  /* of the register tile */
     int64_t blocks[MAX_AXES]; /* of a tile around that for the cache's sake; 0 for none */
     int64_t dot_steps;        /* how many steps a dot-product instruction could take at once */
+    double taps;              /* how many rows each point of a stencil reads */
+    int64_t tall_rows;        /* that a stencil takes outside a loop over rows; 0 for no more */
     double cycles;            /* for each step at each point */
 } Tiling;
 
@@ -85,6 +88,7 @@ struct Member {
     int order[MAX_RANK]; /* the dimensions in memory, outermost first */
     bool is_packed;      /* by the script so far */
     bool is_rearranged;  /* so that it needs a `pack` */
+    int64_t period;      /* of a table whose entries that far apart are to lie side by side, or 0 */
     /* Of a copy that is packed for a product, else 0: the lanes in a panel, and how many values of
      * `panel_dimension` lie side by side in each lane. */
     int64_t panel_width, panel_steps;
@@ -109,9 +113,13 @@ typedef struct {
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */
 Survey *survey_tree(Estimator *estimator, const Schedule *schedule, bool exact);
 
+/* Whether it may be anywhere along some dimension. */
+bool access_is_wild(const Access *access);
 double region_volume(const Member *member, const Region *region);
 double member_extent(const Member *member, int dimension);
 double member_volume(const Member *member);
+double member_bytes(const Member *member);
+bool member_has_pattern(const Member *member, Pattern pattern);
 /* The name of a dimension of a computed array. */
 const char *member_dimension(const Member *member, int dimension);
 /* The product of these axes' extents. */
@@ -120,7 +128,11 @@ Axes recipe_steps(const Recipe *recipe);
 Axes recipe_axes(const Recipe *recipe);
 /* Whether a reduction inside its expression is a loop, and not unrolled. */
 bool recipe_has_inner_loop(const Recipe *recipe);
+/* Whether its array is MANY_TIMES as large as any that it reads, which so stay in the cache. */
+bool recipe_rereads(const Recipe *recipe);
 /* Pure axes that are so short that a register tile takes them whole. */
 Axes recipe_channels(const Recipe *recipe);
-/* What each axis covers while the array's region is computed; with `one_step`, in a single step. */
-void recipe_stretches(const Recipe *recipe, const Region *region, bool one_step, Stretch *axes);
+/* How many values of its last step a host takes in one turn, with its totals in registers. */
+int64_t recipe_turn(const Recipe *recipe);
+/* What each axis covers while the array's region is computed; with `one_turn`, in a single turn. */
+void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn, Stretch *axes);

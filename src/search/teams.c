@@ -78,7 +78,7 @@ static void try_size(Trial *trial, Sizing *sizing, Team team)
         sizing->best = outcome;
     if (team.row_dimension < 0 || !sizing->most_joiners || trial->survey->target->gpu)
         return;
-    team.rows = rows_wanted(trial);
+    team.rows = team.row_dimension == sizing->rows ? rows_wanted(trial) : 1;
     if (team.sizes[team.row_dimension] && team.rows >= team.sizes[team.row_dimension])
         return;
     outcome = trial_run(trial, team, sizing->most_joiners);
@@ -105,20 +105,41 @@ static void try_rectangles(Trial *trial, Sizing *sizing, Team team)
         }
 }
 
-/* Along any other dimension a task takes one value, but for one of them, which it may take whole.
- */
+/* A large array that is turned straight into a streamed output is read in bands of whole rows, each
+ * of which writes two cache lines side by side. */
+static bool runs_in_bands(const Survey *survey, const Member *root)
+{
+    if (!member_has_pattern(root, PATTERN_TRANSPOSE) || !is_streamed(survey->target, root))
+        return false;
+    EACH (read, root->recipes.items[0]->reads)
+        if (!read.member->is_fixed)
+            return false;
+    return true;
+}
+
+/* Along any other dimension a task takes one value, but for one of them, which it may take whole,
+ * and may then go along in place of its rows. */
 static Outcome try_sizes(Trial *trial, Member *root, int most_joiners)
 {
     Sizing sizing = sizing_begin(root, most_joiners);
     Team team = {root, .row_dimension = sizing.rows};
     for (int d = 0; d < root->array->rank; d++)
         team.sizes[d] = may_cut(root, d);
+    if (runs_in_bands(trial->survey, root) && sizing.columns >= 0) {
+        const Recipe *recipe = root->recipes.items[0];
+        team.sizes[recipe->axes.items[recipe->tiling.rows].dimension] = 0;
+        team.sizes[sizing.columns] = 2 * recipe->tiling.sizes[recipe->tiling.lanes];
+        return trial_run(trial, team, 0);
+    }
     try_rectangles(trial, &sizing, team);
     for (int d = 0; d < root->array->rank; d++)
         if (team.sizes[d] && d != sizing.rows && d != sizing.columns) {
-            team.sizes[d] = 0;
-            try_rectangles(trial, &sizing, team);
-            team.sizes[d] = 1;
+            Team whole = team;
+            whole.sizes[d] = 0;
+            try_rectangles(trial, &sizing, whole);
+            whole.row_dimension = d;
+            if (most_joiners && d < sizing.rows && member_extent(root, d) >= LONG_EXTENT)
+                try_rectangles(trial, &sizing, whole);
         }
     return sizing.best;
 }
@@ -178,7 +199,64 @@ static void consider_splitting(const Survey *survey, Team *team)
                    .cycles = cycles, .part = int_round_to_power((int64_t)(steps / parts))};
 }
 
-static Team *form_team(Trial *trial, Member *root)
+/* An iteration must use most of what it would fetch, in long runs, and the cache must hold that.
+ * Where a pad wraps, any row may lead to any other. */
+static bool is_worth_fetching(const Trial *trial, const Member *member, Depth depth)
+{
+    const Demand *demand = &trial->demands[member->index];
+    const Target *target = trial->survey->target;
+    const Region *region = &demand->regions[depth];
+    int rank = member->array->rank;
+    double volume = region_volume(member, region);
+    return rank > 1 && !member->panel_width && member->array->pad != PAD_WRAP &&
+           (depth == DEPTH_TASK || demand->some_in_rows) &&
+           stretch_length(region->stretches[member->order[rank - 1]]) * member->bytes >=
+               4.0 * target->cache_line_bytes &&
+           volume * member->bytes <= target->l2_bytes * 0.75 &&
+           demand->reads >= member_volume(member) / 2;
+}
+
+static void choose_sources(const Trial *trial, Team *team)
+{
+    if (!team->members.count && !runs_in_bands(trial->survey, team->root))
+        return;
+    EACH (member, trial->asked)
+        if (member->team != team &&
+            is_worth_fetching(trial, member, team->rows ? DEPTH_ROW : DEPTH_TASK))
+            VEC_PUSH(trial->survey->arena, team->sources, member);
+}
+
+/* Whether the reader's plane, along the first dimension, needs just that plane of the member. */
+static bool reads_own_plane(const Member *reader, const Member *member)
+{
+    EACH (recipe, reader->recipes)
+        EACH (read, recipe->reads)
+            if (read.member == member && (!recipe->pure_count || recipe->axes.items[0].dimension ||
+                                          dimension_of_axis(&read, 0) != 0))
+                return false;
+    return true;
+}
+
+static bool goes_by_planes(const Team *team)
+{
+    return team->root->array->rank > 2 && team->sizes[0] == 1 && !team->partners.count &&
+           team->tasks >= LEAST_TASKS / 2.0 * member_extent(team->root, 0);
+}
+
+/* Teams that cannot share tasks may still take turns at each plane, which a cache may then keep. */
+static void consider_visiting(const Survey *survey, Member *root)
+{
+    if (survey->target->gpu || root->is_fixed || root->readers.count != 1 ||
+        !goes_by_planes(root->team) || member_bytes(root) < 8.0 * survey->target->l2_bytes)
+        return;
+    const Member *reader = root->readers.items[0];
+    Team *host = reader->team;
+    if (host && goes_by_planes(host) && reads_own_plane(reader, root) &&
+        stretch_length(reader->region.stretches[0]) == 1)
+        VEC_PUSH(survey->arena, host->guests, root);
+}
+
+static void form_team(Trial *trial, Member *root)
 {
     Arena *arena = trial->survey->arena;
     bool vetoed = is_vetoed(trial->vetoes, arena, VETO_TEAM, root);
@@ -204,8 +282,9 @@ static Team *form_team(Trial *trial, Member *root)
         if (member != root)
             VEC_PUSH(arena, team->members, member);
     }
+    choose_sources(trial, team);
     consider_splitting(trial->survey, team);
-    return team;
+    consider_visiting(trial->survey, root);
 }
 
 Teams choose_teams(const Survey *survey, const Map *vetoes)

@@ -10,6 +10,8 @@ static const double OPERATION_CYCLES = 0.4, GATHER_CYCLES = 1.2;
 static const double SCATTER_CYCLES = 3.5;
 /* A step of a scalar loop that must wait for the last. */
 static const double CHAIN_CYCLES = 2;
+/* And of a scan in vectors. */
+static const double SCAN_CYCLES = 20;
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3;
 /* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
@@ -18,6 +20,7 @@ static const double GPU_ARITHMETIC = 0.2;
 enum {
     NEAR_STRIDE = 4,     /* up to this, loads and shuffles stand in for a gather */
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
+    MANY_GATHERS = 4,
     SWEEP_STEPS = 8,
     FEWEST_THREADS = 32,
     TRANSPOSE_BLOCK = 64
@@ -34,13 +37,35 @@ static bool is_scanned(const Member *member, int dimension)
     return false;
 }
 
+/* Whether the access goes by data to one of the last two dimensions. */
+static bool picks_neighbours(const Access *access)
+{
+    int rank = access->array->rank;
+    return access->subscripts[rank - 1]->wild || access->subscripts[rank - 2]->wild;
+}
+
+/* What one lane gathers or scatters is best left side by side. */
+static bool is_picked_from(const Member *member)
+{
+    EACH (recipe, member->recipes)
+        if (picks_neighbours(&recipe->store))
+            return true;
+    EACH (reader, member->readers)
+        EACH (recipe, reader->recipes)
+            EACH (read, recipe->reads)
+                if (read.member == member && picks_neighbours(&read) &&
+                    recipe_volume(recipe, read.axes) >= member_volume(member))
+                    return true;
+    return false;
+}
+
 /* Lanes want a long dimension innermost, and not one that a scan runs along. */
 static void choose_order(Member *member)
 {
     int rank = member->array->rank;
     if (member->is_fixed || member->is_packed || !member->recipes.count || rank < 2 ||
-
-        (member_extent(member, rank - 1) >= LONG_EXTENT && !is_scanned(member, rank - 1)))
+        (!is_scanned(member, rank - 1) &&
+         (member_extent(member, rank - 1) >= LONG_EXTENT || is_picked_from(member))))
         return;
     int inner = rank - 2;
     while (inner >= 0 &&
@@ -76,7 +101,7 @@ double access_stride(const Access *access, int axis)
 /* A long pure axis other than the lanes', along which the access is dense. */
 static int transposed_axis(const Recipe *recipe, const Access *access, int lanes)
 {
-    if (recipe->axes.items[lanes].extent <= SHORT_EXTENT ||
+    if (recipe->axes.items[lanes].extent < LONG_EXTENT ||
         !(access_stride(access, lanes) > NEAR_STRIDE && access_stride(access, lanes) < INFINITY))
         return NO_AXIS;
     for (int axis = 0; axis < recipe->pure_count && lanes < recipe->pure_count; axis++)
@@ -97,6 +122,19 @@ static double access_cycles(const Recipe *recipe, const Access *access, int axis
     return GATHER_CYCLES * lanes;
 }
 
+static bool scatters(const Recipe *recipe, int axis)
+{
+    return recipe->accumulates && access_stride(&recipe->store, axis) == INFINITY;
+}
+
+/* How many neighbours each lane of a scatter updates at once. */
+static double scattered_run(const Recipe *recipe)
+{
+    int last = recipe->pure_count - 1;
+    double extent = last < 0 ? 1 : recipe->axes.items[last].extent;
+    return (extent == 2 || extent == 4) && access_stride(&recipe->store, last) == 1 ? extent : 1;
+}
+
 /* For each step at each point, with lanes along the axis or with none. */
 static double lane_cycles(const Survey *survey, const Recipe *recipe, int axis)
 {
@@ -111,9 +149,11 @@ static double lane_cycles(const Survey *survey, const Recipe *recipe, int axis)
                (recipe_has_inner_loop(recipe) ? CHAIN_CYCLES * recipe->inner_steps : 0);
 
     double extent = recipe->axes.items[axis].extent;
-    bool scatters = recipe->accumulates && access_stride(&recipe->store, axis) == INFINITY;
-    cycles += stores * (scatters ? SCATTER_CYCLES * lanes
-                                 : access_cycles(recipe, &recipe->store, axis, lanes));
+    cycles += stores * (scatters(recipe, axis)
+                            ? SCATTER_CYCLES * fmin(lanes, extent) / scattered_run(recipe)
+                            : access_cycles(recipe, &recipe->store, axis, lanes));
+    if (!scatters(recipe, axis) && recipe->accumulates && access_is_wild(&recipe->store))
+        cycles += SCATTER_CYCLES;
     if (axis >= recipe->pure_count && !(recipe->store.axes & axis_bit(axis)))
         cycles += stores * lanes * lanes; /* to combine the lanes at the end */
     return cycles * ceil(extent / lanes) / extent;
@@ -149,15 +189,32 @@ static int choose_lanes(const Survey *survey, const Recipe *recipe)
     return best;
 }
 
-/* Enough vectors that one need not wait for another, which a chain of steps makes likelier. */
+static bool is_scan(const Recipe *recipe)
+{
+    return !recipe->accumulates && recipe->store.axes & recipe_steps(recipe);
+}
+
+static int gather_count(const Recipe *recipe, int axis)
+{
+    int count = 0;
+    EACH (read, recipe->reads)
+        count += access_stride(&read, axis) == INFINITY;
+    return count;
+}
+
+/* Enough vectors that one need not wait for another, which a chain of steps makes likelier, and a
+ * scan through memory most of all. Many gathers keep the processor busy as they are. */
 static int64_t lane_count(const Survey *survey, const Recipe *recipe, int axis)
 {
     int bytes = survey->target->vector_bytes;
     bool chained = recipe_volume(recipe, recipe_steps(recipe)) >= 2 * LONG_EXTENT ||
                    recipe_has_inner_loop(recipe);
     int64_t vectors = chained && !recipe->ragged && recipe->store.member->bytes <= 8 ? 4 : 2;
+    vectors *= vectors == 4 && is_scan(recipe) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / recipe->widest,
                             int_min(bytes / recipe->narrowest, 4 * bytes / recipe->widest));
+    if (!chained && gather_count(recipe, axis) >= MANY_GATHERS)
+        lanes = bytes / recipe->widest;
     return int_min(lanes, int_round_to_power((int64_t)recipe->axes.items[axis].extent));
 }
 
@@ -192,7 +249,35 @@ static void take_channels(const Survey *survey, Recipe *recipe)
     if (recipe_steps(recipe) || recipe_has_inner_loop(recipe) ||
         tile_operations(recipe) < MOST_UNROLLED / 2.0)
         most = recipe_volume(recipe, channels) > 2 ? 2 * most : *lanes;
+    /* Totals that stay in registers for many steps may take half of them. */
+    if (recipe->accumulates && recipe_volume(recipe, recipe_steps(recipe)) >= 2 * LONG_EXTENT)
+        most = int_max(most, survey->target->vector_bytes / recipe->widest *
+                                 (survey->target->vector_registers / 2 /
+                                  int_round_to_power((int64_t)recipe_volume(recipe, channels))));
     *lanes = int_min(*lanes, most);
+}
+
+/* A short axis that steps through a table by a long stride, from a place that the lanes gather:
+ * the table is folded so that those entries are neighbours, and the tile takes several. */
+static void take_table_entries(Recipe *recipe)
+{
+    Tiling *tiling = &recipe->tiling;
+    EACH (read, recipe->reads) {
+        Member *table = read.member;
+        if (read.array->rank != 1 || table->is_fixed || table->is_packed ||
+            access_stride(&read, tiling->lanes) != INFINITY)
+            continue;
+        for (int axis = 0; axis < recipe->pure_count; axis++) {
+            double period = fabs(read.subscripts[0]->slopes[axis]);
+            double extent = recipe->axes.items[axis].extent;
+            if (axis == tiling->lanes || extent < SHORT_EXTENT || extent > LONG_EXTENT ||
+                period < 1 || period != floor(period) || period >= member_volume(table))
+                continue;
+            table->period = period > 1 ? (int64_t)period : table->period;
+            tiling->sizes[axis] = SHORT_EXTENT;
+            return;
+        }
+    }
 }
 
 /* Unrolls the innermost short constant steps, so that they keep their order. Returns whether that
@@ -227,6 +312,22 @@ double stencil_taps(const Recipe *recipe, const Member *member, int rows)
     return taps <= LONG_EXTENT && taps <= reads ? taps : 1;
 }
 
+static bool reads_input(const Recipe *recipe)
+{
+    EACH (read, recipe->reads)
+        if (read.member->is_fixed && read.axes & axis_bit(recipe->tiling.lanes))
+            return true;
+    return false;
+}
+
+bool suits_tall_tile(const Recipe *recipe, double taps, double operations)
+{
+    bool is_float = scalar_type_is_float(recipe->store.array->type);
+    return taps >= 5 && operations > 4 * taps && operations <= MOST_UNROLLED &&
+           !recipe->store.member->is_fixed &&
+           (!is_float || recipe->axes.count == recipe->pure_count + 1);
+}
+
 /* A tall tile, whose rows share what they read, takes the place of a wide one. */
 static void choose_stencil(const Survey *survey, Recipe *recipe)
 {
@@ -245,7 +346,16 @@ static void choose_stencil(const Survey *survey, Recipe *recipe)
     tiling->sizes[rows] = (int64_t)STENCIL_ROWS * (recipe->widest <= 2 ? 2 : 1);
     tiling->sizes[tiling->lanes] =
         int_min(tiling->sizes[tiling->lanes], narrow_lanes(survey, recipe));
-    tiling->cycles *= 0.7;
+    tiling->taps = taps;
+    if (tile_operations(recipe) <= MOST_UNROLLED * (double)tiling->sizes[rows] &&
+        (!reads_input(recipe) || recipe_rereads(recipe)) &&
+        suits_tall_tile(recipe, taps,
+                        recipe->operations * recipe_volume(recipe, recipe_steps(recipe)))) {
+        tiling->tall_rows = int_min(TALL_ROWS, survey->target->vector_registers / 2);
+        tiling->sizes[tiling->lanes] =
+            int_min(tiling->sizes[tiling->lanes], survey->target->vector_bytes / recipe->widest);
+    }
+    tiling->cycles *= STENCIL_SHARING;
 }
 
 static bool choose_transpose(const Survey *survey, Recipe *recipe)
@@ -256,16 +366,19 @@ static bool choose_transpose(const Survey *survey, Recipe *recipe)
         other = other == NO_AXIS ? transposed_axis(recipe, &read, tiling->lanes) : other;
     if (other == NO_AXIS)
         return false;
-    /* From one large array straight to another, a tile must use whole lines of both. */
-    bool distant = recipe->store.member->is_fixed && recipe->operations <= LONG_EXTENT / 2.0;
-    EACH (read, recipe->reads)
-        distant &= read.member->is_fixed;
+    /* On its way to an output, a tile must write whole lines. */
+    bool distant = recipe->store.member->is_fixed && recipe->operations <= LONG_EXTENT;
     int bytes = distant ? survey->target->cache_line_bytes : survey->target->vector_bytes;
     tiling->pattern = PATTERN_TRANSPOSE;
     tiling->rows = other;
-    tiling->sizes[other] = tiling->sizes[tiling->lanes] =
+    if (recipe->store.member->is_fixed && access_stride(&recipe->store, other) == 1) {
+        tiling->rows = tiling->lanes;
+        tiling->lanes = other;
+    }
+    tiling->sizes[tiling->rows] = tiling->sizes[tiling->lanes] =
         int_min(LONG_EXTENT, bytes / recipe->narrowest);
-    tiling->blocks[other] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
+    if (!is_streamed(survey->target, recipe->store.member))
+        tiling->blocks[tiling->rows] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
     return true;
 }
 
@@ -280,7 +393,7 @@ static bool choose_sweep(const Survey *survey, Recipe *recipe)
     bool scans = recipe->store.axes & axis_bit(step), strides = scans;
     EACH (read, recipe->reads)
         strides |= read.axes == recipe_axes(recipe) &&
-                   member_volume(read.member) * read.member->bytes > survey->target->l2_bytes;
+                   member_bytes(read.member) > survey->target->l2_bytes;
     if (strides) {
         tiling->pattern = PATTERN_SWEEP;
         tiling->blocks[step] = scans ? 1 : SWEEP_STEPS;
@@ -321,9 +434,15 @@ static void choose_tiling(const Survey *survey, const Member *member, Recipe *re
     tiling->sizes[tiling->lanes] = lane_count(survey, recipe, tiling->lanes);
     if (tiling->lanes >= recipe->pure_count) {
         tiling->pattern = PATTERN_REDUCTION;
+        if (scatters(recipe, tiling->lanes) && scattered_run(recipe) > 1)
+            tiling->sizes[recipe->pure_count - 1] = (int64_t)scattered_run(recipe);
         return;
     }
+    if (is_scan(recipe))
+        tiling->cycles += SCAN_CYCLES / (double)tiling->sizes[tiling->lanes];
     take_channels(survey, recipe);
+    if (!survey->target->gpu)
+        take_table_entries(recipe);
     if (!recipe_has_inner_loop(recipe) && !choose_transpose(survey, recipe) &&
         !choose_sweep(survey, recipe) && unroll_steps(recipe))
         choose_stencil(survey, recipe);
@@ -342,6 +461,22 @@ static void adapt_to_gpu(Recipe *recipe)
         tiling->pattern = PATTERN_PLAIN;
 }
 
+/* A strip that is as wide as a scan's tile is one tile of the array's other definitions too. */
+static void match_scan(const Member *member)
+{
+    const Recipe *scan = VEC_LAST(member->recipes);
+    if (!is_scan(scan) || scan->tiling.lanes == NO_AXIS)
+        return;
+    EACH (recipe, member->recipes) {
+        Tiling *tiling = &recipe->tiling;
+        if (tiling->pattern == PATTERN_PLAIN && tiling->lanes != NO_AXIS &&
+            recipe->operations <= SHORT_EXTENT &&
+            recipe->axes.items[tiling->lanes].dimension ==
+                scan->axes.items[scan->tiling.lanes].dimension)
+            tiling->sizes[tiling->lanes] = scan->tiling.sizes[scan->tiling.lanes];
+    }
+}
+
 void choose_tilings(const Survey *survey)
 {
     EACH (member, survey->members) {
@@ -351,5 +486,7 @@ void choose_tilings(const Survey *survey)
             if (survey->target->gpu)
                 adapt_to_gpu(recipe);
         }
+        if (member->recipes.count)
+            match_scan(member);
     }
 }

@@ -11,11 +11,10 @@ static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
  */
 static const double ROW_START_BYTES = 256;
 
-enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
+/* How much slower a tall tile runs on rings, whose rows each need an address of their own. */
+static const double RING_LOSS = 1.15;
 
-/* Once something slides, each later `fuse` plans the whole tree. In a program of more arrays than
- * this, that would take longer than all the rest of compiling. */
-enum { MOST_WITH_SLIDING = 64 };
+enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
 
 /* Costs */
 
@@ -35,8 +34,19 @@ static double byte_cycles(const Target *target, double bytes)
     return cycles[COUNT_OF(cycles) - 1];
 }
 
+/* How much more a stencil's rows cost than in its best tile, when there are only so many. */
+static double stencil_loss(const Tiling *tiling, double height, Depth depth)
+{
+    double rows = (double)tiling->sizes[tiling->rows], tall = (double)tiling->tall_rows;
+    if (!tiling->tall_rows)
+        return height < rows ? 1 / STENCIL_SHARING : 1;
+    rows = fmin(height, depth == DEPTH_ROW || height < tall ? rows : tall);
+    return (depth == DEPTH_ROW ? RING_LOSS : ceil(height / rows) * rows / height) *
+           (1 + (tiling->taps - 1) / rows) / (1 + (tiling->taps - 1) / tall);
+}
+
 /* Of computing a region once. A register tile costs the same however little of it is used. */
-static double region_cycles(const Member *member, const Region *region)
+static double region_cycles(const Member *member, const Region *region, Depth depth)
 {
     double total = 0;
     EACH (recipe, member->recipes) {
@@ -46,18 +56,18 @@ static double region_cycles(const Member *member, const Region *region)
             double size = (double)tiling->sizes[axis_at], extent = axis.extent;
             if (axis.dimension >= 0)
                 extent = stretch_length(region->stretches[axis.dimension]);
-            bool rounds = axis_at == tiling->lanes ||
-                          (axis_at == tiling->rows && tiling->pattern != PATTERN_STENCIL);
+            bool shares = axis_at == tiling->rows && tiling->pattern == PATTERN_STENCIL;
+            bool rounds = axis_at == tiling->lanes || (axis_at == tiling->rows && !shares);
+            /* A scan that is wider than its tile hands each step on through memory. */
+            if (axis_at == tiling->lanes && tiling->pattern == PATTERN_SWEEP && extent > size &&
+                !recipe->accumulates)
+                cycles *= 2;
+            cycles *= shares ? stencil_loss(tiling, extent, depth) : 1;
             cycles *= rounds && extent < axis.extent ? ceil(extent / size) * size : extent;
         }
         total += cycles + LOOP_CYCLES;
     }
     return total;
-}
-
-static double whole_bytes(const Member *member)
-{
-    return member_volume(member) * member->bytes;
 }
 
 /* Each definition passes over the array, and then its readers do. */
@@ -83,7 +93,7 @@ static double outside_cycles(const Trial *trial, const Member *member)
         bytes * trial->team.tasks * (member->panel_width ? 1 : 1 + ROW_START_BYTES / run);
     if (!demand->joined)
         moved = fmin(moved, demand->reads * trial->survey->target->cache_line_bytes);
-    return moved * byte_cycles(trial->survey->target, whole_bytes(member));
+    return moved * byte_cycles(trial->survey->target, member_bytes(member));
 }
 
 /* What readers need */
@@ -146,6 +156,7 @@ static void ask_producers(Trial *trial, Member *reader)
                 continue;
             demand->host = !demand->readers || demand->host == host ? host : NULL;
             demand->in_rows = (!demand->readers || demand->in_rows) && outer == DEPTH_ROW;
+            demand->some_in_rows |= outer == DEPTH_ROW;
             demand->last_reader = reader;
             demand->readers++;
         }
@@ -166,7 +177,7 @@ static bool may_slide(const Trial *trial, const Member *member, const Demand *de
     int moving = 0;
     for (int d = 0; d < member->array->rank; d++)
         moving += stretch_length(row->stretches[d]) < stretch_length(task->stretches[d]);
-    return moving == 1 && trial->survey->members.count <= MOST_WITH_SLIDING &&
+    return moving == 1 &&
            !is_vetoed(trial->vetoes, trial->survey->arena, VETO_SLIDE, trial->team.root) &&
            region_volume(member, row) * trial->iterations[DEPTH_ROW] >
                1.02 * region_volume(member, task) * trial->iterations[DEPTH_TASK];
@@ -178,7 +189,7 @@ static double iterations_at(const Trial *trial, const Demand *demand, Depth dept
         return trial->iterations[depth];
     const Recipe *recipe = demand->host->recipes.items[0];
     return trial->iterations[trial->demands[demand->host->index].depth] *
-           recipe_volume(recipe, recipe_steps(recipe));
+           recipe_volume(recipe, recipe_steps(recipe)) / (double)recipe_turn(recipe);
 }
 
 static Offer make_offer(const Trial *trial, const Member *member, const Demand *demand, Depth depth)
@@ -188,7 +199,7 @@ static Offer make_offer(const Trial *trial, const Member *member, const Demand *
     Depth computed = offer.slides ? DEPTH_TASK : depth;
     double times = iterations_at(trial, demand, computed);
     offer.bytes = region_volume(member, &demand->regions[depth]) * member->bytes;
-    offer.cycles = times * region_cycles(member, &demand->regions[computed]);
+    offer.cycles = times * region_cycles(member, &demand->regions[computed], depth);
     if (offer.slides)
         offer.cycles += LOOP_CYCLES * trial->iterations[DEPTH_ROW];
 
@@ -200,14 +211,6 @@ static Offer make_offer(const Trial *trial, const Member *member, const Demand *
     return offer;
 }
 
-static bool has_pattern(const Member *member, Pattern pattern)
-{
-    EACH (recipe, member->recipes)
-        if (recipe->tiling.pattern == pattern)
-            return true;
-    return false;
-}
-
 /* Shared memory needs a size that is known at compile time. A product has blocks of its own. */
 static bool fits_block(const Trial *trial, const Member *member, const Region *region)
 {
@@ -215,8 +218,8 @@ static bool fits_block(const Trial *trial, const Member *member, const Region *r
         if (stretch_length(region->stretches[d]) == member_extent(member, d) &&
             member_extent(member, d) > SHORT_EXTENT)
             return false;
-    return !has_pattern(member, PATTERN_PRODUCT) &&
-           !has_pattern(trial->team.root, PATTERN_PRODUCT) &&
+    return !member_has_pattern(member, PATTERN_PRODUCT) &&
+           !member_has_pattern(trial->team.root, PATTERN_PRODUCT) &&
            trial->held[DEPTH_TASK] + region_volume(member, region) * member->bytes <= BLOCK_BYTES;
 }
 
@@ -226,13 +229,13 @@ static bool may_stand(const Trial *trial, const Member *member, const Demand *de
         return depth == DEPTH_TASK && fits_block(trial, member, &demand->regions[depth]);
     if (depth == DEPTH_TASK)
         return true;
-    if (has_pattern(member, PATTERN_PRODUCT))
+    if (member_has_pattern(member, PATTERN_PRODUCT))
         return false;
     if (depth == DEPTH_ROW)
         return demand->in_rows;
     /* A host's steps are worth making loops only if they divide the array among them. */
     return demand->host && !trial->demands[demand->host->index].slides &&
-           region_volume(member, &demand->regions[DEPTH_STEP]) * LONG_EXTENT <=
+           region_volume(member, &demand->regions[DEPTH_STEP]) * SHORT_EXTENT <=
                region_volume(member, &demand->regions[DEPTH_ROW]);
 }
 
@@ -305,8 +308,9 @@ static void place_root(Trial *trial)
     /* Its updates pass over a task again. */
     double bytes = region_volume(root, &demand->regions[demand->depth]) * root->bytes;
     trial->inside =
-        trial->iterations[demand->depth] * region_cycles(root, &demand->regions[demand->depth]) +
-        (passes(root) - 2) * whole_bytes(root) * byte_cycles(trial->survey->target, bytes) +
+        trial->iterations[demand->depth] *
+            region_cycles(root, &demand->regions[demand->depth], demand->depth) +
+        (passes(root) - 2) * member_bytes(root) * byte_cycles(trial->survey->target, bytes) +
         TASK_CYCLES * team->tasks;
 }
 
@@ -325,8 +329,8 @@ static double place_partners(Trial *trial)
             demand->regions[depth].stretches[partner->row_dimension] =
                 lead->regions[depth].stretches[team->row_dimension];
         }
-        trial->inside +=
-            trial->iterations[lead->depth] * region_cycles(partner, &demand->regions[lead->depth]);
+        trial->inside += trial->iterations[lead->depth] *
+                         region_cycles(partner, &demand->regions[lead->depth], lead->depth);
         trial->waiting--;
         ask_producers(trial, partner);
         alone += trial->alone[partner->index];

@@ -6,16 +6,13 @@
 
 #include "search/choices.h"
 
-/* Fewer cycles than this are not worth waking threads for. */
-#define WORTH_THREADS 1e5
-
 /* An array's part in a trial. */
 typedef struct {
     int trial;   /* the rest is stale unless this is the latest */
     int readers; /* that have joined */
     const Member *last_reader;
     double reads;                /* that they make in all */
-    bool in_rows;                /* whether they all stand in the loop over rows */
+    bool in_rows, some_in_rows;  /* whether all, or any, stand in the loop over rows */
     Member *host;                /* in whose steps they could all stand, or NULL */
     Region regions[DEPTH_COUNT]; /* what they need of it in one iteration */
     bool has_region[DEPTH_COUNT];

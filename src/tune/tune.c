@@ -101,6 +101,19 @@ static void race(const Tuner *tuner, const Runner *runners, int count, double se
     }
 }
 
+/* The candidate's time over the champion's. Among many near equals some win by luck, so a winner is
+ * timed again for longer, and the worse showing counts. */
+static double duel(const Tuner *tuner, const Candidate *champion, const Candidate *candidate)
+{
+    Runner runners[] = {champion->runner, candidate->runner};
+    double seconds = fmin(DUEL_SECONDS, tuner->tuning->seconds / 50), first[2], second[2];
+    race(tuner, runners, 2, seconds, first);
+    if (first[1] * LEAST_GAIN >= 1)
+        return first[1];
+    race(tuner, runners, 2, 3 * seconds, second);
+    return fmax(first[1], second[1]);
+}
+
 static void crown(Tuner *tuner, const Setting *setting, double cost)
 {
     const Tuning *tuning = tuner->tuning;
@@ -123,10 +136,8 @@ static void challenge(Tuner *tuner, Setting *setting, Candidate *champion)
             progress->first_wrong =
                 dials_describe(tuner->arena, tuner->tuning->dials, setting->choices);
     } else {
-        double ratios[2];
-        race(tuner, (Runner[]){champion->runner, candidate.runner}, 2,
-             fmin(DUEL_SECONDS, tuner->tuning->seconds / 50), ratios);
-        climb_report(&tuner->climb, setting, tuner->climb.best->cost * ratios[1] * LEAST_GAIN);
+        double ratio = duel(tuner, champion, &candidate);
+        climb_report(&tuner->climb, setting, tuner->climb.best->cost * ratio * LEAST_GAIN);
     }
 
     progress->improved = tuner->climb.best == setting;
