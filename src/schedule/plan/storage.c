@@ -129,6 +129,11 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */
         extents[ring] = index_constant(affine, int_round_to_power(extents[ring]->constant));
+    Range elements = range_point(1);
+    for (int i = 0; i < box.rank; i++)
+        elements =
+            index_is_constant(extents[i]) ? range_mul(elements, extents[i]->range) : elements;
+    bool is_vast = !in_frame && elements.most > MOST_CONSTANT_ELEMENTS;
 
     EACH (digit, storage->digits) {
         const Index *extent = digit.modulus
@@ -150,7 +155,8 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
             extent = index_scale(affine, lines, line);
         }
         /* The bounds of a box that is not needed mean nothing, and may be huge. */
-        if (whole.live->range.least <= 0 && !index_is_constant(extent) && digit.dimension != ring)
+        if (whole.live->range.least <= 0 &&
+            (!index_is_constant(extent) || (is_vast && !digit.modulus)) && digit.dimension != ring)
             extent = index_mul(affine, extent,
                                index_min(affine,
                                          index_max(affine, whole.live, index_constant(affine, 0)),
