@@ -4,7 +4,7 @@ from functools import partial
 
 import halide as hl
 
-from .design import Design, luminance, real, slide, strips, total, x, y
+from .design import Design, luminance, real, slide, strips, total, x, xi, y, yi, yo
 
 
 def box(f: hl.Func) -> hl.Expr:
@@ -35,4 +35,12 @@ def define(target: hl.Target) -> Design:
         slide([gray, dx, dy], out, lanes)
         dx.compute_with(dy, x)
 
-    return Design([img], [out], {f"sliding_{rows}": partial(sliding, rows) for rows in (32, 128)})
+    def four_rows() -> None:
+        row = hl.Var("row")
+        out.split(y, yo, yi, 128).tile(x, yi, xi, row, lanes, 4).parallel(yo)
+        out.vectorize(xi).unroll(row)
+        slide([gray, dx, dy], out, lanes)
+        dx.compute_with(dy, x)
+
+    schedules = {f"sliding_{rows}": partial(sliding, rows) for rows in (32, 128)}
+    return Design([img], [out], {**schedules, "four_rows": four_rows})

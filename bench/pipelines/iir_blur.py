@@ -1,5 +1,7 @@
 """examples/iir_blur.alg in Halide."""
 
+from functools import partial
+
 import halide as hl
 
 from .design import Design, c, x, xi, xo, y, yi, yo
@@ -49,14 +51,14 @@ def define(target: hl.Target) -> Design:
         scan.compute_at(stage, band)
         vectorize_scans(scan, lanes)
 
-    def two_passes() -> None:
-        bands(turned.compute_at(out, c), cols, 4 * lanes)
-        bands(out, rows, 4 * lanes)
+    def two_passes(width: int) -> None:
+        bands(turned.compute_at(out, c), cols, width)
+        bands(out, rows, width)
         cols.vectorize(x, lanes)
         rows.vectorize(x, lanes)
 
-    def whole_columns() -> None:
-        bands(out, rows, 4 * lanes)
+    def whole_columns(width: int) -> None:
+        bands(out, rows, width)
         rows.tile(x, y, xo, yo, xi, yi, lanes, lanes)
         turned.compute_at(rows, xo).tile(x, y, xo, yo, xi, yi, lanes, lanes)
         rows.vectorize(xi).unroll(yi)
@@ -64,4 +66,9 @@ def define(target: hl.Target) -> Design:
         cols.compute_at(out, c).vectorize(x, lanes)
         vectorize_scans(cols, lanes)
 
-    return Design([img, alpha], [out], {"two_passes": two_passes, "whole_columns": whole_columns})
+    schedules = {
+        f"{way.__name__}_{vectors}": partial(way, vectors * lanes)
+        for way in (two_passes, whole_columns)
+        for vectors in (4, 8)
+    }
+    return Design([img, alpha], [out], schedules)

@@ -43,5 +43,5 @@ def define(target: hl.Target) -> Design:
         cols.compute_at(sums, near.x).reorder(y, x).vectorize(x, lanes).unroll(y, 8)
         weight.compute_at(sums, x).vectorize(x, lanes)
 
-    tiles = [(32, 16), (64, 32), (96, 32)]
+    tiles = [(32, 16), (64, 32), (96, 32), (256, 16)]
     return Design([img, sigma], [out], {f"tiles_{w}x{h}": partial(tiled, w, h) for w, h in tiles})

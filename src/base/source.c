@@ -7,11 +7,16 @@
 
 enum { BLOCK_BYTES = 1024 };
 
+bool source_starts_line(const char *text, size_t at)
+{
+    return at == 0 || text[at - 1] == '\n' || (text[at - 1] == '\r' && text[at] != '\n');
+}
+
 static uint32_t count_newlines(const char *text, size_t start, size_t end)
 {
     uint32_t count = 0;
     for (size_t at = start; at < end; at++)
-        count += text[at] == '\n';
+        count += source_starts_line(text, at + 1);
     return count;
 }
 
@@ -23,7 +28,8 @@ Source *source_from_text(Arena *arena, const char *path, const char *text, size_
     source->length = length;
     uint32_t *marks = NEW_ARRAY(arena, uint32_t, length / BLOCK_BYTES + 1);
     for (size_t i = 0; i < length / BLOCK_BYTES; i++)
-        marks[i + 1] = marks[i] + count_newlines(text, i * BLOCK_BYTES, (i + 1) * BLOCK_BYTES);
+        marks[i + 1] =
+            marks[i] + count_newlines(source->text, i * BLOCK_BYTES, (i + 1) * BLOCK_BYTES);
     source->line_marks = marks;
     return source;
 }
@@ -65,7 +71,7 @@ uint32_t span_line_start(Span span)
 {
     const char *text = span.source->text;
     uint32_t start = span.start;
-    while (start > 0 && text[start - 1] != '\n')
+    while (!source_starts_line(text, start))
         start--;
     bool marked = start == 0 && span.start >= 3 && !memcmp(text, "\xEF\xBB\xBF", 3);
     return marked ? 3 : start;

@@ -51,3 +51,5 @@ static inline bool utf8_starts_character(char byte)
 {
     return (byte & 0xC0) != 0x80;
 }
+/* Lines end with LF, CRLF or CR. `at` may be the text's length. */
+bool source_starts_line(const char *text, size_t at);

@@ -35,7 +35,7 @@ static const File *report_file(Report *report, const Source *source)
     file = NEW(report->arena, File);
     *file = (File){source, report->line_count};
     for (uint32_t at = 0; at < source->length || at == 0; at++)
-        if (at == 0 || source->text[at - 1] == '\n')
+        if (source_starts_line(source->text, at))
             VEC_PUSH(report->arena, file->starts, at);
     report->line_count += file->starts.count;
     map_put(&report->files_by_text, source->text, file);

@@ -33,7 +33,7 @@ static const File *file_of(Lines *lines, const Source *source)
     file->file =
         LLVMDIBuilderCreateFile(lines->builder, source->path, strlen(source->path), ".", 1);
     for (uint32_t i = 0; i <= source->length; i++)
-        if (i == 0 || source->text[i - 1] == '\n')
+        if (source_starts_line(source->text, i))
             VEC_PUSH(lines->files.arena, file->starts, i);
     return file;
 }

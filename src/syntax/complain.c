@@ -38,9 +38,7 @@ static bool declares_array(const Token *token)
 
 static bool starts_line(const Token *token)
 {
-    uint32_t from = token[-1].span.end;
-    return token->span.start > from &&
-           memchr(token->span.source->text + from, '\n', token->span.start - from);
+    return span_line_start(token->span) > token[-1].span.end;
 }
 
 /* Finds the start of the statement, and the bracket that the token is in. */

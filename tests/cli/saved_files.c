@@ -40,6 +40,19 @@ Test(saved_files, in_each_editors_way)
             "out: f32[2] = [2.875, 2.875]\nout: f32[2] = [2.875, 2.875]\n");
 }
 
+Test(saved_files, errors_count_lines_however_they_end)
+{
+    static const char *const ends[] = {"\n", "\r\n", "\r"};
+    for (int i = 0; i < COUNT_OF(ends); i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena, "input a: f32[N]%soutput b: f32[N]%sb[i] = c[i]%s",
+                                 ends[i], ends[i], ends[i]));
+        const char *error = shell_expect(&shell, "! tegel compile k.alg --emit tile 2>&1");
+        EXPECT_IN(error, "k.alg:3:8: error:");
+        EXPECT_IN(error, "3 | b[i] = c[i]\n");
+    }
+}
+
 Test(saved_files, under_any_name)
 {
     write_files();

@@ -102,6 +102,25 @@ Test(api, takes_any_strides)
     tegel_kernel_free(kernel);
 }
 
+Test(api, scratch_is_what_the_schedule_implies)
+{
+    enum { WIDTH = 1000, STRIP_BYTES = 2 * WIDTH * sizeof(float), SLACK = 10 << 10 };
+    TegelKernel *kernel = compile_rows();
+    float *in = calloc((size_t)999 * WIDTH, sizeof *in),
+          *out = calloc((size_t)999 * WIDTH, sizeof *in);
+    for (int64_t height = 9; height <= 999; height += 990) {
+        const void *arguments[COUNT] = {
+            [IMG] = MATRIX(in, height, WIDTH), [OUT] = MATRIX(out, height, WIDTH - 1)};
+        int64_t bytes = -1;
+        TegelOptions alone = {sizeof alone, .threads = 1};
+        cr_assert_eq(tegel_kernel_scratch_bytes(kernel, arguments, &alone, &bytes), TEGEL_OK);
+        cr_expect(bytes >= STRIP_BYTES && bytes <= STRIP_BYTES + SLACK, "%d bytes", (int)bytes);
+    }
+    free(in);
+    free(out);
+    tegel_kernel_free(kernel);
+}
+
 Test(api, copies_only_for_inner_strides)
 {
     TegelKernel *kernel = compile((TegelRequest){
