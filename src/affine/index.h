@@ -104,6 +104,9 @@ static inline bool term_is_lesser_of_sides(Term term)
 
 /* The greatest common divisor of its coefficients; 0 for a constant. */
 int64_t index_stride(const Index *index);
+/* A step of long division: the form that, times the divisor's largest product, makes up those of
+ * the terms that are multiples of it. The divisor is not a constant. */
+const Index *index_quotient(Affine *affine, const Index *index, const Index *divisor);
 /* The language's operation for an atom with two operands. */
 Operation atom_operation(const Atom *atom);
 /* The atom, if the form is that and nothing more; else NULL. */

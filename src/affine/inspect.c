@@ -214,3 +214,51 @@ const char *index_text(Affine *affine, const Index *index)
     index_print(index, &text);
     return text_string(&text);
 }
+
+static bool is_product(const Atom *atom)
+{
+    return atom->kind == ATOM_MUL && index_atom(atom->a) && index_atom(atom->b);
+}
+
+static int count_factors(const Atom *atom)
+{
+    return is_product(atom)
+               ? count_factors(index_atom(atom->a)) + count_factors(index_atom(atom->b))
+               : 1;
+}
+
+/* What is left of a product without some of its factors, or NULL if it lacks them. */
+static const Index *other_factors(Affine *affine, const Atom *atom, const Atom *factors)
+{
+    if (atom == factors)
+        return index_constant(affine, 1);
+    if (!atom || !is_product(atom))
+        return NULL;
+    if (is_product(factors)) {
+        const Index *rest = other_factors(affine, atom, index_atom(factors->a));
+        return rest ? other_factors(affine, index_atom(rest), index_atom(factors->b)) : NULL;
+    }
+    const Index *rest = other_factors(affine, index_atom(atom->a), factors);
+    if (rest)
+        return index_mul(affine, rest, atom->b);
+    rest = other_factors(affine, index_atom(atom->b), factors);
+    return rest ? index_mul(affine, atom->a, rest) : NULL;
+}
+
+const Index *index_quotient(Affine *affine, const Index *index, const Index *divisor)
+{
+    Term largest = divisor->terms[0];
+    for (int i = 1; i < divisor->count; i++)
+        if (count_factors(divisor->terms[i].atom) >= count_factors(largest.atom))
+            largest = divisor->terms[i];
+    const Index *quotient = index_constant(affine, 0);
+    for (int i = 0; i < index->count; i++) {
+        Term term = index->terms[i];
+        bool divides = term.coefficient != INT64_MIN && term.coefficient % largest.coefficient == 0;
+        const Index *rest = divides ? other_factors(affine, term.atom, largest.atom) : NULL;
+        if (rest)
+            quotient =
+                index_add_scaled(affine, quotient, term.coefficient / largest.coefficient, rest);
+    }
+    return quotient;
+}

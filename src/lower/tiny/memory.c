@@ -11,9 +11,26 @@ Value *transfer_start(Splitter *splitter, const Transfer *transfer)
                             NO_OPERANDS, ATTRIBUTES({"values", op_attribute(op, "values")}));
 }
 
-static Value *pointer_move(Splitter *splitter, Value *pointer, const Index *offset)
+/* A form has its subscripts and strides multiplied out, so this takes the strides out again. */
+static Value *offset_scalar(Splitter *splitter, const Transfer *transfer, const Index *offset)
 {
-    return tiny_offset(splitter->builder, pointer, form_scalar(splitter, offset));
+    Affine *affine = splitter->affine;
+    Builder *builder = splitter->builder;
+    Value *sum = tiny_index(builder, 0);
+    for (int axis = 0; axis < transfer->subscripts.count && offset->count > 1; axis++) {
+        const Index *stride = transfer->strides[axis];
+        if (index_is_constant(stride))
+            continue;
+        const Index *steps = index_quotient(affine, offset, stride);
+        const Index *rest = index_sub(affine, offset, index_mul(affine, steps, stride));
+        if (index_is_constant(steps) || rest->count + steps->count >= offset->count)
+            continue;
+        Value *count = form_scalar(splitter, steps);
+        Value *part = tiny_binary(builder, OPERATION_MUL, count, form_scalar(splitter, stride));
+        sum = tiny_binary(builder, OPERATION_ADD, sum, part);
+        offset = rest;
+    }
+    return tiny_binary(builder, OPERATION_ADD, sum, form_scalar(splitter, offset));
 }
 
 static bool in_strides(const Transfer *transfer, const Atom *atom)
@@ -59,7 +76,8 @@ static Value *row_pointer(Splitter *splitter, const Transfer *transfer, const In
     }
     Value *pointer = transfer_start(splitter, transfer);
     for (int part = 0; part < PARTS; part++)
-        pointer = pointer_move(splitter, pointer, parts[part]);
+        pointer =
+            tiny_offset(splitter->builder, pointer, offset_scalar(splitter, transfer, parts[part]));
     return pointer;
 }
 
@@ -121,8 +139,8 @@ Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
                            build_binary(splitter, OPERATION_MUL, steps, stride));
     }
     *offsets = build_spread(splitter, sum, row->site.lanes);
-    return pointer_move(splitter, row_pointer(splitter, transfer, base),
-                        index_constant(affine, base->constant));
+    Value *pointer = row_pointer(splitter, transfer, base);
+    return tiny_offset(splitter->builder, pointer, row_distance(splitter, base));
 }
 
 Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,

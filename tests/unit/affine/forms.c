@@ -150,6 +150,23 @@ Test(affine, equal_sums_are_one_form)
     }
 }
 
+Test(affine, a_stride_comes_out_of_a_product_again)
+{
+    World world = world_create(0, 0);
+    Affine *affine = world.affine;
+    const Index *a = world.symbols[0], *b = world.symbols[1], *c = world.symbols[2];
+    const Index *row = index_offset(affine, index_scale(affine, b, 16), 32);
+    const Index *plane = index_mul(affine, index_offset(affine, a, 5), row);
+    const Index *steps = index_offset(affine, index_scale(affine, c, -3), 2);
+    cr_expect_eq(index_quotient(affine, index_mul(affine, steps, row), row), steps);
+    const Index *planes = index_mul(affine, steps, plane);
+    const Index *offset = index_add(affine, planes, index_mul(affine, c, row));
+    cr_expect_eq(index_quotient(affine, offset, plane), steps);
+    const Index *zero = index_constant(affine, 0);
+    cr_expect_eq(index_quotient(affine, index_mul(affine, b, c), row), zero);
+    arena_destroy(affine->arena);
+}
+
 Test(affine, substitution_keeps_values)
 {
     for (int round = 0; round < ROUNDS; round++) {
