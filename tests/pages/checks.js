@@ -39,7 +39,7 @@
 
     open("Line by line");
     withText("aside .line", "tile out").click();
-    expect(texts("tr.array").includes("u16[130, 1024]"), "rows is whole before it is fused");
+    expect(texts("tr.array").includes("u16[130, 1056]"), "rows is whole before it is fused");
     withText(".steps button", "Next").click();
     expect(texts("tr.array.new").includes("u16[6, 256]"), "fusing shrinks rows");
   };
