@@ -30,7 +30,7 @@ struct Team {
 typedef VEC(Team *) Teams;
 
 /* What the transforms refused on an earlier try. */
-typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM, VETO_PARTNERS } Veto;
+typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM, VETO_PARTNERS, VETO_GUESTS } Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
 typedef struct {
@@ -76,10 +76,12 @@ bool write_copies(Writer *writer, const Survey *survey);
 
 /* Loops */
 
-/* Orders each intermediate array in memory, and gives each definition a tiling. (tilings.c) */
-void choose_tilings(const Survey *survey);
+/* Orders an intermediate array in memory. (layouts.c) */
+void choose_order(Member *member);
 /* How many elements apart the access's neighbours along an axis are; infinite if that varies. */
 double access_stride(const Access *access, int axis);
+/* Orders each array, and gives each definition a tiling. (tilings.c) */
+void choose_tilings(const Survey *survey);
 /* How many neighbouring rows of the member each point reads, along a pure axis; at least 1. */
 double stencil_taps(const Recipe *recipe, const Member *member, int rows);
 /* Whether a stencil's rows share so much arithmetic that a tall tile pays, if what they read is in

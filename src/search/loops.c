@@ -19,8 +19,7 @@ static void write_merge(Paragraph *paragraph, const Member *partner, const char 
     const char *dimension = member_dimension(partner, partner->row_dimension);
     const char *own = handle(paragraph, partner, is_row ? "row" : dimension);
     SAY(paragraph, "%s = tile %s [%s = %s]", own, partner->array->name, dimension, size);
-    add_line(paragraph, (Pending){arena_format(paragraph->arena, "merge %s, %s", loop, own),
-                                  VETO_PARTNERS, paragraph->team->root});
+    say_or_veto(paragraph, VETO_PARTNERS, paragraph->team->root, "merge %s, %s", loop, own);
 }
 
 /* Other outputs are tiled as the root is, and share its loops. */
@@ -218,13 +217,11 @@ void write_cpu_team(Paragraph *paragraph)
     if (task)
         write_fusion(paragraph, DEPTH_TASK, NULL, task);
     if (team->guests.count)
-        SAY(paragraph, "fuse %s into %s", members_text(paragraph->arena, team->guests),
-            tasks.outer);
+        say_or_veto(paragraph, VETO_GUESTS, team->root, "fuse %s into %s",
+                    members_text(paragraph->arena, team->guests), tasks.outer);
     const char *sliding = names_at(paragraph, DEPTH_ROW, NULL, true);
     if (sliding)
-        add_line(paragraph,
-                 (Pending){arena_format(paragraph->arena, "slide %s along %s", sliding, row),
-                           VETO_SLIDE, team->root});
+        say_or_veto(paragraph, VETO_SLIDE, team->root, "slide %s along %s", sliding, row);
     write_layouts(paragraph);
     EACH (member, paragraph->all)
         EACH (recipe, member->recipes)

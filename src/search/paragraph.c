@@ -8,8 +8,12 @@ static const double SHARE_WORTH_KNOBS = 0.05;
 /* And one that would have less than this even in scalar code is left so: that compiles sooner. */
 static const double SHARE_WORTH_LINES = 0.002;
 
-void add_line(Paragraph *paragraph, Pending line)
+void say_or_veto(Paragraph *paragraph, Veto veto, const Member *blamed, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    Pending line = {arena_vformat(paragraph->arena, format, arguments), veto, blamed};
+    va_end(arguments);
     VEC_PUSH(paragraph->arena, paragraph->lines, line);
 }
 
@@ -88,9 +92,8 @@ void write_fusion(Paragraph *paragraph, Depth depth, const Member *host, const c
 {
     const char *names = names_at(paragraph, depth, host, false);
     if (names)
-        add_line(paragraph,
-                 (Pending){arena_format(paragraph->arena, "fuse %s into %s", names, loop),
-                           host ? VETO_STEPS : VETO_TEAM, host ? host : paragraph->team->root});
+        say_or_veto(paragraph, host ? VETO_STEPS : VETO_TEAM, host ? host : paragraph->team->root,
+                    "fuse %s into %s", names, loop);
 }
 
 static const char *write_parts(Paragraph *paragraph)

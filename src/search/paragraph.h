@@ -22,9 +22,11 @@ typedef struct {
     VEC(Pending) lines;
 } Paragraph;
 
-void add_line(Paragraph *paragraph, Pending line);
-#define SAY(paragraph, ...) \
-    add_line(paragraph, (Pending){arena_format((paragraph)->arena, __VA_ARGS__)})
+/* If the line is refused, the veto is laid on the member. */
+void say_or_veto(Paragraph *paragraph, Veto veto, const Member *blamed, const char *format, ...)
+    PRINTF(4, 5);
+/* Or else only the line is given up. */
+#define SAY(paragraph, ...) say_or_veto(paragraph, VETO_TEAM, NULL, __VA_ARGS__)
 
 /* Which other values a knob offers. */
 typedef enum {

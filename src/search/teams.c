@@ -199,8 +199,8 @@ static void consider_splitting(const Survey *survey, Team *team)
                    .cycles = cycles, .part = int_round_to_power((int64_t)(steps / parts))};
 }
 
-/* An iteration must use most of what it would fetch, in long runs, and the cache must hold that.
- * Where a pad wraps, any row may lead to any other. */
+/* An iteration must use most of what it would fetch, in long runs, and a row's worth must fit the
+ * cache. Where a pad wraps, any row may lead to any other. */
 static bool is_worth_fetching(const Trial *trial, const Member *member, Depth depth)
 {
     const Demand *demand = &trial->demands[member->index];
@@ -212,7 +212,7 @@ static bool is_worth_fetching(const Trial *trial, const Member *member, Depth de
            (depth == DEPTH_TASK || demand->some_in_rows) &&
            stretch_length(region->stretches[member->order[rank - 1]]) * member->bytes >=
                4.0 * target->cache_line_bytes &&
-           volume * member->bytes <= target->l2_bytes * 0.75 &&
+           (!trial->team.rows || volume * member->bytes <= target->l2_bytes * 0.75) &&
            demand->reads >= member_volume(member) / 2;
 }
 
@@ -244,15 +244,17 @@ static bool goes_by_planes(const Team *team)
 }
 
 /* Teams that cannot share tasks may still take turns at each plane, which a cache may then keep. */
-static void consider_visiting(const Survey *survey, Member *root)
+static void consider_visiting(const Trial *trial, Member *root)
 {
+    const Survey *survey = trial->survey;
     if (survey->target->gpu || root->is_fixed || root->readers.count != 1 ||
         !goes_by_planes(root->team) || member_bytes(root) < 8.0 * survey->target->l2_bytes)
         return;
     const Member *reader = root->readers.items[0];
     Team *host = reader->team;
     if (host && goes_by_planes(host) && reads_own_plane(reader, root) &&
-        stretch_length(reader->region.stretches[0]) == 1)
+        stretch_length(reader->region.stretches[0]) == 1 &&
+        !is_vetoed(trial->vetoes, survey->arena, VETO_GUESTS, host->root))
         VEC_PUSH(survey->arena, host->guests, root);
 }
 
@@ -284,7 +286,7 @@ static void form_team(Trial *trial, Member *root)
     }
     choose_sources(trial, team);
     consider_splitting(trial->survey, team);
-    consider_visiting(trial->survey, root);
+    consider_visiting(trial, root);
 }
 
 Teams choose_teams(const Survey *survey, const Map *vetoes)

@@ -1,5 +1,5 @@
-/* The order of each array in memory, and each definition's register tile: which axis its lanes run
- * along, how many there are, and what is unrolled beside them. */
+/* Each definition's register tile: which axis its lanes run along, how many there are, and what is
+ * unrolled beside them. */
 #include "search/choices.h"
 
 #include <math.h>
@@ -20,81 +20,10 @@ static const double GPU_ARITHMETIC = 0.2;
 enum {
     NEAR_STRIDE = 4,     /* up to this, loads and shuffles stand in for a gather */
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
-    MANY_GATHERS = 4,
     SWEEP_STEPS = 8,
     FEWEST_THREADS = 32,
     TRANSPOSE_BLOCK = 64
 };
-
-/* Memory */
-
-static bool is_scanned(const Member *member, int dimension)
-{
-    EACH (recipe, member->recipes)
-        if (!recipe->accumulates &&
-            recipe->store.subscripts[dimension]->axes & recipe_steps(recipe))
-            return true;
-    return false;
-}
-
-/* Whether the access goes by data to one of the last two dimensions. */
-static bool picks_neighbours(const Access *access)
-{
-    int rank = access->array->rank;
-    return access->subscripts[rank - 1]->wild || access->subscripts[rank - 2]->wild;
-}
-
-/* What one lane gathers or scatters is best left side by side. */
-static bool is_picked_from(const Member *member)
-{
-    EACH (recipe, member->recipes)
-        if (picks_neighbours(&recipe->store))
-            return true;
-    EACH (reader, member->readers)
-        EACH (recipe, reader->recipes)
-            EACH (read, recipe->reads)
-                if (read.member == member && picks_neighbours(&read) &&
-                    recipe_volume(recipe, read.axes) >= member_volume(member))
-                    return true;
-    return false;
-}
-
-/* Lanes want a long dimension innermost, and not one that a scan runs along. */
-static void choose_order(Member *member)
-{
-    int rank = member->array->rank;
-    if (member->is_fixed || member->is_packed || !member->recipes.count || rank < 2 ||
-        (!is_scanned(member, rank - 1) &&
-         (member_extent(member, rank - 1) >= LONG_EXTENT || is_picked_from(member))))
-        return;
-    int inner = rank - 2;
-    while (inner >= 0 &&
-           (member_extent(member, inner) < 2 * LONG_EXTENT || is_scanned(member, inner)))
-        inner--;
-    if (inner < 0)
-        return;
-    for (int d = inner; d < rank; d++)
-        member->order[d] = d + 1 < rank ? d + 1 : inner;
-    member->is_rearranged = true;
-}
-
-double access_stride(const Access *access, int axis)
-{
-    double stride = 0, step = 1;
-    for (int at = access->array->rank - 1; at >= 0; at--) {
-        int d = access->member->order[at];
-        const Slant *slant = access->subscripts[d];
-        if (slant->irregular & axis_bit(axis) ||
-            (slant->axes & axis_bit(axis) && slant->slopes[axis] == 0))
-            return INFINITY;
-        stride += fabs(slant->slopes[axis]) * step;
-        /* Only a stride that is known at compile time can be shuffled. */
-        const Expr *const *shape = access->array->shape;
-        bool open = shape && shape[d]->kind != EXPR_CONSTANT;
-        step *= fmax(member_extent(access->member, d), open ? LONG_EXTENT : 1);
-    }
-    return stride;
-}
 
 /* Lanes */
 
@@ -194,16 +123,8 @@ static bool is_scan(const Recipe *recipe)
     return !recipe->accumulates && recipe->store.axes & recipe_steps(recipe);
 }
 
-static int gather_count(const Recipe *recipe, int axis)
-{
-    int count = 0;
-    EACH (read, recipe->reads)
-        count += access_stride(&read, axis) == INFINITY;
-    return count;
-}
-
 /* Enough vectors that one need not wait for another, which a chain of steps makes likelier, and a
- * scan through memory most of all. Many gathers keep the processor busy as they are. */
+ * scan through memory most of all. */
 static int64_t lane_count(const Survey *survey, const Recipe *recipe, int axis)
 {
     int bytes = survey->target->vector_bytes;
@@ -213,8 +134,6 @@ static int64_t lane_count(const Survey *survey, const Recipe *recipe, int axis)
     vectors *= vectors == 4 && is_scan(recipe) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / recipe->widest,
                             int_min(bytes / recipe->narrowest, 4 * bytes / recipe->widest));
-    if (!chained && gather_count(recipe, axis) >= MANY_GATHERS)
-        lanes = bytes / recipe->widest;
     return int_min(lanes, int_round_to_power((int64_t)recipe->axes.items[axis].extent));
 }
 
@@ -328,7 +247,8 @@ bool suits_tall_tile(const Recipe *recipe, double taps, double operations)
            (!is_float || recipe->axes.count == recipe->pure_count + 1);
 }
 
-/* A tall tile, whose rows share what they read, takes the place of a wide one. */
+/* A tall tile, whose rows share what they read, takes the place of a wide one; but not where
+ * it would only scatter more rows at once. */
 static void choose_stencil(const Survey *survey, Recipe *recipe)
 {
     Tiling *tiling = &recipe->tiling;
@@ -339,7 +259,8 @@ static void choose_stencil(const Survey *survey, Recipe *recipe)
     EACH (read, recipe->reads)
         if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
             taps = stencil_taps(recipe, read.member, rows);
-    if (taps < 3 || tile_operations(recipe) > 2 * MOST_UNROLLED)
+    if (taps < 3 || tile_operations(recipe) > 2 * MOST_UNROLLED ||
+        access_stride(&recipe->store, tiling->lanes) > NEAR_STRIDE)
         return;
     tiling->pattern = PATTERN_STENCIL;
     tiling->rows = rows;
@@ -392,13 +313,17 @@ static bool choose_sweep(const Survey *survey, Recipe *recipe)
         return false;
     bool scans = recipe->store.axes & axis_bit(step), strides = scans;
     EACH (read, recipe->reads)
-        strides |= read.axes == recipe_axes(recipe) &&
+        strides |= read.axes & axis_bit(tiling->lanes) && read.axes & axis_bit(step) &&
+                   recipe_volume(recipe, recipe_axes(recipe) & ~read.axes) <= SHORT_EXTENT &&
                    member_bytes(read.member) > survey->target->l2_bytes;
-    if (strides) {
-        tiling->pattern = PATTERN_SWEEP;
-        tiling->blocks[step] = scans ? 1 : SWEEP_STEPS;
-    }
-    return strides;
+    if (!strides)
+        return false;
+    tiling->pattern = PATTERN_SWEEP;
+    tiling->blocks[step] = scans ? 1 : SWEEP_STEPS;
+    if (!scans && recipe->accumulates &&
+        tile_operations(recipe) * SWEEP_STEPS <= MOST_UNROLLED / 4.0)
+        tiling->sizes[step] = SWEEP_STEPS;
+    return true;
 }
 
 static void choose_panel(Recipe *recipe, const Member *member)

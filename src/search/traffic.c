@@ -73,10 +73,12 @@ static void write_prefetching(Paragraph *paragraph, const char *loop)
     double cache = paragraph->survey->target->l2_bytes;
     Members possible = {0}, likely = {0};
     EACH (source, team->sources) {
-        if (member_bytes(source) >= WORTH_TRYING * cache)
-            VEC_PUSH(paragraph->arena, possible, source);
-        if (member_bytes(source) >= WORTH_PREFETCHING * cache &&
-            (team->rows || !team->members.count) && !is_read_in_order(team->root, source))
+        if (member_bytes(source) < WORTH_TRYING * cache)
+            continue;
+        VEC_PUSH(paragraph->arena, possible, source);
+        if ((team->rows ? member_bytes(source) >= WORTH_PREFETCHING * cache
+                        : !team->members.count) &&
+            !is_read_in_order(team->root, source))
             VEC_PUSH(paragraph->arena, likely, source);
     }
     if (possible.count)

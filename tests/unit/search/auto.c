@@ -173,6 +173,13 @@ Test(automatic, keeps_side_by_side_what_one_lane_gathers_or_scatters)
     expect_without(script, "pack");
 }
 
+Test(automatic, sweeps_a_matrix_that_one_row_multiplies)
+{
+    EXPECT_IN(chosen("input a: f32[1, K]\ninput b: f32[K, N]\noutput out: f32[1, N]\n"
+                     "out[i, j] = sum(a[i, k] * b[k, j] for k in 0..K)\n"),
+              "tile out [k = OUT_BLOCK_K]");
+}
+
 Test(automatic, lets_scans_across_each_other_take_turns_at_a_plane)
 {
     static const char pattern[] = "input a: f32[4, H, W]\noutput out: f32[4, H, W]\n"
