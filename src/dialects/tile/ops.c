@@ -163,17 +163,18 @@ static bool verify_view(const Op *op, Diagnostics *diagnostics)
            verify_optional_int(op, diagnostics, "swizzle", 7, 20);
 }
 
-/* Whether the value can be worked out before the kernel starts, when memory is planned. */
-static bool is_fixed(const Value *value, Map *fixed)
+bool value_is_fixed(const Value *value, Map *fixed)
 {
     const Op *op = value->op;
     if (!op || map_get(fixed, value))
         return op || value->region->depth == 0;
+    if (!(op->def->traits & PURE))
+        return false;
     for (int i = 0; i < op->operand_count; i++)
-        if (!is_fixed(op->operands[i], fixed))
+        if (!value_is_fixed(op->operands[i], fixed))
             return false;
     map_put(fixed, value, value);
-    return op->def->traits & PURE;
+    return true;
 }
 
 static bool verify_alloc(const Op *op, Diagnostics *diagnostics)
@@ -185,7 +186,7 @@ static bool verify_alloc(const Op *op, Diagnostics *diagnostics)
         return op_error(op, diagnostics, "needs `place` to be \"heap\", \"stack\" or \"shared\"");
     Map fixed = {.arena = diagnostics->arena};
     for (int i = 0; i < op->operand_count; i++)
-        if (!is_fixed(op->operands[i], &fixed))
+        if (!value_is_fixed(op->operands[i], &fixed))
             return op_error(
                 op, diagnostics,
                 "needs extents that come from the kernel's arguments by arithmetic alone");

@@ -46,6 +46,10 @@ Value *tile_apply(Builder *builder, Operation operation, ScalarType element,
                   Value *const *operands);
 Value *tile_binary(Builder *builder, Operation operation, Value *a, Value *b);
 Value *tile_select(Builder *builder, Value *condition, Value *a, Value *b);
+
+/* Whether the value can be worked out before the kernel starts, when memory is planned. `fixed`
+ * remembers those that can. */
+bool value_is_fixed(const Value *value, Map *fixed);
 Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *type);
 
 /* The parts of a load, store, gather or scatter. */

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STACK_BYTES = 2048, ALIGNMENT = 64 };
+enum { MOST_STACK_BYTES = 2048, MOST_IDLE_ELEMENTS = 1 << 22, ALIGNMENT = 64 };
 
 /* More than any address space, and little enough that sums of it cannot wrap. */
 #define TOO_MANY_BYTES ((int64_t)1 << 48)
@@ -36,7 +36,7 @@ typedef struct {
     int time;
     VEC(int) starts;      /* by depth: when the op that the walk is in began */
     const Op *first_user; /* the op of the kernel's body that holds the first tenant */
-    Map hoisted;
+    Map hoisted, fixed;
     Value *scratch, *shared_bytes, *private_bytes;
 } Placing;
 
@@ -121,6 +121,22 @@ static Value *float_constant(Builder *builder, double value)
     return tiny_constant(builder, type_scalar(builder->context, TYPE_F64), (Scalar){.f = value});
 }
 
+/* In a branch that the call does not take, an extent means nothing, and may be huge. */
+static Value *only_if_reached(Rewriter *rewriter, const Op *alloc, Value *bytes)
+{
+    Placing *placing = rewriter->pass;
+    Builder *builder = rewriter->builder;
+    for (const Region *region = alloc->parent; region->owner; region = region->outer) {
+        const Op *op = region->owner;
+        if (op->def != LOOP(if) || !value_is_fixed(op->operands[0], &placing->fixed))
+            continue;
+        Value *holds = hoist(rewriter, op->operands[0]), *none = float_constant(builder, 0);
+        bool is_then = region == op->regions[0];
+        bytes = tile_select(builder, holds, is_then ? bytes : none, is_then ? none : bytes);
+    }
+    return bytes;
+}
+
 /* In floating point, which is exact for any size that can be had and cannot wrap for the rest. */
 static Value *buffer_bytes(Rewriter *rewriter, const Op *alloc)
 {
@@ -131,7 +147,8 @@ static Value *buffer_bytes(Rewriter *rewriter, const Op *alloc)
         bytes = tiny_binary(builder, OPERATION_MUL, bytes,
                             tiny_apply(builder, OPERATION_CONVERT, TYPE_F64, &extent));
     }
-    return bytes;
+    return constant_elements(alloc) > MOST_IDLE_ELEMENTS ? only_if_reached(rewriter, alloc, bytes)
+                                                         : bytes;
 }
 
 static int compare_first_uses(const void *a, const void *b)
@@ -252,7 +269,8 @@ Kernel *pass_place(const Kernel *kernel, const Target *target)
 {
     (void)target;
     Arena *arena = context_arena(kernel->context);
-    Placing placing = {arena, .by_buffer = {.arena = arena}, .hoisted = {.arena = arena}};
+    Placing placing = {arena, .by_buffer = {.arena = arena}, .hoisted = {.arena = arena},
+                       .fixed = {.arena = arena}};
     find_tenants(&placing, kernel->body, false);
     return rewriter_run(rewriter_create(kernel, place_hook, &placing));
 }
