@@ -37,7 +37,8 @@ ParameterizedTest(Case *test, fuzz, regressions)
 Test(fuzz, runs_aarch64_under_qemu)
 {
     Shell shell = shell_open();
-    const char *report = shell_expect(&shell, "'%s/fuzz' --target aarch64 --seeds 3", BUILD_FOLDER);
+    const char *report =
+        shell_expect(&shell, "'%s/fuzz' --target aarch64 --programs 15", BUILD_FOLDER);
     cr_expect(strstr(report, " under qemu") && !strstr(report, ", 0 under qemu"), "%s", report);
     shell_close(&shell);
 }
