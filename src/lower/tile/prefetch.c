@@ -12,7 +12,8 @@ enum {
 
 struct Errand {
     const Array *array;
-    int along; /* the dimension that is adjacent in memory; -1 for a scalar */
+    int along;    /* the dimension that rows run along; -1 for a scalar */
+    int64_t step; /* along it, from one cache line to the next */
     Value *starts[MAX_RANK];
     Value *counts[MAX_RANK]; /* of rows; and `along`, of cache lines */
     Value *from, *to;
@@ -23,26 +24,41 @@ static Value *apply_constant(Builder *builder, Operation operation, Value *a, in
     return tile_binary(builder, operation, a, tiny_index(builder, b));
 }
 
-static int64_t line_length(const TileEmitter *emitter, const Array *array)
+/* Innermost dimensions that share a cache line, as a pixel's channels do, need no more than their
+ * first element fetched. Returns the set of them. */
+static unsigned find_rows(const TileEmitter *emitter, Errand *errand)
 {
-    return emitter->target->cache_line_bytes / scalar_type_bytes(array->type);
+    const Storage *storage = map_get(&emitter->plan->storages, errand->array);
+    unsigned inside = 0;
+    errand->along = -1;
+    errand->step = emitter->target->cache_line_bytes / scalar_type_bytes(errand->array->type);
+    for (int i = storage->digits.count - 1; i >= 0; i--) {
+        const Index *extent = storage->extents[i];
+        errand->along = storage->digits.items[i].dimension;
+        if (i == 0 || storage->digits.count != errand->array->rank || !index_is_constant(extent) ||
+            extent->constant < 1 || extent->constant >= errand->step)
+            break;
+        errand->step /= extent->constant;
+        inside |= 1U << errand->along;
+    }
+    return inside;
 }
 
 const Errand *errand_create(TileEmitter *emitter, Fetch fetch)
 {
     Builder *builder = emitter->builder;
     Affine *affine = emitter->bounds->affine;
-    const Storage *storage = map_get(&emitter->plan->storages, fetch.array);
     Errand *errand = NEW(emitter->arena, Errand);
-    *errand = (Errand){fetch.array, fetch.box.rank ? VEC_LAST(storage->digits).dimension : -1};
+    errand->array = fetch.array;
+    unsigned inside = find_rows(emitter, errand);
     Value *rows = tiny_index(builder, 1);
     for (int i = 0; i < fetch.box.rank; i++) {
         /* A few lines too many cannot fault, and a constant is quicker to divide by. */
-        const Index *count = fetch.bounds[i] <= SHORT
-                                 ? index_constant(affine, fetch.bounds[i])
-                                 : interval_extent(affine, fetch.box.intervals[i]);
+        int64_t bound = inside >> i & 1 ? 1 : fetch.bounds[i];
+        const Index *count = bound <= SHORT ? index_constant(affine, bound)
+                                            : interval_extent(affine, fetch.box.intervals[i]);
         if (i == errand->along)
-            count = index_ceil_div(affine, count, line_length(emitter, fetch.array));
+            count = index_ceil_div(affine, count, errand->step);
         count = index_min(affine, index_max(affine, count, index_constant(affine, 1)),
                           index_constant(affine, ONE_ROW));
         errand->starts[i] = emit_index(emitter, fetch.box.intervals[i].start);
@@ -134,8 +150,7 @@ void errand_run(TileEmitter *emitter, const Errand *errand)
     if (errand->along >= 0)
         coordinates[errand->along] =
             tile_binary(builder, OPERATION_ADD, errand->starts[errand->along],
-                        apply_constant(builder, OPERATION_MUL, lines.index,
-                                       line_length(emitter, errand->array)));
+                        apply_constant(builder, OPERATION_MUL, lines.index, errand->step));
     Values operands = {0};
     VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, errand->array));
     push_subscripts(emitter, errand->array, coordinates, &operands);

@@ -240,6 +240,14 @@ static void find_boxes(Level *level)
     }
 }
 
+static bool hulls_move(const Hull *hulls, int count, const Index *counter)
+{
+    for (int i = 0; i < count; i++)
+        if (index_uses(hulls[i].least, counter) || index_uses(hulls[i].most, counter))
+            return true;
+    return false;
+}
+
 /* If the window moves forwards along one dimension, the iteration before has fetched all but its
  * leading part. */
 static void drop_overlap(const Level *level, const Hull *hulls, Box *box, int64_t *bounds)
@@ -248,7 +256,7 @@ static void drop_overlap(const Level *level, const Hull *hulls, Box *box, int64_
     const Index *counter = level->loop->counter;
     int moving = -1;
     for (int i = 0; i < box->rank; i++) {
-        if (!index_uses(hulls[i].least, counter) && !index_uses(hulls[i].most, counter))
+        if (!hulls_move(&hulls[i], 1, counter))
             continue;
         if (moving >= 0)
             return;
@@ -299,7 +307,15 @@ static void add_fetch(Level *level, Prefetch prefetch)
                       index_substitute(affine, hull.most, counter, later)};
         box.intervals[i] = hull_interval(affine, hull);
     }
-    if (need->hulls) {
+    if (need->hulls && index_atom(counter) && !hulls_move(need->hulls, array->rank, counter)) {
+        planner_refuse(
+            planner, prefetch.span,
+            "%s cannot be prefetched at %s: every iteration may read the same part of it",
+            array->name, level->node->loop.name)
+            ->help = array->pad == PAD_WRAP
+                         ? "`pad wrap` may lead anywhere in the array; do without the prefetch"
+                         : "prefetch it at a loop that moves through it";
+    } else if (need->hulls) {
         drop_overlap(level, need->hulls, &box, bounds);
         box.live = live_both(affine, level->facts, box.live,
                              index_substitute(affine, need->live, counter, later));

@@ -57,3 +57,23 @@ Test(prefetch, a_sum_reads_its_own_array)
               "tile.prefetch %out");
     EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages"), "exact");
 }
+
+Test(prefetch, channels_share_their_lines)
+{
+    shell_write(
+        &shell, "k.alg",
+        "input a: u8[H, W, 3]\noutput out: u8[H, W]\nout[y, x] = a[y, x, 0] ^ a[y, x, 2]\n");
+    shell_write(&shell, "k.sched", "%y = tile out [y = 1]\nprefetch a at %y\n");
+    const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit tile");
+    EXPECT_IN(text, "{value = 21}"); /* pixels in a line */
+}
+
+Test(prefetch, a_part_that_never_moves_is_refused)
+{
+    shell_write(&shell, "k.alg",
+                "input a: u8[H, W] pad wrap\noutput out: u8[H, W]\nout[y, x] = a[y - 1, x]\n");
+    shell_write(&shell, "k.sched", "%y = tile out [y = 4]\nprefetch a at %y\n");
+    EXPECT_IN(
+        shell_expect(&shell, "! tegel compile k.alg k.sched --emit tile 2>&1"),
+        "k.sched:2:1: error: a cannot be prefetched at %y: every iteration may read the same");
+}
