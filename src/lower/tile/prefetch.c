@@ -44,6 +44,18 @@ static unsigned find_rows(const TileEmitter *emitter, Errand *errand)
     return inside;
 }
 
+/* A box is a hull, which may be far longer than the array. */
+static const Index *held_extent(const TileEmitter *emitter, Fetch fetch, int dimension)
+{
+    Affine *affine = emitter->bounds->affine;
+    const Storage *storage = map_get(&emitter->plan->storages, fetch.array);
+    const Index *held = index_constant(affine, 1);
+    EACH (digit, storage->digits)
+        if (digit.dimension == dimension)
+            held = index_mul(affine, held, storage->extents[digit_at]);
+    return index_min(affine, interval_extent(affine, fetch.box.intervals[dimension]), held);
+}
+
 const Errand *errand_create(TileEmitter *emitter, Fetch fetch)
 {
     Builder *builder = emitter->builder;
@@ -55,8 +67,8 @@ const Errand *errand_create(TileEmitter *emitter, Fetch fetch)
     for (int i = 0; i < fetch.box.rank; i++) {
         /* A few lines too many cannot fault, and a constant is quicker to divide by. */
         int64_t bound = inside >> i & 1 ? 1 : fetch.bounds[i];
-        const Index *count = bound <= SHORT ? index_constant(affine, bound)
-                                            : interval_extent(affine, fetch.box.intervals[i]);
+        const Index *count =
+            bound <= SHORT ? index_constant(affine, bound) : held_extent(emitter, fetch, i);
         if (i == errand->along)
             count = index_ceil_div(affine, count, errand->step);
         count = index_min(affine, index_max(affine, count, index_constant(affine, 1)),
