@@ -8,7 +8,8 @@ enum {
     MOST_STACK_BYTES = 256 << 10,
     MOST_CONSTANT_ELEMENTS = 1 << 22,
     MOST_IDLE_EXTENT = 32,
-    SHORTEST_PADDED_ROW = 16
+    SHORTEST_PADDED_ROW = 16,
+    FEWEST_ODD_LINES = 16
 };
 
 static Storage *storage_create(Planner *planner, const Array *array, const Placement *placement,
@@ -148,7 +149,7 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
                            scalar_type_bytes(array->type);
             const Index *lines = index_ceil_div(affine, extent, line);
             /* Long rows take an odd number, or they would meet in the same sets of the cache. */
-            if (!planner->in_grid && lines->range.most >= 16)
+            if (!planner->target->gpu && lines->range.most >= FEWEST_ODD_LINES)
                 lines = index_offset(
                     affine,
                     index_scale(affine, index_div(affine, lines, index_constant(affine, 2)), 2), 1);
