@@ -1,4 +1,5 @@
 /* Copies of arrays, laid out in the order in which a definition reads them. */
+#include "bounds/strict.h"
 #include "search/choices.h"
 
 #include <inttypes.h>
@@ -105,15 +106,40 @@ static double tested_reads(const Recipe *recipe, const Access *read)
     return count;
 }
 
+/* Whether a param, or a product with a size, may take a read of the array any distance into its
+ * padding, whatever the estimates say. A copy would have to reach that far. */
+static bool may_read_far(const Survey *survey, const Recipe *recipe, const Array *array)
+{
+    enum { NEAR = 1 << 12 };
+    Exprs parts = definition_parts(survey->arena, recipe->leaf->leaf.definition), inner = {0};
+    Map seen = {.arena = survey->arena};
+    EACH (part, parts)
+        for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
+            expr_collect(part->operands[i], &seen, &inner);
+    EACH (part, inner) {
+        bool is_param = part->kind == EXPR_VARIABLE && part->variable->kind == VARIABLE_PARAM;
+        bool scales = expr_is_operation(part, OPERATION_MUL) &&
+                      part->operands[0]->kind != EXPR_CONSTANT &&
+                      part->operands[1]->kind != EXPR_CONSTANT;
+        if ((is_param || scales) &&
+            (!scalar_type_is_integer(part->type) ||
+             !range_within(translate(survey->bounds->translator, part)->range,
+                           (Range){-NEAR, NEAR})))
+            return true;
+    }
+    return false;
+}
+
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */
-static bool write_padded(Writer *writer, const Member *member)
+static bool write_padded(Writer *writer, const Survey *survey, const Member *member)
 {
     const Recipe *last = NULL;
     Access access;
     EACH (reader, member->readers)
         EACH (recipe, reader->recipes)
             EACH (read, recipe->reads) {
-                if (read.member == member && access_is_wild(&read))
+                if (read.member == member &&
+                    (access_is_wild(&read) || may_read_far(survey, recipe, member->array)))
                     return false;
                 if (read.member == member &&
                     tested_reads(recipe, &read) >= MANY_TIMES * member_volume(member)) {
@@ -163,7 +189,7 @@ bool write_copies(Writer *writer, const Survey *survey)
     bool wrote = false;
     EACH (member, survey->members) {
         if (member->array->pad != PAD_NONE)
-            wrote |= write_padded(writer, member);
+            wrote |= write_padded(writer, survey, member);
         EACH (recipe, member->recipes)
             if (recipe->tiling.pattern == PATTERN_PRODUCT)
                 wrote |= write_panel(writer, survey, recipe);

@@ -159,6 +159,9 @@ Test(automatic, writes_out_padding_that_loops_read_again_and_again)
                                   "out[y, x] = max(a[y + r, x + s] for r in -R..=R, s in -R..=R)\n";
     EXPECT_IN(chosen(arena_format(shell.arena, pattern, 9)), "a_padded[y, x] = copy a");
     expect_without(chosen(arena_format(shell.arena, pattern, 2)), "copy");
+    expect_without(chosen("param gap: i32\ninput a: f32[H, W] pad 0\noutput out: f32[H, W]\n"
+                          "out[y, x] = max(a[y + r * gap, x + s] for r in -9..=9, s in -9..=9)\n"),
+                   "copy");
 }
 
 Test(automatic, keeps_side_by_side_what_one_lane_gathers_or_scatters)
