@@ -72,6 +72,12 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
         Hull hull = domain_hull(domain, subscript), before = need->hulls[i];
         if ((!hull.least || !hull.most) && !array->shape && !array->origin)
             hull = domain_hull_unwrapped(domain, subscript, provided ? provided : &(Indexes){0});
+        /* Conditions that never hold may give any hull, and no shape clips a copy of padding. */
+        if (array->origin && !array->shape && domain.conditions.count) {
+            Domain all = domain;
+            all.conditions = (Indexes){0};
+            hull = hull_intersect(affine, domain.facts, hull, domain_hull(all, subscript));
+        }
         need->loose |= !domain_is_exact(domain, subscript);
         need->hulls[i] = first ? hull : hull_union(affine, facts, before, hull);
         if (pad != PAD_NONE) {

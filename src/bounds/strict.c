@@ -70,6 +70,19 @@ const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask)
     return step_reads(step) ? expr_select(pool, mask, step.end, step.start) : step.end;
 }
 
+Step step_defined(ExprPool *pool, Step step)
+{
+    if (!step.start->has_read || !expr_is_operation(step.end, OPERATION_SELECT) ||
+        step.end->operands[2] != step.start)
+        return step;
+    const Expr *mask = step.end->operands[0], *zero = expr_index(pool, 0);
+    step.end = step.end->operands[1];
+    step = step_defined(pool, step);
+    step.start = expr_select(pool, mask, step.start, zero);
+    step.end = expr_select(pool, mask, step.end, zero);
+    return step;
+}
+
 const Expr *strict_select(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b)
 {
     if (b == expr_bool(pool, false))

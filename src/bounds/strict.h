@@ -18,6 +18,9 @@ bool step_reads(Step step);
 bool definition_has_data_range(const Definition *definition);
 /* The end of a range that is empty wherever `mask` is false, if it rests on data. */
 const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
+/* The same steps. Where such a mask is false the start may be undefined, and here the range is
+ * 0..0. */
+Step step_defined(ExprPool *pool, Step step);
 
 /* An `if` of strict parts: as `and` or `or` where that is what it is, since facts are drawn from
  * those, and else as a select. */

@@ -170,7 +170,7 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
         return emit_last_step(point, expr, count, accumulators);
     Builder *builder = point->emitter->builder;
     Translator *translator = point->emitter->bounds->translator;
-    Step step = reduction_step(expr, number);
+    Step step = step_defined(translator_pool(translator), reduction_step(expr, number));
     Value *start = emit_expr(point, step.start), *end = emit_expr(point, step.end);
     bool from_data = step_reads(step);
     bool varies = start->type->rank || end->type->rank ||
