@@ -100,11 +100,6 @@ LLVMValueRef emit_refusal(Emitter *emitter, const Op *op, const char *reason)
     return NULL;
 }
 
-static bool op_is_in(const Op *op, const Dialect *dialect)
-{
-    return op->def->code < dialect->op_count && op->def == &dialect->ops[op->def->code];
-}
-
 /* NULL, or why the side that is being built cannot run the op. */
 static const char *find_misplacement(const Emitter *emitter, const Op *op)
 {
@@ -112,7 +107,7 @@ static const char *find_misplacement(const Emitter *emitter, const Op *op)
         return NULL;
     if (op->def == LOOP(parallel))
         return "lower the kernel to the gpu stage first";
-    bool touches = op_is_in(op, &tiny_dialect) && !(op->def->traits & PURE);
+    bool touches = op_in_dialect(op, &tiny_dialect) && !(op->def->traits & PURE);
     return touches ? "on a GPU, only a launch may touch memory" : NULL;
 }
 
@@ -122,11 +117,11 @@ LLVMValueRef emit_op(Emitter *emitter, const Op *op)
         return emit_refusal(emitter, op, find_misplacement(emitter, op));
     if (op_is_gpu(op))
         return emit_gpu(emitter, op);
-    if (op_is_in(op, &arith_dialect))
+    if (op_in_dialect(op, &arith_dialect))
         return emit_arithmetic(emitter, op);
-    if (op_is_in(op, &loop_dialect))
+    if (op_in_dialect(op, &loop_dialect))
         return emit_control(emitter, op);
-    if (op_is_in(op, &tiny_dialect))
+    if (op_in_dialect(op, &tiny_dialect))
         return emit_tiny(emitter, op);
     return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
 }

@@ -180,7 +180,7 @@ static void gather_pairs(Builder *builder, Value *pointer, Value *offsets, Value
 static void make_run(Rewriter *rewriter, const Op *op, const Run *run)
 {
     Builder *builder = rewriter->builder;
-    Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK];
+    Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK] = {0};
     Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, run->first));
     if (run->is_gathered)
         gather_pairs(builder, pointer, operands[1], vectors);
