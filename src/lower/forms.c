@@ -139,6 +139,25 @@ bool forms_is_uniform(Forms *forms, const Index *index)
     return true;
 }
 
+bool forms_compare_wide_data(Forms *forms, const Op *test)
+{
+    const Range safe = {-(INT64_C(1) << 61), INT64_C(1) << 61};
+    Indexes symbols = {0};
+    for (int i = 0; i < test->operand_count; i++) {
+        const Index *side = forms_index(forms, test->operands[i]);
+        if (!range_within(side->range, safe))
+            index_symbols(forms->affine, side, &symbols);
+    }
+    EACH (symbol, symbols) {
+        const Value *value = forms_value(index_atom(symbol), NULL);
+        Operation operation;
+        if (value && value->op && op_operation(value->op, &operation) &&
+            operation == OPERATION_CONVERT && !range_within(symbol->range, safe))
+            return true;
+    }
+    return false;
+}
+
 const Index **forms_strides(Forms *forms, const Value *buffer, const Index **span)
 {
     const Op *op = buffer->op;
