@@ -30,7 +30,7 @@ static bool may_spread(const Planner *planner, const Piece *piece, const Facts *
     return true;
 }
 
-const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *facts, int64_t *size)
+const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, int64_t *size)
 {
     const Definition *definition = piece->definition;
     Domain domain = piece_domain(planner, piece, facts, 0);
@@ -42,6 +42,8 @@ const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *f
     EACH (variable, definition->pure) {
         const Index *extent = hull_extent(planner->affine, domain_variable(domain, variable));
         int64_t bound = int_max(constant_bound(planner, domain.facts, extent), 1);
+        piece_note_bound(piece, variable_at, bound);
+        bound = piece->longest[variable_at];
         if (!may_spread(planner, piece, facts, variable) &&
             extent != index_constant(planner->affine, 1) && !piece->spread[variable_at]) {
             *size = 1;

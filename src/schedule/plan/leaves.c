@@ -68,6 +68,9 @@ static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *fa
             int_max(constant_bound(planner, facts, interval_extent(affine, extent.interval)), 1);
         /* The prover may lose sight of this, where the ends of the box are involved. */
         extent.bound = int_min(extent.bound, smallest_cut(piece->leaf, variable));
+        EACH (pure, piece->definition->pure)
+            if (pure == variable && piece->longest[pure_at])
+                extent.bound = int_min(extent.bound, piece->longest[pure_at]);
     }
     if (extent.bound != INT64_MAX)
         return extent;
@@ -221,7 +224,10 @@ static const Node *next_pure_loop(Planner *planner, Piece *piece, const Facts *f
     const Variable *next = planner->target->gpu ? spread_next(planner, piece, facts, &size)
                                                 : next_pure(planner, piece);
     EACH (variable, piece->definition->pure)
-        piece->spread[variable_at] |= variable == next;
+        if (variable == next) {
+            piece->spread[variable_at] = true;
+            piece_note_bound(piece, variable_at, size);
+        }
     return loop_around(planner, piece->leaf, piece->leaf, next, size);
 }
 

@@ -35,6 +35,12 @@ Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *fac
     return domain;
 }
 
+void piece_note_bound(Piece *piece, int variable, int64_t bound)
+{
+    if (!piece->longest[variable] || bound < piece->longest[variable])
+        piece->longest[variable] = bound;
+}
+
 int piece_step_number(const Piece *piece, const Variable *variable)
 {
     EACH (step, piece->definition->steps)

@@ -13,15 +13,16 @@ typedef struct {
     Hull *steps;    /* the cuts of each step so far */
     bool *measured; /* by step: its cuts lie within its own range, as read from data */
     Work *work;
-    bool stepping;           /* inside a loop over one of its steps */
-    const Index *untouched;  /* positive where its targets hold nothing yet, or NULL */
-    bool accumulating;       /* inside its NEST_ACCUMULATE */
-    bool shaped;             /* its pure extents are in its work */
-    bool laned;              /* and so are its lanes */
-    bool spread[MAX_RANK];   /* on a GPU: by pure variable, whether a default loop has cut it */
-    bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
-    bool dotted;             /* inside the loop over its dot products */
-    const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
+    bool stepping;             /* inside a loop over one of its steps */
+    const Index *untouched;    /* positive where its targets hold nothing yet, or NULL */
+    bool accumulating;         /* inside its NEST_ACCUMULATE */
+    bool shaped;               /* its pure extents are in its work */
+    bool laned;                /* and so are its lanes */
+    bool spread[MAX_RANK];     /* on a GPU: by pure variable, whether a default loop has cut it */
+    int64_t longest[MAX_RANK]; /* and the least bound that was found for it on the way, or 0 */
+    bool spreads_steps;        /* and whether one has yet to cut the lanes, which are steps */
+    bool dotted;               /* inside the loop over its dot products */
+    const Node *narrow_loop;   /* at an edge: the loop whose tiles are of this size instead */
     int64_t narrow_size;
 } Piece;
 
@@ -78,6 +79,8 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
 void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box);
 /* Its points, with the pure variables and the first `steps` steps bound. */
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps);
+/* Keeps a bound on the extent of a pure variable, which a later proof might not find again. */
+void piece_note_bound(Piece *piece, int variable, int64_t bound);
 /* The place of a step among the definition's, or -1. */
 int piece_step_number(const Piece *piece, const Variable *variable);
 /* The first dimension whose subscript is the pure variable. */
@@ -116,8 +119,7 @@ LoopKind loop_kind(Planner *planner, const Node *loop, const Facts *facts);
 void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, Block *block);
 /* The variable to cut next, and by how much, until a block's threads can take the piece's box as
  * one tile; then NULL. */
-const Variable *spread_next(Planner *planner, const Piece *piece, const Facts *facts,
-                            int64_t *size);
+const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, int64_t *size);
 /* Gives lanes to such a piece, which no script vectorized. */
 void spread_lanes(Planner *planner, Piece *piece, const Facts *facts);
 /* These refuse what a thread's registers, or a block's shared memory, cannot hold. */
