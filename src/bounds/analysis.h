@@ -29,6 +29,8 @@ typedef struct {
 Diagnostic *failure_create(Analysis *analysis, Span span, const char *message);
 /* Rendered as RangeCheck.message, with `count` numbers. */
 const char *failure_message(const Diagnostic *failure, int count);
+/* An invariant bool: that no step in working out the invariant form comes near overflowing. */
+const Expr *form_is_computable(const Analysis *analysis, const Index *index);
 /* Adds an entry check that `slack` is at least 0 wherever `live` is positive, unless it is proven.
  * Returns it if it was added, for its message to be set. */
 EntryCheck *entry_check_add(Analysis *analysis, EntryChecks *checks, const Index *live,

@@ -33,6 +33,14 @@ static void check_no_overflow(Analysis *analysis, const Array *array, const Inde
     note_askers(analysis, failure, array->group);
     check->span = array->span;
     check->message = failure_message(failure, 0);
+
+    /* The check's own arithmetic could overflow too, so that is ruled out first. */
+    EntryCheck exact = *check;
+    const Expr *computable = form_is_computable(analysis, exact.slack);
+    if (expr_is_true(computable))
+        return;
+    *check = (EntryCheck){computable, .message = exact.message, .span = exact.span};
+    VEC_PUSH(analysis->arena, analysis->bounds->read_checks, exact);
 }
 
 static void ask(Asking *asking, const Array *array, const Expr *const *subscripts, const Span *site,
