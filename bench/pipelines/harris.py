@@ -4,7 +4,7 @@ from functools import partial
 
 import halide as hl
 
-from .design import Design, luminance, real, slide, strips, total, x, xi, y, yi, yo
+from .design import GUARD, Design, luminance, real, slide, strips, total, x, xi, y, yi, yo
 
 
 def box(f: hl.Func) -> hl.Expr:
@@ -37,7 +37,7 @@ def define(target: hl.Target) -> Design:
 
     def four_rows() -> None:
         row = hl.Var("row")
-        out.split(y, yo, yi, 128).tile(x, yi, xi, row, lanes, 4).parallel(yo)
+        out.split(y, yo, yi, 128, GUARD).tile(x, yi, xi, row, lanes, 4, GUARD).parallel(yo)
         out.vectorize(xi).unroll(row)
         slide([gray, dx, dy], out, lanes)
         dx.compute_with(dy, x)
