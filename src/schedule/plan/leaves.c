@@ -99,10 +99,14 @@ void piece_shape(Planner *planner, Piece *piece, const Facts *facts)
     piece->shaped = true;
     Domain domain = piece_domain(planner, piece, facts, 0);
     piece->box.live = domain.live;
-    EACH (variable, piece->definition->pure)
+    EACH (variable, piece->definition->pure) {
+        Hull hull = domain_variable(domain, variable);
+        /* A diagonal's hull lies within each of its dimensions, though no proof may show it. */
+        bool is_single = is_point(planner, piece->box.intervals[piece_dimension(piece, variable)]);
         VEC_PUSH(planner->arena, piece->work->extents,
-                 bound_extent(planner, piece, domain.facts, variable,
-                              domain_variable(domain, variable)));
+                 is_single ? (Extent){variable, hull_interval(planner->affine, hull), 1}
+                           : bound_extent(planner, piece, domain.facts, variable, hull));
+    }
 }
 
 /* The work's extents, followed by those of the steps as they are now. */
