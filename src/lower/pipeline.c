@@ -1,6 +1,7 @@
 #include "lower/pipeline.h"
 
 #include "base/clock.h"
+#include "dialects/tile/tile.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
 
@@ -78,8 +79,33 @@ const Pass *pass_find(const char *name)
     return NULL;
 }
 
+/* The first op that needs its buffer to stay a `tile.alloc` in a GPU's shared memory, or NULL. */
+static const Op *find_shared_user(const Region *region)
+{
+    EACH (op, region->ops) {
+        bool takes_any = op->def == TILE(prefetch) || tile_access(op, &(Access){0});
+        for (int i = 0; !takes_any && i < op->operand_count; i++)
+            if (value_op(op->operands[i], TILE(alloc)))
+                return op;
+        for (int i = 0; i < op->def->regions; i++) {
+            const Op *inner = find_shared_user(op->regions[i]);
+            if (inner)
+                return inner;
+        }
+    }
+    return NULL;
+}
+
 const Kernel *pipeline_run_pass(Pipeline *pipeline, const Pass *pass, const Kernel *kernel)
 {
+    bool places = pass->run == pass_place || pass->run == pass_split;
+    const Op *user = places ? find_shared_user(kernel->body) : NULL;
+    if (user) {
+        diagnostic_help(diagnostic_error(pipeline->diagnostics, user->span,
+                                         "%s needs a GPU's shared memory", user->def->name),
+                        "lower it for a GPU, as with --target sim");
+        return NULL;
+    }
     double start = clock_seconds();
     pipeline->running = pass;
     const Kernel *next = pass->run(kernel, pipeline->target);
