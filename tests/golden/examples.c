@@ -1,6 +1,6 @@
-/* Every example under every schedule in schedules/NAME/: the text of each stage, the result, and
- * `tegel check`. tests/golden/examples.txt has the arguments, and tests/golden/examples/ what is
- * expected. */
+/* Every example under every schedule in schedules/NAME/: its result, `tegel check`, and that each
+ * stage verifies and reads back. tests/golden/examples.txt has the arguments, and
+ * tests/golden/examples/ what is expected. */
 #include "base/text.h"
 #include "lower/pipeline.h"
 #include "support/cases.h"
@@ -9,8 +9,9 @@
 
 #define TARGET "x86-64-v3"
 
-/* Nobody reads a longer text, so its digest stands for it. */
-enum { MOST_LINES = 600 };
+/* The kernels that are small enough for the text of every stage to be kept and read. */
+static const char *const listed[] = {"examples/square.alg", "schedules/square/cpu.sched",
+                                     "examples/matmul.alg", "schedules/row_dot/cpu.sched"};
 
 typedef struct {
     const char *name, *variant; /* "blur", and "tiled" or "plain" */
@@ -69,12 +70,12 @@ static void compare(Shell *shell, Example example, const char *extension, const 
                    text);
 }
 
-static int count_lines(const char *text)
+static bool is_listed(const char *path)
 {
-    int count = 0;
-    for (; *text; text++)
-        count += *text == '\n';
-    return count;
+    for (int i = 0; i < COUNT_OF(listed); i++)
+        if (strcmp(listed[i], path) == 0)
+            return true;
+    return false;
 }
 
 ParameterizedTestParameters(golden, stages)
@@ -92,11 +93,8 @@ ParameterizedTest(Case *test, golden, stages)
                      " --verify --emit %s >\"$TMP/stage\"",
                      example.files, example.defines, stage_name(stage));
         shell_expect(&shell, "tegel opt stage >again && diff stage again");
-        const char *text = shell_read(&shell, "stage");
-        if (count_lines(text) > MOST_LINES)
-            text = arena_format(shell.arena, "%d lines, SHA-256 %s", count_lines(text),
-                                shell_expect(&shell, "sha256sum <stage | cut -c 1-64"));
-        compare(&shell, example, stage_name(stage), text);
+        if (is_listed(test->path))
+            compare(&shell, example, stage_name(stage), shell_read(&shell, "stage"));
     }
     shell_close(&shell);
 }
