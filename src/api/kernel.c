@@ -11,6 +11,30 @@
 
 enum { COMPILER_STACK_BYTES = 64 << 20 };
 
+/* Held to read by whoever is in the compiler, and to write by a fork. So a child inherits no
+ * kernel's lock, none of LLVM's, and no work that is half done. */
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&fork_lock);
+}
+
+static void after_fork_in_parent(void)
+{
+    pthread_rwlock_unlock(&fork_lock);
+}
+
+static void after_fork_in_child(void)
+{
+    fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
 char *api_message(void)
 {
     static _Thread_local char message[TEGEL_MESSAGE_SIZE];
@@ -89,11 +113,13 @@ static int errand_send(Errand *errand)
 
 int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context)
 {
+    pthread_rwlock_rdlock(&fork_lock);
     pthread_mutex_lock(&kernel->lock);
     int status = kernel->broken
                      ? api_fail(TEGEL_INTERNAL_ERROR, "an earlier failure broke this kernel")
                      : errand_send(&(Errand){kernel, work, context, api_message()});
     pthread_mutex_unlock(&kernel->lock);
+    pthread_rwlock_unlock(&fork_lock);
     return status;
 }
 
@@ -170,13 +196,9 @@ static bool read_defines(TegelKernel *kernel, const char *const *words)
 /* A script is run even when the code is saved, since that is how its imports are found. */
 static bool read_request(TegelKernel *kernel, const TegelRequest *request)
 {
-    const Target *target =
-        target_find(kernel->arena, request->target ? keep(kernel, request->target) : "host",
-                    &kernel->diagnostics);
-    if (!target)
+    Compiler *compiler = kernel->compiler;
+    if (!compiler)
         return false;
-    Compiler *compiler = kernel->compiler =
-        compiler_create(kernel->arena, target, &kernel->diagnostics);
     compiler->exact = request->exact;
     compiler->windowed = request->windowed;
     const Map *bundle = api_bundle(kernel, request->imports);
@@ -214,10 +236,26 @@ static void publish_remark(TegelKernel *kernel, Remark remark)
                                text_string(&rendered)});
 }
 
+typedef struct {
+    TegelKernel *kernel;
+    const TegelRequest *request;
+} NewKernel;
+
+/* On the caller's thread, since its CUDA context says which card `cuda` means. */
+static void find_target(void *context)
+{
+    TegelKernel *kernel = ((NewKernel *)context)->kernel;
+    const char *name = ((NewKernel *)context)->request->target;
+    kernel->arena = kernel->diagnostics.arena = kernel->texts.arena = arena_create();
+    const Target *target =
+        target_find(kernel->arena, name ? keep(kernel, name) : "host", &kernel->diagnostics);
+    if (target)
+        kernel->compiler = compiler_create(kernel->arena, target, &kernel->diagnostics);
+}
+
 /* A kernel for another machine has stages to show, though it cannot be called. */
 static bool build(TegelKernel *kernel, void *request)
 {
-    kernel->arena = kernel->diagnostics.arena = kernel->texts.arena = arena_create();
     bool built = read_request(kernel, request);
     if (built) {
         api_describe(kernel);
@@ -238,26 +276,27 @@ int tegel_compile(const TegelRequest *request, TegelKernel **kernel)
         *kernel = NULL;
     if (!request || !kernel)
         return api_fail(TEGEL_WRONG_VALUE, "tegel_compile was given a null pointer");
-    TegelRequest own;
-    if (!tegel_struct_read(request, &own, offsetof(TegelRequest, exact) + sizeof own.exact,
-                           sizeof own))
-        return api_fail(TEGEL_WRONG_VALUE, "request.size is not sizeof(TegelRequest), or a field "
-                                           "of a later version is set");
-    if (!own.algorithm_path && !own.algorithm_text)
+    if (request->size != sizeof *request)
+        return api_fail(TEGEL_WRONG_VALUE, "request.size is not sizeof(TegelRequest)");
+    if (!request->algorithm_path && !request->algorithm_text)
         return api_fail(TEGEL_WRONG_VALUE, "the request has no algorithm");
     TegelKernel *made = *kernel = calloc(1, sizeof *made);
     if (!made)
         return api_fail(TEGEL_NO_MEMORY, "out of memory");
     pthread_mutex_init(&made->lock, NULL);
-    return made->status = api_work(made, build, &own);
+    Mishap mishap =
+        bug_catch(find_target, &(NewKernel){made, request}, api_message(), TEGEL_MESSAGE_SIZE);
+    return made->status = mishap ? api_status_of(mishap) : api_work(made, build, (void *)request);
 }
 
 void tegel_kernel_free(TegelKernel *kernel)
 {
     if (!kernel)
         return;
+    pthread_rwlock_rdlock(&fork_lock);
     if (kernel->compiler)
         compiler_release(kernel->compiler);
+    pthread_rwlock_unlock(&fork_lock);
     arena_destroy(kernel->arena);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel);

@@ -8,10 +8,11 @@ _Static_assert((int)MAX_RANK <= (int)TEGEL_MOST_AXES, "the runtime can describe 
 
 static uint8_t dlpack_code(ScalarType type)
 {
-    enum { SIGNED = 0, UNSIGNED = 1, FLOAT = 2, BFLOAT = 4, BOOL = 6 };
     if (type == TYPE_BOOL || type == TYPE_BF16)
-        return type == TYPE_BOOL ? BOOL : BFLOAT;
-    return scalar_type_is_float(type) ? FLOAT : scalar_type_is_signed(type) ? SIGNED : UNSIGNED;
+        return type == TYPE_BOOL ? TEGEL_CODE_BOOL : TEGEL_CODE_BFLOAT;
+    return scalar_type_is_float(type)    ? TEGEL_CODE_FLOAT
+           : scalar_type_is_signed(type) ? TEGEL_CODE_SIGNED
+                                         : TEGEL_CODE_UNSIGNED;
 }
 
 /* A row of an image with a few channels last is read in whole vectors and shuffled. With a stride

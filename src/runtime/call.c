@@ -22,6 +22,8 @@ static void count_threads(void)
         cpu_set_t cores;
         bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
         count = known ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN);
+        int quota = tegel_cpu_quota("/proc/self");
+        count = quota < count ? quota : count;
     }
     default_threads = count > TEGEL_MAX_THREADS ? TEGEL_MAX_THREADS : count < 1 ? 1 : (int)count;
 }

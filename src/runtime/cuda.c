@@ -21,8 +21,14 @@ enum {
     CUDA_DYNAMIC_SHARED_BYTES = 8,
     CUDA_POOL_RELEASE_THRESHOLD = 4,
     CUDA_PROMOTE_128_BYTES = 2,
+    CUDA_POINTER_MEMORY_TYPE = 2,
+    CUDA_POINTER_IS_MANAGED = 8,
+    CUDA_POINTER_CARD = 9,
+    CUDA_DEVICE_MEMORY = 2,
     CUDA_USUAL_SHARED_BYTES = 48 << 10
 };
+
+enum { MOST_CARDS = 256 };
 
 /* Handles and the device's addresses are all `void *` here. */
 #define CUDA_FUNCTIONS(F)                                                                          \
@@ -54,12 +60,19 @@ enum {
     F(cuMemcpyDtoHAsync, _v2, void *, const void *, size_t, void *)                                \
     F(cuStreamSynchronize, , void *)
 
+/* A driver that is emulated may lack these, and then has no graphs and one card. */
+#define CUDA_QUESTIONS(F)                                         \
+    F(cuPointerGetAttributes, , unsigned, int *, void **, void *) \
+    F(cuStreamIsCapturing, , void *, int *)
+
 static struct {
 #define DECLARE(name, suffix, ...) \
     int (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
     CUDA_FUNCTIONS(DECLARE)
+    CUDA_QUESTIONS(DECLARE)
 #undef DECLARE
-    char fault[512]; /* empty if the driver can be used */
+    _Atomic(void *) primaries[MOST_CARDS]; /* the contexts that we have opened, by card */
+    char fault[512];                       /* empty if the driver can be used */
 } cuda;
 
 static pthread_once_t cuda_opened = PTHREAD_ONCE_INIT;
@@ -68,6 +81,7 @@ static pthread_mutex_t cuda_modules_lock = PTHREAD_MUTEX_INITIALIZER;
 struct TegelLoaded {
     unsigned long long context;
     void *module;
+    bool is_captured; /* a graph may launch it at any time */
     TegelLoaded *next;
 };
 
@@ -108,8 +122,18 @@ void *(*tegel_cuda_opener)(const char *name, int flags) = NULL;
 void *(*tegel_cuda_opener)(const char *name, int flags) = dlopen;
 #endif
 
+/* The driver does not survive a fork, and its locks or ours may have been held. */
+static void cuda_forbid(void)
+{
+    strcpy(cuda.fault, "CUDA cannot be used in a process forked from one that had used it; start "
+                       "the process afresh, as with Python's \"spawn\"");
+}
+
 static void cuda_open(void)
 {
+    if (cuda.fault[0])
+        return;
+    pthread_atfork(NULL, NULL, cuda_forbid);
     void *library = tegel_cuda_opener("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(cuda.fault, sizeof cuda.fault, "there is no NVIDIA driver here: %s", dlerror());
@@ -118,6 +142,8 @@ static void cuda_open(void)
     bool whole = true;
 #define FIND(name, suffix, ...) \
     whole &= (cuda.name = (int (*)(__VA_ARGS__))dlsym(library, #name #suffix)) != NULL;
+    CUDA_QUESTIONS(FIND)
+    whole = true;
     CUDA_FUNCTIONS(FIND)
 #undef FIND
     int version = 0;
@@ -135,34 +161,79 @@ static void cuda_open(void)
                  "the NVIDIA driver cannot start: %s (CUDA error %d)", cuda_reason(result), result);
 }
 
-/* The pool is told to keep freed memory, or each call would map its scratch afresh. */
-static bool cuda_take_first_card(TegelCall *call, void **context)
+/* Cards and contexts */
+
+/* Whether the call can go on. */
+static bool cuda_start(TegelCall *call)
 {
-    int device = 0;
-    void *pool = NULL;
-    return CUDA(cuDeviceGet, &device, 0) && CUDA(cuDevicePrimaryCtxRetain, context, device) &&
-           CUDA(cuCtxSetCurrent, *context) && CUDA(cuDeviceGetDefaultMemPool, &pool, device) &&
-           CUDA(cuMemPoolSetAttribute, pool, CUDA_POOL_RELEASE_THRESHOLD, &(uint64_t){UINT64_MAX});
+    if (atomic_load(&call->failed))
+        return false;
+    pthread_once(&cuda_opened, cuda_open);
+    return !cuda.fault[0] || cuda_fail(call, TEGEL_FAILED, "%s", cuda.fault);
+}
+
+/* It is opened once, and again if the program has reset the card. Its pool is told to keep freed
+ * memory, or each call would map its scratch afresh. */
+static void *cuda_primary_context(TegelCall *call, int card, int device)
+{
+    void *context = cuda.primaries[card], *pool = NULL;
+    if (context && cuda.cuCtxGetId(context, &(unsigned long long){0}) == 0)
+        return context;
+    if (!CUDA(cuDevicePrimaryCtxRetain, &context, device) ||
+        !CUDA(cuDeviceGetDefaultMemPool, &pool, device) ||
+        !CUDA(cuMemPoolSetAttribute, pool, CUDA_POOL_RELEASE_THRESHOLD, &(uint64_t){UINT64_MAX}))
+        return NULL;
+    return cuda.primaries[card] = context;
+}
+
+void tegel_cuda_enter(TegelCall *call, int card)
+{
+    if (card >= MOST_CARDS)
+        cuda_fail(call, TEGEL_WRONG_TYPE, "there is no card %d", card);
+    if (!cuda_start(call) || !CUDA(cuCtxGetCurrent, &call->device.callers_context))
+        return;
+    void *context = call->device.context = call->device.callers_context;
+    if (context && card < 0)
+        return;
+    int wanted = 0, current = 0;
+    card = card < 0 ? 0 : card;
+    if (!CUDA(cuDeviceGet, &wanted, card) ||
+        (context && (!CUDA(cuCtxGetDevice, &current) || current == wanted)))
+        return;
+    context = cuda_primary_context(call, card, wanted);
+    if (context && CUDA(cuCtxSetCurrent, context))
+        call->device.context = context;
+}
+
+void tegel_cuda_leave(TegelCall *call)
+{
+    if (call->device.context != call->device.callers_context)
+        CUDA(cuCtxSetCurrent, call->device.callers_context);
 }
 
 /* Whether the call can go on, with a context current. */
 static bool cuda_ready(TegelCall *call)
 {
-    if (atomic_load(&call->failed))
-        return false;
-    if (call->device.context)
-        return true;
-    pthread_once(&cuda_opened, cuda_open);
-    if (cuda.fault[0])
-        return cuda_fail(call, TEGEL_FAILED, "%s", cuda.fault);
-    return CUDA(cuCtxGetCurrent, &call->device.context) &&
-           (call->device.context || cuda_take_first_card(call, &call->device.context));
+    if (!call->device.context)
+        tegel_cuda_enter(call, -1);
+    return !atomic_load(&call->failed);
+}
+
+int tegel_cuda_find_card(TegelCall *call, void *memory)
+{
+    int questions[] = {CUDA_POINTER_MEMORY_TYPE, CUDA_POINTER_IS_MANAGED, CUDA_POINTER_CARD};
+    int type = 0, is_managed = 0, card = -1;
+    if (cuda_start(call) && cuda.cuPointerGetAttributes)
+        CUDA(cuPointerGetAttributes, 3, questions, (void *[]){&type, &is_managed, &card}, memory);
+    return type == CUDA_DEVICE_MEMORY && !is_managed ? card : -1;
 }
 
 int tegel_cuda_capability(TegelCall *call, int *shared_bytes)
 {
+    void *context = NULL;
     int device = 0, major = 0, minor = 0;
-    bool known = cuda_ready(call) && CUDA(cuCtxGetDevice, &device) &&
+    bool known = cuda_start(call) && CUDA(cuCtxGetCurrent, &context) &&
+                 (context ? CUDA(cuCtxGetDevice, &device) : CUDA(cuDeviceGet, &device, 0)) &&
                  CUDA(cuDeviceGetAttribute, &major, CUDA_CAPABILITY_MAJOR, device) &&
                  CUDA(cuDeviceGetAttribute, &minor, CUDA_CAPABILITY_MINOR, device) &&
                  CUDA(cuDeviceGetAttribute, shared_bytes, CUDA_MOST_SHARED_BYTES, device);
@@ -238,17 +309,23 @@ static void *cuda_compile(TegelCall *call, const char *ptx)
     return NULL;
 }
 
-/* With the lock held. Any context but the current one may have been destroyed, so it is not
- * touched. Nobody is left to hear of a failure. */
-static void cuda_unload_retired(unsigned long long current)
+/* With the lock held, and a context that has not been destroyed. Nobody is left to hear of a
+ * failure. */
+static void cuda_unload_retired(void *context, void *current)
 {
+    unsigned long long id = 0;
+    if (!cuda_retired || !context || cuda.cuCtxGetId(context, &id))
+        return;
     for (TegelLoaded **link = &cuda_retired, *loaded; (loaded = *link);) {
-        if (loaded->context != current) {
+        if (loaded->context != id) {
             link = &loaded->next;
             continue;
         }
-        cuda.cuCtxSynchronize(); /* its last launch may still be running */
-        cuda.cuModuleUnload(loaded->module);
+        if (!loaded->is_captured && !cuda.cuCtxSetCurrent(context)) {
+            cuda.cuCtxSynchronize(); /* its last launch may still be running */
+            cuda.cuModuleUnload(loaded->module);
+            cuda.cuCtxSetCurrent(current);
+        }
         *link = loaded->next;
         free(loaded);
     }
@@ -256,17 +333,17 @@ static void cuda_unload_retired(unsigned long long current)
 
 void tegel_cuda_unload(TegelModule *module)
 {
-    if (!module->loaded)
+    void *current = NULL;
+    if (!module->loaded || cuda.fault[0] || cuda.cuCtxGetCurrent(&current))
         return;
     pthread_mutex_lock(&cuda_modules_lock);
     for (TegelLoaded *loaded; (loaded = module->loaded); cuda_retired = loaded) {
         module->loaded = loaded->next;
         loaded->next = cuda_retired;
     }
-    void *context = NULL;
-    unsigned long long current = 0;
-    if (!cuda.cuCtxGetCurrent(&context) && context && !cuda.cuCtxGetId(context, &current))
-        cuda_unload_retired(current);
+    cuda_unload_retired(current, current);
+    for (int card = 0; card < MOST_CARDS; card++)
+        cuda_unload_retired(cuda.primaries[card], current);
     pthread_mutex_unlock(&cuda_modules_lock);
 }
 
@@ -274,19 +351,24 @@ void tegel_cuda_unload(TegelModule *module)
 static void *cuda_load(TegelCall *call, TegelModule *module)
 {
     unsigned long long context = 0;
-    if (!CUDA(cuCtxGetId, call->device.context, &context))
+    int is_capturing = 0;
+    if (!CUDA(cuCtxGetId, call->device.context, &context) ||
+        (call->options.cuda_stream && cuda.cuStreamIsCapturing &&
+         !CUDA(cuStreamIsCapturing, call->options.cuda_stream, &is_capturing)))
         return NULL;
     pthread_mutex_lock(&cuda_modules_lock);
     TegelLoaded *loaded = module->loaded;
     while (loaded && loaded->context != context)
         loaded = loaded->next;
-    if (!loaded)
-        cuda_unload_retired(context);
+    if (!loaded && !is_capturing)
+        cuda_unload_retired(call->device.context, call->device.context);
     void *handle = loaded ? loaded->module : cuda_compile(call, module->ptx);
     if (handle && !loaded && (loaded = malloc(sizeof *loaded))) {
-        *loaded = (TegelLoaded){context, handle, module->loaded};
+        *loaded = (TegelLoaded){context, handle, .next = module->loaded};
         module->loaded = loaded;
     }
+    if (loaded && is_capturing)
+        loaded->is_captured = true;
     pthread_mutex_unlock(&cuda_modules_lock);
     return handle;
 }

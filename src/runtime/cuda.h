@@ -1,5 +1,5 @@
 /* NVIDIA's driver, found by dlopen when it is first needed, so that nothing has to be linked to it.
- * Work goes to the calling thread's context, or if it has none to the first card's primary one. */
+ * Work goes to the calling thread's context, which tegel_cuda_enter moves to the arrays' card. */
 #pragma once
 
 #include "runtime/runtime.h"
@@ -44,14 +44,21 @@ TEGEL_RUNTIME void *tegel_cuda_scratch(TegelCall *call, int64_t bytes);
 /* Ends a call. It waits for the card only if the kernel has checks that may have failed there. */
 TEGEL_RUNTIME void tegel_cuda_end(TegelCall *call);
 
-/* For a kernel that will not be called again. Waits for the card, and unloads its code from this
- * thread's context; from any other, when that next loads or unloads a kernel. */
+/* For a kernel that will not be called again. Waits for the card, and unloads its code from each
+ * context that is this thread's or that we opened; from any other, when that next loads or unloads
+ * a kernel. Code that a CUDA graph has captured stays. */
 TEGEL_RUNTIME void tegel_cuda_unload(TegelModule *module);
 
-/* For callers whose arrays are on the host. These need only the call's `message`, and do nothing
- * once it has failed. */
+/* These need only the call's `message`, and do nothing once it has failed. */
 
-/* As 80 for sm_80; 0 if the call fails. Also finds how much shared memory a block may have. */
+/* Until tegel_cuda_leave, gives the thread a context on this card: its own if that is there, and
+ * else the card's primary one. A negative card is the thread's own, or else the first. */
+TEGEL_RUNTIME void tegel_cuda_enter(TegelCall *call, int card);
+TEGEL_RUNTIME void tegel_cuda_leave(TegelCall *call);
+/* The card whose memory this is; -1 if it is no one card's. */
+TEGEL_RUNTIME int tegel_cuda_find_card(TegelCall *call, void *memory);
+/* Of the thread's card or else the first, with no context made: 80 for sm_80, and 0 if the call
+ * fails. Also finds how much shared memory a block may have. */
 TEGEL_RUNTIME int tegel_cuda_capability(TegelCall *call, int *shared_bytes);
 TEGEL_RUNTIME void *tegel_cuda_allocate(TegelCall *call, size_t bytes);
 TEGEL_RUNTIME void tegel_cuda_upload(TegelCall *call, void *device, const void *host, size_t bytes);

@@ -3,33 +3,15 @@
 #include "runtime/runtime.h"
 
 #include <stdio.h>
-#include <string.h>
-
-enum { LARGEST_STRUCT = 4096 };
-
-bool tegel_struct_read(const void *given, void *known, size_t first_size, size_t known_size)
-{
-    size_t size = *(const size_t *)given;
-    if (size < first_size || size > LARGEST_STRUCT)
-        return false;
-    for (size_t i = known_size; i < size; i++)
-        if (((const char *)given)[i])
-            return false;
-    memset(known, 0, known_size);
-    memcpy(known, given, size < known_size ? size : known_size);
-    return true;
-}
 
 int tegel_options_read(const TegelOptions *given, TegelOptions *options, char *message)
 {
-    const size_t first_size = offsetof(TegelOptions, cuda_stream) + sizeof(void *);
     const char *fault = NULL;
-    if (!given)
-        *options = (TegelOptions){0};
-    else if (!tegel_struct_read(given, options, first_size, sizeof *options))
-        fault = "options.size is not sizeof(TegelOptions), or a field of a later version is set";
-    else if (options->threads < 0 || options->scratch_bytes < 0)
+    if (given && given->size != sizeof *given)
+        fault = "options.size is not sizeof(TegelOptions)";
+    else if (given && (given->threads < 0 || given->scratch_bytes < 0))
         fault = "options.threads and options.scratch_bytes cannot be negative";
+    *options = given && !fault ? *given : (TegelOptions){0};
     if (fault)
         snprintf(message, TEGEL_MESSAGE_SIZE, "%s", fault);
     return fault ? TEGEL_WRONG_VALUE : TEGEL_OK;

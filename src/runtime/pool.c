@@ -38,7 +38,6 @@ typedef struct {
      .helper_left = PTHREAD_COND_INITIALIZER}
 
 static Pool pool = EMPTY_POOL;
-static pthread_once_t fork_watched = PTHREAD_ONCE_INIT;
 
 /* A child has none of its parent's threads, and one of them may have held the lock. */
 static void forget_threads(void)
@@ -46,7 +45,7 @@ static void forget_threads(void)
     pool = (Pool)EMPTY_POOL;
 }
 
-static void watch_fork(void)
+__attribute__((constructor)) static void watch_fork(void)
 {
     pthread_atfork(NULL, NULL, forget_threads);
 }
@@ -146,7 +145,6 @@ static void start_threads(int wanted)
 static void job_post(Job *job)
 {
     int helpers = job->seats - 1;
-    pthread_once(&fork_watched, watch_fork);
     pthread_mutex_lock(&pool.lock);
     if (pool.threads < helpers)
         start_threads(helpers);

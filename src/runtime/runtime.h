@@ -56,7 +56,7 @@ struct TegelCall {
     _Atomic(TegelScratch *) blocks;
     TegelOptions options;
     struct {
-        void *context, *scratch, *report;
+        void *context, *callers_context, *scratch, *report;
         const TegelModule *module; /* that may report */
     } device;
 };
@@ -70,8 +70,11 @@ TEGEL_RUNTIME int tegel_run_with(TegelEntry *entry, void *const *arguments,
 /* How many threads a call with these options may use. */
 TEGEL_RUNTIME int64_t tegel_workers(const TegelOptions *options);
 
-/* TEGEL_THREADS, else the cores that the process may use. Read once. */
+/* TEGEL_THREADS, else the cores that the process may use, within its CPU quota. Read once. */
 TEGEL_RUNTIME int tegel_default_threads(void);
+/* The tightest quota on the process's control groups and their parents, rounded up to whole cores;
+ * TEGEL_MAX_THREADS if there is none. `process` is its folder in /proc. */
+TEGEL_RUNTIME int tegel_cpu_quota(const char *process);
 
 /* The parts of a TegelCall. */
 TEGEL_RUNTIME int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t count);
@@ -85,10 +88,6 @@ TEGEL_RUNTIME void tegel_scratch_release(TegelCall *call);
 
 /* options.c */
 
-/* Copies a caller's struct, which starts with its size, into ours. What an earlier version lacks is
- * zero. False if it is smaller than the first version, or sets what a later one added. */
-TEGEL_RUNTIME bool tegel_struct_read(const void *given, void *known, size_t first_size,
-                                     size_t known_size);
 /* `given` may be NULL. Returns a status. */
 TEGEL_RUNTIME int tegel_options_read(const TegelOptions *given, TegelOptions *options,
                                      char *message);

@@ -21,6 +21,7 @@ typedef struct {
     int64_t *extents; /* of each array in turn */
     int64_t *strides; /* likewise */
     TegelView *views; /* by argument; all zeroes for a number */
+    bool is_dense;    /* its arrays are addresses, not tensors */
     bool asking;      /* about the call, so its arrays need no memory yet */
     bool strided;
     int64_t copy_bytes;
@@ -50,6 +51,13 @@ __attribute__((format(printf, 3, 4))) static int refuse(const Bound *bound, int 
     return status;
 }
 
+/* NULL for a number, and for an array that is missing or is only an address. */
+static const TegelTensor *tensor_at(const Bound *bound, int at)
+{
+    bool is_tensor = !bound->is_dense && tegel_is_array(&bound->signature->parameters[at]);
+    return is_tensor ? bound->arguments[at] : NULL;
+}
+
 static const char *shape_text(char *text, const int64_t *shape, int rank)
 {
     int length = snprintf(text, SHAPE_TEXT_SIZE, "[");
@@ -62,10 +70,14 @@ static const char *shape_text(char *text, const int64_t *shape, int rank)
 
 static const char *element_text(char *text, unsigned code, unsigned bits, unsigned lanes)
 {
-    static const char *const prefixes[] = {"i", "u", "f", "handle", "bf", "complex"};
-    if (lanes == 1 && code == 6 && bits == 8)
+    static const char *const prefixes[] = {[TEGEL_CODE_SIGNED] = "i",
+                                           [TEGEL_CODE_UNSIGNED] = "u",
+                                           [TEGEL_CODE_FLOAT] = "f",
+                                           [TEGEL_CODE_BFLOAT] = "bf",
+                                           [TEGEL_CODE_COMPLEX] = "complex"};
+    if (lanes == 1 && code == TEGEL_CODE_BOOL && bits == 8)
         return "bool";
-    if (lanes == 1 && code < sizeof prefixes / sizeof *prefixes)
+    if (lanes == 1 && code < sizeof prefixes / sizeof *prefixes && prefixes[code])
         snprintf(text, TYPE_TEXT_SIZE, "%s%u", prefixes[code], bits);
     else
         snprintf(text, TYPE_TEXT_SIZE, "DLPack's type (%u, %u, %u)", code, bits, lanes);
@@ -75,14 +87,14 @@ static const char *element_text(char *text, unsigned code, unsigned bits, unsign
 static int check_tensor(const Bound *bound, const TegelParameter *parameter,
                         const TegelTensor *tensor)
 {
-    enum { CPU = 1, CUDA = 2, PINNED = 3, MANAGED = 13 };
     const char *name = parameter->name;
     char held[SHAPE_TEXT_SIZE], wanted[TYPE_TEXT_SIZE];
     int device = (int)tensor->device.device_type;
     bool on_device = bound->signature->machine == TEGEL_ON_GPU;
-    if (device != (on_device ? CUDA : CPU) && device != PINNED && device != MANAGED)
+    if (device != (on_device ? TEGEL_DEVICE_CUDA : TEGEL_DEVICE_CPU) &&
+        device != TEGEL_DEVICE_PINNED && device != TEGEL_DEVICE_MANAGED)
         return refuse(bound, TEGEL_WRONG_TYPE, "%s is on %s, but the kernel runs on %s", name,
-                      device == CPU ? "the CPU" : "another device",
+                      device == TEGEL_DEVICE_CPU ? "the CPU" : "another device",
                       on_device ? "a CUDA device" : "the CPU");
     if (tensor->dtype.code != parameter->code || tensor->dtype.bits != parameter->bits ||
         tensor->dtype.lanes != 1)
@@ -111,7 +123,7 @@ static int bind_arguments(const Bound *bound)
         bound->values[i] = tegel_is_array(&parameters[i]) ? NULL : (void *)bound->arguments[i];
     for (TegelRole role = TEGEL_ROLE_INPUT; role <= TEGEL_ROLE_OUTPUT; role++)
         for (int i = 0; i < signature->count; i++) {
-            const TegelTensor *tensor = bound->arguments[i];
+            const TegelTensor *tensor = tensor_at(bound, i);
             if (parameters[i].role != role || !tensor)
                 continue;
             int status = check_tensor(bound, &parameters[i], tensor);
@@ -142,7 +154,7 @@ static int bind_arguments(const Bound *bound)
 static int check_extents(const Bound *bound, int at, const int64_t *extents)
 {
     const TegelParameter *parameter = &bound->signature->parameters[at];
-    const TegelTensor *tensor = bound->arguments[at];
+    const TegelTensor *tensor = tensor_at(bound, at);
     char held[SHAPE_TEXT_SIZE], wanted[SHAPE_TEXT_SIZE];
     for (int axis = 0; axis < parameter->rank; axis++) {
         int size = parameter->sizes[axis];
@@ -226,7 +238,7 @@ static int64_t round_to_line(int64_t bytes)
 static int bind_views(Bound *bound)
 {
     const TegelSignature *signature = bound->signature;
-    for (int i = 0; i < signature->count; i++)
+    for (int i = 0; !bound->is_dense && i < signature->count; i++)
         if (tegel_is_array(&signature->parameters[i]) && !bound->arguments[i])
             return refuse(bound, TEGEL_WRONG_TYPE, "the array %s is missing",
                           signature->parameters[i].name);
@@ -234,8 +246,10 @@ static int bind_views(Bound *bound)
     for (int i = 0, axes = 0; !status && i < signature->count; i++) {
         const TegelParameter *parameter = &signature->parameters[i];
         bound->views[i] = (TegelView){parameter, .strides = bound->strides + axes};
+        TegelTensor dense = {.data = (void *)bound->arguments[i], .shape = bound->extents + axes};
         if (tegel_is_array(parameter))
-            status = measure_view(bound, &bound->views[i], bound->arguments[i]);
+            status = measure_view(bound, &bound->views[i],
+                                  bound->is_dense ? &dense : bound->arguments[i]);
         axes += parameter->rank;
     }
     for (int i = 0; !status && i < signature->count; i++)
@@ -251,7 +265,8 @@ static int bind_views(Bound *bound)
     return status;
 }
 
-/* Points the kernel's arguments at the arrays or their copies. `dense` is room for strides. */
+/* Points the kernel's arguments at the arrays or their copies. `dense` is room for the strides of
+ * copies. */
 static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
 {
     void **stride = bound->values + bound->signature->count;
@@ -303,21 +318,66 @@ static char *find_room(const Bound *bound, TegelCall *work)
     return room;
 }
 
-static int run_on_copies(const Bound *bound, TegelEntry *entry, const TegelOptions *options)
+/* Pinned and managed memory is no one card's. */
+static void enter_card(const Bound *bound, TegelCall *work)
 {
-    TegelCall work = {.message = bound->message, .options = *options};
-    char *room = find_room(bound, &work);
-    if (!room)
-        return work.failed;
-    place_arrays(bound, room, bound->extents);
-    copy_arrays(bound, &work, TEGEL_ROLE_INPUT);
+    int card = -1, first = 0;
+    for (int i = 0; !work->failed && i < bound->signature->count; i++) {
+        const TegelTensor *tensor = tensor_at(bound, i);
+        int own = -1;
+        if (tensor && (int)tensor->device.device_type == TEGEL_DEVICE_CUDA)
+            own = tensor->device.device_id;
+        else if (!tensor && bound->views[i].bytes)
+            own = tegel_cuda_find_card(work, bound->views[i].data);
+        if (own >= 0 && card >= 0 && own != card) {
+            work->failed = refuse(bound, TEGEL_WRONG_TYPE, "%s is on card %d, but %s is on card %d",
+                                  bound->views[i].parameter->name, own,
+                                  bound->views[first].parameter->name, card);
+        } else if (own >= 0 && card < 0) {
+            card = own;
+            first = i;
+        }
+    }
+    tegel_cuda_enter(work, card);
+}
+
+static void run_entry(const Bound *bound, TegelEntry *entry, TegelCall *work)
+{
+    bool owns_copies = bound->copy_bytes && !work->options.scratch;
+    char *copies = bound->copy_bytes ? find_room(bound, work) : NULL;
+    if (work->failed)
+        return;
+    int64_t dense_strides[bound->signature->axis_count + 1];
+    place_arrays(bound, copies, dense_strides);
+    copy_arrays(bound, work, TEGEL_ROLE_INPUT);
+    if (!work->failed)
+        work->failed = tegel_run_with(entry, bound->values, &work->options, bound->message);
+    copy_arrays(bound, work, TEGEL_ROLE_OUTPUT);
+    if (owns_copies && bound->signature->machine == TEGEL_ON_GPU)
+        tegel_cuda_free(work, copies);
+    else if (owns_copies)
+        free(copies);
+}
+
+static int run(Bound *bound, const TegelOptions *options)
+{
+    const TegelSignature *signature = bound->signature;
+    TegelCall work = {.message = bound->message};
+    TegelEntry *entry = NULL;
+    int status = tegel_options_read(options, &work.options, bound->message);
+    if (!status)
+        status = bind_views(bound);
+    if (!status)
+        status =
+            signature->find_part(signature, bound->strided ? TEGEL_PART_STRIDED : TEGEL_PART_DENSE,
+                                 &entry, bound->message);
+    if (status)
+        return status;
+    if (signature->machine == TEGEL_ON_GPU)
+        enter_card(bound, &work);
     if (!work.failed)
-        work.failed = tegel_run_with(entry, bound->values, &work.options, bound->message);
-    copy_arrays(bound, &work, TEGEL_ROLE_OUTPUT);
-    if (!options->scratch && bound->signature->machine == TEGEL_ON_GPU)
-        tegel_cuda_free(&work, room);
-    else if (!options->scratch)
-        free(room);
+        run_entry(bound, entry, &work);
+    tegel_cuda_leave(&work);
     return work.failed;
 }
 
@@ -325,18 +385,15 @@ int tegel_tensors_run(const TegelSignature *signature, const void *const *argume
                       const TegelOptions *options, char *message)
 {
     BOUND_ON_STACK(signature, arguments, message);
-    TegelOptions own;
-    TegelEntry *entry = NULL;
-    int status = tegel_options_read(options, &own, message);
-    if (!status)
-        status = bind_views(&bound);
-    if (!status)
-        status = signature->find_part(
-            signature, bound.strided ? TEGEL_PART_STRIDED : TEGEL_PART_DENSE, &entry, message);
-    if (status || bound.copy_bytes)
-        return status ? status : run_on_copies(&bound, entry, &own);
-    place_arrays(&bound, NULL, bound.extents);
-    return tegel_run_with(entry, bound.values, &own, message);
+    return run(&bound, options);
+}
+
+int tegel_tensors_run_dense(const TegelSignature *signature, const void *const *arguments,
+                            char *message)
+{
+    BOUND_ON_STACK(signature, arguments, message);
+    bound.is_dense = true;
+    return run(&bound, NULL);
 }
 
 int tegel_tensors_scratch(const TegelSignature *signature, const void *const *arguments,

@@ -2,6 +2,7 @@
  * in a TegelSignature, and the checking and copying are done here for both. */
 #pragma once
 
+#include "runtime/dlpack.h"
 #include "runtime/runtime.h"
 
 enum { TEGEL_MOST_AXES = 16 };
@@ -58,6 +59,9 @@ TEGEL_RUNTIME int tegel_tensors_scratch(const TegelSignature *signature,
                                         int64_t *bytes, char *message);
 TEGEL_RUNTIME int tegel_tensors_run(const TegelSignature *signature, const void *const *arguments,
                                     const TegelOptions *options, char *message);
+/* The same on dense arrays, each given as its address, and so with every size. */
+TEGEL_RUNTIME int tegel_tensors_run_dense(const TegelSignature *signature,
+                                          const void *const *arguments, char *message);
 
 /* view.c: where a tensor's elements are. */
 

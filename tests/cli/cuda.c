@@ -43,7 +43,8 @@ Test(cuda, a_run_copies_launches_and_frees)
                      "cuModuleLoadDataEx\n sm_90a\ncuFuncSetAttribute\n"
                      "cuLaunchKernel launch_0: 2 blocks of 64, 65536 bytes\n"
                      "cuLaunchKernel launch_1: 2 blocks of 16, 0 bytes\n");
-    cr_assert_str_eq(shell_expect(&shell, "tail -n 2 calls"), "cuCtxSynchronize\ncuModuleUnload\n");
+    cr_assert_str_eq(shell_expect(&shell, "grep -E 'CtxSync|Unload' calls"),
+                     "cuCtxSynchronize\ncuModuleUnload\n");
     expect_all_freed();
 }
 
@@ -78,25 +79,46 @@ Test(cuda, no_driver_no_card_and_no_memory_are_told_apart)
 Test(cuda, every_call_of_the_driver_is_checked)
 {
     build_mock();
-    run_mocked("", ON_CARD "x=random:0..9");
-    const char *names = shell_expect(
-        &shell, "grep -o '^cu[^ ]*' calls | sort -u | grep -vE 'Version|CtxSynchronize|Unload'");
-    int count = 0;
-    for (const char *name; (name = line_take(shell.arena, &names)); count++)
-        expect_failure(arena_format(shell.arena, "FAILING=%s", name),
-                       "a made-up fault (CUDA error 999)");
-    cr_assert_geq(count, 20);
+    for (int own = 0; own <= 1; own++) {
+        const char *context = own ? "CURRENT=0" : "";
+        run_mocked(context, ON_CARD "x=random:0..9");
+        const char *names = shell_expect(&shell, "sed '/CtxSynchronize/,$d' calls | head -n -1 | "
+                                                 "grep -o '^cu[^ ]*' | sort -u | grep -v Version");
+        int count = 0;
+        for (const char *name; (name = line_take(shell.arena, &names)); count++)
+            expect_failure(arena_format(shell.arena, "%s FAILING=%s", context, name),
+                           "a made-up fault (CUDA error 999)");
+        cr_assert_geq(count, 15);
+    }
 }
 
-Test(cuda, a_kernel_freed_with_no_context_is_unloaded_at_the_next_load)
+/* The program's own context may be gone by then, so only its thread can unload from it. */
+Test(cuda, a_kernel_freed_with_no_context_is_unloaded_now_or_at_the_next_load)
 {
     build_mock();
     shell_expect(&shell,
                  "%s -I'%s/include' -x c \"$ROOT\"/tests/cli/callers/unloading.c.in -pthread "
                  "-L'%s' -Wl,-rpath,'%s' -ltegel",
                  LIBRARY_CC, BUILD_FOLDER, BUILD_FOLDER, BUILD_FOLDER);
-    Outcome outcome = run_mocked("", "./a.out && grep -oE 'Unload|Load|on a stream' calls | xargs");
-    cr_assert_str_eq(outcome.output, "Load on a stream Unload Load on a stream Unload\n");
+    for (int own = 0; own <= 1; own++) {
+        Outcome outcome = run_mocked(own ? "CURRENT=0" : "",
+                                     "./a.out && grep -oE 'Unload|Load|on a stream' calls | xargs");
+        cr_assert_str_eq(outcome.output, "Load on a stream Unload Load on a stream Unload\n");
+    }
+}
+
+Test(cuda, a_library_runs_on_its_arrays_card_and_goes_back_to_the_callers)
+{
+    build_mock();
+    shell_write(&shell, "twice.alg", "input a: u8[N]\noutput b: u8[N]\nb[i] = 2 * a[i]\n");
+    shell_expect(&shell, "tegel compile twice.alg --target cuda:sm_80 -o twice.o && "
+                         "cc -I. twice.o -Wl,--no-as-needed ./libcuda.so.1 -x c "
+                         "\"$ROOT\"/tests/cli/callers/cards.c.in");
+    Outcome outcome = run_mocked("CURRENT=3", "./a.out && grep ' card ' calls");
+    cr_assert_str_eq(outcome.output, "opened card 1\nlaunched card 1\n"
+                                     "opened card 2\nlaunched card 2\n"
+                                     "allocated card 1\nlaunched card 1\nlaunched card 1\n"
+                                     "launched card 3\n");
 }
 
 #define PRODUCT \

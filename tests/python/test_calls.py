@@ -57,6 +57,13 @@ class OldForeign(Foreign):
         return self.held.__dlpack__()
 
 
+class Frozen(bytes):
+    """Its buffer says that it is read-only, and its capsule cannot."""
+
+    def __dlpack__(self):
+        return np.zeros(5, np.float32).__dlpack__()
+
+
 class Standard(Foreign):
     from_dlpack = classmethod(lambda cls, other: cls(np.from_dlpack(other)))
 
@@ -153,7 +160,7 @@ def test_results_are_of_the_inputs_kind(axpy):
         ((X, Y.astype(">f4")), {}, TypeError, "y holds >f4"),
         ((X, Y.astype(object)), {}, TypeError, "y holds object"),
         ((X, Y.astype("c8")), {}, TypeError, "y holds complex64"),
-        ((X, [1.0] * 5), {}, TypeError, "y must be an array .* not list"),
+        ((X, [1.0] * 5), {}, TypeError, "y must be an array .* not this .*list"),
         ((X, Y[:4]), {}, ValueError, r"y has the shape \[4\], but must have \[5\], since N is 5"),
         ((X, Y[None]), {}, ValueError, "y has 2 dimensions"),
         ((X, Y.reshape((5,) + (1,) * 20)), {}, TypeError, "y must be an array of f32 with 1 dim"),
@@ -162,6 +169,8 @@ def test_results_are_of_the_inputs_kind(axpy):
         ((X, Y), {"x": X}, TypeError, "given x twice"),
         ((X, Y), {"b": 1}, TypeError, "no argument called b"),
         ((X, Y), {"a": "1"}, TypeError, "param a must be a number"),
+        ((X, Y), {"a": np.complex64(1j)}, TypeError, "param a must be a number"),
+        ((X, Y), {"total": Frozen(20)}, ValueError, "total is read-only"),
         ((X, Y), {"skip": 1.5}, TypeError, "param skip must be an integer"),
         ((X, Y), {"skip": 256}, ValueError, "param skip is u8, which cannot hold 256"),
         ((X, Y), {"skip": -1}, ValueError, "param skip is u8, which cannot hold -1"),

@@ -2,6 +2,8 @@
  * around everything that compiles or runs. */
 #include "python/native/native.h"
 
+#include "runtime/cuda.h"
+
 #include <string.h>
 
 static const char CAPSULE[] = "tegel.kernel";
@@ -185,35 +187,36 @@ static PyObject *native_save(PyObject *module, PyObject *capsule)
 /* A list with a value or None for each of a kernel's arguments, as libtegel takes them. */
 typedef struct {
     TegelKernel *kernel;
-    PyObject *values, *export;
+    PyObject *values;
+    Exporter exporter;
     int count;
-    Slot *slots;
+    Borrowed *borrowed;
     const void **arguments;
     int64_t (*shapes)[TEGEL_MAX_RANK];
-} Call;
+} PythonCall;
 
-static bool call_take(Call *call, int at, PyObject *value)
+static bool call_take(PythonCall *call, int at, PyObject *value)
 {
     if (value != Py_None)
-        call->arguments[at] = &call->slots[at];
+        call->arguments[at] = &call->borrowed[at];
     return value == Py_None ||
-           (value && slot_fill(&call->slots[at], tegel_kernel_argument(call->kernel, at), value,
-                               call->export));
+           (value && borrow_value(&call->borrowed[at], tegel_kernel_argument(call->kernel, at),
+                                  value, call->exporter));
 }
 
 /* Needs call_end, whatever it returns. */
-static bool call_begin(Call *call)
+static bool call_begin(PythonCall *call)
 {
     int count = (int)PyList_Size(call->values);
     if (!tegel_kernel_argument(call->kernel, count - 1) ||
         tegel_kernel_argument(call->kernel, count))
         return PyErr_BadArgument();
-    call->slots =
-        PyMem_Calloc((size_t)count, sizeof(Slot) + sizeof *call->arguments + sizeof *call->shapes);
-    if (!call->slots)
+    call->borrowed = PyMem_Calloc((size_t)count, sizeof(Borrowed) + sizeof *call->arguments +
+                                                     sizeof *call->shapes);
+    if (!call->borrowed)
         return PyErr_NoMemory();
     call->count = count;
-    call->arguments = (const void **)(call->slots + count);
+    call->arguments = (const void **)(call->borrowed + count);
     call->shapes = (void *)(call->arguments + count);
     for (int i = 0; i < count; i++)
         if (!call_take(call, i, PyList_GetItem(call->values, i)))
@@ -221,11 +224,11 @@ static bool call_begin(Call *call)
     return true;
 }
 
-static PyObject *call_end(Call *call, PyObject *result)
+static PyObject *call_end(PythonCall *call, PyObject *result)
 {
     for (int i = 0; i < call->count; i++)
-        slot_release(&call->slots[i]);
-    PyMem_Free(call->slots);
+        borrow_release(&call->borrowed[i]);
+    PyMem_Free(call->borrowed);
     return result;
 }
 
@@ -240,7 +243,7 @@ static PyObject *make_tuple(const int64_t *numbers, int count)
     return tuple;
 }
 
-static bool make_outputs(Call *call, PyObject *make, PyObject *like)
+static bool make_outputs(PythonCall *call, PyObject *make, PyObject *like)
 {
     bool has_shapes = false;
     for (int i = 0; i < call->count; i++) {
@@ -260,22 +263,41 @@ static bool make_outputs(Call *call, PyObject *make, PyObject *like)
     return true;
 }
 
+static int wait_for_card(const PythonCall *call, TegelOptions options)
+{
+    int card = -1;
+    for (int i = 0; i < call->count; i++) {
+        const TegelTensor *tensor = &call->borrowed[i].tensor;
+        if (tegel_kernel_argument(call->kernel, i)->kind <= TEGEL_OUTPUT &&
+            (int)tensor->device.device_type == TEGEL_DEVICE_CUDA)
+            card = tensor->device.device_id;
+    }
+    TegelCall wait = {.message = (char *)tegel_error(), .options = options};
+    tegel_cuda_enter(&wait, card);
+    tegel_cuda_wait(&wait);
+    tegel_cuda_leave(&wait);
+    return wait.failed;
+}
+
 static PyObject *native_run(PyObject *module, PyObject *given)
 {
     (void)module;
-    Call call = {0};
-    PyObject *make, *like, *stream;
+    PythonCall call = {0};
+    PyObject *make, *like;
     TegelOptions options = {.size = sizeof options};
-    int threads;
-    if (!PyArg_ParseTuple(given, "O&O!OOOOi", to_kernel, &call.kernel, &PyList_Type, &call.values,
-                          &call.export, &make, &like, &stream, &threads))
+    int waits, threads;
+    if (!PyArg_ParseTuple(given, "O&O!OOOOpi", to_kernel, &call.kernel, &PyList_Type, &call.values,
+                          &call.exporter.export, &make, &like, &call.exporter.stream, &waits,
+                          &threads))
         return NULL;
     options.threads = threads;
-    options.cuda_stream = PyLong_AsVoidPtr(stream);
+    options.cuda_stream = PyLong_AsVoidPtr(call.exporter.stream);
     if (PyErr_Occurred() || !call_begin(&call) || !make_outputs(&call, make, like))
         return call_end(&call, NULL);
     PyThreadState *state = PyEval_SaveThread();
     int status = tegel_kernel_run(call.kernel, call.arguments, &options);
+    if (!status && waits)
+        status = wait_for_card(&call, options);
     PyEval_RestoreThread(state);
     return call_end(&call, status ? raise_status(status) : Py_NewRef(Py_None));
 }
@@ -283,9 +305,9 @@ static PyObject *native_run(PyObject *module, PyObject *given)
 static PyObject *native_shapes(PyObject *module, PyObject *given)
 {
     (void)module;
-    Call call = {0};
+    PythonCall call = {0};
     if (!PyArg_ParseTuple(given, "O&O!O", to_kernel, &call.kernel, &PyList_Type, &call.values,
-                          &call.export))
+                          &call.exporter.export))
         return NULL;
     if (!call_begin(&call))
         return call_end(&call, NULL);
@@ -302,10 +324,10 @@ static PyObject *native_shapes(PyObject *module, PyObject *given)
 static PyObject *native_needs(PyObject *module, PyObject *given)
 {
     (void)module;
-    Call call = {.export = Py_None};
+    PythonCall call = {0};
     Py_buffer windows;
-    if (!PyArg_ParseTuple(given, "O&O!w*", to_kernel, &call.kernel, &PyList_Type, &call.values,
-                          &windows))
+    if (!PyArg_ParseTuple(given, "O&O!Ow*", to_kernel, &call.kernel, &PyList_Type, &call.values,
+                          &call.exporter.export, &windows))
         return NULL;
     PyObject *result = NULL;
     if (call_begin(&call) &&
@@ -340,5 +362,5 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"version", native_version, METH_NOARGS},
                                       {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "tegel._native", .m_methods = functions};
-    return PyModuleDef_Init(&module);
+    return borrow_start() ? PyModuleDef_Init(&module) : NULL;
 }

@@ -7,6 +7,7 @@
 #include <Python.h>
 
 #include "api/tegel.h"
+#include "runtime/dlpack.h"
 
 #include <stdbool.h>
 
@@ -21,10 +22,16 @@ typedef struct {
     int64_t shape[TEGEL_MAX_RANK], strides[TEGEL_MAX_RANK];
     Py_buffer buffer;
     PyObject *exported;
-} Slot;
+} Borrowed;
 
-/* Takes a number, or an array that has the buffer protocol. For any other array it calls
- * `export(name, is_output, value)`, which gives one that has, or a DLPack capsule. False, with an
- * exception set, if the value will not do. */
-bool slot_fill(Slot *slot, const TegelArgument *argument, PyObject *value, PyObject *export);
-void slot_release(Slot *slot);
+/* Takes a plain number or a plain NumPy array as it is. Any other value may mean more than its
+ * memory holds, so it goes through `export`, of _arrays.py. */
+typedef struct {
+    PyObject *export, *stream;
+} Exporter;
+
+/* Before any other. These two return false, with an exception set, if they fail. */
+bool borrow_start(void);
+bool borrow_value(Borrowed *borrowed, const TegelArgument *argument, PyObject *value,
+                  Exporter exporter);
+void borrow_release(Borrowed *borrowed);

@@ -1,10 +1,12 @@
-"""What differs between array libraries: how to lend an array, make one, and find its stream.
+"""What differs between array libraries: which arrays will do, how to lend one and how to make one.
 
 A library is never imported here. If one of its arrays has been passed, it is loaded already.
 """
 
 import functools
+import os
 import sys
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 Shape = tuple[int, ...]
 
 _CPU_DEVICES = (1, 3)  # DLPack's ordinary and pinned memory
+_IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}  # whose DLPack capsules need not say so
 _TYPE_NAMES = {
     "bool": "bool",
     "index": "int64",
@@ -21,31 +24,49 @@ _TYPE_NAMES = {
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
 }
 
+# A child forked during an import would inherit the module's lock held, so a fork waits for this.
+_importing = threading.RLock()
+os.register_at_fork(
+    before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
+)
+
 
 @functools.cache
 def numpy_type(element: str) -> np.dtype[Any]:
     if element != "bf16":
         return np.dtype(_TYPE_NAMES[element])
     try:
-        import ml_dtypes
+        with _importing:
+            import ml_dtypes
     except ImportError:
         return np.dtype(np.uint16)
     bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return bfloat16
 
 
+def _has_read_only_buffer(array: Any) -> bool:
+    try:
+        return memoryview(array).readonly
+    except (TypeError, ValueError, BufferError):
+        return False
+
+
 class Library:
     """Any library with DLPack. Its results are NumPy's, for want of a way to make its own."""
 
-    def lend(self, name: str, is_output: bool, array: Any) -> object:
-        """A capsule or a buffer, for an array whose own buffer, if any, would not do."""
-        if not hasattr(array, "__dlpack__"):
-            raise TypeError(
-                f"{name} must be an array with DLPack or a buffer of plain numbers, "
-                f"not {type(array).__name__}"
-            )
-        stream = self.stream(array)
-        options = {"stream": stream} if stream else {}
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
+        self.is_immutable = kind.__module__.partition(".")[0] in _IMMUTABLE
+
+    def check(self, name: str, value: Any) -> None:
+        """Raises unless the value means just what its memory holds."""
+
+    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+        """A DLPack capsule or a buffer, which work on the stream may use."""
+        if is_output and (self.is_immutable or _has_read_only_buffer(array)):
+            raise ValueError(f"the output {name} is read-only")
+        on_card = stream and array.__dlpack_device__()[0] not in _CPU_DEVICES
+        options = {"stream": stream} if on_card else {}
         try:
             try:
                 return array.__dlpack__(max_version=(1, 0), **options)
@@ -61,16 +82,38 @@ class Library:
         """What the caller gets for a result that `make` made."""
         return made
 
-    def stream(self, array: Any) -> int:
-        return 0
+    def stream(self, array: Any) -> int | None:
+        """The CUDA stream on which the array's library will use it next, if that is known."""
+        return None
 
 
 class NumPy(Library):
-    def lend(self, name: str, is_output: bool, array: Any) -> object:
-        if array.dtype.name == "bfloat16":
-            array = np.asarray(array).view(np.uint16)
-        if array.dtype.kind not in "biuf" or not array.dtype.isnative:
-            raise TypeError(f"{name} holds {array.dtype}; convert it with astype")
+    def __init__(self, kind: type) -> None:
+        super().__init__(kind)
+        self.has_own_arithmetic = issubclass(kind, np.ndarray) and (
+            kind.__array_ufunc__ is not np.ndarray.__array_ufunc__
+            or kind.__array_function__ is not np.ndarray.__array_function__
+        )
+
+    def check(self, name: str, value: Any) -> None:
+        if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+            if np.ma.is_masked(value):
+                raise TypeError(
+                    f"{name} has masked elements, and a kernel knows no masks: "
+                    f"pass {name}.filled(VALUE), or {name}.data and {name}.mask"
+                )
+        elif self.has_own_arithmetic:
+            raise TypeError(
+                f"{name} is a {self.kind.__name__}, whose own rules a kernel would not follow: "
+                f"pass np.asarray({name}) for its bare numbers"
+            )
+
+    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+        array = np.asarray(array)
+        if array.dtype.name == "bfloat16" and element == "bf16":
+            array = array.view(np.uint16)
+        if array.dtype.kind not in "biuf" or not array.dtype.isnative or array.dtype.isbuiltin == 2:
+            raise TypeError(f"{name} holds {array.dtype}, but must hold {element}")
         if all(stride % array.itemsize == 0 for stride in array.strides):
             return array
         if is_output:
@@ -79,33 +122,73 @@ class NumPy(Library):
 
 
 class Buffers(Library):
+    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+        return array
+
     def finish(self, made: Any, like: Any) -> Any:
+        if like is None:
+            return made
         return (made.view(np.uint16) if made.dtype.name == "bfloat16" else made).data
 
 
 class Torch(Library):
-    def __init__(self) -> None:
-        self.torch: Any = sys.modules["torch"]
-        self.types = {key: getattr(self.torch, name, None) for key, name in _TYPE_NAMES.items()}
+    """PyTorch marks all that makes a tensor more than its memory by dispatch keys, and likewise all
+    that watches a thread's operations. Only the ordinary keys are let through."""
 
-    def lend(self, name: str, is_output: bool, array: Any) -> object:
-        # The method __dlpack__ makes these checks too, but takes several times as long.
-        if array.requires_grad and self.torch.is_grad_enabled():
+    def __init__(self, kind: type) -> None:
+        super().__init__(kind)
+        torch = sys.modules["torch"]
+        self.torch: Any = torch
+        self.types = {key: getattr(torch, name, None) for key, name in _TYPE_NAMES.items()}
+        self.is_subclass = kind not in (torch.Tensor, torch.nn.Parameter)
+        ordinary = 0
+        for key in (
+            *("BackendSelect", "ADInplaceOrView"),
+            *(role + device for role in ("", "Autograd", "Autocast") for device in ("CPU", "CUDA")),
+        ):
+            ordinary |= torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key)).raw_repr()
+        self.unusual = ~ordinary
+
+    def check(self, name: str, value: Any) -> None:
+        torch = self.torch
+        if torch._C._dispatch_tls_local_include_set().raw_repr() & self.unusual:
+            raise TypeError(
+                f"{name} is being traced or transformed by PyTorch, which cannot see into a "
+                "kernel: wrap the call in a torch.library.custom_op"
+            )
+        if torch._C._dispatch_keys(value).raw_repr() & self.unusual:
+            if value.is_neg():
+                raise TypeError(f"{name} is negated lazily: pass {name}.resolve_neg()")
+            raise TypeError(
+                f"{name} must be a dense tensor whose memory holds its values, "
+                f"not one with {torch._C._dispatch_keys(value)}"
+            )
+        if (value.requires_grad and torch.is_grad_enabled()) or (
+            torch.autograd.forward_ad.unpack_dual(value).tangent is not None
+        ):
             raise TypeError(
                 f"{name} requires a gradient, and a kernel has none: pass {name}.detach()"
             )
-        if array.is_neg():
-            raise TypeError(f"{name} is negated lazily: pass {name}.resolve_neg()")
+
+    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
         try:
-            return self.torch.to_dlpack(array)
+            # The method lets a subclass have its say, but takes several times as long.
+            capsule = (
+                super().lend(name, element, is_output, array.detach(), stream)
+                if self.is_subclass
+                else self.torch.to_dlpack(array)
+            )
         except (BufferError, RuntimeError) as error:
             raise TypeError(f"{name} cannot be passed through DLPack: {error}") from error
+        if is_output:  # so that autograd refuses to use values that it saved
+            self.torch.autograd.graph.increment_version(array)
+        return capsule
 
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return self.torch.empty(shape, dtype=self.types[element], device=like.device)
 
-    def stream(self, array: Any) -> int:
-        return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
+    def stream(self, array: Any) -> int | None:
+        return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
 
 
 class Standard(Library):
@@ -118,26 +201,37 @@ class Standard(Library):
 
     def finish(self, made: Any, like: Any) -> Any:
         space = like.__array_namespace__()
-        return space.asarray(made) if made.dtype.name == "bfloat16" else space.from_dlpack(made)
+        if made.dtype.name == "bfloat16":
+            return space.asarray(made)
+        # JAX, unless it is told otherwise, cuts 64 bits to 32 without a word.
+        if made.itemsize == 8:
+            sample = space.from_dlpack(np.zeros(1, made.dtype))
+            if np.from_dlpack(sample).dtype != made.dtype:
+                return made
+        return space.from_dlpack(made)
 
 
 class _Libraries(dict[type, Library]):
     def __missing__(self, kind: type) -> Library:
-        library: Library
+        library: type[Library]
         if issubclass(kind, np.ndarray | np.generic):
-            library = NumPy()
+            library = NumPy
         elif issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
-            library = Torch()
+            library = Torch
         elif hasattr(kind, "__dlpack__"):
-            library = Standard() if hasattr(kind, "__array_namespace__") else Library()
+            library = Standard if hasattr(kind, "__array_namespace__") else Library
         else:
-            library = Library() if kind is type(None) else Buffers()
-        self[kind] = library
-        return library
+            library = Buffers
+        return self.setdefault(kind, library(kind))
 
 
 libraries = _Libraries()
 
 
-def export(name: str, is_output: bool, array: Any) -> object:
-    return libraries[type(array)].lend(name, is_output, array)
+def export(name: str, element: str | None, is_output: bool, value: Any, stream: int) -> object:
+    """What a call may read in a value's place. `element` is None for a param or a size."""
+    library = libraries[type(value)]
+    library.check(name, value)
+    if element is None:  # NumPy would give a complex number's real part
+        return complex(value) if isinstance(value, np.complexfloating) else value
+    return library.lend(name, element, is_output, value, stream)

@@ -9,7 +9,6 @@ import functools
 import hashlib
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from tegel import _native
@@ -57,7 +56,8 @@ def write(entry: Path | None, code: bytes) -> None:
         return
     with contextlib.suppress(OSError):
         entry.parent.mkdir(0o700, parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(prefix=entry.name + ".", dir=entry.parent)
+        draft = f"{entry}.{os.urandom(8).hex()}"  # tempfile has a lock that a fork may copy held
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             with open(descriptor, "wb") as file:
                 file.write(code)

@@ -67,11 +67,8 @@ class _Saver:
 
     def __init__(self, handle: "_native.Handle", entry: Path | None) -> None:
         self.handle, self.entry, self.length = handle, entry, 0
-        self.process = os.getpid()
 
     def __call__(self) -> None:
-        if os.getpid() != self.process:  # a fork may have copied the kernel's lock while held
-            return
         code = _native.save(self.handle)
         if len(code) > self.length:
             self.length = len(code)
@@ -91,6 +88,7 @@ class Kernel:
             for name, kind, element, rank in _native.arguments(handle)
         )
         self.threads = threads
+        self._is_on_card = request.target.startswith("cuda")
         imports = tuple(part for file in _native.imports(handle) for part in file)
         self._request = request._replace(imports=imports)
         self._places = {argument.name: at for at, argument in enumerate(self.arguments)}
@@ -122,14 +120,20 @@ class Kernel:
                 break
         library = libraries[type(like)]
         given = values.copy()
-        stream = library.stream(like)
-        _native.run(self._handle, values, export, library.make, like, stream, threads or 0)
+        stream, waits = self._choose_stream(values) if self._is_on_card else (0, False)
+        _native.run(self._handle, values, export, library.make, like, stream, waits, threads or 0)
         for at in self._outputs:
             if given[at] is None:
                 values[at] = library.finish(values[at], like)
         if len(self._outputs) == 1:
             return values[self._outputs[0]]
         return self._results(*[values[at] for at in self._outputs])
+
+    def _choose_stream(self, values: list[Any]) -> tuple[int, bool]:
+        """Also whether to wait for the card, since some array's next use may be off the stream."""
+        arrays = [values[at] for at in self._arrays if values[at] is not None]
+        streams = [libraries[type(array)].stream(array) for array in arrays]
+        return next((stream for stream in streams if stream is not None), 0), None in streams
 
     def _bind(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> list[Any]:
         """A value or None for each argument."""
@@ -230,7 +234,8 @@ def _build(
     words = _spell_all(defines or {})
     request = Request(*algorithm, schedule[0], schedule[1], None, target, words, exact)
     kernel = Kernel(request, threads)
-    print(_native.text(kernel._handle, "printed"), end="")
+    if printed := _native.text(kernel._handle, "printed"):
+        print(printed, end="")
     if kernel.diagnostics:
         warnings.warn(_diagnostics.render(kernel.diagnostics), _diagnostics.CompileWarning, 3)
     return kernel

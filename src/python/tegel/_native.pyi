@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NewType, TypeAlias
 
 Handle = NewType("Handle", object)
-_Export: TypeAlias = Callable[[str, bool, Any], object]
+_Export: TypeAlias = Callable[[str, str | None, bool, Any, int], object]
 
 def version() -> str: ...
 def compile(
@@ -36,6 +36,7 @@ def run(
     make: Callable[[tuple[int, ...], str, Any], object],
     like: object,
     stream: int,
+    waits: bool,
     threads: int,
     /,
 ) -> None:
@@ -44,4 +45,4 @@ def run(
 def shapes(kernel: Handle, values: list[Any], export: _Export, /) -> list[tuple[int, ...]]:
     """A size's value is given as a shape of one extent."""
 
-def needs(kernel: Handle, values: list[Any], windows: array[int], /) -> None: ...
+def needs(kernel: Handle, values: list[Any], export: _Export, windows: array[int], /) -> None: ...

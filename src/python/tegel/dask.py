@@ -21,7 +21,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
 from tegel import _native
-from tegel._arrays import Shape, export, numpy_type
+from tegel._arrays import Shape, export, libraries, numpy_type
 from tegel._kernel import Kernel, Request
 
 __all__ = ["WholeInputWarning", "apply"]
@@ -63,6 +63,11 @@ def _windowed(request: Request) -> Kernel:
     return Kernel(request._replace(windowed=True))
 
 
+def _checked(name: str, value: Any) -> Any:
+    libraries[type(value)].check(name, value)
+    return value
+
+
 def _gather(cuts: list[_Cut], chunks: Sequence[Any], window: _Window, element: str) -> Any:
     if len(cuts) == 1:
         return np.asarray(chunks[0])[cuts[0].source]
@@ -83,7 +88,7 @@ def _compute(request: Request, job: _Job, *chunks: Any) -> tuple[Any, ...]:
             if (place := kernel._places.get(f"{name}.start{axis}")) is not None:
                 values[place] = start
         if kind == "input":
-            own = [next(remaining) for _ in job.cuts[at]]
+            own = [_checked(name, next(remaining)) for _ in job.cuts[at]]
             values[at] = _gather(job.cuts[at], own, window, element)
         else:
             values[at] = np.empty(window.extent, numpy_type(element))
@@ -147,10 +152,11 @@ class _Planner:
         self.read_whole: dict[str, None] = {}
 
     def _as_input(self, at: int, value: Any) -> Any:
+        name = self.kernel.arguments[at].name
         if not isinstance(value, dask.array.Array):
+            _checked(name, value)
             value = dask.array.asarray(value if hasattr(value, "shape") else np.asarray(value))
         if any(math.isnan(extent) for extent in value.shape):
-            name = self.kernel.arguments[at].name
             raise ValueError(f"the shape of {name} is unknown: call {name}.compute_chunk_sizes()")
         return value
 
@@ -166,7 +172,8 @@ class _Planner:
         for at in self.kernel._outputs:
             window = wanted.get(at) or self._idle_window(at, wanted)
             numbers[part(at, 0)], numbers[part(at, 1)] = (array("q", half) for half in window)
-        _native.needs(self.windowed._handle, [self.numbers.get(at) for at in range(count)], numbers)
+        values = [self.numbers.get(at) for at in range(count)]
+        _native.needs(self.windowed._handle, values, export, numbers)
         return {
             at: _Window(tuple(numbers[part(at, 0)]), tuple(numbers[part(at, 1)]))
             for at in self.kernel._arrays

@@ -226,18 +226,11 @@ Test(api, gives_diagnostics_as_data)
     tegel_kernel_free(kernel);
 }
 
-Test(api, reads_structs_of_later_versions)
+Test(api, refuses_a_request_of_another_size)
 {
-    struct {
-        TegelRequest request;
-        int64_t added;
-    } later = {{sizeof later, .algorithm_text = rows_text, .schedule_text = ""}};
     TegelKernel *kernel;
-    cr_expect_eq(tegel_compile(&later.request, &kernel), TEGEL_OK);
-    tegel_kernel_free(kernel);
-    later.added = 1;
-    cr_expect_eq(tegel_compile(&later.request, &kernel), TEGEL_WRONG_VALUE);
-    cr_expect_eq(tegel_compile(&(TegelRequest){0}, &kernel), TEGEL_WRONG_VALUE);
+    cr_expect_eq(tegel_compile(&(TegelRequest){.algorithm_text = rows_text}, &kernel),
+                 TEGEL_WRONG_VALUE);
     cr_expect_null(kernel);
 }
 

@@ -212,5 +212,6 @@ Test(runtime, a_thread_count_that_is_no_number_means_every_core)
     cpu_set_t cores;
     cr_assert_eq(sched_getaffinity(0, sizeof cores, &cores), 0);
     setenv("TEGEL_THREADS", "999 or so", 1);
-    cr_assert_eq(tegel_default_threads(), CPU_COUNT(&cores));
+    int quota = tegel_cpu_quota("/proc/self");
+    cr_assert_eq(tegel_default_threads(), quota < CPU_COUNT(&cores) ? quota : CPU_COUNT(&cores));
 }
