@@ -18,7 +18,7 @@ static const char *const c_types[SCALAR_TYPE_COUNT] = {
     [TYPE_F64] = "double",   [TYPE_INDEX] = "int64_t",
 };
 
-/* The keywords of both languages, and macros that common headers define. */
+/* The keywords of both languages, and the names of their libraries that are no symbol in libc. */
 static const char reserved_words[] =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
     " co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
@@ -28,7 +28,9 @@ static const char reserved_words[] =
     " signed sizeof static static_assert static_cast struct switch template this thread_local throw"
     " true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void"
     " volatile while xor xor_eq"
-    " I EOF INFINITY NAN NULL SIZE_MAX complex errno linux main std stderr stdin stdout unix ";
+    " DIR EOF FILE I INFINITY MAX MIN NAN NULL SIZE_MAX alloca assert complex defined errno"
+    " fpclassify howmany isfinite isgreater isless isnormal linux main major makedev minor noreturn"
+    " offsetof roundup signbit std stderr stdin stdout uint ulong unix unreachable ushort ";
 
 static bool is_digit(char c)
 {
@@ -115,23 +117,35 @@ static bool is_passed(const TegelSignature *signature, Style style, int at)
     return true;
 }
 
-/* The header's parameters keep the user's names where they can; the entry point's are numbered. */
+typedef VEC(const char *) Names;
+
+/* The header's parameters keep the user's names where they can. */
+static Names header_names(Arena *arena, const Algorithm *algorithm)
+{
+    Names names = {0};
+    Map taken = {.arena = arena};
+    map_put_name(&taken, "options", "");
+    EACH (argument, algorithm->arguments) {
+        const char *name = make_identifier(arena, argument_name(argument), "argument");
+        while (is_reserved(arena, name) || map_get_name(&taken, name))
+            name = arena_format(arena, "%s_", name);
+        map_put_name(&taken, name, name);
+        VEC_PUSH(arena, names, name);
+    }
+    return names;
+}
+
+/* With no names, the parameters are numbered. */
 static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
-                                  const TegelSignature *signature, Style style, bool named)
+                                  const TegelSignature *signature, Style style, const Names *names)
 {
     Text list = {.arena = arena};
-    Map taken = {.arena = arena};
-    if (style == STYLE_TENSORS)
-        map_put_name(&taken, "options", "");
     EACH (argument, algorithm->arguments) {
         if (!is_passed(signature, style, argument_at))
             continue;
         const Array *array = argument.array;
-        const char *name = named ? make_identifier(arena, argument_name(argument), "argument")
-                                 : arena_format(arena, "tegel_%d", argument_at);
-        while (is_reserved(arena, name) || map_get_name(&taken, name))
-            name = arena_format(arena, "%s_", name);
-        map_put_name(&taken, name, name);
+        const char *name =
+            names ? names->items[argument_at] : arena_format(arena, "tegel_%d", argument_at);
         text_add(&list, list.length ? ", " : "");
         if (!array)
             text_format(&list, "%s %s", c_types[argument.variable->type], name);
@@ -237,16 +251,25 @@ const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds bu
     TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
     const char *advice = signature.machine == TEGEL_ON_GPU ? "src/driver/templates/gpu.txt"
                                                            : "src/driver/templates/cpu.txt";
+    Names names = header_names(arena, algorithm);
+    VEC_PUSH(arena, names, name);
+    Text hide = {.arena = arena}, restore = {.arena = arena};
+    EACH (word, names) {
+        text_format(&hide, "#pragma push_macro(\"%s\")\n#undef %s\n", word, word);
+        text_format(&restore, "#pragma pop_macro(\"%s\")\n", word);
+    }
     return fill(
         arena, "src/driver/templates/header.h.in",
         (Blank[]){{"name", name},
+                  {"hide_macros", text_string(&hide)},
+                  {"restore_macros", text_string(&restore)},
                   {"source", as_comment(arena, file, strlen(file))},
                   {"targets", list_targets(arena, builds)},
                   {"advice", embedded_find(advice)->text},
                   {"types", embedded_find("src/runtime/public.h")->text},
                   {"declarations", describe_arguments(arena, algorithm)},
-                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, true)},
-                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, true)},
+                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, &names)},
+                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, &names)},
                   {0}});
 }
 
@@ -301,9 +324,9 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
                   {"signature", tabulate_signature(arena, &signature)},
                   {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
                   {"axis_count", arena_format(arena, "%d", signature.axis_count)},
-                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, false)},
+                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
                   {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
-                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, false)},
+                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
                   {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
                   {0}});
 }

@@ -81,6 +81,18 @@ Test(generated, tensors_with_the_callers_scratch_and_threads)
                          user_output);
 }
 
+Test(generated, any_name_may_be_a_macro)
+{
+    shell_write(&shell, "INT32_MAX.alg",
+                "input st_mtime: f32[B0]\nparam M_PI: f32\nparam defined: f32\n"
+                "output mine: f32[B0]\nmine[i] = st_mtime[i] * M_PI + defined\n");
+    shell_write(&shell, "user.c",
+                "#include <math.h>\n#include <sys/stat.h>\n#include <termios.h>\n"
+                "#define mine 7\n#include \"k.h\"\nint after[mine + B0 + INT32_MAX % 2];\n");
+    shell_expect(&shell, "tegel compile INT32_MAX.alg -o k.o && cc -Wall -Werror -c user.c &&"
+                         "c++ -Wall -Werror -c -x c++ user.c");
+}
+
 Test(generated, cross_compiles_to_aarch64)
 {
     write_sources();
