@@ -48,7 +48,7 @@ LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm
 LLVM_ARCHIVES = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes 2>/dev/null)
 LLVM_static = $(LLVM_ARCHIVES) -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
 LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
-LIBRARIES := -lpng -ljpeg -lm -lpthread
+LIBRARIES := -lpng -ljpeg -lexif -lm -lpthread
 
 # Built into the compiler, and found by these paths: see src/base/embedded.h.
 EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/* src/runtime/*.[ch]) \
@@ -159,7 +159,7 @@ BUNDLE := $(BUILD)/gpu-bundle
 
 $(BUNDLE)/tegel: $(BUILD)/src/cli/main.o $(BUILD)/compiler.a
 	$(call say,LINK,$@) mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -s -static-libgcc \
-	    -Wl,--gc-sections,-Bstatic $(LLVM_ARCHIVES) -lstdc++ -lpng -ljpeg -lz -lzstd -Wl,-Bdynamic -lm -lpthread
+	    -Wl,--gc-sections,-Bstatic $(LLVM_ARCHIVES) -lstdc++ -lpng -ljpeg -lexif -lz -lzstd -Wl,-Bdynamic -lm -lpthread
 
 .PHONY: gpu-bundle bench-gpu
 gpu-bundle:

@@ -37,14 +37,9 @@ Source *source_from_text(Arena *arena, const char *path, const char *text, size_
 Source *source_read_stream(Arena *arena, const char *path, FILE *file)
 {
     Text text = {.arena = arena};
-    char block[1 << 14];
-    while (text.length <= MAX_SOURCE_BYTES && !feof(file) && !ferror(file))
-        text_append(&text, block, fread(block, 1, sizeof block, file));
-    int failure = text.length > MAX_SOURCE_BYTES ? EFBIG : 0;
-    if (ferror(file))
-        failure = errno;
-    errno = failure;
-    return failure ? NULL : source_from_text(arena, path, text_string(&text), text.length);
+    if (!text_read(&text, file, MAX_SOURCE_BYTES))
+        return NULL;
+    return source_from_text(arena, path, text_string(&text), text.length);
 }
 
 Source *source_read(Arena *arena, const char *path)

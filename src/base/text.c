@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,6 +37,22 @@ void text_format(Text *text, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(extend(text, length), length + 1, format, arguments);
     va_end(arguments);
+}
+
+bool text_read(Text *text, FILE *file, size_t limit)
+{
+    char block[1 << 14];
+    while (!feof(file)) {
+        size_t length = fread(block, 1, sizeof block, file);
+        if (ferror(file))
+            return false;
+        text_append(text, block, length);
+        if (text->length > limit) {
+            errno = EFBIG;
+            return false;
+        }
+    }
+    return true;
 }
 
 const char *text_string(const Text *text)

@@ -1,8 +1,8 @@
 /* tegel bench: checks schedules, then times them in turns. */
 #include "base/json.h"
-#include "cli/files/output.h"
 #include "cli/report.h"
 #include "cli/sweep.h"
+#include "driver/output.h"
 #include "driver/timing.h"
 #include "explain/race.h"
 

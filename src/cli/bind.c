@@ -1,6 +1,5 @@
 /* What `name=value` on the command line means for a job's call. */
 #include "algorithm/query.h"
-#include "cli/files/array_file.h"
 #include "cli/job.h"
 
 #include <math.h>
@@ -143,7 +142,7 @@ bool job_bind(Job *job)
     EACH (binding, call->bindings)
         if (binding_is(binding, ARRAY_INPUT) && (text = job_assigned(job, binding->name)) &&
             strcmp(text, RANDOM) != 0 && !is_range(text))
-            sound &= array_file_read(call, binding, text, &job->diagnostics);
+            sound &= array_file_read(call, binding, text, &job->pictures, &job->diagnostics);
     EACH (binding, call->bindings)
         if (sound && binding_is(binding, ARRAY_INPUT) &&
             (text = job_assigned(job, binding->name)) && is_range(text))

@@ -1,8 +1,8 @@
 /* tegel compile: a kernel as a library for C programs, or the text of any stage on the way. */
-#include "cli/files/output.h"
 #include "cli/job.h"
 #include "driver/forms.h"
 #include "driver/library.h"
+#include "driver/output.h"
 
 #include <string.h>
 
@@ -67,16 +67,8 @@ static Status build(Job *job)
         if (status != STATUS_SUCCESS)
             return status;
     }
-    /* Lowering can take a while, and leaves no files to tidy if it is interrupted. */
-    EACH (edition, editions)
-        if (!variant_stage(edition.compiler, edition.variant, stage_last(edition.compiler->target)))
-            return STATUS_FAULT;
-    interrupts_hold();
-    bool built = library_write(
-        editions, (LibraryOptions){options->output, options->name, options->dependencies},
-        &job->diagnostics);
-    interrupts_release();
-    return built ? STATUS_SUCCESS : STATUS_FAULT;
+    LibraryOptions library = {options->output, options->name, options->dependencies};
+    return library_write(editions, library, &job->diagnostics) ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status compile(Job *job)

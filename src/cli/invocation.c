@@ -1,10 +1,12 @@
 #include "cli/invocation.h"
 
+#include "cli/files/array_file.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 enum {
     FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH | FOR_EXPLAIN | FOR_AUTO | FOR_TUNE
@@ -142,13 +144,19 @@ static bool has_extension(const char *path, const char *extension)
     return dot && strcasecmp(dot, extension) == 0;
 }
 
+/* Whether a word with an = in it is a source's path, such as `lr=0.1/blur.alg`. No value is one. */
+static bool is_source_path(const char *word)
+{
+    struct stat status;
+    return has_extension(word, ".alg") || has_extension(word, ".sched") ||
+           (strchr(word, '/') && !array_file_has_extension(word) && stat(word, &status) == 0);
+}
+
 static bool add_file(Parser *parser, const char *path)
 {
-    static const char *const array_extensions[] = {".npy", ".png", ".jpg", ".jpeg"};
     Invocation *invocation = parser->invocation;
-    for (int i = 0; i < COUNT_OF(array_extensions); i++)
-        if (has_extension(path, array_extensions[i]))
-            return REFUSE(parser, "say which input or output %s is for: NAME=%s", path, path);
+    if (array_file_has_extension(path))
+        return REFUSE(parser, "say which input or output %s is for: NAME=%s", path, path);
     if (!invocation->algorithm && has_extension(path, ".sched"))
         return REFUSE(parser, "the algorithm comes first, before %s", path);
     if (invocation->algorithm && has_extension(path, ".alg"))
@@ -196,7 +204,7 @@ bool invocation_parse(Arena *arena, const Command *command, int count, char *con
             only_files = true;
         else if (!only_files && word[0] == '-' && word[1])
             sound = parse_option(&parser, word);
-        else if (!only_files && split_assignment(arena, word, &assignment))
+        else if (!only_files && split_assignment(arena, word, &assignment) && !is_source_path(word))
             sound = add_assignment(&parser, assignment);
         else
             sound = add_file(&parser, word);

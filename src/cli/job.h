@@ -2,6 +2,7 @@
  * error, which job_run prints when the command is over. */
 #pragma once
 
+#include "cli/files/array_file.h"
 #include "cli/invocation.h"
 #include "driver/check.h"
 #include "driver/data.h"
@@ -16,6 +17,7 @@ struct Job {
     double reading_seconds; /* spent on the algorithm */
     Variants variants;
     Call *call;
+    Images pictures;
     Sources blamed; /* by its diagnostics, once it is over */
 };
 

@@ -95,18 +95,40 @@ static void prepare_heap(void)
 #endif
 }
 
+static ssize_t write_noting_failure(void *cause, const char *bytes, size_t length)
+{
+    size_t done = 0;
+    while (done < length) {
+        ssize_t written = write(STDOUT_FILENO, bytes + done, length - done);
+        if (written < 0 && errno != EINTR) {
+            *(int *)cause = errno;
+            break;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return (ssize_t)done;
+}
+
 int main(int argc, char **argv)
 {
     /* Past a limit on file size, a write should fail and be reported, as on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* a parent may have ignored it, which loses the linker's status */
     prepare_heap();
+
+    /* A stream remembers that a write failed, but not why. */
+    static int write_failure;
+    stdout =
+        fopencookie(&write_failure, "w", (cookie_io_functions_t){.write = write_noting_failure});
+    setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, BUFSIZ);
 
     Arena *arena = arena_create();
     Status status = dispatch_or_give_up(arena, argc - 1, argv + 1);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    fflush(stdout);
+    if (write_failure) {
         Diagnostics diagnostics = {.arena = arena};
         diagnostic_error(&diagnostics, (Span){0}, "cannot write to standard output: %s",
-                         strerror(errno));
+                         strerror(write_failure));
         status = command_report(&diagnostics);
     }
     arena_destroy(arena);

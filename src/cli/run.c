@@ -126,7 +126,8 @@ static bool plan_outputs(Job *job, Outputs *outputs)
         const char *path = job_assigned(job, binding->name);
         if (path && binding_is(binding, ARRAY_OUTPUT)) {
             sound &= array_file_can_hold(binding, path, &job->diagnostics);
-            VEC_PUSH(job->arena, *outputs, array_file_output(binding, path));
+            VEC_PUSH(job->arena, *outputs,
+                     array_file_output(job->arena, binding, path, job->pictures));
         }
     }
     return sound && outputs_check(*outputs, &job->diagnostics);

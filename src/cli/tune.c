@@ -1,8 +1,8 @@
 /* tegel tune: searches a schedule's knobs by measuring, and writes it with the best values. */
 #include "tune/tune.h"
 #include "base/clock.h"
-#include "cli/files/output.h"
 #include "cli/job.h"
+#include "driver/output.h"
 
 #include <signal.h>
 #include <string.h>

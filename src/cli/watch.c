@@ -89,7 +89,7 @@ Status job_watch(const Job *model)
         Status status = job_perform(&job);
         watch_add_imports(&watch, &job);
         arena_destroy(arena);
-        if (status == STATUS_USAGE || fflush(stdout) != 0)
+        if (status == STATUS_USAGE || fflush(stdout) != 0 || ferror(stdout))
             return status;
 
         fputs("Watching for a save. Ctrl-C stops.\n", stderr);

@@ -6,28 +6,32 @@
 
 static bool add_path(Text *text, const char *path, Diagnostics *diagnostics)
 {
-    if (strpbrk(path, "\n\r\t\\;=|%(")) {
+    if (strpbrk(path, "\n\r\t\\;|%(")) {
         diagnostic_help(diagnostic_error(diagnostics, (Span){0},
                                          "-MD cannot write the path %s so that Make will read it",
                                          path),
-                        "leave tabs, line breaks and \\ ; = | %% ( out of the name");
+                        "leave tabs, line breaks and \\ ; | %% ( out of the name");
         return false;
     }
-    for (const char *at = path; *at; at++)
-        text_format(text, "%s%c", *at == '$' ? "$" : strchr(" #:*?[", *at) ? "\\" : "", *at);
+    for (const char *at = path; *at; at++) {
+        if (*at == '=') /* no escape keeps Make from reading an assignment */
+            text_add(text, "$(strip =)");
+        else
+            text_format(text, "%s%c", *at == '$' ? "$" : strchr(" #:*?[", *at) ? "\\" : "", *at);
+    }
     return true;
 }
 
-const char *depends_format(Editions editions, const char *library, const char *header,
-                           Diagnostics *diagnostics)
+bool depends_format(Editions editions, const char *library, const char *header, Text *rules,
+                    Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
-    Text rule = {.arena = arena}, empty_rules = {.arena = arena};
+    Text empty_rules = {.arena = arena};
     Map seen = {.arena = arena};
-    bool sound = add_path(&rule, library, diagnostics);
-    text_add(&rule, " ");
-    sound = sound && add_path(&rule, header, diagnostics);
-    text_add(&rule, ":");
+    bool sound = add_path(rules, library, diagnostics);
+    text_add(rules, " ");
+    sound = sound && add_path(rules, header, diagnostics);
+    text_add(rules, ":");
     EACH (edition, editions) {
         Sources sources = variant_sources(arena, edition.variant->bounds, edition.variant);
         EACH (source, sources) {
@@ -36,10 +40,10 @@ const char *depends_format(Editions editions, const char *library, const char *h
             map_put_name(&seen, source->path, source);
             Text path = {.arena = arena};
             sound = sound && add_path(&path, source->path, diagnostics);
-            text_format(&rule, " %s", text_string(&path));
+            text_format(rules, " %s", text_string(&path));
             text_format(&empty_rules, "%s:\n", text_string(&path));
         }
     }
-    return sound ? arena_format(arena, "%s\n%s", text_string(&rule), text_string(&empty_rules))
-                 : NULL;
+    text_format(rules, "\n%s", text_string(&empty_rules));
+    return sound;
 }

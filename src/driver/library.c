@@ -5,10 +5,11 @@
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "dialects/dialects.h"
+#include "driver/build_directory.h"
 #include "driver/interface.h"
+#include "driver/output.h"
 #include "driver/parts.h"
 #include "driver/signature.h"
-#include "driver/workshop.h"
 #include "target/host.h"
 
 #include <stdlib.h>
@@ -17,14 +18,14 @@
 typedef struct {
     const char *extension;
     const char *flags[3];
-    bool is_archive;
+    bool is_archive, is_executable;
 } Format;
 
 /* The pool's threads outlive a call, so dlclose must leave their code in place. */
 static const Format formats[] = {
-    {".so", {"-shared", "-pthread", "-Wl,-z,nodelete"}, false},
-    {".o", {"-r", "-nostdlib"}, false},
-    {".a", {"-r", "-nostdlib"}, true},
+    {".so", {"-shared", "-pthread", "-Wl,-z,nodelete"}, .is_executable = true},
+    {".o", {"-r", "-nostdlib"}},
+    {".a", {"-r", "-nostdlib"}, .is_archive = true},
 };
 
 static const Format *format_of(const char *path)
@@ -41,38 +42,47 @@ bool library_has_extension(const char *path)
     return format_of(path) != NULL;
 }
 
-static bool write_text(Workshop *workshop, const char *name, const char *text)
+/* What the C compiler is given, all made in memory before any of it is written. */
+typedef struct {
+    Arena *arena;
+    VEC(Source) files;
+    Words operands; /* the files that go on its command line */
+} LinkInputs;
+
+static void add_operand(LinkInputs *inputs, const char *name, const char *bytes, size_t length)
 {
-    return workshop_write(workshop, name, text, strlen(text));
+    VEC_PUSH(inputs->arena, inputs->files, (Source){name, bytes, length});
+    VEC_PUSH(inputs->arena, inputs->operands, name);
 }
 
 /* The runtime takes longer to compile than most kernels, so the compiler carries it ready-made for
  * this machine. Otherwise runtime.c includes the rest, so that the C compiler starts once. */
-static bool write_runtime(Workshop *workshop, const Target *target, Words *files)
+static void add_runtime(LinkInputs *inputs, const Target *target)
 {
-    Text whole = {.arena = workshop->arena};
+    Text whole = {.arena = inputs->arena};
     for (const Source *file = embedded_files; file->path; file++) {
         if (strncmp(file->path, "src/runtime/", strlen("src/runtime/")) != 0)
             continue;
         const char *name = file->path + strlen("src/");
         text_format(&whole, "#include \"%s\"\n", name);
-        if (!workshop_write(workshop, name, file->text, file->length))
-            return false;
+        VEC_PUSH(inputs->arena, inputs->files, (Source){name, file->text, file->length});
     }
     const char *chosen = getenv("CC");
-    bool suits = target->architecture == host_architecture() && !(chosen && *chosen);
     const Source *made = embedded_find("runtime.o");
-    VEC_PUSH(workshop->arena, *files, suits ? made->path : "runtime.c");
-    return suits ? workshop_write(workshop, made->path, made->text, made->length)
-                 : write_text(workshop, "runtime.c", text_string(&whole));
+    if (target->architecture == host_architecture() && !(chosen && *chosen))
+        add_operand(inputs, made->path, made->text, made->length);
+    else
+        add_operand(inputs, "runtime.c", whole.bytes, whole.length);
 }
 
 /* Returns the object's symbol, or NULL if there is none after an error. */
-static const char *write_object(Workshop *workshop, const Code *code, Words *files)
+static const char *add_object(LinkInputs *inputs, const Code *code)
 {
-    const char *file = arena_format(workshop->arena, "%d.o", files->count);
-    VEC_PUSH(workshop->arena, *files, file);
-    return code && workshop_write(workshop, file, code->bytes, code->length) ? code->symbol : NULL;
+    if (!code)
+        return NULL;
+    add_operand(inputs, arena_format(inputs->arena, "%d.o", inputs->operands.count), code->bytes,
+                code->length);
+    return code->symbol;
 }
 
 static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm, const char *name)
@@ -85,29 +95,26 @@ static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
  * program, and then a word with no underscore, so that no two names can give the same one. */
-static bool write_build(Workshop *workshop, Edition edition, const char *name, int number,
-                        Build *build, Words *files)
+static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int number,
+                      Build *build)
 {
     static const char *const words[] = {[TEGEL_PART_DENSE] = "dense",
                                         [TEGEL_PART_STRIDED] = "strided",
                                         [TEGEL_PART_SCRATCH] = "scratch"};
-    Arena *arena = workshop->arena;
+    Arena *arena = inputs->arena;
     const Algorithm *algorithm = edition.variant->bounds->algorithm;
     build->target = edition.compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = build->shapes =
-        write_object(workshop,
-                     compile_shapes(edition.compiler, algorithm,
-                                    arena_format(arena, "%s_shapes%d", name, number)),
-                     files);
+        add_object(inputs, compile_shapes(edition.compiler, algorithm,
+                                          arena_format(arena, "%s_shapes%d", name, number)));
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
         PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),
                                algorithm->source};
         symbol = build->parts[part] =
             part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
                 ? build->parts[TEGEL_PART_DENSE]
-                : write_object(workshop,
-                               part_code(edition.compiler, edition.variant, part, options), files);
+                : add_object(inputs, part_code(edition.compiler, edition.variant, part, options));
     }
     return symbol;
 }
@@ -124,22 +131,22 @@ static void insert_build(Arena *arena, Builds *builds, Build build)
     }
 }
 
-/* Lists in `files` what the C compiler is to be given. */
-static bool write_parts(Workshop *workshop, Editions editions, const char *name, Words *files)
+static bool compile_editions(LinkInputs *inputs, Editions editions, const char *name, Text *header)
 {
-    Arena *arena = workshop->arena;
+    Arena *arena = inputs->arena;
     const Algorithm *algorithm = editions.items[0].variant->bounds->algorithm;
     Builds builds = {0};
     EACH (edition, editions) {
         Build build;
-        if (!write_build(workshop, edition, name, edition_at, &build, files))
+        if (!add_build(inputs, edition, name, edition_at, &build))
             return false;
         insert_build(arena, &builds, build);
     }
-    VEC_PUSH(arena, *files, "entry.c");
-    return write_runtime(workshop, target_processor(editions.items[0].compiler->target), files) &&
-           write_text(workshop, "header.h", interface_header(arena, algorithm, builds, name)) &&
-           write_text(workshop, "entry.c", interface_entry(arena, algorithm, builds, name));
+    const char *entry = interface_entry(arena, algorithm, builds, name);
+    add_operand(inputs, "entry.c", entry, strlen(entry));
+    add_runtime(inputs, target_processor(editions.items[0].compiler->target));
+    text_add(header, interface_header(arena, algorithm, builds, name));
+    return true;
 }
 
 /* The system's C compiler, or the cross compiler that Debian names for the target. */
@@ -151,7 +158,7 @@ static const char *default_compiler(const Target *target)
                                                         : "x86_64-linux-gnu-gcc";
 }
 
-static bool run_compiler(Workshop *workshop, const Format *format, const Target *target,
+static bool run_compiler(BuildDirectory *directory, const Format *format, const Target *target,
                          Words files, const char *output)
 {
     static const char *const flags[] = {"-std=c11",
@@ -160,65 +167,82 @@ static bool run_compiler(Workshop *workshop, const Format *format, const Target 
                                         "-D_GNU_SOURCE",
                                         "-DTEGEL_IN_LIBRARY",
                                         "-DTEGEL_WITHOUT_DLPACK"};
-    Arena *arena = workshop->arena;
+    Arena *arena = directory->arena;
     Words words = {0};
     for (int i = 0; i < COUNT_OF(flags); i++)
         VEC_PUSH(arena, words, flags[i]);
     for (int i = 0; i < COUNT_OF(format->flags) && format->flags[i]; i++)
         VEC_PUSH(arena, words, format->flags[i]);
-    VEC_PUSH(arena, words, arena_format(arena, "-I%s", workshop->folder));
+    VEC_PUSH(arena, words, arena_format(arena, "-I%s", directory->path));
     EACH (file, files)
-        VEC_PUSH(arena, words, workshop_path(workshop, file));
+        VEC_PUSH(arena, words, build_directory_path(directory, file));
     VEC_PUSH(arena, words, "-o");
-    VEC_PUSH(arena, words, workshop_path(workshop, output));
-    return workshop_run(workshop, "CC", default_compiler(target), words);
+    VEC_PUSH(arena, words, build_directory_path(directory, output));
+    return build_directory_run(directory, "CC", default_compiler(target), words);
 }
 
-static bool link_product(Workshop *workshop, const Format *format, const Target *target,
+static bool link_product(BuildDirectory *directory, const Format *format, const Target *target,
                          Words files)
 {
     if (!format->is_archive)
-        return run_compiler(workshop, format, target, files, "product");
-    const char *words[] = {"rcsD", workshop_path(workshop, "product"),
-                           workshop_path(workshop, "tegel.o")};
-    return run_compiler(workshop, format, target, files, "tegel.o") &&
-           workshop_run(workshop, "AR", "ar", (Words){words, COUNT_OF(words), COUNT_OF(words)});
+        return run_compiler(directory, format, target, files, "product");
+    const char *words[] = {"rcsD", build_directory_path(directory, "product"),
+                           build_directory_path(directory, "tegel.o")};
+    return run_compiler(directory, format, target, files, "tegel.o") &&
+           build_directory_run(directory, "AR", "ar",
+                               (Words){words, COUNT_OF(words), COUNT_OF(words)});
 }
 
 /* Its time goes with the passes'. */
-static bool link_timed(Workshop *workshop, const Format *format, Compiler *compiler, Words files)
+static bool link_library(const LinkInputs *inputs, const char *path, Compiler *compiler,
+                         Text *library)
 {
     double start = clock_seconds();
-    bool linked = link_product(workshop, format, target_processor(compiler->target), files);
+    BuildDirectory directory;
+    if (!build_directory_open(&directory, path, compiler->diagnostics))
+        return false;
+    bool sound = true;
+    EACH (file, inputs->files)
+        sound = sound && build_directory_write(&directory, file.path, file.text, file.length);
+    sound = sound &&
+            link_product(&directory, format_of(path), target_processor(compiler->target),
+                         inputs->operands) &&
+            build_directory_read(&directory, "product", library);
+    build_directory_close(&directory);
     VEC_PUSH(compiler->arena, compiler->pipeline.times,
              (PassTime){"link", clock_seconds() - start});
-    return linked;
+    return sound;
+}
+
+/* A file that goes beside the library, under the same name with another extension. */
+static Output companion(const char *path, const char *extension, const Text *text,
+                        const char *own_pattern)
+{
+    int stem = (int)(strrchr(path, '.') - path);
+    Output output =
+        output_of_text(arena_format(text->arena, "%.*s%s", stem, path, extension), text);
+    output.own_pattern = own_pattern;
+    return output;
 }
 
 bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
     const char *path = options.path;
-    const Format *format = format_of(path);
-    int stem = (int)(strlen(path) - strlen(format->extension));
-    const char *header = arena_format(arena, "%.*s.h", stem, path);
-    const char *rules = options.dependencies ? arena_format(arena, "%.*s.d", stem, path) : NULL;
-    const char *listed = rules ? depends_format(editions, path, header, diagnostics) : "";
+    Text library = {.arena = arena}, header = {.arena = arena}, rules = {.arena = arena};
+    /* The library is renamed last, so that Make never finds it newer than a stale header. */
+    Output files[] = {companion(path, ".d", &rules, DEPENDS_PATTERN),
+                      companion(path, ".h", &header, "^/\\* [[:alnum:]_]+: made by tegel from "),
+                      output_of_text(path, &library)};
+    files[2].executable = format_of(path)->is_executable;
+    Outputs outputs = options.dependencies ? (Outputs){files, 3} : (Outputs){files + 1, 2};
     const char *name =
         interface_name(editions.items[0].variant->bounds->algorithm, options.name, diagnostics);
-    Workshop workshop;
-    if (!name || !listed || !workshop_open(&workshop, path, diagnostics))
-        return false;
-    Words files = {0};
-    bool written =
-        workshop_can_deliver(&workshop, path) && workshop_can_deliver(&workshop, header) &&
-        (!rules ||
-         (workshop_can_deliver(&workshop, rules) && write_text(&workshop, "rules.d", listed))) &&
-        write_parts(&workshop, editions, name, &files) &&
-        link_timed(&workshop, format, editions.items[0].compiler, files) &&
-        (!rules || workshop_deliver(&workshop, "rules.d", rules)) &&
-        workshop_deliver(&workshop, "header.h", header) &&
-        workshop_deliver(&workshop, "product", path);
-    workshop_close(&workshop);
-    return written;
+    LinkInputs inputs = {arena};
+    return name && output_check(path, diagnostics) && outputs_check(outputs, diagnostics) &&
+           (!options.dependencies ||
+            depends_format(editions, path, files[1].path, &rules, diagnostics)) &&
+           compile_editions(&inputs, editions, name, &header) &&
+           link_library(&inputs, path, editions.items[0].compiler, &library) &&
+           outputs_write(outputs, diagnostics);
 }

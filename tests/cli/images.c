@@ -89,6 +89,24 @@ Test(images, take_the_declared_layout)
     EXPECT_IN(seen("a.PNG", "i32", "H, W, 3"), "declare a as u8");
 }
 
+Test(images, take_the_order_of_their_axes_from_the_names)
+{
+    static const char *const planar[] = {"C, H, W",    "channels, M, N", "K, height, width",
+                                         "c_in, A, B", "C, 2, W",        "3, R, C"};
+    static const char *const interleaved[] = {"R, C, 3", "M, N, K", "2, W, C", "R, C, channels"};
+    make_png("a.png", PNG_COLOR_TYPE_RGB, 8, 0, "\1\2\3\4\5\6\7\10\11\12\13\14");
+    for (int i = 0; i < COUNT_OF(planar); i++) {
+        EXPECT_IN(seen("a.png", "u8", planar[i]), "u8[3, 2, 2] = [[[1, 4], [7, 10]], [[2, 5]");
+        shell_expect(&shell, "tegel run copy.alg --reference a=a.png b=b.png");
+        EXPECT_IN(seen("b.png", "u8", "H, W, 3"), "[[[1, 2, 3], [4, 5, 6]], [[7, 8, 9]");
+    }
+    for (int i = 0; i < COUNT_OF(interleaved); i++)
+        EXPECT_IN(seen("a.png", "u8", interleaved[i]), "u8[2, 2, 3] = [[[1, 2, 3], [4, 5, 6]]");
+    EXPECT_IN(seen("a.png", "u8", "H, C, W"), "channels between its rows and columns");
+    EXPECT_IN(seen("a.png", "u8", "W, H, C"), "width before its height");
+    EXPECT_IN(seen("a.png", "u8", "C, W, H"), "width before its height");
+}
+
 Test(images, expand_palettes_and_narrow_samples)
 {
     make_png("a.png", PNG_COLOR_TYPE_PALETTE, 2, 0, "\x10\x40");
@@ -179,4 +197,36 @@ Test(images, are_written_clamped_and_in_the_declared_layout)
     EXPECT_IN(seen_blocks("c.jpg"), "[[77]]");
     EXPECT_IN(shell_run(&shell, "tegel run make.alg --reference wide=b.jpg").output,
               "wide is u16[1, 2], which b.jpg cannot hold");
+}
+
+Test(images, of_floats_are_as_deep_as_the_deepest_that_was_read)
+{
+    make_png("deep.png", PNG_COLOR_TYPE_GRAY, 16, 0, "\1\2\0\1\x33\x34\xFF\xFE");
+    make_png("flat.png", PNG_COLOR_TYPE_GRAY, 8, 0, "\0\0\0\1");
+    shell_write(&shell, "add.alg",
+                "input a: f32[H, W]\ninput b: f32[H, W]\noutput c: f32[H, W]\n"
+                "c[y, x] = max(a[y, x], b[y, x])\n");
+    shell_expect(&shell, "tegel run add.alg a=flat.png b=deep.png c=c.png");
+    EXPECT_IN(seen("c.png", "u16", "H, W"), "[[258, 1], [13108, 65534]]");
+    shell_expect(&shell, "tegel run add.alg a=flat.png b=deep.png c=c.jpg");
+    shell_expect(&shell, "tegel run add.alg a=flat.png b=flat.png c=c.png");
+    EXPECT_IN(seen("c.png", "u16", "H, W"), "declare a as u8");
+}
+
+Test(images, of_floats_on_another_scale_are_refused)
+{
+    static const char *const cases[][2] = {{"f32(x * 85)", "runs from 0 to 255"},
+                                           {"f32(x) / 4 - 0.6", "runs from -0.6 to 0.15"},
+                                           {"if x == 3 then 90 else 0", "runs from 0 to 90"},
+                                           {"nan", "most of b is NaN"},
+                                           {"1.000001", NULL},
+                                           {"f32(x) * 0.4", NULL}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        shell_write(&shell, "ramp.alg",
+                    arena_format(shell.arena, "output b: f32[1, 4]\nb[y, x] = %s\n", cases[i][0]));
+        Outcome outcome = shell_run(&shell, "tegel run ramp.alg --reference b=b.png");
+        cr_expect_eq(outcome.status, cases[i][1] != NULL, "%s", outcome.output);
+        cr_expect_eq(!shell_read(&shell, "b.png"), outcome.status);
+        EXPECT_IN(outcome.output, cases[i][1] ? cases[i][1] : "");
+    }
 }

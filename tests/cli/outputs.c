@@ -36,7 +36,6 @@ Test(outputs, survive_faults_in_the_programs)
     expect_harmless("tegel run type.alg a=a.npy out=out.npy", "type.alg:3:");
     expect_harmless("tegel run total.alg illegal.sched a=a.npy out=out.npy", "illegal.sched:2:");
     shell_write(&shell, "lib.so", "precious");
-    shell_write(&shell, "lib.h", "precious");
     expect_harmless("tegel compile total.alg illegal.sched -o lib.so", "illegal.sched:2:");
 }
 
@@ -57,7 +56,38 @@ Test(outputs, survive_a_full_disk)
 {
     write_programs();
     expect_harmless("ulimit -f 8; tegel run ramp.alg N=100000 out=out.npy", "cannot write out.npy");
-    expect_harmless("tegel run ramp.alg N=3 >/dev/full", "cannot write to standard output");
+    expect_harmless("tegel run ramp.alg N=3 >/dev/full", "standard output: No space left");
+    expect_harmless("tegel compile ramp.alg --emit all >/dev/full", "output: No space left");
+    expect_harmless("tegel help >/dev/full", "standard output: No space left");
+    expect_harmless("ulimit -f 8; tegel compile ramp.alg -o ramp.so", "ramp.so: File too large");
+}
+
+Test(outputs, that_are_not_named_replace_only_what_tegel_made)
+{
+    write_programs();
+    shell_write(&shell, "ramp.h", "int mine(void);\n");
+    expect_harmless("tegel compile ramp.alg -o ramp.so", "ramp.h: it is there already");
+    shell_expect(&shell, "rm ramp.h");
+    shell_write(&shell, "ramp.d", "ramp.o: ramp.c ramp.h\nramp.h:\n");
+    expect_harmless("tegel compile ramp.alg -o ramp.o -MD", "ramp.d: it is there already");
+    shell_expect(&shell, "rm ramp.d && tegel compile ramp.alg -o ramp.a -MD &&"
+                         "tegel compile double.alg -o ./ramp.so -MD && test -x ramp.so");
+    EXPECT_IN(shell_read(&shell, "ramp.h"), "from double.alg");
+    EXPECT_IN(shell_read(&shell, "ramp.d"), ": double.alg");
+}
+
+/* The stand-in for the C compiler has a child and a temporary file, as the real one does. */
+Test(outputs, leave_no_file_or_child_when_a_link_is_interrupted)
+{
+    write_programs();
+    shell_write(&shell, "linker", "mktemp; sleep 100 & echo $! >started; wait\n");
+    const char *files = shell_expect(&shell, "mkfifo started; ls -A");
+    Outcome outcome =
+        shell_run(&shell, "TMPDIR=$TMP CC='sh linker' tegel compile ramp.alg -o ramp.so &"
+                          "read child <started; kill $!; wait $!; status=$?;"
+                          "test -e /proc/$child || exit $status");
+    cr_expect_eq(outcome.status, 128 + 15);
+    cr_expect_str_eq(shell_expect(&shell, "ls -A"), files);
 }
 
 Test(outputs, appear_together_or_not_at_all)
@@ -118,4 +148,11 @@ Test(outputs, may_replace_an_input_and_keep_its_link_and_mode)
                          "tegel run double.alg 'a=my link.npy' 'out=my link.npy'");
     EXPECT_IN(shell_expect(&shell, "tegel run double.alg a=a.npy"), "[0, 4, 8]");
     cr_expect_str_eq(shell_expect(&shell, "test -L 'my link.npy' && stat -c %%a a.npy"), "640\n");
+}
+
+Test(outputs, go_through_a_link_to_a_file_that_is_not_there_yet)
+{
+    write_programs();
+    shell_expect(&shell, "mkdir far && ln -s far/b.npy b.npy && tegel run ramp.alg N=3 out=b.npy &&"
+                         "test -L b.npy && cmp a.npy far/b.npy");
 }

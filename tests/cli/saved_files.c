@@ -65,6 +65,18 @@ Test(saved_files, under_any_name)
         "out: f32[2] = [4.5625, 4.5625]\n");
 }
 
+Test(saved_files, in_a_folder_named_like_an_argument)
+{
+    write_files();
+    shell_write(&shell, "Makefile", "k.o:\n\ttegel compile N=2/k.alg -MD -o $@\n-include k.d\n");
+    cr_expect_str_eq(shell_expect(&shell,
+                                  "mkdir N=2 && mv *.alg a.npy N=2 && mv k.sched N=2/fast &&"
+                                  "tegel run N=2/k.alg N=2/fast N=2 a=N=2/a.npy"),
+                     "out: f32[2] = [2.875, 2.875]\n");
+    shell_expect(&shell, "unset MAKEFLAGS; make && make -q && touch -d tomorrow N=2/gain.alg &&"
+                         "{ make -q; test $? = 1; }");
+}
+
 /* Programs that use libtegel set their locale, which tegel itself never does. */
 Test(saved_files, in_a_locale_with_a_decimal_comma)
 {

@@ -14,16 +14,16 @@ typedef struct {
     const char *name;
     const char *extensions[2];
     const char *magic;
-    Decoder *decode;
-    Encoder *encode;
-    unsigned channel_counts; /* a bit for each that an image may have; none for a plain array */
+    ImageDecoder *decode; /* NULL for a plain array, as is the rest */
+    ImageEncoder *encode;
+    unsigned channel_counts; /* a bit for each that an image may have */
     bool sixteen_bits;
     const char *holds;
 } Format;
 
 /* clang-format off */
 static const Format formats[] = {
-    {"a NumPy array", {".npy", ".npy"},  "\x93NUMPY",    npy_decode,  npy_encode,  0, false, NULL},
+    {"a NumPy array", {".npy", ".npy"},  "\x93NUMPY"},
     {"a PNG image",   {".png", ".png"},  "\x89PNG",      png_decode,  png_encode,
      1 << 1 | 1 << 2 | 1 << 3 | 1 << 4, true, "u8, u16 or floats, in 1 to 4 channels"},
     {"a JPEG image",  {".jpg", ".jpeg"}, "\xFF\xD8\xFF", jpeg_decode, jpeg_encode,
@@ -53,6 +53,11 @@ static const Format *format_of_path(const char *path)
             strcasecmp(extension, formats[i].extensions[1]) == 0)
             return &formats[i];
     return NULL;
+}
+
+bool array_file_has_extension(const char *path)
+{
+    return format_of_path(path);
 }
 
 static bool has_magic(Bytes bytes, size_t offset, const char *magic)
@@ -99,7 +104,8 @@ static const char *map_file(const char *path, Bytes *bytes)
     return problem;
 }
 
-static const char *decode_file(Arena *arena, const char *path, Buffer *buffer, bool *is_image)
+/* A plain array goes where an image's samples would. */
+static const char *decode_file(Arena *arena, const char *path, Image *image, bool *is_image)
 {
     Bytes bytes = {0};
     const char *problem = map_file(path, &bytes);
@@ -108,18 +114,21 @@ static const char *decode_file(Arena *arena, const char *path, Buffer *buffer, b
     const Format *format;
     problem = identify(arena, path, bytes, &format);
     if (!problem) {
-        *is_image = format->channel_counts;
-        problem = format->decode(arena, bytes, buffer);
+        *is_image = format->decode;
+        problem = *is_image ? format->decode(arena, bytes, image)
+                            : npy_decode(arena, bytes, &image->samples);
     }
     munmap((void *)bytes.data, bytes.length);
     return problem;
 }
 
-bool array_file_read(Call *call, Binding *binding, const char *path, Diagnostics *diagnostics)
+bool array_file_read(Call *call, Binding *binding, const char *path, Images *originals,
+                     Diagnostics *diagnostics)
 {
-    Buffer buffer = {0};
+    Image image = {0};
     bool is_image = false;
-    const char *problem = decode_file(call->arena, path, &buffer, &is_image);
+    const char *problem = decode_file(call->arena, path, &image, &is_image);
+    Buffer buffer = image.samples;
     if (problem) {
         buffer_free(&buffer);
         diagnostic_error(diagnostics, (Span){0}, "cannot read %s for %s: %s", path, binding->name,
@@ -127,9 +136,10 @@ bool array_file_read(Call *call, Binding *binding, const char *path, Diagnostics
         return false;
     }
     if (is_image) {
-        Buffer image = buffer;
-        bool fits = image_to_array(&image, binding, path, &buffer, diagnostics);
-        buffer_free(&image);
+        bool fits = image_to_array(&image.samples, call, binding, path, &buffer, diagnostics);
+        VEC_PUSH(call->arena, *originals,
+                 (Image){{.type = image.samples.type}, image.colours, image.resolution});
+        buffer_free(&image.samples);
         if (!fits)
             return false;
     } else if ((binding->type == TYPE_INDEX && buffer.type == TYPE_I64) ||
@@ -139,13 +149,12 @@ bool array_file_read(Call *call, Binding *binding, const char *path, Diagnostics
     return call_bind_array(call, binding, buffer, path, diagnostics);
 }
 
-static bool image_format_holds(const Format *format, const Binding *binding)
+static bool image_format_holds(Arena *arena, const Format *format, const Binding *binding)
 {
     const Buffer *buffer = &binding->buffer;
-    if (buffer->shape.rank < 2 || buffer->shape.rank > IMAGE_RANK || buffer->count == 0)
-        return false;
-    int64_t channels = image_channels(binding);
-    return channels <= 4 && format->channel_counts >> channels & 1 &&
+    int64_t channels = image_channels(arena, binding);
+    return buffer->count > 0 && channels <= MAX_IMAGE_CHANNELS &&
+           format->channel_counts >> channels & 1 &&
            (buffer->type == TYPE_U8 || scalar_type_is_float(buffer->type) ||
             (buffer->type == TYPE_U16 && format->sixteen_bits));
 }
@@ -159,7 +168,7 @@ bool array_file_can_hold(const Binding *binding, const char *path, Diagnostics *
                         "end the name in .npy, .png or .jpg");
         return false;
     }
-    if (!format->channel_counts || image_format_holds(format, binding))
+    if (!format->encode || image_format_holds(diagnostics->arena, format, binding))
         return true;
     Diagnostic *error = diagnostic_error(
         diagnostics, binding->span, "%s is %s, which %s cannot hold", binding->name,
@@ -170,21 +179,48 @@ bool array_file_can_hold(const Binding *binding, const char *path, Diagnostics *
     return false;
 }
 
+/* An ICC profile is for grey or for colour pictures, and says which in its header. */
+static bool colours_suit(ColourSpace colours, int64_t channels)
+{
+    enum { COLOUR_SPACE_AT = 16 };
+    if (!colours.profile.length)
+        return colours.chunks.count > 0;
+    return has_magic(colours.profile, COLOUR_SPACE_AT, channels > 2 ? "RGB " : "GRAY");
+}
+
+typedef struct {
+    const Binding *binding;
+    Images originals;
+} ArrayOutput;
+
 static const char *write_array(Arena *arena, const Output *output, FILE *file)
 {
-    const Binding *binding = output->contents;
+    const ArrayOutput *array = output->contents;
     const Format *format = format_of_path(output->path);
-    if (!format->channel_counts)
-        return format->encode(arena, &binding->buffer, file);
-    Buffer image = {0};
-    const char *problem = image_from_array(arena, binding, &image);
+    if (!format->encode)
+        return npy_encode(arena, &array->binding->buffer, file);
+
+    Image image = {0};
+    ScalarType depth = TYPE_U8;
+    int64_t channels = image_channels(arena, array->binding);
+    EACH (original, array->originals) {
+        if (original.samples.type == TYPE_U16 && format->sixteen_bits)
+            depth = TYPE_U16;
+        if (!colours_suit(image.colours, channels) && colours_suit(original.colours, channels))
+            image.colours = original.colours;
+        if (!resolution_is_known(image.resolution))
+            image.resolution = original.resolution;
+    }
+    const char *problem = image_from_array(arena, array->binding, depth, &image.samples);
     if (!problem)
         problem = format->encode(arena, &image, file);
-    buffer_free(&image);
+    buffer_free(&image.samples);
     return problem;
 }
 
-Output array_file_output(const Binding *binding, const char *path)
+Output array_file_output(Arena *arena, const Binding *binding, const char *path, Images originals)
 {
-    return (Output){path, write_array, binding};
+    ArrayOutput *array = NEW(arena, ArrayOutput);
+    *array = (ArrayOutput){binding, originals};
+    return (Output){path, write_array, array};
 }

@@ -1,11 +1,13 @@
 #include "cli/files/image.h"
 
+#include "cli/files/axes.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-enum { MAX_CHANNELS = 4, WIDE_STEP = 257 /* an 8-bit sample times this is the 16-bit one */ };
+enum { WIDE_STEP = 257 /* an 8-bit sample times this is the 16-bit one */ };
 
 static const char *const channel_names[] = {NULL, "grey", "grey and alpha", "RGB", "RGBA"};
 
@@ -27,66 +29,6 @@ const char *image_allocate(Arena *arena, Buffer *image, ScalarType type, int64_t
         return problem;
     Shape shape = {IMAGE_RANK, {rows, columns, channels}};
     return buffer_allocate(image, type, &shape, GUARD_NONE) ? NULL : strerror(ENOMEM);
-}
-
-/* A TIFF integer, or 0 past the end. */
-static size_t exif_integer(Bytes exif, size_t offset, size_t size)
-{
-    if (offset + size > exif.length)
-        return 0;
-    size_t value = 0;
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | exif.data[offset + (exif.data[0] == 'M' ? i : size - 1 - i)];
-    return value;
-}
-
-static size_t exif_orientation(Bytes exif)
-{
-    enum { TIFF_MAGIC = 42, ENTRY_BYTES = 12, VALUE_AT = 8, ORIENTATION_TAG = 0x112 };
-    if (exif_integer(exif, 2, 2) != TIFF_MAGIC)
-        return 0;
-    size_t directory = exif_integer(exif, 4, 4), count = exif_integer(exif, directory, 2);
-    for (size_t entry = directory + 2; count--; entry += ENTRY_BYTES)
-        if (exif_integer(exif, entry, 2) == ORIENTATION_TAG)
-            return exif_integer(exif, entry + VALUE_AT, 2);
-    return 0;
-}
-
-const char *image_orient(Arena *arena, Buffer *image, Bytes exif)
-{
-    /* What to do to the stored image: flip it, then transpose it. */
-    static const struct {
-        bool flip_columns, flip_rows, transpose;
-    } turns[] = {[2] = {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 1}, {0, 1, 1}, {1, 1, 1}, {1, 0, 1}};
-    size_t turn = exif_orientation(exif);
-    if (turn < 2 || turn >= (size_t)COUNT_OF(turns))
-        return NULL;
-
-    const int64_t *extents = image->shape.extents;
-    int64_t rows = extents[IMAGE_ROWS], columns = extents[IMAGE_COLUMNS];
-    int64_t pixel = extents[IMAGE_CHANNELS] * scalar_type_bytes(image->type);
-    bool transpose = turns[turn].transpose;
-    Buffer upright = {0};
-    const char *problem = image_allocate(arena, &upright, image->type, transpose ? columns : rows,
-                                         transpose ? rows : columns, extents[IMAGE_CHANNELS]);
-    if (problem)
-        return problem;
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < columns; column++) {
-            int64_t y = turns[turn].flip_rows ? rows - 1 - row : row;
-            int64_t x = turns[turn].flip_columns ? columns - 1 - column : column;
-            memcpy(upright.data + (transpose ? x * rows + y : y * columns + x) * pixel,
-                   image->data + (row * columns + column) * pixel, pixel);
-        }
-    buffer_free(image);
-    *image = upright;
-    return NULL;
-}
-
-static bool is_planar(const Array *array)
-{
-    return array->rank == IMAGE_RANK && array->shape[0]->kind == EXPR_CONSTANT &&
-           array->shape[2]->kind != EXPR_CONSTANT;
 }
 
 /* Where a pixel's channel is among the array's elements. */
@@ -145,13 +87,43 @@ static bool fits_channels(const Buffer *image, int64_t wanted)
            ((held > 2) == (wanted > 2) || is_grey(image, held));
 }
 
+/* The extent's value if it is a constant or a size that has one already, or else -1. */
+static int64_t known_extent(const Call *call, const Expr *extent)
+{
+    const Binding *size =
+        extent->kind == EXPR_VARIABLE ? call_find(call, extent->variable->name) : NULL;
+    return extent->kind == EXPR_CONSTANT ? extent->constant.i
+           : size && size->bound         ? size->value.i
+                                         : -1;
+}
+
 /* 0 if the array cannot be an image at all. */
-static int64_t declared_channels(const Array *array, int64_t held)
+static int64_t declared_channels(const Call *call, const Array *array, bool planar, int64_t held)
 {
     if (array->rank != IMAGE_RANK)
         return array->rank == 2;
-    const Expr *extent = array->shape[is_planar(array) ? 0 : IMAGE_CHANNELS];
-    return extent->kind == EXPR_CONSTANT ? extent->constant.i : held;
+    int64_t known = known_extent(call, array->shape[planar ? 0 : IMAGE_CHANNELS]);
+    return known < 0 ? held : known;
+}
+
+/* A width that comes first would be given the picture's height. That is meant only where it has a
+ * value already, as for a second picture that is the first one's transpose. */
+static bool check_axes(const Call *call, const Binding *binding, ChannelOrder order,
+                       const char *path, Diagnostics *diagnostics)
+{
+    const Array *array = binding->array;
+    bool transposed = axes_are_transposed(call->arena, array) &&
+                      known_extent(call, array->shape[order == CHANNELS_FIRST]) < 0;
+    if (!transposed && order != CHANNELS_BETWEEN)
+        return true;
+    diagnostic_help(
+        diagnostic_error(
+            diagnostics, binding->span, "%s is declared with its %s, which the picture %s is not",
+            binding->name,
+            transposed ? "width before its height" : "channels between its rows and columns", path),
+        "a picture is [H, W], [H, W, C] or [C, H, W], with y before x in subscripts; "
+        "for any other order, pass a .npy file");
+    return false;
 }
 
 static bool check_fit(const Buffer *image, const Binding *binding, int64_t channels,
@@ -175,7 +147,7 @@ static bool check_fit(const Buffer *image, const Binding *binding, int64_t chann
         return false;
     const char *shapes =
         held == 1 ? "[H, W]" : arena_format(arena, "[H, W, %d] or [%d, H, W]", held, held);
-    if (channels >= 1 && channels <= MAX_CHANNELS)
+    if (channels >= 1 && channels <= MAX_IMAGE_CHANNELS)
         diagnostic_help(error, "save the image as %s, or declare %s with the shape %s",
                         channel_names[channels], binding->name, shapes);
     else
@@ -198,16 +170,19 @@ static const unsigned char *sample_table(Arena *arena, const Buffer *image, Scal
     return table.data;
 }
 
-bool image_to_array(const Buffer *image, const Binding *binding, const char *path, Buffer *array,
-                    Diagnostics *diagnostics)
+bool image_to_array(const Buffer *image, const Call *call, const Binding *binding, const char *path,
+                    Buffer *array, Diagnostics *diagnostics)
 {
     const int64_t *extents = image->shape.extents;
     int64_t rows = extents[IMAGE_ROWS], columns = extents[IMAGE_COLUMNS], pixels = rows * columns;
-    int64_t held = extents[IMAGE_CHANNELS], channels = declared_channels(binding->array, held);
-    if (!check_fit(image, binding, channels, path, diagnostics))
+    ChannelOrder order = axes_channel_order(call->arena, binding->array);
+    bool planar = order == CHANNELS_FIRST;
+    int64_t held = extents[IMAGE_CHANNELS];
+    int64_t channels = declared_channels(call, binding->array, planar, held);
+    if (!check_axes(call, binding, order, path, diagnostics) ||
+        !check_fit(image, binding, channels, path, diagnostics))
         return false;
 
-    bool planar = is_planar(binding->array);
     Shape shape = planar ? (Shape){IMAGE_RANK, {channels, rows, columns}}
                          : (Shape){binding->array->rank, {rows, columns, channels}};
     if (!buffer_allocate(array, binding->type, &shape, GUARD_NONE)) {
@@ -225,20 +200,54 @@ bool image_to_array(const Buffer *image, const Binding *binding, const char *pat
     return true;
 }
 
-int64_t image_channels(const Binding *binding)
+int64_t image_channels(Arena *arena, const Binding *binding)
 {
     const Shape *shape = &binding->buffer.shape;
-    return shape->rank == 2 ? 1 : shape->extents[is_planar(binding->array) ? 0 : IMAGE_CHANNELS];
+    ChannelOrder order = axes_channel_order(arena, binding->array);
+    if (shape->rank != IMAGE_RANK || order == CHANNELS_BETWEEN)
+        return shape->rank == 2;
+    return shape->extents[order == CHANNELS_FIRST ? 0 : IMAGE_CHANNELS];
 }
 
-const char *image_from_array(Arena *arena, const Binding *binding, Buffer *image)
+/* Floats on another scale, such as 0 to 255, would be written white or black. A sample that misses
+ * the range by a rounding error is not changed, and a black background says nothing of the scale.
+ */
+static const char *check_scale(Arena *arena, const Binding *binding)
 {
     const Buffer *array = &binding->buffer;
-    bool planar = is_planar(binding->array), real = scalar_type_is_float(array->type);
+    const double margin = 0.5 / UINT8_MAX;
+    int64_t changed = 0, far_above = 0, not_black = 0, nans = 0;
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t i = 0; i < array->count; i++) {
+        double value = buffer_get_double(array, i);
+        changed += !(value >= -margin && value <= 1 + margin);
+        far_above += value > 2;
+        not_black += value != 0;
+        nans += isnan(value) != 0;
+        least = value < least ? value : least;
+        most = value > most ? value : most;
+    }
+    if (2 * nans > array->count)
+        return arena_format(arena, "most of %s is NaN; write it to a .npy file", binding->name);
+    if (2 * changed <= array->count && 2 * far_above <= not_black)
+        return NULL;
+    return arena_format(arena,
+                        "%s runs from %g to %g, and a picture's floats from 0 to 1; scale it, "
+                        "clamp it, make it u8, or write it to a .npy file",
+                        binding->name, least, most);
+}
+
+const char *image_from_array(Arena *arena, const Binding *binding, ScalarType depth, Buffer *image)
+{
+    const Buffer *array = &binding->buffer;
+    bool planar = axes_channel_order(arena, binding->array) == CHANNELS_FIRST;
+    bool real = scalar_type_is_float(array->type);
     int64_t rows = array->shape.extents[planar], columns = array->shape.extents[planar + 1];
-    int64_t pixels = rows * columns, channels = image_channels(binding);
-    const char *problem =
-        image_allocate(arena, image, real ? TYPE_U8 : array->type, rows, columns, (int)channels);
+    int64_t pixels = rows * columns, channels = image_channels(arena, binding);
+    const char *problem = real ? check_scale(arena, binding) : NULL;
+    if (!problem)
+        problem =
+            image_allocate(arena, image, real ? depth : array->type, rows, columns, (int)channels);
     if (problem)
         return problem;
     for (int64_t pixel = 0; pixel < pixels; pixel++)
@@ -246,7 +255,7 @@ const char *image_from_array(Arena *arena, const Binding *binding, Buffer *image
             Scalar value =
                 buffer_get(array, array_position(planar, pixels, channels, pixel, channel));
             if (real)
-                value.i = lrint(fmin(fmax(value.f, 0), 1) * UINT8_MAX);
+                value.i = lrint(fmin(fmax(value.f, 0), 1) * image_white(image));
             buffer_set(image, pixel * channels + channel, value);
         }
     return NULL;

@@ -11,25 +11,25 @@ bool emulator_suits(const Target *target)
     return target->architecture == ARCHITECTURE_AARCH64 && access(guest_object, R_OK) == 0;
 }
 
-static bool run(Workshop *workshop, const char *variable, const char *program, int count,
+static bool run(BuildDirectory *directory, const char *variable, const char *program, int count,
                 const char **words)
 {
-    return workshop_run(workshop, variable, program, (Words){words, count, count});
+    return build_directory_run(directory, variable, program, (Words){words, count, count});
 }
 
-static bool link_guest(Workshop *workshop, const Code *object)
+static bool link_guest(BuildDirectory *directory, const Code *object)
 {
     const char *words[] = {
         "-static",
         "-pthread",
         "-s",
         "-o",
-        workshop_path(workshop, "guest"),
+        build_directory_path(directory, "guest"),
         guest_object,
-        workshop_path(workshop, "kernel.o"),
-        arena_format(workshop->arena, "-Wl,--defsym=guest_kernel=%s", object->symbol)};
-    return workshop_write(workshop, "kernel.o", object->bytes, object->length) &&
-           run(workshop, "AARCH64_CC", "aarch64-linux-gnu-gcc", COUNT_OF(words), words);
+        build_directory_path(directory, "kernel.o"),
+        arena_format(directory->arena, "-Wl,--defsym=guest_kernel=%s", object->symbol)};
+    return build_directory_write(directory, "kernel.o", object->bytes, object->length) &&
+           run(directory, "AARCH64_CC", "aarch64-linux-gnu-gcc", COUNT_OF(words), words);
 }
 
 static size_t argument_bytes(const Binding *binding)
@@ -37,7 +37,7 @@ static size_t argument_bytes(const Binding *binding)
     return binding->array ? buffer_bytes(&binding->buffer) : sizeof binding->stored;
 }
 
-static bool write_request(Workshop *workshop, const char *name, const Call *call)
+static bool write_request(BuildDirectory *directory, const char *name, const Call *call)
 {
     Text request = {.arena = call->arena};
     text_append(&request, arena_alloc(call->arena, TEGEL_MESSAGE_SIZE), TEGEL_MESSAGE_SIZE);
@@ -46,7 +46,7 @@ static bool write_request(Workshop *workshop, const char *name, const Call *call
         text_append(&request, (const char *)&bytes, sizeof bytes);
         text_append(&request, call->arguments[binding_at], bytes);
     }
-    return workshop_write(workshop, name, request.bytes, request.length);
+    return build_directory_write(directory, name, request.bytes, request.length);
 }
 
 static const char *read_reply(const char *path, const Call *call)
@@ -64,18 +64,18 @@ static const char *read_reply(const char *path, const Call *call)
     return *reply->text ? reply->text : NULL;
 }
 
-static const char **run_guest(Workshop *workshop, Calls calls)
+static const char **run_guest(BuildDirectory *directory, Calls calls)
 {
-    const char **words = NEW_ARRAY(workshop->arena, const char *, 1 + calls.count),
-               **failures = NEW_ARRAY(workshop->arena, const char *, calls.count);
-    words[0] = workshop_path(workshop, "guest");
+    const char **words = NEW_ARRAY(directory->arena, const char *, 1 + calls.count),
+               **failures = NEW_ARRAY(directory->arena, const char *, calls.count);
+    words[0] = build_directory_path(directory, "guest");
     EACH (call, calls) {
-        const char *name = arena_format(workshop->arena, "call%d", call_at);
-        words[1 + call_at] = workshop_path(workshop, name);
-        if (!write_request(workshop, name, call))
+        const char *name = arena_format(directory->arena, "call%d", call_at);
+        words[1 + call_at] = build_directory_path(directory, name);
+        if (!write_request(directory, name, call))
             return NULL;
     }
-    if (!run(workshop, "QEMU_AARCH64", "qemu-aarch64", 1 + calls.count, words))
+    if (!run(directory, "QEMU_AARCH64", "qemu-aarch64", 1 + calls.count, words))
         return NULL;
     EACH (call, calls)
         failures[call_at] = read_reply(words[1 + call_at], call);
@@ -84,11 +84,11 @@ static const char **run_guest(Workshop *workshop, Calls calls)
 
 const char **emulator_run(const Code *object, Calls calls, Diagnostics *diagnostics)
 {
-    Workshop workshop = {0};
+    BuildDirectory directory = {0};
     const char **failures = NULL;
-    if (workshop_open(&workshop, BUILD_FOLDER "/guest", diagnostics) &&
-        link_guest(&workshop, object))
-        failures = run_guest(&workshop, calls);
-    workshop_close(&workshop);
+    if (build_directory_open(&directory, BUILD_FOLDER "/guest", diagnostics) &&
+        link_guest(&directory, object))
+        failures = run_guest(&directory, calls);
+    build_directory_close(&directory);
     return failures;
 }

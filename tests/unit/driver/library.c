@@ -135,7 +135,7 @@ Test(library, a_failure_leaves_what_was_there)
     Shell shell = shell_open();
     shell_write(&shell, "scale.so", "old");
     shell_expect(&shell, "mkdir taken.h");
-    cr_assert(strstr(build(&shell, NULL, "taken.so"), "not an ordinary file"));
+    cr_assert(strstr(build(&shell, NULL, "taken.so"), "Is a directory"));
     cr_assert(strstr(build(&shell, NULL, "missing/scale.so"), "its folder does not exist"));
     cr_assert(strstr(build(&shell, "a-b", "scale.so"), "try --name a_b"));
     cr_assert(strstr(build(&shell, "free", "scale.so"), "try --name free_kernel"));
