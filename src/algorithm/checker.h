@@ -35,6 +35,7 @@ typedef struct Binding {
     const struct Binding *counters; /* those of the `for` loops around a fn */
 
     Array *array;
+    const Syntax *declared; /* its type and shape, if it has a declaration */
     Group *group;
     const Array *reader; /* the first other array that read it */
     Span read_at;
@@ -179,6 +180,13 @@ const Value *define_evaluate(Checker *checker, Define *define);
 
 /* definition.c */
 void check_assignment(Checker *checker, const Statement *statement);
+
+/* recurrence.c: an error if an update's `parts` read its own arrays where it may not. */
+void check_own_reads(Checker *checker, const Statement *statement, const Definition *definition,
+                     Exprs parts);
+
+/* missing.c: how to write a well-known function that the language lacks, or NULL. */
+const char *missing_function_help(Arena *arena, const char *name);
 
 /* algorithm.c */
 void check_statements(Checker *checker, Statements statements);

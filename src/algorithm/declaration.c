@@ -127,6 +127,7 @@ void check_array(Checker *checker, const Statement *statement)
     if (!binding)
         return;
     binding->array->shape = model.shape;
+    binding->declared = statement->type;
     if (statement->value)
         check_pad(checker, statement->value, binding->array);
     if (model.kind != ARRAY_INTERMEDIATE)

@@ -137,8 +137,12 @@ static bool check_type(Checker *checker, const Array *array, Span span, ScalarTy
     Diagnostic *error = checker_error(checker, span, "%s holds %s, and this is %s", array->name,
                                       scalar_type_name(array->type), type_describe(checker, type));
     diagnostic_note(error, array->span, "its type is %s here", array->shape ? "declared" : "fixed");
-    diagnostic_help(error, "convert it: `%s(%s)`", scalar_type_name(array->type),
-                    checker_quote(checker, span));
+    if (!array->shape && array->group->definitions.items[0]->values[0]->kind == EXPR_CONSTANT)
+        diagnostic_help(error, "give its first value this type, as in `%s(0)`",
+                        scalar_type_name(type));
+    else
+        diagnostic_help(error, "convert it: `%s(%s)`", scalar_type_name(array->type),
+                        checker_quote(checker, span));
     return false;
 }
 
@@ -232,16 +236,22 @@ static Group *create_group(Checker *checker, Assignment *assignment)
 static bool report_update_first(Checker *checker, const Assignment *assignment, Span span,
                                 const char *what)
 {
+    static const char *const identities[OPERATOR_COUNT] = {
+        [OPERATOR_MULTIPLY] = "1`",
+        [OPERATOR_MIN] = "inf` or an integer type's greatest",
+        [OPERATOR_MAX] = "-inf` or an integer type's least"};
     const char *name = assignment->targets.items[0].name;
+    const char *identity = identities[assignment->statement->op];
     Diagnostic *error = checker_error(
         checker, span, "%s belongs in an update, and %s is not defined yet", what, name);
     diagnostic_help(
         error,
-        "first give every element a value, as in `%s[%s] = 0`, or use a reduction such as `sum`",
+        "first give every element a value, as in `%s[%s] = %s, or use a reduction such as `sum`",
         name,
         assignment->rank == 0   ? ""
         : assignment->rank == 1 ? "i"
-                                : "i, j, ...");
+                                : "i, j, ...",
+        identity ? identity : "0`");
     return false;
 }
 
@@ -336,30 +346,7 @@ static bool check_update(Checker *checker, Assignment *assignment, const Group *
     return check_values(checker, assignment, evaluate(checker, statement->value)) && whole;
 }
 
-/* An update runs independently for each value of a pure variable, so it may read only the elements
- * of its own arrays that have that value. */
-static void check_own_read(Checker *checker, const Definition *definition, const Expr *read)
-{
-    for (int at = 0; at < read->count; at++) {
-        const Expr *written = definition->subscripts[at], *subscript = read->operands[at];
-        while (subscript->kind == EXPR_SEQUENCE)
-            subscript = subscript->operands[subscript->count - 1];
-        if (written->kind != EXPR_VARIABLE || written->variable->kind != VARIABLE_PURE ||
-            written == subscript)
-            continue;
-        const char *name = written->variable->name;
-        Diagnostic *error =
-            checker_error(checker, *read->site,
-                          "subscript %d of this read must be %s, as on the left", at + 1, name);
-        diagnostic_note(error, written->variable->span,
-                        "the update is done for each %s independently", name);
-        diagnostic_help(error, "to go through them in order, give it a range: `for %s in 1..N`",
-                        name);
-        return;
-    }
-}
-
-static void record_reads(Checker *checker, const Definition *definition)
+static void record_reads(Checker *checker, const Statement *statement, const Definition *definition)
 {
     const Array *array = definition->group->arrays.items[0];
     Map seen = {.arena = checker->arena};
@@ -374,13 +361,12 @@ static void record_reads(Checker *checker, const Definition *definition)
     for (int i = 0; i < definition->group->arrays.count; i++)
         expr_collect(definition->values[i], &seen, &parts);
     checker_spend(checker, definition->span, parts.count / 2);
+    check_own_reads(checker, statement, definition, parts);
     EACH (part, parts) {
         if (part->kind != EXPR_READ)
             continue;
         Binding *binding = map_get_name(&checker->scope->values, part->array->name);
-        if (part->array->group == definition->group) {
-            check_own_read(checker, definition, part);
-        } else if (!binding->reader) {
+        if (part->array->group != definition->group && !binding->reader) {
             binding->reader = array;
             binding->read_at = *part->site;
         }
@@ -437,5 +423,5 @@ void check_assignment(Checker *checker, const Statement *statement)
     assignment.definition->group = group;
     VEC_PUSH(checker->arena, group->definitions, assignment.definition);
     VEC_PUSH(checker->arena, checker->definitions, assignment.definition);
-    record_reads(checker, assignment.definition);
+    record_reads(checker, statement, assignment.definition);
 }

@@ -2,6 +2,7 @@
 #include "algorithm/checker.h"
 #include "algorithm/query.h"
 
+#include <ctype.h>
 #include <string.h>
 
 typedef VEC(const char *) Names;
@@ -128,27 +129,15 @@ static const char *family_member(Names names, const char *name)
     return found;
 }
 
-typedef struct {
-    const char *name, *help;
-} Habit;
-
-static const char *find_habit(const Habit *habits, int count, const char *name)
-{
-    for (int i = 0; i < count; i++)
-        if (!strcmp(habits[i].name, name))
-            return habits[i].help;
-    return NULL;
-}
-
 static const char *advise_on_value(Checker *checker, const char *name)
 {
-    static const Habit habits[] = {
+    static const char *const habits[][2] = {
         {"True", "write `true`"}, {"False", "write `false`"},  {"M_PI", "write `pi`"},
         {"PI", "write `pi`"},     {"INFINITY", "write `inf`"}, {"NAN", "write `nan`"},
     };
-    const char *habit = find_habit(habits, COUNT_OF(habits), name);
-    if (habit)
-        return habit;
+    for (int i = 0; i < COUNT_OF(habits); i++)
+        if (!strcmp(habits[i][0], name))
+            return habits[i][1];
     if (scope_find_fn(checker, name) || builtin_exists(name))
         return arena_format(checker->arena, "%s is a function: call it as `%s(...)`", name, name);
     Names names = visible_names(checker, false);
@@ -201,38 +190,38 @@ void scope_report_unknown(Checker *checker, const char *name, Span span)
         diagnostic_help(error, "%s", help);
 }
 
+static uint64_t letter_set(const char *name)
+{
+    uint64_t set = 0;
+    for (; *name; name++)
+        set |= (uint64_t)1 << (isdigit((unsigned char)*name) ? 32 + *name - '0' : *name & 31);
+    return set;
+}
+
+/* One letter more or less than a built-in's name is often another function: asin, sqr, erfc. So
+ * only a name with the same letters, swapped or doubled, is taken for a slip. */
+static bool has_same_letters(const char *name, const char *builtin)
+{
+    return tolower((unsigned char)*name) == *builtin && letter_set(name) == letter_set(builtin);
+}
+
 static const char *advise_on_fn(Checker *checker, const char *name)
 {
-    static const Habit habits[] = {
-        {"select", "write `if c then a else b`"},
-        {"range", "a range is written `0..K`, and belongs after `in`"},
-        {"reverse", "`reverse(a..b)` belongs after `in`"},
-        {"len", "a declaration names an array's sizes: `input a: f32[N]`"},
-        {"cast", "a conversion is named after its type: `f32(x)`"},
-        {"float", "a conversion is named after its type: `f32(x)`"},
-        {"double", "a conversion is named after its type: `f64(x)`"},
-        {"int", "a conversion is named after its type: `i32(x)`"},
-        {"saturating_cast", "write `saturate(u8, x)`"},
-        {"reinterpret", "write `bitcast(u32, x)`"},
-        {"clip", "write `clamp(x, lo, hi)`"},
-        {"minimum", "write `min(a, b)`, or `min(a[k] for k in 0..K)`"},
-        {"maximum", "write `max(a, b)`, or `max(a[k] for k in 0..K)`"},
-        {"product", "write `prod(a[k] for k in 0..K)`"},
-        {"mean", "write `sum(a[k] for k in 0..K) / f32(K)`"},
-        {"dot", "write `sum(a[k] * b[k] for k in 0..K)`"},
-        {"lerp", "define it first: `fn lerp(a, b, t) = a + (b - a) * t`"},
-        {"tan", "define it first: `fn tan(x) = sin(x) / cos(x)`"},
-    };
-    const char *habit = find_habit(habits, COUNT_OF(habits), name);
-    if (habit)
-        return habit;
+    const char *known = missing_function_help(checker->arena, name);
+    if (known)
+        return known;
     Names names = visible_names(checker, true);
     for (int i = 0; builtin_name(i); i++)
-        VEC_PUSH(checker->arena, names, builtin_name(i));
+        if (has_same_letters(name, builtin_name(i)))
+            VEC_PUSH(checker->arena, names, builtin_name(i));
     for (Combine combine = COMBINE_SUM; combine < COMBINE_COUNT; combine++)
-        VEC_PUSH(checker->arena, names, combine_name(combine));
+        if (has_same_letters(name, combine_name(combine)))
+            VEC_PUSH(checker->arena, names, combine_name(combine));
     const char *meant = spelling_suggest(name, names.items, names.count);
-    return meant ? arena_format(checker->arena, "did you mean %s?", meant) : NULL;
+    if (meant)
+        return arena_format(checker->arena, "did you mean %s?", meant);
+    return arena_format(checker->arena, "it is not built in, so define it first: `fn %s(x) = ...`",
+                        name);
 }
 
 void scope_report_unknown_fn(Checker *checker, const Syntax *call)
@@ -261,9 +250,9 @@ void scope_report_unknown_fn(Checker *checker, const Syntax *call)
 void report_early_read(Checker *checker, const char *name, Span span)
 {
     diagnostic_help(checker_error(checker, span, "%s is read before it is defined", name),
-                    "define it first; a scan is then an update, as in "
-                    "`%s[i] += %s[i - 1] for i in 1..N`",
-                    name, name);
+                    "give every element of %s a first value on a line above; a later line that "
+                    "reads and assigns it is then an update",
+                    name);
 }
 
 void help_with_brackets(Checker *checker, Diagnostic *error, const Syntax *call)
