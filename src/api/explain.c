@@ -10,7 +10,7 @@ typedef struct {
     const char *const *values;
     bool html;
     const char *text;
-} Inquiry;
+} ExplainRequest;
 
 static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
 {
@@ -28,10 +28,10 @@ static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
     return !diagnostics_error_count(diagnostics);
 }
 
-static const char *make_explanation(TegelKernel *kernel, const Inquiry *inquiry)
+static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *request)
 {
-    Call *call = call_create(kernel->arena, kernel->bounds->algorithm);
-    for (const char *const *word = inquiry->values; word && *word; word++)
+    Call *call = call_create(kernel->arena, kernel->bounds);
+    for (const char *const *word = request->values; word && *word; word++)
         if (!bind_value(call, *word, &kernel->diagnostics))
             return NULL;
     sizes_typical(kernel->bounds, call);
@@ -47,21 +47,21 @@ static const char *make_explanation(TegelKernel *kernel, const Inquiry *inquiry)
         variant ? explanation_create(kernel->compiler, variant, call, (ExplainOptions){0}) : NULL;
     if (!explanation)
         return NULL;
-    return inquiry->html ? explanation_page(explanation) : explanation_text(explanation, false);
+    return request->html ? explanation_page(explanation) : explanation_text(explanation, false);
 }
 
 /* Texts last as long as the kernel, so asking again must not make another. */
 static bool find_explanation(TegelKernel *kernel, void *context)
 {
-    Inquiry *inquiry = context;
+    ExplainRequest *request = context;
     Text key = {.arena = kernel->arena};
-    text_append(&key, inquiry->html ? "\0h" : "\0t", 2);
-    for (const char *const *word = inquiry->values; word && *word; word++)
+    text_append(&key, request->html ? "\0h" : "\0t", 2);
+    for (const char *const *word = request->values; word && *word; word++)
         text_append(&key, *word, strlen(*word) + 1);
     const char **text = (const char **)map_slot(&kernel->texts, key.bytes, key.length);
     if (!*text)
-        *text = make_explanation(kernel, inquiry);
-    return (inquiry->text = *text);
+        *text = make_explanation(kernel, request);
+    return (request->text = *text);
 }
 
 int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int html,
@@ -69,10 +69,10 @@ int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int htm
 {
     if (!text)
         return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_explain was given a null pointer");
-    Inquiry inquiry = {values, html};
+    ExplainRequest request = {values, html};
     int status = api_check(kernel);
     if (!status)
-        status = api_work(kernel, find_explanation, &inquiry);
-    *text = inquiry.text;
+        status = api_work(kernel, find_explanation, &request);
+    *text = request.text;
     return status;
 }

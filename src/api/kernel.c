@@ -68,47 +68,47 @@ typedef struct {
     void *context;
     char *message;
     int status;
-} Errand;
+} CompilerJob;
 
-static void errand_do(void *context)
+static void job_do(void *context)
 {
-    Errand *errand = context;
-    TegelKernel *kernel = errand->kernel;
-    if (errand->work(kernel, errand->context))
+    CompilerJob *job = context;
+    TegelKernel *kernel = job->kernel;
+    if (job->work(kernel, job->context))
         return;
     Text errors = {.arena = kernel->arena};
     diagnostics_render(&kernel->diagnostics, &errors, false);
-    snprintf(errand->message, TEGEL_MESSAGE_SIZE, "%s", text_string(&errors));
-    errand->status = TEGEL_FAILED;
+    snprintf(job->message, TEGEL_MESSAGE_SIZE, "%s", text_string(&errors));
+    job->status = TEGEL_FAILED;
 }
 
-static void *errand_run(void *context)
+static void *job_thread(void *context)
 {
-    Errand *errand = context;
+    CompilerJob *job = context;
     float_mode_set_standard();
-    Mishap mishap = bug_catch(errand_do, errand, errand->message, TEGEL_MESSAGE_SIZE);
+    Mishap mishap = bug_catch(job_do, job, job->message, TEGEL_MESSAGE_SIZE);
     if (mishap) {
-        errand->status = api_status_of(mishap);
-        errand->kernel->broken = true;
+        job->status = api_status_of(mishap);
+        job->kernel->broken = true;
     }
-    errand->kernel->diagnostics.list.count = 0;
+    job->kernel->diagnostics.list.count = 0;
     return NULL;
 }
 
 /* On a thread of its own, since the caller's may have a small stack, or round floats
  * another way. */
-static int errand_send(Errand *errand)
+static int job_run_on_thread(CompilerJob *job)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
     pthread_t thread;
-    int refusal = pthread_create(&thread, &attributes, errand_run, errand);
+    int refusal = pthread_create(&thread, &attributes, job_thread, job);
     pthread_attr_destroy(&attributes);
     if (refusal)
         return api_fail(TEGEL_NO_MEMORY, "cannot start a thread: %s", strerror(refusal));
     pthread_join(thread, NULL);
-    return errand->status;
+    return job->status;
 }
 
 int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context)
@@ -117,7 +117,7 @@ int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *contex
     pthread_mutex_lock(&kernel->lock);
     int status = kernel->broken
                      ? api_fail(TEGEL_INTERNAL_ERROR, "an earlier failure broke this kernel")
-                     : errand_send(&(Errand){kernel, work, context, api_message()});
+                     : job_run_on_thread(&(CompilerJob){kernel, work, context, api_message()});
     pthread_mutex_unlock(&kernel->lock);
     pthread_rwlock_unlock(&fork_lock);
     return status;

@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 struct TegelKernel {
-    TegelSignature signature; /* first, so that its functions can find the rest */
+    Signature signature; /* first, so that its functions can find the rest */
     Arena *arena;
     Diagnostics diagnostics;
     Compiler *compiler;
@@ -21,11 +21,7 @@ struct TegelKernel {
     VEC(TegelDiagnostic) remarks;
     VEC(TegelArgument) arguments;
     Sources imports;
-    Exprs extents;     /* of each array in turn */
-    Exprs steps;       /* their parts, operands first */
-    int *operands;     /* MAX_ARITY for each step: steps, or for a variable its argument */
-    int *extent_steps; /* NULL if the extents are left to the reference interpreter */
-    Text fingerprint;  /* everything that the machine code depends on */
+    Text fingerprint; /* everything that the machine code depends on */
 
     /* These are made on demand, with the lock held. */
     pthread_mutex_t lock;

@@ -9,7 +9,7 @@
 typedef struct {
     const char *bytes;
     size_t length;
-} Field;
+} SavedField;
 
 static void put_field(Text *text, const void *bytes, size_t length)
 {
@@ -23,15 +23,15 @@ static void put_string(Text *text, const char *string)
 }
 
 /* Empty if there is no whole field left. */
-static Field take_field(Field *rest)
+static SavedField take_field(SavedField *rest)
 {
     size_t length = 0;
     if (rest->length >= sizeof length)
         memcpy(&length, rest->bytes, sizeof length);
     if (rest->length < sizeof length || length > rest->length - sizeof length)
-        return (Field){"", 0};
-    Field field = {rest->bytes + sizeof length, length};
-    *rest = (Field){field.bytes + length, rest->length - sizeof length - length};
+        return (SavedField){"", 0};
+    SavedField field = {rest->bytes + sizeof length, length};
+    *rest = (SavedField){field.bytes + length, rest->length - sizeof length - length};
     return field;
 }
 
@@ -103,16 +103,16 @@ void api_restore(TegelKernel *kernel, const TegelRequest *request)
     uint64_t sum;
     if (!request->saved || request->saved_bytes < sizeof sum)
         return;
-    Field rest = {request->saved, request->saved_bytes - sizeof sum};
+    SavedField rest = {request->saved, request->saved_bytes - sizeof sum};
     memcpy(&sum, rest.bytes + rest.length, sizeof sum);
     if (sum != checksum(rest.bytes, rest.length))
         return;
-    Field fingerprint = take_field(&rest);
+    SavedField fingerprint = take_field(&rest);
     if (fingerprint.length != kernel->fingerprint.length ||
         memcmp(fingerprint.bytes, kernel->fingerprint.bytes, fingerprint.length) != 0)
         return;
     for (int part = 0; part < TEGEL_PART_COUNT; part++) {
-        Field symbol = take_field(&rest), object = take_field(&rest);
+        SavedField symbol = take_field(&rest), object = take_field(&rest);
         Code code = {arena_string(kernel->arena, symbol.bytes, symbol.length),
                      arena_string(kernel->arena, object.bytes, object.length), object.length};
         if (object.length)

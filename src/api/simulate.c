@@ -11,19 +11,19 @@ typedef struct {
     void *const *values;
     const size_t *bytes;
     TegelCall *call;
-} Rehearsal;
+} SimulatedCall;
 
-static bool rehearse(TegelKernel *kernel, void *context)
+static bool run_simulator(TegelKernel *kernel, void *context)
 {
-    const Rehearsal *rehearsal = context;
+    const SimulatedCall *simulated = context;
     Arena *arena = arena_create();
-    Simulation simulation = kernel_simulate(arena, kernel->simulated[rehearsal->part],
-                                            rehearsal->values, rehearsal->bytes);
+    Simulation simulation = kernel_simulate(arena, kernel->simulated[simulated->part],
+                                            simulated->values, simulated->bytes);
     if (simulation.outcome == SIMULATION_FAULT)
         diagnostic_error(&kernel->diagnostics, simulation.span, "%s", simulation.message);
     if (simulation.outcome == SIMULATION_FAILED) {
-        snprintf(rehearsal->call->message, TEGEL_MESSAGE_SIZE, "%s", simulation.message);
-        rehearsal->call->failed = TEGEL_FAILED;
+        snprintf(simulated->call->message, TEGEL_MESSAGE_SIZE, "%s", simulation.message);
+        simulated->call->failed = TEGEL_FAILED;
     }
     arena_destroy(arena);
     return simulation.outcome != SIMULATION_FAULT;
@@ -46,7 +46,7 @@ static size_t measure_array(const TegelParameter *parameter, const int64_t *exte
 static void simulate(TegelCall *call, void *const *values, TegelPart part)
 {
     TegelKernel *kernel = call->options.parallel_context;
-    const TegelSignature *signature = &kernel->signature;
+    const TegelSignature *signature = &kernel->signature.runtime;
     int count = signature->count;
     int64_t extents[signature->axis_count + 1];
     size_t bytes[count + signature->axis_count];
@@ -63,7 +63,7 @@ static void simulate(TegelCall *call, void *const *values, TegelPart part)
         stride += parameter->free_axes;
     }
     if (!status)
-        status = api_work(kernel, rehearse, &(Rehearsal){part, values, bytes, call});
+        status = api_work(kernel, run_simulator, &(SimulatedCall){part, values, bytes, call});
     if (status)
         call->failed = status;
 }
@@ -92,6 +92,7 @@ int api_simulate(TegelKernel *kernel, const void *const *arguments, const TegelO
     TegelOptions options;
     int status = tegel_options_read(given, &options, api_message());
     options = (TegelOptions){sizeof options, .parallel_context = kernel};
-    return status ? status
-                  : tegel_tensors_run(&kernel->signature, arguments, &options, api_message());
+    return status
+               ? status
+               : tegel_tensors_run(&kernel->signature.runtime, arguments, &options, api_message());
 }

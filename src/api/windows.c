@@ -1,6 +1,7 @@
 /* What a windowed kernel needs of each array, to compute given windows of its outputs. The answer
  * comes from the analysis of bounds: see bounds/window.h. */
 #include "api/kernel.h"
+#include "bounds/evaluate.h"
 #include "bounds/window.h"
 #include "reference/reference.h"
 
@@ -8,6 +9,7 @@
 
 typedef struct {
     const Bounds *bounds;
+    const TegelParameter *parameters;
     const void *const *given;
     TegelWindow *windows;
     Arena *arena;
@@ -15,55 +17,52 @@ typedef struct {
     Map numbers; /* from a window's start or extent to its value, which is among `values` */
     Text error;
     int status;
-} Inquiry;
+} WindowQuery;
 
-static int64_t evaluate(Inquiry *inquiry, const Expr *expr)
+static int64_t evaluate(const WindowQuery *query, const Expr *expr)
 {
-    Scalar value = {0};
-    reference_evaluate(inquiry->bounds->algorithm, inquiry->values, expr, &value, &inquiry->error);
+    Scalar value;
+    evaluate_expr(&(Environment){query->bounds->algorithm, query->values}, expr, &value);
     return value.i;
 }
 
 /* NULL if the axis stays whole. */
-static int64_t *find_number(const Inquiry *inquiry, const Expr *expr)
+static int64_t *find_number(const WindowQuery *query, const Expr *expr)
 {
-    return expr->kind == EXPR_VARIABLE ? map_get(&inquiry->numbers, expr->variable) : NULL;
+    return expr->kind == EXPR_VARIABLE ? map_get(&query->numbers, expr->variable) : NULL;
 }
 
 /* Every window starts empty. */
-static bool bind_values(Inquiry *inquiry)
+static bool bind_values(WindowQuery *query)
 {
-    const Algorithm *algorithm = inquiry->bounds->algorithm;
+    const Algorithm *algorithm = query->bounds->algorithm;
     EACH (argument, algorithm->arguments)
         for (int axis = 0; argument.array && axis < argument.array->rank; axis++) {
             const Window *window = argument.array->window;
             if (window->extents[axis] == argument.array->shape[axis])
                 continue;
-            map_put(&inquiry->numbers, window->starts[axis]->variable,
-                    NEW(inquiry->arena, int64_t));
-            map_put(&inquiry->numbers, window->extents[axis]->variable,
-                    NEW(inquiry->arena, int64_t));
+            map_put(&query->numbers, window->starts[axis]->variable, NEW(query->arena, int64_t));
+            map_put(&query->numbers, window->extents[axis]->variable, NEW(query->arena, int64_t));
         }
     EACH (argument, algorithm->arguments) {
         if (argument.array)
             continue;
-        void *own = map_get(&inquiry->numbers, argument.variable);
-        inquiry->values[argument_at] = own ? own : (void *)inquiry->given[argument_at];
-        if (!inquiry->values[argument_at]) {
-            inquiry->status =
-                api_fail(TEGEL_WRONG_TYPE, "%s has no value, so pass one", argument.variable->name);
+        void *own = map_get(&query->numbers, argument.variable);
+        query->values[argument_at] = own ? own : (void *)query->given[argument_at];
+        if (!query->values[argument_at]) {
+            query->status = tegel_refuse_missing(&query->parameters[argument_at], api_message());
             return false;
         }
     }
     return true;
 }
 
-static TegelWindow held_window(Inquiry *inquiry, const Array *array)
+static TegelWindow held_window(WindowQuery *query, const Array *array)
 {
     TegelWindow held = {0};
     for (int axis = 0; axis < array->rank; axis++) {
-        held.start[axis] = evaluate(inquiry, array->window->starts[axis]);
-        held.extent[axis] = evaluate(inquiry, array->window->extents[axis]);
+        held.start[axis] = evaluate(query, array->window->starts[axis]);
+        held.extent[axis] = evaluate(query, array->window->extents[axis]);
     }
     return held;
 }
@@ -77,17 +76,17 @@ static bool is_empty(const TegelWindow *window, int rank)
 }
 
 /* Widens the array's window to hold another, and returns whether it changed. */
-static bool widen(Inquiry *inquiry, const Array *array, const TegelWindow *more)
+static bool widen(WindowQuery *query, const Array *array, const TegelWindow *more)
 {
-    TegelWindow held = held_window(inquiry, array);
+    TegelWindow held = held_window(query, array);
     bool replaces = is_empty(&held, array->rank), changed = false;
     if (!replaces && is_empty(more, array->rank))
         return false;
     for (int axis = 0; axis < array->rank; axis++) {
-        int64_t *start = find_number(inquiry, array->window->starts[axis]);
+        int64_t *start = find_number(query, array->window->starts[axis]);
         if (!start)
             continue;
-        int64_t *extent = find_number(inquiry, array->window->extents[axis]);
+        int64_t *extent = find_number(query, array->window->extents[axis]);
         int64_t low = more->start[axis], high = low + more->extent[axis];
         if (!replaces) {
             low = int_min(low, *start);
@@ -100,29 +99,29 @@ static bool widen(Inquiry *inquiry, const Array *array, const TegelWindow *more)
     return changed;
 }
 
-static bool take_wanted(Inquiry *inquiry, const Array *output, const TegelWindow *wanted)
+static bool take_wanted(WindowQuery *query, const Array *output, const TegelWindow *wanted)
 {
     for (int axis = 0; axis < output->rank; axis++) {
         int64_t start = wanted->start[axis], extent = wanted->extent[axis];
-        int64_t whole = evaluate(inquiry, output->shape[axis]);
+        int64_t whole = evaluate(query, output->shape[axis]);
         if (start < 0 || extent < 0 || start > whole || extent > whole - start) {
-            inquiry->status = api_fail(TEGEL_WRONG_VALUE,
-                                       "the window of %s has %" PRId64 " elements from %" PRId64
-                                       " along axis %d, whose extent is %" PRId64,
-                                       output->name, extent, start, axis, whole);
+            query->status = api_fail(TEGEL_WRONG_VALUE,
+                                     "the window of %s has %" PRId64 " elements from %" PRId64
+                                     " along axis %d, whose extent is %" PRId64,
+                                     output->name, extent, start, axis, whole);
             return false;
         }
     }
-    widen(inquiry, output, wanted);
+    widen(query, output, wanted);
     return true;
 }
 
-static TegelWindow needed_window(Inquiry *inquiry, const Array *array, const Footprint *need)
+static TegelWindow needed_window(WindowQuery *query, const Array *array, const Footprint *need)
 {
     TegelWindow window = {0};
     for (int axis = 0; axis < array->rank; axis++) {
         int64_t start = need->starts[axis], extent = need->ends[axis] - start;
-        int64_t whole = array_is_circular(array) ? evaluate(inquiry, array->shape[axis]) : -1;
+        int64_t whole = array_is_circular(array) ? evaluate(query, array->shape[axis]) : -1;
         if (whole >= 0) {
             start = extent < whole ? (start % whole + whole) % whole : 0;
             extent = int_min(extent, whole);
@@ -135,20 +134,20 @@ static TegelWindow needed_window(Inquiry *inquiry, const Array *array, const Foo
 
 /* One output may read another, which then needs more of what it reads in turn. Reads run one way,
  * so this ends. Nothing rests on the inputs' windows, which are set last. */
-static bool settle(Inquiry *inquiry)
+static bool settle(WindowQuery *query)
 {
-    const Algorithm *algorithm = inquiry->bounds->algorithm;
-    Footprint *needs = NEW_ARRAY(inquiry->arena, Footprint, algorithm->arguments.count);
+    const Algorithm *algorithm = query->bounds->algorithm;
+    Footprint *needs = NEW_ARRAY(query->arena, Footprint, algorithm->arguments.count);
     for (ArrayKind kind = ARRAY_OUTPUT;;) {
-        if (!reference_needs(inquiry->bounds, inquiry->values, needs, &inquiry->error))
+        if (!reference_needs(query->bounds, query->values, needs, &query->error))
             return false;
         bool changed = false;
         EACH (argument, algorithm->arguments) {
             if (!argument.array || argument.array->kind != kind)
                 continue;
-            TegelWindow need = needed_window(inquiry, argument.array, &needs[argument_at]);
+            TegelWindow need = needed_window(query, argument.array, &needs[argument_at]);
             if (!is_empty(&need, argument.array->rank))
-                changed |= widen(inquiry, argument.array, &need);
+                changed |= widen(query, argument.array, &need);
         }
         if (kind == ARRAY_INPUT)
             return true;
@@ -156,35 +155,35 @@ static bool settle(Inquiry *inquiry)
     }
 }
 
-static void inquire(void *context)
+static void find_windows(void *context)
 {
-    Inquiry *inquiry = context;
-    const Algorithm *algorithm = inquiry->bounds->algorithm;
-    inquiry->arena = inquiry->numbers.arena = inquiry->error.arena = arena_create();
-    inquiry->values = NEW_ARRAY(inquiry->arena, void *, algorithm->arguments.count);
-    if (!bind_values(inquiry))
+    WindowQuery *query = context;
+    const Algorithm *algorithm = query->bounds->algorithm;
+    query->arena = query->numbers.arena = query->error.arena = arena_create();
+    query->values = NEW_ARRAY(query->arena, void *, algorithm->arguments.count);
+    if (!bind_values(query))
         return;
     EACH (argument, algorithm->arguments)
         if (argument.array && argument.array->kind == ARRAY_OUTPUT &&
-            !take_wanted(inquiry, argument.array, &inquiry->windows[argument_at]))
+            !take_wanted(query, argument.array, &query->windows[argument_at]))
             return;
-    if (!settle(inquiry)) {
-        inquiry->status = api_fail(TEGEL_FAILED, "%s", text_string(&inquiry->error));
+    if (!settle(query)) {
+        query->status = api_fail(TEGEL_FAILED, "%s", text_string(&query->error));
         return;
     }
     EACH (argument, algorithm->arguments)
         if (argument.array)
-            inquiry->windows[argument_at] = held_window(inquiry, argument.array);
+            query->windows[argument_at] = held_window(query, argument.array);
 }
 
 int api_find_needs(const TegelKernel *kernel, const void *const *arguments, TegelWindow *windows)
 {
     if (!kernel->bounds->algorithm->windowed)
         return api_fail(TEGEL_WRONG_VALUE, "the kernel was not compiled as windowed");
-    Inquiry inquiry = {kernel->bounds, arguments, windows};
-    Mishap mishap = bug_catch(inquire, &inquiry, api_message(), TEGEL_MESSAGE_SIZE);
-    arena_destroy(inquiry.arena);
+    WindowQuery query = {kernel->bounds, kernel->signature.runtime.parameters, arguments, windows};
+    Mishap mishap = bug_catch(find_windows, &query, api_message(), TEGEL_MESSAGE_SIZE);
+    arena_destroy(query.arena);
     if (mishap)
         return api_status_of(mishap);
-    return inquiry.status;
+    return query.status;
 }

@@ -92,7 +92,7 @@ static void add_printable(Text *out, const char *bytes, size_t length)
 }
 
 /* The span's first line, or as much of a very long one as lies near it, and the marker. */
-static void render_excerpt(Span span, int line, Text *out, const char *colour, const char *plain)
+static void render_excerpt(Span span, Text *out, const char *colour, const char *plain)
 {
     enum { CONTEXT = 160 };
     const char *text = span.source->text;
@@ -103,7 +103,7 @@ static void render_excerpt(Span span, int line, Text *out, const char *colour, c
     while (end < span.source->length && text[end] != '\n' && text[end] != '\r' &&
            (end - span.start < CONTEXT || !utf8_starts_character(text[end])))
         end++;
-    text_format(out, "%5d | ", line);
+    text_format(out, "%5d | ", span_position(span).line);
     add_printable(out, text + start, end - start);
     text_add(out, "\n      | ");
     for (uint32_t at = start; at < span.start; at++)
@@ -116,16 +116,30 @@ static void render_excerpt(Span span, int line, Text *out, const char *colour, c
     text_format(out, "%s\n", plain);
 }
 
+void span_render_place(Span span, Text *out)
+{
+    Position position = span_position(span);
+    add_printable(out, span.source->path, strlen(span.source->path));
+    text_format(out, ":%d:%d", position.line, position.column);
+}
+
+void span_render_excerpt(Span span, Text *out)
+{
+    render_excerpt(span, out, "", "");
+}
+
 void diagnostic_render(const Diagnostic *diagnostic, Text *out, bool colour)
 {
     EACH (remark, diagnostic->remarks) {
         const char *tint = colour ? severities[remark.severity].colour : "";
         const char *plain = colour ? "\033[0m" : "";
-        Position position = {0};
+        if (remark_at == 0 && diagnostic->rendered) {
+            text_add(out, diagnostic->rendered);
+            continue;
+        }
         if (remark.span.source) {
-            position = span_position(remark.span);
-            add_printable(out, remark.span.source->path, strlen(remark.span.source->path));
-            text_format(out, ":%d:%d: ", position.line, position.column);
+            span_render_place(remark.span, out);
+            text_add(out, ": ");
         } else if (remark_at == 0) {
             text_add(out, "tegel: ");
         }
@@ -133,7 +147,7 @@ void diagnostic_render(const Diagnostic *diagnostic, Text *out, bool colour)
         add_printable(out, remark.message, strlen(remark.message));
         text_add(out, "\n");
         if (remark.span.source)
-            render_excerpt(remark.span, position.line, out, tint, plain);
+            render_excerpt(remark.span, out, tint, plain);
     }
 }
 

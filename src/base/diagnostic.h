@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    VEC(Remark) remarks; /* the first is the error or warning itself */
+    VEC(Remark) remarks;  /* the first is the error or warning itself */
+    const char *rendered; /* if not NULL, is shown in place of the first */
 } Diagnostic;
 
 /* `(Diagnostics){.arena = arena}` is empty. Lowering `list.count` takes the latest back. */
@@ -39,6 +40,9 @@ int diagnostics_error_count(const Diagnostics *diagnostics);
  * then the source line with a marker under it. */
 void diagnostic_render(const Diagnostic *diagnostic, Text *out, bool colour);
 void diagnostics_render(const Diagnostics *diagnostics, Text *out, bool colour);
+/* Two parts of that: `file:line:column`, and the source line with its marker. */
+void span_render_place(Span span, Text *out);
+void span_render_excerpt(Span span, Text *out);
 
 /* The candidate that `name` is most likely a misspelling of, or NULL if none is close. */
 const char *spelling_suggest(const char *name, const char *const *candidates, int count);

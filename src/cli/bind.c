@@ -131,7 +131,7 @@ bool job_bind(Job *job)
 {
     if (job->call)
         return true;
-    Call *call = job->call = call_create(job->arena, job->bounds->algorithm);
+    Call *call = job->call = call_create(job->arena, job->bounds);
     bool sound = true;
     const char *text;
     EACH (assignment, job->options.assignments)

@@ -56,7 +56,7 @@ static bool add_shape(Session *session)
 static Status bind_shapes(Session *session)
 {
     Job *job = session->job;
-    const Call *names = call_create(job->arena, job->bounds->algorithm);
+    const Call *names = call_create(job->arena, job->bounds);
     Spellings *lists = NEW_ARRAY(job->arena, Spellings, job->options.assignments.count);
     int count = 1;
     EACH (assignment, job->options.assignments) {

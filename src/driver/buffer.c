@@ -1,6 +1,7 @@
 #include "driver/buffer.h"
 
 #include "base/text.h"
+#include "runtime/tensors.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,19 +10,9 @@
 
 enum { CANARY = 0xC5 };
 
-static const int64_t MAX_ELEMENTS = INT64_C(1) << 56;
-
 int64_t shape_count(const Shape *shape)
 {
-    bool empty = false, huge = false;
-    int64_t count = 1;
-    for (int i = 0; i < shape->rank; i++) {
-        if (shape->extents[i] < 0)
-            return -1;
-        empty |= shape->extents[i] == 0;
-        huge |= __builtin_mul_overflow(count, shape->extents[i], &count) || count > MAX_ELEMENTS;
-    }
-    return empty ? 0 : huge ? -1 : count;
+    return tegel_count_elements(shape->extents, shape->rank);
 }
 
 const char *shape_format(Arena *arena, const Shape *shape)

@@ -1,6 +1,6 @@
 #include "driver/call.h"
 
-#include "reference/reference.h"
+#include "bounds/evaluate.h"
 
 #include <string.h>
 
@@ -12,19 +12,20 @@ static void add_binding(Call *call, Binding model)
     VEC_PUSH(call->arena, call->bindings, binding);
 }
 
-static Call *call_empty(Arena *arena, const Algorithm *algorithm)
+static Call *call_empty(Arena *arena, Signature signature)
 {
     Call *call = NEW(arena, Call);
     *call = (Call){.arena = arena,
-                   .algorithm = algorithm,
-                   .arguments = NEW_ARRAY(arena, void *, algorithm->arguments.count)};
+                   .algorithm = signature.bounds->algorithm,
+                   .signature = signature,
+                   .arguments = NEW_ARRAY(arena, void *, signature.runtime.count)};
     return call;
 }
 
-Call *call_create(Arena *arena, const Algorithm *algorithm)
+Call *call_create(Arena *arena, const Bounds *bounds)
 {
-    Call *call = call_empty(arena, algorithm);
-    EACH (argument, algorithm->arguments) {
+    Call *call = call_empty(arena, signature_create(arena, bounds, NULL));
+    EACH (argument, call->algorithm->arguments) {
         const Array *array = argument.array;
         const Variable *variable = argument.variable;
         add_binding(call, (Binding){.name = array ? array->name : variable->name,
@@ -38,7 +39,7 @@ Call *call_create(Arena *arena, const Algorithm *algorithm)
 
 Call *call_copy(Arena *arena, const Call *call)
 {
-    Call *copy = call_empty(arena, call->algorithm);
+    Call *copy = call_empty(arena, call->signature);
     EACH (binding, call->bindings) {
         Binding model = *binding;
         model.buffer.mapping = NULL;
@@ -89,14 +90,44 @@ Diagnostic *binding_mismatch(const Binding *binding, const char *origin, const c
                             origin, held, binding->name);
 }
 
+static const char *describe_origin(const Call *call, const char *origin, const Buffer *buffer)
+{
+    return arena_format(call->arena, "%s, which holds %s", origin,
+                        buffer_describe(call->arena, buffer));
+}
+
+static Diagnostic *report_refusal(Diagnostics *diagnostics, const char *message)
+{
+    const char *rendered = text_whole_lines(diagnostics->arena, message);
+    Diagnostic *error = diagnostic_error(diagnostics, (Span){0}, "%s", rendered);
+    error->rendered = rendered;
+    return error;
+}
+
+static TegelTensor *tensor_of(Arena *arena, const Buffer *buffer)
+{
+    TegelTensor *tensor = NEW(arena, TegelTensor);
+    *tensor = (TegelTensor){.device = {(int)TEGEL_DEVICE_CPU},
+                            .ndim = buffer->shape.rank,
+                            .dtype = {scalar_type_dlpack_code(buffer->type),
+                                      (uint8_t)(8 * scalar_type_bytes(buffer->type)), 1},
+                            .shape = (int64_t *)buffer->shape.extents};
+    return tensor;
+}
+
 static bool fits_declaration(const Call *call, const Binding *binding, const Buffer *buffer,
                              const char *origin, Diagnostics *diagnostics)
 {
     const Array *array = binding->array;
-    if (buffer->type == array->type && buffer->shape.rank == array->rank)
+    int at = 0;
+    while (call->bindings.items[at] != binding)
+        at++;
+    char message[TEGEL_MESSAGE_SIZE];
+    if (!tegel_tensor_check(&call->signature.runtime, at, tensor_of(call->arena, buffer), message))
         return true;
-    Diagnostic *error =
-        binding_mismatch(binding, origin, buffer_describe(call->arena, buffer), diagnostics);
+    Diagnostic *error = report_refusal(diagnostics, message);
+    diagnostic_note(error, (Span){0}, "%s is from %s", array->name,
+                    describe_origin(call, origin, buffer));
     if (buffer->type != array->type)
         diagnostic_help(error, "save the array as %s, or declare %s as %s and convert its elements",
                         scalar_type_name(array->type), array->name, scalar_type_name(buffer->type));
@@ -123,16 +154,26 @@ bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *or
         Binding *size = call_find(call, extent->variable->name);
         if (!size->bound)
             binding_set_value(size, (Scalar){.i = buffer.shape.extents[i]},
-                              arena_format(call->arena, "%s, which holds %s", origin,
-                                           buffer_describe(call->arena, &buffer)));
+                              describe_origin(call, origin, &buffer));
     }
     return true;
 }
 
 bool call_evaluate(const Call *call, const Expr *expr, Scalar *value)
 {
-    Text ignored = {.arena = call->arena};
-    return reference_evaluate(call->algorithm, call->arguments, expr, value, &ignored);
+    return evaluate_expr(&(Environment){call->algorithm, call->arguments}, expr, value);
+}
+
+void point_set(Map *point, const Variable *variable, int64_t value)
+{
+    values_bind(point, variable, (Scalar){.i = value});
+}
+
+const Scalar *point_value(const Call *call, Map *point, const Expr *expr)
+{
+    Scalar *value = NEW(point->arena, Scalar);
+    Environment environment = {call->algorithm, call->arguments, point};
+    return evaluate_expr(&environment, expr, value) ? value : NULL;
 }
 
 const char *call_describe(const Call *call, const Expr *expr)
@@ -148,122 +189,68 @@ const char *call_describe(const Call *call, const Expr *expr)
     return text_string(&text);
 }
 
-/* Says where each value in `expr` came from. */
-static void note_origins(const Call *call, const Expr *expr, Diagnostic *error)
+static bool points_at(const Diagnostic *error, Span span)
 {
-    EACH (binding, call->bindings)
-        if (binding->variable && binding->origin && expr_uses(call->arena, expr, binding->variable))
-            diagnostic_note(error, (Span){0}, "%s is %s, from %s", binding->name,
-                            scalar_format(call->arena, binding->type, binding->value),
-                            binding->origin);
+    Text place = {.arena = error->arena};
+    span_render_place(span, &place);
+    text_add(&place, ":");
+    return strncmp(error->rendered, place.bytes, place.length) == 0;
 }
 
-static bool resolve_value(Binding *binding, Diagnostics *diagnostics)
+/* Whether the error is about a shape or a requirement that uses the variable. */
+static bool rests_on(const Call *call, const Diagnostic *error, const Variable *variable)
 {
-    const Variable *variable = binding->variable;
-    if (!binding->bound && variable->default_value)
-        binding_set_value(binding, variable->default_value->constant, "its default");
-    if (!binding->bound) {
-        Diagnostic *error = diagnostic_error(diagnostics, binding->span,
-                                             variable->kind == VARIABLE_SIZE
-                                                 ? "no file gives the size %s a value"
-                                                 : "the param %s has no value and no default",
-                                             binding->name);
-        diagnostic_help(error, "give it one: %s=NUMBER", binding->name);
-        return false;
-    }
-    if (variable->kind == VARIABLE_SIZE && binding->value.i < 0) {
-        diagnostic_error(diagnostics, binding->span, "the size %s cannot be negative, and is %s",
-                         binding->name,
-                         scalar_format(diagnostics->arena, binding->type, binding->value));
-        return false;
-    }
-    return true;
-}
-
-/* Like call_evaluate, and reports a failure at `span`. */
-static bool evaluate_at(const Call *call, const Expr *expr, Span span, Scalar *value,
-                        Diagnostics *diagnostics)
-{
-    if (call_evaluate(call, expr, value))
-        return true;
-    note_origins(call, expr,
-                 diagnostic_error(diagnostics, span, "this subscripts a list out of range"));
+    EACH (requirement, call->algorithm->requirements)
+        if (points_at(error, requirement.span))
+            return expr_uses(call->arena, requirement.condition, variable);
+    EACH (array, call->algorithm->arrays)
+        for (int i = 0; array->shape && points_at(error, array->span) && i < array->rank; i++)
+            if (expr_uses(call->arena, array->shape[i], variable))
+                return true;
     return false;
 }
 
-static bool check_requirement(const Call *call, Requirement requirement, Diagnostics *diagnostics)
+/* Adds what only a command knows: where the values came from, and how to give one. */
+static void explain_refusal(const Call *call, Diagnostic *error)
 {
-    Scalar holds;
-    if (!evaluate_at(call, requirement.condition, requirement.span, &holds, diagnostics))
-        return false;
-    if (!holds.u)
-        note_origins(call, requirement.condition,
-                     diagnostic_error(diagnostics, requirement.span,
-                                      "this requirement does not hold with %s",
-                                      call_describe(call, requirement.condition)));
-    return holds.u;
-}
-
-static bool check_extent(const Call *call, const Binding *binding, const Shape *shape, int at,
-                         Diagnostics *diagnostics)
-{
-    const Buffer *given = &binding->buffer;
-    const Expr *extent = binding->array->shape[at];
-    if (binding->bound && given->shape.extents[at] != shape->extents[at]) {
-        Diagnostic *error = diagnostic_error(diagnostics, binding->span,
-                                             "%s holds %s, but the shape of %s must be %s",
-                                             binding->origin, buffer_describe(call->arena, given),
-                                             binding->name, shape_format(call->arena, shape));
-        note_origins(call, extent, error);
-        diagnostic_help(error, "pass arrays whose shapes agree, or change the declaration");
-        return false;
+    EACH (binding, call->bindings) {
+        const Variable *variable = binding->variable;
+        if (variable && !binding->bound && points_at(error, binding->span))
+            diagnostic_help(error, "give it one: %s=NUMBER", binding->name);
+        else if (!variable && binding->origin && points_at(error, binding->span))
+            diagnostic_note(error, (Span){0}, "%s is from %s", binding->name, binding->origin);
+        else if (variable && binding->origin && rests_on(call, error, variable))
+            diagnostic_note(error, (Span){0}, "%s is %s, from %s", binding->name,
+                            scalar_format(call->arena, binding->type, binding->value),
+                            binding->origin);
     }
-    if (shape->extents[at] < 0) {
-        Diagnostic *error = diagnostic_error(diagnostics, binding->span,
-                                             "%s would have a negative extent: its shape is %s",
-                                             binding->name, shape_format(call->arena, shape));
-        note_origins(call, extent, error);
-        return false;
-    }
-    return true;
-}
-
-static bool resolve_shape(const Call *call, Binding *binding, Diagnostics *diagnostics)
-{
-    Shape shape = {.rank = binding->array->rank};
-    for (int i = 0; i < shape.rank; i++) {
-        Scalar extent;
-        if (!evaluate_at(call, binding->array->shape[i], binding->span, &extent, diagnostics))
-            return false;
-        shape.extents[i] = extent.i;
-    }
-    for (int i = 0; i < shape.rank; i++)
-        if (!check_extent(call, binding, &shape, i, diagnostics))
-            return false;
-    if (shape_count(&shape) < 0) {
-        diagnostic_error(diagnostics, binding->span, "%s is too large for any memory: %s",
-                         binding->name, shape_format(call->arena, &shape));
-        return false;
-    }
-    if (!binding->bound)
-        binding->buffer =
-            (Buffer){.type = binding->type, .shape = shape, .count = shape_count(&shape)};
-    return true;
 }
 
 bool call_resolve(Call *call, Diagnostics *diagnostics)
 {
-    bool sound = true;
+    const void **arguments = NEW_ARRAY(call->arena, const void *, call->bindings.count);
+    EACH (binding, call->bindings) {
+        const Variable *variable = binding->variable;
+        if (variable && !binding->bound && variable->default_value)
+            binding_set_value(binding, variable->default_value->constant, "its default");
+        if (binding->bound)
+            arguments[binding_at] = variable ? (void *)&binding->stored
+                                             : (void *)tensor_of(call->arena, &binding->buffer);
+    }
+    int64_t(*shapes)[TEGEL_MOST_AXES] =
+        arena_alloc(call->arena, sizeof *shapes * (size_t)call->bindings.count);
+    char message[TEGEL_MESSAGE_SIZE];
+    if (tegel_tensors_shapes(&call->signature.runtime, arguments, shapes, message)) {
+        explain_refusal(call, report_refusal(diagnostics, message));
+        return false;
+    }
     EACH (binding, call->bindings)
-        if (binding->variable)
-            sound &= resolve_value(binding, diagnostics);
-    EACH (requirement, call->algorithm->requirements)
-        sound = sound && check_requirement(call, requirement, diagnostics);
-    EACH (binding, call->bindings)
-        if (binding->array)
-            sound = sound && resolve_shape(call, binding, diagnostics);
-    return sound;
+        if (binding->array && !binding->bound) {
+            Shape shape = {binding->array->rank};
+            memcpy(shape.extents, shapes[binding_at], sizeof shape.extents);
+            binding->buffer = (Buffer){binding->type, shape, shape_count(&shape)};
+        }
+    return true;
 }
 
 bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnostics)

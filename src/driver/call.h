@@ -1,9 +1,9 @@
-/* The arguments of one call of a kernel. A caller binds what it has; the call then works out the
- * sizes and shapes, checks them against the declarations, and makes the arrays that are left. */
+/* The arguments of one call of a kernel, as the commands gather them. A caller binds what it has;
+ * the runtime then works out and checks the shapes, and the call makes the arrays that are left. */
 #pragma once
 
-#include "algorithm/algorithm.h"
 #include "driver/random.h"
+#include "driver/signature.h"
 
 /* What stands for one of the algorithm's arguments. */
 typedef struct {
@@ -25,11 +25,12 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Algorithm *algorithm;
+    Signature signature;
     VEC(Binding *) bindings; /* in the order of the arguments */
     void **arguments;        /* as kernels and interpreters take them */
 } Call;
 
-Call *call_create(Arena *arena, const Algorithm *algorithm);
+Call *call_create(Arena *arena, const Bounds *bounds);
 /* A call with the same things bound. It borrows the arrays. */
 Call *call_copy(Arena *arena, const Call *call);
 /* The same, but its outputs are yet to be made. */
@@ -50,8 +51,8 @@ bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *or
 Diagnostic *binding_mismatch(const Binding *binding, const char *origin, const char *held,
                              Diagnostics *diagnostics);
 
-/* Gives params their defaults, checks that nothing is missing but arrays and that every `require`
- * holds, and works out or checks every array's shape. False after errors. */
+/* Gives params their defaults, checks that nothing is missing but arrays, makes the kernel's checks
+ * on sizes and params, and works out or checks every array's shape. False after an error. */
 bool call_resolve(Call *call, Diagnostics *diagnostics);
 /* After call_resolve: makes each array that is not bound. Inputs are random, from the seed. */
 bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnostics);
@@ -60,3 +61,11 @@ bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnost
 bool call_evaluate(const Call *call, const Expr *expr, Scalar *value);
 /* "H=480 W=640 sigma=1.5": the sizes, then the params. Only those in `expr`, if that is given. */
 const char *call_describe(const Call *call, const Expr *expr);
+
+/* What a range that rests on data is taken to hold. */
+enum { GUESSED_STEPS = 16 };
+
+/* For estimates. A point is an Environment's map of values, in which a loop variable that is not
+ * set is 0. An expression that rests on data has the value NULL. */
+void point_set(Map *point, const Variable *variable, int64_t value);
+const Scalar *point_value(const Call *call, Map *point, const Expr *expr);

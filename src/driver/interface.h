@@ -14,7 +14,7 @@ const char *interface_name(const Algorithm *algorithm, const char *wanted,
 /* The symbols of one target's machine code. */
 typedef struct {
     const Target *target;
-    const char *shapes; /* see interface_shapes */
+    const char *shapes; /* see lower_shapes */
     const char *parts[TEGEL_PART_COUNT];
 } Build;
 
@@ -26,7 +26,3 @@ const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds bu
 /* Defines the header's functions. */
 const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds builds,
                             const char *name);
-
-/* A kernel of the tiny stage that takes the algorithm's arguments and one more, where it writes the
- * extents of each array in turn. */
-Kernel *interface_shapes(Context *context, const Algorithm *algorithm, const char *name);

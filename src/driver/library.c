@@ -85,10 +85,10 @@ static const char *add_object(LinkInputs *inputs, const Code *code)
     return code->symbol;
 }
 
-static const Code *compile_shapes(Compiler *compiler, const Algorithm *algorithm, const char *name)
+static const Code *compile_shapes(Compiler *compiler, const Bounds *bounds, const char *name)
 {
-    const Kernel *shapes = interface_shapes(dialects_context(compiler->arena), algorithm, name);
     const Target *target = target_processor(compiler->target);
+    const Kernel *shapes = lower_shapes(dialects_context(compiler->arena), bounds, target);
     return part_compile(compiler, part_finish(compiler, shapes, STAGE_TINY, target), target,
                         (PartOptions){name});
 }
@@ -106,7 +106,7 @@ static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int
     build->target = edition.compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = build->shapes =
-        add_object(inputs, compile_shapes(edition.compiler, algorithm,
+        add_object(inputs, compile_shapes(edition.compiler, edition.variant->bounds,
                                           arena_format(arena, "%s_shapes%d", name, number)));
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
         PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),

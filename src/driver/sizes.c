@@ -13,14 +13,14 @@ typedef struct {
     Integers values;
     bool *tried;
     const Expr *usual; /* its default, if it has one and sets no shape */
-} Unknown;
+} OpenSize;
 
 typedef struct {
     const Bounds *bounds;
     const Call *given;
     Random *random;
-    VEC(Unknown) unknowns;
-} Search;
+    VEC(OpenSize) unknowns;
+} SizeSearch;
 
 bool binding_sets_shape(const Call *call, const Binding *binding)
 {
@@ -61,7 +61,7 @@ static bool move_until(const Call *call, Binding *binding, const Expr *condition
     return false;
 }
 
-static void meet_requirements(const Search *search, const Call *call)
+static void meet_requirements(const SizeSearch *search, const Call *call)
 {
     int count = search->unknowns.count;
     EACH (requirement, call->algorithm->requirements) {
@@ -76,7 +76,7 @@ static void meet_requirements(const Search *search, const Call *call)
 }
 
 /* Completes a call whose unknowns have been set. False if it would be refused. */
-static bool settle(const Search *search, Call *call, Trial *trial)
+static bool settle(const SizeSearch *search, Call *call, Trial *trial)
 {
     EACH (binding, call->bindings)
         if (binding->variable && !binding->bound) {
@@ -93,7 +93,7 @@ static bool settle(const Search *search, Call *call, Trial *trial)
 }
 
 /* A copy of the given call, with this value for each unknown but those that have a usual one. */
-static Call *call_with_all(const Search *search, int64_t value)
+static Call *call_with_all(const SizeSearch *search, int64_t value)
 {
     Call *call = call_copy(search->given->arena, search->given);
     EACH (unknown, search->unknowns)
@@ -115,7 +115,7 @@ static bool has_negative_extent(const Call *call, const Variable *variable)
     return false;
 }
 
-static int64_t find_margin(const Search *search, const Unknown *unknown)
+static int64_t find_margin(const SizeSearch *search, const OpenSize *unknown)
 {
     Call *call = call_with_all(search, LARGEST_MARGIN);
     Binding *binding = call->bindings.items[unknown->at];
@@ -127,20 +127,20 @@ static int64_t find_margin(const Search *search, const Unknown *unknown)
     return 0;
 }
 
-static Search search_begin(const Bounds *bounds, const Call *given, Random *random)
+static SizeSearch search_begin(const Bounds *bounds, const Call *given, Random *random)
 {
-    Search search = {bounds, given, random, {0}};
+    SizeSearch search = {bounds, given, random, {0}};
     EACH (binding, given->bindings)
         if (binding->variable && !binding->bound && scalar_type_is_integer(binding->type))
             VEC_PUSH(given->arena, search.unknowns,
-                     (Unknown){.at = binding_at,
-                               .usual = binding_sets_shape(given, binding)
-                                            ? NULL
-                                            : binding->variable->default_value});
+                     (OpenSize){.at = binding_at,
+                                .usual = binding_sets_shape(given, binding)
+                                             ? NULL
+                                             : binding->variable->default_value});
     return search;
 }
 
-static int find_value(const Unknown *unknown, int64_t wanted)
+static int find_value(const OpenSize *unknown, int64_t wanted)
 {
     EACH (value, unknown->values)
         if (value == wanted)
@@ -148,13 +148,13 @@ static int find_value(const Unknown *unknown, int64_t wanted)
     return -1;
 }
 
-static void add_value(Arena *arena, Unknown *unknown, int64_t value)
+static void add_value(Arena *arena, OpenSize *unknown, int64_t value)
 {
     if (find_value(unknown, value) < 0)
         VEC_PUSH(arena, unknown->values, value);
 }
 
-static void list_values(const Search *search, Unknown *unknown, Integers edges)
+static void list_values(const SizeSearch *search, OpenSize *unknown, Integers edges)
 {
     static const int64_t for_shapes[] = {0, 1, 2, 3, 7, 13, 31, 67}, for_params[] = {0, 1, 3, -5};
     Arena *arena = search->given->arena;
@@ -178,7 +178,7 @@ static void list_values(const Search *search, Unknown *unknown, Integers edges)
 
 /* A value that leaves something to compute, at most `limit` past the margin; an untried one if a
  * few draws find it. */
-static int64_t companion_value(const Search *search, const Unknown *unknown, int64_t limit)
+static int64_t companion_value(const SizeSearch *search, const OpenSize *unknown, int64_t limit)
 {
     int64_t chosen = unknown->margin + 1;
     for (int draw = 0; draw < ATTEMPTS; draw++) {
@@ -195,7 +195,8 @@ static int64_t companion_value(const Search *search, const Unknown *unknown, int
 
 /* A call in which one unknown has this value, within the effort if that can be done. Its `.call` is
  * NULL if every attempt was refused. */
-static Trial find_trial(const Search *search, const Unknown *fixed, int64_t value, double effort)
+static Trial find_trial(const SizeSearch *search, const OpenSize *fixed, int64_t value,
+                        double effort)
 {
     Trial best = {0}, trial;
     for (int attempt = 0; attempt < ATTEMPTS && !(best.call && best.work.effort <= effort);
@@ -217,7 +218,7 @@ static Trial find_trial(const Search *search, const Unknown *fixed, int64_t valu
 }
 
 /* A call that is long along every size at once, so that some tile is far from every edge. */
-static Trial find_roomy_trial(const Search *search, Integers edges, double effort)
+static Trial find_roomy_trial(const SizeSearch *search, Integers edges, double effort)
 {
     int64_t edge = LARGEST_MARGIN / 2;
     EACH (other, edges)
@@ -229,7 +230,7 @@ static Trial find_roomy_trial(const Search *search, Integers edges, double effor
     return (Trial){0};
 }
 
-static void add_trial(const Search *search, Trial trial, Trials *trials, Map *seen)
+static void add_trial(const SizeSearch *search, Trial trial, Trials *trials, Map *seen)
 {
     if (!trial.call || map_get_name(seen, call_describe(trial.call, NULL)))
         return;
@@ -253,7 +254,7 @@ static int compare_effort(const void *a, const void *b)
 Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Budget budget,
                      Random *random)
 {
-    Search search = search_begin(bounds, given, random);
+    SizeSearch search = search_begin(bounds, given, random);
     for (int i = 0; i < search.unknowns.count; i++)
         list_values(&search, &search.unknowns.items[i], edges);
 
@@ -280,10 +281,17 @@ Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Bu
     return trials;
 }
 
+/* Empty if the call is accepted. */
+static const char *find_refusal(Call *call)
+{
+    Diagnostics diagnostics = {.arena = call->arena};
+    return call_resolve(call, &diagnostics) ? "" : diagnostics.list.items[0]->rendered;
+}
+
 void sizes_typical(const Bounds *bounds, Call *call)
 {
     static const double MOST_EFFORT = 1e9, MOST_BYTES = 64 << 20;
-    Search search = search_begin(bounds, call, &(Random){0});
+    SizeSearch search = search_begin(bounds, call, &(Random){0});
     Trial best = {0}, trial;
     for (int64_t value = 1; value <= FAR_SEARCH; value *= 2) {
         if (!settle(&search, call_with_all(&search, value), &trial))
@@ -293,6 +301,10 @@ void sizes_typical(const Bounds *bounds, Call *call)
             break;
         best = trial;
     }
+    /* A refusal that the open sizes do not change is the one to report, not that they are open. */
+    const char *refusal = best.call ? "" : find_refusal(call_with_all(&search, LARGEST_MARGIN));
+    if (*refusal && strcmp(refusal, find_refusal(call_with_all(&search, NEAR_SEARCH))) == 0)
+        best.call = call_with_all(&search, LARGEST_MARGIN);
     EACH (unknown, search.unknowns) {
         Binding *binding = call->bindings.items[unknown.at];
         if (best.call && !binding->variable->default_value && binding_sets_shape(call, binding))

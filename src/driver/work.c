@@ -1,7 +1,6 @@
 #include "driver/work.h"
 
 #include "bounds/strict.h"
-#include "driver/point.h"
 #include "reference/reference.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * what an iteration touches. Long loops are sampled, so the cost does not grow with the sizes. */
 #pragma once
 
-#include "driver/point.h"
+#include "driver/call.h"
 #include "schedule/nest.h"
 
 /* numbers.c: the values of forms and expressions. */

@@ -37,7 +37,7 @@ static double probe_run(const Probe *probe, Define define, Work *work)
     if (!variant || !variant_entry(compiler, variant))
         return 0;
 
-    Call *call = call_create(arena, bounds->algorithm);
+    Call *call = call_create(arena, bounds);
     binding_set_value(call_find(call, "T"), (Scalar){.i = TASKS_PER_THREAD * probe->threads}, NULL);
     binding_set_value(call_find(call, "N"), (Scalar){.i = probe->length}, NULL);
     Timing timing = {0};

@@ -21,6 +21,9 @@ typedef Kernel *PassFunction(const Kernel *kernel, const Target *target);
 
 /* The tile stage of a scheduled algorithm. */
 Kernel *lower_to_tile(Context *context, const Schedule *schedule);
+/* A kernel of scalar ops alone. It takes the algorithm's arguments and one more, where it writes
+ * the extents of each array in turn, and then makes the checks on sizes and params. */
+Kernel *lower_shapes(Context *context, const Bounds *bounds, const Target *target);
 
 PassFunction pass_simplify;   /* index arithmetic, masks and accesses, under what is known */
 PassFunction pass_separate;   /* loop: cuts loops into an interior with no tests, and the rest */

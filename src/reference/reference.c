@@ -327,11 +327,3 @@ bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *ne
             needs[i] = (Footprint){0};
     return machine_finish(&machine, error);
 }
-
-bool reference_evaluate(const Algorithm *algorithm, void *const *arguments, const Expr *expr,
-                        Scalar *value, Text *error)
-{
-    Machine machine = machine_start(algorithm, arguments);
-    *value = evaluate(&machine, expr);
-    return machine_finish(&machine, error);
-}

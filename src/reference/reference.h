@@ -23,8 +23,3 @@ bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *r
 /* Makes only the checks on sizes and params, and gives each of the bounds' needs, by argument. One
  * that is not needed is all zeroes. */
 bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error);
-
-/* The value of an invariant expression, such as an extent. Only the entries of the sizes and params
- * that it uses are looked at. False if it subscripts a list out of range. */
-bool reference_evaluate(const Algorithm *algorithm, void *const *arguments, const Expr *expr,
-                        Scalar *value, Text *error);

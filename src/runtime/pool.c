@@ -13,36 +13,36 @@ enum {
     STACK_BYTES = 8 << 20
 };
 
-typedef struct Job {
+typedef struct ParallelJob {
     TegelCall *call;
     TegelTask *task;
     void *captures;
     int64_t count, batch;
     int seats, seats_taken; /* a seat is a worker number; the caller has 0 */
     atomic_int helping;
-    struct Job *link;
+    struct ParallelJob *link;
     _Alignas(64) _Atomic uint64_t next; /* apart from what is only read */
-} Job;
+} ParallelJob;
 
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t job_posted, helper_left;
-    Job *jobs;
+    ParallelJob *jobs;
     int threads, sleeping;
     atomic_uint posts;
-} Pool;
+} ThreadPool;
 
 #define EMPTY_POOL                           \
     {.lock = PTHREAD_MUTEX_INITIALIZER,      \
      .job_posted = PTHREAD_COND_INITIALIZER, \
      .helper_left = PTHREAD_COND_INITIALIZER}
 
-static Pool pool = EMPTY_POOL;
+static ThreadPool pool = EMPTY_POOL;
 
 /* A child has none of its parent's threads, and one of them may have held the lock. */
 static void forget_threads(void)
 {
-    pool = (Pool)EMPTY_POOL;
+    pool = (ThreadPool)EMPTY_POOL;
 }
 
 __attribute__((constructor)) static void watch_fork(void)
@@ -59,7 +59,7 @@ static void spin_once(void)
 #endif
 }
 
-static void job_work(Job *job, int worker)
+static void job_work(ParallelJob *job, int worker)
 {
     while (!atomic_load_explicit(&job->call->failed, memory_order_relaxed)) {
         uint64_t first = atomic_fetch_add(&job->next, (uint64_t)job->batch);
@@ -71,16 +71,16 @@ static void job_work(Job *job, int worker)
     }
 }
 
-static Job *find_job(void)
+static ParallelJob *find_job(void)
 {
-    Job *job = pool.jobs;
+    ParallelJob *job = pool.jobs;
     while (job && (job->seats_taken == job->seats || job->next >= (uint64_t)job->count))
         job = job->link;
     return job;
 }
 
 /* These two are entered and left with the lock held. */
-static void help_with(Job *job)
+static void help_with(ParallelJob *job)
 {
     int seat = job->seats_taken++;
     job->helping++;
@@ -111,7 +111,7 @@ static void *serve(void *unused)
     float_mode_set_standard();
     pthread_mutex_lock(&pool.lock);
     for (;;) {
-        Job *job = find_job();
+        ParallelJob *job = find_job();
         if (job)
             help_with(job);
         else
@@ -142,7 +142,7 @@ static void start_threads(int wanted)
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
-static void job_post(Job *job)
+static void job_post(ParallelJob *job)
 {
     int helpers = job->seats - 1;
     pthread_mutex_lock(&pool.lock);
@@ -160,10 +160,10 @@ static void job_post(Job *job)
         pthread_cond_broadcast(&pool.job_posted);
 }
 
-static void job_finish(Job *job)
+static void job_finish(ParallelJob *job)
 {
     pthread_mutex_lock(&pool.lock);
-    Job **place = &pool.jobs;
+    ParallelJob **place = &pool.jobs;
     while (*place != job)
         place = &(*place)->link;
     *place = job->link;
@@ -197,7 +197,8 @@ int tegel_parallel(TegelCall *call, TegelTask *task, void *captures, int64_t cou
         return call->failed;
     }
     int64_t batch = count / (seats * BATCHES_PER_WORKER);
-    Job job = {call, task, captures, count, batch > 1 ? batch : 1, (int)seats, .seats_taken = 1};
+    ParallelJob job = {
+        call, task, captures, count, batch > 1 ? batch : 1, (int)seats, .seats_taken = 1};
     if (call->options.parallel_for) {
         call->options.parallel_for(call->options.parallel_context, take_seat, &job, seats);
     } else {

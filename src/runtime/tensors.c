@@ -17,7 +17,6 @@ typedef struct {
     const void *const *arguments;
     char *message;
     void **values;    /* as the kernel's parts take them */
-    int64_t *sizes;   /* by argument */
     int64_t *extents; /* of each array in turn */
     int64_t *strides; /* likewise */
     TegelView *views; /* by argument; all zeroes for a number */
@@ -25,34 +24,49 @@ typedef struct {
     bool asking;      /* about the call, so its arrays need no memory yet */
     bool strided;
     int64_t copy_bytes;
-} Bound;
+} BoundCall;
 
 /* Declares `bound`, with all that it needs on the stack. */
-#define BOUND_ON_STACK(signature, arguments, message)                       \
-    void *values_[(signature)->count + (signature)->axis_count + 1];        \
-    int64_t numbers_[(signature)->count + 2 * (signature)->axis_count];     \
-    TegelView views_[(signature)->count];                                   \
-    Bound bound = {signature,                                               \
-                   arguments,                                               \
-                   message,                                                 \
-                   values_,                                                 \
-                   numbers_,                                                \
-                   numbers_ + (signature)->count,                           \
-                   numbers_ + (signature)->count + (signature)->axis_count, \
-                   views_}
+#define BOUND_ON_STACK(signature, arguments, message)                                     \
+    void *values_[(signature)->count + (signature)->axis_count + 1];                      \
+    int64_t extents_[(signature)->axis_count + 1], strides_[(signature)->axis_count + 1]; \
+    TegelView views_[(signature)->count];                                                 \
+    BoundCall bound = {signature, arguments, message, values_, extents_, strides_, views_}
 
-__attribute__((format(printf, 3, 4))) static int refuse(const Bound *bound, int status,
-                                                        const char *format, ...)
+int tegel_refuse(const TegelParameter *parameter, char *message, int status, const char *format,
+                 ...)
 {
+    char reason[TEGEL_MESSAGE_SIZE / 2];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(bound->message, TEGEL_MESSAGE_SIZE, format, arguments);
+    vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
+    if (parameter->place)
+        snprintf(message, TEGEL_MESSAGE_SIZE, "%s: error: %s\n%s", parameter->place, reason,
+                 parameter->excerpt);
+    else
+        snprintf(message, TEGEL_MESSAGE_SIZE, "%s", reason);
     return status;
 }
 
+int tegel_refuse_missing(const TegelParameter *parameter, char *message)
+{
+    return tegel_refuse(parameter, message, TEGEL_WRONG_TYPE,
+                        parameter->role == TEGEL_ROLE_SIZE ? "no array gives the size %s a value"
+                        : parameter->role == TEGEL_ROLE_PARAM
+                            ? "the param %s has no value and no default"
+                            : "the array %s is missing",
+                        parameter->name);
+}
+
+static int lack_memory(char *message, const char *reason)
+{
+    snprintf(message, TEGEL_MESSAGE_SIZE, "%s", reason);
+    return TEGEL_NO_MEMORY;
+}
+
 /* NULL for a number, and for an array that is missing or is only an address. */
-static const TegelTensor *tensor_at(const Bound *bound, int at)
+static const TegelTensor *tensor_at(const BoundCall *bound, int at)
 {
     bool is_tensor = !bound->is_dense && tegel_is_array(&bound->signature->parameters[at]);
     return is_tensor ? bound->arguments[at] : NULL;
@@ -84,38 +98,43 @@ static const char *element_text(char *text, unsigned code, unsigned bits, unsign
     return text;
 }
 
-static int check_tensor(const Bound *bound, const TegelParameter *parameter,
-                        const TegelTensor *tensor)
+int tegel_tensor_check(const TegelSignature *signature, int at, const TegelTensor *tensor,
+                       char *message)
 {
+    const TegelParameter *parameter = &signature->parameters[at];
     const char *name = parameter->name;
     char held[SHAPE_TEXT_SIZE], wanted[TYPE_TEXT_SIZE];
     int device = (int)tensor->device.device_type;
-    bool on_device = bound->signature->machine == TEGEL_ON_GPU;
+    bool on_device = signature->machine == TEGEL_ON_GPU;
     if (device != (on_device ? TEGEL_DEVICE_CUDA : TEGEL_DEVICE_CPU) &&
         device != TEGEL_DEVICE_PINNED && device != TEGEL_DEVICE_MANAGED)
-        return refuse(bound, TEGEL_WRONG_TYPE, "%s is on %s, but the kernel runs on %s", name,
-                      device == TEGEL_DEVICE_CPU ? "the CPU" : "another device",
-                      on_device ? "a CUDA device" : "the CPU");
+        return tegel_refuse(parameter, message, TEGEL_WRONG_TYPE,
+                            "%s is on %s, but the kernel runs on %s", name,
+                            device == TEGEL_DEVICE_CPU ? "the CPU" : "another device",
+                            on_device ? "a CUDA device" : "the CPU");
     if (tensor->dtype.code != parameter->code || tensor->dtype.bits != parameter->bits ||
         tensor->dtype.lanes != 1)
-        return refuse(
-            bound, TEGEL_WRONG_TYPE, "%s holds %s, but must hold %s", name,
+        return tegel_refuse(
+            parameter, message, TEGEL_WRONG_TYPE, "%s holds %s, but must hold %s", name,
             element_text(held, tensor->dtype.code, tensor->dtype.bits, tensor->dtype.lanes),
             element_text(wanted, parameter->code, parameter->bits, 1));
     if (tensor->ndim != parameter->rank)
-        return refuse(bound, TEGEL_WRONG_VALUE, "%s has %d dimension%s, but must have %d", name,
-                      tensor->ndim, tensor->ndim == 1 ? "" : "s", parameter->rank);
+        return tegel_refuse(parameter, message, TEGEL_WRONG_VALUE,
+                            "%s has %d dimension%s, but must have %d", name, tensor->ndim,
+                            tensor->ndim == 1 ? "" : "s", parameter->rank);
     if (tensor->ndim && !tensor->shape)
-        return refuse(bound, TEGEL_WRONG_VALUE, "the shape of %s is a null pointer", name);
+        return tegel_refuse(parameter, message, TEGEL_WRONG_VALUE,
+                            "the shape of %s is a null pointer", name);
     for (int axis = 0; axis < tensor->ndim; axis++)
         if (tensor->shape[axis] < 0)
-            return refuse(bound, TEGEL_WRONG_VALUE, "%s has a negative extent: its shape is %s",
-                          name, shape_text(held, tensor->shape, tensor->ndim));
+            return tegel_refuse(parameter, message, TEGEL_WRONG_VALUE,
+                                "%s has a negative extent: its shape is %s", name,
+                                shape_text(held, tensor->shape, tensor->ndim));
     return TEGEL_OK;
 }
 
 /* A size that is not given comes from the first input that has it, or else the first output. */
-static int bind_arguments(const Bound *bound)
+static int bind_arguments(const BoundCall *bound)
 {
     const TegelSignature *signature = bound->signature;
     const TegelParameter *parameters = signature->parameters;
@@ -126,7 +145,7 @@ static int bind_arguments(const Bound *bound)
             const TegelTensor *tensor = tensor_at(bound, i);
             if (parameters[i].role != role || !tensor)
                 continue;
-            int status = check_tensor(bound, &parameters[i], tensor);
+            int status = tegel_tensor_check(signature, i, tensor, bound->message);
             if (status)
                 return status;
             for (int axis = 0; axis < tensor->ndim; axis++) {
@@ -135,55 +154,52 @@ static int bind_arguments(const Bound *bound)
                     bound->values[size] = &tensor->shape[axis];
             }
         }
-    for (int i = 0; i < signature->count; i++) {
-        const char *name = parameters[i].name;
+    for (int i = 0; i < signature->count; i++)
         if (!tegel_is_array(&parameters[i]) && !bound->values[i])
-            return refuse(bound, TEGEL_WRONG_TYPE,
-                          parameters[i].role == TEGEL_ROLE_SIZE
-                              ? "no array gives the size %s a value, so pass one"
-                              : "the param %s has no default, so pass a value",
-                          name);
-        bound->sizes[i] = parameters[i].role == TEGEL_ROLE_SIZE ? *(int64_t *)bound->values[i] : 0;
-        if (bound->sizes[i] < 0)
-            return refuse(bound, TEGEL_WRONG_VALUE,
-                          "the size %s cannot be negative, and is %" PRId64, name, bound->sizes[i]);
-    }
+            return tegel_refuse_missing(&parameters[i], bound->message);
     return TEGEL_OK;
 }
 
-static int check_extents(const Bound *bound, int at, const int64_t *extents)
+static int check_extents(const BoundCall *bound, int at, const int64_t *extents)
 {
     const TegelParameter *parameter = &bound->signature->parameters[at];
     const TegelTensor *tensor = tensor_at(bound, at);
     char held[SHAPE_TEXT_SIZE], wanted[SHAPE_TEXT_SIZE];
-    for (int axis = 0; axis < parameter->rank; axis++) {
+    for (int axis = 0; tensor && axis < parameter->rank; axis++) {
         int size = parameter->sizes[axis];
-        if (extents[axis] < 0)
-            return refuse(bound, TEGEL_WRONG_VALUE,
-                          "%s would have a negative extent: its shape is %s", parameter->name,
-                          shape_text(wanted, extents, parameter->rank));
-        if (!tensor || tensor->shape[axis] == extents[axis])
+        if (tensor->shape[axis] == extents[axis])
             continue;
         shape_text(held, tensor->shape, parameter->rank);
         shape_text(wanted, extents, parameter->rank);
         if (size < 0)
-            return refuse(bound, TEGEL_WRONG_VALUE, "%s has the shape %s, but must have %s",
-                          parameter->name, held, wanted);
-        return refuse(
-            bound, TEGEL_WRONG_VALUE, "%s has the shape %s, but must have %s, since %s is %" PRId64,
-            parameter->name, held, wanted, bound->signature->parameters[size].name, extents[axis]);
+            return tegel_refuse(parameter, bound->message, TEGEL_WRONG_VALUE,
+                                "%s has the shape %s, but must have %s", parameter->name, held,
+                                wanted);
+        return tegel_refuse(parameter, bound->message, TEGEL_WRONG_VALUE,
+                            "%s has the shape %s, but must have %s, since %s is %" PRId64,
+                            parameter->name, held, wanted, bound->signature->parameters[size].name,
+                            extents[axis]);
     }
+    if (tegel_count_elements(extents, parameter->rank) < 0)
+        return tegel_refuse(parameter, bound->message, TEGEL_WRONG_VALUE,
+                            "%s is too large for any memory: %s", parameter->name,
+                            shape_text(wanted, extents, parameter->rank));
     return TEGEL_OK;
 }
 
-static int bind_shapes(const Bound *bound)
+static int bind_shapes(const BoundCall *bound)
 {
     const TegelSignature *signature = bound->signature;
     bound->message[0] = '\0';
     bound->values[signature->count] = bound->extents;
     int status = bind_arguments(bound);
-    if (!status)
-        status = signature->find_extents(signature, bound->values, bound->message);
+    if (status)
+        return status;
+    memset(bound->extents, 0, sizeof(int64_t) * (size_t)signature->axis_count);
+    status = signature->find_extents(signature, bound->values, bound->message);
+    /* A kernel's checks all fail with one status, and a shape that will not do has another. */
+    for (int i = 0; status == TEGEL_FAILED && i < signature->axis_count; i++)
+        status = bound->extents[i] < 0 ? TEGEL_WRONG_VALUE : status;
     for (int i = 0, axes = 0; !status && i < signature->count; i++) {
         status = check_extents(bound, i, bound->extents + axes);
         axes += signature->parameters[i].rank;
@@ -191,7 +207,7 @@ static int bind_shapes(const Bound *bound)
     return status;
 }
 
-static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *tensor)
+static int measure_view(const BoundCall *bound, TegelView *view, const TegelTensor *tensor)
 {
     const TegelParameter *parameter = view->parameter;
     const char *fault = NULL;
@@ -202,7 +218,8 @@ static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *
     else if (parameter->role == TEGEL_ROLE_OUTPUT && !tegel_view_is_distinct(view))
         fault = "is an output, but its strides may put two elements in one place";
     if (fault)
-        return refuse(bound, TEGEL_WRONG_VALUE, "%s %s", parameter->name, fault);
+        return tegel_refuse(parameter, bound->message, TEGEL_WRONG_VALUE, "%s %s", parameter->name,
+                            fault);
     TegelMachine machine = bound->signature->machine;
     uintptr_t start = (uintptr_t)view->data;
     unsigned alignment = machine == TEGEL_ON_CPU ? parameter->bits / 8U : TEGEL_DEVICE_ALIGNMENT;
@@ -214,7 +231,7 @@ static int measure_view(const Bound *bound, TegelView *view, const TegelTensor *
 
 /* Strided arrays can interleave and yet share no element, as two halves of an image do. Telling is
  * hard, and writing the output elsewhere first is right either way. */
-static int keep_apart(const Bound *bound, TegelView *output)
+static int keep_apart(const BoundCall *bound, TegelView *output)
 {
     for (int i = 0; i < bound->signature->count; i++) {
         const TegelView *other = &bound->views[i];
@@ -222,9 +239,9 @@ static int keep_apart(const Bound *bound, TegelView *output)
             output->low >= other->high)
             continue;
         if (other->data == output->data || (!other->dense_from && !output->dense_from))
-            return refuse(bound, TEGEL_WRONG_VALUE,
-                          "the output %s overlaps %s in memory; give it a buffer of its own",
-                          output->parameter->name, other->parameter->name);
+            return tegel_refuse(output->parameter, bound->message, TEGEL_WRONG_VALUE,
+                                "the output %s overlaps %s in memory; give it a buffer of its own",
+                                output->parameter->name, other->parameter->name);
         output->copied |= !other->copied;
     }
     return TEGEL_OK;
@@ -235,13 +252,12 @@ static int64_t round_to_line(int64_t bytes)
     return (bytes + TEGEL_SCRATCH_ALIGNMENT - 1) & -TEGEL_SCRATCH_ALIGNMENT;
 }
 
-static int bind_views(Bound *bound)
+static int bind_views(BoundCall *bound)
 {
     const TegelSignature *signature = bound->signature;
     for (int i = 0; !bound->is_dense && i < signature->count; i++)
         if (tegel_is_array(&signature->parameters[i]) && !bound->arguments[i])
-            return refuse(bound, TEGEL_WRONG_TYPE, "the array %s is missing",
-                          signature->parameters[i].name);
+            return tegel_refuse_missing(&signature->parameters[i], bound->message);
     int status = bind_shapes(bound);
     for (int i = 0, axes = 0; !status && i < signature->count; i++) {
         const TegelParameter *parameter = &signature->parameters[i];
@@ -260,14 +276,14 @@ static int bind_views(Bound *bound)
         bound->strided |= view->dense_from > 0 && !view->copied;
         if (view->copied && __builtin_add_overflow(bound->copy_bytes, round_to_line(view->bytes),
                                                    &bound->copy_bytes))
-            status = refuse(bound, TEGEL_NO_MEMORY, "the arrays are too large to copy");
+            status = lack_memory(bound->message, "the arrays are too large to copy");
     }
     return status;
 }
 
 /* Points the kernel's arguments at the arrays or their copies. `dense` is room for the strides of
  * copies. */
-static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
+static void place_arrays(const BoundCall *bound, char *copies, int64_t *dense)
 {
     void **stride = bound->values + bound->signature->count;
     for (int i = 0; i < bound->signature->count; i++) {
@@ -288,7 +304,7 @@ static void place_arrays(const Bound *bound, char *copies, int64_t *dense)
     }
 }
 
-static void copy_arrays(const Bound *bound, TegelCall *work, TegelRole role)
+static void copy_arrays(const BoundCall *bound, TegelCall *work, TegelRole role)
 {
     for (int i = 0; !work->failed && i < bound->signature->count; i++) {
         const TegelView *view = &bound->views[i];
@@ -302,7 +318,7 @@ static void copy_arrays(const Bound *bound, TegelCall *work, TegelRole role)
 }
 
 /* The copies take the front of the caller's scratch, or else memory of their own. */
-static char *find_room(const Bound *bound, TegelCall *work)
+static char *find_room(const BoundCall *bound, TegelCall *work)
 {
     int64_t bytes = bound->copy_bytes;
     char *room = work->options.scratch ? tegel_options_take(&work->options, bytes, 0)
@@ -319,7 +335,7 @@ static char *find_room(const Bound *bound, TegelCall *work)
 }
 
 /* Pinned and managed memory is no one card's. */
-static void enter_card(const Bound *bound, TegelCall *work)
+static void enter_card(const BoundCall *bound, TegelCall *work)
 {
     int card = -1, first = 0;
     for (int i = 0; !work->failed && i < bound->signature->count; i++) {
@@ -330,9 +346,10 @@ static void enter_card(const Bound *bound, TegelCall *work)
         else if (!tensor && bound->views[i].bytes)
             own = tegel_cuda_find_card(work, bound->views[i].data);
         if (own >= 0 && card >= 0 && own != card) {
-            work->failed = refuse(bound, TEGEL_WRONG_TYPE, "%s is on card %d, but %s is on card %d",
-                                  bound->views[i].parameter->name, own,
-                                  bound->views[first].parameter->name, card);
+            work->failed = tegel_refuse(bound->views[i].parameter, bound->message, TEGEL_WRONG_TYPE,
+                                        "%s is on card %d, but %s is on card %d",
+                                        bound->views[i].parameter->name, own,
+                                        bound->views[first].parameter->name, card);
         } else if (own >= 0 && card < 0) {
             card = own;
             first = i;
@@ -341,7 +358,7 @@ static void enter_card(const Bound *bound, TegelCall *work)
     tegel_cuda_enter(work, card);
 }
 
-static void run_entry(const Bound *bound, TegelEntry *entry, TegelCall *work)
+static void run_entry(const BoundCall *bound, TegelEntry *entry, TegelCall *work)
 {
     bool owns_copies = bound->copy_bytes && !work->options.scratch;
     char *copies = bound->copy_bytes ? find_room(bound, work) : NULL;
@@ -359,7 +376,7 @@ static void run_entry(const Bound *bound, TegelEntry *entry, TegelCall *work)
         free(copies);
 }
 
-static int run(Bound *bound, const TegelOptions *options)
+static int run(BoundCall *bound, const TegelOptions *options)
 {
     const TegelSignature *signature = bound->signature;
     TegelCall work = {.message = bound->message};
@@ -413,7 +430,7 @@ int tegel_tensors_scratch(const TegelSignature *signature, const void *const *ar
     int64_t asked = tegel_measure_scratch(entry, bound.values, &own);
     int64_t spare = asked || bound.copy_bytes ? TEGEL_SCRATCH_ALIGNMENT : 0;
     if (asked < 0 || __builtin_add_overflow(asked + spare, bound.copy_bytes, bytes))
-        return refuse(&bound, TEGEL_NO_MEMORY, "the scratch would be larger than any memory");
+        return lack_memory(message, "the scratch would be larger than any memory");
     return TEGEL_OK;
 }
 
@@ -424,7 +441,8 @@ int tegel_tensors_shapes(const TegelSignature *signature, const void *const *arg
     int status = bind_shapes(&bound);
     const int64_t *extent = bound.extents;
     for (int i = 0; !status && i < signature->count; i++) {
-        shapes[i][0] = bound.sizes[i];
+        bool is_size = signature->parameters[i].role == TEGEL_ROLE_SIZE;
+        shapes[i][0] = is_size ? *(const int64_t *)bound.values[i] : 0;
         for (int axis = 0; axis < signature->parameters[i].rank; axis++)
             shapes[i][axis] = *extent++;
     }

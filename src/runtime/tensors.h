@@ -1,5 +1,6 @@
-/* Calling a kernel on DLPack tensors. Generated libraries and libtegel each describe their kernel
- * in a TegelSignature, and the checking and copying are done here for both. */
+/* Binding and checking a call's arguments, and making the call. The commands, libtegel and
+ * generated libraries each describe their kernel in a TegelSignature, and all the rest is done
+ * here. */
 #pragma once
 
 #include "runtime/dlpack.h"
@@ -16,6 +17,7 @@ typedef struct {
     int rank;
     int free_axes;    /* how many of the first axes the strided code takes a stride for */
     const int *sizes; /* by axis: the argument that is its extent, or -1 if it is a formula */
+    const char *place, *excerpt; /* of its declaration: "blur.alg:1:8", and the line, marked */
 } TegelParameter;
 
 static inline bool tegel_is_array(const TegelParameter *parameter)
@@ -41,11 +43,21 @@ struct TegelSignature {
     const TegelParameter *parameters;
     int count, axis_count; /* of all the arrays together */
     TegelMachine machine;
-    /* Writes each array's extents in turn at values[count], from the sizes and params before it. */
+    /* Writes each array's extents in turn at values[count], from the sizes and params before it,
+     * and then makes the kernel's checks on those. */
     int (*find_extents)(const TegelSignature *signature, void *const *values, char *message);
     int (*find_part)(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
                      char *message);
 };
+
+/* Writes an error that points at the parameter's declaration, and returns the status. */
+TEGEL_RUNTIME __attribute__((format(printf, 4, 5))) int
+tegel_refuse(const TegelParameter *parameter, char *message, int status, const char *format, ...);
+/* For a size or a param that has no value. */
+TEGEL_RUNTIME int tegel_refuse_missing(const TegelParameter *parameter, char *message);
+/* All that can be said of one tensor alone: its device, its type and its rank. */
+TEGEL_RUNTIME int tegel_tensor_check(const TegelSignature *signature, int at,
+                                     const TegelTensor *tensor, char *message);
 
 /* In these, each argument is an array's TegelTensor, or the address of a param's or a size's value.
  * A size that is the extent of a given array may be NULL. They return as the functions above do. */
@@ -76,8 +88,10 @@ typedef struct {
     bool copied;
 } TegelView;
 
-/* Fills in the view, given its parameter and room for its strides. False if the tensor's strides or
- * extents reach past any memory. */
+/* The product of the extents; -1 if one is negative, or the product is past any memory. */
+TEGEL_RUNTIME int64_t tegel_count_elements(const int64_t *extents, int rank);
+/* Fills in the view, given its parameter, room for its strides and a shape that can be counted.
+ * False if the tensor's strides reach past any memory. */
 TEGEL_RUNTIME bool tegel_view_measure(TegelView *view, const TegelTensor *tensor);
 /* Whether its strides are sure to keep its elements apart. */
 TEGEL_RUNTIME bool tegel_view_is_distinct(const TegelView *view);

@@ -9,6 +9,19 @@ enum { COPY_BLOCK = 32 };
 /* More than any address space, and little enough that a few of them add up safely. */
 #define FARTHEST ((int64_t)1 << 56)
 
+int64_t tegel_count_elements(const int64_t *extents, int rank)
+{
+    bool empty = false, huge = false;
+    int64_t count = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        if (extents[axis] < 0)
+            return -1;
+        empty |= extents[axis] == 0;
+        huge |= __builtin_mul_overflow(count, extents[axis], &count) || count > FARTHEST;
+    }
+    return empty ? 0 : huge ? -1 : count;
+}
+
 bool tegel_view_measure(TegelView *view, const TegelTensor *tensor)
 {
     int rank = view->parameter->rank;
@@ -25,8 +38,8 @@ bool tegel_view_measure(TegelView *view, const TegelTensor *tensor)
             tensor->strides && extent > 1 ? tensor->strides[axis] : count;
         if (stride == count && view->dense_from == axis + 1)
             view->dense_from = axis;
-        if (__builtin_mul_overflow(count, extent, &count) || count > FARTHEST ||
-            __builtin_mul_overflow(stride, (extent - 1) * element, &reach) || reach > FARTHEST ||
+        count *= extent;
+        if (__builtin_mul_overflow(stride, (extent - 1) * element, &reach) || reach > FARTHEST ||
             reach < -FARTHEST)
             return false;
         *(reach < 0 ? &below : &above) += reach;
@@ -55,14 +68,15 @@ bool tegel_view_is_distinct(const TegelView *view)
 typedef struct {
     char *data;
     const int64_t *steps;
-} Side;
+} StridedMemory;
 
-static Side side_at(Side side, int64_t i)
+static StridedMemory side_at(StridedMemory side, int64_t i)
 {
-    return (Side){side.data + i * side.steps[0], side.steps + 1};
+    return (StridedMemory){side.data + i * side.steps[0], side.steps + 1};
 }
 
-static void copy_run(Side to, Side from, int64_t start, int64_t end, int64_t bytes)
+static void copy_run(StridedMemory to, StridedMemory from, int64_t start, int64_t end,
+                     int64_t bytes)
 {
     char *out = to.data;
     const char *in = from.data;
@@ -85,7 +99,8 @@ static void copy_run(Side to, Side from, int64_t start, int64_t end, int64_t byt
 }
 
 /* The last two axes go in blocks, so that a transposed array is not a cache miss an element. */
-static void copy_axes(Side to, Side from, const int64_t *shape, int rank, int64_t bytes)
+static void copy_axes(StridedMemory to, StridedMemory from, const int64_t *shape, int rank,
+                      int64_t bytes)
 {
     if (rank == 0) {
         memcpy(to.data, from.data, (size_t)bytes);
@@ -113,7 +128,7 @@ void tegel_view_copy(const TegelView *view, char *dense)
         step *= view->shape[axis];
         run = axis >= view->dense_from ? step : run;
     }
-    Side own = {view->data, own_steps}, other = {dense, dense_steps};
+    StridedMemory own = {view->data, own_steps}, other = {dense, dense_steps};
     bool output = view->parameter->role == TEGEL_ROLE_OUTPUT;
     copy_axes(output ? own : other, output ? other : own, view->shape, view->dense_from, run);
 }

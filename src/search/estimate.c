@@ -30,60 +30,32 @@ static int64_t typical_size(Arena *arena, const Algorithm *algorithm, const Vari
                    scalar_type_is_integer(variable->type) ? range_of_type(variable->type).most : 1);
 }
 
-static void assume(Estimator *estimator, Hint hint)
+static Scalar assumed_value(Arena *arena, const Algorithm *algorithm, Hints given,
+                            const Variable *variable)
 {
-    map_put(&estimator->values, hint.variable,
-            COPY_ARRAY(estimator->arena, Scalar, &hint.value, 1));
+    EACH (hint, given)
+        if (hint.variable == variable)
+            return hint.value;
+    if (variable->default_value)
+        return variable->default_value->constant;
+    return scalar_from_int(variable->type, typical_size(arena, algorithm, variable));
 }
 
 Estimator estimator_create(Arena *arena, const Algorithm *algorithm, Hints given)
 {
-    Estimator estimator = {.arena = arena, .values.arena = arena};
-    EACH (hint, given)
-        assume(&estimator, hint);
+    void **arguments = NEW_ARRAY(arena, void *, algorithm->arguments.count);
+    Estimator estimator = {arena, .environment = {algorithm, arguments}};
     EACH (argument, algorithm->arguments) {
         const Variable *variable = argument.variable;
         if (!variable)
             continue;
-        const Scalar *known = map_get(&estimator.values, variable);
-        Hint hint = {variable};
-        if (known)
-            hint.value = *known;
-        else if (variable->default_value)
-            hint.value = variable->default_value->constant;
-        else
-            hint.value = scalar_from_int(variable->type, typical_size(arena, algorithm, variable));
-        assume(&estimator, hint);
+        Hint hint = {variable, assumed_value(arena, algorithm, given, variable)};
+        arguments[argument_at] = NEW(arena, Scalar);
+        scalar_store(variable->type, arguments[argument_at], hint.value);
         VEC_PUSH(arena, estimator.hints, hint);
     }
+    estimator.environment.values = COPY_ARRAY(arena, Map, &(Map){.arena = arena}, 1);
     return estimator;
-}
-
-/* `varying` has the values of what is not invariant. Whatever else is unknown counts as 0. */
-static Scalar evaluate(Estimator *estimator, Map *varying, const Expr *expr)
-{
-    Map *values = expr->invariant ? &estimator->values : varying;
-    const Scalar *known =
-        map_get(values, expr->kind == EXPR_VARIABLE ? (const void *)expr->variable : expr);
-    if (known || expr->kind == EXPR_CONSTANT)
-        return known ? *known : expr->constant;
-
-    Scalar value = {0}, operands[MAX_ARITY];
-    ScalarType types[MAX_ARITY];
-    if (expr->kind == EXPR_OPERATION) {
-        for (int i = 0; i < expr->count; i++) {
-            operands[i] = evaluate(estimator, varying, expr->operands[i]);
-            types[i] = expr->operands[i]->type;
-        }
-        value = operation_apply(expr->operation, expr->type, types, operands);
-    } else if (expr->kind == EXPR_IF) {
-        bool holds = evaluate(estimator, varying, expr->operands[0]).i;
-        value = evaluate(estimator, varying, expr->operands[holds ? 1 : 2]);
-    } else if (expr->kind == EXPR_PICK || expr->kind == EXPR_SEQUENCE) {
-        value = evaluate(estimator, varying, expr->operands[expr->count - 1]);
-    }
-    map_put(values, expr, COPY_ARRAY(estimator->arena, Scalar, &value, 1));
-    return value;
 }
 
 static double within_reach(double value)
@@ -93,25 +65,15 @@ static double within_reach(double value)
 
 double estimate_invariant(Estimator *estimator, const Expr *expr)
 {
-    Scalar value = evaluate(estimator, &(Map){.arena = estimator->arena}, expr);
+    Scalar value;
+    evaluate_expr(&estimator->environment, expr, &value);
     return within_reach(scalar_type_is_float(expr->type) ? value.f : (double)value.i);
-}
-
-static int64_t evaluate_atom(void *context, const Atom *atom, int64_t argument)
-{
-    Estimator *estimator = context;
-    const Meaning *meaning = atom->meaning;
-    Map varying = {.arena = estimator->arena};
-    Scalar given = {.i = argument};
-    if (atom->kind == ATOM_CALL)
-        map_put(&varying, meaning->argument, &given);
-    return (int64_t)within_reach((double)evaluate(estimator, &varying, meaning->expr).i);
 }
 
 Stretch estimate_interval(Estimator *estimator, Interval interval)
 {
-    double start = (double)index_evaluate(interval.start, evaluate_atom, estimator);
-    double end = (double)index_evaluate(interval.end, evaluate_atom, estimator);
+    double start = (double)evaluate_form(&estimator->environment, interval.start);
+    double end = (double)evaluate_form(&estimator->environment, interval.end);
     return (Stretch){within_reach(start), within_reach(fmax(start, end - 1))};
 }
 

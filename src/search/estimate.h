@@ -2,6 +2,7 @@
  * nothing here need be exact: what is legal is decided by the transforms. */
 #pragma once
 
+#include "bounds/evaluate.h"
 #include "search/auto.h"
 
 /* A definition with more variables than this is left as it is. */
@@ -18,7 +19,7 @@ static inline Axes axis_bit(int axis)
 typedef struct {
     Arena *arena;
     Hints hints; /* one for every size and param, in the order of the arguments */
-    Map values;  /* by variable and by invariant expression */
+    Environment environment;
 } Estimator;
 
 /* Both ends are included. */

@@ -43,13 +43,15 @@ Test(outputs, survive_faults_in_the_data)
 {
     write_programs();
     shell_write(&shell, "lookup.alg", HEAD "out[i] = a[i32(a[i]) + 1]\n");
-    expect_harmless("tegel run double.alg a=a.npy N=4 out=out.npy", "a.npy holds f32[3]");
+    expect_harmless("tegel run double.alg a=a.npy N=4 out=out.npy", "a has the shape [3]");
     expect_harmless("tegel run double.alg a=none.npy out=out.npy", "none.npy for a: No such file");
     expect_harmless("tegel run none.alg a=a.npy out=out.npy", "none.alg: No such file");
     expect_harmless("tegel run double.alg none.sched a=a.npy out=out.npy", "none.sched: No such");
     expect_harmless("tegel run lookup.alg a=a.npy out=out.npy", "lookup.alg:3:");
     expect_harmless("tegel run lookup.alg a=a.npy out=out.npy --reference", "lookup.alg:3:");
-    expect_harmless("tegel run ramp.alg N=9000000000000000 out=out.npy", "out of memory");
+    expect_harmless("tegel run ramp.alg N=9000000000000000 out=out.npy", "a size runs from 0");
+    shell_write(&shell, "plane.alg", "output out: f32[N, N]\nout[y, x] = 1\n");
+    expect_harmless("tegel run plane.alg N=200000000 out=out.npy", "out of memory");
 }
 
 Test(outputs, survive_a_full_disk)

@@ -18,7 +18,7 @@ static void emit_entry_check(TileEmitter *emitter, EntryCheck check)
                ATTRIBUTES({"message", attribute_string(builder->context, check.message)}));
 }
 
-static void emit_entry(TileEmitter *emitter)
+static void emit_arguments(TileEmitter *emitter)
 {
     Builder *builder = emitter->builder;
     const Bounds *bounds = emitter->bounds;
@@ -32,6 +32,13 @@ static void emit_entry(TileEmitter *emitter)
                                      type_scalar(builder->context, argument.variable->type),
                                      argument.variable->name));
     }
+}
+
+static void emit_entry(TileEmitter *emitter)
+{
+    Builder *builder = emitter->builder;
+    const Bounds *bounds = emitter->bounds;
+    emit_arguments(emitter);
     EACH (check, bounds->argument_checks)
         emit_entry_check(emitter, check);
     if (bounds->work->range.least <= 0) {
@@ -76,4 +83,23 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
     EACH (tree, schedule->versions)
         emit_version(&emitter, tree);
     return pass_simplify(emitter.builder->kernel, schedule->target);
+}
+
+Kernel *lower_shapes(Context *context, const Bounds *bounds, const Target *target)
+{
+    Arena *arena = context_arena(context);
+    Builder *builder = builder_create(context, bounds->algorithm->name);
+    TileEmitter emitter = {builder, arena, bounds, target, .values.arena = arena};
+    emit_arguments(&emitter);
+    Value *extents = builder_argument(builder, type_pointer(context, TYPE_INDEX), "extents");
+    int count = 0;
+    EACH (argument, bounds->algorithm->arguments)
+        for (int i = 0; argument.array && i < argument.array->rank; i++) {
+            Value *extent = emit_invariant(&emitter, argument.array->shape[i]);
+            Value *place = tiny_index(builder, count++);
+            builder_op(builder, TINY(store), NULL, OPERANDS(extent, extents, place), NO_ATTRIBUTES);
+        }
+    EACH (check, bounds->argument_checks)
+        emit_entry_check(&emitter, check);
+    return builder->kernel;
 }

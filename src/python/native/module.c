@@ -2,6 +2,7 @@
  * around everything that compiles or runs. */
 #include "python/native/native.h"
 
+#include "api/kernel.h"
 #include "runtime/cuda.h"
 
 #include <string.h>
@@ -15,12 +16,17 @@ static PyObject *decode(const char *text)
                 : Py_NewRef(Py_None);
 }
 
-static PyObject *raise_status(int status)
+static PyObject *last_error(void)
 {
     const char *message = tegel_error();
     size_t length = strlen(message);
     length -= length && message[length - 1] == '\n';
-    PyObject *text = PyUnicode_DecodeUTF8(message, (Py_ssize_t)length, "replace");
+    return PyUnicode_DecodeUTF8(message, (Py_ssize_t)length, "replace");
+}
+
+static PyObject *raise_status(int status)
+{
+    PyObject *text = last_error();
     if (text)
         PyErr_SetObject(status == TEGEL_WRONG_TYPE       ? PyExc_TypeError
                         : status == TEGEL_NO_MEMORY      ? PyExc_MemoryError
@@ -195,13 +201,36 @@ typedef struct {
     int64_t (*shapes)[TEGEL_MAX_RANK];
 } PythonCall;
 
+/* Makes the exception point at the argument's declaration, as the runtime's own refusals do. */
+static void blame(const TegelParameter *parameter)
+{
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    if (type == PyExc_TypeError || type == PyExc_ValueError) {
+        PyObject *reason = PyObject_Str(error);
+        const char *text = reason ? PyUnicode_AsUTF8AndSize(reason, NULL) : NULL;
+        if (text)
+            tegel_refuse(parameter, api_message(), TEGEL_FAILED, "%s", text);
+        PyObject *arguments = text ? Py_BuildValue("(N)", last_error()) : NULL;
+        if (arguments)
+            PyObject_SetAttrString(error, "args", arguments);
+        Py_XDECREF(arguments);
+        Py_XDECREF(reason);
+    }
+    PyErr_Restore(type, error, traceback);
+}
+
 static bool call_take(PythonCall *call, int at, PyObject *value)
 {
-    if (value != Py_None)
-        call->arguments[at] = &call->borrowed[at];
-    return value == Py_None ||
-           (value && borrow_value(&call->borrowed[at], tegel_kernel_argument(call->kernel, at),
-                                  value, call->exporter));
+    if (value == Py_None)
+        return true;
+    call->arguments[at] = &call->borrowed[at];
+    bool taken = borrow_value(&call->borrowed[at], tegel_kernel_argument(call->kernel, at), value,
+                              call->exporter);
+    if (!taken)
+        blame(&call->kernel->signature.runtime.parameters[at]);
+    return taken;
 }
 
 /* Needs call_end, whatever it returns. */
@@ -272,7 +301,7 @@ static int wait_for_card(const PythonCall *call, TegelOptions options)
             (int)tensor->device.device_type == TEGEL_DEVICE_CUDA)
             card = tensor->device.device_id;
     }
-    TegelCall wait = {.message = (char *)tegel_error(), .options = options};
+    TegelCall wait = {.message = api_message(), .options = options};
     tegel_cuda_enter(&wait, card);
     tegel_cuda_wait(&wait);
     tegel_cuda_leave(&wait);

@@ -79,7 +79,7 @@ static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
     Arena *arena = subject->compiler->arena;
     Diagnostics ignored = {.arena = arena};
     for (int try = 0; try < TRIES; try++) {
-        Call *call = call_create(arena, subject->bounds->algorithm);
+        Call *call = call_create(arena, subject->bounds);
         EACH (binding, call->bindings) {
             Random random = random_for(seed + try, binding->name);
             if (binding->variable)

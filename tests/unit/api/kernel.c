@@ -189,7 +189,7 @@ Test(api, names_the_argument_that_is_wrong)
         {{MATRIX(a, 2, 3), [OUT] = MATRIX(b, 3, 2)},
          TEGEL_WRONG_VALUE,
          "out has the shape [3, 2], but must have [2, 2], since H is 2"},
-        {{MATRIX(a, 2, 0), [OUT] = MATRIX(b, 2, 0)}, TEGEL_WRONG_VALUE, "a negative extent"},
+        {{MATRIX(a, 2, 0), [OUT] = MATRIX(b, 2, 0)}, TEGEL_WRONG_VALUE, "the negative extent"},
         {{MATRIX(a, 2, 3), [LIFT] = &(int64_t){256}, MATRIX(b, 2, 2)},
          TEGEL_WRONG_VALUE,
          "lift is u8, which cannot hold 256"},

@@ -43,7 +43,7 @@ static CheckReport check(Variant *variant, CheckOptions options)
 {
     CheckReport report;
     cr_assert(check_variants(compiler, (Variants){&variant, 1, 1},
-                             call_create(arena, variant->bounds->algorithm), options, &report));
+                             call_create(arena, variant->bounds), options, &report));
     return report;
 }
 
@@ -157,8 +157,8 @@ Test(checker, chooses_sizes_that_shapes_and_requirements_allow)
                                       "")
                                ->bounds;
     Trials trials =
-        sizes_awkward(bounds, call_create(arena, bounds->algorithm),
-                      (Integers){(int64_t[]){40}, 1, 1}, (Budget){1e9, 1e9}, &(Random){0});
+        sizes_awkward(bounds, call_create(arena, bounds), (Integers){(int64_t[]){40}, 1, 1},
+                      (Budget){1e9, 1e9}, &(Random){0});
     static const int64_t heights[] = {2, 3, 41, 42, 43};
     for (int i = 0; i < COUNT_OF(heights); i++)
         cr_expect(has_trial(trials, "H", heights[i]), "H is never %d", (int)heights[i]);
@@ -175,7 +175,7 @@ Test(checker, counts_the_work_of_a_matrix_product)
                    "C[i, j] = sum(A[i, k] * B[k, j] for k in 0..K)\n",
                    "")
             ->bounds;
-    Call *call = call_create(arena, bounds->algorithm);
+    Call *call = call_create(arena, bounds);
     binding_set_value(call_find(call, "M"), (Scalar){.i = 3}, NULL);
     binding_set_value(call_find(call, "K"), (Scalar){.i = 5}, NULL);
     Work work;

@@ -89,7 +89,8 @@ Test(library, each_format_is_called_from_c)
                          "the output out overlaps class in memory; give it a buffer of its own\n"
                          "the output out overlaps class in memory; give it a buffer of its own\n"
                          "class is a null pointer, but is not empty\n"
-                         "N is 100\n");
+                         "scale.alg:4:9: error: this requirement is not met: N is 100\n"
+                         "    4 | require N < 100\n      |         ^^^^^^^\n\n");
     }
     cr_assert_str_eq(shell_expect(&shell, "ls -A | xargs"),
                      "scale.a scale.h scale.o scale.so user user.c\n");

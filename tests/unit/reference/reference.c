@@ -189,18 +189,3 @@ Test(reference, a_box_that_is_too_small_is_the_compilers_fault)
             bounds->boxes[array->id].intervals[0].end = index_constant(bounds->affine, 2);
     expect_to_hold(run(bounds, GIVEN(0)), "bug in tegel");
 }
-
-Test(reference, evaluates_a_shape_from_sizes_and_params_alone)
-{
-    const Algorithm *algorithm =
-        analyse("", 1, "array t: i32[N * [2, 3][p] - 1]\nt[i] = 0\nout[i] = 0")->algorithm;
-    const Expr *extent = VEC_LAST(algorithm->arrays)->shape[0];
-    int32_t p = 1;
-    void *arguments[] = {NULL, &p, NULL, &(int64_t){5}};
-    Scalar value;
-    Text error = {.arena = arena};
-    cr_assert(reference_evaluate(algorithm, arguments, extent, &value, &error));
-    cr_expect_eq(value.i, 14);
-    p = 2;
-    cr_expect_not(reference_evaluate(algorithm, arguments, extent, &value, &error));
-}

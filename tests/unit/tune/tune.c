@@ -28,7 +28,7 @@ Test(tuner, passes_over_wrong_results)
     const Source *script = source_of(arena, "param V = 4 in [4, 8, 16]\nvectorize out [i = V]\n");
     Variant *variant = compiler_schedule(compiler, bounds, script);
     Runner runner;
-    Trial trial = {call_create(arena, bounds->algorithm)};
+    Trial trial = {call_create(arena, bounds)};
     cr_assert(runner_prepare(compiler, variant, 1, &runner));
     cr_assert(call_resolve(trial.call, &diagnostics));
     Call *call = data_find(&trial, &runner, (DataOptions){0}, &diagnostics).call;
