@@ -397,6 +397,6 @@ static int yyreport_syntax_error(const yypcontext_t *context, Parser *parser)
             if (!after_operand || !(continues_operand(symbols[i]) || symbols[i] == YYSYMBOL_NAME))
                 names[named++] = yysymbol_name(symbols[i]);
     }
-    parser_complain(parser, names, named);
+    parser_syntax_error(parser, names, named);
     return 0;
 }

@@ -11,14 +11,14 @@ typedef struct {
     unsigned sides;
     int64_t distance; /* the greatest */
     bool guarded;     /* by a clamp or a condition on the axis's variable */
-} Dependence;
+} ReadOffsets;
 
 typedef struct {
     Checker *checker;
     const Statement *statement;
     const Definition *definition;
     const Array *array;
-    Dependence axes[MAX_RANK];
+    ReadOffsets axes[MAX_RANK];
     bool reads_own_row; /* some read differs from the left only where the variables are pure */
 } Update;
 
@@ -49,12 +49,12 @@ static int stray_axis(const Definition *definition, const Expr *read)
     return -1;
 }
 
-static void add_subscript(Arena *arena, Dependence *dependence, const Expr *own, const Expr *read)
+static void add_subscript(Arena *arena, ReadOffsets *offsets, const Expr *own, const Expr *read)
 {
     read = last_operand(read);
     while (expr_is_operation(read, OPERATION_MIN) || expr_is_operation(read, OPERATION_MAX)) {
         read = last_operand(read->operands[!expr_uses(arena, read->operands[0], own->variable)]);
-        dependence->guarded = true;
+        offsets->guarded = true;
     }
     bool adds = expr_is_operation(read, OPERATION_ADD);
     const Expr *offset = NULL;
@@ -63,16 +63,16 @@ static void add_subscript(Arena *arena, Dependence *dependence, const Expr *own,
     else if (adds && read->operands[1] == own)
         offset = read->operands[0];
     if (!offset || !offset->invariant) {
-        dependence->sides |= read == own ? SIDE_SAME : SIDE_UNKNOWN;
+        offsets->sides |= read == own ? SIDE_SAME : SIDE_UNKNOWN;
         return;
     }
     int64_t constant = offset->kind == EXPR_CONSTANT ? offset->constant.i : 0;
-    dependence->sides |= adds == (constant >= 0) ? SIDE_AFTER : SIDE_BEFORE;
+    offsets->sides |= adds == (constant >= 0) ? SIDE_AFTER : SIDE_BEFORE;
     int64_t distance = constant < 0 && constant > INT64_MIN ? -constant : constant;
-    dependence->distance = distance > dependence->distance ? distance : dependence->distance;
+    offsets->distance = distance > offsets->distance ? distance : offsets->distance;
 }
 
-static void find_dependences(Update *update, Exprs parts)
+static void find_offsets(Update *update, Exprs parts)
 {
     Arena *arena = update->checker->arena;
     const Definition *definition = update->definition;
@@ -163,7 +163,7 @@ static void advise_new_values(const Update *update, Diagnostic *error, bool come
 {
     const Array *array = update->array;
     int leading = leading_axis(update);
-    Dependence along = leading < 0 ? (Dependence){0} : update->axes[leading];
+    ReadOffsets along = leading < 0 ? (ReadOffsets){0} : update->axes[leading];
     bool pads_with_zero = array->pad == PAD_CONSTANT && array->pad_value->kind == EXPR_CONSTANT &&
                           !array->pad_value->constant.u;
     /* The first elements have nothing before them. They are left alone only if they were given
@@ -301,7 +301,7 @@ void check_own_reads(Checker *checker, const Statement *statement, const Definit
         diagnostic_note(error, variable->span, "the update is done for each %s independently",
                         variable->name);
         Update update = {checker, statement, definition, definition->group->arrays.items[0]};
-        find_dependences(&update, parts);
+        find_offsets(&update, parts);
         advise(&update, error);
         return;
     }

@@ -4,7 +4,7 @@
 #include "cli/sweep.h"
 #include "driver/output.h"
 #include "driver/timing.h"
-#include "explain/race.h"
+#include "explain/bench_page.h"
 
 #include <string.h>
 
@@ -14,14 +14,14 @@ typedef struct {
     Trial trial;
     Data data;
     Timing *timings;
-} Results;
+} BenchResults;
 
-static double compile_ms(const Results *results, const Variant *variant)
+static double compile_ms(const BenchResults *results, const Variant *variant)
 {
     return (results->job->reading_seconds + variant->seconds) * 1e3;
 }
 
-static void show_json(const Results *results)
+static void show_json(const BenchResults *results)
 {
     EACH (verdict, results->check.verdicts) {
         const Timing *timing = &results->timings[verdict_at];
@@ -46,19 +46,19 @@ static const char *title_text(const Job *job)
                         threads == 1 ? "" : "s", job->options.cold ? ", cold caches" : "");
 }
 
-static bool write_page(Job *job, const Results *results)
+static bool write_page(Job *job, const BenchResults *results)
 {
-    Race race = {title_text(job), job->bounds->algorithm,
-                 results->trial.work.is_guess ? 0 : results->trial.work.arithmetic,
-                 results->trial.work.bytes};
+    BenchReport report = {title_text(job), job->bounds->algorithm,
+                          results->trial.work.is_guess ? 0 : results->trial.work.arithmetic,
+                          results->trial.work.bytes};
     EACH (verdict, results->check.verdicts)
-        VEC_PUSH(job->arena, race.entrants,
-                 (Entrant){verdict.variant, results->timings[verdict_at],
-                           compile_ms(results, verdict.variant) / 1e3, verdict_word(&verdict)});
-    return output_write_text(job->options.html, race_page(job->arena, &race), &job->diagnostics);
+        VEC_PUSH(job->arena, report.rows,
+                 (BenchRow){verdict.variant, results->timings[verdict_at],
+                            compile_ms(results, verdict.variant) / 1e3, verdict_word(&verdict)});
+    return output_write_text(job->options.html, bench_page(job->arena, &report), &job->diagnostics);
 }
 
-static void show_table(const Results *results)
+static void show_table(const BenchResults *results)
 {
     const Job *job = results->job;
     puts(title_text(job));
@@ -85,7 +85,7 @@ static void show_table(const Results *results)
             "data, give NAME=FILE or NAME=random:0..N.");
 }
 
-static Status time_variants(Job *job, Results *results)
+static Status time_variants(Job *job, BenchResults *results)
 {
     int count = job->variants.count;
     Runner *runners = NEW_ARRAY(job->arena, Runner, count);
@@ -111,7 +111,7 @@ static Status bench(Job *job)
     if (job->compiler->target->simulated)
         return command_misused(job->command, "the simulator cannot say how fast a GPU would be; "
                                              "use `tegel check`, or --target cuda");
-    Results results = {.job = job, .trial.call = job->call};
+    BenchResults results = {.job = job, .trial.call = job->call};
     if (!job_size_trial(job, &results.trial) || !job_check_briefly(job, &results.check) ||
         time_variants(job, &results))
         return STATUS_FAULT;

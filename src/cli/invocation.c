@@ -12,12 +12,12 @@ enum {
     FOR_ALL = FOR_RUN | FOR_CHECK | FOR_COMPILE | FOR_BENCH | FOR_EXPLAIN | FOR_AUTO | FOR_TUNE
 };
 
-typedef enum { VALUE_NONE, VALUE_TEXT, VALUE_INTEGER, VALUE_REAL, VALUE_DEFINE } ValueKind;
+typedef enum { VALUE_NONE, VALUE_TEXT, VALUE_INTEGER, VALUE_REAL, VALUE_DEFINE } OptionKind;
 
 typedef struct {
     const char *name;
     unsigned takers;
-    ValueKind kind;
+    OptionKind kind;
     size_t field;
     int64_t least, most; /* of a number */
 } Option;
@@ -56,7 +56,7 @@ typedef struct {
     const Command *command;
     char *const *next, *const *end;
     Invocation *invocation;
-} Parser;
+} ArgumentParser;
 
 #define REFUSE(parser, ...) (command_misused((parser)->command, __VA_ARGS__), false)
 
@@ -71,7 +71,7 @@ static bool split_assignment(Arena *arena, const char *word, Assignment *assignm
     return true;
 }
 
-static bool add_define(Parser *parser, const char *word)
+static bool add_define(ArgumentParser *parser, const char *word)
 {
     Defines *defines = &parser->invocation->defines;
     Assignment assignment;
@@ -84,7 +84,7 @@ static bool add_define(Parser *parser, const char *word)
     return true;
 }
 
-static bool set_option(Parser *parser, const Option *option, const char *value)
+static bool set_option(ArgumentParser *parser, const Option *option, const char *value)
 {
     void *field = (char *)parser->invocation + option->field;
     Scalar number;
@@ -105,7 +105,7 @@ static bool set_option(Parser *parser, const Option *option, const char *value)
     return true;
 }
 
-static bool reject_option(const Parser *parser, const char *name)
+static bool reject_option(const ArgumentParser *parser, const char *name)
 {
     VEC(const char *) names = {0};
     for (int i = 0; i < COUNT_OF(options); i++)
@@ -117,7 +117,7 @@ static bool reject_option(const Parser *parser, const char *name)
 }
 
 /* The value may be joined on: `--threads=2`, `-DR=3`. */
-static bool parse_option(Parser *parser, const char *word)
+static bool parse_option(ArgumentParser *parser, const char *word)
 {
     bool is_long = word[1] == '-' || word[1] == 'M'; /* -MD is as C compilers spell it */
     size_t length = is_long ? strcspn(word, "=") : 2;
@@ -152,7 +152,7 @@ static bool is_source_path(const char *word)
            (strchr(word, '/') && !array_file_has_extension(word) && stat(word, &status) == 0);
 }
 
-static bool add_file(Parser *parser, const char *path)
+static bool add_file(ArgumentParser *parser, const char *path)
 {
     Invocation *invocation = parser->invocation;
     if (array_file_has_extension(path))
@@ -173,7 +173,7 @@ static bool add_file(Parser *parser, const char *path)
     return true;
 }
 
-static bool add_assignment(Parser *parser, Assignment assignment)
+static bool add_assignment(ArgumentParser *parser, Assignment assignment)
 {
     if (parser->command->taker == FOR_COMPILE)
         return REFUSE(parser,
@@ -195,7 +195,7 @@ bool invocation_parse(Arena *arena, const Command *command, int count, char *con
     unsigned taker = command->taker;
     *invocation =
         (Invocation){.target = "host", .tolerance = -1, .seconds = taker == FOR_TUNE ? 20 : 0.5};
-    Parser parser = {arena, command, words, words + count, invocation};
+    ArgumentParser parser = {arena, command, words, words + count, invocation};
     bool sound = true, only_files = false;
     while (sound && parser.next < parser.end) {
         const char *word = *parser.next++;

@@ -19,7 +19,7 @@ typedef struct {
     bool emits_code;
     CodeFormat format;
     bool splits, times, lists_passes, lists_ops;
-} Request;
+} OptRequest;
 
 static void list_passes(void)
 {
@@ -72,7 +72,7 @@ static Status refuse_option(Arena *arena, const char *word)
     return command_misused(&opt_command, "no pass or option is called %s", word);
 }
 
-static Status set_option(Request *request, const char *option, const char *value)
+static Status set_option(OptRequest *request, const char *option, const char *value)
 {
     bool emits = strcmp(option, "--emit") == 0;
     if (!value)
@@ -92,7 +92,7 @@ static Status set_option(Request *request, const char *option, const char *value
                            emits ? ", arith, gpu, llvm, asm or ptx" : ", arith or gpu", value);
 }
 
-static Status read_request(Arena *arena, int count, char *const *words, Request *request)
+static Status read_request(Arena *arena, int count, char *const *words, OptRequest *request)
 {
     Status status = STATUS_SUCCESS;
     for (int i = 0; i < count && status == STATUS_SUCCESS; i++) {
@@ -135,7 +135,7 @@ static const Source *read_source(Arena *arena, const char *path, Diagnostics *di
     return source;
 }
 
-static void print_result(const Request *request, Compiler *compiler, const Kernel *kernel)
+static void print_result(const OptRequest *request, Compiler *compiler, const Kernel *kernel)
 {
     if (request->emits_code) {
         compiler->activity = "llvm";
@@ -150,7 +150,7 @@ static void print_result(const Request *request, Compiler *compiler, const Kerne
 }
 
 typedef struct {
-    const Request *request;
+    const OptRequest *request;
     Pipeline *pipeline;
     const Kernel *kernel;
 } Lowering;
@@ -165,7 +165,7 @@ static void run_passes(void *context)
         pipeline_run(lowering->pipeline, kernel, STAGE_TILE, lowering->request->stage);
 }
 
-static void optimise(const Request *request, const Target *target, Span text,
+static void optimise(const OptRequest *request, const Target *target, Span text,
                      Diagnostics *diagnostics)
 {
     Arena *arena = arena_create();
@@ -197,7 +197,7 @@ static size_t find_separator(const Source *source, size_t from)
 
 static Status run_opt(Arena *arena, int count, char *const *words)
 {
-    Request request = {.target = "host", .form = "tile"};
+    OptRequest request = {.target = "host", .form = "tile"};
     Status status = read_request(arena, count, words, &request);
     if (status == STATUS_SUCCESS && request.lists_passes)
         list_passes();

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef VEC(const char *) Spellings;
+typedef VEC(const char *) ValueList;
 
 /* The job's shapes and their data, which outlast the search. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     Trials shapes;
     Tuning tuning;
     bool on_terminal;
-} Session;
+} TuneJob;
 
 static volatile sig_atomic_t interrupted;
 
@@ -28,11 +28,11 @@ static void note_interrupt(int number)
 /* Shapes */
 
 /* Only a number can be a list: a file's name may have a comma in it. */
-static Spellings split_values(Job *job, const Call *names, Assignment assignment)
+static ValueList split_values(Job *job, const Call *names, Assignment assignment)
 {
     const Binding *binding = call_find(names, assignment.name);
     const char *separators = binding && binding->variable ? "," : "", *rest = assignment.value;
-    Spellings values = {0};
+    ValueList values = {0};
     do {
         size_t length = strcspn(rest, separators);
         VEC_PUSH(job->arena, values, arena_string(job->arena, rest, length));
@@ -41,7 +41,7 @@ static Spellings split_values(Job *job, const Call *names, Assignment assignment
     return values;
 }
 
-static bool add_shape(Session *session)
+static bool add_shape(TuneJob *session)
 {
     Job *job = session->job;
     bool bound = job_bind_inputs(job);
@@ -53,14 +53,14 @@ static bool add_shape(Session *session)
 }
 
 /* The nth shape takes the nth value of each list. */
-static Status bind_shapes(Session *session)
+static Status bind_shapes(TuneJob *session)
 {
     Job *job = session->job;
     const Call *names = call_create(job->arena, job->bounds);
-    Spellings *lists = NEW_ARRAY(job->arena, Spellings, job->options.assignments.count);
+    ValueList *lists = NEW_ARRAY(job->arena, ValueList, job->options.assignments.count);
     int count = 1;
     EACH (assignment, job->options.assignments) {
-        Spellings list = lists[assignment_at] = split_values(job, names, assignment);
+        ValueList list = lists[assignment_at] = split_values(job, names, assignment);
         if (list.count > 1 && count > 1 && list.count != count)
             return command_misused(job->command,
                                    "%s has %d values, and an earlier list has %d; give each one "
@@ -77,7 +77,7 @@ static Status bind_shapes(Session *session)
     return STATUS_SUCCESS;
 }
 
-static Call *largest_shape(const Session *session)
+static Call *largest_shape(const TuneJob *session)
 {
     Trial largest = session->shapes.items[0];
     EACH (shape, session->shapes)
@@ -88,7 +88,7 @@ static Call *largest_shape(const Session *session)
 /* The search */
 
 /* Compiles a script and checks it as `bench` would. NULL after an error. */
-static Variant *checked_variant(Session *session, const Source *script)
+static Variant *checked_variant(TuneJob *session, const Source *script)
 {
     Job *job = session->job;
     Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
@@ -103,13 +103,14 @@ static Variant *checked_variant(Session *session, const Source *script)
     return variant;
 }
 
-static bool find_dials(Session *session, const Variant *variant)
+static bool find_tunables(TuneJob *session, const Variant *variant)
 {
     Job *job = session->job;
     Tuning *tuning = &session->tuning;
-    tuning->dials = dials_of(job->arena, tuning->script, &variant->report, job->compiler->defines);
-    EACH (dial, tuning->dials)
-        if (dial.values.count > 1)
+    tuning->tunables =
+        tunables_of(job->arena, tuning->script, &variant->report, job->compiler->defines);
+    EACH (tunable, tuning->tunables)
+        if (tunable.values.count > 1)
             return true;
     diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0},
                                      "%s has no knob of its own with values to choose from",
@@ -119,7 +120,7 @@ static bool find_dials(Session *session, const Variant *variant)
     return false;
 }
 
-static bool make_data(Session *session)
+static bool make_data(TuneJob *session)
 {
     EACH (shape, session->shapes) {
         Call *call = job_find_data(session->job, &shape).call;
@@ -133,7 +134,7 @@ static bool make_data(Session *session)
 /* A terminal has one line that is drawn again and again, under a line for each new best. */
 static bool show_progress(void *context, const Progress *progress)
 {
-    const Session *session = context;
+    const TuneJob *session = context;
     if (session->on_terminal)
         fputs("\r\033[K", stderr);
     if (progress->improved)
@@ -145,7 +146,7 @@ static bool show_progress(void *context, const Progress *progress)
     return !interrupted;
 }
 
-static Progress search(Session *session)
+static Progress search(TuneJob *session)
 {
     struct sigaction before, once = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &once, &before);
@@ -181,7 +182,7 @@ static void show_result(Job *job, const Progress *result)
                         "`tegel check` with those values as -D shows where");
 }
 
-static Status tune_shapes(Session *session)
+static Status tune_shapes(TuneJob *session)
 {
     Job *job = session->job;
     Tuning *tuning = &session->tuning;
@@ -190,7 +191,7 @@ static Status tune_shapes(Session *session)
                          ? job_read_file(job, job->options.schedules.items[0])
                          : job_choose_schedule(job);
     Variant *variant = tuning->script ? checked_variant(session, tuning->script) : NULL;
-    if (!variant || !find_dials(session, variant) || !make_data(session))
+    if (!variant || !find_tunables(session, variant) || !make_data(session))
         return STATUS_FAULT;
 
     /* The winner's check will take about as long as the start's did. */
@@ -217,7 +218,7 @@ static Status tune_job(Job *job)
     if (!output_check(job->options.output, &job->diagnostics) || !job_read_algorithm(job))
         return STATUS_FAULT;
 
-    Session session = {job, .on_terminal = isatty(STDERR_FILENO)};
+    TuneJob session = {job, .on_terminal = isatty(STDERR_FILENO)};
     session.tuning = (Tuning){job->compiler, .threads = (int)job->options.threads,
                               .watch = show_progress, .context = &session};
     Status status = bind_shapes(&session);

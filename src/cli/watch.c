@@ -12,37 +12,37 @@ enum { POLL_NANOSECONDS = 100 * 1000 * 1000 };
 /* All zeros for a file that is missing, or is not a plain one. */
 typedef struct {
     int64_t inode, bytes, seconds, nanoseconds;
-} Stamp;
+} FileStamp;
 
 typedef struct {
     const char *path;
-    Stamp stamp;
-} Watched;
+    FileStamp stamp;
+} WatchedFile;
 
 typedef struct {
     Arena *arena;
-    VEC(Watched) files;
-} Watch;
+    VEC(WatchedFile) files;
+} Watcher;
 
-static Stamp stamp_take(const char *path)
+static FileStamp stamp_take(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return (Stamp){0};
-    return (Stamp){(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                   status.st_mtim.tv_nsec};
+        return (FileStamp){0};
+    return (FileStamp){(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec};
 }
 
-static void watch_add(Watch *watch, const char *path)
+static void watch_add(Watcher *watch, const char *path)
 {
     EACH (file, watch->files)
         if (strcmp(file.path, path) == 0)
             return;
     VEC_PUSH(watch->arena, watch->files,
-             (Watched){arena_string(watch->arena, path, strlen(path)), stamp_take(path)});
+             (WatchedFile){arena_string(watch->arena, path, strlen(path)), stamp_take(path)});
 }
 
-static void watch_add_sources(Watch *watch, Sources sources)
+static void watch_add_sources(Watcher *watch, Sources sources)
 {
     EACH (source, sources)
         if (source->on_disk)
@@ -50,7 +50,7 @@ static void watch_add_sources(Watch *watch, Sources sources)
 }
 
 /* An import with an error in it is known only by that error. */
-static void watch_add_imports(Watch *watch, const Job *job)
+static void watch_add_imports(Watcher *watch, const Job *job)
 {
     watch_add_sources(watch, job->blamed);
     if (job->bounds)
@@ -60,13 +60,13 @@ static void watch_add_imports(Watch *watch, const Job *job)
 }
 
 /* Waits a moment. Returns a file that has changed since the last look, or NULL. */
-static const char *watch_poll(Watch *watch)
+static const char *watch_poll(Watcher *watch)
 {
     nanosleep(&(struct timespec){0, POLL_NANOSECONDS}, NULL);
     const char *changed = NULL;
-    for (Watched *file = watch->files.items; file < watch->files.items + watch->files.count;
+    for (WatchedFile *file = watch->files.items; file < watch->files.items + watch->files.count;
          file++) {
-        Stamp now = stamp_take(file->path);
+        FileStamp now = stamp_take(file->path);
         if (memcmp(&now, &file->stamp, sizeof now) != 0)
             changed = file->path;
         file->stamp = now;
@@ -76,7 +76,7 @@ static const char *watch_poll(Watch *watch)
 
 Status job_watch(const Job *model)
 {
-    Watch watch = {model->arena};
+    Watcher watch = {model->arena};
     watch_add(&watch, model->options.algorithm);
     EACH (path, model->options.schedules)
         watch_add(&watch, path);

@@ -80,9 +80,9 @@ bool build_directory_read(BuildDirectory *directory, const char *name, Text *con
     return whole;
 }
 
-static Words split_at_spaces(Arena *arena, const char *text)
+static CommandLine split_at_spaces(Arena *arena, const char *text)
 {
-    Words words = {0};
+    CommandLine words = {0};
     while (*(text += strspn(text, " \t"))) {
         size_t length = strcspn(text, " \t");
         VEC_PUSH(arena, words, arena_string(arena, text, length));
@@ -92,9 +92,9 @@ static Words split_at_spaces(Arena *arena, const char *text)
 }
 
 /* With TMPDIR here, so that a program that is killed leaves no files anywhere else. */
-static Words environment_of(const BuildDirectory *directory)
+static CommandLine environment_of(const BuildDirectory *directory)
 {
-    Words settings = {0};
+    CommandLine settings = {0};
     for (char **setting = environ; *setting; setting++)
         if (strncmp(*setting, "TMPDIR=", strlen("TMPDIR=")) != 0)
             VEC_PUSH(directory->arena, settings, *setting);
@@ -105,7 +105,7 @@ static Words environment_of(const BuildDirectory *directory)
 }
 
 /* The child leads a process group, which its own children join. Returns 0, or else why not. */
-static int spawn(Words command, Words environment, int log, pid_t *child)
+static int spawn(CommandLine command, CommandLine environment, int log, pid_t *child)
 {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -143,11 +143,11 @@ static bool child_succeeds(pid_t child)
 }
 
 bool build_directory_run(BuildDirectory *directory, const char *variable, const char *otherwise,
-                         Words arguments)
+                         CommandLine arguments)
 {
     Arena *arena = directory->arena;
     const char *setting = getenv(variable);
-    Words command = split_at_spaces(arena, setting ? setting : "");
+    CommandLine command = split_at_spaces(arena, setting ? setting : "");
     if (command.count == 0)
         VEC_PUSH(arena, command, otherwise);
     EACH (argument, arguments)

@@ -11,7 +11,7 @@ typedef struct {
     const char *path;
 } BuildDirectory;
 
-typedef VEC(const char *) Words;
+typedef VEC(const char *) CommandLine;
 
 /* Until it is closed, Ctrl-C ends what is running and then waits. */
 bool build_directory_open(BuildDirectory *directory, const char *product, Diagnostics *diagnostics);
@@ -27,4 +27,4 @@ bool build_directory_read(BuildDirectory *directory, const char *name, Text *con
 /* Runs the command in the environment's `variable`, or else `otherwise`, with more arguments. The
  * command is cut at spaces, and no shell sees any of it. */
 bool build_directory_run(BuildDirectory *directory, const char *variable, const char *otherwise,
-                         Words arguments);
+                         CommandLine arguments);

@@ -1,6 +1,12 @@
 #include "driver/data.h"
 
-typedef enum { SPREAD_FULL, SPREAD_SUBSCRIPTS, SPREAD_BITS, SPREAD_ZERO, SPREAD_COUNT } Spread;
+typedef enum {
+    DISTRIBUTION_FULL,
+    DISTRIBUTION_SUBSCRIPTS,
+    DISTRIBUTION_BITS,
+    DISTRIBUTION_ZERO,
+    DISTRIBUTION_COUNT
+} Distribution;
 
 /* The greatest value that is a subscript of every array. One that may end a range stays small,
  * since it decides how long the call takes. */
@@ -16,15 +22,16 @@ static int64_t greatest_subscript(const Trial *trial, ScalarType type)
     return greatest < 0 ? 0 : greatest;
 }
 
-static ValueRange choose_range(const Trial *trial, ScalarType type, Spread spread, bool negatives)
+static ValueRange choose_range(const Trial *trial, ScalarType type, Distribution distribution,
+                               bool negatives)
 {
     ValueRange range = value_range_default(type);
     if (scalar_type_is_float(type))
-        range.low.f = negatives && spread == SPREAD_FULL ? -1 : 0;
-    else if (spread == SPREAD_SUBSCRIPTS && type != TYPE_BOOL)
+        range.low.f = negatives && distribution == DISTRIBUTION_FULL ? -1 : 0;
+    else if (distribution == DISTRIBUTION_SUBSCRIPTS && type != TYPE_BOOL)
         range = (ValueRange){.high.i = greatest_subscript(trial, type)};
-    else if (spread != SPREAD_FULL)
-        range = (ValueRange){.high.i = spread != SPREAD_ZERO};
+    else if (distribution != DISTRIBUTION_FULL)
+        range = (ValueRange){.high.i = distribution != DISTRIBUTION_ZERO};
     return range;
 }
 
@@ -33,15 +40,18 @@ Data data_find(const Trial *trial, const Runner *runner, DataOptions options,
 {
     Data data = {0};
     bool has_choice = true;
-    for (Spread spread = trial->work.is_guess ? SPREAD_SUBSCRIPTS : SPREAD_FULL;
-         spread < SPREAD_COUNT && has_choice; spread++) {
+    for (Distribution distribution = trial->work.is_guess ? DISTRIBUTION_SUBSCRIPTS
+                                                          : DISTRIBUTION_FULL;
+         distribution < DISTRIBUTION_COUNT && has_choice; distribution++) {
         Call *call = call_copy(trial->call->arena, trial->call);
         has_choice = false;
         EACH (binding, call->bindings)
             if (binding_is(binding, ARRAY_INPUT) && !binding->bound && !binding->has_range) {
-                binding->range = choose_range(trial, binding->type, spread, options.negatives);
+                binding->range =
+                    choose_range(trial, binding->type, distribution, options.negatives);
                 binding->has_range = has_choice = true;
-                data.narrowed |= spread != SPREAD_FULL && scalar_type_is_integer(binding->type);
+                data.narrowed |=
+                    distribution != DISTRIBUTION_FULL && scalar_type_is_integer(binding->type);
             }
         if (!call_allocate(call, options.seed, options.guard, diagnostics)) {
             call_release(call);

@@ -19,16 +19,16 @@ typedef struct {
     const char *extension;
     const char *flags[3];
     bool is_archive, is_executable;
-} Format;
+} LibraryFormat;
 
 /* The pool's threads outlive a call, so dlclose must leave their code in place. */
-static const Format formats[] = {
+static const LibraryFormat formats[] = {
     {".so", {"-shared", "-pthread", "-Wl,-z,nodelete"}, .is_executable = true},
     {".o", {"-r", "-nostdlib"}},
     {".a", {"-r", "-nostdlib"}, .is_archive = true},
 };
 
-static const Format *format_of(const char *path)
+static const LibraryFormat *format_of(const char *path)
 {
     const char *extension = strrchr(path, '.');
     for (int i = 0; extension && i < COUNT_OF(formats); i++)
@@ -46,7 +46,7 @@ bool library_has_extension(const char *path)
 typedef struct {
     Arena *arena;
     VEC(Source) files;
-    Words operands; /* the files that go on its command line */
+    CommandLine operands; /* the files that go on its command line */
 } LinkInputs;
 
 static void add_operand(LinkInputs *inputs, const char *name, const char *bytes, size_t length)
@@ -158,8 +158,8 @@ static const char *default_compiler(const Target *target)
                                                         : "x86_64-linux-gnu-gcc";
 }
 
-static bool run_compiler(BuildDirectory *directory, const Format *format, const Target *target,
-                         Words files, const char *output)
+static bool run_compiler(BuildDirectory *directory, const LibraryFormat *format,
+                         const Target *target, CommandLine files, const char *output)
 {
     static const char *const flags[] = {"-std=c11",
                                         "-O2",
@@ -168,7 +168,7 @@ static bool run_compiler(BuildDirectory *directory, const Format *format, const 
                                         "-DTEGEL_IN_LIBRARY",
                                         "-DTEGEL_WITHOUT_DLPACK"};
     Arena *arena = directory->arena;
-    Words words = {0};
+    CommandLine words = {0};
     for (int i = 0; i < COUNT_OF(flags); i++)
         VEC_PUSH(arena, words, flags[i]);
     for (int i = 0; i < COUNT_OF(format->flags) && format->flags[i]; i++)
@@ -181,8 +181,8 @@ static bool run_compiler(BuildDirectory *directory, const Format *format, const 
     return build_directory_run(directory, "CC", default_compiler(target), words);
 }
 
-static bool link_product(BuildDirectory *directory, const Format *format, const Target *target,
-                         Words files)
+static bool link_product(BuildDirectory *directory, const LibraryFormat *format,
+                         const Target *target, CommandLine files)
 {
     if (!format->is_archive)
         return run_compiler(directory, format, target, files, "product");
@@ -190,7 +190,7 @@ static bool link_product(BuildDirectory *directory, const Format *format, const 
                            build_directory_path(directory, "tegel.o")};
     return run_compiler(directory, format, target, files, "tegel.o") &&
            build_directory_run(directory, "AR", "ar",
-                               (Words){words, COUNT_OF(words), COUNT_OF(words)});
+                               (CommandLine){words, COUNT_OF(words), COUNT_OF(words)});
 }
 
 /* Its time goes with the passes'. */

@@ -17,39 +17,40 @@ typedef struct {
     int batch;
     double spent;
     VEC(double) samples;
-} Lap;
+} TimedRunner;
 
 /* Memory that is larger than every cache. Empty if it cannot be had. */
-static Buffer make_sweeper(void)
+static Buffer make_eviction_buffer(void)
 {
     enum { ASSUMED_CACHE = 64 << 20 };
     long cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
     Shape shape = {1, {2 * (cache > ASSUMED_CACHE ? cache : ASSUMED_CACHE)}};
-    Buffer sweeper = {0};
-    buffer_allocate(&sweeper, TYPE_U8, &shape, GUARD_NONE);
-    return sweeper;
+    Buffer eviction_buffer = {0};
+    buffer_allocate(&eviction_buffer, TYPE_U8, &shape, GUARD_NONE);
+    return eviction_buffer;
 }
 
-static const char *run_lap(const Runner *runner, const Call *call, const Buffer *sweeper, Lap *lap)
+static const char *take_sample(const Runner *runner, const Call *call,
+                               const Buffer *eviction_buffer, TimedRunner *timed)
 {
     double begun = clock_seconds();
-    for (int64_t i = 0; i < sweeper->count; i += CACHE_LINE)
-        sweeper->data[i]++;
-    if (lap->device)
-        device_call_sweep(lap->device, sweeper);
+    for (int64_t i = 0; i < eviction_buffer->count; i += CACHE_LINE)
+        eviction_buffer->data[i]++;
+    if (timed->device)
+        device_call_sweep(timed->device, eviction_buffer);
 
     const char *failure = NULL;
     double start = clock_seconds();
-    for (int i = 0; i < lap->batch && !failure; i++)
-        if (lap->device)
-            device_call_start(lap->device, runner->entry);
+    for (int i = 0; i < timed->batch && !failure; i++)
+        if (timed->device)
+            device_call_start(timed->device, runner->entry);
         else
             failure = runner_call(runner, call);
-    if (lap->device && (failure = device_call_wait(lap->device)))
+    if (timed->device && (failure = device_call_wait(timed->device)))
         failure = text_whole_lines(call->arena, failure);
     double end = clock_seconds();
-    VEC_PUSH(call->arena, lap->samples, (end - start) / lap->batch);
-    lap->spent += end - begun;
+    VEC_PUSH(call->arena, timed->samples, (end - start) / timed->batch);
+    timed->spent += end - begun;
     return failure;
 }
 
@@ -59,51 +60,51 @@ static int compare_seconds(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static Timing summarise(Lap *lap)
+static Timing summarise(TimedRunner *timed)
 {
-    double *samples = lap->samples.items;
-    int count = lap->samples.count;
+    double *samples = timed->samples.items;
+    int count = timed->samples.count;
     qsort(samples, count, sizeof *samples, compare_seconds);
     return (Timing){samples[0], (samples[(count - 1) / 2] + samples[count / 2]) / 2,
-                    (int64_t)count * lap->batch};
+                    (int64_t)count * timed->batch};
 }
 
 /* The first call pays for page faults and threads. The second says how long a batch should be. */
-static const char *warm_up(const Runner *runner, const Call *call, bool cold, Lap *lap)
+static const char *warm_up(const Runner *runner, const Call *call, bool cold, TimedRunner *timed)
 {
-    Lap trial = {lap->device, .batch = 1};
-    const char *failure = run_lap(runner, call, &(Buffer){0}, &trial);
-    lap->batch = 1;
-    if (failure || cold || (!lap->device && trial.spent > 1000 * SHORTEST_SAMPLE))
+    TimedRunner trial = {timed->device, .batch = 1};
+    const char *failure = take_sample(runner, call, &(Buffer){0}, &trial);
+    timed->batch = 1;
+    if (failure || cold || (!timed->device && trial.spent > 1000 * SHORTEST_SAMPLE))
         return failure;
-    failure = run_lap(runner, call, &(Buffer){0}, &trial);
-    double shortest = lap->device ? SHORTEST_DEVICE_SAMPLE : SHORTEST_SAMPLE;
-    lap->batch = (int)fmin(1 + shortest / VEC_LAST(trial.samples), MOST_BATCH);
+    failure = take_sample(runner, call, &(Buffer){0}, &trial);
+    double shortest = timed->device ? SHORTEST_DEVICE_SAMPLE : SHORTEST_SAMPLE;
+    timed->batch = (int)fmin(1 + shortest / VEC_LAST(trial.samples), MOST_BATCH);
     return failure;
 }
 
 const char *runners_time(const Runner *runners, int count, const Call *call, TimingOptions options,
                          Timing *timings)
 {
-    Buffer sweeper = options.cold ? make_sweeper() : (Buffer){0};
-    if (options.cold && !sweeper.count)
+    Buffer eviction_buffer = options.cold ? make_eviction_buffer() : (Buffer){0};
+    if (options.cold && !eviction_buffer.count)
         return "tegel: error: out of memory for emptying the caches\n";
 
-    Lap *laps = NEW_ARRAY(call->arena, Lap, count);
+    TimedRunner *timed = NEW_ARRAY(call->arena, TimedRunner, count);
     DeviceCall *device = runners->on_device ? device_call_open(call) : NULL;
     for (int i = 0; i < count; i++)
-        laps[i].device = device;
+        timed[i].device = device;
     const char *failure = NULL;
     for (int i = 0; i < count && !failure; i++)
-        failure = warm_up(&runners[i], call, options.cold, &laps[i]);
+        failure = warm_up(&runners[i], call, options.cold, &timed[i]);
     for (int round = 0; round < MOST_ROUNDS; round++)
         for (int i = 0; i < count && !failure; i++)
-            if (round < LEAST_ROUNDS || laps[i].spent < options.seconds)
-                failure = run_lap(&runners[i], call, &sweeper, &laps[i]);
+            if (round < LEAST_ROUNDS || timed[i].spent < options.seconds)
+                failure = take_sample(&runners[i], call, &eviction_buffer, &timed[i]);
     for (int i = 0; i < count && !failure; i++)
-        timings[i] = summarise(&laps[i]);
+        timings[i] = summarise(&timed[i]);
     if (device)
         device_call_close(device);
-    buffer_free(&sweeper);
+    buffer_free(&eviction_buffer);
     return failure;
 }

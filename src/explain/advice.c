@@ -32,18 +32,18 @@ Advice *advice_add(Explanation *explanation, const char *kind, Span span, double
     return advice;
 }
 
-Advice *advice_about(Explanation *explanation, const char *kind, const Subject *subject,
+Advice *advice_about(Explanation *explanation, const char *kind, const LeafInfo *info,
                      const char *format, ...)
 {
-    const Node *leaf = subject->leaf;
+    const Node *leaf = info->leaf;
     const Placement *placement =
-        tree_placement(explanation->census->tree, leaf->leaf.definition->group);
+        tree_placement(explanation->counts->tree, leaf->leaf.definition->group);
     Span line = leaf->leaf.vectorize.source ? leaf->leaf.vectorize
                 : leaf->parent->kind == NODE_LOOP && loop_cut(leaf->parent, leaf)
                     ? leaf->parent->span
                     : placement->fused;
-    Advice model = {kind, .span = line.source ? line : subject->span,
-                    .cause = line.source ? subject->span : (Span){0}, .weight = subject->share};
+    Advice model = {kind, .span = line.source ? line : info->span,
+                    .cause = line.source ? info->span : (Span){0}, .weight = info->share};
     va_list arguments;
     va_start(arguments, format);
     Advice *advice = advice_push(explanation, model, format, arguments);

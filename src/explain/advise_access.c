@@ -8,7 +8,7 @@
 typedef struct {
     const Array *array;
     int64_t stride;
-} Access;
+} StridedRead;
 
 static bool wraps_around(Arena *arena, const Expr *read, const Variable *variable)
 {
@@ -22,48 +22,48 @@ static bool wraps_around(Arena *arena, const Expr *read, const Variable *variabl
     return false;
 }
 
-static Access worst_read(Explanation *explanation, const Work *work, const Variable *variable)
+static StridedRead worst_read(Explanation *explanation, const Work *work, const Variable *variable)
 {
-    Access worst = {NULL, 1};
+    StridedRead worst = {NULL, 1};
     Exprs parts = definition_parts(explanation->arena, work->definition);
     EACH (part, parts) {
         if (part->kind != EXPR_READ)
             continue;
         int64_t stride =
-            subscripts_stride(explanation->census, work, part->array, part->operands, variable);
+            subscripts_stride(explanation->counts, work, part->array, part->operands, variable);
         if (stride == STRIDE_UNKNOWN)
-            return (Access){part->array, stride};
+            return (StridedRead){part->array, stride};
         if (stride > worst.stride ||
             (!worst.array && wraps_around(explanation->arena, part, variable)))
-            worst = (Access){part->array, stride};
+            worst = (StridedRead){part->array, stride};
     }
     return worst;
 }
 
-static const char *distance_text(Arena *arena, Access access)
+static const char *distance_text(Arena *arena, StridedRead access)
 {
     return bytes_text(arena, (double)access.stride * scalar_type_bytes(access.array->type));
 }
 
-static void advise_gather(Explanation *explanation, const Subject *subject)
+static void advise_gather(Explanation *explanation, const LeafInfo *info)
 {
     Arena *arena = explanation->arena;
-    const char *along = subject->work->lanes->name;
-    Access read = worst_read(explanation, subject->work, subject->work->lanes);
+    const char *along = info->work->lanes->name;
+    StridedRead read = worst_read(explanation, info->work, info->work->lanes);
     if (!read.array)
         return;
     const char *name = read.array->name;
     if (read.stride > 1)
-        advice_about(explanation, "gather", subject,
-                     "%s gathers from %s: its lanes along %s read elements %s apart", subject->name,
+        advice_about(explanation, "gather", info,
+                     "%s gathers from %s: its lanes along %s read elements %s apart", info->name,
                      name, along, distance_text(arena, read))
             ->help = arena_format(arena,
                                   "run the lanes along another dimension, or `pack` %s%s "
                                   "so that they lie side by side",
                                   read.array->kind == ARRAY_INTERMEDIATE ? "" : "a copy of ", name);
     else
-        advice_about(explanation, "gather", subject,
-                     "%s gathers from %s, one lane at a time: a subscript %s", subject->name, name,
+        advice_about(explanation, "gather", info,
+                     "%s gathers from %s, one lane at a time: a subscript %s", info->name, name,
                      read.stride == STRIDE_UNKNOWN ? "rests on data" : "wraps around")
             ->help = arena_format(arena,
                                   "if a dimension other than %s leaves that subscript alone, "
@@ -71,90 +71,91 @@ static void advise_gather(Explanation *explanation, const Subject *subject)
                                   along);
 }
 
-static void advise_scatter(Explanation *explanation, const Subject *subject)
+static void advise_scatter(Explanation *explanation, const LeafInfo *info)
 {
-    const Work *work = subject->work;
+    const Work *work = info->work;
     const Array *array = work->definition->group->arrays.items[0];
-    Access write = {array, subscripts_stride(explanation->census, work, array,
-                                             work->definition->subscripts, work->lanes)};
+    StridedRead write = {array, subscripts_stride(explanation->counts, work, array,
+                                                  work->definition->subscripts, work->lanes)};
     if (write.stride == STRIDE_UNKNOWN)
-        advice_about(explanation, "scatter", subject,
-                     "%s stores one lane at a time: a subscript rests on data", subject->name)
+        advice_about(explanation, "scatter", info,
+                     "%s stores one lane at a time: a subscript rests on data", info->name)
             ->help = "run the lanes along a pure variable, or leave it scalar";
     else if (write.stride > 1)
-        advice_about(explanation, "scatter", subject,
+        advice_about(explanation, "scatter", info,
                      "%s stores one lane at a time: its lanes along %s write elements %s apart",
-                     subject->name, work->lanes->name, distance_text(explanation->arena, write))
+                     info->name, work->lanes->name, distance_text(explanation->arena, write))
             ->help =
             "run the lanes along the dimension that is last in memory, or give the register "
             "tile a vector's worth of that one too";
 }
 
 /* A scalar loop that takes one element from each cache line. */
-static void advise_stride(Explanation *explanation, const Subject *subject)
+static void advise_stride(Explanation *explanation, const LeafInfo *info)
 {
-    const Nests *loops = &subject->tally->loops;
-    const Cut *cut = loops->count ? loop_cut(VEC_LAST(*loops)->node, subject->leaf) : NULL;
+    const Nests *loops = &info->stats->loops;
+    const Cut *cut = loops->count ? loop_cut(VEC_LAST(*loops)->node, info->leaf) : NULL;
     if (!cut)
         return;
     const Target *target = explanation->target;
-    Access read = worst_read(explanation, subject->work, cut->variable);
-    double trips = (double)census_tally(explanation->census, VEC_LAST(*loops))->count.most;
+    StridedRead read = worst_read(explanation, info->work, cut->variable);
+    double trips = (double)nest_stats(explanation->counts, VEC_LAST(*loops))->count.most;
     if (!read.array ||
         read.stride < target->cache_line_bytes / scalar_type_bytes(read.array->type) ||
         trips * target->cache_line_bytes < target->l1_bytes / 2.0)
         return;
     advice_about(
-        explanation, "stride", subject,
+        explanation, "stride", info,
         "each step of %s over %s moves %s through %s, and uses one element of a cache line",
-        subject->name, cut->variable->name, distance_text(explanation->arena, read),
-        read.array->name)
+        info->name, cut->variable->name, distance_text(explanation->arena, read), read.array->name)
         ->help = arena_format(explanation->arena,
                               "tile %s so that its innermost loop runs along the rows of %s",
-                              subject->name, read.array->name);
+                              info->name, read.array->name);
 }
 
-/* The vector ops of one subject in one region. */
+/* The vector ops of one leaf in one region. */
 typedef struct {
     int values;             /* that are computed or stored, other than subscripts and masks */
     bool gathers, scatters; /* there or further in */
-} Version;
+} RegionAccesses;
 
-typedef VEC(Version *) Versions;
+typedef VEC(RegionAccesses *) RegionAccessList;
 
 typedef struct {
     const Explanation *explanation;
-    Map by_region, by_subject;
-} Survey;
+    Map by_region, by_info;
+} AccessSearch;
 
-static Version *find_version(Survey *survey, const Subject *subject, const Region *region)
+static RegionAccesses *find_version(AccessSearch *search, const LeafInfo *info,
+                                    const Region *region)
 {
-    Arena *arena = survey->explanation->arena;
-    const void *key[] = {subject, region};
-    Version **version = (Version **)map_slot(&survey->by_region, (const void *)key, sizeof key);
-    Versions *versions = map_get(&survey->by_subject, subject);
+    Arena *arena = search->explanation->arena;
+    const void *key[] = {info, region};
+    RegionAccesses **version =
+        (RegionAccesses **)map_slot(&search->by_region, (const void *)key, sizeof key);
+    RegionAccessList *versions = map_get(&search->by_info, info);
     if (!*version)
-        VEC_PUSH(arena, *versions, *version = NEW(arena, Version));
+        VEC_PUSH(arena, *versions, *version = NEW(arena, RegionAccesses));
     return *version;
 }
 
-static void survey_op(void *context, const Op *op)
+static void search_op(void *context, const Op *op)
 {
-    Survey *survey = context;
-    const Origin *origin = op_origin(survey->explanation, op);
+    AccessSearch *search = context;
+    const OpOrigin *origin = op_origin(search->explanation, op);
     bool gathers = op->def == TINY(gather), scatters = op->def == TINY(scatter);
     bool stores = scatters || op->def == TINY(store);
-    if (!origin || !origin->subject || op->def->regions || !(stores || op->result_count))
+    if (!origin || !origin->info || op->def->regions || !(stores || op->result_count))
         return;
     const Type *type = stores ? op->operands[0]->type : op->results[0]->type;
     bool moves = op->def == TINY(load) || op->def == TINY(shuffle) || op->def == TINY(constant) ||
                  op->def == TINY(splat);
     if (type->rank && !moves &&
         (stores || (type->element != TYPE_INDEX && type->element != TYPE_BOOL)))
-        find_version(survey, origin->subject, op->parent)->values++;
+        find_version(search, origin->info, op->parent)->values++;
     for (const Region *region = op->parent; region && (gathers || scatters);
          region = region->outer) {
-        Version *version = find_version(survey, origin->subject, region);
+        RegionAccesses *version = find_version(search, origin->info, region);
         version->gathers |= gathers;
         version->scatters |= scatters;
     }
@@ -162,9 +163,9 @@ static void survey_op(void *context, const Op *op)
 
 /* A leaf has a version for its interior and others for its edges, and it is the interior that
  * counts. So this gives what is true of every version that holds a whole tile's work. */
-static Version find_common(const Versions *versions)
+static RegionAccesses find_common(const RegionAccessList *versions)
 {
-    Version common = {0, versions->count > 0, versions->count > 0};
+    RegionAccesses common = {0, versions->count > 0, versions->count > 0};
     EACH (version, *versions)
         common.values = (int)int_max(common.values, version->values);
     EACH (version, *versions)
@@ -178,19 +179,19 @@ static Version find_common(const Versions *versions)
 void advise_on_accesses(Explanation *explanation)
 {
     Arena *arena = explanation->arena;
-    Survey survey = {explanation, {.arena = arena}, {.arena = arena}};
-    EACH (subject, explanation->subjects)
-        map_put(&survey.by_subject, subject, NEW(arena, Versions));
-    region_visit(explanation->variant.stages[STAGE_TINY]->body, survey_op, &survey);
-    EACH (subject, explanation->subjects) {
-        if (subject->tally->runs == 0)
+    AccessSearch search = {explanation, {.arena = arena}, {.arena = arena}};
+    EACH (info, explanation->infos)
+        map_put(&search.by_info, info, NEW(arena, RegionAccessList));
+    region_visit(explanation->variant.stages[STAGE_TINY]->body, search_op, &search);
+    EACH (info, explanation->infos) {
+        if (info->stats->runs == 0)
             continue;
-        Version common = find_common(map_get(&survey.by_subject, subject));
-        if (!subject->work->lanes)
-            advise_stride(explanation, subject);
-        if (subject->work->lanes && common.gathers)
-            advise_gather(explanation, subject);
-        if (subject->work->lanes && common.scatters)
-            advise_scatter(explanation, subject);
+        RegionAccesses common = find_common(map_get(&search.by_info, info));
+        if (!info->work->lanes)
+            advise_stride(explanation, info);
+        if (info->work->lanes && common.gathers)
+            advise_gather(explanation, info);
+        if (info->work->lanes && common.scatters)
+            advise_scatter(explanation, info);
     }
 }

@@ -13,7 +13,7 @@ static const double BUSY_LANES = 0.7;
 static double variable_length(const Explanation *explanation, const Work *work,
                               const Variable *variable)
 {
-    const Visit *visit = map_get(&explanation->census->whole.by_work, work);
+    const LeafCoverage *visit = map_get(&explanation->counts->whole.by_work, work);
     EACH (extent, work->extents)
         if (extent.variable == variable)
             return range_length(visit->ranges[extent_at]);
@@ -29,55 +29,55 @@ static const Extent *find_extent(const Work *work, const Variable *variable)
 }
 
 /* The last variable that is long enough for a vector: a pure one, else a step that accumulates. */
-static const Variable *suggest_lanes(const Explanation *explanation, const Subject *subject)
+static const Variable *suggest_lanes(const Explanation *explanation, const LeafInfo *info)
 {
-    const Definition *definition = subject->work->definition;
+    const Definition *definition = info->work->definition;
     const Variable *best = NULL;
     bool accumulates = definition->combine != COMBINE_NONE;
     for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
         accumulates &= !definition->subscripts[i]->has_read; /* or its lanes would scatter */
-    EACH (array, subject->leaf->leaf.reads)
+    EACH (array, info->leaf->leaf.reads)
         accumulates &= array->group != definition->group;
     EACH (step, definition->steps)
         if (accumulates &&
-            variable_length(explanation, subject->work, step.variable) >= subject->vector_lanes)
+            variable_length(explanation, info->work, step.variable) >= info->vector_lanes)
             best = step.variable;
     EACH (variable, definition->pure)
-        if (variable_length(explanation, subject->work, variable) >= subject->vector_lanes)
+        if (variable_length(explanation, info->work, variable) >= info->vector_lanes)
             best = variable;
     return best;
 }
 
-static void advise_scalar(Explanation *explanation, const Subject *subject)
+static void advise_scalar(Explanation *explanation, const LeafInfo *info)
 {
-    const Variable *along = suggest_lanes(explanation, subject);
+    const Variable *along = suggest_lanes(explanation, info);
     if (!along)
         return;
-    advice_about(explanation, "scalar", subject,
-                 "the inner loop of %s is scalar, where a vector could do %d at once",
-                 subject->name, subject->vector_lanes)
-        ->help = arena_format(explanation->arena, "vectorize %s [%s = %d]", subject->name,
-                              along->name, 2 * subject->vector_lanes);
+    advice_about(explanation, "scalar", info,
+                 "the inner loop of %s is scalar, where a vector could do %d at once", info->name,
+                 info->vector_lanes)
+        ->help = arena_format(explanation->arena, "vectorize %s [%s = %d]", info->name, along->name,
+                              2 * info->vector_lanes);
 }
 
-static void advise_idle(Explanation *explanation, const Subject *subject)
+static void advise_idle(Explanation *explanation, const LeafInfo *info)
 {
-    const Work *work = subject->work;
+    const Work *work = info->work;
     const Extent *lanes = find_extent(work, work->lanes);
-    double busy = subject->tally->points /
-                  (subject->tally->runs * subject_vectors(subject) * subject->vector_lanes);
+    double busy =
+        info->stats->points / (info->stats->runs * info_vectors(info) * info->vector_lanes);
     bool guessed = false;
-    EACH (loop, subject->tally->loops)
+    EACH (loop, info->stats->loops)
         guessed |= loop->measures.count > 0;
     if (busy >= BUSY_LANES || guessed)
         return;
     Advice *advice =
-        advice_about(explanation, "idle-lanes", subject, "%.0f%% of the lanes of %s are idle",
-                     100 * (1 - busy), subject->name);
+        advice_about(explanation, "idle-lanes", info, "%.0f%% of the lanes of %s are idle",
+                     100 * (1 - busy), info->name);
     advice->weight *= 1 - busy;
     double length = variable_length(explanation, work, work->lanes);
-    double whole = ceil((double)lanes->bound / subject->vector_lanes) * subject->vector_lanes;
-    if (length < subject->vector_lanes)
+    double whole = ceil((double)lanes->bound / info->vector_lanes) * info->vector_lanes;
+    if (length < info->vector_lanes)
         advice->help = arena_format(explanation->arena,
                                     "%s is only %.0f long; run the lanes along a longer dimension",
                                     work->lanes->name, length);
@@ -85,48 +85,48 @@ static void advise_idle(Explanation *explanation, const Subject *subject)
         advice->help = arena_format(
             explanation->arena,
             "a vector holds %d, and the tile has %s = %" PRId64 "; make that a multiple of %d",
-            subject->vector_lanes, work->lanes->name, lanes->bound, subject->vector_lanes);
+            info->vector_lanes, work->lanes->name, lanes->bound, info->vector_lanes);
     else
         advice->help = "its register tile overhangs the box that it covers; make the tile smaller, "
                        "or the tiles around it larger";
 }
 
-static void advise_latency(Explanation *explanation, const Subject *subject)
+static void advise_latency(Explanation *explanation, const LeafInfo *info)
 {
-    const Work *work = subject->work;
-    const Tally *tally = subject->tally;
-    if (!tally->loops.count || work->definition->combine == COMBINE_NONE ||
+    const Work *work = info->work;
+    const NestStats *stats = info->stats;
+    if (!stats->loops.count || work->definition->combine == COMBINE_NONE ||
         !scalar_type_is_float(work->targets.items[0]->type))
         return;
     /* The innermost loop that is not unrolled into the tile carries the chains. */
-    const Tally *inner = NULL;
-    EACH (loop, tally->loops)
+    const NestStats *inner = NULL;
+    EACH (loop, stats->loops)
         if (loop->node->id >= 0 || !loop->unroll)
-            inner = census_tally(explanation->census, loop);
-    const Cut *cut = inner ? loop_cut(inner->nest->node, subject->leaf) : NULL;
-    double chains = subject_vectors(subject);
+            inner = nest_stats(explanation->counts, loop);
+    const Cut *cut = inner ? loop_cut(inner->nest->node, info->leaf) : NULL;
+    double chains = info_vectors(info);
     if (!cut || cut->variable->kind != VARIABLE_STEP || inner->count.most < LONG_REDUCTION / 4 ||
-        tally->points < LONG_REDUCTION * tally->elements || chains >= CHAINS_WANTED ||
-        subject->operations > 2 * CHAINS_WANTED)
+        stats->points < LONG_REDUCTION * stats->elements || chains >= CHAINS_WANTED ||
+        info->operations > 2 * CHAINS_WANTED)
         return;
     advice_about(
-        explanation, "latency", subject,
+        explanation, "latency", info,
         "%s accumulates in only %.0f vector%s, so each step over %s waits for the one before",
-        subject->name, chains, chains == 1 ? "" : "s", cut->variable->name)
+        info->name, chains, chains == 1 ? "" : "s", cut->variable->name)
         ->help = arena_format(explanation->arena, "make its register tile %d vectors or more",
                               CHAINS_WANTED);
 }
 
 void advise_on_lanes(Explanation *explanation)
 {
-    EACH (subject, explanation->subjects) {
-        if (subject->tally->runs == 0)
+    EACH (info, explanation->infos) {
+        if (info->stats->runs == 0)
             continue;
-        if (subject->work->lanes) {
-            advise_idle(explanation, subject);
-            advise_latency(explanation, subject);
+        if (info->work->lanes) {
+            advise_idle(explanation, info);
+            advise_latency(explanation, info);
         } else {
-            advise_scalar(explanation, subject);
+            advise_scalar(explanation, info);
         }
     }
 }

@@ -9,12 +9,12 @@ enum { LEAST_VECTOR_BYTES = 16, FEWEST_SPILLS = 2 };
 
 static const double WORRYING_SHARE = 0.15;
 
-/* The instructions of one subject in one loop of the machine code. */
+/* The instructions of one leaf in one loop of the machine code. */
 typedef struct {
     int instructions, arithmetic, spills, reloads;
-} Body;
+} LoopBody;
 
-typedef VEC(Body *) Bodies;
+typedef VEC(LoopBody *) LoopBodies;
 
 /* The comment reads "32-byte Spill" or "32-byte Folded Reload". */
 static bool moves_vector(const char *text, const char *word)
@@ -27,7 +27,7 @@ static bool moves_vector(const char *text, const char *word)
     return strtol(size, NULL, 10) >= LEAST_VECTOR_BYTES;
 }
 
-static void body_add(Body *body, Instruction instruction)
+static void body_add(LoopBody *body, Instruction instruction)
 {
     bool spills = moves_vector(instruction.text, "Spill");
     const Op *op = instruction.op;
@@ -38,44 +38,44 @@ static void body_add(Body *body, Instruction instruction)
                         op->results[0]->type->element != TYPE_BOOL;
 }
 
-/* By subject. Spill code often has no line of its own, and goes with what came before it. */
+/* By leaf. Spill code often has no line of its own, and goes with what came before it. */
 static Map find_bodies(const Explanation *explanation)
 {
     Arena *arena = explanation->arena;
     Map lists = {.arena = arena}, bodies = {.arena = arena};
     Instructions instructions = assembly_read(arena, explanation->assembly);
-    const Subject *subject = NULL;
+    const LeafInfo *info = NULL;
     EACH (instruction, instructions) {
-        const Origin *origin = op_origin(explanation, instruction.op);
-        subject = origin ? origin->subject : subject;
-        if (!subject || !instruction.loop)
+        const OpOrigin *origin = op_origin(explanation, instruction.op);
+        info = origin ? origin->info : info;
+        if (!info || !instruction.loop)
             continue;
-        int key[] = {subject->leaf->id, instruction.loop};
-        Body **body = (Body **)map_slot(&bodies, key, sizeof key);
+        int key[] = {info->leaf->id, instruction.loop};
+        LoopBody **body = (LoopBody **)map_slot(&bodies, key, sizeof key);
         if (!*body) {
-            Bodies *list = map_get(&lists, subject);
+            LoopBodies *list = map_get(&lists, info);
             if (!list)
-                map_put(&lists, subject, list = NEW(arena, Bodies));
-            VEC_PUSH(arena, *list, *body = NEW(arena, Body));
+                map_put(&lists, info, list = NEW(arena, LoopBodies));
+            VEC_PUSH(arena, *list, *body = NEW(arena, LoopBody));
         }
         body_add(*body, instruction);
     }
     return lists;
 }
 
-static double spilled_share(const Body *body)
+static double spilled_share(const LoopBody *body)
 {
     return (double)(body->spills + body->reloads) / body->instructions;
 }
 
 /* A leaf has a loop for its interior and others for its edges. The interior is the tidiest of those
  * that hold a whole tile's arithmetic. */
-static const Body *find_interior(const Bodies *bodies)
+static const LoopBody *find_interior(const LoopBodies *bodies)
 {
     int most = 0;
     EACH (body, *bodies)
         most = body->arithmetic > most ? body->arithmetic : most;
-    const Body *best = NULL;
+    const LoopBody *best = NULL;
     EACH (body, *bodies)
         if (2 * body->arithmetic >= most && (!best || spilled_share(body) < spilled_share(best)))
             best = body;
@@ -85,16 +85,16 @@ static const Body *find_interior(const Bodies *bodies)
 void advise_on_spills(Explanation *explanation)
 {
     Map lists = find_bodies(explanation);
-    EACH (subject, explanation->subjects) {
-        const Bodies *bodies = map_get(&lists, subject);
-        const Body *body = bodies && subject->work->lanes ? find_interior(bodies) : NULL;
+    EACH (info, explanation->infos) {
+        const LoopBodies *bodies = map_get(&lists, info);
+        const LoopBody *body = bodies && info->work->lanes ? find_interior(bodies) : NULL;
         if (!body || body->spills < FEWEST_SPILLS || spilled_share(body) < WORRYING_SHARE)
             continue;
-        double vectors = subject_vectors(subject);
-        advice_about(explanation, "spill", subject,
+        double vectors = info_vectors(info);
+        advice_about(explanation, "spill", info,
                      "%s runs out of registers: of the %d instructions in its inner loop, %d store "
                      "a vector on the stack and %d load one back",
-                     subject->name, body->instructions, body->spills, body->reloads)
+                     info->name, body->instructions, body->spills, body->reloads)
             ->help = arena_format(
             explanation->arena, "each value of its tile takes %.0f of the %d vector registers; %s",
             vectors, explanation->target->vector_registers,

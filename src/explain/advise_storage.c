@@ -12,27 +12,29 @@ static double group_share(const Explanation *explanation, const Placement *place
 {
     double share = 0;
     EACH (leaf, placement->leaves)
-        share += ((const Origin *)map_get(&explanation->origins, leaf))->subject->share;
+        share += ((const OpOrigin *)map_get(&explanation->origins, leaf))->info->share;
     return share;
 }
 
 /* How many of the loop's iterations touch each element of the array, on average. */
-static double count_visits(Census *census, const Tally *loop, const Array *array)
+static double count_visits(PlanCounts *counts, const NestStats *loop, const Array *array)
 {
-    const Patch *one = patches_find(sweep_patches(census, &loop->one), array);
-    const Patch *all = patches_find(sweep_patches(census, &loop->all), array);
-    return one && all ? (double)loop->typical_count * patch_elements(one) / patch_elements(all) : 1;
+    const Footprint *one = footprints_find(coverage_footprints(counts, &loop->one), array);
+    const Footprint *all = footprints_find(coverage_footprints(counts, &loop->all), array);
+    return one && all
+               ? (double)loop->typical_count * footprint_elements(one) / footprint_elements(all)
+               : 1;
 }
 
 /* Of the array's home and the loops around it, the one that repeats most of its work. */
-static const Tally *find_repeater(Census *census, const Placement *placement)
+static const NestStats *find_repeater(PlanCounts *counts, const Placement *placement)
 {
     const Array *array = placement->group->arrays.items[0];
-    const Tally *home = census_tally(census, placement->home), *worst = home;
-    double most = placement->slide.source ? 1 : count_visits(census, home, array);
+    const NestStats *home = nest_stats(counts, placement->home), *worst = home;
+    double most = placement->slide.source ? 1 : count_visits(counts, home, array);
     EACH (nest, home->loops) {
-        double visits = count_visits(census, census_tally(census, nest), array);
-        worst = visits > most ? census_tally(census, nest) : worst;
+        double visits = count_visits(counts, nest_stats(counts, nest), array);
+        worst = visits > most ? nest_stats(counts, nest) : worst;
         most = fmax(most, visits);
     }
     return worst;
@@ -41,15 +43,15 @@ static const Tally *find_repeater(Census *census, const Placement *placement)
 static void advise_fused(Explanation *explanation, const Placement *placement)
 {
     Arena *arena = explanation->arena;
-    Census *census = explanation->census;
-    double factor = census_recompute(census, placement);
+    PlanCounts *counts = explanation->counts;
+    double factor = counts_recompute(counts, placement);
     if (factor < MUCH_RECOMPUTED)
         return;
     const Array *array = placement->group->arrays.items[0];
-    const Tally *repeater = find_repeater(census, placement);
+    const NestStats *repeater = find_repeater(counts, placement);
     const char *loop = repeater->nest->node->loop.name;
     double trips = (double)repeater->typical_count;
-    bool same = trips > 1 && count_visits(census, repeater, array) >= trips;
+    bool same = trips > 1 && count_visits(counts, repeater, array) >= trips;
     bool is_home = repeater->nest->node == placement->home;
 
     Advice *advice =
@@ -70,91 +72,91 @@ static void advise_fused(Explanation *explanation, const Placement *placement)
 }
 
 /* Unrolled rows and repeated reads share some of this work, so only a gross case counts. */
-static void advise_inlined(Explanation *explanation, Holding holding)
+static void advise_inlined(Explanation *explanation, ArrayRow array_row)
 {
-    Census *census = explanation->census;
-    const Group *group = holding.inlined->group;
-    Patch needed = patch_of_array(census, group->arrays.items[0]);
-    double factor = holding.evaluations / patch_elements(&needed), total = 0;
+    PlanCounts *counts = explanation->counts;
+    const Group *group = array_row.inlined->group;
+    Footprint needed = footprint_of_array(counts, group->arrays.items[0]);
+    double factor = array_row.evaluations / footprint_elements(&needed), total = 0;
     double operations =
-        definition_operations(census, &(Map){.arena = census->arena}, group->definitions.items[0]);
+        definition_operations(counts, &(Map){.arena = counts->arena}, group->definitions.items[0]);
     if (factor < MUCH_INLINED || operations < MANY_OPERATIONS ||
-        holding.name != group->arrays.items[0]->name)
+        array_row.name != group->arrays.items[0]->name)
         return;
-    EACH (subject, explanation->subjects)
-        total += subject->tally->points * subject->operations;
-    Advice *advice = advice_add(explanation, "recompute", holding.inlined->inlined,
-                                fmin(holding.evaluations * operations / total, 1),
+    EACH (info, explanation->infos)
+        total += info->stats->points * info->operations;
+    Advice *advice = advice_add(explanation, "recompute", array_row.inlined->inlined,
+                                fmin(array_row.evaluations * operations / total, 1),
                                 "inlining %s computes each of its elements about %.0f times",
-                                holding.name, factor);
-    advice->cause = holding.span;
+                                array_row.name, factor);
+    advice->cause = array_row.span;
     advice->help =
-        arena_format(census->arena, "`fuse %s` into a loop of its readers instead", holding.name);
+        arena_format(counts->arena, "`fuse %s` into a loop of its readers instead", array_row.name);
 }
 
 static void advise_large(Explanation *explanation, const Placement *placement)
 {
-    Census *census = explanation->census;
+    PlanCounts *counts = explanation->counts;
     const Array *array = placement->group->arrays.items[0];
-    double bytes = storage_bytes(census, map_get(&census->plan->storages, array));
+    double bytes = storage_bytes(counts, map_get(&counts->plan->storages, array));
     if (array->kind != ARRAY_INTERMEDIATE || bytes <= explanation->target->l2_bytes)
         return;
     bool fused = placement->fused.source;
     Advice *advice = advice_add(explanation, "cache", fused ? placement->fused : array->span,
                                 group_share(explanation, placement),
                                 "%s takes %s, so it has left the %s L2 cache before it is read",
-                                array->name, bytes_text(census->arena, bytes),
-                                bytes_text(census->arena, explanation->target->l2_bytes));
+                                array->name, bytes_text(counts->arena, bytes),
+                                bytes_text(counts->arena, explanation->target->l2_bytes));
     advice->cause = fused ? array->span : (Span){0};
     advice->help =
         fused ? "make the tiles smaller, or fuse it further in"
-              : arena_format(census->arena, "tile what reads it, and `fuse %s` into that loop",
+              : arena_format(counts->arena, "tile what reads it, and `fuse %s` into that loop",
                              array->name);
 }
 
 /* The largest array from outside the loop that its iterations come back to again and again. */
-static const Patch *most_reused(Census *census, const Tally *loop, Patches one)
+static const Footprint *most_reused(PlanCounts *counts, const NestStats *loop, Footprints one)
 {
-    Patches all = sweep_patches(census, &loop->all);
-    const Patch *best = NULL;
-    EACH (patch, one) {
-        const Group *group = patch->array->group;
-        if (group && node_within(tree_placement(census->tree, group)->home, loop->nest->node))
+    Footprints all = coverage_footprints(counts, &loop->all);
+    const Footprint *best = NULL;
+    EACH (footprint, one) {
+        const Group *group = footprint->array->group;
+        if (group && node_within(tree_placement(counts->tree, group)->home, loop->nest->node))
             continue;
-        const Patch *around = patches_find(all, patch->array);
-        double visits =
-            around ? (double)loop->typical_count * patch_elements(patch) / patch_elements(around)
-                   : 0;
-        if (visits >= MUCH_REUSED && (!best || patch_bytes(patch) > patch_bytes(best)))
-            best = patch;
+        const Footprint *around = footprints_find(all, footprint->array);
+        double visits = around ? (double)loop->typical_count * footprint_elements(footprint) /
+                                     footprint_elements(around)
+                               : 0;
+        if (visits >= MUCH_REUSED && (!best || footprint_bytes(footprint) > footprint_bytes(best)))
+            best = footprint;
     }
     return best;
 }
 
-static void advise_working_set(Explanation *explanation, const Tally *loop, Map *advised)
+static void advise_working_set(Explanation *explanation, const NestStats *loop, Map *advised)
 {
-    Census *census = explanation->census;
-    Patches one = sweep_patches(census, &loop->one);
-    double bytes = patches_bytes(census, one), cache = explanation->target->l2_bytes;
-    const Patch *reused = bytes > cache ? most_reused(census, loop, one) : NULL;
-    if (!reused || patch_bytes(reused) < cache / 2 || map_get(advised, reused->array))
+    PlanCounts *counts = explanation->counts;
+    Footprints one = coverage_footprints(counts, &loop->one);
+    double bytes = footprints_bytes(counts, one), cache = explanation->target->l2_bytes;
+    const Footprint *reused = bytes > cache ? most_reused(counts, loop, one) : NULL;
+    if (!reused || footprint_bytes(reused) < cache / 2 || map_get(advised, reused->array))
         return;
     double operations = 0, share = 0;
-    EACH (subject, explanation->subjects) {
-        const Visit *visit = map_get(&loop->one.by_work, subject->work);
-        operations += visit ? visit->points * subject->operations : 0;
-        share += visit ? subject->share : 0;
+    EACH (info, explanation->infos) {
+        const LeafCoverage *visit = map_get(&loop->one.by_work, info->work);
+        operations += visit ? visit->points * info->operations : 0;
+        share += visit ? info->share : 0;
     }
-    if (patch_bytes(reused) < HEAVY_BYTES_PER_OPERATION * operations)
+    if (footprint_bytes(reused) < HEAVY_BYTES_PER_OPERATION * operations)
         return;
     map_put(advised, reused->array, loop);
     advice_add(explanation, "cache", loop->nest->node->span, share,
                "each iteration over %s touches %s, more than the %s L2 cache, so the next must "
                "fetch %s of %s again",
-               loop->nest->node->loop.name, bytes_text(census->arena, bytes),
-               bytes_text(census->arena, cache), bytes_text(census->arena, patch_bytes(reused)),
+               loop->nest->node->loop.name, bytes_text(counts->arena, bytes),
+               bytes_text(counts->arena, cache), bytes_text(counts->arena, footprint_bytes(reused)),
                reused->array->name)
-        ->help = arena_format(census->arena,
+        ->help = arena_format(counts->arena,
                               "tile the dimensions of %s outside this loop, so that its part stays "
                               "in the cache",
                               reused->array->name);
@@ -162,19 +164,19 @@ static void advise_working_set(Explanation *explanation, const Tally *loop, Map 
 
 void advise_on_storage(Explanation *explanation)
 {
-    const Census *census = explanation->census;
+    const PlanCounts *counts = explanation->counts;
     bool has_caches = !explanation->target->gpu;
-    EACH (placement, census->tree->placements) {
+    EACH (placement, counts->tree->placements) {
         if (placement->leaves.count && placement->fused.source)
             advise_fused(explanation, placement);
         if (placement->leaves.count && has_caches)
             advise_large(explanation, placement);
     }
-    EACH (holding, explanation->holdings)
-        if (holding.inlined)
-            advise_inlined(explanation, holding);
-    Map advised = {.arena = census->arena};
-    for (int i = census->in_order.count - 1; has_caches && i >= 0; i--) /* inner loops first */
-        if (census->in_order.items[i]->nest->kind == NEST_LOOP)
-            advise_working_set(explanation, census->in_order.items[i], &advised);
+    EACH (array_row, explanation->array_table)
+        if (array_row.inlined)
+            advise_inlined(explanation, array_row);
+    Map advised = {.arena = counts->arena};
+    for (int i = counts->in_order.count - 1; has_caches && i >= 0; i--) /* inner loops first */
+        if (counts->in_order.items[i]->nest->kind == NEST_LOOP)
+            advise_working_set(explanation, counts->in_order.items[i], &advised);
 }

@@ -9,41 +9,41 @@ static const double BUSY_THREADS = 0.8;
 /* About as many as a large GPU has. */
 enum { MULTIPROCESSORS = 100 };
 
-static bool under_parallel(const Tally *tally)
+static bool under_parallel(const NestStats *stats)
 {
-    EACH (loop, tally->loops)
+    EACH (loop, stats->loops)
         if (loop->parallel)
             return true;
     return false;
 }
 
 /* Parallel loops that are directly nested make one pool of tasks. */
-static double count_tasks(const Census *census, const Tally *outermost)
+static double count_tasks(const PlanCounts *counts, const NestStats *outermost)
 {
     const Nest *nest = outermost->nest;
     while (!nest->body.storages.count && !nest->body.fetches.count && nest->body.nests.count == 1 &&
            nest->body.nests.items[0]->parallel)
         nest = nest->body.nests.items[0];
-    return round(census_tally(census, nest)->iterations / outermost->runs);
+    return round(nest_stats(counts, nest)->iterations / outermost->runs);
 }
 
 static double share_under(const Explanation *explanation, const Nest *nest)
 {
     double share = 0;
-    EACH (subject, explanation->subjects)
-        EACH (loop, subject->tally->loops)
-            share += loop == nest ? subject->share : 0;
+    EACH (info, explanation->infos)
+        EACH (loop, info->stats->loops)
+            share += loop == nest ? info->share : 0;
     return share;
 }
 
-static bool starts_pool(const Tally *tally)
+static bool starts_pool(const NestStats *stats)
 {
-    return tally->nest->parallel && !under_parallel(tally) && tally->runs > 0;
+    return stats->nest->parallel && !under_parallel(stats) && stats->runs > 0;
 }
 
-static void advise_pool(Explanation *explanation, const Tally *loop)
+static void advise_pool(Explanation *explanation, const NestStats *loop)
 {
-    double tasks = count_tasks(explanation->census, loop), threads = explanation->threads;
+    double tasks = count_tasks(explanation->counts, loop), threads = explanation->threads;
     double busy = tasks / (ceil(tasks / threads) * threads),
            share = share_under(explanation, loop->nest);
     if (tasks < 1 || busy >= BUSY_THREADS)
@@ -56,16 +56,16 @@ static void advise_pool(Explanation *explanation, const Tally *loop)
 
 static void advise_serial(Explanation *explanation)
 {
-    const Subject *heaviest = NULL;
+    const LeafInfo *heaviest = NULL;
     double share = 0, instructions = 0;
     int count = 0;
-    EACH (subject, explanation->subjects) {
-        if (under_parallel(subject->tally) || subject->tally->runs == 0)
+    EACH (info, explanation->infos) {
+        if (under_parallel(info->stats) || info->stats->runs == 0)
             continue;
         count++;
-        share += subject->share;
-        instructions += subject->tally->runs * subject_vectors(subject) * subject->operations;
-        heaviest = !heaviest || subject->share > heaviest->share ? subject : heaviest;
+        share += info->share;
+        instructions += info->stats->runs * info_vectors(info) * info->operations;
+        heaviest = !heaviest || info->share > heaviest->share ? info : heaviest;
     }
     if (!heaviest || instructions < WORTH_THREADS)
         return;
@@ -96,22 +96,22 @@ void advise_on_tasks(Explanation *explanation)
 {
     if (explanation->threads == 1)
         return;
-    EACH (tally, explanation->census->in_order)
-        if (starts_pool(tally))
-            advise_pool(explanation, tally);
+    EACH (stats, explanation->counts->in_order)
+        if (starts_pool(stats))
+            advise_pool(explanation, stats);
     advise_serial(explanation);
 }
 
 void advise_on_blocks(Explanation *explanation)
 {
-    EACH (tally, explanation->census->in_order) {
-        double blocks = starts_pool(tally) ? count_tasks(explanation->census, tally) : 0;
+    EACH (stats, explanation->counts->in_order) {
+        double blocks = starts_pool(stats) ? count_tasks(explanation->counts, stats) : 0;
         if (blocks < 1 || blocks >= MULTIPROCESSORS)
             continue;
-        const Node *loop = tally->nest->node;
+        const Node *loop = stats->nest->node;
         advice_add(explanation, "tasks",
                    loop->loop.parallel.source ? loop->loop.parallel : loop->span,
-                   share_under(explanation, tally->nest) * (1 - blocks / MULTIPROCESSORS),
+                   share_under(explanation, stats->nest) * (1 - blocks / MULTIPROCESSORS),
                    "a grid of %.0f block%s cannot fill a GPU that has %d or more multiprocessors",
                    blocks, blocks == 1 ? "" : "s", MULTIPROCESSORS)
             ->help =

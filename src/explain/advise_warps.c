@@ -18,60 +18,60 @@ typedef struct {
     Scalar threads[WARP];
     const Value *base;
     const char *name; /* of the array that a pointer is in, or NULL */
-} Spread;
+} WarpValue;
 
-/* The worst of a subject's accesses of one kind. */
+/* The worst of a leaf's accesses of one kind. */
 typedef struct {
     double ratio; /* of the transactions that it takes to those that it might */
     int transactions;
     const char *verb, *name;
     bool piecemeal; /* neighbouring threads are close, but each takes less than lies between */
-} Fault;
+} AccessCost;
 
 typedef struct {
     Explanation *explanation;
-    Spread **spreads;      /* by value id */
-    Map global, conflicts; /* Faults, by subject */
-} Warp;
+    WarpValue **values;    /* by value id */
+    Map global, conflicts; /* AccessCost, by leaf */
+} WarpEvaluator;
 
-static const Spread *spread_of(Warp *warp, const Value *value);
+static const WarpValue *warp_value_of(WarpEvaluator *warp, const Value *value);
 
-static Spread spread_uniform(Scalar value)
+static WarpValue warp_value_uniform(Scalar value)
 {
-    Spread spread = {true};
+    WarpValue warp_value = {true};
     for (int thread = 0; thread < WARP; thread++)
-        spread.threads[thread] = value;
-    return spread;
+        warp_value.threads[thread] = value;
+    return warp_value;
 }
 
-static Spread spread_of_argument(Warp *warp, const Value *value)
+static WarpValue warp_value_of_argument(WarpEvaluator *warp, const Value *value)
 {
     const Op *owner = value->region->owner;
     if (!owner) {
         const Binding *binding = warp->explanation->call->bindings.items[value->position];
-        return binding->array ? (Spread){true, .base = value, .name = binding->name}
-                              : spread_uniform(binding->value);
+        return binding->array ? (WarpValue){true, .base = value, .name = binding->name}
+                              : warp_value_uniform(binding->value);
     }
     if (owner->def == LOOP(accumulate)) /* its start, or what it carries in */
-        return *spread_of(warp, owner->operands[value->position ? value->position + 1 : 0]);
-    Spread middle = *spread_of(warp, owner->operands[value->position]);
+        return *warp_value_of(warp, owner->operands[value->position ? value->position + 1 : 0]);
+    WarpValue middle = *warp_value_of(warp, owner->operands[value->position]);
     for (int thread = 0; thread < WARP; thread++)
         middle.threads[thread].i = (middle.threads[thread].i - 1) / 2;
     return middle;
 }
 
 /* A buffer of ours has the span of its array's name. */
-static const char *buffer_name(const Warp *warp, const Op *op)
+static const char *buffer_name(const WarpEvaluator *warp, const Op *op)
 {
     return op->span.source && !op_origin(warp->explanation, op)
                ? span_text(warp->explanation->arena, op->span)
                : NULL;
 }
 
-static Spread spread_moved(Warp *warp, const Value *pointer, const Value *offset)
+static WarpValue warp_value_moved(WarpEvaluator *warp, const Value *pointer, const Value *offset)
 {
-    Spread moved = *spread_of(warp, pointer);
-    const Spread *by = spread_of(warp, offset);
+    WarpValue moved = *warp_value_of(warp, pointer);
+    const WarpValue *by = warp_value_of(warp, offset);
     moved.known &= by->known;
     for (int thread = 0; thread < WARP; thread++)
         moved.threads[thread].u +=
@@ -79,14 +79,14 @@ static Spread spread_moved(Warp *warp, const Value *pointer, const Value *offset
     return moved;
 }
 
-static Spread spread_of_arithmetic(Warp *warp, const Op *op)
+static WarpValue warp_value_of_arithmetic(WarpEvaluator *warp, const Op *op)
 {
-    Spread result = {true};
+    WarpValue result = {true};
     for (int thread = 0; thread < WARP && result.known; thread++) {
         Scalar operands[MAX_ARITY];
         ScalarType types[MAX_ARITY];
         for (int i = 0; i < op->operand_count; i++) {
-            const Spread *operand = spread_of(warp, op->operands[i]);
+            const WarpValue *operand = warp_value_of(warp, op->operands[i]);
             result.known &= operand->known;
             operands[i] = operand->threads[thread];
             types[i] = op->operands[i]->type->element;
@@ -97,51 +97,52 @@ static Spread spread_of_arithmetic(Warp *warp, const Op *op)
     return result;
 }
 
-static Spread spread_of_result(Warp *warp, const Value *value)
+static WarpValue warp_value_of_result(WarpEvaluator *warp, const Value *value)
 {
     const Op *op = value->op;
-    Spread spread = {true};
+    WarpValue warp_value = {true};
     Scalar constant;
     if (value_constant(value, &constant))
-        return spread_uniform(constant);
+        return warp_value_uniform(constant);
     if (op->def == GPU(shared) || op->def == LOOP(scratch))
-        return (Spread){true, .base = value,
-                        .name = op->def == GPU(shared) ? buffer_name(warp, op) : NULL};
+        return (WarpValue){true, .base = value,
+                           .name = op->def == GPU(shared) ? buffer_name(warp, op) : NULL};
     if (op->def == TINY(offset)) {
-        spread = spread_moved(warp, op->operands[0], op->operands[1]);
-        spread.name = spread.name ? spread.name : buffer_name(warp, op);
-        return spread;
+        warp_value = warp_value_moved(warp, op->operands[0], op->operands[1]);
+        warp_value.name = warp_value.name ? warp_value.name : buffer_name(warp, op);
+        return warp_value;
     }
     if (op_is_arith(op) && !value->type->rank)
-        return spread_of_arithmetic(warp, op);
-    spread.known = op->def == GPU(thread);
+        return warp_value_of_arithmetic(warp, op);
+    warp_value.known = op->def == GPU(thread);
     for (int thread = 0; thread < WARP; thread++)
-        spread.threads[thread].i = thread;
-    return spread;
+        warp_value.threads[thread].i = thread;
+    return warp_value;
 }
 
-static const Spread *spread_of(Warp *warp, const Value *value)
+static const WarpValue *warp_value_of(WarpEvaluator *warp, const Value *value)
 {
-    if (!warp->spreads[value->id]) {
-        Spread spread = value->op ? spread_of_result(warp, value) : spread_of_argument(warp, value);
-        warp->spreads[value->id] = COPY_ARRAY(warp->explanation->arena, Spread, &spread, 1);
+    if (!warp->values[value->id]) {
+        WarpValue warp_value =
+            value->op ? warp_value_of_result(warp, value) : warp_value_of_argument(warp, value);
+        warp->values[value->id] = COPY_ARRAY(warp->explanation->arena, WarpValue, &warp_value, 1);
     }
-    return warp->spreads[value->id];
+    return warp->values[value->id];
 }
 
 /* Whether the thread gets as far as the op. What rests on data is taken to let it. */
-static bool thread_reaches(Warp *warp, const Op *op, int thread)
+static bool thread_reaches(WarpEvaluator *warp, const Op *op, int thread)
 {
     for (const Region *region = op->parent; region->owner; region = region->outer) {
         const Op *owner = region->owner;
         if (owner->def == GPU(launch))
             return thread < op_int(owner, "threads", WARP);
-        const Spread *first = spread_of(warp, owner->operands[0]);
+        const WarpValue *first = warp_value_of(warp, owner->operands[0]);
         if (owner->def == LOOP(if) && first->known &&
             (first->threads[thread].i != 0) != (region == owner->regions[0]))
             return false;
-        const Spread *end =
-            owner->def == LOOP(accumulate) ? spread_of(warp, owner->operands[1]) : NULL;
+        const WarpValue *end =
+            owner->def == LOOP(accumulate) ? warp_value_of(warp, owner->operands[1]) : NULL;
         if (end && end->known && first->known && first->threads[thread].i >= end->threads[thread].i)
             return false;
     }
@@ -152,12 +153,12 @@ static bool thread_reaches(Warp *warp, const Op *op, int thread)
 typedef struct {
     int64_t numbers[WARP * WIDEST_ACCESS];
     int count;
-} Units;
+} MemoryUnits;
 
-static Units find_units(Warp *warp, const Op *op, const Spread *address, int bytes, Range threads,
-                        int unit)
+static MemoryUnits find_units(WarpEvaluator *warp, const Op *op, const WarpValue *address,
+                              int bytes, Range threads, int unit)
 {
-    Units units = {0};
+    MemoryUnits units = {0};
     for (int thread = (int)threads.least; thread <= threads.most; thread++) {
         bool reaches = thread_reaches(warp, op, thread);
         for (int byte = 0; reaches && byte < bytes; byte += unit) {
@@ -172,33 +173,35 @@ static Units find_units(Warp *warp, const Op *op, const Spread *address, int byt
     return units;
 }
 
-static Fault judge_global(Warp *warp, const Op *op, const Spread *address, int bytes)
+static AccessCost judge_global(WarpEvaluator *warp, const Op *op, const WarpValue *address,
+                               int bytes)
 {
     Range all = {0, WARP - 1};
     int sectors = find_units(warp, op, address, bytes, all, SECTOR_BYTES).count;
     double needed =
         ceil((double)find_units(warp, op, address, bytes, all, bytes).count * bytes / SECTOR_BYTES);
-    return (Fault){sectors >= MANY_SECTORS ? sectors / needed : 0, sectors};
+    return (AccessCost){sectors >= MANY_SECTORS ? sectors / needed : 0, sectors};
 }
 
 /* As many threads are served together as would fill the banks. */
-static Fault judge_shared(Warp *warp, const Op *op, const Spread *address, int bytes)
+static AccessCost judge_shared(WarpEvaluator *warp, const Op *op, const WarpValue *address,
+                               int bytes)
 {
     int together = (int)int_min(BANKS * BANK_BYTES / bytes, WARP), worst = 0;
     for (int first = 0; first < WARP; first += together) {
-        Units words =
+        MemoryUnits words =
             find_units(warp, op, address, bytes, (Range){first, first + together - 1}, BANK_BYTES);
         int queues[BANKS] = {0};
         for (int i = 0; i < words.count; i++)
             worst = (int)int_max(worst, ++queues[int_mod(words.numbers[i], BANKS)]);
     }
-    return (Fault){worst, worst};
+    return (AccessCost){worst, worst};
 }
 
 /* Buffers that take turns in one place have one pointer, which bears only the first's name. */
-static bool subject_touches(const Subject *subject, const char *name)
+static bool info_touches(const LeafInfo *info, const char *name)
 {
-    Arrays lists[] = {subject->leaf->leaf.reads, subject->work->targets};
+    Arrays lists[] = {info->leaf->leaf.reads, info->work->targets};
     for (int i = 0; name && i < COUNT_OF(lists); i++)
         EACH (array, lists[i])
             if (strcmp(array->name, name) == 0)
@@ -206,39 +209,43 @@ static bool subject_touches(const Subject *subject, const char *name)
     return false;
 }
 
-static void judge_access(Warp *warp, const Op *op, Spread address, int64_t bytes, const char *verb)
+static void judge_access(WarpEvaluator *warp, const Op *op, WarpValue address, int64_t bytes,
+                         const char *verb)
 {
-    const Origin *origin = op_origin(warp->explanation, op);
-    if (!address.known || !address.base || !origin || !origin->subject)
+    const OpOrigin *origin = op_origin(warp->explanation, op);
+    if (!address.known || !address.base || !origin || !origin->info)
         return;
     bool shared = value_op(address.base, GPU(shared));
-    Fault fault = (shared ? judge_shared : judge_global)(warp, op, &address,
-                                                         (int)int_min(bytes, WIDEST_ACCESS));
-    fault.verb = verb;
-    fault.name = subject_touches(origin->subject, address.name) ? address.name : "a buffer";
+    AccessCost cost = (shared ? judge_shared : judge_global)(warp, op, &address,
+                                                             (int)int_min(bytes, WIDEST_ACCESS));
+    cost.verb = verb;
+    cost.name = info_touches(origin->info, address.name) ? address.name : "a buffer";
     int64_t gap = (int64_t)(address.threads[1].u - address.threads[0].u);
-    fault.piecemeal = gap > bytes && gap <= WIDEST_ACCESS;
+    cost.piecemeal = gap > bytes && gap <= WIDEST_ACCESS;
     Map *faults = shared ? &warp->conflicts : &warp->global;
-    const Fault *worst = map_get(faults, origin->subject);
-    if (!worst || fault.ratio > worst->ratio)
-        map_put(faults, origin->subject, COPY_ARRAY(faults->arena, Fault, &fault, 1));
+    const AccessCost *worst = map_get(faults, origin->info);
+    if (!worst || cost.ratio > worst->ratio)
+        map_put(faults, origin->info, COPY_ARRAY(faults->arena, AccessCost, &cost, 1));
 }
 
 static void judge_op(void *context, const Op *op)
 {
-    Warp *warp = context;
+    WarpEvaluator *warp = context;
     bool stores = op->def == TINY(store);
     if (stores || op->def == TINY(load)) {
         const Type *type = stores ? op->operands[0]->type : op->results[0]->type;
         int64_t element = scalar_type_bytes(type->element);
-        judge_access(warp, op, spread_moved(warp, op->operands[stores], op->operands[stores + 1]),
+        judge_access(warp, op,
+                     warp_value_moved(warp, op->operands[stores], op->operands[stores + 1]),
                      int_min(type_element_count(type) * element, op_int(op, "align", element)),
                      stores ? "writes" : "reads");
     } else if (op->def == GPU(copy)) {
-        judge_access(warp, op, *spread_of(warp, op->operands[0]), op_int(op, "bytes", 1), "writes");
-        judge_access(warp, op, *spread_of(warp, op->operands[1]), op_int(op, "bytes", 1), "reads");
+        judge_access(warp, op, *warp_value_of(warp, op->operands[0]), op_int(op, "bytes", 1),
+                     "writes");
+        judge_access(warp, op, *warp_value_of(warp, op->operands[1]), op_int(op, "bytes", 1),
+                     "reads");
     } else if (op->def == GPU(load_matrix)) {
-        judge_access(warp, op, *spread_of(warp, op->operands[0]), WIDEST_ACCESS, "reads");
+        judge_access(warp, op, *warp_value_of(warp, op->operands[0]), WIDEST_ACCESS, "reads");
     }
 }
 
@@ -249,34 +256,34 @@ void advise_on_warps(Explanation *explanation)
         "may not be aligned; try a smaller `vector`";
     Arena *arena = explanation->arena;
     const Kernel *kernel = explanation->variant.stages[STAGE_GPU];
-    Warp warp = {explanation,
-                 NEW_ARRAY(arena, Spread *, kernel->value_count),
-                 {.arena = arena},
-                 {.arena = arena}};
+    WarpEvaluator warp = {explanation,
+                          NEW_ARRAY(arena, WarpValue *, kernel->value_count),
+                          {.arena = arena},
+                          {.arena = arena}};
     region_visit(kernel->body, judge_op, &warp);
-    EACH (subject, explanation->subjects) {
-        const Fault *fault = map_get(&warp.global, subject);
-        if (fault && fault->ratio >= WASTEFUL_RATIO) {
+    EACH (info, explanation->infos) {
+        const AccessCost *cost = map_get(&warp.global, info);
+        if (cost && cost->ratio >= WASTEFUL_RATIO) {
             Advice *advice = advice_about(
-                explanation, "uncoalesced", subject,
+                explanation, "uncoalesced", info,
                 "when %s %s %s, a warp moves %d sectors of memory, %.0f times as many as it needs",
-                subject->name, fault->verb, fault->name, fault->transactions, fault->ratio);
-            advice->weight = fmin(advice->weight * fault->ratio, 1);
+                info->name, cost->verb, cost->name, cost->transactions, cost->ratio);
+            advice->weight = fmin(advice->weight * cost->ratio, 1);
             advice->help =
-                fault->piecemeal
+                cost->piecemeal
                     ? piecemeal
                     : "list the dimension that is last in memory last in `threads`, or go "
                       "through a `copy` in shared memory";
         }
-        fault = map_get(&warp.conflicts, subject);
-        if (fault && fault->ratio > 1) {
+        cost = map_get(&warp.conflicts, info);
+        if (cost && cost->ratio > 1) {
             Advice *advice =
-                advice_about(explanation, "bank-conflict", subject,
+                advice_about(explanation, "bank-conflict", info,
                              "when %s %s %s, %d threads queue for one bank of shared memory",
-                             subject->name, fault->verb, fault->name, fault->transactions);
-            advice->weight = fmin(advice->weight * (fault->ratio - 1), 1);
+                             info->name, cost->verb, cost->name, cost->transactions);
+            advice->weight = fmin(advice->weight * (cost->ratio - 1), 1);
             advice->help =
-                fault->piecemeal
+                cost->piecemeal
                     ? piecemeal
                     : "run the threads along its rows, or `pack` it in the order that they take";
         }

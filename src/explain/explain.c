@@ -53,29 +53,29 @@ static const Tree *run_script(Explanation *explanation, const Variant *variant)
 }
 
 /* Counts what is done to values, not to subscripts. A reduction inside repeats its part. */
-static double count_operations(Census *census, Map *point, Map *counted, const Expr *expr)
+static double count_operations(PlanCounts *counts, Map *point, Map *counted, const Expr *expr)
 {
     if (expr->invariant || map_get(counted, expr))
         return 0;
     map_put(counted, expr, expr);
     double operations = expr->count > 0 && (expr->type != TYPE_INDEX || expr->has_read);
     for (int i = 0; i < expr->count; i++)
-        operations += count_operations(census, point, counted, expr->operands[i]);
+        operations += count_operations(counts, point, counted, expr->operands[i]);
     for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++) {
         Step step = reduction_step(expr, i);
-        const Scalar *start = point_value(census->numbers.call, point, step.start);
-        const Scalar *end = point_value(census->numbers.call, point, step.end);
+        const Scalar *start = point_value(counts->numbers.call, point, step.start);
+        const Scalar *end = point_value(counts->numbers.call, point, step.end);
         operations *= start && end ? fmax((double)end->i - (double)start->i, 0) : GUESSED_STEPS;
     }
     return operations;
 }
 
-double definition_operations(Census *census, Map *point, const Definition *definition)
+double definition_operations(PlanCounts *counts, Map *point, const Definition *definition)
 {
-    Map counted = {.arena = census->arena};
+    Map counted = {.arena = counts->arena};
     double operations = 0;
     for (int i = 0; i < definition->group->arrays.count; i++)
-        operations += count_operations(census, point, &counted, definition->values[i]);
+        operations += count_operations(counts, point, &counted, definition->values[i]);
     return operations;
 }
 
@@ -89,38 +89,37 @@ static int widest_bytes(Arena *arena, const Work *work)
     return bytes;
 }
 
-double subject_vectors(const Subject *subject)
+double info_vectors(const LeafInfo *info)
 {
     double vectors = 1;
-    EACH (extent, subject->work->extents)
-        vectors *= extent.variable == subject->work->lanes
-                       ? ceil((double)extent.bound / subject->vector_lanes)
+    EACH (extent, info->work->extents)
+        vectors *= extent.variable == info->work->lanes
+                       ? ceil((double)extent.bound / info->vector_lanes)
                        : (double)extent.bound;
     return vectors;
 }
 
 /* Without a profile, a leaf's share of the time is taken to be its share of the instructions. */
-static void weigh_subjects(Explanation *explanation)
+static void weigh_infos(Explanation *explanation)
 {
-    Census *census = explanation->census;
+    PlanCounts *counts = explanation->counts;
     double total = 0;
-    EACH (subject, explanation->subjects) {
-        subject->tally = census_tally(census, subject->leaf);
-        for (const Tally *other = subject->tally->again; other; other = other->again)
-            subject->tally = other->points > subject->tally->points ? other : subject->tally;
-        const Work *work = subject->work = subject->tally->nest->work;
-        subject->vector_lanes =
-            (int)int_max(explanation->target->vector_bytes / widest_bytes(census->arena, work), 1);
-        Map point = census_middle(census, work);
-        subject->operations = 1 + definition_operations(census, &point, work->definition);
-        subject->share =
-            subject->operations * (explanation->target->gpu
-                                       ? subject->tally->points
-                                       : subject->tally->runs * subject_vectors(subject));
-        total += subject->share;
+    EACH (info, explanation->infos) {
+        info->stats = nest_stats(counts, info->leaf);
+        for (const NestStats *other = info->stats->again; other; other = other->again)
+            info->stats = other->points > info->stats->points ? other : info->stats;
+        const Work *work = info->work = info->stats->nest->work;
+        info->vector_lanes =
+            (int)int_max(explanation->target->vector_bytes / widest_bytes(counts->arena, work), 1);
+        Map point = counts_middle(counts, work);
+        info->operations = 1 + definition_operations(counts, &point, work->definition);
+        info->share =
+            info->operations * (explanation->target->gpu ? info->stats->points
+                                                         : info->stats->runs * info_vectors(info));
+        total += info->share;
     }
-    EACH (subject, explanation->subjects)
-        subject->share = total > 0 ? subject->share / total : 0;
+    EACH (info, explanation->infos)
+        info->share = total > 0 ? info->share / total : 0;
 }
 
 Explanation *explanation_create(Compiler *compiler, const Variant *variant, const Call *call,
@@ -146,12 +145,12 @@ Explanation *explanation_create(Compiler *compiler, const Variant *variant, cons
         return NULL;
 
     const Plan *plan = plan_build(arena, variant->bounds, target, tree, &(Problem){0});
-    explanation->census = census_take(arena, tree, plan, call);
-    weigh_subjects(explanation);
+    explanation->counts = counts_create(arena, tree, plan, call);
+    weigh_infos(explanation);
     if (options.profile && !profile_take(explanation, options.seconds))
         return NULL;
-    explanation->outline = outline_create(explanation, explanation->census);
-    holdings_find(explanation);
+    explanation->loop_table = loop_table_create(explanation, explanation->counts);
+    array_table_create(explanation);
     advice_find(explanation);
     return explanation;
 }

@@ -1,10 +1,10 @@
 /* What the parts of an explanation share. */
 #pragma once
 
-#include "explain/census.h"
+#include "explain/counts.h"
 #include "explain/explain.h"
-#include "explain/limits.h"
 #include "explain/page.h"
+#include "explain/roofline.h"
 
 typedef VEC(Span) Spans;
 
@@ -13,27 +13,27 @@ typedef struct {
     const Node *leaf;
     const char *name;
     const Work *work;
-    const Tally *tally; /* if its edges are apart, that of the largest part */
-    Span span;          /* of its definition */
-    int vector_lanes;   /* of its widest values */
-    double operations;  /* for each point */
-    double share;       /* of the call's time: measured if there is a profile, else estimated */
-} Subject;
+    const NestStats *stats; /* if its edges are apart, that of the largest part */
+    Span span;              /* of its definition */
+    int vector_lanes;       /* of its widest values */
+    double operations;      /* for each point */
+    double share;           /* of the call's time: measured if there is a profile, else estimated */
+} LeafInfo;
 
 /* The spans of ops lead here: see origins.c. */
 typedef struct {
     Source source;
-    Subject *subject;
+    LeafInfo *info;
     Spans lines; /* the algorithm's and the script's that have a part in it */
-} Origin;
+} OpOrigin;
 
 /* A line of a listing. */
 typedef struct {
     const char *text;
     Spans lines;
-} Listed;
+} ListingLine;
 
-typedef VEC(Listed) Listing;
+typedef VEC(ListingLine) Listing;
 
 /* A row of the loop tree. */
 typedef struct {
@@ -42,9 +42,9 @@ typedef struct {
     const char *text, *trips, *touches;
     Span line; /* of the script; may be nowhere */
     Spans lines;
-} Branch;
+} LoopRow;
 
-typedef VEC(Branch) Outline;
+typedef VEC(LoopRow) LoopTable;
 
 /* A row of the table of arrays. */
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     Span span;
     const Placement *inlined; /* NULL unless it is, and is read */
     double evaluations;       /* if so */
-} Holding;
+} ArrayRow;
 
 typedef struct {
     const char *kind, *message, *help;
@@ -65,7 +65,7 @@ typedef struct {
     double seconds; /* of the fastest call */
     int samples;
     double elsewhere; /* the share that no definition has */
-    Standing standing;
+    Roofline roofline;
 } Profile;
 
 struct Explanation {
@@ -79,15 +79,15 @@ struct Explanation {
     Variant variant; /* a private one, of just the version that the call takes */
     bool has_other_versions;
     const Moment *history;
-    Census *census;
-    VEC(Subject *) subjects;
+    PlanCounts *counts;
+    VEC(LeafInfo *) infos;
     Map origins;  /* by node, and by source */
     Map commands; /* by a command's start: the script's own line that ran it, if there is just one
                    */
     const Code *assembly;
 
-    Outline outline;
-    VEC(Holding) holdings;
+    LoopTable loop_table;
+    VEC(ArrayRow) array_table;
     VEC(Advice) advice;
     const Profile *profile; /* may be NULL */
 };
@@ -95,16 +95,16 @@ struct Explanation {
 /* explain.c */
 
 /* Those on values, for each point of the definition; `point` has its variables. */
-double definition_operations(Census *census, Map *point, const Definition *definition);
+double definition_operations(PlanCounts *counts, Map *point, const Definition *definition);
 /* How many vectors one value of its register tile takes. */
-double subject_vectors(const Subject *subject);
+double info_vectors(const LeafInfo *info);
 
 /* origins.c */
 
-/* Makes the subjects, and marks the tree so that ops lowered from it can be traced. */
+/* Makes each LeafInfo, and marks the tree so that ops lowered from it can be traced. */
 void origins_mark(Explanation *explanation, const Tree *tree);
 /* NULL for an op of no loop or leaf, such as an entry check, and for no op. */
-const Origin *op_origin(const Explanation *explanation, const Op *op);
+const OpOrigin *op_origin(const Explanation *explanation, const Op *op);
 Spans op_lines(const Explanation *explanation, const Op *op);
 /* The lines that have a part in a node of the tree, or of an earlier state of it. */
 Spans node_lines(const Explanation *explanation, const Tree *tree, const Node *node);
@@ -114,17 +114,17 @@ Span script_line(const Explanation *explanation, Span span);
 typedef void OpVisitor(void *context, const Op *op);
 void region_visit(const Region *region, OpVisitor *visit, void *context);
 
-/* outline.c */
+/* loop_table.c */
 
-Outline outline_create(const Explanation *explanation, Census *census);
+LoopTable loop_table_create(const Explanation *explanation, PlanCounts *counts);
 /* "parallel for y by 32 (%strip)" */
 const char *loop_heading(Arena *arena, const Nest *nest);
 
-/* holdings.c */
+/* array_table.c */
 
-void holdings_find(Explanation *explanation);
+void array_table_create(Explanation *explanation);
 /* "f32[34, 256]" */
-const char *storage_text(Census *census, const Storage *storage);
+const char *storage_text(PlanCounts *counts, const Storage *storage);
 
 /* levels.c */
 
@@ -132,13 +132,13 @@ typedef struct {
     Nests loops; /* each directly inside the one before */
     int depth;
     Spans lines;
-} Level;
+} TileLevel;
 
-typedef VEC(Level) Levels;
+typedef VEC(TileLevel) TileLevels;
 
-Levels levels_find(const Explanation *explanation);
+TileLevels levels_find(const Explanation *explanation);
 /* Adds its fields to the object that is open. */
-void level_write(Census *census, const Level *level, Json *json);
+void level_write(PlanCounts *counts, const TileLevel *level, Json *json);
 
 /* listings.c */
 
@@ -163,7 +163,7 @@ void advice_find(Explanation *explanation);
 Advice *advice_add(Explanation *explanation, const char *kind, Span span, double weight,
                    const char *format, ...) PRINTF(5, 6);
 /* The same about a leaf, at the line of the script that last shaped it. */
-Advice *advice_about(Explanation *explanation, const char *kind, const Subject *subject,
+Advice *advice_about(Explanation *explanation, const char *kind, const LeafInfo *info,
                      const char *format, ...) PRINTF(4, 5);
 
 void advise_on_lanes(Explanation *explanation);
@@ -176,7 +176,7 @@ void advise_on_tasks(Explanation *explanation);
 
 /* profile.c */
 
-/* Replaces each subject's share with a measured one. False after an error. */
+/* Replaces each leaf's share with a measured one. False after an error. */
 bool profile_take(Explanation *explanation, double seconds);
 
 /* How near the call comes to one of the machine's limits. */
@@ -184,13 +184,13 @@ typedef struct {
     const char *name;
     double fraction;
     const char *text;
-} Gauge;
+} Utilisation;
 
-typedef VEC(Gauge) Gauges;
+typedef VEC(Utilisation) Utilisations;
 
-Gauges profile_gauges(Arena *arena, const Profile *profile);
+Utilisations profile_utilisations(Arena *arena, const Profile *profile);
 
-/* words.c */
+/* format.c */
 
 /* "512 B", "17 KiB", "1.5 MiB" */
 const char *bytes_text(Arena *arena, double bytes);

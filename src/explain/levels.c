@@ -4,7 +4,7 @@
 #include "explain/findings.h"
 
 /* The loop's body, if that is just another loop of the same line over another variable. */
-static const Nest *next_in_level(const Level *level, const Nest *loop)
+static const Nest *next_in_level(const TileLevel *level, const Nest *loop)
 {
     const Block *body = &loop->body;
     bool has_edges = body->nests.count == 2 && nest_visits_edges(body->nests.items[1]);
@@ -22,35 +22,35 @@ static const Nest *next_in_level(const Level *level, const Nest *loop)
     return inner;
 }
 
-Levels levels_find(const Explanation *explanation)
+TileLevels levels_find(const Explanation *explanation)
 {
     Arena *arena = explanation->arena;
-    const Census *census = explanation->census;
-    Levels levels = {0};
+    const PlanCounts *counts = explanation->counts;
+    TileLevels levels = {0};
     Map taken = {.arena = arena};
-    EACH (tally, census->in_order) {
-        const Nest *nest = tally->nest;
+    EACH (stats, counts->in_order) {
+        const Nest *nest = stats->nest;
         if (nest->kind != NEST_LOOP || nest->node->id < 0 || map_get(&taken, nest) ||
-            census_tally(census, nest->node) != tally)
+            nest_stats(counts, nest->node) != stats)
             continue;
-        Level level = {0};
-        EACH (outer, tally->loops)
+        TileLevel level = {0};
+        EACH (outer, stats->loops)
             level.depth += map_get(&taken, outer) == outer;
         for (const Nest *loop = nest; loop; loop = next_in_level(&level, loop)) {
             map_put(&taken, loop, nest);
             VEC_PUSH(arena, level.loops, loop);
-            Spans lines = node_lines(explanation, census->tree, loop->node);
+            Spans lines = node_lines(explanation, counts->tree, loop->node);
             EACH (line, lines)
                 VEC_PUSH(arena, level.lines, line);
         }
-        if (census_tally(census, VEC_LAST(level.loops))->one.visits.count)
+        if (nest_stats(counts, VEC_LAST(level.loops))->one.visits.count)
             VEC_PUSH(arena, levels, level);
     }
     return levels;
 }
 
 /* The size of the level's tiles along one of the array's dimensions, or 0 if it cuts none. */
-static int64_t tile_pitch(const Level *level, const Array *array, int dimension)
+static int64_t tile_pitch(const TileLevel *level, const Array *array, int dimension)
 {
     EACH (loop, level->loops)
         EACH (cut, loop->node->loop.cuts) {
@@ -70,14 +70,14 @@ static const char *dimension_name(const Array *array, int dimension)
     return extent->kind == EXPR_VARIABLE ? extent->variable->name : "";
 }
 
-static void write_patch(Census *census, const Level *level, const Patch *one, const Patch *all,
-                        Json *json)
+static void write_footprint(PlanCounts *counts, const TileLevel *level, const Footprint *one,
+                            const Footprint *all, Json *json)
 {
     const Array *array = one->array;
     json_open(json, NULL, '{');
     json_string(json, "name", array->name);
     json_string(json, "role", one->written ? "writes" : "reads");
-    json_string(json, "size", bytes_text(census->arena, patch_bytes(one)));
+    json_string(json, "size", bytes_text(counts->arena, footprint_bytes(one)));
     json_open(json, "dimensions", '[');
     for (int i = 0; i < array->rank; i++) {
         json_open(json, NULL, '{');
@@ -92,26 +92,26 @@ static void write_patch(Census *census, const Level *level, const Patch *one, co
     json_close(json, '}');
 }
 
-void level_write(Census *census, const Level *level, Json *json)
+void level_write(PlanCounts *counts, const TileLevel *level, Json *json)
 {
-    const Tally *outermost = census_tally(census, level->loops.items[0]);
-    const Tally *innermost = census_tally(census, VEC_LAST(level->loops));
-    Patches one = sweep_patches(census, &innermost->one),
-            all = sweep_patches(census, &outermost->all);
+    const NestStats *outermost = nest_stats(counts, level->loops.items[0]);
+    const NestStats *innermost = nest_stats(counts, VEC_LAST(level->loops));
+    Footprints one = coverage_footprints(counts, &innermost->one),
+               all = coverage_footprints(counts, &outermost->all);
     json_number(json, "depth", level->depth);
     json_open(json, "loops", '[');
     double tiles = 1;
     EACH (loop, level->loops) {
-        json_string(json, NULL, loop_heading(census->arena, loop));
-        tiles *= (double)census_tally(census, loop)->typical_count;
+        json_string(json, NULL, loop_heading(counts->arena, loop));
+        tiles *= (double)nest_stats(counts, loop)->typical_count;
     }
     json_close(json, ']');
     json_number(json, "tiles", tiles);
-    json_string(json, "touches", bytes_text(census->arena, patches_bytes(census, one)));
+    json_string(json, "touches", bytes_text(counts->arena, footprints_bytes(counts, one)));
     json_open(json, "arrays", '[');
-    EACH (patch, one) {
-        const Patch *around = patches_find(all, patch->array);
-        write_patch(census, level, patch, around ? around : patch, json);
+    EACH (footprint, one) {
+        const Footprint *around = footprints_find(all, footprint->array);
+        write_footprint(counts, level, footprint, around ? around : footprint, json);
     }
     json_close(json, ']');
 }

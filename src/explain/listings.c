@@ -32,7 +32,7 @@ Listing listing_of_kernel(const Explanation *explanation, const Kernel *kernel)
     Listing listing = {0};
     EACH (line, lines)
         VEC_PUSH(explanation->arena, listing,
-                 (Listed){line, op_lines(explanation, ops.items[line_at])});
+                 (ListingLine){line, op_lines(explanation, ops.items[line_at])});
     return listing;
 }
 
@@ -59,7 +59,7 @@ Listing listing_of_llvm(const Explanation *explanation, const Code *code)
             memmove(found - (found[-1] == ','), rest, strlen(rest) + 1);
         }
         if (line[0] != '!')
-            VEC_PUSH(explanation->arena, listing, (Listed){line, op_lines(explanation, op)});
+            VEC_PUSH(explanation->arena, listing, (ListingLine){line, op_lines(explanation, op)});
     }
     return listing;
 }
@@ -132,6 +132,6 @@ Listing listing_of_assembly(const Explanation *explanation)
     Listing listing = {0};
     EACH (instruction, instructions)
         VEC_PUSH(explanation->arena, listing,
-                 (Listed){instruction.text, op_lines(explanation, instruction.op)});
+                 (ListingLine){instruction.text, op_lines(explanation, instruction.op)});
     return listing;
 }

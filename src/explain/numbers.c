@@ -1,7 +1,7 @@
 /* The values of forms and expressions at one call's sizes. */
-#include "explain/census.h"
+#include "explain/counts.h"
 
-void numbers_bind(Numbers *numbers, const Index *symbol, int64_t value)
+void numbers_bind(SymbolValues *numbers, const Index *symbol, int64_t value)
 {
     const Atom *atom = index_atom(symbol);
     if (!atom)
@@ -14,7 +14,7 @@ void numbers_bind(Numbers *numbers, const Index *symbol, int64_t value)
 
 static int64_t atom_value(void *context, const Atom *atom, int64_t argument)
 {
-    Numbers *numbers = context;
+    SymbolValues *numbers = context;
     const int64_t *known = map_get(&numbers->symbols, atom);
     const Meaning *meaning = atom->meaning;
     if (known || !meaning)
@@ -28,7 +28,7 @@ static int64_t atom_value(void *context, const Atom *atom, int64_t argument)
     return value ? value->i : 0;
 }
 
-int64_t numbers_index(Numbers *numbers, const Index *index)
+int64_t numbers_index(SymbolValues *numbers, const Index *index)
 {
     return index_evaluate(index, atom_value, numbers);
 }
@@ -39,7 +39,7 @@ void ranges_set(Map *ranges, const Variable *variable, Range range)
 }
 
 /* Arithmetic on floats is taken to rise or fall all the way, so its ends are at the corners. */
-static Range range_by_corners(const Numbers *numbers, const Map *ranges, const Expr *expr)
+static Range range_by_corners(const SymbolValues *numbers, const Map *ranges, const Expr *expr)
 {
     Map seen = {.arena = ranges->arena}, low = seen, high = seen;
     Exprs parts = {0};
@@ -56,7 +56,7 @@ static Range range_by_corners(const Numbers *numbers, const Map *ranges, const E
     return a && b ? range_union(range_point(a->i), range_point(b->i)) : range_of_type(expr->type);
 }
 
-static Range range_of_expr(const Numbers *numbers, Map *ranges, const Expr *expr)
+static Range range_of_expr(const SymbolValues *numbers, Map *ranges, const Expr *expr)
 {
     if (expr->kind == EXPR_SEQUENCE)
         return numbers_range(numbers, ranges, expr->operands[expr->count - 1]);
@@ -71,7 +71,7 @@ static Range range_of_expr(const Numbers *numbers, Map *ranges, const Expr *expr
     return range_apply(expr->operation, expr->type, operands);
 }
 
-Range numbers_range(const Numbers *numbers, Map *ranges, const Expr *expr)
+Range numbers_range(const SymbolValues *numbers, Map *ranges, const Expr *expr)
 {
     const Range *known = map_get(ranges, expr);
     if (known)

@@ -60,11 +60,11 @@ Spans node_lines(const Explanation *explanation, const Tree *tree, const Node *n
     return lines;
 }
 
-static Origin *origin_create(Explanation *explanation, const Tree *tree, const Node *node,
-                             Span *span)
+static OpOrigin *origin_create(Explanation *explanation, const Tree *tree, const Node *node,
+                               Span *span)
 {
-    Origin *origin = NEW(explanation->arena, Origin);
-    *origin = (Origin){*span->source, NULL, node_lines(explanation, tree, node)};
+    OpOrigin *origin = NEW(explanation->arena, OpOrigin);
+    *origin = (OpOrigin){*span->source, NULL, node_lines(explanation, tree, node)};
     span->source = &origin->source;
     map_put(&explanation->origins, node, origin);
     map_put(&explanation->origins, span->source, origin);
@@ -77,18 +77,18 @@ static void mark_node(Explanation *explanation, const Tree *tree, Node *node)
     EACH (child, node->body)
         mark_node(explanation, tree, child);
     if (node->kind == NODE_LEAF) {
-        Subject *subject = NEW(arena, Subject);
-        *subject = (Subject){node, leaf_name(arena, node), .span = node->leaf.definition->span};
-        VEC_PUSH(arena, explanation->subjects, subject);
+        LeafInfo *info = NEW(arena, LeafInfo);
+        *info = (LeafInfo){node, leaf_name(arena, node), .span = node->leaf.definition->span};
+        VEC_PUSH(arena, explanation->infos, info);
         Definition *marked = COPY_ARRAY(arena, Definition, node->leaf.definition, 1);
-        origin_create(explanation, tree, node, &marked->span)->subject = subject;
+        origin_create(explanation, tree, node, &marked->span)->info = info;
         node->leaf.definition = marked;
     } else if (node->kind == NODE_LOOP && node->span.source) {
-        Origin *origin = origin_create(explanation, tree, node, &node->span);
-        const Origin *cut = node->loop.cuts.count
-                                ? map_get(&explanation->origins, node->loop.cuts.items[0].leaf)
-                                : NULL;
-        origin->subject = cut ? cut->subject : NULL;
+        OpOrigin *origin = origin_create(explanation, tree, node, &node->span);
+        const OpOrigin *cut = node->loop.cuts.count
+                                  ? map_get(&explanation->origins, node->loop.cuts.items[0].leaf)
+                                  : NULL;
+        origin->info = cut ? cut->info : NULL;
     }
 }
 
@@ -120,14 +120,14 @@ void origins_mark(Explanation *explanation, const Tree *tree)
     mark_node(explanation, tree, tree->root);
 }
 
-const Origin *op_origin(const Explanation *explanation, const Op *op)
+const OpOrigin *op_origin(const Explanation *explanation, const Op *op)
 {
     return op ? map_get(&explanation->origins, op->span.source) : NULL;
 }
 
 Spans op_lines(const Explanation *explanation, const Op *op)
 {
-    const Origin *origin = op_origin(explanation, op);
+    const OpOrigin *origin = op_origin(explanation, op);
     Spans lines = {0};
     if (op && !origin)
         add_line(explanation, &lines, op->span);

@@ -80,17 +80,17 @@ static void share_out(Explanation *explanation, Profile *profile, Stretches stre
                       uintptr_t entry, const Samples *samples)
 {
     /* Code that LLVM made up has no op, and goes with what came before it. */
-    Subject **owners = NEW_ARRAY(explanation->arena, Subject *, stretches.count);
+    LeafInfo **owners = NEW_ARRAY(explanation->arena, LeafInfo *, stretches.count);
     EACH (stretch, stretches) {
-        const Origin *origin = op_origin(explanation, stretch.op);
-        owners[stretch_at] = origin ? origin->subject : stretch_at ? owners[stretch_at - 1] : NULL;
+        const OpOrigin *origin = op_origin(explanation, stretch.op);
+        owners[stretch_at] = origin ? origin->info : stretch_at ? owners[stretch_at - 1] : NULL;
     }
-    EACH (subject, explanation->subjects)
-        subject->share = 0;
+    EACH (info, explanation->infos)
+        info->share = 0;
     profile->samples = samples->count;
     for (int i = 0; i < profile->samples; i++) {
         int stretch = find_stretch(stretches, (int64_t)(samples->addresses[i] - entry));
-        Subject *owner = stretch >= 0 ? owners[stretch] : NULL;
+        LeafInfo *owner = stretch >= 0 ? owners[stretch] : NULL;
         *(owner ? &owner->share : &profile->elsewhere) += 1.0 / profile->samples;
     }
 }
@@ -141,26 +141,26 @@ bool profile_take(Explanation *explanation, double seconds)
     bool taken = jit && profile_code(explanation, profile, object, jit_entry(jit), seconds);
     jit_destroy(jit);
     explanation->profile = profile;
-    return taken && standing_measure(compiler, explanation->variant.bounds, explanation->call,
-                                     explanation->threads, &profile->standing);
+    return taken && roofline_measure(compiler, explanation->variant.bounds, explanation->call,
+                                     explanation->threads, &profile->roofline);
 }
 
-Gauges profile_gauges(Arena *arena, const Profile *profile)
+Utilisations profile_utilisations(Arena *arena, const Profile *profile)
 {
-    const Standing *standing = &profile->standing;
-    double operations = standing->operations / profile->seconds;
-    double bytes = standing->bytes / profile->seconds;
-    Gauge arithmetic = {"arithmetic", operations / standing->operations_limit};
+    const Roofline *roofline = &profile->roofline;
+    double operations = roofline->operations / profile->seconds;
+    double bytes = roofline->bytes / profile->seconds;
+    Utilisation arithmetic = {"arithmetic", operations / roofline->operations_limit};
     arithmetic.text =
         arena_format(arena, "%.1f GFLOP/s, %.0f%% of the %.1f that f32 multiply-adds reach here",
-                     operations / 1e9, 100 * arithmetic.fraction, standing->operations_limit / 1e9);
-    Gauge memory = {"memory", bytes / standing->bytes_limit};
+                     operations / 1e9, 100 * arithmetic.fraction, roofline->operations_limit / 1e9);
+    Utilisation memory = {"memory", bytes / roofline->bytes_limit};
     memory.text =
         arena_format(arena, "%.1f GB/s, %.0f%% of the %.1f that a copy of that size reaches here",
-                     bytes / 1e9, 100 * memory.fraction, standing->bytes_limit / 1e9);
-    Gauges gauges = {0};
+                     bytes / 1e9, 100 * memory.fraction, roofline->bytes_limit / 1e9);
+    Utilisations utilisations = {0};
     if (operations > 0)
-        VEC_PUSH(arena, gauges, arithmetic);
-    VEC_PUSH(arena, gauges, memory);
-    return gauges;
+        VEC_PUSH(arena, utilisations, arithmetic);
+    VEC_PUSH(arena, utilisations, memory);
+    return utilisations;
 }

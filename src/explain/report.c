@@ -12,7 +12,7 @@ typedef struct {
     const Source *source;
     int first; /* the number of its first line */
     VEC(uint32_t) starts;
-} File;
+} PageFile;
 
 typedef VEC(int) LineSet;
 
@@ -20,35 +20,35 @@ typedef struct {
     Explanation *explanation;
     Arena *arena;
     Json json;
-    VEC(File *) files;
+    VEC(PageFile *) files;
     Map files_by_text;
     int line_count;
     VEC(LineSet) sets;
     Map set_numbers;
-} Report;
+} PageWriter;
 
-static const File *report_file(Report *report, const Source *source)
+static const PageFile *writer_file(PageWriter *writer, const Source *source)
 {
-    File *file = map_get(&report->files_by_text, source->text);
+    PageFile *file = map_get(&writer->files_by_text, source->text);
     if (file)
         return file;
-    file = NEW(report->arena, File);
-    *file = (File){source, report->line_count};
+    file = NEW(writer->arena, PageFile);
+    *file = (PageFile){source, writer->line_count};
     for (uint32_t at = 0; at < source->length || at == 0; at++)
         if (source_starts_line(source->text, at))
-            VEC_PUSH(report->arena, file->starts, at);
-    report->line_count += file->starts.count;
-    map_put(&report->files_by_text, source->text, file);
-    VEC_PUSH(report->arena, report->files, file);
+            VEC_PUSH(writer->arena, file->starts, at);
+    writer->line_count += file->starts.count;
+    map_put(&writer->files_by_text, source->text, file);
+    VEC_PUSH(writer->arena, writer->files, file);
     return file;
 }
 
 /* -1 for nowhere. */
-static int line_number(Report *report, Span span)
+static int line_number(PageWriter *writer, Span span)
 {
     if (!span.source)
         return -1;
-    const File *file = report_file(report, span.source);
+    const PageFile *file = writer_file(writer, span.source);
     int low = 0, high = file->starts.count;
     while (high - low > 1) {
         int middle = low + (high - low) / 2;
@@ -57,142 +57,142 @@ static int line_number(Report *report, Span span)
     return file->first + low;
 }
 
-static void write_set(Report *report, const char *key, Spans spans)
+static void write_set(PageWriter *writer, const char *key, Spans spans)
 {
     LineSet set = {0};
-    VEC_PUSH(report->arena, set, -1); /* so that the key is never empty */
+    VEC_PUSH(writer->arena, set, -1); /* so that the key is never empty */
     EACH (span, spans)
-        VEC_PUSH(report->arena, set, line_number(report, span));
-    int **number = (int **)map_slot(&report->set_numbers, set.items, sizeof(int) * set.count);
+        VEC_PUSH(writer->arena, set, line_number(writer, span));
+    int **number = (int **)map_slot(&writer->set_numbers, set.items, sizeof(int) * set.count);
     if (!*number) {
-        *number = COPY_ARRAY(report->arena, int, &report->sets.count, 1);
-        VEC_PUSH(report->arena, report->sets, set);
+        *number = COPY_ARRAY(writer->arena, int, &writer->sets.count, 1);
+        VEC_PUSH(writer->arena, writer->sets, set);
     }
-    json_number(&report->json, key, **number);
+    json_number(&writer->json, key, **number);
 }
 
-static void write_outline(Report *report, Outline outline)
+static void write_loop_table(PageWriter *writer, LoopTable loop_table)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, "tree", '[');
-    EACH (branch, outline) {
+    EACH (loop_row, loop_table) {
         json_open(json, NULL, '{');
-        json_number(json, "depth", branch.depth);
-        json_string(json, "kind", branch.kind);
-        json_string(json, "text", branch.text);
-        json_string(json, "trips", branch.trips);
-        json_string(json, "touches", branch.touches);
-        json_number(json, "line", line_number(report, branch.line));
-        write_set(report, "from", branch.lines);
+        json_number(json, "depth", loop_row.depth);
+        json_string(json, "kind", loop_row.kind);
+        json_string(json, "text", loop_row.text);
+        json_string(json, "trips", loop_row.trips);
+        json_string(json, "touches", loop_row.touches);
+        json_number(json, "line", line_number(writer, loop_row.line));
+        write_set(writer, "from", loop_row.lines);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_arrays(Report *report)
+static void write_arrays(PageWriter *writer)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, "arrays", '[');
-    EACH (holding, report->explanation->holdings) {
-        const char *cells[] = {holding.name,  holding.place, holding.home,
-                               holding.shape, holding.size,  holding.computed};
+    EACH (array_row, writer->explanation->array_table) {
+        const char *cells[] = {array_row.name,  array_row.place, array_row.home,
+                               array_row.shape, array_row.size,  array_row.computed};
         json_open(json, NULL, '{');
         json_open(json, "cells", '[');
         for (int i = 0; i < COUNT_OF(cells); i++)
             json_string(json, NULL, cells[i]);
         json_close(json, ']');
-        write_set(report, "from", (Spans){&holding.span, 1});
+        write_set(writer, "from", (Spans){&array_row.span, 1});
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_advice(Report *report)
+static void write_advice(PageWriter *writer)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, "advice", '[');
-    EACH (advice, report->explanation->advice) {
+    EACH (advice, writer->explanation->advice) {
         json_open(json, NULL, '{');
         json_string(json, "kind", advice.kind);
         json_string(json, "message", advice.message);
         json_string(json, "help", advice.help);
-        json_number(json, "line", line_number(report, advice.span));
-        write_set(report, "from", (Spans){(Span[]){advice.span, advice.cause}, 2});
+        json_number(json, "line", line_number(writer, advice.span));
+        write_set(writer, "from", (Spans){(Span[]){advice.span, advice.cause}, 2});
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_profile(Report *report, const Profile *profile)
+static void write_profile(PageWriter *writer, const Profile *profile)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, "profile", '{');
     json_number(json, "ms", profile->seconds * 1e3);
     json_number(json, "samples", profile->samples);
     json_number(json, "elsewhere", profile->elsewhere);
     json_open(json, "definitions", '[');
-    EACH (subject, report->explanation->subjects) {
+    EACH (info, writer->explanation->infos) {
         json_open(json, NULL, '{');
-        json_string(json, "name", subject->name);
-        json_number(json, "share", subject->share);
-        write_set(report, "from", (Spans){&subject->span, 1});
+        json_string(json, "name", info->name);
+        json_number(json, "share", info->share);
+        write_set(writer, "from", (Spans){&info->span, 1});
         json_close(json, '}');
     }
     json_close(json, ']');
     json_open(json, "gauges", '[');
-    Gauges gauges = profile_gauges(report->arena, profile);
-    EACH (gauge, gauges) {
+    Utilisations utilisations = profile_utilisations(writer->arena, profile);
+    EACH (utilisation, utilisations) {
         json_open(json, NULL, '{');
-        json_string(json, "name", gauge.name);
-        json_number(json, "fraction", gauge.fraction);
-        json_string(json, "text", gauge.text);
+        json_string(json, "name", utilisation.name);
+        json_number(json, "fraction", utilisation.fraction);
+        json_string(json, "text", utilisation.text);
         json_close(json, '}');
     }
     json_close(json, ']');
     json_close(json, '}');
 }
 
-static void write_moment(Report *report, const Tree *tree, Span line)
+static void write_moment(PageWriter *writer, const Tree *tree, Span line)
 {
-    const Explanation *explanation = report->explanation;
+    const Explanation *explanation = writer->explanation;
     Arena *scratch = arena_create();
     Problem problem;
     const Plan *plan =
         plan_build(scratch, explanation->variant.bounds, explanation->target, tree, &problem);
-    json_open(&report->json, NULL, '{');
-    json_number(&report->json, "line", line_number(report, line));
+    json_open(&writer->json, NULL, '{');
+    json_number(&writer->json, "line", line_number(writer, line));
     if (plan)
-        write_outline(report, outline_create(explanation,
-                                             census_take(scratch, tree, plan, explanation->call)));
+        write_loop_table(writer, loop_table_create(explanation, counts_create(scratch, tree, plan,
+                                                                              explanation->call)));
     else
-        json_string(&report->json, "problem", problem.message);
-    json_close(&report->json, '}');
+        json_string(&writer->json, "problem", problem.message);
+    json_close(&writer->json, '}');
     arena_destroy(scratch);
 }
 
 /* A line that runs several times shows the tree after the last. */
-static void write_history(Report *report)
+static void write_history(PageWriter *writer)
 {
-    const Explanation *explanation = report->explanation;
+    const Explanation *explanation = writer->explanation;
     VEC(const Moment *) latest = {0};
-    Map seen = {.arena = report->arena};
+    Map seen = {.arena = writer->arena};
     for (const Moment *moment = explanation->history; moment; moment = moment->earlier) {
         const char *start = moment->line.source->text + moment->line.start;
         if (!map_get(&seen, start))
-            VEC_PUSH(report->arena, latest, moment);
+            VEC_PUSH(writer->arena, latest, moment);
         map_put(&seen, start, moment);
     }
-    json_open(&report->json, "history", '[');
-    Draft plain = draft_plain(report->arena, explanation->variant.bounds);
-    write_moment(report, &plain.tree, (Span){0});
+    json_open(&writer->json, "history", '[');
+    Draft plain = draft_plain(writer->arena, explanation->variant.bounds);
+    write_moment(writer, &plain.tree, (Span){0});
     for (int i = latest.count - 1; i >= 0; i--)
-        write_moment(report, latest.items[i]->tree, latest.items[i]->line);
-    json_close(&report->json, ']');
+        write_moment(writer, latest.items[i]->tree, latest.items[i]->line);
+    json_close(&writer->json, ']');
 }
 
-static void write_listing(Report *report, const char *name, Listing listing)
+static void write_listing(PageWriter *writer, const char *name, Listing listing)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, NULL, '{');
     json_string(json, "name", name);
     json_open(json, "lines", '[');
@@ -201,61 +201,61 @@ static void write_listing(Report *report, const char *name, Listing listing)
     json_close(json, ']');
     json_open(json, "from", '[');
     EACH (line, listing)
-        write_set(report, NULL, line.lines);
+        write_set(writer, NULL, line.lines);
     json_close(json, ']');
     json_close(json, '}');
 }
 
-static bool write_stages(Report *report)
+static bool write_stages(PageWriter *writer)
 {
-    const Explanation *explanation = report->explanation;
+    const Explanation *explanation = writer->explanation;
     const Kernel *const *stages = explanation->variant.stages;
     Stage last = stage_last(explanation->target);
-    const Code *llvm = llvm_trace(report->arena, stages[last], explanation->target, CODE_LLVM,
+    const Code *llvm = llvm_trace(writer->arena, stages[last], explanation->target, CODE_LLVM,
                                   explanation->compiler->diagnostics);
     if (!llvm)
         return false;
-    json_open(&report->json, "stages", '[');
+    json_open(&writer->json, "stages", '[');
     for (Stage stage = STAGE_TILE; stage <= last; stage++)
-        write_listing(report, stage_name(stage), listing_of_kernel(explanation, stages[stage]));
-    write_listing(report, "llvm", listing_of_llvm(explanation, llvm));
-    write_listing(report, "assembly", listing_of_assembly(explanation));
-    json_close(&report->json, ']');
+        write_listing(writer, stage_name(stage), listing_of_kernel(explanation, stages[stage]));
+    write_listing(writer, "llvm", listing_of_llvm(explanation, llvm));
+    write_listing(writer, "assembly", listing_of_assembly(explanation));
+    json_close(&writer->json, ']');
     return true;
 }
 
-static void write_levels(Report *report)
+static void write_levels(PageWriter *writer)
 {
-    Levels levels = levels_find(report->explanation);
-    json_open(&report->json, "levels", '[');
+    TileLevels levels = levels_find(writer->explanation);
+    json_open(&writer->json, "levels", '[');
     EACH (level, levels) {
-        json_open(&report->json, NULL, '{');
-        write_set(report, "from", level.lines);
-        level_write(report->explanation->census, &level, &report->json);
-        json_close(&report->json, '}');
+        json_open(&writer->json, NULL, '{');
+        write_set(writer, "from", level.lines);
+        level_write(writer->explanation->counts, &level, &writer->json);
+        json_close(&writer->json, '}');
     }
-    json_close(&report->json, ']');
+    json_close(&writer->json, ']');
 }
 
 /* These come last, once everything that names a line has been written. */
-static void write_sources(Report *report)
+static void write_sources(PageWriter *writer)
 {
-    Json *json = &report->json;
+    Json *json = &writer->json;
     json_open(json, "files", '[');
-    EACH (file, report->files) {
+    EACH (file, writer->files) {
         json_open(json, NULL, '{');
         json_string(json, "path", file->source->path);
         json_open(json, "lines", '[');
         EACH (start, file->starts) {
             const char *text = file->source->text + start;
-            json_string(json, NULL, arena_string(report->arena, text, strcspn(text, "\r\n")));
+            json_string(json, NULL, arena_string(writer->arena, text, strcspn(text, "\r\n")));
         }
         json_close(json, ']');
         json_close(json, '}');
     }
     json_close(json, ']');
     json_open(json, "sets", '[');
-    EACH (set, report->sets) {
+    EACH (set, writer->sets) {
         json_open(json, NULL, '[');
         EACH (line, set)
             if (line >= 0)
@@ -268,29 +268,29 @@ static void write_sources(Report *report)
 const char *explanation_page(Explanation *explanation)
 {
     Arena *arena = explanation->arena;
-    Report report = {explanation,
-                     arena,
-                     {{.arena = arena}},
-                     .files_by_text = {.arena = arena},
-                     .set_numbers = {.arena = arena}};
+    PageWriter writer = {explanation,
+                         arena,
+                         {{.arena = arena}},
+                         .files_by_text = {.arena = arena},
+                         .set_numbers = {.arena = arena}};
     const Algorithm *algorithm = explanation->variant.bounds->algorithm;
-    report_file(&report, algorithm->source);
+    writer_file(&writer, algorithm->source);
     if (explanation->variant.source)
-        report_file(&report, explanation->variant.source);
+        writer_file(&writer, explanation->variant.source);
 
-    json_open(&report.json, NULL, '{');
-    json_string(&report.json, "name", algorithm->name);
-    json_string(&report.json, "title", explanation->title);
-    write_outline(&report, explanation->outline);
-    write_arrays(&report);
-    write_advice(&report);
+    json_open(&writer.json, NULL, '{');
+    json_string(&writer.json, "name", algorithm->name);
+    json_string(&writer.json, "title", explanation->title);
+    write_loop_table(&writer, explanation->loop_table);
+    write_arrays(&writer);
+    write_advice(&writer);
     if (explanation->profile)
-        write_profile(&report, explanation->profile);
-    write_levels(&report);
-    write_history(&report);
-    if (!write_stages(&report))
+        write_profile(&writer, explanation->profile);
+    write_levels(&writer);
+    write_history(&writer);
+    if (!write_stages(&writer))
         return NULL;
-    write_sources(&report);
-    json_close(&report.json, '}');
-    return page_create("explain", &report.json);
+    write_sources(&writer);
+    json_close(&writer.json, '}');
+    return page_create("explain", &writer.json);
 }

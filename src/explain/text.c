@@ -39,10 +39,11 @@ static void print_loops(const Explanation *explanation, Text *out)
     Arena *arena = explanation->arena;
     TableRows rows = {0};
     VEC_PUSH(arena, rows, (TableRow){{"Loops", "trips", "a trip touches", "made by"}});
-    EACH (branch, explanation->outline)
-        VEC_PUSH(arena, rows,
-                 (TableRow){{arena_format(arena, "%*s%s", 2 * branch.depth + 2, "", branch.text),
-                             branch.trips, branch.touches, line_text(arena, branch.line)}});
+    EACH (loop_row, explanation->loop_table)
+        VEC_PUSH(
+            arena, rows,
+            (TableRow){{arena_format(arena, "%*s%s", 2 * loop_row.depth + 2, "", loop_row.text),
+                        loop_row.trips, loop_row.touches, line_text(arena, loop_row.line)}});
     table_print(out, "lrrl", rows);
 }
 
@@ -51,10 +52,10 @@ static void print_arrays(const Explanation *explanation, Text *out)
     Arena *arena = explanation->arena;
     TableRows rows = {0};
     VEC_PUSH(arena, rows, (TableRow){{"Arrays", "place", "in loop", "buffer", "size", "computed"}});
-    EACH (holding, explanation->holdings)
+    EACH (array_row, explanation->array_table)
         VEC_PUSH(arena, rows,
-                 (TableRow){{arena_format(arena, "  %s", holding.name), holding.place, holding.home,
-                             holding.shape, holding.size, holding.computed}});
+                 (TableRow){{arena_format(arena, "  %s", array_row.name), array_row.place,
+                             array_row.home, array_row.shape, array_row.size, array_row.computed}});
     table_print(out, "llllrr", rows);
 }
 
@@ -72,17 +73,16 @@ static void print_profile(const Explanation *explanation, Text *out)
     const Profile *profile = explanation->profile;
     TableRows rows = {0};
     VEC_PUSH(arena, rows, (TableRow){{"Time", "ms", "share", "defined at"}});
-    EACH (subject, explanation->subjects)
-        VEC_PUSH(arena, rows,
-                 time_row(arena, profile, subject->name, subject->share, subject->span));
+    EACH (info, explanation->infos)
+        VEC_PUSH(arena, rows, time_row(arena, profile, info->name, info->share, info->span));
     VEC_PUSH(arena, rows,
              time_row(arena, profile, "(waiting, and the runtime)", profile->elsewhere, (Span){0}));
     VEC_PUSH(arena, rows, time_row(arena, profile, "(the whole call)", 1, (Span){0}));
     table_print(out, "lrrl", rows);
     text_add(out, "\nLimits\n");
-    Gauges gauges = profile_gauges(arena, profile);
-    EACH (gauge, gauges)
-        text_format(out, "  %-10s  %s\n", gauge.name, gauge.text);
+    Utilisations utilisations = profile_utilisations(arena, profile);
+    EACH (utilisation, utilisations)
+        text_format(out, "  %-10s  %s\n", utilisation.name, utilisation.text);
 }
 
 static void print_advice(const Explanation *explanation, Text *out, bool colour)

@@ -20,15 +20,15 @@ struct Lines {
 typedef struct {
     LLVMMetadataRef file;
     VEC(uint32_t) starts; /* of its lines */
-} File;
+} LineTable;
 
 /* Paths stay as the user gave them, so that where a library is built leaves no mark on it. */
-static const File *file_of(Lines *lines, const Source *source)
+static const LineTable *file_of(Lines *lines, const Source *source)
 {
-    File *file = map_get(&lines->files, source);
+    LineTable *file = map_get(&lines->files, source);
     if (file)
         return file;
-    file = NEW(lines->files.arena, File);
+    file = NEW(lines->files.arena, LineTable);
     map_put(&lines->files, source, file);
     file->file =
         LLVMDIBuilderCreateFile(lines->builder, source->path, strlen(source->path), ".", 1);
@@ -38,7 +38,7 @@ static const File *file_of(Lines *lines, const Source *source)
     return file;
 }
 
-static unsigned file_line(const File *file, uint32_t offset)
+static unsigned file_line(const LineTable *file, uint32_t offset)
 {
     int low = 0, high = file->starts.count;
     while (high - low > 1) {
@@ -112,7 +112,7 @@ static LLVMMetadataRef locate(const Emitter *emitter, LLVMMetadataRef scope, uns
         Span span = lines->ops->items[line - 1]->span;
         if (span.source == lines->home || (span.source && span.source->on_disk))
             *place = span;
-        const File *file = file_of(lines, place->source);
+        const LineTable *file = file_of(lines, place->source);
         line = file_line(file, place->start);
         if (place->source != lines->home)
             scope = LLVMDIBuilderCreateLexicalBlockFile(lines->builder, scope, file->file, 0);

@@ -1,6 +1,6 @@
 /* What the parts of the parser share. Text is scanned into tokens (grammar/lexer.re), the ends of
  * statements are marked (layout.c), and the grammar (grammar/languages.y) builds a tree (build.c)
- * or explains why it cannot (complain.c). */
+ * or explains why it cannot (errors.c). */
 #pragma once
 
 #include "base/diagnostic.h"
@@ -46,7 +46,7 @@ bool token_ends_operand(const Token *token);
 const Token *parser_next(Parser *parser);
 Diagnostic *parser_error(Parser *parser, Span span, const char *format, ...) PRINTF(3, 4);
 /* Reports the latest token, where one of `expected` should have been. */
-void parser_complain(Parser *parser, const char *const *expected, int count);
+void parser_syntax_error(Parser *parser, const char *const *expected, int count);
 
 /* A node whose parts are those given, up to a NULL. */
 #define BUILD(parser, kind, span, ...) \

@@ -6,20 +6,21 @@
 enum { LEAPS = 64 };
 
 /* NULL if it has been tried. */
-static Setting *propose(Climb *climb, const int *choices)
+static Configuration *propose(HillClimb *climb, const int *choices)
 {
     void **slot = map_slot(&climb->seen, choices, sizeof *choices * (size_t)climb->knob_count);
     if (*slot)
         return NULL;
-    Setting *setting = *slot = NEW(climb->arena, Setting);
-    *setting = (Setting){COPY_ARRAY(climb->arena, int, choices, climb->knob_count), INFINITY};
-    VEC_PUSH(climb->arena, climb->tried, setting);
-    return setting;
+    Configuration *configuration = *slot = NEW(climb->arena, Configuration);
+    *configuration =
+        (Configuration){COPY_ARRAY(climb->arena, int, choices, climb->knob_count), INFINITY};
+    VEC_PUSH(climb->arena, climb->tried, configuration);
+    return configuration;
 }
 
-Climb climb_begin(Arena *arena, int knob_count, const int *choice_counts, const int *start)
+HillClimb climb_begin(Arena *arena, int knob_count, const int *choice_counts, const int *start)
 {
-    Climb climb = {arena, knob_count, choice_counts, .seen.arena = arena};
+    HillClimb climb = {arena, knob_count, choice_counts, .seen.arena = arena};
     climb.best = propose(&climb, start);
     climb.best->cost = 1;
     return climb;
@@ -27,15 +28,15 @@ Climb climb_begin(Arena *arena, int knob_count, const int *choice_counts, const 
 
 /* Moves one knob of the best by at most `reach` places. It stays with a knob while that has
  * somewhere to go, so a slope is followed to its end. */
-static Setting *step(Climb *climb, int *choices, int reach)
+static Configuration *step(HillClimb *climb, int *choices, int reach)
 {
     for (int left = climb->knob_count; left > 0; left--) {
         int knob = climb->turn, from = choices[knob];
         for (int to = 0; to < climb->choice_counts[knob]; to++) {
             choices[knob] = to;
-            Setting *setting = abs(to - from) <= reach ? propose(climb, choices) : NULL;
-            if (setting)
-                return setting;
+            Configuration *configuration = abs(to - from) <= reach ? propose(climb, choices) : NULL;
+            if (configuration)
+                return configuration;
         }
         choices[knob] = from;
         climb->turn = (knob + 1) % climb->knob_count;
@@ -44,58 +45,59 @@ static Setting *step(Climb *climb, int *choices, int reach)
 }
 
 /* Wanders further and further from the best until it finds somewhere new. */
-static Setting *leap(Climb *climb, int *choices)
+static Configuration *leap(HillClimb *climb, int *choices)
 {
-    Setting *setting = NULL;
-    for (int leaps = 0; leaps < LEAPS && !setting; leaps++) {
+    Configuration *configuration = NULL;
+    for (int leaps = 0; leaps < LEAPS && !configuration; leaps++) {
         int knob = (int)random_below(&climb->random, climb->knob_count);
         choices[knob] = (int)random_below(&climb->random, climb->choice_counts[knob]);
-        setting = propose(climb, choices);
+        configuration = propose(climb, choices);
     }
-    return setting;
+    return configuration;
 }
 
-/* Counts through every setting. It passes only those that were tried, so it cannot take long. */
-static Setting *sweep(Climb *climb)
+/* Counts through every configuration. It passes only those that were tried, so it cannot take long.
+ */
+static Configuration *sweep(HillClimb *climb)
 {
     int *choices = NEW_ARRAY(climb->arena, int, climb->knob_count);
     for (;;) {
-        Setting *setting = propose(climb, choices);
+        Configuration *configuration = propose(climb, choices);
         int knob = 0;
         while (knob < climb->knob_count && ++choices[knob] == climb->choice_counts[knob])
             choices[knob++] = 0;
-        if (setting || knob == climb->knob_count)
-            return setting;
+        if (configuration || knob == climb->knob_count)
+            return configuration;
     }
 }
 
-Setting *climb_next(Climb *climb)
+Configuration *climb_next(HillClimb *climb)
 {
     int *choices = COPY_ARRAY(climb->arena, int, climb->best->choices, climb->knob_count);
-    Setting *setting = step(climb, choices, 1);
-    setting = setting ? setting : step(climb, choices, INT32_MAX);
-    setting = setting ? setting : leap(climb, choices);
-    return setting ? setting : sweep(climb);
+    Configuration *configuration = step(climb, choices, 1);
+    configuration = configuration ? configuration : step(climb, choices, INT32_MAX);
+    configuration = configuration ? configuration : leap(climb, choices);
+    return configuration ? configuration : sweep(climb);
 }
 
-void climb_report(Climb *climb, Setting *setting, double cost)
+void climb_report(HillClimb *climb, Configuration *configuration, double cost)
 {
-    setting->cost = cost;
+    configuration->cost = cost;
     if (cost < climb->best->cost)
-        climb->best = setting;
+        climb->best = configuration;
 }
 
-Settings climb_finalists(const Climb *climb, int most)
+Configurations climb_finalists(const HillClimb *climb, int most)
 {
-    Settings finalists = {0};
+    Configurations finalists = {0};
     Map chosen = {.arena = climb->arena};
-    for (Setting *next = climb->tried.items[0]; next && finalists.count < most;) {
+    for (Configuration *next = climb->tried.items[0]; next && finalists.count < most;) {
         VEC_PUSH(climb->arena, finalists, next);
         map_put(&chosen, next, next);
         next = NULL;
-        EACH (setting, climb->tried)
-            if (!map_get(&chosen, setting) && setting->cost < (next ? next->cost : 1))
-                next = setting;
+        EACH (configuration, climb->tried)
+            if (!map_get(&chosen, configuration) && configuration->cost < (next ? next->cost : 1))
+                next = configuration;
     }
     return finalists;
 }

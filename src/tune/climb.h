@@ -1,5 +1,5 @@
 /* The order in which a tuner tries values for its knobs. It measures nothing itself: it proposes a
- * setting, is told its cost, and proposes the next. */
+ * configuration, is told its cost, and proposes the next. */
 #pragma once
 
 #include "base/map.h"
@@ -10,26 +10,26 @@
 typedef struct {
     int *choices;
     double cost; /* infinite if it was refused, or is yet to be measured */
-} Setting;
+} Configuration;
 
-typedef VEC(Setting *) Settings;
+typedef VEC(Configuration *) Configurations;
 
 typedef struct {
     Arena *arena;
     int knob_count;
     const int *choice_counts;
-    Settings tried; /* the first is the start */
-    Setting *best;
+    Configurations tried; /* the first is the start */
+    Configuration *best;
     Map seen;
     int turn; /* the knob that is being varied */
     Random random;
-} Climb;
+} HillClimb;
 
 /* The start costs 1. */
-Climb climb_begin(Arena *arena, int knob_count, const int *choice_counts, const int *start);
-/* A setting that has not been tried; NULL once all have. Neighbours of the best come first, then
- * each knob's other values, and then changes to several knobs at once. */
-Setting *climb_next(Climb *climb);
-void climb_report(Climb *climb, Setting *setting, double cost);
+HillClimb climb_begin(Arena *arena, int knob_count, const int *choice_counts, const int *start);
+/* A configuration that has not been tried; NULL once all have. Neighbours of the best come first,
+ * then each knob's other values, and then changes to several knobs at once. */
+Configuration *climb_next(HillClimb *climb);
+void climb_report(HillClimb *climb, Configuration *configuration, double cost);
 /* The start, then the cheapest few of those that beat it. */
-Settings climb_finalists(const Climb *climb, int most);
+Configurations climb_finalists(const HillClimb *climb, int most);

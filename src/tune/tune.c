@@ -9,12 +9,15 @@
 
 enum { FINALISTS = 4 };
 
-/* The share of the time that the finals get, and how long one side of a duel runs at the most. */
-static const double FINAL_SHARE = 0.15, DUEL_SECONDS = 0.04;
+/* The share of the time that the finalists get, and how long one side of a comparison runs at the
+ * most.
+ */
+static const double FINAL_SHARE = 0.15, COMPARISON_SECONDS = 0.04;
 /* A smaller gain than this may be noise, and is no reason to change a script. */
 static const double LEAST_GAIN = 1.01;
 
-/* All that compiling a setting made, so that it can be freed when the setting has lost. */
+/* All that compiling a configuration made, so that it can be freed when the configuration has lost.
+ */
 typedef struct {
     Compiler *compiler;
     Variant *variant; /* NULL if it was refused */
@@ -25,12 +28,12 @@ typedef struct {
     Arena *arena;
     const Tuning *tuning;
     double begun;
-    Climb climb;
+    HillClimb climb;
     Calls scratch; /* the tuning's calls, with outputs of their own */
     Progress progress;
 } Tuner;
 
-static Candidate candidate_compile(const Tuner *tuner, const Setting *setting)
+static Candidate candidate_compile(const Tuner *tuner, const Configuration *configuration)
 {
     const Tuning *tuning = tuner->tuning;
     Arena *arena = arena_create();
@@ -42,7 +45,8 @@ static Candidate candidate_compile(const Tuner *tuner, const Setting *setting)
     compiler->exact = tuning->compiler->exact;
 
     const Bounds *bounds = compiler_read(compiler, tuning->variant->bounds->algorithm->source);
-    const Source *script = dials_apply(arena, tuning->script, tuning->dials, setting->choices);
+    const Source *script =
+        tunables_apply(arena, tuning->script, tuning->tunables, configuration->choices);
     Variant *variant = bounds ? compiler_schedule(compiler, bounds, script) : NULL;
     if (variant && runner_prepare(compiler, variant, tuning->threads, &candidate.runner))
         candidate.variant = variant;
@@ -85,8 +89,8 @@ static bool is_right(const Tuner *tuner, const Candidate *candidate)
 }
 
 /* Each runner's time over the first's, as a geometric mean over the calls. */
-static void race(const Tuner *tuner, const Runner *runners, int count, double seconds,
-                 double *ratios)
+static void time_ratios(const Tuner *tuner, const Runner *runners, int count, double seconds,
+                        double *ratios)
 {
     Timing timings[FINALISTS];
     for (int i = 0; i < count; i++)
@@ -101,75 +105,78 @@ static void race(const Tuner *tuner, const Runner *runners, int count, double se
     }
 }
 
-/* The candidate's time over the champion's. Among many near equals some win by luck, so a winner is
+/* The candidate's time over the best's. Among many near equals some win by luck, so a winner is
  * timed again for longer, and the worse showing counts. */
-static double duel(const Tuner *tuner, const Candidate *champion, const Candidate *candidate)
+static double compare(const Tuner *tuner, const Candidate *best, const Candidate *candidate)
 {
-    Runner runners[] = {champion->runner, candidate->runner};
-    double seconds = fmin(DUEL_SECONDS, tuner->tuning->seconds / 50), first[2], second[2];
-    race(tuner, runners, 2, seconds, first);
+    Runner runners[] = {best->runner, candidate->runner};
+    double seconds = fmin(COMPARISON_SECONDS, tuner->tuning->seconds / 50), first[2], second[2];
+    time_ratios(tuner, runners, 2, seconds, first);
     if (first[1] * LEAST_GAIN >= 1)
         return first[1];
-    race(tuner, runners, 2, 3 * seconds, second);
+    time_ratios(tuner, runners, 2, 3 * seconds, second);
     return fmax(first[1], second[1]);
 }
 
-static void crown(Tuner *tuner, const Setting *setting, double cost)
+static void record_best(Tuner *tuner, const Configuration *configuration, double cost)
 {
     const Tuning *tuning = tuner->tuning;
-    tuner->progress.values = dials_describe(tuner->arena, tuning->dials, setting->choices);
+    tuner->progress.values =
+        tunables_describe(tuner->arena, tuning->tunables, configuration->choices);
     tuner->progress.script =
-        dials_apply(tuner->arena, tuning->script, tuning->dials, setting->choices);
+        tunables_apply(tuner->arena, tuning->script, tuning->tunables, configuration->choices);
     tuner->progress.gain = 1 / cost;
 }
 
-/* Times the setting against the champion, and takes its place if it wins. */
-static void challenge(Tuner *tuner, Setting *setting, Candidate *champion)
+/* Times the configuration against the best, and takes its place if it wins. */
+static void try_configuration(Tuner *tuner, Configuration *configuration, Candidate *best)
 {
     Progress *progress = &tuner->progress;
-    Candidate candidate = candidate_compile(tuner, setting);
+    Candidate candidate = candidate_compile(tuner, configuration);
     progress->tried++;
     if (!candidate.variant) {
         progress->refused++;
     } else if (!is_right(tuner, &candidate)) {
         if (!progress->wrong++)
             progress->first_wrong =
-                dials_describe(tuner->arena, tuner->tuning->dials, setting->choices);
+                tunables_describe(tuner->arena, tuner->tuning->tunables, configuration->choices);
     } else {
-        double ratio = duel(tuner, champion, &candidate);
-        climb_report(&tuner->climb, setting, tuner->climb.best->cost * ratio * LEAST_GAIN);
+        double ratio = compare(tuner, best, &candidate);
+        climb_report(&tuner->climb, configuration, tuner->climb.best->cost * ratio * LEAST_GAIN);
     }
 
-    progress->improved = tuner->climb.best == setting;
-    candidate_release(progress->improved ? *champion : candidate);
+    progress->improved = tuner->climb.best == configuration;
+    candidate_release(progress->improved ? *best : candidate);
     if (progress->improved) {
-        *champion = candidate;
-        crown(tuner, setting, setting->cost);
+        *best = candidate;
+        record_best(tuner, configuration, configuration->cost);
     }
 }
 
-/* A chain of duels favours the lucky, so the best few and the start are timed again together. */
-static void hold_finals(Tuner *tuner)
+/* A chain of comparisons favours the lucky, so the best few and the start are timed again together.
+ */
+static void retime_finalists(Tuner *tuner)
 {
-    Settings finalists = climb_finalists(&tuner->climb, FINALISTS);
+    Configurations finalists = climb_finalists(&tuner->climb, FINALISTS);
     if (finalists.count == 1)
         return;
     Candidate candidates[FINALISTS];
     Runner runners[FINALISTS];
-    EACH (setting, finalists) {
-        candidates[setting_at] = candidate_compile(tuner, setting);
-        runners[setting_at] = candidates[candidates[setting_at].variant ? setting_at : 0].runner;
+    EACH (configuration, finalists) {
+        candidates[configuration_at] = candidate_compile(tuner, configuration);
+        runners[configuration_at] =
+            candidates[candidates[configuration_at].variant ? configuration_at : 0].runner;
     }
     double ratios[FINALISTS] = {1};
-    race(tuner, runners, finalists.count, FINAL_SHARE * tuner->progress.seconds / finalists.count,
-         ratios);
+    time_ratios(tuner, runners, finalists.count,
+                FINAL_SHARE * tuner->progress.seconds / finalists.count, ratios);
     int winner = 0;
     for (int i = 0; i < finalists.count; i++) {
         if (ratios[i] * LEAST_GAIN < 1 && ratios[i] < ratios[winner])
             winner = i;
         candidate_release(candidates[i]);
     }
-    crown(tuner, finalists.items[winner], ratios[winner]);
+    record_best(tuner, finalists.items[winner], ratios[winner]);
 }
 
 /* Returns false if the watcher stopped it. */
@@ -177,18 +184,18 @@ static bool search(Tuner *tuner)
 {
     const Tuning *tuning = tuner->tuning;
     Progress *progress = &tuner->progress;
-    Candidate champion = candidate_compile(tuner, tuner->climb.best);
-    bool goes_on = champion.variant && tuning->watch(tuning->context, progress);
+    Candidate best = candidate_compile(tuner, tuner->climb.best);
+    bool goes_on = best.variant && tuning->watch(tuning->context, progress);
     while (goes_on && progress->seconds < (1 - FINAL_SHARE) * tuning->seconds) {
-        Setting *setting = climb_next(&tuner->climb);
-        progress->exhausted = !setting;
-        if (!setting)
+        Configuration *configuration = climb_next(&tuner->climb);
+        progress->exhausted = !configuration;
+        if (!configuration)
             break;
-        challenge(tuner, setting, &champion);
+        try_configuration(tuner, configuration, &best);
         progress->seconds = clock_seconds() - tuner->begun;
         goes_on = tuning->watch(tuning->context, progress);
     }
-    candidate_release(champion);
+    candidate_release(best);
     return goes_on;
 }
 
@@ -206,17 +213,17 @@ static bool make_scratch(Tuner *tuner)
 
 Progress tune(Arena *arena, const Tuning *tuning)
 {
-    int *counts = NEW_ARRAY(arena, int, tuning->dials.count);
-    int *start = NEW_ARRAY(arena, int, tuning->dials.count);
-    EACH (dial, tuning->dials) {
-        counts[dial_at] = dial.values.count;
-        start[dial_at] = dial.start;
+    int *counts = NEW_ARRAY(arena, int, tuning->tunables.count);
+    int *start = NEW_ARRAY(arena, int, tuning->tunables.count);
+    EACH (tunable, tuning->tunables) {
+        counts[tunable_at] = tunable.values.count;
+        start[tunable_at] = tunable.start;
     }
     Tuner tuner = {arena, tuning, clock_seconds(),
-                   climb_begin(arena, tuning->dials.count, counts, start)};
-    crown(&tuner, tuner.climb.best, 1);
+                   climb_begin(arena, tuning->tunables.count, counts, start)};
+    record_best(&tuner, tuner.climb.best, 1);
     if (make_scratch(&tuner) && search(&tuner))
-        hold_finals(&tuner);
+        retime_finalists(&tuner);
     EACH (call, tuner.scratch)
         call_release(call);
     tuner.progress.seconds = clock_seconds() - tuner.begun;

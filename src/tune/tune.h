@@ -3,26 +3,26 @@
 #pragma once
 
 #include "driver/check.h"
-#include "tune/dials.h"
+#include "tune/tunables.h"
 
 typedef VEC(Call *) Calls;
 
 typedef struct {
     int tried, refused, wrong;
     const char *first_wrong; /* the values of a candidate that gave other results, or NULL */
-    const char *values;      /* the best so far, as dials_describe gives them */
+    const char *values;      /* the best so far, as tunables_describe gives them */
     const Source *script;    /* with those written in */
     double gain;             /* its speed over that of the start: a geometric mean over the calls */
     double seconds;          /* spent so far */
     bool improved;           /* by the latest candidate */
-    bool exhausted;          /* every setting has been tried */
+    bool exhausted;          /* every configuration has been tried */
 } Progress;
 
 typedef struct {
     const Compiler *compiler; /* each candidate has its own, with these options */
     const Variant *variant;   /* the start, loaded and already checked */
     const Source *script;
-    Dials dials;
+    Tunables tunables;
     Calls calls; /* with the outputs that the start gives */
     int threads;
     double seconds;
@@ -33,5 +33,5 @@ typedef struct {
     void *context;
 } Tuning;
 
-/* Some dial must have more than one value. */
+/* Some tunable must have more than one value. */
 Progress tune(Arena *arena, const Tuning *tuning);

@@ -45,8 +45,8 @@
   };
 
   const checkBench = () => {
-    const widths = all(".race .track > :last-child").map(node => node.offsetWidth);
-    const [first, second] = data.entrants.map(entrant => entrant.least);
+    const widths = all(".times .track > :last-child").map(node => node.offsetWidth);
+    const [first, second] = data.rows.map(row => row.least);
     expect(widths.length === 2 && Math.abs(widths[0] * second - widths[1] * first) <= first + second,
       "the bars are to scale");
     expect(all("tr.best").length > 0, "the fastest is marked");
@@ -54,7 +54,7 @@
 
   try {
     checkText();
-    (data.entrants ? checkBench : checkExplain)();
+    (data.rows ? checkBench : checkExplain)();
     document.documentElement.dataset.verdict = "passed";
   } catch (error) {
     document.documentElement.dataset.verdict = `failed: ${error.message}`;

@@ -19,10 +19,10 @@ typedef struct {
     unsigned channel_counts; /* a bit for each that an image may have */
     bool sixteen_bits;
     const char *holds;
-} Format;
+} FileFormat;
 
 /* clang-format off */
-static const Format formats[] = {
+static const FileFormat formats[] = {
     {"a NumPy array", {".npy", ".npy"},  "\x93NUMPY"},
     {"a PNG image",   {".png", ".png"},  "\x89PNG",      png_decode,  png_encode,
      1 << 1 | 1 << 2 | 1 << 3 | 1 << 4, true, "u8, u16 or floats, in 1 to 4 channels"},
@@ -45,7 +45,7 @@ static const struct {
 /* clang-format on */
 
 /* NULL if the extension is none of ours. */
-static const Format *format_of_path(const char *path)
+static const FileFormat *format_of_path(const char *path)
 {
     const char *extension = strrchr(path, '.');
     for (int i = 0; extension && i < COUNT_OF(formats); i++)
@@ -66,9 +66,9 @@ static bool has_magic(Bytes bytes, size_t offset, const char *magic)
     return bytes.length >= offset + length && memcmp(bytes.data + offset, magic, length) == 0;
 }
 
-static const char *identify(Arena *arena, const char *path, Bytes bytes, const Format **format)
+static const char *identify(Arena *arena, const char *path, Bytes bytes, const FileFormat **format)
 {
-    const Format *named = format_of_path(path);
+    const FileFormat *named = format_of_path(path);
     for (*format = formats; *format < formats + COUNT_OF(formats); ++*format) {
         if (!has_magic(bytes, 0, (*format)->magic))
             continue;
@@ -111,7 +111,7 @@ static const char *decode_file(Arena *arena, const char *path, Image *image, boo
     const char *problem = map_file(path, &bytes);
     if (!bytes.data)
         return problem;
-    const Format *format;
+    const FileFormat *format;
     problem = identify(arena, path, bytes, &format);
     if (!problem) {
         *is_image = format->decode;
@@ -149,7 +149,7 @@ bool array_file_read(Call *call, Binding *binding, const char *path, Images *ori
     return call_bind_array(call, binding, buffer, path, diagnostics);
 }
 
-static bool image_format_holds(Arena *arena, const Format *format, const Binding *binding)
+static bool image_format_holds(Arena *arena, const FileFormat *format, const Binding *binding)
 {
     const Buffer *buffer = &binding->buffer;
     int64_t channels = image_channels(arena, binding);
@@ -161,7 +161,7 @@ static bool image_format_holds(Arena *arena, const Format *format, const Binding
 
 bool array_file_can_hold(const Binding *binding, const char *path, Diagnostics *diagnostics)
 {
-    const Format *format = format_of_path(path);
+    const FileFormat *format = format_of_path(path);
     if (!format) {
         diagnostic_help(diagnostic_error(diagnostics, (Span){0},
                                          "cannot tell which format to write %s in", path),
@@ -196,7 +196,7 @@ typedef struct {
 static const char *write_array(Arena *arena, const Output *output, FILE *file)
 {
     const ArrayOutput *array = output->contents;
-    const Format *format = format_of_path(output->path);
+    const FileFormat *format = format_of_path(output->path);
     if (!format->encode)
         return npy_encode(arena, &array->binding->buffer, file);
 

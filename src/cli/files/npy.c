@@ -25,10 +25,10 @@ typedef struct {
     char descr[MAX_WORD];
     bool fortran_order, has_shape, structured, too_many_dimensions;
     Shape shape;
-} Header;
+} NpyHeader;
 
 /* Skips spaces, then `token` if it is next. */
-static bool take(Header *header, const char *token)
+static bool take(NpyHeader *header, const char *token)
 {
     while (header->at < header->end && isspace((unsigned char)*header->at))
         header->at++;
@@ -39,7 +39,7 @@ static bool take(Header *header, const char *token)
     return true;
 }
 
-static bool take_string(Header *header, char word[MAX_WORD])
+static bool take_string(NpyHeader *header, char word[MAX_WORD])
 {
     if (!take(header, "'") && !take(header, "\""))
         return false;
@@ -52,7 +52,7 @@ static bool take_string(Header *header, char word[MAX_WORD])
     return take(header, (char[]){quote, 0});
 }
 
-static bool take_extent(Header *header, int64_t *extent)
+static bool take_extent(NpyHeader *header, int64_t *extent)
 {
     const char *start = header->at;
     for (*extent = 0; header->at < header->end && isdigit((unsigned char)*header->at); header->at++)
@@ -64,7 +64,7 @@ static bool take_extent(Header *header, int64_t *extent)
     return found;
 }
 
-static bool take_shape(Header *header)
+static bool take_shape(NpyHeader *header)
 {
     Shape *shape = &header->shape;
     shape->rank = 0;
@@ -79,7 +79,7 @@ static bool take_shape(Header *header)
     return header->has_shape = true;
 }
 
-static bool take_entry(Header *header)
+static bool take_entry(NpyHeader *header)
 {
     char key[MAX_WORD];
     if (!take_string(header, key) || !take(header, ":"))
@@ -91,7 +91,7 @@ static bool take_entry(Header *header)
     return strcmp(key, "shape") == 0 && take_shape(header);
 }
 
-static bool take_dict(Header *header)
+static bool take_dict(NpyHeader *header)
 {
     if (!take(header, "{"))
         return false;
@@ -103,7 +103,7 @@ static bool take_dict(Header *header)
     return header->has_shape && header->descr[0];
 }
 
-static const char *read_header(Arena *arena, Bytes bytes, Header *header)
+static const char *read_header(Arena *arena, Bytes bytes, NpyHeader *header)
 {
     const char *truncated = "it is cut short inside its header";
     if (bytes.length < VERSION_END)
@@ -174,7 +174,7 @@ static void swap_bytes(const Buffer *buffer)
 
 const char *npy_decode(Arena *arena, Bytes bytes, Buffer *buffer)
 {
-    Header header = {0};
+    NpyHeader header = {0};
     const char *problem = read_header(arena, bytes, &header);
     if (problem)
         return problem;

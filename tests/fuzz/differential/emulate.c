@@ -14,7 +14,7 @@ bool emulator_suits(const Target *target)
 static bool run(BuildDirectory *directory, const char *variable, const char *program, int count,
                 const char **words)
 {
-    return build_directory_run(directory, variable, program, (Words){words, count, count});
+    return build_directory_run(directory, variable, program, (CommandLine){words, count, count});
 }
 
 static bool link_guest(BuildDirectory *directory, const Code *object)

@@ -16,14 +16,14 @@ static double bowl(const int *choices)
 Test(climb, follows_a_slope_in_few_steps)
 {
     Arena *arena = arena_create();
-    Climb climb = climb_begin(arena, COUNT_OF(counts), counts, start);
+    HillClimb climb = climb_begin(arena, COUNT_OF(counts), counts, start);
     while (climb.best->cost > 0.1) {
-        Setting *setting = climb_next(&climb);
+        Configuration *setting = climb_next(&climb);
         climb_report(&climb, setting, bowl(setting->choices));
     }
     cr_expect_leq(climb.tried.count, 14);
 
-    Settings finalists = climb_finalists(&climb, 3);
+    Configurations finalists = climb_finalists(&climb, 3);
     cr_assert_eq(finalists.count, 3);
     cr_expect_eq(finalists.items[0], climb.tried.items[0]);
     cr_expect_eq(finalists.items[1], climb.best);
@@ -34,9 +34,9 @@ Test(climb, follows_a_slope_in_few_steps)
 Test(climb, tries_each_setting_once_and_so_finds_a_lone_winner)
 {
     Arena *arena = arena_create();
-    Climb climb = climb_begin(arena, COUNT_OF(counts), counts, start);
+    HillClimb climb = climb_begin(arena, COUNT_OF(counts), counts, start);
     int visits[6][5][4] = {[0][4][1] = 1};
-    for (Setting *setting; (setting = climb_next(&climb));) {
+    for (Configuration *setting; (setting = climb_next(&climb));) {
         const int *at = setting->choices;
         cr_expect_eq(++visits[at[0]][at[1]][at[3]], 1);
         climb_report(&climb, setting, at[0] == 5 && at[1] == 0 && at[3] == 3 ? 0.5 : INFINITY);

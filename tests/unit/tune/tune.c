@@ -35,10 +35,11 @@ Test(tuner, passes_over_wrong_results)
     call_find(call, "out")->buffer.data[200]++; /* so that every candidate disagrees */
 
     int watched = 0;
-    Tuning tuning = {compiler,       variant,
-                     script,         dials_of(arena, script, &variant->report, compiler->defines),
-                     {&call, 1, 1},  .seconds = 600,
-                     .watch = go_on, .context = &watched};
+    Tuning tuning = {
+        compiler,       variant,
+        script,         tunables_of(arena, script, &variant->report, compiler->defines),
+        {&call, 1, 1},  .seconds = 600,
+        .watch = go_on, .context = &watched};
     Progress result = tune(arena, &tuning);
     cr_expect_eq(result.wrong, 2);
     cr_expect_eq(watched, 2);

@@ -9,14 +9,16 @@ typedef struct {
     VEC(const char *) values; /* just one if it may not change */
     int start;                /* which of them the script ran with */
     bool is_pinned;           /* by a -D */
-} Dial;
+} Tunable;
 
-typedef VEC(Dial) Dials;
+typedef VEC(Tunable) Tunables;
 
 /* In the order of the text. Knobs of imported files are left out, since only `script`
  * is written. */
-Dials dials_of(Arena *arena, const Source *script, const ScriptReport *report, Defines defines);
+Tunables tunables_of(Arena *arena, const Source *script, const ScriptReport *report,
+                     Defines defines);
 /* The script, with nothing changed but the values that differ from what it says. */
-const Source *dials_apply(Arena *arena, const Source *script, Dials dials, const int *choices);
+const Source *tunables_apply(Arena *arena, const Source *script, Tunables tunables,
+                             const int *choices);
 /* "MR=8 KC=128": the values that differ from the start. */
-const char *dials_describe(Arena *arena, Dials dials, const int *choices);
+const char *tunables_describe(Arena *arena, Tunables tunables, const int *choices);

@@ -9,8 +9,8 @@ typedef struct {
     double bytes;            /* of its inputs and outputs */
     double operations_limit; /* a second, in f32 multiply-adds that count as two */
     double bytes_limit;      /* a second, read and written by a copy of about that size */
-} Standing;
+} Roofline;
 
 /* The compiler's target runs here. False after an error. */
-bool standing_measure(Compiler *compiler, const Bounds *bounds, const Call *call, int threads,
-                      Standing *standing);
+bool roofline_measure(Compiler *compiler, const Bounds *bounds, const Call *call, int threads,
+                      Roofline *roofline);

@@ -9,13 +9,13 @@
 
 #include <inttypes.h>
 
-const char *storage_text(Census *census, const Storage *storage)
+const char *storage_text(PlanCounts *counts, const Storage *storage)
 {
-    Text text = {.arena = census->arena};
+    Text text = {.arena = counts->arena};
     text_format(&text, "%s[", scalar_type_name(storage->array->type));
     for (int i = 0; i < storage->digits.count; i++)
         text_format(&text, "%s%" PRId64, i ? ", " : "",
-                    numbers_index(&census->numbers, storage->extents[i]));
+                    numbers_index(&counts->numbers, storage->extents[i]));
     text_add(&text, "]");
     return text_string(&text);
 }
@@ -58,25 +58,25 @@ static int count_reads(Arena *arena, const Definition *reader, const Group *grou
 static Map count_inlined(const Explanation *explanation)
 {
     Arena *arena = explanation->arena;
-    const Census *census = explanation->census;
-    Map counts = {.arena = arena};
-    EACH (placement, census->tree->placements)
-        map_put(&counts, placement->group, NEW(arena, double));
-    for (int i = census->tree->placements.count - 1; i >= 0; i--) {
-        const Placement *reader = census->tree->placements.items[i];
+    const PlanCounts *counts = explanation->counts;
+    Map evaluations = {.arena = arena};
+    EACH (placement, counts->tree->placements)
+        map_put(&evaluations, placement->group, NEW(arena, double));
+    for (int i = counts->tree->placements.count - 1; i >= 0; i--) {
+        const Placement *reader = counts->tree->placements.items[i];
         EACH (definition, reader->group->definitions) {
-            const Tally *tally = reader->leaves.count
-                                     ? census_tally(census, reader->leaves.items[definition_at])
-                                     : NULL;
-            double points = tally ? tally->points : *(double *)map_get(&counts, reader->group);
+            const NestStats *stats = reader->leaves.count
+                                         ? nest_stats(counts, reader->leaves.items[definition_at])
+                                         : NULL;
+            double points = stats ? stats->points : *(double *)map_get(&evaluations, reader->group);
             Arrays reads = definition_reads(arena, definition);
             EACH (array, reads)
-                if (array->group && tree_placement(census->tree, array->group)->inlined.source)
-                    *(double *)map_get(&counts, array->group) +=
+                if (array->group && tree_placement(counts->tree, array->group)->inlined.source)
+                    *(double *)map_get(&evaluations, array->group) +=
                         points * count_reads(arena, definition, array->group);
         }
     }
-    return counts;
+    return evaluations;
 }
 
 static const char *factor_text(Arena *arena, const char *before, double factor)
@@ -86,43 +86,43 @@ static const char *factor_text(Arena *arena, const char *before, double factor)
     return arena_format(arena, factor < 99.5 ? "%s%.2fx" : "%s%.0fx", before, factor);
 }
 
-static Holding *add_holding(Explanation *explanation, const Array *array, const char *place)
+static ArrayRow *add_row(Explanation *explanation, const Array *array, const char *place)
 {
-    Census *census = explanation->census;
-    Holding holding = {array->name, place, "", "", "", "", array->span};
-    const Storage *storage = map_get(&census->plan->storages, array);
+    PlanCounts *counts = explanation->counts;
+    ArrayRow array_row = {array->name, place, "", "", "", "", array->span};
+    const Storage *storage = map_get(&counts->plan->storages, array);
     if (storage) {
-        holding.shape = storage_text(census, storage);
-        holding.size = bytes_text(explanation->arena, storage_bytes(census, storage));
+        array_row.shape = storage_text(counts, storage);
+        array_row.size = bytes_text(explanation->arena, storage_bytes(counts, storage));
     }
     if (storage && array->group)
-        holding.computed =
+        array_row.computed =
             factor_text(explanation->arena, "",
-                        census_recompute(census, tree_placement(census->tree, array->group)));
-    VEC_PUSH(explanation->arena, explanation->holdings, holding);
-    return &VEC_LAST(explanation->holdings);
+                        counts_recompute(counts, tree_placement(counts->tree, array->group)));
+    VEC_PUSH(explanation->arena, explanation->array_table, array_row);
+    return &VEC_LAST(explanation->array_table);
 }
 
 static void add_inlined(Explanation *explanation)
 {
     Map counts = count_inlined(explanation);
-    EACH (placement, explanation->census->tree->placements)
+    EACH (placement, explanation->counts->tree->placements)
         EACH (array, placement->group->arrays) {
             if (!placement->inlined.source)
                 break;
-            Patch needed = patch_of_array(explanation->census, array);
+            Footprint needed = footprint_of_array(explanation->counts, array);
             double count = *(double *)map_get(&counts, placement->group);
-            Holding *holding = add_holding(explanation, array, "inlined");
-            if (count > 0 && patch_elements(&needed) > 0) {
-                holding->inlined = placement;
-                holding->evaluations = count;
-                holding->computed =
-                    factor_text(explanation->arena, "~", count / patch_elements(&needed));
+            ArrayRow *array_row = add_row(explanation, array, "inlined");
+            if (count > 0 && footprint_elements(&needed) > 0) {
+                array_row->inlined = placement;
+                array_row->evaluations = count;
+                array_row->computed =
+                    factor_text(explanation->arena, "~", count / footprint_elements(&needed));
             }
         }
 }
 
-void holdings_find(Explanation *explanation)
+void array_table_create(Explanation *explanation)
 {
     Arena *arena = explanation->arena;
     const Algorithm *algorithm = explanation->variant.bounds->algorithm;
@@ -130,17 +130,17 @@ void holdings_find(Explanation *explanation)
 
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_INPUT)
-            add_holding(explanation, array, "input");
+            add_row(explanation, array, "input");
     add_inlined(explanation);
-    EACH (tenancy, explanation->census->tenancies) {
-        const char *place = map_get_name(&places, tenancy.storage->array->name);
-        if (place && tenancy.per_thread)
+    EACH (buffer_info, explanation->counts->buffers) {
+        const char *place = map_get_name(&places, buffer_info.storage->array->name);
+        if (place && buffer_info.per_thread)
             place = arena_format(arena, "%s, per %s", place,
                                  explanation->target->gpu ? "block" : "thread");
-        add_holding(explanation, tenancy.storage->array, place ? place : "registers")->home =
-            tenancy.home ? tenancy.home->node->loop.name : "";
+        add_row(explanation, buffer_info.storage->array, place ? place : "registers")->home =
+            buffer_info.home ? buffer_info.home->node->loop.name : "";
     }
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_OUTPUT)
-            add_holding(explanation, array, "output");
+            add_row(explanation, array, "output");
 }

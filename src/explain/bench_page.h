@@ -8,13 +8,13 @@ typedef struct {
     Timing timing;
     double compile_seconds;
     const char *check; /* the verdict, in a word */
-} Entrant;
+} BenchRow;
 
 typedef struct {
     const char *title;
     const Algorithm *algorithm;
     double operations, bytes; /* of one call; no operations if they rest on data */
-    VEC(Entrant) entrants;
-} Race;
+    VEC(BenchRow) rows;
+} BenchReport;
 
-const char *race_page(Arena *arena, const Race *race);
+const char *bench_page(Arena *arena, const BenchReport *report);

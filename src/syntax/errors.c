@@ -11,17 +11,17 @@ typedef struct {
     const Token *bracket; /* the innermost that is open at the token, in this statement; or NULL */
     const char *const *expected;
     int count;
-} Scene;
+} ErrorContext;
 
-static const char *token_text(const Scene *scene, const Token *token)
+static const char *token_text(const ErrorContext *context, const Token *token)
 {
-    return span_text(scene->parser->arena, token->span);
+    return span_text(context->parser->arena, token->span);
 }
 
-static bool expects(const Scene *scene, const char *name)
+static bool expects(const ErrorContext *context, const char *name)
 {
-    for (int i = 0; i < scene->count; i++)
-        if (!strcmp(scene->expected[i], name))
+    for (int i = 0; i < context->count; i++)
+        if (!strcmp(context->expected[i], name))
             return true;
     return false;
 }
@@ -42,36 +42,36 @@ static bool starts_line(const Token *token)
 }
 
 /* Finds the start of the statement, and the bracket that the token is in. */
-static void look_back(Scene *scene)
+static void look_back(ErrorContext *context)
 {
-    const Token *tokens = scene->parser->tokens.items, *at = scene->token - 1;
+    const Token *tokens = context->parser->tokens.items, *at = context->token - 1;
     for (; at > tokens && at->kind != TOKEN_END && at->kind != TOKEN_OPEN_CURLY; at--) {
         if (token_closes(at) && at->partner)
             at = &tokens[at->partner];
-        else if (token_opens(at) && !scene->bracket)
-            scene->bracket = at;
+        else if (token_opens(at) && !context->bracket)
+            context->bracket = at;
     }
-    scene->first = at + 1;
+    context->first = at + 1;
 }
 
 /* Whether a token of this kind comes before the statement or bracket ends. */
-static bool lies_ahead(const Scene *scene, int kind)
+static bool lies_ahead(const ErrorContext *context, int kind)
 {
-    const Token *at = scene->token;
+    const Token *at = context->token;
     for (; at->kind != TOKEN_END && at->kind != TOKEN_YYEOF && !token_closes(at); at++) {
         if (at->kind == kind)
             return true;
         if (at->partner)
-            at = &scene->parser->tokens.items[at->partner];
+            at = &context->parser->tokens.items[at->partner];
     }
     return false;
 }
 
-static const Token *unclosed_bracket(const Scene *scene)
+static const Token *unclosed_bracket(const ErrorContext *context)
 {
-    bool at_end = scene->token->kind == TOKEN_YYEOF;
-    for (const Token *at = scene->token - 1; at > scene->parser->tokens.items; at--) {
-        if (at < scene->first && !at_end)
+    bool at_end = context->token->kind == TOKEN_YYEOF;
+    for (const Token *at = context->token - 1; at > context->parser->tokens.items; at--) {
+        if (at < context->first && !at_end)
             break;
         if (token_opens(at) && !at->partner && at_end == (at->kind == TOKEN_OPEN_CURLY))
             return at;
@@ -80,7 +80,7 @@ static const Token *unclosed_bracket(const Scene *scene)
 }
 
 /* For a statement that starts with a word that is no keyword here, and goes on with a name. */
-static const char *advise_on_first_word(const Scene *scene)
+static const char *advise_on_first_word(const ErrorContext *context)
 {
     static const char *const keywords[] = {"input", "output", "array",   "param",
                                            "const", "let",    "require", "import"};
@@ -95,17 +95,17 @@ static const char *advise_on_first_word(const Scene *scene)
         {"RDom", "a reduction names its own range: `sum(a[k] for k in 0..K)`"},
         {"while", "steps are counted: `f[x] = ... for t in 0..T where condition`"},
     };
-    const char *word = token_text(scene, scene->first);
+    const char *word = token_text(context, context->first);
     for (int i = 0; i < COUNT_OF(habits); i++)
         if (!strcmp(word, habits[i].word))
             return habits[i].help;
     const char *meant = spelling_suggest(word, keywords, COUNT_OF(keywords));
-    return meant ? arena_format(scene->parser->arena, "did you mean `%s`?", meant) : NULL;
+    return meant ? arena_format(context->parser->arena, "did you mean `%s`?", meant) : NULL;
 }
 
-static const char *advise_on_line_start(const Scene *scene)
+static const char *advise_on_line_start(const ErrorContext *context)
 {
-    const Token *token = scene->token;
+    const Token *token = context->token;
     if (token->op == OPERATOR_FLOOR_DIVIDE)
         return "comments start with `#`";
     if (token->op != OPERATOR_NONE || token->kind == TOKEN_WHERE)
@@ -113,24 +113,24 @@ static const char *advise_on_line_start(const Scene *scene)
                "or a `(` is open";
     if (token->kind == TOKEN_IF)
         return "`if` is an expression here: `f[x] = if c then a else b`";
-    if (scene->parser->is_schedule && token->kind == TOKEN_CONST)
+    if (context->parser->is_schedule && token->kind == TOKEN_CONST)
         return "a schedule names a value with `let`, or a knob with `param`";
-    if (scene->parser->is_schedule && is_reserved(token) && token[1].kind == TOKEN_NAME)
+    if (context->parser->is_schedule && is_reserved(token) && token[1].kind == TOKEN_NAME)
         return "this belongs in the algorithm, and this file is read as a schedule";
     return NULL;
 }
 
-static const char *advise_on_token(const Scene *scene)
+static const char *advise_on_token(const ErrorContext *context)
 {
-    const Token *token = scene->token;
+    const Token *token = context->token;
     bool after_operand = token_ends_operand(token - 1);
-    bool in_square = scene->bracket && scene->bracket->kind == TOKEN_OPEN_SQUARE;
+    bool in_square = context->bracket && context->bracket->kind == TOKEN_OPEN_SQUARE;
     switch (token->kind) {
     case TOKEN_IF:
         if (!after_operand)
             return "an `if` that is an operand needs parentheses: `x + (if c then a else b)`";
-        return lies_ahead(scene, TOKEN_ELSE) ? "the condition comes first: `if c then a else b`"
-                                             : "a filter is written `for k in 0..K where c`";
+        return lies_ahead(context, TOKEN_ELSE) ? "the condition comes first: `if c then a else b`"
+                                               : "a filter is written `for k in 0..K where c`";
     case TOKEN_FOR:
         if (in_square)
             return "there are no list comprehensions: define an array, `f[i] = ...`";
@@ -141,13 +141,14 @@ static const char *advise_on_token(const Scene *scene)
     case TOKEN_RANGE:
         if (in_square)
             return "there are no slices: say what one element is, as in `f[x] = a[x + 1]`";
-        return scene->first->kind == TOKEN_FOR ? "a loop is written `for l in 0..4 { ... }`" : NULL;
+        return context->first->kind == TOKEN_FOR ? "a loop is written `for l in 0..4 { ... }`"
+                                                 : NULL;
     case TOKEN_ASSIGN:
-        if (scene->first->kind == TOKEN_PARAM && !scene->parser->is_schedule)
+        if (context->first->kind == TOKEN_PARAM && !context->parser->is_schedule)
             return "a param has a type: `param sigma: f32 = 1.5`";
-        return after_operand && !expects(scene, "`:`") ? "equality is tested with `==`" : NULL;
+        return after_operand && !expects(context, "`:`") ? "equality is tested with `==`" : NULL;
     case TOKEN_COMMA:
-        return after_operand && !scene->bracket ? "a tuple needs parentheses: `(a, b)`" : NULL;
+        return after_operand && !context->bracket ? "a tuple needs parentheses: `(a, b)`" : NULL;
     case TOKEN_PLUS:
         return after_operand ? NULL : "there is no unary `+`: leave it out";
     default:
@@ -155,68 +156,68 @@ static const char *advise_on_token(const Scene *scene)
     }
 }
 
-static const char *advise(const Scene *scene)
+static const char *advise(const ErrorContext *context)
 {
-    const Token *token = scene->token, *first = scene->first;
-    bool is_schedule = scene->parser->is_schedule;
+    const Token *token = context->token, *first = context->first;
+    bool is_schedule = context->parser->is_schedule;
     bool before_subscripts =
         is_reserved(token) && token[1].kind == TOKEN_OPEN_SQUARE && !token[1].spaced;
     if (token == first + 1 && declares_array(first) && token->kind == TOKEN_OPEN_SQUARE)
         return "`input`, `output` and `array` are reserved words: choose another name";
     if (is_reserved(token) && token->kind != TOKEN_IF &&
-        (expects(scene, "a name") || (expects(scene, "an expression") && before_subscripts)))
+        (expects(context, "a name") || (expects(context, "an expression") && before_subscripts)))
         return "this is a reserved word: choose another name";
     if (token == first && token->kind == TOKEN_END)
         return NULL;
     if (token == first)
         return token->kind == TOKEN_CLOSE_CURLY && token->partner
                    ? "a block ends with its value: `{ let d = a - b; d * d }`"
-                   : advise_on_line_start(scene);
+                   : advise_on_line_start(context);
     if (!is_schedule && first->kind == TOKEN_FOR && token->kind == TOKEN_END)
         return "a loop is written `for l in 0..4 { ... }`; an update's `for` stays on its line";
-    if (is_schedule && expects(scene, "`or`"))
+    if (is_schedule && expects(context, "`or`"))
         return "there are two branches or more: `alternatives { ... } or { ... }`";
-    if (is_schedule && first->kind == TOKEN_NAME && expects(scene, "`=`"))
+    if (is_schedule && first->kind == TOKEN_NAME && expects(context, "`=`"))
         return "sizes go in square brackets: `tile out [y = 8, x = 32]`";
-    if ((expects(scene, "`then`") || expects(scene, "`else`")) && token->kind != TOKEN_ASSIGN)
+    if ((expects(context, "`then`") || expects(context, "`else`")) && token->kind != TOKEN_ASSIGN)
         return "a choice is written `if c then a else b`";
-    if (declares_array(first) && expects(scene, "`:`"))
+    if (declares_array(first) && expects(context, "`:`"))
         return "an array is declared like `input img: u8[H, W]`";
-    return advise_on_token(scene);
+    return advise_on_token(context);
 }
 
-static const char *describe(const Scene *scene)
+static const char *describe(const ErrorContext *context)
 {
-    const Token *token = scene->token + (scene->token->kind == TOKEN_GAP);
+    const Token *token = context->token + (context->token->kind == TOKEN_GAP);
     if (token->kind == TOKEN_YYEOF)
         return "the end of the file";
     if (token->span.start == token->span.end)
         return "the end of the line";
     if (token->kind == TOKEN_STRING)
         return "a string";
-    return arena_format(scene->parser->arena, "`%s`", token_text(scene, token));
+    return arena_format(context->parser->arena, "`%s`", token_text(context, token));
 }
 
-static Diagnostic *report_unexpected(const Scene *scene)
+static Diagnostic *report_unexpected(const ErrorContext *context)
 {
-    Text list = {.arena = scene->parser->arena};
-    for (int i = 0; i < scene->count; i++)
+    Text list = {.arena = context->parser->arena};
+    for (int i = 0; i < context->count; i++)
         text_format(&list, "%s%s",
-                    !i                      ? ""
-                    : i == scene->count - 1 ? " or "
-                                            : ", ",
-                    scene->expected[i]);
-    return parser_error(scene->parser, scene->token->span, "expected %s, found %s",
-                        text_string(&list), describe(scene));
+                    !i                        ? ""
+                    : i == context->count - 1 ? " or "
+                                              : ", ",
+                    context->expected[i]);
+    return parser_error(context->parser, context->token->span, "expected %s, found %s",
+                        text_string(&list), describe(context));
 }
 
-void parser_complain(Parser *parser, const char *const *expected, int count)
+void parser_syntax_error(Parser *parser, const char *const *expected, int count)
 {
     const Token *token = &parser->tokens.items[parser->latest];
-    Scene scene = {.parser = parser, .token = token, .expected = expected, .count = count};
+    ErrorContext context = {.parser = parser, .token = token, .expected = expected, .count = count};
     parser->recovering = true;
-    look_back(&scene);
-    const Token *unclosed = unclosed_bracket(&scene);
+    look_back(&context);
+    const Token *unclosed = unclosed_bracket(&context);
     const char *help = NULL;
     Diagnostic *error = NULL;
     if (token->kind == TOKEN_INVALID) {
@@ -224,20 +225,20 @@ void parser_complain(Parser *parser, const char *const *expected, int count)
         help = token->help;
     } else if (unclosed) {
         error = parser_error(parser, unclosed->span, "this `%s` is never closed",
-                             token_text(&scene, unclosed));
+                             token_text(&context, unclosed));
     } else if (token_closes(token) && !token->partner) {
-        error = parser_error(parser, token->span, "this %s closes nothing", describe(&scene));
-    } else if (!parser->is_schedule && token > scene.first && scene.first[0].kind == TOKEN_NAME &&
-               scene.first[1].kind == TOKEN_NAME) {
-        error = parser_error(parser, scene.first->span, "`%s` is not a keyword",
-                             token_text(&scene, scene.first));
-        help = advise_on_first_word(&scene);
+        error = parser_error(parser, token->span, "this %s closes nothing", describe(&context));
+    } else if (!parser->is_schedule && token > context.first &&
+               context.first[0].kind == TOKEN_NAME && context.first[1].kind == TOKEN_NAME) {
+        error = parser_error(parser, context.first->span, "`%s` is not a keyword",
+                             token_text(&context, context.first));
+        help = advise_on_first_word(&context);
     } else {
-        error = report_unexpected(&scene);
-        if (scene.bracket && starts_line(token) && token_ends_operand(token - 1))
-            diagnostic_note(error, scene.bracket->span,
+        error = report_unexpected(&context);
+        if (context.bracket && starts_line(token) && token_ends_operand(token - 1))
+            diagnostic_note(error, context.bracket->span,
                             "this bracket is still open, so the statement goes on");
-        help = advise(&scene);
+        help = advise(&context);
     }
     if (help)
         diagnostic_help(error, "%s", help);
