@@ -1,6 +1,6 @@
-/* Where the time goes. A timer interrupts the calling thread and notes where it was, and the debug
- * lines say whose code that is. So the code is just what would run anyway, and since the caller
- * takes part in every parallel loop, the shares are of the time that it waits. */
+/* Where the time goes. A timer interrupts the calling thread and notes where it was, and labels in
+ * the assembly say whose code that is. So the code is just what would run anyway, and since the
+ * caller takes part in every parallel loop, the shares are of the time that it waits. */
 #include "base/clock.h"
 #include "driver/timing.h"
 #include "explain/findings.h"
@@ -62,40 +62,63 @@ static bool sample_calls(const Runner *runner, const Call *call, double seconds,
     return true;
 }
 
-/* The last stretch that starts at or before the offset; -1 if it is outside the code. */
-static int find_stretch(Stretches stretches, int64_t offset)
+#define STARTS_SYMBOL "tegel_leaf_starts"
+
+/* The code, cut wherever it passes from one leaf to another. */
+typedef struct {
+    VEC(LeafInfo *) owners;  /* of each piece; NULL for the code of no leaf */
+    const uintptr_t *starts; /* of each piece, and then the end of the last */
+} CodeMap;
+
+/* The kernel's object, with a table of the pieces' addresses. Code that LLVM made up has no op, and
+ * goes with what came before it. */
+static const Code *assemble_with_labels(const Explanation *explanation, CodeMap *map)
 {
-    int low = 0, high = stretches.count;
+    Text text = {.arena = explanation->arena};
+    Instructions instructions = assembly_read(text.arena, explanation->assembly);
+    EACH (instruction, instructions) {
+        const OpOrigin *origin = op_origin(explanation, instruction.op);
+        if (origin && (!map->owners.count || origin->info != VEC_LAST(map->owners))) {
+            text_format(&text, ".Lpiece%d:\n", map->owners.count);
+            VEC_PUSH(text.arena, map->owners, origin->info);
+        }
+        text_format(&text, "%s\n", instruction.text);
+    }
+    text_format(&text, ".text\n.Lpiece%d:\n.data\n.p2align 3\n.globl %s\n%s:\n", map->owners.count,
+                STARTS_SYMBOL, STARTS_SYMBOL);
+    for (int i = 0; i <= map->owners.count; i++)
+        text_format(&text, ".quad .Lpiece%d\n", i);
+    return llvm_assemble(text.arena, text_string(&text), explanation->assembly->symbol,
+                         explanation->target);
+}
+
+/* NULL if it is no leaf's. */
+static LeafInfo *owner_of(const CodeMap *map, uintptr_t address)
+{
+    int low = 0, high = map->owners.count + 1;
     while (low < high) {
         int middle = low + (high - low) / 2;
-        if (stretches.items[middle].offset <= offset)
+        if (map->starts[middle] <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low == stretches.count ? -1 : low - 1;
+    return low > 0 && low <= map->owners.count ? map->owners.items[low - 1] : NULL;
 }
 
-static void share_out(Explanation *explanation, Profile *profile, Stretches stretches,
-                      uintptr_t entry, const Samples *samples)
+static void share_out(Explanation *explanation, Profile *profile, const CodeMap *map,
+                      const Samples *samples)
 {
-    /* Code that LLVM made up has no op, and goes with what came before it. */
-    LeafInfo **owners = NEW_ARRAY(explanation->arena, LeafInfo *, stretches.count);
-    EACH (stretch, stretches) {
-        const OpOrigin *origin = op_origin(explanation, stretch.op);
-        owners[stretch_at] = origin ? origin->info : stretch_at ? owners[stretch_at - 1] : NULL;
-    }
     EACH (info, explanation->infos)
         info->share = 0;
     profile->samples = samples->count;
     for (int i = 0; i < profile->samples; i++) {
-        int stretch = find_stretch(stretches, (int64_t)(samples->addresses[i] - entry));
-        LeafInfo *owner = stretch >= 0 ? owners[stretch] : NULL;
+        LeafInfo *owner = owner_of(map, samples->addresses[i]);
         *(owner ? &owner->share : &profile->elsewhere) += 1.0 / profile->samples;
     }
 }
 
-static bool profile_code(Explanation *explanation, Profile *profile, const Code *object,
+static bool profile_code(Explanation *explanation, Profile *profile, const CodeMap *map,
                          TegelEntry *entry, double seconds)
 {
     Arena *arena = explanation->arena;
@@ -118,7 +141,7 @@ static bool profile_code(Explanation *explanation, Profile *profile, const Code 
                          strerror(errno));
         return false;
     }
-    share_out(explanation, profile, code_stretches(arena, object), (uintptr_t)entry, &samples);
+    share_out(explanation, profile, map, &samples);
     return true;
 }
 
@@ -133,12 +156,11 @@ bool profile_take(Explanation *explanation, double seconds)
                         "use --target host, or leave out --profile");
         return false;
     }
-    const Code *object =
-        llvm_trace(explanation->arena, explanation->variant.stages[stage_last(target)], target,
-                   CODE_OBJECT, compiler->diagnostics);
-    Jit *jit = object ? jit_load(object, compiler->diagnostics) : NULL;
+    CodeMap map = {0};
+    Jit *jit = jit_load(assemble_with_labels(explanation, &map), compiler->diagnostics);
+    map.starts = jit ? jit_symbol(jit, STARTS_SYMBOL) : NULL;
     Profile *profile = NEW(explanation->arena, Profile);
-    bool taken = jit && profile_code(explanation, profile, object, jit_entry(jit), seconds);
+    bool taken = jit && profile_code(explanation, profile, &map, jit_entry(jit), seconds);
     jit_destroy(jit);
     explanation->profile = profile;
     return taken && roofline_measure(compiler, explanation->variant.bounds, explanation->call,

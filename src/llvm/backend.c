@@ -9,6 +9,7 @@ static void start_x86(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
 }
 
 static void start_aarch64(void)
@@ -17,6 +18,7 @@ static void start_aarch64(void)
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
 }
 
 static void start_nvptx(void)

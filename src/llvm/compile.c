@@ -160,6 +160,23 @@ const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target,
     return compile(arena, kernel, target, format, true, diagnostics);
 }
 
+const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol,
+                          const Target *target)
+{
+    Code *code = NEW(arena, Code);
+    code->symbol = symbol;
+    LLVMTargetMachineRef machine = machine_create(target);
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext(symbol, context);
+    LLVMSetTarget(module, target->triple);
+    LLVMSetModuleInlineAsm2(module, assembly, strlen(assembly));
+    module_write(arena, module, machine, CODE_OBJECT, code);
+    LLVMDisposeModule(module);
+    LLVMContextDispose(context);
+    LLVMDisposeTargetMachine(machine);
+    return code;
+}
+
 const char *llvm_version(Arena *arena)
 {
     unsigned major;

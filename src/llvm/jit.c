@@ -28,11 +28,11 @@ static LLVMErrorRef link_object(Jit *jit, const Code *object)
     return error;
 }
 
-static TegelModule *find_module(const Jit *jit, const char *symbol)
+void *jit_symbol(const Jit *jit, const char *symbol)
 {
     LLVMOrcExecutorAddress address = 0;
     LLVMConsumeError(LLVMOrcLLJITLookup(jit->engine, &address, symbol));
-    return (TegelModule *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 Jit *jit_load(const Code *object, Diagnostics *diagnostics)
@@ -44,7 +44,7 @@ Jit *jit_load(const Code *object, Diagnostics *diagnostics)
         error = link_object(jit, object);
     if (!error) {
         jit->module =
-            find_module(jit, arena_format(diagnostics->arena, "%s" MODULE_SUFFIX, object->symbol));
+            jit_symbol(jit, arena_format(diagnostics->arena, "%s" MODULE_SUFFIX, object->symbol));
         return jit;
     }
     char *message = LLVMGetErrorMessage(error);

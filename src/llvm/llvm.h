@@ -40,16 +40,9 @@ static inline const Op *code_op(const Code *code, int64_t line)
     return line > 0 && line <= code->ops.count ? code->ops.items[line - 1] : NULL;
 }
 
-/* Machine code from `offset` bytes past the entry, up to the next stretch. */
-typedef struct {
-    int64_t offset;
-    const Op *op; /* may be NULL */
-} Stretch;
-
-typedef VEC(Stretch) Stretches;
-
-/* Of a traced object for a CPU, in order. The last only marks the end. */
-Stretches code_stretches(Arena *arena, const Code *code);
+/* An object from assembly for a CPU, whose TegelEntry is `symbol`. */
+const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol,
+                          const Target *target);
 
 /* "19.1.7" */
 const char *llvm_version(Arena *arena);
@@ -61,4 +54,6 @@ typedef struct Jit Jit;
 Jit *jit_load(const Code *object, Diagnostics *diagnostics);
 /* For tegel_run, until the Jit is destroyed. */
 TegelEntry *jit_entry(const Jit *jit);
+/* Where one of its global symbols is, or NULL. */
+void *jit_symbol(const Jit *jit, const char *symbol);
 void jit_destroy(Jit *jit);

@@ -30,16 +30,9 @@ const Token *parser_next(Parser *parser)
     return &parser->tokens.items[++parser->latest];
 }
 
-/* With a byte order mark or without: ASCII in UTF-16 has a zero in every other byte. */
 static bool is_utf16(const Source *source)
 {
-    const char *text = source->text;
-    if (source->length < 2)
-        return false;
-    if (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2))
-        return true;
-    return source->length >= 4 && !text[0] == !text[2] && !text[1] == !text[3] &&
-           !text[0] != !text[1];
+    return !strncmp(source->text, "\xff\xfe", 2) || !strncmp(source->text, "\xfe\xff", 2);
 }
 
 static Parser parse(Arena *arena, const Source *source, Diagnostics *diagnostics, int start)

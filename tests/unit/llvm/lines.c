@@ -2,6 +2,7 @@
 #include "support/native.h"
 
 #include "dialects/arith/arith.h"
+#include "explain/findings.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -15,7 +16,7 @@ static const char text[] = "kernel @roots(%out: !tiny.ptr<f32>, %n: index) {\n"
                            "}\n"
                            "}\n";
 
-Test(llvm_lines, each_stretch_of_code_names_its_op)
+Test(llvm_lines, each_instruction_names_its_op)
 {
     static const char *const names[] = {"x86-64-v3", "aarch64"};
     Arena *arena = arena_create();
@@ -23,18 +24,18 @@ Test(llvm_lines, each_stretch_of_code_names_its_op)
     for (int i = 0; i < COUNT_OF(names); i++) {
         const Target *target = target_find(arena, names[i], &diagnostics);
         const Kernel *kernel = native_lower(native_read(arena, text, TYPE_F32, 1), names[i]);
-        const Code *code = llvm_trace(arena, kernel, target, CODE_OBJECT, &diagnostics);
-        Stretches stretches = code_stretches(arena, code);
-        int64_t root_bytes = 0;
-        for (int at = 0; at + 1 < stretches.count; at++) {
-            Stretch stretch = stretches.items[at];
-            cr_expect_leq(stretch.offset, stretches.items[at + 1].offset);
-            if (stretch.op && stretch.op->def == ARITH(sqrt))
-                root_bytes += stretches.items[at + 1].offset - stretch.offset;
+        const Code *code = llvm_trace(arena, kernel, target, CODE_ASSEMBLY, &diagnostics);
+        Instructions instructions = assembly_read(arena, code);
+        Text again = {.arena = arena};
+        int roots = 0;
+        EACH (instruction, instructions) {
+            bool is_root = instruction.op && instruction.op->def == ARITH(sqrt);
+            roots += is_root && strstr(instruction.text, "sqrt");
+            text_format(&again, "%s\n", instruction.text);
         }
-        cr_expect(root_bytes >= 4 && root_bytes <= 16, "%s: %d", names[i], (int)root_bytes);
-        cr_expect(strstr(llvm_trace(arena, kernel, target, CODE_ASSEMBLY, &diagnostics)->bytes,
-                         "\t.loc\t"));
+        cr_expect_eq(roots, 1, "%s", code->bytes);
+        const Code *object = llvm_assemble(arena, text_string(&again), code->symbol, target);
+        cr_expect(memmem(object->bytes, object->length, code->symbol, strlen(code->symbol)));
         cr_expect(!strstr(native_assembly(kernel, names[i]), "\t.loc\t"));
     }
     arena_destroy(arena);
