@@ -151,6 +151,18 @@ def test_a_custom_op_can_be_traced_and_differentiated(scale):
     assert torch.autograd.grad(compiled(x), x)[0].tolist() == [2, 2, 2]
 
 
+def test_an_autograd_function_can_be_transformed(scale):
+    class Double(torch.autograd.Function):
+        forward = staticmethod(lambda x: scale(x))
+        setup_context = staticmethod(lambda context, inputs, output: None)
+        backward = staticmethod(lambda context, gradient: Double.apply(gradient))
+        jvp = staticmethod(lambda context, tangent: Double.apply(tangent))
+
+    ones = torch.ones(3)
+    assert torch.func.grad(lambda x: Double.apply(x).sum())(ones).tolist() == [2, 2, 2]
+    assert torch.func.jvp(Double.apply, (ones,), (3 * ones,))[1].tolist() == [6, 6, 6]
+
+
 @pytest.mark.parametrize(
     "element, formula, value",
     [
@@ -201,8 +213,16 @@ def test_only_a_buffer_of_u16_stands_for_bf16():
 def test_a_mask_is_never_ignored(scale):
     masked, ones = np.ma.array([1, 50], "f4", mask=[0, 1]), np.ones(2, "f4")
     hidden = da.ones(2, dtype="f4").map_blocks(lambda _: masked, meta=ones)
+
+    class InFile:
+        shape, dtype, ndim = masked.shape, masked.dtype, 1
+
+        def __getitem__(self, part):
+            return masked[part]
+
     for call in (
         lambda: scale(masked),
+        lambda: apply(scale, InFile()).compute(),
         lambda: scale(ones, out=masked),
         lambda: scale(ones, k=masked[1]),
         lambda: apply(scale, masked),

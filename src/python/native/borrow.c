@@ -140,9 +140,10 @@ bool borrow_start(void)
 static PyObject *export(const TegelArgument *argument, const char *type, PyObject *value,
                         Exporter exporter)
 {
+    PyObject *is_output = argument->kind == TEGEL_OUTPUT ? Py_True : Py_False;
     return PyObject_CallFunction(exporter.export, "szOOO", argument->name, type,
-                                 argument->kind == TEGEL_OUTPUT ? Py_True : Py_False, value,
-                                 exporter.stream ? exporter.stream : Py_False);
+                                 exporter.is_fresh ? Py_None : is_output, value,
+                                 exporter.stream ? exporter.stream : Py_None);
 }
 
 static bool take_array(Borrowed *borrowed, const TegelArgument *argument, PyObject *value,

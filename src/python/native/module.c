@@ -275,6 +275,7 @@ static PyObject *make_tuple(const int64_t *numbers, int count)
 static bool make_outputs(PythonCall *call, PyObject *make, PyObject *like)
 {
     bool has_shapes = false;
+    call->exporter.is_fresh = true;
     for (int i = 0; i < call->count; i++) {
         const TegelArgument *argument = tegel_kernel_argument(call->kernel, i);
         if (argument->kind != TEGEL_OUTPUT || call->arguments[i])

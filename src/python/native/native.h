@@ -28,6 +28,7 @@ typedef struct {
  * memory holds, so it goes through `export`, of _arrays.py. */
 typedef struct {
     PyObject *export, *stream;
+    bool is_fresh; /* the values are outputs that we have made, and need no checks */
 } Exporter;
 
 /* Before any other. These two return false, with an exception set, if they fail. */

@@ -4,6 +4,7 @@ A library is never imported here. If one of its arrays has been passed, it is lo
 """
 
 import functools
+import operator
 import os
 import sys
 import threading
@@ -61,7 +62,9 @@ class Library:
     def check(self, name: str, value: Any) -> None:
         """Raises unless the value means just what its memory holds."""
 
-    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+    def lend(
+        self, name: str, element: str, is_output: bool, array: Any, stream: int | None
+    ) -> object:
         """A DLPack capsule or a buffer, which work on the stream may use."""
         if is_output and (self.is_immutable or _has_read_only_buffer(array)):
             raise ValueError(f"the output {name} is read-only")
@@ -108,7 +111,9 @@ class NumPy(Library):
                 f"pass np.asarray({name}) for its bare numbers"
             )
 
-    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+    def lend(
+        self, name: str, element: str, is_output: bool, array: Any, stream: int | None
+    ) -> object:
         array = np.asarray(array)
         if array.dtype.name == "bfloat16" and element == "bf16":
             array = array.view(np.uint16)
@@ -122,7 +127,9 @@ class NumPy(Library):
 
 
 class Buffers(Library):
-    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+    def lend(
+        self, name: str, element: str, is_output: bool, array: Any, stream: int | None
+    ) -> object:
         return array
 
     def finish(self, made: Any, like: Any) -> Any:
@@ -141,36 +148,51 @@ class Torch(Library):
         self.torch: Any = torch
         self.types = {key: getattr(torch, name, None) for key, name in _TYPE_NAMES.items()}
         self.is_subclass = kind not in (torch.Tensor, torch.nn.Parameter)
-        ordinary = 0
-        for key in (
+        self.unusual = ~self._mask(
             *("BackendSelect", "ADInplaceOrView"),
             *(role + device for role in ("", "Autograd", "Autocast") for device in ("CPU", "CUDA")),
-        ):
-            ordinary |= torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key)).raw_repr()
-        self.unusual = ~ordinary
+        )
+        self.functorch = self._mask(
+            "FuncTorchDynamicLayerFrontMode", "FuncTorchDynamicLayerBackMode"
+        )
+        self.thread_keys = torch._C._dispatch_tls_local_include_set
+        self.tensor_keys = torch._C._dispatch_keys
+        self.forward_ad = torch.autograd.forward_ad
+        self.increment_version = torch.autograd.graph.increment_version
+
+    def _mask(self, *names: str) -> int:
+        native = self.torch._C
+        sets = (native.DispatchKeySet(getattr(native.DispatchKey, name)) for name in names)
+        return functools.reduce(operator.or_, (keys.raw_repr() for keys in sets), 0)
 
     def check(self, name: str, value: Any) -> None:
-        torch = self.torch
-        if torch._C._dispatch_tls_local_include_set().raw_repr() & self.unusual:
+        watchers = self.thread_keys().raw_repr() & self.unusual
+        # In an autograd.Function, torch.func has set its transforms aside but left their keys on.
+        if watchers and (
+            watchers & ~self.functorch or self.torch._C._functorch.peek_interpreter_stack()
+        ):
             raise TypeError(
                 f"{name} is being traced or transformed by PyTorch, which cannot see into a "
                 "kernel: wrap the call in a torch.library.custom_op"
             )
-        if torch._C._dispatch_keys(value).raw_repr() & self.unusual:
+        if self.tensor_keys(value).raw_repr() & self.unusual:
             if value.is_neg():
                 raise TypeError(f"{name} is negated lazily: pass {name}.resolve_neg()")
             raise TypeError(
                 f"{name} must be a dense tensor whose memory holds its values, "
-                f"not one with {torch._C._dispatch_keys(value)}"
+                f"not one with {self.tensor_keys(value)}"
             )
-        if (value.requires_grad and torch.is_grad_enabled()) or (
-            torch.autograd.forward_ad.unpack_dual(value).tangent is not None
+        if (value.requires_grad and self.torch.is_grad_enabled()) or (
+            self.forward_ad._current_level >= 0
+            and self.forward_ad.unpack_dual(value).tangent is not None
         ):
             raise TypeError(
                 f"{name} requires a gradient, and a kernel has none: pass {name}.detach()"
             )
 
-    def lend(self, name: str, element: str, is_output: bool, array: Any, stream: int) -> object:
+    def lend(
+        self, name: str, element: str, is_output: bool, array: Any, stream: int | None
+    ) -> object:
         try:
             # The method lets a subclass have its say, but takes several times as long.
             capsule = (
@@ -181,7 +203,7 @@ class Torch(Library):
         except (BufferError, RuntimeError) as error:
             raise TypeError(f"{name} cannot be passed through DLPack: {error}") from error
         if is_output:  # so that autograd refuses to use values that it saved
-            self.torch.autograd.graph.increment_version(array)
+            self.increment_version(array)
         return capsule
 
     def make(self, shape: Shape, element: str, like: Any) -> Any:
@@ -228,10 +250,16 @@ class _Libraries(dict[type, Library]):
 libraries = _Libraries()
 
 
-def export(name: str, element: str | None, is_output: bool, value: Any, stream: int) -> object:
-    """What a call may read in a value's place. `element` is None for a param or a size."""
+def export(
+    name: str, element: str | None, is_output: bool | None, value: Any, stream: int | None
+) -> Any:
+    """What a call may use in a value's place.
+
+    `element` is None for a param or a size, and `is_output` for an array that `make` has just made.
+    """
     library = libraries[type(value)]
-    library.check(name, value)
+    if is_output is not None:
+        library.check(name, value)
     if element is None:  # NumPy would give a complex number's real part
         return complex(value) if isinstance(value, np.complexfloating) else value
-    return library.lend(name, element, is_output, value, stream)
+    return library.lend(name, element, bool(is_output), value, stream)

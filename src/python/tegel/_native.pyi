@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NewType, TypeAlias
 
 Handle = NewType("Handle", object)
-_Export: TypeAlias = Callable[[str, str | None, bool, Any, int], object]
+_Export: TypeAlias = Callable[[str, str | None, bool | None, Any, int | None], object]
 
 def version() -> str: ...
 def compile(

@@ -155,7 +155,10 @@ class _Planner:
         name = self.kernel.arguments[at].name
         if not isinstance(value, dask.array.Array):
             _checked(name, value)
-            value = dask.array.asarray(value if hasattr(value, "shape") else np.asarray(value))
+            # Neither conversion drops a mask, so each chunk's can be checked.
+            value = dask.array.asanyarray(
+                value if hasattr(value, "shape") else np.ma.asarray(value)
+            )
         if any(math.isnan(extent) for extent in value.shape):
             raise ValueError(f"the shape of {name} is unknown: call {name}.compute_chunk_sizes()")
         return value
