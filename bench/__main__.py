@@ -1,4 +1,4 @@
-"""Runs the main table or the studies. A failed measurement is reported, and the rest go on."""
+"""Runs the main table, the studies or the gate. After a failure, the rest go on."""
 
 import sys
 import tempfile
@@ -9,6 +9,7 @@ from . import report
 from .automatic import automatic
 from .cases import Case, Size, size_text
 from .compiler import Compiler
+from .gate import gate
 from .options import parse_options
 from .processes import BenchError
 from .session import Row, Session
@@ -16,13 +17,22 @@ from .studies import KERNEL_STUDIES, PROCESS_STUDIES
 
 
 class Run:
-    def __init__(self, options: Namespace, scratch: Path) -> None:
+    def __init__(self, options: Namespace, compiler: Compiler) -> None:
         self.options = options
-        self.compiler = Compiler(options.tegel.resolve(), options.target, options.schedule, scratch)
+        self.compiler = compiler
         search = not (options.quick or options.no_search)
-        compiler = None if options.peers_only else self.compiler
-        self.session = Session(compiler, options.target, options.rounds, search)
+        timed = None if options.peers_only else compiler
+        self.session = Session(timed, options.target, options.rounds, search)
         self.failures: list[str] = []
+
+    def perform(self) -> list[str]:
+        """Returns the failures."""
+        report.print_machine(self.options.target)
+        for name in self.options.study or ():
+            self.study(name)
+        if not self.options.study:
+            self.main_table()
+        return self.failures
 
     def attempt(self, case: Case, size: Size, threads: int, **choices: bool) -> Row | None:
         try:
@@ -67,15 +77,16 @@ class Run:
 def main() -> int:
     options = parse_options()
     with tempfile.TemporaryDirectory() as scratch:
-        run = Run(options, Path(scratch))
-        report.print_machine(options.target)
-        for name in options.study or ():
-            run.study(name)
-        if not options.study:
-            run.main_table()
-    for failure in run.failures:
+        compiler = Compiler(
+            options.tegel.resolve(), options.target, options.schedule, Path(scratch)
+        )
+        if options.against:
+            failures = gate(compiler, options)
+        else:
+            failures = Run(options, compiler).perform()
+    for failure in failures:
         print(f"error: {failure}", file=sys.stderr)
-    return 1 if run.failures else 0
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

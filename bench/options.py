@@ -40,6 +40,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--all-peers", action="store_true", help="also list every peer's time")
     add("--peers-only", action="store_true", help="leave tegel out")
     add("--tegel", type=Path, default=BUILD / "tegel", metavar="PROGRAM")
+    add(
+        "--against",
+        type=Path,
+        metavar="PROGRAM",
+        help="time another build of tegel in place of the peers, and fail if this one is 5%% slower",
+    )
     add("--json", type=Path, default=BUILD / "bench.json", metavar="FILE")
     return parser
 
@@ -57,6 +63,10 @@ def parse_options() -> argparse.Namespace:
                 parser.error(f"a size of {case.name} has the form {'x'.join(case.size_names)}")
     if options.peers_only and options.study:
         parser.error("a study measures tegel, so it cannot be --peers-only")
+    if options.against and (options.peers_only or options.study):
+        parser.error("--against times two builds of tegel, so it takes no study and no peers")
+    if options.against and not options.against.is_file():
+        parser.error(f"{options.against} does not exist")
     if not options.peers_only and not options.tegel.is_file():
         parser.error(f"{options.tegel} does not exist; run make first")
     if not options.json.parent.is_dir():
