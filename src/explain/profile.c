@@ -72,10 +72,11 @@ typedef struct {
 
 /* The kernel's object, with a table of the pieces' addresses. Code that LLVM made up has no op, and
  * goes with what came before it. */
-static const Code *assemble_with_labels(const Explanation *explanation, CodeMap *map)
+static const Code *assemble_with_labels(const Explanation *explanation, const Code *assembly,
+                                        CodeMap *map)
 {
     Text text = {.arena = explanation->arena};
-    Instructions instructions = assembly_read(text.arena, explanation->assembly);
+    Instructions instructions = assembly_read(text.arena, assembly);
     EACH (instruction, instructions) {
         const OpOrigin *origin = op_origin(explanation, instruction.op);
         if (origin && (!map->owners.count || origin->info != VEC_LAST(map->owners))) {
@@ -88,8 +89,7 @@ static const Code *assemble_with_labels(const Explanation *explanation, CodeMap 
                 STARTS_SYMBOL, STARTS_SYMBOL);
     for (int i = 0; i <= map->owners.count; i++)
         text_format(&text, ".quad .Lpiece%d\n", i);
-    return llvm_assemble(text.arena, text_string(&text), explanation->assembly->symbol,
-                         explanation->target);
+    return llvm_assemble(text.arena, text_string(&text), assembly->symbol, explanation->target);
 }
 
 /* NULL if it is no leaf's. */
@@ -156,8 +156,14 @@ bool profile_take(Explanation *explanation, double seconds)
                         "use --target host, or leave out --profile");
         return false;
     }
+    Kernel kernel = *explanation->variant.stages[stage_last(target)];
+    kernel.name = "profiled"; /* the assembler cannot read back every name that a file may have */
+    const Code *assembly =
+        llvm_trace(explanation->arena, &kernel, target, CODE_ASSEMBLY, compiler->diagnostics);
     CodeMap map = {0};
-    Jit *jit = jit_load(assemble_with_labels(explanation, &map), compiler->diagnostics);
+    Jit *jit = assembly ? jit_load(assemble_with_labels(explanation, assembly, &map),
+                                   compiler->diagnostics)
+                        : NULL;
     map.starts = jit ? jit_symbol(jit, STARTS_SYMBOL) : NULL;
     Profile *profile = NEW(explanation->arena, Profile);
     bool taken = jit && profile_code(explanation, profile, &map, jit_entry(jit), seconds);

@@ -48,6 +48,8 @@ Test(explain, a_profile_tells_apart_definitions_of_one_line)
     cr_expect_gt(share_of(output, "  f@1 "), share_of(output, "the runtime) "), "%s", output);
     EXPECT_IN(output, "that f32 multiply-adds reach here\n");
     EXPECT_IN(output, "that a copy of that size reaches here\n");
+    shell_expect(&shell,
+                 "cp a.alg 'a \"b\".alg' && tegel explain a?*.alg N=9 --profile --seconds 0");
 }
 
 static void expect_sound_page(const char *path)
