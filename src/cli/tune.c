@@ -2,8 +2,11 @@
 #include "tune/tune.h"
 #include "base/clock.h"
 #include "cli/job.h"
+#include "driver/interrupts.h"
 #include "driver/output.h"
 
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,14 +19,13 @@ typedef struct {
     Trials shapes;
     Tuning tuning;
     bool on_terminal;
+
+    /* A candidate may take long to compile or to run, so Ctrl-C wakes a thread that does not wait.
+     */
+    sem_t wake;
+    pthread_mutex_t lock; /* of `latest` */
+    Progress latest;
 } TuneJob;
-
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int number)
-{
-    interrupted = number;
-}
 
 /* Shapes */
 
@@ -41,21 +43,21 @@ static ValueList split_values(Job *job, const Call *names, Assignment assignment
     return values;
 }
 
-static bool add_shape(TuneJob *session)
+static bool add_shape(TuneJob *tuner)
 {
-    Job *job = session->job;
+    Job *job = tuner->job;
     bool bound = job_bind_inputs(job);
     Trial shape = {job->call};
     job->call = NULL;
     bound = bound && job_size_trial(job, &shape);
-    VEC_PUSH(job->arena, session->shapes, shape);
+    VEC_PUSH(job->arena, tuner->shapes, shape);
     return bound;
 }
 
 /* The nth shape takes the nth value of each list. */
-static Status bind_shapes(TuneJob *session)
+static Status bind_shapes(TuneJob *tuner)
 {
-    Job *job = session->job;
+    Job *job = tuner->job;
     const Call *names = call_create(job->arena, job->bounds);
     ValueList *lists = NEW_ARRAY(job->arena, ValueList, job->options.assignments.count);
     int count = 1;
@@ -71,16 +73,16 @@ static Status bind_shapes(TuneJob *session)
     for (int shape = 0; shape < count; shape++) {
         for (int i = 0; i < job->options.assignments.count; i++)
             job->options.assignments.items[i].value = lists[i].items[shape % lists[i].count];
-        if (!add_shape(session))
+        if (!add_shape(tuner))
             return STATUS_FAULT;
     }
     return STATUS_SUCCESS;
 }
 
-static Call *largest_shape(const TuneJob *session)
+static Call *largest_shape(const TuneJob *tuner)
 {
-    Trial largest = session->shapes.items[0];
-    EACH (shape, session->shapes)
+    Trial largest = tuner->shapes.items[0];
+    EACH (shape, tuner->shapes)
         largest = shape.work.effort > largest.work.effort ? shape : largest;
     return largest.call;
 }
@@ -88,9 +90,9 @@ static Call *largest_shape(const TuneJob *session)
 /* The search */
 
 /* Compiles a script and checks it as `bench` would. NULL after an error. */
-static Variant *checked_variant(TuneJob *session, const Source *script)
+static Variant *checked_variant(TuneJob *tuner, const Source *script)
 {
-    Job *job = session->job;
+    Job *job = tuner->job;
     Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
     if (!variant || !compiler_check_defines(job->compiler, job->bounds->algorithm->source))
         return NULL;
@@ -99,14 +101,14 @@ static Variant *checked_variant(TuneJob *session, const Source *script)
     CheckReport report;
     if (!job_check_briefly(job, &report))
         return NULL;
-    session->tuning.tolerance = report.verdicts.items[0].tolerance;
+    tuner->tuning.tolerance = report.verdicts.items[0].tolerance;
     return variant;
 }
 
-static bool find_tunables(TuneJob *session, const Variant *variant)
+static bool find_tunables(TuneJob *tuner, const Variant *variant)
 {
-    Job *job = session->job;
-    Tuning *tuning = &session->tuning;
+    Job *job = tuner->job;
+    Tuning *tuning = &tuner->tuning;
     tuning->tunables =
         tunables_of(job->arena, tuning->script, &variant->report, job->compiler->defines);
     EACH (tunable, tuning->tunables)
@@ -120,51 +122,42 @@ static bool find_tunables(TuneJob *session, const Variant *variant)
     return false;
 }
 
-static bool make_data(TuneJob *session)
+static bool make_data(TuneJob *tuner)
 {
-    EACH (shape, session->shapes) {
-        Call *call = job_find_data(session->job, &shape).call;
+    EACH (shape, tuner->shapes) {
+        Call *call = job_find_data(tuner->job, &shape).call;
         if (!call)
             return false;
-        VEC_PUSH(session->job->arena, session->tuning.calls, call);
+        VEC_PUSH(tuner->job->arena, tuner->tuning.calls, call);
     }
     return true;
 }
 
 /* A terminal has one line that is drawn again and again, under a line for each new best. */
-static bool show_progress(void *context, const Progress *progress)
+static void show_progress(void *context, const Progress *progress)
 {
-    const TuneJob *session = context;
-    if (session->on_terminal)
+    TuneJob *tuner = context;
+    pthread_mutex_lock(&tuner->lock);
+    tuner->latest = *progress;
+    if (tuner->on_terminal)
         fputs("\r\033[K", stderr);
     if (progress->improved)
         fprintf(stderr, "%6.1f s  %.2fx  %s\n", progress->seconds, progress->gain,
                 progress->values);
-    if (session->on_terminal)
+    if (tuner->on_terminal)
         fprintf(stderr, "%6.1f s of %.0f: %d tried, best %.2fx; Ctrl-C keeps it", progress->seconds,
-                session->tuning.seconds, progress->tried, progress->gain);
-    return !interrupted;
+                tuner->tuning.seconds, progress->tried, progress->gain);
+    pthread_mutex_unlock(&tuner->lock);
 }
 
-static Progress search(TuneJob *session)
+static Status write_result(const TuneJob *tuner, const Progress *result, bool interrupted,
+                           Diagnostics *diagnostics)
 {
-    struct sigaction before, once = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &once, &before);
-    EACH (call, session->tuning.calls) {
-        const char *sizes = call_describe(call, NULL);
-        fprintf(stderr, "tuning %s%s%s\n", call->algorithm->name, *sizes ? " at " : "", sizes);
-    }
-    session->job->compiler->activity = "a candidate for tuning";
-    Progress result = tune(session->job->arena, &session->tuning);
-    session->job->compiler->activity = NULL;
-    sigaction(SIGINT, &before, NULL);
-    if (session->on_terminal)
+    const char *path = tuner->job->options.output;
+    if (tuner->on_terminal)
         fputs("\r\033[K", stderr);
-    return result;
-}
-
-static void show_result(Job *job, const Progress *result)
-{
+    if (!output_write_text(path, result->script->text, diagnostics))
+        return STATUS_FAULT;
     printf("%d setting%s tried in %.1f s%s, %d refused.\n", result->tried,
            result->tried == 1 ? "" : "s", result->seconds,
            interrupted         ? ", until interrupted"
@@ -172,41 +165,85 @@ static void show_result(Job *job, const Progress *result)
                                : "",
            result->refused);
     if (*result->values)
-        printf("%s: %s, %.2f times as fast.\n", job->options.output, result->values, result->gain);
+        printf("%s: %s, %.2f times as fast.\n", path, result->values, result->gain);
     else
-        printf("%s: nothing beat the values that it had.\n", job->options.output);
+        printf("%s: nothing beat the values that it had.\n", path);
     if (result->wrong)
-        diagnostic_help(diagnostic_warning(&job->diagnostics, (Span){0},
+        diagnostic_help(diagnostic_warning(diagnostics, (Span){0},
                                            "%d gave other results and were passed over, first %s",
                                            result->wrong, result->first_wrong),
                         "`tegel check` with those values as -D shows where");
+    return STATUS_SUCCESS;
 }
 
-static Status tune_shapes(TuneJob *session)
+static void wake_keeper(void *context)
 {
-    Job *job = session->job;
-    Tuning *tuning = &session->tuning;
+    sem_post(&((TuneJob *)context)->wake);
+}
+
+/* Is woken by an interrupt, or else when the search is over. */
+static void *keep_best_on_interrupt(void *context)
+{
+    TuneJob *tuner = context;
+    while (sem_wait(&tuner->wake) != 0)
+        continue;
+    int interrupt = interrupts_take();
+    if (!interrupt)
+        return NULL;
+    pthread_mutex_lock(&tuner->lock);
+    Diagnostics diagnostics = {.arena = arena_create()};
+    write_result(tuner, &tuner->latest, true, &diagnostics);
+    Status status = command_report(&diagnostics);
+    if (interrupt != SIGINT)
+        raise(interrupt);
+    _exit((int)status);
+}
+
+/* False after an error. */
+static bool search(TuneJob *tuner, Progress *result)
+{
+    Job *job = tuner->job;
+    tuner->latest = (Progress){.values = "", .script = tuner->tuning.script};
+    sem_init(&tuner->wake, 0, 0);
+    pthread_t keeper;
+    bool is_kept = pthread_create(&keeper, NULL, keep_best_on_interrupt, tuner) == 0;
+    if (is_kept)
+        interrupts_hold(wake_keeper, tuner);
+    EACH (call, tuner->tuning.calls) {
+        const char *sizes = call_describe(call, NULL);
+        fprintf(stderr, "tuning %s%s%s\n", call->algorithm->name, *sizes ? " at " : "", sizes);
+    }
+    job->compiler->activity = "a candidate for tuning";
+    *result = tune(job->arena, &tuner->tuning);
+    job->compiler->activity = NULL;
+    bool sound = !diagnostics_error_count(&job->diagnostics) &&
+                 (!*result->values || checked_variant(tuner, result->script));
+    wake_keeper(tuner);
+    if (is_kept)
+        pthread_join(keeper, NULL);
+    interrupts_release();
+    return sound;
+}
+
+static Status tune_shapes(TuneJob *tuner)
+{
+    Job *job = tuner->job;
+    Tuning *tuning = &tuner->tuning;
     double begun = clock_seconds();
     tuning->script = job->options.schedules.count
                          ? job_read_file(job, job->options.schedules.items[0])
                          : job_choose_schedule(job);
-    Variant *variant = tuning->script ? checked_variant(session, tuning->script) : NULL;
-    if (!variant || !find_tunables(session, variant) || !make_data(session))
+    Variant *variant = tuning->script ? checked_variant(tuner, tuning->script) : NULL;
+    if (!variant || !find_tunables(tuner, variant) || !make_data(tuner))
         return STATUS_FAULT;
 
     /* The winner's check will take about as long as the start's did. */
     double spent = clock_seconds() - begun, given = job->options.seconds;
     tuning->seconds = 4 * spent < given ? given - 2 * spent : given / 2;
     tuning->variant = variant;
-    Progress result = search(session);
-    if (diagnostics_error_count(&job->diagnostics) ||
-        (*result.values && !interrupted && !checked_variant(session, result.script)))
-        return STATUS_FAULT;
-
-    if (!output_write_text(job->options.output, result.script->text, &job->diagnostics))
-        return STATUS_FAULT;
-    show_result(job, &result);
-    return STATUS_SUCCESS;
+    Progress result;
+    return search(tuner, &result) ? write_result(tuner, &result, false, &job->diagnostics)
+                                  : STATUS_FAULT;
 }
 
 static Status tune_job(Job *job)
@@ -218,18 +255,18 @@ static Status tune_job(Job *job)
     if (!output_check(job->options.output, &job->diagnostics) || !job_read_algorithm(job))
         return STATUS_FAULT;
 
-    TuneJob session = {job, .on_terminal = isatty(STDERR_FILENO)};
-    session.tuning = (Tuning){job->compiler, .threads = (int)job->options.threads,
-                              .watch = show_progress, .context = &session};
-    Status status = bind_shapes(&session);
+    TuneJob tuner = {job, .on_terminal = isatty(STDERR_FILENO), .lock = PTHREAD_MUTEX_INITIALIZER};
+    tuner.tuning = (Tuning){job->compiler, .threads = (int)job->options.threads,
+                            .watch = show_progress, .context = &tuner};
+    Status status = bind_shapes(&tuner);
     if (status == STATUS_SUCCESS) {
-        job->call = largest_shape(&session);
-        status = tune_shapes(&session);
+        job->call = largest_shape(&tuner);
+        status = tune_shapes(&tuner);
         job->call = NULL;
     }
-    EACH (call, session.tuning.calls)
+    EACH (call, tuner.tuning.calls)
         call_release(call);
-    EACH (shape, session.shapes)
+    EACH (shape, tuner.shapes)
         call_release(shape.call);
     return status;
 }

@@ -42,6 +42,13 @@ bool interrupts_pending(void)
     return held.pending;
 }
 
+int interrupts_take(void)
+{
+    int number = held.pending;
+    held.pending = 0;
+    return number;
+}
+
 void interrupts_release(void)
 {
     set_action(SIG_DFL);

@@ -11,5 +11,7 @@ typedef void InterruptHandler(void *context);
  * later call replaces the handler. */
 void interrupts_hold(InterruptHandler *handler, void *context);
 bool interrupts_pending(void);
+/* The signal that waits, or 0. It is then the caller's to deal with. */
+int interrupts_take(void);
 /* Ends the program by the signal that waits, if one does. A handler may call this. */
 void interrupts_release(void);

@@ -179,24 +179,22 @@ static void retime_finalists(Tuner *tuner)
     record_best(tuner, finalists.items[winner], ratios[winner]);
 }
 
-/* Returns false if the watcher stopped it. */
-static bool search(Tuner *tuner)
+static void search(Tuner *tuner)
 {
     const Tuning *tuning = tuner->tuning;
     Progress *progress = &tuner->progress;
     Candidate best = candidate_compile(tuner, tuner->climb.best);
-    bool goes_on = best.variant && tuning->watch(tuning->context, progress);
-    while (goes_on && progress->seconds < (1 - FINAL_SHARE) * tuning->seconds) {
+    tuning->watch(tuning->context, progress);
+    while (best.variant && progress->seconds < (1 - FINAL_SHARE) * tuning->seconds) {
         Configuration *configuration = climb_next(&tuner->climb);
         progress->exhausted = !configuration;
         if (!configuration)
             break;
         try_configuration(tuner, configuration, &best);
         progress->seconds = clock_seconds() - tuner->begun;
-        goes_on = tuning->watch(tuning->context, progress);
+        tuning->watch(tuning->context, progress);
     }
     candidate_release(best);
-    return goes_on;
 }
 
 /* Without memory for outputs of their own, there is no search. */
@@ -222,8 +220,10 @@ Progress tune(Arena *arena, const Tuning *tuning)
     Tuner tuner = {arena, tuning, clock_seconds(),
                    climb_begin(arena, tuning->tunables.count, counts, start)};
     record_best(&tuner, tuner.climb.best, 1);
-    if (make_scratch(&tuner) && search(&tuner))
+    if (make_scratch(&tuner)) {
+        search(&tuner);
         retime_finalists(&tuner);
+    }
     EACH (call, tuner.scratch)
         call_release(call);
     tuner.progress.seconds = clock_seconds() - tuner.begun;

@@ -28,8 +28,8 @@ typedef struct {
     double seconds;
     double tolerance; /* for when either reorders a float reduction */
 
-    /* Is told after each candidate. If it returns false, the best so far is the result. */
-    bool (*watch)(void *context, const Progress *progress);
+    /* Is told at the start, and after each candidate. */
+    void (*watch)(void *context, const Progress *progress);
     void *context;
 } Tuning;
 

@@ -11,10 +11,9 @@ static const Source *source_of(Arena *arena, const char *text)
     return source_from_text(arena, "test", text, strlen(text));
 }
 
-static bool go_on(void *context, const Progress *progress)
+static void note_tried(void *context, const Progress *progress)
 {
     *(int *)context = progress->tried;
-    return true;
 }
 
 Test(tuner, passes_over_wrong_results)
@@ -35,11 +34,14 @@ Test(tuner, passes_over_wrong_results)
     call_find(call, "out")->buffer.data[200]++; /* so that every candidate disagrees */
 
     int watched = 0;
-    Tuning tuning = {
-        compiler,       variant,
-        script,         tunables_of(arena, script, &variant->report, compiler->defines),
-        {&call, 1, 1},  .seconds = 600,
-        .watch = go_on, .context = &watched};
+    Tuning tuning = {compiler,
+                     variant,
+                     script,
+                     tunables_of(arena, script, &variant->report, compiler->defines),
+                     {&call, 1, 1},
+                     .seconds = 600,
+                     .watch = note_tried,
+                     .context = &watched};
     Progress result = tune(arena, &tuning);
     cr_expect_eq(result.wrong, 2);
     cr_expect_eq(watched, 2);
