@@ -67,7 +67,11 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
 
 const Facts *facts_assume(Affine *affine, const Facts *facts, const Index *a, const Index *b)
 {
-    return assume(affine, facts, index_sub(affine, b, a), 0);
+    unsigned wraps = affine->wraps;
+    const Facts *more = assume(affine, facts, index_sub(affine, b, a), 0);
+    bool exact = affine->wraps == wraps;
+    affine->wraps = wraps;
+    return exact ? more : facts;
 }
 
 const Facts *facts_assume_within(Affine *affine, const Facts *facts, const Index *index,
@@ -85,21 +89,21 @@ typedef struct {
 
 /* A search for the best bound has this goal. With any other, a bound that falls short is useless.
  */
-#define BEST INT64_MAX
+#define BEST NO_BOUND
 
-static int64_t least(Search *search, const Index *index, int64_t goal);
+static Wide least(Search *search, const Index *index, Wide goal);
 
 /* A bound on e, given a form that is at most factor * e. */
-static int64_t least_scaled(Search *search, const Index *scaled, int64_t factor, int64_t goal)
+static Wide least_scaled(Search *search, const Index *scaled, int64_t factor, Wide goal)
 {
     Range wanted = range_mul(range_add(range_point(goal), range_point(-1)), range_point(factor));
-    if (goal != BEST && !range_is_bounded(wanted))
-        return INT64_MIN;
-    int64_t bound = least(search, scaled, goal == BEST ? BEST : wanted.most + 1);
-    return bound == INT64_MIN ? bound : -int_div(-bound, factor);
+    if (goal != BEST && range_radius(wanted) == NO_BOUND)
+        return -NO_BOUND;
+    Wide bound = least(search, scaled, goal == BEST ? BEST : wanted.most + 1);
+    return bound == -NO_BOUND ? bound : -wide_div(-bound, factor);
 }
 
-static bool is_at_least(Search *search, const Index *index, int64_t goal)
+static bool is_at_least(Search *search, const Index *index, Wide goal)
 {
     return least(search, index, goal) >= goal;
 }
@@ -110,10 +114,10 @@ static const Term *matching_term(const Index *fact, const Atom *atom, int64_t si
     return term->atom == atom && (term->coefficient > 0) == (sign > 0) ? term : NULL;
 }
 
-static int64_t least_by_facts(Search *search, const Index *index, int64_t goal)
+static Wide least_by_facts(Search *search, const Index *index, Wide goal)
 {
     const Term *term = last_term(index);
-    int64_t best = INT64_MIN;
+    Wide best = -NO_BOUND;
     for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
         const Term *match = matching_term(known->nonnegative, term->atom, term->coefficient);
         if (!match)
@@ -125,25 +129,25 @@ static int64_t least_by_facts(Search *search, const Index *index, int64_t goal)
             continue;
         const Index *rest = index_add_scaled(
             search->affine, index_scale(search->affine, index, own), -other, known->nonnegative);
-        best = int_max(best, least_scaled(search, rest, own, goal));
+        best = wide_max(best, least_scaled(search, rest, own, goal));
     }
     return best;
 }
 
-static int64_t least_with(Search *search, const Index *index, const Index *last_atom, int64_t goal)
+static Wide least_with(Search *search, const Index *index, const Index *last_atom, Wide goal)
 {
     return least(search, index_replace_term(search->affine, index, index->count - 1, last_atom),
                  goal);
 }
 
-static int64_t least_of_quotient(Search *search, const Index *index, int64_t goal)
+static Wide least_of_quotient(Search *search, const Index *index, Wide goal)
 {
     Affine *affine = search->affine;
     const Term *term = last_term(index);
     const Index *a = term->atom->a, *b = term->atom->b;
     const Index *rest = index_without(affine, index, index->count - 1);
     if (!is_modest(index) || !is_modest(a))
-        return INT64_MIN;
+        return -NO_BOUND;
     if (has_constant_divisor(term->atom) && llabs(term->coefficient) <= LARGEST_FACTOR) {
         /* a - d + 1 <= d (a // d) <= a */
         int64_t common = int_gcd(term->coefficient, b->constant), factor = b->constant / common;
@@ -153,18 +157,19 @@ static int64_t least_of_quotient(Search *search, const Index *index, int64_t goa
                                              term->coefficient / common, near),
                             factor, goal);
     }
-    if (term->coefficient == -1 && goal != BEST && is_at_least(search, b, 1)) {
+    if (term->coefficient == -1 && range_fits(range_point(1 - goal), TYPE_INDEX) &&
+        is_at_least(search, b, 1)) {
         /* a // b <= r is a < (r + 1) b */
         const Index *limit = index_mul(affine, index_offset(affine, rest, 1 - goal), b);
         if (is_at_least(search, index_sub(affine, limit, a), 1))
             return goal;
     }
     if (!is_at_least(search, b, 0) || !is_at_least(search, a, 0))
-        return INT64_MIN;
+        return -NO_BOUND;
     return least_with(search, index, term->coefficient > 0 ? index_constant(affine, 0) : a, goal);
 }
 
-static int64_t least_of_remainder(Search *search, const Index *index, int64_t goal)
+static Wide least_of_remainder(Search *search, const Index *index, Wide goal)
 {
     Affine *affine = search->affine;
     const Term *term = last_term(index);
@@ -172,45 +177,45 @@ static int64_t least_of_remainder(Search *search, const Index *index, int64_t go
     if (term->coefficient > 0)
         return is_at_least(search, b, 0)
                    ? least_with(search, index, index_constant(affine, 0), goal)
-                   : INT64_MIN;
+                   : -NO_BOUND;
     if (!is_at_least(search, b, 1))
-        return INT64_MIN;
-    int64_t best = least_with(search, index, index_offset(affine, b, -1), goal);
+        return -NO_BOUND;
+    Wide best = least_with(search, index, index_offset(affine, b, -1), goal);
     return best < goal && is_at_least(search, a, 0)
-               ? int_max(best, least_with(search, index, a, goal))
+               ? wide_max(best, least_with(search, index, a, goal))
                : best;
 }
 
 /* With a >= 0, a * b rises with b, so a bound on b may take its place. */
-static int64_t least_of_product(Search *search, const Index *index, int64_t goal)
+static Wide least_of_product(Search *search, const Index *index, Wide goal)
 {
     Affine *affine = search->affine;
     const Term *term = last_term(index);
     const Index *a = term->atom->a, *b = term->atom->b;
     if (!index_atom(b) || !is_at_least(search, a, 0))
-        return INT64_MIN;
-    int64_t best = INT64_MIN, end = term->coefficient > 0 ? b->range.least : b->range.most;
+        return -NO_BOUND;
+    Wide best = -NO_BOUND, end = term->coefficient > 0 ? b->range.least : b->range.most;
     for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
         const Term *match = matching_term(known->nonnegative, index_atom(b), term->coefficient);
         if (match && llabs(match->coefficient) == 1 && is_modest(known->nonnegative)) {
             const Index *bound =
                 index_add_scaled(affine, b, -match->coefficient, known->nonnegative);
-            best = int_max(best, least_with(search, index, index_mul(affine, a, bound), goal));
+            best = wide_max(best, least_with(search, index, index_mul(affine, a, bound), goal));
         }
     }
     if (best < goal && range_within(range_point(end), (Range){-LARGEST_FACTOR, LARGEST_FACTOR}))
-        best = int_max(best, least_with(search, index, index_scale(affine, a, end), goal));
+        best = wide_max(best, least_with(search, index, index_scale(affine, a, end), goal));
     return best;
 }
 
-static int64_t least_by_structure(Search *search, const Index *index, int64_t goal)
+static Wide least_by_structure(Search *search, const Index *index, Wide goal)
 {
     const Atom *atom = last_term(index)->atom;
     switch (atom->kind) {
     case ATOM_MIN:
     case ATOM_MAX: {
-        int64_t first = least_with(search, index, atom->a, goal);
-        return first >= goal ? first : int_max(first, least_with(search, index, atom->b, goal));
+        Wide first = least_with(search, index, atom->a, goal);
+        return first >= goal ? first : wide_max(first, least_with(search, index, atom->b, goal));
     }
     case ATOM_DIV:
         return least_of_quotient(search, index, goal);
@@ -219,48 +224,51 @@ static int64_t least_by_structure(Search *search, const Index *index, int64_t go
     case ATOM_MUL:
         return least_of_product(search, index, goal);
     default:
-        return INT64_MIN;
+        return -NO_BOUND;
     }
 }
 
-static int64_t least_by_range(Search *search, const Index *index, int64_t goal)
+/* An atom that is bounded by no more than a 64-bit type is not worth the search. */
+#define LARGEST_PART ((Wide)1 << 62)
+
+static Wide least_by_range(Search *search, const Index *index, Wide goal)
 {
     const Term *term = last_term(index);
-    int64_t part = range_mul(term->atom->range, range_point(term->coefficient)).least;
+    Wide part = range_mul(term->atom->range, range_point(term->coefficient)).least;
     Range wanted = range_add(range_point(goal), range_mul(range_point(part), range_point(-1)));
-    if (part == INT64_MIN || (goal != BEST && !range_is_bounded(wanted)))
-        return INT64_MIN;
-    int64_t rest = least(search, index_without(search->affine, index, index->count - 1),
-                         goal == BEST ? BEST : wanted.least);
-    return range_add((Range){rest, INT64_MAX}, range_point(part)).least;
+    if (part < -LARGEST_PART || (goal != BEST && range_radius(wanted) == NO_BOUND))
+        return -NO_BOUND;
+    Wide rest = least(search, index_without(search->affine, index, index->count - 1),
+                      goal == BEST ? BEST : wanted.least);
+    return range_add((Range){rest, NO_BOUND}, range_point(part)).least;
 }
 
-static int64_t least_by_elimination(Search *search, const Index *index, int64_t goal)
+static Wide least_by_elimination(Search *search, const Index *index, Wide goal)
 {
     /* Splits that lose nothing come before those that must choose a side. */
     for (int i = index->count - 1; i >= 0; i--) {
         const Term *term = &index->terms[i];
         if (!term_is_lesser_of_sides(*term))
             continue;
-        int64_t first =
+        Wide first =
             least(search, index_replace_term(search->affine, index, i, term->atom->a), goal);
-        if (first == INT64_MIN || (goal != BEST && first < goal))
-            return INT64_MIN;
-        return int_min(
+        if (first == -NO_BOUND || (goal != BEST && first < goal))
+            return -NO_BOUND;
+        return wide_min(
             first,
             least(search, index_replace_term(search->affine, index, i, term->atom->b), goal));
     }
-    int64_t best = least_by_facts(search, index, goal);
+    Wide best = least_by_facts(search, index, goal);
     if (best < goal)
-        best = int_max(best, least_by_structure(search, index, goal));
+        best = wide_max(best, least_by_structure(search, index, goal));
     AtomKind kind = last_term(index)->atom->kind;
     if (best < goal && kind != ATOM_MIN && kind != ATOM_MAX &&
         !has_constant_divisor(last_term(index)->atom))
-        best = int_max(best, least_by_range(search, index, goal));
+        best = wide_max(best, least_by_range(search, index, goal));
     return best;
 }
 
-static int64_t least(Search *search, const Index *index, int64_t goal)
+static Wide least(Search *search, const Index *index, Wide goal)
 {
     Range range = index->range;
     if (index_is_constant(index) || range.least >= goal || (goal != BEST && range.most < goal))
@@ -268,29 +276,30 @@ static int64_t least(Search *search, const Index *index, int64_t goal)
     Affine *affine = search->affine;
     struct {
         const void *facts, *index;
-        int64_t goal;
+        Wide goal;
     } key = {search->facts, index, goal};
-    const int64_t *known = map_find(&affine->answers, &key, sizeof key);
+    const Wide *known = map_find(&affine->answers, &key, sizeof key);
     if (known)
         return *known;
     if (search->fuel-- <= 0)
         return range.least;
 
-    int64_t stride = index_stride(index), bound;
+    int64_t stride = index_stride(index);
+    Wide bound;
     unsigned wraps = affine->wraps;
-    if (stride > 1 && is_modest(index) && (goal == BEST || is_modest(&(Index){.constant = goal}))) {
+    if (stride > 1 && is_modest(index)) {
         /* Whole numbers: 4x + 1 >= -2 gives x >= 0. */
         int64_t rest = int_mod(index->constant, stride);
         const Index *unit = index_div(affine, index, index_constant(affine, stride));
-        bound = least(search, unit, goal == BEST ? BEST : -int_div(rest - goal, stride));
+        bound = least(search, unit, goal == BEST ? BEST : -wide_div(rest - goal, stride));
         bound =
-            range_add(range_mul((Range){bound, INT64_MAX}, range_point(stride)), range_point(rest))
+            range_add(range_mul((Range){bound, NO_BOUND}, range_point(stride)), range_point(rest))
                 .least;
     } else {
         bound = least_by_elimination(search, index, goal);
     }
     /* A form that overflowed on the way says nothing of this one. */
-    bound = affine->wraps == wraps ? int_max(bound, range.least) : range.least;
+    bound = affine->wraps == wraps ? wide_max(bound, range.least) : range.least;
     affine->wraps = wraps;
     if (search->fuel > 0 || bound >= goal)
         *map_slot(&affine->answers, &key, sizeof key) =
@@ -300,16 +309,17 @@ static int64_t least(Search *search, const Index *index, int64_t goal)
 
 bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index *b)
 {
-    return is_at_least(&(Search){affine, facts, FUEL}, index_sub(affine, b, a), 0);
+    const Index *gap = index_difference(affine, b, a);
+    return gap && is_at_least(&(Search){affine, facts, FUEL}, gap, 0);
 }
 
-int64_t facts_least(Affine *affine, const Facts *facts, const Index *index)
+Wide facts_least(Affine *affine, const Facts *facts, const Index *index)
 {
     return least(&(Search){affine, facts, 4 * FUEL}, index, BEST);
 }
 
-int64_t facts_most(Affine *affine, const Facts *facts, const Index *index)
+Wide facts_most(Affine *affine, const Facts *facts, const Index *index)
 {
-    int64_t bound = facts_least(affine, facts, index_scale(affine, index, -1));
-    return bound == INT64_MIN ? INT64_MAX : -bound;
+    const Index *negated = index_difference(affine, index_constant(affine, 0), index);
+    return negated ? -facts_least(affine, facts, negated) : index->range.most;
 }

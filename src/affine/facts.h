@@ -17,9 +17,9 @@ const Facts *facts_assume_within(Affine *affine, const Facts *facts, const Index
 
 /* True only if a <= b follows. The search is bounded, so false means "unknown". */
 bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index *b);
-/* The best constant bounds that can be found; INT64_MIN or INT64_MAX if none. */
-int64_t facts_least(Affine *affine, const Facts *facts, const Index *index);
-int64_t facts_most(Affine *affine, const Facts *facts, const Index *index);
+/* The best constant bounds that can be found; -NO_BOUND or NO_BOUND if none. */
+Wide facts_least(Affine *affine, const Facts *facts, const Index *index);
+Wide facts_most(Affine *affine, const Facts *facts, const Index *index);
 
 /* An equal form, without the choices and remainders that the facts decide. */
 const Index *facts_simplify(Affine *affine, const Facts *facts, const Index *index);

@@ -239,6 +239,18 @@ Hull index_hull_over(Affine *affine, const Facts *facts, const Index *index, con
     return index_hull(affine, facts, index, hull_of_one, &(OneSymbol){index_atom(symbol), over});
 }
 
+/* A bound on a quotient, clamped so that it can be multiplied by the divisor. No dividend is large
+ * enough to tell the difference. */
+static const Index *keep_scalable(Affine *affine, const Facts *facts, const Index *bound,
+                                  int64_t divisor)
+{
+    int64_t limit = (INT64_C(1) << 61) / divisor + 1;
+    const Index *most = index_constant(affine, limit), *least = index_constant(affine, -limit);
+    const Index *above =
+        facts_prove(affine, facts, least, bound) ? bound : index_max(affine, bound, least);
+    return facts_prove(affine, facts, bound, most) ? above : index_min(affine, above, most);
+}
+
 bool index_solve(Affine *affine, const Facts *facts, const Index *condition, const Index *symbol,
                  Hull *hull)
 {
@@ -273,6 +285,7 @@ bool index_solve(Affine *affine, const Facts *facts, const Index *condition, con
     const Index *divisor = term->atom->b;
     if (term->atom->kind != ATOM_DIV || !index_is_constant(divisor) || divisor->constant < 1)
         return false;
+    bound = keep_scalable(affine, facts, bound, divisor->constant);
     const Index *rest = index_offset(affine, index_scale(affine, bound, divisor->constant),
                                      lower ? 0 : divisor->constant - 1);
     return index_solve(affine, facts, index_add_scaled(affine, rest, lower ? 1 : -1, term->atom->a),

@@ -65,7 +65,7 @@ const Index *index_constant(Affine *affine, int64_t value)
 
 const Index *index_of_atom(Affine *affine, const Atom *atom)
 {
-    if (atom->range.least == atom->range.most)
+    if (atom->range.least == atom->range.most && range_fits(atom->range, TYPE_INDEX))
         return index_constant(affine, atom->range.least);
     Draft draft;
     draft_start(affine, &draft, 1);
@@ -148,6 +148,15 @@ const Index *index_sub(Affine *affine, const Index *a, const Index *b)
     return index_add_scaled(affine, a, -1, b);
 }
 
+const Index *index_difference(Affine *affine, const Index *a, const Index *b)
+{
+    unsigned wraps = affine->wraps;
+    const Index *difference = index_sub(affine, a, b);
+    bool exact = affine->wraps == wraps;
+    affine->wraps = wraps;
+    return exact ? difference : NULL;
+}
+
 const Index *index_offset(Affine *affine, const Index *a, int64_t offset)
 {
     return offset ? index_add(affine, a, &(Index){.constant = offset}) : a;
@@ -190,7 +199,7 @@ static const Index *multiply_atoms(Affine *affine, const Index *a, const Index *
     }
     Range range = range_mul(a->range, b->range);
     if (a == b)
-        range.least = int_max(range.least, 0);
+        range.least = wide_max(range.least, 0);
     return binary(affine, ATOM_MUL, range, a, b);
 }
 
@@ -249,8 +258,9 @@ static int64_t find_unit(Affine *affine, const Index *index, int64_t divisor, Di
             continue;
         *digits = split_digits(affine, index, unit);
         Range range = digits->low->range;
-        int64_t carry = int_div(range.least, unit);
-        if (range_is_bounded(range) && carry == int_div(range.most, unit)) {
+        Wide carry = wide_div(range.least, unit);
+        if (carry == wide_div(range.most, unit) &&
+            range_fits(range_point(-carry * unit), TYPE_INDEX)) {
             digits->high = index_offset(affine, digits->high, carry);
             digits->low = index_offset(affine, digits->low, -carry * unit);
             return unit;
@@ -271,13 +281,14 @@ static const Index *divide_by_constant(Affine *affine, const Index *a, int64_t d
     if (unit) { /* (16t + lane) // 64 = t // 4 */
         quotient = divide_by_constant(affine, part.high, divisor / unit);
     } else if (inner && inner->kind == ATOM_DIV && index_is_constant(inner->b) &&
-               inner->b->constant < INT32_MAX && divisor < INT32_MAX) {
+               inner->b->constant > 0 && inner->b->constant < INT32_MAX && divisor < INT32_MAX) {
         /* (x // m + c) // n = (x + cm) // mn */
         int64_t first = inner->b->constant;
         quotient = divide_by_constant(
             affine, index_offset(affine, inner->a, rest->constant * first), first * divisor);
     } else {
-        quotient = binary(affine, ATOM_DIV, range_div(rest->range, range_point(divisor)), rest,
+        quotient = binary(affine, ATOM_DIV,
+                          range_binary(OPERATION_FLOORDIV, rest->range, range_point(divisor)), rest,
                           index_constant(affine, divisor));
     }
     return index_add(affine, whole.high, quotient);
@@ -293,8 +304,8 @@ static const Index *remainder_by_constant(Affine *affine, const Index *a, int64_
     if (unit) /* (16t + lane) % 64 = 16 (t % 4) + lane */
         return index_add_scaled(affine, part.low, unit,
                                 remainder_by_constant(affine, part.high, divisor / unit));
-    return binary(affine, ATOM_MOD, range_mod(rest->range, range_point(divisor)), rest,
-                  index_constant(affine, divisor));
+    return binary(affine, ATOM_MOD, range_binary(OPERATION_MOD, rest->range, range_point(divisor)),
+                  rest, index_constant(affine, divisor));
 }
 
 static bool is_usual_divisor(const Index *b)
@@ -307,7 +318,7 @@ const Index *index_div(Affine *affine, const Index *a, const Index *b)
     if (index_is_constant(a) && (index_is_constant(b) || a->constant == 0))
         return index_constant(affine, int_div(a->constant, b->constant));
     if (!is_usual_divisor(b))
-        return binary(affine, ATOM_DIV, range_div(a->range, b->range), a, b);
+        return binary(affine, ATOM_DIV, range_binary(OPERATION_FLOORDIV, a->range, b->range), a, b);
     if (b->constant < 0)
         return divide_by_constant(affine, index_scale(affine, a, -1), -b->constant);
     return b->constant ? divide_by_constant(affine, a, b->constant) : b;
@@ -318,7 +329,7 @@ const Index *index_mod(Affine *affine, const Index *a, const Index *b)
     if (index_is_constant(a) && (index_is_constant(b) || a->constant == 0))
         return index_constant(affine, int_mod(a->constant, b->constant));
     if (!is_usual_divisor(b))
-        return binary(affine, ATOM_MOD, range_mod(a->range, b->range), a, b);
+        return binary(affine, ATOM_MOD, range_binary(OPERATION_MOD, a->range, b->range), a, b);
     if (b->constant < 0)
         return index_scale(
             affine, remainder_by_constant(affine, index_scale(affine, a, -1), -b->constant), -1);
@@ -332,12 +343,14 @@ const Index *index_ceil_div(Affine *affine, const Index *a, int64_t divisor)
 
 static const Index *choose(Affine *affine, AtomKind kind, const Index *a, const Index *b)
 {
-    Range gap = index_sub(affine, b, a)->range;
+    const Index *difference = index_difference(affine, b, a);
+    Range gap = difference ? difference->range : RANGE_ALL;
     if (gap.least >= 0 || a->range.most <= b->range.least)
         return kind == ATOM_MIN ? a : b;
     if (gap.most <= 0 || b->range.most <= a->range.least)
         return kind == ATOM_MIN ? b : a;
-    Range range = kind == ATOM_MIN ? range_min(a->range, b->range) : range_max(a->range, b->range);
+    Range range =
+        range_binary(kind == ATOM_MIN ? OPERATION_MIN : OPERATION_MAX, a->range, b->range);
     bool in_order = a->level != b->level ? a->level > b->level : a->id < b->id;
     return binary(affine, kind, range, in_order ? a : b, in_order ? b : a);
 }

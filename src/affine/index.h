@@ -71,6 +71,8 @@ const Index *index_of_atom(Affine *affine, const Atom *atom);
 const Index *index_add_scaled(Affine *affine, const Index *a, int64_t factor, const Index *b);
 const Index *index_add(Affine *affine, const Index *a, const Index *b);
 const Index *index_sub(Affine *affine, const Index *a, const Index *b);
+/* a - b, or NULL if its constant or a coefficient would overflow. */
+const Index *index_difference(Affine *affine, const Index *a, const Index *b);
 const Index *index_offset(Affine *affine, const Index *a, int64_t offset);
 const Index *index_scale(Affine *affine, const Index *a, int64_t factor);
 const Index *index_mul(Affine *affine, const Index *a, const Index *b);

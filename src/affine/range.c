@@ -1,7 +1,5 @@
 #include "affine/range.h"
 
-#include "affine/limits.h"
-
 int64_t int_div(int64_t a, int64_t b)
 {
     if (b == 0)
@@ -14,6 +12,11 @@ int64_t int_div(int64_t a, int64_t b)
 int64_t int_mod(int64_t a, int64_t b)
 {
     return b == 0 ? 0 : (int64_t)((uint64_t)a - (uint64_t)int_div(a, b) * (uint64_t)b);
+}
+
+Wide wide_div(Wide a, Wide b)
+{
+    return a / b - (a % b < 0);
 }
 
 int64_t int_gcd(int64_t a, int64_t b)
@@ -35,41 +38,68 @@ int64_t int_round_to_power(int64_t value)
     return power;
 }
 
+int64_t int_saturate(Wide value)
+{
+    return (int64_t)wide_min(wide_max(value, INT64_MIN), INT64_MAX);
+}
+
+int64_t int_product(int64_t a, int64_t b)
+{
+    return int_saturate((Wide)a * b);
+}
+
+Wide scalar_wide(ScalarType type, Scalar value)
+{
+    return scalar_type_is_signed(type) ? (Wide)value.i : (Wide)value.u;
+}
+
 Range range_of_type(ScalarType type)
 {
-    return scalar_type_bytes(type) == 8 ? RANGE_ALL
-                                        : (Range){scalar_lowest(type).i, scalar_highest(type).i};
+    if (scalar_type_is_float(type))
+        return RANGE_ALL;
+    return (Range){scalar_wide(type, scalar_lowest(type)), scalar_wide(type, scalar_highest(type))};
 }
 
-static Wide widen(int64_t bound)
+bool range_fits(Range range, ScalarType type)
 {
-    if (bound == INT64_MIN)
-        return LIMITS_UNBOUNDED.least;
-    return bound == INT64_MAX ? LIMITS_UNBOUNDED.most : bound;
+    return range_within(range, range_of_type(type));
 }
 
-static Range narrow(Wide least, Wide most)
+Wide range_radius(Range range)
 {
-    Range range = RANGE_ALL;
-    if (least > INT64_MIN)
-        range.least = least < INT64_MAX ? (int64_t)least : INT64_MAX - 1;
-    if (most < INT64_MAX)
-        range.most = most > INT64_MIN ? (int64_t)most : INT64_MIN + 1;
-    return range;
+    return wide_max(range.most, -range.least);
+}
+
+Range range_union(Range a, Range b)
+{
+    return (Range){wide_min(a.least, b.least), wide_max(a.most, b.most)};
+}
+
+Range range_intersect(Range a, Range b)
+{
+    return (Range){wide_max(a.least, b.least), wide_min(a.most, b.most)};
+}
+
+/* No closed end is further out, so that adding one to an open end leaves that open. */
+#define LARGEST (NO_BOUND / 4)
+
+static Range loosened(Wide least, Wide most)
+{
+    return (Range){least < -LARGEST ? -NO_BOUND : wide_min(least, LARGEST),
+                   most > LARGEST ? NO_BOUND : wide_max(most, -LARGEST)};
 }
 
 Range range_add(Range a, Range b)
 {
-    return narrow(widen(a.least) + widen(b.least), widen(a.most) + widen(b.most));
+    return loosened(a.least + b.least, a.most + b.most);
 }
 
-static Range product(int64_t a, int64_t b)
+static Range product(Wide a, Wide b)
 {
-    bool unbounded = !range_is_bounded(range_point(a)) || !range_is_bounded(range_point(b));
-    Wide value = (Wide)a * b;
-    if (unbounded && value != 0)
-        value = value < 0 ? LIMITS_UNBOUNDED.least : LIMITS_UNBOUNDED.most;
-    return narrow(value, value);
+    Wide value;
+    if (__builtin_mul_overflow(a, b, &value))
+        value = (a < 0) == (b < 0) ? NO_BOUND : -NO_BOUND;
+    return loosened(value, value);
 }
 
 Range range_mul(Range a, Range b)
@@ -78,65 +108,109 @@ Range range_mul(Range a, Range b)
                        range_union(product(a.most, b.least), product(a.most, b.most)));
 }
 
-static Range apply_widened(Operation operation, Range a, Range b)
+static Range negated(Range a)
 {
-    Limits result = limits_apply(operation, (Limits){widen(a.least), widen(a.most)},
-                                 (Limits){widen(b.least), widen(b.most)});
-    return narrow(result.least, result.most);
+    return (Range){-a.most, -a.least};
 }
 
-Range range_div(Range a, Range b)
+static Wide divide_end(Wide end, Wide divisor)
 {
-    return apply_widened(OPERATION_FLOORDIV, a, b);
+    return end == NO_BOUND || end == -NO_BOUND ? end : wide_div(end, divisor);
 }
 
-Range range_mod(Range a, Range b)
+static Range divide(Range a, Range b)
 {
-    return apply_widened(OPERATION_MOD, a, b);
+    if (b.least < 0)
+        return range_around_zero(range_radius(a));
+    if (b.least == 0)
+        return b.most ? range_union(divide(a, (Range){1, b.most}), range_point(0)) : b;
+    return (Range){divide_end(a.least, a.least < 0 ? b.least : b.most),
+                   divide_end(a.most, a.most < 0 ? b.most : b.least)};
 }
 
-Range range_min(Range a, Range b)
+static Range modulo(Range a, Range b)
 {
-    return (Range){int_min(a.least, b.least), int_min(a.most, b.most)};
+    Range result = loosened(wide_min(b.least + 1, 0), wide_max(b.most - 1, 0));
+    if (a.least >= 0)
+        result.most = wide_min(result.most, a.most);
+    return result;
 }
 
-Range range_max(Range a, Range b)
+static Range shift(Operation operation, Range a, Range count)
 {
-    return (Range){int_max(a.least, b.least), int_max(a.most, b.most)};
+    if (!range_within(count, (Range){0, 63}))
+        return operation == OPERATION_SHR ? range_union(a, (Range){-(a.least < 0), 0}) : RANGE_ALL;
+    Range power = {(Wide)1 << count.least, (Wide)1 << count.most};
+    return operation == OPERATION_SHR ? divide(a, power) : range_mul(a, power);
 }
 
-Range range_union(Range a, Range b)
+static Range combine_bits(Operation operation, Range a, Range b)
 {
-    return (Range){int_min(a.least, b.least), int_max(a.most, b.most)};
+    if (operation == OPERATION_AND && (a.least >= 0 || b.least >= 0))
+        return (Range){0, a.least < 0 ? b.most : b.least < 0 ? a.most : wide_min(a.most, b.most)};
+    if (a.least < 0 || b.least < 0)
+        return RANGE_ALL;
+    Wide ones = 0;
+    while (ones < a.most || ones < b.most)
+        ones = 2 * ones + 1;
+    return loosened(0, ones);
 }
 
-/* A u64 has the range of its bits taken as signed, which says nothing about its order unless it is
- * not negative. */
-static bool order_is_known(Operation operation, ScalarType type, const Range *operands)
+Range range_binary(Operation operation, Range a, Range b)
 {
-    bool ordered = operation == OPERATION_MIN || operation == OPERATION_MAX ||
-                   operation == OPERATION_FLOORDIV || operation == OPERATION_MOD ||
-                   operation == OPERATION_SHR || operation == OPERATION_ABS ||
-                   operation == OPERATION_SATURATE;
-    for (int i = 0; i < operation_info(operation)->arity; i++)
-        if (ordered && type == TYPE_U64 && operands[i].least < 0)
-            return false;
-    return true;
+    switch (operation) {
+    case OPERATION_ADD:
+        return range_add(a, b);
+    case OPERATION_SUB:
+        return range_add(a, negated(b));
+    case OPERATION_MUL:
+        return range_mul(a, b);
+    case OPERATION_FLOORDIV:
+        return divide(a, b);
+    case OPERATION_MOD:
+        return modulo(a, b);
+    case OPERATION_MIN:
+        return (Range){wide_min(a.least, b.least), wide_min(a.most, b.most)};
+    case OPERATION_MAX:
+        return (Range){wide_max(a.least, b.least), wide_max(a.most, b.most)};
+    case OPERATION_SHL:
+    case OPERATION_SHR:
+        return shift(operation, a, b);
+    case OPERATION_AND:
+    case OPERATION_OR:
+    case OPERATION_XOR:
+        return combine_bits(operation, a, b);
+    default:
+        return RANGE_ALL;
+    }
+}
+
+static Range before_wrapping(Operation operation, ScalarType type, const Range *operands)
+{
+    Range a = operands[0], all = range_of_type(type);
+    switch (operation) {
+    case OPERATION_NEG:
+        return negated(a);
+    case OPERATION_ABS:
+        return (Range){wide_max(wide_max(a.least, -a.most), 0), range_radius(a)};
+    case OPERATION_POPCOUNT:
+        return (Range){0, (Wide)8 * scalar_type_bytes(type)};
+    case OPERATION_CONVERT:
+    case OPERATION_BITCAST:
+        return a;
+    case OPERATION_SATURATE:
+        a = range_binary(OPERATION_MAX, a, range_point(all.least));
+        return range_binary(OPERATION_MIN, a, range_point(all.most));
+    case OPERATION_SELECT:
+        return range_union(operands[1], operands[2]);
+    default:
+        return operation_info(operation)->arity == 2 ? range_binary(operation, a, operands[1])
+                                                     : RANGE_ALL;
+    }
 }
 
 Range range_apply(Operation operation, ScalarType type, const Range *operands)
 {
-    Range limits = range_of_type(type);
-    if (!order_is_known(operation, type, operands)) {
-        bool below_second =
-            (operation == OPERATION_MIN || operation == OPERATION_MOD) && operands[1].least >= 0;
-        return below_second ? (Range){0, operands[1].most} : limits;
-    }
-    Limits exact[MAX_ARITY] = {0};
-    for (int i = 0; i < operation_info(operation)->arity; i++)
-        exact[i] = (Limits){operands[i].least, operands[i].most};
-    Limits result = limits_of_operation(operation, type, exact);
-    return limits_within(result, (Limits){limits.least, limits.most})
-               ? (Range){(int64_t)result.least, (int64_t)result.most}
-               : limits;
+    Range result = before_wrapping(operation, type, operands);
+    return range_fits(result, type) ? result : range_of_type(type);
 }

@@ -36,6 +36,7 @@ typedef VEC(const Array *) Arrays;
 typedef struct {
     const Variable *variable;
     const Expr *start, *end;
+    const Expr *excess; /* if not NULL, what to add for the user's variable: see bounds/steps.h */
 } Step;
 
 /* For each value of the pure variables, and each step that passes the filter,

@@ -91,7 +91,8 @@ const Expr *expr_make(ExprPool *pool, Expr model)
     uint64_t small[HEAD + SMALL];
     uint64_t *key =
         model.count <= SMALL ? small : NEW_ARRAY(pool->arena, uint64_t, HEAD + model.count);
-    key[0] = (uint64_t)model.inside << 32 | (uint64_t)model.kind << 16 | model.type;
+    key[0] = (uint64_t)model.inside << 32 | (uint64_t)model.rebased << 24 |
+             (uint64_t)model.kind << 16 | model.type;
     key[1] = model.kind == EXPR_OPERATION ? model.operation : model.constant.u;
     key[2] = (uintptr_t)model.site;
     for (int i = 0; i < model.count; i++)

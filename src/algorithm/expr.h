@@ -27,6 +27,7 @@ typedef struct {
     ScalarType type;
     int id;                    /* unique in its pool */
     bool reverse;              /* a step that runs from the end of its range to the start */
+    bool inclusive;            /* a step of `a..=b`, whose end is b + 1 even where that wraps */
     const Expr *default_value; /* a param's constant, if it has one */
 } Variable;
 
@@ -67,7 +68,8 @@ struct Expr {
     /* Where a read or pick was written. Those from different places stay apart. */
     const Span *site;
     unsigned
-        inside; /* of a strict read: a bit for each subscript that is proven to need no padding */
+        inside;   /* of a strict read: a bit for each subscript that is proven to need no padding */
+    bool rebased; /* a strict sum of a step's variable, which is its stand-in, and its excess */
     int count;
     const Expr *const *operands;
 

@@ -80,9 +80,9 @@ bool evaluate_repeats(Checker *checker, const Syntax *syntax, Values *values)
     return checker_spend(checker, syntax->span, values->count);
 }
 
-static bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, bool *reverse)
+static bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, Variable *variable)
 {
-    const Syntax *range = unwrap_range(syntax, reverse);
+    const Syntax *range = unwrap_range(syntax, &variable->reverse);
     if (range->kind != SYNTAX_RANGE) {
         report_not_range(checker, range);
         return false;
@@ -90,7 +90,8 @@ static bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, b
     const char *what = "the end of a range";
     step->start = value_settle_index(checker, evaluate(checker, range->parts.items[0]), what);
     step->end = value_settle_index(checker, evaluate(checker, range->parts.items[1]), what);
-    if (step->end && range->op == OPERATOR_THROUGH)
+    variable->inclusive = range->op == OPERATOR_THROUGH;
+    if (step->end && variable->inclusive)
         step->end =
             expr_binary(checker->pool, OPERATION_ADD, step->end, expr_index(checker->pool, 1));
     return step->start && step->end;
@@ -133,7 +134,7 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
         Variable *variable =
             variable_create(checker->pool, VARIABLE_STEP, part->text, TYPE_INDEX, part->span);
         Step step = {.variable = variable};
-        whole &= evaluate_range(checker, part->parts.items[0], &step, &variable->reverse);
+        whole &= evaluate_range(checker, part->parts.items[0], &step, variable);
         whole &= variable_bind(checker, variable, distinct_from);
         VEC_PUSH(checker->arena, steps->list, step);
     }

@@ -20,11 +20,15 @@ typedef struct {
     Map demands;  /* by group */
     Map sites;    /* from a strict read to where it was first written */
     Map harmless; /* strict forms of expressions that read nothing */
+    Map reported; /* the places of errors so far */
 } Analysis;
 
 /* Stands in a message for a number that is known only at run time. */
 #define NUMBER "\x7f"
 
+/* An error about one subscript of a read or write. Each is reported once, however often its `fn` is
+ * expanded. */
+Diagnostic *subscript_error(Analysis *analysis, Span span, int dimension, const char *message);
 /* A diagnostic that belongs to no list, to become a check's message. */
 Diagnostic *failure_create(Analysis *analysis, Span span, const char *message);
 /* Rendered as RangeCheck.message, with `count` numbers. */
@@ -40,6 +44,8 @@ void note_askers(const Analysis *analysis, Diagnostic *diagnostic, const Group *
 
 /* Checks on sizes, params and shapes, and whether there is any work. */
 void check_arguments(Analysis *analysis);
+/* Tells the translator what the arrays that subscripts are read from may hold. */
+void bound_values(Analysis *analysis);
 /* Once every group has its box: finds the needs, and checks that the windows hold them. */
 void check_windows(Analysis *analysis);
 

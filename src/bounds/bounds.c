@@ -11,6 +11,15 @@ typedef struct {
     bool grew;
 } Asking;
 
+Diagnostic *subscript_error(Analysis *analysis, Span span, int dimension, const char *message)
+{
+    uintptr_t key[] = {(uintptr_t)span.source, span.start, span.end, dimension};
+    void **seen = map_slot(&analysis->reported, key, sizeof key);
+    Diagnostics *list = *seen ? &(Diagnostics){.arena = analysis->arena} : analysis->diagnostics;
+    *seen = analysis;
+    return diagnostic_error(list, span, "%s", message);
+}
+
 static Demand *group_demand(Analysis *analysis, const Group *group)
 {
     Demand *demand = map_get(&analysis->demands, group);
@@ -63,11 +72,12 @@ static void ask(Asking *asking, const Array *array, const Expr *const *subscript
         Hull *hull = &demand->need.hulls[i];
         if (hull->least && hull->most)
             continue;
-        Diagnostic *error =
-            diagnostic_error(analysis->diagnostics, site ? *site : asking->reader->span,
-                             "subscript %d of %s has no provable range, so there is no telling how "
-                             "much of %s to compute",
-                             i, array->name, array->name);
+        Diagnostic *error = subscript_error(
+            analysis, site ? *site : asking->reader->span, i,
+            arena_format(analysis->arena,
+                         "subscript %d of %s has no provable range, so there is no telling how "
+                         "much of %s to compute",
+                         i, array->name, array->name));
         diagnostic_note(error, array->span,
                         "%s has no declared shape, so it is defined at every point", array->name);
         diagnostic_help(
@@ -178,8 +188,8 @@ static void range_variables(Analysis *analysis, const Definition *definition, Bo
         const Variable *variable = definition_pure_variable(definition, i);
         Range range = {box.intervals[i].start->range.least,
                        range_add(box.intervals[i].end->range, range_point(-1)).most};
-        range =
-            range_min(range_max(range, range_point(-MAX_COORDINATE)), range_point(MAX_COORDINATE));
+        range = range_binary(OPERATION_MAX, range, range_point(-MAX_COORDINATE));
+        range = range_binary(OPERATION_MIN, range, range_point(MAX_COORDINATE));
         if (variable && group_is_pure_in(definition->group, i))
             translate_variable(analysis->bounds->translator, variable, range);
     }
@@ -215,10 +225,12 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
     bounds->translator = translator_create(bounds->affine, algorithm);
     bounds->boxes = NEW_ARRAY(arena, Box, algorithm->arrays.count);
     bounds->strict.arena = arena;
-    Analysis analysis = {arena,       bounds,           bounds->affine,   algorithm->pool,
-                         diagnostics, {.arena = arena}, {.arena = arena}, {.arena = arena}};
+    Map empty = {.arena = arena};
+    Analysis analysis = {arena, bounds, bounds->affine, algorithm->pool, diagnostics, empty,
+                         empty, empty,  empty};
 
     check_arguments(&analysis);
+    bound_values(&analysis);
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_INPUT)
             bounds->boxes[array->id] = box_of_argument(bounds->translator, array);

@@ -1,6 +1,7 @@
 /* Restates a definition in strict form, and on the way classes each subscript: proven in range,
  * never in range, checked on entry, or checked as the kernel runs. */
 #include "bounds/analysis.h"
+#include "bounds/steps.h"
 #include "bounds/strict.h"
 
 /* Where in a definition an expression stands. */
@@ -84,6 +85,11 @@ static void check_on_entry(const Setting *setting, const Subscript *subscript, H
                 *one = index_constant(affine, 1);
     const Index *end = index_offset(affine, hull.most, 1);
     const Index *slack = index_min(affine, hull.least, index_sub(affine, extent, end));
+    Interval shown = {translate_unclamp(analysis->bounds->translator, hull.least)};
+    const Index *last = translate_unclamp(analysis->bounds->translator, hull.most);
+    if (last != hull.most) /* the greatest index has none after it */
+        last = index_min(affine, last, index_constant(affine, INT64_MAX - 1));
+    shown.end = index_offset(affine, last, 1);
     const Facts *needed = facts_assume(affine, analysis->bounds->facts, one, setting->box_live);
     if (facts_prove(affine, needed, one, setting->domain.live) &&
         facts_prove(affine, needed, slack, index_constant(affine, -1))) {
@@ -93,7 +99,7 @@ static void check_on_entry(const Setting *setting, const Subscript *subscript, H
         const char *message =
             describe(analysis->arena, subscript, asked, index_text(affine, extent));
         advise(setting, subscript,
-               diagnostic_error(analysis->diagnostics, subscript->span, "%s", message));
+               subscript_error(analysis, subscript->span, subscript->dimension, message));
         return;
     }
     EntryCheck *check =
@@ -102,8 +108,8 @@ static void check_on_entry(const Setting *setting, const Subscript *subscript, H
     if (!check)
         return;
     if (!is_padded_read(subscript)) {
-        VEC_PUSH(analysis->arena, check->numbers, hull.least);
-        VEC_PUSH(analysis->arena, check->numbers, end);
+        VEC_PUSH(analysis->arena, check->numbers, shown.start);
+        VEC_PUSH(analysis->arena, check->numbers, shown.end);
     }
     VEC_PUSH(analysis->arena, check->numbers, extent);
     Diagnostic *failure =
@@ -198,6 +204,25 @@ static unsigned needless_pads(const Setting *setting, const Array *array,
     return inside;
 }
 
+/* A stand-in would land elsewhere under a pad that repeats, so there a read is padded at once, and
+ * marked in `inside`. That is NULL for a write. */
+static const Expr *const *narrow_subscripts(const Analysis *analysis, const Array *array,
+                                            const Expr *const *subscripts, unsigned *inside)
+{
+    Translator *translator = analysis->bounds->translator;
+    bool repeats = inside && pad_repeats(array->pad);
+    const Expr **narrowed = NEW_ARRAY(analysis->arena, const Expr *, array->rank);
+    for (int i = 0; i < array->rank; i++) {
+        narrowed[i] = subscripts[i];
+        if (repeats && translate_is_wide(translator, subscripts[i])) {
+            narrowed[i] = pad_subscript(analysis->pool, array->pad, subscripts[i], array->shape[i]);
+            *inside |= 1U << i;
+        }
+        narrowed[i] = translate_subscript(translator, narrowed[i]);
+    }
+    return narrowed;
+}
+
 static const Expr *strict_read(const Setting *setting, const Expr *read,
                                const Expr *const *subscripts)
 {
@@ -217,8 +242,9 @@ static const Expr *strict_read(const Setting *setting, const Expr *read,
         ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(setting, subscripts, array->rank)) ||
          rests_on_mask(setting, subscripts, array->rank)))
         mask = setting->guard;
-    const Expr *strict = read_make(analysis->pool, array, subscripts, mask,
-                                   needless_pads(setting, array, subscripts));
+    unsigned inside = needless_pads(setting, array, subscripts);
+    subscripts = narrow_subscripts(analysis, array, subscripts, &inside);
+    const Expr *strict = read_make(analysis->pool, array, subscripts, mask, inside);
     if (!map_get(&analysis->sites, strict))
         map_put(&analysis->sites, strict, read->site);
     return strict;
@@ -261,7 +287,13 @@ static Step enter_step(Setting *setting, Step step)
 {
     step.start = make_strict(setting, step.start);
     step.end = make_strict(setting, step.end);
-    step.end = step_masked_end(setting->analysis->pool, step, setting->guard);
+    step = step_narrow(setting->analysis->bounds->translator, step);
+    ExprPool *pool = setting->analysis->pool;
+    if (step.excess) {
+        const Expr *variable = expr_variable(pool, step.variable);
+        map_put(setting->done, variable, step_value(pool, step));
+    }
+    step.end = step_masked_end(pool, step, setting->guard);
     setting->domain = domain_step(setting->domain, step, (Hull){0});
     return step;
 }
@@ -271,15 +303,17 @@ static const Expr *strict_reduce(const Setting *setting, const Expr *expr)
     ExprPool *pool = setting->analysis->pool;
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
     Setting steps = enter(setting, expr_bool(pool, true));
+    Step step = {0};
     for (int i = 0; i < expr->reduction->steps.count; i++) {
-        Step step = enter_step(&steps, reduction_step(expr, i));
+        step = enter_step(&steps, reduction_step(expr, i));
         operands[REDUCE_RANGES + 2 * i] = step.start;
         operands[REDUCE_RANGES + 2 * i + 1] = step.end;
     }
     operands[REDUCE_FILTER] = make_strict(&steps, expr->operands[REDUCE_FILTER]);
     Setting kept = enter(&steps, operands[REDUCE_FILTER]);
     operands[REDUCE_VALUE] = make_strict(&kept, expr->operands[REDUCE_VALUE]);
-    return expr_with_operands(pool, expr, operands);
+    const Expr *strict = expr_with_operands(pool, expr, operands);
+    return expr->reduction->combine >= COMBINE_ARGMIN ? step_position(pool, step, strict) : strict;
 }
 
 static const Expr *const *make_all_strict(const Setting *setting, const Expr *const *exprs,
@@ -364,5 +398,7 @@ const Definition *definition_make_strict(Analysis *analysis, const Definition *d
     strict->subscripts = make_all_strict(&kept, definition->subscripts, box.rank);
     strict->values = make_all_strict(&kept, definition->values, definition->group->arrays.count);
     strict->filter = classify_writes(&kept, strict);
+    strict->subscripts =
+        narrow_subscripts(analysis, strict->group->arrays.items[0], strict->subscripts, NULL);
     return strict;
 }

@@ -117,8 +117,7 @@ Domain domain_step(Domain domain, Step step, Hull within)
     Hull from = domain_hull(domain, first), to = domain_hull(domain, last);
     Hull hull = hull_intersect(affine, domain.facts, (Hull){from.least, to.most}, within);
     domain =
-        bind_variable(domain, step.variable,
-                      (Range){int_min(first->range.least, INT64_MAX - 2), last->range.most}, hull);
+        bind_variable(domain, step.variable, (Range){first->range.least, last->range.most}, hull);
     const Index *symbol = translate_variable(domain.translator, step.variable, RANGE_ALL);
     if (within.least && within.least == within.most)
         domain = bind_symbol(domain, index_atom(symbol), within);
@@ -190,19 +189,28 @@ static Hull complete(Affine *affine, Hull hull, Range range)
     return hull;
 }
 
-static Hull hull_of_unwrapped(Query *query, const Meaning *meaning)
+/* The hull of a form, provided that it lies in the range. */
+static Hull hull_provided(Query *query, const Index *index, Range range)
 {
     Affine *affine = translator_affine(query->domain.translator);
-    Hull hull = query_hull(query, meaning->unwrapped);
-    Range limits = range_of_type(meaning->expr->type);
+    Hull hull = query_hull(query, index);
     if (!hull.least || !hull.most)
         return (Hull){0};
+    range = range_intersect(range, range_around_zero(MAX_COORDINATE));
+    VEC_PUSH(affine->arena, *query->provided, index_offset(affine, hull.least, -range.least));
     VEC_PUSH(affine->arena, *query->provided,
-             index_offset(affine, hull.least, -int_max(limits.least, -MAX_COORDINATE)));
-    VEC_PUSH(
-        affine->arena, *query->provided,
-        index_sub(affine, index_constant(affine, int_min(limits.most, MAX_COORDINATE)), hull.most));
+             index_sub(affine, index_constant(affine, range.most), hull.most));
     return hull;
+}
+
+static Hull hull_of_unwrapped(Query *query, const Expr *expr, const Index *unwrapped)
+{
+    Translator *translator = query->domain.translator;
+    for (int i = 0; i < expr->count; i++) /* the form has their stand-ins */
+        if (translate_is_wide(translator, expr->operands[i]) &&
+            !hull_provided(query, translate(translator, expr->operands[i]), RANGE_ALL).least)
+            return (Hull){0};
+    return hull_provided(query, unwrapped, range_of_type(expr->type));
 }
 
 static Hull hull_of_opaque(Query *query, const Meaning *meaning)
@@ -210,8 +218,14 @@ static Hull hull_of_opaque(Query *query, const Meaning *meaning)
     Translator *translator = query->domain.translator;
     Affine *affine = translator_affine(translator);
     const Facts *facts = query->domain.facts;
-    const Expr *expr = meaning->expr;
-    if (expr->kind == EXPR_PICK || expr_is_operation(expr, OPERATION_SELECT)) {
+    const Expr *expr = meaning->unclamped ? meaning->unclamped : meaning->expr;
+    if (expr->kind == EXPR_READ) {
+        ValueBounds values = translator_values(translator, expr->array);
+        return hull_intersect(affine, facts, values.hull,
+                              complete(affine, (Hull){0}, values.range));
+    }
+    if (expr->kind == EXPR_PICK || expr->kind == EXPR_IF ||
+        expr_is_operation(expr, OPERATION_SELECT)) {
         Hull hull = query_hull(query, translate(translator, expr->operands[1]));
         for (int i = 2; i < expr->count; i++)
             hull = hull_union(affine, facts, hull,
@@ -226,9 +240,8 @@ static Hull hull_of_opaque(Query *query, const Meaning *meaning)
         const Index *none = index_constant(affine, -1);
         return hull_union(affine, facts, (Hull){start.least, end.most}, (Hull){none, none});
     }
-    bool may_unwrap = query->provided && meaning->unwrapped && !expr->has_read &&
-                      scalar_type_bytes(expr->type) >= 4;
-    return may_unwrap ? hull_of_unwrapped(query, meaning) : (Hull){0};
+    bool may_unwrap = query->provided && meaning->unwrapped && scalar_type_bytes(expr->type) >= 4;
+    return may_unwrap ? hull_of_unwrapped(query, expr, meaning->unwrapped) : (Hull){0};
 }
 
 static bool hull_of_symbol(void *context, const Atom *symbol, Hull *hull)

@@ -140,7 +140,7 @@ static void check_extent(Analysis *analysis, const Array *array, int dimension)
     diagnostic_help(failure, "pass arrays or params large enough for this shape");
     check->span = array->span;
     check->message = failure_message(failure, 1);
-    VEC_PUSH(analysis->arena, check->numbers, extent);
+    VEC_PUSH(analysis->arena, check->numbers, translate_unclamp(bounds->translator, extent));
     bounds->facts = facts_assume(affine, bounds->facts, index_constant(affine, 0), extent);
 }
 

@@ -40,7 +40,7 @@ static bool find_fold(Affine *affine, const Index *form, Folded *folded)
 /* How far `index` can be above 0. */
 static int64_t distance(Ruler ruler, const Index *index)
 {
-    return int_min(int_max(facts_most(ruler.affine, ruler.facts, index), 0), FAR);
+    return wide_min(wide_max(facts_most(ruler.affine, ruler.facts, index), 0), FAR);
 }
 
 static int64_t combine(int64_t factor, int64_t inner, int64_t rest)

@@ -9,11 +9,9 @@ typedef struct {
 
 static const Expr *form_magnitude(Gauge *gauge, const Index *index);
 
-static const Expr *number_magnitude(const Gauge *gauge, int64_t number)
+static const Expr *number_magnitude(const Gauge *gauge, Wide number)
 {
-    const Expr *real =
-        expr_convert(gauge->pool, OPERATION_CONVERT, TYPE_F64, expr_index(gauge->pool, number));
-    return expr_unary(gauge->pool, OPERATION_ABS, real);
+    return expr_constant(gauge->pool, TYPE_F64, (Scalar){.f = (double)wide_max(number, -number)});
 }
 
 static const Expr *larger(const Gauge *gauge, const Expr *a, const Expr *b)
@@ -36,8 +34,7 @@ static const Expr *atom_magnitude(Gauge *gauge, const Atom *atom)
     } else if (atom->kind == ATOM_CALL && !gauge->at_worst) {
         own = form_magnitude(gauge, atom->a); /* its own value is not known in f64 */
     } else {
-        const Expr *least = number_magnitude(gauge, atom->range.least);
-        own = larger(gauge, least, number_magnitude(gauge, atom->range.most));
+        own = number_magnitude(gauge, range_radius(atom->range));
     }
     return larger(gauge, own, number_magnitude(gauge, 1));
 }

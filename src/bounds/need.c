@@ -16,13 +16,15 @@ static Pad reflecting_pad(const Array *array)
 }
 
 /* A subscript that the pad maps to this one. Any that is inside the shape is its own. */
-static const Expr *unfold(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent)
+static const Expr *unfold(Translator *translator, Pad pad, const Expr *subscript,
+                          const Expr *extent)
 {
     if (!expr_is_operation(subscript, OPERATION_MIN) ||
         !expr_is_operation(subscript->operands[0], OPERATION_MOD))
         return subscript;
     const Expr *inner = subscript->operands[0]->operands[0];
-    return pad_subscript(pool, pad, inner, extent) == subscript ? inner : subscript;
+    bool is_padded = pad_subscript(translator_pool(translator), pad, inner, extent) == subscript;
+    return is_padded && !translate_is_wide(translator, inner) ? inner : subscript;
 }
 
 /* No bound can be proved on the length of a union of reflected reads. So where the reads lie close
@@ -110,8 +112,7 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
         need->loose |= !domain_is_exact(domain, subscript);
         need->hulls[i] = first ? hull : hull_union(affine, facts, before, hull);
         if (pad != PAD_NONE) {
-            const Expr *x =
-                unfold(translator_pool(domain.translator), pad, subscripts[i], array->shape[i]);
+            const Expr *x = unfold(domain.translator, pad, subscripts[i], array->shape[i]);
             hull = domain_hull(domain, translate(domain.translator, x));
             need->unfolded[i] = first ? hull : hull_union(affine, facts, need->unfolded[i], hull);
             need->hulls[i] = reflect_union(domain.translator, facts, pad, array->shape[i],

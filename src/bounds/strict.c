@@ -1,6 +1,7 @@
 #include "bounds/strict.h"
 
 #include "bounds/restate.h"
+#include "bounds/steps.h"
 #include "bounds/window.h"
 
 static int definition_rank(const Definition *definition)
@@ -237,6 +238,8 @@ static const Definition *rewrite_definition(Rewrite *rewrite, const Definition *
         Step *step = &result->steps.items[i];
         step->start = *rewrite_all(rewrite, &step->start, 1, &changed);
         step->end = *rewrite_all(rewrite, &step->end, 1, &changed);
+        if (step->excess)
+            step->excess = *rewrite_all(rewrite, &step->excess, 1, &changed);
     }
     result->filter = *rewrite_all(rewrite, &definition->filter, 1, &changed);
     result->subscripts =
@@ -263,8 +266,7 @@ static const Expr *mask_read(Rewrite *rewrite, const Expr *read)
                      expr_and(pool, rewrite->mask, read_mask(pool, read)), read->inside);
 }
 
-/* A first definition's value as one expression. */
-static const Expr *definition_value(ExprPool *pool, const Definition *definition, int member)
+const Expr *definition_value(ExprPool *pool, const Definition *definition, int member)
 {
     if (definition->combine == COMBINE_NONE)
         return definition->values[member];
@@ -278,11 +280,15 @@ static const Expr *definition_value(ExprPool *pool, const Definition *definition
         VEC_PUSH(pool->arena, operands, step.start);
         VEC_PUSH(pool->arena, operands, step.end);
     }
-    return expr_make(pool, (Expr){.kind = EXPR_REDUCE,
-                                  .type = definition->group->arrays.items[member]->type,
-                                  .reduction = reduction,
-                                  .count = operands.count,
-                                  .operands = operands.items});
+    const Expr *value =
+        expr_make(pool, (Expr){.kind = EXPR_REDUCE,
+                               .type = definition->group->arrays.items[member]->type,
+                               .reduction = reduction,
+                               .count = operands.count,
+                               .operands = operands.items});
+    return definition->combine >= COMBINE_ARGMIN
+               ? step_position(pool, definition->steps.items[0], value)
+               : value;
 }
 
 /* The producer's value for a read inside its shape. */

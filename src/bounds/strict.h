@@ -30,11 +30,18 @@ const Expr *strict_select(ExprPool *pool, const Expr *condition, const Expr *a, 
 const Expr *read_mask(ExprPool *pool, const Expr *read);
 const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
                       const Expr *mask, unsigned inside);
-/* Where a subscript lands under a pad that repeats the array. */
+static inline bool pad_repeats(Pad pad)
+{
+    return pad == PAD_REFLECT || pad == PAD_SYMMETRIC || pad == PAD_WRAP;
+}
+
+/* Where a subscript lands under any pad but a constant. */
 const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
 /* With every read unpadded. */
 const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
 
+/* A first definition's value as one expression. */
+const Expr *definition_value(ExprPool *pool, const Definition *definition, int member);
 /* `reader` with each read of the producer's arrays replaced by what `producer`, their only
  * definition, says of them. */
 const Definition *definition_inline(ExprPool *pool, const Definition *reader,

@@ -84,7 +84,7 @@ static void survey_read(void *context, const Expr *read, Domain domain)
 static Interval apply_pad(Affine *affine, const Array *array, Hull hull, const Index *extent)
 {
     const Index *zero = index_constant(affine, 0), *last = index_offset(affine, extent, -1);
-    bool repeats = array->pad != PAD_NONE && array->pad != PAD_CONSTANT && array->pad != PAD_EDGE;
+    bool repeats = pad_repeats(array->pad);
     if (repeats && (!hull.least || !hull.most))
         return (Interval){zero, extent};
     if (array->pad == PAD_WRAP)

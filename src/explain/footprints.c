@@ -157,7 +157,7 @@ static int64_t dimension_stride(PlanCounts *counts, const Storage *storage, int 
         stride =
             range_mul(stride, range_point(numbers_index(&counts->numbers, storage->extents[i])));
     }
-    return stride.most;
+    return int_saturate(stride.most);
 }
 
 int64_t subscripts_stride(PlanCounts *counts, const Work *work, const Array *array,
@@ -181,7 +181,7 @@ int64_t subscripts_stride(PlanCounts *counts, const Work *work, const Array *arr
         stride =
             range_add(stride, range_mul(move, range_point(dimension_stride(counts, storage, i))));
     }
-    return llabs(int_max(stride.most, -INT64_MAX));
+    return int_saturate(range_radius(stride));
 }
 
 double counts_recompute(PlanCounts *counts, const Placement *placement)

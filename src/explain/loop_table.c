@@ -44,8 +44,9 @@ static const char *trips_text(Arena *arena, const NestStats *stats)
     if (stats->guessed)
         return "by data";
     if (stats->count.least == stats->count.most)
-        return arena_format(arena, "%" PRId64, stats->count.most);
-    return arena_format(arena, "%" PRId64 "-%" PRId64, stats->count.least, stats->count.most);
+        return arena_format(arena, "%" PRId64, (int64_t)stats->count.most);
+    return arena_format(arena, "%" PRId64 "-%" PRId64, (int64_t)stats->count.least,
+                        (int64_t)stats->count.most);
 }
 
 static void add_loop(LoopTableBuilder *builder, const Nest *nest, int depth)

@@ -66,17 +66,15 @@ static Range value_range(const Value *value, int depth)
     Scalar constant;
     Operation operation;
     if (!scalar_type_is_integer(type))
-        return type == TYPE_BOOL ? range_of_type(type) : RANGE_ALL;
+        return range_of_type(type);
     if (value_constant(value, &constant))
-        return range_point(constant.i);
+        return range_point(scalar_wide(type, constant));
     if (depth == 0 || !value->op || !op_operation(value->op, &operation))
         return range_of_type(type);
     Range operands[MAX_ARITY];
     for (int i = 0; i < value->op->operand_count; i++)
         operands[i] = value_range(value->op->operands[i], depth - 1);
-    bool order_unknown =
-        operation == OPERATION_SATURATE && value->op->operands[0]->type->element == TYPE_U64;
-    return order_unknown ? range_of_type(type) : range_apply(operation, type, operands);
+    return range_apply(operation, type, operands);
 }
 
 static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation operation)
@@ -137,25 +135,6 @@ bool forms_is_uniform(Forms *forms, const Index *index)
             return false;
     }
     return true;
-}
-
-bool forms_compare_wide_data(Forms *forms, const Op *test)
-{
-    const Range safe = {-(INT64_C(1) << 61), INT64_C(1) << 61};
-    Indexes symbols = {0};
-    for (int i = 0; i < test->operand_count; i++) {
-        const Index *side = forms_index(forms, test->operands[i]);
-        if (!range_within(side->range, safe))
-            index_symbols(forms->affine, side, &symbols);
-    }
-    EACH (symbol, symbols) {
-        const Value *value = forms_value(index_atom(symbol), NULL);
-        Operation operation;
-        if (value && value->op && op_operation(value->op, &operation) &&
-            operation == OPERATION_CONVERT && !range_within(symbol->range, safe))
-            return true;
-    }
-    return false;
 }
 
 const Index **forms_strides(Forms *forms, const Value *buffer, const Index **span)

@@ -25,9 +25,6 @@ const Value *forms_value(const Atom *symbol, int *axis);
 bool forms_is_opaque(Forms *forms, const Value *value);
 /* Whether the form is the same all over a tile: it uses neither an axis nor a tile. */
 bool forms_is_uniform(Forms *forms, const Index *index);
-/* Whether a comparison of indexes takes in 64 bits of data. Its sides must then stay as they are,
- * since their difference may overflow. */
-bool forms_compare_wide_data(Forms *forms, const Op *test);
 
 /* How far apart a buffer's neighbours are in each dimension. Also gives how many elements it spans.
  */

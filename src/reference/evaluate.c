@@ -121,10 +121,11 @@ static bool loop_enter(Machine *machine, Loop *loop)
 {
     int64_t start = node_evaluate(machine, loop->start).i;
     int64_t end = node_evaluate(machine, loop->end).i;
-    if (start >= end)
+    int64_t last = (int64_t)((uint64_t)end - 1);
+    if (loop->variable->expr->variable->inclusive ? start > last : start >= end)
         return false;
-    loop->last = loop_is_reversed(loop) ? start : end - 1;
-    node_assign(loop->variable, loop_is_reversed(loop) ? end - 1 : start);
+    loop->last = loop_is_reversed(loop) ? start : last;
+    node_assign(loop->variable, loop_is_reversed(loop) ? last : start);
     return true;
 }
 

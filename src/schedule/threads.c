@@ -8,9 +8,9 @@ enum { MOST_VECTOR = 256 };
 
 static bool check_counts(Script *script, const Call *call)
 {
-    Range total = range_point(1);
+    int64_t total = 1;
     EACH (size, call->threads) {
-        total = range_mul(total, range_point(size.size));
+        total = int_product(total, size.size);
         for (int i = 0; i < size_at; i++) {
             if (strcmp(call->threads.items[i].dimension.text, size.dimension.text) != 0)
                 continue;
@@ -20,10 +20,10 @@ static bool check_counts(Script *script, const Call *call)
         }
     }
     Diagnostic *error;
-    if (total.most > script->target->max_threads) {
+    if (total > script->target->max_threads) {
         error = script_refuse(script, call->gpu_clause.span,
                               "this is %" PRId64 " threads, and a block on %s has at most %d",
-                              total.most, script->target->cpu, script->target->max_threads);
+                              total, script->target->cpu, script->target->max_threads);
         diagnostic_help(error, "use fewer: they are repeated to cover the tile");
     } else if (call->number_span.source && !call->threads.count) {
         error = script_error(script, call->number_span, "`vector` needs `threads` ahead of it");

@@ -121,7 +121,10 @@ static bool may_read_far(const Survey *survey, const Recipe *recipe, const Array
         bool scales = expr_is_operation(part, OPERATION_MUL) &&
                       part->operands[0]->kind != EXPR_CONSTANT &&
                       part->operands[1]->kind != EXPR_CONSTANT;
-        if ((is_param || scales) &&
+        bool is_far =
+            part->type == TYPE_INDEX &&
+            range_radius(translate_range(survey->bounds->translator, part)) > LARGEST_SMALL;
+        if ((is_param || scales || is_far) &&
             (!scalar_type_is_integer(part->type) ||
              !range_within(translate(survey->bounds->translator, part)->range,
                            (Range){-NEAR, NEAR})))

@@ -26,8 +26,9 @@ static int64_t typical_size(Arena *arena, const Algorithm *algorithm, const Vari
         for (int d = 0; argument.array && d < argument.array->rank; d++)
             if (expr_uses(arena, argument.array->shape[d], variable))
                 rank = (int)int_max(rank, open_dimensions(argument.array));
-    return int_min(by_rank[int_min(rank, COUNT_OF(by_rank) - 1)],
-                   scalar_type_is_integer(variable->type) ? range_of_type(variable->type).most : 1);
+    return wide_min(by_rank[int_min(rank, COUNT_OF(by_rank) - 1)],
+                    scalar_type_is_integer(variable->type) ? range_of_type(variable->type).most
+                                                           : 1);
 }
 
 static Scalar assumed_value(Arena *arena, const Algorithm *algorithm, Hints given,

@@ -206,14 +206,15 @@ static double operation_weight(const Expr *expr)
 
 static void visit(Surveyor *surveyor, const Expr *expr, double times)
 {
-    if (expr->invariant || map_get(&surveyor->visited, expr))
+    if (expr->invariant || expr->rebased || map_get(&surveyor->visited, expr))
         return;
     map_put(&surveyor->visited, expr, expr);
     Recipe *recipe = surveyor->recipe;
+    double outside = times;
     if (expr->kind == EXPR_REDUCE)
         times = enter_reduction(surveyor, expr, times);
     for (int i = 0; i < expr->count; i++)
-        visit(surveyor, expr->operands[i], times);
+        visit(surveyor, expr->operands[i], i >= REDUCE_RANGES ? outside : times);
 
     if (expr->kind == EXPR_READ)
         add_read(surveyor, expr, times);

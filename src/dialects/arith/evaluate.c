@@ -1,5 +1,5 @@
 /* What each arith op gives in one lane. The simulator asks here. */
-#include "affine/limits.h"
+#include "affine/range.h"
 #include "dialects/arith/arith.h"
 
 #include <float.h>

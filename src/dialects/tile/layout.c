@@ -104,10 +104,10 @@ const Type *type_laid_like(Context *context, const Type *type, const TileLayout 
 
 int64_t digits_count(LayoutDigits digits)
 {
-    Range count = range_point(1);
+    int64_t count = 1;
     EACH (digit, digits)
-        count = range_mul(count, range_point(digit.extent));
-    return count.most;
+        count = int_product(count, digit.extent);
+    return count;
 }
 
 int64_t digits_position(LayoutDigits digits, int64_t number, int axis)

@@ -6,7 +6,7 @@
 static Value *float_to_integer(Builder *builder, ScalarType type, Value *a)
 {
     ScalarType real = a->type->element;
-    Limits limits = limits_of_type(type);
+    Range limits = range_of_type(type);
     Value *lowest = machine_float(builder, real, (double)limits.least);
     Value *within = machine_binary(builder, ARITH(max), lowest, a);
     if (limits.least < 0) {

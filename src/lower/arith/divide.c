@@ -60,7 +60,7 @@ static Value *divide_natural(Builder *builder, Value *a, Wide most, Wide divisor
 }
 
 /* For a negative a, a // d = ~(~a // d), and ~a is not negative. */
-static Value *divide_by_positive(Builder *builder, Value *a, Limits range, Wide divisor)
+static Value *divide_by_positive(Builder *builder, Value *a, Range range, Wide divisor)
 {
     if (range.least >= 0)
         return divide_natural(builder, a, range.most, divisor);
@@ -72,12 +72,12 @@ static Value *divide_by_positive(Builder *builder, Value *a, Limits range, Wide 
 }
 
 /* A quotient of integers that a float holds exactly never rounds up to the next integer. */
-static Value *divide_as_floats(Builder *builder, Value *a, Value *b, Limits both)
+static Value *divide_as_floats(Builder *builder, Value *a, Value *b, Range both)
 {
     ScalarType type = a->type->element;
-    bool fits_f32 = limits_within(both, (Limits){-(1 << 24), 1 << 24});
+    bool fits_f32 = range_within(both, (Range){-(1 << 24), 1 << 24});
     ScalarType real = fits_f32 ? TYPE_F32 : TYPE_F64;
-    ScalarType whole = limits_fits(both, TYPE_I32) ? TYPE_I32 : TYPE_U32;
+    ScalarType whole = range_fits(both, TYPE_I32) ? TYPE_I32 : TYPE_U32;
     Value *dividend = machine_cast(builder, real, machine_cast(builder, whole, a));
     Value *divisor = machine_cast(builder, real, machine_cast(builder, whole, b));
     Value *quotient = machine_binary(builder, ARITH(div), dividend, divisor);
@@ -87,7 +87,7 @@ static Value *divide_as_floats(Builder *builder, Value *a, Value *b, Limits both
 }
 
 /* Rounding towards zero is one too high if there is a remainder whose sign is not the divisor's. */
-static Value *divide_as_integers(Builder *builder, Value *a, Value *b, Limits both)
+static Value *divide_as_integers(Builder *builder, Value *a, Value *b, Range both)
 {
     ScalarType type = a->type->element;
     if (both.least >= 0) {
@@ -107,7 +107,7 @@ static Value *divide_as_integers(Builder *builder, Value *a, Value *b, Limits bo
 }
 
 /* Dividing by 0 or -1 could trap. Those lanes divide by 1, and the right answer is a times b. */
-static Value *divide_by_any(Builder *builder, Value *a, Value *b, Limits a_range, Limits b_range)
+static Value *divide_by_any(Builder *builder, Value *a, Value *b, Range a_range, Range b_range)
 {
     Value *one = machine_integer(builder, b->type->element, 1);
     Value *awkward = tiny_bool(builder, false);
@@ -117,17 +117,17 @@ static Value *divide_by_any(Builder *builder, Value *a, Value *b, Limits a_range
         awkward =
             machine_binary(builder, ARITH(or), machine_with(builder, ARITH(eq), b, -1), awkward);
     Value *divisor = machine_select(builder, awkward, one, b);
-    Limits both = limits_join(a_range, b_range);
+    Range both = range_union(a_range, b_range);
     bool as_floats = (a->type->def || b->type->def) &&
-                     (limits_fits(both, TYPE_I32) || limits_fits(both, TYPE_U32));
+                     (range_fits(both, TYPE_I32) || range_fits(both, TYPE_U32));
     Value *quotient = as_floats ? divide_as_floats(builder, a, divisor, both)
                                 : divide_as_integers(builder, a, divisor, both);
     Value *product = b_range.least < 0 ? machine_binary(builder, ARITH(mul), a, b) : b;
     return machine_select(builder, awkward, product, quotient);
 }
 
-Value *expand_division(Builder *builder, Operation operation, Value *a, Value *b, Limits a_range,
-                       Limits b_range)
+Value *expand_division(Builder *builder, Operation operation, Value *a, Value *b, Range a_range,
+                       Range b_range)
 {
     Wide divisor;
     bool is_positive = value_integer(b, &divisor) && divisor > 0;

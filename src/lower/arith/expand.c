@@ -12,12 +12,12 @@ typedef struct {
 
 /* As an unsigned number, a negative count is one more that is too large. */
 static Value *expand_shift(Builder *builder, Operation operation, Value *a, Value *count,
-                           Limits count_range)
+                           Range count_range)
 {
     ScalarType type = a->type->element;
     const OpDef *shift = arith_like(operation);
     int last = type_bits(type) - 1;
-    if (limits_within(count_range, (Limits){0, last}))
+    if (range_within(count_range, (Range){0, last}))
         return machine_binary(builder, shift, a, machine_cast(builder, type, count));
     count =
         machine_cast(builder, unsigned_of_bytes(scalar_type_bytes(count->type->element)), count);
@@ -29,9 +29,9 @@ static Value *expand_shift(Builder *builder, Operation operation, Value *a, Valu
     return machine_select(builder, in_range, shifted, machine_integer(builder, type, 0));
 }
 
-static Value *expand_saturate(Builder *builder, ScalarType type, Value *a, Limits range)
+static Value *expand_saturate(Builder *builder, ScalarType type, Value *a, Range range)
 {
-    Limits limits = limits_of_type(type);
+    Range limits = range_of_type(type);
     if (range.least < limits.least)
         a = machine_with(builder, ARITH(max), a, limits.least);
     if (range.most > limits.most)
@@ -56,8 +56,8 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
     Value **operands = rewriter_operands(rewriter, op);
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = machine_unsplat(builder, operands[i]);
-    Limits first = ranges_of(expander->ranges, op->operands[0]);
-    Limits last = ranges_of(expander->ranges, op->operands[op->operand_count - 1]);
+    Range first = ranges_of(expander->ranges, op->operands[0]);
+    Range last = ranges_of(expander->ranges, op->operands[op->operand_count - 1]);
     switch (operation) {
     case OPERATION_FLOORDIV:
     case OPERATION_MOD:
@@ -69,7 +69,7 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
         return expand_saturate(builder, type, operands[0], first);
     case OPERATION_CONVERT:
         if (scalar_type_is_float(type) && scalar_type_bytes(operands[0]->type->element) >= 4 &&
-            limits_fits(first, TYPE_I32)) /* the one conversion that every machine has */
+            range_fits(first, TYPE_I32)) /* the one conversion that every machine has */
             operands[0] = machine_cast(builder, TYPE_I32, operands[0]);
         return expand_conversion(builder, expander->target, type, operands[0]);
     default:

@@ -14,7 +14,7 @@ static Value *const *made_by(const Value *value, Operation operation)
 static Value *unwiden(Builder *builder, const Value *value, ScalarType type)
 {
     Wide constant;
-    if (value_integer(value, &constant) && limits_fits((Limits){constant, constant}, type))
+    if (value_integer(value, &constant) && range_fits((Range){constant, constant}, type))
         return machine_integer(builder, type, constant);
     Value *const *source = made_by(value, OPERATION_CONVERT);
     return source && source[0]->type->element == type ? source[0] : NULL;
@@ -26,10 +26,10 @@ static Value *narrowly(Builder *builder, const OpDef *def, ScalarType type, cons
                        Operation operation, int added)
 {
     Value *const *operands = made_by(wide, operation);
-    Limits limits = limits_of_type(type);
-    Limits result = limits_apply(operation, limits, limits);
+    Range limits = range_of_type(type);
+    Range result = range_binary(operation, limits, limits);
     result.most += added;
-    if (!operands || !limits_fits(result, wide->type->element))
+    if (!operands || !range_fits(result, wide->type->element))
         return NULL;
     Value *a = unwiden(builder, operands[0], type);
     Value *b = unwiden(builder, operands[1], type);

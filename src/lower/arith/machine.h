@@ -39,8 +39,8 @@ static inline bool type_is_half(ScalarType type)
 }
 
 /* divide.c: OPERATION_FLOORDIV or OPERATION_MOD, given bounds on both operands. */
-Value *expand_division(Builder *builder, Operation operation, Value *a, Value *b, Limits a_range,
-                       Limits b_range);
+Value *expand_division(Builder *builder, Operation operation, Value *a, Value *b, Range a_range,
+                       Range b_range);
 
 /* convert.c: the language's conversion. */
 Value *expand_conversion(Builder *builder, const Target *target, ScalarType type, Value *a);

@@ -9,7 +9,7 @@
 typedef struct {
     Value *base;  /* a scalar index; NULL if the value has no such form */
     Value *small; /* of i32: a vector, or the scalar 0 if every lane is the same */
-    Limits small_range, range;
+    Range small_range, range;
 } Split;
 
 typedef struct {
@@ -49,7 +49,7 @@ static Split split_uniform(const Narrower *narrower, Value *base)
                    .small = convert(narrower, TYPE_I32, tiny_index(narrower->builder, 0))};
 }
 
-static Split split_small(const Narrower *narrower, Value *small, Limits range)
+static Split split_small(const Narrower *narrower, Value *small, Range range)
 {
     if (!small->type->def)
         return split_uniform(narrower, convert(narrower, TYPE_INDEX, small));
@@ -63,13 +63,13 @@ static bool is_uniform(Split split)
 
 static bool is_narrow(Split split)
 {
-    return limits_fits(split.range, TYPE_I32);
+    return range_fits(split.range, TYPE_I32);
 }
 
 /* Whether it is so far from the limits that neither its sum nor a difference of bases wraps. */
 static bool is_exact(Split split)
 {
-    return limits_within(split.range, (Limits){-((Wide)1 << 61), (Wide)1 << 61});
+    return range_within(split.range, (Range){-((Wide)1 << 61), (Wide)1 << 61});
 }
 
 static Value *low_half(const Narrower *narrower, Split split)
@@ -80,9 +80,9 @@ static Value *low_half(const Narrower *narrower, Split split)
 static Split split_of(const Narrower *narrower, const Value *source)
 {
     Split split = narrower->splits[source->id];
-    Limits range = ranges_of(narrower->ranges, source);
+    Range range = ranges_of(narrower->ranges, source);
     if (!split.base && scalar_type_is_integer(source->type->element) &&
-        limits_fits(range, TYPE_I32)) {
+        range_fits(range, TYPE_I32)) {
         Value *value = rewriter_value(narrower->rewriter, source);
         split = split_small(narrower, convert(narrower, TYPE_I32, value), range);
     }
@@ -96,8 +96,8 @@ static Split split_linear(const Narrower *narrower, Operation operation, Split a
     bool scales = operation == OPERATION_MUL;
     if (scales && !is_uniform(b))
         return is_uniform(a) ? split_linear(narrower, operation, b, a) : NO_SPLIT;
-    Limits range = limits_apply(operation, a.small_range, scales ? b.range : b.small_range);
-    if (!limits_fits(range, TYPE_I32))
+    Range range = range_binary(operation, a.small_range, scales ? b.range : b.small_range);
+    if (!range_fits(range, TYPE_I32))
         return NO_SPLIT;
     return (Split){
         .base = apply(narrower, operation, a.base, b.base),
@@ -112,19 +112,19 @@ static Split split_division(const Narrower *narrower, Operation operation, Split
     Wide divisor;
     if (!is_exact(a) || !is_uniform(b) || !value_integer(b.base, &divisor) || divisor <= 0)
         return NO_SPLIT;
-    if (!limits_fits((Limits){0, 2 * divisor}, TYPE_I32))
+    if (!range_fits((Range){0, 2 * divisor}, TYPE_I32))
         return NO_SPLIT;
-    Limits range = limits_apply(OPERATION_ADD, a.small_range, (Limits){0, divisor - 1});
+    Range range = range_binary(OPERATION_ADD, a.small_range, (Range){0, divisor - 1});
     Value *rest = convert(narrower, TYPE_I32, apply(narrower, OPERATION_MOD, a.base, b.base));
     /* Where the sum could wrap, small's own quotient is taken out first. */
-    bool may_wrap = !limits_fits(range, TYPE_I32);
+    bool may_wrap = !range_fits(range, TYPE_I32);
     Value *small = may_wrap ? apply_constant(narrower, OPERATION_MOD, a.small, divisor) : a.small;
     small =
         apply_constant(narrower, operation, apply(narrower, OPERATION_ADD, small, rest), divisor);
     if (may_wrap && operation == OPERATION_FLOORDIV)
         small = apply(narrower, OPERATION_ADD, small,
                       apply_constant(narrower, operation, a.small, divisor));
-    Split result = split_small(narrower, small, limits_apply(operation, range, b.range));
+    Split result = split_small(narrower, small, range_binary(operation, range, b.range));
     if (operation == OPERATION_FLOORDIV)
         result.base = apply(narrower, OPERATION_FLOORDIV, a.base, b.base);
     return result;
@@ -143,16 +143,16 @@ static Value *saturated(const Narrower *narrower, Split split)
 /* The chosen base serves both sides. The other's distance from it matters only up to `reach`,
  * beyond which that side loses in every lane. */
 static Split split_choice(const Narrower *narrower, Operation operation, Split a, Split b,
-                          Limits range)
+                          Range range)
 {
     Value *nearest[] = {saturated(narrower, a), saturated(narrower, b)};
-    if (limits_fits(range, TYPE_I32) && nearest[0] && nearest[1])
+    if (range_fits(range, TYPE_I32) && nearest[0] && nearest[1])
         return split_small(narrower, apply(narrower, operation, nearest[0], nearest[1]), range);
 
-    Limits both = limits_join(a.small_range, b.small_range);
+    Range both = range_union(a.small_range, b.small_range);
     Wide reach = both.most - both.least;
-    Limits widest = {both.least - reach, both.most + reach};
-    if (!is_exact(a) || !is_exact(b) || !limits_fits(widest, TYPE_I32))
+    Range widest = {both.least - reach, both.most + reach};
+    if (!is_exact(a) || !is_exact(b) || !range_fits(widest, TYPE_I32))
         return NO_SPLIT;
     Value *base = apply(narrower, operation, a.base, b.base);
     Value *sides[2];
@@ -171,11 +171,11 @@ static Split split_choice(const Narrower *narrower, Operation operation, Split a
 /* Any operation means the same in 32 bits if its operands and result fit; some look only at the low
  * halves of their operands. */
 static Split split_whole(const Narrower *narrower, Operation operation, int count,
-                         const Split *operands, Limits range)
+                         const Split *operands, Range range)
 {
     bool needs_all = operation != OPERATION_ADD && operation != OPERATION_SUB &&
                      operation != OPERATION_MUL && operation != OPERATION_AND;
-    if (!limits_fits(range, TYPE_I32) || operation == OPERATION_POPCOUNT)
+    if (!range_fits(range, TYPE_I32) || operation == OPERATION_POPCOUNT)
         return NO_SPLIT;
     Value *halves[MAX_ARITY];
     for (int i = 0; i < count; i++) {
@@ -217,7 +217,7 @@ static Split split_lanes(const Narrower *narrower, const Op *op)
     return (Split){.base = a.base,
                    .small = builder_op(narrower->builder, op->def, type, op->operand_count,
                                        operands, op->attribute_count, op->attributes),
-                   .small_range = limits_join(a.small_range, b.small_range)};
+                   .small_range = range_union(a.small_range, b.small_range)};
 }
 
 static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation operation)
@@ -233,14 +233,14 @@ static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation 
 
     Split a = operands[0];
     Split b = operands[op->operand_count - 1];
-    Limits range = ranges_of(narrower->ranges, op->results[0]);
+    Range range = ranges_of(narrower->ranges, op->results[0]);
     Split result = NO_SPLIT;
     bool shifts = operation == OPERATION_SHL || operation == OPERATION_SHR;
-    if (shifts && b.range.least == b.range.most && limits_within(b.range, (Limits){0, 30})) {
+    if (shifts && b.range.least == b.range.most && range_within(b.range, (Range){0, 30})) {
         int64_t power = (int64_t)1 << b.range.least;
         operation = operation == OPERATION_SHL ? OPERATION_MUL : OPERATION_FLOORDIV;
         b = operands[1] = split_uniform(narrower, tiny_index(narrower->builder, power));
-        b.range = operands[1].range = (Limits){power, power};
+        b.range = operands[1].range = (Range){power, power};
     }
     if (operation == OPERATION_MIN || operation == OPERATION_MAX)
         return split_choice(narrower, operation, a, b, range);
@@ -277,8 +277,8 @@ static Value *narrow_test(const Narrower *narrower, Operation test, Split a, Spl
         Value *first = low_half(narrower, a);
         return apply(narrower, test, first, low_half(narrower, b));
     }
-    Limits range = limits_apply(OPERATION_SUB, a.small_range, b.small_range);
-    if (!is_exact(a) || !is_exact(b) || !limits_fits(range, TYPE_I32))
+    Range range = range_binary(OPERATION_SUB, a.small_range, b.small_range);
+    if (!is_exact(a) || !is_exact(b) || !range_fits(range, TYPE_I32))
         return NULL;
     Value *left = apply(narrower, OPERATION_SUB, a.small, b.small);
     Value *right = apply(narrower, OPERATION_SUB, b.base, a.base);
@@ -299,7 +299,7 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Split
     if (is_narrow(a) || scalar_type_is_integer(type))
         return convert(narrower, type, low_half(narrower, a));
     /* Few machines convert wide lanes, and an f64 holds each part and their sum exactly. */
-    if (!limits_within(a.range, (Limits){-((Wide)1 << 52), (Wide)1 << 52}))
+    if (!range_within(a.range, (Range){-((Wide)1 << 52), (Wide)1 << 52}))
         return NULL;
     Value *base = convert(narrower, TYPE_F64, a.base);
     return convert(narrower, type,
@@ -315,7 +315,7 @@ static Value *narrow_modulo(const Narrower *narrower, const Op *op)
     Split m = split_of(narrower, op->operands[1]);
     Builder *builder = narrower->builder;
     if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
-        !limits_within(a.small_range, (Limits){-(1 << 28), 1 << 28}))
+        !range_within(a.small_range, (Range){-(1 << 28), 1 << 28}))
         return NULL;
     Wide radius =
         a.small_range.most > -a.small_range.least ? a.small_range.most : -a.small_range.least;

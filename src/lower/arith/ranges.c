@@ -6,7 +6,7 @@ enum { MAX_CONDITION_DEPTH = 8 };
 
 struct Ranges {
     const Kernel *kernel;
-    Limits *limits; /* by id */
+    Range *limits; /* by id */
     bool *found;
     int facts, facts_spread;
 };
@@ -25,47 +25,47 @@ Ranges *ranges_create(const Kernel *kernel)
     Arena *arena = context_arena(kernel->context);
     Ranges *ranges = NEW(arena, Ranges);
     ranges->kernel = kernel;
-    ranges->limits = NEW_ARRAY(arena, Limits, kernel->value_count);
+    ranges->limits = NEW_ARRAY(arena, Range, kernel->value_count);
     ranges->found = NEW_ARRAY(arena, bool, kernel->value_count);
     return ranges;
 }
 
-Limits ranges_of(const Ranges *ranges, const Value *value)
+Range ranges_of(const Ranges *ranges, const Value *value)
 {
     return ranges->found[value->id] ? ranges->limits[value->id]
-                                    : limits_of_type(value->type->element);
+                                    : range_of_type(value->type->element);
 }
 
 /* Bounds that contradict each other belong to code that never runs, and are let be. */
-static void tighten(Ranges *ranges, const Value *value, Limits limits)
+static void tighten(Ranges *ranges, const Value *value, Range limits)
 {
-    Limits known = ranges_of(ranges, value);
-    Limits both = limits_meet(known, limits);
+    Range known = ranges_of(ranges, value);
+    Range both = range_intersect(known, limits);
     if (both.least <= both.most) {
         ranges->limits[value->id] = both;
         ranges->found[value->id] = true;
     }
 }
 
-static Limits of_constant(const Value *value)
+static Range of_constant(const Value *value)
 {
-    Limits result = {LIMITS_UNBOUNDED.most, LIMITS_UNBOUNDED.least};
+    Range result = RANGE_EMPTY;
     bool listed = op_attribute(value->op, "value")->kind == ATTRIBUTE_LIST;
     for (int64_t lane = 0; lane < (listed ? type_element_count(value->type) : 1); lane++) {
         Scalar constant;
         tiny_constant_lane(value, lane, &constant);
         Wide integer = scalar_wide(value->type->element, constant);
-        result = limits_join(result, (Limits){integer, integer});
+        result = range_union(result, (Range){integer, integer});
     }
     return result;
 }
 
-static Limits of_arithmetic(const Ranges *ranges, const Op *op, Operation operation)
+static Range of_arithmetic(const Ranges *ranges, const Op *op, Operation operation)
 {
-    Limits operands[MAX_ARITY];
+    Range operands[MAX_ARITY];
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = ranges_of(ranges, op->operands[i]);
-    return limits_of_operation(operation, op->results[0]->type->element, operands);
+    return range_apply(operation, op->results[0]->type->element, operands);
 }
 
 static void find_result(Ranges *ranges, const Op *op)
@@ -73,7 +73,7 @@ static void find_result(Ranges *ranges, const Op *op)
     if (op->result_count != 1 || !scalar_type_is_integer(op->results[0]->type->element))
         return;
     Operation operation;
-    Limits result = LIMITS_UNBOUNDED;
+    Range result = RANGE_ALL;
     if (op_tiny_operation(op, &operation))
         result = of_arithmetic(ranges, op, operation);
     else if (op->def == TINY(constant))
@@ -82,9 +82,8 @@ static void find_result(Ranges *ranges, const Op *op)
         result = ranges_of(ranges, op->operands[0]);
     else if (op->def == TINY(shuffle))
         result =
-            limits_join(ranges_of(ranges, op->operands[0]), ranges_of(ranges, op->operands[1]));
-    if (limits_fits(result, op->results[0]->type->element))
-        tighten(ranges, op->results[0], result);
+            range_union(ranges_of(ranges, op->operands[0]), ranges_of(ranges, op->operands[1]));
+    tighten(ranges, op->results[0], result);
 }
 
 /* a + gap <= b */
@@ -92,8 +91,8 @@ static void assume_order(Ranges *ranges, const Value *a, int gap, const Value *b
 {
     if (!scalar_type_is_integer(a->type->element))
         return;
-    tighten(ranges, a, (Limits){LIMITS_UNBOUNDED.least, ranges_of(ranges, b).most - gap});
-    tighten(ranges, b, (Limits){ranges_of(ranges, a).least + gap, LIMITS_UNBOUNDED.most});
+    tighten(ranges, a, (Range){-NO_BOUND, ranges_of(ranges, b).most - gap});
+    tighten(ranges, b, (Range){ranges_of(ranges, a).least + gap, NO_BOUND});
     ranges->facts++;
 }
 
@@ -134,7 +133,7 @@ static void spread_facts(Ranges *ranges, const Op *until)
 
 static void bound_index(Ranges *ranges, const Value *index, Wide least, const Value *end)
 {
-    tighten(ranges, index, (Limits){least, ranges_of(ranges, end).most - 1});
+    tighten(ranges, index, (Range){least, ranges_of(ranges, end).most - 1});
 }
 
 void ranges_visit(Ranges *ranges, const Op *op)

@@ -2,7 +2,7 @@
  * respect wrapping, and learn from each loop.require that the pass has gone by. */
 #pragma once
 
-#include "affine/limits.h"
+#include "affine/range.h"
 #include "dialects/tiny/arithmetic.h"
 #include "dialects/tiny/tiny.h"
 
@@ -12,7 +12,7 @@ Ranges *ranges_create(const Kernel *kernel);
 /* To be called for each op in turn, before those in its regions. */
 void ranges_visit(Ranges *ranges, const Op *op);
 /* Of an integer or a bool; for a vector, of all its lanes. */
-Limits ranges_of(const Ranges *ranges, const Value *value);
+Range ranges_of(const Ranges *ranges, const Value *value);
 
 /* Whether the value is one integer in every lane, and which. */
 bool value_integer(const Value *value, Wide *integer);

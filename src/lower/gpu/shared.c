@@ -33,14 +33,14 @@ typedef struct {
 static int64_t buffer_bytes(const Op *op)
 {
     const Type *type = op->results[0]->type;
-    Range bytes = range_point(scalar_type_bytes(type->element));
+    int64_t bytes = scalar_type_bytes(type->element);
     for (int i = 0; i < type->rank; i++) {
         Scalar extent;
         if (!value_constant(op->operands[i + (op->def == TILE(view))], &extent))
             return INT64_MAX;
-        bytes = range_mul(bytes, range_point(int_max(extent.i, 1)));
+        bytes = int_product(bytes, int_max(extent.i, 1));
     }
-    return bytes.most;
+    return bytes;
 }
 
 bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end)

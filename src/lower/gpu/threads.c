@@ -28,8 +28,7 @@ static Value *apply_at(Thread *thread, const Op *op, Register at)
     Operation operation;
     op_operation(op, &operation);
     if (op->operands[0]->type->element == TYPE_INDEX &&
-        (operation == OPERATION_LT || operation == OPERATION_LE) &&
-        !forms_compare_wide_data(thread->forms, op)) {
+        (operation == OPERATION_LT || operation == OPERATION_LE)) {
         const Index *a = register_form(thread, op->operands[0], at),
                     *b = register_form(thread, op->operands[1], at);
         if (operation == OPERATION_LT)

@@ -45,8 +45,8 @@ static int64_t sample_symbol(void *context, const Atom *symbol, int64_t argument
     if (!known) {
         const Value *value = forms_value(symbol, NULL);
         known = NEW(interior->samples.arena, int64_t);
-        *known = int_min(int_max(value ? sample_value(interior, value) : 0, symbol->range.least),
-                         symbol->range.most);
+        *known = wide_min(wide_max(value ? sample_value(interior, value) : 0, symbol->range.least),
+                          symbol->range.most);
         map_put(&interior->samples, symbol, known);
     }
     return *known;

@@ -43,14 +43,14 @@ typedef struct {
 /* The number of elements, if that is a constant; else INT64_MAX. */
 static int64_t constant_elements(const Op *alloc)
 {
-    Range count = range_point(1);
+    int64_t count = 1;
     for (int i = 0; i < alloc->operand_count; i++) {
         Scalar extent;
         if (!value_constant(alloc->operands[i], &extent))
             return INT64_MAX;
-        count = range_mul(count, range_point(int_max(extent.i, 0)));
+        count = int_product(count, int_max(extent.i, 0));
     }
-    return count.most;
+    return count;
 }
 
 static bool goes_on_stack(const Op *alloc)

@@ -57,8 +57,7 @@ bool simplifier_comparison(Simplifier *simplifier, const Op *op, Operation *oper
                            const Index **a, const Index **b)
 {
     if (!op || !op_operation(op, operation) || operation_info(*operation)->shape != SHAPE_TEST ||
-        !is_scalar_or_tile(op->operands[0], TYPE_INDEX) ||
-        forms_compare_wide_data(simplifier->forms, op))
+        !is_scalar_or_tile(op->operands[0], TYPE_INDEX))
         return false;
     *a = forms_index(simplifier->forms, op->operands[0]);
     *b = forms_index(simplifier->forms, op->operands[1]);

@@ -51,6 +51,8 @@ Value *point_mask(const Point *point, Value *mask, int count, Value *const *valu
 /* Whether the step's variable is inside its range. */
 Value *emit_in_range(const Point *point, Step step);
 Value *emit_and(Builder *builder, Value *a, Value *b);
+/* A binary operation on values that may be wide, and so in i64 if they are indexes. */
+Value *emit_wrapping(Builder *builder, Operation operation, Value *a, Value *b);
 Value *emit_constant(Builder *builder, ScalarType type, Scalar value);
 
 /* memory.c */

@@ -119,27 +119,60 @@ static Value *emit_neighbour(const Point *point, const Expr *expr)
                        tiny_index(builder, sum->operands[1]->constant.i));
 }
 
-static Value *emit_operation(const Point *point, const Expr *expr)
+Value *emit_wrapping(Builder *builder, Operation operation, Value *a, Value *b)
+{
+    if (a->type->element != TYPE_INDEX)
+        return tile_binary(builder, operation, a, b);
+    a = tile_apply(builder, OPERATION_CONVERT, TYPE_I64, &a);
+    b = tile_apply(builder, OPERATION_CONVERT, TYPE_I64, &b);
+    Value *result = tile_binary(builder, operation, a, b);
+    return result->type->element == TYPE_BOOL
+               ? result
+               : tile_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &result);
+}
+
+/* The IR's index arithmetic takes nothing wide. So it is given stand-ins, where they have the same
+ * result and cost no work in each lane, and otherwise the operation is done in i64. */
+static Value *emit_index_operation(const Point *point, const Expr *expr)
 {
     Builder *builder = point->emitter->builder;
+    Translator *translator = point->emitter->bounds->translator;
+    const Expr *narrow = translate_narrowly(translator, expr);
+    if (narrow == expr)
+        return tile_apply(builder, expr->operation, expr->type, emit_operands(point, expr));
+    for (int i = 0; i < expr->count; i++)
+        if (translate_clamps_lanes(translator, expr->operands[i]) &&
+            emit_expr(point, expr->operands[i])->type->rank)
+            narrow = NULL;
+    if (narrow)
+        return emit_expr(point, narrow);
+    Value **operands = emit_operands(point, expr);
+    return expr->operation == OPERATION_NEG
+               ? emit_wrapping(builder, OPERATION_SUB, tiny_index(builder, 0), operands[0])
+               : emit_wrapping(builder, expr->operation, operands[0], operands[1]);
+}
+
+static Value *emit_operation(const Point *point, const Expr *expr)
+{
     Value *neighbour = emit_neighbour(point, expr);
     if (neighbour)
         return neighbour;
-    Value **operands = emit_operands(point, expr);
-    if (expr->type != TYPE_INDEX || operation_info(expr->operation)->shape != SHAPE_PLAIN ||
-        !translate_may_wrap(point->emitter->bounds->translator, expr))
-        return tile_apply(builder, expr->operation, expr->type, operands);
-    /* The IR's index arithmetic promises not to wrap. */
-    for (int i = 0; i < expr->count; i++)
-        operands[i] = tile_apply(builder, OPERATION_CONVERT, TYPE_I64, &operands[i]);
-    Value *wrapped = tile_apply(builder, expr->operation, TYPE_I64, operands);
-    return tile_apply(builder, OPERATION_CONVERT, TYPE_INDEX, &wrapped);
+    Operation operation = expr->operation;
+    bool has_form = index_operation(operation) || operation == OPERATION_NEG ||
+                    operation_info(operation)->shape == SHAPE_TEST;
+    if (has_form && expr->operands[0]->type == TYPE_INDEX)
+        return emit_index_operation(point, expr);
+    return tile_apply(point->emitter->builder, operation, expr->type, emit_operands(point, expr));
 }
 
 static Value *emit_array_read(const Point *point, const Expr *read)
 {
     const Array *array = read->array;
     Value **operands = emit_operands(point, read);
+    /* A copy of padding may lie far out, and then it lies where the stand-ins are. */
+    for (int i = 0; i < array->rank; i++)
+        operands[i] = emit_expr(point, (array->origin ? translate_stand_in : translate_subscript)(
+                                           point->emitter->bounds->translator, read->operands[i]));
     if (point->held)
         EACH (target, point->held->targets)
             if (target == array)
@@ -150,10 +183,17 @@ static Value *emit_array_read(const Point *point, const Expr *read)
                      point_mask(point, mask, array->rank, operands));
 }
 
-static Value *clamp_position(Builder *builder, Value *position, int64_t count)
+static Value *emit_with_constant(const Point *point, Operation operation, const Expr *a, int64_t b)
 {
-    position = tile_binary(builder, OPERATION_MAX, position, tiny_index(builder, 0));
-    return tile_binary(builder, OPERATION_MIN, position, tiny_index(builder, count - 1));
+    ExprPool *pool = point->emitter->bounds->algorithm->pool;
+    return emit_expr(point, expr_binary(pool, operation, a, expr_index(pool, b)));
+}
+
+static Value *clamp_position(const Point *point, const Expr *pick)
+{
+    ExprPool *pool = point->emitter->bounds->algorithm->pool;
+    const Expr *position = expr_binary(pool, OPERATION_MAX, pick->operands[0], expr_index(pool, 0));
+    return emit_with_constant(point, OPERATION_MIN, position, pick->count - 2);
 }
 
 typedef VEC(const Attribute *) Attributes;
@@ -183,9 +223,7 @@ static Value *emit_lookup(const Point *point, const Expr *pick, Attributes value
     for (const Expr *level = pick; level->kind == EXPR_PICK; level = level->operands[1]) {
         position =
             tile_binary(builder, OPERATION_MUL, position, tiny_index(builder, level->count - 1));
-        position = tile_binary(
-            builder, OPERATION_ADD, position,
-            clamp_position(builder, emit_expr(point, level->operands[0]), level->count - 1));
+        position = tile_binary(builder, OPERATION_ADD, position, clamp_position(point, level));
     }
     const Type *type =
         type_get(context, &tile_buffer_type, pick->type, 1, &(int64_t){values.count});
@@ -208,9 +246,9 @@ static Value *emit_pick(const Point *point, const Expr *pick)
     Value **operands = emit_operands(point, pick);
     Value *result = operands[pick->count - 1];
     for (int i = pick->count - 2; i >= 1; i--)
-        result = tile_select(
-            builder, tile_binary(builder, OPERATION_EQ, operands[0], tiny_index(builder, i - 1)),
-            operands[i], result);
+        result =
+            tile_select(builder, emit_with_constant(point, OPERATION_EQ, pick->operands[0], i - 1),
+                        operands[i], result);
     return result;
 }
 
@@ -224,15 +262,24 @@ static Value *reduce_to_scalar(Builder *builder, Combine combine, Value *value)
 static Value *emit_check(const Point *point, const Expr *check)
 {
     Builder *builder = point->emitter->builder;
-    Value **operands = emit_operands(point, check);
-    Value *mask = operands[0], *subscript = operands[1], *extent = operands[2];
-    Value *above = tile_binary(builder, OPERATION_LE, tiny_index(builder, 0), subscript);
-    Value *inside = emit_and(builder, above, tile_binary(builder, OPERATION_LT, subscript, extent));
+    const Expr *const *parts = check->operands;
+    Value *mask = emit_expr(point, parts[0]);
+    Value *subscript =
+        emit_expr(point, translate_subscript(point->emitter->bounds->translator, parts[1]));
+    Value *extent = emit_expr(point, parts[2]);
+    ExprPool *pool = point->emitter->bounds->algorithm->pool;
+    Value *above = emit_expr(point, expr_binary(pool, OPERATION_LE, expr_index(pool, 0), parts[1]));
+    Value *inside = emit_and(builder, above,
+                             emit_expr(point, expr_binary(pool, OPERATION_LT, parts[1], parts[2])));
     Value *outside = tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &inside);
     Value *bad = emit_and(builder, point_mask(point, mask, 1, &subscript), outside);
     Value *fails = reduce_to_scalar(builder, COMBINE_ANY, bad);
 
     builder_enter(builder);
+    Point failing = *point;
+    failing.outer = point;
+    failing.values = &(Map){.arena = builder->arena};
+    subscript = emit_expr(&failing, parts[1]); /* not its stand-in */
     Value *culprit = reduce_to_scalar(
         builder, COMBINE_MAX, tile_select(builder, bad, subscript, tiny_index(builder, INT64_MIN)));
     builder_op(builder, LOOP(report), NULL, OPERANDS(culprit, extent),

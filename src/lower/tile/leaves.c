@@ -265,23 +265,25 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     store_targets(tile, values, keep, combine);
 }
 
-/* The narrow operand of one factor of a dot product, with zeros where no step is. */
-static Value *dot_operand(const Tile *tile, const Expr *factor)
+/* The narrow operand of one factor of a dot product, with `zero` where no step is. */
+static Value *dot_operand(const Tile *tile, const Expr *factor, double zero)
 {
     Builder *builder = tile->point.emitter->builder;
 
     Value *value = emit_expr(&tile->point, factor->operands[0]);
     Value *counts = emit_and(builder, tile->products, tile->point.active);
-    return tile_select(builder, counts, value,
-                       emit_constant(builder, value->type->element, (Scalar){0}));
+    ScalarType type = value->type->element;
+    Scalar filler = scalar_type_is_float(type) ? (Scalar){.f = zero} : (Scalar){0};
+    return tile_select(builder, counts, value, emit_constant(builder, type, filler));
 }
 
 static Value *step_by_dot_product(const Tile *tile, Value *accumulator)
 {
     const Expr *product = tile->work->values[0];
 
-    Value *a = dot_operand(tile, product->operands[0]),
-          *b = dot_operand(tile, product->operands[1]);
+    /* Only adding -0 leaves every sum as it is. */
+    Value *a = dot_operand(tile, product->operands[0], -0.0),
+          *b = dot_operand(tile, product->operands[1], 0);
     bool swaps = a->type->element == TYPE_I8;
     return builder_op(tile->point.emitter->builder, TILE(matmul), accumulator->type,
                       OPERANDS(accumulator, swaps ? b : a, swaps ? a : b), NO_ATTRIBUTES);

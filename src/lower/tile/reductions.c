@@ -1,4 +1,5 @@
 /* The steps of reductions, and reductions inside larger expressions. */
+#include "bounds/steps.h"
 #include "bounds/strict.h"
 #include "lower/tile/emitter.h"
 
@@ -34,8 +35,8 @@ static Value *takes_lead(Builder *builder, Combine combine, Value *const *held,
                          const Addend *addends)
 {
     Value *best = held[CONTEST_BEST], *value = addends[CONTEST_BEST].value;
-    Value *beats = combine == COMBINE_ARGMIN ? tile_binary(builder, OPERATION_LT, value, best)
-                                             : tile_binary(builder, OPERATION_LT, best, value);
+    Value *beats = combine == COMBINE_ARGMIN ? emit_wrapping(builder, OPERATION_LT, value, best)
+                                             : emit_wrapping(builder, OPERATION_LT, best, value);
     Value *holds_nan = emit_not(builder, is_number(builder, best));
     Value *beats_nan = emit_and(builder, is_number(builder, value), holds_nan);
     beats = tile_binary(builder, OPERATION_OR, beats, beats_nan);
@@ -56,7 +57,7 @@ Value **emit_combine(Builder *builder, Combine combine, int count, Value *const 
             value = tile_apply(builder, OPERATION_FMA, old->type->element,
                                (Value *[]){value, addends[i].factor, old});
         else if (combine != COMBINE_NONE && combine < COMBINE_ARGMIN)
-            value = tile_binary(builder, combine_operation(combine), old, value);
+            value = emit_wrapping(builder, combine_operation(combine), old, value);
         next[i] = tile_select(builder, keep, value, old);
     }
     return next;
@@ -93,9 +94,9 @@ static void join_contest(Builder *builder, const Work *work, Value *const *lanes
         join_some(builder, work->definition->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX,
                   numbers, best);
     Value *all_nan = emit_not(builder, any_number);
-    Value *ties = emit_and(
-        builder, seen,
-        tile_binary(builder, OPERATION_OR, tile_binary(builder, OPERATION_EQ, best, top), all_nan));
+    Value *ties = emit_and(builder, seen,
+                           tile_binary(builder, OPERATION_OR,
+                                       emit_wrapping(builder, OPERATION_EQ, best, top), all_nan));
     Value *first = join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties,
                              lanes[CONTEST_POSITION]);
     joined[CONTEST_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
@@ -175,8 +176,15 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
     bool from_data = step_reads(step);
     bool varies = start->type->rank || end->type->rank ||
                   (from_data && !value_constant(point->active, &(Scalar){0}));
+    const Index *first = translate(translator, step.start);
+    Value *origin = tiny_index(builder, 0);
     if (varies) {
         Value *counts = point_mask(point, tile_binary(builder, OPERATION_LT, start, end), 0, NULL);
+        if (start->type->rank && form_leaps(translator_affine(translator), first)) {
+            origin = start; /* each element counts from its own */
+            end = tile_binary(builder, OPERATION_SUB, end, start);
+            start = tiny_index(builder, 0);
+        }
         start = range_hull(builder, COMBINE_MIN, counts, start);
         end = range_hull(builder, COMBINE_MAX, counts, end);
     }
@@ -192,10 +200,9 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
             tile_binary(builder, OPERATION_ADD, start,
                         tile_binary(builder, OPERATION_SUB, end, tiny_index(builder, 1))),
             at);
-    point_bind(&inner, step.variable, at);
+    point_bind(&inner, step.variable, tile_binary(builder, OPERATION_ADD, at, origin));
     if (varies)
         inner.active = emit_and(builder, inner.active, emit_in_range(&inner, step));
-    const Index *first = translate(translator, step.start);
     const Index *length =
         index_sub(translator_affine(translator), translate(translator, step.end), first);
     if (!varies && index_is_constant(length) &&

@@ -13,8 +13,7 @@ static bool comparison_at(Splitter *splitter, const Op *op, const Site *site,
 {
     Operation operation;
     if (!op || !op_operation(op, &operation) || operation_info(operation)->shape != SHAPE_TEST ||
-        op->operands[0]->type->element != TYPE_INDEX ||
-        forms_compare_wide_data(splitter->forms, op))
+        op->operands[0]->type->element != TYPE_INDEX)
         return false;
     const Index *left = forms_index(splitter->forms, op->operands[0]);
     const Index *difference =

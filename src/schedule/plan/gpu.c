@@ -35,7 +35,7 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
     const Definition *definition = piece->definition;
     Domain domain = piece_domain(planner, piece, facts, 0);
     int64_t bounds[MAX_RANK] = {0};
-    Range elements = range_point(1);
+    int64_t elements = 1;
     int wide = 0;
     /* A reduction has work enough in one element for each thread. */
     int64_t budget = definition->steps.count ? BLOCK_THREADS : BLOCK_THREADS * SPREAD_VECTOR;
@@ -50,11 +50,11 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
             return variable;
         }
         bounds[variable_at] = piece->spread[variable_at] ? int_min(bound, budget) : bound;
-        elements = range_mul(elements, range_point(bounds[variable_at]));
+        elements = int_product(elements, bounds[variable_at]);
         wide += bounds[variable_at] > 1;
     }
     bool copies = definition->values[0]->kind == EXPR_READ && !definition->steps.count;
-    if (planner->in_grid && elements.most <= (copies ? MOST_COPIED : MOST_SPREAD))
+    if (planner->in_grid && elements <= (copies ? MOST_COPIED : MOST_SPREAD))
         return NULL;
     const Variable *next = NULL;
     int64_t room = budget;
@@ -176,17 +176,17 @@ void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, B
 void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents)
 {
     const Work *work = piece->work;
-    Range elements = range_point(1), steps = range_point(planner->unrolled);
+    int64_t elements = 1, steps = planner->unrolled;
     EACH (extent, *extents) {
         int64_t each = extent.bound;
         EACH (threads, work->threads)
             if (threads.variable == extent.variable)
                 each = (each + threads.count - 1) / threads.count;
         bool held = extent.variable->kind == VARIABLE_PURE || extent.variable == work->lanes;
-        Range *product = held ? &elements : &steps;
-        *product = range_mul(*product, range_point(each));
+        int64_t *product = held ? &elements : &steps;
+        *product = int_product(*product, each);
     }
-    int64_t each = work->threads.count ? elements.most : (elements.most - 1) / BLOCK_THREADS + 1;
+    int64_t each = work->threads.count ? elements : (elements - 1) / BLOCK_THREADS + 1;
     const char *label = definition_label(planner->arena, piece->definition);
     Span demand = piece->leaf->leaf.vectorize;
     if (each > MOST_REGISTERS)
@@ -194,11 +194,11 @@ void check_thread_tile(Planner *planner, const Piece *piece, const Extents *exte
                        "each thread would hold %" PRId64 " elements of %s, and the limit is %d",
                        each, label, MOST_REGISTERS)
             ->help = "tile it smaller first, or give it more `threads`";
-    else if (steps.most > MOST_UNROLLED || steps.most * each > 4 * (int64_t)MOST_UNROLLED)
+    else if (steps > MOST_UNROLLED || int_product(steps, each) > 4 * (int64_t)MOST_UNROLLED)
         planner_refuse(planner, demand,
                        "each thread would have %" PRId64 " unrolled steps on %" PRId64
                        " elements of %s, and the limits are %d steps and %d in all",
-                       steps.most, each, label, MOST_UNROLLED, 4 * MOST_UNROLLED)
+                       steps, each, label, MOST_UNROLLED, 4 * MOST_UNROLLED)
             ->help = "tile its reduction smaller first";
 }
 

@@ -130,20 +130,20 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
     const Definition *definition = piece->definition;
     const char *label = definition_label(planner->arena, definition);
     Span demand = piece->leaf->leaf.vectorize;
-    Range vectors = range_point(planner->unrolled);
+    int64_t vectors = planner->unrolled;
     EACH (extent, *extents)
-        vectors = range_mul(vectors, range_point(extent.variable == work->lanes
-                                                     ? (extent.bound + LANES - 1) / LANES
-                                                     : extent.bound));
+        vectors =
+            int_product(vectors, extent.variable == work->lanes ? (extent.bound + LANES - 1) / LANES
+                                                                : extent.bound);
     if (planner->target->gpu && work->dot)
         return; /* plan_product has limits of its own */
     if (planner->target->gpu)
         check_thread_tile(planner, piece, extents);
-    else if (vectors.most > MOST_UNROLLED)
+    else if (vectors > MOST_UNROLLED)
         planner_refuse(planner, demand,
                        "the register tile of %s, with the unrolling around it, would be %" PRId64
                        " vectors of %d lanes, and the limit is %d",
-                       label, vectors.most, LANES, MOST_UNROLLED)
+                       label, vectors, LANES, MOST_UNROLLED)
             ->help = "tile it smaller first";
     if (!work->lanes || work->lanes->kind != VARIABLE_STEP)
         return;

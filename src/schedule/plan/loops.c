@@ -380,9 +380,9 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
 
     const Facts *inside = facts_assume(affine, facts, one, nest->live);
     nest->count = facts_simplify(affine, inside, nest->count);
-    int64_t most = facts_prove(affine, inside, nest->count, one) ? 1 : nest->count->range.most;
+    Wide most = facts_prove(affine, inside, nest->count, one) ? 1 : nest->count->range.most;
     nest->counter = index_symbol(affine, node->loop.name + (node->loop.name[0] == '%'),
-                                 (Range){0, int_max(most, 1) - 1}, NULL);
+                                 (Range){0, wide_max(most, 1) - 1}, NULL);
     int64_t unrolled = planner->unrolled;
     if (node->loop.unroll.source)
         plan_unroll(planner, nest, inside);

@@ -59,7 +59,7 @@ int piece_dimension(const Piece *piece, const Variable *variable)
 
 int64_t constant_bound(const Planner *planner, const Facts *facts, const Index *index)
 {
-    int64_t most = facts_most(planner->affine, facts, index);
+    int64_t most = int_saturate(facts_most(planner->affine, facts, index));
     return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
 }
 

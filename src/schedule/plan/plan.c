@@ -85,6 +85,6 @@ int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *
     Affine *affine = plan->bounds->affine;
     const Domain *domain = map_get(&plan->domains, leaf);
     const Index *extent = hull_extent(affine, domain_variable(*domain, variable));
-    int64_t most = extent ? facts_most(affine, domain->facts, extent) : INT64_MAX;
+    int64_t most = extent ? int_saturate(facts_most(affine, domain->facts, extent)) : INT64_MAX;
     return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
 }

@@ -1,5 +1,6 @@
 /* Where a reduction's results live while its steps run: in registers, in memory that was filled
  * with the identity, or as partial results. Filling and joining are leaves of the planner's own. */
+#include "bounds/steps.h"
 #include "schedule/plan/planner.h"
 
 enum { OWN_LANES = 16 };
@@ -166,7 +167,8 @@ void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *blo
     Work *work = piece->work;
     const Array *position = work->targets.items[0];
     const Variable *step = definition->steps.items[0].variable;
-    const Expr *values[] = {[CONTEST_POSITION] = expr_variable(planner->pool, step),
+    const Expr *values[] = {[CONTEST_POSITION] =
+                                step_value(planner->pool, definition->steps.items[0]),
                             [CONTEST_BEST] = definition->values[0],
                             [CONTEST_SEEN] = expr_bool(planner->pool, true)};
     work->values = COPY_ARRAY(planner->arena, const Expr *, values, COUNT_OF(values));

@@ -75,9 +75,9 @@ int64_t storage_finish_staging(Storage *storage, const Placement *placement, int
                         storage->extents[rank - 1]->constant % UNIT == 0 &&
                         storage->extents[rank - 2]->constant % UNIT == 0 &&
                         is_multiplied(placement->home, storage->array);
-    Range all = range_mul(range_point(bytes), range_point(int_max(storage->slots, 1)));
+    Wide all = (Wide)bytes * int_max(storage->slots, 1);
     int64_t extra = (storage->swizzled ? SWIZZLE_SLACK : 0) + (storage->source ? SIGNALS_BYTES : 0);
-    return range_add(all, range_point(extra)).most;
+    return int_saturate(all + extra);
 }
 
 static bool refuse_tensorize(Planner *planner, const Piece *piece, const char *reason,

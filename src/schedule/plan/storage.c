@@ -52,11 +52,11 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
     const Facts *everywhere = planner->plan->facts;
     const Index **extents = NEW_ARRAY(planner->arena, const Index *, box.rank);
     facts = facts_assume(affine, facts, index_constant(affine, 1), box.live);
-    Range elements = range_point(1);
+    int64_t elements = 1;
     for (int i = 0; i < box.rank; i++) {
         extents[i] = invariant_bound(planner, facts, interval_extent(affine, box.intervals[i]));
         if (extents[i] && index_is_constant(extents[i]))
-            elements = range_mul(elements, extents[i]->range);
+            elements = int_product(elements, extents[i]->constant);
     }
     for (int i = 0; i < box.rank; i++) {
         const Index *all = interval_extent(affine, whole.intervals[i]);
@@ -64,7 +64,7 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
         bool may_idle = extents[i] && extents[i]->constant > MOST_IDLE_EXTENT &&
                         facts_prove(affine, everywhere, all, extents[i]);
         bool keeps = extents[i] && index_is_constant(extents[i]) &&
-                     (wants_constants || (elements.most <= MOST_CONSTANT_ELEMENTS && !may_idle));
+                     (wants_constants || (elements <= MOST_CONSTANT_ELEMENTS && !may_idle));
         if (!keeps)
             extents[i] = extents[i] ? index_min(affine, extents[i], all) : all;
         extents[i] = facts_simplify(affine, everywhere,
@@ -81,7 +81,7 @@ static void check_place(Planner *planner, Storage *storage, const Placement *pla
                                           [PLACE_SHARED] = "in shared memory"};
     const char *place = phrases[storage->place];
     Span demand = storage->slots > 1 ? placement->home->loop.pipeline : placement->store;
-    Range bytes = range_point(scalar_type_bytes(array->type));
+    int64_t bytes = scalar_type_bytes(array->type);
     EACH (digit, storage->digits) {
         if (!index_is_constant(storage->extents[digit_at])) {
             const Variable *variable =
@@ -97,20 +97,19 @@ static void check_place(Planner *planner, Storage *storage, const Placement *pla
                                          array->name, array->name);
             return;
         }
-        bytes = range_mul(bytes, storage->extents[digit_at]->range);
+        bytes = int_product(bytes, storage->extents[digit_at]->constant);
     }
     if (storage->place == PLACE_SHARED) {
-        claim_shared(planner, storage, demand,
-                     storage_finish_staging(storage, placement, bytes.most));
+        claim_shared(planner, storage, demand, storage_finish_staging(storage, placement, bytes));
         return;
     }
     int64_t limit = storage->place == PLACE_STACK || planner->target->gpu
                         ? MOST_STACK_BYTES
                         : planner->target->vector_bytes * planner->target->vector_registers;
-    if (bytes.most > limit)
+    if (bytes > limit)
         planner_refuse(planner, demand,
                        "%s cannot be %s: it takes %" PRId64 " bytes, and the limit is %" PRId64,
-                       array->name, place, bytes.most, limit)
+                       array->name, place, bytes, limit)
             ->help = "use smaller tiles, or leave it on the heap";
 }
 
@@ -130,11 +129,11 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */
         extents[ring] = index_constant(affine, int_round_to_power(extents[ring]->constant));
-    Range elements = range_point(1);
+    int64_t elements = 1;
     for (int i = 0; i < box.rank; i++)
         elements =
-            index_is_constant(extents[i]) ? range_mul(elements, extents[i]->range) : elements;
-    bool is_vast = !in_frame && elements.most > MOST_CONSTANT_ELEMENTS;
+            index_is_constant(extents[i]) ? int_product(elements, extents[i]->constant) : elements;
+    bool is_vast = !in_frame && elements > MOST_CONSTANT_ELEMENTS;
 
     EACH (digit, storage->digits) {
         const Index *extent = digit.modulus

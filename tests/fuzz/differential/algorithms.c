@@ -4,6 +4,8 @@
 
 static const char preamble[] = "param shift: i32\n"
                                "param far: i32\n"
+                               "param edge: index\n"
+                               "param brink: i64\n"
                                "param gain: f32\n"
                                "const grid = [[1, 2, 7], [0, 5, 3]]\n"
                                "const taps = [1, 4, 6, 3, 2]\n"
@@ -282,6 +284,9 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
     for (int i = 0; i < COUNT_OF(author.types); i++)
         author.types[i] = CHOOSE(random, usual);
     author.is_tidy = chance(random, 45);
+    author.has_limits = !author.is_tidy && chance(random, 35);
+    if (author.has_limits)
+        author.types[0] = TYPE_I64;
     author.taste = random_next(random);
     text_format(&author.text, "%s%s", author.any_order ? ANY_ORDER : "", preamble);
     for (const char *size = "HW"; *size; size++)

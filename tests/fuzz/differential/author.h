@@ -35,8 +35,9 @@ typedef struct {
     Random *random;
     Text text;
     bool any_order;
-    bool is_tidy;   /* it keeps to the subscripts of real kernels, for which fast paths exist */
-    uint64_t taste; /* picks the patterns that it is fond of */
+    bool is_tidy;    /* it keeps to the subscripts of real kernels, for which fast paths exist */
+    bool has_limits; /* it often uses indexes near the ends of 64 bits */
+    uint64_t taste;  /* picks the patterns that it is fond of */
     ScalarType types[3]; /* the few that most of the program uses */
     int name_count;
     VEC(Known) arrays;

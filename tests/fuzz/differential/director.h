@@ -11,6 +11,7 @@ typedef struct {
     const Tree *tree;
     VEC(const Node *) leaves, loops; /* loops only if they have handles */
     int name_count;
+    const Bounds *bounds;
 } Director;
 
 /* operands.c. What chooses gives NULL if there is nothing to choose. */

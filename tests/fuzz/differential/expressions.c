@@ -3,9 +3,11 @@
  *   $e  a value of the same type    $b  a bool         $i  any integer    $a  any value
  *   $t  the type's name             $k  1 to 8         $n  -3 to 3        $c  a literal
  *   $v  a variable                  $p  a pure one     $r  a step         $s  a size
- *   $x  an index of variables       $h  an integer of half the width      $w  twice the width */
+ *   $x  an index of variables       $h  an integer of half the width      $w  twice the width
+ *   $l  an index that may be near a limit of 64 bits                      $m  the last $l again */
 #include "fuzz/differential/author.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* clang-format off */
@@ -58,6 +60,24 @@ static const char *const range_patterns[] = {
     "0..$k", "0..3", "0..2", "-1..=1", "-1..=1", "-2..=2", "0..$s", "0..$s", "0..$s", "1..$s",
     "$n..$k", "reverse(0..$k)", "reverse(0..$s)", "0..=$v", "$v..$s", "$v..$v + $k", "0..shift",
     "0..$v % $k", "0..index(u8($i) % 5)", "index(u8($i) % 3)..index(u8($i) % 7)", "0..$s // 2"};
+/* For programs that use the limits of 64 bits. No range has more than a few steps. */
+static const char *const limit_patterns[] = {
+    "edge", "edge", "edge", "index(brink)", "index(brink)", "index(i64($a))", "index(u64($a))",
+    "($l + $v)", "($v - $l)", "($l + $n)", "($l - $l)", "(-$l)", "abs($l)", "($l * $n)", "($v * $l)",
+    "min($l, $v)", "max($l, $v + $n)", "min($l, $l)", "max($l, $l)", "($l // $k)", "($l // -$k)",
+    "($l // ($v - $k))", "($l % ($v - $k))", "($l % $s)", "(($v + $n) % $l)", "(($v + $n) // $l)",
+    "(if $b then $v else $l)", "($l >> $k)", "($v << 60)", "index(f32($v) * gain * 1e18)",
+    "(index(far) * far * $v)", "saturate(index, $i)"};
+static const char *const limit_bool_patterns[] = {
+    "($x < $l)", "($x <= $l)", "($x > $l)", "($x >= $l)", "($x == $l)", "($x != $l)", "($l < $l)",
+    "($l <= $l)", "($l == $l)", "($l <= $v < $l)", "($v // 1000 < $l)", "($v * $s + $v <= $l)"};
+static const char *const limit_index_patterns[] = {
+    "clamp($l, -2, $k)", "clamp($l, 0, $s)", "($p + $l % $k)", "max(min($p + $n, $l), 0)",
+    "min(max($p, $l), $s)", "(if $p < $l then $p else $n)", "($l & 7)"};
+static const char *const limit_range_patterns[] = {
+    "max($l, 0)..min($l, $s)", "max($l, 0)..=min($l, $s)", "0..min($l, $k)", "max($l, $n)..$k",
+    "reverse(max($l, $v)..min($l, $s))", "$l..$m + $k", "$l..=$m + $k", "$l - 2..=$m",
+    "reverse($l - $k..=$m)", "max($l, 0)..min($m + $k, $s)", "$l..$m", "$l..=$m"};
 /* clang-format on */
 
 static int below(Author *author, int count)
@@ -77,6 +97,11 @@ static const char *favourite(Author *author, const char *const *patterns, int co
 }
 
 #define FAVOURITE(author, patterns) favourite(author, patterns, COUNT_OF(patterns))
+
+static bool wants_limit(Author *author, int percent)
+{
+    return author->has_limits && chance(author->random, percent);
+}
 
 const char *length_text(Author *author, Length length)
 {
@@ -149,6 +174,8 @@ static const char *any_index(Author *author, int depth, int from_last)
 {
     const char *pattern = author->is_tidy ? FAVOURITE(author, tidy_index_patterns)
                                           : FAVOURITE(author, index_patterns);
+    if (depth >= 0 && wants_limit(author, 15))
+        pattern = FAVOURITE(author, limit_index_patterns);
     if (depth < 0 && strstr(pattern, "$i"))
         pattern = "$p";
     return fill(author, pattern, TYPE_INDEX, depth < 0 ? depth : 0, from_last);
@@ -192,6 +219,8 @@ const char *invent_subscript(Author *author, const Known *array, int dimension, 
     if (array->declared && !author->is_tidy && chance(author->random, 3))
         index = arena_format(author->arena, below(author, 2) ? "(%s + far)" : "(index(%s) * far)",
                              index);
+    if (array->declared && depth >= 0 && wants_limit(author, 15))
+        index = invent_from(author, "$l", TYPE_INDEX, 0);
     if (!array->fenced || chance(author->random, 2))
         return index;
     return arena_format(author->arena, below(author, 4) ? "clamp(%s, 0, %s - 1)" : "%s %% %s",
@@ -250,11 +279,14 @@ const char *invent_steps(Author *author)
             step.length = array->lengths[below(author, array->rank)];
             range = arena_format(author->arena, below(author, 6) ? "0..%s" : "reverse(0..%s)",
                                  length_text(author, step.length));
+        } else if (wants_limit(author, 50)) {
+            range = fill(author, FAVOURITE(author, limit_range_patterns), TYPE_INDEX, 0, -1);
         } else {
-            range = fill(author,
-                         author->is_tidy ? FAVOURITE(author, tidy_range_patterns)
-                                         : FAVOURITE(author, range_patterns),
-                         TYPE_INDEX, 0, -1);
+            range =
+                fill(author,
+                     author->is_tidy || author->has_limits ? FAVOURITE(author, tidy_range_patterns)
+                                                           : FAVOURITE(author, range_patterns),
+                     TYPE_INDEX, 0, -1);
         }
         text_format(&text, "%s%s in %s", text.length ? ", " : "", step.name, range);
         author->locals[author->local_count++] = step;
@@ -316,7 +348,10 @@ static const char *choose_pattern(Author *author, ScalarType type)
 {
     Random *random = author->random;
     if (type == TYPE_BOOL)
-        return FAVOURITE(author, bool_patterns);
+        return wants_limit(author, 60) ? FAVOURITE(author, limit_bool_patterns)
+                                       : FAVOURITE(author, bool_patterns);
+    if (wants_limit(author, 30))
+        return below(author, 2) ? "($e + $t($l))" : "(if $b then $e else $t($v))";
     if (chance(random, 65))
         return FAVOURITE(author, number_patterns);
     if (scalar_type_is_integer(type))
@@ -342,6 +377,15 @@ const char *invent_value(Author *author, ScalarType type, int depth)
     return fill(author, choose_pattern(author, type), type, depth, -1);
 }
 
+static const char *invent_limit(Author *author, int depth)
+{
+    if (depth < -2 || chance(author->random, 25))
+        return below(author, 3)
+                   ? arena_format(author->arena, "index(%" PRId64 ")", random_limit(author->random))
+                   : "edge";
+    return fill(author, CHOOSE(author->random, limit_patterns), TYPE_INDEX, depth - 1, -1);
+}
+
 static const char *fill_hole(Author *author, char hole, ScalarType type, int depth, int from_last)
 {
     switch (hole) {
@@ -355,6 +399,8 @@ static const char *fill_hole(Author *author, char hole, ScalarType type, int dep
         return invent_value(author, invent_type(author), depth - 1);
     case 'h':
         return invent_value(author, resized(type, -1), depth - 1);
+    case 'l':
+        return invent_limit(author, depth < 0 ? depth : 0);
     case 't':
         return scalar_type_name(type);
     case 'w':
@@ -379,11 +425,16 @@ static const char *fill(Author *author, const char *pattern, ScalarType type, in
                         int from_last)
 {
     Text text = {.arena = author->arena};
-    for (const char *at = pattern; *at; at++)
-        if (*at == '$')
-            text_add(&text, fill_hole(author, *++at, type, depth, from_last));
-        else
+    const char *limit = NULL;
+    for (const char *at = pattern; *at; at++) {
+        if (*at != '$') {
             text_append(&text, at, 1);
+            continue;
+        }
+        const char *part = *++at == 'm' ? limit : fill_hole(author, *at, type, depth, from_last);
+        limit = *at == 'l' ? part : limit;
+        text_add(&text, part);
+    }
     return text_string(&text);
 }
 

@@ -79,6 +79,8 @@ typedef struct {
 Subject subject_create(Arena *arena, Program program);
 /* Frees what is not in the arena. */
 void subject_release(Subject *subject);
+/* Near a limit of 64 bits, or near a power of two at which the compiler changes its ways. */
+int64_t random_limit(Random *random);
 const Source *source_named(Arena *arena, const char *path, const char *text);
 /* The compiler's diagnostics as text. They are then forgotten. */
 const char *compiler_take_errors(Compiler *compiler);

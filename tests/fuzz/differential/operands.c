@@ -79,13 +79,24 @@ const Array *choose_read(Director *director, const Node *leaf)
     return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
 }
 
-/* Whether the subscript takes in a wide integer from data or the param `far`, or is huge. */
+static bool may_be_huge(const Director *director, const Expr *expr)
+{
+    Translator *translator = director->bounds->translator;
+    if (expr->kind == EXPR_CONSTANT && expr->type == TYPE_INDEX)
+        return range_radius(translate_range(translator, expr)) > INT32_MAX;
+    bool is_flat = expr->kind == EXPR_OPERATION && !translate_is_wide(translator, expr);
+    return expr->type == TYPE_INDEX && !is_flat &&
+           range_radius(translate_range(translator, expr)) > MAX_COORDINATE;
+}
+
+/* Whether the subscript takes in a wide integer from data or the param `far`, or may be huge. */
 static bool reaches_far(const Director *director, const Expr *subscript)
 {
     Exprs parts = {0};
     expr_collect(subscript, &(Map){.arena = director->arena}, &parts);
     EACH (part, parts)
         if ((part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0) ||
+            may_be_huge(director, part) ||
             (part == subscript && part->kind == EXPR_CONSTANT &&
              (part->constant.i < -999 || part->constant.i > 999)))
             return true;

@@ -26,7 +26,7 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
                           void (*attempt)(const char *text))
 {
     Arena *arena = compiler->arena;
-    Director director = {arena, random, compiler, compiler->target->gpu};
+    Director director = {arena, random, compiler, compiler->target->gpu, .bounds = bounds};
     Invention invention = {.text = ""};
     Text refusals = {.arena = arena};
     int64_t spent = 0;

@@ -30,6 +30,15 @@ static Random random_for(uint64_t seed, const char *name)
     return random;
 }
 
+int64_t random_limit(Random *random)
+{
+    static const int powers[] = {63, 63, 63, 63, 63, 63, 62, 61, 56, 54, 48, 46, 32};
+    static const int offsets[] = {0, 0, 0, -1, -1, -1, 1, -2, 2, -3, 7, -9};
+    uint64_t power = (uint64_t)1 << CHOOSE(random, powers);
+    power = chance(random, 50) ? power : 0 - power;
+    return (int64_t)(power + CHOOSE(random, offsets));
+}
+
 /* Later tries are smaller. */
 static Scalar choose_value(const Binding *binding, Random *random, int try)
 {
@@ -40,6 +49,9 @@ static Scalar choose_value(const Binding *binding, Random *random, int try)
         return (Scalar){.i = sizes[random_below(random, COUNT_OF(sizes) - 2 * try)]};
     if (strcmp(binding->name, "far") == 0)
         return (Scalar){.i = CHOOSE(random, distances)};
+    bool is_wide = strcmp(binding->name, "edge") == 0 || strcmp(binding->name, "brink") == 0;
+    if (is_wide && chance(random, 70))
+        return (Scalar){.i = random_limit(random)};
     if (scalar_type_is_float(binding->type))
         return scalar_from_double(binding->type, random_below(random, 16) / 4.0 - 1);
     return scalar_from_int(binding->type, random_below(random, 6) - 2);
@@ -59,6 +71,8 @@ static Scalar choose_element(Random *random, ScalarType type, Spread spread)
     }
     if (type != TYPE_BOOL && spread == SPREAD_SMALL)
         return (Scalar){.i = random_below(random, 5)};
+    if (type == TYPE_I64 && spread == SPREAD_EXTREME && chance(random, 50))
+        return (Scalar){.i = random_limit(random)};
     if (type != TYPE_BOOL && extreme)
         return scalar_from_unsigned(type, scalar_highest(type).u + random_below(random, 4) - 1);
     return random_value(random, type, value_range_default(type));

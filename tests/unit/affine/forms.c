@@ -189,8 +189,8 @@ Test(affine, what_is_proved_is_true)
     for (int round = 0; round < 2 * ROUNDS; round++) {
         World world = world_create(round, round % 4);
         const Sample *a = sample_create(&world, 3), *b = sample_create(&world, 2);
-        int64_t least = facts_least(world.affine, world.facts, a->form);
-        int64_t most = facts_most(world.affine, world.facts, a->form);
+        Wide least = facts_least(world.affine, world.facts, a->form);
+        Wide most = facts_most(world.affine, world.facts, a->form);
         bool proved = facts_prove(world.affine, world.facts, a->form, b->form);
         EVERYWHERE(world, a->form, least <= a->values[point] && a->values[point] <= most);
         EVERYWHERE(world, a->form, !proved || a->values[point] <= b->values[point]);

@@ -73,6 +73,9 @@ Test(bounds, proven_subscripts_cost_nothing)
         "input flat: i32[N * M]\nout[i] = sum(flat[i * M + j] for j in 0..M)",
         "out[i] = [1, 2, 3][i % 3]",
         "out[i] = 0\nout[j] += out[j - 1] for j in 1..N",
+        "at[i] = clamp(a[i], 0, N - 1)\nout[i] = a[at[i]]",
+        "at[i] = a[i] & 127\nnext[i] = at[i] + 128\nout[i] = table[next[i]]",
+        "at[i] = argmin(a[i] ^ j for j in 0..9)\nout[i] = table[at[i] + 1]",
         "unused[i] = a[i + 1]\nout[i] = a[i]",
     };
     expect_class("proven", bodies, COUNT_OF(bodies));
@@ -117,6 +120,9 @@ Test(bounds, the_rest_is_checked_as_it_runs)
         "out[i] = if a[i] < M then b[a[i]] else 0",
         "out[i] = sum(b[j] for j in 0..a[i])",
         "out[i] = [1, 2, 3][a[i]]",
+        "at[i] = a[i] & 255\nat[i] += 1\nout[i] = table[at[i]]",
+        "at[i] = a[i] & 255\nat[0] = 256\nout[i] = table[at[i]]",
+        "array at: i32[N] pad 256\nat[i] = a[i] & 255\nout[i] = table[at[i + 1]]",
         "out[i] = 0\nout[a[j]] += 1 for j in 0..N",
     };
     expect_class("running", bodies, COUNT_OF(bodies));
@@ -140,6 +146,9 @@ Test(bounds, boxes_are_what_the_readers_need)
         {"f[i] = 1\ng[i] = f[2 * i]\nout[i] = g[i + 1]", "2..2 * N + 1"},
         {"f[i] = 1\nout[i] = f[bytes[i]]", "0..256"},
         {"f[i] = 1\nout[i] = f[clamp(a[i], -3, 3)]", "-3..4"},
+        {"f[i] = 1\nat[i] = clamp(a[i], 10, 20)\nout[i] = f[at[i]]", "10..21"},
+        {"f[i] = 1\nat[i] = clamp(index(a[i]), 2, M + 2)\nout[i] = f[at[i]]", "2..M + 3"},
+        {"require p >= 0\nf[i] = 1\nout[i] = f[clamp(a[i], 0, p) + 1]", "1..p + 2"},
         {"f[i] = 1\nout[i] = sum(f[i - j] for j in 0..=i)", "0..N"},
         {"array f: i32[N] pad edge\nf[i] = 1\nout[i] = f[i - 5] + f[i + 5]", "0..N"},
         {"f[i] = 0\nf[bytes[j]] += 1 for j in 0..N\nout[i] = f[3]", "0..256"},
