@@ -16,16 +16,10 @@ static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
 {
     size_t length = strcspn(word, "=");
     Binding *binding = call_find(call, arena_string(call->arena, word, length));
-    Scalar value;
-    if (!word[length] || !binding || binding->array)
-        diagnostic_error(diagnostics, (Span){0}, "`%s` is not NAME=VALUE for a size or param",
-                         word);
-    else if (!scalar_parse(binding->type, word + length + 1, &value))
-        diagnostic_error(diagnostics, binding->span, "`%s` is no value of type %s",
-                         word + length + 1, scalar_type_name(binding->type));
-    else
-        binding_set_value(binding, value, "the request");
-    return !diagnostics_error_count(diagnostics);
+    if (word[length] && binding && binding->variable)
+        return binding_parse_value(binding, word + length + 1, "the request", diagnostics);
+    diagnostic_error(diagnostics, (Span){0}, "`%s` is not NAME=VALUE for a size or param", word);
+    return false;
 }
 
 static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *request)

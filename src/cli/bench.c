@@ -40,7 +40,7 @@ static void show_json(const BenchResults *results)
 static const char *title_text(const Job *job)
 {
     int threads = job->options.threads ? (int)job->options.threads : tegel_default_threads();
-    const char *sizes = call_describe(job->call, NULL);
+    const char *sizes = call_describe(job->call);
     return arena_format(job->arena, "%s%s%s on %s, %d thread%s%s", job->bounds->algorithm->name,
                         *sizes ? " " : "", sizes, job->compiler->target->name, threads,
                         threads == 1 ? "" : "s", job->options.cold ? ", cold caches" : "");

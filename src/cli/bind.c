@@ -39,43 +39,6 @@ static bool check_name(Job *job, Assignment assignment)
     return false;
 }
 
-/* Python's spellings are taken too, since scripts print them. */
-static bool parse_value(ScalarType type, const char *text, Scalar *value)
-{
-    if (type == TYPE_BOOL && (strcmp(text, "True") == 0 || strcmp(text, "1") == 0))
-        text = "true";
-    if (type == TYPE_BOOL && (strcmp(text, "False") == 0 || strcmp(text, "0") == 0))
-        text = "false";
-    return scalar_parse(type, text, value);
-}
-
-static const char *describe_values(Arena *arena, ScalarType type)
-{
-    if (type == TYPE_BOOL)
-        return "true or false";
-    if (scalar_type_is_float(type))
-        return "a number such as 1.5 or 1e-5";
-    return arena_format(arena, "a whole number from %s to %s",
-                        scalar_format(arena, type, scalar_lowest(type)),
-                        scalar_format(arena, type, scalar_highest(type)));
-}
-
-static bool bind_value(Job *job, Binding *binding, const char *text)
-{
-    Scalar value;
-    if (parse_value(binding->type, text, &value)) {
-        binding_set_value(binding, value, "the command line");
-        return true;
-    }
-    bool is_size = binding->variable->kind == VARIABLE_SIZE;
-    Diagnostic *error =
-        diagnostic_error(&job->diagnostics, binding->span, "`%s` is not a value for the %s %s",
-                         text, is_size ? "size" : "param", binding->name);
-    diagnostic_help(error, "give %s",
-                    is_size ? "a whole number" : describe_values(job->arena, binding->type));
-    return false;
-}
-
 /* A number, or the name of a size or param that has a value. Integers are read as i64 unless they
  * are u64, so that `0..256` suits a u8. */
 static bool parse_bound(const Job *job, ScalarType type, const char *text, Scalar *value)
@@ -138,7 +101,7 @@ bool job_bind(Job *job)
         sound &= check_name(job, assignment);
     EACH (binding, call->bindings)
         if (binding->variable && (text = job_assigned(job, binding->name)))
-            sound &= bind_value(job, binding, text);
+            sound &= binding_parse_value(binding, text, "the command line", &job->diagnostics);
     EACH (binding, call->bindings)
         if (binding_is(binding, ARRAY_INPUT) && (text = job_assigned(job, binding->name)) &&
             strcmp(text, RANDOM) != 0 && !is_range(text))

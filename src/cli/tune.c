@@ -210,7 +210,7 @@ static bool search(TuneJob *tuner, Progress *result)
     if (is_kept)
         interrupts_hold(wake_keeper, tuner);
     EACH (call, tuner->tuning.calls) {
-        const char *sizes = call_describe(call, NULL);
+        const char *sizes = call_describe(call);
         fprintf(stderr, "tuning %s%s%s\n", call->algorithm->name, *sizes ? " at " : "", sizes);
     }
     job->compiler->activity = "a candidate for tuning";

@@ -83,6 +83,47 @@ void binding_set_value(Binding *binding, Scalar value, const char *origin)
     scalar_store(binding->type, &binding->stored, value);
 }
 
+/* Python's spellings are taken too, since scripts print them. */
+static bool parse_value(ScalarType type, const char *text, Scalar *value)
+{
+    if (type == TYPE_BOOL && (strcmp(text, "True") == 0 || strcmp(text, "1") == 0))
+        text = "true";
+    if (type == TYPE_BOOL && (strcmp(text, "False") == 0 || strcmp(text, "0") == 0))
+        text = "false";
+    return scalar_parse(type, text, value);
+}
+
+static const char *describe_values(Arena *arena, ScalarType type)
+{
+    if (type == TYPE_BOOL)
+        return "true or false";
+    if (scalar_type_is_float(type))
+        return "a number such as 1.5 or 1e-5";
+    return arena_format(arena, "a whole number from %s to %s",
+                        scalar_format(arena, type, scalar_lowest(type)),
+                        scalar_format(arena, type, scalar_highest(type)));
+}
+
+bool binding_parse_value(Binding *binding, const char *text, const char *origin,
+                         Diagnostics *diagnostics)
+{
+    Scalar value;
+    if (parse_value(binding->type, text, &value)) {
+        binding_set_value(binding, value, origin);
+        return true;
+    }
+    bool is_size = binding->variable->kind == VARIABLE_SIZE;
+    if (!scalar_parse(TYPE_F64, text, &value))
+        text = arena_format(diagnostics->arena, "`%s`", text);
+    Diagnostic *error = diagnostic_error(
+        diagnostics, binding->span, "the %s %s is %s, which cannot hold %s",
+        is_size ? "size" : "param", binding->name, scalar_type_name(binding->type), text);
+    diagnostic_help(error, "give %s",
+                    is_size ? "a whole number"
+                            : describe_values(diagnostics->arena, binding->type));
+    return false;
+}
+
 Diagnostic *binding_mismatch(const Binding *binding, const char *origin, const char *held,
                              Diagnostics *diagnostics)
 {
@@ -176,14 +217,13 @@ const Scalar *point_value(const Call *call, Map *point, const Expr *expr)
     return evaluate_expr(&environment, expr, value) ? value : NULL;
 }
 
-const char *call_describe(const Call *call, const Expr *expr)
+const char *call_describe(const Call *call)
 {
     static const VariableKind order[] = {VARIABLE_SIZE, VARIABLE_PARAM};
     Text text = {.arena = call->arena};
     for (int i = 0; i < COUNT_OF(order); i++)
         EACH (binding, call->bindings)
-            if (binding->variable && binding->variable->kind == order[i] &&
-                (!expr || expr_uses(call->arena, expr, binding->variable)))
+            if (binding->variable && binding->variable->kind == order[i])
                 text_format(&text, "%s%s=%s", text.length ? " " : "", binding->name,
                             scalar_format(call->arena, binding->type, binding->value));
     return text_string(&text);

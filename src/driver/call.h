@@ -42,6 +42,9 @@ void call_release(Call *call);
 Binding *call_find(const Call *call, const char *name);
 bool binding_is(const Binding *binding, ArrayKind kind);
 void binding_set_value(Binding *binding, Scalar value, const char *origin);
+/* The same from a user's text. False after an error. */
+bool binding_parse_value(Binding *binding, const char *text, const char *origin,
+                         Diagnostics *diagnostics);
 
 /* Takes over the buffer, whose type and rank must be the declared ones, and binds each size that
  * the buffer's shape gives. False after an error. */
@@ -59,8 +62,8 @@ bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnost
 
 /* An invariant expression's value, once all that it uses is bound. False if it has none. */
 bool call_evaluate(const Call *call, const Expr *expr, Scalar *value);
-/* "H=480 W=640 sigma=1.5": the sizes, then the params. Only those in `expr`, if that is given. */
-const char *call_describe(const Call *call, const Expr *expr);
+/* "H=480 W=640 sigma=1.5": the sizes, then the params. */
+const char *call_describe(const Call *call);
 
 /* What a range that rests on data is taken to hold. */
 enum { GUESSED_STEPS = 16 };

@@ -93,7 +93,7 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
 {
     Compiler *compiler = checker->compiler;
     Variant *variant = verdict->variant;
-    const char *sizes = call_describe(expected, NULL);
+    const char *sizes = call_describe(expected);
     for (Stage stage = simulates ? STAGE_TILE : STAGE_COUNT;
          stage <= STAGE_COUNT && !verdict->failure && !checker->stopped; stage++) {
         if (stage > stage_last(compiler->target) && stage < STAGE_COUNT)

@@ -1,5 +1,5 @@
 /* The C that goes with a kernel. Users' names and text reach it only as identifiers that C and C++
- * both accept, or as comments that they cannot end. */
+ * both accept, as escaped strings, or as comments that they cannot end. */
 #include "driver/interface.h"
 
 #include "base/bug.h"
@@ -103,10 +103,10 @@ static const char *argument_name(Argument argument)
     return argument.array ? argument.array->name : argument.variable->name;
 }
 
-typedef enum { STYLE_DENSE, STYLE_TENSORS } Style;
+typedef enum { STYLE_DENSE, STYLE_TENSORS } EntryStyle;
 
 /* Whether the entry point has the argument. Tensors bring the sizes that are their extents. */
-static bool is_passed(const TegelSignature *signature, Style style, int at)
+static bool is_passed(const TegelSignature *signature, EntryStyle style, int at)
 {
     if (style == STYLE_DENSE || signature->parameters[at].role != TEGEL_ROLE_SIZE)
         return true;
@@ -137,7 +137,8 @@ static Names header_names(Arena *arena, const Algorithm *algorithm)
 
 /* With no names, the parameters are numbered. */
 static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
-                                  const TegelSignature *signature, Style style, const Names *names)
+                                  const TegelSignature *signature, EntryStyle style,
+                                  const Names *names)
 {
     Text list = {.arena = arena};
     EACH (argument, algorithm->arguments) {
@@ -215,17 +216,17 @@ static const char *describe_arguments(Arena *arena, const Algorithm *algorithm)
 
 typedef struct {
     const char *key, *value;
-} Blank;
+} Substitution;
 
 /* The template with each @key@ filled in. The list ends with a NULL key. */
-static const char *fill(Arena *arena, const char *path, const Blank *blanks)
+static const char *fill(Arena *arena, const char *path, const Substitution *substitutions)
 {
     Text filled = {.arena = arena};
     const char *at = embedded_find(path)->text;
     for (const char *mark; (mark = strchr(at, '@'));) {
         text_append(&filled, at, (size_t)(mark - at));
         const char *key = arena_string(arena, mark + 1, strcspn(mark + 1, "@"));
-        const Blank *blank = blanks;
+        const Substitution *blank = substitutions;
         while (blank->key && strcmp(blank->key, key) != 0)
             blank++;
         ASSERT(blank->key);
@@ -260,20 +261,21 @@ const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds bu
     }
     return fill(
         arena, "src/driver/templates/header.h.in",
-        (Blank[]){{"name", name},
-                  {"hide_macros", text_string(&hide)},
-                  {"restore_macros", text_string(&restore)},
-                  {"source", as_comment(arena, file, strlen(file))},
-                  {"targets", list_targets(arena, builds)},
-                  {"advice", embedded_find(advice)->text},
-                  {"types", embedded_find("src/runtime/public.h")->text},
-                  {"declarations", describe_arguments(arena, algorithm)},
-                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, &names)},
-                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, &names)},
-                  {0}});
+        (Substitution[]){
+            {"name", name},
+            {"hide_macros", text_string(&hide)},
+            {"restore_macros", text_string(&restore)},
+            {"source", as_comment(arena, file, strlen(file))},
+            {"targets", list_targets(arena, builds)},
+            {"advice", embedded_find(advice)->text},
+            {"types", embedded_find("src/runtime/public.h")->text},
+            {"declarations", describe_arguments(arena, algorithm)},
+            {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, &names)},
+            {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, &names)},
+            {0}});
 }
 
-static const char *list_addresses(Arena *arena, const TegelSignature *signature, Style style)
+static const char *list_addresses(Arena *arena, const TegelSignature *signature, EntryStyle style)
 {
     Text list = {.arena = arena};
     for (int i = 0; i < signature->count; i++) {
@@ -286,6 +288,18 @@ static const char *list_addresses(Arena *arena, const TegelSignature *signature,
     return text_string(&list);
 }
 
+/* In octal wherever a character could mean something to the C compiler. */
+static void add_string_literal(Text *text, const char *string)
+{
+    text_add(text, "\"");
+    for (const char *at = string; *at; at++)
+        if (is_word_character(*at) || *at == ' ')
+            text_append(text, at, 1);
+        else
+            text_format(text, "\\%03o", (unsigned char)*at);
+    text_add(text, "\", ");
+}
+
 static const char *tabulate_signature(Arena *arena, const TegelSignature *signature)
 {
     Text rows = {.arena = arena};
@@ -295,7 +309,10 @@ static const char *tabulate_signature(Arena *arena, const TegelSignature *signat
                     row->code, row->bits, row->rank, row->free_axes);
         for (int axis = 0; axis < row->rank; axis++)
             text_format(&rows, "%d, ", row->sizes[axis]);
-        text_add(&rows, "0}},\n");
+        text_add(&rows, "0}, ");
+        add_string_literal(&rows, row->place);
+        add_string_literal(&rows, row->excerpt);
+        text_add(&rows, "},\n");
     }
     return text_string(&rows);
 }
@@ -305,28 +322,26 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
 {
     Text symbols = {.arena = arena}, rows = {.arena = arena};
     EACH (build, builds) {
-        text_format(&symbols, "%s%s", build_at ? ", " : "", build.shapes);
-        text_format(&rows, "    {%u, %s, {", target_processor(build.target)->extensions,
-                    build.shapes);
+        text_format(&rows, "    {%u, {", target_processor(build.target)->extensions);
         for (int part = 0; part < TEGEL_PART_COUNT; part++) {
-            text_format(&symbols, ", %s", build.parts[part]);
+            text_format(&symbols, "%s%s", symbols.length ? ", " : "", build.parts[part]);
             text_format(&rows, "%s, ", build.parts[part]);
         }
         text_add(&rows, "}},\n");
     }
     TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
-    return fill(
-        arena, "src/driver/templates/entry.c.in",
-        (Blank[]){{"name", name},
-                  {"symbols", text_string(&symbols)},
-                  {"builds", text_string(&rows)},
-                  {"targets", list_targets(arena, builds)},
-                  {"signature", tabulate_signature(arena, &signature)},
-                  {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
-                  {"axis_count", arena_format(arena, "%d", signature.axis_count)},
-                  {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
-                  {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
-                  {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
-                  {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
-                  {0}});
+    return fill(arena, "src/driver/templates/entry.c.in",
+                (Substitution[]){
+                    {"name", name},
+                    {"symbols", text_string(&symbols)},
+                    {"builds", text_string(&rows)},
+                    {"targets", list_targets(arena, builds)},
+                    {"signature", tabulate_signature(arena, &signature)},
+                    {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
+                    {"axis_count", arena_format(arena, "%d", signature.axis_count)},
+                    {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
+                    {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
+                    {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
+                    {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
+                    {0}});
 }

@@ -14,7 +14,6 @@ const char *interface_name(const Algorithm *algorithm, const char *wanted,
 /* The symbols of one target's machine code. */
 typedef struct {
     const Target *target;
-    const char *shapes; /* see lower_shapes */
     const char *parts[TEGEL_PART_COUNT];
 } Build;
 

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/embedded.h"
-#include "dialects/dialects.h"
 #include "driver/build_directory.h"
 #include "driver/interface.h"
 #include "driver/output.h"
@@ -85,14 +84,6 @@ static const char *add_object(LinkInputs *inputs, const Code *code)
     return code->symbol;
 }
 
-static const Code *compile_shapes(Compiler *compiler, const Bounds *bounds, const char *name)
-{
-    const Target *target = target_processor(compiler->target);
-    const Kernel *shapes = lower_shapes(dialects_context(compiler->arena), bounds, target);
-    return part_compile(compiler, part_finish(compiler, shapes, STAGE_TINY, target), target,
-                        (PartOptions){name});
-}
-
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
  * program, and then a word with no underscore, so that no two names can give the same one. */
 static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int number,
@@ -100,14 +91,13 @@ static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int
 {
     static const char *const words[] = {[TEGEL_PART_DENSE] = "dense",
                                         [TEGEL_PART_STRIDED] = "strided",
-                                        [TEGEL_PART_SCRATCH] = "scratch"};
+                                        [TEGEL_PART_SCRATCH] = "scratch",
+                                        [TEGEL_PART_SHAPES] = "shapes"};
     Arena *arena = inputs->arena;
     const Algorithm *algorithm = edition.variant->bounds->algorithm;
     build->target = edition.compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
-    const char *symbol = build->shapes =
-        add_object(inputs, compile_shapes(edition.compiler, edition.variant->bounds,
-                                          arena_format(arena, "%s_shapes%d", name, number)));
+    const char *symbol = "";
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
         PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),
                                algorithm->source};

@@ -1,6 +1,7 @@
 #include "driver/parts.h"
 
 #include "base/clock.h"
+#include "dialects/dialects.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 #include "driver/signature.h"
@@ -48,39 +49,45 @@ static bool keep_request(Rewriter *rewriter, const Op *op)
 
 static const Target *part_target(const Compiler *compiler, TegelPart part)
 {
-    return part == TEGEL_PART_SCRATCH ? target_processor(compiler->target) : compiler->target;
+    bool computes = part == TEGEL_PART_DENSE || part == TEGEL_PART_STRIDED;
+    return computes ? compiler->target : target_processor(compiler->target);
 }
 
 typedef struct {
     Pipeline *pipeline;
     const Kernel *kernel;
     Stage stage;
-} Finishing;
+} PipelineJob;
 
 static void finish(void *context)
 {
-    Finishing *finishing = context;
-    finishing->kernel = pipeline_run(finishing->pipeline, finishing->kernel, finishing->stage,
-                                     stage_last(finishing->pipeline->target));
+    PipelineJob *job = context;
+    job->kernel =
+        pipeline_run(job->pipeline, job->kernel, job->stage, stage_last(job->pipeline->target));
 }
 
-const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
-                          const Target *target)
+static const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage stage,
+                                 const Target *target)
 {
     if (!kernel)
         return NULL;
     compiler->pipeline.target = target;
-    Finishing finishing = {&compiler->pipeline, kernel, stage};
+    PipelineJob job = {&compiler->pipeline, kernel, stage};
     WorkBudget budget = {-WORK_PER_REGION * region_count_nested(kernel->body)};
-    bool finished = budget_run(&budget, "lowering", finish, &finishing, compiler->diagnostics);
+    bool finished = budget_run(&budget, "lowering", finish, &job, compiler->diagnostics);
     compiler->pipeline.target = compiler->target;
     compiler->pipeline.running = NULL;
-    return finished ? finishing.kernel : NULL;
+    return finished ? job.kernel : NULL;
 }
 
 const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)
 {
     const Target *target = part_target(compiler, part);
+    if (part == TEGEL_PART_SHAPES) {
+        Context *context = dialects_context(compiler->arena);
+        return part_finish(compiler, lower_shapes(context, variant->bounds, target), STAGE_TINY,
+                           target);
+    }
     const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),
                             [TEGEL_PART_STRIDED] = STAGE_TILE,
                             [TEGEL_PART_SCRATCH] = STAGE_TINY};
@@ -93,9 +100,10 @@ const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)
     return part_finish(compiler, kernel, starts[part], target);
 }
 
-const Code *part_compile(Compiler *compiler, const Kernel *kernel, const Target *target,
-                         PartOptions options)
+const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
 {
+    const Kernel *kernel = part_lower(compiler, variant, part);
+    const Target *target = part_target(compiler, part);
     if (!kernel)
         return NULL;
     Kernel renamed = *kernel;
@@ -107,10 +115,4 @@ const Code *part_compile(Compiler *compiler, const Kernel *kernel, const Target 
     VEC_PUSH(compiler->arena, compiler->pipeline.times,
              (PassTime){"llvm", clock_seconds() - start});
     return code;
-}
-
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
-{
-    return part_compile(compiler, part_lower(compiler, variant, part), part_target(compiler, part),
-                        options);
 }

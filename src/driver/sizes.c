@@ -232,9 +232,9 @@ static Trial find_roomy_trial(const SizeSearch *search, Integers edges, double e
 
 static void add_trial(const SizeSearch *search, Trial trial, Trials *trials, Map *seen)
 {
-    if (!trial.call || map_get_name(seen, call_describe(trial.call, NULL)))
+    if (!trial.call || map_get_name(seen, call_describe(trial.call)))
         return;
-    map_put_name(seen, call_describe(trial.call, NULL), trial.call);
+    map_put_name(seen, call_describe(trial.call), trial.call);
     VEC_PUSH(seen->arena, *trials, trial);
     EACH (unknown, search->unknowns) {
         int at = find_value(&unknown, trial.call->bindings.items[unknown.at]->value.i);
@@ -248,7 +248,7 @@ static int compare_effort(const void *a, const void *b)
     const Trial *left = a, *right = b;
     if (left->work.effort != right->work.effort)
         return left->work.effort < right->work.effort ? -1 : 1;
-    return strcmp(call_describe(left->call, NULL), call_describe(right->call, NULL));
+    return strcmp(call_describe(left->call), call_describe(right->call));
 }
 
 Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Budget budget,

@@ -39,7 +39,7 @@ static const Tree *run_script(Explanation *explanation, const Variant *variant)
     explanation->history = report.histories.items[version];
 
     Text title = {.arena = arena};
-    const char *sizes = call_describe(explanation->call, NULL);
+    const char *sizes = call_describe(explanation->call);
     text_format(&title, "%s%s%s under %s", variant->bounds->algorithm->name, *sizes ? " " : "",
                 sizes, variant->source ? variant->name : "the plain schedule");
     if (schedule->versions.count > 1)

@@ -4,33 +4,24 @@
 
 #include <stdio.h>
 
-static const TegelBuild *choose_build(const TegelSignature *signature, char *message)
+int tegel_builds_part(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
+                      char *message)
 {
     const TegelBuilds *all = (const TegelBuilds *)signature;
     for (const TegelBuild *build = all->builds; build < all->builds + all->count; build++)
-        if ((tegel_extensions() & build->extensions) == build->extensions)
-            return build;
+        if ((tegel_extensions() & build->extensions) == build->extensions) {
+            *entry = build->parts[part];
+            return TEGEL_OK;
+        }
     snprintf(message, TEGEL_MESSAGE_SIZE,
              "this processor lacks instructions that the kernel needs: it was built for %s",
              all->targets);
-    return NULL;
+    return TEGEL_FAILED;
 }
 
 int tegel_builds_extents(const TegelSignature *signature, void *const *values, char *message)
 {
-    const TegelBuild *build = choose_build(signature, message);
-    return build ? tegel_run(build->shapes, values, 1, message) : TEGEL_FAILED;
-}
-
-int tegel_builds_part(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
-                      char *message)
-{
-    const TegelBuild *build = choose_build(signature, message);
-    *entry = build ? build->parts[part] : NULL;
-    return build ? TEGEL_OK : TEGEL_FAILED;
-}
-
-int tegel_builds_run(const TegelBuilds *builds, void **values, char *message)
-{
-    return tegel_tensors_run_dense(&builds->signature, (const void *const *)values, message);
+    TegelEntry *entry = NULL;
+    int status = tegel_builds_part(signature, TEGEL_PART_SHAPES, &entry, message);
+    return status ? status : tegel_run(entry, values, 1, message);
 }

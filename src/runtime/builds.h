@@ -5,7 +5,6 @@
 
 typedef struct {
     unsigned extensions; /* that the processor must have */
-    TegelEntry *shapes;
     TegelEntry *parts[TEGEL_PART_COUNT];
 } TegelBuild;
 
@@ -21,6 +20,3 @@ TEGEL_RUNTIME int tegel_builds_extents(const TegelSignature *signature, void *co
                                        char *message);
 TEGEL_RUNTIME int tegel_builds_part(const TegelSignature *signature, TegelPart part,
                                     TegelEntry **entry, char *message);
-
-/* The dense entry point. `values` has room for one more than the kernel's arguments. */
-TEGEL_RUNTIME int tegel_builds_run(const TegelBuilds *builds, void **values, char *message);

@@ -41,11 +41,8 @@ int tegel_refuse(const TegelParameter *parameter, char *message, int status, con
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    if (parameter->place)
-        snprintf(message, TEGEL_MESSAGE_SIZE, "%s: error: %s\n%s", parameter->place, reason,
-                 parameter->excerpt);
-    else
-        snprintf(message, TEGEL_MESSAGE_SIZE, "%s", reason);
+    snprintf(message, TEGEL_MESSAGE_SIZE, "%s: error: %s\n%s", parameter->place, reason,
+             parameter->excerpt);
     return status;
 }
 

@@ -30,6 +30,7 @@ typedef enum {
     TEGEL_PART_DENSE,   /* no more */
     TEGEL_PART_STRIDED, /* the stride of each free axis */
     TEGEL_PART_SCRATCH, /* no more; it asks for the scratch that the others would, and stops */
+    TEGEL_PART_SHAPES,  /* where to write the extents; it is find_extents, for a library */
     TEGEL_PART_COUNT
 } TegelPart;
 

@@ -64,9 +64,11 @@ static const char user_text[] =
     "}\n";
 static const char user_flags[] = "-Wall -Wextra -pedantic -Werror -pthread "
                                  "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign";
-static const char user_output[] = "6.5 918.5 0, 2 tasks, 0 allocations\n"
-                                  "too small\n"
-                                  "out has the shape [6, 30], but must have [6, 29]\n";
+static const char user_output[] =
+    "6.5 918.5 0, 2 tasks, 0 allocations\n"
+    "too small\n"
+    "rows.alg:4:8: error: out has the shape [6, 30], but must have [6, 29]\n"
+    "    4 | output out: f32[H, W - 1]\n      |        ^^^\n\n";
 
 Test(generated, tensors_with_the_callers_scratch_and_threads)
 {

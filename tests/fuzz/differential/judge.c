@@ -85,8 +85,7 @@ static void trial_close(Judge *judge, Expectation expected, Call *call, const ch
 
     Verdict *verdict = &judge->verdict;
     if (fault && !verdict->fault)
-        verdict->fault =
-            arena_format(arena, "%s\nwith %s, %s", fault, call_describe(call, NULL), how);
+        verdict->fault = arena_format(arena, "%s\nwith %s, %s", fault, call_describe(call), how);
     verdict->calls++;
     if (expected.has_output && way > verdict->way)
         verdict->way = way;

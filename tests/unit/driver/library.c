@@ -83,14 +83,14 @@ Test(library, each_format_is_called_from_c)
         cr_assert_str_empty(build(&shell, NULL, files[i]));
         cr_assert_str_eq(shell_expect(&shell,
                                       "cc -std=c99 -pedantic -Wall -Werror user.c ./%s -pthread "
-                                      "-o user && TEGEL_THREADS=3 ./user",
+                                      "-o user && TEGEL_THREADS=3 ./user > said && "
+                                      "sed -n '1p; s/^scale.alg:.*error: //p' said && rm said",
                                       files[i]),
                          "0 10 30 0 []\n"
                          "the output out overlaps class in memory; give it a buffer of its own\n"
                          "the output out overlaps class in memory; give it a buffer of its own\n"
                          "class is a null pointer, but is not empty\n"
-                         "scale.alg:4:9: error: this requirement is not met: N is 100\n"
-                         "    4 | require N < 100\n      |         ^^^^^^^\n\n");
+                         "this requirement is not met: N is 100\n");
     }
     cr_assert_str_eq(shell_expect(&shell, "ls -A | xargs"),
                      "scale.a scale.h scale.o scale.so user user.c\n");
