@@ -109,13 +109,22 @@ static Domain add_condition(Domain domain, const Index *condition)
     return domain;
 }
 
+/* A bound that comes from clamping a wide end that varies is too far out to loop to. */
+static const Index *useful_end(const Index *end, Hull hull)
+{
+    bool is_far = end && range_radius(range_point(end->constant)) > LARGEST_SMALL;
+    return is_far && hull.least != hull.most ? NULL : end;
+}
+
 Domain domain_step(Domain domain, Step step, Hull within)
 {
     Affine *affine = translator_affine(domain.translator);
     const Index *first = translate(domain.translator, step.start);
     const Index *last = index_offset(affine, translate(domain.translator, step.end), -1);
     Hull from = domain_hull(domain, first), to = domain_hull(domain, last);
-    Hull hull = hull_intersect(affine, domain.facts, (Hull){from.least, to.most}, within);
+    Hull hull =
+        hull_intersect(affine, domain.facts,
+                       (Hull){useful_end(from.least, from), useful_end(to.most, to)}, within);
     domain =
         bind_variable(domain, step.variable, (Range){first->range.least, last->range.most}, hull);
     const Index *symbol = translate_variable(domain.translator, step.variable, RANGE_ALL);

@@ -125,6 +125,10 @@ Test(extremes, short_ranges_far_out)
          "[1, 1, 1, 1]"},
         {"o[i] = 1 + sum(i64(k % 4) for k in los[i] * i64(i)..los[i] * i64(i) + 2)",
          "2305843009213693953", "0", "[2, 4, 6, 4]"},
+        {"t[i] = sum(i64(1) for k in lo..max(lo, lo + i))\no[i] = t[i]", "9223372036854775804", "0",
+         "[0, 1, 2, 3]"},
+        {"t[i] = sum(i64(1) for k in 0..(i ^ 1) % 1000000000000)\no[i] = t[i]", "0", "0",
+         "[1, 0, 3, 2]"},
         {"let far = index(i32(hi))\no[i] = sum(i64(k % 4) for k in i * far..i * far + 2)", "0",
          "2147483645", "[1, 3, 5, 3]"},
     };

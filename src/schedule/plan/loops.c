@@ -58,18 +58,22 @@ static const Index *measured_symbol(Planner *planner, const char *name, const Ex
     return index_symbol(planner->affine, name, translate(planner->translator, expr)->range, NULL);
 }
 
-/* What is left of a step's range. A range that rests on data is read before its first loop. */
+/* What is left of a step's range. A range that rests on data, or whose ends are not known as forms,
+ * is worked out before its first loop. */
 static Interval step_interval(Planner *planner, Piece *piece, int number, const Facts *facts,
                               Nest *nest)
 {
     Step step = piece->definition->steps.items[number];
     Domain before = piece_domain(planner, piece, facts, number);
     piece->box.live = before.live;
-    Hull hull = domain_variable(domain_step(before, step, piece->steps[number]), step.variable);
+    Domain after = domain_step(before, step, piece->steps[number]);
+    Hull hull = domain_variable(after, step.variable);
+    /* Even at one point, a hull is no better than the forms of the ends, and may be far longer. */
+    bool is_exact = after.conditions.count == before.conditions.count;
     bool bounded = hull.least && hull.most, from_data = step_reads(step);
     if (piece->measured[number])
         return hull_interval(planner->affine, piece->steps[number]);
-    if (bounded && !from_data)
+    if (bounded && !from_data && is_exact)
         return hull_interval(planner->affine, hull);
 
     Measure measure = {step, .live = before.live};
@@ -82,7 +86,7 @@ static Interval step_interval(Planner *planner, Piece *piece, int number, const 
                              hull_intersect(planner->affine, facts, piece->steps[number],
                                             interval_hull(planner->affine, measure.result)));
     }
-    if (bounded && nest->node->id < 0)
+    if (bounded && (!from_data || nest->node->id < 0))
         return hull_interval(planner->affine, hull);
     Problem *problem = planner_refuse(planner, nest->node->span,
                                       "the range of %s depends on data, so it can be tiled only "
