@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-Stretch stretch_join(Stretch a, Stretch b)
+RealInterval real_interval_join(RealInterval a, RealInterval b)
 {
-    return (Stretch){fmin(a.low, b.low), fmax(a.high, b.high)};
+    return (RealInterval){fmin(a.low, b.low), fmax(a.high, b.high)};
 }
 
 /* Sizes and params */
@@ -71,21 +71,21 @@ double estimate_invariant(Estimator *estimator, const Expr *expr)
     return within_reach(scalar_type_is_float(expr->type) ? value.f : (double)value.i);
 }
 
-Stretch estimate_interval(Estimator *estimator, Interval interval)
+RealInterval estimate_interval(Estimator *estimator, Interval interval)
 {
     double start = (double)evaluate_form(&estimator->environment, interval.start);
     double end = (double)evaluate_form(&estimator->environment, interval.end);
-    return (Stretch){within_reach(start), within_reach(fmax(start, end - 1))};
+    return (RealInterval){within_reach(start), within_reach(fmax(start, end - 1))};
 }
 
 /* Subscripts */
 
-static bool is_point(const Slant *slant)
+static bool is_point(const AffineSubscript *subscript)
 {
-    return !slant->axes && !slant->wild && slant->offset.low == slant->offset.high;
+    return !subscript->axes && !subscript->wild && subscript->offset.low == subscript->offset.high;
 }
 
-static void add_scaled(Slant *sum, const Slant *term, double factor)
+static void add_scaled(AffineSubscript *sum, const AffineSubscript *term, double factor)
 {
     for (int axis = 0; axis < MAX_AXES; axis++)
         sum->slopes[axis] = within_reach(sum->slopes[axis] + factor * term->slopes[axis]);
@@ -95,7 +95,7 @@ static void add_scaled(Slant *sum, const Slant *term, double factor)
     sum->wild |= term->wild;
 }
 
-static bool add_product(Slant *sum, const Slant *a, const Slant *b)
+static bool add_product(AffineSubscript *sum, const AffineSubscript *a, const AffineSubscript *b)
 {
     if (is_point(a) || is_point(b))
         add_scaled(sum, is_point(b) ? a : b, (is_point(b) ? b : a)->offset.low);
@@ -103,39 +103,40 @@ static bool add_product(Slant *sum, const Slant *a, const Slant *b)
 }
 
 /* Fills in the slopes and offset, unless the operation is far from linear. */
-static bool follow_operation(Slant *slant, const Expr *expr, const Slant *const *operands)
+static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
+                             const AffineSubscript *const *operands)
 {
-    const Slant *a = operands[0], *b = operands[expr->count > 1];
+    const AffineSubscript *a = operands[0], *b = operands[expr->count > 1];
     double constant = b->offset.low;
     switch (expr->operation) {
     case OPERATION_ADD:
     case OPERATION_SUB:
-        add_scaled(slant, a, 1);
-        add_scaled(slant, b, expr->operation == OPERATION_ADD ? 1 : -1);
+        add_scaled(subscript, a, 1);
+        add_scaled(subscript, b, expr->operation == OPERATION_ADD ? 1 : -1);
         return true;
     case OPERATION_NEG:
-        add_scaled(slant, a, -1);
+        add_scaled(subscript, a, -1);
         return true;
     case OPERATION_FMA:
-        add_scaled(slant, operands[2], 1);
-        return add_product(slant, a, b);
+        add_scaled(subscript, operands[2], 1);
+        return add_product(subscript, a, b);
     case OPERATION_MUL:
-        return add_product(slant, a, b);
+        return add_product(subscript, a, b);
     case OPERATION_SHL:
     case OPERATION_SHR:
         constant = fmin(fmax(constant, 0), 64);
-        add_scaled(slant, a, exp2(expr->operation == OPERATION_SHL ? constant : -constant));
+        add_scaled(subscript, a, exp2(expr->operation == OPERATION_SHL ? constant : -constant));
         return is_point(b);
     case OPERATION_DIV:
     case OPERATION_FLOORDIV:
-        add_scaled(slant, a, fabs(constant) > 1e-9 ? 1 / constant : 0);
+        add_scaled(subscript, a, fabs(constant) > 1e-9 ? 1 / constant : 0);
         return is_point(b);
     case OPERATION_MOD:
-        slant->offset.high = fmax(constant - 1, 0);
+        subscript->offset.high = fmax(constant - 1, 0);
         return is_point(b) && !a->wild;
     case OPERATION_MIN:
     case OPERATION_MAX:
-        add_scaled(slant, is_point(a) ? b : a, 1);
+        add_scaled(subscript, is_point(a) ? b : a, 1);
         return is_point(a) || is_point(b);
     case OPERATION_CONVERT:
     case OPERATION_SATURATE:
@@ -144,50 +145,51 @@ static bool follow_operation(Slant *slant, const Expr *expr, const Slant *const 
     case OPERATION_CEIL:
     case OPERATION_ROUND:
     case OPERATION_TRUNC:
-        add_scaled(slant, a, 1);
+        add_scaled(subscript, a, 1);
         return true;
     default:
         return false;
     }
 }
 
-const Slant *estimate_slant(Estimator *estimator, Map *slants, const Expr *expr)
+const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts, const Expr *expr)
 {
-    const Slant *known =
-        map_get(slants, expr->kind == EXPR_VARIABLE ? (const void *)expr->variable : expr);
+    const AffineSubscript *known =
+        map_get(subscripts, expr->kind == EXPR_VARIABLE ? (const void *)expr->variable : expr);
     if (known)
         return known;
-    Slant *slant = NEW(estimator->arena, Slant);
-    map_put(slants, expr, slant);
+    AffineSubscript *subscript = NEW(estimator->arena, AffineSubscript);
+    map_put(subscripts, expr, subscript);
     if (expr->invariant) {
-        slant->offset.low = slant->offset.high = estimate_invariant(estimator, expr);
-        return slant;
+        subscript->offset.low = subscript->offset.high = estimate_invariant(estimator, expr);
+        return subscript;
     }
 
-    const Slant *operands[MAX_ARITY] = {slant, slant, slant};
+    const AffineSubscript *operands[MAX_ARITY] = {subscript, subscript, subscript};
     for (int i = 0; i < expr->count; i++) {
-        const Slant *operand = estimate_slant(estimator, slants, expr->operands[i]);
-        slant->axes |= operand->axes;
-        slant->irregular |= operand->irregular;
+        const AffineSubscript *operand =
+            estimate_subscript(estimator, subscripts, expr->operands[i]);
+        subscript->axes |= operand->axes;
+        subscript->irregular |= operand->irregular;
         if (i < MAX_ARITY)
             operands[i] = operand;
     }
-    if (expr->kind != EXPR_OPERATION || !follow_operation(slant, expr, operands))
-        slant->wild = true;
-    if (slant->wild || scalar_type_is_float(expr->type))
-        slant->irregular = slant->axes;
-    return slant;
+    if (expr->kind != EXPR_OPERATION || !follow_operation(subscript, expr, operands))
+        subscript->wild = true;
+    if (subscript->wild || scalar_type_is_float(expr->type))
+        subscript->irregular = subscript->axes;
+    return subscript;
 }
 
-Stretch slant_stretch(const Slant *slant, const Stretch *axes)
+RealInterval affine_subscript_span(const AffineSubscript *subscript, const RealInterval *axes)
 {
-    Stretch stretch = slant->offset;
-    for (int axis = 0; slant->axes >> axis; axis++) {
-        double slope = slant->slopes[axis];
+    RealInterval interval = subscript->offset;
+    for (int axis = 0; subscript->axes >> axis; axis++) {
+        double slope = subscript->slopes[axis];
         if (slope == 0)
             continue;
-        stretch.low += slope * (slope > 0 ? axes[axis].low : axes[axis].high);
-        stretch.high += slope * (slope > 0 ? axes[axis].high : axes[axis].low);
+        interval.low += slope * (slope > 0 ? axes[axis].low : axes[axis].high);
+        interval.high += slope * (slope > 0 ? axes[axis].high : axes[axis].low);
     }
-    return (Stretch){within_reach(stretch.low), within_reach(stretch.high)};
+    return (RealInterval){within_reach(interval.low), within_reach(interval.high)};
 }

@@ -25,31 +25,31 @@ typedef struct {
 /* Both ends are included. */
 typedef struct {
     double low, high;
-} Stretch;
+} RealInterval;
 
-static inline double stretch_length(Stretch stretch)
+static inline double real_interval_length(RealInterval interval)
 {
-    return stretch.high > stretch.low ? stretch.high - stretch.low + 1 : 1;
+    return interval.high > interval.low ? interval.high - interval.low + 1 : 1;
 }
 
-Stretch stretch_join(Stretch a, Stretch b);
+RealInterval real_interval_join(RealInterval a, RealInterval b);
 
 /* A subscript, as a slope along each axis plus an offset. */
 typedef struct {
     double slopes[MAX_AXES];
-    Stretch offset;
+    RealInterval offset;
     Axes axes;      /* that it changes with */
     Axes irregular; /* along which it takes steps of no fixed pattern */
     bool wild;      /* it may be anywhere, as when it rests on data */
-} Slant;
+} AffineSubscript;
 
 /* What is not among the hints has its default, or else a size that is typical of its arrays. */
 Estimator estimator_create(Arena *arena, const Algorithm *algorithm, Hints given);
 double estimate_invariant(Estimator *estimator, const Expr *expr);
 /* Of an interval of a box that bounds_analyse found. */
-Stretch estimate_interval(Estimator *estimator, Interval interval);
+RealInterval estimate_interval(Estimator *estimator, Interval interval);
 
-/* `slants` has one for each variable in scope, and remembers those of expressions. */
-const Slant *estimate_slant(Estimator *estimator, Map *slants, const Expr *expr);
-/* What it covers while each axis that it has a slope along covers its own stretch. */
-Stretch slant_stretch(const Slant *slant, const Stretch *axes);
+/* `subscripts` has one for each variable in scope, and remembers those of expressions. */
+const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts, const Expr *expr);
+/* What it covers while each axis that it has a slope along covers its own interval. */
+RealInterval affine_subscript_span(const AffineSubscript *subscript, const RealInterval *axes);

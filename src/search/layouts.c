@@ -58,7 +58,7 @@ double access_stride(const Access *access, int axis)
     double stride = 0, step = 1;
     for (int at = access->array->rank - 1; at >= 0; at--) {
         int d = access->member->order[at];
-        const Slant *slant = access->subscripts[d];
+        const AffineSubscript *slant = access->subscripts[d];
         if (slant->irregular & axis_bit(axis) ||
             (slant->axes & axis_bit(axis) && slant->slopes[axis] == 0))
             return INFINITY;

@@ -60,7 +60,7 @@ static void write_hosting(Paragraph *paragraph, const Member *host)
 static double axis_extent(const Member *member, Axis axis)
 {
     return axis.dimension < 0 ? axis.extent
-                              : stretch_length(member->region.stretches[axis.dimension]);
+                              : real_interval_length(member->region.stretches[axis.dimension]);
 }
 
 /* Not a sweep that is one tile wide, nor a transpose that is narrow already. */

@@ -18,7 +18,7 @@ int dimension_of_axis(const Access *access, int axis)
 {
     int found = -1;
     for (int d = 0; d < access->array->rank; d++) {
-        const Slant *slant = access->subscripts[d];
+        const AffineSubscript *slant = access->subscripts[d];
         if (!(slant->axes & axis_bit(axis)))
             continue;
         if (found >= 0 || slant->axes != axis_bit(axis) || slant->slopes[axis] != 1 ||

@@ -28,13 +28,13 @@ double region_volume(const Member *member, const Region *region)
 {
     double volume = 1;
     for (int d = 0; d < member->array->rank; d++)
-        volume *= stretch_length(region->stretches[d]);
+        volume *= real_interval_length(region->stretches[d]);
     return volume;
 }
 
 double member_extent(const Member *member, int dimension)
 {
-    return stretch_length(member->whole.stretches[dimension]);
+    return real_interval_length(member->whole.stretches[dimension]);
 }
 
 double member_volume(const Member *member)
@@ -114,17 +114,17 @@ int64_t recipe_turn(const Recipe *recipe)
     return last <= 2 * SHORT_EXTENT ? (int64_t)last : SHORT_EXTENT;
 }
 
-void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn, Stretch *axes)
+void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn, RealInterval *axes)
 {
     EACH (axis, recipe->axes) {
-        Stretch *stretch = &axes[axis_at];
+        RealInterval *stretch = &axes[axis_at];
         if (axis.dimension >= 0)
             *stretch = region->stretches[axis.dimension];
         else if (axis.start->wild || axis.end->wild)
-            *stretch = (Stretch){0, GUESSED_STEPS - 1};
+            *stretch = (RealInterval){0, GUESSED_STEPS - 1};
         else
-            *stretch = (Stretch){slant_stretch(axis.start, axes).low,
-                                 slant_stretch(axis.end, axes).high - 1};
+            *stretch = (RealInterval){affine_subscript_span(axis.start, axes).low,
+                                      affine_subscript_span(axis.end, axes).high - 1};
         if (axis.dimension < 0 && one_turn)
             stretch->high =
                 stretch->low +
@@ -134,13 +134,14 @@ void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn,
 
 /* Definitions */
 
-static const Slant *slant_of(Surveyor *surveyor, const Expr *expr)
+static const AffineSubscript *slant_of(Surveyor *surveyor, const Expr *expr)
 {
-    return estimate_slant(surveyor->estimator, &surveyor->slants, expr);
+    return estimate_subscript(surveyor->estimator, &surveyor->slants, expr);
 }
 
 /* How many steps a range takes, when the variables in it are halfway through theirs. */
-static double range_extent(const Recipe *recipe, const Slant *start, const Slant *end)
+static double range_extent(const Recipe *recipe, const AffineSubscript *start,
+                           const AffineSubscript *end)
 {
     if (start->wild || end->wild)
         return GUESSED_STEPS;
@@ -182,9 +183,10 @@ static double enter_reduction(Surveyor *surveyor, const Expr *reduction, double 
 {
     const Expr *const *range = reduction->operands + REDUCE_RANGES;
     EACH (variable, reduction->reduction->steps) {
-        const Slant *start = slant_of(surveyor, *range++), *end = slant_of(surveyor, *range++);
+        const AffineSubscript *start = slant_of(surveyor, *range++),
+                              *end = slant_of(surveyor, *range++);
         double extent = range_extent(surveyor->recipe, start, end);
-        Slant *slant = COPY_ARRAY(surveyor->survey->arena, Slant, start, 1);
+        AffineSubscript *slant = COPY_ARRAY(surveyor->survey->arena, AffineSubscript, start, 1);
         slant->offset.high += extent - 1;
         slant->wild |= end->wild;
         map_put(&surveyor->slants, variable, slant);
@@ -230,7 +232,7 @@ static void visit(Surveyor *surveyor, const Expr *expr, double times)
 static void add_axis(Surveyor *surveyor, Axis axis)
 {
     Recipe *recipe = surveyor->recipe;
-    Slant *slant = NEW(surveyor->survey->arena, Slant);
+    AffineSubscript *slant = NEW(surveyor->survey->arena, AffineSubscript);
     slant->slopes[recipe->axes.count] = 1;
     slant->axes = axis_bit(recipe->axes.count);
     slant->wild = axis.start && (axis.start->wild || axis.end->wild);
@@ -251,7 +253,8 @@ static void add_axes(Surveyor *surveyor, const Member *member, const Definition 
     EACH (step, definition->steps) {
         visit(surveyor, step.start, 1);
         visit(surveyor, step.end, 1);
-        const Slant *start = slant_of(surveyor, step.start), *end = slant_of(surveyor, step.end);
+        const AffineSubscript *start = slant_of(surveyor, step.start),
+                              *end = slant_of(surveyor, step.end);
         recipe->ragged |= !step.start->invariant || !step.end->invariant;
         add_axis(surveyor,
                  (Axis){step.variable, -1, start, end, range_extent(recipe, start, end),

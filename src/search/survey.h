@@ -16,8 +16,8 @@ typedef VEC(Member *) Members;
 /* One of a definition's variables. */
 typedef struct {
     const Variable *variable;
-    int dimension;            /* of the array, for a pure variable; else -1 */
-    const Slant *start, *end; /* of a step */
+    int dimension;                      /* of the array, for a pure variable; else -1 */
+    const AffineSubscript *start, *end; /* of a step */
     double extent;
     bool constant; /* whether that is known at compile time */
 } Axis;
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Member *member;
     const Array *array;
-    const Slant *subscripts[MAX_RANK];
+    const AffineSubscript *subscripts[MAX_RANK];
     Axes axes;
     double times; /* in each step: more than once under an inner reduction */
 } Access;
@@ -73,7 +73,7 @@ typedef VEC(Recipe *) Recipes;
 typedef enum { DEPTH_TASK, DEPTH_ROW, DEPTH_STEP, DEPTH_COUNT } Depth;
 
 typedef struct {
-    Stretch stretches[MAX_RANK];
+    RealInterval stretches[MAX_RANK];
 } Region;
 
 /* An input, or a group of arrays. */
@@ -135,4 +135,5 @@ Axes recipe_channels(const Recipe *recipe);
 /* How many values of its last step a host takes in one turn, with its totals in registers. */
 int64_t recipe_turn(const Recipe *recipe);
 /* What each axis covers while the array's region is computed; with `one_turn`, in a single turn. */
-void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn, Stretch *axes);
+void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn,
+                      RealInterval *axes);

@@ -210,7 +210,7 @@ static bool is_worth_fetching(const Trial *trial, const Member *member, Depth de
     double volume = region_volume(member, region);
     return rank > 1 && !member->panel_width && member->array->pad != PAD_WRAP &&
            (depth == DEPTH_TASK || demand->some_in_rows) &&
-           stretch_length(region->stretches[member->order[rank - 1]]) * member->bytes >=
+           real_interval_length(region->stretches[member->order[rank - 1]]) * member->bytes >=
                4.0 * target->cache_line_bytes &&
            (!trial->team.rows || volume * member->bytes <= target->l2_bytes * 0.75) &&
            demand->reads >= member_volume(member) / 2;
@@ -253,7 +253,7 @@ static void consider_visiting(const Trial *trial, Member *root)
     const Member *reader = root->readers.items[0];
     Team *host = reader->team;
     if (host && goes_by_planes(host) && reads_own_plane(reader, root) &&
-        stretch_length(reader->region.stretches[0]) == 1 &&
+        real_interval_length(reader->region.stretches[0]) == 1 &&
         !is_vetoed(trial->vetoes, survey->arena, VETO_GUESTS, host->root))
         VEC_PUSH(survey->arena, host->guests, root);
 }

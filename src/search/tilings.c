@@ -216,18 +216,18 @@ static bool unroll_steps(Recipe *recipe)
 
 double stencil_taps(const Recipe *recipe, const Member *member, int rows)
 {
-    Stretch axes[MAX_AXES], reach = {INFINITY, -INFINITY};
+    RealInterval axes[MAX_AXES], reach = {INFINITY, -INFINITY};
     recipe_stretches(recipe, &(Region){0}, false, axes);
     double reads = 0;
     EACH (read, recipe->reads)
         for (int d = 0; read.member == member && d < read.array->rank; d++) {
-            const Slant *slant = read.subscripts[d];
+            const AffineSubscript *slant = read.subscripts[d];
             if (slant->slopes[rows] != 1 || slant->irregular)
                 continue;
-            reach = stretch_join(reach, slant_stretch(slant, axes));
+            reach = real_interval_join(reach, affine_subscript_span(slant, axes));
             reads += read.times * recipe_volume(recipe, recipe_steps(recipe));
         }
-    double taps = stretch_length(reach);
+    double taps = real_interval_length(reach);
     return taps <= LONG_EXTENT && taps <= reads ? taps : 1;
 }
 

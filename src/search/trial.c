@@ -55,7 +55,7 @@ static double region_cycles(const Member *member, const Region *region, Depth de
         EACH (axis, recipe->axes) {
             double size = (double)tiling->sizes[axis_at], extent = axis.extent;
             if (axis.dimension >= 0)
-                extent = stretch_length(region->stretches[axis.dimension]);
+                extent = real_interval_length(region->stretches[axis.dimension]);
             bool shares = axis_at == tiling->rows && tiling->pattern == PATTERN_STENCIL;
             bool rounds = axis_at == tiling->lanes || (axis_at == tiling->rows && !shares);
             /* A scan that is wider than its tile hands each step on through memory. */
@@ -85,8 +85,8 @@ static double outside_cycles(const Trial *trial, const Member *member)
     double run = member->bytes, bytes = region_volume(member, region) * member->bytes;
     for (int at = member->array->rank - 1; at >= 0; at--) {
         int d = member->order[at];
-        run *= stretch_length(region->stretches[d]);
-        if (stretch_length(region->stretches[d]) < 0.95 * member_extent(member, d))
+        run *= real_interval_length(region->stretches[d]);
+        if (real_interval_length(region->stretches[d]) < 0.95 * member_extent(member, d))
             break;
     }
     double moved =
@@ -109,16 +109,18 @@ static Demand *demand_of(Trial *trial, Member *member)
     return demand;
 }
 
-static void demand_read(Demand *demand, Depth depth, const Access *read, const Stretch *axes)
+static void demand_read(Demand *demand, Depth depth, const Access *read, const RealInterval *axes)
 {
     const Member *member = read->member;
     for (int d = 0; d < member->array->rank; d++) {
-        Stretch *known = &demand->regions[depth].stretches[d];
-        Stretch stretch = read->subscripts[d]->wild ? member->whole.stretches[d]
-                                                    : slant_stretch(read->subscripts[d], axes);
-        stretch = demand->has_region[depth] ? stretch_join(*known, stretch) : stretch;
-        *known = stretch_length(stretch) < member_extent(member, d) ? stretch
-                                                                    : member->whole.stretches[d];
+        RealInterval *known = &demand->regions[depth].stretches[d];
+        RealInterval stretch = read->subscripts[d]->wild
+                                   ? member->whole.stretches[d]
+                                   : affine_subscript_span(read->subscripts[d], axes);
+        stretch = demand->has_region[depth] ? real_interval_join(*known, stretch) : stretch;
+        *known = real_interval_length(stretch) < member_extent(member, d)
+                     ? stretch
+                     : member->whole.stretches[d];
     }
     demand->has_region[depth] = true;
 }
@@ -139,7 +141,7 @@ static void ask_producers(Trial *trial, Member *reader)
     Member *host = own->depth == DEPTH_STEP ? own->host : may_host(trial, reader) ? reader : NULL;
     EACH (recipe, reader->recipes)
         for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++) {
-            Stretch axes[MAX_AXES];
+            RealInterval axes[MAX_AXES];
             recipe_stretches(recipe, &own->regions[depth < own->depth ? depth : own->depth],
                              depth == DEPTH_STEP && host == reader, axes);
             EACH (read, recipe->reads)
@@ -176,7 +178,8 @@ static bool may_slide(const Trial *trial, const Member *member, const Demand *de
     const Region *row = &demand->regions[DEPTH_ROW], *task = &demand->regions[DEPTH_TASK];
     int moving = 0;
     for (int d = 0; d < member->array->rank; d++)
-        moving += stretch_length(row->stretches[d]) < stretch_length(task->stretches[d]);
+        moving +=
+            real_interval_length(row->stretches[d]) < real_interval_length(task->stretches[d]);
     return moving == 1 &&
            !is_vetoed(trial->vetoes, trial->survey->arena, VETO_SLIDE, trial->team.root) &&
            region_volume(member, row) * trial->iterations[DEPTH_ROW] >
@@ -215,7 +218,7 @@ static Offer make_offer(const Trial *trial, const Member *member, const Demand *
 static bool fits_block(const Trial *trial, const Member *member, const Region *region)
 {
     for (int d = 0; d < member->array->rank; d++)
-        if (stretch_length(region->stretches[d]) == member_extent(member, d) &&
+        if (real_interval_length(region->stretches[d]) == member_extent(member, d) &&
             member_extent(member, d) > SHORT_EXTENT)
             return false;
     return !member_has_pattern(member, PATTERN_PRODUCT) &&
@@ -289,7 +292,7 @@ static void place_root(Trial *trial)
     demand->regions[DEPTH_TASK] = root->whole;
     team->tasks = 1;
     for (int d = 0; d < root->array->rank; d++) {
-        Stretch *stretch = &demand->regions[DEPTH_TASK].stretches[d];
+        RealInterval *stretch = &demand->regions[DEPTH_TASK].stretches[d];
         double size = (double)team->sizes[d], count = size ? member_extent(root, d) / size : 1;
         stretch->low += floor(count * (d % 2 ? 0.7 : 0.3)) * size;
         stretch->high = size ? stretch->low + size - 1 : stretch->high;
@@ -300,8 +303,8 @@ static void place_root(Trial *trial)
     demand->depth = team->rows ? DEPTH_ROW : DEPTH_TASK;
     trial->iterations[DEPTH_TASK] = trial->iterations[DEPTH_ROW] = team->tasks;
     if (team->rows) {
-        Stretch *stretch = &demand->regions[DEPTH_ROW].stretches[team->row_dimension];
-        trial->iterations[DEPTH_ROW] *= stretch_length(*stretch) / (double)team->rows;
+        RealInterval *stretch = &demand->regions[DEPTH_ROW].stretches[team->row_dimension];
+        trial->iterations[DEPTH_ROW] *= real_interval_length(*stretch) / (double)team->rows;
         stretch->high = stretch->low + (double)team->rows - 1;
     }
 
