@@ -44,7 +44,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--against",
         type=Path,
         metavar="PROGRAM",
-        help="time another build of tegel in place of the peers, and fail if this one is 5%% slower",
+        help="time another build in place of the peers, and fail if this one is 5%% slower",
     )
     add("--json", type=Path, default=BUILD / "bench.json", metavar="FILE")
     return parser
