@@ -1,7 +1,8 @@
 /* Runs the examples in the README and docs/, each page in a folder of its own that also has the
  * checkout's examples/ and schedules/. A block tagged `alg` or `sched` whose first line is
  * `# NAME.alg` or `# NAME.sched` is written to that file. In a block tagged `console`, each line
- * that begins `$ tegel` is run, and must succeed. */
+ * that begins `$ tegel` is run, and must succeed. If lines follow it, they must be what it prints,
+ * where a line of `...` stands for any lines. For a command that measures, numbers may differ. */
 #include "base/text.h"
 #include "support/cases.h"
 
@@ -24,13 +25,58 @@ static void write_block(Shell *shell, const char *tag, const char *block)
         shell_write(shell, first + 2, block);
 }
 
+/* Each run of digits, points and spaces becomes one `#`. */
+static const char *without_numbers(Arena *arena, const char *text)
+{
+    Text rest = {.arena = arena};
+    while (*text) {
+        size_t length = strspn(text, "0123456789. ");
+        if (starts_with(text, "...\n"))
+            text_add(&rest, "...");
+        else
+            text_append(&rest, length ? "#" : text, 1);
+        text += length ? length : 1;
+    }
+    return text_string(&rest);
+}
+
+static bool output_matches(Arena *arena, const char *shown, const char *printed)
+{
+    const char *line = line_take(arena, &shown);
+    if (!line)
+        return !*printed;
+    if (strcmp(line, "...") != 0) {
+        const char *other = line_take(arena, &printed);
+        return other && strcmp(line, other) == 0 && output_matches(arena, shown, printed);
+    }
+    while (!output_matches(arena, shown, printed))
+        if (!line_take(arena, &printed))
+            return false;
+    return true;
+}
+
+static void run_command(Shell *shell, const char *command, const char *shown)
+{
+    Arena *arena = shell->arena;
+    const char *printed = shell_expect(shell, "%s", command);
+    bool measures = starts_with(command, "tegel bench") || starts_with(command, "tegel tune") ||
+                    strstr(command, "--profile");
+    cr_expect(!*shown || (measures ? output_matches(arena, without_numbers(arena, shown),
+                                                    without_numbers(arena, printed))
+                                   : output_matches(arena, shown, printed)),
+              "`%s` prints:\n%s", command, printed);
+}
+
 static void run_block(Shell *shell, const char *block)
 {
     for (const char *line; (line = line_take(shell->arena, &block));) {
         while (ends_with(line, "\\") && *block)
             line = arena_format(shell->arena, "%s\n%s", line, line_take(shell->arena, &block));
+        Text shown = {.arena = shell->arena};
+        while (*block && !starts_with(block, "$ "))
+            text_format(&shown, "%s\n", line_take(shell->arena, &block));
         if (starts_with(line, "$ tegel"))
-            shell_expect(shell, "%s", line + 2);
+            run_command(shell, line + 2, text_string(&shown));
     }
 }
 

@@ -69,3 +69,26 @@ ParameterizedTest(Case *test, golden, files)
                    text_string(&transcript));
     shell_close(&shell);
 }
+
+/* The command `listing` prints names, each of which must have a case in the folder. */
+static void expect_files(Shell *shell, const char *listing, const char *folder,
+                         const char *extension)
+{
+    const char *names = shell_expect(shell, "%s", listing);
+    cr_assert_str_not_empty(names);
+    for (const char *name; (name = line_take(shell->arena, &names));)
+        cr_expect(shell_read(shell, arena_format(shell->arena, "%s/tests/golden/%s/%s.%s.out",
+                                                 SOURCE_FOLDER, folder, name, extension)),
+                  "tests/golden/%s/ has no case for %s", folder, name);
+}
+
+Test(golden, every_transform_and_pass_has_a_case)
+{
+    Shell shell = shell_open();
+    expect_files(&shell,
+                 "sed -n 's/^TRANSFORM(\\(.*\\))/\\1/p' \"$ROOT/src/schedule/transforms.def\"",
+                 "transforms", "sched");
+    expect_files(&shell, "tegel opt --list-passes | sed -n 's/^  --\\([^ ]*\\).*/\\1/p'", "passes",
+                 "ir");
+    shell_close(&shell);
+}
