@@ -85,14 +85,22 @@ EMBEDDED_LIST := $(GENERATED)/embedded-$(firstword $(shell echo $(EMBEDDED) | ck
 $(EMBEDDED_LIST): | $(BUILD)/packages-found
 	@$(RM) $(GENERATED)/embedded-* && touch $@
 
+# Generated libraries in one program share the runtime's weak symbols. So each name ends in a checksum
+# of the runtime's sources, and a library that another version of tegel made keeps to its own.
+RUNTIME := $(sort $(wildcard src/runtime/*.[ch]))
+$(GENERATED)/runtime-names.h: $(RUNTIME) | $(BUILD)/packages-found
+	@sum=$$(cat $^ | cksum | cut -d ' ' -f 1) && grep -ohE '\btegel_[a-z0-9_]+' $(filter %.h,$^) | \
+	    LC_ALL=C sort -u | sed "s/.*/#define & &_$$sum/" > $@
+
 # The runtime as generated libraries have it, whatever CFLAGS is. src/driver/library.c has the same
 # flags, for when it cannot use this.
-$(GENERATED)/library-runtime.o: $(wildcard src/runtime/*.[ch]) | $(BUILD)/packages-found
-	$(call say,CC,$@) printf '#include "%s"\n' $(sort $(^:src/%=%)) | $(CC) -std=c11 -O2 -fPIC \
+$(GENERATED)/library-runtime.o: $(GENERATED)/runtime-names.h $(RUNTIME)
+	$(call say,CC,$@) printf '#include "%s"\n' $(RUNTIME:src/%=%) | $(CC) -std=c11 -O2 -fPIC -include $< \
 	    -D_GNU_SOURCE -DTEGEL_IN_LIBRARY -DTEGEL_WITHOUT_DLPACK -Isrc -c -x c - -o $@
 
 $(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST) $(GENERATED)/library-runtime.o
-	$(call say,EMBED,$@) scripts/embed runtime.o=$(lastword $^) $(EMBEDDED) > $@
+	$(call say,EMBED,$@) scripts/embed runtime.o=$(lastword $^) \
+	    runtime-names.h=$(GENERATED)/runtime-names.h $(EMBEDDED) > $@
 
 # The compiler
 

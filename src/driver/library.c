@@ -66,6 +66,7 @@ static void add_runtime(LinkInputs *inputs, const Target *target)
         text_format(&whole, "#include \"%s\"\n", name);
         VEC_PUSH(inputs->arena, inputs->files, (Source){name, file->text, file->length});
     }
+    VEC_PUSH(inputs->arena, inputs->files, *embedded_find("runtime-names.h"));
     const char *chosen = getenv("CC");
     const Source *made = embedded_find("runtime.o");
     if (target->architecture == host_architecture() && !(chosen && *chosen))
@@ -164,6 +165,8 @@ static bool run_compiler(BuildDirectory *directory, const LibraryFormat *format,
     for (int i = 0; i < COUNT_OF(format->flags) && format->flags[i]; i++)
         VEC_PUSH(arena, words, format->flags[i]);
     VEC_PUSH(arena, words, arena_format(arena, "-I%s", directory->path));
+    VEC_PUSH(arena, words, "-include");
+    VEC_PUSH(arena, words, build_directory_path(directory, "runtime-names.h"));
     EACH (file, files)
         VEC_PUSH(arena, words, build_directory_path(directory, file));
     VEC_PUSH(arena, words, "-o");

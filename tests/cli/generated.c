@@ -83,6 +83,20 @@ Test(generated, tensors_with_the_callers_scratch_and_threads)
                          user_output);
 }
 
+/* Another version's runtime differs, so it must not be able to stand in for this one's. */
+Test(generated, shares_only_symbols_that_name_the_runtimes_version)
+{
+    write_sources();
+    static const char *const settings[] = {"CC=", "CC=cc"};
+    for (int i = 0; i < COUNT_OF(settings); i++)
+        cr_expect_str_eq(shell_expect(&shell,
+                                      "%s tegel compile rows.alg -o rows.so && "
+                                      "nm -D --defined-only rows.so | grep -vE '_[0-9]{4,}$' | "
+                                      "cut -d ' ' -f 3 | xargs",
+                                      settings[i]),
+                         "rows rows_dlpack rows_error rows_scratch_bytes\n");
+}
+
 Test(generated, any_name_may_be_a_macro)
 {
     shell_write(&shell, "INT32_MAX.alg",
