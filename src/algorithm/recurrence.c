@@ -52,6 +52,7 @@ static int stray_axis(const Definition *definition, const Expr *read)
 static void add_subscript(Arena *arena, ReadOffsets *offsets, const Expr *own, const Expr *read)
 {
     read = last_operand(read);
+    bool is_same = read == own;
     while (expr_is_operation(read, OPERATION_MIN) || expr_is_operation(read, OPERATION_MAX)) {
         read = last_operand(read->operands[!expr_uses(arena, read->operands[0], own->variable)]);
         offsets->guarded = true;
@@ -63,7 +64,7 @@ static void add_subscript(Arena *arena, ReadOffsets *offsets, const Expr *own, c
     else if (adds && read->operands[1] == own)
         offset = read->operands[0];
     if (!offset || !offset->invariant) {
-        offsets->sides |= read == own ? SIDE_SAME : SIDE_UNKNOWN;
+        offsets->sides |= is_same ? SIDE_SAME : SIDE_UNKNOWN;
         return;
     }
     int64_t constant = offset->kind == EXPR_CONSTANT ? offset->constant.i : 0;
@@ -133,11 +134,14 @@ static const char *steps_text(const Update *update, int leading, int64_t skipped
         else
             filter = span_text(arena, step->span);
     }
+    Map ranged = {.arena = arena};
     for (int turn = -1; turn < update->array->rank; turn++) {
         int axis = turn < 0 ? leading : turn;
-        if (axis < 0 || turn == leading || update->axes[axis].sides <= SIDE_SAME)
+        const Variable *pure = axis < 0 ? NULL : pure_at(update->definition, axis);
+        if (!pure || map_get(&ranged, pure) || update->axes[axis].sides == SIDE_SAME)
             continue;
-        const char *name = pure_at(update->definition, axis)->name;
+        map_put(&ranged, pure, pure);
+        const char *name = pure->name;
         const char *extent = extent_text(update->checker, update->array, axis);
         long long skip = turn < 0 ? skipped : 0;
         if (!update->reads_own_row || (update->axes[axis].sides & ~SIDE_SAME) != SIDE_AFTER)
@@ -182,7 +186,7 @@ static void advise_new_values(const Update *update, Diagnostic *error, bool come
 static bool is_target(const Update *update, const Syntax *syntax)
 {
     EACH (result, update->statement->results)
-        if (syntax->kind == SYNTAX_INDEX &&
+        if (syntax->kind == SYNTAX_INDEX && syntax->parts.count > 1 &&
             syntax_equal(syntax->parts.items[0], result->parts.items[0]))
             return true;
     return false;

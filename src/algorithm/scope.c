@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-typedef VEC(const char *) Names;
+typedef VEC(const char *) NameList;
 
 Scope *scope_create(Arena *arena)
 {
@@ -105,10 +105,10 @@ bool scope_allows_variable(Checker *checker, const char *name, Span span)
     return false;
 }
 
-static Names visible_names(Checker *checker, bool functions)
+static NameList visible_names(Checker *checker, bool functions)
 {
     const Frame *frame = checker->frame;
-    Names names = {0};
+    NameList names = {0};
     for (const Binding *local = frame->locals; local && !functions; local = local->outer)
         VEC_PUSH(checker->arena, names, local->name);
     EACH (binding, frame->scope->bindings)
@@ -119,7 +119,7 @@ static Names visible_names(Checker *checker, bool functions)
 }
 
 /* The last member so far of the family that `name` is in, or is the name of. */
-static const char *family_member(Names names, const char *name)
+static const char *family_member(NameList names, const char *name)
 {
     size_t length = strcspn(name, "@");
     const char *found = NULL;
@@ -140,7 +140,7 @@ static const char *advise_on_value(Checker *checker, const char *name)
             return habits[i][1];
     if (scope_find_fn(checker, name) || builtin_exists(name))
         return arena_format(checker->arena, "%s is a function: call it as `%s(...)`", name, name);
-    Names names = visible_names(checker, false);
+    NameList names = visible_names(checker, false);
     const char *member = family_member(names, name);
     if (member)
         return arena_format(checker->arena, "the latest member of that family is %s", member);
@@ -210,7 +210,7 @@ static const char *advise_on_fn(Checker *checker, const char *name)
     const char *known = missing_function_help(checker->arena, name);
     if (known)
         return known;
-    Names names = visible_names(checker, true);
+    NameList names = visible_names(checker, true);
     for (int i = 0; builtin_name(i); i++)
         if (has_same_letters(name, builtin_name(i)))
             VEC_PUSH(checker->arena, names, builtin_name(i));

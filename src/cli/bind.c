@@ -15,7 +15,7 @@ const char *job_assigned(const Job *job, const char *name)
     return NULL;
 }
 
-static bool check_name(Job *job, Assignment assignment)
+static bool check_name(Job *job, NamedValue assignment)
 {
     if (call_find(job->call, assignment.name))
         return true;

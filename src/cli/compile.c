@@ -20,11 +20,11 @@ static bool emit(Job *job)
     return output_write_text(path, text, &job->diagnostics);
 }
 
-static const Target *find_another_target(Job *job, Editions editions, const char *name)
+static const Target *find_another_target(Job *job, TargetVariants targets, const char *name)
 {
     const Target *target = target_find(job->arena, name, &job->diagnostics);
-    for (int i = 0; target && i < editions.count; i++) {
-        const Target *other = editions.items[i].compiler->target;
+    for (int i = 0; target && i < targets.count; i++) {
+        const Target *other = targets.items[i].compiler->target;
         bool alike = other->architecture == target->architecture && !target->gpu;
         if (alike && other->extensions != target->extensions)
             continue;
@@ -39,9 +39,9 @@ static const Target *find_another_target(Job *job, Editions editions, const char
 }
 
 /* A schedule may ask about the target, so it is run again for each. */
-static Status add_edition(Job *job, Editions *editions, const char *name)
+static Status add_target(Job *job, TargetVariants *targets, const char *name)
 {
-    const Target *target = find_another_target(job, *editions, name);
+    const Target *target = find_another_target(job, *targets, name);
     if (!target)
         return STATUS_USAGE;
     Compiler *compiler = compiler_create(job->arena, target, &job->diagnostics);
@@ -52,23 +52,23 @@ static Status add_edition(Job *job, Editions *editions, const char *name)
                                ? job->variants.items[0]->report.sources.items[0]
                                : compiler_choose(compiler, job->bounds, (Hints){0});
     Variant *variant = compiler_schedule(compiler, job->bounds, script);
-    VEC_PUSH(job->arena, *editions, (Edition){compiler, variant});
+    VEC_PUSH(job->arena, *targets, (TargetVariant){compiler, variant});
     return variant ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status build(Job *job)
 {
     const Invocation *options = &job->options;
-    Editions editions = {0};
-    VEC_PUSH(job->arena, editions, (Edition){job->compiler, job->variants.items[0]});
+    TargetVariants targets = {0};
+    VEC_PUSH(job->arena, targets, (TargetVariant){job->compiler, job->variants.items[0]});
     for (const char *rest = options->more_targets; *rest; rest += 1 + strcspn(rest + 1, ",")) {
         Status status =
-            add_edition(job, &editions, arena_string(job->arena, rest + 1, strcspn(rest + 1, ",")));
+            add_target(job, &targets, arena_string(job->arena, rest + 1, strcspn(rest + 1, ",")));
         if (status != STATUS_SUCCESS)
             return status;
     }
     LibraryOptions library = {options->output, options->name, options->dependencies};
-    return library_write(editions, library, &job->diagnostics) ? STATUS_SUCCESS : STATUS_FAULT;
+    return library_write(targets, library, &job->diagnostics) ? STATUS_SUCCESS : STATUS_FAULT;
 }
 
 static Status compile(Job *job)

@@ -62,19 +62,19 @@ typedef struct {
 
 /* Splits `name=value`. A path with an = in it is not one, if it has a slash or a dot
  * before that. */
-static bool split_assignment(Arena *arena, const char *word, Assignment *assignment)
+static bool split_assignment(Arena *arena, const char *word, NamedValue *assignment)
 {
     size_t length = strcspn(word, "=/.");
     if (length == 0 || word[length] != '=')
         return false;
-    *assignment = (Assignment){arena_string(arena, word, length), word + length + 1};
+    *assignment = (NamedValue){arena_string(arena, word, length), word + length + 1};
     return true;
 }
 
 static bool add_define(ArgumentParser *parser, const char *word)
 {
     Defines *defines = &parser->invocation->defines;
-    Assignment assignment;
+    NamedValue assignment;
     if (!split_assignment(parser->arena, word, &assignment))
         return REFUSE(parser, "-D takes NAME=VALUE, not `%s`", word);
     EACH (define, *defines)
@@ -173,7 +173,7 @@ static bool add_file(ArgumentParser *parser, const char *path)
     return true;
 }
 
-static bool add_assignment(ArgumentParser *parser, Assignment assignment)
+static bool add_assignment(ArgumentParser *parser, NamedValue assignment)
 {
     if (parser->command->taker == FOR_COMPILE)
         return REFUSE(parser,
@@ -199,7 +199,7 @@ bool invocation_parse(Arena *arena, const Command *command, int count, char *con
     bool sound = true, only_files = false;
     while (sound && parser.next < parser.end) {
         const char *word = *parser.next++;
-        Assignment assignment;
+        NamedValue assignment;
         if (!only_files && strcmp(word, "--") == 0)
             only_files = true;
         else if (!only_files && word[0] == '-' && word[1])

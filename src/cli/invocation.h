@@ -17,12 +17,12 @@ enum {
 
 typedef struct {
     const char *name, *value;
-} Assignment;
+} NamedValue;
 
 typedef struct {
     const char *algorithm;
     VEC(const char *) schedules;
-    VEC(Assignment) assignments;
+    VEC(NamedValue) assignments;
     Defines defines;
 
     const char *target, *output, *name, *emit, *ir, *simulate, *html;

@@ -30,7 +30,7 @@ typedef struct {
 /* Shapes */
 
 /* Only a number can be a list: a file's name may have a comma in it. */
-static ValueList split_values(Job *job, const Call *names, Assignment assignment)
+static ValueList split_values(Job *job, const Call *names, NamedValue assignment)
 {
     const Binding *binding = call_find(names, assignment.name);
     const char *separators = binding && binding->variable ? "," : "", *rest = assignment.value;

@@ -22,7 +22,7 @@ static bool add_path(Text *text, const char *path, Diagnostics *diagnostics)
     return true;
 }
 
-bool depends_format(Editions editions, const char *library, const char *header, Text *rules,
+bool depends_format(TargetVariants targets, const char *library, const char *header, Text *rules,
                     Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
@@ -32,8 +32,8 @@ bool depends_format(Editions editions, const char *library, const char *header, 
     text_add(rules, " ");
     sound = sound && add_path(rules, header, diagnostics);
     text_add(rules, ":");
-    EACH (edition, editions) {
-        Sources sources = variant_sources(arena, edition.variant->bounds, edition.variant);
+    EACH (scheduled, targets) {
+        Sources sources = variant_sources(arena, scheduled.variant->bounds, scheduled.variant);
         EACH (source, sources) {
             if (!source->on_disk || map_get_name(&seen, source->path))
                 continue;

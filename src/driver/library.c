@@ -87,7 +87,7 @@ static const char *add_object(LinkInputs *inputs, const Code *code)
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
  * program, and then a word with no underscore, so that no two names can give the same one. */
-static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int number,
+static bool add_build(LinkInputs *inputs, TargetVariant scheduled, const char *name, int number,
                       Build *build)
 {
     static const char *const words[] = {[TEGEL_PART_DENSE] = "dense",
@@ -95,8 +95,8 @@ static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int
                                         [TEGEL_PART_SCRATCH] = "scratch",
                                         [TEGEL_PART_SHAPES] = "shapes"};
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = edition.variant->bounds->algorithm;
-    build->target = edition.compiler->target;
+    const Algorithm *algorithm = scheduled.variant->bounds->algorithm;
+    build->target = scheduled.compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = "";
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
@@ -105,7 +105,8 @@ static bool add_build(LinkInputs *inputs, Edition edition, const char *name, int
         symbol = build->parts[part] =
             part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
                 ? build->parts[TEGEL_PART_DENSE]
-                : add_object(inputs, part_code(edition.compiler, edition.variant, part, options));
+                : add_object(inputs,
+                             part_code(scheduled.compiler, scheduled.variant, part, options));
     }
     return symbol;
 }
@@ -122,20 +123,21 @@ static void insert_build(Arena *arena, Builds *builds, Build build)
     }
 }
 
-static bool compile_editions(LinkInputs *inputs, Editions editions, const char *name, Text *header)
+static bool compile_targets(LinkInputs *inputs, TargetVariants targets, const char *name,
+                            Text *header)
 {
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = editions.items[0].variant->bounds->algorithm;
+    const Algorithm *algorithm = targets.items[0].variant->bounds->algorithm;
     Builds builds = {0};
-    EACH (edition, editions) {
+    EACH (scheduled, targets) {
         Build build;
-        if (!add_build(inputs, edition, name, edition_at, &build))
+        if (!add_build(inputs, scheduled, name, scheduled_at, &build))
             return false;
         insert_build(arena, &builds, build);
     }
     const char *entry = interface_entry(arena, algorithm, builds, name);
     add_operand(inputs, "entry.c", entry, strlen(entry));
-    add_runtime(inputs, target_processor(editions.items[0].compiler->target));
+    add_runtime(inputs, target_processor(targets.items[0].compiler->target));
     text_add(header, interface_header(arena, algorithm, builds, name));
     return true;
 }
@@ -218,7 +220,7 @@ static Output companion(const char *path, const char *extension, const Text *tex
     return output;
 }
 
-bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagnostics)
+bool library_write(TargetVariants targets, LibraryOptions options, Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
     const char *path = options.path;
@@ -230,12 +232,12 @@ bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagn
     files[2].executable = format_of(path)->is_executable;
     Outputs outputs = options.dependencies ? (Outputs){files, 3} : (Outputs){files + 1, 2};
     const char *name =
-        interface_name(editions.items[0].variant->bounds->algorithm, options.name, diagnostics);
+        interface_name(targets.items[0].variant->bounds->algorithm, options.name, diagnostics);
     LinkInputs inputs = {arena};
     return name && output_check(path, diagnostics) && outputs_check(outputs, diagnostics) &&
            (!options.dependencies ||
-            depends_format(editions, path, files[1].path, &rules, diagnostics)) &&
-           compile_editions(&inputs, editions, name, &header) &&
-           link_library(&inputs, path, editions.items[0].compiler, &library) &&
+            depends_format(targets, path, files[1].path, &rules, diagnostics)) &&
+           compile_targets(&inputs, targets, name, &header) &&
+           link_library(&inputs, path, targets.items[0].compiler, &library) &&
            outputs_write(outputs, diagnostics);
 }

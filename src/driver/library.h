@@ -7,10 +7,10 @@
 typedef struct {
     Compiler *compiler;
     Variant *variant;
-} Edition;
+} TargetVariant;
 
 /* At least one, and all for the same architecture. */
-typedef VEC(Edition) Editions;
+typedef VEC(TargetVariant) TargetVariants;
 
 typedef struct {
     const char *path;
@@ -24,11 +24,11 @@ bool library_has_extension(const char *path);
 /* Writes the library, and beside it a header with the extension .h and perhaps dependencies with
  * .d. They appear together or not at all, and the last two replace only files that tegel made. Runs
  * $CC (else cc) and $AR (else ar). False after an error. */
-bool library_write(Editions editions, LibraryOptions options, Diagnostics *diagnostics);
+bool library_write(TargetVariants targets, LibraryOptions options, Diagnostics *diagnostics);
 
 /* depends.c: Make's rules for what a library and its header were read from. False after an error.
  */
-bool depends_format(Editions editions, const char *library, const char *header, Text *rules,
+bool depends_format(TargetVariants targets, const char *library, const char *header, Text *rules,
                     Diagnostics *diagnostics);
 /* What it writes: one rule for a library and a header, and then empty ones. */
 #define DEPENDS_PATTERN "^[^\n]*\\.([sS][oO]|[aAoO]) [^\n]*\\.h: [^\n]*\n([^\n\t]*:\n)+$"

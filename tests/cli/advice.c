@@ -36,6 +36,8 @@ Test(advice, completes_a_recurrence)
         {DATA "output s: i32[4] pad 0\ns[i] = 0\ns[i] = a[i] + s[i - 1]", "[3, 4, 8, 10]"},
         {DATA "output s: i32[4]\ns[i] = a[i]\ns[i] = 2 * s[i] + (if i > 0 then s[i - 1] else 0)",
          "[6, 8, 16, 20]"},
+        {GRID "output d: i32[3, 3]\nd[y, x] = e[y, x]\nd[i, i] += d[i - 1, i - 1]",
+         "[[3, 1, 4], [1, 8, 9], [2, 6, 13]]"},
         {GRID "output c: i32[3, 3] pad edge\nc[y, x] = e[y, x]\n"
               "c[y, x] += min(c[y - 1, x - 1], c[y - 1, x], c[y - 1, x + 1])",
          "[[3, 1, 4], [2, 6, 10], [4, 8, 11]]"},

@@ -47,10 +47,11 @@ static const char *build(Shell *shell, const char *name, const char *file)
         compiler_create(arena, target_find(arena, "host", &diagnostics), &diagnostics);
     const Bounds *bounds =
         bounds_analyse(arena, read_algorithm("scale.alg", &diagnostics), &diagnostics);
-    Edition edition = {compiler, compiler_read_ir(compiler, bounds,
-                                                  source_from_text(arena, "scale.ir", kernel_text,
-                                                                   strlen(kernel_text)))};
-    bool built = library_write((Editions){&edition, 1, 1},
+    TargetVariant scheduled = {
+        compiler,
+        compiler_read_ir(compiler, bounds,
+                         source_from_text(arena, "scale.ir", kernel_text, strlen(kernel_text)))};
+    bool built = library_write((TargetVariants){&scheduled, 1, 1},
                                (LibraryOptions){shell_path(shell, file), name}, &diagnostics);
     Text errors = {.arena = arena};
     diagnostics_render(&diagnostics, &errors, false);
