@@ -36,11 +36,8 @@ os.register_at_fork(
 def numpy_type(element: str) -> np.dtype[Any]:
     if element != "bf16":
         return np.dtype(_TYPE_NAMES[element])
-    try:
-        with _importing:
-            import ml_dtypes
-    except ImportError:
-        return np.dtype(np.uint16)
+    with _importing:
+        import ml_dtypes  # only now, since it takes longer than all the rest
     bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return bfloat16
 
