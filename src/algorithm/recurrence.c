@@ -11,6 +11,7 @@ typedef struct {
     unsigned sides;
     int64_t distance; /* the greatest */
     bool guarded;     /* by a clamp or a condition on the axis's variable */
+    bool by_step;     /* as in `u[i + k]`: the steps are a stencil's taps, not passes over it */
 } ReadOffsets;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     const Array *array;
     ReadOffsets axes[MAX_RANK];
     bool reads_own_row; /* some read differs from the left only where the variables are pure */
+    bool sums_taps;     /* it accumulates, over steps that are only taps */
 } Update;
 
 static const Expr *last_operand(const Expr *expr)
@@ -63,6 +65,8 @@ static void add_subscript(Arena *arena, ReadOffsets *offsets, const Expr *own, c
         offset = read->operands[1];
     else if (adds && read->operands[1] == own)
         offset = read->operands[0];
+    offsets->by_step |=
+        offset && offset->kind == EXPR_VARIABLE && offset->variable->kind == VARIABLE_STEP;
     if (!offset || !offset->invariant) {
         offsets->sides |= is_same ? SIDE_SAME : SIDE_UNKNOWN;
         return;
@@ -94,6 +98,10 @@ static void find_offsets(Update *update, Exprs parts)
         }
         update->reads_own_row |= in_own_row;
     }
+    int taps = 0;
+    for (int axis = 0; axis < update->array->rank; axis++)
+        taps += update->axes[axis].by_step;
+    update->sums_taps = definition->combine && taps > 0 && taps == definition->steps.count;
 }
 
 /* The extent as it is declared, or else that of an array which is read along this axis. */
@@ -119,21 +127,23 @@ static const char *extent_text(Checker *checker, const Array *array, int axis)
     }
 }
 
-/* The statement's own steps, and then a range for each pure variable that needs one. The axis
- * `leading` goes first, and leaves out the `skipped` elements that it would start with. */
+/* A range for each pure variable that needs one, inside the statement's own steps unless those are
+ * taps. The axis `leading` goes first, and leaves out the `skipped` elements that it would start
+ * with. */
 static const char *steps_text(const Update *update, int leading, int64_t skipped)
 {
     Arena *arena = update->checker->arena;
-    Text text = {.arena = arena};
+    Text given = {.arena = arena}, text = {.arena = arena};
     const char *filter = NULL;
     Syntaxes steps = update->statement->steps ? update->statement->steps->parts : (Syntaxes){0};
     EACH (step, steps) {
         if (step->kind == SYNTAX_STEP)
-            text_format(&text, ", %s in %s", step->text,
+            text_format(&given, ", %s in %s", step->text,
                         span_text(arena, step->parts.items[0]->span));
         else
             filter = span_text(arena, step->span);
     }
+    text_add(&text, update->sums_taps ? "" : text_string(&given));
     Map ranged = {.arena = arena};
     for (int turn = -1; turn < update->array->rank; turn++) {
         int axis = turn < 0 ? leading : turn;
@@ -150,6 +160,7 @@ static const char *steps_text(const Update *update, int leading, int64_t skipped
             text_format(&text, ", %s in reverse(0..%s%s)", name, extent,
                         skip ? arena_format(arena, " - %lld", skip) : "");
     }
+    text_add(&text, update->sums_taps ? text_string(&given) : "");
     return arena_format(arena, "for%s%s%s", text_string(&text) + 1, filter ? " where " : "",
                         filter ? filter : "");
 }
@@ -223,12 +234,15 @@ static const char *new_value_text(const Update *update, const char *row)
     const Statement *statement = update->statement;
     const char *old = text_in_row(update, statement->results.items[0], row);
     const char *value = text_in_row(update, statement->value, row);
+    if (update->sums_taps)
+        value = arena_format(arena, "%s(%s %s)", combine_name(update->definition->combine), value,
+                             span_text(arena, statement->steps->span));
     if (statement->op == OPERATOR_MIN || statement->op == OPERATOR_MAX)
         value = arena_format(arena, "%s(%s, %s)", operator_text(statement->op), old, value);
     else if (statement->op != OPERATOR_NONE)
         value = arena_format(arena, "%s %s (%s)", old, operator_text(statement->op), value);
     const Syntax *last = statement->steps ? VEC_LAST(statement->steps->parts) : NULL;
-    if (!last || last->kind == SYNTAX_STEP)
+    if (!last || last->kind == SYNTAX_STEP || update->sums_taps)
         return value;
     return arena_format(arena, "if %s then %s else %s", text_in_row(update, last, row), value, old);
 }
@@ -240,13 +254,14 @@ static void advise_old_values(const Update *update, Diagnostic *error, bool come
     const char *name = update->array->name;
     const char *opening = comes_first ? "to use" : "or, to use";
     const Syntax *target = update->statement->results.items[0];
+    int passes = update->sums_taps ? 0 : definition->steps.count;
     if (update->statement->results.count > 1 || definition->pure.count < update->array->rank ||
-        definition->steps.count > 1) {
+        passes > 1) {
         diagnostic_help(error,
                         "%s only the old values, read them from another array, or give each step "
                         "a row of its own that the next one reads",
                         opening);
-    } else if (!definition->steps.count) {
+    } else if (!passes) {
         Span subscripts = {target->span.source, target->parts.items[0]->span.end, target->span.end};
         diagnostic_help(error,
                         "%s only the old values, define a new array, which takes the place of %s "

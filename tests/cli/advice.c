@@ -65,6 +65,7 @@ Test(advice, keeps_a_stencil_on_the_old_values)
     static const char *const cases[][2] = {
         {"u[i] = u[i - 1] + u[i + 1]", "[1, 7, 3, 4]"},
         {"u[i] *= u[(i - 1)] + u[1 + i] where i > 0", "[3, 7, 12, 8]"},
+        {"u[i] += u[i + k] for k in -1..=1 where k != 0", "[4, 8, 7, 6]"},
         {"u[i] = u[3 - i]", "[2, 4, 1, 3]"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const char *next =
