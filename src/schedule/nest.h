@@ -111,6 +111,7 @@ struct Nest {
     const Index *most_count;      /* of a parallel loop: an invariant bound, or NULL */
     bool parallel;                /* as the script asks, or as a GPU's default grid */
     int64_t unroll;
+    bool edges; /* it runs over the two edges of a padded read */
     VEC(Measure) measures;
     VEC(Slide) slides;
     Block rings; /* the storage of what slides, which outlasts an iteration */

@@ -230,3 +230,20 @@ Test(lowering, a_long_script_that_slides_is_within_the_limits_and_still_judged)
     EXPECT_IN(shell_expect(&shell, "! %s 2>&1", command),
               "long.sched:6:1: error: out cannot be one register tile");
 }
+
+Test(lowering, a_stencil_whose_radius_is_a_param_has_an_interior_of_plain_loads)
+{
+    static const char *const pads[] = {"edge", "0", "wrap", "reflect"};
+    shell_write(&shell, "k.sched", "tile out [y = 1, x = 64, s = 1]\nvectorize out\n");
+    for (int i = 0; i < COUNT_OF(pads); i++) {
+        shell_write(
+            &shell, "k.alg",
+            arena_format(shell.arena,
+                         "input img: f32[H, W] pad %s\nparam r: i32\noutput out: f32[H, W]\n"
+                         "out[y, x] = sum(img[y, x + s] for s in -r..=r)\n",
+                         pads[i]));
+        shell_expect(&shell, "tegel compile k.alg k.sched --emit loop > k.ir && "
+                             "all=$(awk '/value = true/ { print $1 }' k.ir) && "
+                             "grep \"tile.load %%img.1, $all, .*<64xf32>\" k.ir");
+    }
+}

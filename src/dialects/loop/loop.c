@@ -31,17 +31,17 @@ OpenLoop loop_open(Builder *builder, const char *name, Value *start, Value *end,
 Value **loop_close(Builder *builder, const OpenLoop *loop, Value *const *next)
 {
     Region *body = loop_yield(builder, loop->count, next);
-    NamedAttribute unroll = {"unroll", NULL};
-    if (loop->unroll > 1)
-        unroll.value = attribute_int(builder->context, loop->unroll);
+    NamedAttribute attributes[] = {
+        {"unroll", loop->unroll > 1 ? attribute_int(builder->context, loop->unroll) : NULL},
+        {"edges", loop->edges ? attribute_int(builder->context, 1) : NULL}};
     const Type **types = types_of(builder->arena, loop->count, loop->operands + 2);
     return builder_build(builder, (OpSpec){.def = LOOP(accumulate),
                                            .operand_count = 2 + loop->count,
                                            .operands = loop->operands,
                                            .result_count = loop->count,
                                            .types = types,
-                                           .attribute_count = 1,
-                                           .attributes = &unroll,
+                                           .attribute_count = COUNT_OF(attributes),
+                                           .attributes = attributes,
                                            .regions = &body});
 }
 

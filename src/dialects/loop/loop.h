@@ -22,6 +22,7 @@ typedef struct {
     Value **carried; /* as the body sees them */
     int count;
     int64_t unroll; /* set this above 1 to ask for unrolling */
+    bool edges;     /* set this if each index stands for an edge of an array */
     Value **operands;
 } OpenLoop;
 

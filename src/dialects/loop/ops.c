@@ -51,7 +51,8 @@ static bool verify_accumulate(const Op *op, Diagnostics *diagnostics)
             return false;
     return verify_carried(op, diagnostics) &&
            verify_arguments(op, diagnostics, op->regions[0], 1, op->result_count) &&
-           verify_optional_int(op, diagnostics, "unroll", 1, MAX_UNROLL);
+           verify_optional_int(op, diagnostics, "unroll", 1, MAX_UNROLL) &&
+           verify_optional_int(op, diagnostics, "edges", 1, 1);
 }
 
 static bool verify_if(const Op *op, Diagnostics *diagnostics)

@@ -4,58 +4,21 @@
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 
-/* Prime, so that every loop has a ragged end. */
-enum { SAMPLE_SIZE = 1000003, SAMPLE_GAP = 4099 };
+enum {
+    MOST_SPLITS = 3,
+    CLEAR_LEAD = 2,
+    USUAL_READ = 1 << 16 /* with this margin, an access is taken to happen inside its array */
+};
 
 /* A walk over one loop's body. */
 typedef struct {
-    Interior *interior;
+    Simplifier *simplifier;
     Forms *forms;
     Affine *affine;
     const Facts *facts; /* with the conditions so far */
     Indexes conditions;
     Map seen;
 } Survey;
-
-static int64_t sample(Interior *interior, const Index *index);
-
-static int64_t sample_value(Interior *interior, const Value *value)
-{
-    Forms *forms = interior->simplifier->forms;
-    const Op *owner = value->op ? NULL : value->region->owner;
-    if (!owner) /* a later value is larger, so a range that is read from data is not empty */
-        return SAMPLE_SIZE + (value->region->depth ? (int64_t)SAMPLE_GAP * value->id : 0);
-    int at = 0;
-    while (value->region->arguments.items[at] != value)
-        at++;
-    if (owner->def == LOOP(parallel))
-        return (sample(interior, forms_index(forms, owner->operands[at])) - 1) / 2;
-    if (at > 0)
-        return sample(interior, forms_index(forms, owner->operands[at + 1]));
-    int64_t start = sample(interior, forms_index(forms, owner->operands[0]));
-    return start / 2 +
-           (sample(interior, forms_index(forms, owner->operands[1])) - 1 + start % 2) / 2;
-}
-
-static int64_t sample_symbol(void *context, const Atom *symbol, int64_t argument)
-{
-    (void)argument;
-    Interior *interior = context;
-    int64_t *known = map_get(&interior->samples, symbol);
-    if (!known) {
-        const Value *value = forms_value(symbol, NULL);
-        known = NEW(interior->samples.arena, int64_t);
-        *known = wide_min(wide_max(value ? sample_value(interior, value) : 0, symbol->range.least),
-                          symbol->range.most);
-        map_put(&interior->samples, symbol, known);
-    }
-    return *known;
-}
-
-static int64_t sample(Interior *interior, const Index *index)
-{
-    return index_evaluate(index, sample_symbol, interior);
-}
 
 static bool hull_of_tile_symbol(void *context, const Atom *symbol, Hull *hull)
 {
@@ -65,29 +28,61 @@ static bool hull_of_tile_symbol(void *context, const Atom *symbol, Hull *hull)
     return !value || value->type->rank;
 }
 
-/* A form of scalars that is at least 0 only if `index` is so all over its tile, and that is so in
- * the sample; else NULL. */
-static const Index *likely(Survey *survey, const Index *index)
-{
-    const Index *least =
-        index_hull(survey->affine, survey->facts, index, hull_of_tile_symbol, survey->affine).least;
-    return least && sample(survey->interior, least) >= 0 ? least : NULL;
-}
-
-static bool assume(Survey *survey, const Index *condition)
+/* A form of scalars that is at least 0 only if a + gap <= b all over the tile; or NULL. */
+static const Index *order_on_tile(Survey *survey, const Index *a, int gap, const Index *b)
 {
     Affine *affine = survey->affine;
-    if (condition && !facts_prove(affine, survey->facts, index_constant(affine, 0), condition)) {
+    const Index *slack = index_sub(affine, b, index_offset(affine, a, gap));
+    return index_hull(affine, survey->facts, slack, hull_of_tile_symbol, affine).least;
+}
+
+/* The most by which a condition can hold. One that holds only near an edge has a small margin, and
+ * its opposite a large one. A constant side of a `min` says nothing of where it holds. */
+static Wide margin(Survey *survey, const Index *condition, int depth)
+{
+    if (!condition)
+        return -1;
+    for (int i = 0; i < condition->count && depth > 0; i++) {
+        Term term = condition->terms[i];
+        if (!term_is_lesser_of_sides(term))
+            continue;
+        const Index *a = index_replace_term(survey->affine, condition, i, term.atom->a);
+        const Index *b = index_replace_term(survey->affine, condition, i, term.atom->b);
+        return wide_min(margin(survey, a, depth - 1), margin(survey, b, depth - 1));
+    }
+    if (index_is_constant(condition) && condition->constant >= 0)
+        return NO_BOUND;
+    return facts_most(survey->affine, survey->facts, condition);
+}
+
+static bool is_proven(Survey *survey, const Index *condition)
+{
+    return condition &&
+           facts_prove(survey->affine, survey->facts, index_constant(survey->affine, 0), condition);
+}
+
+/* Of two conditions that exclude each other, `wanted`, unless the other's margin is over twice
+ * its own and that is less than `enough`. NULL if neither can hold. */
+static const Index *usual(Survey *survey, const Index *wanted, const Index *other, Wide enough)
+{
+    if (is_proven(survey, wanted))
+        return wanted;
+    Wide own = margin(survey, wanted, MOST_SPLITS);
+    if (own >= enough)
+        return wanted;
+    Wide rival = margin(survey, other, MOST_SPLITS);
+    if (own < 0)
+        return rival < 0 ? NULL : other;
+    return rival > CLEAR_LEAD * (own + 1) ? other : wanted;
+}
+
+static void assume(Survey *survey, const Index *condition)
+{
+    Affine *affine = survey->affine;
+    if (condition && !is_proven(survey, condition)) {
         VEC_PUSH(affine->arena, survey->conditions, condition);
         survey->facts = facts_assume(affine, survey->facts, index_constant(affine, 0), condition);
     }
-    return condition;
-}
-
-static bool assume_order(Survey *survey, const Index *a, int gap, const Index *b)
-{
-    return assume(
-        survey, likely(survey, index_sub(survey->affine, b, index_offset(survey->affine, a, gap))));
 }
 
 /* Whether the form varies along this axis, or along any if it is -1. */
@@ -103,18 +98,37 @@ static bool varies_along(Survey *survey, const Index *index, int wanted)
     return false;
 }
 
+/* The condition for a <= b, if that is more usual than b < a; else NULL. */
+static const Index *usually_at_most(Survey *survey, const Index *a, const Index *b)
+{
+    const Index *holds = order_on_tile(survey, a, 0, b);
+    return usual(survey, holds, order_on_tile(survey, b, 1, a), NO_BOUND) == holds ? holds : NULL;
+}
+
 static void assume_no_wrap(Survey *survey, const Index *a, const Index *b)
 {
+    Affine *affine = survey->affine;
     for (int quotient = 0; quotient <= index_is_constant(b); quotient++) {
-        const Index *rest = index_add_scaled(survey->affine, a, -quotient, b);
-        const Index *above = likely(survey, rest),
-                    *below = likely(survey, index_sub(survey->affine, b,
-                                                      index_offset(survey->affine, rest, 1)));
+        const Index *rest = index_add_scaled(affine, a, -quotient, b);
+        const Index *above = usually_at_most(survey, index_constant(affine, 0), rest);
+        const Index *below = usually_at_most(survey, index_offset(affine, rest, 1), b);
         if (above && below) {
             assume(survey, above);
             assume(survey, below);
         }
     }
+}
+
+/* Inside the array, it is the side that moves along the lanes that wins. */
+static void assume_no_clamp(Survey *survey, AtomKind kind, const Index *a, const Index *b,
+                            int lanes)
+{
+    bool a_moves = varies_along(survey, a, lanes), b_moves = varies_along(survey, b, lanes);
+    bool a_is_less = a_moves == (kind == ATOM_MIN);
+    const Index *low = a_is_less ? a : b, *high = a_is_less ? b : a;
+    const Index *inside = order_on_tile(survey, low, 0, high);
+    assume(survey, usual(survey, inside, order_on_tile(survey, high, 0, low),
+                         a_moves == b_moves ? NO_BOUND : USUAL_READ));
 }
 
 /* Assumes away the clamps and wraps along the lanes, and returns what is left of the form. */
@@ -131,14 +145,27 @@ static const Index *survey_form(Survey *survey, const Index *index, int lanes)
                     *b = survey_form(survey, atom->b, lanes);
         if (atom->kind == ATOM_MOD)
             assume_no_wrap(survey, a, b);
-        else if ((atom->kind == ATOM_MIN || atom->kind == ATOM_MAX) &&
-                 !assume_order(survey, a, 0, b))
-            assume_order(survey, b, 0, a);
+        else if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
+            assume_no_clamp(survey, atom->kind, a, b, lanes);
     }
     return facts_simplify(survey->affine, survey->facts, index);
 }
 
-static void survey_test(Survey *survey, const Value *value)
+/* What a bool must be for an access to happen. */
+typedef enum { WANTS_FALSE = -1, WANTS_EITHER, WANTS_TRUE } Wanted;
+
+static Wanted wanted_of_operands(const Op *op, Wanted wanted)
+{
+    Operation operation;
+    if (!op_operation(op, &operation))
+        return tile_repeats(op) ? wanted : WANTS_EITHER;
+    if (operation == OPERATION_NOT)
+        return (Wanted)-wanted;
+    return operation == (wanted == WANTS_TRUE ? OPERATION_AND : OPERATION_OR) ? wanted
+                                                                              : WANTS_EITHER;
+}
+
+static void survey_test(Survey *survey, const Value *value, Wanted wanted)
 {
     const Op *op = value->op;
     if (!op || !value->type->rank || !(op->def->traits & PURE) || map_get(&survey->seen, value))
@@ -146,17 +173,23 @@ static void survey_test(Survey *survey, const Value *value)
     map_put(&survey->seen, value, value);
     Operation operation;
     const Index *a, *b;
-    if (!simplifier_comparison(survey->interior->simplifier, op, &operation, &a, &b)) {
+    if (!simplifier_comparison(survey->simplifier, op, &operation, &a, &b)) {
         for (int i = 0; i < op->operand_count; i++)
             if (op->operands[i]->type->element == TYPE_BOOL)
-                survey_test(survey, op->operands[i]);
+                survey_test(survey, op->operands[i], wanted_of_operands(op, wanted));
         return;
     }
     a = survey_form(survey, a, value->type->rank - 1);
     b = survey_form(survey, b, value->type->rank - 1);
-    if (varies_along(survey, index_sub(survey->affine, a, b), -1) &&
-        !assume_order(survey, a, operation != OPERATION_LE, b))
-        assume_order(survey, b, 1, a);
+    if (!varies_along(survey, index_sub(survey->affine, a, b), -1))
+        return;
+    const Index *less = order_on_tile(survey, a, operation != OPERATION_LE, b);
+    const Index *more = order_on_tile(survey, b, 1, a);
+    if (operation != OPERATION_LE || wanted == WANTS_EITHER)
+        assume(survey, usual(survey, less, more, NO_BOUND));
+    else
+        assume(survey, wanted == WANTS_TRUE ? usual(survey, less, more, USUAL_READ)
+                                            : usual(survey, more, less, USUAL_READ));
 }
 
 /* Offsets of 32 bits make a gather by data twice as wide. Larger buffers take the general version.
@@ -206,7 +239,8 @@ static bool carries_tile(const Op *loop)
     return false;
 }
 
-/* A condition under which another holds at every step of the loop, if that is likely; else NULL. */
+/* A condition under which another holds at every step of the loop. NULL if it has no margin, as
+ * when it asks that the last step be full. */
 static const Index *throughout(Survey *survey, const Op *loop, const Index *condition)
 {
     const Index *counter = forms_index(survey->forms, loop->regions[0]->arguments.items[0]);
@@ -214,7 +248,8 @@ static const Index *throughout(Survey *survey, const Op *loop, const Index *cond
                   index_offset(survey->affine, forms_index(survey->forms, loop->operands[1]), -1)};
     const Index *always =
         index_hull_over(survey->affine, survey->facts, condition, counter, steps).least;
-    return !always || always == condition ? always : likely(survey, always);
+    return !always || always == condition || margin(survey, always, MOST_SPLITS) > 0 ? always
+                                                                                     : NULL;
 }
 
 /* An accumulator's loop belongs to the tile around it, if its conditions can hold for all its
@@ -222,10 +257,18 @@ static const Index *throughout(Survey *survey, const Op *loop, const Index *cond
 static void survey_inner_loop(Survey *survey, const Op *loop)
 {
     Indexes conditions = carries_tile(loop)
-                             ? interior_conditions(survey->interior, loop, survey->facts)
+                             ? interior_conditions(survey->simplifier, loop, survey->facts)
                              : (Indexes){0};
     EACH (condition, conditions)
         assume(survey, throughout(survey, loop, condition));
+}
+
+static bool fails_call(const Region *region)
+{
+    EACH (op, region->ops)
+        if (op->def == LOOP(report))
+            return true;
+    return false;
 }
 
 static void survey_region(Survey *survey, const Region *region)
@@ -234,17 +277,17 @@ static void survey_region(Survey *survey, const Region *region)
         Access access;
         Operation operation;
         if (tile_access(op, &access)) {
-            survey_test(survey, access.mask);
+            survey_test(survey, access.mask, WANTS_TRUE);
             survey_gather(survey, &access);
             for (int i = 0; !access.axes && i < access.buffer->type->rank; i++)
                 survey_form(survey, forms_index(survey->forms, access.subscripts[i]),
                             access.type->rank - 1);
         } else if (op_operation(op, &operation) && operation == OPERATION_SELECT) {
-            survey_test(survey, op->operands[0]);
+            survey_test(survey, op->operands[0], WANTS_EITHER);
         } else if (op->def == LOOP(accumulate)) {
             survey_inner_loop(survey, op);
         } else if (op->def == LOOP(if)) {
-            for (int i = 0; i < 2; i++) {
+            for (int i = fails_call(op->regions[0]); i < 2; i++) {
                 const Facts *outside = survey->facts;
                 int first = survey->conditions.count;
                 survey->facts = forms_inside(survey->forms, outside, op->regions[i]);
@@ -259,11 +302,13 @@ static void survey_region(Survey *survey, const Region *region)
     }
 }
 
-Indexes interior_conditions(Interior *interior, const Op *loop, const Facts *facts)
+Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
 {
-    Simplifier *simplifier = interior->simplifier;
+    for (const Region *region = loop->regions[0]; region->owner; region = region->outer)
+        if (op_attribute(region->owner, "edges"))
+            return (Indexes){0};
     Arena *arena = simplifier->affine->arena;
-    Survey survey = {interior,
+    Survey survey = {simplifier,
                      simplifier->forms,
                      simplifier->affine,
                      forms_inside(simplifier->forms, facts, loop->regions[0]),
@@ -277,12 +322,11 @@ Indexes interior_conditions(Interior *interior, const Op *loop, const Facts *fac
     return conditions;
 }
 
-Indexes full_step_conditions(Interior *interior, const Op *loop, const Facts *facts)
+Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
 {
-    Simplifier *simplifier = interior->simplifier;
-    Survey survey = {interior, simplifier->forms, simplifier->affine, facts};
+    Survey survey = {simplifier, simplifier->forms, simplifier->affine, facts};
     Indexes conditions =
-                carries_tile(loop) ? interior_conditions(interior, loop, facts) : (Indexes){0},
+                carries_tile(loop) ? interior_conditions(simplifier, loop, facts) : (Indexes){0},
             kept = {0};
     EACH (condition, conditions)
         if (!throughout(&survey, loop, condition))

@@ -1,17 +1,13 @@
 /* What a loop's interior may assume: that tiles are full, and that no padding, clamp or condition
- * on indexes changes along the lanes. Which way each goes is read off a sample run, in the middle
- * of every loop at large sizes. A wrong guess costs speed and nothing else. */
+ * on indexes changes along the lanes. Each access is taken to happen, inside its array. Any other
+ * condition is taken to go the way that it can go by more. A wrong guess costs speed and nothing
+ * else. */
 #pragma once
 
 #include "lower/loop/simplify.h"
 
-typedef struct {
-    Simplifier *simplifier;
-    Map samples; /* by symbol */
-} Interior;
-
 /* Forms of scalars that are at least 0 in the interior of a loop.accumulate or loop.parallel. They
  * use only its counters and values from outside it. `facts` are those outside. */
-Indexes interior_conditions(Interior *interior, const Op *loop, const Facts *facts);
+Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts);
 /* Just those that make the steps of an accumulator's loop full, which all but the last are. */
-Indexes full_step_conditions(Interior *interior, const Op *loop, const Facts *facts);
+Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts);

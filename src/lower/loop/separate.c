@@ -10,7 +10,6 @@
 
 typedef struct {
     Simplifier simplifier;
-    Interior interior;
     bool general; /* inside a general version */
 } Separation;
 
@@ -200,8 +199,8 @@ static bool separate_loop(Separation *separation, const Op *loop)
     Simplifier *simplifier = &separation->simplifier;
     Rewriter *rewriter = simplifier->rewriter;
     const Facts *outside = simplifier_facts(simplifier, loop->parent);
-    Indexes conditions = (separation->general ? full_step_conditions : interior_conditions)(
-        &separation->interior, loop, outside);
+    Indexes conditions = (separation->general ? full_step_conditions
+                                              : interior_conditions)(simplifier, loop, outside);
     bool rolls_up = separation->general && op_attribute(loop, "unroll");
     if (!conditions.count && !rolls_up)
         return false;
@@ -230,8 +229,7 @@ static bool separate_hook(Rewriter *rewriter, const Op *op)
 Kernel *pass_separate(const Kernel *kernel, const Target *target)
 {
     (void)target;
-    Separation separation = {
-        .interior = {&separation.simplifier, {.arena = context_arena(kernel->context)}}};
+    Separation separation = {0};
     simplifier_start(&separation.simplifier, kernel, separate_hook, &separation);
     return rewriter_run(separation.simplifier.rewriter);
 }

@@ -82,6 +82,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
     OpenLoop loop =
         loop_open(builder, loop_name(nest), tiny_index(builder, 0), end, count, carried);
     loop.unroll = nest->unroll;
+    loop.edges = nest->edges;
     bind_symbol(emitter, nest->counter, loop.index);
     EACH (slide, nest->slides) {
         Value *reached = loop.carried[carry.count + slide_at];

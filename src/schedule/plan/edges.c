@@ -99,6 +99,7 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
 
     /* Side 0 is what comes before the middle, and side 1 what comes after. */
     Nest *sides = nest_add(planner, block, NEST_LOOP, loop, index_constant(affine, 1));
+    sides->edges = true;
     sides->count = index_constant(affine, 2);
     sides->counter = index_symbol(affine, "side", (Range){0, 1}, NULL);
     const Index *far = index_scale(affine, sides->counter, 4 * MAX_COORDINATE);
