@@ -55,6 +55,10 @@ typedef struct {
     const Expr *filter; /* the constant true if there is none */
     Combine combine;
     const Expr *const *values; /* one for each of the group's arrays */
+    /* Whether each point's steps add floats to just one element, as a `sum` does. They are then
+     * taken in runs (runs.h), and the values of a 16-bit array are f32, which is rounded at the
+     * end. */
+    bool is_float_sum;
 } Definition;
 
 /* Arrays defined together, usually just one. They have the same rank, and share any shape. */

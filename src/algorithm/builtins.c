@@ -230,13 +230,29 @@ static bool check_arity(Checker *checker, const Syntax *call, int arity, bool ta
     return false;
 }
 
+/* Those after any type. A conversion tells a reduction what it is for. */
+static bool evaluate_arguments(Checker *checker, const Syntax *call, const Builtin *builtin,
+                               bool takes_type, Values *arguments)
+{
+    const Syntax *first = call->parts.items[0], *last = VEC_LAST(call->parts);
+    bool saturates = builtin && builtin->operation == OPERATION_SATURATE;
+    ScalarType type;
+    if (last->kind != SYNTAX_REDUCTION || (saturates && first->kind != SYNTAX_NAME) ||
+        !scalar_type_parse(saturates ? first->text : call->text, &type))
+        return evaluate_all(checker, call->parts, takes_type, arguments);
+    const Value *value = evaluate_reduction_for(
+        checker, last, saturates ? OPERATION_SATURATE : OPERATION_CONVERT, type);
+    VEC_PUSH(checker->arena, *arguments, value_at(checker, value, last->span));
+    return value != NULL;
+}
+
 const Value *builtin_call(Checker *checker, const Syntax *call)
 {
     const Builtin *builtin = builtin_find(call->text);
     bool takes_type = builtin && operation_info(builtin->operation)->shape == SHAPE_CONVERT;
     Values arguments = {0};
     if (!check_arity(checker, call, builtin ? builtin->arity : 1, takes_type) ||
-        !evaluate_all(checker, call->parts, takes_type, &arguments))
+        !evaluate_arguments(checker, call, builtin, takes_type, &arguments))
         return NULL;
     EACH (argument, arguments)
         if (!value_single(checker, argument))

@@ -160,6 +160,9 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
 const Value *evaluate_reduced(Checker *checker, const Syntax *reduction,
                               const Binding *distinct_from, Combine *combine, Steps *steps);
 const Value *evaluate_reduction(Checker *checker, const Syntax *reduction);
+/* The same, as the whole operand of a conversion to this type, which may widen an integer sum. */
+const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, Operation conversion,
+                                    ScalarType to);
 bool combine_is_search(Combine combine);
 /* Whether values of this type can be combined so; else an error. */
 bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType type);

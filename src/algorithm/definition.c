@@ -2,6 +2,7 @@
  * update it. */
 #include "algorithm/checker.h"
 
+#include "algorithm/runs.h"
 #include "base/bug.h"
 
 #include <string.h>
@@ -346,9 +347,11 @@ static bool check_update(Checker *checker, Assignment *assignment, const Group *
     return check_values(checker, assignment, evaluate(checker, statement->value)) && whole;
 }
 
-static void record_reads(Checker *checker, const Statement *statement, const Definition *definition)
+/* Returns whether it reads its own arrays. */
+static bool record_reads(Checker *checker, const Statement *statement, const Definition *definition)
 {
     const Array *array = definition->group->arrays.items[0];
+    bool reads_own = false;
     Map seen = {.arena = checker->arena};
     Exprs parts = {0};
     for (int at = 0; at < array->rank; at++)
@@ -366,10 +369,29 @@ static void record_reads(Checker *checker, const Statement *statement, const Def
         if (part->kind != EXPR_READ)
             continue;
         Binding *binding = map_get_name(&checker->scope->values, part->array->name);
+        reads_own |= part->array->group == definition->group;
         if (part->array->group != definition->group && !binding->reader) {
             binding->reader = array;
             binding->read_at = *part->site;
         }
+    }
+    return reads_own;
+}
+
+/* Of a definition that does not read its own arrays. */
+static void settle_float_sum(Checker *checker, const Assignment *assignment)
+{
+    Definition *definition = assignment->definition;
+    if (definition->combine != COMBINE_SUM || !definition->steps.count)
+        return;
+    EACH (step, definition->steps)
+        for (int at = 0; at < assignment->rank; at++)
+            if (expr_uses(checker->arena, definition->subscripts[at], step.variable))
+                return;
+    EACH (array, definition->group->arrays) {
+        definition->is_float_sum |= scalar_type_is_float(array->type);
+        assignment->values[array_at] = expr_convert(
+            checker->pool, OPERATION_CONVERT, sum_type(array->type), assignment->values[array_at]);
     }
 }
 
@@ -423,5 +445,6 @@ void check_assignment(Checker *checker, const Statement *statement)
     assignment.definition->group = group;
     VEC_PUSH(checker->arena, group->definitions, assignment.definition);
     VEC_PUSH(checker->arena, checker->definitions, assignment.definition);
-    record_reads(checker, statement, assignment.definition);
+    if (!record_reads(checker, statement, assignment.definition))
+        settle_float_sum(checker, &assignment);
 }

@@ -28,6 +28,7 @@ typedef struct {
     int id;                    /* unique in its pool */
     bool reverse;              /* a step that runs from the end of its range to the start */
     bool inclusive;            /* a step of `a..=b`, whose end is b + 1 even where that wraps */
+    int64_t run_weight;        /* of a run variable (runs.h), the steps in each value; else 0 */
     const Expr *default_value; /* a param's constant, if it has one */
 } Variable;
 

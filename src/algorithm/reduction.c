@@ -1,6 +1,7 @@
 /* Ranges, the `for ... where ...` of reductions and updates, and reductions inside expressions. */
 #include "algorithm/checker.h"
 #include "algorithm/query.h"
+#include "algorithm/runs.h"
 
 #include <string.h>
 
@@ -121,6 +122,7 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
     if (!syntax)
         return true;
     bool whole = true;
+    Variable *variables[MAX_RANK];
     EACH (part, syntax->parts) {
         if (part->kind != SYNTAX_STEP) {
             steps->filter = value_settle_bool(checker, evaluate(checker, part));
@@ -131,12 +133,17 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
             checker->gave_up = true;
             return false;
         }
-        Variable *variable =
+        Variable *variable = variables[part_at] =
             variable_create(checker->pool, VARIABLE_STEP, part->text, TYPE_INDEX, part->span);
         Step step = {.variable = variable};
         whole &= evaluate_range(checker, part->parts.items[0], &step, variable);
         whole &= variable_bind(checker, variable, distinct_from);
         VEC_PUSH(checker->arena, steps->list, step);
+    }
+    if (whole && steps->list.count) {
+        int64_t weight;
+        int run = steps_choose_run(steps->list.items, steps->list.count, &weight);
+        variables[run]->run_weight = weight;
     }
     return whole && steps->filter;
 }
@@ -219,12 +226,53 @@ static const Value *identity_for(Checker *checker, Combine combine, const Value 
     return value;
 }
 
-/* Joins the value at each step from the `at`th variable inwards to `*total`, which is NULL until
- * there has been one. */
-static bool unroll(Checker *checker, const Syntax *reduction, Combine combine, int at,
-                   const Value **total)
+/* The value as this type; or as it is, for SCALAR_TYPE_COUNT. */
+static const Value *converted(Checker *checker, const Value *value, ScalarType type)
 {
-    Syntaxes steps = reduction->parts.items[1]->parts;
+    const Expr *expr = type == SCALAR_TYPE_COUNT ? NULL : value_settle_alone(checker, value);
+    if (!expr || expr->type == type)
+        return value;
+    return value_typed(checker, value->span,
+                       expr_convert(checker->pool, OPERATION_CONVERT, type, expr));
+}
+
+/* A reduction that is being written out. */
+typedef struct {
+    const Syntax *syntax;
+    Combine combine;
+    ScalarType type;           /* that its terms are converted to, if they are */
+    const Value *run, *closed; /* what has been combined, and a long sum's earlier runs; or NULL */
+    int64_t terms;
+} Unrolling;
+
+static void close_run(Checker *checker, Unrolling *unrolling)
+{
+    const Value *run = converted(checker, unrolling->run, TYPE_F64);
+    unrolling->closed = unrolling->closed ? value_binary(checker, unrolling->syntax->mark,
+                                                         OPERATION_ADD, unrolling->closed, run)
+                                          : run;
+    unrolling->run = NULL;
+}
+
+static bool unroll_term(Checker *checker, Unrolling *unrolling)
+{
+    const Value *term =
+        converted(checker, evaluate(checker, unrolling->syntax->parts.items[0]), unrolling->type);
+    if (unrolling->type == TYPE_F32 && unrolling->terms >= RUN_RULES.short_steps &&
+        unrolling->terms % RUN_RULES.run_steps == 0)
+        close_run(checker, unrolling);
+    unrolling->terms++;
+    const Value *before =
+        unrolling->run ? unrolling->run : identity_for(checker, unrolling->combine, term);
+    unrolling->run = value_binary(checker, unrolling->syntax->mark,
+                                  combine_operation(unrolling->combine), before, term);
+    return unrolling->run != NULL;
+}
+
+/* Takes each step from the `at`th variable inwards. */
+static bool unroll(Checker *checker, Unrolling *unrolling, int at)
+{
+    Syntaxes steps = unrolling->syntax->parts.items[1]->parts;
     if (at < steps.count && steps.items[at]->kind == SYNTAX_STEP) {
         const Syntax *step = steps.items[at];
         const Binding *outer = checker->frame->locals;
@@ -234,7 +282,7 @@ static bool unroll(Checker *checker, const Syntax *reduction, Combine combine, i
             const Expr *index = value_settle_index(checker, values.items[i], "a step");
             scope_bind(checker, BINDING_VARIABLE, step->text, step->span,
                        value_typed(checker, step->span, index));
-            whole = unroll(checker, reduction, combine, at + 1, total);
+            whole = unroll(checker, unrolling, at + 1);
             checker->frame->locals = outer;
         }
         return whole;
@@ -247,16 +295,14 @@ static bool unroll(Checker *checker, const Syntax *reduction, Combine combine, i
         if (!filter || !expr_is_true(filter))
             return filter && filter->kind == EXPR_CONSTANT;
     }
-    const Value *value = evaluate(checker, reduction->parts.items[0]);
-    *total = value_binary(checker, reduction->mark, combine_operation(combine),
-                          *total ? *total : identity_for(checker, combine, value), value);
-    return *total != NULL;
+    return unroll_term(checker, unrolling);
 }
 
 /* A reduction in a const, a shape or a top-level let, which has no loop to run in. */
-static const Value *reduce_now(Checker *checker, const Syntax *syntax, Combine combine,
-                               const Value *model)
+static const Value *reduce_now(Checker *checker, Unrolling unrolling, const Value *model)
 {
+    const Syntax *syntax = unrolling.syntax;
+    Combine combine = unrolling.combine;
     if (combine_is_search(combine)) {
         diagnostic_help(checker_error(checker, syntax->mark,
                                       "%s can be used only to define an array", syntax->text),
@@ -265,18 +311,40 @@ static const Value *reduce_now(Checker *checker, const Syntax *syntax, Combine c
         return NULL;
     }
     ScalarType type = values_default_type(&model, 1);
-    const Value *total = NULL;
-    if (!combine_accepts(checker, syntax->mark, combine, type) ||
-        !unroll(checker, syntax, combine, 0, &total))
+    bool is_typed = model->kind == VALUE_TYPED;
+    if (is_typed && combine == COMBINE_SUM && scalar_type_is_float(type))
+        unrolling.type = sum_type(type);
+    if (!combine_accepts(checker, syntax->mark, combine, type) || !unroll(checker, &unrolling, 0))
         return NULL;
+    if (unrolling.closed)
+        close_run(checker, &unrolling);
+    const Value *total = unrolling.closed ? unrolling.closed : unrolling.run;
     if (!total)
         total = value_typed(checker, syntax->span,
                             expr_constant(checker->pool, type, combine_identity(combine, type)));
-    return value_named(checker,
-                       model->kind == VALUE_TYPED ? total : constant_untyped(checker, total));
+    return value_named(checker, is_typed ? converted(checker, total, type)
+                                         : constant_untyped(checker, total));
 }
 
-const Value *evaluate_reduction(Checker *checker, const Syntax *reduction)
+/* The type that a sum of such terms runs in when its result is converted at once, so that it does
+ * not wrap on the way; SCALAR_TYPE_COUNT for their own. */
+static ScalarType type_before_conversion(const Value *term, Operation conversion, ScalarType to)
+{
+    ScalarType own = values_default_type(&term, 1);
+    bool to_float = scalar_type_is_float(to), saturates = conversion == OPERATION_SATURATE;
+    bool takes_type = term->kind != VALUE_TYPED && !saturates &&
+                      !(to_float && term->kind == VALUE_PENDING && term->form->needs_integer);
+    if (takes_type || !scalar_type_is_integer(own) || scalar_type_bytes(own) == 8 ||
+        (!to_float && scalar_type_bytes(to) <= scalar_type_bytes(own)))
+        return SCALAR_TYPE_COUNT;
+    /* A conversion between integers keeps only the low bits of the 64. */
+    if (!to_float && !saturates)
+        return to;
+    return scalar_type_is_signed(own) ? TYPE_I64 : TYPE_U64;
+}
+
+const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, Operation conversion,
+                                    ScalarType to)
 {
     const Binding *outer = checker->frame->locals;
     Combine combine;
@@ -289,6 +357,14 @@ const Value *evaluate_reduction(Checker *checker, const Syntax *reduction)
     checker->frame->locals = outer;
     if (!value)
         return NULL;
-    return unrolls ? reduce_now(checker, reduction, combine, value)
+    ScalarType type =
+        combine == COMBINE_SUM ? type_before_conversion(value, conversion, to) : SCALAR_TYPE_COUNT;
+    value = converted(checker, value, type);
+    return unrolls ? reduce_now(checker, (Unrolling){reduction, combine, type}, value)
                    : reduce(checker, reduction, combine, &steps, value);
+}
+
+const Value *evaluate_reduction(Checker *checker, const Syntax *reduction)
+{
+    return evaluate_reduction_for(checker, reduction, OPERATION_CONVERT, TYPE_BOOL);
 }

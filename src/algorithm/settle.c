@@ -1,6 +1,7 @@
 /* Turns a value into an Expr of the type that it meets. This is where the type is pushed down to
  * untyped leaves, and where a sum and a product become one fused multiply-add. */
 #include "algorithm/checker.h"
+#include "algorithm/runs.h"
 
 static bool fuses(ScalarType type)
 {
@@ -201,7 +202,13 @@ static const Expr *settle_form(Checker *checker, Span blame, const Form *form, S
     bool is_search = model.kind == EXPR_REDUCE && combine_is_search(model.reduction->combine);
     model.type = is_search ? TYPE_INDEX : type;
     model.count = parts.count;
-    return expr_with_operands(checker->pool, &model, operands);
+    if (model.kind != EXPR_REDUCE || model.reduction->combine != COMBINE_SUM)
+        return expr_with_operands(checker->pool, &model, operands);
+    model.type = sum_type(type);
+    operands[REDUCE_VALUE] =
+        expr_convert(checker->pool, OPERATION_CONVERT, model.type, operands[REDUCE_VALUE]);
+    return expr_convert(checker->pool, OPERATION_CONVERT, type,
+                        expr_with_operands(checker->pool, &model, operands));
 }
 
 const Expr *form_settle(Checker *checker, Span span, const Form *form, ScalarType type)

@@ -225,6 +225,7 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
     bounds->translator = translator_create(bounds->affine, algorithm);
     bounds->boxes = NEW_ARRAY(arena, Box, algorithm->arrays.count);
     bounds->strict.arena = arena;
+    bounds->runs = RUN_RULES;
     Map empty = {.arena = arena};
     Analysis analysis = {arena, bounds, bounds->affine, algorithm->pool, diagnostics, empty,
                          empty, empty,  empty};

@@ -6,6 +6,7 @@
  * checked as the kernel runs has an EXPR_CHECK in that mask. */
 #pragma once
 
+#include "algorithm/runs.h"
 #include "bounds/domain.h"
 
 /* A subscript that is checked as the kernel runs. */
@@ -39,8 +40,9 @@ typedef struct {
     /* By array id: an input's or output's shape, or the part of an intermediate that is computed
      * (`live` is 0 if nothing reads it). Their symbols and calls each have a Meaning. */
     Box *boxes;
-    Box *needs; /* by argument, if there are windows: what other arrays read of each */
-    Map strict; /* from each of the algorithm's definitions to its strict form */
+    Box *needs;    /* by argument, if there are windows: what other arrays read of each */
+    Map strict;    /* from each of the algorithm's definitions to its strict form */
+    RunRules runs; /* the language's, unless a check wants others */
 } Bounds;
 
 /* NULL after errors. */

@@ -184,6 +184,7 @@ static const Reduction *renew_reduction(Rewrite *rewrite, const Reduction *reduc
     EACH (old, reduction->steps) {
         Variable *variable = variable_create(pool, old->kind, old->name, old->type, old->span);
         variable->reverse = old->reverse;
+        variable->run_weight = old->run_weight;
         VEC_PUSH(pool->arena, fresh->steps, variable);
         map_put(&rewrite->done, expr_variable(pool, old), expr_variable(pool, variable));
     }
@@ -280,12 +281,13 @@ const Expr *definition_value(ExprPool *pool, const Definition *definition, int m
         VEC_PUSH(pool->arena, operands, step.start);
         VEC_PUSH(pool->arena, operands, step.end);
     }
-    const Expr *value =
-        expr_make(pool, (Expr){.kind = EXPR_REDUCE,
-                               .type = definition->group->arrays.items[member]->type,
-                               .reduction = reduction,
-                               .count = operands.count,
-                               .operands = operands.items});
+    ScalarType type = definition->group->arrays.items[member]->type;
+    Expr reduce = {.kind = EXPR_REDUCE,
+                   .type = definition->is_float_sum ? sum_type(type) : type,
+                   .reduction = reduction,
+                   .count = operands.count,
+                   .operands = operands.items};
+    const Expr *value = expr_convert(pool, OPERATION_CONVERT, type, expr_make(pool, reduce));
     return definition->combine >= COMBINE_ARGMIN
                ? step_position(pool, definition->steps.items[0], value)
                : value;

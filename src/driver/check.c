@@ -13,13 +13,30 @@ static const double USUAL_EFFORT = 2e6, SIMULATED_EFFORT = 2e5, MOST_INTERPRETED
                     MOST_CHOSEN = 2e9, MOST_SIMULATED = 2e7;
 enum { QUICK_CALLS = 4 };
 
+/* Under these every sum is taken in short runs, and is nearly exact. */
+static const RunRules WIDE_RULES = {0, 32};
+
+/* One way to say what a call should give. */
+typedef struct {
+    const Bounds *bounds;
+    Variant *plain; /* for calls too large to interpret; made when first needed */
+} Oracle;
+
+/* A call, with the outputs that it should give. */
+typedef struct {
+    const Call *written; /* as the algorithm says */
+    Call *wide;          /* with wider sums, or NULL until that is needed */
+    Guard guard;
+    bool is_interpreted;
+} Expected;
+
 typedef struct {
     Compiler *compiler;
     const Bounds *bounds;
     CheckOptions options;
     CheckReport *report;
     Random random;
-    Variant *plain;
+    Oracle written, wide;
     bool reorders;        /* some variant does */
     bool has_compared;    /* an output with something in it */
     bool has_interpreted; /* such an output */
@@ -59,25 +76,16 @@ static const char *describe_difference(const Call *call, const Binding *output,
                         comparison.wrong, expected->count);
 }
 
-/* Runs `call`, which shares its inputs with `expected`. NULL, or else what was wrong. */
-static const char *find_fault(const Checker *checker, Verdict *verdict, const Runner *runner,
-                              const Call *call, const Call *expected)
+/* NULL, or else what is wrong with the call's outputs. */
+static const char *compare_outputs(const Checker *checker, Verdict *verdict, const Call *call,
+                                   const Call *expected)
 {
-    EACH (binding, call->bindings)
-        if (binding_is(binding, ARRAY_OUTPUT))
-            buffer_poison(&binding->buffer, &expected->bindings.items[binding_at]->buffer);
-    const char *failure = runner_call(runner, call);
-    if (failure)
-        return arena_format(call->arena, "the call failed, and should not have:\n%s", failure);
-
     Tolerance tolerance = {.exact = !verdict->variant->schedule->reorders.count,
                            .error = verdict->tolerance,
                            .off_by_one = checker->options.tolerance < 0};
     EACH (binding, call->bindings) {
         if (!binding_is(binding, ARRAY_OUTPUT))
             continue;
-        if (!buffer_canary_intact(&binding->buffer))
-            return arena_format(call->arena, "memory beside %s was written\n", binding->name);
         const Buffer *right = &expected->bindings.items[binding_at]->buffer;
         Comparison comparison = buffer_compare(&binding->buffer, right, tolerance);
         verdict->error = fmax(verdict->error, comparison.error);
@@ -87,13 +95,66 @@ static const char *find_fault(const Checker *checker, Verdict *verdict, const Ru
     return NULL;
 }
 
-/* The simulator goes first, since it reports a stray access that would crash native code. */
-static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guard guard,
-                  bool simulates)
+static bool oracle_prepare(Checker *checker, Oracle *oracle, bool interprets, Runner *runner)
 {
+    *runner = (Runner){.bounds = oracle->bounds};
+    if (interprets)
+        return true;
+    if (!oracle->plain)
+        oracle->plain = compiler_schedule(checker->compiler, oracle->bounds, NULL);
+    checker->stopped =
+        !oracle->plain || !runner_prepare(checker->compiler, oracle->plain, 0, runner);
+    return !checker->stopped;
+}
+
+/* False if the call fails with wider sums, as it may where a subscript rests on one. */
+static bool evaluate_widely(Checker *checker, Expected *expected)
+{
+    Runner runner;
+    if (expected->wide)
+        return true;
+    if (!oracle_prepare(checker, &checker->wide, expected->is_interpreted, &runner))
+        return false;
+    Call *call = call_copy_inputs(expected->written->arena, expected->written);
+    checker->stopped = !call_allocate(call, 0, expected->guard, checker->compiler->diagnostics);
+    if (!checker->stopped && !runner_call(&runner, call))
+        expected->wide = call;
+    else
+        call_release(call);
+    return expected->wide;
+}
+
+/* Runs `call`, which shares its inputs with what is expected. NULL, or else what was wrong. */
+static const char *find_fault(Checker *checker, Verdict *verdict, const Runner *runner,
+                              const Call *call, Expected *expected)
+{
+    EACH (binding, call->bindings)
+        if (binding_is(binding, ARRAY_OUTPUT))
+            buffer_poison(&binding->buffer, &expected->written->bindings.items[binding_at]->buffer);
+    const char *failure = runner_call(runner, call);
+    if (failure)
+        return arena_format(call->arena, "the call failed, and should not have:\n%s", failure);
+    EACH (binding, call->bindings)
+        if (binding_is(binding, ARRAY_OUTPUT) && !buffer_canary_intact(&binding->buffer))
+            return arena_format(call->arena, "memory beside %s was written\n", binding->name);
+
+    /* A reordered sum is often nearer the truth than the written order is. */
+    double error = verdict->error;
+    const char *fault = compare_outputs(checker, verdict, call, expected->written);
+    if (!fault || !verdict->variant->schedule->reorders.count ||
+        !evaluate_widely(checker, expected))
+        return fault;
+    verdict->error = error;
+    return compare_outputs(checker, verdict, call, expected->wide) ? fault : NULL;
+}
+
+/* The simulator goes first, since it reports a stray access that would crash native code. */
+static void judge(Checker *checker, Verdict *verdict, Expected *expected)
+{
+    bool simulates = checker->options.stages && expected->is_interpreted;
     Compiler *compiler = checker->compiler;
     Variant *variant = verdict->variant;
-    const char *sizes = call_describe(expected);
+    const char *sizes = call_describe(expected->written);
     for (Stage stage = simulates ? STAGE_TILE : STAGE_COUNT;
          stage <= STAGE_COUNT && !verdict->failure && !checker->stopped; stage++) {
         if (stage > stage_last(compiler->target) && stage < STAGE_COUNT)
@@ -103,8 +164,8 @@ static void judge(Checker *checker, Verdict *verdict, const Call *expected, Guar
             runner.kernel = variant->stages[stage];
         else
             runner_prepare(compiler, variant, checker->options.threads, &runner);
-        Call *call = call_copy_inputs(expected->arena, expected);
-        checker->stopped = !call_allocate(call, 0, guard, compiler->diagnostics);
+        Call *call = call_copy_inputs(expected->written->arena, expected->written);
+        checker->stopped = !call_allocate(call, 0, expected->guard, compiler->diagnostics);
         compiler->activity = arena_format(compiler->arena, "%s with %s", variant->name, sizes);
         const char *fault =
             checker->stopped ? NULL : find_fault(checker, verdict, &runner, call, expected);
@@ -136,24 +197,12 @@ static Call *find_expected(Checker *checker, const Trial *trial, const Runner *o
     return data.call;
 }
 
-static bool find_oracle(Checker *checker, bool interprets, Runner *oracle)
-{
-    *oracle = (Runner){.bounds = checker->bounds};
-    if (interprets)
-        return true;
-    if (!checker->plain)
-        checker->plain = compiler_schedule(checker->compiler, checker->bounds, NULL);
-    checker->stopped =
-        !checker->plain || !runner_prepare(checker->compiler, checker->plain, 0, oracle);
-    return !checker->stopped;
-}
-
 static void run_trial(Checker *checker, const Trial *trial, bool interprets)
 {
     CheckReport *report = checker->report;
     Guard guard = random_below(&checker->random, 3) ? GUARD_END : GUARD_START;
     Runner oracle;
-    Call *expected = find_oracle(checker, interprets, &oracle)
+    Call *expected = oracle_prepare(checker, &checker->written, interprets, &oracle)
                          ? find_expected(checker, trial, &oracle, guard)
                          : NULL;
     if (!expected) {
@@ -163,9 +212,11 @@ static void run_trial(Checker *checker, const Trial *trial, bool interprets)
     EACH (binding, expected->bindings)
         if (binding->buffer.mapping)
             buffer_protect(&binding->buffer);
+    Expected both = {expected, NULL, guard, interprets};
     for (int i = 0; i < report->verdicts.count; i++)
-        judge(checker, &report->verdicts.items[i], expected, guard,
-              checker->options.stages && interprets);
+        judge(checker, &report->verdicts.items[i], &both);
+    if (both.wide)
+        call_release(both.wide);
     call_release(expected);
 
     ++*(interprets ? &report->interpreted : &report->against_plain);
@@ -267,6 +318,10 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
     *report = (CheckReport){0};
     Checker checker = {compiler, variants.items[0]->bounds, options, report,
                        .random = {options.seed}};
+    Bounds *wide = COPY_ARRAY(compiler->arena, Bounds, checker.bounds, 1);
+    wide->runs = WIDE_RULES;
+    checker.written.bounds = checker.bounds;
+    checker.wide.bounds = wide;
     EACH (variant, variants) {
         if (!runner_prepare(compiler, variant, options.threads, &(Runner){0}))
             return false;

@@ -48,7 +48,7 @@ static Map find_bodies(const Explanation *explanation)
     EACH (instruction, instructions) {
         const OpOrigin *origin = op_origin(explanation, instruction.op);
         info = origin ? origin->info : info;
-        if (!info || !instruction.loop)
+        if (!info || !instruction.loop || (instruction.op && !origin))
             continue;
         int key[] = {info->leaf->id, instruction.loop};
         LoopBody **body = (LoopBody **)map_slot(&bodies, key, sizeof key);

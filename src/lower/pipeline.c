@@ -28,6 +28,7 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 static const Pass passes[] = {
     {"cse",        STAGE_TILE,  pass_cse,        "Shares equal pure ops, and drops unused ones"},
     {"separate",   STAGE_LOOP,  pass_separate,   "Cuts loops into an interior with no tests, and the rest"},
+    {"strip",      STAGE_LOOP,  pass_strip,      "Takes a branch that comes round rarely out of its loop"},
     {"unroll",     STAGE_LOOP,  pass_unroll,     "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
     {"promote",    STAGE_LOOP,  pass_promote,    "Hands stored tiles straight to their loads"},

@@ -2,8 +2,6 @@
 #include "base/bug.h"
 #include "reference/machine.h"
 
-#include <math.h>
-
 /* Making nodes */
 
 static Node *cause_create(Machine *machine, const void *key)
@@ -117,7 +115,7 @@ static bool loop_is_reversed(const Loop *loop)
     return loop->variable->expr->variable->reverse;
 }
 
-static bool loop_enter(Machine *machine, Loop *loop)
+bool loop_enter(Machine *machine, Loop *loop)
 {
     int64_t start = node_evaluate(machine, loop->start).i;
     int64_t end = node_evaluate(machine, loop->end).i;
@@ -125,7 +123,8 @@ static bool loop_enter(Machine *machine, Loop *loop)
     if (loop->variable->expr->variable->inclusive ? start > last : start >= end)
         return false;
     loop->last = loop_is_reversed(loop) ? start : last;
-    node_assign(loop->variable, loop_is_reversed(loop) ? last : start);
+    loop->first = loop_is_reversed(loop) ? last : start;
+    node_assign(loop->variable, loop->first);
     return true;
 }
 
@@ -156,59 +155,6 @@ bool nest_first(Machine *machine, Nest *nest)
 bool nest_next(Machine *machine, Nest *nest)
 {
     return nest_seek(machine, nest, nest->count - 1, false);
-}
-
-/* Reductions */
-
-Scalar combine_step(Machine *machine, Combine combine, Scalar old, Node *term)
-{
-    ScalarType type = term->expr->type, types[] = {type, type, type};
-    if (term->expr->kind == EXPR_PRODUCT) {
-        Scalar a = node_evaluate(machine, term->operands[0]);
-        Scalar b = node_evaluate(machine, term->operands[1]);
-        return operation_apply(OPERATION_FMA, type, types, (Scalar[]){a, b, old});
-    }
-    Scalar value = node_evaluate(machine, term);
-    if (combine == COMBINE_NONE)
-        return value;
-    return operation_apply(combine_operation(combine), type, types, (Scalar[]){old, value});
-}
-
-static bool is_better(Combine combine, ScalarType type, Scalar value, Scalar best)
-{
-    if (scalar_type_is_float(type) && isnan(best.f))
-        return !isnan(value.f);
-    Scalar pair[] = {best, best};
-    pair[combine == COMBINE_ARGMAX] = value;
-    return operation_apply(OPERATION_LT, TYPE_BOOL, (ScalarType[]){type, type}, pair).i;
-}
-
-static Scalar find_best(Machine *machine, Combine combine, Nest *nest, Node *filter, Node *term)
-{
-    Scalar place = {.i = -1}, best = {0};
-    bool found = false;
-    for (bool more = nest_first(machine, nest); more; more = nest_next(machine, nest)) {
-        if (!node_evaluate(machine, filter).i)
-            continue;
-        Scalar value = node_evaluate(machine, term);
-        if (!found || is_better(combine, term->expr->type, value, best)) {
-            place = nest->items[0].variable->value;
-            best = value;
-            found = true;
-        }
-    }
-    return place;
-}
-
-Scalar combine_nest(Machine *machine, Combine combine, Nest *nest, Node *filter, Node *term)
-{
-    if (combine == COMBINE_ARGMIN || combine == COMBINE_ARGMAX)
-        return find_best(machine, combine, nest, filter, term);
-    Scalar total = combine_identity(combine, term->expr->type);
-    for (bool more = nest_first(machine, nest); more; more = nest_next(machine, nest))
-        if (node_evaluate(machine, filter).i)
-            total = combine_step(machine, combine, total, term);
-    return total;
 }
 
 /* Expressions */

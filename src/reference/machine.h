@@ -1,15 +1,15 @@
 /* The state of one call of the reference interpreter, shared by its files. */
 #pragma once
 
-#include "algorithm/algorithm.h"
+#include "algorithm/runs.h"
 
 typedef struct Node Node;
 typedef VEC(Node *) Nodes;
 
-/* `variable in start..end`, and while it runs, the value at which it stops. */
+/* `variable in start..end`, and while it runs, its first and last values. */
 typedef struct {
     Node *variable, *start, *end;
-    int64_t last;
+    int64_t first, last;
 } Loop;
 
 /* Outermost first. */
@@ -42,6 +42,7 @@ typedef struct {
     Arena *arena;
     const Algorithm *algorithm;
     void *const *arguments;
+    RunRules runs;
     Map nodes;                    /* by expression, by variable, and by group for its writes */
     Storage *storage;             /* by array id */
     const Definition *definition; /* being prepared or run, if any */
@@ -60,10 +61,33 @@ Node *node_of_integer(Machine *machine, int64_t value);
 void node_assign(Node *cause, int64_t value);
 Scalar node_evaluate(Machine *machine, Node *node);
 
+/* Starts the loop. False if its range is empty. */
+bool loop_enter(Machine *machine, Loop *loop);
 /* `for (bool more = nest_first(...); more; more = nest_next(...))` visits each point in order. */
 bool nest_first(Machine *machine, Nest *nest);
 bool nest_next(Machine *machine, Nest *nest);
 
+/* reduce.c */
+
+/* A reduction under way, by any combination but argmin and argmax. */
+typedef struct {
+    Combine combine;
+    ScalarType type; /* of its terms */
+    Scalar value;    /* of a long sum, the present run's */
+    /* Of a long sum: */
+    int keys; /* how many variables tell one run from another; else 0 */
+    int64_t
+        key[MAX_RANK]; /* their values in the present run, but for the last the number of the run */
+    double total;      /* of the earlier runs */
+} Accumulator;
+
+/* Whether a float sum over these points is long. Call it before visiting them. */
+bool nest_is_long(Machine *machine, Nest *nest);
+Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, const Nest *nest,
+                              bool is_long);
+/* Takes the term at the nest's present point. */
+void accumulator_step(Machine *machine, Accumulator *accumulator, const Nest *nest, Node *term);
+Scalar accumulator_result(const Accumulator *accumulator);
 /* `old` joined with the value of `term`, for any combination but argmin and argmax. */
 Scalar combine_step(Machine *machine, Combine combine, Scalar old, Node *term);
 /* `term` combined over the points of the nest that pass the filter. */

@@ -160,6 +160,7 @@ typedef struct {
     Nodes subscripts, values;
     void **targets;
     Scalar *results;
+    Accumulator *sums;
 } Statement;
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
@@ -188,7 +189,8 @@ static Statement statement_prepare(Machine *machine, const Definition *definitio
                            .filter = node_of(machine, definition->filter),
                            .writes = node_of_writes(machine, definition->group),
                            .targets = NEW_ARRAY(arena, void *, arrays.count),
-                           .results = NEW_ARRAY(arena, Scalar, arrays.count)};
+                           .results = NEW_ARRAY(arena, Scalar, arrays.count),
+                           .sums = NEW_ARRAY(arena, Accumulator, arrays.count)};
     EACH (variable, definition->pure)
         VEC_PUSH(arena, statement.points, pure_loop(machine, definition, variable, region));
     EACH (step, definition->steps)
@@ -202,42 +204,88 @@ static Statement statement_prepare(Machine *machine, const Definition *definitio
     return statement;
 }
 
-/* Writes one element of each of the group's arrays, once every new value is known. */
-static void statement_write(Machine *machine, Statement *statement)
+/* Finds the element of each of the group's arrays that the present point writes. */
+static bool statement_locate(Machine *machine, Statement *statement)
 {
     const Definition *definition = statement->definition;
     int64_t subscripts[MAX_RANK];
     EACH (subscript, statement->subscripts)
         subscripts[subscript_at] = node_evaluate(machine, subscript).i;
-    EACH (array, definition->group->arrays) {
-        void *target = storage_target(machine, array, subscripts, definition->span);
-        if (!target)
-            return;
-        Node *value = statement->values.items[array_at];
-        statement->targets[array_at] = target;
-        statement->results[array_at] =
-            definition->number == 0 ? combine_nest(machine, definition->combine, &statement->steps,
-                                                   statement->filter, value)
-                                    : combine_step(machine, definition->combine,
-                                                   scalar_load(array->type, target), value);
-    }
     EACH (array, definition->group->arrays)
-        scalar_store(array->type, statement->targets[array_at], statement->results[array_at]);
+        statement->targets[array_at] = storage_target(machine, array, subscripts, definition->span);
+    return !machine->failed;
+}
+
+/* Writes them, once every new value is known. A sum of 16-bit floats is rounded here. */
+static void statement_store(Statement *statement)
+{
+    EACH (array, statement->definition->group->arrays) {
+        Scalar result = statement->results[array_at];
+        if (statement->values.items[array_at]->expr->type != array->type &&
+            statement->definition->is_float_sum)
+            result = scalar_from_double(array->type, result.f);
+        scalar_store(array->type, statement->targets[array_at], result);
+    }
     node_assign(statement->writes, 0);
+}
+
+static void statement_write(Machine *machine, Statement *statement)
+{
+    const Definition *definition = statement->definition;
+    if (!statement_locate(machine, statement))
+        return;
+    EACH (array, definition->group->arrays) {
+        Node *value = statement->values.items[array_at];
+        statement->results[array_at] =
+            definition->number == 0
+                ? combine_nest(machine, definition->combine, &statement->steps, statement->filter,
+                               value)
+                : combine_step(machine, definition->combine,
+                               scalar_load(array->type, statement->targets[array_at]), value);
+    }
+    statement_store(statement);
+}
+
+/* An update that is a float sum, at one point. With no step, its element need not exist. */
+static void statement_sum(Machine *machine, Statement *statement)
+{
+    Nest *steps = &statement->steps;
+    Arrays arrays = statement->definition->group->arrays;
+    bool is_long = nest_is_long(machine, steps), started = false;
+    for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps)) {
+        if (!node_evaluate(machine, statement->filter).i)
+            continue;
+        if (!started && !statement_locate(machine, statement))
+            return;
+        EACH (array, arrays) {
+            if (!started)
+                statement->sums[array_at] = accumulator_start(
+                    COMBINE_SUM, sum_type(array->type),
+                    scalar_load(array->type, statement->targets[array_at]), steps, is_long);
+            accumulator_step(machine, &statement->sums[array_at], steps,
+                             statement->values.items[array_at]);
+        }
+        started = true;
+    }
+    for (int i = 0; i < arrays.count; i++)
+        statement->results[i] = accumulator_result(&statement->sums[i]);
+    if (started)
+        statement_store(statement);
 }
 
 static void statement_run(Machine *machine, Statement *statement)
 {
-    machine->definition = statement->definition;
+    const Definition *definition = machine->definition = statement->definition;
     Nest *points = &statement->points, *steps = &statement->steps;
     for (bool point = nest_first(machine, points); point; point = nest_next(machine, points)) {
-        if (statement->definition->number == 0) {
+        if (definition->number == 0)
             statement_write(machine, statement);
-            continue;
-        }
-        for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps))
-            if (node_evaluate(machine, statement->filter).i)
-                statement_write(machine, statement);
+        else if (definition->is_float_sum)
+            statement_sum(machine, statement);
+        else
+            for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps))
+                if (node_evaluate(machine, statement->filter).i)
+                    statement_write(machine, statement);
     }
 }
 
@@ -297,6 +345,7 @@ static bool enter(Machine *machine, const Bounds *bounds, Text *error)
 bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
 {
     Machine machine = machine_start(bounds->algorithm, arguments);
+    machine.runs = bounds->runs;
     if (enter(&machine, bounds, error)) {
         bind_arrays(&machine);
         check_overlaps(&machine);

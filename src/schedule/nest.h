@@ -52,7 +52,8 @@ typedef struct {
     const Expr *const *values;
     bool reverse;      /* of equal values, an argmin or argmax takes the later position */
     const Index *part; /* if the targets hold partial results, their first subscript */
-    Extents extents;   /* the pure variables, then the steps */
+    const Variable *part_variable; /* and what stands for that in the values */
+    Extents extents;               /* the pure variables, then the steps */
     const Variable *lanes;
     ThreadList threads; /* and its vector, as the leaf has them */
     int64_t vector;
@@ -98,8 +99,28 @@ typedef struct {
 typedef enum {
     NEST_LOOP,
     NEST_ACCUMULATE, /* holds the work's tile in registers while its body takes steps */
-    NEST_STEP
+    NEST_STEP,
+    /* With a long sum's tile in registers, and the totals of its runs in memory: */
+    NEST_CLEAR_TOTALS,
+    NEST_END_RUN,    /* moves the tile into the totals */
+    NEST_TAKE_TOTALS /* adds them back */
 } NestKind;
+
+/* What a long sum (algorithm/runs.h) adds to a loop. It runs if `is_long` is positive and
+ * `position` is a multiple of `period`. */
+typedef struct {
+    const Index *is_long, *position;
+    int64_t period;
+    Block body;
+} RunCode;
+
+typedef VEC(RunCode) RunCodes;
+
+/* Where such code is said to come from, so that reports do not take it for the leaf's own. */
+static inline Span runs_span(const Definition *sum)
+{
+    return VEC_LAST(sum->steps).variable->span;
+}
 
 struct Nest {
     NestKind kind;
@@ -114,11 +135,18 @@ struct Nest {
     bool edges; /* it runs over the two edges of a padded read */
     VEC(Measure) measures;
     VEC(Slide) slides;
-    Block rings; /* the storage of what slides, which outlasts an iteration */
+    Block rings;                  /* the storage of what slides, which outlasts an iteration */
+    RunCodes before, each, after; /* around the loop, and first in each iteration */
 
     const Work *work;
     const Index
         *fresh; /* positive where an accumulator starts from the identity, not from memory */
+    /* By target, the totals of a long sum's runs, or NULL; a loop has those that last as long as
+     * it. Ones that are only used beside a tile in registers have no storage, and take its shape.
+     */
+    Arrays totals;
+    const Expr *filter; /* the elements whose totals are meant */
+    bool at_step;       /* that uses the steps' variables, each of which has one value */
 };
 
 struct Plan {
@@ -126,7 +154,8 @@ struct Plan {
     const Bounds *bounds;
     const Facts *facts; /* the bounds', and the tree's condition */
     Block body;
-    Map storages; /* by array, the kernel's arguments too */
-    Map works;    /* by leaf */
-    Map domains;  /* by leaf: all its points */
+    Map storages;               /* by array, the kernel's arguments too */
+    Map works;                  /* by leaf */
+    Map domains;                /* by leaf: all its points */
+    const Index *has_long_sums; /* invariant; positive if a sum may be long in this call */
 };

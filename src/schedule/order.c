@@ -53,8 +53,7 @@ bool definition_range_uses(Arena *arena, const Definition *definition, const Var
     return map_get(&used, other) != NULL;
 }
 
-/* At most how many values the step takes. */
-static int64_t step_bound(const Plan *plan, const Node *leaf, Step step)
+int64_t step_bound(const Plan *plan, const Node *leaf, Step step)
 {
     int64_t count;
     if (step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT &&

@@ -21,6 +21,9 @@ const Step *definition_step(const Definition *definition, const Variable *variab
 bool definition_range_uses(Arena *arena, const Definition *definition, const Variable *variable,
                            const Variable *other);
 
+/* At most how many values the step takes. With no plan, only a constant range has a bound. */
+int64_t step_bound(const Plan *plan, const Node *leaf, Step step);
+
 typedef enum { DISORDER_LOOPS, DISORDER_SPLIT, DISORDER_LANES, DISORDER_TENSORIZE } DisorderKind;
 
 /* One reason why a leaf's steps do not run as written. */

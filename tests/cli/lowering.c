@@ -141,7 +141,7 @@ Test(lowering, an_array_of_one_tile_stays_in_registers)
 {
     const char *text = lower(
         "input a: f32[M, K]\noutput out: f32[M]\nrequire M % 8 == 0\n"
-        "total[i] = sum(a[i, k] for k in 0..K)\nout[i] = total[i] * 2\n",
+        "total[i] = max(a[i, k] for k in 0..K)\nout[i] = total[i] * 2\n",
         "%i = tile out [i = 8]\nfuse total into %i\ntile total [k = 1]\nvectorize total, out\n",
         "loop");
     cr_expect_eq(count_of_text(text, "tiny.stack") + count_of_text(text, "loop.scratch"), 0);

@@ -22,6 +22,7 @@ typedef struct {
     /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
     Errands errands; /* for the next block to run, or to hand on */
     bool lags;       /* the product being emitted may */
+    bool has_runs;   /* false in a version for calls with no long sum */
 } TileEmitter;
 
 /* Where an expression is evaluated: at one element, or at all those of a register tile at once. */
@@ -54,6 +55,9 @@ Value *emit_and(Builder *builder, Value *a, Value *b);
 /* A binary operation on values that may be wide, and so in i64 if they are indexes. */
 Value *emit_wrapping(Builder *builder, Operation operation, Value *a, Value *b);
 Value *emit_constant(Builder *builder, ScalarType type, Scalar value);
+Value *emit_convert(Builder *builder, ScalarType type, Value *value);
+/* Joins all the elements of a tile; a scalar stays as it is. */
+Value *emit_join_all(Builder *builder, Combine combine, Value *value);
 
 /* memory.c */
 /* Makes the array's buffer: a view of `pointer`, or if that is NULL a new one. */
@@ -85,10 +89,47 @@ Value **emit_combine(Builder *builder, Combine combine, int count, Value *const 
                      const Addend *addends, Value *keep);
 /* The accumulators with their lanes joined. */
 Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators);
+/* An integer sum of widened terms, in the narrowest type that is sure to hold it. Any other
+ * expression stays as it is. */
+const Expr *sum_narrowed(const TileEmitter *emitter, const Expr *expr);
 /* An EXPR_REDUCE, as loops. */
 Value *emit_reduce(const Point *point, const Expr *expr);
 
+/* runs.c */
+/* Whether a run ends here. The pass `strip` looks for just this. */
+Value *emit_run_is_due(Builder *builder, Value *is_long, Value *position, int64_t period);
+/* What a run starts from. */
+Value *emit_no_terms(Builder *builder, ScalarType type);
+/* The total of the earlier runs and this one. */
+Value *emit_total(Builder *builder, Value *total, Value *run);
+/* A constant bound on the steps of an EXPR_REDUCE, or INT64_MAX. */
+int64_t reduction_most_steps(const TileEmitter *emitter, const Expr *reduce);
+/* Whether it is a long sum; NULL if it never is. */
+const Expr *reduction_is_long(const TileEmitter *emitter, const Expr *reduce);
+/* Makes the buffers of a loop's totals. Those with no storage are shaped like the accumulators. */
+void emit_totals(TileEmitter *emitter, Arrays totals, Value *const *accumulators);
+/* The accumulators after a nest that works on their totals. */
+Value **accumulators_total(TileEmitter *emitter, const Nest *nest, Value *const *accumulators);
+
 /* leaves.c */
+/* A work's variables, bound. */
+typedef struct {
+    Point point;
+    const Work *work;
+    int rank;
+    int64_t shape[MAX_RANK + 2];
+    const Variable *variables[MAX_RANK + 2]; /* by axis; NULL for one of extent 1 */
+    Value *rows;                             /* those inside the box */
+    Value *products;                         /* those of a dot product that are inside its range */
+    Map unclamped;                           /* by variable: where its rows are stored */
+} Tile;
+
+/* Binds the pure variables, and the steps too if asked. A dot product's axis then comes first. */
+Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps);
+bool lanes_are_steps(const Work *work);
+/* The tile's elements of each target, where `keep` holds. */
+Value **load_targets(const Tile *tile, Value *keep);
+void store_targets(const Tile *tile, Value *const *values, Value *keep, Combine combine);
 Value **accumulators_start(TileEmitter *emitter, const Nest *nest);
 void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators);
 /* One step of the work. Returns the accumulators after it, if it is given them. */

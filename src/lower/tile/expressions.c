@@ -14,6 +14,12 @@ Value *emit_and(Builder *builder, Value *a, Value *b)
     return tile_binary(builder, OPERATION_AND, a, b);
 }
 
+Value *emit_convert(Builder *builder, ScalarType type, Value *value)
+{
+    return value->type->element == type ? value
+                                        : tile_apply(builder, OPERATION_CONVERT, type, &value);
+}
+
 Point point_create(TileEmitter *emitter)
 {
     Value *all = tiny_bool(emitter->builder, true);
@@ -157,6 +163,9 @@ static Value *emit_operation(const Point *point, const Expr *expr)
     Value *neighbour = emit_neighbour(point, expr);
     if (neighbour)
         return neighbour;
+    if (expr->operation == OPERATION_CONVERT && expr->operands[0]->kind == EXPR_REDUCE)
+        return emit_convert(point->emitter->builder, expr->type,
+                            emit_expr(point, sum_narrowed(point->emitter, expr->operands[0])));
     Operation operation = expr->operation;
     bool has_form = index_operation(operation) || operation == OPERATION_NEG ||
                     operation_info(operation)->shape == SHAPE_TEST;
@@ -252,7 +261,7 @@ static Value *emit_pick(const Point *point, const Expr *pick)
     return result;
 }
 
-static Value *reduce_to_scalar(Builder *builder, Combine combine, Value *value)
+Value *emit_join_all(Builder *builder, Combine combine, Value *value)
 {
     return value->type->rank ? tile_reduce(builder, combine, value,
                                            type_scalar(builder->context, value->type->element))
@@ -273,14 +282,14 @@ static Value *emit_check(const Point *point, const Expr *check)
                              emit_expr(point, expr_binary(pool, OPERATION_LT, parts[1], parts[2])));
     Value *outside = tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &inside);
     Value *bad = emit_and(builder, point_mask(point, mask, 1, &subscript), outside);
-    Value *fails = reduce_to_scalar(builder, COMBINE_ANY, bad);
+    Value *fails = emit_join_all(builder, COMBINE_ANY, bad);
 
     builder_enter(builder);
     Point failing = *point;
     failing.outer = point;
     failing.values = &(Map){.arena = builder->arena};
     subscript = emit_expr(&failing, parts[1]); /* not its stand-in */
-    Value *culprit = reduce_to_scalar(
+    Value *culprit = emit_join_all(
         builder, COMBINE_MAX, tile_select(builder, bad, subscript, tiny_index(builder, INT64_MIN)));
     builder_op(builder, LOOP(report), NULL, OPERANDS(culprit, extent),
                ATTRIBUTES({"message", attribute_string(builder->context, check->check->message)}));

@@ -4,18 +4,6 @@
 #include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 
-/* A work's variables, bound. */
-typedef struct {
-    Point point;
-    const Work *work;
-    int rank;
-    int64_t shape[MAX_RANK + 2];
-    const Variable *variables[MAX_RANK + 2]; /* by axis; NULL for one of extent 1 */
-    Value *rows;                             /* those inside the box */
-    Value *products;                         /* those of a dot product that are inside its range */
-    Map unclamped;                           /* by variable: where its rows are stored */
-} Tile;
-
 static void bind_extent(Tile *tile, Extent extent, int axis)
 {
     TileEmitter *emitter = tile->point.emitter;
@@ -51,13 +39,14 @@ static bool is_row(const Work *work, Extent extent)
     return extent.bound > 1 && extent.variable != work->lanes && extent.variable != work->dot;
 }
 
-/* Binds the pure variables, and the steps too if asked. A dot product's axis then comes first. */
-static Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
+Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
 {
     Point point = point_create(emitter);
     Tile tile = {point, work, .rows = point.tail, .products = point.tail,
                  .unclamped = {.arena = emitter->arena}};
     emitter->builder->span = work->definition->span;
+    if (work->part)
+        point_bind(&tile.point, work->part_variable, emit_index(emitter, work->part));
     int axis = with_steps && work->dot;
     tile.rank = axis;
     EACH (extent, work->extents)
@@ -81,7 +70,7 @@ static Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
     return tile;
 }
 
-static bool lanes_are_steps(const Work *work)
+bool lanes_are_steps(const Work *work)
 {
     return work->lanes && work->lanes->kind == VARIABLE_STEP;
 }
@@ -103,7 +92,7 @@ static Value **target_coordinates(const Tile *tile, bool to_store)
     return coordinates;
 }
 
-static Value **load_targets(const Tile *tile, Value *keep)
+Value **load_targets(const Tile *tile, Value *keep)
 {
     Arrays targets = tile->work->targets;
     Value **coordinates = target_coordinates(tile, false),
@@ -114,13 +103,14 @@ static Value **load_targets(const Tile *tile, Value *keep)
     return values;
 }
 
-static void store_targets(const Tile *tile, Value *const *values, Value *keep, Combine combine)
+void store_targets(const Tile *tile, Value *const *values, Value *keep, Combine combine)
 {
     Builder *builder = tile->point.emitter->builder;
     Value **coordinates = target_coordinates(tile, true);
     Value *mask = emit_and(builder, emit_and(builder, keep, tile->point.tail), tile->rows);
     EACH (target, tile->work->targets)
-        emit_write(tile->point.emitter, target, coordinates, mask, values[target_at], combine);
+        emit_write(tile->point.emitter, target, coordinates, mask,
+                   emit_convert(builder, target->type, values[target_at]), combine);
 }
 
 /* The layout that the script's `threads` ask for. */
@@ -161,14 +151,14 @@ static Value **held_values(const Tile *tile, Start start, const Type *shape)
     const Work *work = tile->work;
     Value **values = from_memory ? load_targets(tile, tile->point.active)
                                  : NEW_ARRAY(builder->arena, Value *, work->targets.count);
-    EACH (target, work->targets) {
+    for (int i = 0; i < work->targets.count; i++) {
+        ScalarType type = work->values[i]->type;
         Scalar first = start == START_PARTIAL && work->definition->combine == COMBINE_SUM
-                           ? combine_neutral(COMBINE_SUM, target->type)
-                           : work_identity(work, target_at);
-        Value *value =
-            from_memory ? values[target_at] : emit_constant(builder, target->type, first);
-        values[target_at] =
-            tile_expand(builder, value, type_with_element(builder->context, shape, target->type));
+                           ? combine_neutral(COMBINE_SUM, type)
+                           : work_identity(work, i);
+        Value *value = from_memory ? emit_convert(builder, type, values[i])
+                                   : emit_constant(builder, type, first);
+        values[i] = tile_expand(builder, value, type_with_element(builder->context, shape, type));
     }
     return values;
 }
@@ -192,7 +182,7 @@ static Value **earlier_values(const Tile *tile, const Index *fresh, const Type *
 Value **accumulators_start(TileEmitter *emitter, const Nest *nest)
 {
     Tile tile = tile_create(emitter, nest->work, false);
-    const Type *shape = tile_type(&tile, nest->work->targets.items[0]->type);
+    const Type *shape = tile_type(&tile, nest->work->values[0]->type);
     if (!lanes_are_steps(nest->work))
         return earlier_values(&tile, nest->fresh, shape);
     return held_values(&tile, nest->fresh->range.least > 0 ? START_AFRESH : START_PARTIAL, shape);

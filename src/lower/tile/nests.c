@@ -56,6 +56,26 @@ static void emit_measure(TileEmitter *emitter, Measure measure)
     bind_symbol(emitter, measure.result.end, results[1]);
 }
 
+static Carry emit_run_codes(TileEmitter *emitter, RunCodes codes, Carry carry)
+{
+    Builder *builder = emitter->builder;
+    Errands errands = emitter->errands;
+    emitter->errands = (Errands){0};
+    for (int i = 0; emitter->has_runs && i < codes.count; i++) {
+        const RunCode *code = &codes.items[i];
+        if (!code->body.nests.count)
+            continue;
+        Value *is_long = emit_positive(emitter, code->is_long);
+        Value *due =
+            emit_run_is_due(builder, is_long, emit_index(emitter, code->position), code->period);
+        builder_enter(builder);
+        Value **after = emit_block(emitter, &code->body, carry).values;
+        carry.values = guard_close(emitter, due, carry.count, after, carry.values);
+    }
+    emitter->errands = errands;
+    return carry;
+}
+
 static const char *loop_name(const Nest *nest)
 {
     return index_atom(nest->counter) ? index_atom(nest->counter)->name : NULL;
@@ -77,8 +97,9 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     bool is_pipelined = nest->node->loop.pipeline.source != NULL;
+    bool may_lag = count == 1 && !(emitter->has_runs && nest->each.count);
     Pipelined pipelined =
-        is_pipelined ? pipelined_open(emitter, nest, end, count == 1) : (Pipelined){0};
+        is_pipelined ? pipelined_open(emitter, nest, end, may_lag) : (Pipelined){0};
     OpenLoop loop =
         loop_open(builder, loop_name(nest), tiny_index(builder, 0), end, count, carried);
     loop.unroll = nest->unroll;
@@ -95,6 +116,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
     EACH (errand, errands)
         VEC_PUSH(emitter->arena, emitter->errands, errand_share(emitter, errand, nest));
     carry.values = loop.carried;
+    carry = emit_run_codes(emitter, nest->each, carry);
     if (is_pipelined)
         pipelined_begin(&pipelined, loop.index);
     carry = emit_block(emitter, &nest->body, carry);
@@ -170,17 +192,54 @@ static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
 static Carry emit_loop(TileEmitter *emitter, const Nest *nest, Carry carry)
 {
     bool launches = emitter->target->gpu && is_parallel(nest);
+    if (emitter->has_runs)
+        emit_totals(emitter, nest->totals, carry.values);
+    carry = emit_run_codes(emitter, nest->before, carry);
     if (!index_atom(nest->counter) && !nest->slides.count && !launches &&
         !nest->node->loop.pipeline.source) {
         Value *guard = guard_open(emitter, nest->count);
-        Value **after = emit_block(emitter, &nest->body, carry).values;
+        Value **after =
+            emit_block(emitter, &nest->body, emit_run_codes(emitter, nest->each, carry)).values;
         carry.values = guard_close(emitter, guard, carry.count, after, carry.values);
     } else if (is_parallel(nest)) {
         emit_parallel(emitter, nest);
     } else {
         carry = emit_serial(emitter, nest, carry);
     }
-    return carry;
+    return emit_run_codes(emitter, nest->after, carry);
+}
+
+static bool holds_totals(const Nest *nest)
+{
+    EACH (inner, nest->body.nests)
+        if (holds_totals(inner))
+            return true;
+    return nest->totals.count;
+}
+
+/* On a GPU the mere room for totals costs a block registers and shared memory, so a call with no
+ * long sum has launches of its own. Emits both, if this is an outermost loop that needs them. */
+static bool emit_if_versioned(TileEmitter *emitter, const Nest *nest)
+{
+    const Plan *plan = emitter->plan;
+    bool is_outermost = false;
+    EACH (outer, plan->body.nests)
+        is_outermost |= outer == nest;
+    if (!emitter->target->gpu || !is_outermost || is_certain(plan->has_long_sums) ||
+        !holds_totals(nest))
+        return false;
+    Affine *affine = emitter->bounds->affine;
+    Value *is_short =
+        emit_positive(emitter, index_sub(affine, index_constant(affine, 1), plan->has_long_sums));
+    Region *versions[2];
+    for (int i = 0; i < 2; i++) {
+        emitter->has_runs = i == 1;
+        builder_enter(emitter->builder);
+        emit_loop(emitter, nest, (Carry){0});
+        versions[i] = loop_yield(emitter->builder, 0, NULL);
+    }
+    loop_if(emitter->builder, is_short, versions[0], versions[1]);
+    return true;
 }
 
 static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
@@ -192,9 +251,12 @@ static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
         return carry;
     Value *guard = guard_open(emitter, nest->live), **after = NULL;
     if (nest->kind == NEST_LOOP) {
-        after = emit_loop(emitter, nest, carry).values;
+        if (!emit_if_versioned(emitter, nest))
+            after = emit_loop(emitter, nest, carry).values;
     } else if (nest->kind == NEST_STEP) {
         after = emit_step(emitter, nest->work, carry.values);
+    } else if (nest->kind != NEST_ACCUMULATE) {
+        after = accumulators_total(emitter, nest, carry.values);
     } else {
         Carry own = {nest->node, nest->work->targets.count, accumulators_start(emitter, nest)};
         accumulators_finish(emitter, nest, emit_block(emitter, &nest->body, own).values);
@@ -247,5 +309,6 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
 
 void emit_plan(TileEmitter *emitter)
 {
+    emitter->has_runs = true;
     emit_block(emitter, &emitter->plan->body, (Carry){0});
 }

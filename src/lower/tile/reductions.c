@@ -145,9 +145,20 @@ static Value *range_hull(Builder *builder, Combine combine, Value *counts, Value
                : value;
 }
 
-static Value **emit_last_step(const Point *point, const Expr *expr, int count, Value **accumulators)
+/* An EXPR_REDUCE that is being emitted. A long sum's second accumulator is the total of its runs.
+ */
+typedef struct {
+    const Expr *expr;
+    int count;       /* of its accumulators */
+    Value *is_long;  /* NULL if it never is */
+    Value *any_long; /* the same, for any element */
+} Reducing;
+
+static Value **emit_last_step(const Point *point, const Reducing *reducing, Value **accumulators)
 {
     Builder *builder = point->emitter->builder;
+    const Expr *expr = reducing->expr;
+    int count = reducing->is_long ? 1 : reducing->count;
     Value *keep = emit_and(builder, emit_expr(point, expr->operands[REDUCE_FILTER]), point->active);
     Addend addends[] = {emit_addend(point, expr->operands[REDUCE_VALUE]), {0}, {0}};
     if (count > 1) {
@@ -157,18 +168,50 @@ static Value **emit_last_step(const Point *point, const Expr *expr, int count, V
                                            expr->reduction->steps.items[0]));
         addends[CONTEST_SEEN].value = tiny_bool(builder, true);
     }
-    Value **next =
+    Value **combined =
         emit_combine(builder, expr->reduction->combine, count, accumulators, addends, keep);
+    Value **next = COPY_ARRAY(builder->arena, Value *, accumulators, reducing->count);
     for (int i = 0; i < count; i++)
-        next[i] = tile_expand(builder, next[i], accumulators[i]->type);
+        next[i] = tile_expand(builder, combined[i], accumulators[i]->type);
     return next;
 }
 
-static Value **emit_steps(const Point *point, const Expr *expr, int number, int count,
+/* First in the loop over the run variable. `position` counts its steps; if it is NULL, each element
+ * counts from a start of its own. */
+static Value **emit_run_end(const Point *point, const Reducing *reducing, Step step,
+                            Value *position, Value *const *accumulators)
+{
+    Builder *builder = point->emitter->builder;
+    const Bounds *bounds = point->emitter->bounds;
+    Value *due = position ? emit_run_is_due(builder, reducing->any_long, position,
+                                            run_length(bounds->runs, step.variable))
+                          : reducing->any_long;
+    builder_enter(builder);
+    Value *ends = reducing->is_long, *next[2];
+    if (!position) {
+        Point inner = *point;
+        inner.outer = point;
+        inner.values = &(Map){.arena = builder->arena};
+        Value *starts =
+            emit_expr(&inner, steps_start_run(bounds->algorithm->pool, bounds->runs, &step, 1));
+        ends = emit_and(builder, emit_and(builder, ends, point->active), starts);
+    }
+    next[0] = emit_no_terms(builder, reducing->expr->type);
+    next[1] = emit_total(builder, accumulators[1], accumulators[0]);
+    for (int i = 0; i < 2; i++)
+        next[i] = tile_expand(builder, tile_select(builder, ends, next[i], accumulators[i]),
+                              accumulators[i]->type);
+    Region *then = loop_yield(builder, 2, next);
+    builder_enter(builder);
+    return loop_if(builder, due, then, loop_yield(builder, 2, accumulators));
+}
+
+static Value **emit_steps(const Point *point, const Reducing *reducing, int number,
                           Value **accumulators)
 {
+    const Expr *expr = reducing->expr;
     if (number == expr->reduction->steps.count)
-        return emit_last_step(point, expr, count, accumulators);
+        return emit_last_step(point, reducing, accumulators);
     Builder *builder = point->emitter->builder;
     Translator *translator = point->emitter->bounds->translator;
     Step step = step_defined(translator_pool(translator), reduction_step(expr, number));
@@ -178,18 +221,21 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
                   (from_data && !value_constant(point->active, &(Scalar){0}));
     const Index *first = translate(translator, step.start);
     Value *origin = tiny_index(builder, 0);
+    bool starts_together = !(step.variable->reverse ? end : start)->type->rank;
     if (varies) {
         Value *counts = point_mask(point, tile_binary(builder, OPERATION_LT, start, end), 0, NULL);
         if (start->type->rank && form_leaps(translator_affine(translator), first)) {
             origin = start; /* each element counts from its own */
             end = tile_binary(builder, OPERATION_SUB, end, start);
             start = tiny_index(builder, 0);
+            starts_together = !step.variable->reverse;
         }
         start = range_hull(builder, COMBINE_MIN, counts, start);
         end = range_hull(builder, COMBINE_MAX, counts, end);
     }
 
-    OpenLoop loop = loop_open(builder, step.variable->name, start, end, count, accumulators);
+    OpenLoop loop =
+        loop_open(builder, step.variable->name, start, end, reducing->count, accumulators);
     Point inner = *point;
     inner.outer = point;
     inner.values = &(Map){.arena = builder->arena};
@@ -203,6 +249,12 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
     point_bind(&inner, step.variable, tile_binary(builder, OPERATION_ADD, at, origin));
     if (varies)
         inner.active = emit_and(builder, inner.active, emit_in_range(&inner, step));
+    accumulators = loop.carried;
+    if (reducing->is_long && step.variable->run_weight)
+        accumulators = emit_run_end(
+            &inner, reducing, step,
+            starts_together ? tile_binary(builder, OPERATION_SUB, loop.index, start) : NULL,
+            accumulators);
     const Index *length =
         index_sub(translator_affine(translator), translate(translator, step.end), first);
     if (!varies && index_is_constant(length) &&
@@ -211,7 +263,34 @@ static Value **emit_steps(const Point *point, const Expr *expr, int number, int 
         loop.unroll = length->constant;
         inner.unrolled *= length->constant;
     }
-    return loop_close(builder, &loop, emit_steps(&inner, expr, number + 1, count, loop.carried));
+    return loop_close(builder, &loop, emit_steps(&inner, reducing, number + 1, accumulators));
+}
+
+const Expr *sum_narrowed(const TileEmitter *emitter, const Expr *expr)
+{
+    static const ScalarType types[] = {TYPE_I16, TYPE_U16, TYPE_I32, TYPE_U32};
+    const Expr *term = expr->operands[REDUCE_VALUE];
+    if (expr->reduction->combine != COMBINE_SUM || !scalar_type_is_integer(expr->type) ||
+        !expr_is_operation(term, OPERATION_CONVERT) ||
+        !scalar_type_is_integer(term->operands[0]->type))
+        return expr;
+    ExprPool *pool = emitter->bounds->algorithm->pool;
+    Range steps = {0, int_max(reduction_most_steps(emitter, expr), 1)};
+    Range total = range_mul(translate(emitter->bounds->translator, term)->range, steps);
+    for (const ScalarType *type = types; type < types + COUNT_OF(types); type++) {
+        int bytes = scalar_type_bytes(*type);
+        if (bytes < scalar_type_bytes(term->operands[0]->type) ||
+            bytes >= scalar_type_bytes(expr->type) || !range_within(total, range_of_type(*type)) ||
+            (total.least < 0 && !scalar_type_is_signed(expr->type)))
+            continue;
+        Expr narrow = *expr;
+        const Expr **operands =
+            COPY_ARRAY(emitter->arena, const Expr *, expr->operands, expr->count);
+        operands[REDUCE_VALUE] = expr_convert(pool, OPERATION_CONVERT, *type, term->operands[0]);
+        narrow.type = *type;
+        return expr_with_operands(pool, &narrow, operands);
+    }
+    return expr;
 }
 
 Value *emit_reduce(const Point *point, const Expr *expr)
@@ -226,11 +305,25 @@ Value *emit_reduce(const Point *point, const Expr *expr)
         [CONTEST_BEST] = emit_constant(builder, expr->operands[REDUCE_VALUE]->type, (Scalar){0}),
         [CONTEST_SEEN] = tiny_bool(builder, false),
     };
-    int count = contest ? COUNT_OF(accumulators) : 1;
+    Reducing reducing = {expr, contest ? COUNT_OF(accumulators) : 1};
+    const Expr *is_long = reduction_is_long(point->emitter, expr);
+    if (is_long) {
+        accumulators[reducing.count++] = emit_no_terms(builder, TYPE_F64);
+        reducing.is_long = point_mask(point, emit_expr(point, is_long), 0, NULL);
+        reducing.any_long = emit_join_all(builder, COMBINE_ANY, reducing.is_long);
+    }
     const Type *shape = reduction_shape(point, expr);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < reducing.count; i++)
         accumulators[i] =
             tile_expand(builder, accumulators[i],
                         type_with_element(builder->context, shape, accumulators[i]->type->element));
-    return emit_steps(point, expr, 0, count, accumulators)[0];
+    Value **results = emit_steps(point, &reducing, 0, accumulators);
+    if (!is_long)
+        return results[0];
+    /* Where the sum is short its total is still -0, which changes nothing. */
+    builder_enter(builder);
+    Value *total = emit_convert(builder, expr->type, emit_total(builder, results[1], results[0]));
+    Region *then = loop_yield(builder, 1, &total);
+    builder_enter(builder);
+    return loop_if(builder, reducing.any_long, then, loop_yield(builder, 1, results))[0];
 }

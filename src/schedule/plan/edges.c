@@ -55,13 +55,8 @@ static bool is_tile_loop(const Planner *planner, const Node *loop)
 static Piece *take_zone(Planner *planner, const Piece *whole, const Facts *facts, int dimension,
                         Interval zone)
 {
-    Arena *arena = planner->arena;
-    int steps = whole->definition->steps.count;
-    Piece *piece = arena_copy(arena, whole, sizeof *whole);
-    piece->steps = COPY_ARRAY(arena, Hull, whole->steps, steps);
-    piece->measured = COPY_ARRAY(arena, bool, whole->measured, steps);
-    piece->work = arena_copy(arena, whole->work, sizeof(Work));
-    piece_set_box(planner, piece, facts, whole->box);
+    Piece *piece = NEW(planner->arena, Piece);
+    *piece = piece_copy(planner, whole);
     piece->box.intervals[dimension] = zone;
     piece->box.live = box_occupied(planner->affine, facts, piece->box);
     map_put(&planner->pieces, piece->leaf, piece);

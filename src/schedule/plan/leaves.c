@@ -280,7 +280,9 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     if (!piece->accumulating && definition->steps.count &&
         piece_can_accumulate(planner, piece, facts))
         block = accumulate_open(planner, piece, &facts, block);
-    else if (piece->untouched)
+    const Node *rounding =
+        piece->accumulating ? NULL : plan_wide_targets(planner, piece, facts, block);
+    if (piece->untouched)
         plan_fill(planner, piece, facts, block);
 
     if (piece->leaf->leaf.tensorize && !piece->accumulating)
@@ -305,4 +307,6 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
         if (work->extents.items[i].variable == work->dot)
             work->extents.items[i].bound = dot_length(work);
     nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
+    if (rounding)
+        plan_node(planner, rounding, facts, block);
 }

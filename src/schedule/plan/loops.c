@@ -82,6 +82,8 @@ static Interval step_interval(Planner *planner, Piece *piece, int number, const 
                                     measured_symbol(planner, "limit", step.end)};
         VEC_PUSH(planner->arena, nest->measures, measure);
         piece->measured[number] = true;
+        if (step.variable->run_weight)
+            piece->run_origin = step.variable->reverse ? measure.result.end : measure.result.start;
         return hull_interval(planner->affine,
                              hull_intersect(planner->affine, facts, piece->steps[number],
                                             interval_hull(planner->affine, measure.result)));
@@ -279,18 +281,27 @@ static void plan_fresh_start(Planner *planner, const Nest *nest, Piece *piece, c
     piece->untouched = live_both(affine, NULL, before, index_sub(affine, one, nest->counter));
 }
 
+typedef VEC(const Node *) Sequels;
+
 /* Before a loop over steps, the results move into registers or else must exist in memory. Returns
- * the block that the loop goes into. */
-static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **facts, Block *block)
+ * the block that the loop goes into, and appends the leaves that must follow it. */
+static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **facts, Block *block,
+                            Sequels *sequels)
 {
     EACH (cut, loop->loop.cuts) {
         Piece *piece = map_get(&planner->pieces, cut.leaf);
         if (cut.variable->kind != VARIABLE_STEP || piece->accumulating)
             continue;
+        if (!piece->stepping && piece->definition->is_float_sum)
+            piece_pin(planner, piece, *facts);
         bool on_host = planner->target->gpu && !planner->in_grid;
         if (!on_host && piece_is_one_tile(planner, piece, *facts) &&
             only_steps_remain(loop, cut.leaf) && piece_can_accumulate(planner, piece, *facts))
             return accumulate_open(planner, piece, facts, block);
+        const Node *rounding =
+            loop->loop.split.source ? NULL : plan_wide_targets(planner, piece, *facts, block);
+        if (rounding)
+            VEC_PUSH(planner->arena, *sequels, rounding);
         if (piece->untouched && !starts_afresh(planner, loop, piece, *facts))
             plan_fill(planner, piece, *facts, block);
     }
@@ -377,8 +388,12 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
         plan_in_one_block(planner, node, facts, block);
         return;
     }
-    block = prepare_steps(planner, node, &facts, block);
+    Sequels sequels = {0};
+    block = prepare_steps(planner, node, &facts, block, &sequels);
     Nest *nest = nest_add(planner, block, NEST_LOOP, node, NULL);
+    EACH (cut, node->loop.cuts)
+        if (cut.variable->kind == VARIABLE_STEP)
+            find_longness(planner, map_get(&planner->pieces, cut.leaf), facts, nest);
     nest->parallel = kind != LOOP_SERIAL;
     Divisions divisions = count_iterations(planner, nest, facts);
 
@@ -399,21 +414,27 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
         inside = facts_assume(affine, inside, index_offset(affine, taken, 1), extent);
     }
 
-    VEC(const Node *) joins = {0};
     EACH (division, divisions) {
-        bool splits = node->loop.split.source && division.step >= 0;
-        if (division.step >= 0 && division.piece->untouched)
-            plan_fresh_start(planner, nest, division.piece, facts, block);
-        if (splits)
-            VEC_PUSH(planner->arena, joins,
-                     plan_partials(planner, division.piece, facts, block, nest, division.count,
+        Piece *piece = division.piece;
+        bool over_steps = division.step >= 0;
+        StepLoop *step_loop =
+            over_steps && piece->longness
+                ? step_loop_open(planner, piece, facts, nest, division.cut, division.whole)
+                : NULL;
+        if (over_steps && piece->untouched)
+            plan_fresh_start(planner, nest, piece, facts, block);
+        if (over_steps && node->loop.split.source)
+            VEC_PUSH(planner->arena, sequels,
+                     plan_partials(planner, piece, facts, block, nest, division.count,
                                    bound_count(planner, &division, facts)));
         apply_division(planner, nest, &division, inside);
+        if (step_loop)
+            step_loop_enter(planner, step_loop, piece, inside);
     }
     plan_body(planner, nest, kind, inside);
     planner->unrolled = unrolled;
-    EACH (join, joins)
-        plan_node(planner, join, facts, block);
+    EACH (sequel, sequels)
+        plan_node(planner, sequel, facts, block);
 }
 
 void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *block)

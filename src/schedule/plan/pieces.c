@@ -7,6 +7,7 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
     Piece *piece = NEW(arena, Piece);
     piece->leaf = leaf;
     piece->definition = definition;
+    piece->reach = map_get(&planner->reaches, definition->group);
     piece->steps = NEW_ARRAY(arena, Hull, definition->steps.count);
     piece->measured = NEW_ARRAY(arena, bool, definition->steps.count);
     if (definition->number == 0 && definition->combine != COMBINE_NONE)
@@ -25,6 +26,18 @@ void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box)
     piece->box = box;
     piece->box.intervals = COPY_ARRAY(planner->arena, Interval, box.intervals, box.rank);
     piece->box.live = box_occupied(planner->affine, facts, box);
+}
+
+Piece piece_copy(const Planner *planner, const Piece *piece)
+{
+    Arena *arena = planner->arena;
+    int steps = piece->definition->steps.count;
+    Piece copy = *piece;
+    copy.box.intervals = COPY_ARRAY(arena, Interval, piece->box.intervals, piece->box.rank);
+    copy.steps = COPY_ARRAY(arena, Hull, piece->steps, steps);
+    copy.measured = COPY_ARRAY(arena, bool, piece->measured, steps);
+    copy.work = COPY_ARRAY(arena, Work, piece->work, 1);
+    return copy;
 }
 
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps)

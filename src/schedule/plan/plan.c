@@ -71,6 +71,8 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
     plan_level(&planner, tree->root, NULL, plan->facts, &plan->body);
     EACH (node, tree->root->body)
         plan_node(&planner, node, plan->facts, &plan->body);
+    if (!problem->message)
+        plan_runs(&planner);
     return problem->message ? NULL : plan;
 }
 

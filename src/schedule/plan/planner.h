@@ -5,6 +5,22 @@
 #include "bounds/strict.h"
 #include "schedule/nest.h"
 
+/* What is known of a group's box at the point that the walk has reached. */
+typedef struct {
+    Box box;
+    Box whole;    /* at the root */
+    bool bounded; /* false until there is a box, for a copy that includes padding */
+} Reach;
+
+/* Where a float sum is long. */
+typedef struct {
+    const Index *in_call; /* invariant; positive if it may be so anywhere */
+    const Index *in_box;  /* positive if it may be so for an element of the piece's box */
+    const Expr *element;  /* and whether it then is so for each */
+} Longness;
+
+typedef struct StepLoop StepLoop;
+
 /* What a leaf covers at the point that the walk has reached. */
 typedef struct {
     const Node *leaf;
@@ -24,14 +40,11 @@ typedef struct {
     bool dotted;               /* inside the loop over its dot products */
     const Node *narrow_loop;   /* at an edge: the loop whose tiles are of this size instead */
     int64_t narrow_size;
+    const Reach *reach;
+    const Longness *longness; /* from its first loop over steps on; NULL if it is never long */
+    const Index *run_origin;  /* where its run variable starts, if that was read from data */
+    StepLoop *step_loop;      /* then the innermost such loop that adds to its present targets */
 } Piece;
-
-/* What is known of a group's box at that point. */
-typedef struct {
-    Box box;
-    Box whole;    /* at the root */
-    bool bounded; /* false until there is a box, for a copy that includes padding */
-} Reach;
 
 typedef struct {
     Arena *arena;
@@ -41,11 +54,12 @@ typedef struct {
     Translator *translator;
     Affine *affine;
     ExprPool *pool;
-    Map pieces;       /* by leaf */
-    Map reaches;      /* by group */
-    Map tenants;      /* the nodes that are a home, or prefetch */
-    int64_t unrolled; /* the product of the unroll factors around this point */
-    Problem *problem; /* its message is set at the first one */
+    Map pieces;                 /* by leaf */
+    Map reaches;                /* by group */
+    Map tenants;                /* the nodes that are a home, or prefetch */
+    int64_t unrolled;           /* the product of the unroll factors around this point */
+    Problem *problem;           /* its message is set at the first one */
+    VEC(StepLoop *) step_loops; /* of sums that may be long, outer ones first */
     /* On a GPU: */
     bool in_grid;
     bool widens_grid;     /* a loop here may be one more dimension of a default grid */
@@ -77,6 +91,8 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
 /* pieces.c */
 Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition);
 void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box);
+/* A copy that later cuts of the piece leave as it is. */
+Piece piece_copy(const Planner *planner, const Piece *piece);
 /* Its points, with the pure variables and the first `steps` steps bound. */
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps);
 /* Keeps a bound on the extent of a pure variable, which a later proof might not find again. */
@@ -136,7 +152,44 @@ int64_t storage_finish_staging(Storage *storage, const Placement *placement, int
 /* Says how the matrix units do a step of the piece, whose work has all its extents. */
 void plan_product(Planner *planner, Piece *piece, const Facts *facts);
 
+/* own.c: leaves that no script made, which run all over a piece's box. */
+/* A definition of the targets, as yet with no values. It has the piece's pure variables, and a new
+ * one for each other dimension. */
+Definition *own_definition(Planner *planner, const Piece *piece, Arrays targets);
+/* The element of the array that such a definition is at. */
+const Expr *own_read(Planner *planner, const Piece *piece, const Definition *definition,
+                     const Array *array);
+/* Its leaf, and the loops around that. */
+const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *definition,
+                      Arrays targets);
+/* The piece of that leaf. */
+Piece *own_piece(const Planner *planner, const Node *nodes);
+/* A new array, named after `model`. */
+const Array *own_name(Planner *planner, const Array *model, const char *suffix, ScalarType type,
+                      int rank);
+/* The same, with room for the box. */
+const Array *own_array(Planner *planner, Block *block, const Facts *facts, const Array *model,
+                       const char *suffix, ScalarType type, Box box, Box whole);
+/* The box with one more dimension in front. */
+Box box_prepend(Planner *planner, Box box, Interval first);
+
+/* runs.c: what keeps long sums accurate. */
+/* Before the first loop over a float sum's steps, which is `loop`: finds whether it may be long. */
+void find_longness(Planner *planner, Piece *piece, const Facts *facts, Nest *loop);
+/* Notes a loop over the steps of a sum that may be long, just before it cuts `whole`. */
+StepLoop *step_loop_open(Planner *planner, Piece *piece, const Facts *facts, Nest *loop, Cut cut,
+                         Interval whole);
+/* And just after. */
+void step_loop_enter(Planner *planner, StepLoop *loop, const Piece *piece, const Facts *facts);
+/* Once the walk is over: gives the right loops the code that ends runs. */
+void plan_runs(Planner *planner);
+
 /* reductions.c */
+/* Narrows the box to the element that an update writes, where that is known. */
+void piece_pin(Planner *planner, Piece *piece, const Facts *facts);
+/* Turns a piece that adds to 16-bit floats in memory to arrays of f32. Returns the leaf that rounds
+ * those, to be planned after its steps; NULL for any other piece. */
+const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts, Block *block);
 /* Whether each step touches only the same elements of its arrays. */
 bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts);
 /* Adds the NEST_ACCUMULATE of the piece, and returns its body. */

@@ -1,9 +1,7 @@
 /* Where a reduction's results live while its steps run: in registers, in memory that was filled
- * with the identity, or as partial results. Filling and joining are leaves of the planner's own. */
+ * with the identity, or as partial results. */
 #include "bounds/steps.h"
 #include "schedule/plan/planner.h"
-
-enum { OWN_LANES = 16 };
 
 static bool same_subscripts(const Expr *read, const Definition *definition)
 {
@@ -13,23 +11,37 @@ static bool same_subscripts(const Expr *read, const Definition *definition)
     return true;
 }
 
-bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts)
+/* The one position that is written in a dimension, if it is certain to exist; else NULL. */
+static const Index *fixed_position(const Planner *planner, const Piece *piece, const Facts *facts,
+                                   int dimension)
 {
     Affine *affine = planner->affine;
-    const Definition *definition = piece->definition;
+    Interval interval = piece->box.intervals[dimension];
+    const Expr *subscript = piece->definition->subscripts[dimension];
+    const Index *at = subscript->invariant ? translate(planner->translator, subscript) : NULL;
+    bool exists = at && facts_prove(affine, facts, interval.start, at) &&
+                  facts_prove(affine, facts, index_offset(affine, at, 1), interval.end);
+    return exists ? at : NULL;
+}
+
+void piece_pin(Planner *planner, Piece *piece, const Facts *facts)
+{
     for (int i = 0; i < piece->box.rank; i++) {
-        if (definition_pure_variable(definition, i))
-            continue;
-        /* The element is read and written even if there is no step, so it must exist. */
-        Interval interval = piece->box.intervals[i];
-        const Index *at = translate(planner->translator, definition->subscripts[i]);
-        if (!definition->subscripts[i]->invariant ||
-            !facts_prove(affine, facts, interval.start, at) ||
-            !facts_prove(affine, facts, index_offset(affine, at, 1), interval.end))
-            return false;
-        if (piece->untouched) /* the rest of the box needs the identity too */
-            return false;
+        const Index *at = fixed_position(planner, piece, facts, i);
+        if (at)
+            piece->box.intervals[i] = (Interval){at, index_offset(planner->affine, at, 1)};
     }
+}
+
+bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Facts *facts)
+{
+    const Definition *definition = piece->definition;
+    /* The element is read and written even if there is no step, so it must exist. If it is
+     * untouched, the rest of the box needs the identity too. */
+    for (int i = 0; i < piece->box.rank; i++)
+        if (!definition_pure_variable(definition, i) &&
+            (piece->untouched || !fixed_position(planner, piece, facts, i)))
+            return false;
     Exprs parts = definition_parts(planner->arena, definition);
     bool from_data = definition_has_data_range(definition);
     EACH (part, parts)
@@ -51,77 +63,6 @@ Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Bloc
     return &nest->body;
 }
 
-/* A definition with a pure variable for each of the piece's dimensions, and as yet no values. It
- * keeps to the piece's diagonal, if that has one. */
-static Definition *own_definition(Planner *planner, const Piece *piece)
-{
-    ExprPool *pool = planner->pool;
-    const Definition *model = piece->definition->group->definitions.items[0];
-    Group *group = NEW(planner->arena, Group);
-    Definition *definition = NEW(planner->arena, Definition);
-    const Expr **subscripts = NEW_ARRAY(planner->arena, const Expr *, piece->box.rank);
-    EACH (variable, model->pure) {
-        const Variable *pure = definition_pure_variable(piece->definition, variable_at);
-        if (pure && piece_dimension(piece, pure) < variable_at) {
-            subscripts[variable_at] = subscripts[piece_dimension(piece, pure)];
-            continue;
-        }
-        VEC_PUSH(planner->arena, definition->pure,
-                 variable_create(pool, VARIABLE_PURE, variable->name, TYPE_INDEX, variable->span));
-        subscripts[variable_at] = expr_variable(pool, VEC_LAST(definition->pure));
-    }
-    /* Its first array gives the rank, which partial results exceed by one. */
-    group->arrays = piece->work->targets;
-    group->arrays.items =
-        COPY_ARRAY(planner->arena, const Array *, group->arrays.items, group->arrays.count);
-    group->arrays.items[0] = model->group->arrays.items[0];
-    definition->group = group;
-    definition->number = 1;
-    definition->span = piece->definition->span;
-    definition->subscripts = subscripts;
-    definition->filter = expr_bool(pool, true);
-    return definition;
-}
-
-static Node *own_loop(Planner *planner, Node *inner, const Node *leaf, const Variable *variable,
-                      int64_t size)
-{
-    return inner->parent = loop_around(planner, inner, leaf, variable, size);
-}
-
-/* The loops and leaf that apply the definition all over the piece's box, to the piece's targets. */
-static const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *definition)
-{
-    const Storage *storage = map_get(&planner->plan->storages, piece->work->targets.items[0]);
-    int along = storage->digits.count
-                    ? VEC_LAST(storage->digits).dimension - (piece->work->part != NULL)
-                    : -1;
-    Node *leaf = NEW(planner->arena, Node);
-    *leaf = (Node){NODE_LEAF, -1, .leaf = {definition, definition->span}};
-    Piece *own = piece_create(planner, leaf, definition);
-    own->box = piece->box;
-    own->box.intervals =
-        COPY_ARRAY(planner->arena, Interval, piece->box.intervals, piece->box.rank);
-    own->work->targets = piece->work->targets;
-    own->work->part = piece->work->part;
-    own->work->reverse = piece->work->reverse;
-
-    if (planner->target->gpu) { /* it is spread like any leaf that is not vectorized */
-        leaf->leaf.vectorize = (Span){0};
-        return leaf;
-    }
-    Node *node = leaf;
-    EACH (step, definition->steps)
-        node = own_loop(planner, node, leaf, step.variable, 1);
-    const Variable *lanes = along >= 0 ? definition_pure_variable(definition, along) : NULL;
-    if (lanes)
-        node = own_loop(planner, node, leaf, lanes, OWN_LANES);
-    for (int i = definition->pure.count - 1; i >= 0; i--)
-        if (definition->pure.items[i] != lanes)
-            node = own_loop(planner, node, leaf, definition->pure.items[i], 1);
-    return node;
-}
-
 Scalar work_identity(const Work *work, int target)
 {
     Combine combine = work->definition->combine;
@@ -133,7 +74,7 @@ Scalar work_identity(const Work *work, int target)
 
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
 {
-    Definition *fill = own_definition(planner, piece);
+    Definition *fill = own_definition(planner, piece, piece->work->targets);
     const Expr **values = NEW_ARRAY(planner->arena, const Expr *, piece->work->targets.count);
     EACH (target, piece->work->targets)
         values[target_at] =
@@ -142,21 +83,38 @@ void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     Piece where = *piece;
     where.box.live = live_both(planner->affine, facts, piece->box.live, piece->untouched);
     piece->untouched = NULL;
-    plan_node(planner, own_nodes(planner, &where, fill), facts, block);
+    plan_node(planner, own_nodes(planner, &where, fill, piece->work->targets), facts, block);
 }
 
-/* Expressions hold an array's address, so it must live as long as their pool. */
-static const Array *own_array(Planner *planner, const Array *model, const char *suffix,
-                              ScalarType type, int rank)
+static const Node *own_conversion(Planner *planner, const Piece *piece, Arrays from, Arrays to)
 {
-    Arena *arena = planner->pool->arena;
-    Array array = {ARRAY_INTERMEDIATE,
-                   arena_format(arena, "%s.%s", model->name, suffix),
-                   model->span,
-                   -1,
-                   type,
-                   rank};
-    return arena_copy(arena, &array, sizeof array);
+    Definition *conversion = own_definition(planner, piece, to);
+    const Expr **values = NEW_ARRAY(planner->arena, const Expr *, to.count);
+    EACH (array, from)
+        values[array_at] = expr_convert(planner->pool, OPERATION_CONVERT, to.items[array_at]->type,
+                                        own_read(planner, piece, conversion, array));
+    conversion->values = values;
+    return own_nodes(planner, piece, conversion, to);
+}
+
+const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts, Block *block)
+{
+    Work *work = piece->work;
+    Arrays narrow = work->targets, wide = {0};
+    bool differs = false;
+    EACH (target, narrow)
+        differs |= target->type != work->values[target_at]->type;
+    if (!differs)
+        return NULL;
+    EACH (target, narrow)
+        VEC_PUSH(planner->arena, wide,
+                 own_array(planner, block, facts, target, "sum", work->values[target_at]->type,
+                           piece->box, piece->reach->whole));
+    if (!piece->untouched)
+        plan_node(planner, own_conversion(planner, piece, narrow, wide), facts, block);
+    const Node *rounding = own_conversion(planner, piece, wide, narrow);
+    work->targets = wide;
+    return rounding;
 }
 
 void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
@@ -174,22 +132,10 @@ void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *blo
     work->values = COPY_ARRAY(planner->arena, const Expr *, values, COUNT_OF(values));
     work->reverse = step->reverse;
     work->targets.capacity = work->targets.count;
-    for (int i = CONTEST_BEST; i <= CONTEST_SEEN; i++) {
+    for (int i = CONTEST_BEST; i <= CONTEST_SEEN; i++)
         VEC_PUSH(planner->arena, work->targets,
-                 own_array(planner, position, i == CONTEST_BEST ? "best" : "seen", values[i]->type,
-                           position->rank));
-        storage_add(planner, block, facts, VEC_LAST(work->targets), NULL, piece->box, whole, -1);
-    }
-}
-
-/* The box with one more dimension in front. */
-static Box box_prepend(Planner *planner, Box box, const Index *extent)
-{
-    Box result = {box.rank + 1, NEW_ARRAY(planner->arena, Interval, box.rank + 1), box.live};
-    result.intervals[0] = (Interval){index_constant(planner->affine, 0), extent};
-    for (int i = 0; i < box.rank; i++)
-        result.intervals[i + 1] = box.intervals[i];
-    return result;
+                 own_array(planner, block, facts, position, i == CONTEST_BEST ? "best" : "seen",
+                           values[i]->type, piece->box, whole));
 }
 
 const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Block *block,
@@ -206,7 +152,8 @@ const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Bl
         return piece->leaf;
     }
     /* The join's own range is everything, and its cut is the count. */
-    Definition *join = own_definition(planner, piece);
+    const Index *zero = index_constant(planner->affine, 0);
+    Definition *join = own_definition(planner, piece, work->targets);
     const Variable *part =
         variable_create(pool, VARIABLE_STEP, "part", TYPE_INDEX, loop->node->span);
     VEC_PUSH(planner->arena, join->steps,
@@ -215,30 +162,28 @@ const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Bl
     for (int i = 0; i < piece->box.rank; i++)
         subscripts[i + 1] = join->subscripts[i];
 
-    const Reach *reach = map_get(&planner->reaches, piece->definition->group);
     const Expr **values = NEW_ARRAY(planner->arena, const Expr *, work->targets.count);
     Arrays partials = {0};
+    Interval parts = {zero, most_count};
     EACH (target, work->targets) {
         VEC_PUSH(planner->arena, partials,
-                 own_array(planner, target, "parts", target->type, piece->box.rank + 1));
-        storage_add(planner, block, facts, VEC_LAST(partials), NULL,
-                    box_prepend(planner, piece->box, most_count),
-                    box_prepend(planner, reach->whole, most_count), -1);
+                 own_array(planner, block, facts, target, "parts", work->values[target_at]->type,
+                           box_prepend(planner, piece->box, parts),
+                           box_prepend(planner, piece->reach->whole, parts)));
         values[target_at] =
             read_make(pool, VEC_LAST(partials), subscripts, expr_bool(pool, true), 0);
     }
     join->values = values;
     join->combine = piece->definition->combine;
-    const Node *nodes = own_nodes(planner, piece, join), *leaf = nodes;
-    while (leaf->kind != NODE_LEAF)
-        leaf = leaf->body.items[0];
-    Piece *joining = map_get(&planner->pieces, leaf);
-    joining->steps[0] =
-        interval_hull(planner->affine, (Interval){index_constant(planner->affine, 0), count});
+    const Node *nodes = own_nodes(planner, piece, join, work->targets);
+    Piece *joining = own_piece(planner, nodes);
+    joining->steps[0] = interval_hull(planner->affine, (Interval){zero, count});
     joining->measured[0] = true;
+    joining->longness = piece->longness;
 
     work->targets = partials;
     work->part = loop->counter;
+    work->part_variable = variable_create(pool, VARIABLE_STEP, "part", TYPE_INDEX, part->span);
     piece->untouched = index_constant(planner->affine, 1);
     return nodes;
 }

@@ -164,6 +164,13 @@ Subject subject_create(Arena *arena, Program program)
     subject.compiler->exact = strncmp(program.algorithm, ANY_ORDER, strlen(ANY_ORDER)) != 0;
     subject.bounds =
         compiler_read(subject.compiler, source_named(arena, "case.alg", program.algorithm));
+    /* With the language's rules, hardly a sum at these sizes would be long. */
+    static const RunRules short_runs[] = {{2, 2}, {5, 4}, {40, 8}};
+    if (subject.bounds && program.seed % 2) {
+        Bounds *bounds = COPY_ARRAY(arena, Bounds, subject.bounds, 1);
+        bounds->runs = short_runs[program.seed / 2 % COUNT_OF(short_runs)];
+        subject.bounds = bounds;
+    }
     Random seeds = {program.seed};
     for (int i = 0; subject.bounds && i < CALLS; i++)
         expect(&subject, random_next(&seeds), (Spread)((i + 1) % 3));
