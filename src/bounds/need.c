@@ -60,25 +60,6 @@ static Hull subscript_hull(Domain domain, const Array *array, const Index *subsc
     return domain_hull_unwrapped(domain, subscript, provided ? provided : &(Indexes){0});
 }
 
-enum { TURN_DEPTH = 6 };
-
-/* Whether some term is scaled by a number whose sign is not known; or might be, past `depth`. */
-static bool may_turn(const Index *index, int depth)
-{
-    for (int i = 0; i < index->count; i++) {
-        const Atom *atom = index->terms[i].atom;
-        const Meaning *meaning = atom->meaning;
-        bool scales =
-            atom->kind == ATOM_MUL || (atom->kind == ATOM_DIV && !index_is_constant(atom->b));
-        if (scales || (meaning && meaning->unwrapped) ||
-            (atom->kind == ATOM_CALL && !atom->direction))
-            return true;
-        if (atom->b && (depth == 0 || may_turn(atom->a, depth - 1) || may_turn(atom->b, depth - 1)))
-            return true;
-    }
-    return false;
-}
-
 bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *const *subscripts,
               Domain domain, Indexes *provided)
 {
@@ -100,10 +81,8 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
     for (int i = 0; i < array->rank; i++) {
         const Index *subscript = translate(domain.translator, subscripts[i]);
         Hull hull = subscript_hull(domain, array, subscript, provided), before = need->hulls[i];
-        /* Conditions that never hold may give any hull. No shape clips a copy of padding, and an
-         * empty range that is scaled by either sign no longer looks empty. */
-        if (!array->shape && domain.conditions.count &&
-            (array->origin || may_turn(subscript, TURN_DEPTH))) {
+        /* Conditions that never hold may give any hull, and no shape clips this one. */
+        if (!array->shape && domain.conditions.count) {
             Domain all = domain;
             all.conditions = (Indexes){0};
             hull = hull_intersect(affine, domain.facts, hull,

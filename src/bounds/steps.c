@@ -17,18 +17,16 @@ static const Expr *last_step(ExprPool *pool, const Expr *end)
     return as_written ? end->operands[0] : offset(pool, end, -1);
 }
 
-/* How many steps lead from `start` to `limit`, up to FAR_INDEX. Their distance fits only a u64. */
+/* How many steps lead from `start` to `limit`, up to FAR_INDEX, given that there is one. Their
+ * distance fits only a u64. */
 static const Expr *count_steps(ExprPool *pool, const Expr *start, const Expr *limit, bool inclusive)
 {
-    const Expr *any = expr_binary(pool, inclusive ? OPERATION_LE : OPERATION_LT, start, limit);
     const Expr *distance = expr_binary(pool, OPERATION_SUB, limit, start);
     distance = expr_convert(pool, OPERATION_CONVERT, TYPE_U64, distance);
     distance = expr_binary(pool, OPERATION_MIN, distance,
                            expr_constant(pool, TYPE_U64, (Scalar){.i = FAR_INDEX}));
     distance = expr_convert(pool, OPERATION_CONVERT, TYPE_INDEX, distance);
-    if (inclusive)
-        distance = offset(pool, distance, 1);
-    return expr_select(pool, any, distance, expr_index(pool, 0));
+    return inclusive ? offset(pool, distance, 1) : distance;
 }
 
 static bool form_varies(Affine *affine, const Index *index)
@@ -67,31 +65,51 @@ static Step count_from_zero(Translator *translator, Step step)
     return (Step){step.variable, expr_index(pool, 0), count, step.start};
 }
 
-Step step_narrow(Translator *translator, Step step)
+/* For a range that is empty, short and near 0, or endless. An empty one's ends are brought in,
+ * since they bound boxes all the same. */
+static Step take_stand_ins(Translator *translator, Step step, const Expr *limit)
 {
     ExprPool *pool = translator_pool(translator);
-    const Expr *start = step.start, *limit = step.end;
-    if (!translate_is_wide(translator, start) && !translate_is_wide(translator, limit))
+    const Expr *start = translate_stand_in(translator, step.start);
+    const Expr *end = translate_stand_in(translator, limit);
+    Wide least = translate_range(translator, start).least;
+    if (least >= -LARGEST_SMALL)
+        end = expr_binary(pool, OPERATION_MAX, end,
+                          expr_index(pool, least - step.variable->inclusive));
+    if (step.variable->inclusive)
+        end = offset(pool, end, 1);
+    if (start != step.start)
+        start = expr_binary(pool, OPERATION_MIN, start, end);
+    return (Step){step.variable, start, end};
+}
+
+/* For a range that may be short and far out. An empty one is 0..0. */
+static Step count_from_stand_in(Translator *translator, Step step, const Expr *limit)
+{
+    ExprPool *pool = translator_pool(translator);
+    bool inclusive = step.variable->inclusive;
+    const Expr *zero = expr_index(pool, 0);
+    const Expr *any = expr_binary(pool, inclusive ? OPERATION_LE : OPERATION_LT, step.start, limit);
+    const Expr *start = expr_select(pool, any, translate_stand_in(translator, step.start), zero);
+    const Expr *count =
+        expr_select(pool, any, count_steps(pool, step.start, limit, inclusive), zero);
+    translate_note_clamp(translator, start, step.start);
+    translate_note_clamp(translator, count, expr_binary(pool, OPERATION_SUB, step.end, step.start));
+    return (Step){step.variable, start, expr_binary(pool, OPERATION_ADD, start, count),
+                  expr_binary(pool, OPERATION_SUB, step.start, start)};
+}
+
+Step step_narrow(Translator *translator, Step step)
+{
+    if (!translate_is_wide(translator, step.start) && !translate_is_wide(translator, step.end))
         return count_from_zero(translator, step);
     /* The end of `a..=b` is b + 1, which wraps for the greatest b. */
-    bool inclusive = step.variable->inclusive;
-    if (inclusive)
-        limit = last_step(pool, limit);
-    Range from = translate_range(translator, start), to = translate_range(translator, limit);
-    step.start = translate_stand_in(translator, start);
-    if (wide_min(from.most, to.most) <= LARGEST_SMALL &&
-        wide_max(from.least, to.least) >= -LARGEST_SMALL) {
-        step.end = translate_stand_in(translator, limit);
-        step.end = inclusive ? offset(pool, step.end, 1) : step.end;
-        return step;
-    }
-    const Expr *count = count_steps(pool, start, limit, inclusive);
-    const Expr *whole = expr_binary(pool, OPERATION_SUB, step.end, start);
-    translate_note_clamp(translator, count, whole);
-    step.end = expr_binary(pool, OPERATION_ADD, step.start, count);
-    if (step.start != start)
-        step.excess = expr_binary(pool, OPERATION_SUB, start, step.start);
-    return step;
+    const Expr *limit =
+        step.variable->inclusive ? last_step(translator_pool(translator), step.end) : step.end;
+    Range from = translate_range(translator, step.start), to = translate_range(translator, limit);
+    bool has_near_end = wide_min(from.most, to.most) <= LARGEST_SMALL &&
+                        wide_max(from.least, to.least) >= -LARGEST_SMALL;
+    return (has_near_end ? take_stand_ins : count_from_stand_in)(translator, step, limit);
 }
 
 const Expr *step_value(ExprPool *pool, Step step)

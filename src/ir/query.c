@@ -83,3 +83,15 @@ bool value_constant(const Value *value, Scalar *constant)
     *constant = attribute->scalar;
     return true;
 }
+
+bool region_has(const Region *region, bool (*is_wanted)(const Op *op))
+{
+    EACH (op, region->ops) {
+        if (is_wanted(op))
+            return true;
+        for (int i = 0; i < op->def->regions; i++)
+            if (region_has(op->regions[i], is_wanted))
+                return true;
+    }
+    return false;
+}

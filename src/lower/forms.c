@@ -3,7 +3,7 @@
 #include "base/budget.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
-#include "dialects/tiny/tiny.h"
+#include "lower/ranges.h"
 
 #include <limits.h>
 
@@ -11,6 +11,7 @@ struct Forms {
     Affine *affine;
     const Index **indexes; /* by value id */
     Map axes;
+    const Ranges *ranges;
 };
 
 /* What a symbol stands for. */
@@ -25,7 +26,8 @@ Forms *forms_create(const Kernel *kernel)
     Forms *forms = NEW(arena, Forms);
     *forms = (Forms){affine_create(arena),
                      NEW_ARRAY(arena, const Index *, kernel->value_count),
-                     {.arena = arena}};
+                     {.arena = arena},
+                     ranges_everywhere(kernel)};
     return forms;
 }
 
@@ -59,24 +61,6 @@ const Value *forms_value(const Atom *symbol, int *axis)
     return origin->value;
 }
 
-/* Constant bounds on an integer, from the last few ops that made it. */
-static Range value_range(const Value *value, int depth)
-{
-    ScalarType type = value->type->element;
-    Scalar constant;
-    Operation operation;
-    if (!scalar_type_is_integer(type))
-        return range_of_type(type);
-    if (value_constant(value, &constant))
-        return range_point(scalar_wide(type, constant));
-    if (depth == 0 || !value->op || !op_operation(value->op, &operation))
-        return range_of_type(type);
-    Range operands[MAX_ARITY];
-    for (int i = 0; i < value->op->operand_count; i++)
-        operands[i] = value_range(value->op->operands[i], depth - 1);
-    return range_apply(operation, type, operands);
-}
-
 static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation operation)
 {
     IndexOperation *binary = index_operation(operation);
@@ -90,7 +74,6 @@ static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation ope
 
 static const Index *find_form(Forms *forms, const Value *value)
 {
-    enum { RANGE_DEPTH = 5 };
     const Op *op = value->op;
     Scalar constant;
     Operation operation;
@@ -107,7 +90,7 @@ static const Index *find_form(Forms *forms, const Value *value)
     if (form)
         return form;
     const char *name = value->name ? value->name : "value";
-    return make_symbol(forms, value->id + 1, name, value_range(value, RANGE_DEPTH),
+    return make_symbol(forms, value->id + 1, name, ranges_of(forms->ranges, value),
                        (Origin){value, -1});
 }
 

@@ -97,6 +97,10 @@ Test(extremes, empty_ranges)
         {"o[i] = sum(a[k] for k in reverse(lo..=hi))", "1", LEAST, "[0, 0, 0, 0]"},
         {"o[i] = sum(a[k] for k in i..hi)", "0", LEAST, "[0, 0, 0, 0]"},
         {"o[i] = 1 + sum(a[k] for k in los[i]..his[i])", MOST, LEAST, "[1, 1, 1, 1]"},
+        {"t[k] = a[k]\no[i] = t[i] + sum(t[k] for k in lo..hi)", MOST, LEAST, "[1, 1, 1, 1]"},
+        {"t[k] = a[k]\no[i] = t[i] + sum(t[k] for k in lo..hi)", MOST, MOST, "[1, 1, 1, 1]"},
+        {"t[k] = i64(k)\no[i] = t[i] + sum(t[N - 9000 * k] for k in max(lo, 0)..min(hi, N))", MOST,
+         LEAST, "[0, 1, 2, 3]"},
         {"o[i] = 7\no[k] = 1 for k in lo..hi", MOST, LEAST, "[7, 7, 7, 7]"},
     };
     expect_extremes(cases, COUNT_OF(cases));
@@ -106,6 +110,8 @@ Test(extremes, ranges_that_run_off_an_array)
 {
     static const Extreme cases[] = {
         {"o[i] = sum(a[k] for k in max(lo, 0)..min(hi, N))", LEAST, MOST, "[4, 4, 4, 4]"},
+        {"t[k] = i64(k)\no[i] = sum(t[9000 * k] for k in max(lo, 0)..min(hi, N))", LEAST, MOST,
+         "[54000, 54000, 54000, 54000]"},
         {"o[i] = sum(a[k] for k in 0..hi)", "0", MOST, "a is read at 0.." MOST},
         {"o[i] = sum(a[k] for k in lo..hi)", LEAST, MOST, "a is read at " LEAST ".." MOST},
         {"o[i] = sum(a[k] for k in 0..=hi)", "0", MOST, "a is read at 0.." MOST},

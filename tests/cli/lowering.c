@@ -247,3 +247,11 @@ Test(lowering, a_stencil_whose_radius_is_a_param_has_an_interior_of_plain_loads)
                              "grep \"tile.load %%img.1, $all, .*<64xf32>\" k.ir");
     }
 }
+
+Test(lowering, positions_are_converted_divided_and_compared_without_64_bit_vectors)
+{
+    const char *text = lower("output out: f32[N]\n"
+                             "out[i] = f32(i) + f32(i // 3 % 5) + (if i % 7 < 3 then 1 else 0)\n",
+                             "vectorize out [i = 32]\n", "arith");
+    cr_expect_eq(count_of_text(text, "xindex>"), 0, "%s", text);
+}

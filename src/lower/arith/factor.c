@@ -3,8 +3,8 @@
  * added up once. Within a sum, values with the same weight share one multiplication. */
 #include "affine/range.h"
 #include "ir/rewrite.h"
-#include "lower/arith/ranges.h"
 #include "lower/passes.h"
+#include "lower/ranges.h"
 
 enum { MOST_DEPTH = 1024, LARGEST_WEIGHT = INT32_MAX };
 

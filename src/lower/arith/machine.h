@@ -4,7 +4,7 @@
 #pragma once
 
 #include "dialects/arith/arith.h"
-#include "lower/arith/ranges.h"
+#include "lower/ranges.h"
 #include "target/target.h"
 
 /* An arith op whose result has this element type. */

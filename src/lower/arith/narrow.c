@@ -2,8 +2,8 @@
  * apart either: x + [0, 1, 2, ...] is a wide scalar and a narrow vector. Arithmetic keeps the two
  * apart for as long as it can, and a gather adds the scalar to its pointer. */
 #include "ir/rewrite.h"
-#include "lower/arith/ranges.h"
 #include "lower/passes.h"
+#include "lower/ranges.h"
 
 /* base + small, wrapping at 64 bits. */
 typedef struct {

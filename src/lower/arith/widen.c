@@ -2,8 +2,8 @@
  * 16-bit lanes, a vector of bytes has the even ones in its low halves and the odd ones in its high
  * halves, so masks and shifts do what would otherwise take shuffles. */
 #include "ir/rewrite.h"
-#include "lower/arith/ranges.h"
 #include "lower/passes.h"
+#include "lower/ranges.h"
 
 /* A node of a union-find forest over the wide values. */
 typedef struct {

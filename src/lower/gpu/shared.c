@@ -4,43 +4,32 @@
 #include "affine/range.h"
 #include "dialects/tile/staging.h"
 #include "lower/gpu/gpu.h"
+#include "lower/live_ranges.h"
 
 #include <string.h>
 
 /* Unasked, we take no more than leaves room for several blocks on a multiprocessor. */
 enum { ALIGNMENT = 128, MODEST_BYTES = 48 << 10 };
 
+/* A buffer that has its place. */
 typedef struct {
-    const Op *alloc;
-    int first, last; /* the times of its making and of the end of its last use */
-    int64_t bytes;
-    int64_t offset; /* -1 for the heap */
-} Lodger;
-
-typedef VEC(Lodger *) Lodgers;
+    const LiveRange *range;
+    int64_t offset, bytes;
+} SharedBuffer;
 
 typedef struct {
     Arena *arena;
     const Target *target;
-    Lodgers lodgers; /* of the latest grid */
+    VEC(const SharedBuffer *) placed; /* in the latest grid */
     Forms *forms;
-    Map by_buffer, tallies;
-    int time;
-    bool counts_workers; /* the grid asks which worker it is */
+    Map by_alloc, tallies;
 } Sharing;
 
 /* INT64_MAX unless the size is a constant. */
 static int64_t buffer_bytes(const Op *op)
 {
-    const Type *type = op->results[0]->type;
-    int64_t bytes = scalar_type_bytes(type->element);
-    for (int i = 0; i < type->rank; i++) {
-        Scalar extent;
-        if (!value_constant(op->operands[i + (op->def == TILE(view))], &extent))
-            return INT64_MAX;
-        bytes = int_product(bytes, int_max(extent.i, 1));
-    }
-    return bytes;
+    return int_product(int_max(buffer_constant_elements(op), 1),
+                       scalar_type_bytes(op->results[0]->type->element));
 }
 
 bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end)
@@ -54,49 +43,34 @@ bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end)
     return true;
 }
 
-static void find_lodgers(Sharing *sharing, const Region *region)
+/* Gives the buffer the lowest free offset, unless it would then end beyond `limit`. Returns where
+ * it ends, or 0. */
+static int64_t place_first_fit(Sharing *sharing, const LiveRange *range, int64_t limit)
 {
-    Lodgers own = {0};
-    EACH (op, region->ops) {
-        int start = ++sharing->time;
-        sharing->counts_workers |= op->def == LOOP(worker);
-        if (op->def == TILE(alloc)) {
-            Lodger *lodger = NEW(sharing->arena, Lodger);
-            *lodger = (Lodger){op, start, start, buffer_bytes(op), -1};
-            VEC_PUSH(sharing->arena, sharing->lodgers, lodger);
-            VEC_PUSH(sharing->arena, own, lodger);
-            map_put(&sharing->by_buffer, op->results[0], lodger);
-        }
-        for (int i = 0; i < op->operand_count; i++) {
-            Lodger *lodger = map_get(&sharing->by_buffer, op->operands[i]);
-            if (lodger)
-                lodger->last = start;
-        }
-        for (int i = 0; i < op->def->regions; i++)
-            find_lodgers(sharing, op->regions[i]);
-        if (op->def->regions)
-            EACH (lodger, own)
-                if (lodger->last >= start)
-                    lodger->last = sharing->time;
-    }
-}
-
-/* Gives the lodger the lowest free offset, unless it would then end beyond `limit`. */
-static void lodge(const Sharing *sharing, Lodger *lodger, int64_t limit)
-{
-    int64_t offset = 0, unit = op_attribute(lodger->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
-    for (bool moved = lodger->bytes <= limit; moved;) {
+    int64_t offset = 0, bytes = buffer_bytes(range->alloc);
+    int64_t unit = op_attribute(range->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
+    for (bool moved = bytes <= limit; moved;) {
         moved = false;
-        EACH (other, sharing->lodgers) {
-            if (other->offset < 0 || other->last < lodger->first || lodger->last < other->first ||
-                other->offset + other->bytes <= offset || offset + lodger->bytes <= other->offset)
+        EACH (other, sharing->placed) {
+            if (other->range->last_use < range->made || range->last_use < other->range->made ||
+                other->offset + other->bytes <= offset || offset + bytes <= other->offset)
                 continue;
             offset = (other->offset + other->bytes + unit - 1) / unit * unit;
             moved = true;
         }
     }
-    if (lodger->bytes <= limit - offset)
-        lodger->offset = offset;
+    if (bytes > limit - offset)
+        return 0;
+    SharedBuffer *buffer = NEW(sharing->arena, SharedBuffer);
+    *buffer = (SharedBuffer){range, offset, bytes};
+    VEC_PUSH(sharing->arena, sharing->placed, buffer);
+    map_put(&sharing->by_alloc, range->alloc, buffer);
+    return offset + bytes;
+}
+
+static bool asks_for_worker(const Op *op)
+{
+    return op->def == LOOP(worker);
 }
 
 static bool is_placed_in(const Op *alloc, const char *place)
@@ -105,26 +79,19 @@ static bool is_placed_in(const Op *alloc, const char *place)
 }
 
 /* Returns whether the grid's blocks can do without scratch memory of their own. */
-static bool lodge_all(Sharing *sharing, const Op *grid)
+static bool place_all(Sharing *sharing, const Op *grid)
 {
-    sharing->lodgers = (Lodgers){0};
-    sharing->counts_workers = false;
-    find_lodgers(sharing, grid->regions[0]);
+    LiveRanges ranges = live_ranges_find(sharing->arena, grid->regions[0]);
     swizzles_survey(&sharing->tallies, sharing->forms, grid->regions[0]);
-    int64_t asked = 0;
-    EACH (lodger, sharing->lodgers) {
-        if (is_placed_in(lodger->alloc, "shared"))
-            lodge(sharing, lodger, sharing->target->shared_bytes);
-        if (lodger->offset >= 0)
-            asked = int_max(asked, lodger->offset + lodger->bytes);
-    }
-    bool all = !sharing->counts_workers;
-    EACH (lodger, sharing->lodgers) {
-        if (lodger->offset < 0 && !is_placed_in(lodger->alloc, "heap"))
-            lodge(sharing, lodger, int_min(asked + MODEST_BYTES, sharing->target->shared_bytes));
-        all &= lodger->offset >= 0;
-    }
-    return all;
+    sharing->placed.count = 0;
+    int64_t asked = 0, limit = sharing->target->shared_bytes;
+    EACH (range, ranges)
+        if (is_placed_in(range->alloc, "shared"))
+            asked = int_max(asked, place_first_fit(sharing, range, limit));
+    EACH (range, ranges)
+        if (!map_get(&sharing->by_alloc, range->alloc) && !is_placed_in(range->alloc, "heap"))
+            place_first_fit(sharing, range, int_min(asked + MODEST_BYTES, limit));
+    return sharing->placed.count == ranges.count && !region_has(grid->regions[0], asks_for_worker);
 }
 
 /* Block b takes the points b, b + RESIDENT_BLOCKS, and so on. */
@@ -162,16 +129,16 @@ static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
     Sharing *sharing = rewriter->pass;
     Builder *builder = rewriter->builder;
     const Type *type = alloc->results[0]->type;
-    const Lodger *lodger = map_get(&sharing->by_buffer, alloc->results[0]);
-    if (!lodger || lodger->offset < 0)
+    const SharedBuffer *placed = map_get(&sharing->by_alloc, alloc);
+    if (!placed)
         return builder_op(builder, TILE(alloc), type, alloc->operand_count,
                           rewriter_operands(rewriter, alloc),
                           ATTRIBUTES({"place", attribute_string(builder->context, "heap")}));
-    Value *operands[1 + MAX_TYPE_RANK] = {gpu_shared(builder, type->element, lodger->offset)};
+    Value *operands[1 + MAX_TYPE_RANK] = {gpu_shared(builder, type->element, placed->offset)};
     for (int i = 0; i < alloc->operand_count; i++)
         operands[1 + i] = rewriter_value(rewriter, alloc->operands[i]);
     int swizzle =
-        lodger->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
+        placed->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
     return builder_op(
         builder, TILE(view), type, 1 + alloc->operand_count, operands,
         ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL},
@@ -182,7 +149,7 @@ static bool share_hook(Rewriter *rewriter, const Op *op)
 {
     if (op->def == TILE(alloc))
         rewriter_map(rewriter, op->results[0], place_buffer(rewriter, op));
-    else if (op->def == LOOP(parallel) && !lodge_all(rewriter->pass, op))
+    else if (op->def == LOOP(parallel) && !place_all(rewriter->pass, op))
         fold_grid(rewriter, op);
     else
         return false;
@@ -192,7 +159,7 @@ static bool share_hook(Rewriter *rewriter, const Op *op)
 Kernel *kernel_share_memory(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Sharing sharing = {arena, target, .forms = forms_create(kernel), .by_buffer = {.arena = arena},
+    Sharing sharing = {arena, target, .forms = forms_create(kernel), .by_alloc = {.arena = arena},
                        .tallies = {.arena = arena}};
     return rewriter_run(rewriter_create(kernel, share_hook, &sharing));
 }

@@ -6,6 +6,7 @@
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
 #include "ir/rewrite.h"
+#include "lower/live_ranges.h"
 #include "lower/passes.h"
 
 #include <stdlib.h>
@@ -23,77 +24,21 @@ typedef struct {
 } Slot;
 
 typedef struct {
-    const Op *alloc;
-    bool private;    /* inside a parallel loop */
-    int first, last; /* the times of its uses, each taken to span its whole loop or branch */
-    Slot *slot;
-} Tenant;
-
-typedef struct {
     Arena *arena;
-    VEC(Tenant *) tenants;
-    Map by_buffer;
-    int time;
-    VEC(int) starts;      /* by depth: when the op that the walk is in began */
-    const Op *first_user; /* the op of the kernel's body that holds the first tenant */
+    LiveRanges in_scratch;
+    Map slots;            /* by tile.alloc */
+    const Op *first_user; /* the op of the kernel's body that holds the first of those */
     Map hoisted, fixed;
     Value *scratch, *shared_bytes, *private_bytes;
 } Placing;
 
-/* The number of elements, if that is a constant; else INT64_MAX. */
-static int64_t constant_elements(const Op *alloc)
-{
-    int64_t count = 1;
-    for (int i = 0; i < alloc->operand_count; i++) {
-        Scalar extent;
-        if (!value_constant(alloc->operands[i], &extent))
-            return INT64_MAX;
-        count = int_product(count, int_max(extent.i, 0));
-    }
-    return count;
-}
-
 static bool goes_on_stack(const Op *alloc)
 {
     const Attribute *place = op_attribute(alloc, "place");
-    int64_t elements = constant_elements(alloc);
+    int64_t elements = buffer_constant_elements(alloc);
     if (place)
         return !strcmp(place->string, "stack") && elements <= INT32_MAX;
     return elements <= MOST_STACK_BYTES / scalar_type_bytes(alloc->results[0]->type->element);
-}
-
-typedef VEC(Tenant *) Tenants;
-
-static void find_tenants(Placing *placing, const Region *region, bool private)
-{
-    Tenants own = {0};
-    placing->starts.count = region->depth;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first call is at depth 0 */
-    VEC_PUSH(placing->arena, placing->starts, 0);
-    EACH (op, region->ops) {
-        int start = placing->starts.items[region->depth] = ++placing->time;
-        if (op->def == TILE(alloc) && !goes_on_stack(op)) {
-            Tenant *tenant = arena_copy(placing->arena, &(Tenant){op, private}, sizeof(Tenant));
-            VEC_PUSH(placing->arena, placing->tenants, tenant);
-            VEC_PUSH(placing->arena, own, tenant);
-            map_put(&placing->by_buffer, op->results[0], tenant);
-        }
-        for (int i = 0; i < op->operand_count; i++) {
-            Tenant *tenant = map_get(&placing->by_buffer, op->operands[i]);
-            if (tenant && !tenant->first)
-                tenant->first = placing->starts.items[tenant->alloc->parent->depth];
-            if (tenant)
-                tenant->last = placing->time;
-        }
-        for (int i = 0; i < op->def->regions; i++)
-            find_tenants(placing, op->regions[i], private || op->def == LOOP(parallel));
-        if (op->def->regions)
-            EACH (tenant, own)
-                if (tenant->last >= start)
-                    tenant->last = placing->time;
-        if (region->depth == 0 && placing->tenants.count && !placing->first_user)
-            placing->first_user = op;
-    }
 }
 
 /* An extent, built here however much later the source has it. The verifier has seen to it that it
@@ -147,40 +92,39 @@ static Value *buffer_bytes(Rewriter *rewriter, const Op *alloc)
         bytes = tiny_binary(builder, OPERATION_MUL, bytes,
                             tiny_apply(builder, OPERATION_CONVERT, TYPE_F64, &extent));
     }
-    return constant_elements(alloc) > MOST_IDLE_ELEMENTS ? only_if_reached(rewriter, alloc, bytes)
-                                                         : bytes;
+    return buffer_constant_elements(alloc) > MOST_IDLE_ELEMENTS
+               ? only_if_reached(rewriter, alloc, bytes)
+               : bytes;
 }
 
 static int compare_first_uses(const void *a, const void *b)
 {
-    const Tenant *x = *(Tenant *const *)a, *y = *(Tenant *const *)b;
-    return x->first != y->first ? x->first - y->first
-                                : x->alloc->results[0]->id - y->alloc->results[0]->id;
+    const LiveRange *x = *(LiveRange *const *)a, *y = *(LiveRange *const *)b;
+    return x->first_use != y->first_use ? x->first_use - y->first_use : x->made - y->made;
 }
 
-typedef VEC(Slot *) Slots;
+typedef VEC(Slot *) SlotList;
 
-static Slots assign_slots(Rewriter *rewriter)
+static SlotList assign_slots(Rewriter *rewriter)
 {
     Placing *placing = rewriter->pass;
-    Slots slots = {0};
-    qsort((void *)placing->tenants.items, (size_t)placing->tenants.count, sizeof(Tenant *),
+    SlotList slots = {0};
+    qsort((void *)placing->in_scratch.items, (size_t)placing->in_scratch.count, sizeof(LiveRange *),
           compare_first_uses);
-    EACH (tenant, placing->tenants) {
+    EACH (range, placing->in_scratch) {
+        Slot *own = NULL;
         EACH (slot, slots)
-            if (!tenant->slot && slot->private == tenant->private &&
-                slot->busy_until < tenant->first)
-                tenant->slot = slot;
-        if (!tenant->slot) {
-            tenant->slot =
-                arena_copy(placing->arena,
-                           &(Slot){tenant->private, .bytes = float_constant(rewriter->builder, 0)},
-                           sizeof(Slot));
-            VEC_PUSH(placing->arena, slots, tenant->slot);
+            if (!own && slot->private == range->in_parallel && slot->busy_until < range->first_use)
+                own = slot;
+        if (!own) {
+            own = NEW(placing->arena, Slot);
+            *own = (Slot){range->in_parallel, .bytes = float_constant(rewriter->builder, 0)};
+            VEC_PUSH(placing->arena, slots, own);
         }
-        tenant->slot->busy_until = tenant->last;
-        tenant->slot->bytes = tiny_binary(rewriter->builder, OPERATION_MAX, tenant->slot->bytes,
-                                          buffer_bytes(rewriter, tenant->alloc));
+        own->busy_until = range->last_use;
+        own->bytes = tiny_binary(rewriter->builder, OPERATION_MAX, own->bytes,
+                                 buffer_bytes(rewriter, range->alloc));
+        map_put(&placing->slots, range->alloc, own);
     }
     return slots;
 }
@@ -190,7 +134,7 @@ static void emit_scratch(Rewriter *rewriter)
     Placing *placing = rewriter->pass;
     Builder *builder = rewriter->builder;
     Value *totals[] = {tiny_index(builder, 0), tiny_index(builder, 0)};
-    Slots slots = assign_slots(rewriter);
+    SlotList slots = assign_slots(rewriter);
     bool any_private = false;
     EACH (slot, slots) {
         Value *bytes = tiny_binary(builder, OPERATION_MIN, slot->bytes,
@@ -214,8 +158,8 @@ static void emit_scratch(Rewriter *rewriter)
                             tiny_binary(builder, OPERATION_MUL, workers, totals[1]));
     }
     int64_t slack = 0;
-    EACH (tenant, placing->tenants)
-        slack = int_max(slack, op_int(tenant->alloc, "slack", 0));
+    EACH (range, placing->in_scratch)
+        slack = int_max(slack, op_int(range->alloc, "slack", 0));
     total = tiny_binary(builder, OPERATION_ADD, total, tiny_index(builder, slack));
     placing->scratch = builder_op(builder, LOOP(scratch), type_pointer(builder->context, TYPE_U8),
                                   OPERANDS(total), NO_ATTRIBUTES);
@@ -227,17 +171,18 @@ static Value *emit_memory(Rewriter *rewriter, const Op *alloc)
     Builder *builder = rewriter->builder;
     ScalarType element = alloc->results[0]->type->element;
     const Type *pointer = type_pointer(builder->context, element);
-    const Tenant *tenant = map_get(&placing->by_buffer, alloc->results[0]);
-    if (!tenant) {
+    const Slot *slot = map_get(&placing->slots, alloc);
+    if (!slot) {
         int64_t bytes = scalar_type_bytes(element),
                 spare = (op_int(alloc, "slack", 0) + bytes - 1) / bytes;
         return builder_op(
             builder, TINY(stack), pointer, NO_OPERANDS,
-            ATTRIBUTES({"count", attribute_int(builder->context,
-                                               int_max(constant_elements(alloc) + spare, 1))}));
+            ATTRIBUTES(
+                {"count", attribute_int(builder->context,
+                                        int_max(buffer_constant_elements(alloc) + spare, 1))}));
     }
-    Value *offset = tenant->slot->offset;
-    if (tenant->private) {
+    Value *offset = slot->offset;
+    if (slot->private) {
         Value *worker = builder_op(builder, LOOP(worker), offset->type, NO_OPERANDS, NO_ATTRIBUTES);
         Value *own =
             tiny_binary(builder, OPERATION_ADD, placing->shared_bytes,
@@ -269,8 +214,15 @@ Kernel *pass_place(const Kernel *kernel, const Target *target)
 {
     (void)target;
     Arena *arena = context_arena(kernel->context);
-    Placing placing = {arena, .by_buffer = {.arena = arena}, .hoisted = {.arena = arena},
+    Placing placing = {arena, .slots = {.arena = arena}, .hoisted = {.arena = arena},
                        .fixed = {.arena = arena}};
-    find_tenants(&placing, kernel->body, false);
+    LiveRanges all = live_ranges_find(arena, kernel->body);
+    EACH (range, all)
+        if (!goes_on_stack(range->alloc))
+            VEC_PUSH(arena, placing.in_scratch, range);
+    if (placing.in_scratch.count)
+        placing.first_user = placing.in_scratch.items[0]->alloc;
+    while (placing.first_user && placing.first_user->parent->owner)
+        placing.first_user = placing.first_user->parent->owner;
     return rewriter_run(rewriter_create(kernel, place_hook, &placing));
 }

@@ -100,19 +100,12 @@ static RowMask row_nonnegative(Splitter *splitter, const Index *form, const Site
     return (RowMask){.to = index_offset(affine, last, 1)};
 }
 
-/* Compares a vector with a scalar, in 32 bits if the vector fits: a scalar beyond that range gives
- * the same answers as one at its edge. */
+/* Compares what varies along the lanes with a scalar. */
 static Value *compare_lanes(Splitter *splitter, Comparison comparison, const Site *site)
 {
-    Affine *affine = splitter->affine;
     Parts parts = form_parts(splitter, comparison.difference);
-    const Index *bound = index_scale(affine, parts.scalar, -1);
-    ScalarType type = form_within(splitter, parts.varying, INT32_MAX - 1) ? TYPE_I32 : TYPE_INDEX;
-    if (type == TYPE_I32 && !form_within(splitter, bound, INT32_MAX))
-        bound = index_min(affine, index_max(affine, bound, index_constant(affine, -INT32_MAX)),
-                          index_constant(affine, INT32_MAX));
-    Value *scalar = form_piece(splitter, bound, site, type);
-    Value *vector = form_piece(splitter, parts.varying, site, type);
+    Value *scalar = form_scalar(splitter, index_scale(splitter->affine, parts.scalar, -1));
+    Value *vector = form_piece(splitter, parts.varying, site, TYPE_INDEX);
     return build_binary(splitter, comparison.operation, scalar, vector);
 }
 

@@ -48,10 +48,10 @@ static Value *elementwise_piece(Splitter *splitter, const Op *op, const Site *si
     Operation operation;
     op_operation(op, &operation);
     ScalarType element = site->type->element;
-    if (operation == OPERATION_CONVERT) {
+    if (operation == OPERATION_CONVERT && scalar_type_is_integer(element)) {
         const Index *form = transparent_form(splitter, op->operands[0], site);
         if (form)
-            return form_converted(splitter, form, site, element);
+            return form_piece(splitter, form, site, element);
     }
     Value *operands[MAX_ARITY] = {0};
     for (int i = 0; i < op->operand_count; i++) {

@@ -154,18 +154,6 @@ static bool op_allocates(const Op *op)
     return op->def == TILE(alloc);
 }
 
-static bool region_has(const Region *region, bool (*is_wanted)(const Op *op))
-{
-    EACH (op, region->ops) {
-        if (is_wanted(op))
-            return true;
-        for (int i = 0; i < op->def->regions; i++)
-            if (region_has(op->regions[i], is_wanted))
-                return true;
-    }
-    return false;
-}
-
 Kernel *pass_split(const Kernel *kernel, const Target *target)
 {
     /* Only IR that was written by hand gets here with ops of a GPU's block, which have no pieces,

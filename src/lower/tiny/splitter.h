@@ -180,8 +180,6 @@ bool form_within(Splitter *splitter, const Index *form, int64_t limit);
 Value *form_scalar(Splitter *splitter, const Index *form);
 /* The piece of a form that is at a site, wrapped to an integer type. */
 Value *form_piece(Splitter *splitter, const Index *form, const Site *site, ScalarType type);
-/* The piece converted to any type, in the narrowest arithmetic that is exact. */
-Value *form_converted(Splitter *splitter, const Index *form, const Site *site, ScalarType type);
 
 /* mask.c */
 

@@ -85,7 +85,7 @@ static bool may_be_huge(const Director *director, const Expr *expr)
     if (expr->kind == EXPR_CONSTANT && expr->type == TYPE_INDEX)
         return range_radius(translate_range(translator, expr)) > INT32_MAX;
     bool is_flat = expr->kind == EXPR_OPERATION && !translate_is_wide(translator, expr);
-    return expr->type == TYPE_INDEX && !is_flat &&
+    return (expr->type == TYPE_INDEX || expr->type == TYPE_I64) && !is_flat &&
            range_radius(translate_range(translator, expr)) > MAX_COORDINATE;
 }
 

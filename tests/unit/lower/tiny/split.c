@@ -331,19 +331,6 @@ Test(split, ragged_rows_are_tested_once_each)
     expect_same(&result, (Call){3, 16, 2, 11, .x = 2, .n = 11});
 }
 
-Test(split, a_position_becomes_a_float_without_64_bit_vectors)
-{
-    Split result =
-        split("f32", 0,
-              "%base = tiny.mod %x, %three : index\n"
-              "%i = tile.iota {axis = 0} : <32 index>\n" APPLY(
-                  "s", "add",
-                  "%i, %base") "%v = tile.elementwise %s {operation = \"convert\"} : <32 f32>\n"
-                               "tile.store %v, %out, %all, %zero, %zero {axes = [-1, 0]}\n");
-    EXPECT_COUNT(result, "xindex>", 0);
-    expect_same(&result, (Call){1, 1, 1, 32, .x = 5});
-}
-
 Test(split, colliding_lanes_all_count)
 {
     Split result = split(

@@ -1,12 +1,13 @@
-#include "lower/arith/ranges.h"
+#include "lower/ranges.h"
 
 #include "dialects/loop/loop.h"
+#include "dialects/tile/tile.h"
 
 enum { MAX_CONDITION_DEPTH = 8 };
 
 struct Ranges {
     const Kernel *kernel;
-    Range *limits; /* by id */
+    Range *ranges; /* by id */
     bool *found;
     int facts, facts_spread;
 };
@@ -25,24 +26,24 @@ Ranges *ranges_create(const Kernel *kernel)
     Arena *arena = context_arena(kernel->context);
     Ranges *ranges = NEW(arena, Ranges);
     ranges->kernel = kernel;
-    ranges->limits = NEW_ARRAY(arena, Range, kernel->value_count);
+    ranges->ranges = NEW_ARRAY(arena, Range, kernel->value_count);
     ranges->found = NEW_ARRAY(arena, bool, kernel->value_count);
     return ranges;
 }
 
 Range ranges_of(const Ranges *ranges, const Value *value)
 {
-    return ranges->found[value->id] ? ranges->limits[value->id]
+    return ranges->found[value->id] ? ranges->ranges[value->id]
                                     : range_of_type(value->type->element);
 }
 
 /* Bounds that contradict each other belong to code that never runs, and are let be. */
-static void tighten(Ranges *ranges, const Value *value, Range limits)
+static void tighten(Ranges *ranges, const Value *value, Range range)
 {
     Range known = ranges_of(ranges, value);
-    Range both = range_intersect(known, limits);
+    Range both = range_intersect(known, range);
     if (both.least <= both.most) {
-        ranges->limits[value->id] = both;
+        ranges->ranges[value->id] = both;
         ranges->found[value->id] = true;
     }
 }
@@ -74,12 +75,14 @@ static void find_result(Ranges *ranges, const Op *op)
         return;
     Operation operation;
     Range result = RANGE_ALL;
-    if (op_tiny_operation(op, &operation))
+    if (op_operation(op, &operation))
         result = of_arithmetic(ranges, op, operation);
     else if (op->def == TINY(constant))
         result = of_constant(op->results[0]);
-    else if (op->def == TINY(splat) || op->def == TINY(extract))
+    else if (tile_repeats(op) || op->def == TINY(splat) || op->def == TINY(extract))
         result = ranges_of(ranges, op->operands[0]);
+    else if (op->def == TILE(iota))
+        result = (Range){0, op->results[0]->type->shape[op_int(op, "axis", 0)] - 1};
     else if (op->def == TINY(shuffle))
         result =
             range_union(ranges_of(ranges, op->operands[0]), ranges_of(ranges, op->operands[1]));
@@ -136,14 +139,9 @@ static void bound_index(Ranges *ranges, const Value *index, Wide least, const Va
     tighten(ranges, index, (Range){least, ranges_of(ranges, end).most - 1});
 }
 
-void ranges_visit(Ranges *ranges, const Op *op)
+static void find_ranges(Ranges *ranges, const Op *op)
 {
-    bool always_runs = op->parent == ranges->kernel->body;
-    if (always_runs && op->def->regions)
-        spread_facts(ranges, op);
-    if (always_runs && (op->def == LOOP(require) || op->def == LOOP(finish)))
-        assume(ranges, op->operands[0], op->def == LOOP(require), 0);
-    else if (op->def == LOOP(accumulate))
+    if (op->def == LOOP(accumulate))
         bound_index(ranges, op->regions[0]->arguments.items[0],
                     ranges_of(ranges, op->operands[0]).least, op->operands[1]);
     else if (op->def == LOOP(parallel))
@@ -151,4 +149,31 @@ void ranges_visit(Ranges *ranges, const Op *op)
             bound_index(ranges, index, 0, op->operands[index_at]);
     else
         find_result(ranges, op);
+}
+
+void ranges_visit(Ranges *ranges, const Op *op)
+{
+    bool always_runs = op->parent == ranges->kernel->body;
+    if (always_runs && op->def->regions)
+        spread_facts(ranges, op);
+    if (always_runs && (op->def == LOOP(require) || op->def == LOOP(finish)))
+        assume(ranges, op->operands[0], op->def == LOOP(require), 0);
+    else
+        find_ranges(ranges, op);
+}
+
+static void find_in_region(Ranges *ranges, const Region *region)
+{
+    EACH (op, region->ops) {
+        find_ranges(ranges, op);
+        for (int i = 0; i < op->def->regions; i++)
+            find_in_region(ranges, op->regions[i]);
+    }
+}
+
+Ranges *ranges_everywhere(const Kernel *kernel)
+{
+    Ranges *ranges = ranges_create(kernel);
+    find_in_region(ranges, kernel->body);
+    return ranges;
 }

@@ -11,7 +11,10 @@ typedef struct Ranges Ranges;
 Ranges *ranges_create(const Kernel *kernel);
 /* To be called for each op in turn, before those in its regions. */
 void ranges_visit(Ranges *ranges, const Op *op);
-/* Of an integer or a bool; for a vector, of all its lanes. */
+/* The bounds of the whole kernel at once. They take no loop.require as met, so they hold before one
+ * too. */
+Ranges *ranges_everywhere(const Kernel *kernel);
+/* Of an integer or a bool; for a vector or a tile, of all its elements. */
 Range ranges_of(const Ranges *ranges, const Value *value);
 
 /* Whether the value is one integer in every lane, and which. */
