@@ -43,7 +43,8 @@ bool form_leaps(Affine *affine, const Index *index)
         const Index *alone = index_scale(affine, index_of_atom(affine, atom), term.coefficient);
         if (!form_varies(affine, alone) || alone->range.most - alone->range.least <= LARGEST_SPREAD)
             continue;
-        if (llabs(term.coefficient) > LONGEST_STRIDE || atom->kind == ATOM_MUL)
+        if (llabs(term.coefficient) > LONGEST_STRIDE || atom->kind == ATOM_MUL ||
+            (atom->kind == ATOM_DIV && form_varies(affine, atom->b)))
             return true;
         if (atom->b ? form_leaps(affine, atom->a) || form_leaps(affine, atom->b)
                     : ((const Meaning *)atom->meaning)->expr->kind != EXPR_VARIABLE)

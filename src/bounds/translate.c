@@ -519,9 +519,9 @@ static Translation find_translation(Translator *translator, const Expr *expr)
     } else if (expr->kind == EXPR_READ) {
         range = translator_values(translator, expr->array).range;
     } else if (expr->kind == EXPR_REDUCE && expr->reduction->combine >= COMBINE_ARGMIN) {
-        range = range_union(translate_range(translator, expr->operands[REDUCE_RANGES]),
-                            translate_range(translator, expr->operands[REDUCE_RANGES + 1]));
-        range = range_union(range, range_point(-1));
+        range = range_point(-1);
+        for (int i = REDUCE_RANGES; i < expr->count; i++)
+            range = range_union(range, translate_range(translator, expr->operands[i]));
     } else if (expr->kind == EXPR_PICK || expr->kind == EXPR_IF) {
         range = RANGE_EMPTY;
         for (int i = 1; i < expr->count; i++)

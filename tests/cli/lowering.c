@@ -255,3 +255,12 @@ Test(lowering, positions_are_converted_divided_and_compared_without_64_bit_vecto
                              "vectorize out [i = 32]\n", "arith");
     cr_expect_eq(count_of_text(text, "xindex>"), 0, "%s", text);
 }
+
+Test(lowering, a_scatter_to_any_number_of_neighbours_updates_them_together)
+{
+    const char *text = lower("input k: u8[N]\ninput v: i32[7, N]\noutput bins: i32[256, 7]\n"
+                             "bins[b, c] = 0\nbins[k[i], c] += v[c, i] for i in 0..N\n",
+                             "vectorize bins:1 [c = 7, i = 8] along i\n", "tiny");
+    EXPECT_IN(text, "!tiny.vector<4xi32>");
+    EXPECT_IN(text, "!tiny.vector<2xi32>");
+}

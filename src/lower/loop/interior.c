@@ -48,7 +48,8 @@ static Wide margin(Survey *survey, const Index *condition, int depth)
             continue;
         const Index *a = index_replace_term(survey->affine, condition, i, term.atom->a);
         const Index *b = index_replace_term(survey->affine, condition, i, term.atom->b);
-        return wide_min(margin(survey, a, depth - 1), margin(survey, b, depth - 1));
+        Wide first = margin(survey, a, depth - 1);
+        return wide_min(first, margin(survey, b, depth - 1));
     }
     if (index_is_constant(condition) && condition->constant >= 0)
         return NO_BOUND;

@@ -3,7 +3,8 @@
 
 enum {
     MAX_WOVEN_ROWS = 8,
-    MAX_RUNS = 16,
+    MAX_RUN_LANES = 16,
+    LONGEST_RUN = 8,
     /* More rows than a cache set has ways may evict each other between one chunk and the next. */
     MAX_ROWS_DOWNWARDS = 8
 };
@@ -178,14 +179,13 @@ static bool rows_make_runs(Splitter *splitter, const Transfer *write, Site site,
     return true;
 }
 
-/* An update of a few neighbours at scattered places, as of a histogram with several sums in each
+/* An update of neighbours at scattered places, as of a histogram with several sums in each
  * bin. The rows must be a dimension of the array, so that no two of them collide. */
 static bool store_in_runs(Splitter *splitter, const Transfer *write, Site site)
 {
     int64_t count = site.type->shape[0];
     if (op_combine(write->op) == COMBINE_NONE || splitter->target->gpu || site.type->rank != 2 ||
-        (count != 2 && count != 4) || site.lanes < count || site.lanes > MAX_RUNS ||
-        !write_follows(splitter, write, 0))
+        count == 1 || site.lanes > MAX_RUN_LANES || !write_follows(splitter, write, 0))
         return false;
     Row first;
     do {
@@ -193,12 +193,17 @@ static bool store_in_runs(Splitter *splitter, const Transfer *write, Site site)
             return false;
     } while (site_next_chunk(&site));
     do {
-        Value *rows[4];
-        for (site.at[0] = 0; site.at[0] < count; site.at[0]++)
-            rows[site.at[0]] = memory_written_piece(splitter, write, &site);
-        site.at[0] = 0;
-        row_at(splitter, write, &site, &first);
-        scatter_runs(splitter, &first, rows, (int)count);
+        for (int64_t done = 0, length = int_min(LONGEST_RUN, site.lanes); done < count;
+             done += length) {
+            while (length > count - done)
+                length /= 2;
+            Value *rows[LONGEST_RUN];
+            for (site.at[0] = done; site.at[0] < done + length; site.at[0]++)
+                rows[site.at[0] - done] = memory_written_piece(splitter, write, &site);
+            site.at[0] = done;
+            row_at(splitter, write, &site, &first);
+            scatter_runs(splitter, &first, rows, (int)length);
+        }
     } while (site_next_chunk(&site));
     return true;
 }

@@ -82,11 +82,12 @@ const Array *choose_read(Director *director, const Node *leaf)
 static bool may_be_huge(const Director *director, const Expr *expr)
 {
     Translator *translator = director->bounds->translator;
-    if (expr->kind == EXPR_CONSTANT && expr->type == TYPE_INDEX)
-        return range_radius(translate_range(translator, expr)) > INT32_MAX;
+    if (expr->type != TYPE_INDEX && expr->type != TYPE_I64)
+        return false;
+    Range range = translate_range(translator, expr);
     bool is_flat = expr->kind == EXPR_OPERATION && !translate_is_wide(translator, expr);
-    return (expr->type == TYPE_INDEX || expr->type == TYPE_I64) && !is_flat &&
-           range_radius(translate_range(translator, expr)) > MAX_COORDINATE;
+    return range.least > INT32_MAX || range.most < INT32_MIN ||
+           (!is_flat && range_radius(range) > MAX_COORDINATE);
 }
 
 /* Whether the subscript takes in a wide integer from data or the param `far`, or may be huge. */
