@@ -51,7 +51,7 @@ LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lexif -lm -lpthread
 
 # Built into the compiler, and found by these paths: see src/base/embedded.h.
-EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/* src/runtime/*.[ch]) \
+EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/* src/*/*/templates/* src/runtime/*.[ch]) \
                    $(shell find src -name '*.alg' -o -name '*.template'))
 
 PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
@@ -92,7 +92,7 @@ $(GENERATED)/runtime-names.h: $(RUNTIME) | $(BUILD)/packages-found
 	@sum=$$(cat $^ | cksum | cut -d ' ' -f 1) && grep -ohE '\btegel_[a-z0-9_]+' $(filter %.h,$^) | \
 	    LC_ALL=C sort -u | sed "s/.*/#define & &_$$sum/" > $@
 
-# The runtime as generated libraries have it, whatever CFLAGS is. src/driver/library.c has the same
+# The runtime as generated libraries have it, whatever CFLAGS is. src/kernel/library.c has the same
 # flags, for when it cannot use this.
 $(GENERATED)/library-runtime.o: $(GENERATED)/runtime-names.h $(RUNTIME)
 	$(call say,CC,$@) printf '#include "%s"\n' $(RUNTIME:src/%=%) | $(CC) -std=c11 -O2 -fPIC -include $< \

@@ -1,8 +1,8 @@
 /* What `tegel explain` prints or writes, for a kernel in libtegel. */
 #include "api/kernel.h"
 
-#include "driver/sizes.h"
-#include "explain/explain.h"
+#include "tools/check/sizes.h"
+#include "tools/explain/explain.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "api/kernel.h"
 
 #include "base/version.h"
-#include "driver/forms.h"
+#include "kernel/forms.h"
 #include "runtime/float_mode.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 
 #include "api/tegel.h"
 #include "base/bug.h"
-#include "driver/parts.h"
-#include "driver/signature.h"
+#include "kernel/parts.h"
+#include "kernel/signature.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
  * the caller's own arrays. */
 #include "api/kernel.h"
 
-#include "simulator/simulator.h"
+#include "evaluate/simulator/simulator.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* What a windowed kernel needs of each array, to compute given windows of its outputs. The answer
- * comes from the analysis of bounds: see bounds/window.h. */
+ * comes from the analysis of bounds: see analysis/window.h. */
+#include "analysis/evaluate.h"
+#include "analysis/window.h"
 #include "api/kernel.h"
-#include "bounds/evaluate.h"
-#include "bounds/window.h"
-#include "reference/reference.h"
+#include "evaluate/reference/reference.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
 #include "base/json.h"
 #include "cli/report.h"
 #include "cli/sweep.h"
-#include "driver/output.h"
-#include "driver/timing.h"
-#include "explain/bench_page.h"
+#include "kernel/output.h"
+#include "tools/check/timing.h"
+#include "tools/explain/bench_page.h"
 
 #include <string.h>
 

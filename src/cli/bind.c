@@ -1,6 +1,6 @@
 /* What `name=value` on the command line means for a job's call. */
-#include "algorithm/query.h"
 #include "cli/job.h"
+#include "program/query.h"
 
 #include <math.h>
 #include <string.h>

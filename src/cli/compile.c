@@ -1,8 +1,8 @@
 /* tegel compile: a kernel as a library for C programs, or the text of any stage on the way. */
 #include "cli/job.h"
-#include "driver/forms.h"
-#include "driver/library.h"
-#include "driver/output.h"
+#include "kernel/forms.h"
+#include "kernel/library.h"
+#include "kernel/output.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* tegel explain: shows what a schedule does at some sizes, and what holds it back. */
-#include "explain/explain.h"
+#include "tools/explain/explain.h"
 
 #include "cli/job.h"
-#include "driver/output.h"
+#include "kernel/output.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* tegel help: the commands and the transforms, each described by its own table row. */
 #include "cli/command.h"
-#include "schedule/script.h"
+#include "script/script.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 
 #include "cli/files/array_file.h"
 #include "cli/invocation.h"
-#include "driver/check.h"
-#include "driver/data.h"
+#include "tools/check/check.h"
+#include "tools/check/data.h"
 
 struct Job {
     Arena *arena;

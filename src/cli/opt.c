@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/crash.h"
 #include "dialects/dialects.h"
-#include "driver/forms.h"
 #include "ir/text.h"
+#include "kernel/forms.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The words for a check's results, which `check` and `bench` share. */
 #pragma once
 
-#include "driver/check.h"
+#include "tools/check/check.h"
 
 #include <stdio.h>
 

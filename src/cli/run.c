@@ -1,7 +1,7 @@
 /* tegel run: one call of a kernel, from files to files. */
 #include "cli/files/array_file.h"
 #include "cli/job.h"
-#include "driver/forms.h"
+#include "kernel/forms.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "cli/sweep.h"
 
-#include "algorithm/query.h"
+#include "program/query.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* tegel tune: searches a schedule's knobs by measuring, and writes it with the best values. */
-#include "tune/tune.h"
+#include "tools/tune/tune.h"
 #include "base/clock.h"
 #include "cli/job.h"
-#include "driver/interrupts.h"
-#include "driver/output.h"
+#include "kernel/interrupts.h"
+#include "kernel/output.h"
 
 #include <pthread.h>
 #include <semaphore.h>

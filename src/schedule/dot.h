@@ -1,7 +1,7 @@
 /* The sums of products that a machine has an instruction for. */
 #pragma once
 
-#include "algorithm/algorithm.h"
+#include "program/algorithm.h"
 #include "target/target.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* Making, copying and rearranging loop trees. */
 #include "schedule/draft.h"
 
+#include "analysis/strict.h"
 #include "base/budget.h"
 #include "base/bug.h"
-#include "bounds/strict.h"
 
 #include <string.h>
 

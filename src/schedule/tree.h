@@ -4,7 +4,7 @@
  * worked out from it by plan.h. A span that is nowhere means "no such line was given". */
 #pragma once
 
-#include "bounds/bounds.h"
+#include "analysis/bounds.h"
 #include "target/target.h"
 
 typedef struct Node Node;

@@ -1,6 +1,6 @@
 /* However a person's editor and system save the files, the result is the same. */
-#include "driver/compile.h"
 #include "ir/text.h"
+#include "kernel/compile.h"
 #include "support/suite.h"
 
 #include <locale.h>

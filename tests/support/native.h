@@ -1,8 +1,8 @@
 /* For tests that take a kernel of the tiny stage down to machine code. Any error fails the test. */
 #pragma once
 
+#include "backend/llvm/llvm.h"
 #include "support/texts.h"
-#include "llvm/llvm.h"
 
 /* Reads IR text in which each `$T` stands for `element` and each `$N` for `lanes`. */
 const Kernel *native_read(Arena *arena, const char *text, ScalarType element, int lanes);

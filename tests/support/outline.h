@@ -1,7 +1,7 @@
 /* For tests of what a script does to the loop tree. */
 #pragma once
 
-#include "schedule/script.h"
+#include "script/script.h"
 
 typedef struct {
     const char *algorithm, *script;

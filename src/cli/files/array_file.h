@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/files/formats.h"
-#include "driver/call.h"
-#include "driver/output.h"
+#include "kernel/call.h"
+#include "kernel/output.h"
 
 /* The pictures that were read, without their samples. Those that are written take after them. */
 typedef VEC(Image) Images;

@@ -1,7 +1,7 @@
 /* Which axes of a declared array are a picture's rows, columns and channels. */
 #pragma once
 
-#include "algorithm/algorithm.h"
+#include "program/algorithm.h"
 
 typedef enum {
     CHANNELS_LAST, /* also for an array that does not have three axes */

@@ -3,7 +3,7 @@
  * the buffer, even if it failed. */
 #pragma once
 
-#include "driver/buffer.h"
+#include "kernel/buffer.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/files/formats.h"
-#include "driver/call.h"
+#include "kernel/call.h"
 
 /* These two return NULL, or else why the image cannot be made. */
 const char *image_check_size(Arena *arena, int64_t rows, int64_t columns);

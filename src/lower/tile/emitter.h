@@ -5,7 +5,7 @@
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
-#include "schedule/nest.h"
+#include "plan/nest.h"
 
 /* Some of a box that is to be prefetched. */
 typedef struct Errand Errand;

@@ -1,6 +1,6 @@
 /* Strict expressions, and a plan's forms, as IR. */
+#include "analysis/strict.h"
 #include "base/bug.h"
-#include "bounds/strict.h"
 #include "lower/forms.h"
 #include "lower/tile/emitter.h"
 

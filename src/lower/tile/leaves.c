@@ -1,6 +1,6 @@
 /* One step of a leaf, over its whole register tile. The tile's axes are the pure variables that
  * have more than one value, with the lanes' variable last. */
-#include "bounds/strict.h"
+#include "analysis/strict.h"
 #include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 

@@ -1,6 +1,6 @@
 /* The steps of reductions, and reductions inside larger expressions. */
-#include "bounds/steps.h"
-#include "bounds/strict.h"
+#include "analysis/steps.h"
+#include "analysis/strict.h"
 #include "lower/tile/emitter.h"
 
 #include <math.h>

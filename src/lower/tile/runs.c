@@ -1,5 +1,5 @@
-/* The runs of long sums (algorithm/runs.h), where their accumulators are tiles. */
-#include "bounds/strict.h"
+/* The runs of long sums (program/runs.h), where their accumulators are tiles. */
+#include "analysis/strict.h"
 #include "lower/tile/emitter.h"
 
 Value *emit_run_is_due(Builder *builder, Value *is_long, Value *position, int64_t period)

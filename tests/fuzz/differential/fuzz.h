@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/bug.h"
-#include "driver/build_directory.h"
-#include "driver/runner.h"
+#include "kernel/build_directory.h"
+#include "kernel/runner.h"
 
 #define CHOOSE(random, array) ((array)[random_below(random, COUNT_OF(array))])
 #define CHOOSE_ITEM(random, vec) ((vec).items[random_below(random, (vec).count)])

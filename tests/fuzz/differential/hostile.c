@@ -1,6 +1,6 @@
 /* Calls a kernel in the least forgiving way that the runtime's contract allows. */
-#include "driver/buffer.h"
 #include "fuzz/differential/fuzz.h"
+#include "kernel/buffer.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Holds one schedule to the reference: in the simulator, which also sees undefined values and stray
  * accesses inside scratch, and in machine code. */
 #include "dialects/dialects.h"
-#include "driver/compare.h"
 #include "fuzz/differential/fuzz.h"
 #include "ir/text.h"
+#include "tools/check/compare.h"
 
 #include <inttypes.h>
 #include <string.h>

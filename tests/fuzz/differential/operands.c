@@ -1,5 +1,5 @@
 /* Finds in the loop tree what a line of a random schedule may name. */
-#include "bounds/strict.h"
+#include "analysis/strict.h"
 #include "fuzz/differential/director.h"
 
 #include <string.h>

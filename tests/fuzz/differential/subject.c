@@ -1,7 +1,7 @@
 /* An algorithm's calls: awkward sizes, awkward data, and what the reference makes of them. Both
  * follow from the seed and the argument's name, so they stay as they are while a case shrinks. */
-#include "driver/work.h"
 #include "fuzz/differential/fuzz.h"
+#include "tools/check/work.h"
 
 #include <math.h>
 #include <stdlib.h>

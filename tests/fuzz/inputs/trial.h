@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "driver/compile.h"
+#include "kernel/compile.h"
 
 /* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for a target */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

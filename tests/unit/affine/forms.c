@@ -1,7 +1,7 @@
 /* Holds forms, proofs, the simplifier, hulls and solving to direct evaluation. Each random form is
  * built beside a table of its value at every point of a small grid. */
 #include "affine/hull.h"
-#include "driver/random.h"
+#include "kernel/random.h"
 
 #include <criterion/criterion.h>
 

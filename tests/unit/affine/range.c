@@ -1,6 +1,6 @@
 /* Holds the range of each integer operation to what it gives on operands from their ranges. */
 #include "affine/range.h"
-#include "driver/random.h"
+#include "kernel/random.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* What a prefetch asks for. In the tile stage's text, each is turned into a store that counts. */
-#include "simulator/simulator.h"
+#include "evaluate/simulator/simulator.h"
 #include "support/native.h"
 #include "support/suite.h"
 

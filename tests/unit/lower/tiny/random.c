@@ -3,10 +3,10 @@
 #include "dialects/dialects.h"
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
+#include "evaluate/simulator/simulator.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 #include "lower/passes.h"
-#include "simulator/simulator.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The kinds of access that splitting picks for hand-written tile IR. Each kernel is also simulated
  * before and after, on arrays that end just where its accesses do. */
 #include "dialects/dialects.h"
+#include "evaluate/simulator/simulator.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 #include "lower/passes.h"
-#include "simulator/simulator.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

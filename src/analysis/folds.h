@@ -1,0 +1,23 @@
+/* Short hulls for reads through reflecting pads. No bound can be proved on the length of a union of
+ * reflections, but a reflection never moves two points further apart. So what stays within some
+ * distance of one read before the pads, stays within it after them. */
+#pragma once
+
+#include "analysis/domain.h"
+
+typedef struct {
+    const Index *subscript;
+    Domain domain;
+} Probe;
+
+/* The subscripts of one dimension of an array. A zeroed one has none. */
+typedef struct {
+    VEC(Probe) probes;
+    int base, depth; /* the probe that goes through the most pads, and how many */
+    int measured;    /* how many probes `reach` covers */
+    int64_t reach;   /* beyond the base's hull */
+} Cluster;
+
+void cluster_add(Cluster *cluster, const Index *subscript, Domain domain);
+/* `hull` holds them all. This does too, and has a constant length where that has none. */
+Hull cluster_shorten(Cluster *cluster, const Facts *facts, Hull hull);

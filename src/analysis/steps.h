@@ -1,0 +1,19 @@
+/* Ranges whose ends lie far out, or far apart from one element to the next. A strict range has no
+ * wide end, so its steps can be counted without overflow. */
+#pragma once
+
+#include "analysis/translate.h"
+
+/* Whether the form may change by much from one point to the next. A loop over all the steps of
+ * several points, whose ranges start so, would spend its time between them. */
+bool form_leaps(Affine *affine, const Index *index);
+
+/* A step with as many values, between ends that are not wide. It has an `excess` if its variable
+ * counts from elsewhere: from the start's stand-in, where a short range may lie far out, and from 0
+ * where the start leaps and the length does not. A range of more than 2^52
+ * steps, which no call could finish, may be cut to about that many. */
+Step step_narrow(Translator *translator, Step step);
+/* The value that the user's variable has at a step. */
+const Expr *step_value(ExprPool *pool, Step step);
+/* The user's result of an argmin or argmax over the step, given the one in its own variable. */
+const Expr *step_position(ExprPool *pool, Step step, const Expr *found);

@@ -1,0 +1,60 @@
+/* Reading and rewriting definitions in strict form (see bounds.h). A rewrite gives a new
+ * definition with the same variables, or the same one if nothing changed. */
+#pragma once
+
+#include "analysis/bounds.h"
+
+/* Every part of its subscripts, ranges, filter and values, each once, operands first. */
+Exprs definition_parts(Arena *arena, const Definition *definition);
+/* The arrays that it reads, each once. The old value that `+=` and the like take is not a read. */
+Arrays definition_reads(Arena *arena, const Definition *definition);
+
+/* The pure variable that is its subscript in this place, or NULL. */
+const Variable *definition_pure_variable(const Definition *definition, int dimension);
+/* One of the steps of an EXPR_REDUCE. */
+Step reduction_step(const Expr *reduce, int number);
+/* Whether the step's range rests on data; and whether any of the definition's does. */
+bool step_reads(Step step);
+bool definition_has_data_range(const Definition *definition);
+/* The end of a range that is empty wherever `mask` is false, if it rests on data. */
+const Expr *step_masked_end(ExprPool *pool, Step step, const Expr *mask);
+/* The same steps. Where such a mask is false the start may be undefined, and here the range is
+ * 0..0. */
+Step step_defined(ExprPool *pool, Step step);
+
+/* An `if` of strict parts: as `and` or `or` where that is what it is, since facts are drawn from
+ * those, and else as a select. */
+const Expr *strict_select(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
+
+/* A read's mask; the constant true if it has none. */
+const Expr *read_mask(ExprPool *pool, const Expr *read);
+const Expr *read_make(ExprPool *pool, const Array *array, const Expr *const *subscripts,
+                      const Expr *mask, unsigned inside);
+static inline bool pad_repeats(Pad pad)
+{
+    return pad == PAD_REFLECT || pad == PAD_SYMMETRIC || pad == PAD_WRAP;
+}
+
+/* Where a subscript lands under any pad but a constant. */
+const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
+/* With every read unpadded. */
+const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
+
+/* A first definition's value as one expression. */
+const Expr *definition_value(ExprPool *pool, const Definition *definition, int member);
+/* `reader` with each read of the producer's arrays replaced by what `producer`, their only
+ * definition, says of them. */
+const Definition *definition_inline(ExprPool *pool, const Definition *reader,
+                                    const Definition *producer);
+/* `reader`, reading `to` wherever it read `from`. */
+const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
+                                      const Array *to);
+
+/* A new group, of one array called `name` that equals `source`, padding included. Its definition is
+ * strict, with a pure variable for each of `dimensions`. */
+const Group *group_copy(const Bounds *bounds, const Array *source, const char *name,
+                        const char *const *dimensions, Span span);
+/* A new group with the same strict definitions as `source`'s group has now. The clone of `source`
+ * is called `name`, and comes at the same place among the arrays. */
+const Group *group_clone(ExprPool *pool, const Array *source, const Definition *const *definitions,
+                         const char *name, Span span);

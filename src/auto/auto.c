@@ -1,0 +1,139 @@
+/* Takes the steps of choices.h. Each adds a part to the script, which is then run on the real loop
+ * tree. If a line is refused, the choice behind it is vetoed and that part is written again; so
+ * the choices may rest on estimates, and the result is legal all the same. */
+#include "auto/auto.h"
+
+#include "auto/choices.h"
+#include "base/budget.h"
+#include "script/script.h"
+
+enum { MOST_TRIES = 24, INLINING_ROUNDS = 3 };
+
+typedef struct {
+    Arena *arena;
+    const Bounds *bounds;
+    const Target *target;
+    bool exact;
+    Estimator estimator;
+    Map vetoes;
+    Writer writer;            /* what has been accepted, */
+    const Schedule *schedule; /* and what it gives */
+    bool spent;               /* a script has passed the limit on work */
+} Chooser;
+
+typedef bool Part(Writer *writer, const Survey *survey);
+
+static const Source *writer_source(const Writer *writer)
+{
+    return source_from_text(writer->arena, "auto", text_string(&writer->text), writer->text.length);
+}
+
+typedef struct {
+    const Chooser *chooser;
+    ScriptOptions options;
+    Diagnostics *diagnostics;
+    const Schedule *schedule;
+} Attempt;
+
+static void attempt_run(void *context)
+{
+    Attempt *attempt = context;
+    const Chooser *chooser = attempt->chooser;
+    attempt->schedule = script_run(chooser->arena, chooser->bounds, chooser->target,
+                                   attempt->options, NULL, attempt->diagnostics);
+}
+
+/* NULL if the script is refused, with `offset` at the place to blame. Once one has been too much
+ * work, so would every longer one be. */
+static const Schedule *try_script(Chooser *chooser, const Writer *writer, uint32_t *offset)
+{
+    Diagnostics diagnostics = {.arena = chooser->arena};
+    ScriptOptions options = {writer_source(writer), .exact = chooser->exact};
+    Attempt attempt = {chooser, options, &diagnostics};
+    chooser->spent = chooser->spent ||
+                     !budget_run(&(WorkBudget){0}, "choosing", attempt_run, &attempt, &diagnostics);
+    EACH (diagnostic, diagnostics.list)
+        if (diagnostic->remarks.items[0].span.source == options.source)
+            *offset = diagnostic->remarks.items[0].span.start;
+    return attempt.schedule;
+}
+
+/* A writer that carries on from the accepted one, which it leaves as it is. */
+static Writer writer_after(const Chooser *chooser)
+{
+    const Writer *accepted = &chooser->writer;
+    Writer writer = writer_create(chooser->arena, accepted->algorithm, accepted->vetoes);
+    text_add(&writer.text, text_string(&accepted->text));
+    EACH (line, accepted->lines)
+        VEC_PUSH(chooser->arena, writer.lines, line);
+    EACH (name, accepted->made) {
+        VEC_PUSH(chooser->arena, writer.made, name);
+        map_put_name(&writer.names, name, name);
+    }
+    return writer;
+}
+
+/* Returns whether the script grew. */
+static bool add_part(Chooser *chooser, Part *part)
+{
+    Survey *survey = survey_tree(&chooser->estimator, chooser->schedule, chooser->exact);
+    choose_tilings(survey);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        Writer writer = writer_after(chooser);
+        if (!part(&writer, survey) || !writer.lines.count ||
+            VEC_LAST(writer.lines).end <= chooser->writer.text.length)
+            return false;
+        uint32_t offset = UINT32_MAX;
+        const Schedule *schedule = try_script(chooser, &writer, &offset);
+        if (schedule) {
+            chooser->writer = writer;
+            chooser->schedule = schedule;
+            return true;
+        }
+        int at = chooser->writer.lines.count;
+        while (at < writer.lines.count - 1 && writer.lines.items[at].end <= offset)
+            at++;
+        map_put_name(&chooser->vetoes, writer.lines.items[at].key, chooser);
+    }
+    return false;
+}
+
+static bool write_loops(Writer *writer, const Survey *survey)
+{
+    write_teams(writer, survey, choose_teams(survey, writer->vetoes));
+    return true;
+}
+
+static void write_heading(Chooser *chooser)
+{
+    Text sizes = {.arena = chooser->arena};
+    EACH (hint, chooser->estimator.hints)
+        if (hint.variable->kind == VARIABLE_SIZE)
+            text_format(&sizes, " %s=%s", hint.variable->name,
+                        scalar_format(chooser->arena, TYPE_INDEX, hint.value));
+    writer_comment(&chooser->writer, "Chosen by `tegel auto` for %s%s%s. It is right at any size.",
+                   chooser->target->name, sizes.length ? ", to suit" : "", text_string(&sizes));
+}
+
+const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
+                            bool exact)
+{
+    Chooser chooser = {
+        arena,           bounds, target, exact, estimator_create(arena, bounds->algorithm, hints),
+        {.arena = arena}};
+    chooser.writer = writer_create(arena, bounds->algorithm, &chooser.vetoes);
+    write_heading(&chooser);
+    chooser.schedule = try_script(&chooser, &chooser.writer, &(uint32_t){0});
+    if (!chooser.schedule)
+        return writer_source(&chooser.writer);
+
+    for (int round = 0; round < INLINING_ROUNDS; round++)
+        if (!add_part(&chooser, write_inlining))
+            break;
+    if (!target->gpu) {
+        add_part(&chooser, write_clones);
+        add_part(&chooser, write_copies);
+    }
+    add_part(&chooser, write_loops);
+    return writer_source(&chooser.writer);
+}

@@ -1,0 +1,187 @@
+/* A kernel's way through LLVM: a module, a few passes, and the code generator. */
+#include "backend/llvm/llvm.h"
+
+#include "backend/llvm/backend.h"
+#include "backend/llvm/device.h"
+#include "base/bug.h"
+#include "base/embedded.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+enum { MAX_KERNEL_OPS = 200000, OPS_PER_REGION = 200 /* more for each loop or branch */ };
+
+/* The builder has folded and shared already, and the schedule has the say over loops. So these do
+ * as well as -O3, in a tenth of the time. */
+static const char passes[] =
+    "globaldce,function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+
+static LLVMTargetMachineRef machine_create(const Target *target)
+{
+    backend_start(target->architecture);
+    LLVMTargetRef backend;
+    char *message;
+    if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
+        BUG("LLVM cannot compile for %s: %s", target->triple, message);
+    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->attributes,
+                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+static LLVMModuleRef module_create(LLVMContextRef context, LLVMTargetMachineRef machine,
+                                   const Target *target, const char *name)
+{
+    const Source *helpers = embedded_find("src/backend/llvm/templates/helpers.ll");
+    LLVMMemoryBufferRef text =
+        LLVMCreateMemoryBufferWithMemoryRange(helpers->text, helpers->length, name, true);
+    LLVMModuleRef module;
+    char *message;
+    if (LLVMParseIRInContext(context, text, &module, &message))
+        BUG("LLVM cannot read the helpers: %s", message);
+    LLVMSetTarget(module, target->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+    return module;
+}
+
+static void module_optimize(LLVMModuleRef module, LLVMTargetMachineRef machine)
+{
+    char *message;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        BUG("LLVM rejects what was emitted: %s", message);
+    LLVMDisposeMessage(message);
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+    if (error)
+        BUG("LLVM's passes failed: %s", LLVMGetErrorMessage(error));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRef machine,
+                         CodeFormat format, Code *code)
+{
+    if (format == CODE_LLVM) {
+        char *text = LLVMPrintModuleToString(module);
+        code->length = strlen(text);
+        code->bytes = arena_string(arena, text, code->length);
+        LLVMDisposeMessage(text);
+        return;
+    }
+    LLVMMemoryBufferRef buffer;
+    char *message;
+    if (LLVMTargetMachineEmitToMemoryBuffer(
+            machine, module, format == CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &message,
+            &buffer))
+        BUG("LLVM's code generator failed: %s", message);
+    code->length = LLVMGetBufferSize(buffer);
+    code->bytes = arena_string(arena, LLVMGetBufferStart(buffer), code->length);
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+/* The first op that there is no `room` for, or NULL. */
+static const Op *find_excess(const Region *region, int *room)
+{
+    EACH (op, region->ops) {
+        *room += op->def->regions ? OPS_PER_REGION : 0;
+        const Op *excess = --*room < 0 ? op : NULL;
+        for (int i = 0; !excess && i < op->def->regions; i++)
+            excess = find_excess(op->regions[i], room);
+        if (excess)
+            return excess;
+    }
+    return NULL;
+}
+
+/* LLVM cannot be stopped once it has begun, and its time grows faster than its input. */
+static bool check_size(const Kernel *kernel, Diagnostics *diagnostics)
+{
+    int room = MAX_KERNEL_OPS;
+    const Op *excess = find_excess(kernel->body, &room);
+    if (excess)
+        diagnostic_help(diagnostic_error(diagnostics, excess->span,
+                                         "the kernel passes the limit of %d operations here",
+                                         MAX_KERNEL_OPS),
+                        "inline and unroll less, or use smaller register tiles");
+    return !excess;
+}
+
+static const Code *compile_module(Arena *arena, const Kernel *kernel, const Target *target,
+                                  Device *device, CodeFormat format, bool traced,
+                                  Diagnostics *diagnostics)
+{
+    if (!check_size(kernel, diagnostics))
+        return NULL;
+    Code *code = NEW(arena, Code);
+    code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
+    LLVMTargetMachineRef machine = machine_create(target);
+    LLVMSetTargetMachineAsmVerbosity(machine, traced);
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = module_create(context, machine, target, kernel->name);
+    LLVMContextSetDiscardValueNames(context, format != CODE_LLVM && !traced);
+    bool emitted = emit_kernel(arena, module, kernel, target, device, code->symbol,
+                               traced ? &code->ops : NULL, diagnostics);
+    if (emitted) {
+        module_optimize(module, machine);
+        module_write(arena, module, machine, format, code);
+    }
+    LLVMDisposeModule(module);
+    LLVMContextDispose(context);
+    LLVMDisposeTargetMachine(machine);
+    return emitted ? code : NULL;
+}
+
+static const Code *compile(Arena *arena, const Kernel *kernel, const Target *target,
+                           CodeFormat format, bool traced, Diagnostics *diagnostics)
+{
+    if (!target->gpu)
+        return compile_module(arena, kernel, target, NULL, format, traced, diagnostics);
+    Device device = {.outlines.arena = arena};
+    const Code *code =
+        compile_module(arena, kernel, target, &device,
+                       format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY, traced, diagnostics);
+    if (!code || format != CODE_OBJECT)
+        return code;
+    device.ptx = code->bytes;
+    return compile_module(arena, kernel, target->host, &device, format, false, diagnostics);
+}
+
+const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
+                         CodeFormat format, Diagnostics *diagnostics)
+{
+    return compile(arena, kernel, target, format, false, diagnostics);
+}
+
+const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
+                       Diagnostics *diagnostics)
+{
+    return compile(arena, kernel, target, format, true, diagnostics);
+}
+
+const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol,
+                          const Target *target)
+{
+    Code *code = NEW(arena, Code);
+    code->symbol = symbol;
+    LLVMTargetMachineRef machine = machine_create(target);
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext(symbol, context);
+    LLVMSetTarget(module, target->triple);
+    LLVMSetModuleInlineAsm2(module, assembly, strlen(assembly));
+    module_write(arena, module, machine, CODE_OBJECT, code);
+    LLVMDisposeModule(module);
+    LLVMContextDispose(context);
+    LLVMDisposeTargetMachine(machine);
+    return code;
+}
+
+const char *llvm_version(Arena *arena)
+{
+    unsigned major;
+    unsigned minor;
+    unsigned patch;
+    LLVMGetVersion(&major, &minor, &patch);
+    return arena_format(arena, "%u.%u.%u", major, minor, patch);
+}

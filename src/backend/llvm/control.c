@@ -1,0 +1,216 @@
+/* The loop dialect: loops, branches, and what a kernel asks of the runtime. */
+#include "backend/llvm/device.h"
+
+#include "runtime/runtime.h"
+
+enum { MOST_TIGHT_OPS = 32 };
+
+/* The test is at the bottom, behind a guard, so that LLVM can hoist without rotating the loop. */
+CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end)
+{
+    CountedLoop loop = {
+        .end = end,
+        .before = LLVMGetInsertBlock(emitter->builder),
+        .body = emit_block(emitter, "loop"),
+        .after = emit_block(emitter, "after"),
+    };
+    LLVMValueRef runs = LLVMBuildICmp(emitter->builder, LLVMIntSLT, start, end, "");
+    LLVMBuildCondBr(emitter->builder, runs, loop.body, loop.after);
+    emit_into(emitter, loop.body);
+    loop.index = LLVMBuildPhi(emitter->builder, emitter->i64, "");
+    LLVMAddIncoming(loop.index, &start, &loop.before, 1);
+    return loop;
+}
+
+LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef one = emit_integer(emitter, emitter->i64, 1);
+    LLVMValueRef next = LLVMBuildNSWAdd(builder, loop->index, one, "");
+    if (loop->is_opaque) /* a copy that costs nothing, and that LLVM cannot see through */
+        next = emit_intrinsic(emitter, "llvm.expect", LLVM_VALUES(next, one));
+    LLVMValueRef more = LLVMBuildICmp(builder, LLVMIntNE, next, loop->end, "");
+    LLVMBuildCondBr(builder, more, loop->body, loop->after);
+    LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
+    LLVMAddIncoming(loop->index, &next, &last, 1);
+    emit_into(emitter, loop->after);
+    return last;
+}
+
+/* LLVM's strength reduction saves a few scalar instructions in each step, by a search that can take
+ * longer than the rest of the compile. So it is shown only the counters of short, inner loops. */
+static bool is_tight(const Region *body)
+{
+    EACH (op, body->ops)
+        if (op->def->regions || op->def == TINY(mask))
+            return false;
+    return body->ops.count <= MOST_TIGHT_OPS;
+}
+
+static void emit_accumulate(Emitter *emitter, const Op *op)
+{
+    Value *const *arguments = op->regions[0]->arguments.items;
+    LLVMValueRef start = emit_value(emitter, op->operands[0]);
+    CountedLoop loop = counted_loop_open(emitter, start, emit_value(emitter, op->operands[1]));
+    loop.is_opaque = !emitter->target->gpu && !is_tight(op->regions[0]);
+    emitter->values[arguments[0]->id] = loop.index;
+    for (int i = 1; i <= op->result_count; i++)
+        emitter->values[arguments[i]->id] =
+            LLVMBuildPhi(emitter->builder, emit_type(emitter, arguments[i]->type), "");
+    LLVMValueRef *next = emit_region(emitter, op->regions[0]);
+    LLVMBasicBlockRef last = counted_loop_close(emitter, &loop);
+    for (int i = 0; i < op->result_count; i++) {
+        LLVMValueRef initial = emit_value(emitter, op->operands[2 + i]);
+        LLVMAddIncoming(emitter->values[arguments[1 + i]->id], (LLVMValueRef[]){initial, next[i]},
+                        (LLVMBasicBlockRef[]){loop.before, last}, 2);
+        emitter->values[op->results[i]->id] =
+            emit_merge(emitter, initial, loop.before, next[i], last);
+    }
+}
+
+static void emit_if(Emitter *emitter, const Op *op)
+{
+    LLVMBasicBlockRef arms[] = {emit_block(emitter, "then"), emit_block(emitter, "else")};
+    LLVMBasicBlockRef after = emit_block(emitter, "after");
+    LLVMBuildCondBr(emitter->builder, emit_value(emitter, op->operands[0]), arms[0], arms[1]);
+    LLVMValueRef *yielded[2];
+    for (int arm = 0; arm < 2; arm++) {
+        emit_into(emitter, arms[arm]);
+        yielded[arm] = emit_region(emitter, op->regions[arm]);
+        arms[arm] = emit_jump(emitter, after);
+    }
+    emit_into(emitter, after);
+    for (int i = 0; i < op->result_count; i++)
+        emitter->values[op->results[i]->id] =
+            emit_merge(emitter, yielded[0][i], arms[0], yielded[1][i], arms[1]);
+}
+
+static LLVMValueRef load_field(const Emitter *emitter, size_t offset, LLVMTypeRef type)
+{
+    LLVMValueRef place = emit_advance(emitter, emitter->i8, emitter->frame->call,
+                                      emit_integer(emitter, emitter->i64, (int64_t)offset));
+    LLVMValueRef field = emit_load(emitter, type, place, sizeof(int64_t));
+    emit_metadata(emitter, field, "invariant.load", 0, NULL);
+    return field;
+}
+
+LLVMValueRef emit_runtime_call(Emitter *emitter, size_t offset, LLVMTypeRef result, int count,
+                               LLVMValueRef *arguments)
+{
+    LLVMValueRef *values = NEW_ARRAY(emitter->arena, LLVMValueRef, count + 1);
+    LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count + 1);
+    for (int i = 0; i <= count; i++) {
+        values[i] = i == 0 ? emitter->frame->call : arguments[i - 1];
+        types[i] = LLVMTypeOf(values[i]);
+    }
+    LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count + 1, false);
+    return LLVMBuildCall2(emitter->builder, type, load_field(emitter, offset, emitter->pointer),
+                          values, (unsigned)count + 1, "");
+}
+
+/* Returns the block where the usual case goes on. */
+static LLVMBasicBlockRef branch_rarely(Emitter *emitter, LLVMValueRef condition,
+                                       LLVMBasicBlockRef rare)
+{
+    LLVMBasicBlockRef usual = emit_block(emitter, "pass");
+    LLVMValueRef branch = LLVMBuildCondBr(emitter->builder, condition, rare, usual);
+    LLVMValueRef kind =
+        LLVMMDStringInContext(emitter->context, "branch_weights", sizeof "branch_weights" - 1);
+    emit_metadata(emitter, branch, "prof",
+                  LLVM_VALUES(kind, emit_integer(emitter, emitter->i32, 1),
+                              emit_integer(emitter, emitter->i32, 2000)));
+    return usual;
+}
+
+void emit_exit_if(Emitter *emitter, LLVMValueRef condition)
+{
+    emit_into(emitter, branch_rarely(emitter, condition, emitter->frame->exit));
+}
+
+void emit_numbers(Emitter *emitter, const Op *op, int first, LLVMValueRef words, int at)
+{
+    for (int i = first; i < op->operand_count; i++, at++) {
+        const Value *operand = op->operands[i];
+        LLVMValueRef number =
+            LLVMBuildIntCast2(emitter->builder, emit_value(emitter, operand), emitter->i64,
+                              scalar_type_is_signed(operand->type->element), "");
+        LLVMValueRef position = emit_integer(emitter, emitter->i64, at);
+        emit_store(emitter, number, emit_advance(emitter, emitter->i64, words, position),
+                   sizeof(int64_t));
+    }
+}
+
+static void emit_report(Emitter *emitter, const Op *op, int first)
+{
+    LLVMValueRef numbers =
+        frame_slot(emitter, 0, (op->operand_count - first) * (int64_t)sizeof(int64_t));
+    emit_numbers(emitter, op, first, numbers, 0);
+    LLVMValueRef format =
+        LLVMBuildGlobalString(emitter->builder, op_attribute(op, "message")->string, "message");
+    emit_runtime_call(emitter, offsetof(TegelCall, report), LLVMVoidTypeInContext(emitter->context),
+                      LLVM_VALUES(format, numbers));
+}
+
+static void emit_require(Emitter *emitter, const Op *op)
+{
+    LLVMValueRef fails = LLVMBuildNot(emitter->builder, emit_value(emitter, op->operands[0]), "");
+    LLVMBasicBlockRef failure = emit_block(emitter, "fail");
+    LLVMBasicBlockRef success = branch_rarely(emitter, fails, failure);
+    emit_into(emitter, failure);
+    emit_report(emitter, op, 1);
+    emit_jump(emitter, emitter->frame->exit);
+    emit_into(emitter, success);
+}
+
+/* What is left of the task would be wasted, and with ranges from bad data could take hours. */
+static void emit_failure(Emitter *emitter, const Op *op)
+{
+    emit_report(emitter, op, 0);
+    emit_jump(emitter, emitter->frame->exit);
+    emit_into(emitter, emit_block(emitter, "unreached"));
+}
+
+static LLVMValueRef emit_scratch(Emitter *emitter, const Op *op)
+{
+    LLVMValueRef bytes = emit_value(emitter, op->operands[0]);
+    size_t source =
+        emitter->device ? offsetof(TegelCall, device_scratch) : offsetof(TegelCall, scratch);
+    LLVMValueRef memory = emit_runtime_call(emitter, source, emitter->pointer, 1, &bytes);
+    emit_exit_if(emitter, LLVMBuildIsNull(emitter->builder, memory, ""));
+    return memory;
+}
+
+LLVMValueRef emit_control(Emitter *emitter, const Op *op)
+{
+    switch ((LoopOp)op->def->code) {
+    case LOOP_OP_accumulate:
+        emit_accumulate(emitter, op);
+        return NULL;
+    case LOOP_OP_if:
+        emit_if(emitter, op);
+        return NULL;
+    case LOOP_OP_parallel:
+        emit_parallel(emitter, op);
+        return NULL;
+    case LOOP_OP_worker:
+        return emitter->frame->worker;
+    case LOOP_OP_workers:
+        return load_field(emitter, offsetof(TegelCall, workers), emitter->i64);
+    case LOOP_OP_scratch:
+        return emit_scratch(emitter, op);
+    case LOOP_OP_require:
+        emit_require(emitter, op);
+        return NULL;
+    case LOOP_OP_finish:
+        emit_exit_if(emitter, emit_value(emitter, op->operands[0]));
+        return NULL;
+    case LOOP_OP_report:
+        if (emitter->frame->outline)
+            emit_device_report(emitter, op);
+        else
+            emit_failure(emitter, op);
+        return NULL;
+    default:
+        return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
+    }
+}

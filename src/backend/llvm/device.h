@@ -1,0 +1,48 @@
+/* What the files that emit for a GPU share. A kernel becomes two modules: the device's, which goes
+ * to PTX, and then the host's, which holds that text. */
+#pragma once
+
+#include "backend/llvm/emitter.h"
+#include "dialects/gpu/gpu.h"
+
+enum { SHARED_SPACE = 3 };
+
+/* A launch, as a function of the device. */
+struct Outline {
+    const Op *op;
+    const char *name;
+    VEC(const Op *) maps; /* a gpu.copy_box that uses each */
+    Values parameters, remade;
+    Map needed;
+};
+
+struct Device {
+    Map outlines; /* by op */
+    int launches;
+    VEC(const char *) messages; /* that threads may report */
+    int64_t report_words;
+    const char *ptx; /* NULL while the device's own module is being built */
+};
+
+/* launch.c */
+
+/* A function for each launch in the region. */
+void emit_device_functions(Emitter *emitter, const Region *region);
+void emit_launch(Emitter *emitter, const Op *op);
+/* Fails the call, before anything is launched, if an array is misaligned. */
+void emit_alignment_checks(Emitter *emitter);
+/* Which of the launch's maps a gpu.copy_box uses; -1 if none does. */
+int outline_find_map(const Outline *outline, const Op *op);
+
+/* device.c */
+
+LLVMValueRef emit_gpu(Emitter *emitter, const Op *op);
+/* An i32 below `limit`. */
+LLVMValueRef emit_special_register(const Emitter *emitter, const char *name, int64_t limit);
+void emit_device_report(Emitter *emitter, const Op *op);
+/* An access with a mask or with offsets. */
+LLVMValueRef emit_device_lanes(Emitter *emitter, const Transfer *transfer);
+
+/* ptx.c: the instructions that LLVM has no name for in every version. */
+
+LLVMValueRef emit_instruction(Emitter *emitter, const Op *op);

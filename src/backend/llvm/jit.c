@@ -1,0 +1,70 @@
+/* Running a kernel in this process. It is the same object that would be written to a file, so what
+ * is checked and timed is what gets shipped. */
+#include "backend/llvm/llvm.h"
+
+#include "backend/llvm/backend.h"
+#include "runtime/cuda.h"
+#include "target/host.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/LLJIT.h>
+
+struct Jit {
+    LLVMOrcLLJITRef engine;
+    TegelEntry *entry;
+    TegelModule *module; /* NULL unless it launches on a GPU */
+};
+
+static LLVMErrorRef link_object(Jit *jit, const Code *object)
+{
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object->bytes, object->length, object->symbol);
+    LLVMErrorRef error =
+        LLVMOrcLLJITAddObjectFile(jit->engine, LLVMOrcLLJITGetMainJITDylib(jit->engine), buffer);
+    LLVMOrcExecutorAddress address = 0;
+    if (!error)
+        error = LLVMOrcLLJITLookup(jit->engine, &address, object->symbol);
+    jit->entry = (TegelEntry *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return error;
+}
+
+void *jit_symbol(const Jit *jit, const char *symbol)
+{
+    LLVMOrcExecutorAddress address = 0;
+    LLVMConsumeError(LLVMOrcLLJITLookup(jit->engine, &address, symbol));
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+Jit *jit_load(const Code *object, Diagnostics *diagnostics)
+{
+    backend_start(host_architecture());
+    Jit *jit = NEW(diagnostics->arena, Jit);
+    LLVMErrorRef error = LLVMOrcCreateLLJIT(&jit->engine, NULL);
+    if (!error)
+        error = link_object(jit, object);
+    if (!error) {
+        jit->module =
+            jit_symbol(jit, arena_format(diagnostics->arena, "%s" MODULE_SUFFIX, object->symbol));
+        return jit;
+    }
+    char *message = LLVMGetErrorMessage(error);
+    diagnostic_error(diagnostics, (Span){0}, "cannot load the compiled kernel: %s", message);
+    LLVMDisposeErrorMessage(message);
+    jit_destroy(jit);
+    return NULL;
+}
+
+TegelEntry *jit_entry(const Jit *jit)
+{
+    return jit->entry;
+}
+
+void jit_destroy(Jit *jit)
+{
+    if (jit && jit->engine) {
+        if (jit->module)
+            tegel_cuda_unload(jit->module);
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->engine));
+        jit->engine = NULL;
+    }
+}

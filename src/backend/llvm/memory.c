@@ -1,0 +1,148 @@
+/* Loads, stores, gathers and scatters, by the target's own instructions where it has them. */
+#include "backend/llvm/device.h"
+
+enum { STREAM_ALIGNMENT = 16 };
+
+LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer)
+{
+    int alignment = transfer->alignment ? transfer->alignment : transfer->element_bytes;
+    LLVMValueRef access = transfer->value
+                              ? emit_store(emitter, transfer->value, transfer->address, alignment)
+                              : emit_load(emitter, transfer->type, transfer->address, alignment);
+    origins_annotate(emitter, access, transfer->pointer);
+    return transfer->value ? NULL : access;
+}
+
+static void store_past_cache(Emitter *emitter, const Transfer *transfer, int alignment)
+{
+    LLVMValueRef store = emit_store(emitter, transfer->value, transfer->address, alignment);
+    origins_annotate(emitter, store, transfer->pointer);
+    emit_metadata(emitter, store, "nontemporal",
+                  LLVM_VALUES(emit_integer(emitter, emitter->i32, 1)));
+    emitter->frame->streams = true;
+}
+
+/* x86 streams a vector only to an aligned address. Pieces of 16 bytes fill a line as fast as wider
+ * ones, and that is as much alignment as malloc and NumPy promise. */
+static void emit_streaming(Emitter *emitter, const Transfer *transfer)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    if (emitter->target->architecture != ARCHITECTURE_X86_64 ||
+        transfer->lanes * transfer->element_bytes < STREAM_ALIGNMENT) {
+        store_past_cache(emitter, transfer, transfer->element_bytes);
+        return;
+    }
+    LLVMValueRef address = LLVMBuildPtrToInt(builder, transfer->address, emitter->i64, "");
+    LLVMValueRef excess = LLVMBuildAnd(
+        builder, address, emit_integer(emitter, emitter->i64, STREAM_ALIGNMENT - 1), "");
+    LLVMBasicBlockRef aligned = emit_block(emitter, "aligned");
+    LLVMBasicBlockRef unaligned = emit_block(emitter, "unaligned");
+    LLVMBasicBlockRef after = emit_block(emitter, "after");
+    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, excess, ""), aligned, unaligned);
+    emit_into(emitter, aligned);
+    store_past_cache(emitter, transfer, STREAM_ALIGNMENT);
+    emit_jump(emitter, after);
+    emit_into(emitter, unaligned);
+    /* Volatile, or LLVM would merge the two stores into a plain one. */
+    LLVMSetVolatile(
+        emit_store(emitter, transfer->value, transfer->address, transfer->element_bytes), true);
+    emit_jump(emitter, after);
+    emit_into(emitter, after);
+}
+
+/* LLVM's own way with the rest is a branch for each lane, which takes far too long to compile. */
+static bool target_can(const Target *target, const Transfer *transfer)
+{
+    bool wide = transfer->element_bytes >= 4;
+    if (!transfer->offsets)
+        return transfer->lanes > 1 &&
+               target_has(target, wide ? FEATURE_WIDE_MASKS : FEATURE_NARROW_MASKS);
+    return wide && transfer->lanes >= 4 &&
+           target_has(target, transfer->value ? FEATURE_SCATTER : FEATURE_GATHER);
+}
+
+static LLVMValueRef emit_native(Emitter *emitter, const Transfer *transfer)
+{
+    static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.store"},
+                                            {"llvm.masked.gather", "llvm.masked.scatter"}};
+    LLVMValueRef address = transfer->address;
+    if (transfer->offsets)
+        address = emit_advance(emitter, transfer->element, address, transfer->offsets);
+    LLVMValueRef function =
+        emit_declaration(emitter, names[transfer->offsets != NULL][transfer->value != NULL],
+                         LLVM_TYPES(transfer->type, LLVMTypeOf(address)));
+    LLVMValueRef arguments[4];
+    int count = 0;
+    if (transfer->value)
+        arguments[count++] = transfer->value;
+    arguments[count++] = address;
+    if (LLVMCountParams(function) == 4) /* LLVM 22 drops this one */
+        arguments[count++] = emit_integer(emitter, emitter->i32, transfer->element_bytes);
+    arguments[count++] = transfer->mask
+                             ? emit_value(emitter, transfer->mask)
+                             : LLVMConstAllOnes(type_shaped_as(transfer->type, emitter->i1));
+    if (!transfer->value)
+        arguments[count++] = LLVMConstNull(transfer->type);
+    LLVMValueRef call = emit_call(emitter, function, count, arguments);
+    origins_annotate(emitter, call, transfer->pointer);
+    return transfer->value ? NULL : call;
+}
+
+static Transfer describe(Emitter *emitter, const Op *op)
+{
+    PointerAccess access = tiny_access(op);
+    Transfer transfer = {
+        .element = emit_stored_element(emitter, access.type->element),
+        .lanes = (int)type_element_count(access.type),
+        .element_bytes = scalar_type_bytes(access.type->element),
+        .alignment = (int)op_int(op, "align", 0),
+        .address = emit_value(emitter, access.pointer),
+        .pointer = access.pointer,
+        .mask = access.mask,
+    };
+    transfer.type = type_shaped_as(emit_type(emitter, access.type), transfer.element);
+    LLVMValueRef offset = emit_value(emitter, access.offset);
+    if (access.offset->type->def)
+        transfer.offsets = offset;
+    else
+        transfer.address = emit_advance(emitter, transfer.element, transfer.address, offset);
+    if (access.value)
+        transfer.value = LLVMBuildZExtOrBitCast(emitter->builder, emit_value(emitter, access.value),
+                                                transfer.type, "");
+    Scalar constant;
+    if (transfer.mask && value_constant(transfer.mask, &constant) && constant.u)
+        transfer.mask = NULL;
+    return transfer;
+}
+
+/* Each pair is one 64-bit element, though the offsets still count 32-bit ones. */
+static LLVMValueRef emit_pairs(Emitter *emitter, const Transfer *transfer)
+{
+    Transfer wide = *transfer;
+    wide.lanes /= 2;
+    wide.type = LLVMVectorType(emitter->i64, (unsigned)wide.lanes);
+    return LLVMBuildBitCast(emitter->builder, emit_native(emitter, &wide), transfer->type, "");
+}
+
+LLVMValueRef emit_access(Emitter *emitter, const Op *op)
+{
+    Transfer transfer = describe(emitter, op);
+    bool plain = !transfer.mask && !transfer.offsets;
+    if (plain && transfer.value && op_int(op, "stream", 0) && !emitter->target->gpu) {
+        emit_streaming(emitter, &transfer);
+        return NULL;
+    }
+    if (transfer.offsets && op_attribute(op, "pairs"))
+        return emit_pairs(emitter, &transfer);
+    int64_t entries = op_int(op, "entries", 0);
+    LLVMValueRef read = plain ? emit_whole(emitter, &transfer)
+                        : can_look_up(emitter->target, &transfer, entries)
+                            ? emit_lookup(emitter, &transfer, (int)entries)
+                        : emitter->target->gpu ? emit_device_lanes(emitter, &transfer)
+                        : target_can(emitter->target, &transfer) ? emit_native(emitter, &transfer)
+                        : transfer.offsets ? emit_each_lane(emitter, &transfer)
+                                           : emit_masked_copy(emitter, &transfer);
+    if (read && op->results[0]->type->element == TYPE_BOOL)
+        return LLVMBuildIsNotNull(emitter->builder, read, "");
+    return read;
+}

@@ -1,0 +1,166 @@
+/* What is left of the tiny dialect in the arith stage: constants, moves between lanes, pointers. */
+#include "backend/llvm/emitter.h"
+
+#include "dialects/tiny/arithmetic.h"
+
+enum { MEMORY_ALIGNMENT = 64 };
+
+static LLVMValueRef *emit_list(const Emitter *emitter, const Attribute *list, LLVMTypeRef type,
+                               ScalarType element)
+{
+    LLVMValueRef *items = NEW_ARRAY(emitter->arena, LLVMValueRef, list->count);
+    for (int i = 0; i < list->count; i++)
+        items[i] = emit_scalar(type, element, list->items[i]->scalar);
+    return items;
+}
+
+static LLVMValueRef emit_constant(const Emitter *emitter, const Op *op)
+{
+    const Type *type = op->results[0]->type;
+    const Attribute *value = op_attribute(op, "value");
+    LLVMTypeRef element = emit_type(emitter, type_scalar(emitter->kernel->context, type->element));
+    if (value->kind == ATTRIBUTE_LIST)
+        return LLVMConstVector(emit_list(emitter, value, element, type->element),
+                               (unsigned)value->count);
+    LLVMValueRef scalar = emit_scalar(element, type->element, value->scalar);
+    return type->def ? emit_splat(emitter, scalar, (int)type_element_count(type)) : scalar;
+}
+
+static LLVMValueRef emit_table(const Emitter *emitter, const Op *op)
+{
+    ScalarType element = op->results[0]->type->element;
+    const Attribute *values = op_attribute(op, "values");
+    LLVMTypeRef type = emit_stored_element(emitter, element);
+    LLVMValueRef array =
+        LLVMConstArray2(type, emit_list(emitter, values, type, element), (uint64_t)values->count);
+    LLVMValueRef table = LLVMAddGlobal(emitter->module, LLVMTypeOf(array), "table");
+    LLVMSetInitializer(table, array);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    LLVMSetUnnamedAddress(table, LLVMGlobalUnnamedAddr);
+    LLVMSetAlignment(table, MEMORY_ALIGNMENT);
+    return table;
+}
+
+static LLVMValueRef emit_stack(Emitter *emitter, const Op *op)
+{
+    int64_t bytes = op_int(op, "count", 0) * scalar_type_bytes(op->results[0]->type->element);
+    LLVMValueRef memory = frame_allocate(emitter, bytes);
+    LLVMSetAlignment(memory, MEMORY_ALIGNMENT);
+    return memory;
+}
+
+/* Not from an integer's bits: LLVM 19 can move the `or` of two such masks between integers and
+ * masks for ever. */
+static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int lanes)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMValueRef all = emit_integer(emitter, emitter->i64, lanes);
+    count = emit_intrinsic(emitter, "llvm.smax", LLVM_VALUES(count, LLVMConstNull(emitter->i64)));
+    count = emit_intrinsic(emitter, "llvm.smin", LLVM_VALUES(count, all));
+    /* With mask registers, the comparison is as narrow as it must be to take one instruction. */
+    int bytes = 4;
+    while (target_has(emitter->target, FEATURE_NARROW_MASKS) && lanes <= INT8_MAX && bytes > 1 &&
+           bytes * lanes > emitter->target->vector_bytes)
+        bytes /= 2;
+    LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, 8U * bytes);
+    LLVMValueRef counts = emit_splat(emitter, LLVMBuildTrunc(builder, count, type, ""), lanes);
+    LLVMValueRef ramp =
+        LLVMBuildTrunc(builder, emit_ramp(emitter, 0, 1, lanes), LLVMTypeOf(counts), "");
+    return LLVMBuildICmp(builder, LLVMIntSLT, ramp, counts, "");
+}
+
+/* A lane that may be anything is still some lane. Poison would spread through a clamp into an
+ * address. */
+static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
+{
+    const Attribute *lanes = op_attribute(op, "lanes");
+    int64_t source_lanes = type_element_count(op->operands[0]->type);
+    LLVMValueRef *picks = NEW_ARRAY(emitter->arena, LLVMValueRef, lanes->count);
+    for (int i = 0; i < lanes->count; i++) {
+        int64_t lane = lanes->items[i]->scalar.i;
+        picks[i] = emit_integer(emitter, emitter->i32, lane < 0 ? i % source_lanes : lane);
+    }
+    LLVMValueRef a = emit_value(emitter, op->operands[0]);
+    LLVMValueRef b = emit_value(emitter, op->operands[1]);
+    return LLVMBuildShuffleVector(emitter->builder, a, b,
+                                  LLVMConstVector(picks, (unsigned)lanes->count), "");
+}
+
+static LLVMValueRef emit_extract(Emitter *emitter, const Op *op)
+{
+    LLVMValueRef vector = emit_value(emitter, op->operands[0]);
+    LLVMValueRef last =
+        emit_integer(emitter, emitter->i64, type_element_count(op->operands[0]->type) - 1);
+    LLVMValueRef lane =
+        LLVMBuildAnd(emitter->builder, emit_value(emitter, op->operands[1]), last, "");
+    return LLVMBuildExtractElement(emitter->builder, vector, lane, "");
+}
+
+/* Only `any` and `all` get this far: a machine tests a whole mask at once. */
+static LLVMValueRef emit_reduce(Emitter *emitter, const Op *op)
+{
+    Combine combine = op_combine(op);
+    if (combine != COMBINE_ANY && combine != COMBINE_ALL)
+        return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
+    LLVMValueRef mask = emit_value(emitter, op->operands[0]);
+    return emit_intrinsic(
+        emitter, combine == COMBINE_ANY ? "llvm.vector.reduce.or" : "llvm.vector.reduce.and", 1,
+        &mask);
+}
+
+static LLVMValueRef emit_address(Emitter *emitter, const Op *op)
+{
+    LLVMTypeRef element = emit_stored_element(emitter, op->operands[0]->type->element);
+    LLVMValueRef pointer = emit_value(emitter, op->operands[0]);
+    return emit_advance(emitter, element, pointer, emit_value(emitter, op->operands[1]));
+}
+
+static void emit_prefetch(Emitter *emitter, const Op *op)
+{
+    enum { FOR_READING = 0, KEEP_NEAR = 3, DATA_CACHE = 1 };
+    emit_intrinsic(emitter, "llvm.prefetch",
+                   LLVM_VALUES(emit_address(emitter, op),
+                               emit_integer(emitter, emitter->i32, FOR_READING),
+                               emit_integer(emitter, emitter->i32, KEEP_NEAR),
+                               emit_integer(emitter, emitter->i32, DATA_CACHE)));
+}
+
+LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
+{
+    int lanes = op->result_count ? (int)type_element_count(op->results[0]->type) : 0;
+    switch (op->def->code) {
+    case TINY_OP_constant:
+        return emit_constant(emitter, op);
+    case TINY_OP_splat:
+        return emit_splat(emitter, emit_value(emitter, op->operands[0]), lanes);
+    case TINY_OP_mask:
+        return emit_mask(emitter, emit_value(emitter, op->operands[0]), lanes);
+    case TINY_OP_shuffle:
+        return emit_shuffle(emitter, op);
+    case TINY_OP_regroup:
+        return LLVMBuildBitCast(emitter->builder, emit_value(emitter, op->operands[0]),
+                                emit_type(emitter, op->results[0]->type), "");
+    case TINY_OP_extract:
+        return emit_extract(emitter, op);
+    case TINY_OP_reduce:
+        return emit_reduce(emitter, op);
+    case TINY_OP_offset:
+        return emit_address(emitter, op);
+    case TINY_OP_stack:
+        return emit_stack(emitter, op);
+    case TINY_OP_table:
+        return emit_table(emitter, op);
+    case TINY_OP_load:
+    case TINY_OP_store:
+    case TINY_OP_gather:
+    case TINY_OP_scatter:
+        return emit_access(emitter, op);
+    case TINY_OP_prefetch:
+        if (!emitter->target->gpu)
+            emit_prefetch(emitter, op);
+        return NULL;
+    default:
+        return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
+    }
+}

@@ -1,0 +1,378 @@
+/* Runs an algorithm as it is written: the entry checks, then each definition in turn over all that
+ * is needed of it. From the analysis of bounds it takes those checks and the boxes, and no more. */
+#include "evaluate/reference/reference.h"
+
+#include "evaluate/reference/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Scalar evaluate(Machine *machine, const Expr *expr)
+{
+    return node_evaluate(machine, node_of(machine, expr));
+}
+
+static int64_t evaluate_atom(void *context, const Atom *atom, int64_t argument)
+{
+    const Meaning *meaning = atom->meaning;
+    if (atom->kind == ATOM_CALL)
+        node_assign(node_of_variable(context, meaning->argument), argument);
+    return evaluate(context, meaning->expr).i;
+}
+
+static int64_t evaluate_index(Machine *machine, const Index *index)
+{
+    return index_evaluate(index, evaluate_atom, machine);
+}
+
+/* Entry checks */
+
+static void check_entry(Machine *machine, const EntryCheck *check, Text *error)
+{
+    if (machine->failed)
+        return;
+    bool holds = check->condition ? evaluate(machine, check->condition).i
+                                  : evaluate_index(machine, check->slack) >= 0;
+    if (holds || machine->failed)
+        return;
+    const Index *const *number = check->numbers.items;
+    for (const char *at = check->message; *at; at++) {
+        bool escaped = *at == '%';
+        at += escaped;
+        if (escaped && *at == 'd')
+            text_format(error, "%lld", (long long)evaluate_index(machine, *number++));
+        else
+            text_append(error, at, 1);
+    }
+    machine->failed = true;
+}
+
+/* Storage */
+
+/* Fails the call if the count does not fit. */
+static size_t storage_size(Machine *machine, const Array *array)
+{
+    const int64_t *counts = machine->storage[array->id].counts;
+    int64_t size = scalar_type_bytes(array->type);
+    bool overflows = false;
+    for (int d = 0; d < array->rank; d++) {
+        if (counts[d] <= 0)
+            return 0;
+        overflows |= __builtin_mul_overflow(size, counts[d], &size);
+    }
+    if (overflows)
+        machine_fail(machine, array->span, "%s is too large to hold in memory", array->name);
+    return overflows ? 0 : (size_t)size;
+}
+
+static void bind_arrays(Machine *machine)
+{
+    EACH (array, machine->algorithm->arrays) {
+        Storage *storage = &machine->storage[array->id];
+        for (int d = 0; array->shape && d < array->rank; d++)
+            storage->shape[d] = evaluate(machine, array->shape[d]).i;
+        if (array->pad == PAD_CONSTANT)
+            storage->pad_value = evaluate(machine, array->pad_value);
+    }
+    EACH (argument, machine->algorithm->arguments) {
+        if (argument.array) {
+            Storage *storage = &machine->storage[argument.array->id];
+            storage->bytes = machine->arguments[argument_at];
+            memcpy(storage->counts, storage->shape, sizeof storage->counts);
+        }
+    }
+}
+
+static void check_apart(Machine *machine, const Array *output, const Array *other)
+{
+    uintptr_t a = (uintptr_t)machine->storage[output->id].bytes;
+    uintptr_t b = (uintptr_t)machine->storage[other->id].bytes;
+    size_t a_size = storage_size(machine, output), b_size = storage_size(machine, other);
+    if (a_size && b_size && (a - b < b_size || b - a < a_size))
+        machine_fail(machine, output->span, "the output %s overlaps %s in memory", output->name,
+                     other->name);
+}
+
+static void check_overlaps(Machine *machine)
+{
+    EACH (output, machine->algorithm->arguments)
+        if (output.array && output.array->kind == ARRAY_OUTPUT)
+            EACH (other, machine->algorithm->arguments)
+                if (other.array && other.array != output.array)
+                    check_apart(machine, output.array, other.array);
+}
+
+/* False if the box is empty. */
+static bool evaluate_box(Machine *machine, const Box *box, Footprint *region)
+{
+    if (evaluate_index(machine, box->live) <= 0)
+        return false;
+    for (int d = 0; d < box->rank; d++) {
+        region->starts[d] = evaluate_index(machine, box->intervals[d].start);
+        region->ends[d] = evaluate_index(machine, box->intervals[d].end);
+        if (region->starts[d] >= region->ends[d])
+            return false;
+    }
+    return true;
+}
+
+/* Arrays that are defined together are computed together, over all that is needed of any. */
+static bool group_region(Machine *machine, const Box *boxes, const Group *group, Footprint *hull)
+{
+    bool needed = false;
+    EACH (array, group->arrays) {
+        Footprint region = {0};
+        if (!evaluate_box(machine, &boxes[array->id], &region))
+            continue;
+        for (int d = 0; d < array->rank; d++) {
+            if (!needed || region.starts[d] < hull->starts[d])
+                hull->starts[d] = region.starts[d];
+            if (!needed || region.ends[d] > hull->ends[d])
+                hull->ends[d] = region.ends[d];
+        }
+        needed = true;
+    }
+    return needed;
+}
+
+static void allocate(Machine *machine, const Array *array, const Footprint *region)
+{
+    Storage *storage = &machine->storage[array->id];
+    for (int d = 0; d < array->rank; d++) {
+        storage->corner[d] = region->starts[d];
+        if (__builtin_sub_overflow(region->ends[d], region->starts[d], &storage->counts[d]))
+            storage->counts[d] = INT64_MAX;
+    }
+    size_t size = storage_size(machine, array);
+    storage->bytes = size ? malloc(size) : NULL;
+    if (!storage->bytes)
+        machine_fail(machine, array->span, "there is no memory for the %zu bytes of %s", size,
+                     array->name);
+}
+
+/* Definitions */
+
+/* A definition made ready to run. */
+typedef struct {
+    const Definition *definition;
+    Nest points, steps;
+    Node *filter, *writes;
+    Nodes subscripts, values;
+    void **targets;
+    Scalar *results;
+    Accumulator *sums;
+} Statement;
+
+/* A pure variable covers the box in every dimension where it is the whole subscript. */
+static Loop pure_loop(Machine *machine, const Definition *definition, const Variable *variable,
+                      const Footprint *region)
+{
+    int64_t start = INT64_MIN, end = INT64_MAX;
+    for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
+        const Expr *subscript = definition->subscripts[d];
+        if (subscript->kind == EXPR_VARIABLE && subscript->variable == variable) {
+            start = region->starts[d] > start ? region->starts[d] : start;
+            end = region->ends[d] < end ? region->ends[d] : end;
+        }
+    }
+    return (Loop){node_of_variable(machine, variable), node_of_integer(machine, start),
+                  node_of_integer(machine, end), 0};
+}
+
+static Statement statement_prepare(Machine *machine, const Definition *definition,
+                                   const Footprint *region)
+{
+    Arena *arena = machine->arena;
+    Arrays arrays = definition->group->arrays;
+    machine->definition = definition;
+    Statement statement = {.definition = definition,
+                           .filter = node_of(machine, definition->filter),
+                           .writes = node_of_writes(machine, definition->group),
+                           .targets = NEW_ARRAY(arena, void *, arrays.count),
+                           .results = NEW_ARRAY(arena, Scalar, arrays.count),
+                           .sums = NEW_ARRAY(arena, Accumulator, arrays.count)};
+    EACH (variable, definition->pure)
+        VEC_PUSH(arena, statement.points, pure_loop(machine, definition, variable, region));
+    EACH (step, definition->steps)
+        VEC_PUSH(arena, statement.steps,
+                 (Loop){node_of_variable(machine, step.variable), node_of(machine, step.start),
+                        node_of(machine, step.end), 0});
+    for (int d = 0; d < arrays.items[0]->rank; d++)
+        VEC_PUSH(arena, statement.subscripts, node_of(machine, definition->subscripts[d]));
+    for (int i = 0; i < arrays.count; i++)
+        VEC_PUSH(arena, statement.values, node_of(machine, definition->values[i]));
+    return statement;
+}
+
+/* Finds the element of each of the group's arrays that the present point writes. */
+static bool statement_locate(Machine *machine, Statement *statement)
+{
+    const Definition *definition = statement->definition;
+    int64_t subscripts[MAX_RANK];
+    EACH (subscript, statement->subscripts)
+        subscripts[subscript_at] = node_evaluate(machine, subscript).i;
+    EACH (array, definition->group->arrays)
+        statement->targets[array_at] = storage_target(machine, array, subscripts, definition->span);
+    return !machine->failed;
+}
+
+/* Writes them, once every new value is known. A sum of 16-bit floats is rounded here. */
+static void statement_store(Statement *statement)
+{
+    EACH (array, statement->definition->group->arrays) {
+        Scalar result = statement->results[array_at];
+        if (statement->values.items[array_at]->expr->type != array->type &&
+            statement->definition->is_float_sum)
+            result = scalar_from_double(array->type, result.f);
+        scalar_store(array->type, statement->targets[array_at], result);
+    }
+    node_assign(statement->writes, 0);
+}
+
+static void statement_write(Machine *machine, Statement *statement)
+{
+    const Definition *definition = statement->definition;
+    if (!statement_locate(machine, statement))
+        return;
+    EACH (array, definition->group->arrays) {
+        Node *value = statement->values.items[array_at];
+        statement->results[array_at] =
+            definition->number == 0
+                ? combine_nest(machine, definition->combine, &statement->steps, statement->filter,
+                               value)
+                : combine_step(machine, definition->combine,
+                               scalar_load(array->type, statement->targets[array_at]), value);
+    }
+    statement_store(statement);
+}
+
+/* An update that is a float sum, at one point. With no step, its element need not exist. */
+static void statement_sum(Machine *machine, Statement *statement)
+{
+    Nest *steps = &statement->steps;
+    Arrays arrays = statement->definition->group->arrays;
+    bool is_long = nest_is_long(machine, steps), started = false;
+    for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps)) {
+        if (!node_evaluate(machine, statement->filter).i)
+            continue;
+        if (!started && !statement_locate(machine, statement))
+            return;
+        EACH (array, arrays) {
+            if (!started)
+                statement->sums[array_at] = accumulator_start(
+                    COMBINE_SUM, sum_type(array->type),
+                    scalar_load(array->type, statement->targets[array_at]), steps, is_long);
+            accumulator_step(machine, &statement->sums[array_at], steps,
+                             statement->values.items[array_at]);
+        }
+        started = true;
+    }
+    for (int i = 0; i < arrays.count; i++)
+        statement->results[i] = accumulator_result(&statement->sums[i]);
+    if (started)
+        statement_store(statement);
+}
+
+static void statement_run(Machine *machine, Statement *statement)
+{
+    const Definition *definition = machine->definition = statement->definition;
+    Nest *points = &statement->points, *steps = &statement->steps;
+    for (bool point = nest_first(machine, points); point; point = nest_next(machine, points)) {
+        if (definition->number == 0)
+            statement_write(machine, statement);
+        else if (definition->is_float_sum)
+            statement_sum(machine, statement);
+        else
+            for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps))
+                if (node_evaluate(machine, statement->filter).i)
+                    statement_write(machine, statement);
+    }
+}
+
+static void run_groups(Machine *machine, const Box *boxes)
+{
+    VEC(Statement) statements = {0};
+    EACH (group, machine->algorithm->groups) {
+        Footprint region = {0};
+        machine->definition = NULL;
+        if (machine->failed || !group_region(machine, boxes, group, &region))
+            continue;
+        EACH (array, group->arrays)
+            if (array->kind == ARRAY_INTERMEDIATE)
+                allocate(machine, array, &region);
+        EACH (definition, group->definitions)
+            VEC_PUSH(machine->arena, statements, statement_prepare(machine, definition, &region));
+    }
+    for (int i = 0; i < statements.count; i++)
+        statement_run(machine, &statements.items[i]);
+    EACH (array, machine->algorithm->arrays)
+        if (array->kind == ARRAY_INTERMEDIATE)
+            free(machine->storage[array->id].bytes);
+}
+
+/* Calls */
+
+static Machine machine_start(const Algorithm *algorithm, void *const *arguments)
+{
+    Arena *arena = arena_create();
+    return (Machine){.arena = arena,
+                     .algorithm = algorithm,
+                     .arguments = arguments,
+                     .nodes.arena = arena,
+                     .storage = NEW_ARRAY(arena, Storage, algorithm->arrays.count),
+                     .diagnostics.arena = arena};
+}
+
+static bool machine_finish(Machine *machine, Text *error)
+{
+    diagnostics_render(&machine->diagnostics, error, false);
+    arena_destroy(machine->arena);
+    return !machine->failed;
+}
+
+/* Makes the entry checks, and returns whether there is work to do. */
+static bool enter(Machine *machine, const Bounds *bounds, Text *error)
+{
+    EACH (check, bounds->argument_checks)
+        check_entry(machine, &check, error);
+    if (machine->failed || evaluate_index(machine, bounds->work) <= 0)
+        return false;
+    EACH (check, bounds->read_checks)
+        check_entry(machine, &check, error);
+    return true;
+}
+
+bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
+{
+    Machine machine = machine_start(bounds->algorithm, arguments);
+    machine.runs = bounds->runs;
+    if (enter(&machine, bounds, error)) {
+        bind_arrays(&machine);
+        check_overlaps(&machine);
+        run_groups(&machine, bounds->boxes);
+    }
+    return machine_finish(&machine, error);
+}
+
+bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
+                      bool *computed, Text *error)
+{
+    Machine machine = machine_start(bounds->algorithm, arguments);
+    bool has_work = enter(&machine, bounds, error);
+    EACH (group, bounds->algorithm->groups)
+        computed[group_at] =
+            has_work && group_region(&machine, bounds->boxes, group, &regions[group_at]);
+    return machine_finish(&machine, error);
+}
+
+bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error)
+{
+    Machine machine = machine_start(bounds->algorithm, arguments);
+    EACH (check, bounds->argument_checks)
+        check_entry(&machine, &check, error);
+    bool has_work = !machine.failed && evaluate_index(&machine, bounds->work) > 0;
+    for (int i = 0; i < bounds->algorithm->arguments.count; i++)
+        if (!has_work || !evaluate_box(&machine, &bounds->needs[i], &needs[i]))
+            needs[i] = (Footprint){0};
+    return machine_finish(&machine, error);
+}

@@ -1,0 +1,278 @@
+#include "kernel/compile.h"
+
+#include "analysis/window.h"
+#include "base/clock.h"
+#include "dialects/dialects.h"
+#include "dialects/tiny/tiny.h"
+#include "ir/rewrite.h"
+#include "ir/text.h"
+#include "ir/verify.h"
+#include "plan/windows.h"
+
+Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagnostics)
+{
+    Compiler *compiler = NEW(arena, Compiler);
+    *compiler = (Compiler){.arena = arena,
+                           .diagnostics = diagnostics,
+                           .target = target,
+                           .pipeline = {.target = target, .diagnostics = diagnostics},
+                           .printed.arena = arena};
+    return compiler;
+}
+
+void compiler_release(Compiler *compiler)
+{
+    EACH (jit, compiler->loaded)
+        jit_destroy(jit);
+    compiler->loaded.count = 0;
+}
+
+/* Returns the time, for step_end. */
+static double step_begin(Compiler *compiler, const char *name)
+{
+    compiler->activity = name;
+    return clock_seconds();
+}
+
+/* Returns how long the step took. */
+static double step_end(Compiler *compiler, double start)
+{
+    double seconds = clock_seconds() - start;
+    VEC_PUSH(compiler->arena, compiler->pipeline.times, (PassTime){compiler->activity, seconds});
+    compiler->activity = NULL;
+    return seconds;
+}
+
+/* What a task on a budget is given, and where it leaves its result. */
+typedef struct {
+    Compiler *compiler;
+    const Source *source;
+    const Bounds *bounds;
+    Variant *variant;
+    Stage stage;
+} Task;
+
+static void run_task(Task *task, WorkBudget *budget, const char *doing, void (*work)(void *context))
+{
+    budget_run(budget, doing, work, task, task->compiler->diagnostics);
+    task->compiler->activity = NULL;
+    task->compiler->pipeline.running = NULL;
+}
+
+static void read_algorithm(void *context)
+{
+    Task *task = context;
+    Compiler *compiler = task->compiler;
+    double start = step_begin(compiler, "algorithm");
+    Algorithm *read =
+        algorithm_read(compiler->arena, task->source, &compiler->defines, compiler->diagnostics);
+    step_end(compiler, start);
+    if (!read)
+        return;
+    if (compiler->windowed)
+        algorithm_add_windows(read);
+
+    start = step_begin(compiler, "bounds");
+    task->bounds = bounds_analyse(compiler->arena, read, compiler->diagnostics);
+    step_end(compiler, start);
+}
+
+const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
+{
+    Task task = {compiler, algorithm};
+    run_task(&task, &(WorkBudget){0}, "reading the algorithm", read_algorithm);
+    return task.bounds;
+}
+
+const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
+{
+    /* Windows get the whole arrays' schedule, which decides how float reductions are ordered. */
+    if (bounds->algorithm->windowed) {
+        compiler->windowed = false;
+        bounds = compiler_read(compiler, bounds->algorithm->source);
+        compiler->windowed = true;
+        if (!bounds)
+            return NULL;
+    }
+    double start = step_begin(compiler, "auto");
+    const Source *script =
+        auto_schedule(compiler->arena, bounds, compiler->target, hints, compiler->exact);
+    step_end(compiler, start);
+    return script;
+}
+
+static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const Source *source)
+{
+    Variant *variant = NEW(compiler->arena, Variant);
+    variant->name = source ? source->path : "plain";
+    variant->source = source;
+    variant->bounds = bounds;
+    return variant;
+}
+
+static void run_script(void *context)
+{
+    Compiler *compiler = ((Task *)context)->compiler;
+    Variant *variant = ((Task *)context)->variant;
+    ScriptOptions options = {variant->source, &compiler->defines, compiler->exact};
+    double start = step_begin(compiler, "schedule");
+    variant->schedule = script_run(compiler->arena, variant->bounds, compiler->target, options,
+                                   &variant->report, compiler->diagnostics);
+    variant->seconds += step_end(compiler, start);
+    text_add(&compiler->printed, variant->report.printed);
+}
+
+Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+{
+    Variant *variant = variant_create(compiler, bounds, script);
+    run_task(&(Task){compiler, .variant = variant}, &variant->budget, "scheduling", run_script);
+    if (variant->schedule && bounds->algorithm->windowed &&
+        !schedule_suits_windows(variant->schedule, compiler->diagnostics))
+        return NULL;
+    return variant->schedule ? variant : NULL;
+}
+
+static bool takes_arguments(Compiler *compiler, const Kernel *kernel, const Algorithm *algorithm,
+                            const Source *text)
+{
+    const Values *taken = &kernel->body->arguments;
+    bool fits = taken->count == algorithm->arguments.count;
+    Text wanted = {.arena = compiler->arena};
+    EACH (argument, algorithm->arguments) {
+        const Type *type = argument.array ? type_pointer(kernel->context, argument.array->type)
+                                          : type_scalar(kernel->context, argument.variable->type);
+        fits = fits && taken->items[argument_at]->type == type;
+        text_format(&wanted, "%s%%%s: %s", argument_at ? ", " : "",
+                    argument.array ? argument.array->name : argument.variable->name,
+                    type_text(compiler->arena, type));
+    }
+    if (!fits)
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "the kernel in %s does not take the arguments of %s",
+                                         text->path, algorithm->source->path),
+                        "give it (%s)", text_string(&wanted));
+    return fits;
+}
+
+Variant *compiler_read_ir(Compiler *compiler, const Bounds *bounds, const Source *text)
+{
+    const Kernel *kernel =
+        kernel_read(dialects_context(compiler->arena), text, compiler->diagnostics);
+    if (!kernel || !takes_arguments(compiler, kernel, bounds->algorithm, text))
+        return NULL;
+    Variant *variant = variant_create(compiler, bounds, text);
+    variant->stages[STAGE_TILE] = kernel;
+    return variant;
+}
+
+bool compiler_check_defines(Compiler *compiler, const Source *algorithm)
+{
+    bool sound = true;
+    EACH (define, compiler->defines) {
+        if (define.used)
+            continue;
+        sound = false;
+        diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                         "-D %s names no const of %s, and no param of a schedule",
+                                         define.name, algorithm->path),
+                        "if it is a size or a param of the algorithm, leave out the -D: %s=%s",
+                        define.name, define.value);
+    }
+    return sound;
+}
+
+static const Kernel *make_tile_stage(Compiler *compiler, Variant *variant)
+{
+    double start = step_begin(compiler, "tile");
+    const Kernel *kernel = lower_to_tile(dialects_context(compiler->arena), variant->schedule);
+    variant->seconds += step_end(compiler, start);
+    variant->budget.spent -= WORK_PER_REGION * region_count_nested(kernel->body);
+    if (compiler->pipeline.verifies && !kernel_verify(kernel, compiler->diagnostics)) {
+        diagnostic_error(compiler->diagnostics, (Span){0},
+                         "the tile stage is ill-formed, which is a bug in the compiler");
+        return NULL;
+    }
+    return kernel;
+}
+
+static const Kernel *make_stage(Compiler *compiler, Variant *variant, Stage stage)
+{
+    if (variant->stages[stage])
+        return variant->stages[stage];
+    if (stage == STAGE_TILE)
+        return variant->stages[stage] = make_tile_stage(compiler, variant);
+
+    const Kernel *before = make_stage(compiler, variant, stage - 1);
+    double start = clock_seconds();
+    variant->stages[stage] = pipeline_run(&compiler->pipeline, before, stage - 1, stage);
+    variant->seconds += clock_seconds() - start;
+    return variant->stages[stage];
+}
+
+static void lower_variant(void *context)
+{
+    Task *task = context;
+    make_stage(task->compiler, task->variant, task->stage);
+}
+
+const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage)
+{
+    run_task(&(Task){compiler, .variant = variant, .stage = stage}, &variant->budget, "lowering",
+             lower_variant);
+    return variant->stages[stage];
+}
+
+const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format)
+{
+    const Kernel *kernel = variant_stage(compiler, variant, stage_last(compiler->target));
+    if (!kernel)
+        return NULL;
+    double start = step_begin(compiler, "llvm");
+    const Code *code =
+        llvm_compile(compiler->arena, kernel, compiler->target, format, compiler->diagnostics);
+    variant->seconds += step_end(compiler, start);
+    return code;
+}
+
+Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant)
+{
+    Sources sources = {0};
+    VEC_PUSH(arena, sources, bounds->algorithm->source);
+    EACH (source, bounds->algorithm->imports)
+        VEC_PUSH(arena, sources, source);
+    for (int i = 0; variant && i < variant->report.sources.count; i++)
+        VEC_PUSH(arena, sources, variant->report.sources.items[i]);
+    return sources;
+}
+
+bool compiler_can_run(Compiler *compiler)
+{
+    if (target_runs_here(compiler->target))
+        return true;
+    diagnostic_help(diagnostic_error(compiler->diagnostics, (Span){0},
+                                     "this machine cannot run code for %s", compiler->target->name),
+                    "use --target host, or `tegel compile` to build for another machine");
+    return false;
+}
+
+TegelEntry *compiler_load(Compiler *compiler, const Code *object)
+{
+    double start = step_begin(compiler, "load");
+    Jit *jit = jit_load(object, compiler->diagnostics);
+    step_end(compiler, start);
+    if (!jit)
+        return NULL;
+    VEC_PUSH(compiler->arena, compiler->loaded, jit);
+    return jit_entry(jit);
+}
+
+TegelEntry *variant_entry(Compiler *compiler, Variant *variant)
+{
+    if (variant->entry || !compiler_can_run(compiler))
+        return variant->entry;
+    const Code *object = variant_code(compiler, variant, CODE_OBJECT);
+    double start = clock_seconds();
+    variant->entry = object ? compiler_load(compiler, object) : NULL;
+    variant->seconds += clock_seconds() - start;
+    return variant->entry;
+}

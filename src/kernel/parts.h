@@ -1,0 +1,15 @@
+/* The pieces of machine code that a call on tensors chooses among: see runtime/tensors.h. Only the
+ * dense one is on the path of `run` and `bench`; the others are derived from its stages. */
+#pragma once
+
+#include "kernel/compile.h"
+#include "runtime/tensors.h"
+
+typedef struct {
+    const char *name;       /* which the symbol is made from */
+    const Source *debugged; /* as in a Kernel */
+} PartOptions;
+
+/* The part at its last stage, and as an object. NULL after an error. */
+const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part);
+const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);

@@ -1,0 +1,114 @@
+/* A pad that reflects or wraps costs a division and a gather for each lane of a tile that touches
+ * it, though few lanes may lie outside. So a first definition that reads one runs its tiles over
+ * just the part that needs no padding, and then the two edges in narrow tiles. */
+#include "plan/planner.h"
+
+enum { EDGE_LANES = 4 };
+
+/* Where one variable may go without any such read leaving its array. */
+typedef struct {
+    Planner *planner;
+    const Index *symbol; /* stands for the variable */
+    Hull inside;
+    bool found;
+} Search;
+
+static void keep_inside(void *context, const Expr *read, Domain domain)
+{
+    Search *search = context;
+    Affine *affine = search->planner->affine;
+    const Array *array = read->array;
+    if (array->pad != PAD_REFLECT && array->pad != PAD_SYMMETRIC && array->pad != PAD_WRAP)
+        return;
+    for (int i = 0; i < array->rank; i++) {
+        Hull hull = domain_hull(domain, translate(domain.translator, read->operands[i]));
+        if (read->inside >> i & 1 || !hull.least || !hull.most ||
+            !index_uses(hull.least, search->symbol))
+            continue;
+        const Index *last = index_offset(affine, translate(domain.translator, array->shape[i]), -1);
+        search->found |= index_solve(affine, search->planner->plan->facts, hull.least,
+                                     search->symbol, &search->inside);
+        index_solve(affine, search->planner->plan->facts, index_sub(affine, last, hull.most),
+                    search->symbol, &search->inside);
+    }
+}
+
+/* Whether the loop makes the leaf's register tiles, and has only loops over its steps inside. */
+static bool is_tile_loop(const Planner *planner, const Node *loop)
+{
+    const Loop *marks = &loop->loop;
+    Cut cut = marks->cuts.items[0];
+    const Piece *piece = map_get(&planner->pieces, cut.leaf);
+    if (loop->id < 0 || marks->cuts.count > 1 || marks->parallel.source || marks->unroll.source ||
+        cut.variable->kind != VARIABLE_PURE || cut.size <= EDGE_LANES ||
+        !cut.leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
+        planner->target->gpu)
+        return false;
+    for (const Node *node = loop; node != cut.leaf; node = node->body.items[0])
+        if (node->body.count > 1 || map_get(&planner->tenants, node) || node->loop.split.source ||
+            (node != loop && node->loop.cuts.items[0].variable == cut.variable))
+            return false;
+    return true;
+}
+
+/* Gives the leaf a copy of its piece, over part of one dimension. */
+static Piece *take_zone(Planner *planner, const Piece *whole, const Facts *facts, int dimension,
+                        Interval zone)
+{
+    Piece *piece = NEW(planner->arena, Piece);
+    *piece = piece_copy(planner, whole);
+    piece->box.intervals[dimension] = zone;
+    piece->box.live = box_occupied(planner->affine, facts, piece->box);
+    map_put(&planner->pieces, piece->leaf, piece);
+    return piece;
+}
+
+bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Block *block)
+{
+    Affine *affine = planner->affine;
+    if (!is_tile_loop(planner, loop))
+        return false;
+    Cut cut = loop->loop.cuts.items[0];
+    const Piece *whole = map_get(&planner->pieces, cut.leaf);
+    int dimension = piece_dimension(whole, cut.variable);
+    Interval all = whole->box.intervals[dimension];
+    Search search = {planner, index_symbol(affine, cut.variable->name, RANGE_ALL, NULL),
+                     interval_hull(affine, all)};
+    Domain domain = domain_bind(piece_domain(planner, whole, facts, 0), cut.variable,
+                                (Hull){search.symbol, search.symbol});
+    definition_visit_reads(cut.leaf->leaf.definition, domain, NULL, keep_inside, &search);
+    if (!search.found)
+        return false;
+
+    /* A middle that is shorter than a tile is left to the edges, so that its tiles are all whole.
+     */
+    Interval middle = hull_interval(affine, search.inside);
+    const Index *room = index_offset(affine, interval_extent(affine, middle), 1 - cut.size);
+    Piece *inner = take_zone(planner, whole, facts, dimension, middle);
+    inner->box.live = live_both(affine, facts, inner->box.live, room);
+    middle.end =
+        index_min(affine, middle.end, index_add_scaled(affine, middle.start, cut.size, room));
+    const Work *work = inner->work;
+    plan_loop(planner, loop, facts, block);
+    map_put(&planner->plan->works, cut.leaf, work);
+
+    /* Side 0 is what comes before the middle, and side 1 what comes after. */
+    Nest *sides = nest_add(planner, block, NEST_LOOP, loop, index_constant(affine, 1));
+    sides->edges = true;
+    sides->count = index_constant(affine, 2);
+    sides->counter = index_symbol(affine, "side", (Range){0, 1}, NULL);
+    const Index *far = index_scale(affine, sides->counter, 4 * MAX_COORDINATE);
+    const Index *after =
+        index_offset(affine, index_add(affine, index_max(affine, middle.end, middle.start), far),
+                     -4 * MAX_COORDINATE);
+    Interval edge = {index_max(affine, all.start, after),
+                     index_min(affine, all.end, index_add(affine, middle.start, far))};
+    Piece *piece = take_zone(planner, whole, facts, dimension, edge);
+    piece->work->lanes = work->lanes; /* or a sum might be ordered differently there */
+    piece->work->dot = work->dot;
+    piece->laned = true;
+    piece->narrow_loop = loop;
+    piece->narrow_size = EDGE_LANES;
+    plan_loop(planner, loop, facts, &sides->body);
+    return true;
+}

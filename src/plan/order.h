@@ -1,0 +1,40 @@
+/* The order of a definition's steps: when it may change, and which lines of a script change it. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef enum {
+    ROLE_PURE,      /* iterations write different elements */
+    ROLE_REDUCTION, /* iterations combine into the same elements, in any order */
+    ROLE_ORDERED    /* a `for` variable of an update that does not accumulate */
+} Role;
+
+Role leaf_role(const Node *leaf, const Variable *variable);
+/* Whether it is a reduction, or a `+=`, `*=`, `min=` or `max=` that does not read its array. */
+bool leaf_accumulates(const Node *leaf);
+/* Whether it accumulates floats, so that another order of steps may give other bits. */
+bool leaf_rounds(const Node *leaf);
+
+/* The step that binds the variable; NULL for a pure one. */
+const Step *definition_step(const Definition *definition, const Variable *variable);
+/* Whether the range of `variable` uses `other`, directly or through another range. */
+bool definition_range_uses(Arena *arena, const Definition *definition, const Variable *variable,
+                           const Variable *other);
+
+/* At most how many values the step takes. With no plan, only a constant range has a bound. */
+int64_t step_bound(const Plan *plan, const Node *leaf, Step step);
+
+typedef enum { DISORDER_LOOPS, DISORDER_SPLIT, DISORDER_LANES, DISORDER_TENSORIZE } DisorderKind;
+
+/* One reason why a leaf's steps do not run as written. */
+typedef struct {
+    DisorderKind kind;
+    Span line;
+    const Variable *variable;
+    const Variable *overtaken; /* for loops: the earlier variable that now runs inside */
+} Disorder;
+
+typedef VEC(Disorder) Disorders;
+
+/* With no plan, lanes are left out, and a range is taken to be long unless it is constant. */
+Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf);

@@ -1,0 +1,110 @@
+/* A leaf's piece, and bounds on extents. */
+#include "plan/planner.h"
+
+Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition)
+{
+    Arena *arena = planner->arena;
+    Piece *piece = NEW(arena, Piece);
+    piece->leaf = leaf;
+    piece->definition = definition;
+    piece->reach = map_get(&planner->reaches, definition->group);
+    piece->steps = NEW_ARRAY(arena, Hull, definition->steps.count);
+    piece->measured = NEW_ARRAY(arena, bool, definition->steps.count);
+    if (definition->number == 0 && definition->combine != COMBINE_NONE)
+        piece->untouched = index_constant(planner->affine, 1);
+    piece->work = NEW(arena, Work);
+    *piece->work = (Work){definition, definition->group->arrays, definition->values};
+    piece->work->threads = leaf->leaf.threads;
+    piece->work->vector = leaf->leaf.vector;
+    map_put(&planner->pieces, leaf, piece);
+    map_put(&planner->plan->works, leaf, piece->work);
+    return piece;
+}
+
+void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box)
+{
+    piece->box = box;
+    piece->box.intervals = COPY_ARRAY(planner->arena, Interval, box.intervals, box.rank);
+    piece->box.live = box_occupied(planner->affine, facts, box);
+}
+
+Piece piece_copy(const Planner *planner, const Piece *piece)
+{
+    Arena *arena = planner->arena;
+    int steps = piece->definition->steps.count;
+    Piece copy = *piece;
+    copy.box.intervals = COPY_ARRAY(arena, Interval, piece->box.intervals, piece->box.rank);
+    copy.steps = COPY_ARRAY(arena, Hull, piece->steps, steps);
+    copy.measured = COPY_ARRAY(arena, bool, piece->measured, steps);
+    copy.work = COPY_ARRAY(arena, Work, piece->work, 1);
+    return copy;
+}
+
+Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps)
+{
+    Domain domain = domain_of_box(planner->translator, facts, piece->definition, piece->box);
+    for (int i = 0; i < steps; i++)
+        domain = domain_step(domain, piece->definition->steps.items[i], piece->steps[i]);
+    return domain;
+}
+
+void piece_note_bound(Piece *piece, int variable, int64_t bound)
+{
+    if (!piece->longest[variable] || bound < piece->longest[variable])
+        piece->longest[variable] = bound;
+}
+
+int piece_step_number(const Piece *piece, const Variable *variable)
+{
+    EACH (step, piece->definition->steps)
+        if (step.variable == variable)
+            return step_at;
+    return -1;
+}
+
+int piece_dimension(const Piece *piece, const Variable *variable)
+{
+    int dimension = 0;
+    while (definition_pure_variable(piece->definition, dimension) != variable)
+        dimension++;
+    return dimension;
+}
+
+int64_t constant_bound(const Planner *planner, const Facts *facts, const Index *index)
+{
+    int64_t most = int_saturate(facts_most(planner->affine, facts, index));
+    return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
+}
+
+static bool hull_of_local(void *context, const Atom *symbol, Hull *hull)
+{
+    (void)context;
+    *hull = (Hull){0};
+    return symbol->level > 0;
+}
+
+/* Either side of a min bounds it, and with the right one the loops' counters cancel. */
+static const Index *bound_by_sides(const Planner *planner, const Index *index, int depth)
+{
+    Affine *affine = planner->affine;
+    for (int i = index->count - 1; i >= 0 && depth > 0 && index->terms[i].atom->level > 0; i--) {
+        Term term = index->terms[i];
+        if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
+            continue;
+        Hull a = {.most = bound_by_sides(
+                      planner, index_replace_term(affine, index, i, term.atom->a), depth - 1)};
+        Hull b = {.most = bound_by_sides(
+                      planner, index_replace_term(affine, index, i, term.atom->b), depth - 1)};
+        bool either = term_is_lesser_of_sides(term);
+        return (either ? hull_intersect : hull_union)(affine, planner->plan->facts, a, b).most;
+    }
+    return index_hull(affine, planner->plan->facts, index, hull_of_local, NULL).most;
+}
+
+const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index)
+{
+    enum { DEPTH = 6 };
+    int64_t most = constant_bound(planner, facts, index);
+    return most != INT64_MAX ? index_constant(planner->affine, most)
+                             : bound_by_sides(planner, index, DEPTH);
+}

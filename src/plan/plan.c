@@ -1,0 +1,92 @@
+/* Starts the walk at the root, and answers questions about its result. */
+#include "plan/planner.h"
+
+Problem *planner_refuse(Planner *planner, Span demand, const char *format, ...)
+{
+    Problem *problem = planner->problem->message ? NEW(planner->arena, Problem) : planner->problem;
+    va_list arguments;
+    va_start(arguments, format);
+    *problem = (Problem){demand, arena_vformat(planner->arena, format, arguments)};
+    va_end(arguments);
+    return problem;
+}
+
+const char *definition_label(Arena *arena, const Definition *definition)
+{
+    const char *name = definition->group->arrays.items[0]->name;
+    return definition->number ? arena_format(arena, "%s:%d", name, definition->number) : name;
+}
+
+/* The box within which the array's range checks were made. A copy of padding has none. */
+static Reach checked_reach(const Bounds *bounds, const Array *array)
+{
+    for (; array->origin; array = array->origin)
+        if (array->origin->pad != array->pad)
+            return (Reach){0};
+    return (Reach){bounds->boxes[array->id], .bounded = true};
+}
+
+static void start_group(Planner *planner, const Placement *placement)
+{
+    Reach reach = checked_reach(planner->plan->bounds, placement->group->arrays.items[0]);
+    map_put(&planner->reaches, placement->group, arena_copy(planner->arena, &reach, sizeof reach));
+    if (placement->leaves.count)
+        map_put(&planner->tenants, placement->home, placement);
+    EACH (leaf, placement->leaves)
+        piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
+}
+
+const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target, const Tree *tree,
+                       Problem *problem)
+{
+    Map empty = {.arena = arena};
+    Plan *plan = NEW(arena, Plan);
+    *plan =
+        (Plan){arena, bounds, translate_assume(bounds->translator, bounds->facts, tree->condition),
+               {{0}}, empty,  empty,
+               empty};
+    *problem = (Problem){0};
+    Planner planner = {arena,
+                       plan,
+                       tree,
+                       target,
+                       bounds->translator,
+                       bounds->affine,
+                       bounds->algorithm->pool,
+                       empty,
+                       empty,
+                       empty,
+                       1,
+                       problem};
+
+    EACH (array, bounds->algorithm->arrays)
+        if (array->kind != ARRAY_INTERMEDIATE)
+            storage_of_argument(&planner, array,
+                                array->group && tree_placement(tree, array->group)->stream.source);
+    EACH (placement, tree->placements)
+        start_group(&planner, placement);
+    EACH (prefetch, tree->prefetches)
+        map_put(&planner.tenants, prefetch.loop, prefetch.array);
+
+    plan_level(&planner, tree->root, NULL, plan->facts, &plan->body);
+    EACH (node, tree->root->body)
+        plan_node(&planner, node, plan->facts, &plan->body);
+    if (!problem->message)
+        plan_runs(&planner);
+    return problem->message ? NULL : plan;
+}
+
+const Variable *plan_lanes(const Plan *plan, const Node *leaf)
+{
+    const Work *work = map_get(&plan->works, leaf);
+    return work->lanes;
+}
+
+int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *variable)
+{
+    Affine *affine = plan->bounds->affine;
+    const Domain *domain = map_get(&plan->domains, leaf);
+    const Index *extent = hull_extent(affine, domain_variable(*domain, variable));
+    int64_t most = extent ? int_saturate(facts_most(affine, domain->facts, extent)) : INT64_MAX;
+    return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
+}

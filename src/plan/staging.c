@@ -1,0 +1,284 @@
+/* Copies into a GPU's shared memory that run ahead of their loop, or that the matrix units read;
+ * and how a tensorized leaf uses those units. */
+#include "plan/planner.h"
+
+#include <inttypes.h>
+
+enum {
+    UNIT = 16, /* of the matrix instructions, in every dimension */
+    GROUP_WARPS = 4,
+    WARP_SIZE = 32,
+    MOST_SUMS = 256,      /* in one thread */
+    MOST_PRODUCTS = 2048, /* instructions, in one step of a warp */
+    SWIZZLE_SLACK = 1024, /* what aligning a swizzled buffer may waste */
+    SIGNALS_BYTES = 128
+};
+
+/* Whether the script has the array's box copied in one go from another that is complete before any
+ * block starts. */
+static bool is_box_copy(const Planner *planner, const Placement *placement)
+{
+    if (!placement_is_copy(planner->tree, placement))
+        return false;
+    const Node *leaf = placement->leaves.items[0];
+    const Definition *definition = leaf->leaf.definition;
+    const Expr *read = definition->values[0];
+    const Array *source = read->array;
+    const Placement *origin = source->group ? tree_placement(planner->tree, source->group) : NULL;
+    bool plain = leaf->parent == placement->home && !leaf->leaf.threads.count &&
+                 source->pad == PAD_NONE && source->rank > 0 && read->count == source->rank &&
+                 definition->pure.count == source->rank &&
+                 (!origin || (origin->home->kind == NODE_ROOT && !origin->digits.count)) &&
+                 (!placement->digits.count || placement->digits.count == source->rank);
+    for (int i = 0; plain && i < source->rank; i++)
+        plain = read->operands[i] == definition->subscripts[i];
+    EACH (digit, placement->digits)
+        plain &= digit.divisor == 1 && !digit.modulus;
+    return plain;
+}
+
+static bool is_multiplied(const Node *node, const Array *array)
+{
+    EACH (child, node->body)
+        if (is_multiplied(child, array))
+            return true;
+    if (node->kind == NODE_LEAF && node->leaf.tensorize)
+        EACH (read, node->leaf.reads)
+            if (read == array)
+                return true;
+    return false;
+}
+
+void storage_stage(Planner *planner, Storage *storage, const Placement *placement, Box box,
+                   Box whole)
+{
+    const Loop *loop = &placement->home->loop;
+    bool runs_ahead = loop->pipeline.source && placement_is_copy(planner->tree, placement);
+    if (runs_ahead) {
+        storage->place = PLACE_SHARED;
+        storage->slots = loop->depth;
+    }
+    if (storage->place == PLACE_SHARED && is_box_copy(planner, placement) &&
+        (runs_ahead || is_multiplied(placement->home, storage->array))) {
+        storage->source = placement->leaves.items[0]->leaf.definition->values[0]->array;
+        storage->slots = runs_ahead ? storage->slots : 1;
+        storage->box = box;
+        storage->whole = whole;
+    }
+}
+
+int64_t storage_finish_staging(Storage *storage, const Placement *placement, int64_t bytes)
+{
+    int rank = storage->digits.count;
+    storage->swizzled = storage->source && rank >= 2 &&
+                        scalar_type_bytes(storage->array->type) == 2 &&
+                        storage->extents[rank - 1]->constant % UNIT == 0 &&
+                        storage->extents[rank - 2]->constant % UNIT == 0 &&
+                        is_multiplied(placement->home, storage->array);
+    Wide all = (Wide)bytes * int_max(storage->slots, 1);
+    int64_t extra = (storage->swizzled ? SWIZZLE_SLACK : 0) + (storage->source ? SIGNALS_BYTES : 0);
+    return int_saturate(all + extra);
+}
+
+static bool refuse_tensorize(Planner *planner, const Piece *piece, const char *reason,
+                             const char *help)
+{
+    planner_refuse(planner, piece->leaf->leaf.vectorize, "%s cannot be tensorized: %s",
+                   definition_label(planner->arena, piece->definition), reason)
+        ->help = help;
+    return false;
+}
+
+/* Whether the factor's stretch of a variable is a whole part of the buffer's dimension. */
+static bool fills_part(const Planner *planner, const Storage *storage, int digit, const Expr *read,
+                       Extent extent)
+{
+    int dimension = storage->digits.items[digit].dimension;
+    const Index *offset =
+        index_sub(planner->affine, extent.interval.start, storage->corner[dimension]);
+    return read->operands[dimension] == expr_variable(planner->pool, extent.variable) &&
+           storage->extents[digit]->constant % extent.bound == 0 &&
+           offset->constant % extent.bound == 0 && index_stride(offset) % extent.bound == 0;
+}
+
+/* Whether the units can read the factor where it lies. Steps past the last must find zeros there.
+ */
+static bool lies_ready(const Planner *planner, const Facts *facts, Factor *factor, Extent steps)
+{
+    Affine *affine = planner->affine;
+    const Expr *read = factor->value;
+    const Storage *storage =
+        read->kind == EXPR_READ ? map_get(&planner->plan->storages, read->array) : NULL;
+    if (!storage || !storage->swizzled || read->count != read->array->rank)
+        return false;
+    int last = storage->digits.count - 1;
+    for (int i = 0; i < last - 1; i++) {
+        const Expr *subscript = read->operands[storage->digits.items[i].dimension];
+        if (subscript->has_read || expr_uses(planner->arena, subscript, steps.variable) ||
+            expr_uses(planner->arena, subscript, factor->rows.variable))
+            return false;
+    }
+    bool transposed = !fills_part(planner, storage, last, read, steps);
+    const Index *limit =
+        storage->whole.intervals[storage->digits.items[last - transposed].dimension].end;
+    const Index *reach =
+        index_min(affine, limit, index_offset(affine, steps.interval.start, steps.bound));
+    if (!fills_part(planner, storage, last - transposed, read, steps) ||
+        !fills_part(planner, storage, last - !transposed, read, factor->rows) ||
+        !facts_prove(affine, facts, reach, steps.interval.end))
+        return false;
+    factor->transposed = transposed;
+    return true;
+}
+
+/* A factor that must be worked out first is kept with its reads' adjacent elements side by side. */
+static bool reads_across(const Planner *planner, const Factor *factor)
+{
+    Exprs parts = {0};
+    expr_collect(factor->value, &(Map){.arena = planner->arena}, &parts);
+    EACH (part, parts) {
+        const Storage *storage =
+            part->kind == EXPR_READ ? map_get(&planner->plan->storages, part->array) : NULL;
+        if (storage && storage->digits.count >= 2)
+            return expr_uses(planner->arena, part->operands[VEC_LAST(storage->digits).dimension],
+                             factor->rows.variable);
+    }
+    return false;
+}
+
+static bool find_extents(Planner *planner, const Piece *piece, Product *product)
+{
+    const Work *work = piece->work;
+    int wide = 0;
+    EACH (extent, work->extents) {
+        bool is_pure = extent.variable->kind == VARIABLE_PURE && extent.bound > 1;
+        if (!is_pure && extent.variable != work->dot)
+            continue;
+        if (extent.bound % UNIT)
+            return refuse_tensorize(planner, piece,
+                                    arena_format(planner->arena,
+                                                 "its box is %" PRId64 " long in %s", extent.bound,
+                                                 extent.variable->name),
+                                    "tile it in multiples of 16");
+        *(is_pure ? &product->factors[extent.variable == work->lanes].rows : &product->steps) =
+            extent;
+        wide += is_pure;
+    }
+    return (wide == 2 && product->factors[1].rows.variable) ||
+           refuse_tensorize(
+               planner, piece,
+               arena_format(planner->arena,
+                            "its box is longer than 1 in %d array dimension%s, and a matrix has 2",
+                            wide, wide == 1 ? "" : "s"),
+               "tile two of them by multiples of 16, and any others by 1");
+}
+
+static bool find_factors(Planner *planner, const Piece *piece, Product *product)
+{
+    const Expr *value = piece->work->values[0];
+    if (piece->work->unsettled.count)
+        return refuse_tensorize(
+            planner, piece, "its range differs from one element of the box to the next",
+            "sum over the whole range, and make a factor 0 where it should not count");
+    for (int first = 0; first < 2 && value->count == 2 && value->kind != EXPR_SEQUENCE; first++) {
+        bool fits = true;
+        for (int side = 0; side < 2; side++) {
+            const Expr *wide = value->operands[side ^ first];
+            fits &= expr_is_operation(wide, OPERATION_CONVERT) &&
+                    !expr_uses(planner->arena, wide, product->factors[!side].rows.variable);
+            product->factors[side].value = fits ? wide->operands[0] : NULL;
+        }
+        if (fits)
+            return true;
+    }
+    return refuse_tensorize(
+        planner, piece,
+        arena_format(planner->arena, "one factor must not depend on %s, and the other not on %s",
+                     product->factors[0].rows.variable->name,
+                     product->factors[1].rows.variable->name),
+        NULL);
+}
+
+/* Whole warp groups where the card has them; else warps with sums as square as they can be. */
+static void choose_warps(const Planner *planner, int64_t rows, int64_t columns, int64_t *warps)
+{
+    enum { MOST_WARPS = 8, ROOMY = 64 * WARP_SIZE, GROUP_ROWS = GROUP_WARPS * UNIT };
+    warps[0] = warps[1] = 1;
+    if (target_has(planner->target, FEATURE_WARP_GROUPS) && rows % GROUP_ROWS == 0) {
+        int64_t groups = rows / GROUP_ROWS;
+        warps[0] = GROUP_WARPS * (groups == 3 ? 3 : 2 - groups % 2);
+        warps[1] = rows * columns / warps[0] > 2L * ROOMY ? 2 : 1;
+        return;
+    }
+    for (int64_t count = 1; count < MOST_WARPS && (count < GROUP_WARPS || rows * columns > ROOMY);
+         count *= 2) {
+        bool down = rows % (2L * UNIT) == 0, across = columns % (2L * UNIT) == 0;
+        if (!down && !across)
+            return;
+        bool side = !down || (across && columns > rows);
+        warps[side] *= 2;
+        *(side ? &columns : &rows) /= 2;
+    }
+}
+
+static bool find_warps(Planner *planner, const Piece *piece, Product *product)
+{
+    Arena *arena = planner->arena;
+    int64_t sides[] = {product->factors[0].rows.bound, product->factors[1].rows.bound};
+    int64_t *warps = product->warps;
+    if (piece->leaf->leaf.warps.count)
+        warps[0] = warps[1] = 1;
+    else
+        choose_warps(planner, sides[0], sides[1], warps);
+    EACH (asked, piece->leaf->leaf.warps) {
+        int side = asked.variable == product->factors[1].rows.variable;
+        int64_t least = asked.count * UNIT >> side;
+        if (asked.count > 1 &&
+            (asked.variable != product->factors[side].rows.variable || sides[side] % least))
+            return refuse_tensorize(planner, piece,
+                                    arena_format(arena, "%" PRId64 " warps cannot share its %s",
+                                                 asked.count, asked.variable->name),
+                                    "warps share out the two long array dimensions, the first in "
+                                    "sixteens and the second in eights");
+        warps[side] *= asked.count;
+    }
+    int64_t each = sides[0] * sides[1] / (warps[0] * warps[1] * WARP_SIZE);
+    if (each > MOST_SUMS)
+        return refuse_tensorize(
+            planner, piece,
+            arena_format(arena, "each thread would hold %" PRId64 " sums, and the limit is %d",
+                         each, MOST_SUMS),
+            "tile it smaller first, or give it more `warps`");
+    return planner->unrolled * (each / 4) * (product->steps.bound / UNIT) <= MOST_PRODUCTS ||
+           refuse_tensorize(planner, piece,
+                            arena_format(arena,
+                                         "it would take more than %d matrix instructions in a row",
+                                         MOST_PRODUCTS),
+                            "tile its reduction smaller first");
+}
+
+void plan_product(Planner *planner, Piece *piece, const Facts *facts)
+{
+    Product *product = NEW(planner->arena, Product);
+    if (planner->problem->message || !find_extents(planner, piece, product) ||
+        !find_factors(planner, piece, product) || !find_warps(planner, piece, product))
+        return;
+    int64_t bytes = 0;
+    for (Factor *factor = product->factors; factor < product->factors + 2; factor++) {
+        factor->is_ready = lies_ready(planner, facts, factor, product->steps);
+        if (factor->is_ready)
+            continue;
+        factor->transposed = reads_across(planner, factor);
+        bytes += 2 * factor->rows.bound * product->steps.bound + SWIZZLE_SLACK;
+    }
+    int64_t left = planner->target->shared_bytes - planner->shared_bytes;
+    if (bytes > left)
+        refuse_tensorize(planner, piece,
+                         arena_format(planner->arena,
+                                      "its factors need %" PRId64
+                                      " bytes of shared memory, and a block on %s has %" PRId64
+                                      " left",
+                                      bytes, planner->target->cpu, left),
+                         "use smaller tiles");
+    piece->work->product = product;
+}

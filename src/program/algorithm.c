@@ -1,0 +1,179 @@
+/* Checks an algorithm's statements in order, following its loops and imports. */
+#include "program/checker.h"
+
+#include "base/budget.h"
+#include "base/embedded.h"
+#include "base/import.h"
+#include "syntax/parse.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void check_for(Checker *checker, const Statement *statement)
+{
+    const Syntax *name = statement->name;
+    const Binding *outer = checker->frame->locals;
+    Values values;
+    if (scope_allows_variable(checker, name->text, name->span) &&
+        evaluate_repeats(checker, statement->value, &values)) {
+        EACH (value, values) {
+            scope_bind(checker, BINDING_COUNTER, name->text, name->span, value);
+            check_statements(checker, statement->body);
+            checker->frame->locals = outer;
+        }
+    } else {
+        /* Whatever the loop would have defined is missing, so what follows would only
+         * repeat this. */
+        checker->gave_up = true;
+    }
+}
+
+/* True the first time that it is asked about a file, by whatever path. */
+static bool is_first_import(Checker *checker, const Source *importer, const char *path)
+{
+    const char *key =
+        checker->frame->is_library ? path : import_true_path(checker->arena, importer, path);
+    bool first = !map_get_name(&checker->imported, key);
+    map_put_name(&checker->imported, key, checker);
+    return first;
+}
+
+static bool read_import(Checker *checker, const Syntax *name, const char *path,
+                        Statements *statements)
+{
+    if (checker->import_depth == MAX_NESTING) {
+        checker_error(checker, name->span, "imports are nested more than %d deep", MAX_NESTING);
+        return false;
+    }
+    const Source *source = checker->frame->is_library
+                               ? embedded_find(path)
+                               : import_read(checker->arena, name->span.source, path);
+    if (!source) {
+        diagnostic_help(
+            checker_error(checker, name->span, "cannot read %s: %s", path, source_problem(errno)),
+            "the path is relative to the file that imports it");
+        return false;
+    }
+    if (!checker->frame->is_library)
+        VEC_PUSH(checker->arena, checker->algorithm->imports, source);
+    bool whole = parse_algorithm(checker->arena, source, checker->diagnostics, statements);
+    checker->errors += !whole;
+    EACH (statement, *statements) {
+        StatementKind kind = statement->kind;
+        if (kind == STATEMENT_FN || kind == STATEMENT_CONST || kind == STATEMENT_IMPORT)
+            continue;
+        Diagnostic *error = checker_error(checker, statement->span,
+                                          "an imported file holds only fn, const and import");
+        diagnostic_note(error, name->span, "it is imported here");
+        return false;
+    }
+    return whole;
+}
+
+static void check_import(Checker *checker, const Statement *statement)
+{
+    const char *name = statement->name->text, *from = statement->span.source->path;
+    const char *slash = strrchr(from, '/');
+    int folder = slash && name[0] != '/' ? (int)(slash + 1 - from) : 0;
+    const char *path = arena_format(checker->arena, "%.*s%s", folder, from, name);
+    Statements statements;
+    if (!is_first_import(checker, statement->span.source, path))
+        return;
+    if (!read_import(checker, statement->name, path, &statements)) {
+        checker->gave_up = true;
+        return;
+    }
+    const Binding *counters = checker->frame->locals;
+    checker->frame->locals = NULL;
+    checker->import_depth++;
+    check_statements(checker, statements);
+    checker->import_depth--;
+    checker->frame->locals = counters;
+}
+
+void check_statements(Checker *checker, Statements statements)
+{
+    static void (*const checks[])(Checker *, const Statement *) = {
+        [STATEMENT_PARAM] = check_param,
+        [STATEMENT_LET] = check_let,
+        [STATEMENT_IMPORT] = check_import,
+        [STATEMENT_FOR] = check_for,
+        [STATEMENT_INPUT] = check_array,
+        [STATEMENT_OUTPUT] = check_array,
+        [STATEMENT_ARRAY] = check_array,
+        [STATEMENT_CONST] = check_const,
+        [STATEMENT_FN] = check_fn,
+        [STATEMENT_REQUIRE] = check_require,
+        [STATEMENT_ASSIGN] = check_assignment,
+    };
+    EACH (statement, statements) {
+        budget_blame(statement->span);
+        if (!checker_spend(checker, statement->span, 8))
+            return;
+        checker->calls = (Map){.arena = checker->arena};
+        checker->unrolls = statement->kind != STATEMENT_ASSIGN;
+        checks[statement->kind](checker, statement);
+    }
+}
+
+static void report_undefined(Checker *checker, const Array *array)
+{
+    Diagnostic *error =
+        checker_error(checker, array->span, "%s is declared but never defined", array->name);
+    diagnostic_help(error, "say what each element is: `%s[%s] = ...`", array->name,
+                    array->rank ? "..." : "");
+}
+
+static void finish(Checker *checker)
+{
+    Algorithm *algorithm = checker->algorithm;
+    bool has_output = false;
+    EACH (binding, checker->scope->bindings) {
+        if (!binding->value)
+            continue;
+        const Array *array = binding->array;
+        if (array && array->kind != ARRAY_INPUT && !array->group)
+            report_undefined(checker, array);
+        has_output |= array && array->kind == ARRAY_OUTPUT;
+        if (binding->kind == BINDING_SIZE)
+            VEC_PUSH(checker->arena, algorithm->arguments,
+                     (Argument){.variable = binding->value->expr->variable});
+    }
+    if (!has_output && !checker->errors)
+        diagnostic_help(checker_error(checker, (Span){.source = algorithm->source},
+                                      "the algorithm has no output"),
+                        "declare one, as in `output out: f32[N]`");
+    EACH (definition, checker->definitions)
+        if (definition == VEC_LAST(definition->group->definitions))
+            VEC_PUSH(checker->arena, algorithm->groups, definition->group);
+}
+
+static const char *kernel_name(Arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    return arena_string(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+}
+
+Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
+                          Diagnostics *diagnostics)
+{
+    Statements statements;
+    if (!parse_algorithm(arena, source, diagnostics, &statements))
+        return NULL;
+    Scope *scope = scope_create(arena);
+    Algorithm *algorithm = NEW(arena, Algorithm);
+    *algorithm = (Algorithm){.name = kernel_name(arena, source->path),
+                             .source = source,
+                             .pool = expr_pool_create(arena),
+                             .scope = scope};
+    Frame frame = {.scope = scope};
+    Checker checker = checker_create(arena, algorithm->pool, diagnostics, &frame);
+    checker.algorithm = algorithm;
+    checker.scope = scope;
+    checker.defines = defines;
+    is_first_import(&checker, source, source->path);
+    check_statements(&checker, statements);
+    finish(&checker);
+    return checker.errors ? NULL : algorithm;
+}

@@ -1,0 +1,109 @@
+/* An algorithm with its names resolved and its types checked: what each element of each
+ * array is. */
+#pragma once
+
+#include "base/diagnostic.h"
+#include "program/expr.h"
+
+typedef struct Group Group;
+
+typedef enum { ARRAY_INPUT, ARRAY_OUTPUT, ARRAY_INTERMEDIATE } ArrayKind;
+typedef enum { PAD_NONE, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP, PAD_CONSTANT } Pad;
+
+/* The part of an input or output that a call holds, if not all of it: see analysis/window.h. */
+typedef struct {
+    const Expr *starts[MAX_RANK], *extents[MAX_RANK];
+} Window;
+
+struct Array {
+    ArrayKind kind;
+    const char *name; /* a family's member is "gauss@2" */
+    Span span;        /* of its name, where it is declared or first defined */
+    int id;           /* dense: the pool's array_count when it was made */
+    ScalarType type;
+    int rank;
+    const Expr *const *shape; /* invariant index extents; NULL if the array is undeclared */
+    Pad pad;
+    const Expr *pad_value; /* invariant; for PAD_CONSTANT */
+    const Group *group;    /* NULL for an input */
+    const Array *origin;   /* what a schedule copied or cloned to make it */
+    const Window *window;
+};
+
+typedef VEC(const Array *) Arrays;
+
+/* `variable in start..end`, both of type index. They may use earlier variables, and data. */
+typedef struct {
+    const Variable *variable;
+    const Expr *start, *end;
+    const Expr *excess; /* if not NULL, what to add for the user's variable: see analysis/steps.h */
+} Step;
+
+/* For each value of the pure variables, and each step that passes the filter,
+ * `arrays[i][subscripts] = combine(arrays[i][subscripts], values[i])`.
+ *
+ * In a first definition the subscripts are the pure variables, and there are steps only if the
+ * whole right side is a reduction. The array then starts from the identity. The value of an
+ * argmin or argmax is what it compares. */
+typedef struct {
+    const Group *group;
+    int number; /* 0 for the first definition, 1 for the first update */
+    Span span;  /* of the first name on the left */
+    const Expr *const *subscripts;
+    Variables pure; /* in the order of the subscripts; no two definitions share a variable */
+    VEC(Step) steps;
+    const Expr *filter; /* the constant true if there is none */
+    Combine combine;
+    const Expr *const *values; /* one for each of the group's arrays */
+    /* Whether each point's steps add floats to just one element, as a `sum` does. They are then
+     * taken in runs (runs.h), and the values of a 16-bit array are f32, which is rounded at the
+     * end. */
+    bool is_float_sum;
+} Definition;
+
+/* Arrays defined together, usually just one. They have the same rank, and share any shape. */
+struct Group {
+    Arrays arrays;
+    VEC(const Definition *) definitions;
+};
+
+typedef VEC(const Group *) Groups;
+
+typedef struct {
+    const Expr *condition; /* invariant */
+    Span span;
+} Requirement;
+
+/* One of the kernel's arguments: an input or output, or else a param or size. */
+typedef struct {
+    const Array *array;
+    const Variable *variable;
+} Argument;
+
+/* `-D name=value`. Whichever of the algorithm and the schedule has the name marks it used. */
+typedef struct {
+    const char *name, *value;
+    bool used;
+} Define;
+
+typedef VEC(Define) Defines;
+
+/* The top-level names, for a schedule to look up. */
+typedef struct Scope Scope;
+
+typedef struct {
+    const char *name; /* the file's, without its folder or extension */
+    const Source *source;
+    Sources imports; /* at any depth, but for the maths library */
+    ExprPool *pool;
+    VEC(Argument) arguments; /* inputs, params and outputs as declared, then sizes as first seen */
+    VEC(Requirement) requirements;
+    Arrays arrays; /* by id */
+    Groups groups; /* by last definition, so each reads only itself, inputs and those before it */
+    const Scope *scope;
+    bool windowed;
+} Algorithm;
+
+/* Parses and checks a file and what it imports. NULL after errors. */
+Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
+                          Diagnostics *diagnostics);

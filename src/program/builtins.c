@@ -1,0 +1,265 @@
+/* The built-in functions and conversions. */
+#include "program/checker.h"
+
+#include <string.h>
+
+typedef struct Builtin Builtin;
+
+struct Builtin {
+    const char *name;
+    int arity; /* counting a type; 0 for two or more */
+    const Value *(*apply)(Checker *checker, const Builtin *builtin, const Syntax *call,
+                          Values arguments);
+    Operation operation;
+};
+
+bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type)
+{
+    static const char *const habits[][2] = {
+        {"float", "f32"},   {"double", "f64"},  {"half", "f16"},    {"int", "i32"},
+        {"float16", "f16"}, {"float32", "f32"}, {"float64", "f64"}, {"bfloat16", "bf16"},
+        {"int8", "i8"},     {"int16", "i16"},   {"int32", "i32"},   {"int64", "i64"},
+        {"uint8", "u8"},    {"uint16", "u16"},  {"uint32", "u32"},  {"uint64", "u64"},
+    };
+    bool is_name = syntax->kind == SYNTAX_NAME;
+    if (is_name && scalar_type_parse(syntax->text, type))
+        return true;
+    Diagnostic *error = is_name
+                            ? checker_error(checker, syntax->span, "unknown type %s", syntax->text)
+                            : checker_error(checker, syntax->span, "expected the name of a type");
+    for (int i = 0; i < COUNT_OF(habits); i++) {
+        if (syntax_is_word(syntax, habits[i][0])) {
+            diagnostic_help(error, "write %s", habits[i][1]);
+            return false;
+        }
+    }
+    diagnostic_help(error,
+                    "the types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64 and index");
+    return false;
+}
+
+static const Value *apply_operation(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                    Values arguments)
+{
+    return value_operate(checker, call->mark, builtin->operation, arguments.items);
+}
+
+static const Value *apply_extreme(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                  Values arguments)
+{
+    const Value *result = arguments.items[0];
+    for (int i = 1; i < arguments.count; i++)
+        result = value_binary(checker, call->mark, builtin->operation, result, arguments.items[i]);
+    return result;
+}
+
+static const Value *apply_clamp(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                Values arguments)
+{
+    const Value *raised =
+        value_binary(checker, call->mark, OPERATION_MAX, arguments.items[0], arguments.items[1]);
+    return value_binary(checker, call->mark, builtin->operation,
+                        value_at(checker, raised, arguments.items[0]->span), arguments.items[2]);
+}
+
+static const Value *apply_isnan(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                Values arguments)
+{
+    const Value *x = arguments.items[0];
+    if (x->kind == VALUE_TYPED &&
+        !form_accepts(checker, call->mark, &(Form){.maths = builtin->name}, x->expr->type))
+        return NULL;
+    return value_binary(checker, call->mark, builtin->operation, x, x);
+}
+
+/* Constants fold through the library too, so that they do not depend on the host's libm. */
+static const Value *apply_maths(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                Values arguments)
+{
+    Form form = {.maths = builtin->name, .parts = arguments, .open_end = arguments.count};
+    EACH (argument, arguments)
+        if (!value_is_constant(argument))
+            return value_combine(checker, call->mark, form);
+    const Expr *folded = form_settle(checker, call->mark, &form, TYPE_F64);
+    return constant_untyped(checker, value_typed(checker, call->span, folded));
+}
+
+static const Value *convert(Checker *checker, Span span, Operation operation, ScalarType type,
+                            const Expr *operand)
+{
+    return operand
+               ? value_typed(checker, span, expr_convert(checker->pool, operation, type, operand))
+               : NULL;
+}
+
+/* A conversion is a meeting, unless an untyped operand could not take the type. */
+static const Value *apply_conversion(Checker *checker, ScalarType type, const Value *x)
+{
+    if (type == TYPE_BOOL && (x->kind != VALUE_TYPED || x->expr->type != TYPE_BOOL))
+        return value_binary(checker, x->span, OPERATION_NE, x,
+                            constant_integer(checker, x->span, 0));
+    ScalarType own = type;
+    if (x->kind == VALUE_TYPED)
+        own = x->expr->type;
+    else if (x->kind == VALUE_FLOAT)
+        own = TYPE_F64;
+    else if (x->kind == VALUE_PENDING &&
+             (scalar_type_is_float(type) ? x->form->needs_integer : x->form->needs_float))
+        own = values_default_type(&x, 1);
+    return convert(checker, x->span, OPERATION_CONVERT, type, value_settle(checker, x, own));
+}
+
+static const Value *apply_saturate(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                   Values arguments)
+{
+    ScalarType type;
+    const Value *x = arguments.items[0];
+    if (!syntax_type(checker, call->parts.items[0], &type))
+        return NULL;
+    ScalarType own = values_default_type(&x, 1);
+    if (x->kind == VALUE_INTEGER)
+        own = x->integer < 0 ? TYPE_I64 : TYPE_U64;
+    if (scalar_type_is_integer(type) && scalar_type_is_integer(own))
+        return convert(checker, call->span, builtin->operation, type,
+                       value_settle(checker, x, own));
+    Diagnostic *error =
+        checker_error(checker, call->mark, "saturate is between integer types, not from %s to %s",
+                      scalar_type_name(own), scalar_type_name(type));
+    diagnostic_help(
+        error, "write `%s(%s)`%s", scalar_type_name(type), checker_quote(checker, x->span),
+        scalar_type_is_float(own) && scalar_type_is_integer(type) ? ", which saturates" : "");
+    return NULL;
+}
+
+/* An untyped operand of a bitcast takes a type of the right size. */
+static ScalarType type_to_bitcast(const Value *x, int bytes)
+{
+    static const ScalarType floats[] = {
+        [1] = TYPE_F32, [2] = TYPE_F16, [4] = TYPE_F32, [8] = TYPE_F64};
+    static const ScalarType signs[] = {
+        [1] = TYPE_I8, [2] = TYPE_I16, [4] = TYPE_I32, [8] = TYPE_I64};
+    static const ScalarType naturals[] = {
+        [1] = TYPE_U8, [2] = TYPE_U16, [4] = TYPE_U32, [8] = TYPE_U64};
+    if (x->kind == VALUE_TYPED)
+        return x->expr->type;
+    if (value_needs_float(x))
+        return floats[bytes];
+    return x->kind == VALUE_INTEGER && x->integer >= 0 ? naturals[bytes] : signs[bytes];
+}
+
+static const Value *apply_bitcast(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                  Values arguments)
+{
+    ScalarType type;
+    const Value *x = arguments.items[0];
+    if (!syntax_type(checker, call->parts.items[0], &type))
+        return NULL;
+    ScalarType own = type_to_bitcast(x, scalar_type_bytes(type));
+    if (operation_accepts(builtin->operation, type, &own))
+        return convert(checker, call->span, builtin->operation, type,
+                       value_settle(checker, x, own));
+    checker_error(checker, call->mark, "bitcast is between numbers of one size, not from %s to %s",
+                  scalar_type_name(own), scalar_type_name(type));
+    return NULL;
+}
+
+static const Builtin builtins[] = {
+    {"min", 0, apply_extreme, OPERATION_MIN},
+    {"max", 0, apply_extreme, OPERATION_MAX},
+    {"clamp", 3, apply_clamp, OPERATION_MIN},
+    {"abs", 1, apply_operation, OPERATION_ABS},
+    {"sqrt", 1, apply_operation, OPERATION_SQRT},
+    {"floor", 1, apply_operation, OPERATION_FLOOR},
+    {"ceil", 1, apply_operation, OPERATION_CEIL},
+    {"round", 1, apply_operation, OPERATION_ROUND},
+    {"trunc", 1, apply_operation, OPERATION_TRUNC},
+    {"fma", 3, apply_operation, OPERATION_FMA},
+    {"popcount", 1, apply_operation, OPERATION_POPCOUNT},
+    {"isnan", 1, apply_isnan, OPERATION_NE},
+    {"saturate", 2, apply_saturate, OPERATION_SATURATE},
+    {"bitcast", 2, apply_bitcast, OPERATION_BITCAST},
+    {"exp", 1, .apply = apply_maths},
+    {"exp2", 1, .apply = apply_maths},
+    {"log", 1, .apply = apply_maths},
+    {"log2", 1, .apply = apply_maths},
+    {"pow", 2, .apply = apply_maths},
+    {"sin", 1, .apply = apply_maths},
+    {"cos", 1, .apply = apply_maths},
+    {"tanh", 1, .apply = apply_maths},
+    {"erf", 1, .apply = apply_maths},
+    {"atan2", 2, .apply = apply_maths},
+};
+
+const char *builtin_name(int n)
+{
+    if (n < COUNT_OF(builtins))
+        return builtins[n].name;
+    n -= COUNT_OF(builtins);
+    return n < SCALAR_TYPE_COUNT ? scalar_type_name((ScalarType)n) : NULL;
+}
+
+static const Builtin *builtin_find(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(builtins); i++)
+        if (!strcmp(builtins[i].name, name))
+            return &builtins[i];
+    return NULL;
+}
+
+bool builtin_exists(const char *name)
+{
+    ScalarType type;
+    return builtin_find(name) || scalar_type_parse(name, &type);
+}
+
+static bool check_arity(Checker *checker, const Syntax *call, int arity, bool takes_type)
+{
+    int count = call->parts.count;
+    if (arity ? count == arity : count >= 2)
+        return true;
+    if (!arity) {
+        diagnostic_help(
+            checker_error(checker, call->mark, "%s takes two or more arguments", call->text),
+            "over an array, write `%s(a[k] for k in 0..K)`", call->text);
+        return false;
+    }
+    Diagnostic *error = checker_error(checker, call->mark, "%s takes %d argument%s, not %d",
+                                      call->text, arity, plural(arity), count);
+    if (takes_type)
+        diagnostic_help(error, "the first is a type: `%s(u8, x)`", call->text);
+    return false;
+}
+
+/* Those after any type. A conversion tells a reduction what it is for. */
+static bool evaluate_arguments(Checker *checker, const Syntax *call, const Builtin *builtin,
+                               bool takes_type, Values *arguments)
+{
+    const Syntax *first = call->parts.items[0], *last = VEC_LAST(call->parts);
+    bool saturates = builtin && builtin->operation == OPERATION_SATURATE;
+    ScalarType type;
+    if (last->kind != SYNTAX_REDUCTION || (saturates && first->kind != SYNTAX_NAME) ||
+        !scalar_type_parse(saturates ? first->text : call->text, &type))
+        return evaluate_all(checker, call->parts, takes_type, arguments);
+    const Value *value = evaluate_reduction_for(
+        checker, last, saturates ? OPERATION_SATURATE : OPERATION_CONVERT, type);
+    VEC_PUSH(checker->arena, *arguments, value_at(checker, value, last->span));
+    return value != NULL;
+}
+
+const Value *builtin_call(Checker *checker, const Syntax *call)
+{
+    const Builtin *builtin = builtin_find(call->text);
+    bool takes_type = builtin && operation_info(builtin->operation)->shape == SHAPE_CONVERT;
+    Values arguments = {0};
+    if (!check_arity(checker, call, builtin ? builtin->arity : 1, takes_type) ||
+        !evaluate_arguments(checker, call, builtin, takes_type, &arguments))
+        return NULL;
+    EACH (argument, arguments)
+        if (!value_single(checker, argument))
+            return NULL;
+    if (builtin)
+        return builtin->apply(checker, builtin, call, arguments);
+    ScalarType type;
+    scalar_type_parse(call->text, &type);
+    return apply_conversion(checker, type, arguments.items[0]);
+}

@@ -1,0 +1,158 @@
+/* Expands calls of the user's fns and of the maths library's. A fn that is called again with the
+ * same arguments gives the same value without being expanded again. */
+#include "program/checker.h"
+
+#include "base/bug.h"
+#include "base/embedded.h"
+#include "syntax/parse.h"
+
+#include <string.h>
+
+typedef struct {
+    uint64_t kind, low, high;
+} Identity;
+
+static Identity value_identity(const Value *value)
+{
+    Identity identity = {.kind = value->kind};
+    if (value->kind == VALUE_INTEGER) {
+        identity.low = (uint64_t)value->integer;
+        identity.high = (uint64_t)(value->integer >> 64);
+    } else {
+        /* Every other kind is one double or one pointer. */
+        memcpy(&identity.low, &value->real, sizeof identity.low);
+    }
+    return identity;
+}
+
+static void **remembered(Checker *checker, const Binding *fn, Values arguments)
+{
+    size_t count = (size_t)arguments.count + 1;
+    Identity *key = NEW_ARRAY(checker->arena, Identity, count);
+    key[0] = (Identity){checker->unused, checker->unrolls, (uintptr_t)fn};
+    EACH (argument, arguments)
+        key[argument_at + 1] = value_identity(argument);
+    return map_slot(&checker->calls, key, count * sizeof *key);
+}
+
+static const Value *check_argument(Checker *checker, const Syntax *parameter, const Value *argument)
+{
+    ScalarType type;
+    if (!parameter->parts.count || !scalar_type_parse(parameter->parts.items[0]->text, &type))
+        return value_named(checker, argument);
+    bool is_array = argument->kind == VALUE_ARRAY;
+    if (!is_array && argument->kind != VALUE_TYPED)
+        return value_typed(checker, argument->span, value_settle(checker, argument, type));
+    if ((is_array ? argument->array->type : argument->expr->type) == type)
+        return value_named(checker, argument);
+    Diagnostic *error = checker_error(
+        checker, argument->span, "%s must be %s, not %s", parameter->text, scalar_type_name(type),
+        scalar_type_name(is_array ? argument->array->type : argument->expr->type));
+    diagnostic_note(error, parameter->span, "its type is given here");
+    if (!is_array)
+        diagnostic_help(error, "convert it: `%s(%s)`", scalar_type_name(type),
+                        checker_quote(checker, argument->span));
+    return NULL;
+}
+
+/* `frame` says whose fn it is, and where it is called. */
+static const Value *expand(Checker *checker, Frame frame, const Binding *fn, Values arguments)
+{
+    void **result = remembered(checker, fn, arguments);
+    if (*result)
+        return *result;
+    Frame *caller = checker->frame;
+    frame.visible = fn->order;
+    frame.locals = fn->counters;
+    frame.caller = caller;
+    checker->frame = &frame;
+    EACH (argument, arguments) {
+        const Syntax *parameter = fn->fn->parameters.items[argument_at];
+        scope_bind(checker, BINDING_ARGUMENT, parameter->text, parameter->mark, argument);
+    }
+    const Value *body = value_named(checker, evaluate(checker, fn->fn->value));
+    body = value_after(checker, arguments, body);
+    checker->frame = caller;
+    *result = (void *)body;
+    return body;
+}
+
+const Value *evaluate_call(Checker *checker, const Syntax *call)
+{
+    const Binding *fn = scope_find_fn(checker, call->text);
+    if (!fn && builtin_exists(call->text))
+        return builtin_call(checker, call);
+    if (!fn) {
+        scope_report_unknown_fn(checker, call);
+        return NULL;
+    }
+    Syntaxes parameters = fn->fn->parameters;
+    if (call->parts.count != parameters.count) {
+        Diagnostic *error =
+            checker_error(checker, call->mark, "%s takes %d argument%s, not %d", call->text,
+                          parameters.count, plural(parameters.count), call->parts.count);
+        diagnostic_note(error, fn->span, "%s is defined here", call->text);
+        return NULL;
+    }
+    Values arguments = {0};
+    bool whole = evaluate_all(checker, call->parts, 0, &arguments);
+    for (int i = 0; whole && i < arguments.count; i++) {
+        arguments.items[i] = check_argument(checker, parameters.items[i], arguments.items[i]);
+        whole = arguments.items[i] != NULL;
+    }
+    Frame frame = {.scope = checker->frame->scope, .is_library = checker->frame->is_library};
+    frame.call = frame.is_library ? NULL : call;
+    return whole ? expand(checker, frame, fn, arguments) : NULL;
+}
+
+/* The library is read into the algorithm's own arena, since a schedule may be the first to
+ * use it. */
+static void maths_load(const Checker *user, Scope *maths)
+{
+    const Source *source = embedded_find("src/program/maths.alg");
+    Frame frame = {.scope = maths, .is_library = true};
+    Checker checker = checker_create(user->pool->arena, user->pool, user->diagnostics, &frame);
+    checker.scope = maths;
+    Statements statements;
+    if (source && parse_algorithm(checker.arena, source, checker.diagnostics, &statements))
+        check_statements(&checker, statements);
+}
+
+const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
+                         int count)
+{
+    const Frame *top = checker->frame;
+    while (top->caller)
+        top = top->caller;
+    const Scope *maths = top->scope;
+    if (!top->is_library) {
+        maths = top->scope->maths;
+        if (!maths->bindings.count)
+            maths_load(checker, top->scope->maths);
+    }
+
+    ScalarType type = operands[0]->type, wide = type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    const char *full = arena_format(checker->arena, "%s_%s", name, scalar_type_name(wide));
+    const Binding *fn = map_get_name(&maths->functions, full);
+    if (!fn) {
+        checker_error(checker, span, "this build's maths library has no %s", full);
+        return NULL;
+    }
+    ASSERT(fn->fn->parameters.count == count);
+    Values arguments = {0};
+    for (int i = 0; i < count; i++) {
+        const Expr *widened = expr_convert(checker->pool, OPERATION_CONVERT, wide, operands[i]);
+        VEC_PUSH(checker->arena, arguments, value_typed(checker, span, widened));
+        if (!VEC_LAST(arguments))
+            return NULL;
+    }
+    /* The library's own text is no place to point at, so the call is given the blame. */
+    Syntax call = {.kind = SYNTAX_CALL, .span = span, .mark = span, .text = name};
+    Frame frame = {.scope = maths, .call = &call, .is_library = true};
+    const Value *body = value_at(checker, expand(checker, frame, fn, arguments), span);
+    const Expr *result = value_settle(checker, body, wide);
+    /* Without picks it has no `if`, and so reads its arguments whatever they are. */
+    if (result && result->has_pick)
+        result = value_settle(checker, value_after(checker, arguments, body), wide);
+    return result ? expr_convert(checker->pool, OPERATION_CONVERT, type, result) : NULL;
+}

@@ -1,0 +1,199 @@
+/* What the parts of the checker share. It works by evaluating: each statement is run once, each
+ * expression gives a Value, and a fn is expanded by evaluating its body. */
+#pragma once
+
+#include "program/value.h"
+#include "syntax/syntax.h"
+
+enum {
+    MAX_EXPR_HEIGHT = 2000,  /* so that any later pass may recurse over an expression */
+    MAX_EXPANSION = 2000000, /* steps of evaluation, in a whole algorithm */
+    MAX_ARRAYS = 20000
+};
+
+typedef enum {
+    BINDING_ARRAY,
+    BINDING_SIZE,
+    BINDING_PARAM,
+    BINDING_CONST,
+    BINDING_LET,
+    BINDING_FN,
+    BINDING_COUNTER, /* of a compile-time `for` */
+    BINDING_ARGUMENT,
+    BINDING_VARIABLE
+} BindingKind;
+
+typedef struct Binding {
+    BindingKind kind;
+    const char *name;
+    Span span;
+    const Value *value; /* NULL if its definition had an error, so that its uses say nothing */
+    int order;          /* of a top-level name, among those of its scope */
+    const struct Binding *outer; /* of a local name, the one bound before it */
+
+    const Statement *fn;
+    const struct Binding *counters; /* those of the `for` loops around a fn */
+
+    Array *array;
+    const Syntax *declared; /* its type and shape, if it has a declaration */
+    Group *group;
+    const Array *reader; /* the first other array that read it */
+    Span read_at;
+} Binding;
+
+struct Scope {
+    Map values, functions;
+    VEC(const Binding *) bindings;
+    Scope *maths; /* the library's, which is empty until it is first used */
+};
+
+/* The place that names are looked up from: the top level, or the body of a fn. */
+typedef struct Frame {
+    const Scope *scope;
+    int visible; /* how many of the scope's names had been defined here */
+    const Binding *locals;
+    const Syntax *call; /* NULL at the top level */
+    const struct Frame *caller;
+    bool is_library;
+} Frame;
+
+struct Checker {
+    Arena *arena;
+    ExprPool *pool;
+    Diagnostics *diagnostics;
+    Frame *frame;
+    const struct Query *query; /* when a schedule is asking */
+
+    /* While statements are being checked. */
+    Algorithm *algorithm;
+    Scope *scope;
+    Defines *defines;
+    Map imported;
+    int import_depth;
+    const Statement *assignment; /* the definition or update being checked */
+    VEC(const Definition *) definitions;
+
+    Map calls;    /* what each fn gave for each list of arguments, in this statement */
+    Map reported; /* the places of errors, so that loops and fns do not repeat them */
+    int errors, depth;
+    int64_t work;
+    bool gave_up;
+    bool quiet;   /* errors do not count, because the result is optional */
+    bool unused;  /* in an arm that a constant condition rules out */
+    bool unrolls; /* reductions are written out, since the result must not vary */
+};
+
+/* checker.c */
+Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, Frame *frame);
+Diagnostic *checker_error(Checker *checker, Span span, const char *format, ...) PRINTF(3, 4);
+/* Counts work towards the limit. False once it has been passed, or there are too many errors. */
+bool checker_spend(Checker *checker, Span span, int64_t work);
+void checker_too_deep(Checker *checker, Span span);
+/* The user's own text if it is short, else "...". */
+const char *checker_quote(Checker *checker, Span span);
+const char *plural(int count);
+
+/* scope.c */
+Scope *scope_create(Arena *arena);
+const Binding *scope_find(Checker *checker, const char *name);
+const Binding *scope_find_fn(const Checker *checker, const char *name);
+/* A new top-level name; NULL, after an error, if it is taken. */
+Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span span,
+                      const Value *value);
+/* A local name, which lasts until the frame's `locals` is put back. */
+void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
+                const Value *value);
+/* Whether a variable may have this name; an error if it would hide a value. */
+bool scope_allows_variable(Checker *checker, const char *name, Span span);
+const char *binding_describe(const Binding *binding);
+void scope_report_unknown(Checker *checker, const char *name, Span span);
+void scope_report_unknown_fn(Checker *checker, const Syntax *call);
+void report_early_read(Checker *checker, const char *name, Span span);
+/* For `f(x, y)` where f is an array. */
+void help_with_brackets(Checker *checker, Diagnostic *error, const Syntax *call);
+
+/* evaluate.c */
+const Value *evaluate(Checker *checker, const Syntax *syntax);
+/* False if any of them had an error. */
+bool evaluate_all(Checker *checker, Syntaxes list, int first, Values *values);
+/* The text of a name, or of a member with its number worked out. */
+const char *evaluate_name(Checker *checker, const Syntax *syntax);
+bool evaluate_integer(Checker *checker, const Syntax *syntax, const char *what, int64_t *integer);
+/* The names that `let pattern = syntax` binds, and a value for each. */
+void evaluate_pattern(Checker *checker, const Syntax *pattern, const Syntax *syntax,
+                      Syntaxes *names, Values *values);
+/* Whether a SYNTAX_INDEX has as many subscripts as the array takes; else an error. */
+bool check_rank(Checker *checker, const Syntax *index, const Array *array);
+
+/* operators.c */
+const Value *evaluate_unary(Checker *checker, const Syntax *syntax);
+const Value *evaluate_binary(Checker *checker, const Syntax *syntax);
+const Value *evaluate_chain(Checker *checker, const Syntax *syntax);
+const Value *evaluate_if(Checker *checker, const Syntax *syntax);
+
+/* calls.c */
+const Value *evaluate_call(Checker *checker, const Syntax *call);
+/* A function of the maths library, of floats of any one type. */
+const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
+                         int count);
+
+/* builtins.c */
+bool builtin_exists(const char *name);
+/* The nth built-in's name, or NULL after the last. */
+const char *builtin_name(int n);
+const Value *builtin_call(Checker *checker, const Syntax *call);
+bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type);
+
+/* reduction.c */
+typedef struct {
+    VEC(Step) list;
+    const Expr *filter;
+} Steps;
+
+/* Binds a variable in the current frame. Its name must differ from those of the locals that were
+ * bound after `distinct_from`. */
+bool variable_bind(Checker *checker, const Variable *variable, const Binding *distinct_from);
+/* Binds the variables of a `for ... where ...`, which may be NULL. */
+bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *distinct_from,
+                    Steps *steps);
+/* Binds a reduction's variables, and gives what it combines. */
+const Value *evaluate_reduced(Checker *checker, const Syntax *reduction,
+                              const Binding *distinct_from, Combine *combine, Steps *steps);
+const Value *evaluate_reduction(Checker *checker, const Syntax *reduction);
+/* The same, as the whole operand of a conversion to this type, which may widen an integer sum. */
+const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, Operation conversion,
+                                    ScalarType to);
+bool combine_is_search(Combine combine);
+/* Whether values of this type can be combined so; else an error. */
+bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType type);
+/* The values of a compile-time range, or of a list. */
+bool evaluate_repeats(Checker *checker, const Syntax *syntax, Values *values);
+
+/* declaration.c */
+Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span span,
+                      ScalarType type, int rank);
+void check_array(Checker *checker, const Statement *statement);
+void check_param(Checker *checker, const Statement *statement);
+void check_const(Checker *checker, const Statement *statement);
+void check_let(Checker *checker, const Statement *statement);
+void check_fn(Checker *checker, const Statement *statement);
+void check_require(Checker *checker, const Statement *statement);
+/* The value of a `-D`, which is marked used. */
+const Value *define_evaluate(Checker *checker, Define *define);
+
+/* definition.c */
+void check_assignment(Checker *checker, const Statement *statement);
+
+/* recurrence.c: an error if an update's `parts` read its own arrays where it may not. */
+void check_own_reads(Checker *checker, const Statement *statement, const Definition *definition,
+                     Exprs parts);
+
+/* missing.c: how to write a well-known function that the language lacks, or NULL. */
+const char *missing_function_help(Arena *arena, const char *name);
+
+/* algorithm.c */
+void check_statements(Checker *checker, Statements statements);
+
+/* query.c */
+/* Whether a schedule that is asking has this name, and if so its value. */
+bool query_lookup(Checker *checker, const char *name, Span span, const Value **value);

@@ -1,0 +1,147 @@
+/* Lists exist only while checking: a subscript is resolved if it is a constant, and otherwise
+ * becomes a pick among the elements. */
+#include "program/checker.h"
+
+#include "base/bug.h"
+
+const Value *value_collection(Checker *checker, ValueKind kind, Span span, Values items)
+{
+    Value model = {.kind = kind, .span = span, .nesting = 1};
+    EACH (item, items) {
+        model.items_vary |= value_varies(item);
+        model.items_may_fail |= value_may_fail(item);
+        if (item->nesting >= model.nesting)
+            model.nesting = item->nesting + 1;
+    }
+    if (model.nesting > MAX_RANK) {
+        checker_error(checker, span, "lists nest at most %d deep", MAX_RANK);
+        return NULL;
+    }
+    model.items = arena_copy(checker->arena, &items, sizeof items);
+    return checker_spend(checker, span, items.count / 4) ? value_make(checker, model) : NULL;
+}
+
+static void collect_leaves(Checker *checker, const Value *value, Values *leaves)
+{
+    if (!checker_spend(checker, value->span, 1))
+        return;
+    if (value->kind != VALUE_LIST) {
+        VEC_PUSH(checker->arena, *leaves, value);
+        return;
+    }
+    EACH (item, *value->items)
+        collect_leaves(checker, item, leaves);
+}
+
+/* Gives every element the type; if there is none, makes floats of its integers. */
+static const Value *unify(Checker *checker, const Value *value, ScalarType type)
+{
+    if (value->kind == VALUE_LIST) {
+        Values items = {0};
+        EACH (item, *value->items) {
+            VEC_PUSH(checker->arena, items, unify(checker, item, type));
+            if (!VEC_LAST(items))
+                return NULL;
+        }
+        return value_collection(checker, VALUE_LIST, value->span, items);
+    }
+    if (type != SCALAR_TYPE_COUNT)
+        return value_typed(checker, value->span, value_settle(checker, value, type));
+    return value->kind == VALUE_INTEGER
+               ? constant_real(checker, value->span, constant_as_real(value))
+               : value;
+}
+
+const Value *list_make(Checker *checker, Span span, Values items)
+{
+    if (!items.count) {
+        checker_error(checker, span, "a list needs at least one element");
+        return NULL;
+    }
+    EACH (item, items) {
+        if (item->kind != VALUE_LIST && !value_single(checker, item))
+            return NULL;
+        if (item->nesting != items.items[0]->nesting) {
+            checker_error(checker, item->span, "a list's elements must all be nested equally deep");
+            return NULL;
+        }
+        items.items[item_at] = value_named(checker, item);
+    }
+    const Value *list = value_collection(checker, VALUE_LIST, span, items);
+    Values leaves = {0};
+    ScalarType type;
+    if (list)
+        collect_leaves(checker, list, &leaves);
+    if (!list || checker->gave_up ||
+        !values_common_type(checker, span, leaves.items, leaves.count, &type))
+        return NULL;
+    bool has_float = values_default_type(leaves.items, leaves.count) == TYPE_F32;
+    return type != SCALAR_TYPE_COUNT || has_float ? unify(checker, list, type) : list;
+}
+
+static const Value *pick(Checker *checker, const Span *site, const Value *index, Values choices)
+{
+    ASSERT(choices.count > 0);
+    const Value *first = choices.items[0];
+    if (first->kind != VALUE_LIST) {
+        Form form = {
+            .model = {.kind = EXPR_PICK, .site = site}, .open = 1, .open_end = choices.count + 1};
+        VEC_PUSH(checker->arena, form.parts, index);
+        EACH (choice, choices)
+            VEC_PUSH(checker->arena, form.parts, choice);
+        return value_combine(checker, *site, form);
+    }
+    /* A pick among rows is a row of picks. */
+    Values row = {0};
+    for (int i = 0; i < first->items->count; i++) {
+        Values column = {0};
+        EACH (choice, choices) {
+            if (choice->items->count != first->items->count) {
+                checker_error(checker, *site,
+                              "rows of different lengths need a constant subscript");
+                return NULL;
+            }
+            VEC_PUSH(checker->arena, column, choice->items->items[i]);
+        }
+        VEC_PUSH(checker->arena, row, pick(checker, site, index, column));
+        if (!VEC_LAST(row))
+            return NULL;
+    }
+    return value_collection(checker, VALUE_LIST, *site, row);
+}
+
+static const Value *element_at(Checker *checker, Span span, const Value *list, int64_t at)
+{
+    Values items = *list->items;
+    if (at >= 0 && at < items.count)
+        return items.items[at];
+    if (checker->unused)
+        return items.items[0];
+    diagnostic_help(checker_error(checker, span, "subscript %lld is outside a list of %d element%s",
+                                  (long long)at, items.count, plural(items.count)),
+                    "its subscripts are 0 to %d", items.count - 1);
+    return NULL;
+}
+
+const Value *list_subscript(Checker *checker, const Span *site, const Value *list,
+                            const Value *const *subscripts, int count)
+{
+    if (!list || !count)
+        return list;
+    const Expr *index = value_settle_index(checker, subscripts[0], "a subscript");
+    if (!index || !checker_spend(checker, *site, 1))
+        return NULL;
+    if (index->kind == EXPR_CONSTANT) {
+        const Value *element = element_at(checker, subscripts[0]->span, list, index->constant.i);
+        const Value *result = list_subscript(checker, site, element, subscripts + 1, count - 1);
+        return value_after(checker, (Values){&list, 1, 1}, result);
+    }
+    Values choices = {0};
+    EACH (item, *list->items) {
+        VEC_PUSH(checker->arena, choices,
+                 list_subscript(checker, site, item, subscripts + 1, count - 1));
+        if (!VEC_LAST(choices))
+            return NULL;
+    }
+    return pick(checker, site, value_typed(checker, *site, index), choices);
+}

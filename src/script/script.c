@@ -1,0 +1,216 @@
+/* The script interpreter's main loop: statements in order, on every version of the loop tree. */
+#include "base/budget.h"
+#include "base/bug.h"
+#include "script/interpreter.h"
+
+#include <stdlib.h>
+
+void script_focus(Script *script, Version *version)
+{
+    script->interpreter->version = version;
+    script->draft = &version->draft;
+    script->tree = &version->draft.tree;
+}
+
+Diagnostic *script_latest_error(const Script *script)
+{
+    return VEC_LAST(script->diagnostics->list);
+}
+
+bool script_spend(Script *script)
+{
+    budget_blame(script->line);
+    if (++script->interpreter->statements_run <= MAX_STATEMENTS_RUN)
+        return true;
+    script_error(script, script->line, "the schedule runs for more than %d steps",
+                 MAX_STATEMENTS_RUN);
+    return false;
+}
+
+void versions_advance(Versions *now, Versions *next)
+{
+    Versions spent = *now;
+    *now = *next;
+    *next = spent;
+    next->count = 0;
+}
+
+static bool run_let(Script *script, const Statement *statement)
+{
+    if (statement->name->kind == SYNTAX_TUPLE) {
+        script_error(script, statement->name->span,
+                     "in a schedule, `let` names one value at a time");
+        return false;
+    }
+    const char *name = query_name(script_query(script), statement->name);
+    Value value;
+    return name && value_evaluate(script, statement->value, &value) &&
+           script_bind(script, name, value);
+}
+
+static bool run_and_remember(Script *script, const Statement *statement)
+{
+    if (!run_command_statement(script, statement))
+        return false;
+    const Interpreter *interpreter = script->interpreter;
+    const Moment *earlier = interpreter->version->history;
+    int count = earlier ? earlier->count + 1 : 1;
+    if (!interpreter->remembers || count > MAX_MOMENTS)
+        return true;
+    Draft draft = draft_copy(script->arena, script->draft);
+    const Statement *outermost = interpreter->calls.count ? interpreter->calls.items[0] : statement;
+    Moment moment = {statement->span, outermost->span,
+                     COPY_ARRAY(script->arena, Tree, &draft.tree, 1), earlier, count};
+    interpreter->version->history = COPY_ARRAY(script->arena, Moment, &moment, 1);
+    return true;
+}
+
+/* The statements that leave one version as one. */
+static bool run_simple(Script *script, const Statement *statement)
+{
+    switch (statement->kind) {
+    case STATEMENT_COMMAND:
+        return run_and_remember(script, statement);
+    case STATEMENT_LET:
+        return run_let(script, statement);
+    case STATEMENT_PARAM:
+        return run_param(script, statement);
+    case STATEMENT_SEQUENCE:
+        return run_sequence(script, statement);
+    case STATEMENT_IMPORT:
+        return run_import(script, statement);
+    default:
+        BUG("a schedule holds a statement of kind %d", statement->kind);
+    }
+}
+
+static bool run_statement(Script *script, const Statement *statement, Version *version,
+                          Versions *out)
+{
+    script_focus(script, version);
+    script->line = statement->span;
+    if (!script_spend(script))
+        return false;
+    if (!version->yielded)
+        switch (statement->kind) {
+        case STATEMENT_FOR:
+            return run_for(script, statement, out);
+        case STATEMENT_IF:
+            return run_if(script, statement, out);
+        case STATEMENT_ALTERNATIVES:
+            return run_alternatives(script, statement, out);
+        case STATEMENT_CALL:
+            return run_call(script, statement, out);
+        default:
+            if (!run_simple(script, statement))
+                return false;
+        }
+    VEC_PUSH(script->arena, *out, version);
+    return true;
+}
+
+bool run_block(Script *script, Statements statements, Version *version, Versions *out)
+{
+    Versions now = {0}, next = {0};
+    VEC_PUSH(script->arena, now, version);
+    EACH (statement, statements) {
+        EACH (each, now)
+            if (!run_statement(script, statement, each, &next))
+                return false;
+        versions_advance(&now, &next);
+    }
+    EACH (each, now)
+        VEC_PUSH(script->arena, *out, each);
+    return true;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static void report_tile_sizes(Arena *arena, Versions versions, ScriptReport *report)
+{
+    Map seen = {.arena = arena};
+    EACH (version, versions)
+        EACH (fate, version->draft.fates)
+            for (int i = 0; fate.node && i < fate.node->loop.cuts.count; i++) {
+                int64_t size = fate.node->loop.cuts.items[i].size;
+                void **slot = map_slot(&seen, &size, sizeof size);
+                if (size > 1 && !*slot)
+                    VEC_PUSH(arena, report->tile_sizes, size);
+                *slot = report;
+            }
+    if (report->tile_sizes.count)
+        qsort(report->tile_sizes.items, (size_t)report->tile_sizes.count, sizeof(int64_t),
+              compare_sizes);
+}
+
+static bool run_versions(Script *script, Statements statements, Schedule *schedule)
+{
+    Version *plain = NEW(script->arena, Version);
+    plain->draft = draft_plain(script->arena, script->bounds);
+    Versions versions = {0};
+    if (!run_block(script, statements, plain, &versions))
+        return false;
+    EACH (version, versions) {
+        script_focus(script, version);
+        if (!script_finish(script, schedule))
+            return false;
+        VEC_PUSH(script->arena, schedule->versions, script->tree);
+        VEC_PUSH(script->arena, script->interpreter->report.histories, version->history);
+    }
+    report_tile_sizes(script->arena, versions, &script->interpreter->report);
+    return true;
+}
+
+/* Notes are added as an error travels outwards, but what to do about it is best read last. */
+static void finish_error(Script *script)
+{
+    Diagnostic *error = script_latest_error(script);
+    for (const Decision *at = script->interpreter->version->decisions; at; at = at->earlier)
+        diagnostic_note(error, at->span, "in the version where this is %s",
+                        at->taken ? "true" : "false");
+    Diagnostic sorted = {.arena = error->arena};
+    for (int help = 0; help < 2; help++)
+        EACH (remark, error->remarks)
+            if ((remark.severity == SEVERITY_HELP) == help)
+                VEC_PUSH(error->arena, sorted.remarks, remark);
+    *error = sorted;
+}
+
+const Schedule *script_run(Arena *arena, const Bounds *bounds, const Target *target,
+                           ScriptOptions options, ScriptReport *report, Diagnostics *diagnostics)
+{
+    Map empty = {.arena = arena};
+    Interpreter interpreter = {.defines = options.defines,
+                               .printed = {.arena = arena},
+                               .arrays = empty,
+                               .imports = empty,
+                               .modules = empty,
+                               .knobs = empty,
+                               .version_count = 1,
+                               .remembers = options.remembers};
+    Script script = {.arena = arena,
+                     .bounds = bounds,
+                     .target = target,
+                     .pool = bounds->algorithm->pool,
+                     .diagnostics = diagnostics,
+                     .exact = options.exact,
+                     .interpreter = &interpreter};
+    EACH (array, bounds->algorithm->arrays)
+        map_put_name(&interpreter.arrays, array->name, array);
+
+    Schedule *schedule = NEW(arena, Schedule);
+    *schedule = (Schedule){.bounds = bounds, .target = target};
+    const Module *module =
+        options.source ? module_read(&script, options.source) : NEW(arena, Module);
+    bool ran = module && run_versions(&script, module->statements, schedule);
+    if (module && !ran)
+        finish_error(&script);
+    interpreter.report.printed = text_string(&interpreter.printed);
+    if (report)
+        *report = interpreter.report;
+    return ran ? schedule : NULL;
+}

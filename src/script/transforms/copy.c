@@ -1,0 +1,95 @@
+/* copy: a new array equal to another, to be placed and laid out for some of its readers. */
+#include "analysis/strict.h"
+#include "script/transform.h"
+
+static bool nodes_contain(Nodes nodes, const Node *wanted)
+{
+    EACH (node, nodes)
+        if (node == wanted)
+            return true;
+    return false;
+}
+
+static bool choose_listed(Script *script, Subject source, Subject listed, Nodes all, Nodes *readers)
+{
+    if (listed.placement == source.placement) {
+        script_refuse(script, listed.span, "an update of %s must read %s itself", source.name,
+                      source.name);
+        return false;
+    }
+    bool reads = false;
+    EACH (leaf, listed.leaves)
+        if (nodes_contain(all, leaf)) {
+            reads = true;
+            VEC_PUSH(script->arena, *readers, leaf);
+        }
+    if (reads)
+        return true;
+    Diagnostic *error =
+        script_refuse(script, listed.span, "%s does not read %s", listed.name, source.name);
+    if (all.count)
+        diagnostic_note(error, all.items[0]->leaf.definition->span, "%s does",
+                        leaf_name(script->arena, all.items[0]));
+    return false;
+}
+
+bool copy_choose_readers(Script *script, const Call *call, bool whole_group, Nodes *readers)
+{
+    Subject source = call->arrays.items[0];
+    Nodes all = whole_group ? tree_readers_of_group(script->tree, source.array->group)
+                            : tree_readers_of_array(script->tree, source.array);
+    *readers = call->readers.count ? (Nodes){0} : all;
+    EACH (listed, call->readers)
+        if (!choose_listed(script, source, listed, all, readers))
+            return false;
+    if (!readers->count)
+        script_refuse(script, source.span, "nothing reads %s, so nothing would read its %s",
+                      source.name, call->transform);
+    return readers->count > 0;
+}
+
+static bool apply_copy(Script *script, Call *call)
+{
+    Subject source = call->arrays.items[0];
+    int rank = source.array->rank;
+    if (call->new_dimensions.count != rank) {
+        Diagnostic *error =
+            script_error(script, call->new_name.span, "%s needs %d dimension%s, as %s has, not %d",
+                         call->new_name.text, rank, rank == 1 ? "" : "s", source.name,
+                         call->new_dimensions.count);
+        diagnostic_note(error, source.array->span, "this is %s", source.name);
+        return false;
+    }
+    Nodes readers;
+    if (!copy_choose_readers(script, call, false, &readers))
+        return false;
+
+    const char **dimensions = NEW_ARRAY(script->arena, const char *, rank);
+    EACH (dimension, call->new_dimensions)
+        dimensions[dimension_at] = dimension.text;
+    const Group *group = group_copy(script->bounds, source.array, call->new_name.text, dimensions,
+                                    call->new_name.span);
+    const Array *copy = group->arrays.items[0];
+    EACH (reader, readers)
+        leaf_define(script->arena, reader,
+                    definition_redirect(script->pool, reader->leaf.definition, source.array, copy));
+    draft_add_group(script->draft, group,
+                    source.placement ? source.placement->home : script->tree->root, readers);
+    VEC_PUSH(script->arena, script->draft->made, copy);
+
+    /* A copy holds its source's padding too, and reads of padding may be at any distance. */
+    return source.array->pad == PAD_NONE || script_demand(script);
+}
+
+const Transform transform_copy = {
+    .help = {"copy", "Bp[k, j] = copy B\nBp[k, j] = copy B for C, D:1",
+             "Makes a new array equal to another, for its readers to use",
+             "The subscripts name the copy's dimensions. The definitions listed after `for`, or\n"
+             "else all readers, read the copy instead; an array's own updates never do. It holds\n"
+             "whatever padding they read. It starts where its source is computed, just before its\n"
+             "first reader, and can be fused, packed and vectorized like any other array."},
+    .operands = {{NULL, OPERAND_SOURCES, SINGLE}, {"for", OPERAND_READERS, OPTIONAL}},
+    .gives = GIVES_SUBSCRIPTED_ARRAY,
+    .reshapes = true,
+    .apply = apply_copy,
+};

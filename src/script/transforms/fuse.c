@@ -1,0 +1,162 @@
+/* fuse: computes a producer inside its readers' loop, a piece at a time. */
+#include "script/transform.h"
+
+static bool expr_reads_group(Arena *arena, const Expr *expr, const Group *group)
+{
+    Map seen = {.arena = arena};
+    Exprs parts = {0};
+    if (expr->has_read)
+        expr_collect(expr, &seen, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_READ && part->array->group == group)
+            return true;
+    return false;
+}
+
+/* A range is evaluated ahead of its loop, so what it reads cannot be computed in there. */
+static bool check_ranges(Script *script, Subject subject, Handle into, const Node *reader)
+{
+    const Group *group = subject.placement->group;
+    for (const Node *loop = into.node; loop; loop = loop->parent) {
+        const Cut *cut = loop_cut(loop, reader);
+        const Step *step = cut ? definition_step(reader->leaf.definition, cut->variable) : NULL;
+        if (!step || !(expr_reads_group(script->arena, step->start, group) ||
+                       expr_reads_group(script->arena, step->end, group)))
+            continue;
+        Diagnostic *error = script_refuse(script, subject.span, "%s is needed before %s can start",
+                                          subject.name, into.name);
+        diagnostic_note(error, step->variable->span, "the range of %s reads it",
+                        step->variable->name);
+        diagnostic_help(error, "fuse it into a loop outside the one over %s", step->variable->name);
+        return false;
+    }
+    return true;
+}
+
+static bool check_readers(Script *script, Subject subject, Handle into, Nodes readers)
+{
+    EACH (reader, readers) {
+        if (node_within(reader, into.node)) {
+            if (!check_ranges(script, subject, into, reader))
+                return false;
+            continue;
+        }
+        const Definition *definition = reader->leaf.definition;
+        const Array *array = definition->group->arrays.items[0];
+        const char *name = leaf_name(script->arena, reader);
+        Diagnostic *error =
+            script_refuse(script, subject.span, "%s is read by %s, which is outside %s",
+                          subject.name, name, into.name);
+        diagnostic_note(error, definition->span, "%s reads it here", name);
+        Nodes own = tree_placement(script->tree, definition->group)->leaves;
+        bool movable = array->kind == ARRAY_INTERMEDIATE;
+        EACH (leaf, own)
+            movable = movable && !node_within(leaf, into.node);
+        if (movable)
+            diagnostic_help(error, "fuse %s too, or give it its own: again = clone %s for %s",
+                            array->name, subject.name, name);
+        else
+            diagnostic_help(error, "give that reader its own: again = clone %s for %s",
+                            subject.name, name);
+        return false;
+    }
+    return true;
+}
+
+static bool check_movable(Script *script, Subject subject, Handle into)
+{
+    const Placement *placement = subject.placement;
+    if (!script_check_intermediate(script, subject, "fused") ||
+        !script_check_unmerged(script, subject, placement->home, "fused"))
+        return false;
+    Nodes nodes = placement_nodes(script->arena, placement, placement->home);
+    EACH (node, nodes)
+        if (node_within(into.node, node)) {
+            Diagnostic *error = script_refuse(
+                script, subject.span, "%s cannot be fused into %s, which runs as part of it",
+                subject.name, into.name);
+            note_earlier(script, error, into.node->span, "the loop was made here");
+            diagnostic_help(error, "fuse it into a loop of an array that reads it");
+            return false;
+        }
+    if (placement->slide.source && placement->home != into.node) {
+        Diagnostic *error =
+            script_refuse(script, subject.span, "%s cannot leave %s, which it slides along",
+                          subject.name, placement->home->loop.name);
+        note_earlier(script, error, placement->slide, "it was made to slide here");
+        return false;
+    }
+    return true;
+}
+
+/* Appends the leaves that it moves, which include those of arrays fused into the subject's loops.
+ */
+static bool fuse_one(Script *script, Subject subject, Handle into, Nodes *moved)
+{
+    Placement *placement = subject.placement;
+    Nodes readers = tree_readers_of_group(script->tree, placement->group);
+    if (!check_movable(script, subject, into) || !check_readers(script, subject, into, readers))
+        return false;
+
+    Nodes nodes = placement_nodes(script->arena, placement, placement->home);
+    EACH (node, nodes)
+        node_detach(node);
+    int position = node_first_position(into.node, readers);
+    placement->home = into.node;
+    placement->fused = script->line;
+    EACH (node, nodes) {
+        node_insert(script->arena, into.node, position++, node);
+        node_leaves(script->arena, node, moved);
+        if (!script_check_depth(script, node))
+            return false;
+    }
+    return true;
+}
+
+/* An array that moves outwards may leave behind one that it reads. */
+static bool check_producers(Script *script, Handle into, const Node *leaf)
+{
+    const Placement *missing = tree_missing_producer(script->tree, leaf);
+    if (!missing)
+        return true;
+    const char *name = placement_name(missing);
+    Diagnostic *error =
+        script_refuse(script, into.span, "in %s, %s would run before %s is computed", into.name,
+                      leaf_name(script->arena, leaf), name);
+    note_earlier(script, error, missing->fused,
+                 arena_format(script->arena, "%s was fused here", name));
+    diagnostic_help(error, "fuse %s into %s as well, in this same line", name, into.name);
+    return false;
+}
+
+static bool apply_fuse(Script *script, Call *call)
+{
+    Handle into = call->loops.items[0];
+    Map listed = {.arena = script->arena};
+    for (int i = 0; i < call->arrays.count; i++)
+        map_put(&listed, call->arrays.items[i].placement, &call->arrays.items[i]);
+
+    /* Readers move first, so that each producer finds them in the loop. */
+    Nodes moved = {0};
+    for (int i = script->tree->placements.count - 1; i >= 0; i--) {
+        const Subject *subject = map_get(&listed, script->tree->placements.items[i]);
+        if (subject && !fuse_one(script, *subject, into, &moved))
+            return false;
+    }
+    EACH (leaf, moved)
+        if (!check_producers(script, into, leaf))
+            return false;
+    return true;
+}
+
+const Transform transform_fuse = {
+    .help = {"fuse", "fuse P, Q into %loop", "Computes arrays inside a loop of their readers",
+             "Each iteration computes only what it reads of each array, into storage of its own,\n"
+             "just before the first reader. Loops already made for an array move with it. All its\n"
+             "readers must be inside the loop, or in the same list. Outputs cannot be fused, nor\n"
+             "can an array that the loop's own range reads. A dimension shrinks only if it is\n"
+             "pure in every update."},
+    .operands = {{NULL, OPERAND_ARRAYS, 0}, {"into", OPERAND_LOOPS, SINGLE}},
+    .reshapes = true,
+    .apply = apply_fuse,
+};

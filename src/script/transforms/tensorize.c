@@ -1,0 +1,109 @@
+/* tensorize: vectorizes a sum of products onto the dot-product units. */
+#include "schedule/dot.h"
+#include "script/transform.h"
+
+#include <inttypes.h>
+
+/* Why the units cannot do the leaf's work; NULL if they can. The plan may be NULL. */
+static const char *obstacle(const Script *script, const Plan *plan, const Node *leaf)
+{
+    const Definition *definition = leaf->leaf.definition;
+    if (!definition->steps.count || definition->combine != COMBINE_SUM || !leaf_accumulates(leaf))
+        return "it is not a sum";
+    if (definition->group->arrays.count > 1)
+        return "it defines several arrays at once";
+    if (!expr_is_true(definition->filter))
+        return "its steps are filtered";
+    if (script->target->gpu) /* the plan judges the rest */
+        return suits_matrix_units(definition->values[0])
+                   ? NULL
+                   : "a GPU's matrix units sum only f32(f16) * f32(f16) or f32(bf16) * f32(bf16)";
+    const DotUnit *unit = dot_unit(definition->values[0]);
+    if (!unit)
+        return "a CPU's dot products sum only i32(u8) * i32(i8) or f32(bf16) * f32(bf16)";
+    if (!target_has(script->target, unit->feature))
+        return arena_format(script->arena, "the target has no %s dot product", unit->name);
+    const Variable *lanes = plan ? plan_lanes(plan, leaf) : NULL;
+    if (plan && (!lanes || leaf_role(leaf, lanes) != ROLE_PURE))
+        return "its lanes must run along an array dimension that is longer than 1";
+    return NULL;
+}
+
+bool tensorize_check(Script *script, const Plan *plan, const Node *leaf)
+{
+    const char *reason = obstacle(script, plan, leaf);
+    if (!reason)
+        return true;
+    const char *name = leaf_name(script->arena, leaf);
+    Span line = script_blame(script, leaf->leaf.vectorize);
+    Diagnostic *error = script_refuse(script, line, "%s cannot be tensorized: %s", name, reason);
+    note_earlier(script, error, leaf->leaf.vectorize, "it was tensorized here");
+    diagnostic_note(error, leaf->leaf.definition->span, "this is %s", name);
+    diagnostic_help(error, "to fall back: alternatives { tensorize %s } or { vectorize %s }", name,
+                    name);
+    return false;
+}
+
+static bool choose_warps(Script *script, const Call *call, Subject subject, Node *leaf)
+{
+    enum { WARP_SIZE = 32 };
+    int64_t threads = WARP_SIZE;
+    EACH (size, call->threads) {
+        if (!script_check_dimension(script, subject, size.dimension))
+            return false;
+        const Variable *variable = leaf_variable(leaf, size.dimension.text);
+        EACH (earlier, leaf->leaf.warps)
+            if (earlier.variable == variable) {
+                script_error(script, size.dimension.span, "`warps` lists %s twice",
+                             size.dimension.text);
+                return false;
+            }
+        if (variable)
+            VEC_PUSH(script->arena, leaf->leaf.warps, (ThreadCount){variable, size.size});
+        threads *= size.size;
+        if (threads > script->target->max_threads) {
+            script_refuse(script, size.span,
+                          "this makes %" PRId64 " threads, and a block on %s has at most %d",
+                          threads, script->target->cpu, script->target->max_threads);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool apply_tensorize(Script *script, Call *call)
+{
+    EACH (subject, call->arrays) {
+        if (!vectorize_leaves(script, call, subject))
+            return false;
+        /* In `C = 0; C += ...` only the sum is for the units, and the start is a plain tile. */
+        bool sums = false;
+        EACH (leaf, subject.leaves)
+            sums = sums || leaf->leaf.definition->steps.count;
+        EACH (leaf, subject.leaves) {
+            leaf->leaf.tensorize = !sums || leaf->leaf.definition->steps.count;
+            if (leaf->leaf.tensorize && (!tensorize_check(script, NULL, leaf) ||
+                                         !choose_warps(script, call, subject, leaf)))
+                return false;
+        }
+    }
+    return vectorize_check(script, call);
+}
+
+const Transform transform_tensorize = {
+    .help =
+        {"tensorize",
+         "tensorize C\ntensorize C [i = 6, j = 64, k = 4]\ntensorize C warps [i = 8, j = 1]",
+         "Vectorizes a sum of products onto the dot-product or matrix units",
+         "As `vectorize`, for an unfiltered sum of i32(u8) * i32(i8) or f32(bf16) * f32(bf16),\n"
+         "with lanes along an array dimension, on a target that has the instruction. It is\n"
+         "refused otherwise, so it usually stands in `alternatives`. With bf16 it reorders the\n"
+         "sum and may round differently.\n"
+         "On a GPU the factors are both f16 or both bf16, loaded or computed, and the box is a\n"
+         "multiple of 16 in the reduction and in two array dimensions, which `warps` shares out."},
+    .operands = {{NULL, OPERAND_DEFINITIONS, 0},
+                 {NULL, OPERAND_SIZES, OPTIONAL},
+                 {"along", OPERAND_WORD, OPTIONAL},
+                 {"warps", OPERAND_SIZES, OPTIONAL | GPU_ONLY}},
+    .apply = apply_tensorize,
+};

@@ -1,0 +1,132 @@
+/* Advice on each leaf's vectors: none at all, lanes that do nothing, and sums that wait on
+ * themselves. */
+#include "tools/explain/findings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* An addition takes about four cycles, in which a core could start that many more. */
+enum { CHAINS_WANTED = 4, LONG_REDUCTION = 64 };
+
+static const double BUSY_LANES = 0.7;
+
+static double variable_length(const Explanation *explanation, const Work *work,
+                              const Variable *variable)
+{
+    const LeafCoverage *visit = map_get(&explanation->counts->whole.by_work, work);
+    EACH (extent, work->extents)
+        if (extent.variable == variable)
+            return range_length(visit->ranges[extent_at]);
+    return 0;
+}
+
+static const Extent *find_extent(const Work *work, const Variable *variable)
+{
+    EACH (extent, work->extents)
+        if (extent.variable == variable)
+            return &work->extents.items[extent_at];
+    return NULL;
+}
+
+/* The last variable that is long enough for a vector: a pure one, else a step that accumulates. */
+static const Variable *suggest_lanes(const Explanation *explanation, const LeafInfo *info)
+{
+    const Definition *definition = info->work->definition;
+    const Variable *best = NULL;
+    bool accumulates = definition->combine != COMBINE_NONE;
+    for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
+        accumulates &= !definition->subscripts[i]->has_read; /* or its lanes would scatter */
+    EACH (array, info->leaf->leaf.reads)
+        accumulates &= array->group != definition->group;
+    EACH (step, definition->steps)
+        if (accumulates &&
+            variable_length(explanation, info->work, step.variable) >= info->vector_lanes)
+            best = step.variable;
+    EACH (variable, definition->pure)
+        if (variable_length(explanation, info->work, variable) >= info->vector_lanes)
+            best = variable;
+    return best;
+}
+
+static void advise_scalar(Explanation *explanation, const LeafInfo *info)
+{
+    const Variable *along = suggest_lanes(explanation, info);
+    if (!along)
+        return;
+    advice_about(explanation, "scalar", info,
+                 "the inner loop of %s is scalar, where a vector could do %d at once", info->name,
+                 info->vector_lanes)
+        ->help = arena_format(explanation->arena, "vectorize %s [%s = %d]", info->name, along->name,
+                              2 * info->vector_lanes);
+}
+
+static void advise_idle(Explanation *explanation, const LeafInfo *info)
+{
+    const Work *work = info->work;
+    const Extent *lanes = find_extent(work, work->lanes);
+    double busy =
+        info->stats->points / (info->stats->runs * info_vectors(info) * info->vector_lanes);
+    bool guessed = false;
+    EACH (loop, info->stats->loops)
+        guessed |= loop->measures.count > 0;
+    if (busy >= BUSY_LANES || guessed)
+        return;
+    Advice *advice =
+        advice_about(explanation, "idle-lanes", info, "%.0f%% of the lanes of %s are idle",
+                     100 * (1 - busy), info->name);
+    advice->weight *= 1 - busy;
+    double length = variable_length(explanation, work, work->lanes);
+    double whole = ceil((double)lanes->bound / info->vector_lanes) * info->vector_lanes;
+    if (length < info->vector_lanes)
+        advice->help = arena_format(explanation->arena,
+                                    "%s is only %.0f long; run the lanes along a longer dimension",
+                                    work->lanes->name, length);
+    else if ((double)lanes->bound < BUSY_LANES * whole)
+        advice->help = arena_format(
+            explanation->arena,
+            "a vector holds %d, and the tile has %s = %" PRId64 "; make that a multiple of %d",
+            info->vector_lanes, work->lanes->name, lanes->bound, info->vector_lanes);
+    else
+        advice->help = "its register tile overhangs the box that it covers; make the tile smaller, "
+                       "or the tiles around it larger";
+}
+
+static void advise_latency(Explanation *explanation, const LeafInfo *info)
+{
+    const Work *work = info->work;
+    const NestStats *stats = info->stats;
+    if (!stats->loops.count || work->definition->combine == COMBINE_NONE ||
+        !scalar_type_is_float(work->targets.items[0]->type))
+        return;
+    /* The innermost loop that is not unrolled into the tile carries the chains. */
+    const NestStats *inner = NULL;
+    EACH (loop, stats->loops)
+        if (loop->node->id >= 0 || !loop->unroll)
+            inner = nest_stats(explanation->counts, loop);
+    const Cut *cut = inner ? loop_cut(inner->nest->node, info->leaf) : NULL;
+    double chains = info_vectors(info);
+    if (!cut || cut->variable->kind != VARIABLE_STEP || inner->count.most < LONG_REDUCTION / 4 ||
+        stats->points < LONG_REDUCTION * stats->elements || chains >= CHAINS_WANTED ||
+        info->operations > 2 * CHAINS_WANTED)
+        return;
+    advice_about(
+        explanation, "latency", info,
+        "%s accumulates in only %.0f vector%s, so each step over %s waits for the one before",
+        info->name, chains, chains == 1 ? "" : "s", cut->variable->name)
+        ->help = arena_format(explanation->arena, "make its register tile %d vectors or more",
+                              CHAINS_WANTED);
+}
+
+void advise_on_lanes(Explanation *explanation)
+{
+    EACH (info, explanation->infos) {
+        if (info->stats->runs == 0)
+            continue;
+        if (info->work->lanes) {
+            advise_idle(explanation, info);
+            advise_latency(explanation, info);
+        } else {
+            advise_scalar(explanation, info);
+        }
+    }
+}

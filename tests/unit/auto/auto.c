@@ -1,0 +1,196 @@
+/* What must hold of every automatic schedule. Its choices are shown in tests/golden/auto/. */
+#include "kernel/compile.h"
+#include "support/suite.h"
+
+SHELL_SUITE(automatic);
+
+static Compiler *compiler_for(const char *target, bool exact)
+{
+    Diagnostics *diagnostics = NEW(shell.arena, Diagnostics);
+    diagnostics->arena = shell.arena;
+    Compiler *compiler =
+        compiler_create(shell.arena, target_find(shell.arena, target, diagnostics), diagnostics);
+    compiler->exact = exact;
+    return compiler;
+}
+
+/* With every size at `size`, unless that is negative. Fails the test if the script is refused. */
+static const Source *choose(Compiler *compiler, const char *text, int64_t size, Variant **variant)
+{
+    const Bounds *bounds =
+        compiler_read(compiler, source_from_text(shell.arena, "test", text, strlen(text)));
+    cr_assert_not_null(bounds, "%s", text);
+    Hints hints = {0};
+    EACH (argument, bounds->algorithm->arguments)
+        if (size >= 0 && argument.variable && argument.variable->kind == VARIABLE_SIZE)
+            VEC_PUSH(shell.arena, hints, (Hint){argument.variable, {.i = size}});
+    const Source *script = compiler_choose(compiler, bounds, hints);
+    *variant = compiler_schedule(compiler, bounds, script);
+    cr_assert_not_null(*variant, "%s", script->text);
+    return script;
+}
+
+static const char *chosen_at(const char *text, int64_t size)
+{
+    return choose(compiler_for("x86-64-v3", false), text, size, &(Variant *){0})->text;
+}
+
+static const char *chosen(const char *text)
+{
+    return chosen_at(text, -1);
+}
+
+static void expect_without(const char *script, const char *part)
+{
+    cr_expect_null(strstr(script, part), "%s in:\n%s", part, script);
+}
+
+Test(automatic, is_legal_on_every_target_and_exact_when_asked)
+{
+    static const struct {
+        const char *target;
+        int64_t size;
+    } settings[] = {{"x86-64-v3", -1},
+                    {"x86-64-v4", 300},
+                    {"aarch64", 0},
+                    {"sim", -1},
+                    {"x86-64-v3", MAX_EXTENT}};
+    Paths paths = checkout_files(shell.arena, "examples");
+    cr_assert_gt(paths.count, 20);
+    EACH (path, paths)
+        for (int i = 0; i < COUNT_OF(settings) && ends_with(path, ".alg"); i++) {
+            const char *text =
+                shell_read(&shell, arena_format(shell.arena, "%s/%s", SOURCE_FOLDER, path));
+            Variant *variant;
+            choose(compiler_for(settings[i].target, true), text, settings[i].size, &variant);
+            cr_expect_eq(variant->schedule->reorders.count, 0, "%s", path);
+        }
+}
+
+Test(automatic, reorders_only_where_that_pays)
+{
+    static const char along_rows[] = "input a: f32[M, N]\noutput out: f32[M]\n"
+                                     "out[i] = sum(a[i, j] for j in 0..N)\n";
+    static const char down_columns[] = "input a: f32[M, N]\noutput out: f32[N]\n"
+                                       "out[j] = sum(a[i, j] for i in 0..M)\n";
+    Variant *variant;
+    choose(compiler_for("x86-64-v3", false), along_rows, -1, &variant);
+    cr_expect_eq(variant->schedule->reorders.count, 1);
+    choose(compiler_for("x86-64-v3", false), down_columns, -1, &variant);
+    cr_expect_eq(variant->schedule->reorders.count, 0);
+}
+
+Test(automatic, gives_up_only_the_choice_that_is_refused)
+{
+    static const char pattern[] = "input a: f32[H, W] pad edge\noutput out: f32[H, W]\n"
+                                  "f[y, x] = exp(a[y, x])\n"
+                                  "out[y, x] = f[%s, x] + f[%s + 1, x] + f[%s + 2, x]\n";
+    EXPECT_IN(chosen(arena_format(shell.arena, pattern, "y", "y", "y")), "slide f");
+    const char *backwards = chosen(arena_format(shell.arena, pattern, "H - y", "H - y", "H - y"));
+    expect_without(backwards, "slide f");
+    EXPECT_IN(backwards, "fuse f");
+    EXPECT_IN(backwards, "vectorize f");
+}
+
+Test(automatic, makes_names_that_the_algorithm_lacks)
+{
+    const char *script = chosen("const OUT_LANES = 3\ninput a: f32[N]\noutput out: f32[N]\n"
+                                "out[OUT_LANES2] = a[OUT_LANES2] * OUT_LANES\n");
+    EXPECT_IN(script, "vectorize out [OUT_LANES2 = OUT_LANES3]");
+}
+
+Test(automatic, bounds_what_one_definition_takes_in)
+{
+    const char *script = chosen("input a: f32[N]\noutput out: f32[N]\nf@0[i] = a[i]\n"
+                                "for n in 1..500 { f@n[i] = f@(n - 1)[i] * 1.5 + 1 }\n"
+                                "out[i] = f@499[i]\n");
+    EXPECT_IN(script, "inline f@");
+    EXPECT_IN(script, "fuse f@");
+}
+
+Test(automatic, schedules_every_step_of_a_long_chain)
+{
+    const char *script =
+        chosen("input a: f32[H, W] pad edge\noutput out: f32[H, W]\nf@0[y, x] = a[y, x]\n"
+               "for n in 1..200 {\n"
+               "  f@n[y, x] = f@(n - 1)[y - 1, x] * f@(n - 1)[y, x + 1] + f@(n - 1)[y + 1, x]\n}\n"
+               "out[y, x] = f@199[y, x]\n");
+    EXPECT_IN(script, "slide ");
+    for (int n = 1; n < 199; n++)
+        EXPECT_IN(script, arena_format(shell.arena, " f@%d", n));
+}
+
+Test(automatic, streams_only_large_outputs_in_whole_lines)
+{
+    static const char text[] = "input a: f32[H, W]\noutput out: f32[H, W]\n"
+                               "out[y, x] = a[y, x] * 2\n";
+    EXPECT_IN(chosen_at(text, 2048), "OUT_STREAM = true");
+    EXPECT_IN(chosen_at(text, 2049), "OUT_STREAM = false");
+    expect_without(chosen_at(text, 256), "stream");
+}
+
+Test(automatic, prefetches_only_long_rows_that_move_with_the_loop)
+{
+    static const char pattern[] = "input a: f32[H, W%s] pad %s\noutput out: f32[H, W]\n"
+                                  "f[y, x] = exp(a[y - 1, x%s] + a[y, x%s])\n"
+                                  "out[y, x] = f[y, x] + f[y + 1, x] + f[y + 2, x]\n";
+    EXPECT_IN(chosen(arena_format(shell.arena, pattern, "", "edge", "", "")),
+              "OUT_PREFETCH = true");
+    expect_without(chosen(arena_format(shell.arena, pattern, "", "wrap", "", "")), "prefetch");
+    expect_without(chosen(arena_format(shell.arena, pattern, ", 2", "edge", ", 0", ", 1")),
+                   "prefetch");
+}
+
+Test(automatic, turns_in_bands_what_it_can_stream_and_the_rest_in_a_buffer)
+{
+    static const char text[] = "input a: f32[M, N]\noutput out: f32[N, M]\n"
+                               "out[j, i] = a[M - 1 - i, j] + 1\n";
+    const char *script = chosen_at(text, 2048);
+    EXPECT_IN(script, "param OUT_I = 32 ");
+    EXPECT_IN(script, "prefetch a at %out_i");
+    expect_without(script, "copy");
+    EXPECT_IN(chosen_at("input a: f32[M, N]\noutput out: f32[N, M]\nout[j, i] = a[i, j]\n", 4097),
+              "copy a");
+}
+
+Test(automatic, writes_out_padding_that_loops_read_again_and_again)
+{
+    static const char pattern[] = "const R = %d\ninput a: f32[H, W] pad 0\noutput out: f32[H, W]\n"
+                                  "out[y, x] = max(a[y + r, x + s] for r in -R..=R, s in -R..=R)\n";
+    EXPECT_IN(chosen(arena_format(shell.arena, pattern, 9)), "a_padded[y, x] = copy a");
+    expect_without(chosen(arena_format(shell.arena, pattern, 2)), "copy");
+    expect_without(chosen("param gap: i32\ninput a: f32[H, W] pad 0\noutput out: f32[H, W]\n"
+                          "out[y, x] = max(a[y + r * gap, x + s] for r in -9..=9, s in -9..=9)\n"),
+                   "copy");
+}
+
+Test(automatic, keeps_side_by_side_what_one_lane_gathers_or_scatters)
+{
+    EXPECT_IN(chosen("input a: u8[H, W]\noutput out: f32[6, H, W]\ncurve[t] = exp(f32(t) / 99)\n"
+                     "out[k, y, x] = curve[i32(a[y, x]) + 300 * k]\n"),
+              "pack curve [t % 300, t // 300]");
+    const char *script = chosen("input a: u8[N, 8]\noutput out: i32[N]\nbins[n, b, c] = 0\n"
+                                "bins[n, a[n, s] // 32, c] += [i32(a[n, s]), 1][c] for s in 0..8\n"
+                                "out[n] = max(bins[n, b, 0] * bins[n, b, 1] for b in 0..8)\n");
+    EXPECT_IN(script, "along s");
+    expect_without(script, "pack");
+}
+
+Test(automatic, sweeps_a_matrix_that_one_row_multiplies)
+{
+    EXPECT_IN(chosen("input a: f32[1, K]\ninput b: f32[K, N]\noutput out: f32[1, N]\n"
+                     "out[i, j] = sum(a[i, k] * b[k, j] for k in 0..K)\n"),
+              "tile out [k = OUT_BLOCK_K]");
+}
+
+Test(automatic, lets_scans_across_each_other_take_turns_at_a_plane)
+{
+    static const char pattern[] = "input a: f32[4, H, W]\noutput out: f32[4, H, W]\n"
+                                  "f[c, y, x] = a[c, y, x]\n"
+                                  "f[c, y, x] += f[c, y - 1, x] for y in 1..H\n"
+                                  "g[c, x, y] = f[%s, y, x]\n"
+                                  "g[c, x, y] += g[c, x - 1, y] for x in 1..W\n"
+                                  "out[c, y, x] = g[c, x, y]\n";
+    EXPECT_IN(chosen(arena_format(shell.arena, pattern, "c")), "fuse f into %out_c");
+    expect_without(chosen(arena_format(shell.arena, pattern, "c // 2")), "fuse f");
+}
