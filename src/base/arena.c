@@ -13,13 +13,13 @@ enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
 /* AddressSanitizer sees only whole blocks. Under it, each allocation has a block to itself. */
 enum { LARGEST_SHARING = SANITIZED ? 0 : BLOCK_BYTES / 4 };
 
-typedef struct Block {
-    struct Block *previous;
+typedef struct ArenaBlock {
+    struct ArenaBlock *previous;
     _Alignas(ALIGNMENT) char bytes[];
-} Block;
+} ArenaBlock;
 
 struct Arena {
-    Block *last;
+    ArenaBlock *last;
     char *next;
     size_t left;
 };
@@ -44,7 +44,7 @@ void arena_destroy(Arena *arena)
     if (!arena)
         return;
     budget_note_destroyed(arena);
-    for (Block *block = arena->last, *previous; block; block = previous) {
+    for (ArenaBlock *block = arena->last, *previous; block; block = previous) {
         previous = block->previous;
         free(block);
     }
@@ -54,7 +54,7 @@ void arena_destroy(Arena *arena)
 void arena_absorb(Arena *arena, Arena *other)
 {
     while (other && other->last) {
-        Block *block = other->last;
+        ArenaBlock *block = other->last;
         other->last = block->previous;
         block->previous = arena->last;
         arena->last = block;
@@ -64,7 +64,7 @@ void arena_absorb(Arena *arena, Arena *other)
 
 static char *add_block(Arena *arena, size_t size)
 {
-    Block *block = allocate(sizeof(Block) + size);
+    ArenaBlock *block = allocate(sizeof(ArenaBlock) + size);
     block->previous = arena->last;
     arena->last = block;
     return block->bytes;

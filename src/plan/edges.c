@@ -11,11 +11,11 @@ typedef struct {
     const Index *symbol; /* stands for the variable */
     Hull inside;
     bool found;
-} Search;
+} InteriorSearch;
 
 static void keep_inside(void *context, const Expr *read, Domain domain)
 {
-    Search *search = context;
+    InteriorSearch *search = context;
     Affine *affine = search->planner->affine;
     const Array *array = read->array;
     if (array->pad != PAD_REFLECT && array->pad != PAD_SYMMETRIC && array->pad != PAD_WRAP)
@@ -45,7 +45,7 @@ static bool is_tile_loop(const Planner *planner, const Node *loop)
         planner->target->gpu)
         return false;
     for (const Node *node = loop; node != cut.leaf; node = node->body.items[0])
-        if (node->body.count > 1 || map_get(&planner->tenants, node) || node->loop.split.source ||
+        if (node->body.count > 1 || map_get(&planner->homes, node) || node->loop.split.source ||
             (node != loop && node->loop.cuts.items[0].variable == cut.variable))
             return false;
     return true;
@@ -72,8 +72,8 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     const Piece *whole = map_get(&planner->pieces, cut.leaf);
     int dimension = piece_dimension(whole, cut.variable);
     Interval all = whole->box.intervals[dimension];
-    Search search = {planner, index_symbol(affine, cut.variable->name, RANGE_ALL, NULL),
-                     interval_hull(affine, all)};
+    InteriorSearch search = {planner, index_symbol(affine, cut.variable->name, RANGE_ALL, NULL),
+                             interval_hull(affine, all)};
     Domain domain = domain_bind(piece_domain(planner, whole, facts, 0), cut.variable,
                                 (Hull){search.symbol, search.symbol});
     definition_visit_reads(cut.leaf->leaf.definition, domain, NULL, keep_inside, &search);

@@ -113,7 +113,7 @@ static bool may_be_parallel(const Planner *planner, const Node *loop)
     EACH (cut, loop->loop.cuts)
         if (cut.variable->kind == VARIABLE_STEP && !loop->loop.split.source)
             return false;
-    if (map_get(&planner->tenants, loop))
+    if (map_get(&planner->homes, loop))
         EACH (placement, planner->tree->placements)
             if (placement->home == loop && placement->slide.source)
                 return false;

@@ -342,12 +342,12 @@ static void house_group(Level *level, Piece *piece)
         if (array->kind == ARRAY_INTERMEDIATE)
             storage_add(planner, ring >= 0 ? &level->loop->rings : level->block, level->facts,
                         array, placement, reach->box, reach->whole, ring);
-    plan_contest(planner, piece, level->facts, level->block, reach->whole);
+    plan_argmin_state(planner, piece, level->facts, level->block, reach->whole);
 }
 
 void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *facts, Block *block)
 {
-    if (!map_get(&planner->tenants, node))
+    if (!map_get(&planner->homes, node))
         return;
     Level level = {planner, node, loop, facts, block, .rings = {.arena = planner->arena}};
     collect_pieces(&level, node);

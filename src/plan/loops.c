@@ -370,7 +370,7 @@ static void plan_body(Planner *planner, Nest *nest, LoopKind kind, const Facts *
     planner->in_grid |= planner->target->gpu && nest->parallel;
     plan_level(planner, node, nest, facts, &nest->body);
     planner->widens_grid = kind == LOOP_DEFAULT_GRID && node->body.count == 1 &&
-                           !map_get(&planner->tenants, node) && !node->loop.split.source;
+                           !map_get(&planner->homes, node) && !node->loop.split.source;
     EACH (child, node->body)
         plan_node(planner, child, facts, &nest->body);
     planner->in_grid = in_grid;

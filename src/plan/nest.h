@@ -62,7 +62,7 @@ typedef struct {
     VEC(Step) unsettled;    /* steps whose extent may reach outside their own range */
 } Work;
 
-enum { CONTEST_POSITION, CONTEST_BEST, CONTEST_SEEN };
+enum { ARGMIN_POSITION, ARGMIN_BEST, ARGMIN_SEEN };
 
 /* What one of the work's targets holds before any step. */
 Scalar work_identity(const Work *work, int target);

@@ -31,7 +31,7 @@ static void start_group(Planner *planner, const Placement *placement)
     Reach reach = checked_reach(planner->plan->bounds, placement->group->arrays.items[0]);
     map_put(&planner->reaches, placement->group, arena_copy(planner->arena, &reach, sizeof reach));
     if (placement->leaves.count)
-        map_put(&planner->tenants, placement->home, placement);
+        map_put(&planner->homes, placement->home, placement);
     EACH (leaf, placement->leaves)
         piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
 }
@@ -66,7 +66,7 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
     EACH (placement, tree->placements)
         start_group(&planner, placement);
     EACH (prefetch, tree->prefetches)
-        map_put(&planner.tenants, prefetch.loop, prefetch.array);
+        map_put(&planner.homes, prefetch.loop, prefetch.array);
 
     plan_level(&planner, tree->root, NULL, plan->facts, &plan->body);
     EACH (node, tree->root->body)

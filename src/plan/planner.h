@@ -56,7 +56,7 @@ typedef struct {
     ExprPool *pool;
     Map pieces;                 /* by leaf */
     Map reaches;                /* by group */
-    Map tenants;                /* the nodes that are a home, or prefetch */
+    Map homes;                  /* the nodes that are a home, or prefetch */
     int64_t unrolled;           /* the product of the unroll factors around this point */
     Problem *problem;           /* its message is set at the first one */
     VEC(StepLoop *) step_loops; /* of sums that may be long, outer ones first */
@@ -197,7 +197,7 @@ Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Bloc
 /* Stores the identity all over the piece, where it is untouched. */
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block);
 /* Storage for the best value and the flag of an argmin or argmax, if the piece is one. */
-void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);
+void plan_argmin_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);
 /* Turns the piece to partial results, one for each of `count` iterations. Returns the leaf that
  * joins them, to be planned after the loop. */
 const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Block *block,

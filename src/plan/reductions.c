@@ -69,7 +69,7 @@ Scalar work_identity(const Work *work, int target)
     if (combine < COMBINE_ARGMIN)
         return (work->part ? combine_neutral : combine_identity)(combine,
                                                                  work->targets.items[target]->type);
-    return (Scalar){.i = target == CONTEST_POSITION ? -1 : 0};
+    return (Scalar){.i = target == ARGMIN_POSITION ? -1 : 0};
 }
 
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
@@ -117,7 +117,7 @@ const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts
     return rounding;
 }
 
-void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
+void plan_argmin_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
 {
     const Definition *definition = piece->definition;
     if (definition->combine < COMBINE_ARGMIN)
@@ -125,16 +125,16 @@ void plan_contest(Planner *planner, Piece *piece, const Facts *facts, Block *blo
     Work *work = piece->work;
     const Array *position = work->targets.items[0];
     const Variable *step = definition->steps.items[0].variable;
-    const Expr *values[] = {[CONTEST_POSITION] =
+    const Expr *values[] = {[ARGMIN_POSITION] =
                                 step_value(planner->pool, definition->steps.items[0]),
-                            [CONTEST_BEST] = definition->values[0],
-                            [CONTEST_SEEN] = expr_bool(planner->pool, true)};
+                            [ARGMIN_BEST] = definition->values[0],
+                            [ARGMIN_SEEN] = expr_bool(planner->pool, true)};
     work->values = COPY_ARRAY(planner->arena, const Expr *, values, COUNT_OF(values));
     work->reverse = step->reverse;
     work->targets.capacity = work->targets.count;
-    for (int i = CONTEST_BEST; i <= CONTEST_SEEN; i++)
+    for (int i = ARGMIN_BEST; i <= ARGMIN_SEEN; i++)
         VEC_PUSH(planner->arena, work->targets,
-                 own_array(planner, block, facts, position, i == CONTEST_BEST ? "best" : "seen",
+                 own_array(planner, block, facts, position, i == ARGMIN_BEST ? "best" : "seen",
                            values[i]->type, piece->box, whole));
 }
 

@@ -13,7 +13,7 @@ static void check_for(Checker *checker, const Statement *statement)
 {
     const Syntax *name = statement->name;
     const Binding *outer = checker->frame->locals;
-    Values values;
+    CheckedValues values;
     if (scope_allows_variable(checker, name->text, name->span) &&
         evaluate_repeats(checker, statement->value, &values)) {
         EACH (value, values) {
@@ -167,7 +167,7 @@ Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
                              .source = source,
                              .pool = expr_pool_create(arena),
                              .scope = scope};
-    Frame frame = {.scope = scope};
+    ScopeFrame frame = {.scope = scope};
     Checker checker = checker_create(arena, algorithm->pool, diagnostics, &frame);
     checker.algorithm = algorithm;
     checker.scope = scope;

@@ -8,8 +8,8 @@ typedef struct Builtin Builtin;
 struct Builtin {
     const char *name;
     int arity; /* counting a type; 0 for two or more */
-    const Value *(*apply)(Checker *checker, const Builtin *builtin, const Syntax *call,
-                          Values arguments);
+    const CheckedValue *(*apply)(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                 CheckedValues arguments);
     Operation operation;
 };
 
@@ -38,34 +38,34 @@ bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type)
     return false;
 }
 
-static const Value *apply_operation(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                    Values arguments)
+static const CheckedValue *apply_operation(Checker *checker, const Builtin *builtin,
+                                           const Syntax *call, CheckedValues arguments)
 {
     return value_operate(checker, call->mark, builtin->operation, arguments.items);
 }
 
-static const Value *apply_extreme(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                  Values arguments)
+static const CheckedValue *apply_extreme(Checker *checker, const Builtin *builtin,
+                                         const Syntax *call, CheckedValues arguments)
 {
-    const Value *result = arguments.items[0];
+    const CheckedValue *result = arguments.items[0];
     for (int i = 1; i < arguments.count; i++)
         result = value_binary(checker, call->mark, builtin->operation, result, arguments.items[i]);
     return result;
 }
 
-static const Value *apply_clamp(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                Values arguments)
+static const CheckedValue *apply_clamp(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                       CheckedValues arguments)
 {
-    const Value *raised =
+    const CheckedValue *raised =
         value_binary(checker, call->mark, OPERATION_MAX, arguments.items[0], arguments.items[1]);
     return value_binary(checker, call->mark, builtin->operation,
                         value_at(checker, raised, arguments.items[0]->span), arguments.items[2]);
 }
 
-static const Value *apply_isnan(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                Values arguments)
+static const CheckedValue *apply_isnan(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                       CheckedValues arguments)
 {
-    const Value *x = arguments.items[0];
+    const CheckedValue *x = arguments.items[0];
     if (x->kind == VALUE_TYPED &&
         !form_accepts(checker, call->mark, &(Form){.maths = builtin->name}, x->expr->type))
         return NULL;
@@ -73,8 +73,8 @@ static const Value *apply_isnan(Checker *checker, const Builtin *builtin, const 
 }
 
 /* Constants fold through the library too, so that they do not depend on the host's libm. */
-static const Value *apply_maths(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                Values arguments)
+static const CheckedValue *apply_maths(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                       CheckedValues arguments)
 {
     Form form = {.maths = builtin->name, .parts = arguments, .open_end = arguments.count};
     EACH (argument, arguments)
@@ -84,8 +84,8 @@ static const Value *apply_maths(Checker *checker, const Builtin *builtin, const 
     return constant_untyped(checker, value_typed(checker, call->span, folded));
 }
 
-static const Value *convert(Checker *checker, Span span, Operation operation, ScalarType type,
-                            const Expr *operand)
+static const CheckedValue *convert(Checker *checker, Span span, Operation operation,
+                                   ScalarType type, const Expr *operand)
 {
     return operand
                ? value_typed(checker, span, expr_convert(checker->pool, operation, type, operand))
@@ -93,7 +93,8 @@ static const Value *convert(Checker *checker, Span span, Operation operation, Sc
 }
 
 /* A conversion is a meeting, unless an untyped operand could not take the type. */
-static const Value *apply_conversion(Checker *checker, ScalarType type, const Value *x)
+static const CheckedValue *apply_conversion(Checker *checker, ScalarType type,
+                                            const CheckedValue *x)
 {
     if (type == TYPE_BOOL && (x->kind != VALUE_TYPED || x->expr->type != TYPE_BOOL))
         return value_binary(checker, x->span, OPERATION_NE, x,
@@ -109,11 +110,11 @@ static const Value *apply_conversion(Checker *checker, ScalarType type, const Va
     return convert(checker, x->span, OPERATION_CONVERT, type, value_settle(checker, x, own));
 }
 
-static const Value *apply_saturate(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                   Values arguments)
+static const CheckedValue *apply_saturate(Checker *checker, const Builtin *builtin,
+                                          const Syntax *call, CheckedValues arguments)
 {
     ScalarType type;
-    const Value *x = arguments.items[0];
+    const CheckedValue *x = arguments.items[0];
     if (!syntax_type(checker, call->parts.items[0], &type))
         return NULL;
     ScalarType own = values_default_type(&x, 1);
@@ -132,7 +133,7 @@ static const Value *apply_saturate(Checker *checker, const Builtin *builtin, con
 }
 
 /* An untyped operand of a bitcast takes a type of the right size. */
-static ScalarType type_to_bitcast(const Value *x, int bytes)
+static ScalarType type_to_bitcast(const CheckedValue *x, int bytes)
 {
     static const ScalarType floats[] = {
         [1] = TYPE_F32, [2] = TYPE_F16, [4] = TYPE_F32, [8] = TYPE_F64};
@@ -147,11 +148,11 @@ static ScalarType type_to_bitcast(const Value *x, int bytes)
     return x->kind == VALUE_INTEGER && x->integer >= 0 ? naturals[bytes] : signs[bytes];
 }
 
-static const Value *apply_bitcast(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                  Values arguments)
+static const CheckedValue *apply_bitcast(Checker *checker, const Builtin *builtin,
+                                         const Syntax *call, CheckedValues arguments)
 {
     ScalarType type;
-    const Value *x = arguments.items[0];
+    const CheckedValue *x = arguments.items[0];
     if (!syntax_type(checker, call->parts.items[0], &type))
         return NULL;
     ScalarType own = type_to_bitcast(x, scalar_type_bytes(type));
@@ -232,7 +233,7 @@ static bool check_arity(Checker *checker, const Syntax *call, int arity, bool ta
 
 /* Those after any type. A conversion tells a reduction what it is for. */
 static bool evaluate_arguments(Checker *checker, const Syntax *call, const Builtin *builtin,
-                               bool takes_type, Values *arguments)
+                               bool takes_type, CheckedValues *arguments)
 {
     const Syntax *first = call->parts.items[0], *last = VEC_LAST(call->parts);
     bool saturates = builtin && builtin->operation == OPERATION_SATURATE;
@@ -240,17 +241,17 @@ static bool evaluate_arguments(Checker *checker, const Syntax *call, const Built
     if (last->kind != SYNTAX_REDUCTION || (saturates && first->kind != SYNTAX_NAME) ||
         !scalar_type_parse(saturates ? first->text : call->text, &type))
         return evaluate_all(checker, call->parts, takes_type, arguments);
-    const Value *value = evaluate_reduction_for(
+    const CheckedValue *value = evaluate_reduction_for(
         checker, last, saturates ? OPERATION_SATURATE : OPERATION_CONVERT, type);
     VEC_PUSH(checker->arena, *arguments, value_at(checker, value, last->span));
     return value != NULL;
 }
 
-const Value *builtin_call(Checker *checker, const Syntax *call)
+const CheckedValue *builtin_call(Checker *checker, const Syntax *call)
 {
     const Builtin *builtin = builtin_find(call->text);
     bool takes_type = builtin && operation_info(builtin->operation)->shape == SHAPE_CONVERT;
-    Values arguments = {0};
+    CheckedValues arguments = {0};
     if (!check_arity(checker, call, builtin ? builtin->arity : 1, takes_type) ||
         !evaluate_arguments(checker, call, builtin, takes_type, &arguments))
         return NULL;

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t kind, low, high;
 } Identity;
 
-static Identity value_identity(const Value *value)
+static Identity value_identity(const CheckedValue *value)
 {
     Identity identity = {.kind = value->kind};
     if (value->kind == VALUE_INTEGER) {
@@ -25,7 +25,7 @@ static Identity value_identity(const Value *value)
     return identity;
 }
 
-static void **remembered(Checker *checker, const Binding *fn, Values arguments)
+static void **remembered(Checker *checker, const Binding *fn, CheckedValues arguments)
 {
     size_t count = (size_t)arguments.count + 1;
     Identity *key = NEW_ARRAY(checker->arena, Identity, count);
@@ -35,7 +35,8 @@ static void **remembered(Checker *checker, const Binding *fn, Values arguments)
     return map_slot(&checker->calls, key, count * sizeof *key);
 }
 
-static const Value *check_argument(Checker *checker, const Syntax *parameter, const Value *argument)
+static const CheckedValue *check_argument(Checker *checker, const Syntax *parameter,
+                                          const CheckedValue *argument)
 {
     ScalarType type;
     if (!parameter->parts.count || !scalar_type_parse(parameter->parts.items[0]->text, &type))
@@ -56,12 +57,13 @@ static const Value *check_argument(Checker *checker, const Syntax *parameter, co
 }
 
 /* `frame` says whose fn it is, and where it is called. */
-static const Value *expand(Checker *checker, Frame frame, const Binding *fn, Values arguments)
+static const CheckedValue *expand(Checker *checker, ScopeFrame frame, const Binding *fn,
+                                  CheckedValues arguments)
 {
     void **result = remembered(checker, fn, arguments);
     if (*result)
         return *result;
-    Frame *caller = checker->frame;
+    ScopeFrame *caller = checker->frame;
     frame.visible = fn->order;
     frame.locals = fn->counters;
     frame.caller = caller;
@@ -70,14 +72,14 @@ static const Value *expand(Checker *checker, Frame frame, const Binding *fn, Val
         const Syntax *parameter = fn->fn->parameters.items[argument_at];
         scope_bind(checker, BINDING_ARGUMENT, parameter->text, parameter->mark, argument);
     }
-    const Value *body = value_named(checker, evaluate(checker, fn->fn->value));
+    const CheckedValue *body = value_named(checker, evaluate(checker, fn->fn->value));
     body = value_after(checker, arguments, body);
     checker->frame = caller;
     *result = (void *)body;
     return body;
 }
 
-const Value *evaluate_call(Checker *checker, const Syntax *call)
+const CheckedValue *evaluate_call(Checker *checker, const Syntax *call)
 {
     const Binding *fn = scope_find_fn(checker, call->text);
     if (!fn && builtin_exists(call->text))
@@ -94,13 +96,13 @@ const Value *evaluate_call(Checker *checker, const Syntax *call)
         diagnostic_note(error, fn->span, "%s is defined here", call->text);
         return NULL;
     }
-    Values arguments = {0};
+    CheckedValues arguments = {0};
     bool whole = evaluate_all(checker, call->parts, 0, &arguments);
     for (int i = 0; whole && i < arguments.count; i++) {
         arguments.items[i] = check_argument(checker, parameters.items[i], arguments.items[i]);
         whole = arguments.items[i] != NULL;
     }
-    Frame frame = {.scope = checker->frame->scope, .is_library = checker->frame->is_library};
+    ScopeFrame frame = {.scope = checker->frame->scope, .is_library = checker->frame->is_library};
     frame.call = frame.is_library ? NULL : call;
     return whole ? expand(checker, frame, fn, arguments) : NULL;
 }
@@ -110,7 +112,7 @@ const Value *evaluate_call(Checker *checker, const Syntax *call)
 static void maths_load(const Checker *user, Scope *maths)
 {
     const Source *source = embedded_find("src/program/maths.alg");
-    Frame frame = {.scope = maths, .is_library = true};
+    ScopeFrame frame = {.scope = maths, .is_library = true};
     Checker checker = checker_create(user->pool->arena, user->pool, user->diagnostics, &frame);
     checker.scope = maths;
     Statements statements;
@@ -121,7 +123,7 @@ static void maths_load(const Checker *user, Scope *maths)
 const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
                          int count)
 {
-    const Frame *top = checker->frame;
+    const ScopeFrame *top = checker->frame;
     while (top->caller)
         top = top->caller;
     const Scope *maths = top->scope;
@@ -139,7 +141,7 @@ const Expr *maths_expand(Checker *checker, Span span, const char *name, const Ex
         return NULL;
     }
     ASSERT(fn->fn->parameters.count == count);
-    Values arguments = {0};
+    CheckedValues arguments = {0};
     for (int i = 0; i < count; i++) {
         const Expr *widened = expr_convert(checker->pool, OPERATION_CONVERT, wide, operands[i]);
         VEC_PUSH(checker->arena, arguments, value_typed(checker, span, widened));
@@ -148,8 +150,8 @@ const Expr *maths_expand(Checker *checker, Span span, const char *name, const Ex
     }
     /* The library's own text is no place to point at, so the call is given the blame. */
     Syntax call = {.kind = SYNTAX_CALL, .span = span, .mark = span, .text = name};
-    Frame frame = {.scope = maths, .call = &call, .is_library = true};
-    const Value *body = value_at(checker, expand(checker, frame, fn, arguments), span);
+    ScopeFrame frame = {.scope = maths, .call = &call, .is_library = true};
+    const CheckedValue *body = value_at(checker, expand(checker, frame, fn, arguments), span);
     const Expr *result = value_settle(checker, body, wide);
     /* Without picks it has no `if`, and so reads its arguments whatever they are. */
     if (result && result->has_pick)

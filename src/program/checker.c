@@ -5,7 +5,7 @@
 
 enum { MAX_ERRORS = 20, MAX_CALLS_SHOWN = 3, MAX_QUOTE = 40 };
 
-Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, Frame *frame)
+Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, ScopeFrame *frame)
 {
     Map empty = {.arena = arena};
     return (Checker){.arena = arena,
@@ -21,7 +21,7 @@ Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, F
 static void note_calls(const Checker *checker, Diagnostic *error)
 {
     int shown = 0;
-    for (const Frame *frame = checker->frame; frame->caller; frame = frame->caller)
+    for (const ScopeFrame *frame = checker->frame; frame->caller; frame = frame->caller)
         if (frame->call && (++shown < MAX_CALLS_SHOWN || !frame->caller->caller))
             diagnostic_note(error, frame->call->mark, "in this call of %s", frame->call->text);
 }
@@ -54,7 +54,7 @@ static void give_up(Checker *checker, Span span, const char *message, const char
 {
     if (checker->gave_up)
         return;
-    for (const Frame *frame = checker->frame; frame->caller; frame = frame->caller)
+    for (const ScopeFrame *frame = checker->frame; frame->caller; frame = frame->caller)
         if (frame->call)
             span = frame->call->mark;
     diagnostic_help(diagnostic_error(checker->diagnostics, span, "%s", message), "%s", help);

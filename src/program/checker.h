@@ -1,5 +1,5 @@
 /* What the parts of the checker share. It works by evaluating: each statement is run once, each
- * expression gives a Value, and a fn is expanded by evaluating its body. */
+ * expression gives a value, and a fn is expanded by evaluating its body. */
 #pragma once
 
 #include "program/value.h"
@@ -27,8 +27,9 @@ typedef struct Binding {
     BindingKind kind;
     const char *name;
     Span span;
-    const Value *value; /* NULL if its definition had an error, so that its uses say nothing */
-    int order;          /* of a top-level name, among those of its scope */
+    const CheckedValue
+        *value; /* NULL if its definition had an error, so that its uses say nothing */
+    int order;  /* of a top-level name, among those of its scope */
     const struct Binding *outer; /* of a local name, the one bound before it */
 
     const Statement *fn;
@@ -48,20 +49,20 @@ struct Scope {
 };
 
 /* The place that names are looked up from: the top level, or the body of a fn. */
-typedef struct Frame {
+typedef struct ScopeFrame {
     const Scope *scope;
     int visible; /* how many of the scope's names had been defined here */
     const Binding *locals;
     const Syntax *call; /* NULL at the top level */
-    const struct Frame *caller;
+    const struct ScopeFrame *caller;
     bool is_library;
-} Frame;
+} ScopeFrame;
 
 struct Checker {
     Arena *arena;
     ExprPool *pool;
     Diagnostics *diagnostics;
-    Frame *frame;
+    ScopeFrame *frame;
     const struct Query *query; /* when a schedule is asking */
 
     /* While statements are being checked. */
@@ -84,7 +85,7 @@ struct Checker {
 };
 
 /* checker.c */
-Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, Frame *frame);
+Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, ScopeFrame *frame);
 Diagnostic *checker_error(Checker *checker, Span span, const char *format, ...) PRINTF(3, 4);
 /* Counts work towards the limit. False once it has been passed, or there are too many errors. */
 bool checker_spend(Checker *checker, Span span, int64_t work);
@@ -99,10 +100,10 @@ const Binding *scope_find(Checker *checker, const char *name);
 const Binding *scope_find_fn(const Checker *checker, const char *name);
 /* A new top-level name; NULL, after an error, if it is taken. */
 Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span span,
-                      const Value *value);
+                      const CheckedValue *value);
 /* A local name, which lasts until the frame's `locals` is put back. */
 void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
-                const Value *value);
+                const CheckedValue *value);
 /* Whether a variable may have this name; an error if it would hide a value. */
 bool scope_allows_variable(Checker *checker, const char *name, Span span);
 const char *binding_describe(const Binding *binding);
@@ -113,26 +114,26 @@ void report_early_read(Checker *checker, const char *name, Span span);
 void help_with_brackets(Checker *checker, Diagnostic *error, const Syntax *call);
 
 /* evaluate.c */
-const Value *evaluate(Checker *checker, const Syntax *syntax);
+const CheckedValue *evaluate(Checker *checker, const Syntax *syntax);
 /* False if any of them had an error. */
-bool evaluate_all(Checker *checker, Syntaxes list, int first, Values *values);
+bool evaluate_all(Checker *checker, Syntaxes list, int first, CheckedValues *values);
 /* The text of a name, or of a member with its number worked out. */
 const char *evaluate_name(Checker *checker, const Syntax *syntax);
 bool evaluate_integer(Checker *checker, const Syntax *syntax, const char *what, int64_t *integer);
 /* The names that `let pattern = syntax` binds, and a value for each. */
 void evaluate_pattern(Checker *checker, const Syntax *pattern, const Syntax *syntax,
-                      Syntaxes *names, Values *values);
+                      Syntaxes *names, CheckedValues *values);
 /* Whether a SYNTAX_INDEX has as many subscripts as the array takes; else an error. */
 bool check_rank(Checker *checker, const Syntax *index, const Array *array);
 
 /* operators.c */
-const Value *evaluate_unary(Checker *checker, const Syntax *syntax);
-const Value *evaluate_binary(Checker *checker, const Syntax *syntax);
-const Value *evaluate_chain(Checker *checker, const Syntax *syntax);
-const Value *evaluate_if(Checker *checker, const Syntax *syntax);
+const CheckedValue *evaluate_unary(Checker *checker, const Syntax *syntax);
+const CheckedValue *evaluate_binary(Checker *checker, const Syntax *syntax);
+const CheckedValue *evaluate_chain(Checker *checker, const Syntax *syntax);
+const CheckedValue *evaluate_if(Checker *checker, const Syntax *syntax);
 
 /* calls.c */
-const Value *evaluate_call(Checker *checker, const Syntax *call);
+const CheckedValue *evaluate_call(Checker *checker, const Syntax *call);
 /* A function of the maths library, of floats of any one type. */
 const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
                          int count);
@@ -141,7 +142,7 @@ const Expr *maths_expand(Checker *checker, Span span, const char *name, const Ex
 bool builtin_exists(const char *name);
 /* The nth built-in's name, or NULL after the last. */
 const char *builtin_name(int n);
-const Value *builtin_call(Checker *checker, const Syntax *call);
+const CheckedValue *builtin_call(Checker *checker, const Syntax *call);
 bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type);
 
 /* reduction.c */
@@ -157,17 +158,17 @@ bool variable_bind(Checker *checker, const Variable *variable, const Binding *di
 bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *distinct_from,
                     Steps *steps);
 /* Binds a reduction's variables, and gives what it combines. */
-const Value *evaluate_reduced(Checker *checker, const Syntax *reduction,
-                              const Binding *distinct_from, Combine *combine, Steps *steps);
-const Value *evaluate_reduction(Checker *checker, const Syntax *reduction);
+const CheckedValue *evaluate_reduced(Checker *checker, const Syntax *reduction,
+                                     const Binding *distinct_from, Combine *combine, Steps *steps);
+const CheckedValue *evaluate_reduction(Checker *checker, const Syntax *reduction);
 /* The same, as the whole operand of a conversion to this type, which may widen an integer sum. */
-const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, Operation conversion,
-                                    ScalarType to);
+const CheckedValue *evaluate_reduction_for(Checker *checker, const Syntax *reduction,
+                                           Operation conversion, ScalarType to);
 bool combine_is_search(Combine combine);
 /* Whether values of this type can be combined so; else an error. */
 bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType type);
 /* The values of a compile-time range, or of a list. */
-bool evaluate_repeats(Checker *checker, const Syntax *syntax, Values *values);
+bool evaluate_repeats(Checker *checker, const Syntax *syntax, CheckedValues *values);
 
 /* declaration.c */
 Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span span,
@@ -179,7 +180,7 @@ void check_let(Checker *checker, const Statement *statement);
 void check_fn(Checker *checker, const Statement *statement);
 void check_require(Checker *checker, const Statement *statement);
 /* The value of a `-D`, which is marked used. */
-const Value *define_evaluate(Checker *checker, Define *define);
+const CheckedValue *define_evaluate(Checker *checker, Define *define);
 
 /* definition.c */
 void check_assignment(Checker *checker, const Statement *statement);
@@ -196,4 +197,4 @@ void check_statements(Checker *checker, Statements statements);
 
 /* query.c */
 /* Whether a schedule that is asking has this name, and if so its value. */
-bool query_lookup(Checker *checker, const char *name, Span span, const Value **value);
+bool query_lookup(Checker *checker, const char *name, Span span, const CheckedValue **value);

@@ -9,14 +9,15 @@
 /* Integers stay within this many bits and a sign, so negating one cannot overflow. */
 enum { WIDE_BITS = 126 };
 
-const Value *constant_integer(Checker *checker, Span span, Wide integer)
+const CheckedValue *constant_integer(Checker *checker, Span span, Wide integer)
 {
-    return value_make(checker, (Value){.kind = VALUE_INTEGER, .span = span, .integer = integer});
+    return value_make(checker,
+                      (CheckedValue){.kind = VALUE_INTEGER, .span = span, .integer = integer});
 }
 
-const Value *constant_real(Checker *checker, Span span, double real)
+const CheckedValue *constant_real(Checker *checker, Span span, double real)
 {
-    return value_make(checker, (Value){.kind = VALUE_FLOAT, .span = span, .real = real});
+    return value_make(checker, (CheckedValue){.kind = VALUE_FLOAT, .span = span, .real = real});
 }
 
 const double *named_constant(const char *name)
@@ -31,12 +32,12 @@ const double *named_constant(const char *name)
     return NULL;
 }
 
-double constant_as_real(const Value *constant)
+double constant_as_real(const CheckedValue *constant)
 {
     return constant->kind == VALUE_FLOAT ? constant->real : (double)constant->integer;
 }
 
-const char *constant_format(Checker *checker, const Value *constant)
+const char *constant_format(Checker *checker, const CheckedValue *constant)
 {
     if (constant->kind == VALUE_FLOAT)
         return scalar_format(checker->arena, TYPE_F64, (Scalar){.f = constant->real});
@@ -62,7 +63,7 @@ bool constant_fits(Wide integer, ScalarType type)
            integer <= widen(type, scalar_highest(type));
 }
 
-const Value *constant_untyped(Checker *checker, const Value *value)
+const CheckedValue *constant_untyped(Checker *checker, const CheckedValue *value)
 {
     if (!value || value->kind != VALUE_TYPED || value->expr->kind != EXPR_CONSTANT ||
         value->expr->type == TYPE_BOOL)
@@ -84,7 +85,7 @@ static double round_to_odd(Wide integer)
     return ldexp((double)(integer < 0 ? -magnitude : magnitude), shift);
 }
 
-const Expr *constant_settle(Checker *checker, const Value *constant, ScalarType type)
+const Expr *constant_settle(Checker *checker, const CheckedValue *constant, ScalarType type)
 {
     bool is_integer = constant->kind == VALUE_INTEGER;
     if (scalar_type_is_float(type)) {
@@ -160,7 +161,8 @@ static Wide fold_without_overflow(Operation operation, Wide a, Wide b)
     }
 }
 
-static const Value *fold_integers(Checker *checker, Span span, Operation operation, Wide a, Wide b)
+static const CheckedValue *fold_integers(Checker *checker, Span span, Operation operation, Wide a,
+                                         Wide b)
 {
     Wide result = 0, limit = (Wide)1 << WIDE_BITS;
     bool exact = true;
@@ -181,8 +183,8 @@ static const Value *fold_integers(Checker *checker, Span span, Operation operati
     return constant_integer(checker, span, result);
 }
 
-const Value *constant_fold(Checker *checker, Span span, Operation operation,
-                           const Value *const *operands)
+const CheckedValue *constant_fold(Checker *checker, Span span, Operation operation,
+                                  const CheckedValue *const *operands)
 {
     const OperationInfo *info = operation_info(operation);
     bool exact = info->takes & TAKES_INTEGER;

@@ -24,7 +24,7 @@ Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span s
                      .type = type,
                      .rank = rank};
     binding->value =
-        value_make(checker, (Value){.kind = VALUE_ARRAY, .span = span, .array = array});
+        value_make(checker, (CheckedValue){.kind = VALUE_ARRAY, .span = span, .array = array});
     VEC_PUSH(checker->arena, checker->algorithm->arrays, array);
     return binding;
 }
@@ -157,7 +157,7 @@ void check_param(Checker *checker, const Statement *statement)
 }
 
 /* The value as a const holds it: without a type, unless it is a bool. */
-static const Value *check_constant(Checker *checker, Span span, const Value *value)
+static const CheckedValue *check_constant(Checker *checker, Span span, const CheckedValue *value)
 {
     value = constant_untyped(checker, value);
     if (!value || value_is_constant(value) ||
@@ -169,7 +169,7 @@ static const Value *check_constant(Checker *checker, Span span, const Value *val
             "`let` names an expression of sizes and params");
         return NULL;
     }
-    Values items = {0};
+    CheckedValues items = {0};
     EACH (item, *value->items) {
         VEC_PUSH(checker->arena, items, check_constant(checker, span, item));
         if (!VEC_LAST(items))
@@ -178,7 +178,7 @@ static const Value *check_constant(Checker *checker, Span span, const Value *val
     return value_collection(checker, VALUE_LIST, value->span, items);
 }
 
-const Value *define_evaluate(Checker *checker, Define *define)
+const CheckedValue *define_evaluate(Checker *checker, Define *define)
 {
     define->used = true;
     Arena *arena = checker->pool->arena;
@@ -191,10 +191,10 @@ const Value *define_evaluate(Checker *checker, Define *define)
     }
     Scope *nameless = scope_create(checker->arena);
     nameless->maths = checker->frame->scope->maths;
-    Frame frame = {.scope = nameless};
+    ScopeFrame frame = {.scope = nameless};
     Checker apart = checker_create(checker->arena, checker->pool, checker->diagnostics, &frame);
     apart.unrolls = true;
-    const Value *value = check_constant(&apart, syntax->span, evaluate(&apart, syntax));
+    const CheckedValue *value = check_constant(&apart, syntax->span, evaluate(&apart, syntax));
     checker->errors += apart.errors;
     return value;
 }
@@ -202,7 +202,7 @@ const Value *define_evaluate(Checker *checker, Define *define)
 void check_const(Checker *checker, const Statement *statement)
 {
     const char *name = statement->name->text;
-    const Value *value =
+    const CheckedValue *value =
         check_constant(checker, statement->value->span, evaluate(checker, statement->value));
     for (int i = 0; checker->defines && i < checker->defines->count; i++)
         if (!strcmp(checker->defines->items[i].name, name))
@@ -213,11 +213,11 @@ void check_const(Checker *checker, const Statement *statement)
 void check_let(Checker *checker, const Statement *statement)
 {
     Syntaxes names = {0};
-    Values values = {0};
+    CheckedValues values = {0};
     evaluate_pattern(checker, statement->name, statement->value, &names, &values);
     EACH (pattern, names) {
         const char *name = evaluate_name(checker, pattern);
-        const Value *value = values.items[pattern_at];
+        const CheckedValue *value = values.items[pattern_at];
         if (name && value && value_varies(value)) {
             Diagnostic *error = checker_error(checker, statement->value->span,
                                               "a top-level let cannot depend on an array");

@@ -11,11 +11,11 @@ typedef struct {
     const Syntax *syntax; /* `f[y, x]` */
     const char *name;
     Binding *binding; /* NULL for a new, undeclared array */
-} Target;
+} Assignee;
 
 typedef struct {
     const Statement *statement;
-    VEC(Target) targets;
+    VEC(Assignee) targets;
     int rank;
     const Binding *outer; /* the locals that were bound before its variables */
     Definition *definition;
@@ -23,7 +23,7 @@ typedef struct {
     ScalarType *types;
 } Assignment;
 
-static const Syntax *subscript_of(const Target *target, int at)
+static const Syntax *subscript_of(const Assignee *target, int at)
 {
     return target->syntax->parts.items[at + 1];
 }
@@ -43,11 +43,11 @@ static void report_not_target(Checker *checker, const Syntax *syntax)
 }
 
 /* False if there is an error, or was one in an earlier statement about the array. */
-static bool find_target(Checker *checker, const Syntax *syntax, Target *target)
+static bool find_target(Checker *checker, const Syntax *syntax, Assignee *target)
 {
     const Syntax *base = syntax->kind == SYNTAX_INDEX ? syntax->parts.items[0] : syntax;
     bool is_named = base->kind == SYNTAX_NAME || base->kind == SYNTAX_MEMBER;
-    *target = (Target){.syntax = syntax};
+    *target = (Assignee){.syntax = syntax};
     if (is_named || base->kind == SYNTAX_CALL)
         target->name = is_named ? evaluate_name(checker, base) : base->text;
     if (target->name)
@@ -77,7 +77,7 @@ static bool find_targets(Checker *checker, Assignment *assignment)
     Map seen = {.arena = checker->arena};
     assignment->rank = assignment->statement->results.items[0]->parts.count - 1;
     EACH (result, assignment->statement->results) {
-        Target target;
+        Assignee target;
         bool found = find_target(checker, result, &target);
         VEC_PUSH(checker->arena, assignment->targets, target);
         const char *fault = NULL;
@@ -108,7 +108,7 @@ static bool bind_pure(Checker *checker, Assignment *assignment, const Syntax *na
  * two reads in different places are never one Expr. */
 static bool check_subscripts(Checker *checker, Assignment *assignment)
 {
-    const Target *first = &assignment->targets.items[0];
+    const Assignee *first = &assignment->targets.items[0];
     for (int at = 0; at < assignment->rank; at++) {
         const Syntax *syntax = subscript_of(first, at);
         assignment->subscripts[at] =
@@ -126,7 +126,7 @@ static bool check_subscripts(Checker *checker, Assignment *assignment)
     return true;
 }
 
-static const Array *declared_array(const Target *target)
+static const Array *declared_array(const Assignee *target)
 {
     return target->binding ? target->binding->array : NULL;
 }
@@ -147,7 +147,7 @@ static bool check_type(Checker *checker, const Array *array, Span span, ScalarTy
     return false;
 }
 
-static bool check_value(Checker *checker, Assignment *assignment, int at, const Value *value)
+static bool check_value(Checker *checker, Assignment *assignment, int at, const CheckedValue *value)
 {
     if (!value_single(checker, value))
         return false;
@@ -170,7 +170,7 @@ static bool check_value(Checker *checker, Assignment *assignment, int at, const 
     return assignment->values[at] != NULL;
 }
 
-static bool check_values(Checker *checker, Assignment *assignment, const Value *value)
+static bool check_values(Checker *checker, Assignment *assignment, const CheckedValue *value)
 {
     int count = assignment->targets.count;
     if (!value || count == 1)
@@ -221,7 +221,7 @@ static Group *create_group(Checker *checker, Assignment *assignment)
 {
     Group *group = NEW(checker->arena, Group);
     for (int i = 0; i < assignment->targets.count; i++) {
-        Target *target = &assignment->targets.items[i];
+        Assignee *target = &assignment->targets.items[i];
         if (!target->binding)
             target->binding =
                 array_create(checker, ARRAY_INTERMEDIATE, target->name, target->syntax->mark,
@@ -259,7 +259,7 @@ static bool report_update_first(Checker *checker, const Assignment *assignment, 
 static bool check_definition(Checker *checker, Assignment *assignment)
 {
     const Statement *statement = assignment->statement;
-    const Target *first = &assignment->targets.items[0];
+    const Assignee *first = &assignment->targets.items[0];
     if (statement->op != OPERATOR_NONE)
         return report_update_first(
             checker, assignment, first->syntax->mark,
@@ -278,10 +278,10 @@ static bool check_definition(Checker *checker, Assignment *assignment)
         return false;
 
     Steps steps = {.filter = expr_bool(checker->pool, true)};
-    const Value *value = statement->value->kind == SYNTAX_REDUCTION
-                             ? evaluate_reduced(checker, statement->value, assignment->outer,
-                                                &assignment->definition->combine, &steps)
-                             : evaluate(checker, statement->value);
+    const CheckedValue *value = statement->value->kind == SYNTAX_REDUCTION
+                                    ? evaluate_reduced(checker, statement->value, assignment->outer,
+                                                       &assignment->definition->combine, &steps)
+                                    : evaluate(checker, statement->value);
     take_steps(assignment->definition, &steps);
     return check_values(checker, assignment, value);
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const Value *evaluate_literal(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_literal(Checker *checker, const Syntax *syntax)
 {
     if (syntax->kind == SYNTAX_BOOL)
         return value_typed(checker, syntax->span, expr_bool(checker->pool, syntax->integer));
@@ -13,7 +13,7 @@ static const Value *evaluate_literal(Checker *checker, const Syntax *syntax)
 
 bool evaluate_integer(Checker *checker, const Syntax *syntax, const char *what, int64_t *integer)
 {
-    const Value *value = constant_untyped(checker, evaluate(checker, syntax));
+    const CheckedValue *value = constant_untyped(checker, evaluate(checker, syntax));
     if (!value)
         return false;
     if (value->kind == VALUE_INTEGER && constant_fits(value->integer, TYPE_I64)) {
@@ -47,10 +47,10 @@ const char *evaluate_name(Checker *checker, const Syntax *syntax)
     return arena_format(checker->arena, "%s@%lld", syntax->text, (long long)number);
 }
 
-static const Value *evaluate_variable(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_variable(Checker *checker, const Syntax *syntax)
 {
     const char *name = evaluate_name(checker, syntax);
-    const Value *value = NULL;
+    const CheckedValue *value = NULL;
     if (!name || query_lookup(checker, name, syntax->span, &value))
         return value;
     const Binding *binding = scope_find(checker, name);
@@ -63,10 +63,10 @@ static const Value *evaluate_variable(Checker *checker, const Syntax *syntax)
     return NULL;
 }
 
-static const Value *evaluate_field(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_field(Checker *checker, const Syntax *syntax)
 {
     const Syntax *base = syntax->parts.items[0];
-    const Value *value = NULL;
+    const CheckedValue *value = NULL;
     if (checker->query && base->kind == SYNTAX_NAME) {
         const char *name = arena_format(checker->arena, "%s.%s", base->text, syntax->text);
         if (!query_lookup(checker, name, syntax->span, &value))
@@ -81,7 +81,7 @@ static const Value *evaluate_field(Checker *checker, const Syntax *syntax)
     return NULL;
 }
 
-bool evaluate_all(Checker *checker, Syntaxes list, int first, Values *values)
+bool evaluate_all(Checker *checker, Syntaxes list, int first, CheckedValues *values)
 {
     bool whole = true;
     for (int i = first; i < list.count; i++) {
@@ -91,8 +91,8 @@ bool evaluate_all(Checker *checker, Syntaxes list, int first, Values *values)
     return whole;
 }
 
-static const Value *read_array(Checker *checker, const Syntax *syntax, const Array *array,
-                               Values subscripts)
+static const CheckedValue *read_array(Checker *checker, const Syntax *syntax, const Array *array,
+                                      CheckedValues subscripts)
 {
     if (checker->query) {
         checker_error(checker, syntax->span, "a schedule cannot read the elements of %s",
@@ -134,11 +134,11 @@ bool check_rank(Checker *checker, const Syntax *index, const Array *array)
     return false;
 }
 
-static const Value *evaluate_index(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_index(Checker *checker, const Syntax *syntax)
 {
     const Syntax *name = syntax->parts.items[0];
-    const Value *base = evaluate(checker, name);
-    Values subscripts = {0};
+    const CheckedValue *base = evaluate(checker, name);
+    CheckedValues subscripts = {0};
     if (!evaluate_all(checker, syntax->parts, 1, &subscripts) || !base)
         return NULL;
     if (base->kind == VALUE_ARRAY)
@@ -160,9 +160,9 @@ static const Value *evaluate_index(Checker *checker, const Syntax *syntax)
     return list_subscript(checker, &syntax->span, base, subscripts.items, subscripts.count);
 }
 
-static const Value *evaluate_collection(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_collection(Checker *checker, const Syntax *syntax)
 {
-    Values items = {0};
+    CheckedValues items = {0};
     if (!evaluate_all(checker, syntax->parts, 0, &items))
         return NULL;
     if (syntax->kind == SYNTAX_LIST)
@@ -174,9 +174,9 @@ static const Value *evaluate_collection(Checker *checker, const Syntax *syntax)
 }
 
 void evaluate_pattern(Checker *checker, const Syntax *pattern, const Syntax *syntax,
-                      Syntaxes *names, Values *values)
+                      Syntaxes *names, CheckedValues *values)
 {
-    const Value *value = value_named(checker, evaluate(checker, syntax));
+    const CheckedValue *value = value_named(checker, evaluate(checker, syntax));
     if (pattern->kind != SYNTAX_TUPLE) {
         VEC_PUSH(checker->arena, *names, pattern);
         VEC_PUSH(checker->arena, *values, value);
@@ -192,33 +192,33 @@ void evaluate_pattern(Checker *checker, const Syntax *pattern, const Syntax *syn
         VEC_PUSH(checker->arena, *values, value ? value->items->items[i] : NULL);
 }
 
-static const Value *evaluate_block(Checker *checker, const Syntax *block)
+static const CheckedValue *evaluate_block(Checker *checker, const Syntax *block)
 {
     const Binding *outer = checker->frame->locals;
-    Values lets = {0};
+    CheckedValues lets = {0};
     bool whole = true;
     for (int i = 0; i < block->parts.count - 1; i++) {
         const Syntax *const *let = block->parts.items[i]->parts.items;
         Syntaxes names = {0};
-        Values values = {0};
+        CheckedValues values = {0};
         evaluate_pattern(checker, let[0], let[1], &names, &values);
         EACH (pattern, names) {
             const char *name = evaluate_name(checker, pattern);
-            const Value *value = values.items[pattern_at];
+            const CheckedValue *value = values.items[pattern_at];
             if (name)
                 scope_bind(checker, BINDING_LET, name, pattern->span, value);
             whole &= name && value;
             VEC_PUSH(checker->arena, lets, value);
         }
     }
-    const Value *body = evaluate(checker, VEC_LAST(block->parts));
+    const CheckedValue *body = evaluate(checker, VEC_LAST(block->parts));
     checker->frame->locals = outer;
     return whole ? value_after(checker, lets, body) : NULL;
 }
 
 /* The grammar allows these wherever an expression may be, but they mean something only in places
  * that do not evaluate them. */
-static const Value *evaluate_misplaced(Checker *checker, const Syntax *syntax)
+static const CheckedValue *evaluate_misplaced(Checker *checker, const Syntax *syntax)
 {
     static const char *const names[] = {
         [SYNTAX_STRING] = "a string",         [SYNTAX_HANDLE] = "a handle",
@@ -232,9 +232,9 @@ static const Value *evaluate_misplaced(Checker *checker, const Syntax *syntax)
     return NULL;
 }
 
-const Value *evaluate(Checker *checker, const Syntax *syntax)
+const CheckedValue *evaluate(Checker *checker, const Syntax *syntax)
 {
-    static const Value *(*const evaluators[])(Checker *, const Syntax *) = {
+    static const CheckedValue *(*const evaluators[])(Checker *, const Syntax *) = {
         [SYNTAX_INTEGER] = evaluate_literal,
         [SYNTAX_FLOAT] = evaluate_literal,
         [SYNTAX_BOOL] = evaluate_literal,
@@ -262,7 +262,7 @@ const Value *evaluate(Checker *checker, const Syntax *syntax)
     if (!checker_spend(checker, syntax->span, 1))
         return NULL;
     checker->depth++;
-    const Value *value = evaluators[syntax->kind](checker, syntax);
+    const CheckedValue *value = evaluators[syntax->kind](checker, syntax);
     checker->depth--;
     return value_at(checker, value, syntax->span);
 }

@@ -4,9 +4,10 @@
 
 #include "base/bug.h"
 
-const Value *value_collection(Checker *checker, ValueKind kind, Span span, Values items)
+const CheckedValue *value_collection(Checker *checker, CheckedKind kind, Span span,
+                                     CheckedValues items)
 {
-    Value model = {.kind = kind, .span = span, .nesting = 1};
+    CheckedValue model = {.kind = kind, .span = span, .nesting = 1};
     EACH (item, items) {
         model.items_vary |= value_varies(item);
         model.items_may_fail |= value_may_fail(item);
@@ -21,7 +22,7 @@ const Value *value_collection(Checker *checker, ValueKind kind, Span span, Value
     return checker_spend(checker, span, items.count / 4) ? value_make(checker, model) : NULL;
 }
 
-static void collect_leaves(Checker *checker, const Value *value, Values *leaves)
+static void collect_leaves(Checker *checker, const CheckedValue *value, CheckedValues *leaves)
 {
     if (!checker_spend(checker, value->span, 1))
         return;
@@ -34,10 +35,10 @@ static void collect_leaves(Checker *checker, const Value *value, Values *leaves)
 }
 
 /* Gives every element the type; if there is none, makes floats of its integers. */
-static const Value *unify(Checker *checker, const Value *value, ScalarType type)
+static const CheckedValue *unify(Checker *checker, const CheckedValue *value, ScalarType type)
 {
     if (value->kind == VALUE_LIST) {
-        Values items = {0};
+        CheckedValues items = {0};
         EACH (item, *value->items) {
             VEC_PUSH(checker->arena, items, unify(checker, item, type));
             if (!VEC_LAST(items))
@@ -52,7 +53,7 @@ static const Value *unify(Checker *checker, const Value *value, ScalarType type)
                : value;
 }
 
-const Value *list_make(Checker *checker, Span span, Values items)
+const CheckedValue *list_make(Checker *checker, Span span, CheckedValues items)
 {
     if (!items.count) {
         checker_error(checker, span, "a list needs at least one element");
@@ -67,8 +68,8 @@ const Value *list_make(Checker *checker, Span span, Values items)
         }
         items.items[item_at] = value_named(checker, item);
     }
-    const Value *list = value_collection(checker, VALUE_LIST, span, items);
-    Values leaves = {0};
+    const CheckedValue *list = value_collection(checker, VALUE_LIST, span, items);
+    CheckedValues leaves = {0};
     ScalarType type;
     if (list)
         collect_leaves(checker, list, &leaves);
@@ -79,10 +80,11 @@ const Value *list_make(Checker *checker, Span span, Values items)
     return type != SCALAR_TYPE_COUNT || has_float ? unify(checker, list, type) : list;
 }
 
-static const Value *pick(Checker *checker, const Span *site, const Value *index, Values choices)
+static const CheckedValue *pick(Checker *checker, const Span *site, const CheckedValue *index,
+                                CheckedValues choices)
 {
     ASSERT(choices.count > 0);
-    const Value *first = choices.items[0];
+    const CheckedValue *first = choices.items[0];
     if (first->kind != VALUE_LIST) {
         Form form = {
             .model = {.kind = EXPR_PICK, .site = site}, .open = 1, .open_end = choices.count + 1};
@@ -92,9 +94,9 @@ static const Value *pick(Checker *checker, const Span *site, const Value *index,
         return value_combine(checker, *site, form);
     }
     /* A pick among rows is a row of picks. */
-    Values row = {0};
+    CheckedValues row = {0};
     for (int i = 0; i < first->items->count; i++) {
-        Values column = {0};
+        CheckedValues column = {0};
         EACH (choice, choices) {
             if (choice->items->count != first->items->count) {
                 checker_error(checker, *site,
@@ -110,9 +112,10 @@ static const Value *pick(Checker *checker, const Span *site, const Value *index,
     return value_collection(checker, VALUE_LIST, *site, row);
 }
 
-static const Value *element_at(Checker *checker, Span span, const Value *list, int64_t at)
+static const CheckedValue *element_at(Checker *checker, Span span, const CheckedValue *list,
+                                      int64_t at)
 {
-    Values items = *list->items;
+    CheckedValues items = *list->items;
     if (at >= 0 && at < items.count)
         return items.items[at];
     if (checker->unused)
@@ -123,8 +126,8 @@ static const Value *element_at(Checker *checker, Span span, const Value *list, i
     return NULL;
 }
 
-const Value *list_subscript(Checker *checker, const Span *site, const Value *list,
-                            const Value *const *subscripts, int count)
+const CheckedValue *list_subscript(Checker *checker, const Span *site, const CheckedValue *list,
+                                   const CheckedValue *const *subscripts, int count)
 {
     if (!list || !count)
         return list;
@@ -132,11 +135,13 @@ const Value *list_subscript(Checker *checker, const Span *site, const Value *lis
     if (!index || !checker_spend(checker, *site, 1))
         return NULL;
     if (index->kind == EXPR_CONSTANT) {
-        const Value *element = element_at(checker, subscripts[0]->span, list, index->constant.i);
-        const Value *result = list_subscript(checker, site, element, subscripts + 1, count - 1);
-        return value_after(checker, (Values){&list, 1, 1}, result);
+        const CheckedValue *element =
+            element_at(checker, subscripts[0]->span, list, index->constant.i);
+        const CheckedValue *result =
+            list_subscript(checker, site, element, subscripts + 1, count - 1);
+        return value_after(checker, (CheckedValues){&list, 1, 1}, result);
     }
-    Values choices = {0};
+    CheckedValues choices = {0};
     EACH (item, *list->items) {
         VEC_PUSH(checker->arena, choices,
                  list_subscript(checker, site, item, subscripts + 1, count - 1));

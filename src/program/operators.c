@@ -1,7 +1,7 @@
 /* Operators and `if`, on values with and without types. */
 #include "program/checker.h"
 
-static const Value *check_count(Checker *checker, const Value *count)
+static const CheckedValue *check_count(Checker *checker, const CheckedValue *count)
 {
     bool typed = count->kind == VALUE_TYPED;
     if (typed ? !scalar_type_is_integer(count->expr->type) : value_needs_float(count)) {
@@ -15,7 +15,7 @@ static const Value *check_count(Checker *checker, const Value *count)
 }
 
 /* A comparison gives a bool, so its operands will meet nothing else. */
-static const Value *compare(Checker *checker, Span span, const Form *form)
+static const CheckedValue *compare(Checker *checker, Span span, const Form *form)
 {
     ScalarType type;
     if (!values_common_type(checker, span, form->parts.items, 2, &type))
@@ -25,11 +25,11 @@ static const Value *compare(Checker *checker, Span span, const Form *form)
     return value_typed(checker, span, form_settle(checker, span, form, type));
 }
 
-const Value *value_operate(Checker *checker, Span span, Operation operation,
-                           const Value *const *operands)
+const CheckedValue *value_operate(Checker *checker, Span span, Operation operation,
+                                  const CheckedValue *const *operands)
 {
     const OperationInfo *info = operation_info(operation);
-    const Value *parts[MAX_ARITY] = {0};
+    const CheckedValue *parts[MAX_ARITY] = {0};
     bool constant = true;
     for (int i = 0; i < info->arity; i++) {
         parts[i] = value_single(checker, operands[i]);
@@ -50,31 +50,31 @@ const Value *value_operate(Checker *checker, Span span, Operation operation,
         form.open_end = 1;
         parts[1] = check_count(checker, operands[1]);
     }
-    const Value *result = value_combine(checker, span, form);
+    const CheckedValue *result = value_combine(checker, span, form);
     if (!result || operation != OPERATION_MUL)
         return result;
-    Value product = *result;
-    product.factors = COPY_ARRAY(checker->arena, const Value *, parts, 2);
+    CheckedValue product = *result;
+    product.factors = COPY_ARRAY(checker->arena, const CheckedValue *, parts, 2);
     return value_make(checker, product);
 }
 
-const Value *value_binary(Checker *checker, Span span, Operation operation, const Value *left,
-                          const Value *right)
+const CheckedValue *value_binary(Checker *checker, Span span, Operation operation,
+                                 const CheckedValue *left, const CheckedValue *right)
 {
-    return value_operate(checker, span, operation, (const Value *[MAX_ARITY]){left, right});
+    return value_operate(checker, span, operation, (const CheckedValue *[MAX_ARITY]){left, right});
 }
 
-const Value *evaluate_unary(Checker *checker, const Syntax *syntax)
+const CheckedValue *evaluate_unary(Checker *checker, const Syntax *syntax)
 {
-    const Value *operand = evaluate(checker, syntax->parts.items[0]);
+    const CheckedValue *operand = evaluate(checker, syntax->parts.items[0]);
     if (syntax->op == OPERATOR_NOT && !value_settle_bool(checker, operand))
         return NULL;
     Operation operation = syntax->op == OPERATOR_NEGATE ? OPERATION_NEG : OPERATION_NOT;
     return value_binary(checker, syntax->mark, operation, operand, NULL);
 }
 
-static const Value *apply(Checker *checker, const Syntax *syntax, const Value *left,
-                          const Value *right)
+static const CheckedValue *apply(Checker *checker, const Syntax *syntax, const CheckedValue *left,
+                                 const CheckedValue *right)
 {
     static const Operation operations[OPERATOR_COUNT] = {
         [OPERATOR_EQUAL] = OPERATION_EQ,        [OPERATOR_UNEQUAL] = OPERATION_NE,
@@ -93,12 +93,12 @@ static const Value *apply(Checker *checker, const Syntax *syntax, const Value *l
 }
 
 /* Evaluates what runs only if `condition` is `when`. */
-static const Value *evaluate_under(Checker *checker, const Expr *condition, bool when,
-                                   const Syntax *syntax)
+static const CheckedValue *evaluate_under(Checker *checker, const Expr *condition, bool when,
+                                          const Syntax *syntax)
 {
     bool unused = checker->unused;
     checker->unused |= condition == expr_bool(checker->pool, !when);
-    const Value *value = evaluate(checker, syntax);
+    const CheckedValue *value = evaluate(checker, syntax);
     checker->unused = unused;
     return value;
 }
@@ -123,9 +123,9 @@ static const Expr *join_conditions(Checker *checker, bool is_and, const Expr *le
                      (Expr){.kind = EXPR_IF, .type = TYPE_BOOL, .count = 3, .operands = operands});
 }
 
-const Value *evaluate_binary(Checker *checker, const Syntax *syntax)
+const CheckedValue *evaluate_binary(Checker *checker, const Syntax *syntax)
 {
-    const Value *left = evaluate(checker, syntax->parts.items[0]);
+    const CheckedValue *left = evaluate(checker, syntax->parts.items[0]);
     if (syntax->op != OPERATOR_AND && syntax->op != OPERATOR_OR)
         return apply(checker, syntax, left, evaluate(checker, syntax->parts.items[1]));
     bool is_and = syntax->op == OPERATOR_AND;
@@ -135,13 +135,14 @@ const Value *evaluate_binary(Checker *checker, const Syntax *syntax)
     return value_typed(checker, syntax->span, join_conditions(checker, is_and, first, second));
 }
 
-const Value *evaluate_chain(Checker *checker, const Syntax *syntax)
+const CheckedValue *evaluate_chain(Checker *checker, const Syntax *syntax)
 {
-    const Value *left = evaluate(checker, syntax->parts.items[0]->parts.items[0]);
-    const Value *result = value_typed(checker, syntax->span, expr_bool(checker->pool, true));
+    const CheckedValue *left = evaluate(checker, syntax->parts.items[0]->parts.items[0]);
+    const CheckedValue *result = value_typed(checker, syntax->span, expr_bool(checker->pool, true));
     EACH (link, syntax->parts) {
-        const Value *right = evaluate_under(checker, result->expr, true, link->parts.items[1]);
-        const Value *test = apply(checker, link, left, right);
+        const CheckedValue *right =
+            evaluate_under(checker, result->expr, true, link->parts.items[1]);
+        const CheckedValue *test = apply(checker, link, left, right);
         if (!test)
             return NULL;
         /* The middle has been read already, so only the new operand can need a guard. */
@@ -157,18 +158,18 @@ const Value *evaluate_chain(Checker *checker, const Syntax *syntax)
     return result;
 }
 
-static const Value *value_choose(Checker *checker, Span span, const Expr *condition,
-                                 const Value *then, const Value *otherwise);
+static const CheckedValue *value_choose(Checker *checker, Span span, const Expr *condition,
+                                        const CheckedValue *then, const CheckedValue *otherwise);
 
-static const Value *choose_each(Checker *checker, Span span, const Expr *condition,
-                                const Value *then, const Value *otherwise)
+static const CheckedValue *choose_each(Checker *checker, Span span, const Expr *condition,
+                                       const CheckedValue *then, const CheckedValue *otherwise)
 {
     if (then->kind != otherwise->kind || then->items->count != otherwise->items->count) {
         checker_error(checker, span, "the arms of this `if` differ in shape: %s and %s",
                       value_describe(checker, then), value_describe(checker, otherwise));
         return NULL;
     }
-    Values items = {0};
+    CheckedValues items = {0};
     EACH (item, *then->items) {
         VEC_PUSH(checker->arena, items,
                  value_choose(checker, span, condition, item, otherwise->items->items[item_at]));
@@ -179,15 +180,16 @@ static const Value *choose_each(Checker *checker, Span span, const Expr *conditi
 }
 
 /* With a constant condition and no types, the choice is made now, so that it can be a constant. */
-static const Value *choose_untyped(Checker *checker, const Value *chosen, const Value *other)
+static const CheckedValue *choose_untyped(Checker *checker, const CheckedValue *chosen,
+                                          const CheckedValue *other)
 {
     if (chosen->kind == VALUE_INTEGER && value_needs_float(other))
         return constant_real(checker, chosen->span, constant_as_real(chosen));
     return value_named(checker, chosen);
 }
 
-static const Value *value_choose(Checker *checker, Span span, const Expr *condition,
-                                 const Value *then, const Value *otherwise)
+static const CheckedValue *value_choose(Checker *checker, Span span, const Expr *condition,
+                                        const CheckedValue *then, const CheckedValue *otherwise)
 {
     if (!condition || !then || !otherwise)
         return NULL;
@@ -199,7 +201,7 @@ static const Value *value_choose(Checker *checker, Span span, const Expr *condit
         otherwise->kind != VALUE_TYPED)
         return expr_is_true(condition) ? choose_untyped(checker, then, otherwise)
                                        : choose_untyped(checker, otherwise, then);
-    const Value *parts[] = {value_typed(checker, span, condition), then, otherwise};
+    const CheckedValue *parts[] = {value_typed(checker, span, condition), then, otherwise};
     Form form = {
         .model.kind = EXPR_IF, .parts = {.items = parts, .count = 3}, .open = 1, .open_end = 3};
     bool guards = !checker->frame->is_library;
@@ -211,11 +213,11 @@ static const Value *value_choose(Checker *checker, Span span, const Expr *condit
     return value_combine(checker, span, form);
 }
 
-const Value *evaluate_if(Checker *checker, const Syntax *syntax)
+const CheckedValue *evaluate_if(Checker *checker, const Syntax *syntax)
 {
     const Syntax *const *parts = syntax->parts.items;
     const Expr *condition = value_settle_bool(checker, evaluate(checker, parts[0]));
-    const Value *then = evaluate_under(checker, condition, true, parts[1]);
-    const Value *otherwise = evaluate_under(checker, condition, false, parts[2]);
+    const CheckedValue *then = evaluate_under(checker, condition, true, parts[1]);
+    const CheckedValue *otherwise = evaluate_under(checker, condition, false, parts[2]);
     return value_choose(checker, syntax->span, condition, then, otherwise);
 }

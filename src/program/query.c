@@ -3,10 +3,10 @@
 
 #include "program/checker.h"
 
-static Checker checker_for(const Query *query, Frame *frame)
+static Checker checker_for(const Query *query, ScopeFrame *frame)
 {
     const Scope *scope = query->algorithm->scope;
-    *frame = (Frame){.scope = scope, .visible = scope->bindings.count};
+    *frame = (ScopeFrame){.scope = scope, .visible = scope->bindings.count};
     Checker checker =
         checker_create(query->arena, query->algorithm->pool, query->diagnostics, frame);
     checker.query = query;
@@ -14,7 +14,7 @@ static Checker checker_for(const Query *query, Frame *frame)
     return checker;
 }
 
-static const Value *value_of_answer(Checker *checker, Span span, const Answer *answer)
+static const CheckedValue *value_of_answer(Checker *checker, Span span, const Answer *answer)
 {
     switch (answer->kind) {
     case ANSWER_INTEGER:
@@ -28,7 +28,7 @@ static const Value *value_of_answer(Checker *checker, Span span, const Answer *a
     case ANSWER_LIST:
         break;
     }
-    Values items = {0};
+    CheckedValues items = {0};
     EACH (item, answer->items) {
         VEC_PUSH(checker->arena, items, value_of_answer(checker, span, &item));
         if (!VEC_LAST(items))
@@ -37,7 +37,7 @@ static const Value *value_of_answer(Checker *checker, Span span, const Answer *a
     return list_make(checker, span, items);
 }
 
-bool query_lookup(Checker *checker, const char *name, Span span, const Value **value)
+bool query_lookup(Checker *checker, const char *name, Span span, const CheckedValue **value)
 {
     const Query *query = checker->query;
     if (!query || !query->lookup || checker->frame->caller)
@@ -51,9 +51,9 @@ bool query_lookup(Checker *checker, const char *name, Span span, const Value **v
     return lookup != LOOKUP_MISSING;
 }
 
-static bool answer_with(Checker *checker, const Value *value, Answer *answer);
+static bool answer_with(Checker *checker, const CheckedValue *value, Answer *answer);
 
-static bool answer_with_list(Checker *checker, Values items, Answer *answer)
+static bool answer_with_list(Checker *checker, CheckedValues items, Answer *answer)
 {
     *answer = (Answer){.kind = ANSWER_LIST};
     EACH (item, items) {
@@ -65,7 +65,7 @@ static bool answer_with_list(Checker *checker, Values items, Answer *answer)
     return true;
 }
 
-static bool answer_with(Checker *checker, const Value *value, Answer *answer)
+static bool answer_with(Checker *checker, const CheckedValue *value, Answer *answer)
 {
     value = constant_untyped(checker, value);
     if (value && value->kind == VALUE_LIST)
@@ -91,29 +91,29 @@ static bool answer_with(Checker *checker, const Value *value, Answer *answer)
 
 bool query_evaluate(const Query *query, const Syntax *syntax, Answer *answer)
 {
-    Frame frame;
+    ScopeFrame frame;
     Checker checker = checker_for(query, &frame);
     return answer_with(&checker, evaluate(&checker, syntax), answer);
 }
 
 bool query_range(const Query *query, const Syntax *syntax, Answer *list)
 {
-    Frame frame;
+    ScopeFrame frame;
     Checker checker = checker_for(query, &frame);
-    Values values;
+    CheckedValues values;
     return evaluate_repeats(&checker, syntax, &values) && answer_with_list(&checker, values, list);
 }
 
 const char *query_name(const Query *query, const Syntax *syntax)
 {
-    Frame frame;
+    ScopeFrame frame;
     Checker checker = checker_for(query, &frame);
     return evaluate_name(&checker, syntax);
 }
 
 bool query_define(const Query *query, Define *define, Answer *answer)
 {
-    Frame frame;
+    ScopeFrame frame;
     Checker checker = checker_for(query, &frame);
     return answer_with(&checker, define_evaluate(&checker, define), answer);
 }

@@ -39,7 +39,7 @@ static void report_not_range(Checker *checker, const Syntax *syntax)
                         checker_quote(checker, VEC_LAST(ends)->span));
 }
 
-static bool count_range(Checker *checker, const Syntax *range, Values *values)
+static bool count_range(Checker *checker, const Syntax *range, CheckedValues *values)
 {
     int64_t start = 0, end = 0;
     if (!evaluate_integer(checker, range->parts.items[0], "this loop's range", &start) ||
@@ -56,16 +56,16 @@ static bool count_range(Checker *checker, const Syntax *range, Values *values)
     return true;
 }
 
-bool evaluate_repeats(Checker *checker, const Syntax *syntax, Values *values)
+bool evaluate_repeats(Checker *checker, const Syntax *syntax, CheckedValues *values)
 {
     bool reverse;
     const Syntax *range = unwrap_range(syntax, &reverse);
-    *values = (Values){0};
+    *values = (CheckedValues){0};
     if (range->kind == SYNTAX_RANGE) {
         if (!count_range(checker, range, values))
             return false;
     } else {
-        const Value *list = is_python_range(range) ? NULL : evaluate(checker, range);
+        const CheckedValue *list = is_python_range(range) ? NULL : evaluate(checker, range);
         if (is_python_range(range) || (list && list->kind != VALUE_LIST))
             report_not_range(checker, range);
         if (!list || list->kind != VALUE_LIST)
@@ -74,7 +74,7 @@ bool evaluate_repeats(Checker *checker, const Syntax *syntax, Values *values)
             VEC_PUSH(checker->arena, *values, item);
     }
     for (int i = 0, j = values->count - 1; reverse && i < j; i++, j--) {
-        const Value *first = values->items[i];
+        const CheckedValue *first = values->items[i];
         values->items[i] = values->items[j];
         values->items[j] = first;
     }
@@ -109,7 +109,7 @@ bool variable_bind(Checker *checker, const Variable *variable, const Binding *di
                                           variable->name),
                             "each dimension and each `for` needs a name of its own");
     }
-    const Value *value =
+    const CheckedValue *value =
         value_typed(checker, variable->span, expr_variable(checker->pool, variable));
     scope_bind(checker, BINDING_VARIABLE, variable->name, variable->span, allowed ? value : NULL);
     return allowed;
@@ -182,18 +182,18 @@ static bool find_combine(Checker *checker, const Syntax *reduction, Combine *com
     return false;
 }
 
-const Value *evaluate_reduced(Checker *checker, const Syntax *reduction,
-                              const Binding *distinct_from, Combine *combine, Steps *steps)
+const CheckedValue *evaluate_reduced(Checker *checker, const Syntax *reduction,
+                                     const Binding *distinct_from, Combine *combine, Steps *steps)
 {
     if (!find_combine(checker, reduction, combine))
         return NULL;
     bool whole = evaluate_steps(checker, reduction->parts.items[1], distinct_from, steps);
-    const Value *value = value_single(checker, evaluate(checker, reduction->parts.items[0]));
+    const CheckedValue *value = value_single(checker, evaluate(checker, reduction->parts.items[0]));
     return whole ? value : NULL;
 }
 
-static const Value *reduce(Checker *checker, const Syntax *syntax, Combine combine,
-                           const Steps *steps, const Value *value)
+static const CheckedValue *reduce(Checker *checker, const Syntax *syntax, Combine combine,
+                                  const Steps *steps, const CheckedValue *value)
 {
     Reduction *reduction = NEW(checker->pool->arena, Reduction);
     reduction->combine = combine;
@@ -212,7 +212,8 @@ static const Value *reduce(Checker *checker, const Syntax *syntax, Combine combi
 
 /* What the first step starts from. Untyped integers have no limits, so their min or max starts from
  * the first. */
-static const Value *identity_for(Checker *checker, Combine combine, const Value *value)
+static const CheckedValue *identity_for(Checker *checker, Combine combine,
+                                        const CheckedValue *value)
 {
     if (value && value->kind == VALUE_TYPED) {
         ScalarType type = value->expr->type;
@@ -227,7 +228,7 @@ static const Value *identity_for(Checker *checker, Combine combine, const Value 
 }
 
 /* The value as this type; or as it is, for SCALAR_TYPE_COUNT. */
-static const Value *converted(Checker *checker, const Value *value, ScalarType type)
+static const CheckedValue *converted(Checker *checker, const CheckedValue *value, ScalarType type)
 {
     const Expr *expr = type == SCALAR_TYPE_COUNT ? NULL : value_settle_alone(checker, value);
     if (!expr || expr->type == type)
@@ -240,14 +241,15 @@ static const Value *converted(Checker *checker, const Value *value, ScalarType t
 typedef struct {
     const Syntax *syntax;
     Combine combine;
-    ScalarType type;           /* that its terms are converted to, if they are */
-    const Value *run, *closed; /* what has been combined, and a long sum's earlier runs; or NULL */
+    ScalarType type; /* that its terms are converted to, if they are */
+    const CheckedValue *run,
+        *closed; /* what has been combined, and a long sum's earlier runs; or NULL */
     int64_t terms;
 } Unrolling;
 
 static void close_run(Checker *checker, Unrolling *unrolling)
 {
-    const Value *run = converted(checker, unrolling->run, TYPE_F64);
+    const CheckedValue *run = converted(checker, unrolling->run, TYPE_F64);
     unrolling->closed = unrolling->closed ? value_binary(checker, unrolling->syntax->mark,
                                                          OPERATION_ADD, unrolling->closed, run)
                                           : run;
@@ -256,13 +258,13 @@ static void close_run(Checker *checker, Unrolling *unrolling)
 
 static bool unroll_term(Checker *checker, Unrolling *unrolling)
 {
-    const Value *term =
+    const CheckedValue *term =
         converted(checker, evaluate(checker, unrolling->syntax->parts.items[0]), unrolling->type);
     if (unrolling->type == TYPE_F32 && unrolling->terms >= RUN_RULES.short_steps &&
         unrolling->terms % RUN_RULES.run_steps == 0)
         close_run(checker, unrolling);
     unrolling->terms++;
-    const Value *before =
+    const CheckedValue *before =
         unrolling->run ? unrolling->run : identity_for(checker, unrolling->combine, term);
     unrolling->run = value_binary(checker, unrolling->syntax->mark,
                                   combine_operation(unrolling->combine), before, term);
@@ -276,7 +278,7 @@ static bool unroll(Checker *checker, Unrolling *unrolling, int at)
     if (at < steps.count && steps.items[at]->kind == SYNTAX_STEP) {
         const Syntax *step = steps.items[at];
         const Binding *outer = checker->frame->locals;
-        Values values;
+        CheckedValues values;
         bool whole = evaluate_repeats(checker, step->parts.items[0], &values);
         for (int i = 0; whole && i < values.count; i++) {
             const Expr *index = value_settle_index(checker, values.items[i], "a step");
@@ -299,7 +301,8 @@ static bool unroll(Checker *checker, Unrolling *unrolling, int at)
 }
 
 /* A reduction in a const, a shape or a top-level let, which has no loop to run in. */
-static const Value *reduce_now(Checker *checker, Unrolling unrolling, const Value *model)
+static const CheckedValue *reduce_now(Checker *checker, Unrolling unrolling,
+                                      const CheckedValue *model)
 {
     const Syntax *syntax = unrolling.syntax;
     Combine combine = unrolling.combine;
@@ -318,7 +321,7 @@ static const Value *reduce_now(Checker *checker, Unrolling unrolling, const Valu
         return NULL;
     if (unrolling.closed)
         close_run(checker, &unrolling);
-    const Value *total = unrolling.closed ? unrolling.closed : unrolling.run;
+    const CheckedValue *total = unrolling.closed ? unrolling.closed : unrolling.run;
     if (!total)
         total = value_typed(checker, syntax->span,
                             expr_constant(checker->pool, type, combine_identity(combine, type)));
@@ -328,7 +331,8 @@ static const Value *reduce_now(Checker *checker, Unrolling unrolling, const Valu
 
 /* The type that a sum of such terms runs in when its result is converted at once, so that it does
  * not wrap on the way; SCALAR_TYPE_COUNT for their own. */
-static ScalarType type_before_conversion(const Value *term, Operation conversion, ScalarType to)
+static ScalarType type_before_conversion(const CheckedValue *term, Operation conversion,
+                                         ScalarType to)
 {
     ScalarType own = values_default_type(&term, 1);
     bool to_float = scalar_type_is_float(to), saturates = conversion == OPERATION_SATURATE;
@@ -343,8 +347,8 @@ static ScalarType type_before_conversion(const Value *term, Operation conversion
     return scalar_type_is_signed(own) ? TYPE_I64 : TYPE_U64;
 }
 
-const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, Operation conversion,
-                                    ScalarType to)
+const CheckedValue *evaluate_reduction_for(Checker *checker, const Syntax *reduction,
+                                           Operation conversion, ScalarType to)
 {
     const Binding *outer = checker->frame->locals;
     Combine combine;
@@ -352,7 +356,7 @@ const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, O
     /* This first look checks it and finds its type, so what it holds need not be written out. */
     bool unrolls = checker->unrolls;
     checker->unrolls = false;
-    const Value *value = evaluate_reduced(checker, reduction, outer, &combine, &steps);
+    const CheckedValue *value = evaluate_reduced(checker, reduction, outer, &combine, &steps);
     checker->unrolls = unrolls;
     checker->frame->locals = outer;
     if (!value)
@@ -364,7 +368,7 @@ const Value *evaluate_reduction_for(Checker *checker, const Syntax *reduction, O
                    : reduce(checker, reduction, combine, &steps, value);
 }
 
-const Value *evaluate_reduction(Checker *checker, const Syntax *reduction)
+const CheckedValue *evaluate_reduction(Checker *checker, const Syntax *reduction)
 {
     return evaluate_reduction_for(checker, reduction, OPERATION_CONVERT, TYPE_BOOL);
 }

@@ -16,14 +16,14 @@ Scope *scope_create(Arena *arena)
     return scopes;
 }
 
-static const Binding *if_visible(const Frame *frame, const Binding *binding)
+static const Binding *if_visible(const ScopeFrame *frame, const Binding *binding)
 {
     return binding && binding->order < frame->visible ? binding : NULL;
 }
 
 const Binding *scope_find(Checker *checker, const char *name)
 {
-    const Frame *frame = checker->frame;
+    const ScopeFrame *frame = checker->frame;
     int passed = 0;
     for (const Binding *local = frame->locals; local; local = local->outer) {
         if (!strcmp(local->name, name))
@@ -69,7 +69,7 @@ static void report_taken(Checker *checker, const Binding *old, Span span)
 }
 
 Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span span,
-                      const Value *value)
+                      const CheckedValue *value)
 {
     const Binding *old =
         kind == BINDING_FN ? scope_find_fn(checker, name) : scope_find(checker, name);
@@ -87,7 +87,8 @@ Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span
     return binding;
 }
 
-void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span, const Value *value)
+void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
+                const CheckedValue *value)
 {
     Binding *binding = NEW(checker->arena, Binding);
     *binding = (Binding){
@@ -107,7 +108,7 @@ bool scope_allows_variable(Checker *checker, const char *name, Span span)
 
 static NameList visible_names(Checker *checker, bool functions)
 {
-    const Frame *frame = checker->frame;
+    const ScopeFrame *frame = checker->frame;
     NameList names = {0};
     for (const Binding *local = frame->locals; local && !functions; local = local->outer)
         VEC_PUSH(checker->arena, names, local->name);

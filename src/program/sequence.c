@@ -9,7 +9,7 @@ static bool expr_may_fail(const Expr *expr)
     return expr->has_read || expr->has_pick;
 }
 
-bool value_may_fail(const Value *value)
+bool value_may_fail(const CheckedValue *value)
 {
     if (value->kind == VALUE_LIST || value->kind == VALUE_TUPLE)
         return value->items_may_fail;
@@ -33,7 +33,7 @@ static bool always_evaluates(const Expr *whole, const Expr *part, int *budget)
 }
 
 /* Only a pending value's reads matter here, so any type that it can take will do. */
-static const Expr *settle_somehow(Checker *checker, const Value *value)
+static const Expr *settle_somehow(Checker *checker, const CheckedValue *value)
 {
     if (value->kind == VALUE_TYPED)
         return value->expr;
@@ -49,7 +49,7 @@ static const Expr *settle_somehow(Checker *checker, const Value *value)
     return expr ? expr : value_settle(checker, value, TYPE_U64);
 }
 
-static bool evaluates(const Value *body, const Expr *expr)
+static bool evaluates(const CheckedValue *body, const Expr *expr)
 {
     int budget = SEARCH_LIMIT;
     if (body->kind == VALUE_TYPED)
@@ -63,7 +63,8 @@ static bool evaluates(const Value *body, const Expr *expr)
 }
 
 /* Adds to `effects` the parts of `value` that `body` may not evaluate. */
-static void gather(Checker *checker, const Value *value, const Value *body, Values *effects)
+static void gather(Checker *checker, const CheckedValue *value, const CheckedValue *body,
+                   CheckedValues *effects)
 {
     if (!value_may_fail(value) || !checker_spend(checker, body->span, 1))
         return;
@@ -79,13 +80,13 @@ static void gather(Checker *checker, const Value *value, const Value *body, Valu
         VEC_PUSH(checker->arena, *effects, value_typed(checker, value->span, expr));
 }
 
-static const Value *attach(Checker *checker, Values effects, const Value *body)
+static const CheckedValue *attach(Checker *checker, CheckedValues effects, const CheckedValue *body)
 {
     if (body->kind == VALUE_ARRAY)
         return value_single(checker, body);
     if (!value_is_number(body)) {
-        Values items = *body->items;
-        items.items = COPY_ARRAY(checker->arena, const Value *, items.items, items.count);
+        CheckedValues items = *body->items;
+        items.items = COPY_ARRAY(checker->arena, const CheckedValue *, items.items, items.count);
         items.items[0] = attach(checker, effects, items.items[0]);
         return items.items[0] ? value_collection(checker, body->kind, body->span, items) : NULL;
     }
@@ -101,11 +102,11 @@ static const Value *attach(Checker *checker, Values effects, const Value *body)
         (Form){.model.kind = EXPR_SEQUENCE, .parts = effects, .open = last, .open_end = last + 1});
 }
 
-const Value *value_after(Checker *checker, Values others, const Value *body)
+const CheckedValue *value_after(Checker *checker, CheckedValues others, const CheckedValue *body)
 {
     if (!body || checker->frame->is_library)
         return body;
-    Values effects = {0};
+    CheckedValues effects = {0};
     EACH (other, others)
         gather(checker, other, body, &effects);
     return effects.count ? attach(checker, effects, body) : body;

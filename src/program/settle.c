@@ -58,7 +58,8 @@ bool form_accepts(Checker *checker, Span span, const Form *form, ScalarType type
 }
 
 /* `blame` is the whole value that met the type, of which the constant may be a distant leaf. */
-static void report_constant(Checker *checker, Span blame, const Value *constant, ScalarType type)
+static void report_constant(Checker *checker, Span blame, const CheckedValue *constant,
+                            ScalarType type)
 {
     const char *name = scalar_type_name(type), *text = constant_format(checker, constant);
     if (type == TYPE_BOOL) {
@@ -87,7 +88,7 @@ static void report_constant(Checker *checker, Span blame, const Value *constant,
 
 static const Expr *settle_form(Checker *checker, Span blame, const Form *form, ScalarType type);
 
-static const Expr *settle_typed(Checker *checker, const Value *value, ScalarType type)
+static const Expr *settle_typed(Checker *checker, const CheckedValue *value, ScalarType type)
 {
     const Expr *expr = value->expr;
     if (expr->type == type)
@@ -102,7 +103,7 @@ static const Expr *settle_typed(Checker *checker, const Value *value, ScalarType
 }
 
 /* Until the walk is inside a pending value, `blame` is nowhere. */
-static const Expr *settle(Checker *checker, Span blame, const Value *value, ScalarType type)
+static const Expr *settle(Checker *checker, Span blame, const CheckedValue *value, ScalarType type)
 {
     if (!value_single(checker, value))
         return NULL;
@@ -127,8 +128,8 @@ static const Expr *settle(Checker *checker, Span blame, const Value *value, Scal
     return *settled;
 }
 
-static bool settle_factors(Checker *checker, Span blame, const Value *product, ScalarType type,
-                           const Expr **factors)
+static bool settle_factors(Checker *checker, Span blame, const CheckedValue *product,
+                           ScalarType type, const Expr **factors)
 {
     factors[0] = settle(checker, blame, product->factors[0], type);
     factors[1] = factors[0] ? settle(checker, blame, product->factors[1], type) : NULL;
@@ -148,8 +149,8 @@ static const Expr *settle_fused(Checker *checker, Span blame, const Form *form, 
     return expr_operation(checker->pool, OPERATION_FMA, operands);
 }
 
-static const Expr *settle_step(Checker *checker, Span blame, const Value *value, Combine combine,
-                               ScalarType type)
+static const Expr *settle_step(Checker *checker, Span blame, const CheckedValue *value,
+                               Combine combine, ScalarType type)
 {
     const Expr *whole = settle(checker, blame, value, type), *factors[2];
     if (!whole || combine != COMBINE_SUM || !value->factors || !fuses(type))
@@ -161,7 +162,7 @@ static const Expr *settle_step(Checker *checker, Span blame, const Value *value,
 }
 
 /* A shift's constant count takes the shifted type if it can. One that cannot is oversized. */
-static const Expr *settle_count(Checker *checker, const Value *count, ScalarType type)
+static const Expr *settle_count(Checker *checker, const CheckedValue *count, ScalarType type)
 {
     bool in_range = count->integer >= 0 && count->integer < 64;
     return expr_constant(checker->pool, type,
@@ -171,7 +172,7 @@ static const Expr *settle_count(Checker *checker, const Value *count, ScalarType
 static const Expr *settle_part(Checker *checker, Span blame, const Form *form, int at,
                                ScalarType type)
 {
-    const Value *part = form->parts.items[at];
+    const CheckedValue *part = form->parts.items[at];
     if (at < form->open || at >= form->open_end)
         return part->kind == VALUE_TYPED ? part->expr : settle_count(checker, part, type);
     if (form->model.kind == EXPR_REDUCE)
@@ -181,7 +182,7 @@ static const Expr *settle_part(Checker *checker, Span blame, const Form *form, i
 
 static const Expr *settle_form(Checker *checker, Span blame, const Form *form, ScalarType type)
 {
-    Values parts = form->parts;
+    CheckedValues parts = form->parts;
     Expr model = form->model;
     bool is_sum =
         expr_is_operation(&model, OPERATION_ADD) || expr_is_operation(&model, OPERATION_SUB);
@@ -217,23 +218,23 @@ const Expr *form_settle(Checker *checker, Span span, const Form *form, ScalarTyp
                                                    : NULL;
 }
 
-const Expr *value_settle(Checker *checker, const Value *value, ScalarType type)
+const Expr *value_settle(Checker *checker, const CheckedValue *value, ScalarType type)
 {
     return settle(checker, (Span){0}, value, type);
 }
 
-const Expr *value_settle_alone(Checker *checker, const Value *value)
+const Expr *value_settle_alone(Checker *checker, const CheckedValue *value)
 {
     return value ? value_settle(checker, value, values_default_type(&value, 1)) : NULL;
 }
 
-const Expr *value_settle_step(Checker *checker, const Value *value, Combine combine,
+const Expr *value_settle_step(Checker *checker, const CheckedValue *value, Combine combine,
                               ScalarType type)
 {
     return settle_step(checker, (Span){0}, value, combine, type);
 }
 
-const Expr *value_settle_index(Checker *checker, const Value *value, const char *what)
+const Expr *value_settle_index(Checker *checker, const CheckedValue *value, const char *what)
 {
     if (!value_single(checker, value))
         return NULL;
@@ -247,7 +248,7 @@ const Expr *value_settle_index(Checker *checker, const Value *value, const char 
     return NULL;
 }
 
-const Expr *value_settle_bool(Checker *checker, const Value *value)
+const Expr *value_settle_bool(Checker *checker, const CheckedValue *value)
 {
     if (!value_single(checker, value))
         return NULL;

@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-const Value *value_make(Checker *checker, Value model)
+const CheckedValue *value_make(Checker *checker, CheckedValue model)
 {
     return arena_copy(checker->arena, &model, sizeof model);
 }
 
-const Value *value_typed(Checker *checker, Span span, const Expr *expr)
+const CheckedValue *value_typed(Checker *checker, Span span, const Expr *expr)
 {
     if (!expr)
         return NULL;
@@ -16,49 +16,49 @@ const Value *value_typed(Checker *checker, Span span, const Expr *expr)
         checker_too_deep(checker, span);
         return NULL;
     }
-    return value_make(checker, (Value){.kind = VALUE_TYPED, .span = span, .expr = expr});
+    return value_make(checker, (CheckedValue){.kind = VALUE_TYPED, .span = span, .expr = expr});
 }
 
-const Value *value_at(Checker *checker, const Value *value, Span span)
+const CheckedValue *value_at(Checker *checker, const CheckedValue *value, Span span)
 {
     if (!value || !memcmp(&value->span, &span, sizeof span))
         return value;
-    Value moved = *value;
+    CheckedValue moved = *value;
     moved.span = span;
     return value_make(checker, moved);
 }
 
-const Value *value_named(Checker *checker, const Value *value)
+const CheckedValue *value_named(Checker *checker, const CheckedValue *value)
 {
     if (value && value->kind == VALUE_TUPLE) {
-        Values items = {0};
+        CheckedValues items = {0};
         EACH (item, *value->items)
             VEC_PUSH(checker->arena, items, value_named(checker, item));
         return value_collection(checker, VALUE_TUPLE, value->span, items);
     }
     if (!value || !value->factors)
         return value;
-    Value plain = *value;
+    CheckedValue plain = *value;
     plain.factors = NULL;
     return value_make(checker, plain);
 }
 
-bool value_is_constant(const Value *value)
+bool value_is_constant(const CheckedValue *value)
 {
     return value->kind == VALUE_INTEGER || value->kind == VALUE_FLOAT;
 }
 
-bool value_is_number(const Value *value)
+bool value_is_number(const CheckedValue *value)
 {
     return value->kind == VALUE_TYPED || value->kind == VALUE_PENDING || value_is_constant(value);
 }
 
-bool value_needs_float(const Value *value)
+bool value_needs_float(const CheckedValue *value)
 {
     return value->kind == VALUE_FLOAT || (value->kind == VALUE_PENDING && value->form->needs_float);
 }
 
-bool value_varies(const Value *value)
+bool value_varies(const CheckedValue *value)
 {
     if (value->kind == VALUE_TYPED)
         return !value->expr->invariant;
@@ -73,7 +73,7 @@ const char *type_describe(Checker *checker, ScalarType type)
     return arena_format(checker->arena, "%s %s", strchr("if", name[0]) ? "an" : "a", name);
 }
 
-const char *value_describe(Checker *checker, const Value *value)
+const char *value_describe(Checker *checker, const CheckedValue *value)
 {
     switch (value->kind) {
     case VALUE_TYPED:
@@ -89,7 +89,7 @@ const char *value_describe(Checker *checker, const Value *value)
     }
 }
 
-const Value *value_single(Checker *checker, const Value *value)
+const CheckedValue *value_single(Checker *checker, const CheckedValue *value)
 {
     if (!value || value_is_number(value))
         return value;
@@ -111,7 +111,8 @@ static int type_rank(ScalarType type)
     return type == TYPE_BOOL ? 0 : (scalar_type_is_float(type) ? 16 : 0) + scalar_type_bytes(type);
 }
 
-static void report_mismatch(Checker *checker, Span span, const Value *a, const Value *b)
+static void report_mismatch(Checker *checker, Span span, const CheckedValue *a,
+                            const CheckedValue *b)
 {
     ScalarType first = a->expr->type, second = b->expr->type;
     Diagnostic *error = checker_error(checker, span, "the types %s and %s do not mix",
@@ -122,10 +123,10 @@ static void report_mismatch(Checker *checker, Span span, const Value *a, const V
                     checker_quote(checker, (widen_first ? a : b)->span));
 }
 
-bool values_common_type(Checker *checker, Span span, const Value *const *values, int count,
+bool values_common_type(Checker *checker, Span span, const CheckedValue *const *values, int count,
                         ScalarType *type)
 {
-    const Value *model = NULL;
+    const CheckedValue *model = NULL;
     for (int i = 0; i < count; i++)
         if (values[i]->kind == VALUE_TYPED && (!model || values[i]->expr->type == TYPE_INDEX))
             model = values[i];
@@ -143,7 +144,7 @@ bool values_common_type(Checker *checker, Span span, const Value *const *values,
     return true;
 }
 
-ScalarType values_default_type(const Value *const *values, int count)
+ScalarType values_default_type(const CheckedValue *const *values, int count)
 {
     ScalarType type = TYPE_I32;
     for (int i = 0; i < count; i++) {
@@ -159,7 +160,7 @@ ScalarType values_default_type(const Value *const *values, int count)
 
 static void summarise(Form *form)
 {
-    const Value *const *parts = form->parts.items;
+    const CheckedValue *const *parts = form->parts.items;
     bool is_operation = !form->maths && form->model.kind == EXPR_OPERATION;
     unsigned takes = is_operation ? operation_info(form->model.operation)->takes : TAKES_ANY;
     form->needs_float = form->maths || takes == TAKES_FLOAT;
@@ -182,7 +183,7 @@ static void summarise(Form *form)
         form->fallback = parts[1]->expr->type;
 }
 
-const Value *value_combine(Checker *checker, Span span, Form form)
+const CheckedValue *value_combine(Checker *checker, Span span, Form form)
 {
     bool whole = checker_spend(checker, span, form.parts.count / 4);
     EACH (part, form.parts)
@@ -195,7 +196,7 @@ const Value *value_combine(Checker *checker, Span span, Form form)
         return value_typed(checker, span, form_settle(checker, span, &form, type));
 
     form.parts.items =
-        COPY_ARRAY(checker->arena, const Value *, form.parts.items, form.parts.count);
+        COPY_ARRAY(checker->arena, const CheckedValue *, form.parts.items, form.parts.count);
     summarise(&form);
     checker->work += 2;
     if (form.height > MAX_EXPR_HEIGHT) {
@@ -203,5 +204,5 @@ const Value *value_combine(Checker *checker, Span span, Form form)
         return NULL;
     }
     Form *kept = arena_copy(checker->arena, &form, sizeof form);
-    return value_make(checker, (Value){.kind = VALUE_PENDING, .span = span, .form = kept});
+    return value_make(checker, (CheckedValue){.kind = VALUE_PENDING, .span = span, .form = kept});
 }

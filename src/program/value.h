@@ -8,8 +8,8 @@
 #include "program/algorithm.h"
 
 typedef struct Checker Checker;
-typedef struct Value Value;
-typedef VEC(const Value *) Values;
+typedef struct CheckedValue CheckedValue;
+typedef VEC(const CheckedValue *) CheckedValues;
 
 /* Untyped integers are exact, and this is wide enough for any that a type can then hold. */
 typedef __int128 Wide;
@@ -22,14 +22,14 @@ typedef enum {
     VALUE_LIST,
     VALUE_TUPLE,
     VALUE_ARRAY
-} ValueKind;
+} CheckedKind;
 
 /* An Expr that may still lack its type. The parts in [open, open_end) will share that type, and
  * the others have their own. */
 typedef struct {
     Expr model;        /* its kind, and its operation, reduction or site */
     const char *maths; /* the name of a function of the maths library, in place of the model */
-    Values parts;
+    CheckedValues parts;
     int open, open_end;
 
     /* Filled in by value_combine. */
@@ -41,8 +41,8 @@ typedef struct {
     const Expr *settled[SCALAR_TYPE_COUNT];
 } Form;
 
-struct Value {
-    ValueKind kind;
+struct CheckedValue {
+    CheckedKind kind;
     /* Of a list or tuple. */
     uint8_t nesting;
     bool items_may_fail, items_vary;
@@ -53,83 +53,84 @@ struct Value {
         Wide integer;
         double real;
         Form *form;
-        const Values *items;
+        const CheckedValues *items;
         const Array *array;
     };
     /* The two factors, while this is a product that a `+` or `-` would have directly. */
-    const Value *const *factors;
+    const CheckedValue *const *factors;
 };
 
 /* value.c */
-const Value *value_make(Checker *checker, Value model);
-const Value *value_typed(Checker *checker, Span span, const Expr *expr);
-const Value *value_at(Checker *checker, const Value *value, Span span);
+const CheckedValue *value_make(Checker *checker, CheckedValue model);
+const CheckedValue *value_typed(Checker *checker, Span span, const Expr *expr);
+const CheckedValue *value_at(Checker *checker, const CheckedValue *value, Span span);
 /* The same value as seen through a name, where a product is no longer one. */
-const Value *value_named(Checker *checker, const Value *value);
-bool value_is_constant(const Value *value);
-bool value_is_number(const Value *value);
-bool value_needs_float(const Value *value);
+const CheckedValue *value_named(Checker *checker, const CheckedValue *value);
+bool value_is_constant(const CheckedValue *value);
+bool value_is_number(const CheckedValue *value);
+bool value_needs_float(const CheckedValue *value);
 /* Whether it depends on more than constants, sizes and params. */
-bool value_varies(const Value *value);
+bool value_varies(const CheckedValue *value);
 /* For messages: "an f32", "a list". */
-const char *value_describe(Checker *checker, const Value *value);
+const char *value_describe(Checker *checker, const CheckedValue *value);
 const char *type_describe(Checker *checker, ScalarType type);
 /* The value if it is a single number or bool; otherwise an error. */
-const Value *value_single(Checker *checker, const Value *value);
+const CheckedValue *value_single(Checker *checker, const CheckedValue *value);
 
 /* The form's value: typed if any of its open parts is, otherwise pending. */
-const Value *value_combine(Checker *checker, Span span, Form form);
+const CheckedValue *value_combine(Checker *checker, Span span, Form form);
 /* The one type of those of the values that have one; false after an error. `*type` is
  * SCALAR_TYPE_COUNT if none has. */
-bool values_common_type(Checker *checker, Span span, const Value *const *values, int count,
+bool values_common_type(Checker *checker, Span span, const CheckedValue *const *values, int count,
                         ScalarType *type);
 /* The type that these untyped values, or this typed one, take with nothing to meet. */
-ScalarType values_default_type(const Value *const *values, int count);
+ScalarType values_default_type(const CheckedValue *const *values, int count);
 
 /* settle.c */
 /* The value on meeting a type. NULL after an error. */
-const Expr *value_settle(Checker *checker, const Value *value, ScalarType type);
-const Expr *value_settle_alone(Checker *checker, const Value *value);
+const Expr *value_settle(Checker *checker, const CheckedValue *value, ScalarType type);
+const Expr *value_settle_alone(Checker *checker, const CheckedValue *value);
 /* As the step of a reduction or an update, where a sum fuses a product. */
-const Expr *value_settle_step(Checker *checker, const Value *value, Combine combine,
+const Expr *value_settle_step(Checker *checker, const CheckedValue *value, Combine combine,
                               ScalarType type);
 /* As a subscript, extent or range end; `what` names which. */
-const Expr *value_settle_index(Checker *checker, const Value *value, const char *what);
-const Expr *value_settle_bool(Checker *checker, const Value *value);
+const Expr *value_settle_index(Checker *checker, const CheckedValue *value, const char *what);
+const Expr *value_settle_bool(Checker *checker, const CheckedValue *value);
 const Expr *form_settle(Checker *checker, Span span, const Form *form, ScalarType type);
 /* Whether the operation, or the maths function if one is named, takes this type; else an error. */
 bool form_accepts(Checker *checker, Span span, const Form *form, ScalarType type);
 
 /* sequence.c */
-bool value_may_fail(const Value *value);
+bool value_may_fail(const CheckedValue *value);
 /* `body`, with everything that `others` read counting as read too. */
-const Value *value_after(Checker *checker, Values others, const Value *body);
+const CheckedValue *value_after(Checker *checker, CheckedValues others, const CheckedValue *body);
 
 /* constant.c */
-const Value *constant_integer(Checker *checker, Span span, Wide integer);
-const Value *constant_real(Checker *checker, Span span, double real);
+const CheckedValue *constant_integer(Checker *checker, Span span, Wide integer);
+const CheckedValue *constant_real(Checker *checker, Span span, double real);
 /* `pi`, `inf` or `nan`; otherwise NULL. */
 const double *named_constant(const char *name);
-double constant_as_real(const Value *constant);
-const char *constant_format(Checker *checker, const Value *constant);
+double constant_as_real(const CheckedValue *constant);
+const char *constant_format(Checker *checker, const CheckedValue *constant);
 bool constant_fits(Wide integer, ScalarType type);
 /* The untyped constant of a typed one. Any other value stays as it is. */
-const Value *constant_untyped(Checker *checker, const Value *value);
+const CheckedValue *constant_untyped(Checker *checker, const CheckedValue *value);
 /* The constant as a number of this type, or NULL if it is none. Reports nothing. */
-const Expr *constant_settle(Checker *checker, const Value *constant, ScalarType type);
+const Expr *constant_settle(Checker *checker, const CheckedValue *constant, ScalarType type);
 /* An operation on untyped constants: exact on integers, else in f64. */
-const Value *constant_fold(Checker *checker, Span span, Operation operation,
-                           const Value *const *operands);
+const CheckedValue *constant_fold(Checker *checker, Span span, Operation operation,
+                                  const CheckedValue *const *operands);
 
 /* operators.c */
 /* Any operation but a select or conversion. */
-const Value *value_operate(Checker *checker, Span span, Operation operation,
-                           const Value *const *operands);
-const Value *value_binary(Checker *checker, Span span, Operation operation, const Value *left,
-                          const Value *right);
+const CheckedValue *value_operate(Checker *checker, Span span, Operation operation,
+                                  const CheckedValue *const *operands);
+const CheckedValue *value_binary(Checker *checker, Span span, Operation operation,
+                                 const CheckedValue *left, const CheckedValue *right);
 
 /* lists.c */
-const Value *value_collection(Checker *checker, ValueKind kind, Span span, Values items);
-const Value *list_make(Checker *checker, Span span, Values items);
-const Value *list_subscript(Checker *checker, const Span *site, const Value *list,
-                            const Value *const *subscripts, int count);
+const CheckedValue *value_collection(Checker *checker, CheckedKind kind, Span span,
+                                     CheckedValues items);
+const CheckedValue *list_make(Checker *checker, Span span, CheckedValues items);
+const CheckedValue *list_subscript(Checker *checker, const Span *site, const CheckedValue *list,
+                                   const CheckedValue *const *subscripts, int count);

@@ -39,14 +39,14 @@ static bool check_handles(Script *script, const Statement *statement, int count)
     return false;
 }
 
-bool bind_results(Script *script, const Statement *statement, const Value *values, int count)
+bool bind_results(Script *script, const Statement *statement, const ScriptValue *values, int count)
 {
     if (!check_handles(script, statement, count))
         return false;
     EACH (result, statement->results) {
         if (result->kind != SYNTAX_HANDLE)
             continue;
-        Value value = values[result_at];
+        ScriptValue value = values[result_at];
         value.span = result->span;
         Node *loop = value.kind == VALUE_LOOP ? draft_follow(script->draft, value.loop).node : NULL;
         if (loop)
@@ -57,7 +57,7 @@ bool bind_results(Script *script, const Statement *statement, const Value *value
     return true;
 }
 
-static bool read_new_dimensions(Script *script, const Syntax *result, Call *call)
+static bool read_new_dimensions(Script *script, const Syntax *result, TransformCall *call)
 {
     for (int i = 1; i < result->parts.count; i++) {
         Word word;
@@ -75,7 +75,7 @@ static bool read_new_dimensions(Script *script, const Syntax *result, Call *call
 
 /* `g2 =`, or `Bp[k, j] =` */
 static bool read_new_array(Script *script, const Transform *transform, const Statement *statement,
-                           Call *call)
+                           TransformCall *call)
 {
     bool subscripted = transform->gives == GIVES_SUBSCRIPTED_ARRAY;
     const Syntax *result = statement->results.count == 1 ? statement->results.items[0] : NULL;
@@ -90,7 +90,7 @@ static bool read_new_array(Script *script, const Transform *transform, const Sta
 
     Word name = call->new_name;
     const Array *taken = script_array(script, name.text);
-    const Value *bound = script_lookup(script, name.text);
+    const ScriptValue *bound = script_lookup(script, name.text);
     if (taken || (bound && bound->kind != VALUE_NAME) ||
         algorithm_name_kind(script->bounds->algorithm, name.text) != NAME_UNKNOWN) {
         Diagnostic *error =
@@ -106,7 +106,7 @@ static bool read_new_array(Script *script, const Transform *transform, const Sta
 
 static bool run_transform(Script *script, const Transform *transform, const Statement *statement)
 {
-    Call call = {.transform = transform->help.name};
+    TransformCall call = {.transform = transform->help.name};
     bool makes_array = transform->gives >= GIVES_ARRAY;
     if (makes_array && !read_new_array(script, transform, statement, &call))
         return false;
@@ -117,9 +117,9 @@ static bool run_transform(Script *script, const Transform *transform, const Stat
     if (!transform->apply(script, &call) || (transform->reshapes && !script_recheck(script)))
         return false;
 
-    Value *loops = NEW_ARRAY(script->arena, Value, call.results.count);
+    ScriptValue *loops = NEW_ARRAY(script->arena, ScriptValue, call.results.count);
     EACH (loop, call.results)
-        loops[loop_at] = (Value){.kind = VALUE_LOOP, .loop = loop->id};
+        loops[loop_at] = (ScriptValue){.kind = VALUE_LOOP, .loop = loop->id};
     return makes_array || bind_results(script, statement, loops, call.results.count);
 }
 
@@ -144,12 +144,13 @@ static bool pattern_fits(const char *pattern, const char *name)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-static void match_array(Script *script, const Syntax *pattern, const Array *array, Value *found)
+static void match_array(Script *script, const Syntax *pattern, const Array *array,
+                        ScriptValue *found)
 {
     /* The other members of a cloned group have no names that a script can use. */
     if (pattern_fits(pattern->text, array->name) && script_array(script, array->name) == array)
         VEC_PUSH(script->arena, found->arrays,
-                 (Value){.kind = VALUE_NAME, .span = pattern->span, .name = array->name});
+                 (ScriptValue){.kind = VALUE_NAME, .span = pattern->span, .name = array->name});
 }
 
 static bool run_match(Script *script, const Statement *statement)
@@ -162,7 +163,7 @@ static bool run_match(Script *script, const Statement *statement)
                         "write it like `%%all = match \"blur*\"`");
         return false;
     }
-    Value found = {.kind = VALUE_ARRAYS};
+    ScriptValue found = {.kind = VALUE_ARRAYS};
     EACH (array, script->bounds->algorithm->arrays)
         if (!array->group)
             match_array(script, pattern, array, &found);

@@ -4,9 +4,9 @@
 
 /* for */
 
-static bool for_values(Script *script, const Syntax *syntax, Values *values)
+static bool for_values(Script *script, const Syntax *syntax, ScriptValues *values)
 {
-    Value value = {.kind = VALUE_ANSWER, .span = syntax->span};
+    ScriptValue value = {.kind = VALUE_ANSWER, .span = syntax->span};
     bool range = syntax->kind == SYNTAX_RANGE || syntax->kind == SYNTAX_CALL;
     if (!(range ? query_range(script_query(script), syntax, &value.answer)
                 : value_evaluate(script, syntax, &value)))
@@ -21,15 +21,15 @@ static bool for_values(Script *script, const Syntax *syntax, Values *values)
         if (!script_spend(script))
             return false;
         VEC_PUSH(script->arena, *values,
-                 (Value){.kind = VALUE_ANSWER, .span = syntax->span, .answer = item});
+                 (ScriptValue){.kind = VALUE_ANSWER, .span = syntax->span, .answer = item});
     }
     return true;
 }
 
-static bool run_round(Script *script, const Statement *statement, Value value, Version *version,
-                      Versions *out)
+static bool run_round(Script *script, const Statement *statement, ScriptValue value,
+                      Version *version, Versions *out)
 {
-    const Binding *outside = version->bindings;
+    const ScriptBinding *outside = version->bindings;
     int first = out->count;
     script_focus(script, version);
     if (!script_spend(script) || !script_bind(script, statement->name->text, value))
@@ -48,7 +48,7 @@ static bool run_round(Script *script, const Statement *statement, Value value, V
 
 bool run_for(Script *script, const Statement *statement, Versions *out)
 {
-    Values values = {0};
+    ScriptValues values = {0};
     if (!for_values(script, statement->value, &values))
         return false;
     Versions now = {0}, next = {0};
@@ -89,7 +89,7 @@ static const Expr *strict_condition(Script *script, const Expr *condition)
 
 static bool read_condition(Script *script, const Syntax *syntax, const Expr **condition)
 {
-    Value value = {.kind = VALUE_ANSWER, .span = syntax->span};
+    ScriptValue value = {.kind = VALUE_ANSWER, .span = syntax->span};
     if (!query_evaluate(script_query(script), syntax, &value.answer))
         return false;
     Answer answer = value.answer;

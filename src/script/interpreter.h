@@ -14,7 +14,7 @@ enum {
     MAX_CALL_DEPTH = 64 /* of sequences, and of imports */
 };
 
-typedef struct Binding Binding;
+typedef struct ScriptBinding ScriptBinding;
 
 typedef enum {
     VALUE_ANSWER, /* a number, a bool, a list of those, or an expression of sizes and params */
@@ -23,29 +23,29 @@ typedef enum {
     VALUE_LOOP,
     VALUE_ARRAYS,
     VALUE_SEQUENCE
-} ValueKind;
+} ScriptValueKind;
 
-typedef struct Value {
-    ValueKind kind;
+typedef struct ScriptValue {
+    ScriptValueKind kind;
     Span span; /* where it was written */
     Answer answer;
     const char *name;
     bool numbered; /* a name like `f:1` */
     int64_t number;
     Sizes sizes;
-    int loop;                 /* a node's id */
-    VEC(struct Value) arrays; /* names */
+    int loop;                       /* a node's id */
+    VEC(struct ScriptValue) arrays; /* names */
     const Statement *sequence;
-    const Binding *closure; /* the names that the sequence sees */
-} Value;
+    const ScriptBinding *closure; /* the names that the sequence sees */
+} ScriptValue;
 
-typedef VEC(Value) Values;
+typedef VEC(ScriptValue) ScriptValues;
 
 /* An immutable list, latest first, so versions share it and a scope ends by dropping its head. */
-struct Binding {
+struct ScriptBinding {
     const char *name;
-    Value value;
-    const Binding *earlier;
+    ScriptValue value;
+    const ScriptBinding *earlier;
     int count;
 };
 
@@ -59,11 +59,11 @@ typedef struct Decision {
 
 typedef struct {
     Draft draft;
-    const Binding *bindings;
+    const ScriptBinding *bindings;
     const Decision *decisions;
     const Moment *history;
     bool yielded; /* the rest of the sequence is skipped */
-    Values yield;
+    ScriptValues yield;
 } Version;
 
 typedef VEC(Version *) Versions;
@@ -73,7 +73,7 @@ typedef struct {
     Statements statements;
     bool reading; /* its imports are still being read */
     bool has_run;
-    const Binding *bindings; /* once it has run */
+    const ScriptBinding *bindings; /* once it has run */
 } Module;
 
 struct Interpreter {
@@ -116,7 +116,7 @@ void describe_decisions(Arena *arena, const Decision *decision, Text *out);
 
 bool run_command_statement(Script *script, const Statement *statement);
 /* Binds all of a statement's results, unless it names none. */
-bool bind_results(Script *script, const Statement *statement, const Value *values, int count);
+bool bind_results(Script *script, const Statement *statement, const ScriptValue *values, int count);
 /* Whether it is a transform, or a word such as `match`. */
 bool command_exists(const char *name);
 /* Reports a name that is neither a command nor a sequence in reach. */
@@ -145,15 +145,16 @@ const char *answer_text(Arena *arena, Answer answer);
 
 /* value.c */
 
-bool script_bind(Script *script, const char *name, Value value);
-const Value *script_lookup(const Script *script, const char *name);
+bool script_bind(Script *script, const char *name, ScriptValue value);
+const ScriptValue *script_lookup(const Script *script, const char *name);
 /* For evaluating with the script's names in front of the algorithm's. */
 const Query *script_query(Script *script);
-bool value_evaluate(Script *script, const Syntax *syntax, Value *value);
+bool value_evaluate(Script *script, const Syntax *syntax, ScriptValue *value);
 /* "a loop", "a size list", ... */
-const char *value_kind_name(const Value *value);
+const char *value_kind_name(const ScriptValue *value);
 /* Reports that `value` is not `wanted`, such as "a loop". Returns false. */
-bool value_unwanted(Script *script, const Syntax *syntax, const Value *value, const char *wanted);
+bool value_unwanted(Script *script, const Syntax *syntax, const ScriptValue *value,
+                    const char *wanted);
 /* The same as query_name, but a name that stands for another gives that one. */
 bool script_word(Script *script, const Syntax *syntax, const char *wanted, Word *word);
 /* A compile-time integer from 1 to MAX_SIZE. `what` is as in "a tile size". */
@@ -164,7 +165,7 @@ bool script_check_size(Script *script, Span span, const char *what, int64_t size
 
 /* Fills in a call's operands. */
 bool operands_read(Script *script, const Transform *transform, const Statement *statement,
-                   Call *call);
+                   TransformCall *call);
 /* An error that shows how the transform is written. Returns false. */
 bool report_usage(Script *script, const Transform *transform, Span span, const char *message);
 /* An array of the algorithm, or one that this version has made; else NULL. */

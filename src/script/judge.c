@@ -231,7 +231,7 @@ bool script_check_depth(Script *script, Node *node)
     return false;
 }
 
-bool script_check_several(Script *script, const Call *call)
+bool script_check_several(Script *script, const TransformCall *call)
 {
     if (call->loops.count < 2) {
         script_error(script, script->line, "%s takes two or more loops", call->transform);

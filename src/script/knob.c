@@ -43,7 +43,8 @@ static bool answer_fits(Answer written, Answer other)
            (written.kind == ANSWER_FLOAT && other.kind == ANSWER_INTEGER);
 }
 
-static bool read_choices(Script *script, const Syntax *choices, const Value *written, Knob *knob)
+static bool read_choices(Script *script, const Syntax *choices, const ScriptValue *written,
+                         Knob *knob)
 {
     Answer list;
     if (!query_range(script_query(script), choices, &list))
@@ -59,7 +60,7 @@ static bool read_choices(Script *script, const Syntax *choices, const Value *wri
     return true;
 }
 
-static bool apply_define(Script *script, const Knob *knob, Value *value)
+static bool apply_define(Script *script, const Knob *knob, ScriptValue *value)
 {
     Define *define = defines_claim(script->interpreter->defines, knob->name);
     Answer given;
@@ -81,7 +82,7 @@ bool run_param(Script *script, const Statement *statement)
     Knob knob = {.name = statement->name->text,
                  .span = statement->name->span,
                  .default_span = statement->value->span};
-    Value value = {.kind = VALUE_ANSWER, .span = knob.default_span};
+    ScriptValue value = {.kind = VALUE_ANSWER, .span = knob.default_span};
     if (!query_evaluate(script_query(script), statement->value, &value.answer))
         return false;
     if (value.answer.kind == ANSWER_EXPR)

@@ -14,15 +14,15 @@ typedef struct {
     Script *script;
     VEC(const Statement *) uses; /* every command and call */
     int depth;                   /* of imports */
-} Reader;
+} ModuleReader;
 
 /* Where a statement stands. */
 typedef struct {
     bool in_sequence;
     bool atop_import; /* in an imported file, outside its sequences */
-} Setting;
+} KnobSetting;
 
-static Module *read_module(Reader *reader, const Source *source);
+static Module *read_module(ModuleReader *reader, const Source *source);
 
 bool source_is_built_in(const Source *source)
 {
@@ -70,7 +70,7 @@ static const Source *find_import(Script *script, const Syntax *name)
     return source;
 }
 
-static void read_import(Reader *reader, const Statement *statement)
+static void read_import(ModuleReader *reader, const Statement *statement)
 {
     Script *script = reader->script;
     const Source *source = find_import(script, statement->name);
@@ -101,7 +101,7 @@ static void read_sequence(Script *script, const Statement *statement)
     }
 }
 
-static void read_statements(Reader *reader, Statements statements, Setting setting)
+static void read_statements(ModuleReader *reader, Statements statements, KnobSetting setting)
 {
     Script *script = reader->script;
     EACH (statement, statements) {
@@ -127,13 +127,13 @@ static void read_statements(Reader *reader, Statements statements, Setting setti
         if (kind == STATEMENT_SEQUENCE)
             read_sequence(script, statement);
 
-        Setting inside = {.in_sequence = setting.in_sequence || kind == STATEMENT_SEQUENCE};
+        KnobSetting inside = {.in_sequence = setting.in_sequence || kind == STATEMENT_SEQUENCE};
         read_statements(reader, statement->body, inside);
         read_statements(reader, statement->otherwise, inside);
     }
 }
 
-static Module *read_module(Reader *reader, const Source *source)
+static Module *read_module(ModuleReader *reader, const Source *source)
 {
     Script *script = reader->script;
     Module *module = NEW(script->arena, Module);
@@ -141,7 +141,8 @@ static Module *read_module(Reader *reader, const Source *source)
     VEC_PUSH(script->arena, script->interpreter->report.sources, source);
     module->reading = true;
     if (parse_schedule(script->arena, source, script->diagnostics, &module->statements))
-        read_statements(reader, module->statements, (Setting){.atop_import = reader->depth > 0});
+        read_statements(reader, module->statements,
+                        (KnobSetting){.atop_import = reader->depth > 0});
     module->reading = false;
     return module;
 }
@@ -149,7 +150,7 @@ static Module *read_module(Reader *reader, const Source *source)
 const Module *module_read(Script *script, const Source *source)
 {
     int errors = diagnostics_error_count(script->diagnostics);
-    Reader reader = {.script = script};
+    ModuleReader reader = {.script = script};
     const Module *module = read_module(&reader, source);
     if (diagnostics_error_count(script->diagnostics) > errors)
         return NULL;

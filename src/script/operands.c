@@ -13,7 +13,7 @@ const Array *script_array(const Script *script, const char *name)
     return map_get_name(&script->interpreter->arrays, name);
 }
 
-static bool report_unknown_array(Script *script, Value name)
+static bool report_unknown_array(Script *script, ScriptValue name)
 {
     VEC(const char *) names = {0};
     const char *member = NULL;
@@ -37,7 +37,8 @@ static bool report_unknown_array(Script *script, Value name)
     return false;
 }
 
-static bool narrow_to_definition(Script *script, OperandKind kind, Value name, Subject *subject)
+static bool narrow_to_definition(Script *script, OperandKind kind, ScriptValue name,
+                                 Subject *subject)
 {
     if (kind != OPERAND_DEFINITIONS && kind != OPERAND_READERS) {
         diagnostic_help(
@@ -84,7 +85,7 @@ static bool read_subjects(Script *script, OperandKind kind, Syntaxes phrase, Sub
 {
     Map seen = {.arena = script->arena};
     EACH (syntax, phrase) {
-        Value value;
+        ScriptValue value;
         if (!value_evaluate(script, syntax, &value))
             return false;
         if (value.kind != VALUE_NAME && value.kind != VALUE_ARRAYS)
@@ -131,10 +132,10 @@ static bool check_subjects(Script *script, OperandKind kind, Subjects list)
 
 /* Loops */
 
-static bool read_loops(Script *script, Syntaxes phrase, Call *call)
+static bool read_loops(Script *script, Syntaxes phrase, TransformCall *call)
 {
     EACH (syntax, phrase) {
-        Value value;
+        ScriptValue value;
         if (!value_evaluate(script, syntax, &value))
             return false;
         if (value.kind == VALUE_NAME) {
@@ -159,7 +160,7 @@ static bool read_loops(Script *script, Syntaxes phrase, Call *call)
     return true;
 }
 
-static bool check_loops(Script *script, const Call *call)
+static bool check_loops(Script *script, const TransformCall *call)
 {
     EACH (loop, call->loops)
         if (!loop.node) {
@@ -174,7 +175,7 @@ static bool check_loops(Script *script, const Call *call)
 
 static bool read_sizes(Script *script, const Syntax *syntax, Sizes *sizes)
 {
-    Value value;
+    ScriptValue value;
     if (!value_evaluate(script, syntax, &value))
         return false;
     if (value.kind != VALUE_SIZES) {
@@ -194,11 +195,11 @@ static bool read_sizes(Script *script, const Syntax *syntax, Sizes *sizes)
     return true;
 }
 
-static bool read_level(Script *script, const Syntax *syntax, Level *level)
+static bool read_level(Script *script, const Syntax *syntax, PackLevel *level)
 {
     bool divides = syntax->op == OPERATOR_FLOOR_DIVIDE;
     if (syntax->kind != SYNTAX_BINARY || !(divides || syntax->op == OPERATOR_MODULO)) {
-        *level = (Level){.divisor = 1};
+        *level = (PackLevel){.divisor = 1};
         return script_word(script, syntax, "a dimension, perhaps with // or % by a constant",
                            &level->dimension);
     }
@@ -217,7 +218,7 @@ static bool read_level(Script *script, const Syntax *syntax, Level *level)
                              level->divisor * (level->modulus ? level->modulus : 1));
 }
 
-static bool read_levels(Script *script, const Syntax *syntax, Call *call)
+static bool read_levels(Script *script, const Syntax *syntax, TransformCall *call)
 {
     if (syntax->kind != SYNTAX_LIST || syntax->parts.count > MAX_RANK) {
         script_error(script, syntax->span,
@@ -225,7 +226,7 @@ static bool read_levels(Script *script, const Syntax *syntax, Call *call)
         return false;
     }
     EACH (entry, syntax->parts) {
-        Level level;
+        PackLevel level;
         if (!read_level(script, entry, &level))
             return false;
         VEC_PUSH(script->arena, call->levels, level);
@@ -262,7 +263,7 @@ static const char *operand_noun(OperandKind kind)
     return nouns[kind];
 }
 
-static bool read_phrase(Script *script, Operand operand, Syntaxes phrase, Call *call)
+static bool read_phrase(Script *script, OperandSpec operand, Syntaxes phrase, TransformCall *call)
 {
     const Syntax *first = phrase.items[0];
     switch (operand.kind) {
@@ -286,8 +287,8 @@ static bool read_phrase(Script *script, Operand operand, Syntaxes phrase, Call *
     }
 }
 
-static bool read_operand(Script *script, const Transform *transform, Operand operand,
-                         Syntaxes phrase, Call *call)
+static bool read_operand(Script *script, const Transform *transform, OperandSpec operand,
+                         Syntaxes phrase, TransformCall *call)
 {
     bool lone = operand.kind > OPERAND_LOOPS, single = operand.flags & SINGLE;
     if (!(lone && phrase.count > 1)) {
@@ -310,7 +311,7 @@ static bool phrase_is(Phrases phrases, int at, const char *keyword)
 
 /* Whether the operand is what comes next. An optional one with no keyword must be followed by the
  * end or a keyword, so anything else is a clause that the transform lacks. */
-static bool operand_comes(const Transform *transform, Operand operand, Phrases phrases, int at)
+static bool operand_comes(const Transform *transform, OperandSpec operand, Phrases phrases, int at)
 {
     if (operand.keyword || at == phrases.count)
         return phrase_is(phrases, at, operand.keyword);
@@ -323,7 +324,7 @@ static bool operand_comes(const Transform *transform, Operand operand, Phrases p
     return closed || !(operand.flags & OPTIONAL);
 }
 
-static bool report_missing(Script *script, const Transform *transform, Operand operand,
+static bool report_missing(Script *script, const Transform *transform, OperandSpec operand,
                            Phrases phrases, int at)
 {
     Span span = at < phrases.count ? phrases.items[at].items[0]->span : script->line;
@@ -336,12 +337,12 @@ static bool report_missing(Script *script, const Transform *transform, Operand o
 }
 
 bool operands_read(Script *script, const Transform *transform, const Statement *statement,
-                   Call *call)
+                   TransformCall *call)
 {
     Phrases phrases = statement->phrases;
     int at = 0;
     for (int i = 0; i < MAX_OPERANDS && transform->operands[i].kind; i++) {
-        Operand operand = transform->operands[i];
+        OperandSpec operand = transform->operands[i];
         if (!operand_comes(transform, operand, phrases, at)) {
             if (operand.flags & OPTIONAL)
                 continue;

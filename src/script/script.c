@@ -43,7 +43,7 @@ static bool run_let(Script *script, const Statement *statement)
         return false;
     }
     const char *name = query_name(script_query(script), statement->name);
-    Value value;
+    ScriptValue value;
     return name && value_evaluate(script, statement->value, &value) &&
            script_bind(script, name, value);
 }

@@ -11,23 +11,23 @@ static const char *sequence_key(Script *script, const char *name)
 
 bool run_sequence(Script *script, const Statement *statement)
 {
-    Value value = {.kind = VALUE_SEQUENCE,
-                   .span = statement->name->span,
-                   .sequence = statement,
-                   .closure = script->interpreter->version->bindings};
+    ScriptValue value = {.kind = VALUE_SEQUENCE,
+                         .span = statement->name->span,
+                         .sequence = statement,
+                         .closure = script->interpreter->version->bindings};
     return script_bind(script, sequence_key(script, statement->name->text), value);
 }
 
 /* Oldest first, so that the later of two with one name still wins. */
 static bool import_sequences(Script *script, const Module *module)
 {
-    VEC(const Binding *) sequences = {0};
-    for (const Binding *at = module->bindings; at; at = at->earlier)
+    VEC(const ScriptBinding *) sequences = {0};
+    for (const ScriptBinding *at = module->bindings; at; at = at->earlier)
         if (at->value.kind == VALUE_SEQUENCE)
             VEC_PUSH(script->arena, sequences, at);
     for (int i = sequences.count - 1; i >= 0; i--) {
-        const Binding *binding = sequences.items[i];
-        const Value *known = script_lookup(script, binding->name);
+        const ScriptBinding *binding = sequences.items[i];
+        const ScriptValue *known = script_lookup(script, binding->name);
         if (!(known && known->sequence == binding->value.sequence) &&
             !script_bind(script, binding->name, binding->value))
             return false;
@@ -41,7 +41,7 @@ bool run_import(Script *script, const Statement *statement)
     if (!module->has_run) {
         /* It holds only definitions, which neither touch the tree nor make versions. */
         Version *version = script->interpreter->version;
-        const Binding *own = version->bindings;
+        const ScriptBinding *own = version->bindings;
         Versions same = {0};
         version->bindings = NULL;
         if (!run_block(script, module->statements, version, &same))
@@ -62,10 +62,10 @@ bool run_yield(Script *script, const Statement *statement)
                         "write it like `yield %%a, %%b`");
         return false;
     }
-    version->yield = (Values){0};
+    version->yield = (ScriptValues){0};
     EACH (phrase, statement->phrases)
         EACH (syntax, phrase) {
-            Value value;
+            ScriptValue value;
             if (!value_evaluate(script, syntax, &value))
                 return false;
             VEC_PUSH(script->arena, version->yield, value);
@@ -74,10 +74,10 @@ bool run_yield(Script *script, const Statement *statement)
     return true;
 }
 
-static const Value *find_sequence(Script *script, const Statement *call)
+static const ScriptValue *find_sequence(Script *script, const Statement *call)
 {
     const char *name = call->name->text;
-    const Value *found = script_lookup(script, sequence_key(script, name));
+    const ScriptValue *found = script_lookup(script, sequence_key(script, name));
     if (found)
         return found;
     /* Some sequence has the name, or the script would not have started. */
@@ -92,7 +92,7 @@ static const Value *find_sequence(Script *script, const Statement *call)
 }
 
 /* Evaluates the arguments among the caller's names, then changes to the sequence's. */
-static bool enter_sequence(Script *script, const Statement *call, const Value *sequence)
+static bool enter_sequence(Script *script, const Statement *call, const ScriptValue *sequence)
 {
     Syntaxes parameters = sequence->sequence->parameters;
     if (call->parameters.count != parameters.count) {
@@ -107,7 +107,7 @@ static bool enter_sequence(Script *script, const Statement *call, const Value *s
                      MAX_CALL_DEPTH);
         return false;
     }
-    Value *arguments = NEW_ARRAY(script->arena, Value, parameters.count);
+    ScriptValue *arguments = NEW_ARRAY(script->arena, ScriptValue, parameters.count);
     EACH (argument, call->parameters)
         if (!value_evaluate(script, argument, &arguments[argument_at]))
             return false;
@@ -135,8 +135,8 @@ bool run_call(Script *script, const Statement *statement, Versions *out)
 {
     Interpreter *interpreter = script->interpreter;
     Version *version = interpreter->version;
-    const Binding *outside = version->bindings;
-    const Value *sequence = find_sequence(script, statement);
+    const ScriptBinding *outside = version->bindings;
+    const ScriptValue *sequence = find_sequence(script, statement);
     if (!sequence || !enter_sequence(script, statement, sequence))
         return false;
 
@@ -151,10 +151,10 @@ bool run_call(Script *script, const Statement *statement, Versions *out)
     script->line = statement->span;
     for (int i = first; i < out->count; i++) {
         Version *result = out->items[i];
-        Values yield = result->yield;
+        ScriptValues yield = result->yield;
         result->bindings = outside;
         result->yielded = false;
-        result->yield = (Values){0};
+        result->yield = (ScriptValues){0};
         script_focus(script, result);
         if (!bind_results(script, statement, yield.items, yield.count))
             return false;

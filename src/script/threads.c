@@ -6,7 +6,7 @@
 
 enum { MOST_VECTOR = 256 };
 
-static bool check_counts(Script *script, const Call *call)
+static bool check_counts(Script *script, const TransformCall *call)
 {
     int64_t total = 1;
     EACH (size, call->threads) {
@@ -38,7 +38,7 @@ static bool check_counts(Script *script, const Call *call)
 }
 
 /* Threads along a reduction put the lanes there. */
-static bool spread_steps(Script *script, const Call *call, Node *leaf, Word dimension)
+static bool spread_steps(Script *script, const TransformCall *call, Node *leaf, Word dimension)
 {
     const Variable *variable = leaf_variable(leaf, dimension.text), *along = leaf->leaf.along;
     const char *name = leaf_name(script->arena, leaf);
@@ -61,7 +61,7 @@ static bool spread_steps(Script *script, const Call *call, Node *leaf, Word dime
     return true;
 }
 
-static bool spread_leaf(Script *script, const Call *call, Node *leaf)
+static bool spread_leaf(Script *script, const TransformCall *call, Node *leaf)
 {
     Leaf *marks = &leaf->leaf;
     const Variable *variable = NULL;
@@ -79,7 +79,7 @@ static bool spread_leaf(Script *script, const Call *call, Node *leaf)
     return true;
 }
 
-bool vectorize_threads(Script *script, const Call *call, Subject subject)
+bool vectorize_threads(Script *script, const TransformCall *call, Subject subject)
 {
     EACH (size, call->threads)
         if (!script_check_dimension(script, subject, size.dimension))

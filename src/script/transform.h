@@ -66,7 +66,7 @@ typedef struct {
 typedef struct {
     Word dimension;
     int64_t divisor, modulus;
-} Level;
+} PackLevel;
 
 typedef VEC(Word) Words;
 typedef VEC(Subject) Subjects;
@@ -77,7 +77,7 @@ typedef struct {
     Subjects arrays, readers;
     VEC(Handle) loops;
     Sizes sizes, threads; /* the second after `threads` or `warps` */
-    VEC(Level) levels;
+    VEC(PackLevel) levels;
     Word word;
     int64_t number;
     Span number_span; /* nowhere if no number was given */
@@ -86,7 +86,7 @@ typedef struct {
     Word new_name; /* `Bp[k, j] =` */
     Words new_dimensions;
     Nodes results; /* the loops that the transform hands back */
-} Call;
+} TransformCall;
 
 /* The table's row */
 
@@ -95,7 +95,7 @@ typedef enum {
     OPERAND_SOURCES,     /* any arrays, inputs too */
     OPERAND_ARRAYS,      /* computed arrays; those defined together count once */
     OPERAND_DEFINITIONS, /* the same, or `f:1` */
-    OPERAND_READERS,     /* the same again, for Call.readers */
+    OPERAND_READERS,     /* the same again, for TransformCall.readers */
     OPERAND_LOOPS,
     OPERAND_SIZES, /* this and the rest are never lists */
     OPERAND_LEVELS,
@@ -109,7 +109,7 @@ typedef struct {
     const char *keyword; /* that comes before it, or NULL */
     OperandKind kind;
     unsigned flags;
-} Operand;
+} OperandSpec;
 
 typedef enum { GIVES_NOTHING, GIVES_LOOPS, GIVES_ARRAY, GIVES_SUBSCRIPTED_ARRAY } Gives;
 
@@ -117,10 +117,10 @@ enum { MAX_OPERANDS = 5 };
 
 typedef struct {
     TransformHelp help;
-    Operand operands[MAX_OPERANDS];
+    OperandSpec operands[MAX_OPERANDS];
     Gives gives;
     bool reshapes; /* it may change any box, so what earlier lines need of them is checked again */
-    bool (*apply)(Script *script, Call *call);
+    bool (*apply)(Script *script, TransformCall *call);
 } Transform;
 
 #define TRANSFORM(name) extern const Transform transform_##name;
@@ -160,7 +160,7 @@ bool script_check_depth(Script *script, Node *node);
 /* That the loop may be parallel, split, unrolled and slid along, if it is. (marks.c) */
 bool script_check_marks(Script *script, Handle loop);
 /* That the call lists two or more loops, all different. */
-bool script_check_several(Script *script, const Call *call);
+bool script_check_several(Script *script, const TransformCall *call);
 /* That the group has no output; `verb` is as in "an output cannot be fused". */
 bool script_check_intermediate(Script *script, Subject subject, const char *verb);
 /* That no loop of the group's own was merged. */
@@ -186,15 +186,16 @@ bool script_check_dimension(Script *script, Subject subject, Word dimension);
 /* A new loop in place of `inside`, which is siblings in order; it has no cuts yet. (tile.c) */
 Node *tile_wrap(Script *script, Nodes inside, const char *name);
 /* Makes each of the subject's leaves a register tile. (vectorize.c) */
-bool vectorize_leaves(Script *script, const Call *call, Subject subject);
+bool vectorize_leaves(Script *script, const TransformCall *call, Subject subject);
 /* Spreads them over the threads that the call lists. (threads.c) */
-bool vectorize_threads(Script *script, const Call *call, Subject subject);
+bool vectorize_threads(Script *script, const TransformCall *call, Subject subject);
 /* The checks that follow, for every subject of the call. */
-bool vectorize_check(Script *script, const Call *call);
+bool vectorize_check(Script *script, const TransformCall *call);
 /* Refuses unless the leaf is a sum that the dot-product units can do. (tensorize.c) */
 bool tensorize_check(Script *script, const Plan *plan, const Node *leaf);
 /* The leaves that are to read a copy or clone: those listed, or else all. (copy.c) */
-bool copy_choose_readers(Script *script, const Call *call, bool whole_group, Nodes *readers);
+bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_group,
+                         Nodes *readers);
 /* Refuses unless the array is read in the loop and computed outside it. (prefetch.c) */
 bool prefetch_check(Script *script, Prefetch prefetch);
 /* Refuses unless each pipelined loop in the node is serial, and has copies. (pipeline.c) */

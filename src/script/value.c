@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-bool script_bind(Script *script, const char *name, Value value)
+bool script_bind(Script *script, const char *name, ScriptValue value)
 {
     Version *version = script->interpreter->version;
     int count = version->bindings ? version->bindings->count + 1 : 1;
@@ -12,21 +12,21 @@ bool script_bind(Script *script, const char *name, Value value)
         script_error(script, script->line, "the schedule binds more than %d names", MAX_BINDINGS);
         return false;
     }
-    Binding *binding = NEW(script->arena, Binding);
-    *binding = (Binding){name, value, version->bindings, count};
+    ScriptBinding *binding = NEW(script->arena, ScriptBinding);
+    *binding = (ScriptBinding){name, value, version->bindings, count};
     version->bindings = binding;
     return true;
 }
 
-const Value *script_lookup(const Script *script, const char *name)
+const ScriptValue *script_lookup(const Script *script, const char *name)
 {
-    for (const Binding *at = script->interpreter->version->bindings; at; at = at->earlier)
+    for (const ScriptBinding *at = script->interpreter->version->bindings; at; at = at->earlier)
         if (strcmp(at->name, name) == 0)
             return &at->value;
     return NULL;
 }
 
-const char *value_kind_name(const Value *value)
+const char *value_kind_name(const ScriptValue *value)
 {
     static const char *const values[] = {[VALUE_NAME] = "a name",
                                          [VALUE_SIZES] = "a size list",
@@ -41,7 +41,8 @@ const char *value_kind_name(const Value *value)
     return value->kind == VALUE_ANSWER ? answers[value->answer.kind] : values[value->kind];
 }
 
-bool value_unwanted(Script *script, const Syntax *syntax, const Value *value, const char *wanted)
+bool value_unwanted(Script *script, const Syntax *syntax, const ScriptValue *value,
+                    const char *wanted)
 {
     Diagnostic *error = script_error(script, syntax->span, "expected %s, but this is %s", wanted,
                                      value_kind_name(value));
@@ -84,7 +85,7 @@ static Lookup answer_name(void *context, const char *name, Span span, Answer *an
 {
     Asker *asker = context;
     Script *script = asker->script;
-    const Value *value = script_lookup(script, name);
+    const ScriptValue *value = script_lookup(script, name);
     if (value && value->kind == VALUE_ANSWER) {
         *answer = value->answer;
         return LOOKUP_FOUND;
@@ -100,7 +101,7 @@ static Lookup answer_name(void *context, const char *name, Span span, Answer *an
     if (target_field(asker, name, answer))
         return LOOKUP_FOUND;
     /* Only now will the names be wanted, to suggest one. */
-    for (const Binding *at = script->interpreter->version->bindings; at; at = at->earlier)
+    for (const ScriptBinding *at = script->interpreter->version->bindings; at; at = at->earlier)
         if (at->value.kind == VALUE_ANSWER)
             VEC_PUSH(script->arena, asker->query.names, at->name);
     return LOOKUP_MISSING;
@@ -126,7 +127,7 @@ static const char *spell_name(Script *script, const Syntax *syntax)
     if (syntax->kind == SYNTAX_NAME)
         return syntax->text;
     const char *name = query_name(script_query(script), syntax);
-    const Value *family = script_lookup(script, syntax->text);
+    const ScriptValue *family = script_lookup(script, syntax->text);
     if (name && family && family->kind == VALUE_NAME)
         return arena_format(script->arena, "%s%s", family->name, strchr(name, '@'));
     return name;
@@ -134,7 +135,7 @@ static const char *spell_name(Script *script, const Syntax *syntax)
 
 static Word word_for(const Script *script, const char *name, Span span)
 {
-    const Value *bound = script_lookup(script, name);
+    const ScriptValue *bound = script_lookup(script, name);
     bool stands_in = bound && bound->kind == VALUE_NAME && !bound->numbered;
     return stands_in ? (Word){bound->name, bound->span} : (Word){name, span};
 }
@@ -153,7 +154,7 @@ bool script_word(Script *script, const Syntax *syntax, const char *wanted, Word 
 
 static bool script_integer(Script *script, const Syntax *syntax, const char *what, int64_t *integer)
 {
-    Value value = {.kind = VALUE_ANSWER, .span = syntax->span};
+    ScriptValue value = {.kind = VALUE_ANSWER, .span = syntax->span};
     if (!query_evaluate(script_query(script), syntax, &value.answer))
         return false;
     *integer = value.answer.integer;
@@ -185,7 +186,7 @@ bool script_size(Script *script, const Syntax *syntax, const char *what, int64_t
 }
 
 /* Whether each size is positive is left to the transform that takes the list, if one ever does. */
-static bool evaluate_sizes(Script *script, const Syntax *list, Value *value)
+static bool evaluate_sizes(Script *script, const Syntax *list, ScriptValue *value)
 {
     value->kind = VALUE_SIZES;
     EACH (entry, list->parts) {
@@ -203,13 +204,13 @@ static bool evaluate_sizes(Script *script, const Syntax *list, Value *value)
     return true;
 }
 
-static bool evaluate_answer(Script *script, const Syntax *syntax, Value *value)
+static bool evaluate_answer(Script *script, const Syntax *syntax, ScriptValue *value)
 {
-    *value = (Value){.kind = VALUE_ANSWER, .span = syntax->span};
+    *value = (ScriptValue){.kind = VALUE_ANSWER, .span = syntax->span};
     return query_evaluate(script_query(script), syntax, &value->answer);
 }
 
-static bool evaluate_list(Script *script, const Syntax *list, Value *value)
+static bool evaluate_list(Script *script, const Syntax *list, ScriptValue *value)
 {
     EACH (entry, list->parts)
         if (entry->kind == SYNTAX_SETTING)
@@ -217,7 +218,7 @@ static bool evaluate_list(Script *script, const Syntax *list, Value *value)
 
     value->kind = VALUE_ARRAYS;
     EACH (entry, list->parts) {
-        Value item;
+        ScriptValue item;
         if (!value_evaluate(script, entry, &item))
             return false;
         if (entry_at == 0 && item.kind == VALUE_ANSWER)
@@ -229,23 +230,23 @@ static bool evaluate_list(Script *script, const Syntax *list, Value *value)
     return true;
 }
 
-static bool evaluate_name(Script *script, const Syntax *syntax, Value *value)
+static bool evaluate_name(Script *script, const Syntax *syntax, ScriptValue *value)
 {
     const char *name = spell_name(script, syntax);
     if (!name)
         return false;
-    const Value *bound = script_lookup(script, name);
+    const ScriptValue *bound = script_lookup(script, name);
     NameKind kind = algorithm_name_kind(script->bounds->algorithm, name);
     if (bound)
         *value = *bound;
     else if (kind == NAME_UNKNOWN || kind == NAME_ARRAY)
-        *value = (Value){.kind = VALUE_NAME, .span = syntax->span, .name = name};
+        *value = (ScriptValue){.kind = VALUE_NAME, .span = syntax->span, .name = name};
     else
         return evaluate_answer(script, syntax, value);
     return true;
 }
 
-static bool evaluate_definition(Script *script, const Syntax *syntax, Value *value)
+static bool evaluate_definition(Script *script, const Syntax *syntax, ScriptValue *value)
 {
     const Syntax *array = syntax->parts.items[0];
     if (!value_evaluate(script, array, value))
@@ -258,11 +259,11 @@ static bool evaluate_definition(Script *script, const Syntax *syntax, Value *val
     return script_integer(script, syntax->parts.items[1], "a definition's number", &value->number);
 }
 
-static bool evaluate_handle(Script *script, const Syntax *syntax, Value *value)
+static bool evaluate_handle(Script *script, const Syntax *syntax, ScriptValue *value)
 {
     /* A sequence's parameter is a bare name, whatever it holds. */
-    const Value *bound = script_lookup(script, syntax->text);
-    const Value *bare = script_lookup(script, syntax->text + 1);
+    const ScriptValue *bound = script_lookup(script, syntax->text);
+    const ScriptValue *bare = script_lookup(script, syntax->text + 1);
     if (!bound && bare && (bare->kind == VALUE_LOOP || bare->kind == VALUE_ARRAYS))
         bound = bare;
     if (bound) {
@@ -272,7 +273,7 @@ static bool evaluate_handle(Script *script, const Syntax *syntax, Value *value)
 
     Diagnostic *error = script_error(script, syntax->span, "%s is not bound", syntax->text);
     VEC(const char *) handles = {0};
-    for (const Binding *at = script->interpreter->version->bindings; at; at = at->earlier)
+    for (const ScriptBinding *at = script->interpreter->version->bindings; at; at = at->earlier)
         if (at->name[0] == '%')
             VEC_PUSH(script->arena, handles, at->name);
     const char *meant = spelling_suggest(syntax->text, handles.items, handles.count);
@@ -287,7 +288,7 @@ static bool evaluate_handle(Script *script, const Syntax *syntax, Value *value)
 }
 
 /* A choice at compile time may be between names or size lists too. */
-static bool evaluate_choice(Script *script, const Syntax *syntax, Value *value)
+static bool evaluate_choice(Script *script, const Syntax *syntax, ScriptValue *value)
 {
     Answer condition;
     if (!query_evaluate(script_query(script), syntax->parts.items[0], &condition))
@@ -297,9 +298,9 @@ static bool evaluate_choice(Script *script, const Syntax *syntax, Value *value)
     return value_evaluate(script, syntax->parts.items[condition.integer ? 1 : 2], value);
 }
 
-bool value_evaluate(Script *script, const Syntax *syntax, Value *value)
+bool value_evaluate(Script *script, const Syntax *syntax, ScriptValue *value)
 {
-    *value = (Value){.span = syntax->span};
+    *value = (ScriptValue){.span = syntax->span};
     switch (syntax->kind) {
     case SYNTAX_NAME:
     case SYNTAX_MEMBER:

@@ -110,7 +110,8 @@ void emit_device_report(Emitter *emitter, const Op *op)
 }
 
 /* A branch around one access, which the assembler turns into a predicate. */
-static LLVMValueRef access_if(Emitter *emitter, const Transfer *transfer, LLVMValueRef condition)
+static LLVMValueRef access_if(Emitter *emitter, const LaneTransfer *transfer,
+                              LLVMValueRef condition)
 {
     if (!condition)
         return emit_whole(emitter, transfer);
@@ -125,12 +126,12 @@ static LLVMValueRef access_if(Emitter *emitter, const Transfer *transfer, LLVMVa
     return read ? emit_merge(emitter, read, on, LLVMConstNull(transfer->type), before) : NULL;
 }
 
-static LLVMValueRef access_each(Emitter *emitter, const Transfer *transfer, LLVMValueRef mask)
+static LLVMValueRef access_each(Emitter *emitter, const LaneTransfer *transfer, LLVMValueRef mask)
 {
     LLVMValueRef result = LLVMGetPoison(transfer->type);
     for (int i = 0; i < transfer->lanes; i++) {
         LLVMValueRef lane = emit_integer(emitter, emitter->i64, i);
-        Transfer one = *transfer;
+        LaneTransfer one = *transfer;
         one.type = transfer->element;
         one.alignment = 0;
         one.value = emit_lane(emitter, transfer->value, i);
@@ -144,7 +145,7 @@ static LLVMValueRef access_each(Emitter *emitter, const Transfer *transfer, LLVM
     return transfer->value ? NULL : result;
 }
 
-LLVMValueRef emit_device_lanes(Emitter *emitter, const Transfer *transfer)
+LLVMValueRef emit_device_lanes(Emitter *emitter, const LaneTransfer *transfer)
 {
     if (!transfer->mask)
         return access_each(emitter, transfer, NULL);

@@ -41,7 +41,7 @@ LLVMValueRef emit_gpu(Emitter *emitter, const Op *op);
 LLVMValueRef emit_special_register(const Emitter *emitter, const char *name, int64_t limit);
 void emit_device_report(Emitter *emitter, const Op *op);
 /* An access with a mask or with offsets. */
-LLVMValueRef emit_device_lanes(Emitter *emitter, const Transfer *transfer);
+LLVMValueRef emit_device_lanes(Emitter *emitter, const LaneTransfer *transfer);
 
 /* ptx.c: the instructions that LLVM has no name for in every version. */
 

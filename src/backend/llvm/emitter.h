@@ -37,7 +37,7 @@ typedef struct {
     int64_t capture_bytes;
 
     const Outline *outline; /* only on a GPU */
-} Frame;
+} FunctionState;
 
 typedef struct {
     Arena *arena;
@@ -54,7 +54,7 @@ typedef struct {
     Device *device; /* NULL unless the kernel is for a GPU */
     Lines *lines;   /* NULL unless the code is traced */
     Twins *twins;   /* NULL if it is, or is for a GPU */
-    Frame *frame;
+    FunctionState *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
     bool *written;         /* by an origin's id */
@@ -73,7 +73,8 @@ typedef struct {
 bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
                  Device *device, const char *symbol, Ops *traced, Diagnostics *diagnostics);
 /* Starts a function whose first parameter is the call, and makes `frame` the current one. */
-void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLVMTypeRef *types);
+void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int count,
+                LLVMTypeRef *types);
 void frame_close(Emitter *emitter);
 LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes);
 /* Stack space for the span of one op; the next op that asks for the same slot may be given it. */
@@ -196,12 +197,12 @@ typedef struct {
     LLVMValueRef value;   /* NULL for a read */
     const Value *pointer;
     const Value *mask; /* NULL for every lane */
-} Transfer;
+} LaneTransfer;
 
 /* These return what was read, if anything. */
-LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer);
-LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer);
-LLVMValueRef emit_each_lane(Emitter *emitter, const Transfer *transfer);
+LLVMValueRef emit_whole(Emitter *emitter, const LaneTransfer *transfer);
+LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer);
+LLVMValueRef emit_each_lane(Emitter *emitter, const LaneTransfer *transfer);
 /* A gather from a table of this many entries, or 0 if that is not known. */
-bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries);
-LLVMValueRef emit_lookup(Emitter *emitter, const Transfer *transfer, int entries);
+bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries);
+LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int entries);

@@ -33,7 +33,8 @@ static void set_attributes(const Emitter *emitter, LLVMValueRef function)
     set_attribute(emitter, function, "prefer-vector-width", bits);
 }
 
-void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLVMTypeRef *types)
+void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int count,
+                LLVMTypeRef *types)
 {
     LLVMTypeRef type =
         LLVMFunctionType(LLVMVoidTypeInContext(emitter->context), types, (unsigned)count, false);
@@ -49,7 +50,7 @@ void frame_open(Emitter *emitter, Frame *frame, const char *name, int count, LLV
 
 void frame_close(Emitter *emitter)
 {
-    const Frame *frame = emitter->frame;
+    const FunctionState *frame = emitter->frame;
     emit_jump(emitter, frame->exit);
     LLVMPositionBuilderAtEnd(emitter->builder, frame->entry);
     emit_jump(emitter, frame->start);
@@ -73,7 +74,7 @@ LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes)
 
 LLVMValueRef frame_slot(Emitter *emitter, int slot, int64_t bytes)
 {
-    Frame *frame = emitter->frame;
+    FunctionState *frame = emitter->frame;
     if (!frame->slots[slot].memory || frame->slots[slot].bytes < bytes) {
         frame->slots[slot].memory = frame_allocate(emitter, bytes);
         frame->slots[slot].bytes = bytes;
@@ -179,7 +180,7 @@ static bool only_directs(const Region *region)
 static void emit_entry(Emitter *emitter, const char *symbol)
 {
     const Kernel *kernel = emitter->kernel;
-    Frame frame = {.worker = LLVMConstNull(emitter->i64)};
+    FunctionState frame = {.worker = LLVMConstNull(emitter->i64)};
     frame_open(emitter, &frame, symbol, LLVM_TYPES(emitter->pointer, emitter->pointer));
     LLVMSetVisibility(frame.function, LLVMHiddenVisibility);
     if (!emitter->device && only_directs(kernel->body)) {

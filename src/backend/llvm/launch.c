@@ -161,7 +161,7 @@ static void emit_function(Emitter *emitter, Outline *outline)
     for (int i = 0; i < count; i++)
         types[i] = i < first ? emitter->pointer
                              : parameter_type(emitter, outline->parameters.items[i - first]);
-    Frame frame = {.outline = outline};
+    FunctionState frame = {.outline = outline};
     frame_open(emitter, &frame, outline->name, count, types);
     mark_kernel(emitter, outline);
     EACH (value, outline->parameters) {

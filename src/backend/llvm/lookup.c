@@ -5,18 +5,18 @@
 enum { BYTE_PART = 16, MOST_BYTE_PARTS = 16, MOST_WORD_PARTS = 4 };
 
 /* Whether one shuffle reaches only 16 bytes, and not across the whole register. */
-static bool is_in_strips(const Target *target, const Transfer *transfer)
+static bool is_in_strips(const Target *target, const LaneTransfer *transfer)
 {
     return transfer->element_bytes == 1 &&
            (transfer->lanes < 64 || !target_has(target, FEATURE_BYTE_PERMUTE));
 }
 
-static int part_length(const Target *target, const Transfer *transfer)
+static int part_length(const Target *target, const LaneTransfer *transfer)
 {
     return is_in_strips(target, transfer) ? BYTE_PART : transfer->lanes;
 }
 
-bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries)
+bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries)
 {
     int bytes = transfer->lanes * transfer->element_bytes;
     if (target->gpu || target->architecture != ARCHITECTURE_X86_64 || !entries || transfer->mask ||
@@ -29,12 +29,12 @@ bool can_look_up(const Target *target, const Transfer *transfer, int64_t entries
 }
 
 /* The entries from `first` on, repeated to fill the lanes. */
-static LLVMValueRef load_part(Emitter *emitter, const Transfer *transfer, LLVMTypeRef element,
+static LLVMValueRef load_part(Emitter *emitter, const LaneTransfer *transfer, LLVMTypeRef element,
                               int first, int entries)
 {
     int length = part_length(emitter->target, transfer),
         count = entries - first < length ? entries - first : length;
-    Transfer part = *transfer;
+    LaneTransfer part = *transfer;
     part.type = LLVMVectorType(element, (unsigned)count);
     part.address = emit_advance(emitter, element, transfer->address,
                                 emit_integer(emitter, emitter->i64, first));
@@ -46,7 +46,7 @@ static LLVMValueRef load_part(Emitter *emitter, const Transfer *transfer, LLVMTy
                                   LLVMConstVector(picks, (unsigned)transfer->lanes), "");
 }
 
-LLVMValueRef emit_lookup(Emitter *emitter, const Transfer *transfer, int entries)
+LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int entries)
 {
     /* By the register's bytes over 32. */
     static const char *const bytes[] = {"llvm.x86.ssse3.pshuf.b.128", "llvm.x86.avx2.pshuf.b",

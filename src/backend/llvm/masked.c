@@ -36,7 +36,7 @@ static LLVMValueRef prefix_length(Emitter *emitter, const Value *mask, int lanes
 }
 
 /* A bit for each of the lanes from `first` on that fit in a word. */
-static LLVMValueRef mask_word(Emitter *emitter, const Transfer *transfer, int first)
+static LLVMValueRef mask_word(Emitter *emitter, const LaneTransfer *transfer, int first)
 {
     int count = transfer->lanes < WORD_LANES ? transfer->lanes : WORD_LANES;
     LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, (unsigned)count);
@@ -50,7 +50,7 @@ static LLVMValueRef mask_word(Emitter *emitter, const Transfer *transfer, int fi
 }
 
 /* A slot with the value to be written, or with zeros to be read over. */
-static LLVMValueRef slot_open(Emitter *emitter, const Transfer *transfer)
+static LLVMValueRef slot_open(Emitter *emitter, const LaneTransfer *transfer)
 {
     LLVMValueRef slot = frame_slot(emitter, 0, (int64_t)transfer->lanes * transfer->element_bytes);
     emit_store(emitter, transfer->value ? transfer->value : LLVMConstNull(transfer->type), slot,
@@ -58,13 +58,14 @@ static LLVMValueRef slot_open(Emitter *emitter, const Transfer *transfer)
     return slot;
 }
 
-static LLVMValueRef slot_close(const Emitter *emitter, const Transfer *transfer, LLVMValueRef slot)
+static LLVMValueRef slot_close(const Emitter *emitter, const LaneTransfer *transfer,
+                               LLVMValueRef slot)
 {
     return transfer->value ? NULL : emit_load(emitter, transfer->type, slot, SLOT_ALIGNMENT);
 }
 
 /* `length` is that of a prefix, or NULL for any other mask. */
-static LLVMValueRef copy_part(Emitter *emitter, const Transfer *transfer, LLVMValueRef length)
+static LLVMValueRef copy_part(Emitter *emitter, const LaneTransfer *transfer, LLVMValueRef length)
 {
     LLVMValueRef slot = slot_open(emitter, transfer);
     LLVMValueRef to = transfer->value ? transfer->address : slot;
@@ -83,7 +84,7 @@ static LLVMValueRef copy_part(Emitter *emitter, const Transfer *transfer, LLVMVa
     return slot_close(emitter, transfer, slot);
 }
 
-LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer)
+LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer)
 {
     LLVMValueRef length = NULL;
     LLVMValueRef is_whole;
@@ -111,17 +112,17 @@ LLVMValueRef emit_masked_copy(Emitter *emitter, const Transfer *transfer)
 }
 
 /* Reads the element at one of the offsets, or writes `value` there. */
-static LLVMValueRef access_element(Emitter *emitter, const Transfer *transfer, LLVMValueRef offset,
-                                   LLVMValueRef value)
+static LLVMValueRef access_element(Emitter *emitter, const LaneTransfer *transfer,
+                                   LLVMValueRef offset, LLVMValueRef value)
 {
-    Transfer one = *transfer;
+    LaneTransfer one = *transfer;
     one.type = transfer->element;
     one.address = emit_advance(emitter, transfer->element, transfer->address, offset);
     one.value = value;
     return emit_whole(emitter, &one);
 }
 
-static LLVMValueRef unroll_lanes(Emitter *emitter, const Transfer *transfer)
+static LLVMValueRef unroll_lanes(Emitter *emitter, const LaneTransfer *transfer)
 {
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef result = LLVMGetPoison(transfer->type);
@@ -138,7 +139,7 @@ static LLVMValueRef unroll_lanes(Emitter *emitter, const Transfer *transfer)
 }
 
 /* Visits the lanes of one word of the mask, lowest first. */
-static void loop_over_lanes(Emitter *emitter, const Transfer *transfer, int first,
+static void loop_over_lanes(Emitter *emitter, const LaneTransfer *transfer, int first,
                             LLVMValueRef values, LLVMValueRef offsets)
 {
     LLVMBuilderRef builder = emitter->builder;
@@ -169,7 +170,7 @@ static void loop_over_lanes(Emitter *emitter, const Transfer *transfer, int firs
     emit_into(emitter, after);
 }
 
-LLVMValueRef emit_each_lane(Emitter *emitter, const Transfer *transfer)
+LLVMValueRef emit_each_lane(Emitter *emitter, const LaneTransfer *transfer)
 {
     if (!transfer->mask && transfer->lanes <= MAX_UNROLLED_LANES)
         return unroll_lanes(emitter, transfer);

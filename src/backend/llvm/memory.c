@@ -3,7 +3,7 @@
 
 enum { STREAM_ALIGNMENT = 16 };
 
-LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer)
+LLVMValueRef emit_whole(Emitter *emitter, const LaneTransfer *transfer)
 {
     int alignment = transfer->alignment ? transfer->alignment : transfer->element_bytes;
     LLVMValueRef access = transfer->value
@@ -13,7 +13,7 @@ LLVMValueRef emit_whole(Emitter *emitter, const Transfer *transfer)
     return transfer->value ? NULL : access;
 }
 
-static void store_past_cache(Emitter *emitter, const Transfer *transfer, int alignment)
+static void store_past_cache(Emitter *emitter, const LaneTransfer *transfer, int alignment)
 {
     LLVMValueRef store = emit_store(emitter, transfer->value, transfer->address, alignment);
     origins_annotate(emitter, store, transfer->pointer);
@@ -24,7 +24,7 @@ static void store_past_cache(Emitter *emitter, const Transfer *transfer, int ali
 
 /* x86 streams a vector only to an aligned address. Pieces of 16 bytes fill a line as fast as wider
  * ones, and that is as much alignment as malloc and NumPy promise. */
-static void emit_streaming(Emitter *emitter, const Transfer *transfer)
+static void emit_streaming(Emitter *emitter, const LaneTransfer *transfer)
 {
     LLVMBuilderRef builder = emitter->builder;
     if (emitter->target->architecture != ARCHITECTURE_X86_64 ||
@@ -51,7 +51,7 @@ static void emit_streaming(Emitter *emitter, const Transfer *transfer)
 }
 
 /* LLVM's own way with the rest is a branch for each lane, which takes far too long to compile. */
-static bool target_can(const Target *target, const Transfer *transfer)
+static bool target_can(const Target *target, const LaneTransfer *transfer)
 {
     bool wide = transfer->element_bytes >= 4;
     if (!transfer->offsets)
@@ -61,7 +61,7 @@ static bool target_can(const Target *target, const Transfer *transfer)
            target_has(target, transfer->value ? FEATURE_SCATTER : FEATURE_GATHER);
 }
 
-static LLVMValueRef emit_native(Emitter *emitter, const Transfer *transfer)
+static LLVMValueRef emit_native(Emitter *emitter, const LaneTransfer *transfer)
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.store"},
                                             {"llvm.masked.gather", "llvm.masked.scatter"}};
@@ -88,10 +88,10 @@ static LLVMValueRef emit_native(Emitter *emitter, const Transfer *transfer)
     return transfer->value ? NULL : call;
 }
 
-static Transfer describe(Emitter *emitter, const Op *op)
+static LaneTransfer describe(Emitter *emitter, const Op *op)
 {
     PointerAccess access = tiny_access(op);
-    Transfer transfer = {
+    LaneTransfer transfer = {
         .element = emit_stored_element(emitter, access.type->element),
         .lanes = (int)type_element_count(access.type),
         .element_bytes = scalar_type_bytes(access.type->element),
@@ -116,9 +116,9 @@ static Transfer describe(Emitter *emitter, const Op *op)
 }
 
 /* Each pair is one 64-bit element, though the offsets still count 32-bit ones. */
-static LLVMValueRef emit_pairs(Emitter *emitter, const Transfer *transfer)
+static LLVMValueRef emit_pairs(Emitter *emitter, const LaneTransfer *transfer)
 {
-    Transfer wide = *transfer;
+    LaneTransfer wide = *transfer;
     wide.lanes /= 2;
     wide.type = LLVMVectorType(emitter->i64, (unsigned)wide.lanes);
     return LLVMBuildBitCast(emitter->builder, emit_native(emitter, &wide), transfer->type, "");
@@ -126,7 +126,7 @@ static LLVMValueRef emit_pairs(Emitter *emitter, const Transfer *transfer)
 
 LLVMValueRef emit_access(Emitter *emitter, const Op *op)
 {
-    Transfer transfer = describe(emitter, op);
+    LaneTransfer transfer = describe(emitter, op);
     bool plain = !transfer.mask && !transfer.offsets;
     if (plain && transfer.value && op_int(op, "stream", 0) && !emitter->target->gpu) {
         emit_streaming(emitter, &transfer);

@@ -21,7 +21,7 @@ static LLVMValueRef capture_place(const Emitter *emitter, LLVMValueRef block, co
 
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value)
 {
-    Frame *frame = emitter->frame;
+    FunctionState *frame = emitter->frame;
     LLVMValueRef captured = map_get(&frame->captured, value);
     if (captured)
         return captured;
@@ -61,11 +61,11 @@ static void emit_task(Emitter *emitter, const Op *op, LLVMValueRef task)
     emit_region(emitter, op->regions[0]);
 }
 
-static void outline(Emitter *emitter, const Op *op, Frame *frame)
+static void outline(Emitter *emitter, const Op *op, FunctionState *frame)
 {
-    Frame *outer = emitter->frame;
+    FunctionState *outer = emitter->frame;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
-    *frame = (Frame){.body = op->regions[0], .captured = {.arena = emitter->arena}};
+    *frame = (FunctionState){.body = op->regions[0], .captured = {.arena = emitter->arena}};
     frame_open(emitter, frame, arena_format(emitter->arena, "%s.task", emitter->kernel->name),
                LLVM_TYPES(emitter->pointer, emitter->pointer, emitter->i64, emitter->i64));
     LLVMSetLinkage(frame->function, LLVMInternalLinkage);
@@ -85,7 +85,7 @@ void emit_parallel(Emitter *emitter, const Op *op)
         counted_loop_close(emitter, &loop);
         return;
     }
-    Frame task;
+    FunctionState task;
     outline(emitter, op, &task);
     LLVMValueRef block = frame_slot(emitter, 0, task.capture_bytes);
     int64_t bytes = 0;

@@ -227,7 +227,7 @@ static void write_expect(Inline *code, const Op *op)
 
 static void write_copy_box(Inline *code, const Op *op)
 {
-    const Frame *frame = code->emitter->frame;
+    const FunctionState *frame = code->emitter->frame;
     BoxCopy copy = box_copy(op);
     LLVMValueRef map =
         LLVMGetParam(frame->function, 1U + (unsigned)outline_find_map(frame->outline, op));

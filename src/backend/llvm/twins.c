@@ -191,7 +191,7 @@ void twins_find(Emitter *emitter)
 
 static void emit_function(Emitter *emitter, const Op *loop, const Twin *twin, LLVMTypeRef *types)
 {
-    Frame frame = {0}, *outer = emitter->frame;
+    FunctionState frame = {0}, *outer = emitter->frame;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
     frame_open(emitter, &frame, arena_format(emitter->arena, "%s.loop", emitter->kernel->name),
                1 + twin->parameters.count, types);

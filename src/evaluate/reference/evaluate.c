@@ -4,24 +4,24 @@
 
 /* Making nodes */
 
-static Node *cause_create(Machine *machine, const void *key)
+static RefNode *cause_create(Reference *machine, const void *key)
 {
-    Node *node = NEW(machine->arena, Node);
+    RefNode *node = NEW(machine->arena, RefNode);
     node->known = true;
     VEC_PUSH(machine->arena, node->causes, node);
     map_put(&machine->nodes, key, node);
     return node;
 }
 
-Node *node_of_writes(Machine *machine, const Group *group)
+RefNode *node_of_writes(Reference *machine, const Group *group)
 {
-    Node *node = map_get(&machine->nodes, group);
+    RefNode *node = map_get(&machine->nodes, group);
     return node ? node : cause_create(machine, group);
 }
 
-Node *node_of_variable(Machine *machine, const Variable *variable)
+RefNode *node_of_variable(Reference *machine, const Variable *variable)
 {
-    Node *node = map_get(&machine->nodes, variable);
+    RefNode *node = map_get(&machine->nodes, variable);
     if (node)
         return node;
     node = cause_create(machine, variable);
@@ -35,14 +35,14 @@ Node *node_of_variable(Machine *machine, const Variable *variable)
     return node;
 }
 
-Node *node_of_integer(Machine *machine, int64_t value)
+RefNode *node_of_integer(Reference *machine, int64_t value)
 {
-    Node *node = NEW(machine->arena, Node);
-    *node = (Node){.value.i = value, .known = true};
+    RefNode *node = NEW(machine->arena, RefNode);
+    *node = (RefNode){.value.i = value, .known = true};
     return node;
 }
 
-static void node_depend(Machine *machine, Node *node, Node *cause)
+static void node_depend(Reference *machine, RefNode *node, RefNode *cause)
 {
     EACH (loop, node->nest)
         if (loop.variable == cause)
@@ -53,17 +53,17 @@ static void node_depend(Machine *machine, Node *node, Node *cause)
     VEC_PUSH(machine->arena, node->causes, cause);
 }
 
-static void prepare_reduction(Machine *machine, Node *node)
+static void prepare_reduction(Reference *machine, RefNode *node)
 {
-    Node **ranges = node->operands + REDUCE_RANGES;
+    RefNode **ranges = node->operands + REDUCE_RANGES;
     EACH (step, node->expr->reduction->steps) {
         VEC_PUSH(machine->arena, node->nest,
-                 (Loop){node_of_variable(machine, step), ranges[0], ranges[1], 0});
+                 (RefLoop){node_of_variable(machine, step), ranges[0], ranges[1], 0});
         ranges += 2;
     }
 }
 
-static void prepare_read(Machine *machine, Node *node)
+static void prepare_read(Reference *machine, RefNode *node)
 {
     const Array *array = node->expr->array;
     if (array->group == machine->definition->group)
@@ -72,19 +72,19 @@ static void prepare_read(Machine *machine, Node *node)
         machine->storage[array->id].reader = machine->definition;
 }
 
-Node *node_of(Machine *machine, const Expr *expr)
+RefNode *node_of(Reference *machine, const Expr *expr)
 {
     if (expr->kind == EXPR_VARIABLE)
         return node_of_variable(machine, expr->variable);
-    Node *node = map_get(&machine->nodes, expr);
+    RefNode *node = map_get(&machine->nodes, expr);
     if (node)
         return node;
 
-    node = NEW(machine->arena, Node);
+    node = NEW(machine->arena, RefNode);
     map_put(&machine->nodes, expr, node);
     node->expr = expr;
     node->is_table = expr->kind == EXPR_PICK;
-    node->operands = NEW_ARRAY(machine->arena, Node *, expr->count);
+    node->operands = NEW_ARRAY(machine->arena, RefNode *, expr->count);
     for (int i = 0; i < expr->count; i++) {
         node->operands[i] = node_of(machine, expr->operands[i]);
         node->is_table &= i == 0 || expr->operands[i]->kind == EXPR_CONSTANT;
@@ -101,7 +101,7 @@ Node *node_of(Machine *machine, const Expr *expr)
     return node;
 }
 
-void node_assign(Node *cause, int64_t value)
+void node_assign(RefNode *cause, int64_t value)
 {
     cause->value.i = value;
     for (int i = 0; i < cause->dependents.count; i++)
@@ -110,12 +110,12 @@ void node_assign(Node *cause, int64_t value)
 
 /* Loops */
 
-static bool loop_is_reversed(const Loop *loop)
+static bool loop_is_reversed(const RefLoop *loop)
 {
     return loop->variable->expr->variable->reverse;
 }
 
-bool loop_enter(Machine *machine, Loop *loop)
+bool loop_enter(Reference *machine, RefLoop *loop)
 {
     int64_t start = node_evaluate(machine, loop->start).i;
     int64_t end = node_evaluate(machine, loop->end).i;
@@ -128,7 +128,7 @@ bool loop_enter(Machine *machine, Loop *loop)
     return true;
 }
 
-static bool loop_advance(Loop *loop)
+static bool loop_advance(RefLoop *loop)
 {
     int64_t now = loop->variable->value.i;
     if (now == loop->last)
@@ -138,28 +138,28 @@ static bool loop_advance(Loop *loop)
 }
 
 /* Goes inwards from a loop that has a step to give, and outwards from one that has not. */
-static bool nest_seek(Machine *machine, Nest *nest, int level, bool inwards)
+static bool nest_seek(Reference *machine, RefNest *nest, int level, bool inwards)
 {
     for (; level >= 0 && level < nest->count && !machine->failed; level += inwards ? 1 : -1) {
-        Loop *loop = &nest->items[level];
+        RefLoop *loop = &nest->items[level];
         inwards = inwards ? loop_enter(machine, loop) : loop_advance(loop);
     }
     return inwards && !machine->failed;
 }
 
-bool nest_first(Machine *machine, Nest *nest)
+bool nest_first(Reference *machine, RefNest *nest)
 {
     return nest_seek(machine, nest, 0, true);
 }
 
-bool nest_next(Machine *machine, Nest *nest)
+bool nest_next(Reference *machine, RefNest *nest)
 {
     return nest_seek(machine, nest, nest->count - 1, false);
 }
 
 /* Expressions */
 
-static Scalar evaluate_operation(Machine *machine, const Node *node)
+static Scalar evaluate_operation(Reference *machine, const RefNode *node)
 {
     const Expr *expr = node->expr;
     Scalar values[MAX_ARITY] = {0};
@@ -173,7 +173,7 @@ static Span site_of(const Expr *expr)
     return expr->site ? *expr->site : (Span){0};
 }
 
-static Scalar evaluate_read(Machine *machine, const Node *node)
+static Scalar evaluate_read(Reference *machine, const RefNode *node)
 {
     int64_t subscripts[MAX_RANK];
     for (int i = 0; i < node->expr->count; i++)
@@ -182,7 +182,7 @@ static Scalar evaluate_read(Machine *machine, const Node *node)
 }
 
 /* Gives the last operand. */
-static Scalar evaluate_all(Machine *machine, const Node *node)
+static Scalar evaluate_all(Reference *machine, const RefNode *node)
 {
     Scalar value = {0};
     for (int i = 0; i < node->expr->count; i++)
@@ -190,7 +190,7 @@ static Scalar evaluate_all(Machine *machine, const Node *node)
     return value;
 }
 
-static Scalar evaluate_pick(Machine *machine, const Node *node)
+static Scalar evaluate_pick(Reference *machine, const RefNode *node)
 {
     /* Every element counts as read, chosen or not. */
     if (!node->is_table)
@@ -204,9 +204,9 @@ static Scalar evaluate_pick(Machine *machine, const Node *node)
     return (Scalar){0};
 }
 
-static Scalar evaluate_afresh(Machine *machine, Node *node)
+static Scalar evaluate_afresh(Reference *machine, RefNode *node)
 {
-    Node **operands = node->operands;
+    RefNode **operands = node->operands;
     switch (node->expr->kind) {
     case EXPR_CONSTANT:
         return node->expr->constant;
@@ -228,7 +228,7 @@ static Scalar evaluate_afresh(Machine *machine, Node *node)
     }
 }
 
-Scalar node_evaluate(Machine *machine, Node *node)
+Scalar node_evaluate(Reference *machine, RefNode *node)
 {
     if (!node->known) {
         node->value = evaluate_afresh(machine, node);

@@ -3,30 +3,30 @@
 
 #include "program/runs.h"
 
-typedef struct Node Node;
-typedef VEC(Node *) Nodes;
+typedef struct RefNode RefNode;
+typedef VEC(RefNode *) RefNodes;
 
 /* `variable in start..end`, and while it runs, its first and last values. */
 typedef struct {
-    Node *variable, *start, *end;
+    RefNode *variable, *start, *end;
     int64_t first, last;
-} Loop;
+} RefLoop;
 
 /* Outermost first. */
-typedef VEC(Loop) Nest;
+typedef VEC(RefLoop) RefNest;
 
 /* An expression and its latest value, which is kept until something that it rests on changes. So a
  * part that is shared, or that an inner loop does not change, is evaluated once. */
-struct Node {
+struct RefNode {
     Scalar value;
     bool known;
     bool is_table; /* a pick from constants */
     const Expr *expr;
-    Node **operands;
+    RefNode **operands;
     ScalarType operand_types[MAX_ARITY];
-    Nest nest;        /* of a reduction */
-    Nodes causes;     /* what can change it: its free variables, and its own group's `writes` */
-    Nodes dependents; /* of a cause */
+    RefNest nest;        /* of a reduction */
+    RefNodes causes;     /* what can change it: its free variables, and its own group's `writes` */
+    RefNodes dependents; /* of a cause */
 };
 
 /* The elements of an array that exist in this call: `counts` of them from `corner` on. */
@@ -36,7 +36,7 @@ typedef struct {
     int64_t shape[MAX_RANK]; /* if the array is declared */
     Scalar pad_value;
     const Definition *reader; /* one that needs it, to say why it is computed */
-} Storage;
+} RefStorage;
 
 typedef struct {
     Arena *arena;
@@ -44,28 +44,28 @@ typedef struct {
     void *const *arguments;
     RunRules runs;
     Map nodes;                    /* by expression, by variable, and by group for its writes */
-    Storage *storage;             /* by array id */
+    RefStorage *storage;          /* by array id */
     const Definition *definition; /* being prepared or run, if any */
     Diagnostics diagnostics;
     bool failed; /* from then on values mean nothing, and every loop ends */
-} Machine;
+} Reference;
 
 /* evaluate.c */
 
-Node *node_of(Machine *machine, const Expr *expr);
-Node *node_of_variable(Machine *machine, const Variable *variable);
+RefNode *node_of(Reference *machine, const Expr *expr);
+RefNode *node_of_variable(Reference *machine, const Variable *variable);
 /* The cause that stands for the group's elements, which change under its own updates. */
-Node *node_of_writes(Machine *machine, const Group *group);
-Node *node_of_integer(Machine *machine, int64_t value);
+RefNode *node_of_writes(Reference *machine, const Group *group);
+RefNode *node_of_integer(Reference *machine, int64_t value);
 /* Gives a cause a new value, and forgets what rested on the old. */
-void node_assign(Node *cause, int64_t value);
-Scalar node_evaluate(Machine *machine, Node *node);
+void node_assign(RefNode *cause, int64_t value);
+Scalar node_evaluate(Reference *machine, RefNode *node);
 
 /* Starts the loop. False if its range is empty. */
-bool loop_enter(Machine *machine, Loop *loop);
+bool loop_enter(Reference *machine, RefLoop *loop);
 /* `for (bool more = nest_first(...); more; more = nest_next(...))` visits each point in order. */
-bool nest_first(Machine *machine, Nest *nest);
-bool nest_next(Machine *machine, Nest *nest);
+bool nest_first(Reference *machine, RefNest *nest);
+bool nest_next(Reference *machine, RefNest *nest);
 
 /* reduce.c */
 
@@ -82,23 +82,25 @@ typedef struct {
 } Accumulator;
 
 /* Whether a float sum over these points is long. Call it before visiting them. */
-bool nest_is_long(Machine *machine, Nest *nest);
-Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, const Nest *nest,
+bool nest_is_long(Reference *machine, RefNest *nest);
+Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, const RefNest *nest,
                               bool is_long);
 /* Takes the term at the nest's present point. */
-void accumulator_step(Machine *machine, Accumulator *accumulator, const Nest *nest, Node *term);
+void accumulator_step(Reference *machine, Accumulator *accumulator, const RefNest *nest,
+                      RefNode *term);
 Scalar accumulator_result(const Accumulator *accumulator);
 /* `old` joined with the value of `term`, for any combination but argmin and argmax. */
-Scalar combine_step(Machine *machine, Combine combine, Scalar old, Node *term);
+Scalar combine_step(Reference *machine, Combine combine, Scalar old, RefNode *term);
 /* `term` combined over the points of the nest that pass the filter. */
-Scalar combine_nest(Machine *machine, Combine combine, Nest *nest, Node *filter, Node *term);
+Scalar combine_nest(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
+                    RefNode *term);
 
 /* storage.c */
 
 /* The element, or what the array's padding gives. Fails the call if there is neither. */
-Scalar storage_read(Machine *machine, const Array *array, int64_t *subscripts, Span site);
+Scalar storage_read(Reference *machine, const Array *array, int64_t *subscripts, Span site);
 /* Where the element is to be written. NULL, having failed the call, if there is no such element. */
-void *storage_target(Machine *machine, const Array *array, const int64_t *subscripts, Span site);
+void *storage_target(Reference *machine, const Array *array, const int64_t *subscripts, Span site);
 
 /* Fails the call, with the chain of definitions that led here. Only the first failure is kept. */
-void machine_fail(Machine *machine, Span span, const char *format, ...) PRINTF(3, 4);
+void machine_fail(Reference *machine, Span span, const char *format, ...) PRINTF(3, 4);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-Scalar combine_step(Machine *machine, Combine combine, Scalar old, Node *term)
+Scalar combine_step(Reference *machine, Combine combine, Scalar old, RefNode *term)
 {
     ScalarType type = term->expr->type, types[] = {type, type, type};
     if (term->expr->kind == EXPR_PRODUCT) {
@@ -26,7 +26,8 @@ static bool is_better(Combine combine, ScalarType type, Scalar value, Scalar bes
     return operation_apply(OPERATION_LT, TYPE_BOOL, (ScalarType[]){type, type}, pair).i;
 }
 
-static Scalar find_best(Machine *machine, Combine combine, Nest *nest, Node *filter, Node *term)
+static Scalar find_best(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
+                        RefNode *term)
 {
     Scalar place = {.i = -1}, best = {0};
     bool found = false;
@@ -48,10 +49,10 @@ static uint64_t distance(int64_t a, int64_t b)
     return a < b ? (uint64_t)b - (uint64_t)a : (uint64_t)a - (uint64_t)b;
 }
 
-bool nest_is_long(Machine *machine, Nest *nest)
+bool nest_is_long(Reference *machine, RefNest *nest)
 {
-    Loop last = VEC_LAST(*nest);
-    Nest rows = *nest;
+    RefLoop last = VEC_LAST(*nest);
+    RefNest rows = *nest;
     rows.count--;
     uint64_t left = (uint64_t)machine->runs.short_steps;
     for (bool more = nest_first(machine, &rows); more; more = nest_next(machine, &rows)) {
@@ -64,12 +65,12 @@ bool nest_is_long(Machine *machine, Nest *nest)
     return false;
 }
 
-static const Variable *loop_variable(Loop loop)
+static const Variable *loop_variable(RefLoop loop)
 {
     return loop.variable->expr->variable;
 }
 
-Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, const Nest *nest,
+Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, const RefNest *nest,
                               bool is_long)
 {
     Accumulator accumulator = {combine, type, first, .total = -0.0};
@@ -82,10 +83,11 @@ Accumulator accumulator_start(Combine combine, ScalarType type, Scalar first, co
     return accumulator;
 }
 
-void accumulator_step(Machine *machine, Accumulator *accumulator, const Nest *nest, Node *term)
+void accumulator_step(Reference *machine, Accumulator *accumulator, const RefNest *nest,
+                      RefNode *term)
 {
     for (int i = 0; i < accumulator->keys; i++) {
-        Loop loop = nest->items[i];
+        RefLoop loop = nest->items[i];
         int64_t key = loop.variable->value.i;
         if (i == accumulator->keys - 1)
             key =
@@ -106,7 +108,8 @@ Scalar accumulator_result(const Accumulator *accumulator)
                : accumulator->value;
 }
 
-Scalar combine_nest(Machine *machine, Combine combine, Nest *nest, Node *filter, Node *term)
+Scalar combine_nest(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
+                    RefNode *term)
 {
     if (combine == COMBINE_ARGMIN || combine == COMBINE_ARGMAX)
         return find_best(machine, combine, nest, filter, term);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Scalar evaluate(Machine *machine, const Expr *expr)
+static Scalar evaluate(Reference *machine, const Expr *expr)
 {
     return node_evaluate(machine, node_of(machine, expr));
 }
@@ -20,14 +20,14 @@ static int64_t evaluate_atom(void *context, const Atom *atom, int64_t argument)
     return evaluate(context, meaning->expr).i;
 }
 
-static int64_t evaluate_index(Machine *machine, const Index *index)
+static int64_t evaluate_index(Reference *machine, const Index *index)
 {
     return index_evaluate(index, evaluate_atom, machine);
 }
 
 /* Entry checks */
 
-static void check_entry(Machine *machine, const EntryCheck *check, Text *error)
+static void check_entry(Reference *machine, const EntryCheck *check, Text *error)
 {
     if (machine->failed)
         return;
@@ -50,7 +50,7 @@ static void check_entry(Machine *machine, const EntryCheck *check, Text *error)
 /* Storage */
 
 /* Fails the call if the count does not fit. */
-static size_t storage_size(Machine *machine, const Array *array)
+static size_t storage_size(Reference *machine, const Array *array)
 {
     const int64_t *counts = machine->storage[array->id].counts;
     int64_t size = scalar_type_bytes(array->type);
@@ -65,10 +65,10 @@ static size_t storage_size(Machine *machine, const Array *array)
     return overflows ? 0 : (size_t)size;
 }
 
-static void bind_arrays(Machine *machine)
+static void bind_arrays(Reference *machine)
 {
     EACH (array, machine->algorithm->arrays) {
-        Storage *storage = &machine->storage[array->id];
+        RefStorage *storage = &machine->storage[array->id];
         for (int d = 0; array->shape && d < array->rank; d++)
             storage->shape[d] = evaluate(machine, array->shape[d]).i;
         if (array->pad == PAD_CONSTANT)
@@ -76,14 +76,14 @@ static void bind_arrays(Machine *machine)
     }
     EACH (argument, machine->algorithm->arguments) {
         if (argument.array) {
-            Storage *storage = &machine->storage[argument.array->id];
+            RefStorage *storage = &machine->storage[argument.array->id];
             storage->bytes = machine->arguments[argument_at];
             memcpy(storage->counts, storage->shape, sizeof storage->counts);
         }
     }
 }
 
-static void check_apart(Machine *machine, const Array *output, const Array *other)
+static void check_apart(Reference *machine, const Array *output, const Array *other)
 {
     uintptr_t a = (uintptr_t)machine->storage[output->id].bytes;
     uintptr_t b = (uintptr_t)machine->storage[other->id].bytes;
@@ -93,7 +93,7 @@ static void check_apart(Machine *machine, const Array *output, const Array *othe
                      other->name);
 }
 
-static void check_overlaps(Machine *machine)
+static void check_overlaps(Reference *machine)
 {
     EACH (output, machine->algorithm->arguments)
         if (output.array && output.array->kind == ARRAY_OUTPUT)
@@ -103,7 +103,7 @@ static void check_overlaps(Machine *machine)
 }
 
 /* False if the box is empty. */
-static bool evaluate_box(Machine *machine, const Box *box, Footprint *region)
+static bool evaluate_box(Reference *machine, const Box *box, Footprint *region)
 {
     if (evaluate_index(machine, box->live) <= 0)
         return false;
@@ -117,7 +117,7 @@ static bool evaluate_box(Machine *machine, const Box *box, Footprint *region)
 }
 
 /* Arrays that are defined together are computed together, over all that is needed of any. */
-static bool group_region(Machine *machine, const Box *boxes, const Group *group, Footprint *hull)
+static bool group_region(Reference *machine, const Box *boxes, const Group *group, Footprint *hull)
 {
     bool needed = false;
     EACH (array, group->arrays) {
@@ -135,9 +135,9 @@ static bool group_region(Machine *machine, const Box *boxes, const Group *group,
     return needed;
 }
 
-static void allocate(Machine *machine, const Array *array, const Footprint *region)
+static void allocate(Reference *machine, const Array *array, const Footprint *region)
 {
-    Storage *storage = &machine->storage[array->id];
+    RefStorage *storage = &machine->storage[array->id];
     for (int d = 0; d < array->rank; d++) {
         storage->corner[d] = region->starts[d];
         if (__builtin_sub_overflow(region->ends[d], region->starts[d], &storage->counts[d]))
@@ -155,17 +155,17 @@ static void allocate(Machine *machine, const Array *array, const Footprint *regi
 /* A definition made ready to run. */
 typedef struct {
     const Definition *definition;
-    Nest points, steps;
-    Node *filter, *writes;
-    Nodes subscripts, values;
+    RefNest points, steps;
+    RefNode *filter, *writes;
+    RefNodes subscripts, values;
     void **targets;
     Scalar *results;
     Accumulator *sums;
-} Statement;
+} RefStatement;
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
-static Loop pure_loop(Machine *machine, const Definition *definition, const Variable *variable,
-                      const Footprint *region)
+static RefLoop pure_loop(Reference *machine, const Definition *definition, const Variable *variable,
+                         const Footprint *region)
 {
     int64_t start = INT64_MIN, end = INT64_MAX;
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
@@ -175,28 +175,28 @@ static Loop pure_loop(Machine *machine, const Definition *definition, const Vari
             end = region->ends[d] < end ? region->ends[d] : end;
         }
     }
-    return (Loop){node_of_variable(machine, variable), node_of_integer(machine, start),
-                  node_of_integer(machine, end), 0};
+    return (RefLoop){node_of_variable(machine, variable), node_of_integer(machine, start),
+                     node_of_integer(machine, end), 0};
 }
 
-static Statement statement_prepare(Machine *machine, const Definition *definition,
-                                   const Footprint *region)
+static RefStatement statement_prepare(Reference *machine, const Definition *definition,
+                                      const Footprint *region)
 {
     Arena *arena = machine->arena;
     Arrays arrays = definition->group->arrays;
     machine->definition = definition;
-    Statement statement = {.definition = definition,
-                           .filter = node_of(machine, definition->filter),
-                           .writes = node_of_writes(machine, definition->group),
-                           .targets = NEW_ARRAY(arena, void *, arrays.count),
-                           .results = NEW_ARRAY(arena, Scalar, arrays.count),
-                           .sums = NEW_ARRAY(arena, Accumulator, arrays.count)};
+    RefStatement statement = {.definition = definition,
+                              .filter = node_of(machine, definition->filter),
+                              .writes = node_of_writes(machine, definition->group),
+                              .targets = NEW_ARRAY(arena, void *, arrays.count),
+                              .results = NEW_ARRAY(arena, Scalar, arrays.count),
+                              .sums = NEW_ARRAY(arena, Accumulator, arrays.count)};
     EACH (variable, definition->pure)
         VEC_PUSH(arena, statement.points, pure_loop(machine, definition, variable, region));
     EACH (step, definition->steps)
         VEC_PUSH(arena, statement.steps,
-                 (Loop){node_of_variable(machine, step.variable), node_of(machine, step.start),
-                        node_of(machine, step.end), 0});
+                 (RefLoop){node_of_variable(machine, step.variable), node_of(machine, step.start),
+                           node_of(machine, step.end), 0});
     for (int d = 0; d < arrays.items[0]->rank; d++)
         VEC_PUSH(arena, statement.subscripts, node_of(machine, definition->subscripts[d]));
     for (int i = 0; i < arrays.count; i++)
@@ -205,7 +205,7 @@ static Statement statement_prepare(Machine *machine, const Definition *definitio
 }
 
 /* Finds the element of each of the group's arrays that the present point writes. */
-static bool statement_locate(Machine *machine, Statement *statement)
+static bool statement_locate(Reference *machine, RefStatement *statement)
 {
     const Definition *definition = statement->definition;
     int64_t subscripts[MAX_RANK];
@@ -217,7 +217,7 @@ static bool statement_locate(Machine *machine, Statement *statement)
 }
 
 /* Writes them, once every new value is known. A sum of 16-bit floats is rounded here. */
-static void statement_store(Statement *statement)
+static void statement_store(RefStatement *statement)
 {
     EACH (array, statement->definition->group->arrays) {
         Scalar result = statement->results[array_at];
@@ -229,13 +229,13 @@ static void statement_store(Statement *statement)
     node_assign(statement->writes, 0);
 }
 
-static void statement_write(Machine *machine, Statement *statement)
+static void statement_write(Reference *machine, RefStatement *statement)
 {
     const Definition *definition = statement->definition;
     if (!statement_locate(machine, statement))
         return;
     EACH (array, definition->group->arrays) {
-        Node *value = statement->values.items[array_at];
+        RefNode *value = statement->values.items[array_at];
         statement->results[array_at] =
             definition->number == 0
                 ? combine_nest(machine, definition->combine, &statement->steps, statement->filter,
@@ -247,9 +247,9 @@ static void statement_write(Machine *machine, Statement *statement)
 }
 
 /* An update that is a float sum, at one point. With no step, its element need not exist. */
-static void statement_sum(Machine *machine, Statement *statement)
+static void statement_sum(Reference *machine, RefStatement *statement)
 {
-    Nest *steps = &statement->steps;
+    RefNest *steps = &statement->steps;
     Arrays arrays = statement->definition->group->arrays;
     bool is_long = nest_is_long(machine, steps), started = false;
     for (bool step = nest_first(machine, steps); step; step = nest_next(machine, steps)) {
@@ -273,10 +273,10 @@ static void statement_sum(Machine *machine, Statement *statement)
         statement_store(statement);
 }
 
-static void statement_run(Machine *machine, Statement *statement)
+static void statement_run(Reference *machine, RefStatement *statement)
 {
     const Definition *definition = machine->definition = statement->definition;
-    Nest *points = &statement->points, *steps = &statement->steps;
+    RefNest *points = &statement->points, *steps = &statement->steps;
     for (bool point = nest_first(machine, points); point; point = nest_next(machine, points)) {
         if (definition->number == 0)
             statement_write(machine, statement);
@@ -289,9 +289,9 @@ static void statement_run(Machine *machine, Statement *statement)
     }
 }
 
-static void run_groups(Machine *machine, const Box *boxes)
+static void run_groups(Reference *machine, const Box *boxes)
 {
-    VEC(Statement) statements = {0};
+    VEC(RefStatement) statements = {0};
     EACH (group, machine->algorithm->groups) {
         Footprint region = {0};
         machine->definition = NULL;
@@ -312,18 +312,18 @@ static void run_groups(Machine *machine, const Box *boxes)
 
 /* Calls */
 
-static Machine machine_start(const Algorithm *algorithm, void *const *arguments)
+static Reference machine_start(const Algorithm *algorithm, void *const *arguments)
 {
     Arena *arena = arena_create();
-    return (Machine){.arena = arena,
-                     .algorithm = algorithm,
-                     .arguments = arguments,
-                     .nodes.arena = arena,
-                     .storage = NEW_ARRAY(arena, Storage, algorithm->arrays.count),
-                     .diagnostics.arena = arena};
+    return (Reference){.arena = arena,
+                       .algorithm = algorithm,
+                       .arguments = arguments,
+                       .nodes.arena = arena,
+                       .storage = NEW_ARRAY(arena, RefStorage, algorithm->arrays.count),
+                       .diagnostics.arena = arena};
 }
 
-static bool machine_finish(Machine *machine, Text *error)
+static bool machine_finish(Reference *machine, Text *error)
 {
     diagnostics_render(&machine->diagnostics, error, false);
     arena_destroy(machine->arena);
@@ -331,7 +331,7 @@ static bool machine_finish(Machine *machine, Text *error)
 }
 
 /* Makes the entry checks, and returns whether there is work to do. */
-static bool enter(Machine *machine, const Bounds *bounds, Text *error)
+static bool enter(Reference *machine, const Bounds *bounds, Text *error)
 {
     EACH (check, bounds->argument_checks)
         check_entry(machine, &check, error);
@@ -344,7 +344,7 @@ static bool enter(Machine *machine, const Bounds *bounds, Text *error)
 
 bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
 {
-    Machine machine = machine_start(bounds->algorithm, arguments);
+    Reference machine = machine_start(bounds->algorithm, arguments);
     machine.runs = bounds->runs;
     if (enter(&machine, bounds, error)) {
         bind_arrays(&machine);
@@ -357,7 +357,7 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
 bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
                       bool *computed, Text *error)
 {
-    Machine machine = machine_start(bounds->algorithm, arguments);
+    Reference machine = machine_start(bounds->algorithm, arguments);
     bool has_work = enter(&machine, bounds, error);
     EACH (group, bounds->algorithm->groups)
         computed[group_at] =
@@ -367,7 +367,7 @@ bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *r
 
 bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error)
 {
-    Machine machine = machine_start(bounds->algorithm, arguments);
+    Reference machine = machine_start(bounds->algorithm, arguments);
     EACH (check, bounds->argument_checks)
         check_entry(&machine, &check, error);
     bool has_work = !machine.failed && evaluate_index(&machine, bounds->work) > 0;

@@ -11,7 +11,7 @@ static bool group_has_output(const Group *group)
 }
 
 /* A definition of a later group that reads this one, if any does. */
-static const Definition *group_reader(const Machine *machine, const Group *group)
+static const Definition *group_reader(const Reference *machine, const Group *group)
 {
     EACH (array, group->arrays)
         if (machine->storage[array->id].reader)
@@ -24,7 +24,7 @@ static const char *definition_name(const Definition *definition)
     return definition->group->arrays.items[0]->name;
 }
 
-void machine_fail(Machine *machine, Span span, const char *format, ...)
+void machine_fail(Reference *machine, Span span, const char *format, ...)
 {
     if (machine->failed)
         return;
@@ -45,7 +45,7 @@ void machine_fail(Machine *machine, Span span, const char *format, ...)
 }
 
 /* `a[3, 7]` */
-static const char *element_text(Machine *machine, const Array *array, const int64_t *subscripts)
+static const char *element_text(Reference *machine, const Array *array, const int64_t *subscripts)
 {
     Text text = {.arena = machine->arena};
     text_format(&text, "%s[", array->name);
@@ -55,12 +55,12 @@ static const char *element_text(Machine *machine, const Array *array, const int6
     return text_string(&text);
 }
 
-static void *locate(Machine *machine, const Array *array, const int64_t *subscripts, Span site,
+static void *locate(Reference *machine, const Array *array, const int64_t *subscripts, Span site,
                     const char *access)
 {
     if (machine->failed)
         return NULL;
-    const Storage *storage = &machine->storage[array->id];
+    const RefStorage *storage = &machine->storage[array->id];
     for (int d = 0; array->shape && d < array->rank; d++) {
         if (subscripts[d] < 0 || subscripts[d] >= storage->shape[d]) {
             machine_fail(machine, site, "this %s %s, but subscript %lld is outside 0..%lld", access,
@@ -97,9 +97,9 @@ static int64_t pad_subscript(Pad pad, int64_t subscript, int64_t extent)
     return (int64_t)(phase < count ? phase : period - phase - (pad == PAD_SYMMETRIC));
 }
 
-Scalar storage_read(Machine *machine, const Array *array, int64_t *subscripts, Span site)
+Scalar storage_read(Reference *machine, const Array *array, int64_t *subscripts, Span site)
 {
-    const Storage *storage = &machine->storage[array->id];
+    const RefStorage *storage = &machine->storage[array->id];
     for (int d = 0; array->pad != PAD_NONE && d < array->rank; d++) {
         if (subscripts[d] >= 0 && subscripts[d] < storage->shape[d])
             continue;
@@ -112,7 +112,7 @@ Scalar storage_read(Machine *machine, const Array *array, int64_t *subscripts, S
     return element ? scalar_load(array->type, element) : (Scalar){0};
 }
 
-void *storage_target(Machine *machine, const Array *array, const int64_t *subscripts, Span site)
+void *storage_target(Reference *machine, const Array *array, const int64_t *subscripts, Span site)
 {
     return locate(machine, array, subscripts, site, "writes");
 }

@@ -8,8 +8,8 @@
 #include "plan/nest.h"
 
 /* Some of a box that is to be prefetched. */
-typedef struct Errand Errand;
-typedef VEC(const Errand *) Errands;
+typedef struct PrefetchSlice PrefetchSlice;
+typedef VEC(const PrefetchSlice *) PrefetchSlices;
 
 typedef struct {
     Builder *builder;
@@ -20,9 +20,9 @@ typedef struct {
     Map values; /* of sizes and params by variable, buffers by array, and the plan's symbols by atom
                  */
     /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
-    Errands errands; /* for the next block to run, or to hand on */
-    bool lags;       /* the product being emitted may */
-    bool has_runs;   /* false in a version for calls with no long sum */
+    PrefetchSlices slices; /* for the next block to run, or to hand on */
+    bool lags;             /* the product being emitted may */
+    bool has_runs;         /* false in a version for calls with no long sum */
 } TileEmitter;
 
 /* Where an expression is evaluated: at one element, or at all those of a register tile at once. */
@@ -70,12 +70,13 @@ void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordina
                 Value *value, Combine combine);
 
 /* prefetch.c */
-const Errand *errand_create(TileEmitter *emitter, Fetch fetch);
-/* The loop in the block whose iterations should share its errands, or NULL. */
-const Nest *errand_runner(const Block *block);
+const PrefetchSlice *prefetch_create(TileEmitter *emitter, Fetch fetch);
+/* The loop in the block whose iterations should share its prefetches, or NULL. */
+const Nest *prefetch_runner(const Block *block);
 /* The part that falls to the present iteration of such a loop. */
-const Errand *errand_share(TileEmitter *emitter, const Errand *whole, const Nest *loop);
-void errand_run(TileEmitter *emitter, const Errand *errand);
+const PrefetchSlice *prefetch_share(TileEmitter *emitter, const PrefetchSlice *whole,
+                                    const Nest *loop);
+void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice);
 
 /* reductions.c */
 /* What one step brings: a value for each target, or the two factors of a fused product. */

@@ -59,8 +59,8 @@ static void emit_measure(TileEmitter *emitter, Measure measure)
 static Carry emit_run_codes(TileEmitter *emitter, RunCodes codes, Carry carry)
 {
     Builder *builder = emitter->builder;
-    Errands errands = emitter->errands;
-    emitter->errands = (Errands){0};
+    PrefetchSlices slices = emitter->slices;
+    emitter->slices = (PrefetchSlices){0};
     for (int i = 0; emitter->has_runs && i < codes.count; i++) {
         const RunCode *code = &codes.items[i];
         if (!code->body.nests.count)
@@ -72,7 +72,7 @@ static Carry emit_run_codes(TileEmitter *emitter, RunCodes codes, Carry carry)
         Value **after = emit_block(emitter, &code->body, carry).values;
         carry.values = guard_close(emitter, due, carry.count, after, carry.values);
     }
-    emitter->errands = errands;
+    emitter->slices = slices;
     return carry;
 }
 
@@ -92,8 +92,8 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
                 ? carry.values[i]
                 : tiny_index(builder, nest->slides.items[i - carry.count].reached->range.least);
 
-    Errands errands = emitter->errands;
-    emitter->errands = (Errands){0};
+    PrefetchSlices slices = emitter->slices;
+    emitter->slices = (PrefetchSlices){0};
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     bool is_pipelined = nest->node->loop.pipeline.source != NULL;
@@ -113,8 +113,8 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
         carried[carry.count + slide_at] =
             tile_select(builder, emit_positive(emitter, slide.live), further, reached);
     }
-    EACH (errand, errands)
-        VEC_PUSH(emitter->arena, emitter->errands, errand_share(emitter, errand, nest));
+    EACH (slice, slices)
+        VEC_PUSH(emitter->arena, emitter->slices, prefetch_share(emitter, slice, nest));
     carry.values = loop.carried;
     carry = emit_run_codes(emitter, nest->each, carry);
     if (is_pipelined)
@@ -287,14 +287,14 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
     EACH (storage, block->storages)
         if (storage->slots <= 1)
             emit_buffer(emitter, storage, NULL);
-    Errands errands = emitter->errands;
+    PrefetchSlices slices = emitter->slices;
     EACH (fetch, block->fetches)
-        VEC_PUSH(emitter->arena, errands, errand_create(emitter, fetch));
-    const Nest *runner = errands.count && !emitter->target->gpu ? errand_runner(block) : NULL;
-    for (int i = 0; !runner && i < errands.count; i++)
-        errand_run(emitter, errands.items[i]);
+        VEC_PUSH(emitter->arena, slices, prefetch_create(emitter, fetch));
+    const Nest *runner = slices.count && !emitter->target->gpu ? prefetch_runner(block) : NULL;
+    for (int i = 0; !runner && i < slices.count; i++)
+        prefetch_run(emitter, slices.items[i]);
     EACH (nest, block->nests) {
-        emitter->errands = nest == runner ? errands : (Errands){0};
+        emitter->slices = nest == runner ? slices : (PrefetchSlices){0};
         bool carries =
             carry.leaf && (nest->kind == NEST_LOOP ? loop_cut(nest->node, carry.leaf) != NULL
                                                    : nest->node == carry.leaf);
@@ -303,7 +303,7 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
         else if (!emit_if_staged(emitter, block, nest))
             emit_plain_nest(emitter, nest);
     }
-    emitter->errands = (Errands){0};
+    emitter->slices = (PrefetchSlices){0};
     return carry;
 }
 

@@ -10,7 +10,7 @@ enum {
     SHORT = 32 /* a count or an extent with a bound up to this */
 };
 
-struct Errand {
+struct PrefetchSlice {
     const Array *array;
     int along;    /* the dimension that rows run along; -1 for a scalar */
     int64_t step; /* along it, from one cache line to the next */
@@ -26,20 +26,20 @@ static Value *apply_constant(Builder *builder, Operation operation, Value *a, in
 
 /* Innermost dimensions that share a cache line, as a pixel's channels do, need no more than their
  * first element fetched. Returns the set of them. */
-static unsigned find_rows(const TileEmitter *emitter, Errand *errand)
+static unsigned find_rows(const TileEmitter *emitter, PrefetchSlice *slice)
 {
-    const Storage *storage = map_get(&emitter->plan->storages, errand->array);
+    const Storage *storage = map_get(&emitter->plan->storages, slice->array);
     unsigned inside = 0;
-    errand->along = -1;
-    errand->step = emitter->target->cache_line_bytes / scalar_type_bytes(errand->array->type);
+    slice->along = -1;
+    slice->step = emitter->target->cache_line_bytes / scalar_type_bytes(slice->array->type);
     for (int i = storage->digits.count - 1; i >= 0; i--) {
         const Index *extent = storage->extents[i];
-        errand->along = storage->digits.items[i].dimension;
-        if (i == 0 || storage->digits.count != errand->array->rank || !index_is_constant(extent) ||
-            extent->constant < 1 || extent->constant >= errand->step)
+        slice->along = storage->digits.items[i].dimension;
+        if (i == 0 || storage->digits.count != slice->array->rank || !index_is_constant(extent) ||
+            extent->constant < 1 || extent->constant >= slice->step)
             break;
-        errand->step /= extent->constant;
-        inside |= 1U << errand->along;
+        slice->step /= extent->constant;
+        inside |= 1U << slice->along;
     }
     return inside;
 }
@@ -56,34 +56,34 @@ static const Index *held_extent(const TileEmitter *emitter, Fetch fetch, int dim
     return index_min(affine, interval_extent(affine, fetch.box.intervals[dimension]), held);
 }
 
-const Errand *errand_create(TileEmitter *emitter, Fetch fetch)
+const PrefetchSlice *prefetch_create(TileEmitter *emitter, Fetch fetch)
 {
     Builder *builder = emitter->builder;
     Affine *affine = emitter->bounds->affine;
-    Errand *errand = NEW(emitter->arena, Errand);
-    errand->array = fetch.array;
-    unsigned inside = find_rows(emitter, errand);
+    PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
+    slice->array = fetch.array;
+    unsigned inside = find_rows(emitter, slice);
     Value *rows = tiny_index(builder, 1);
     for (int i = 0; i < fetch.box.rank; i++) {
         /* A few lines too many cannot fault, and a constant is quicker to divide by. */
         int64_t bound = inside >> i & 1 ? 1 : fetch.bounds[i];
         const Index *count =
             bound <= SHORT ? index_constant(affine, bound) : held_extent(emitter, fetch, i);
-        if (i == errand->along)
-            count = index_ceil_div(affine, count, errand->step);
+        if (i == slice->along)
+            count = index_ceil_div(affine, count, slice->step);
         count = index_min(affine, index_max(affine, count, index_constant(affine, 1)),
                           index_constant(affine, ONE_ROW));
-        errand->starts[i] = emit_index(emitter, fetch.box.intervals[i].start);
-        errand->counts[i] = emit_index(emitter, count);
-        if (i != errand->along)
+        slice->starts[i] = emit_index(emitter, fetch.box.intervals[i].start);
+        slice->counts[i] = emit_index(emitter, count);
+        if (i != slice->along)
             rows = apply_constant(builder, OPERATION_MIN,
-                                  tile_binary(builder, OPERATION_MUL, rows, errand->counts[i]),
+                                  tile_binary(builder, OPERATION_MUL, rows, slice->counts[i]),
                                   ONE_ROW);
     }
     Value *end = apply_constant(builder, OPERATION_MUL, rows, ONE_ROW);
-    errand->from = tiny_index(builder, 0);
-    errand->to = tile_select(builder, emit_positive(emitter, fetch.box.live), end, errand->from);
-    return errand;
+    slice->from = tiny_index(builder, 0);
+    slice->to = tile_select(builder, emit_positive(emitter, fetch.box.live), end, slice->from);
+    return slice;
 }
 
 static bool is_serial_loop(const Nest *nest)
@@ -102,7 +102,7 @@ static bool runs_long(const Nest *nest)
 }
 
 /* A short loop after a long one is likely to be its edge. */
-const Nest *errand_runner(const Block *block)
+const Nest *prefetch_runner(const Block *block)
 {
     const Nest *last = NULL, *last_long = NULL;
     EACH (nest, block->nests) {
@@ -112,7 +112,8 @@ const Nest *errand_runner(const Block *block)
     return last_long ? last_long : last;
 }
 
-const Errand *errand_share(TileEmitter *emitter, const Errand *whole, const Nest *loop)
+const PrefetchSlice *prefetch_share(TileEmitter *emitter, const PrefetchSlice *whole,
+                                    const Nest *loop)
 {
     Builder *builder = emitter->builder;
     Value *length = tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
@@ -120,52 +121,52 @@ const Errand *errand_share(TileEmitter *emitter, const Errand *whole, const Nest
     Value *share = apply_constant(builder, OPERATION_ADD,
                                   tile_binary(builder, OPERATION_FLOORDIV, length, count), 1);
     Value *done = tile_binary(builder, OPERATION_MUL, emit_index(emitter, loop->counter), share);
-    Errand *errand = COPY_ARRAY(emitter->arena, Errand, whole, 1);
-    errand->from = tile_binary(builder, OPERATION_ADD, whole->from, done);
-    errand->to = tile_binary(builder, OPERATION_MIN,
-                             tile_binary(builder, OPERATION_ADD, errand->from, share), whole->to);
-    return errand;
+    PrefetchSlice *slice = COPY_ARRAY(emitter->arena, PrefetchSlice, whole, 1);
+    slice->from = tile_binary(builder, OPERATION_ADD, whole->from, done);
+    slice->to = tile_binary(builder, OPERATION_MIN,
+                            tile_binary(builder, OPERATION_ADD, slice->from, share), whole->to);
+    return slice;
 }
 
 /* The line of a row that a place lies in, or its first or its end if the place is in another. */
-static Value *line_at(Builder *builder, const Errand *errand, Value *row, Value *place)
+static Value *line_at(Builder *builder, const PrefetchSlice *slice, Value *row, Value *place)
 {
     Value *part = tile_binary(builder, OPERATION_SUB, place,
                               apply_constant(builder, OPERATION_MUL, row, ONE_ROW));
     part = apply_constant(builder, OPERATION_MIN, apply_constant(builder, OPERATION_MAX, part, 0),
                           ONE_ROW);
-    if (errand->along >= 0)
-        part = tile_binary(builder, OPERATION_MUL, part, errand->counts[errand->along]);
+    if (slice->along >= 0)
+        part = tile_binary(builder, OPERATION_MUL, part, slice->counts[slice->along]);
     return apply_constant(builder, OPERATION_FLOORDIV, part, ONE_ROW);
 }
 
-void errand_run(TileEmitter *emitter, const Errand *errand)
+void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice)
 {
     Builder *builder = emitter->builder;
-    Value *first = apply_constant(builder, OPERATION_FLOORDIV, errand->from, ONE_ROW);
-    Value *end = apply_constant(builder, OPERATION_ADD, errand->to, ONE_ROW - 1);
+    Value *first = apply_constant(builder, OPERATION_FLOORDIV, slice->from, ONE_ROW);
+    Value *end = apply_constant(builder, OPERATION_ADD, slice->to, ONE_ROW - 1);
     OpenLoop rows = loop_open(builder, "row", first,
                               apply_constant(builder, OPERATION_FLOORDIV, end, ONE_ROW), 0, NULL);
     Value *coordinates[MAX_RANK], *rest = rows.index;
-    for (int i = errand->array->rank - 1; i >= 0; i--) {
-        if (i == errand->along)
+    for (int i = slice->array->rank - 1; i >= 0; i--) {
+        if (i == slice->along)
             continue;
-        bool is_outermost = i == (errand->along == 0);
+        bool is_outermost = i == (slice->along == 0);
         Value *within =
-            is_outermost ? rest : tile_binary(builder, OPERATION_MOD, rest, errand->counts[i]);
-        coordinates[i] = tile_binary(builder, OPERATION_ADD, errand->starts[i], within);
-        rest = tile_binary(builder, OPERATION_FLOORDIV, rest, errand->counts[i]);
+            is_outermost ? rest : tile_binary(builder, OPERATION_MOD, rest, slice->counts[i]);
+        coordinates[i] = tile_binary(builder, OPERATION_ADD, slice->starts[i], within);
+        rest = tile_binary(builder, OPERATION_FLOORDIV, rest, slice->counts[i]);
     }
-    first = line_at(builder, errand, rows.index, errand->from);
-    OpenLoop lines = loop_open(builder, "line", first,
-                               line_at(builder, errand, rows.index, errand->to), 0, NULL);
-    if (errand->along >= 0)
-        coordinates[errand->along] =
-            tile_binary(builder, OPERATION_ADD, errand->starts[errand->along],
-                        apply_constant(builder, OPERATION_MUL, lines.index, errand->step));
+    first = line_at(builder, slice, rows.index, slice->from);
+    OpenLoop lines =
+        loop_open(builder, "line", first, line_at(builder, slice, rows.index, slice->to), 0, NULL);
+    if (slice->along >= 0)
+        coordinates[slice->along] =
+            tile_binary(builder, OPERATION_ADD, slice->starts[slice->along],
+                        apply_constant(builder, OPERATION_MUL, lines.index, slice->step));
     Values operands = {0};
-    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, errand->array));
-    push_subscripts(emitter, errand->array, coordinates, &operands);
+    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, slice->array));
+    push_subscripts(emitter, slice->array, coordinates, &operands);
     builder_op(builder, TILE(prefetch), NULL, operands.count, operands.items, NO_ATTRIBUTES);
     loop_close(builder, &lines, NULL);
     loop_close(builder, &rows, NULL);

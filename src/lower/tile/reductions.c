@@ -34,15 +34,15 @@ Addend emit_addend(const Point *point, const Expr *expr)
 static Value *takes_lead(Builder *builder, Combine combine, Value *const *held,
                          const Addend *addends)
 {
-    Value *best = held[CONTEST_BEST], *value = addends[CONTEST_BEST].value;
+    Value *best = held[ARGMIN_BEST], *value = addends[ARGMIN_BEST].value;
     Value *beats = combine == COMBINE_ARGMIN ? emit_wrapping(builder, OPERATION_LT, value, best)
                                              : emit_wrapping(builder, OPERATION_LT, best, value);
     Value *holds_nan = emit_not(builder, is_number(builder, best));
     Value *beats_nan = emit_and(builder, is_number(builder, value), holds_nan);
     beats = tile_binary(builder, OPERATION_OR, beats, beats_nan);
     return emit_and(
-        builder, addends[CONTEST_SEEN].value,
-        tile_binary(builder, OPERATION_OR, beats, emit_not(builder, held[CONTEST_SEEN])));
+        builder, addends[ARGMIN_SEEN].value,
+        tile_binary(builder, OPERATION_OR, beats, emit_not(builder, held[ARGMIN_SEEN])));
 }
 
 Value **emit_combine(Builder *builder, Combine combine, int count, Value *const *accumulators,
@@ -84,9 +84,9 @@ static Value *join_some(Builder *builder, Combine combine, Value *counts, Value 
                     emit_constant(builder, type, combine_identity(combine, type))));
 }
 
-static void join_contest(Builder *builder, const Work *work, Value *const *lanes, Value **joined)
+static void join_argmin(Builder *builder, const Work *work, Value *const *lanes, Value **joined)
 {
-    Value *best = lanes[CONTEST_BEST], *seen = lanes[CONTEST_SEEN];
+    Value *best = lanes[ARGMIN_BEST], *seen = lanes[ARGMIN_SEEN];
     ScalarType type = best->type->element;
     Value *numbers = emit_and(builder, seen, is_number(builder, best));
     Value *any_number = join_last_axis(builder, COMBINE_ANY, numbers);
@@ -97,15 +97,15 @@ static void join_contest(Builder *builder, const Work *work, Value *const *lanes
     Value *ties = emit_and(builder, seen,
                            tile_binary(builder, OPERATION_OR,
                                        emit_wrapping(builder, OPERATION_EQ, best, top), all_nan));
-    Value *first = join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties,
-                             lanes[CONTEST_POSITION]);
-    joined[CONTEST_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
-    joined[CONTEST_POSITION] =
-        tile_select(builder, joined[CONTEST_SEEN], first, tiny_index(builder, -1));
-    joined[CONTEST_BEST] = scalar_type_is_float(type)
-                               ? tile_select(builder, any_number, top,
-                                             emit_constant(builder, type, (Scalar){.f = NAN}))
-                               : top;
+    Value *first =
+        join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties, lanes[ARGMIN_POSITION]);
+    joined[ARGMIN_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
+    joined[ARGMIN_POSITION] =
+        tile_select(builder, joined[ARGMIN_SEEN], first, tiny_index(builder, -1));
+    joined[ARGMIN_BEST] = scalar_type_is_float(type)
+                              ? tile_select(builder, any_number, top,
+                                            emit_constant(builder, type, (Scalar){.f = NAN}))
+                              : top;
 }
 
 Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators)
@@ -113,7 +113,7 @@ Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumu
     Value **joined = NEW_ARRAY(builder->arena, Value *, work->targets.count);
     Combine combine = work->definition->combine;
     if (combine >= COMBINE_ARGMIN)
-        join_contest(builder, work, accumulators, joined);
+        join_argmin(builder, work, accumulators, joined);
     else
         for (int i = 0; i < work->targets.count; i++)
             joined[i] = join_last_axis(builder, combine, accumulators[i]);
@@ -162,11 +162,11 @@ static Value **emit_last_step(const Point *point, const Reducing *reducing, Valu
     Value *keep = emit_and(builder, emit_expr(point, expr->operands[REDUCE_FILTER]), point->active);
     Addend addends[] = {emit_addend(point, expr->operands[REDUCE_VALUE]), {0}, {0}};
     if (count > 1) {
-        addends[CONTEST_BEST] = addends[0];
-        addends[CONTEST_POSITION].value =
+        addends[ARGMIN_BEST] = addends[0];
+        addends[ARGMIN_POSITION].value =
             emit_expr(point, expr_variable(point->emitter->bounds->algorithm->pool,
                                            expr->reduction->steps.items[0]));
-        addends[CONTEST_SEEN].value = tiny_bool(builder, true);
+        addends[ARGMIN_SEEN].value = tiny_bool(builder, true);
     }
     Value **combined =
         emit_combine(builder, expr->reduction->combine, count, accumulators, addends, keep);
@@ -297,15 +297,15 @@ Value *emit_reduce(const Point *point, const Expr *expr)
 {
     Builder *builder = point->emitter->builder;
     Combine combine = expr->reduction->combine;
-    bool contest = combine >= COMBINE_ARGMIN;
+    bool is_argmin = combine >= COMBINE_ARGMIN;
     Value *accumulators[] = {
-        [CONTEST_POSITION] =
-            contest ? tiny_index(builder, -1)
-                    : emit_constant(builder, expr->type, combine_identity(combine, expr->type)),
-        [CONTEST_BEST] = emit_constant(builder, expr->operands[REDUCE_VALUE]->type, (Scalar){0}),
-        [CONTEST_SEEN] = tiny_bool(builder, false),
+        [ARGMIN_POSITION] =
+            is_argmin ? tiny_index(builder, -1)
+                      : emit_constant(builder, expr->type, combine_identity(combine, expr->type)),
+        [ARGMIN_BEST] = emit_constant(builder, expr->operands[REDUCE_VALUE]->type, (Scalar){0}),
+        [ARGMIN_SEEN] = tiny_bool(builder, false),
     };
-    Reducing reducing = {expr, contest ? COUNT_OF(accumulators) : 1};
+    Reducing reducing = {expr, is_argmin ? COUNT_OF(accumulators) : 1};
     const Expr *is_long = reduction_is_long(point->emitter, expr);
     if (is_long) {
         accumulators[reducing.count++] = emit_no_terms(builder, TYPE_F64);

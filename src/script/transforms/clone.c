@@ -19,7 +19,7 @@ static bool check_producers(Script *script, Subject source, const Placement *clo
     return true;
 }
 
-static bool apply_clone(Script *script, Call *call)
+static bool apply_clone(Script *script, TransformCall *call)
 {
     Subject source = call->arrays.items[0];
     if (!source.placement) {

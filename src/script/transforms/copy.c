@@ -33,7 +33,8 @@ static bool choose_listed(Script *script, Subject source, Subject listed, Nodes 
     return false;
 }
 
-bool copy_choose_readers(Script *script, const Call *call, bool whole_group, Nodes *readers)
+bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_group,
+                         Nodes *readers)
 {
     Subject source = call->arrays.items[0];
     Nodes all = whole_group ? tree_readers_of_group(script->tree, source.array->group)
@@ -48,7 +49,7 @@ bool copy_choose_readers(Script *script, const Call *call, bool whole_group, Nod
     return readers->count > 0;
 }
 
-static bool apply_copy(Script *script, Call *call)
+static bool apply_copy(Script *script, TransformCall *call)
 {
     Subject source = call->arrays.items[0];
     int rank = source.array->rank;

@@ -129,7 +129,7 @@ static bool check_producers(Script *script, Handle into, const Node *leaf)
     return false;
 }
 
-static bool apply_fuse(Script *script, Call *call)
+static bool apply_fuse(Script *script, TransformCall *call)
 {
     Handle into = call->loops.items[0];
     Map listed = {.arena = script->arena};

@@ -96,7 +96,7 @@ static bool inline_one(Script *script, Subject subject)
     return true;
 }
 
-static bool apply_inline(Script *script, Call *call)
+static bool apply_inline(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays)
         if (!inline_one(script, subject))

@@ -1,7 +1,7 @@
 /* interchange: puts directly nested loops in another order. */
 #include "script/transform.h"
 
-static bool is_listed(const Call *call, const Node *node)
+static bool is_listed(const TransformCall *call, const Node *node)
 {
     EACH (loop, call->loops)
         if (loop.node == node)
@@ -10,7 +10,7 @@ static bool is_listed(const Call *call, const Node *node)
 }
 
 /* The listed loops as they stand, outermost first; NULL unless each is all of the body above it. */
-static Node **find_nest(Script *script, const Call *call)
+static Node **find_nest(Script *script, const TransformCall *call)
 {
     Node **nest = NEW_ARRAY(script->arena, Node *, call->loops.count);
     nest[0] = call->loops.items[0].node;
@@ -78,7 +78,7 @@ static bool check_slides(Script *script, const Node *innermost)
     return true;
 }
 
-static void relink(Script *script, const Call *call, Node *outermost, Node *innermost)
+static void relink(Script *script, const TransformCall *call, Node *outermost, Node *innermost)
 {
     Node *parent = outermost->parent;
     int position = node_position(outermost);
@@ -95,7 +95,7 @@ static void relink(Script *script, const Call *call, Node *outermost, Node *inne
     tree_rehome(script->tree, innermost, parent);
 }
 
-static bool apply_interchange(Script *script, Call *call)
+static bool apply_interchange(Script *script, TransformCall *call)
 {
     if (!script_check_several(script, call))
         return false;

@@ -149,7 +149,7 @@ static bool merge_pair(Script *script, Handle *merged, Handle other)
     return true;
 }
 
-static bool apply_merge(Script *script, Call *call)
+static bool apply_merge(Script *script, TransformCall *call)
 {
     if (!script_check_several(script, call))
         return false;

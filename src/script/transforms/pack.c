@@ -42,7 +42,7 @@ static bool check_one_to_one(Script *script, Subject subject, const Variable *va
     return false;
 }
 
-static bool pack_one(Script *script, const Call *call, Subject subject)
+static bool pack_one(Script *script, const TransformCall *call, Subject subject)
 {
     Placement *placement = subject.placement;
     if (placement->pack.source) {
@@ -72,7 +72,7 @@ static bool pack_one(Script *script, const Call *call, Subject subject)
     return true;
 }
 
-static bool apply_pack(Script *script, Call *call)
+static bool apply_pack(Script *script, TransformCall *call)
 {
     bool constrained = false;
     EACH (subject, call->arrays) {

@@ -1,7 +1,7 @@
 /* parallel: runs a loop's iterations on threads. They must write different elements. */
 #include "script/transform.h"
 
-static bool apply_parallel(Script *script, Call *call)
+static bool apply_parallel(Script *script, TransformCall *call)
 {
     EACH (loop, call->loops) {
         loop.node->loop.parallel = script->line;

@@ -35,7 +35,7 @@ bool pipeline_check(Script *script, const Node *node)
     return false;
 }
 
-static bool apply_pipeline(Script *script, Call *call)
+static bool apply_pipeline(Script *script, TransformCall *call)
 {
     if (!script->target->gpu)
         return script_refuse_gpu(script, (Word){call->transform, script->line}, "use `prefetch`");

@@ -29,7 +29,7 @@ bool prefetch_check(Script *script, Prefetch prefetch)
     return false;
 }
 
-static bool apply_prefetch(Script *script, Call *call)
+static bool apply_prefetch(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays) {
         Prefetch prefetch = {subject.array, call->loops.items[0].node,

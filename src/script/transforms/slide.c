@@ -1,7 +1,7 @@
 /* slide: keeps a fused array's window from one iteration to the next. */
 #include "script/transform.h"
 
-static bool apply_slide(Script *script, Call *call)
+static bool apply_slide(Script *script, TransformCall *call)
 {
     Handle loop = call->loops.items[0];
     EACH (subject, call->arrays) {

@@ -1,7 +1,7 @@
 /* split_reduction: gives each iteration of a reduction loop a partial result of its own. */
 #include "script/transform.h"
 
-static bool apply_split_reduction(Script *script, Call *call)
+static bool apply_split_reduction(Script *script, TransformCall *call)
 {
     EACH (loop, call->loops) {
         loop.node->loop.split = script->line;

@@ -19,7 +19,7 @@ static bool find_place(Script *script, Word word, Place *place)
     return false;
 }
 
-static bool apply_store(Script *script, Call *call)
+static bool apply_store(Script *script, TransformCall *call)
 {
     Place place = PLACE_ANY;
     if (!find_place(script, call->word, &place))

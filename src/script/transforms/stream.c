@@ -14,7 +14,7 @@ bool stream_check(Script *script, Subject subject)
     return false;
 }
 
-static bool apply_stream(Script *script, Call *call)
+static bool apply_stream(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays) {
         subject.placement->stream = script->line;

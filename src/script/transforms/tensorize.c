@@ -44,7 +44,7 @@ bool tensorize_check(Script *script, const Plan *plan, const Node *leaf)
     return false;
 }
 
-static bool choose_warps(Script *script, const Call *call, Subject subject, Node *leaf)
+static bool choose_warps(Script *script, const TransformCall *call, Subject subject, Node *leaf)
 {
     enum { WARP_SIZE = 32 };
     int64_t threads = WARP_SIZE;
@@ -71,7 +71,7 @@ static bool choose_warps(Script *script, const Call *call, Subject subject, Node
     return true;
 }
 
-static bool apply_tensorize(Script *script, Call *call)
+static bool apply_tensorize(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays) {
         if (!vectorize_leaves(script, call, subject))

@@ -60,7 +60,7 @@ static Node *common_loop(Nodes leaves)
     return loop;
 }
 
-static bool apply_tile(Script *script, Call *call)
+static bool apply_tile(Script *script, TransformCall *call)
 {
     Subject subject = call->arrays.items[0];
     EACH (size, call->sizes)

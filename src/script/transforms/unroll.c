@@ -20,7 +20,7 @@ static bool nests_with_unrolled(const Node *loop)
     return holds_unrolled(loop);
 }
 
-static bool apply_unroll(Script *script, Call *call)
+static bool apply_unroll(Script *script, TransformCall *call)
 {
     bool in_full = !call->number_span.source;
     if (!in_full && call->number > MAX_UNROLL_FACTOR) {

@@ -25,7 +25,7 @@ static bool size_variable(Script *script, Sizes sizes, Node *leaf, const Variabl
     return listed || cut_variable(script, leaf, variable, 1);
 }
 
-static bool size_leaf(Script *script, const Call *call, Subject subject, Node *leaf)
+static bool size_leaf(Script *script, const TransformCall *call, Subject subject, Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
     bool listed = !definition->pure.count && !definition->steps.count;
@@ -49,7 +49,7 @@ static bool size_leaf(Script *script, const Call *call, Subject subject, Node *l
     return true;
 }
 
-static bool vectorize_leaf(Script *script, const Call *call, Subject subject, Node *leaf)
+static bool vectorize_leaf(Script *script, const TransformCall *call, Subject subject, Node *leaf)
 {
     const char *name = leaf_name(script->arena, leaf);
     if (leaf->leaf.vectorize.source) {
@@ -73,7 +73,7 @@ static bool vectorize_leaf(Script *script, const Call *call, Subject subject, No
     return !call->sizes.count || size_leaf(script, call, subject, leaf);
 }
 
-bool vectorize_leaves(Script *script, const Call *call, Subject subject)
+bool vectorize_leaves(Script *script, const TransformCall *call, Subject subject)
 {
     EACH (size, call->sizes)
         if (!script_check_dimension(script, subject, size.dimension))
@@ -90,7 +90,7 @@ bool vectorize_leaves(Script *script, const Call *call, Subject subject)
 
 /* Whether only a plan can tell if the tile is legal. Sizes bound a box by themselves, so most
  * lines that give them need none, and a long script stays cheap. */
-static bool needs_plan(const Script *script, const Call *call, const Node *leaf)
+static bool needs_plan(const Script *script, const TransformCall *call, const Node *leaf)
 {
     if (!leaf->leaf.sized || leaf->leaf.along || leaf->leaf.tensorize || script->target->gpu)
         return true;
@@ -111,7 +111,7 @@ static bool needs_plan(const Script *script, const Call *call, const Node *leaf)
            (lanes_along_step && script_order_matters(script, leaf));
 }
 
-bool vectorize_check(Script *script, const Call *call)
+bool vectorize_check(Script *script, const TransformCall *call)
 {
     EACH (subject, call->arrays)
         EACH (leaf, subject.leaves) {
@@ -123,7 +123,7 @@ bool vectorize_check(Script *script, const Call *call)
     return true;
 }
 
-static bool apply_vectorize(Script *script, Call *call)
+static bool apply_vectorize(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays)
         if (!vectorize_leaves(script, call, subject) ||

@@ -42,7 +42,7 @@ typedef struct {
     bool has_interpreted; /* such an output */
     const char *refusal;  /* why the reference last failed */
     bool stopped;         /* by an error in the diagnostics */
-} Checker;
+} CheckRun;
 
 /* Comparing */
 
@@ -77,7 +77,7 @@ static const char *describe_difference(const Call *call, const Binding *output,
 }
 
 /* NULL, or else what is wrong with the call's outputs. */
-static const char *compare_outputs(const Checker *checker, Verdict *verdict, const Call *call,
+static const char *compare_outputs(const CheckRun *checker, Verdict *verdict, const Call *call,
                                    const Call *expected)
 {
     Tolerance tolerance = {.exact = !verdict->variant->schedule->reorders.count,
@@ -95,7 +95,7 @@ static const char *compare_outputs(const Checker *checker, Verdict *verdict, con
     return NULL;
 }
 
-static bool oracle_prepare(Checker *checker, Oracle *oracle, bool interprets, Runner *runner)
+static bool oracle_prepare(CheckRun *checker, Oracle *oracle, bool interprets, Runner *runner)
 {
     *runner = (Runner){.bounds = oracle->bounds};
     if (interprets)
@@ -108,7 +108,7 @@ static bool oracle_prepare(Checker *checker, Oracle *oracle, bool interprets, Ru
 }
 
 /* False if the call fails with wider sums, as it may where a subscript rests on one. */
-static bool evaluate_widely(Checker *checker, Expected *expected)
+static bool evaluate_widely(CheckRun *checker, Expected *expected)
 {
     Runner runner;
     if (expected->wide)
@@ -125,7 +125,7 @@ static bool evaluate_widely(Checker *checker, Expected *expected)
 }
 
 /* Runs `call`, which shares its inputs with what is expected. NULL, or else what was wrong. */
-static const char *find_fault(Checker *checker, Verdict *verdict, const Runner *runner,
+static const char *find_fault(CheckRun *checker, Verdict *verdict, const Runner *runner,
                               const Call *call, Expected *expected)
 {
     EACH (binding, call->bindings)
@@ -149,7 +149,7 @@ static const char *find_fault(Checker *checker, Verdict *verdict, const Runner *
 }
 
 /* The simulator goes first, since it reports a stray access that would crash native code. */
-static void judge(Checker *checker, Verdict *verdict, Expected *expected)
+static void judge(CheckRun *checker, Verdict *verdict, Expected *expected)
 {
     bool simulates = checker->options.stages && expected->is_interpreted;
     Compiler *compiler = checker->compiler;
@@ -186,7 +186,7 @@ static void judge(Checker *checker, Verdict *verdict, Expected *expected)
 /* Trials */
 
 /* The trial's call, with the outputs that `oracle` gives. NULL if no data suits it. */
-static Call *find_expected(Checker *checker, const Trial *trial, const Runner *oracle, Guard guard)
+static Call *find_expected(CheckRun *checker, const Trial *trial, const Runner *oracle, Guard guard)
 {
     /* Sums of both signs cancel, and then no tolerance is fair to a variant that reorders. */
     bool negatives = !checker->reorders && random_below(&checker->random, 2);
@@ -197,7 +197,7 @@ static Call *find_expected(Checker *checker, const Trial *trial, const Runner *o
     return data.call;
 }
 
-static void run_trial(Checker *checker, const Trial *trial, bool interprets)
+static void run_trial(CheckRun *checker, const Trial *trial, bool interprets)
 {
     CheckReport *report = checker->report;
     Guard guard = random_below(&checker->random, 3) ? GUARD_END : GUARD_START;
@@ -225,7 +225,7 @@ static void run_trial(Checker *checker, const Trial *trial, bool interprets)
 }
 
 /* Tile sizes, and the constants that a schedule's `if` compares with. */
-static Integers find_edges(const Checker *checker)
+static Integers find_edges(const CheckRun *checker)
 {
     Arena *arena = checker->compiler->arena;
     Integers edges = {0};
@@ -252,7 +252,7 @@ static bool has_open_size(const Call *call)
     return false;
 }
 
-static void sweep(Checker *checker, const Call *given)
+static void sweep(CheckRun *checker, const Call *given)
 {
     CheckOptions options = checker->options;
     bool simulated = checker->compiler->target->simulated;
@@ -288,7 +288,7 @@ static Call *without_sizes(const Call *given)
 }
 
 /* Says why nothing could be compared. */
-static void explain_no_check(const Checker *checker, const Call *given)
+static void explain_no_check(const CheckRun *checker, const Call *given)
 {
     Diagnostics *diagnostics = checker->compiler->diagnostics;
     Call *call = call_copy(given->arena, given);
@@ -316,8 +316,8 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
                     CheckReport *report)
 {
     *report = (CheckReport){0};
-    Checker checker = {compiler, variants.items[0]->bounds, options, report,
-                       .random = {options.seed}};
+    CheckRun checker = {compiler, variants.items[0]->bounds, options, report,
+                        .random = {options.seed}};
     Bounds *wide = COPY_ARRAY(compiler->arena, Bounds, checker.bounds, 1);
     wide->runs = WIDE_RULES;
     checker.written.bounds = checker.bounds;

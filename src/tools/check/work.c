@@ -11,16 +11,16 @@ typedef struct {
     Work *work;
     Map middle; /* the point halfway through every range */
     Map counted;
-} Tally;
+} WorkCounter;
 
 /* Returns how many values the variable takes. */
-static double enter_range(Tally *tally, const Variable *variable, int64_t start, int64_t end)
+static double enter_range(WorkCounter *tally, const Variable *variable, int64_t start, int64_t end)
 {
     point_set(&tally->middle, variable, start / 2 + end / 2);
     return fmax((double)end - (double)start, 0);
 }
 
-static double enter_step(Tally *tally, Step step)
+static double enter_step(WorkCounter *tally, Step step)
 {
     const Scalar *start = point_value(tally->call, &tally->middle, step.start);
     const Scalar *end = point_value(tally->call, &tally->middle, step.end);
@@ -40,7 +40,7 @@ static int arithmetic_in(const Expr *expr)
     return expr->operation == OPERATION_FMA ? 2 : shape == SHAPE_PLAIN || shape == SHAPE_SHIFT;
 }
 
-static void count_expr(Tally *tally, const Expr *expr, double times)
+static void count_expr(WorkCounter *tally, const Expr *expr, double times)
 {
     if (expr->invariant || map_get(&tally->counted, expr))
         return;
@@ -53,7 +53,8 @@ static void count_expr(Tally *tally, const Expr *expr, double times)
         count_expr(tally, expr->operands[i], times);
 }
 
-static void count_definition(Tally *tally, const Definition *definition, const Footprint *footprint)
+static void count_definition(WorkCounter *tally, const Definition *definition,
+                             const Footprint *footprint)
 {
     const Arrays *arrays = &definition->group->arrays;
     double times = 1;
@@ -95,7 +96,7 @@ const char *work_estimate(const Bounds *bounds, const Call *call, Work *work)
     EACH (group, groups)
         if (accepted && computed[group_at])
             EACH (definition, group->definitions) {
-                Tally tally = {call, work, {.arena = arena}, {.arena = arena}};
+                WorkCounter tally = {call, work, {.arena = arena}, {.arena = arena}};
                 count_definition(&tally, definition, &footprints[group_at]);
             }
     arena_destroy(arena);
