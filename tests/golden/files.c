@@ -86,7 +86,7 @@ Test(golden, every_transform_and_pass_has_a_case)
 {
     Shell shell = shell_open();
     expect_files(&shell,
-                 "sed -n 's/^TRANSFORM(\\(.*\\))/\\1/p' \"$ROOT/src/schedule/transforms.def\"",
+                 "sed -n 's/^TRANSFORM(\\(.*\\))/\\1/p' \"$ROOT/src/script/transforms.def\"",
                  "transforms", "sched");
     expect_files(&shell, "tegel opt --list-passes | sed -n 's/^  --\\([^ ]*\\).*/\\1/p'", "passes",
                  "ir");

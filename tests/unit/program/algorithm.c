@@ -140,7 +140,7 @@ Test(algorithm_read, a_product_is_fused_only_when_it_is_directly_an_operand)
         {"[a * b][0] + c", "add(mul(a, b), c)"}, {"id(a * b) + c", "add(mul(a, b), c)"},
         {"times(a, b) + c", "add(mul(a, b), c)"}, {"h * h + h", "add(mul(h, h), h)"},
         {"n * n + n", "add(mul(n, n), n)"}, {"sum(a * b for k in 0..2)", "product(a, b)"},
-        {"sum(h * h for k in 0..2)", "mul(h, h)"}, {"max(a * b for k in 0..2)", "mul(a, b)"},
+        {"sum(h * h for k in 0..2)", "f32(mul(h, h))"}, {"max(a * b for k in 0..2)", "mul(a, b)"},
         {"-sum(a * b for k in 0..2)", "neg(sum(product(a, b), true, 0, 2))"});
     const Definition *update = last_definition("p[i], q[i] = (a, b); p[i], q[i] += (a * b, c)");
     cr_expect_str_eq(shown(update->values[0]), "product(a, b)");
