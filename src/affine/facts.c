@@ -85,27 +85,27 @@ typedef struct {
     Affine *affine;
     const Facts *facts;
     int fuel;
-} Search;
+} Prover;
 
 /* A search for the best bound has this goal. With any other, a bound that falls short is useless.
  */
 #define BEST NO_BOUND
 
-static Wide least(Search *search, const Index *index, Wide goal);
+static Wide least(Prover *prover, const Index *index, Wide goal);
 
 /* A bound on e, given a form that is at most factor * e. */
-static Wide least_scaled(Search *search, const Index *scaled, int64_t factor, Wide goal)
+static Wide least_scaled(Prover *prover, const Index *scaled, int64_t factor, Wide goal)
 {
     Range wanted = range_mul(range_add(range_point(goal), range_point(-1)), range_point(factor));
     if (goal != BEST && range_radius(wanted) == NO_BOUND)
         return -NO_BOUND;
-    Wide bound = least(search, scaled, goal == BEST ? BEST : wanted.most + 1);
+    Wide bound = least(prover, scaled, goal == BEST ? BEST : wanted.most + 1);
     return bound == -NO_BOUND ? bound : -wide_div(-bound, factor);
 }
 
-static bool is_at_least(Search *search, const Index *index, Wide goal)
+static bool is_at_least(Prover *prover, const Index *index, Wide goal)
 {
-    return least(search, index, goal) >= goal;
+    return least(prover, index, goal) >= goal;
 }
 
 static const Term *matching_term(const Index *fact, const Atom *atom, int64_t sign)
@@ -114,11 +114,11 @@ static const Term *matching_term(const Index *fact, const Atom *atom, int64_t si
     return term->atom == atom && (term->coefficient > 0) == (sign > 0) ? term : NULL;
 }
 
-static Wide least_by_facts(Search *search, const Index *index, Wide goal)
+static Wide least_by_facts(Prover *prover, const Index *index, Wide goal)
 {
     const Term *term = last_term(index);
     Wide best = -NO_BOUND;
-    for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
+    for (const Facts *known = prover->facts; known && best < goal; known = known->rest) {
         const Term *match = matching_term(known->nonnegative, term->atom, term->coefficient);
         if (!match)
             continue;
@@ -128,21 +128,21 @@ static Wide least_by_facts(Search *search, const Index *index, Wide goal)
             (other > 1 && (other > LARGEST_FACTOR || !is_modest(known->nonnegative))))
             continue;
         const Index *rest = index_add_scaled(
-            search->affine, index_scale(search->affine, index, own), -other, known->nonnegative);
-        best = wide_max(best, least_scaled(search, rest, own, goal));
+            prover->affine, index_scale(prover->affine, index, own), -other, known->nonnegative);
+        best = wide_max(best, least_scaled(prover, rest, own, goal));
     }
     return best;
 }
 
-static Wide least_with(Search *search, const Index *index, const Index *last_atom, Wide goal)
+static Wide least_with(Prover *prover, const Index *index, const Index *last_atom, Wide goal)
 {
-    return least(search, index_replace_term(search->affine, index, index->count - 1, last_atom),
+    return least(prover, index_replace_term(prover->affine, index, index->count - 1, last_atom),
                  goal);
 }
 
-static Wide least_of_quotient(Search *search, const Index *index, Wide goal)
+static Wide least_of_quotient(Prover *prover, const Index *index, Wide goal)
 {
-    Affine *affine = search->affine;
+    Affine *affine = prover->affine;
     const Term *term = last_term(index);
     const Index *a = term->atom->a, *b = term->atom->b;
     const Index *rest = index_without(affine, index, index->count - 1);
@@ -152,77 +152,77 @@ static Wide least_of_quotient(Search *search, const Index *index, Wide goal)
         /* a - d + 1 <= d (a // d) <= a */
         int64_t common = int_gcd(term->coefficient, b->constant), factor = b->constant / common;
         const Index *near = index_offset(affine, a, term->coefficient > 0 ? 1 - b->constant : 0);
-        return least_scaled(search,
+        return least_scaled(prover,
                             index_add_scaled(affine, index_scale(affine, rest, factor),
                                              term->coefficient / common, near),
                             factor, goal);
     }
     if (term->coefficient == -1 && range_fits(range_point(1 - goal), TYPE_INDEX) &&
-        is_at_least(search, b, 1)) {
+        is_at_least(prover, b, 1)) {
         /* a // b <= r is a < (r + 1) b */
         const Index *limit = index_mul(affine, index_offset(affine, rest, 1 - goal), b);
-        if (is_at_least(search, index_sub(affine, limit, a), 1))
+        if (is_at_least(prover, index_sub(affine, limit, a), 1))
             return goal;
     }
-    if (!is_at_least(search, b, 0) || !is_at_least(search, a, 0))
+    if (!is_at_least(prover, b, 0) || !is_at_least(prover, a, 0))
         return -NO_BOUND;
-    return least_with(search, index, term->coefficient > 0 ? index_constant(affine, 0) : a, goal);
+    return least_with(prover, index, term->coefficient > 0 ? index_constant(affine, 0) : a, goal);
 }
 
-static Wide least_of_remainder(Search *search, const Index *index, Wide goal)
+static Wide least_of_remainder(Prover *prover, const Index *index, Wide goal)
 {
-    Affine *affine = search->affine;
+    Affine *affine = prover->affine;
     const Term *term = last_term(index);
     const Index *a = term->atom->a, *b = term->atom->b;
     if (term->coefficient > 0)
-        return is_at_least(search, b, 0)
-                   ? least_with(search, index, index_constant(affine, 0), goal)
+        return is_at_least(prover, b, 0)
+                   ? least_with(prover, index, index_constant(affine, 0), goal)
                    : -NO_BOUND;
-    if (!is_at_least(search, b, 1))
+    if (!is_at_least(prover, b, 1))
         return -NO_BOUND;
-    Wide best = least_with(search, index, index_offset(affine, b, -1), goal);
-    return best < goal && is_at_least(search, a, 0)
-               ? wide_max(best, least_with(search, index, a, goal))
+    Wide best = least_with(prover, index, index_offset(affine, b, -1), goal);
+    return best < goal && is_at_least(prover, a, 0)
+               ? wide_max(best, least_with(prover, index, a, goal))
                : best;
 }
 
 /* With a >= 0, a * b rises with b, so a bound on b may take its place. */
-static Wide least_of_product(Search *search, const Index *index, Wide goal)
+static Wide least_of_product(Prover *prover, const Index *index, Wide goal)
 {
-    Affine *affine = search->affine;
+    Affine *affine = prover->affine;
     const Term *term = last_term(index);
     const Index *a = term->atom->a, *b = term->atom->b;
-    if (!index_atom(b) || !is_at_least(search, a, 0))
+    if (!index_atom(b) || !is_at_least(prover, a, 0))
         return -NO_BOUND;
     Wide best = -NO_BOUND, end = term->coefficient > 0 ? b->range.least : b->range.most;
-    for (const Facts *known = search->facts; known && best < goal; known = known->rest) {
+    for (const Facts *known = prover->facts; known && best < goal; known = known->rest) {
         const Term *match = matching_term(known->nonnegative, index_atom(b), term->coefficient);
         if (match && llabs(match->coefficient) == 1 && is_modest(known->nonnegative)) {
             const Index *bound =
                 index_add_scaled(affine, b, -match->coefficient, known->nonnegative);
-            best = wide_max(best, least_with(search, index, index_mul(affine, a, bound), goal));
+            best = wide_max(best, least_with(prover, index, index_mul(affine, a, bound), goal));
         }
     }
     if (best < goal && range_within(range_point(end), (Range){-LARGEST_FACTOR, LARGEST_FACTOR}))
-        best = wide_max(best, least_with(search, index, index_scale(affine, a, end), goal));
+        best = wide_max(best, least_with(prover, index, index_scale(affine, a, end), goal));
     return best;
 }
 
-static Wide least_by_structure(Search *search, const Index *index, Wide goal)
+static Wide least_by_structure(Prover *prover, const Index *index, Wide goal)
 {
     const Atom *atom = last_term(index)->atom;
     switch (atom->kind) {
     case ATOM_MIN:
     case ATOM_MAX: {
-        Wide first = least_with(search, index, atom->a, goal);
-        return first >= goal ? first : wide_max(first, least_with(search, index, atom->b, goal));
+        Wide first = least_with(prover, index, atom->a, goal);
+        return first >= goal ? first : wide_max(first, least_with(prover, index, atom->b, goal));
     }
     case ATOM_DIV:
-        return least_of_quotient(search, index, goal);
+        return least_of_quotient(prover, index, goal);
     case ATOM_MOD:
-        return least_of_remainder(search, index, goal);
+        return least_of_remainder(prover, index, goal);
     case ATOM_MUL:
-        return least_of_product(search, index, goal);
+        return least_of_product(prover, index, goal);
     default:
         return -NO_BOUND;
     }
@@ -231,19 +231,19 @@ static Wide least_by_structure(Search *search, const Index *index, Wide goal)
 /* An atom that is bounded by no more than a 64-bit type is not worth the search. */
 #define LARGEST_PART ((Wide)1 << 62)
 
-static Wide least_by_range(Search *search, const Index *index, Wide goal)
+static Wide least_by_range(Prover *prover, const Index *index, Wide goal)
 {
     const Term *term = last_term(index);
     Wide part = range_mul(term->atom->range, range_point(term->coefficient)).least;
     Range wanted = range_add(range_point(goal), range_mul(range_point(part), range_point(-1)));
     if (part < -LARGEST_PART || (goal != BEST && range_radius(wanted) == NO_BOUND))
         return -NO_BOUND;
-    Wide rest = least(search, index_without(search->affine, index, index->count - 1),
+    Wide rest = least(prover, index_without(prover->affine, index, index->count - 1),
                       goal == BEST ? BEST : wanted.least);
     return range_add((Range){rest, NO_BOUND}, range_point(part)).least;
 }
 
-static Wide least_by_elimination(Search *search, const Index *index, Wide goal)
+static Wide least_by_elimination(Prover *prover, const Index *index, Wide goal)
 {
     /* Splits that lose nothing come before those that must choose a side. */
     for (int i = index->count - 1; i >= 0; i--) {
@@ -251,37 +251,37 @@ static Wide least_by_elimination(Search *search, const Index *index, Wide goal)
         if (!term_is_lesser_of_sides(*term))
             continue;
         Wide first =
-            least(search, index_replace_term(search->affine, index, i, term->atom->a), goal);
+            least(prover, index_replace_term(prover->affine, index, i, term->atom->a), goal);
         if (first == -NO_BOUND || (goal != BEST && first < goal))
             return -NO_BOUND;
         return wide_min(
             first,
-            least(search, index_replace_term(search->affine, index, i, term->atom->b), goal));
+            least(prover, index_replace_term(prover->affine, index, i, term->atom->b), goal));
     }
-    Wide best = least_by_facts(search, index, goal);
+    Wide best = least_by_facts(prover, index, goal);
     if (best < goal)
-        best = wide_max(best, least_by_structure(search, index, goal));
+        best = wide_max(best, least_by_structure(prover, index, goal));
     AtomKind kind = last_term(index)->atom->kind;
     if (best < goal && kind != ATOM_MIN && kind != ATOM_MAX &&
         !has_constant_divisor(last_term(index)->atom))
-        best = wide_max(best, least_by_range(search, index, goal));
+        best = wide_max(best, least_by_range(prover, index, goal));
     return best;
 }
 
-static Wide least(Search *search, const Index *index, Wide goal)
+static Wide least(Prover *prover, const Index *index, Wide goal)
 {
     Range range = index->range;
     if (index_is_constant(index) || range.least >= goal || (goal != BEST && range.most < goal))
         return range.least;
-    Affine *affine = search->affine;
+    Affine *affine = prover->affine;
     struct {
         const void *facts, *index;
         Wide goal;
-    } key = {search->facts, index, goal};
+    } key = {prover->facts, index, goal};
     const Wide *known = map_find(&affine->answers, &key, sizeof key);
     if (known)
         return *known;
-    if (search->fuel-- <= 0)
+    if (prover->fuel-- <= 0)
         return range.least;
 
     int64_t stride = index_stride(index);
@@ -291,17 +291,17 @@ static Wide least(Search *search, const Index *index, Wide goal)
         /* Whole numbers: 4x + 1 >= -2 gives x >= 0. */
         int64_t rest = int_mod(index->constant, stride);
         const Index *unit = index_div(affine, index, index_constant(affine, stride));
-        bound = least(search, unit, goal == BEST ? BEST : -wide_div(rest - goal, stride));
+        bound = least(prover, unit, goal == BEST ? BEST : -wide_div(rest - goal, stride));
         bound =
             range_add(range_mul((Range){bound, NO_BOUND}, range_point(stride)), range_point(rest))
                 .least;
     } else {
-        bound = least_by_elimination(search, index, goal);
+        bound = least_by_elimination(prover, index, goal);
     }
     /* A form that overflowed on the way says nothing of this one. */
     bound = affine->wraps == wraps ? wide_max(bound, range.least) : range.least;
     affine->wraps = wraps;
-    if (search->fuel > 0 || bound >= goal)
+    if (prover->fuel > 0 || bound >= goal)
         *map_slot(&affine->answers, &key, sizeof key) =
             arena_copy(affine->arena, &bound, sizeof bound);
     return bound;
@@ -310,12 +310,12 @@ static Wide least(Search *search, const Index *index, Wide goal)
 bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index *b)
 {
     const Index *gap = index_difference(affine, b, a);
-    return gap && is_at_least(&(Search){affine, facts, FUEL}, gap, 0);
+    return gap && is_at_least(&(Prover){affine, facts, FUEL}, gap, 0);
 }
 
 Wide facts_least(Affine *affine, const Facts *facts, const Index *index)
 {
-    return least(&(Search){affine, facts, 4 * FUEL}, index, BEST);
+    return least(&(Prover){affine, facts, 4 * FUEL}, index, BEST);
 }
 
 Wide facts_most(Affine *affine, const Facts *facts, const Index *index)

@@ -8,7 +8,7 @@ typedef struct {
     SymbolHull *hull_of;
     void *context;
     Map done; /* by atom */
-} Walk;
+} HullFinder;
 
 typedef const Index *Choice(Affine *affine, const Index *a, const Index *b);
 
@@ -50,72 +50,72 @@ static bool is_point(Hull hull)
     return hull.least && hull.least == hull.most;
 }
 
-static bool is_at_least(const Walk *walk, const Index *index, int64_t bound)
+static bool is_at_least(const HullFinder *finder, const Index *index, int64_t bound)
 {
     return index &&
-           facts_prove(walk->affine, walk->facts, index_constant(walk->affine, bound), index);
+           facts_prove(finder->affine, finder->facts, index_constant(finder->affine, bound), index);
 }
 
-static Hull join(const Walk *walk, Hull a, Hull b)
+static Hull join(const HullFinder *finder, Hull a, Hull b)
 {
-    return hull_union(walk->affine, walk->facts, a, b);
+    return hull_union(finder->affine, finder->facts, a, b);
 }
 
 /* An operation that rises with its first operand when the second, `b`, is at least 0, and else
  * falls. */
-static Hull apply_monotone(const Walk *walk, const Atom *atom, Hull a, const Index *b)
+static Hull apply_monotone(const HullFinder *finder, const Atom *atom, Hull a, const Index *b)
 {
-    Hull ends = {a.least ? index_rebuild(walk->affine, atom, a.least, b) : NULL,
-                 a.most ? index_rebuild(walk->affine, atom, a.most, b) : NULL};
-    return is_at_least(walk, b, 0) ? ends : join(walk, point(ends.least), point(ends.most));
+    Hull ends = {a.least ? index_rebuild(finder->affine, atom, a.least, b) : NULL,
+                 a.most ? index_rebuild(finder->affine, atom, a.most, b) : NULL};
+    return is_at_least(finder, b, 0) ? ends : join(finder, point(ends.least), point(ends.most));
 }
 
 /* The same, with `b` anywhere between its ends. */
-static Hull apply_at_both_ends(const Walk *walk, const Atom *atom, Hull a, Hull b)
+static Hull apply_at_both_ends(const HullFinder *finder, const Atom *atom, Hull a, Hull b)
 {
-    Hull at_most = apply_monotone(walk, atom, a, b.most);
-    return join(walk, apply_monotone(walk, atom, a, b.least), at_most);
+    Hull at_most = apply_monotone(finder, atom, a, b.most);
+    return join(finder, apply_monotone(finder, atom, a, b.least), at_most);
 }
 
-static Hull hull_of_product(const Walk *walk, const Atom *atom, Hull a, Hull b)
+static Hull hull_of_product(const HullFinder *finder, const Atom *atom, Hull a, Hull b)
 {
     if (is_point(a))
-        return apply_monotone(walk, atom, b, a.least);
+        return apply_monotone(finder, atom, b, a.least);
     if (!b.least || !b.most)
         return (Hull){0};
-    return apply_at_both_ends(walk, atom, a, b);
+    return apply_at_both_ends(finder, atom, a, b);
 }
 
-static Hull hull_of_quotient(const Walk *walk, const Atom *atom, Hull a, Hull b)
+static Hull hull_of_quotient(const HullFinder *finder, const Atom *atom, Hull a, Hull b)
 {
-    if (is_point(b) || (b.most && is_at_least(walk, b.least, 1)))
-        return apply_at_both_ends(walk, atom, a, b);
-    Hull hull = join(walk, a, point(index_constant(walk->affine, 0)));
-    if (is_at_least(walk, b.least, 0))
+    if (is_point(b) || (b.most && is_at_least(finder, b.least, 1)))
+        return apply_at_both_ends(finder, atom, a, b);
+    Hull hull = join(finder, a, point(index_constant(finder->affine, 0)));
+    if (is_at_least(finder, b.least, 0))
         return hull;
     if (!hull.least || !hull.most)
         return (Hull){0};
-    return join(walk, hull,
-                (Hull){index_scale(walk->affine, hull.most, -1),
-                       index_scale(walk->affine, hull.least, -1)});
+    return join(finder, hull,
+                (Hull){index_scale(finder->affine, hull.most, -1),
+                       index_scale(finder->affine, hull.least, -1)});
 }
 
-static Hull hull_of_remainder(const Walk *walk, Hull a, Hull b)
+static Hull hull_of_remainder(const HullFinder *finder, Hull a, Hull b)
 {
-    Affine *affine = walk->affine;
-    if (is_point(b) && a.least && a.most && is_at_least(walk, b.least, 1)) {
+    Affine *affine = finder->affine;
+    if (is_point(b) && a.least && a.most && is_at_least(finder, b.least, 1)) {
         const Index *first =
-            facts_simplify(affine, walk->facts, index_mod(affine, a.least, b.least));
+            facts_simplify(affine, finder->facts, index_mod(affine, a.least, b.least));
         const Index *last = index_add(affine, first, index_sub(affine, a.most, a.least));
-        if (is_at_least(walk, index_sub(affine, b.least, last), 1))
+        if (is_at_least(finder, index_sub(affine, b.least, last), 1))
             return (Hull){first, last};
     }
     Hull inside = {b.least ? index_offset(affine, b.least, 1) : NULL,
                    b.most ? index_offset(affine, b.most, -1) : NULL};
-    return join(walk, inside, point(index_constant(affine, 0)));
+    return join(finder, inside, point(index_constant(affine, 0)));
 }
 
-static Hull walk_index(Walk *walk, const Index *index);
+static Hull find_hull(HullFinder *finder, const Index *index);
 
 bool atom_is_fold(Affine *affine, const Atom *atom, Fold *fold)
 {
@@ -139,62 +139,64 @@ const Index *fold_least(Affine *affine, const Facts *facts, Fold fold, const Ind
     return facts_simplify(affine, facts, index_max(affine, index_constant(affine, 0), lower));
 }
 
-static bool hull_of_fold(Walk *walk, const Atom *atom, Hull *hull)
+static bool hull_of_fold(HullFinder *finder, const Atom *atom, Hull *hull)
 {
-    Affine *affine = walk->affine;
+    Affine *affine = finder->affine;
     Fold fold;
-    if (!atom_is_fold(affine, atom, &fold) || !is_point(walk_index(walk, fold.period)) ||
-        !is_point(walk_index(walk, fold.top)) || !is_at_least(walk, fold.top, 0))
+    if (!atom_is_fold(affine, atom, &fold) || !is_point(find_hull(finder, fold.period)) ||
+        !is_point(find_hull(finder, fold.top)) || !is_at_least(finder, fold.top, 0))
         return false;
-    Hull x = walk_index(walk, fold.x);
+    Hull x = find_hull(finder, fold.x);
     *hull =
         (Hull){index_constant(affine, 0), index_div(affine, fold.top, index_constant(affine, 2))};
     if (x.least && x.most) {
         const Index *length = index_sub(affine, x.most, x.least);
-        const Index *low = fold_least(affine, walk->facts, fold, x.least, length);
-        *hull =
-            hull_intersect(affine, walk->facts, *hull, (Hull){low, index_add(affine, low, length)});
+        const Index *low = fold_least(affine, finder->facts, fold, x.least, length);
+        *hull = hull_intersect(affine, finder->facts, *hull,
+                               (Hull){low, index_add(affine, low, length)});
     }
     return true;
 }
 
-static Hull hull_of_compound(Walk *walk, const Atom *atom)
+static Hull hull_of_compound(HullFinder *finder, const Atom *atom)
 {
-    Affine *affine = walk->affine;
-    Hull a = walk_index(walk, atom->a), b = atom->b ? walk_index(walk, atom->b) : (Hull){0}, folded;
+    Affine *affine = finder->affine;
+    Hull a = find_hull(finder, atom->a), b = atom->b ? find_hull(finder, atom->b) : (Hull){0},
+         folded;
     if (is_point(a) && (!atom->b || is_point(b)))
         return point(index_rebuild(affine, atom, a.least, b.least));
     switch (atom->kind) {
     case ATOM_MIN:
-        if (hull_of_fold(walk, atom, &folded))
+        if (hull_of_fold(finder, atom, &folded))
             return folded;
-        return (Hull){choose_loosely(affine, walk->facts, index_min, a.least, b.least),
-                      choose_tightly(affine, walk->facts, index_min, a.most, b.most)};
+        return (Hull){choose_loosely(affine, finder->facts, index_min, a.least, b.least),
+                      choose_tightly(affine, finder->facts, index_min, a.most, b.most)};
     case ATOM_MAX:
-        return (Hull){choose_tightly(affine, walk->facts, index_max, a.least, b.least),
-                      choose_loosely(affine, walk->facts, index_max, a.most, b.most)};
+        return (Hull){choose_tightly(affine, finder->facts, index_max, a.least, b.least),
+                      choose_loosely(affine, finder->facts, index_max, a.most, b.most)};
     case ATOM_DIV:
-        return hull_of_quotient(walk, atom, a, b);
+        return hull_of_quotient(finder, atom, a, b);
     case ATOM_MOD:
-        return hull_of_remainder(walk, a, b);
+        return hull_of_remainder(finder, a, b);
     case ATOM_MUL:
-        return hull_of_product(walk, atom, a, b);
+        return hull_of_product(finder, atom, a, b);
     default:
-        return apply_monotone(walk, atom, a, NULL);
+        return apply_monotone(finder, atom, a, NULL);
     }
 }
 
-static Hull walk_atom(Walk *walk, const Atom *atom)
+static Hull find_atom_hull(HullFinder *finder, const Atom *atom)
 {
     Hull hull;
     if (atom->kind == ATOM_SYMBOL)
-        return walk->hull_of(walk->context, atom, &hull) ? hull
-                                                         : point(index_of_atom(walk->affine, atom));
-    const Hull *done = map_get(&walk->done, atom);
+        return finder->hull_of(finder->context, atom, &hull)
+                   ? hull
+                   : point(index_of_atom(finder->affine, atom));
+    const Hull *done = map_get(&finder->done, atom);
     if (done)
         return *done;
-    hull = hull_of_compound(walk, atom);
-    map_put(&walk->done, atom, arena_copy(walk->affine->arena, &hull, sizeof hull));
+    hull = hull_of_compound(finder, atom);
+    map_put(&finder->done, atom, arena_copy(finder->affine->arena, &hull, sizeof hull));
     return hull;
 }
 
@@ -203,14 +205,15 @@ static const Index *add_bound(Affine *affine, const Index *sum, int64_t factor, 
     return sum && bound ? index_add_scaled(affine, sum, factor, bound) : NULL;
 }
 
-static Hull walk_index(Walk *walk, const Index *index)
+static Hull find_hull(HullFinder *finder, const Index *index)
 {
-    Hull sum = point(index_constant(walk->affine, index->constant));
+    Hull sum = point(index_constant(finder->affine, index->constant));
     for (int i = 0; i < index->count; i++) {
         int64_t factor = index->terms[i].coefficient;
-        Hull part = walk_atom(walk, index->terms[i].atom);
-        sum.least = add_bound(walk->affine, sum.least, factor, factor > 0 ? part.least : part.most);
-        sum.most = add_bound(walk->affine, sum.most, factor, factor > 0 ? part.most : part.least);
+        Hull part = find_atom_hull(finder, index->terms[i].atom);
+        sum.least =
+            add_bound(finder->affine, sum.least, factor, factor > 0 ? part.least : part.most);
+        sum.most = add_bound(finder->affine, sum.most, factor, factor > 0 ? part.most : part.least);
     }
     return sum;
 }
@@ -218,7 +221,8 @@ static Hull walk_index(Walk *walk, const Index *index)
 Hull index_hull(Affine *affine, const Facts *facts, const Index *index, SymbolHull *hull_of,
                 void *context)
 {
-    return walk_index(&(Walk){affine, facts, hull_of, context, {.arena = affine->arena}}, index);
+    return find_hull(&(HullFinder){affine, facts, hull_of, context, {.arena = affine->arena}},
+                     index);
 }
 
 typedef struct {

@@ -23,32 +23,31 @@ typedef struct {
     Term small[1 + SMALL_FORM];
     Term *terms;
     int count;
-} Draft;
+} TermList;
 
-static void draft_start(Affine *affine, Draft *draft, int room)
+static void terms_start(Affine *affine, TermList *list, int room)
 {
-    draft->terms =
-        (room <= SMALL_FORM ? draft->small : NEW_ARRAY(affine->arena, Term, room + 1)) + 1;
-    draft->count = 0;
+    list->terms = (room <= SMALL_FORM ? list->small : NEW_ARRAY(affine->arena, Term, room + 1)) + 1;
+    list->count = 0;
 }
 
-static void draft_add(Draft *draft, int64_t coefficient, const Atom *atom)
+static void terms_add(TermList *list, int64_t coefficient, const Atom *atom)
 {
     if (coefficient)
-        draft->terms[draft->count++] = (Term){coefficient, atom};
+        list->terms[list->count++] = (Term){coefficient, atom};
 }
 
-static const Index *draft_finish(Affine *affine, Draft *draft, int64_t constant)
+static const Index *terms_intern(Affine *affine, TermList *list, int64_t constant)
 {
-    size_t bytes = sizeof(Term) * (size_t)draft->count;
-    draft->terms[-1] = (Term){constant, NULL};
-    void **slot = map_slot(&affine->interned, draft->terms - 1, sizeof(Term) + bytes);
+    size_t bytes = sizeof(Term) * (size_t)list->count;
+    list->terms[-1] = (Term){constant, NULL};
+    void **slot = map_slot(&affine->interned, list->terms - 1, sizeof(Term) + bytes);
     if (*slot)
         return *slot;
     Index *index = arena_alloc(affine->arena, sizeof(Index) + bytes);
-    *index = (Index){constant, affine->count++, -1, range_point(constant), draft->count};
-    for (int i = 0; i < draft->count; i++) {
-        Term term = index->terms[i] = draft->terms[i];
+    *index = (Index){constant, affine->count++, -1, range_point(constant), list->count};
+    for (int i = 0; i < list->count; i++) {
+        Term term = index->terms[i] = list->terms[i];
         index->level = term.atom->level;
         index->range =
             range_add(index->range, range_mul(term.atom->range, range_point(term.coefficient)));
@@ -58,19 +57,19 @@ static const Index *draft_finish(Affine *affine, Draft *draft, int64_t constant)
 
 const Index *index_constant(Affine *affine, int64_t value)
 {
-    Draft draft;
-    draft_start(affine, &draft, 0);
-    return draft_finish(affine, &draft, value);
+    TermList list;
+    terms_start(affine, &list, 0);
+    return terms_intern(affine, &list, value);
 }
 
 const Index *index_of_atom(Affine *affine, const Atom *atom)
 {
     if (atom->range.least == atom->range.most && range_fits(atom->range, TYPE_INDEX))
         return index_constant(affine, atom->range.least);
-    Draft draft;
-    draft_start(affine, &draft, 1);
-    draft_add(&draft, 1, atom);
-    return draft_finish(affine, &draft, 0);
+    TermList list;
+    terms_start(affine, &list, 1);
+    terms_add(&list, 1, atom);
+    return terms_intern(affine, &list, 0);
 }
 
 const Index *index_symbol_at(Affine *affine, int level, const char *name, Range range,
@@ -124,8 +123,8 @@ static bool atom_before(const Atom *a, const Atom *b)
 
 const Index *index_add_scaled(Affine *affine, const Index *a, int64_t factor, const Index *b)
 {
-    Draft draft;
-    draft_start(affine, &draft, a->count + b->count);
+    TermList list;
+    terms_start(affine, &list, a->count + b->count);
     for (int i = 0, j = 0; i < a->count || j < b->count;) {
         bool from_a =
             j == b->count || (i < a->count && !atom_before(b->terms[j].atom, a->terms[i].atom));
@@ -133,9 +132,9 @@ const Index *index_add_scaled(Affine *affine, const Index *a, int64_t factor, co
         int64_t coefficient = from_a ? a->terms[i++].coefficient : 0;
         if (j < b->count && b->terms[j].atom == atom)
             coefficient = wrapping_fma(affine, factor, b->terms[j++].coefficient, coefficient);
-        draft_add(&draft, coefficient, atom);
+        terms_add(&list, coefficient, atom);
     }
-    return draft_finish(affine, &draft, wrapping_fma(affine, factor, b->constant, a->constant));
+    return terms_intern(affine, &list, wrapping_fma(affine, factor, b->constant, a->constant));
 }
 
 const Index *index_add(Affine *affine, const Index *a, const Index *b)
@@ -169,12 +168,12 @@ const Index *index_scale(Affine *affine, const Index *a, int64_t factor)
 
 const Index *index_without(Affine *affine, const Index *index, int term)
 {
-    Draft draft;
-    draft_start(affine, &draft, index->count);
+    TermList list;
+    terms_start(affine, &list, index->count);
     for (int i = 0; i < index->count; i++)
         if (i != term)
-            draft_add(&draft, index->terms[i].coefficient, index->terms[i].atom);
-    return draft_finish(affine, &draft, index->constant);
+            terms_add(&list, index->terms[i].coefficient, index->terms[i].atom);
+    return terms_intern(affine, &list, index->constant);
 }
 
 const Index *index_replace_term(Affine *affine, const Index *index, int term, const Index *value)
@@ -235,18 +234,18 @@ typedef struct {
 
 static Digits split_digits(Affine *affine, const Index *index, int64_t unit)
 {
-    Draft high, low;
-    draft_start(affine, &high, index->count);
-    draft_start(affine, &low, index->count);
+    TermList high, low;
+    terms_start(affine, &high, index->count);
+    terms_start(affine, &low, index->count);
     for (int i = 0; i < index->count; i++) {
         Term term = index->terms[i];
         if (term.coefficient % unit == 0)
-            draft_add(&high, term.coefficient / unit, term.atom);
+            terms_add(&high, term.coefficient / unit, term.atom);
         else
-            draft_add(&low, term.coefficient, term.atom);
+            terms_add(&low, term.coefficient, term.atom);
     }
-    return (Digits){draft_finish(affine, &high, int_div(index->constant, unit)),
-                    draft_finish(affine, &low, int_mod(index->constant, unit))};
+    return (Digits){terms_intern(affine, &high, int_div(index->constant, unit)),
+                    terms_intern(affine, &low, int_mod(index->constant, unit))};
 }
 
 /* Finds a unit that divides `divisor` and under which the low digit never carries; else 0. */

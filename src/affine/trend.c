@@ -10,43 +10,44 @@ typedef struct {
     const Facts *facts;
     const Index *symbol;
     Map trends; /* by atom */
-} Watch;
+} TrendFinder;
 
-static Trend trend_of_form(Watch *watch, const Index *index);
+static Trend trend_of_form(TrendFinder *finder, const Index *index);
 
 /* Of `moving` times, or divided by, `factor`. */
-static Trend trend_scaled(Watch *watch, const Index *moving, const Index *factor)
+static Trend trend_scaled(TrendFinder *finder, const Index *moving, const Index *factor)
 {
-    bool keeps = trend_of_form(watch, factor) == STAYS &&
-                 facts_prove(watch->affine, watch->facts, index_constant(watch->affine, 0), factor);
-    return keeps ? trend_of_form(watch, moving) : WANDERS;
+    bool keeps =
+        trend_of_form(finder, factor) == STAYS &&
+        facts_prove(finder->affine, finder->facts, index_constant(finder->affine, 0), factor);
+    return keeps ? trend_of_form(finder, moving) : WANDERS;
 }
 
-static Trend find_trend(Watch *watch, const Atom *atom)
+static Trend find_trend(TrendFinder *finder, const Atom *atom)
 {
     if (atom->kind == ATOM_SYMBOL)
-        return atom == index_atom(watch->symbol) ? MAY_RISE : STAYS;
-    Trend a = trend_of_form(watch, atom->a);
+        return atom == index_atom(finder->symbol) ? MAY_RISE : STAYS;
+    Trend a = trend_of_form(finder, atom->a);
     if (atom->kind == ATOM_CALL)
         return (atom->direction >= 0 ? a : STAYS) | (atom->direction <= 0 ? opposites[a] : STAYS);
-    Trend b = trend_of_form(watch, atom->b);
+    Trend b = trend_of_form(finder, atom->b);
     if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX || (a | b) == STAYS)
         return a | b;
     if (atom->kind == ATOM_MUL && a == STAYS)
-        return trend_scaled(watch, atom->b, atom->a);
-    return atom->kind == ATOM_MOD ? WANDERS : trend_scaled(watch, atom->a, atom->b);
+        return trend_scaled(finder, atom->b, atom->a);
+    return atom->kind == ATOM_MOD ? WANDERS : trend_scaled(finder, atom->a, atom->b);
 }
 
-static Trend trend_of_form(Watch *watch, const Index *index)
+static Trend trend_of_form(TrendFinder *finder, const Index *index)
 {
     Trend all = STAYS;
     for (int i = 0; i < index->count; i++) {
         Term term = index->terms[i];
-        Trend *trend = map_get(&watch->trends, term.atom);
+        Trend *trend = map_get(&finder->trends, term.atom);
         if (!trend) {
-            trend = NEW(watch->affine->arena, Trend);
-            *trend = find_trend(watch, term.atom);
-            map_put(&watch->trends, term.atom, trend);
+            trend = NEW(finder->affine->arena, Trend);
+            *trend = find_trend(finder, term.atom);
+            map_put(&finder->trends, term.atom, trend);
         }
         all |= term.coefficient > 0 ? *trend : opposites[*trend];
     }
@@ -55,6 +56,6 @@ static Trend trend_of_form(Watch *watch, const Index *index)
 
 bool index_never_falls(Affine *affine, const Facts *facts, const Index *index, const Index *symbol)
 {
-    return !(trend_of_form(&(Watch){affine, facts, symbol, {.arena = affine->arena}}, index) &
+    return !(trend_of_form(&(TrendFinder){affine, facts, symbol, {.arena = affine->arena}}, index) &
              MAY_FALL);
 }

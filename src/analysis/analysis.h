@@ -7,9 +7,9 @@
 /* What is known of a group while its readers are being analysed. */
 typedef struct {
     Need need;
-    const Definition *asker; /* the last to widen the need */
-    const Span *site;        /* where it did */
-} Demand;
+    const Definition *reader; /* the last to widen the need */
+    const Span *site;         /* where it did */
+} GroupNeed;
 
 typedef struct {
     Arena *arena;
@@ -40,7 +40,7 @@ const Expr *form_is_computable(const Analysis *analysis, const Index *index);
 EntryCheck *entry_check_add(Analysis *analysis, EntryChecks *checks, const Index *live,
                             const Index *slack);
 /* Notes the definitions that asked for the group's box, one after another. */
-void note_askers(const Analysis *analysis, Diagnostic *diagnostic, const Group *group);
+void note_readers(const Analysis *analysis, Diagnostic *diagnostic, const Group *group);
 
 /* Checks on sizes, params and shapes, and whether there is any work. */
 void check_arguments(Analysis *analysis);

@@ -9,7 +9,7 @@ typedef struct {
     const Definition *reader;
     bool own; /* takes the reads of its own group, instead of all others */
     bool grew;
-} Asking;
+} ReadCollector;
 
 Diagnostic *subscript_error(Analysis *analysis, Span span, int dimension, const char *message)
 {
@@ -20,11 +20,11 @@ Diagnostic *subscript_error(Analysis *analysis, Span span, int dimension, const 
     return diagnostic_error(list, span, "%s", message);
 }
 
-static Demand *group_demand(Analysis *analysis, const Group *group)
+static GroupNeed *group_demand(Analysis *analysis, const Group *group)
 {
-    Demand *demand = map_get(&analysis->demands, group);
+    GroupNeed *demand = map_get(&analysis->demands, group);
     if (!demand) {
-        demand = NEW(analysis->arena, Demand);
+        demand = NEW(analysis->arena, GroupNeed);
         map_put(&analysis->demands, group, demand);
     }
     return demand;
@@ -39,7 +39,7 @@ static void check_no_overflow(Analysis *analysis, const Array *array, const Inde
     const char *message = arena_format(
         analysis->arena, "the bounds of the part of %s that is needed overflow", array->name);
     Diagnostic *failure = failure_create(analysis, array->span, message);
-    note_askers(analysis, failure, array->group);
+    note_readers(analysis, failure, array->group);
     check->span = array->span;
     check->message = failure_message(failure, 0);
 
@@ -52,18 +52,18 @@ static void check_no_overflow(Analysis *analysis, const Array *array, const Inde
     VEC_PUSH(analysis->arena, analysis->bounds->read_checks, exact);
 }
 
-static void ask(Asking *asking, const Array *array, const Expr *const *subscripts, const Span *site,
-                Domain domain)
+static void request_elements(ReadCollector *collector, const Array *array,
+                             const Expr *const *subscripts, const Span *site, Domain domain)
 {
-    Analysis *analysis = asking->analysis;
-    Demand *demand = group_demand(analysis, array->group);
+    Analysis *analysis = collector->analysis;
+    GroupNeed *demand = group_demand(analysis, array->group);
     Indexes provided = {0};
     if (!need_add(&demand->need, analysis->bounds->facts, array, subscripts, domain, &provided) &&
         !provided.count)
         return;
-    asking->grew = true;
-    if (!asking->own) {
-        demand->asker = asking->reader;
+    collector->grew = true;
+    if (!collector->own) {
+        demand->reader = collector->reader;
         demand->site = site;
     }
     EACH (slack, provided)
@@ -73,7 +73,7 @@ static void ask(Asking *asking, const Array *array, const Expr *const *subscript
         if (hull->least && hull->most)
             continue;
         Diagnostic *error = subscript_error(
-            analysis, site ? *site : asking->reader->span, i,
+            analysis, site ? *site : collector->reader->span, i,
             arena_format(analysis->arena,
                          "subscript %d of %s has no provable range, so there is no telling how "
                          "much of %s to compute",
@@ -88,20 +88,21 @@ static void ask(Asking *asking, const Array *array, const Expr *const *subscript
     }
 }
 
-static void ask_for_read(void *context, const Expr *read, Domain domain)
+static void request_read(void *context, const Expr *read, Domain domain)
 {
-    Asking *asking = context;
+    ReadCollector *collector = context;
     const Group *group = read->array->group;
-    if (group && (group == asking->reader->group) == asking->own)
-        ask(asking, read->array, read->operands, map_get(&asking->analysis->sites, read), domain);
+    if (group && (group == collector->reader->group) == collector->own)
+        request_elements(collector, read->array, read->operands,
+                         map_get(&collector->analysis->sites, read), domain);
 }
 
-static Domain ask_for_reads(Asking *asking, Box box)
+static Domain request_reads(ReadCollector *collector, Box box)
 {
-    const Bounds *bounds = asking->analysis->bounds;
-    const Definition *unpadded = definition_unpad(asking->analysis->pool, asking->reader);
+    const Bounds *bounds = collector->analysis->bounds;
+    const Definition *unpadded = definition_unpad(collector->analysis->pool, collector->reader);
     Domain domain = domain_of_box(bounds->translator, bounds->facts, unpadded, box);
-    return definition_visit_reads(unpadded, domain, NULL, ask_for_read, asking);
+    return definition_visit_reads(unpadded, domain, NULL, request_read, collector);
 }
 
 /* The box that the group's demand comes to so far. */
@@ -139,12 +140,12 @@ static Box cover_updates(Analysis *analysis, const Group *group, Box box)
     for (int round = 0; round < MOST_ROUNDS; round++) {
         bool grew = false;
         for (int i = 1; i < group->definitions.count; i++) {
-            Asking asking = {
+            ReadCollector collector = {
                 analysis, definition_make_strict(analysis, group->definitions.items[i], box, false),
                 true, false};
-            Domain steps = ask_for_reads(&asking, box);
-            ask(&asking, first, asking.reader->subscripts, NULL,
-                domain_assume(steps, asking.reader->filter));
+            Domain steps = request_reads(&collector, box);
+            request_elements(&collector, first, collector.reader->subscripts, NULL,
+                             domain_assume(steps, collector.reader->filter));
             need->live = box.live;
         }
         Box next = demanded_box(analysis, group);
@@ -212,7 +213,7 @@ static void analyse_group(Analysis *analysis, const Group *group)
         const Definition *strict = definition_make_strict(analysis, definition, box, needed);
         map_put(&bounds->strict, definition, strict);
         if (needed)
-            ask_for_reads(&(Asking){analysis, strict, false, false}, box);
+            request_reads(&(ReadCollector){analysis, strict, false, false}, box);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "analysis/strict.h"
 
 /* Where in a definition an expression stands. */
-typedef struct Setting {
+typedef struct GuardScope {
     Analysis *analysis;
     const Definition *definition;
     bool classifies;
@@ -13,8 +13,8 @@ typedef struct Setting {
     Domain domain;         /* without the guard */
     const Expr *guard;     /* strict: the `if` and `where` conditions around it */
     Map *done;             /* strict forms made here */
-    const struct Setting *outer;
-} Setting;
+    const struct GuardScope *outer;
+} GuardScope;
 
 /* A subscript, and what it must stay inside. */
 typedef struct {
@@ -26,9 +26,9 @@ typedef struct {
     int dimension;
 } Subscript;
 
-static Setting enter(const Setting *outer, const Expr *condition)
+static GuardScope enter(const GuardScope *outer, const Expr *condition)
 {
-    Setting inner = *outer;
+    GuardScope inner = *outer;
     inner.guard = expr_binary(outer->analysis->pool, OPERATION_AND, outer->guard, condition);
     inner.done = NEW(outer->analysis->arena, Map);
     inner.done->arena = outer->analysis->arena;
@@ -57,12 +57,12 @@ static const char *describe(Arena *arena, const Subscript *subscript, const char
                         subscript->writes ? "written" : "read", asked, where, extent);
 }
 
-static void advise(const Setting *setting, const Subscript *subscript, Diagnostic *diagnostic)
+static void advise(const GuardScope *scope, const Subscript *subscript, Diagnostic *diagnostic)
 {
     const Array *array = subscript->array;
     if (array)
         diagnostic_note(diagnostic, array->span, "the shape of %s is declared here", array->name);
-    note_askers(setting->analysis, diagnostic, setting->definition->group);
+    note_readers(scope->analysis, diagnostic, scope->definition->group);
     if (is_padded_read(subscript))
         diagnostic_help(diagnostic,
                         "only a constant pad, such as `pad 0`, makes an empty array readable");
@@ -77,9 +77,9 @@ static void advise(const Setting *setting, const Subscript *subscript, Diagnosti
 }
 
 /* For a subscript that takes both ends of its hull: an error now, or a check on entry. */
-static void check_on_entry(const Setting *setting, const Subscript *subscript, Hull hull)
+static void check_on_entry(const GuardScope *scope, const Subscript *subscript, Hull hull)
 {
-    Analysis *analysis = setting->analysis;
+    Analysis *analysis = scope->analysis;
     Affine *affine = analysis->affine;
     const Index *extent = translate(analysis->bounds->translator, subscript->extent),
                 *one = index_constant(affine, 1);
@@ -90,21 +90,21 @@ static void check_on_entry(const Setting *setting, const Subscript *subscript, H
     if (last != hull.most) /* the greatest index has none after it */
         last = index_min(affine, last, index_constant(affine, INT64_MAX - 1));
     shown.end = index_offset(affine, last, 1);
-    const Facts *needed = facts_assume(affine, analysis->bounds->facts, one, setting->box_live);
-    if (facts_prove(affine, needed, one, setting->domain.live) &&
+    const Facts *needed = facts_assume(affine, analysis->bounds->facts, one, scope->box_live);
+    if (facts_prove(affine, needed, one, scope->domain.live) &&
         facts_prove(affine, needed, slack, index_constant(affine, -1))) {
         const char *asked = index_text(affine, hull.least);
         if (hull.least != hull.most)
             asked = arena_format(analysis->arena, "%s..%s", asked, index_text(affine, end));
         const char *message =
             describe(analysis->arena, subscript, asked, index_text(affine, extent));
-        advise(setting, subscript,
+        advise(scope, subscript,
                subscript_error(analysis, subscript->span, subscript->dimension, message));
         return;
     }
     EntryCheck *check =
-        entry_check_add(analysis, &analysis->bounds->read_checks, setting->domain.live,
-                        facts_simplify(affine, setting->domain.facts, slack));
+        entry_check_add(analysis, &analysis->bounds->read_checks, scope->domain.live,
+                        facts_simplify(affine, scope->domain.facts, slack));
     if (!check)
         return;
     if (!is_padded_read(subscript)) {
@@ -115,33 +115,33 @@ static void check_on_entry(const Setting *setting, const Subscript *subscript, H
     Diagnostic *failure =
         failure_create(analysis, subscript->span,
                        describe(analysis->arena, subscript, NUMBER ".." NUMBER, NUMBER));
-    advise(setting, subscript, failure);
+    advise(scope, subscript, failure);
     check->span = subscript->span;
     check->message = failure_message(failure, check->numbers.count);
 }
 
 /* Returns `mask`, made strong enough for the subscript to be in range wherever it holds. */
-static const Expr *classify(const Setting *setting, const Subscript *subscript, const Expr *mask)
+static const Expr *classify(const GuardScope *scope, const Subscript *subscript, const Expr *mask)
 {
-    Analysis *analysis = setting->analysis;
+    Analysis *analysis = scope->analysis;
     Translator *translator = analysis->bounds->translator;
     const Index *form = translate(translator, subscript->subscript),
                 *extent = translate(translator, subscript->extent);
-    if (!setting->classifies)
-        return setting->guard;
-    if (domain_within(setting->domain, form, extent))
+    if (!scope->classifies)
+        return scope->guard;
+    if (domain_within(scope->domain, form, extent))
         return mask;
-    if (expr_is_true(setting->guard) && domain_is_exact(setting->domain, form)) {
-        Hull hull = domain_hull(setting->domain, form);
+    if (expr_is_true(scope->guard) && domain_is_exact(scope->domain, form)) {
+        Hull hull = domain_hull(scope->domain, form);
         if (hull.least && hull.most) {
-            check_on_entry(setting, subscript, hull);
+            check_on_entry(scope, subscript, hull);
             return mask;
         }
     }
     if (expr_is_true(mask))
-        mask = setting->guard;
-    if (!expr_is_true(setting->guard) &&
-        domain_within(domain_assume(setting->domain, setting->guard), form, extent))
+        mask = scope->guard;
+    if (!expr_is_true(scope->guard) &&
+        domain_within(domain_assume(scope->domain, scope->guard), form, extent))
         return mask;
 
     const char *message = describe(analysis->arena, subscript, NUMBER, NUMBER);
@@ -150,7 +150,7 @@ static const Expr *classify(const Setting *setting, const Subscript *subscript, 
                                "%s has no element " NUMBER " to pad with: an extent is " NUMBER,
                                subscript->name);
     Diagnostic *failure = failure_create(analysis, subscript->span, message);
-    advise(setting, subscript, failure);
+    advise(scope, subscript, failure);
     RangeCheck *check = NEW(analysis->arena, RangeCheck);
     check->message = failure_message(failure, 2);
     return expr_make(analysis->pool, (Expr){.kind = EXPR_CHECK,
@@ -162,23 +162,23 @@ static const Expr *classify(const Setting *setting, const Subscript *subscript, 
 }
 
 /* Whether the guard tells anything about the subscripts, and so about the box that they need. */
-static bool guard_narrows(const Setting *setting, const Expr *const *subscripts, int rank)
+static bool guard_narrows(const GuardScope *scope, const Expr *const *subscripts, int rank)
 {
-    Translator *translator = setting->analysis->bounds->translator;
+    Translator *translator = scope->analysis->bounds->translator;
     Indexes conditions = {0};
-    translate_condition(translator, setting->guard, true, &conditions);
+    translate_condition(translator, scope->guard, true, &conditions);
     EACH (condition, conditions)
         for (int i = 0; i < rank; i++)
-            if (forms_share_variable(setting->analysis->affine, condition,
+            if (forms_share_variable(scope->analysis->affine, condition,
                                      translate(translator, subscripts[i])))
                 return true;
     return false;
 }
 
 /* Whether a subscript rests on a masked read, and so means nothing where the guard fails. */
-static bool rests_on_mask(const Setting *setting, const Expr *const *subscripts, int rank)
+static bool rests_on_mask(const GuardScope *scope, const Expr *const *subscripts, int rank)
 {
-    Map seen = {.arena = setting->analysis->arena};
+    Map seen = {.arena = scope->analysis->arena};
     Exprs parts = {0};
     for (int i = 0; i < rank; i++)
         if (subscripts[i]->has_read)
@@ -189,16 +189,16 @@ static bool rests_on_mask(const Setting *setting, const Expr *const *subscripts,
     return false;
 }
 
-static unsigned needless_pads(const Setting *setting, const Array *array,
+static unsigned needless_pads(const GuardScope *scope, const Array *array,
                               const Expr *const *subscripts)
 {
-    Translator *translator = setting->analysis->bounds->translator;
-    if (!setting->classifies || !array->shape || array->pad == PAD_NONE)
+    Translator *translator = scope->analysis->bounds->translator;
+    if (!scope->classifies || !array->shape || array->pad == PAD_NONE)
         return 0;
     unsigned inside = 0;
     for (int i = 0; i < array->rank; i++) {
         const Index *extent = translate(translator, array->shape[i]);
-        if (domain_within(setting->domain, translate(translator, subscripts[i]), extent))
+        if (domain_within(scope->domain, translate(translator, subscripts[i]), extent))
             inside |= 1U << i;
     }
     return inside;
@@ -223,10 +223,10 @@ static const Expr *const *narrow_subscripts(const Analysis *analysis, const Arra
     return narrowed;
 }
 
-static const Expr *strict_read(const Setting *setting, const Expr *read,
+static const Expr *strict_read(const GuardScope *scope, const Expr *read,
                                const Expr *const *subscripts)
 {
-    Analysis *analysis = setting->analysis;
+    Analysis *analysis = scope->analysis;
     const Array *array = read->array;
     const Expr *mask = expr_bool(analysis->pool, true);
     for (int i = 0; array->shape && array->pad != PAD_CONSTANT && i < array->rank; i++) {
@@ -234,15 +234,15 @@ static const Expr *strict_read(const Setting *setting, const Expr *read,
         const Expr *subscript =
             array->pad == PAD_NONE ? subscripts[i] : expr_index(analysis->pool, 0);
         mask = classify(
-            setting,
+            scope,
             &(Subscript){subscript, array->shape[i], *read->site, false, array->name, array, i},
             mask);
     }
-    if (expr_is_true(mask) && !expr_is_true(setting->guard) &&
-        ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(setting, subscripts, array->rank)) ||
-         rests_on_mask(setting, subscripts, array->rank)))
-        mask = setting->guard;
-    unsigned inside = needless_pads(setting, array, subscripts);
+    if (expr_is_true(mask) && !expr_is_true(scope->guard) &&
+        ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(scope, subscripts, array->rank)) ||
+         rests_on_mask(scope, subscripts, array->rank)))
+        mask = scope->guard;
+    unsigned inside = needless_pads(scope, array, subscripts);
     subscripts = narrow_subscripts(analysis, array, subscripts, &inside);
     const Expr *strict = read_make(analysis->pool, array, subscripts, mask, inside);
     if (!map_get(&analysis->sites, strict))
@@ -251,13 +251,13 @@ static const Expr *strict_read(const Setting *setting, const Expr *read,
 }
 
 /* Picking is safe at any index, so only a check is left to keep. */
-static const Expr *strict_pick(const Setting *setting, const Expr *pick,
+static const Expr *strict_pick(const GuardScope *scope, const Expr *pick,
                                const Expr *const *operands)
 {
-    ExprPool *pool = setting->analysis->pool;
+    ExprPool *pool = scope->analysis->pool;
     Subscript subscript = {
         operands[0], expr_index(pool, pick->count - 1), *pick->site, false, "this list", NULL, 0};
-    const Expr *mask = classify(setting, &subscript, expr_bool(pool, true));
+    const Expr *mask = classify(scope, &subscript, expr_bool(pool, true));
     const Expr *strict = expr_make(
         pool,
         (Expr){.kind = EXPR_PICK, .type = pick->type, .count = pick->count, .operands = operands});
@@ -269,40 +269,40 @@ static const Expr *strict_pick(const Setting *setting, const Expr *pick,
                                   .operands = (const Expr *[]){mask, strict}});
 }
 
-static const Expr *make_strict(const Setting *setting, const Expr *expr);
+static const Expr *make_strict(const GuardScope *scope, const Expr *expr);
 
-static const Expr *strict_if(const Setting *setting, const Expr *expr)
+static const Expr *strict_if(const GuardScope *scope, const Expr *expr)
 {
-    ExprPool *pool = setting->analysis->pool;
-    const Expr *condition = make_strict(setting, expr->operands[0]);
-    Setting then = enter(setting, condition),
-            otherwise = enter(setting, expr_unary(pool, OPERATION_NOT, condition));
+    ExprPool *pool = scope->analysis->pool;
+    const Expr *condition = make_strict(scope, expr->operands[0]);
+    GuardScope then = enter(scope, condition),
+               otherwise = enter(scope, expr_unary(pool, OPERATION_NOT, condition));
     const Expr *a = make_strict(&then, expr->operands[1]);
     const Expr *b = make_strict(&otherwise, expr->operands[2]);
     return strict_select(pool, condition, a, b);
 }
 
 /* Makes a range strict, and moves the setting inside it. */
-static Step enter_step(Setting *setting, Step step)
+static Step enter_step(GuardScope *scope, Step step)
 {
-    step.start = make_strict(setting, step.start);
-    step.end = make_strict(setting, step.end);
-    step = step_narrow(setting->analysis->bounds->translator, step);
-    ExprPool *pool = setting->analysis->pool;
+    step.start = make_strict(scope, step.start);
+    step.end = make_strict(scope, step.end);
+    step = step_narrow(scope->analysis->bounds->translator, step);
+    ExprPool *pool = scope->analysis->pool;
     if (step.excess) {
         const Expr *variable = expr_variable(pool, step.variable);
-        map_put(setting->done, variable, step_value(pool, step));
+        map_put(scope->done, variable, step_value(pool, step));
     }
-    step.end = step_masked_end(pool, step, setting->guard);
-    setting->domain = domain_step(setting->domain, step, (Hull){0});
+    step.end = step_masked_end(pool, step, scope->guard);
+    scope->domain = domain_step(scope->domain, step, (Hull){0});
     return step;
 }
 
-static const Expr *strict_reduce(const Setting *setting, const Expr *expr)
+static const Expr *strict_reduce(const GuardScope *scope, const Expr *expr)
 {
-    ExprPool *pool = setting->analysis->pool;
+    ExprPool *pool = scope->analysis->pool;
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
-    Setting steps = enter(setting, expr_bool(pool, true));
+    GuardScope steps = enter(scope, expr_bool(pool, true));
     Step step = {0};
     for (int i = 0; i < expr->reduction->steps.count; i++) {
         step = enter_step(&steps, reduction_step(expr, i));
@@ -310,18 +310,18 @@ static const Expr *strict_reduce(const Setting *setting, const Expr *expr)
         operands[REDUCE_RANGES + 2 * i + 1] = step.end;
     }
     operands[REDUCE_FILTER] = make_strict(&steps, expr->operands[REDUCE_FILTER]);
-    Setting kept = enter(&steps, operands[REDUCE_FILTER]);
+    GuardScope kept = enter(&steps, operands[REDUCE_FILTER]);
     operands[REDUCE_VALUE] = make_strict(&kept, expr->operands[REDUCE_VALUE]);
     const Expr *strict = expr_with_operands(pool, expr, operands);
     return expr->reduction->combine >= COMBINE_ARGMIN ? step_position(pool, step, strict) : strict;
 }
 
-static const Expr *const *make_all_strict(const Setting *setting, const Expr *const *exprs,
+static const Expr *const *make_all_strict(const GuardScope *scope, const Expr *const *exprs,
                                           int count)
 {
-    const Expr **results = NEW_ARRAY(setting->analysis->arena, const Expr *, count);
+    const Expr **results = NEW_ARRAY(scope->analysis->arena, const Expr *, count);
     for (int i = 0; i < count; i++)
-        results[i] = make_strict(setting, exprs[i]);
+        results[i] = make_strict(scope, exprs[i]);
     return results;
 }
 
@@ -336,39 +336,39 @@ static bool is_harmless(Analysis *analysis, const Expr *expr)
     return true;
 }
 
-static const Expr *make_strict(const Setting *setting, const Expr *expr)
+static const Expr *make_strict(const GuardScope *scope, const Expr *expr)
 {
-    Analysis *analysis = setting->analysis;
+    Analysis *analysis = scope->analysis;
     const Expr *strict = map_get(&analysis->harmless, expr);
-    for (const Setting *scope = setting; scope && !strict; scope = scope->outer)
-        strict = map_get(scope->done, expr);
+    for (const GuardScope *around = scope; around && !strict; around = around->outer)
+        strict = map_get(around->done, expr);
     if (strict)
         return strict;
     if (expr->kind == EXPR_IF) {
-        strict = strict_if(setting, expr);
+        strict = strict_if(scope, expr);
     } else if (expr->kind == EXPR_REDUCE) {
-        strict = strict_reduce(setting, expr);
+        strict = strict_reduce(scope, expr);
     } else {
-        const Expr *const *operands = make_all_strict(setting, expr->operands, expr->count);
+        const Expr *const *operands = make_all_strict(scope, expr->operands, expr->count);
         if (expr->kind == EXPR_READ)
-            strict = strict_read(setting, expr, operands);
+            strict = strict_read(scope, expr, operands);
         else if (expr->kind == EXPR_PICK)
-            strict = strict_pick(setting, expr, operands);
+            strict = strict_pick(scope, expr, operands);
         else
             strict = expr_with_operands(analysis->pool, expr, operands);
     }
-    map_put(is_harmless(analysis, expr) ? &analysis->harmless : setting->done, expr, strict);
+    map_put(is_harmless(analysis, expr) ? &analysis->harmless : scope->done, expr, strict);
     return strict;
 }
 
 /* The filter, made strong enough for every write to be inside the declared shape. */
-static const Expr *classify_writes(const Setting *setting, const Definition *strict)
+static const Expr *classify_writes(const GuardScope *scope, const Definition *strict)
 {
     const Array *array = strict->group->arrays.items[0];
-    const Expr *mask = expr_bool(setting->analysis->pool, true);
+    const Expr *mask = expr_bool(scope->analysis->pool, true);
     for (int i = 0; array->shape && i < array->rank; i++)
         if (!definition_pure_variable(strict, i))
-            mask = classify(setting,
+            mask = classify(scope,
                             &(Subscript){strict->subscripts[i], array->shape[i], strict->span, true,
                                          array->name, array, i},
                             mask);
@@ -381,20 +381,20 @@ const Definition *definition_make_strict(Analysis *analysis, const Definition *d
     Arena *arena = analysis->arena;
     Domain domain =
         domain_of_box(analysis->bounds->translator, analysis->bounds->facts, definition, box);
-    Setting setting = {analysis,
-                       definition,
-                       classifies,
-                       domain.live,
-                       domain,
-                       expr_bool(analysis->pool, true),
-                       &(Map){.arena = arena},
-                       NULL};
+    GuardScope scope = {analysis,
+                        definition,
+                        classifies,
+                        domain.live,
+                        domain,
+                        expr_bool(analysis->pool, true),
+                        &(Map){.arena = arena},
+                        NULL};
     Definition *strict = arena_copy(arena, definition, sizeof *definition);
     strict->steps.count = strict->steps.capacity = 0;
     EACH (step, definition->steps)
-        VEC_PUSH(arena, strict->steps, enter_step(&setting, step));
-    strict->filter = make_strict(&setting, definition->filter);
-    Setting kept = enter(&setting, strict->filter);
+        VEC_PUSH(arena, strict->steps, enter_step(&scope, step));
+    strict->filter = make_strict(&scope, definition->filter);
+    GuardScope kept = enter(&scope, strict->filter);
     strict->subscripts = make_all_strict(&kept, definition->subscripts, box.rank);
     strict->values = make_all_strict(&kept, definition->values, definition->group->arrays.count);
     strict->filter = classify_writes(&kept, strict);

@@ -183,9 +183,9 @@ typedef struct {
     Domain domain;
     const Atom *fixed; /* is left as it is */
     Indexes *provided; /* if arithmetic may be taken not to wrap */
-} Query;
+} HullQuery;
 
-static Hull query_hull(Query *query, const Index *index);
+static Hull query_hull(HullQuery *query, const Index *index);
 
 /* Fills a missing end from the form's constant range, unless that rests on a wide type's. */
 static Hull complete(Affine *affine, Hull hull, Range range)
@@ -199,7 +199,7 @@ static Hull complete(Affine *affine, Hull hull, Range range)
 }
 
 /* The hull of a form, provided that it lies in the range. */
-static Hull hull_provided(Query *query, const Index *index, Range range)
+static Hull hull_provided(HullQuery *query, const Index *index, Range range)
 {
     Affine *affine = translator_affine(query->domain.translator);
     Hull hull = query_hull(query, index);
@@ -212,7 +212,7 @@ static Hull hull_provided(Query *query, const Index *index, Range range)
     return hull;
 }
 
-static Hull hull_of_unwrapped(Query *query, const Expr *expr, const Index *unwrapped)
+static Hull hull_of_unwrapped(HullQuery *query, const Expr *expr, const Index *unwrapped)
 {
     Translator *translator = query->domain.translator;
     for (int i = 0; i < expr->count; i++) /* the form has their stand-ins */
@@ -222,7 +222,7 @@ static Hull hull_of_unwrapped(Query *query, const Expr *expr, const Index *unwra
     return hull_provided(query, unwrapped, range_of_type(expr->type));
 }
 
-static Hull hull_of_opaque(Query *query, const Meaning *meaning)
+static Hull hull_of_opaque(HullQuery *query, const Meaning *meaning)
 {
     Translator *translator = query->domain.translator;
     Affine *affine = translator_affine(translator);
@@ -255,7 +255,7 @@ static Hull hull_of_opaque(Query *query, const Meaning *meaning)
 
 static bool hull_of_symbol(void *context, const Atom *symbol, Hull *hull)
 {
-    Query *query = context;
+    HullQuery *query = context;
     if (symbol == query->fixed || !symbol_varies(symbol))
         return false;
     const VariableHull *binding = find_binding(&query->domain, symbol);
@@ -270,7 +270,7 @@ static bool hull_of_symbol(void *context, const Atom *symbol, Hull *hull)
     return true;
 }
 
-static Hull query_hull(Query *query, const Index *index)
+static Hull query_hull(HullQuery *query, const Index *index)
 {
     Affine *affine = translator_affine(query->domain.translator);
     return complete(affine, index_hull(affine, query->domain.facts, index, hull_of_symbol, query),
@@ -308,12 +308,12 @@ static Domain narrow_symbols(Domain domain, const Index *index)
     Indexes symbols = varying_symbols(affine, index);
     Domain narrowed = domain;
     EACH (symbol, symbols) {
-        Hull hull = query_hull(&(Query){.domain = domain}, symbol), before = hull;
+        Hull hull = query_hull(&(HullQuery){.domain = domain}, symbol), before = hull;
         EACH (condition, domain.conditions) {
             if (!index_uses(condition, symbol))
                 continue;
             const Index *loosest =
-                query_hull(&(Query){domain, index_atom(symbol), NULL}, condition).most;
+                query_hull(&(HullQuery){domain, index_atom(symbol), NULL}, condition).most;
             if (loosest)
                 index_solve(affine, domain.facts, loosest, symbol, &hull);
         }
@@ -326,8 +326,8 @@ static Domain narrow_symbols(Domain domain, const Index *index)
 Hull domain_hull_unwrapped(Domain domain, const Index *index, Indexes *provided)
 {
     Affine *affine = translator_affine(domain.translator);
-    Query query = {domain.conditions.count ? narrow_symbols(domain, index) : domain, NULL,
-                   provided};
+    HullQuery query = {domain.conditions.count ? narrow_symbols(domain, index) : domain, NULL,
+                       provided};
     Hull hull = query_hull(&query, index);
     /* With c >= 0, index - c <= index <= index + c, and these may cancel several variables. */
     EACH (condition, domain.conditions) {
@@ -410,18 +410,18 @@ bool domain_within(Domain domain, const Index *index, const Index *extent)
 typedef struct {
     ReadVisitor *visit;
     void *context;
-} Visit;
+} ReadWalk;
 
-static void visit_expr(const Visit *visit, const Expr *expr, Domain domain, Map *seen);
+static void visit_expr(const ReadWalk *visit, const Expr *expr, Domain domain, Map *seen);
 
-static Domain visit_step(const Visit *visit, Step step, Domain domain, Hull within, Map *seen)
+static Domain visit_step(const ReadWalk *visit, Step step, Domain domain, Hull within, Map *seen)
 {
     visit_expr(visit, step.start, domain, seen);
     visit_expr(visit, step.end, domain, seen);
     return domain_step(domain, step, within);
 }
 
-static void visit_expr(const Visit *visit, const Expr *expr, Domain domain, Map *seen)
+static void visit_expr(const ReadWalk *visit, const Expr *expr, Domain domain, Map *seen)
 {
     if (!expr->has_read || map_get(seen, expr))
         return;
@@ -447,7 +447,7 @@ Domain definition_visit_reads(const Definition *definition, Domain domain, const
                               ReadVisitor *visitor, void *context)
 {
     budget_blame(definition->span);
-    Visit visit = {visitor, context};
+    ReadWalk visit = {visitor, context};
     Map seen = {.arena = translator_affine(domain.translator)->arena};
     EACH (step, definition->steps)
         domain = visit_step(&visit, step, domain, within ? within[step_at] : (Hull){0}, &seen);

@@ -37,17 +37,17 @@ EntryCheck *entry_check_add(Analysis *analysis, EntryChecks *checks, const Index
     return &VEC_LAST(*checks);
 }
 
-void note_askers(const Analysis *analysis, Diagnostic *diagnostic, const Group *group)
+void note_readers(const Analysis *analysis, Diagnostic *diagnostic, const Group *group)
 {
     enum { MOST_NOTES = 8 };
     for (int notes = 0; notes < MOST_NOTES; notes++) {
-        const Demand *demand = map_get(&analysis->demands, group);
-        if (!demand || !demand->asker || !demand->site ||
+        const GroupNeed *demand = map_get(&analysis->demands, group);
+        if (!demand || !demand->reader || !demand->site ||
             group->arrays.items[0]->kind == ARRAY_OUTPUT)
             return;
         diagnostic_note(diagnostic, *demand->site, "that part of %s is needed by %s",
-                        group->arrays.items[0]->name, demand->asker->group->arrays.items[0]->name);
-        group = demand->asker->group;
+                        group->arrays.items[0]->name, demand->reader->group->arrays.items[0]->name);
+        group = demand->reader->group;
     }
 }
 

@@ -8,16 +8,16 @@
 typedef struct {
     const Index *subscript;
     Domain domain;
-} Probe;
+} DomainSubscript;
 
 /* The subscripts of one dimension of an array. A zeroed one has none. */
 typedef struct {
-    VEC(Probe) probes;
+    VEC(DomainSubscript) reads;
     int base, depth; /* the probe that goes through the most pads, and how many */
     int measured;    /* how many probes `reach` covers */
     int64_t reach;   /* beyond the base's hull */
-} Cluster;
+} ReflectedReads;
 
-void cluster_add(Cluster *cluster, const Index *subscript, Domain domain);
+void cluster_add(ReflectedReads *cluster, const Index *subscript, Domain domain);
 /* `hull` holds them all. This does too, and has a constant length where that has none. */
-Hull cluster_shorten(Cluster *cluster, const Facts *facts, Hull hull);
+Hull cluster_shorten(ReflectedReads *cluster, const Facts *facts, Hull hull);

@@ -71,7 +71,7 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
     Pad pad = provided ? PAD_NONE : reflecting_pad(array);
     if (first) {
         need->hulls = NEW_ARRAY(affine->arena, Hull, array->rank);
-        need->clusters = NEW_ARRAY(affine->arena, Cluster, array->rank);
+        need->clusters = NEW_ARRAY(affine->arena, ReflectedReads, array->rank);
         need->unfolded = pad != PAD_NONE ? NEW_ARRAY(affine->arena, Hull, array->rank) : NULL;
     } else { /* where one reader has no points, its hull means nothing */
         need->loose |= need->live != domain.live;

@@ -7,7 +7,7 @@
 typedef struct {
     Hull *hulls;    /* NULL until something is added */
     Hull *unfolded; /* of an array with a reflecting pad: the same, before padding */
-    Cluster *clusters;
+    ReflectedReads *clusters;
     const Index *live;
     bool loose; /* it may be more than the least box that would do */
 } Need;

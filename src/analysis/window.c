@@ -69,14 +69,14 @@ typedef struct {
     const Bounds *bounds;
     Need *needs; /* by array id, before any pad applies */
     const Group *reader;
-} Survey;
+} WindowNeeds;
 
-static void survey_read(void *context, const Expr *read, Domain domain)
+static void add_window_need(void *context, const Expr *read, Domain domain)
 {
-    Survey *survey = context;
+    WindowNeeds *windows = context;
     const Array *array = read->array;
-    if (array->window && array->group != survey->reader)
-        need_add(&survey->needs[array->id], survey->bounds->facts, array, read->operands, domain,
+    if (array->window && array->group != windows->reader)
+        need_add(&windows->needs[array->id], windows->bounds->facts, array, read->operands, domain,
                  NULL);
 }
 
@@ -153,21 +153,21 @@ void check_windows(Analysis *analysis)
 {
     Bounds *bounds = analysis->bounds;
     const Algorithm *algorithm = bounds->algorithm;
-    Survey survey = {bounds, NEW_ARRAY(analysis->arena, Need, algorithm->arrays.count)};
+    WindowNeeds windows = {bounds, NEW_ARRAY(analysis->arena, Need, algorithm->arrays.count)};
     EACH (group, algorithm->groups) {
         Box box = bounds->boxes[group->arrays.items[0]->id];
-        survey.reader = group;
+        windows.reader = group;
         for (int i = 0; box.live->range.most > 0 && i < group->definitions.count; i++) {
             const Definition *strict = map_get(&bounds->strict, group->definitions.items[i]);
             definition_visit_reads(strict,
                                    domain_of_box(bounds->translator, bounds->facts, strict, box),
-                                   NULL, survey_read, &survey);
+                                   NULL, add_window_need, &windows);
         }
     }
     bounds->needs = NEW_ARRAY(analysis->arena, Box, algorithm->arguments.count);
     EACH (argument, algorithm->arguments)
         bounds->needs[argument_at] =
             argument.array
-                ? check_window(analysis, argument.array, &survey.needs[argument.array->id])
+                ? check_window(analysis, argument.array, &windows.needs[argument.array->id])
                 : (Box){.live = index_constant(analysis->affine, 0)};
 }

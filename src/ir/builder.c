@@ -11,13 +11,13 @@ enum { STEPS_PER_OP = 4 }; /* to draft, fold and share one */
 typedef struct {
     Op *op;
     uint64_t hash;
-} SharedEntry;
+} OpCacheEntry;
 
 /* The latest op of each form, by open addressing. An entry outlives its region, and gives way to
  * the next op of the same form; so leaving a region costs nothing. */
-struct Shared {
-    SharedEntry *entries;
-    SharedEntry *spare; /* holds an eighth of them while they are sorted out */
+struct OpCache {
+    OpCacheEntry *entries;
+    OpCacheEntry *spare; /* holds an eighth of them while they are sorted out */
     size_t count, capacity;
 };
 
@@ -33,7 +33,7 @@ Builder *builder_create(Context *context, const char *name)
                          .region = kernel->body,
                          .folds = true,
                          .shares = true,
-                         .shared = NEW(arena, Shared)};
+                         .shared = NEW(arena, OpCache)};
     return builder;
 }
 
@@ -121,10 +121,10 @@ static bool same_form(const Op *a, const Op *b)
 }
 
 /* The entry for ops of this form, or the empty one where it belongs. */
-static SharedEntry *shared_probe(const Shared *shared, const Op *op, uint64_t hash)
+static OpCacheEntry *shared_probe(const OpCache *shared, const Op *op, uint64_t hash)
 {
     for (size_t at = hash;; at++) {
-        SharedEntry *entry = &shared->entries[at & (shared->capacity - 1)];
+        OpCacheEntry *entry = &shared->entries[at & (shared->capacity - 1)];
         if (!entry->op || (entry->hash == hash && same_form(entry->op, op)))
             return entry;
     }
@@ -132,20 +132,20 @@ static SharedEntry *shared_probe(const Shared *shared, const Op *op, uint64_t ha
 
 /* Drops the entries of finished regions, so that the table stays in the cache however long the
  * kernel is, and grows it if that frees too little. */
-static void shared_make_room(Shared *shared, Arena *arena)
+static void shared_make_room(OpCache *shared, Arena *arena)
 {
-    Shared old = *shared;
+    OpCache old = *shared;
     shared->count = 0;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].op && !old.entries[i].op->parent->owner)
             old.entries[shared->count++] = old.entries[i];
     if (shared->count * 8 >= old.capacity) {
         shared->capacity = old.capacity ? old.capacity * 4 : 256;
-        shared->entries = NEW_ARRAY(arena, SharedEntry, shared->capacity);
-        shared->spare = NEW_ARRAY(arena, SharedEntry, shared->capacity / 8);
+        shared->entries = NEW_ARRAY(arena, OpCacheEntry, shared->capacity);
+        shared->spare = NEW_ARRAY(arena, OpCacheEntry, shared->capacity / 8);
     } else {
-        old.entries = memcpy(shared->spare, old.entries, shared->count * sizeof(SharedEntry));
-        memset(shared->entries, 0, shared->capacity * sizeof(SharedEntry));
+        old.entries = memcpy(shared->spare, old.entries, shared->count * sizeof(OpCacheEntry));
+        memset(shared->entries, 0, shared->capacity * sizeof(OpCacheEntry));
     }
     for (size_t i = 0; i < shared->count; i++)
         *shared_probe(shared, old.entries[i].op, old.entries[i].hash) = old.entries[i];
@@ -177,15 +177,15 @@ static Op *append(Builder *builder, const Op *draft, const OpSpec *spec)
 
 static Op *share(Builder *builder, const Op *draft, const OpSpec *spec)
 {
-    Shared *shared = builder->shared;
+    OpCache *shared = builder->shared;
     if (shared->count * 2 >= shared->capacity)
         shared_make_room(shared, builder->arena);
     uint64_t hash = op_hash(draft);
-    SharedEntry *entry = shared_probe(shared, draft, hash);
+    OpCacheEntry *entry = shared_probe(shared, draft, hash);
     if (entry->op && region_within(builder->region, entry->op->parent))
         return entry->op;
     shared->count += !entry->op;
-    *entry = (SharedEntry){append(builder, draft, spec), hash};
+    *entry = (OpCacheEntry){append(builder, draft, spec), hash};
     return entry->op;
 }
 

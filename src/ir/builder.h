@@ -3,7 +3,7 @@
 
 #include "ir/ir.h"
 
-typedef struct Shared Shared;
+typedef struct OpCache OpCache;
 
 struct Builder {
     Context *context;
@@ -12,7 +12,7 @@ struct Builder {
     Region *region;     /* where the next op goes */
     Span span;          /* given to each op built */
     bool folds, shares; /* both true unless a pass or the reader turns them off */
-    Shared *shared;
+    OpCache *shared;
 };
 
 /* What to build. Unset fields mean none, and an attribute with no value is left out. */

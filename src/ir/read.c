@@ -12,20 +12,20 @@ typedef struct {
     Value *value; /* NULL if its op was left out */
     Span span;
     bool in_sight;
-} Binding;
+} NamedValue;
 
 typedef struct {
     Arena *arena; /* for what the kernel does not keep */
     Builder *builder;
     Diagnostics *diagnostics;
     Map names;
-    VEC(Binding *) bindings; /* those in sight, latest last */
+    VEC(NamedValue *) bindings; /* those in sight, latest last */
     int faults;
-} Reader;
+} IrReader;
 
-static Diagnostic *read_error(Reader *reader, Span span, const char *format, ...) PRINTF(3, 4);
+static Diagnostic *read_error(IrReader *reader, Span span, const char *format, ...) PRINTF(3, 4);
 
-static Diagnostic *read_error(Reader *reader, Span span, const char *format, ...)
+static Diagnostic *read_error(IrReader *reader, Span span, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -36,7 +36,7 @@ static Diagnostic *read_error(Reader *reader, Span span, const char *format, ...
 }
 
 /* Reports a name that is no op's or no type's, with the one that was most likely meant. */
-static void refuse_name(Reader *reader, Span span, const char *name, bool of_op)
+static void refuse_name(IrReader *reader, Span span, const char *name, bool of_op)
 {
     int count = 0;
     const Dialect *const *dialects = context_dialects(reader->builder->context, &count);
@@ -53,7 +53,7 @@ static void refuse_name(Reader *reader, Span span, const char *name, bool of_op)
         diagnostic_help(error, "`tegel opt --list-ops` shows them all");
 }
 
-static bool read_element(Reader *reader, Span span, const char *name, ScalarType *element)
+static bool read_element(IrReader *reader, Span span, const char *name, ScalarType *element)
 {
     if (scalar_type_parse(name, element))
         return true;
@@ -62,7 +62,7 @@ static bool read_element(Reader *reader, Span span, const char *name, ScalarType
 }
 
 /* What is between a type's angle brackets: extents, each followed by x, and then the element. */
-static const Type *read_shaped(Reader *reader, Span span, const TypeDef *def, char *text)
+static const Type *read_shaped(IrReader *reader, Span span, const TypeDef *def, char *text)
 {
     int64_t shape[MAX_TYPE_RANK];
     int rank = 0;
@@ -97,7 +97,7 @@ static const Type *read_shaped(Reader *reader, Span span, const TypeDef *def, ch
     return fault ? NULL : type;
 }
 
-static const Type *read_type(Reader *reader, IrWord word)
+static const Type *read_type(IrReader *reader, IrWord word)
 {
     Context *context = reader->builder->context;
     const char *bracket = strchr(word.text, '<');
@@ -115,7 +115,7 @@ static const Type *read_type(Reader *reader, IrWord word)
                        arena_string(reader->arena, bracket + 1, strlen(bracket) - 2));
 }
 
-static const Attribute *read_literal(Reader *reader, const IrLiteral *literal, ScalarType bare)
+static const Attribute *read_literal(IrReader *reader, const IrLiteral *literal, ScalarType bare)
 {
     Context *context = reader->builder->context;
     if (literal->kind == IR_LITERAL_STRING)
@@ -141,30 +141,30 @@ static const Attribute *read_literal(Reader *reader, const IrLiteral *literal, S
     return NULL;
 }
 
-static const char *keep(const Reader *reader, const char *text)
+static const char *keep(const IrReader *reader, const char *text)
 {
     return arena_string(reader->builder->arena, text, strlen(text));
 }
 
-static void bind(Reader *reader, IrWord name, Value *value)
+static void bind(IrReader *reader, IrWord name, Value *value)
 {
-    const Binding *earlier = map_get_name(&reader->names, name.text);
+    const NamedValue *earlier = map_get_name(&reader->names, name.text);
     if (earlier && earlier->in_sight) {
         diagnostic_note(read_error(reader, name.span, "%%%s is defined twice", name.text),
                         earlier->span, "this is the first time");
         return;
     }
-    Binding *binding = NEW(reader->arena, Binding);
-    *binding = (Binding){value, name.span, true};
+    NamedValue *binding = NEW(reader->arena, NamedValue);
+    *binding = (NamedValue){value, name.span, true};
     map_put_name(&reader->names, name.text, binding);
     VEC_PUSH(reader->arena, reader->bindings, binding);
     if (value && name.text[strspn(name.text, "0123456789")])
         value->name = keep(reader, name.text);
 }
 
-static Value *read_use(Reader *reader, IrWord name)
+static Value *read_use(IrReader *reader, IrWord name)
 {
-    const Binding *binding = map_get_name(&reader->names, name.text);
+    const NamedValue *binding = map_get_name(&reader->names, name.text);
     if (binding && binding->in_sight)
         return binding->value;
     Diagnostic *error = read_error(reader, name.span, "%%%s is not defined here", name.text);
@@ -175,10 +175,10 @@ static Value *read_use(Reader *reader, IrWord name)
     return NULL;
 }
 
-static void read_op(Reader *reader, const IrOp *syntax);
+static void read_op(IrReader *reader, const IrOp *syntax);
 
 /* Reads into the current region. */
-static void read_contents(Reader *reader, const IrRegion *syntax)
+static void read_contents(IrReader *reader, const IrRegion *syntax)
 {
     int outer_bindings = reader->bindings.count;
     EACH (name, syntax->names) {
@@ -193,7 +193,7 @@ static void read_contents(Reader *reader, const IrRegion *syntax)
 }
 
 /* Puts back the regions and terminators that say nothing, and so were left out. */
-static Region **read_regions(Reader *reader, const OpDef *def, const IrOp *syntax)
+static Region **read_regions(IrReader *reader, const OpDef *def, const IrOp *syntax)
 {
     Builder *builder = reader->builder;
     Region **regions = NEW_ARRAY(reader->arena, Region *, def->regions);
@@ -212,7 +212,7 @@ static Region **read_regions(Reader *reader, const OpDef *def, const IrOp *synta
 }
 
 /* The op's row, if there is one and the op is written with the parts that it needs. */
-static const OpDef *read_def(Reader *reader, const IrOp *syntax)
+static const OpDef *read_def(IrReader *reader, const IrOp *syntax)
 {
     IrWord name = syntax->name;
     const OpDef *def = context_find_op(reader->builder->context, name.text);
@@ -231,7 +231,7 @@ static const OpDef *read_def(Reader *reader, const IrOp *syntax)
 }
 
 /* NULL if the op is left out. */
-static Value **read_results(Reader *reader, const OpDef *def, const IrOp *syntax)
+static Value **read_results(IrReader *reader, const OpDef *def, const IrOp *syntax)
 {
     Arena *arena = reader->arena;
     Value **operands = NEW_ARRAY(arena, Value *, syntax->operands.count);
@@ -259,7 +259,7 @@ static Value **read_results(Reader *reader, const OpDef *def, const IrOp *syntax
                                   syntax->attributes.count, attributes, regions});
 }
 
-static void read_op(Reader *reader, const IrOp *syntax)
+static void read_op(IrReader *reader, const IrOp *syntax)
 {
     const OpDef *def = read_def(reader, syntax);
     Value **results = def ? read_results(reader, def, syntax) : NULL;
@@ -269,10 +269,10 @@ static void read_op(Reader *reader, const IrOp *syntax)
 
 static Kernel *read_kernel(Context *context, const IrParser *parser)
 {
-    Reader reader = {.arena = parser->arena,
-                     .builder = builder_create(context, NULL),
-                     .diagnostics = parser->diagnostics,
-                     .names = {.arena = parser->arena}};
+    IrReader reader = {.arena = parser->arena,
+                       .builder = builder_create(context, NULL),
+                       .diagnostics = parser->diagnostics,
+                       .names = {.arena = parser->arena}};
     Kernel *kernel = reader.builder->kernel;
     kernel->name = keep(&reader, parser->name.text);
     kernel->span = parser->name.span;

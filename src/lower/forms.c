@@ -18,7 +18,7 @@ struct Forms {
 typedef struct {
     const Value *value;
     int axis;
-} Origin;
+} SymbolOrigin;
 
 Forms *forms_create(const Kernel *kernel)
 {
@@ -37,7 +37,7 @@ Affine *forms_affine(const Forms *forms)
 }
 
 static const Index *make_symbol(Forms *forms, int level, const char *name, Range range,
-                                Origin origin)
+                                SymbolOrigin origin)
 {
     return index_symbol_at(forms->affine, level, name, range,
                            arena_copy(forms->affine->arena, &origin, sizeof origin));
@@ -49,13 +49,13 @@ const Index *forms_axis(Forms *forms, int axis, int64_t extent)
     void **slot = map_slot(&forms->axes, key, sizeof key);
     if (!*slot)
         *slot = (void *)make_symbol(forms, INT_MAX, "axis", (Range){0, extent - 1},
-                                    (Origin){.axis = axis});
+                                    (SymbolOrigin){.axis = axis});
     return *slot;
 }
 
 const Value *forms_value(const Atom *symbol, int *axis)
 {
-    const Origin *origin = symbol->meaning;
+    const SymbolOrigin *origin = symbol->meaning;
     if (axis)
         *axis = origin->axis;
     return origin->value;
@@ -91,7 +91,7 @@ static const Index *find_form(Forms *forms, const Value *value)
         return form;
     const char *name = value->name ? value->name : "value";
     return make_symbol(forms, value->id + 1, name, ranges_of(forms->ranges, value),
-                       (Origin){value, -1});
+                       (SymbolOrigin){value, -1});
 }
 
 const Index *forms_index(Forms *forms, const Value *value)
@@ -194,20 +194,20 @@ typedef struct {
     AtomEmitter *emit_atom;
     void *context;
     Map done; /* by atom */
-} Emission;
+} FormEmitter;
 
-static Value *emit_form(Emission *emission, const Index *index);
+static Value *emit_form(FormEmitter *emitter, const Index *index);
 
-static Value *emit_part(Emission *emission, const Atom *atom)
+static Value *emit_part(FormEmitter *emitter, const Atom *atom)
 {
     if (atom->kind == ATOM_SYMBOL)
-        return emission->emit_atom(emission->context, atom, NULL);
-    void **done = map_slot(&emission->done, (const void *)&atom, sizeof(const Atom *));
+        return emitter->emit_atom(emitter->context, atom, NULL);
+    void **done = map_slot(&emitter->done, (const void *)&atom, sizeof(const Atom *));
     if (!*done) {
-        Value *a = emit_form(emission, atom->a);
-        *done = atom->kind == ATOM_CALL ? emission->emit_atom(emission->context, atom, a)
-                                        : tile_binary(emission->builder, atom_operation(atom), a,
-                                                      emit_form(emission, atom->b));
+        Value *a = emit_form(emitter, atom->a);
+        *done = atom->kind == ATOM_CALL ? emitter->emit_atom(emitter->context, atom, a)
+                                        : tile_binary(emitter->builder, atom_operation(atom), a,
+                                                      emit_form(emitter, atom->b));
     }
     return *done;
 }
@@ -225,25 +225,24 @@ static Value *add_multiple(Builder *builder, Value *sum, int64_t factor, Value *
                : value;
 }
 
-static Value *emit_form(Emission *emission, const Index *index)
+static Value *emit_form(FormEmitter *emitter, const Index *index)
 {
     Value *sum = NULL;
     int first =
         index->count > 1 && index->terms[0].coefficient < 0 && index->terms[1].coefficient > 0;
     bool constant_first = index->count && index->terms[first].coefficient < 0;
     if (constant_first)
-        sum = tiny_index(emission->builder, index->constant);
+        sum = tiny_index(emitter->builder, index->constant);
     for (int i = 0; i < index->count; i++) {
         Term term = index->terms[i < 2 ? i ^ first : i];
-        sum =
-            add_multiple(emission->builder, sum, term.coefficient, emit_part(emission, term.atom));
+        sum = add_multiple(emitter->builder, sum, term.coefficient, emit_part(emitter, term.atom));
     }
     return constant_first || (sum && !index->constant)
                ? sum
-               : add_multiple(emission->builder, sum, index->constant, NULL);
+               : add_multiple(emitter->builder, sum, index->constant, NULL);
 }
 
 Value *index_emit(Builder *builder, const Index *index, AtomEmitter *emit_atom, void *context)
 {
-    return emit_form(&(Emission){builder, emit_atom, context, {.arena = builder->arena}}, index);
+    return emit_form(&(FormEmitter){builder, emit_atom, context, {.arena = builder->arena}}, index);
 }

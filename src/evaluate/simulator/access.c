@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
+Cell memory_read(const Allocation *memory, ScalarType type, int64_t at)
 {
     int bytes = scalar_type_bytes(type);
     if (at > memory->size - bytes ||
@@ -19,7 +19,7 @@ Cell memory_read(const Memory *memory, ScalarType type, int64_t at)
     return (Cell){.scalar = scalar_load(type, memory->bytes + at)};
 }
 
-void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cell cell)
+void memory_write(Allocation *memory, const Op *op, ScalarType type, int64_t at, Cell cell)
 {
     if (cell.undefined && !memory->defined) {
         memory->defined = malloc((size_t)memory->size);
@@ -35,13 +35,14 @@ void memory_write(Memory *memory, const Op *op, ScalarType type, int64_t at, Cel
         scalar_store(type, memory->bytes + at, cell.scalar);
 }
 
-static Touch touch_of(const Op *op, const Memory *memory, ScalarType type, int64_t at, Cell cell)
+static AccessKind touch_of(const Op *op, const Allocation *memory, ScalarType type, int64_t at,
+                           Cell cell)
 {
     if (op->result_count || op->def == GPU(atomic))
-        return op->result_count ? TOUCH_READ : TOUCH_ATOMIC;
+        return op->result_count ? ACCESS_READ : ACCESS_ATOMIC;
     Cell old = memory_read(memory, type, at);
     bool same = old.undefined ? cell.undefined : !cell.undefined && old.scalar.u == cell.scalar.u;
-    return same && op_combine(op) == COMBINE_NONE ? TOUCH_REWRITE : TOUCH_WRITE;
+    return same && op_combine(op) == COMBINE_NONE ? ACCESS_REWRITE : ACCESS_WRITE;
 }
 
 static const char *verb(const Op *op)
@@ -49,7 +50,7 @@ static const char *verb(const Op *op)
     return op->result_count ? "reads" : "writes";
 }
 
-static bool check_address(Thread *thread, const Op *op, const Address *address)
+static bool check_address(SimulatedThread *thread, const Op *op, const Address *address)
 {
     if (!address->memory)
         return thread_fault(thread, op, "%s at an undefined address", verb(op));
@@ -64,13 +65,13 @@ static bool check_address(Thread *thread, const Op *op, const Address *address)
 
 /* Moves element `at` of the op's result from, or of its first operand to, `offset` elements past an
  * address that has been checked. */
-static bool transfer(Thread *thread, const Step *step, const Address *address, int64_t offset,
-                     int64_t at)
+static bool transfer(SimulatedThread *thread, const Instruction *step, const Address *address,
+                     int64_t offset, int64_t at)
 {
     const Op *op = step->op;
     const Value *value = op->result_count ? op->results[0] : op->operands[0];
     ScalarType type = value->type->element;
-    Memory *memory = address->memory;
+    Allocation *memory = address->memory;
     int64_t bytes = scalar_type_bytes(type);
     int64_t limit = memory->size + (op->result_count ? memory->slack : 0);
     int64_t byte = 0;
@@ -95,8 +96,8 @@ static bool transfer(Thread *thread, const Step *step, const Address *address, i
     return true;
 }
 
-static bool mask_at(Thread *thread, const Op *op, const Value *mask, const Type *whole, int64_t at,
-                    bool *on)
+static bool mask_at(SimulatedThread *thread, const Op *op, const Value *mask, const Type *whole,
+                    int64_t at, bool *on)
 {
     Cell cell = mask ? cell_repeated(thread, mask, whole, at) : (Cell){.scalar.i = 1};
     *on = cell.scalar.i;
@@ -104,7 +105,8 @@ static bool mask_at(Thread *thread, const Op *op, const Value *mask, const Type 
 }
 
 /* Every piece of memory counts as aligned at its start. */
-static bool check_alignment(Thread *thread, const Op *op, const Address *address, int64_t offset)
+static bool check_alignment(SimulatedThread *thread, const Op *op, const Address *address,
+                            int64_t offset)
 {
     if (!op->attribute_count)
         return true;
@@ -117,7 +119,7 @@ static bool check_alignment(Thread *thread, const Op *op, const Address *address
 }
 
 /* A table's subscripts are clamped, not masked, so an element that does not count may have any. */
-static bool read_anywhere(Thread *thread, const Op *op, const Address *address, int64_t at)
+static bool read_anywhere(SimulatedThread *thread, const Op *op, const Address *address, int64_t at)
 {
     if (!op->result_count || !address->memory || !address->memory->constant)
         return false;
@@ -125,7 +127,7 @@ static bool read_anywhere(Thread *thread, const Op *op, const Address *address, 
     return true;
 }
 
-bool step_pointer_access(Thread *thread, Step *step)
+bool step_pointer_access(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     PointerAccess access = tiny_access(op);
@@ -154,7 +156,7 @@ bool step_pointer_access(Thread *thread, Step *step)
     return true;
 }
 
-bool step_atomic(Thread *thread, Step *step)
+bool step_atomic(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const Address *address = value_address(thread, op->operands[1]);
@@ -173,7 +175,8 @@ static int64_t position_along(const Type *type, int64_t axis, int64_t at)
     return at % type->shape[axis];
 }
 
-static Cell subscript_at(const Thread *thread, const Access *access, int dimension, int64_t at)
+static Cell subscript_at(const SimulatedThread *thread, const Access *access, int dimension,
+                         int64_t at)
 {
     Cell subscript = cell_repeated(thread, access->subscripts[dimension], access->type, at);
     int64_t axis = access->axes ? access->axes->items[dimension]->scalar.i : -1;
@@ -182,7 +185,7 @@ static Cell subscript_at(const Thread *thread, const Access *access, int dimensi
     return subscript;
 }
 
-bool buffer_stride(Thread *thread, const Value *buffer, int dimension, int64_t *stride)
+bool buffer_stride(SimulatedThread *thread, const Value *buffer, int dimension, int64_t *stride)
 {
     const Op *view = value_op(buffer, TILE(view));
     int rank = buffer->type->rank, given = 1 + rank + dimension;
@@ -197,7 +200,8 @@ bool buffer_stride(Thread *thread, const Value *buffer, int dimension, int64_t *
     return true;
 }
 
-static bool transfer_element(Thread *thread, const Step *step, const Access *access, int64_t at)
+static bool transfer_element(SimulatedThread *thread, const Instruction *step, const Access *access,
+                             int64_t at)
 {
     const Op *op = step->op;
     const Address *buffer = value_address(thread, access->buffer);
@@ -233,7 +237,7 @@ static bool transfer_element(Thread *thread, const Step *step, const Access *acc
     return true;
 }
 
-bool step_tile_access(Thread *thread, Step *step)
+bool step_tile_access(SimulatedThread *thread, Instruction *step)
 {
     Access access;
     tile_access(step->op, &access);
@@ -250,7 +254,7 @@ bool step_tile_access(Thread *thread, Step *step)
 
 /* For a prefetch, since no cache is simulated; and for the tile dialect's waits, since a block is
  * one thread at that stage. */
-bool step_nothing(Thread *thread, Step *step)
+bool step_nothing(SimulatedThread *thread, Instruction *step)
 {
     (void)thread;
     (void)step;

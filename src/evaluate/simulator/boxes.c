@@ -15,7 +15,7 @@ static Signal *signal_at(const Launch *launch, const Address *address)
 }
 
 /* NULL after a fault. */
-static Signal *find_signal(Thread *thread, const Op *op, const Value *pointer)
+static Signal *find_signal(SimulatedThread *thread, const Op *op, const Value *pointer)
 {
     Signal *signal = signal_at(thread->launch, value_address(thread, pointer));
     if (signal && signal->made != thread->machine->epoch)
@@ -24,13 +24,13 @@ static Signal *find_signal(Thread *thread, const Op *op, const Value *pointer)
     return NULL;
 }
 
-bool step_signal(Thread *thread, Step *step)
+bool step_signal(SimulatedThread *thread, Instruction *step)
 {
     Launch *launch = thread->launch;
     const Address *address = value_address(thread, step->op->operands[0]);
     if (!check_shared(thread, step->op, address, SIGNAL_BYTES) ||
         !memory_touch(thread, step->op, &launch->shared, address->offset, SIGNAL_BYTES,
-                      TOUCH_WRITE))
+                      ACCESS_WRITE))
         return false;
     if (signal_at(launch, address))
         return thread_fault(thread, step->op, "is given a signal that has not been retired");
@@ -39,7 +39,7 @@ bool step_signal(Thread *thread, Step *step)
     return true;
 }
 
-bool step_retire(Thread *thread, Step *step)
+bool step_retire(SimulatedThread *thread, Instruction *step)
 {
     Signal *signal = find_signal(thread, step->op, step->op->operands[0]);
     if (!signal)
@@ -48,10 +48,10 @@ bool step_retire(Thread *thread, Step *step)
         return thread_fault(thread, step->op, "is in the middle of a round: a wait is missing");
     int64_t at = signal->at;
     *signal = thread->launch->signals.items[--thread->launch->signals.count];
-    return memory_touch(thread, step->op, &thread->launch->shared, at, SIGNAL_BYTES, TOUCH_WRITE);
+    return memory_touch(thread, step->op, &thread->launch->shared, at, SIGNAL_BYTES, ACCESS_WRITE);
 }
 
-bool step_expect(Thread *thread, Step *step)
+bool step_expect(SimulatedThread *thread, Instruction *step)
 {
     Signal *signal = find_signal(thread, step->op, step->op->operands[0]);
     if (!signal)
@@ -63,7 +63,8 @@ bool step_expect(Thread *thread, Step *step)
     return true;
 }
 
-static bool check_box(Thread *thread, const Op *op, const BoxCopy *copy, int64_t element_bytes)
+static bool check_box(SimulatedThread *thread, const Op *op, const BoxCopy *copy,
+                      int64_t element_bytes)
 {
     bool fits = value_address(thread, copy->array)->offset % CHUNK == 0 &&
                 value_index(thread, copy->corner[copy->rank - 1]) * element_bytes % CHUNK == 0;
@@ -82,7 +83,8 @@ static bool check_box(Thread *thread, const Op *op, const BoxCopy *copy, int64_t
 
 /* Finds the chunk that starts at this element of the box, and returns how many of its bytes lie in
  * the array. */
-static int64_t find_chunk(const Thread *thread, const BoxCopy *copy, int64_t element, Address *from)
+static int64_t find_chunk(const SimulatedThread *thread, const BoxCopy *copy, int64_t element,
+                          Address *from)
 {
     int64_t element_bytes = scalar_type_bytes(copy->array->type->element);
     int64_t count = CHUNK;
@@ -100,7 +102,7 @@ static int64_t find_chunk(const Thread *thread, const BoxCopy *copy, int64_t ele
     return count;
 }
 
-bool step_copy_box(Thread *thread, Step *step)
+bool step_copy_box(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     BoxCopy copy = box_copy(op);
@@ -115,20 +117,20 @@ bool step_copy_box(Thread *thread, Step *step)
         Address from;
         int64_t count = find_chunk(thread, &copy, at / element_bytes, &from);
         int64_t to = address_swizzled(value_address(thread, copy.to)->offset + at, copy.swizzle);
-        if (!copy_start(thread, op, &signal->copies, (Pending){to, CHUNK}, &from, count))
+        if (!copy_start(thread, op, &signal->copies, (AsyncAccess){to, CHUNK}, &from, count))
             return false;
     }
     signal->missing -= bytes;
     return true;
 }
 
-bool step_await(Thread *threads, Step *step)
+bool step_await(SimulatedThread *threads, Instruction *step)
 {
     const Op *op = step->op;
     Signal *signal = find_signal(threads, op, op->operands[0]);
     if (!signal)
         return false;
-    if (!memory_touch(threads, op, &threads->launch->shared, signal->at, SIGNAL_BYTES, TOUCH_READ))
+    if (!memory_touch(threads, op, &threads->launch->shared, signal->at, SIGNAL_BYTES, ACCESS_READ))
         return false;
     threads->launch->shared.shadows[signal->at].reader = MANY_THREADS;
     if ((value_index(threads, op->operands[1]) ^ signal->round) & 1)

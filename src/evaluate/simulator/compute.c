@@ -22,7 +22,7 @@ static int64_t place_repeated(const Type *part, const Type *whole, int64_t at)
     return own;
 }
 
-Cell cell_repeated(const Thread *thread, const Value *value, const Type *whole, int64_t at)
+Cell cell_repeated(const SimulatedThread *thread, const Value *value, const Type *whole, int64_t at)
 {
     return value_cells(thread, value)[place_repeated(value->type, whole, at)];
 }
@@ -58,9 +58,9 @@ typedef struct {
     Scalar scalars[MAX_ARITY];
     ScalarType types[MAX_ARITY];
     bool any_undefined;
-} Lane;
+} OperandCells;
 
-static void lane_read(const Thread *thread, const Op *op, int64_t at, Lane *lane)
+static void lane_read(const SimulatedThread *thread, const Op *op, int64_t at, OperandCells *lane)
 {
     lane->any_undefined = false;
     for (int i = 0; i < op->operand_count; i++) {
@@ -87,12 +87,12 @@ static bool index_wraps(Operation operation, const Scalar *operands)
            __builtin_mul_overflow(operands[0].i, operands[1].i, &result);
 }
 
-bool step_arithmetic(Thread *thread, Step *step)
+bool step_arithmetic(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     ScalarType type = result->type->element;
     Cell *cells = value_cells(thread, result);
-    Lane lane = {0};
+    OperandCells lane = {0};
     for (int64_t at = 0, count = type_element_count(result->type); at < count; at++) {
         lane_read(thread, step->op, at, &lane);
         if (lane.any_undefined)
@@ -104,14 +104,14 @@ bool step_arithmetic(Thread *thread, Step *step)
     return true;
 }
 
-bool step_machine_arithmetic(Thread *thread, Step *step)
+bool step_machine_arithmetic(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     ScalarType type = op->results[0]->type->element;
     Operation like;
     arith_operation(op->def, &like);
     Cell *cells = value_cells(thread, op->results[0]);
-    Lane lane = {0};
+    OperandCells lane = {0};
     for (int64_t at = 0, count = type_element_count(op->results[0]->type); at < count; at++) {
         lane_read(thread, op, at, &lane);
         if (lane.any_undefined) {
@@ -128,8 +128,8 @@ bool step_machine_arithmetic(Thread *thread, Step *step)
 
 /* Factor `i` of the group that goes to one element of a dot product. A vector has each group's
  * factors side by side, and a tile has them along its first axis. */
-static Cell factor_at(const Thread *thread, const Value *factors, const Type *sum, int64_t at,
-                      int64_t i, int64_t group)
+static Cell factor_at(const SimulatedThread *thread, const Value *factors, const Type *sum,
+                      int64_t at, int64_t i, int64_t group)
 {
     const Type *type = factors->type;
     const Cell *cells = value_cells(thread, factors);
@@ -139,7 +139,7 @@ static Cell factor_at(const Thread *thread, const Value *factors, const Type *su
     return cells[i * type_element_count(&slice) + place_repeated(&slice, sum, at)];
 }
 
-bool step_dot(Thread *thread, Step *step)
+bool step_dot(SimulatedThread *thread, Instruction *step)
 {
     enum { MAX_GROUP = 4 };
     const Op *op = step->op;
@@ -162,7 +162,7 @@ bool step_dot(Thread *thread, Step *step)
     return true;
 }
 
-bool step_constant(Thread *thread, Step *step)
+bool step_constant(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     const Attribute *value = step->op->attributes[0].value;
@@ -172,7 +172,7 @@ bool step_constant(Thread *thread, Step *step)
     return true;
 }
 
-bool step_repeat(Thread *thread, Step *step)
+bool step_repeat(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     Cell *cells = value_cells(thread, result);
@@ -181,7 +181,7 @@ bool step_repeat(Thread *thread, Step *step)
     return true;
 }
 
-bool step_iota(Thread *thread, Step *step)
+bool step_iota(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     Cell *cells = value_cells(thread, result);
@@ -190,7 +190,7 @@ bool step_iota(Thread *thread, Step *step)
     return true;
 }
 
-bool step_mask(Thread *thread, Step *step)
+bool step_mask(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     Cell count = *value_cells(thread, step->op->operands[0]);
@@ -199,7 +199,7 @@ bool step_mask(Thread *thread, Step *step)
     return true;
 }
 
-bool step_shuffle(Thread *thread, Step *step)
+bool step_shuffle(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const Attribute *lanes = op_attribute(op, "lanes");
@@ -213,7 +213,7 @@ bool step_shuffle(Thread *thread, Step *step)
 }
 
 /* A lane is undefined only if all of it is, since a mask or a shift may yet drop the rest. */
-bool step_regroup(Thread *thread, Step *step)
+bool step_regroup(SimulatedThread *thread, Instruction *step)
 {
     const Type *from = step->op->operands[0]->type, *to = step->op->results[0]->type;
     const Cell *source = value_cells(thread, step->op->operands[0]);
@@ -233,7 +233,7 @@ bool step_regroup(Thread *thread, Step *step)
     return true;
 }
 
-bool step_extract(Thread *thread, Step *step)
+bool step_extract(SimulatedThread *thread, Instruction *step)
 {
     const Value *vector = step->op->operands[0];
     Cell lane = *value_cells(thread, step->op->operands[1]);
@@ -269,7 +269,7 @@ static void reduce_axis(Combine combine, ScalarType type, Cell *cells, int64_t o
     }
 }
 
-bool step_reduce(Thread *thread, Step *step)
+bool step_reduce(SimulatedThread *thread, Instruction *step)
 {
     const Value *source = step->op->operands[0];
     const Value *result = step->op->results[0];

@@ -7,7 +7,7 @@
 enum { WORKERS = 3 };
 
 /* Assigns all at once, since an iteration may yield its own arguments in another order. */
-static void assign(Thread *thread, int count, Value *const *to, Value *const *from)
+static void assign(SimulatedThread *thread, int count, Value *const *to, Value *const *from)
 {
     Cell *at = thread->spare;
     for (int i = 0; i < count; at += type_cell_count(from[i++]->type))
@@ -18,28 +18,29 @@ static void assign(Thread *thread, int count, Value *const *to, Value *const *fr
 }
 
 /* A scalar operand that decides what runs. */
-static bool deciding_operand(Thread *thread, const Op *op, int operand, int64_t *value)
+static bool deciding_operand(SimulatedThread *thread, const Op *op, int operand, int64_t *value)
 {
     const Cell *cell = value_cells(thread, op->operands[operand]);
     *value = cell->scalar.i;
     return !cell->undefined || thread_fault(thread, op, "depends on an undefined value");
 }
 
-static void set_index(Thread *thread, const Value *value, int64_t index)
+static void set_index(SimulatedThread *thread, const Value *value, int64_t index)
 {
     *value_cells(thread, value) = (Cell){.scalar.i = index};
 }
 
 /* A thread keeps its place in frames of its own, so that it can stop at a barrier and go on later.
  */
-void thread_enter(Thread *thread, const Block *block, const Step *owner)
+void thread_enter(SimulatedThread *thread, const CompiledRegion *block, const Instruction *owner)
 {
     VEC_PUSH(thread->machine->arena, thread->frames,
-             (Frame){block, owner, 0, thread->scoped.count});
+             (RegionFrame){block, owner, 0, thread->scoped.count});
 }
 
 /* Starts a loop's iteration, or ends the loop. */
-static void iterate(Thread *thread, const Step *step, int64_t index, Value *const *carried)
+static void iterate(SimulatedThread *thread, const Instruction *step, int64_t index,
+                    Value *const *carried)
 {
     const Op *op = step->op;
     Value *const *arguments = op->regions[0]->arguments.items;
@@ -52,9 +53,9 @@ static void iterate(Thread *thread, const Step *step, int64_t index, Value *cons
     thread_enter(thread, step->blocks, step);
 }
 
-static void thread_leave(Thread *thread)
+static void thread_leave(SimulatedThread *thread)
 {
-    Frame frame = thread->frames.items[--thread->frames.count];
+    RegionFrame frame = thread->frames.items[--thread->frames.count];
     memory_release(thread, frame.scoped);
     if (!frame.owner)
         return;
@@ -68,11 +69,11 @@ static void thread_leave(Thread *thread)
         assign(thread, op->result_count, op->results, yielded);
 }
 
-bool thread_resume(Thread *thread, int depth)
+bool thread_resume(SimulatedThread *thread, int depth)
 {
     int64_t *allowance = thread->machine->allowance;
     while (thread->frames.count > depth) {
-        Frame *frame = &VEC_LAST(thread->frames);
+        RegionFrame *frame = &VEC_LAST(thread->frames);
         if (frame->next == frame->block->count) {
             const Op *owner = frame->block->region->owner;
             if (--*allowance < 0 && owner)
@@ -80,9 +81,9 @@ bool thread_resume(Thread *thread, int depth)
             thread_leave(thread);
             continue;
         }
-        Step *step = &frame->block->steps[frame->next++];
+        Instruction *step = &frame->block->steps[frame->next++];
         *allowance -= step->cost;
-        if (step->team != TEAM_THREAD) {
+        if (step->scope != SCOPE_THREAD) {
             thread->waiting = step;
             return true;
         }
@@ -92,7 +93,7 @@ bool thread_resume(Thread *thread, int depth)
     return true;
 }
 
-bool block_run(Thread *thread, const Block *block)
+bool block_run(SimulatedThread *thread, const CompiledRegion *block)
 {
     int scoped = thread->scoped.count;
     thread_enter(thread, block, NULL);
@@ -101,7 +102,7 @@ bool block_run(Thread *thread, const Block *block)
     return goes_on;
 }
 
-bool step_accumulate(Thread *thread, Step *step)
+bool step_accumulate(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     int64_t start = 0;
@@ -112,7 +113,7 @@ bool step_accumulate(Thread *thread, Step *step)
     return true;
 }
 
-bool step_if(Thread *thread, Step *step)
+bool step_if(SimulatedThread *thread, Instruction *step)
 {
     int64_t holds = 0;
     if (!deciding_operand(thread, step->op, 0, &holds))
@@ -121,7 +122,7 @@ bool step_if(Thread *thread, Step *step)
     return true;
 }
 
-bool grid_start(Thread *thread, const Op *op, bool *is_empty)
+bool grid_start(SimulatedThread *thread, const Op *op, bool *is_empty)
 {
     EACH (index, op->regions[0]->arguments) {
         int64_t extent = 0;
@@ -133,7 +134,7 @@ bool grid_start(Thread *thread, const Op *op, bool *is_empty)
     return true;
 }
 
-bool grid_advance(Thread *thread, const Op *op)
+bool grid_advance(SimulatedThread *thread, const Op *op)
 {
     for (int axis = op->operand_count - 1; axis >= 0; axis--) {
         Scalar *index = &value_cells(thread, op->regions[0]->arguments.items[axis])->scalar;
@@ -145,7 +146,7 @@ bool grid_advance(Thread *thread, const Op *op)
 }
 
 /* The iterations run in order, with the workers taking turns. */
-bool step_parallel(Thread *thread, Step *step)
+bool step_parallel(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     bool is_empty = false;
@@ -167,20 +168,20 @@ bool step_parallel(Thread *thread, Step *step)
     return true;
 }
 
-bool step_worker(Thread *thread, Step *step)
+bool step_worker(SimulatedThread *thread, Instruction *step)
 {
     set_index(thread, step->op->results[0], thread->worker);
     return true;
 }
 
-bool step_workers(Thread *thread, Step *step)
+bool step_workers(SimulatedThread *thread, Instruction *step)
 {
     set_index(thread, step->op->results[0], WORKERS);
     return true;
 }
 
 /* Fails the call with the op's message, whose numbers are the operands from `first` on. */
-static bool report(Thread *thread, const Op *op, int first)
+static bool report(SimulatedThread *thread, const Op *op, int first)
 {
     if (thread->machine->result.outcome != SIMULATION_DONE)
         return true;
@@ -192,7 +193,7 @@ static bool report(Thread *thread, const Op *op, int first)
     return true;
 }
 
-bool step_require(Thread *thread, Step *step)
+bool step_require(SimulatedThread *thread, Instruction *step)
 {
     int64_t holds = 0;
     if (!deciding_operand(thread, step->op, 0, &holds))
@@ -202,13 +203,13 @@ bool step_require(Thread *thread, Step *step)
     return holds;
 }
 
-bool step_finish(Thread *thread, Step *step)
+bool step_finish(SimulatedThread *thread, Instruction *step)
 {
     int64_t holds = 0;
     return deciding_operand(thread, step->op, 0, &holds) && !holds;
 }
 
-bool step_report(Thread *thread, Step *step)
+bool step_report(SimulatedThread *thread, Instruction *step)
 {
     return report(thread, step->op, 0);
 }

@@ -31,19 +31,19 @@ typedef struct {
 
 struct Launch {
     VEC(Signal) signals;
-    Thread *threads;
+    SimulatedThread *threads;
     int thread_count;
-    Memory shared;
+    Allocation shared;
     uint32_t first_epoch, block_epoch;
 };
 
 typedef enum {
-    TOUCH_READ,
-    TOUCH_WRITE,
-    TOUCH_REWRITE, /* of the value that is there */
-    TOUCH_ATOMIC,
-    TOUCH_PRODUCT /* a read by a warp group's matrix unit */
-} Touch;
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_REWRITE, /* of the value that is there */
+    ACCESS_ATOMIC,
+    ACCESS_PRODUCT /* a read by a warp group's matrix unit */
+} AccessKind;
 
 static inline int64_t address_swizzled(int64_t at, int64_t swizzle)
 {
@@ -53,13 +53,13 @@ static inline int64_t address_swizzled(int64_t at, int64_t swizzle)
 /* races.c */
 
 /* Notes an access that is in bounds. False after a fault. */
-bool memory_touch(Thread *thread, const Op *op, Memory *memory, int64_t at, int64_t bytes,
-                  Touch touch);
+bool memory_touch(SimulatedThread *thread, const Op *op, Allocation *memory, int64_t at,
+                  int64_t bytes, AccessKind touch);
 /* That `bytes` at an address are all in shared memory, and aligned to that size. */
-bool check_shared(Thread *thread, const Op *op, const Address *address, int64_t bytes);
+bool check_shared(SimulatedThread *thread, const Op *op, const Address *address, int64_t bytes);
 /* Starts to fill shared memory, with `count` bytes from an array and then zeros. */
-bool copy_start(Thread *thread, const Op *op, Queue *queue, Pending to, const Address *from,
-                int64_t count);
+bool copy_start(SimulatedThread *thread, const Op *op, Queue *queue, AsyncAccess to,
+                const Address *from, int64_t count);
 StepFunction step_copy, step_commit, step_wait, step_publish, step_group_commit, step_group_wait;
 
 /* launch.c, matrix.c and boxes.c. A step that a team takes together is given the first of its

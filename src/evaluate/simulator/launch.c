@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int team_sizes[] = {[TEAM_THREAD] = 1,
-                                 [TEAM_WARP] = WARP_THREADS,
-                                 [TEAM_GROUP] = GROUP_THREADS,
-                                 [TEAM_BLOCK] = MAX_BLOCK_THREADS};
+static const int team_sizes[] = {[SCOPE_THREAD] = 1,
+                                 [SCOPE_WARP] = WARP_THREADS,
+                                 [SCOPE_GROUP] = GROUP_THREADS,
+                                 [SCOPE_BLOCK] = MAX_BLOCK_THREADS};
 
-static bool report_divergence(Thread *one, Thread *other)
+static bool report_divergence(SimulatedThread *one, SimulatedThread *other)
 {
-    if (!one->waiting || (other->waiting && other->waiting->team < one->waiting->team))
+    if (!one->waiting || (other->waiting && other->waiting->scope < one->waiting->scope))
         return report_divergence(other, one);
     return thread_fault(one, one->waiting->op, "is reached by thread %d, while thread %d %s",
                         one->number, other->number,
@@ -20,24 +20,24 @@ static bool report_divergence(Thread *one, Thread *other)
 }
 
 /* Runs a team until all of it has ended, or waits at one step for a larger team. */
-static bool team_run(Thread *threads, int count, Team team)
+static bool team_run(SimulatedThread *threads, int count, SyncScope scope)
 {
-    if (team == TEAM_THREAD)
+    if (scope == SCOPE_THREAD)
         return threads->waiting || thread_resume(threads, 0);
-    int part = team_sizes[team - 1];
+    int part = team_sizes[scope - 1];
     for (;;) {
         for (int first = 0; first < count; first += part)
-            if (!team_run(threads + first, count - first < part ? count - first : part, team - 1))
+            if (!team_run(threads + first, count - first < part ? count - first : part, scope - 1))
                 return false;
-        Step *step = threads->waiting;
+        Instruction *step = threads->waiting;
         for (int i = part; i < count; i += part)
             if (threads[i].waiting != step)
                 return report_divergence(threads, &threads[i]);
-        if (!step || step->team > team)
+        if (!step || step->scope > scope)
             return true;
-        if (count < team_sizes[team] && team != TEAM_BLOCK && step->op->def != GPU(shuffle))
+        if (count < team_sizes[scope] && scope != SCOPE_BLOCK && step->op->def != GPU(shuffle))
             return thread_fault(threads, step->op, "needs %d threads, and has only %d",
-                                team_sizes[team], count);
+                                team_sizes[scope], count);
         if (!step->run(threads, step))
             return false;
         for (int i = 0; i < count; i++)
@@ -45,21 +45,22 @@ static bool team_run(Thread *threads, int count, Team team)
     }
 }
 
-static bool block_of_threads_run(Launch *launch, const Thread *host, const Step *step)
+static bool block_of_threads_run(Launch *launch, const SimulatedThread *host,
+                                 const Instruction *step)
 {
-    Memory *shared = &launch->shared;
+    Allocation *shared = &launch->shared;
     memset(shared->defined, 0, (size_t)shared->size);
     memset(shared->shadows, 0, sizeof(Shadow) * (size_t)shared->size);
     launch->block_epoch = ++host->machine->epoch;
     for (int i = 0; i < launch->thread_count; i++) {
-        Thread *thread = &launch->threads[i];
+        SimulatedThread *thread = &launch->threads[i];
         EACH (coordinate, step->op->regions[0]->arguments)
             *value_cells(thread, coordinate) = *value_cells(host, coordinate);
         thread->copies.spans.count = thread->products.spans.count = 0;
         thread_enter(thread, step->blocks, NULL);
     }
     launch->signals.count = 0;
-    if (!team_run(launch->threads, launch->thread_count, TEAM_BLOCK))
+    if (!team_run(launch->threads, launch->thread_count, SCOPE_BLOCK))
         return false;
     EACH (signal, launch->signals)
         if (signal.copies.spans.count)
@@ -69,15 +70,15 @@ static bool block_of_threads_run(Launch *launch, const Thread *host, const Step 
     return true;
 }
 
-static bool grid_run(Launch *launch, Thread *host, const Step *step, Cell *cells)
+static bool grid_run(Launch *launch, SimulatedThread *host, const Instruction *step, Cell *cells)
 {
     size_t cell_count = host->machine->cell_count;
     for (int i = 0; i < launch->thread_count; i++) {
-        launch->threads[i] = (Thread){.machine = host->machine,
-                                      .launch = launch,
-                                      .number = i,
-                                      .cells = cells + cell_count * (size_t)i,
-                                      .spare = host->spare};
+        launch->threads[i] = (SimulatedThread){.machine = host->machine,
+                                               .launch = launch,
+                                               .number = i,
+                                               .cells = cells + cell_count * (size_t)i,
+                                               .spare = host->spare};
         memcpy(launch->threads[i].cells, host->cells, sizeof(Cell) * cell_count);
     }
     bool goes_on = block_of_threads_run(launch, host, step);
@@ -88,17 +89,17 @@ static bool grid_run(Launch *launch, Thread *host, const Step *step, Cell *cells
     return goes_on;
 }
 
-bool step_launch(Thread *host, Step *step)
+bool step_launch(SimulatedThread *host, Instruction *step)
 {
     bool is_empty = false;
     if (!grid_start(host, step->op, &is_empty))
         return false;
     if (is_empty)
         return true;
-    Machine *machine = host->machine;
+    Simulator *machine = host->machine;
     size_t threads = (size_t)op_int(step->op, "threads", 1);
     size_t bytes = (size_t)op_int(step->op, "shared", 0);
-    Launch launch = {.threads = calloc(threads, sizeof(Thread)),
+    Launch launch = {.threads = calloc(threads, sizeof(SimulatedThread)),
                      .thread_count = (int)threads,
                      .first_epoch = machine->epoch + 1,
                      .shared = {.name = "shared memory",
@@ -107,7 +108,7 @@ bool step_launch(Thread *host, Step *step)
                                 .shadows = calloc(bytes + 1, sizeof(Shadow)),
                                 .size = (int64_t)bytes}};
     Cell *cells = calloc(threads * machine->cell_count + 1, sizeof(Cell));
-    Memory *shared = &launch.shared;
+    Allocation *shared = &launch.shared;
     bool goes_on = launch.threads && cells && shared->bytes && shared->defined && shared->shadows
                        ? grid_run(&launch, host, step, cells)
                        : thread_fault(host, step->op, "is too large to simulate");
@@ -117,20 +118,20 @@ bool step_launch(Thread *host, Step *step)
     return goes_on;
 }
 
-bool step_thread(Thread *thread, Step *step)
+bool step_thread(SimulatedThread *thread, Instruction *step)
 {
     *value_cells(thread, step->op->results[0]) = (Cell){.scalar.i = thread->number};
     return true;
 }
 
-bool step_shared(Thread *thread, Step *step)
+bool step_shared(SimulatedThread *thread, Instruction *step)
 {
     *value_address(thread, step->op->results[0]) =
         (Address){.memory = &thread->launch->shared, .offset = op_int(step->op, "offset", 0)};
     return true;
 }
 
-bool step_barrier(Thread *threads, Step *step)
+bool step_barrier(SimulatedThread *threads, Instruction *step)
 {
     (void)step;
     threads->machine->epoch++;
@@ -139,7 +140,7 @@ bool step_barrier(Thread *threads, Step *step)
     return true;
 }
 
-bool step_warp_shuffle(Thread *threads, Step *step)
+bool step_warp_shuffle(SimulatedThread *threads, Instruction *step)
 {
     const Op *op = step->op;
     int count = threads->launch->thread_count - threads->number;

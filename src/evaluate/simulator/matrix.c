@@ -5,12 +5,13 @@
 enum { PIECE = 8, DEPTH = 16, ROW_BYTES = 16, GROUP_ROWS = 64, MOST_COLUMNS = 256 };
 
 /* One element of an 8x8 piece of a warp's fragments. */
-static Cell *fragment_cell(const Thread *warp, const Value *value, int piece, int row, int column)
+static Cell *fragment_cell(const SimulatedThread *warp, const Value *value, int piece, int row,
+                           int column)
 {
     return &value_cells(&warp[4 * row + column / 2], value)[2 * piece + column % 2];
 }
 
-bool step_load_matrix(Thread *warp, Step *step)
+bool step_load_matrix(SimulatedThread *warp, Instruction *step)
 {
     const Op *op = step->op;
     const Value *result = op->results[0];
@@ -18,7 +19,7 @@ bool step_load_matrix(Thread *warp, Step *step)
     for (int lane = 0; lane < PIECE * result->type->shape[0] / 2; lane++) {
         const Address *row = value_address(&warp[lane], op->operands[0]);
         if (!check_shared(&warp[lane], op, row, ROW_BYTES) ||
-            !memory_touch(&warp[lane], op, row->memory, row->offset, ROW_BYTES, TOUCH_READ))
+            !memory_touch(&warp[lane], op, row->memory, row->offset, ROW_BYTES, ACCESS_READ))
             return false;
         for (int i = 0; i < PIECE; i++)
             *fragment_cell(warp, result, lane / PIECE, transposed ? i : lane % PIECE,
@@ -37,7 +38,7 @@ Cell add_products(Cell sum, const Cell *a, const Cell *b)
     return (Cell){{.f = (float)sum.scalar.f}, sum.undefined};
 }
 
-bool step_mma(Thread *warp, Step *step)
+bool step_mma(SimulatedThread *warp, Instruction *step)
 {
     const Op *op = step->op;
     Cell a[2 * PIECE][DEPTH], b[PIECE][DEPTH];
@@ -66,7 +67,8 @@ static int64_t factor_offset(FactorLayout layout, int64_t row, int64_t k)
 }
 
 /* Reads a factor, 16 bytes at a time, and keeps everyone from writing it until the wait. */
-static bool factor_read(Thread *group, const Op *op, int operand, int rows, Cell (*cells)[DEPTH])
+static bool factor_read(SimulatedThread *group, const Op *op, int operand, int rows,
+                        Cell (*cells)[DEPTH])
 {
     const Value *pointer = op->operands[operand];
     const Address *start = value_address(group, pointer);
@@ -83,10 +85,10 @@ static bool factor_read(Thread *group, const Op *op, int operand, int rows, Cell
             int64_t at =
                 address_swizzled(start->offset + factor_offset(layout, row, k), layout.swizzle);
             if (!check_shared(group, op, &(Address){start->memory, .offset = at}, ROW_BYTES) ||
-                !memory_touch(group, op, start->memory, at, ROW_BYTES, TOUCH_PRODUCT))
+                !memory_touch(group, op, start->memory, at, ROW_BYTES, ACCESS_PRODUCT))
                 return false;
             VEC_PUSH(group->machine->arena, group->products.spans,
-                     (Pending){at, ROW_BYTES, group->products.batches});
+                     (AsyncAccess){at, ROW_BYTES, group->products.batches});
             for (int i = 0; i < PIECE; i++)
                 *(layout.transposed ? &cells[row + i][k] : &cells[row][k + i]) =
                     memory_read(start->memory, pointer->type->element, at + 2L * i);
@@ -94,7 +96,7 @@ static bool factor_read(Thread *group, const Op *op, int operand, int rows, Cell
     return true;
 }
 
-bool step_group_begin(Thread *group, Step *step)
+bool step_group_begin(SimulatedThread *group, Instruction *step)
 {
     (void)step;
     group->has_begun = true;
@@ -102,7 +104,7 @@ bool step_group_begin(Thread *group, Step *step)
 }
 
 /* The sum is worked out at once, and counts as undefined until it is due. */
-bool step_group_mma(Thread *group, Step *step)
+bool step_group_mma(SimulatedThread *group, Instruction *step)
 {
     const Op *op = step->op;
     int columns = 2 * (int)op->results[0]->type->shape[0];
@@ -113,7 +115,7 @@ bool step_group_mma(Thread *group, Step *step)
         return false;
     for (int m = 0; m < GROUP_ROWS; m++)
         for (int n = 0; n < columns; n++) {
-            const Thread *warp = &group[(ptrdiff_t)(m / (2 * PIECE)) * WARP_THREADS];
+            const SimulatedThread *warp = &group[(ptrdiff_t)(m / (2 * PIECE)) * WARP_THREADS];
             int piece = n / PIECE * 2 + m / PIECE % 2;
             Cell sum = *fragment_cell(warp, op->operands[0], piece, m % PIECE, n % PIECE);
             sum = add_products((Cell){sum.scalar, sum.undefined && !sum.due}, a[m], b[n]);

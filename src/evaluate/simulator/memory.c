@@ -4,39 +4,39 @@
 
 #include <stdlib.h>
 
-Memory *memory_borrow(Machine *machine, const char *name, void *bytes, int64_t size)
+Allocation *memory_borrow(Simulator *machine, const char *name, void *bytes, int64_t size)
 {
-    Memory *memory = NEW(machine->arena, Memory);
-    *memory = (Memory){.name = name, .bytes = bytes, .size = size, .borrowed = true};
+    Allocation *memory = NEW(machine->arena, Allocation);
+    *memory = (Allocation){.name = name, .bytes = bytes, .size = size, .borrowed = true};
     VEC_PUSH(machine->arena, machine->lasting, memory);
     return memory;
 }
 
-void memory_free(Memory *memory)
+void memory_free(Allocation *memory)
 {
     if (!memory->borrowed)
         free(memory->bytes);
     free(memory->defined);
     free(memory->shadows);
-    *memory = (Memory){.lifetime = memory->lifetime + 1};
+    *memory = (Allocation){.lifetime = memory->lifetime + 1};
 }
 
-void memory_release(Thread *thread, int count)
+void memory_release(SimulatedThread *thread, int count)
 {
     while (thread->scoped.count > count) {
-        Memory *memory = thread->scoped.items[--thread->scoped.count];
+        Allocation *memory = thread->scoped.items[--thread->scoped.count];
         memory_free(memory);
         VEC_PUSH(thread->machine->arena, thread->unused, memory);
     }
 }
 
 /* Points the op's result at new memory, which `owner` frees. Fails the call if there is none. */
-static Memory *allocate(Thread *thread, const Op *op, Memories *owner, int64_t size,
-                        const char *kind)
+static Allocation *allocate(SimulatedThread *thread, const Op *op, Allocations *owner, int64_t size,
+                            const char *kind)
 {
     Arena *arena = thread->machine->arena;
-    Memory *memory =
-        thread->unused.count ? thread->unused.items[--thread->unused.count] : NEW(arena, Memory);
+    Allocation *memory = thread->unused.count ? thread->unused.items[--thread->unused.count]
+                                              : NEW(arena, Allocation);
     VEC_PUSH(arena, *owner, memory);
     if (size >= 0 && size < INT64_MAX / 2) {
         memory->bytes = calloc((size_t)size + 1, 1);
@@ -53,12 +53,12 @@ static Memory *allocate(Thread *thread, const Op *op, Memories *owner, int64_t s
     return memory;
 }
 
-bool step_scratch(Thread *thread, Step *step)
+bool step_scratch(SimulatedThread *thread, Instruction *step)
 {
     const Cell *size = value_cells(thread, step->op->operands[0]);
     if (size->undefined)
         return thread_fault(thread, step->op, "has an undefined size");
-    Memory *memory =
+    Allocation *memory =
         allocate(thread, step->op, &thread->machine->lasting, size->scalar.i, "scratch memory");
     if (memory)
         memory->slack = TEGEL_SCRATCH_SLACK;
@@ -70,14 +70,14 @@ static int64_t result_element_bytes(const Op *op)
     return scalar_type_bytes(op->results[0]->type->element);
 }
 
-bool step_stack(Thread *thread, Step *step)
+bool step_stack(SimulatedThread *thread, Instruction *step)
 {
     int64_t size = op_int(step->op, "count", 0) * result_element_bytes(step->op);
     return allocate(thread, step->op, &thread->scoped, size, "stack memory") != NULL;
 }
 
 /* Gives a buffer its slack, and the extents from operand `first` on. False if one is undefined. */
-static bool set_extents(Thread *thread, const Op *op, int first)
+static bool set_extents(SimulatedThread *thread, const Op *op, int first)
 {
     Address *buffer = value_address(thread, op->results[0]);
     buffer->slack = op_int(op, "slack", 0);
@@ -90,7 +90,7 @@ static bool set_extents(Thread *thread, const Op *op, int first)
     return defined;
 }
 
-bool step_alloc(Thread *thread, Step *step)
+bool step_alloc(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     Address *buffer = value_address(thread, op->results[0]);
@@ -101,13 +101,13 @@ bool step_alloc(Thread *thread, Step *step)
         if (__builtin_mul_overflow(size, buffer->extents[axis], &size))
             size = INT64_MAX;
     int64_t slack = buffer->slack;
-    Memory *memory = allocate(thread, op, &thread->scoped, size, "a buffer");
+    Allocation *memory = allocate(thread, op, &thread->scoped, size, "a buffer");
     if (memory)
         memory->slack = buffer->slack = slack;
     return memory != NULL;
 }
 
-bool step_table(Thread *thread, Step *step)
+bool step_table(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const Type *type = op->results[0]->type;
@@ -127,7 +127,7 @@ bool step_table(Thread *thread, Step *step)
     return true;
 }
 
-bool step_offset(Thread *thread, Step *step)
+bool step_offset(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const Cell *offset = value_cells(thread, op->operands[1]);
@@ -140,7 +140,7 @@ bool step_offset(Thread *thread, Step *step)
     return true;
 }
 
-bool step_view(Thread *thread, Step *step)
+bool step_view(SimulatedThread *thread, Instruction *step)
 {
     Address *buffer = value_address(thread, step->op->results[0]);
     *buffer = *value_address(thread, step->op->operands[0]);

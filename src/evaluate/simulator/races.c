@@ -10,7 +10,7 @@ static bool is_other_block(const Launch *launch, uint32_t epoch)
 }
 
 /* NULL, or how an earlier access races with one by `self` now. */
-static const char *find_race(const Thread *thread, int self, uint32_t epoch, int other,
+static const char *find_race(const SimulatedThread *thread, int self, uint32_t epoch, int other,
                              const char *did)
 {
     Arena *arena = thread->machine->arena;
@@ -24,26 +24,27 @@ static const char *find_race(const Thread *thread, int self, uint32_t epoch, int
 }
 
 /* NULL, or why the byte may not be touched so. */
-static const char *find_hazard(const Thread *thread, const Shadow *shadow, Touch touch)
+static const char *find_hazard(const SimulatedThread *thread, const Shadow *shadow,
+                               AccessKind touch)
 {
-    bool reads = touch == TOUCH_READ || touch == TOUCH_PRODUCT;
-    int self = touch == TOUCH_PRODUCT ? MANY_THREADS : thread->number;
+    bool reads = touch == ACCESS_READ || touch == ACCESS_PRODUCT;
+    int self = touch == ACCESS_PRODUCT ? MANY_THREADS : thread->number;
     if (shadow->copying)
         return "a copy is still filling: a wait is missing";
     if (shadow->products && !reads)
         return "a product is still reading: a wait is missing";
-    bool agrees = touch == (shadow->atomic ? TOUCH_ATOMIC : TOUCH_REWRITE);
+    bool agrees = touch == (shadow->atomic ? ACCESS_ATOMIC : ACCESS_REWRITE);
     const char *race =
         agrees ? NULL : find_race(thread, self, shadow->written, shadow->writer, "wrote");
     if (!race && !reads)
         race = find_race(thread, self, shadow->read, shadow->reader, "read");
-    if (!race && touch == TOUCH_PRODUCT &&
+    if (!race && touch == ACCESS_PRODUCT &&
         thread->launch->threads[shadow->writer].published < shadow->publication)
         return "its writer has not published";
     return race;
 }
 
-static void note_read(const Thread *thread, Shadow *shadow, int reader)
+static void note_read(const SimulatedThread *thread, Shadow *shadow, int reader)
 {
     uint32_t now = thread->machine->epoch;
     if (is_other_block(thread->launch, shadow->read))
@@ -52,7 +53,7 @@ static void note_read(const Thread *thread, Shadow *shadow, int reader)
     shadow->read = now;
 }
 
-static void note_write(const Thread *thread, Shadow *shadow, bool atomic)
+static void note_write(const SimulatedThread *thread, Shadow *shadow, bool atomic)
 {
     uint32_t now = thread->machine->epoch;
     if (atomic && is_other_block(thread->launch, shadow->written))
@@ -64,10 +65,10 @@ static void note_write(const Thread *thread, Shadow *shadow, bool atomic)
     shadow->atomic = atomic;
 }
 
-bool memory_touch(Thread *thread, const Op *op, Memory *memory, int64_t at, int64_t bytes,
-                  Touch touch)
+bool memory_touch(SimulatedThread *thread, const Op *op, Allocation *memory, int64_t at,
+                  int64_t bytes, AccessKind touch)
 {
-    bool reads = touch == TOUCH_READ || touch == TOUCH_PRODUCT;
+    bool reads = touch == ACCESS_READ || touch == ACCESS_PRODUCT;
     if (!memory->shadows) {
         if (memory->private || memory->constant)
             return true;
@@ -82,20 +83,20 @@ bool memory_touch(Thread *thread, const Op *op, Memory *memory, int64_t at, int6
             return thread_fault(thread, op, "in thread %d %s byte %" PRId64 " of %s, which %s",
                                 thread->number, reads ? "reads" : "writes", byte, memory->name,
                                 hazard);
-        if (touch == TOUCH_PRODUCT)
+        if (touch == ACCESS_PRODUCT)
             shadow->products++;
         else if (reads)
             note_read(thread, shadow, thread->number);
         else
-            note_write(thread, shadow, touch == TOUCH_ATOMIC);
+            note_write(thread, shadow, touch == ACCESS_ATOMIC);
     }
     return true;
 }
 
-static bool check_span(Thread *thread, const Op *op, const Address *address, int64_t bytes,
+static bool check_span(SimulatedThread *thread, const Op *op, const Address *address, int64_t bytes,
                        int64_t alignment)
 {
-    const Memory *memory = address->memory;
+    const Allocation *memory = address->memory;
     if (address->offset < 0 || address->offset > memory->size - bytes)
         return thread_fault(
             thread, op, "touches %" PRId64 " bytes at byte %" PRId64 " of %s, which has %" PRId64,
@@ -105,34 +106,34 @@ static bool check_span(Thread *thread, const Op *op, const Address *address, int
                         alignment, address->offset, memory->name);
 }
 
-bool check_shared(Thread *thread, const Op *op, const Address *address, int64_t bytes)
+bool check_shared(SimulatedThread *thread, const Op *op, const Address *address, int64_t bytes)
 {
     if (address->memory != &thread->launch->shared)
         return thread_fault(thread, op, "needs an address in shared memory");
     return check_span(thread, op, address, bytes, bytes);
 }
 
-static bool check_source(Thread *thread, const Op *op, const Address *from, int64_t count,
+static bool check_source(SimulatedThread *thread, const Op *op, const Address *from, int64_t count,
                          int64_t bytes)
 {
-    const Memory *memory = from->memory;
+    const Allocation *memory = from->memory;
     if (!memory || memory->private || memory == &thread->launch->shared)
         return thread_fault(thread, op, "needs to read from an array");
     return check_span(thread, op, from, count, bytes) &&
-           memory_touch(thread, op, from->memory, from->offset, count, TOUCH_READ);
+           memory_touch(thread, op, from->memory, from->offset, count, ACCESS_READ);
 }
 
 /* The bytes move at once, and nobody may look at them until the wait. */
-bool copy_start(Thread *thread, const Op *op, Queue *queue, Pending to, const Address *from,
-                int64_t count)
+bool copy_start(SimulatedThread *thread, const Op *op, Queue *queue, AsyncAccess to,
+                const Address *from, int64_t count)
 {
-    Memory *shared = &thread->launch->shared;
+    Allocation *shared = &thread->launch->shared;
     if (!check_shared(thread, op, &(Address){shared, .offset = to.at}, to.bytes) ||
         (count && !check_source(thread, op, from, count, to.bytes)) ||
-        !memory_touch(thread, op, shared, to.at, to.bytes, TOUCH_WRITE))
+        !memory_touch(thread, op, shared, to.at, to.bytes, ACCESS_WRITE))
         return false;
     for (int64_t i = 0; i < to.bytes; i++) {
-        const Memory *source = i < count ? from->memory : NULL;
+        const Allocation *source = i < count ? from->memory : NULL;
         shared->bytes[to.at + i] = source ? source->bytes[from->offset + i] : 0;
         shared->defined[to.at + i] =
             !source || !source->defined || source->defined[from->offset + i];
@@ -142,7 +143,7 @@ bool copy_start(Thread *thread, const Op *op, Queue *queue, Pending to, const Ad
     return true;
 }
 
-bool step_copy(Thread *thread, Step *step)
+bool step_copy(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const Address *to = value_address(thread, op->operands[0]);
@@ -152,12 +153,12 @@ bool step_copy(Thread *thread, Step *step)
         return thread_fault(thread, op, "needs a count from 0 to %" PRId64, bytes);
     return check_shared(thread, op, to, bytes) &&
            copy_start(thread, op, &thread->copies,
-                      (Pending){to->offset, bytes, thread->copies.batches},
+                      (AsyncAccess){to->offset, bytes, thread->copies.batches},
                       value_address(thread, op->operands[1]), count.scalar.i);
 }
 
 /* Ends the work of all but the latest batches. */
-static void queue_drain(Thread *thread, Queue *queue, int64_t pending)
+static void queue_drain(SimulatedThread *thread, Queue *queue, int64_t pending)
 {
     int kept = 0;
     EACH (span, queue->spans) {
@@ -179,27 +180,27 @@ static void queue_drain(Thread *thread, Queue *queue, int64_t pending)
     queue->spans.count = kept;
 }
 
-bool step_commit(Thread *thread, Step *step)
+bool step_commit(SimulatedThread *thread, Instruction *step)
 {
     (void)step;
     thread->copies.batches++;
     return true;
 }
 
-bool step_wait(Thread *thread, Step *step)
+bool step_wait(SimulatedThread *thread, Instruction *step)
 {
     queue_drain(thread, &thread->copies, op_int(step->op, "pending", 0));
     return true;
 }
 
-bool step_publish(Thread *thread, Step *step)
+bool step_publish(SimulatedThread *thread, Instruction *step)
 {
     (void)step;
     thread->publications++;
     return true;
 }
 
-bool step_group_commit(Thread *threads, Step *step)
+bool step_group_commit(SimulatedThread *threads, Instruction *step)
 {
     (void)step;
     threads->products.batches++;
@@ -207,12 +208,12 @@ bool step_group_commit(Thread *threads, Step *step)
     return true;
 }
 
-bool step_group_wait(Thread *threads, Step *step)
+bool step_group_wait(SimulatedThread *threads, Instruction *step)
 {
     const Op *op = step->op;
     int64_t pending = op_int(op, "pending", 0);
     queue_drain(threads, &threads->products, pending);
-    for (const Thread *thread = threads; thread < threads + GROUP_THREADS; thread++)
+    for (const SimulatedThread *thread = threads; thread < threads + GROUP_THREADS; thread++)
         for (int i = 0; i < op->result_count; i++)
             for (int64_t at = 0; at < type_element_count(op->results[i]->type); at++) {
                 Cell cell = value_cells(thread, op->operands[i])[at];

@@ -15,7 +15,7 @@ enum { MAX_CELLS = 1 << 26 };
 static const struct {
     const OpDef *def;
     StepFunction *run;
-    Team team;
+    SyncScope scope;
 } step_functions[] = {
     {TILE(splat), step_repeat},
     {TILE(broadcast), step_repeat},
@@ -70,29 +70,29 @@ static const struct {
     {GPU(launch), step_launch},
     {GPU(thread), step_thread},
     {GPU(shared), step_shared},
-    {GPU(barrier), step_barrier, TEAM_BLOCK},
-    {GPU(shuffle), step_warp_shuffle, TEAM_WARP},
+    {GPU(barrier), step_barrier, SCOPE_BLOCK},
+    {GPU(shuffle), step_warp_shuffle, SCOPE_WARP},
     {GPU(atomic), step_atomic},
     {GPU(copy), step_copy},
     {GPU(commit), step_commit},
     {GPU(wait), step_wait},
-    {GPU(load_matrix), step_load_matrix, TEAM_WARP},
-    {GPU(mma), step_mma, TEAM_WARP},
+    {GPU(load_matrix), step_load_matrix, SCOPE_WARP},
+    {GPU(mma), step_mma, SCOPE_WARP},
     {GPU(signal), step_signal},
     {GPU(retire), step_retire},
     {GPU(expect), step_expect},
     {GPU(copy_box), step_copy_box},
-    {GPU(await), step_await, TEAM_BLOCK},
+    {GPU(await), step_await, SCOPE_BLOCK},
     {GPU(publish), step_publish},
-    {GPU(group_begin), step_group_begin, TEAM_GROUP},
-    {GPU(group_mma), step_group_mma, TEAM_GROUP},
-    {GPU(group_commit), step_group_commit, TEAM_GROUP},
-    {GPU(group_wait), step_group_wait, TEAM_GROUP},
+    {GPU(group_begin), step_group_begin, SCOPE_GROUP},
+    {GPU(group_mma), step_group_mma, SCOPE_GROUP},
+    {GPU(group_commit), step_group_commit, SCOPE_GROUP},
+    {GPU(group_wait), step_group_wait, SCOPE_GROUP},
 };
 
-bool thread_fault(Thread *thread, const Op *op, const char *format, ...)
+bool thread_fault(SimulatedThread *thread, const Op *op, const char *format, ...)
 {
-    Machine *machine = thread->machine;
+    Simulator *machine = thread->machine;
     va_list arguments;
     va_start(arguments, format);
     const char *message = arena_vformat(machine->arena, format, arguments);
@@ -103,9 +103,9 @@ bool thread_fault(Thread *thread, const Op *op, const char *format, ...)
     return false;
 }
 
-void thread_report(Thread *thread, const Op *op, const char *format, const int64_t *values)
+void thread_report(SimulatedThread *thread, const Op *op, const char *format, const int64_t *values)
 {
-    Machine *machine = thread->machine;
+    Simulator *machine = thread->machine;
     if (machine->result.outcome != SIMULATION_DONE)
         return;
     TegelCall call = {.message = arena_alloc(machine->result_arena, TEGEL_MESSAGE_SIZE)};
@@ -120,20 +120,20 @@ size_t type_cell_count(const Type *type)
     return (sizeof(Address) + sizeof(int64_t) * (size_t)type->rank) / sizeof(Cell) + 1;
 }
 
-static bool step_unlaunched(Thread *thread, Step *step)
+static bool step_unlaunched(SimulatedThread *thread, Instruction *step)
 {
     return thread_fault(thread, step->op, "cannot run until its loop has become a gpu.launch");
 }
 
-static Step decode_op(const Op *op)
+static Instruction decode_op(const Op *op)
 {
-    Step step = {.op = op, .combine = op->def == TINY(sum) ? COMBINE_SUM : op_combine(op)};
+    Instruction step = {.op = op, .combine = op->def == TINY(sum) ? COMBINE_SUM : op_combine(op)};
     for (int i = 0; i < COUNT_OF(step_functions); i++)
         if (step_functions[i].def == op->def)
-            step =
-                (Step){op, step_functions[i].team, step_functions[i].run, .combine = step.combine};
+            step = (Instruction){op, step_functions[i].scope, step_functions[i].run,
+                                 .combine = step.combine};
     if (op_is_gpu(op) && op->def != GPU(launch) && !region_launch(op->parent))
-        step = (Step){op, TEAM_THREAD, step_unlaunched};
+        step = (Instruction){op, SCOPE_THREAD, step_unlaunched};
     if (!step.run && op_is_arith(op))
         step.run = step_machine_arithmetic;
     if (!step.run && op_operation(op, &step.operation))
@@ -146,16 +146,16 @@ static Step decode_op(const Op *op)
     return step;
 }
 
-static Block decode_region(Machine *machine, const Region *region)
+static CompiledRegion decode_region(Simulator *machine, const Region *region)
 {
-    Block block = {region, NEW_ARRAY(machine->arena, Step, region->ops.count), 0};
+    CompiledRegion block = {region, NEW_ARRAY(machine->arena, Instruction, region->ops.count), 0};
     EACH (op, region->ops) {
         if (op->def->traits & TERMINATOR)
             break;
         machine->has_launch |= op->def == GPU(launch);
-        Step step = decode_op(op);
+        Instruction step = decode_op(op);
         if (op->def->regions)
-            step.blocks = NEW_ARRAY(machine->arena, Block, op->def->regions);
+            step.blocks = NEW_ARRAY(machine->arena, CompiledRegion, op->def->regions);
         for (int i = 0; i < op->def->regions; i++)
             step.blocks[i] = decode_region(machine, op->regions[i]);
         block.steps[block.count++] = step;
@@ -163,10 +163,10 @@ static Block decode_region(Machine *machine, const Region *region)
     return block;
 }
 
-static void bind_arguments(Thread *thread, const Kernel *kernel, void *const *arguments,
+static void bind_arguments(SimulatedThread *thread, const Kernel *kernel, void *const *arguments,
                            const size_t *bytes)
 {
-    Machine *machine = thread->machine;
+    Simulator *machine = thread->machine;
     EACH (argument, kernel->body->arguments) {
         void *given = arguments[argument_at];
         if (!argument->type->def) {
@@ -182,7 +182,7 @@ static void bind_arguments(Thread *thread, const Kernel *kernel, void *const *ar
 }
 
 /* An output may hold undefined values for a while, but not when the call ends. */
-static void check_outputs(Thread *thread)
+static void check_outputs(SimulatedThread *thread)
 {
     EACH (memory, thread->machine->lasting) {
         if (!memory->borrowed || !memory->defined)
@@ -206,10 +206,10 @@ Simulation kernel_simulate(Arena *arena, const Kernel *kernel, void *const *argu
 Simulation kernel_simulate_within(Arena *arena, const Kernel *kernel, void *const *arguments,
                                   const size_t *bytes, int64_t *allowance)
 {
-    Machine machine = {.arena = arena_create(), .result_arena = arena};
+    Simulator machine = {.arena = arena_create(), .result_arena = arena};
     machine.allowance = allowance;
     cells_place(&machine, kernel);
-    Block body = decode_region(&machine, kernel->body);
+    CompiledRegion body = decode_region(&machine, kernel->body);
     if (machine.cell_count > MAX_CELLS) {
         arena_destroy(machine.arena);
         return (Simulation){SIMULATION_FAULT,
@@ -220,9 +220,9 @@ Simulation kernel_simulate_within(Arena *arena, const Kernel *kernel, void *cons
                             kernel->span};
     }
 
-    Thread thread = {.machine = &machine,
-                     .cells = NEW_ARRAY(machine.arena, Cell, machine.cell_count),
-                     .spare = NEW_ARRAY(machine.arena, Cell, machine.spare_count)};
+    SimulatedThread thread = {.machine = &machine,
+                              .cells = NEW_ARRAY(machine.arena, Cell, machine.cell_count),
+                              .spare = NEW_ARRAY(machine.arena, Cell, machine.spare_count)};
     bind_arguments(&thread, kernel, arguments, bytes);
     block_run(&thread, &body);
     if (machine.result.outcome == SIMULATION_DONE)

@@ -5,8 +5,8 @@
 #include <string.h>
 
 /* False after a fault. */
-static bool element_read(Thread *thread, const Op *op, const Value *buffer, const int64_t *at,
-                         Cell *cell)
+static bool element_read(SimulatedThread *thread, const Op *op, const Value *buffer,
+                         const int64_t *at, Cell *cell)
 {
     const Address *address = value_address(thread, buffer);
     int64_t offset = 0, stride = 0, bytes = scalar_type_bytes(buffer->type->element);
@@ -24,7 +24,7 @@ static bool element_read(Thread *thread, const Op *op, const Value *buffer, cons
     return true;
 }
 
-bool step_tile_copy(Thread *thread, Step *step)
+bool step_tile_copy(SimulatedThread *thread, Instruction *step)
 {
     TileCopy copy = tile_copy(step->op);
     const Type *type = copy.to->type;
@@ -48,7 +48,7 @@ bool step_tile_copy(Thread *thread, Step *step)
     return true;
 }
 
-static bool factor_read(Thread *thread, const Op *op, int side, int64_t row, int64_t first,
+static bool factor_read(SimulatedThread *thread, const Op *op, int side, int64_t row, int64_t first,
                         Cell *cells)
 {
     TileFactor factor = tile_factor(op, side);
@@ -65,7 +65,7 @@ static bool factor_read(Thread *thread, const Op *op, int side, int64_t row, int
     return true;
 }
 
-bool step_product(Thread *thread, Step *step)
+bool step_product(SimulatedThread *thread, Instruction *step)
 {
     const Op *op = step->op;
     const int64_t *shape = op->results[0]->type->shape;
@@ -85,7 +85,7 @@ bool step_product(Thread *thread, Step *step)
     return true;
 }
 
-bool step_settle(Thread *thread, Step *step)
+bool step_settle(SimulatedThread *thread, Instruction *step)
 {
     const Value *result = step->op->results[0];
     memcpy(value_cells(thread, result), value_cells(thread, step->op->operands[0]),

@@ -12,48 +12,48 @@ typedef struct {
     const Value *memory, *offsets;
     const Index *base; /* without its constant */
     int64_t epoch;     /* no op between them writes anything */
-} Site;
+} GatherBase;
 
 typedef struct {
-    Site site;
+    GatherBase common;
     int64_t distance;
-} Spot;
+} GatherAddress;
 
 typedef struct {
     const Op *op;
-    Spot spot;
+    GatherAddress address;
 } Gather;
 
 /* Two or four gathers of adjacent elements. */
-typedef struct Run {
+typedef struct GatherRun {
     const Op *members[BLOCK];
     int length;
     bool is_gathered; /* eight pairs at once take no longer than loads, and far less code */
     int first;        /* the first member's distance from the one that comes first in the kernel */
     Value *slot;      /* of its own, or LLVM would keep the offsets in registers for the next run */
-    struct Run *next; /* with the same offsets */
-} Run;
+    struct GatherRun *next; /* with the same offsets */
+} GatherRun;
 
 typedef struct {
     Arena *arena;
     const Target *target;
     Forms *forms;
     VEC(Gather) gathers;
-    Map spots;   /* the gather at each */
-    Map runs;    /* by member */
-    Map readers; /* by offsets: a list of runs */
+    Map addresses; /* the gather at each */
+    Map runs;      /* by member */
+    Map readers;   /* by offsets: a list of runs */
     int64_t epoch;
-} Adjoining;
+} GatherCoalescer;
 
-static void find_gathers(Adjoining *adjoining, const Region *region)
+static void find_gathers(GatherCoalescer *coalescer, const Region *region)
 {
-    Affine *affine = forms_affine(adjoining->forms);
+    Affine *affine = forms_affine(coalescer->forms);
     EACH (op, region->ops) {
         for (int i = 0; i < op->def->regions; i++) {
-            adjoining->epoch++;
-            find_gathers(adjoining, op->regions[i]);
+            coalescer->epoch++;
+            find_gathers(coalescer, op->regions[i]);
         }
-        adjoining->epoch += (op->def->traits & (EFFECT | HAS_BODY)) != 0;
+        coalescer->epoch += (op->def->traits & (EFFECT | HAS_BODY)) != 0;
         const Type *type = op->def == TINY(gather) && op->operand_count == 2 && !op->attribute_count
                                ? op->results[0]->type
                                : NULL;
@@ -64,47 +64,48 @@ static void find_gathers(Adjoining *adjoining, const Region *region)
         const Index *base = index_constant(affine, 0);
         for (; value_op(memory, TINY(offset)) && memory->op->operands[0]->type == memory->type;
              memory = memory->op->operands[0])
-            base = index_add(affine, base, forms_index(adjoining->forms, memory->op->operands[1]));
-        Spot spot = {{memory, op->operands[1], index_offset(affine, base, -base->constant),
-                      adjoining->epoch},
-                     base->constant};
-        *map_slot(&adjoining->spots, &spot, sizeof spot) = op;
-        VEC_PUSH(adjoining->arena, adjoining->gathers, (Gather){op, spot});
+            base = index_add(affine, base, forms_index(coalescer->forms, memory->op->operands[1]));
+        GatherAddress address = {{memory, op->operands[1],
+                                  index_offset(affine, base, -base->constant), coalescer->epoch},
+                                 base->constant};
+        *map_slot(&coalescer->addresses, &address, sizeof address) = op;
+        VEC_PUSH(coalescer->arena, coalescer->gathers, (Gather){op, address});
     }
 }
 
 /* The gather this far on from a spot, if there is one that is in no run yet. */
-static const Op *neighbour(const Adjoining *adjoining, Spot spot, int64_t distance)
+static const Op *neighbour(const GatherCoalescer *coalescer, GatherAddress address,
+                           int64_t distance)
 {
-    spot.distance += distance;
-    const Op *op = map_find(&adjoining->spots, &spot, sizeof spot);
-    return op && !map_get(&adjoining->runs, op) ? op : NULL;
+    address.distance += distance;
+    const Op *op = map_find(&coalescer->addresses, &address, sizeof address);
+    return op && !map_get(&coalescer->runs, op) ? op : NULL;
 }
 
-static void find_run(Adjoining *adjoining, Gather gather)
+static void find_run(GatherCoalescer *coalescer, Gather gather)
 {
-    if (neighbour(adjoining, gather.spot, 0) != gather.op)
+    if (neighbour(coalescer, gather.address, 0) != gather.op)
         return;
     int first = 0, length = 1;
-    while (first > 1 - BLOCK && neighbour(adjoining, gather.spot, first - 1))
+    while (first > 1 - BLOCK && neighbour(coalescer, gather.address, first - 1))
         first--;
-    while (length < BLOCK && neighbour(adjoining, gather.spot, first + length))
+    while (length < BLOCK && neighbour(coalescer, gather.address, first + length))
         length++;
     if (length == 1)
         return;
-    Run *run = NEW(adjoining->arena, Run);
+    GatherRun *run = NEW(coalescer->arena, GatherRun);
     run->length = length < BLOCK ? 2 : BLOCK;
     run->first = length < BLOCK && first < 0 ? -1 : first;
-    const Value *offsets = gather.spot.site.offsets;
+    const Value *offsets = gather.address.common.offsets;
     run->is_gathered =
-        run->length == 2 && offsets->type->shape[0] >= 16 && adjoining->target->vector_bytes >= 64;
+        run->length == 2 && offsets->type->shape[0] >= 16 && coalescer->target->vector_bytes >= 64;
     if (!run->is_gathered) {
-        run->next = map_get(&adjoining->readers, offsets);
-        map_put(&adjoining->readers, offsets, run);
+        run->next = map_get(&coalescer->readers, offsets);
+        map_put(&coalescer->readers, offsets, run);
     }
     for (int i = 0; i < run->length; i++) {
-        run->members[i] = neighbour(adjoining, gather.spot, run->first + i);
-        map_put(&adjoining->runs, run->members[i], run);
+        run->members[i] = neighbour(coalescer, gather.address, run->first + i);
+        map_put(&coalescer->runs, run->members[i], run);
     }
 }
 
@@ -177,7 +178,7 @@ static void gather_pairs(Builder *builder, Value *pointer, Value *offsets, Value
     }
 }
 
-static void make_run(Rewriter *rewriter, const Op *op, const Run *run)
+static void make_run(Rewriter *rewriter, const Op *op, const GatherRun *run)
 {
     Builder *builder = rewriter->builder;
     Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK] = {0};
@@ -194,14 +195,14 @@ static void make_run(Rewriter *rewriter, const Op *op, const Run *run)
 /* Offsets are stored as soon as they are known, so that they have arrived when they are wanted. */
 static bool adjoin_hook(Rewriter *rewriter, const Op *op)
 {
-    const Adjoining *adjoining = rewriter->pass;
-    const Run *own = map_get(&adjoining->runs, op);
+    const GatherCoalescer *coalescer = rewriter->pass;
+    const GatherRun *own = map_get(&coalescer->runs, op);
     if (!own)
         rewriter_copy(rewriter, op);
     else if (op == own->members[-own->first])
         make_run(rewriter, op, own);
     for (int i = 0; i < op->result_count; i++)
-        for (Run *run = map_get(&adjoining->readers, op->results[i]); run; run = run->next)
+        for (GatherRun *run = map_get(&coalescer->readers, op->results[i]); run; run = run->next)
             run->slot = spill(rewriter->builder, rewriter_value(rewriter, op->results[i]));
     return true;
 }
@@ -210,10 +211,10 @@ Kernel *pass_adjoin(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
     Map empty = {.arena = arena};
-    Adjoining adjoining = {arena, target, forms_create(kernel), {0}, empty, empty, empty};
-    find_gathers(&adjoining, kernel->body);
-    EACH (gather, adjoining.gathers)
-        find_run(&adjoining, gather);
-    return adjoining.runs.count ? rewriter_run(rewriter_create(kernel, adjoin_hook, &adjoining))
+    GatherCoalescer coalescer = {arena, target, forms_create(kernel), {0}, empty, empty, empty};
+    find_gathers(&coalescer, kernel->body);
+    EACH (gather, coalescer.gathers)
+        find_run(&coalescer, gather);
+    return coalescer.runs.count ? rewriter_run(rewriter_create(kernel, adjoin_hook, &coalescer))
                                 : (Kernel *)kernel;
 }

@@ -33,17 +33,17 @@ typedef struct {
     bool *whole; /* by value id: something other than a sum in its region needs it */
     Sum **sums;  /* by value id: how to build it instead */
     bool gains;
-} Factoring;
+} Factorizer;
 
 /* The sums of one region. */
 typedef struct {
-    Factoring *factoring;
+    Factorizer *factorizer;
     const Region *region;
     VEC(const Value *) roots;
     VEC(Column *) columns;
     Map by_value;
     int cost; /* in ops, as they stand */
-} Table;
+} WeightMatrix;
 
 /* Whether the op is a sum of multiples of its operands, and which. An unused operand has weight 0.
  */
@@ -63,32 +63,32 @@ static bool op_weights(const Op *op, int64_t weights[2])
     return scales || weights[1] || operation == OPERATION_NEG;
 }
 
-static void count_uses(Factoring *factoring, const Region *region)
+static void count_uses(Factorizer *factorizer, const Region *region)
 {
     EACH (op, region->ops) {
         int64_t weights[2];
         bool is_sum = op_weights(op, weights);
         for (int i = 0; i < op->operand_count; i++) {
             const Value *operand = op->operands[i];
-            factoring->uses[operand->id]++;
-            factoring->whole[operand->id] |= !is_sum || operand->region != region;
+            factorizer->uses[operand->id]++;
+            factorizer->whole[operand->id] |= !is_sum || operand->region != region;
         }
         for (int i = 0; i < op->def->regions; i++)
-            count_uses(factoring, op->regions[i]);
+            count_uses(factorizer, op->regions[i]);
     }
 }
 
 /* Whether the sums that use the value look inside it. A multiple is cheap to make again. */
-static bool is_seen_through(const Table *table, const Value *value, int64_t weights[2])
+static bool is_seen_through(const WeightMatrix *table, const Value *value, int64_t weights[2])
 {
-    const Factoring *factoring = table->factoring;
+    const Factorizer *factorizer = table->factorizer;
     return value->region == table->region && op_weights(value->op, weights) &&
-           !factoring->whole[value->id] && (factoring->uses[value->id] == 1 || !weights[1]);
+           !factorizer->whole[value->id] && (factorizer->uses[value->id] == 1 || !weights[1]);
 }
 
-static void add_entry(Table *table, const Value *value, int64_t weight)
+static void add_entry(WeightMatrix *table, const Value *value, int64_t weight)
 {
-    Arena *arena = table->factoring->arena;
+    Arena *arena = table->factorizer->arena;
     Column *column = map_get(&table->by_value, value);
     if (!column) {
         column = arena_copy(arena, &(Column){value}, sizeof(Column));
@@ -104,8 +104,8 @@ static void add_entry(Table *table, const Value *value, int64_t weight)
     }
 }
 
-static void add_operands(Table *table, const Op *op, const int64_t weights[2], int64_t factor,
-                         int depth)
+static void add_operands(WeightMatrix *table, const Op *op, const int64_t weights[2],
+                         int64_t factor, int depth)
 {
     for (int i = 0; i < 2; i++) {
         int64_t weight = weights[i] * factor, inner[2];
@@ -156,9 +156,9 @@ static int sum_cost(const Sum *sum)
 }
 
 /* Gives the roots their sums, if that takes fewer ops. */
-static void group_columns(Table *table)
+static void group_columns(WeightMatrix *table)
 {
-    Arena *arena = table->factoring->arena;
+    Arena *arena = table->factorizer->arena;
     Sum *sums = NEW_ARRAY(arena, Sum, table->roots.count);
     VEC(Sum *) groups = {0};
     Map by_entries = {.arena = arena};
@@ -179,24 +179,24 @@ static void group_columns(Table *table)
         cost += sum_cost(group);
     for (int i = 0; i < table->roots.count; i++)
         cost += sum_cost(&sums[i]);
-    table->factoring->gains |= cost < table->cost;
+    table->factorizer->gains |= cost < table->cost;
     EACH (root, table->roots)
         if (cost < table->cost && sums[root_at].multiples.count)
-            table->factoring->sums[root->id] = &sums[root_at];
+            table->factorizer->sums[root->id] = &sums[root_at];
 }
 
-static void plan_region(Factoring *factoring, const Region *region)
+static void plan_region(Factorizer *factorizer, const Region *region)
 {
-    Table table = {factoring, region, .by_value = {.arena = factoring->arena}};
+    WeightMatrix table = {factorizer, region, .by_value = {.arena = factorizer->arena}};
     EACH (op, region->ops) {
         int64_t weights[2];
         for (int i = 0; i < op->def->regions; i++)
-            plan_region(factoring, op->regions[i]);
+            plan_region(factorizer, op->regions[i]);
         if (!op_weights(op, weights))
             continue;
         table.cost++;
         if (!is_seen_through(&table, op->results[0], weights)) {
-            VEC_PUSH(factoring->arena, table.roots, op->results[0]);
+            VEC_PUSH(factorizer->arena, table.roots, op->results[0]);
             add_operands(&table, op, weights, 1, 0);
         }
     }
@@ -238,8 +238,8 @@ static Value *build_sum(Rewriter *rewriter, Sum *sum, const Type *type)
 
 static bool factor_hook(Rewriter *rewriter, const Op *op)
 {
-    const Factoring *factoring = rewriter->pass;
-    Sum *sum = op->result_count == 1 ? factoring->sums[op->results[0]->id] : NULL;
+    const Factorizer *factorizer = rewriter->pass;
+    Sum *sum = op->result_count == 1 ? factorizer->sums[op->results[0]->id] : NULL;
     if (sum)
         rewriter_map(rewriter, op->results[0], build_sum(rewriter, sum, op->results[0]->type));
     return sum;
@@ -250,10 +250,10 @@ Kernel *pass_factor(const Kernel *kernel, const Target *target)
     (void)target;
     Arena *arena = context_arena(kernel->context);
     int count = kernel->value_count;
-    Factoring factoring = {arena, NEW_ARRAY(arena, int, count), NEW_ARRAY(arena, bool, count),
-                           NEW_ARRAY(arena, Sum *, count)};
-    count_uses(&factoring, kernel->body);
-    plan_region(&factoring, kernel->body);
-    return factoring.gains ? rewriter_run(rewriter_create(kernel, factor_hook, &factoring))
-                           : (Kernel *)kernel;
+    Factorizer factorizer = {arena, NEW_ARRAY(arena, int, count), NEW_ARRAY(arena, bool, count),
+                             NEW_ARRAY(arena, Sum *, count)};
+    count_uses(&factorizer, kernel->body);
+    plan_region(&factorizer, kernel->body);
+    return factorizer.gains ? rewriter_run(rewriter_create(kernel, factor_hook, &factorizer))
+                            : (Kernel *)kernel;
 }

@@ -10,16 +10,16 @@ typedef struct {
     Value *base;  /* a scalar index; NULL if the value has no such form */
     Value *small; /* of i32: a vector, or the scalar 0 if every lane is the same */
     Range small_range, range;
-} Split;
+} NarrowIndex;
 
 typedef struct {
     Rewriter *rewriter;
     Builder *builder;
     Ranges *ranges;
-    Split *splits; /* by the id of a source value */
+    NarrowIndex *splits; /* by the id of a source value */
 } Narrower;
 
-#define NO_SPLIT ((Split){0})
+#define NO_SPLIT ((NarrowIndex){0})
 
 static Value *convert(const Narrower *narrower, ScalarType type, Value *value)
 {
@@ -43,43 +43,43 @@ static Value *as_vector(const Narrower *narrower, Value *value, const Type *like
     return value->type->def ? value : tiny_splat(narrower->builder, value, like->shape[0]);
 }
 
-static Split split_uniform(const Narrower *narrower, Value *base)
+static NarrowIndex split_uniform(const Narrower *narrower, Value *base)
 {
-    return (Split){.base = base,
-                   .small = convert(narrower, TYPE_I32, tiny_index(narrower->builder, 0))};
+    return (NarrowIndex){.base = base,
+                         .small = convert(narrower, TYPE_I32, tiny_index(narrower->builder, 0))};
 }
 
-static Split split_small(const Narrower *narrower, Value *small, Range range)
+static NarrowIndex split_small(const Narrower *narrower, Value *small, Range range)
 {
     if (!small->type->def)
         return split_uniform(narrower, convert(narrower, TYPE_INDEX, small));
-    return (Split){tiny_index(narrower->builder, 0), small, range, range};
+    return (NarrowIndex){tiny_index(narrower->builder, 0), small, range, range};
 }
 
-static bool is_uniform(Split split)
+static bool is_uniform(NarrowIndex split)
 {
     return !split.small->type->def;
 }
 
-static bool is_narrow(Split split)
+static bool is_narrow(NarrowIndex split)
 {
     return range_fits(split.range, TYPE_I32);
 }
 
 /* Whether it is so far from the limits that neither its sum nor a difference of bases wraps. */
-static bool is_exact(Split split)
+static bool is_exact(NarrowIndex split)
 {
     return range_within(split.range, (Range){-((Wide)1 << 61), (Wide)1 << 61});
 }
 
-static Value *low_half(const Narrower *narrower, Split split)
+static Value *low_half(const Narrower *narrower, NarrowIndex split)
 {
     return apply(narrower, OPERATION_ADD, split.small, convert(narrower, TYPE_I32, split.base));
 }
 
-static Split split_of(const Narrower *narrower, const Value *source)
+static NarrowIndex split_of(const Narrower *narrower, const Value *source)
 {
-    Split split = narrower->splits[source->id];
+    NarrowIndex split = narrower->splits[source->id];
     Range range = ranges_of(narrower->ranges, source);
     if (!split.base && scalar_type_is_integer(source->type->element) &&
         range_fits(range, TYPE_I32)) {
@@ -91,7 +91,8 @@ static Split split_of(const Narrower *narrower, const Value *source)
 }
 
 /* Sums, and products with a scalar, work on each part. */
-static Split split_linear(const Narrower *narrower, Operation operation, Split a, Split b)
+static NarrowIndex split_linear(const Narrower *narrower, Operation operation, NarrowIndex a,
+                                NarrowIndex b)
 {
     bool scales = operation == OPERATION_MUL;
     if (scales && !is_uniform(b))
@@ -99,7 +100,7 @@ static Split split_linear(const Narrower *narrower, Operation operation, Split a
     Range range = range_binary(operation, a.small_range, scales ? b.range : b.small_range);
     if (!range_fits(range, TYPE_I32))
         return NO_SPLIT;
-    return (Split){
+    return (NarrowIndex){
         .base = apply(narrower, operation, a.base, b.base),
         .small = apply(narrower, operation, a.small, scales ? low_half(narrower, b) : b.small),
         .small_range = range,
@@ -107,7 +108,8 @@ static Split split_linear(const Narrower *narrower, Operation operation, Split a
 }
 
 /* (base + small) // c = base // c + (base % c + small) // c, and likewise for %. */
-static Split split_division(const Narrower *narrower, Operation operation, Split a, Split b)
+static NarrowIndex split_division(const Narrower *narrower, Operation operation, NarrowIndex a,
+                                  NarrowIndex b)
 {
     Wide divisor;
     if (!is_exact(a) || !is_uniform(b) || !value_integer(b.base, &divisor) || divisor <= 0)
@@ -124,14 +126,14 @@ static Split split_division(const Narrower *narrower, Operation operation, Split
     if (may_wrap && operation == OPERATION_FLOORDIV)
         small = apply(narrower, OPERATION_ADD, small,
                       apply_constant(narrower, operation, a.small, divisor));
-    Split result = split_small(narrower, small, range_binary(operation, range, b.range));
+    NarrowIndex result = split_small(narrower, small, range_binary(operation, range, b.range));
     if (operation == OPERATION_FLOORDIV)
         result.base = apply(narrower, OPERATION_FLOORDIV, a.base, b.base);
     return result;
 }
 
 /* The nearest i32 to each lane, or NULL if that would take wide lanes. */
-static Value *saturated(const Narrower *narrower, Split split)
+static Value *saturated(const Narrower *narrower, NarrowIndex split)
 {
     if (is_narrow(split))
         return low_half(narrower, split);
@@ -142,8 +144,8 @@ static Value *saturated(const Narrower *narrower, Split split)
 
 /* The chosen base serves both sides. The other's distance from it matters only up to `reach`,
  * beyond which that side loses in every lane. */
-static Split split_choice(const Narrower *narrower, Operation operation, Split a, Split b,
-                          Range range)
+static NarrowIndex split_choice(const Narrower *narrower, Operation operation, NarrowIndex a,
+                                NarrowIndex b, Range range)
 {
     Value *nearest[] = {saturated(narrower, a), saturated(narrower, b)};
     if (range_fits(range, TYPE_I32) && nearest[0] && nearest[1])
@@ -157,21 +159,21 @@ static Split split_choice(const Narrower *narrower, Operation operation, Split a
     Value *base = apply(narrower, operation, a.base, b.base);
     Value *sides[2];
     for (int i = 0; i < 2; i++) {
-        Split side = i ? b : a;
+        NarrowIndex side = i ? b : a;
         Value *distance = apply(narrower, OPERATION_SUB, side.base, base);
         distance = apply_constant(narrower, operation, distance,
                                   operation == OPERATION_MIN ? reach : -reach);
         sides[i] =
             apply(narrower, OPERATION_ADD, side.small, convert(narrower, TYPE_I32, distance));
     }
-    return (Split){
+    return (NarrowIndex){
         .base = base, .small = apply(narrower, operation, sides[0], sides[1]), .small_range = both};
 }
 
 /* Any operation means the same in 32 bits if its operands and result fit; some look only at the low
  * halves of their operands. */
-static Split split_whole(const Narrower *narrower, Operation operation, int count,
-                         const Split *operands, Range range)
+static NarrowIndex split_whole(const Narrower *narrower, Operation operation, int count,
+                               const NarrowIndex *operands, Range range)
 {
     bool needs_all = operation != OPERATION_ADD && operation != OPERATION_SUB &&
                      operation != OPERATION_MUL && operation != OPERATION_AND;
@@ -187,7 +189,7 @@ static Split split_whole(const Narrower *narrower, Operation operation, int coun
 }
 
 /* Two splits with one base, so that lanes can be taken from either. False if there are none. */
-static bool share_base(const Narrower *narrower, Split *a, Split *b)
+static bool share_base(const Narrower *narrower, NarrowIndex *a, NarrowIndex *b)
 {
     if (!a->base || !b->base)
         return false;
@@ -196,17 +198,17 @@ static bool share_base(const Narrower *narrower, Split *a, Split *b)
     if (!is_narrow(*a) || !is_narrow(*b))
         return false;
     Value *zero = tiny_index(narrower->builder, 0);
-    *a = (Split){zero, low_half(narrower, *a), a->range, a->range};
-    *b = (Split){zero, low_half(narrower, *b), b->range, b->range};
+    *a = (NarrowIndex){zero, low_half(narrower, *a), a->range, a->range};
+    *b = (NarrowIndex){zero, low_half(narrower, *b), b->range, b->range};
     return true;
 }
 
 /* A select or a shuffle. */
-static Split split_lanes(const Narrower *narrower, const Op *op)
+static NarrowIndex split_lanes(const Narrower *narrower, const Op *op)
 {
     int first = op->operand_count - 2;
-    Split a = split_of(narrower, op->operands[first]);
-    Split b = split_of(narrower, op->operands[first + 1]);
+    NarrowIndex a = split_of(narrower, op->operands[first]);
+    NarrowIndex b = split_of(narrower, op->operands[first + 1]);
     if (!share_base(narrower, &a, &b))
         return NO_SPLIT;
     Value *operands[MAX_ARITY] = {rewriter_value(narrower->rewriter, op->operands[0])};
@@ -214,27 +216,27 @@ static Split split_lanes(const Narrower *narrower, const Op *op)
     operands[first + 1] = as_vector(narrower, b.small, op->operands[0]->type);
     const Type *type =
         type_with_element(narrower->builder->context, op->results[0]->type, TYPE_I32);
-    return (Split){.base = a.base,
-                   .small = builder_op(narrower->builder, op->def, type, op->operand_count,
-                                       operands, op->attribute_count, op->attributes),
-                   .small_range = range_union(a.small_range, b.small_range)};
+    return (NarrowIndex){.base = a.base,
+                         .small = builder_op(narrower->builder, op->def, type, op->operand_count,
+                                             operands, op->attribute_count, op->attributes),
+                         .small_range = range_union(a.small_range, b.small_range)};
 }
 
-static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation operation)
+static NarrowIndex split_arithmetic(const Narrower *narrower, const Op *op, Operation operation)
 {
     if (operation == OPERATION_SELECT)
         return split_lanes(narrower, op);
-    Split *operands = NEW_ARRAY(narrower->builder->arena, Split, op->operand_count);
+    NarrowIndex *operands = NEW_ARRAY(narrower->builder->arena, NarrowIndex, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
         if (!(operands[i] = split_of(narrower, op->operands[i])).base)
             return NO_SPLIT;
     if (operation_info(operation)->shape == SHAPE_CONVERT)
         return operands[0];
 
-    Split a = operands[0];
-    Split b = operands[op->operand_count - 1];
+    NarrowIndex a = operands[0];
+    NarrowIndex b = operands[op->operand_count - 1];
     Range range = ranges_of(narrower->ranges, op->results[0]);
-    Split result = NO_SPLIT;
+    NarrowIndex result = NO_SPLIT;
     bool shifts = operation == OPERATION_SHL || operation == OPERATION_SHR;
     if (shifts && b.range.least == b.range.most && range_within(b.range, (Range){0, 30})) {
         int64_t power = (int64_t)1 << b.range.least;
@@ -256,7 +258,7 @@ static Split split_arithmetic(const Narrower *narrower, const Op *op, Operation 
     return result;
 }
 
-static Split split_result(const Narrower *narrower, const Op *op)
+static NarrowIndex split_result(const Narrower *narrower, const Op *op)
 {
     Operation operation;
     Scalar constant;
@@ -271,7 +273,7 @@ static Split split_result(const Narrower *narrower, const Op *op)
 
 /* a.base + a.small < b.base + b.small is a.small - b.small < b.base - a.base. A right side that is
  * beyond 32 bits decides every lane alike. */
-static Value *narrow_test(const Narrower *narrower, Operation test, Split a, Split b)
+static Value *narrow_test(const Narrower *narrower, Operation test, NarrowIndex a, NarrowIndex b)
 {
     if (is_narrow(a) && is_narrow(b)) {
         Value *first = low_half(narrower, a);
@@ -292,7 +294,7 @@ static Value *narrow_test(const Narrower *narrower, Operation test, Split a, Spl
                       (Value *[]){fits, lanes, alike});
 }
 
-static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Split a)
+static Value *narrow_conversion(const Narrower *narrower, ScalarType type, NarrowIndex a)
 {
     if (scalar_type_is_integer(type) && scalar_type_bytes(type) == 8)
         return NULL;
@@ -311,8 +313,8 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Split
  * and so are small. A negative m is turned round: a % m = -(-a % -m). */
 static Value *narrow_modulo(const Narrower *narrower, const Op *op)
 {
-    Split a = split_of(narrower, op->operands[0]);
-    Split m = split_of(narrower, op->operands[1]);
+    NarrowIndex a = split_of(narrower, op->operands[0]);
+    NarrowIndex m = split_of(narrower, op->operands[1]);
     Builder *builder = narrower->builder;
     if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
         !range_within(a.small_range, (Range){-(1 << 28), 1 << 28}))
@@ -355,8 +357,8 @@ static Value *narrow_use(const Narrower *narrower, const Op *op)
     Operation operation;
     if (!op_tiny_operation(op, &operation) || !is_index_vector(op->operands[0]))
         return NULL;
-    Split a = split_of(narrower, op->operands[0]);
-    Split b = split_of(narrower, op->operands[op->operand_count - 1]);
+    NarrowIndex a = split_of(narrower, op->operands[0]);
+    NarrowIndex b = split_of(narrower, op->operands[op->operand_count - 1]);
     if (!a.base || !b.base)
         return NULL;
     if (operation == OPERATION_CONVERT)
@@ -369,7 +371,8 @@ static Value *narrow_use(const Narrower *narrower, const Op *op)
 static bool narrow_access(const Narrower *narrower, const Op *op)
 {
     PointerAccess access = tiny_access(op);
-    Split split = is_index_vector(access.offset) ? split_of(narrower, access.offset) : NO_SPLIT;
+    NarrowIndex split =
+        is_index_vector(access.offset) ? split_of(narrower, access.offset) : NO_SPLIT;
     if (!split.base)
         return false;
     Value **operands = rewriter_operands(narrower->rewriter, op);
@@ -391,7 +394,7 @@ static bool narrow_op(Rewriter *rewriter, const Op *op)
     const Value *result = op->results[0];
     Value *value = NULL;
     if (is_index_vector(result)) {
-        Split split = narrower->splits[result->id] = split_result(narrower, op);
+        NarrowIndex split = narrower->splits[result->id] = split_result(narrower, op);
         /* The wide form is for whoever cannot use the parts; if there is nobody, it is dropped. */
         if (split.base)
             value = apply(narrower, OPERATION_ADD, convert(narrower, TYPE_INDEX, split.small),
@@ -411,7 +414,7 @@ Kernel *pass_narrow(const Kernel *kernel, const Target *target)
     (void)target;
     Narrower narrower = {
         .ranges = ranges_create(kernel),
-        .splits = NEW_ARRAY(context_arena(kernel->context), Split, kernel->value_count),
+        .splits = NEW_ARRAY(context_arena(kernel->context), NarrowIndex, kernel->value_count),
     };
     narrower.rewriter = rewriter_create(kernel, narrow_op, &narrower);
     narrower.builder = narrower.rewriter->builder;

@@ -9,7 +9,7 @@ typedef struct {
     Value *mask;
     int width;    /* how many registers, from this one on, may move together */
     Value *known; /* what an earlier load found there, or NULL */
-} Cell;
+} RegisterAccess;
 
 typedef struct {
     Thread *thread;
@@ -19,9 +19,9 @@ typedef struct {
     Value *pointer;
     Value **strides;
     int64_t count;
-    Cell *cells;
+    RegisterAccess *cells;
     Value *together; /* whether the widths may be used */
-} Transfer;
+} ThreadAccess;
 
 Value *buffer_pointer(const Thread *thread, const Value *buffer)
 {
@@ -55,9 +55,10 @@ Value **buffer_strides(const Thread *thread, const Value *buffer)
     return strides;
 }
 
-static Cell cell_locate(Thread *thread, const Access *access, Register at)
+static RegisterAccess cell_locate(Thread *thread, const Access *access, Register at)
 {
-    Cell cell = {NEW_ARRAY(thread->arena, const Index *, access->buffer->type->rank), NULL, 1};
+    RegisterAccess cell = {NEW_ARRAY(thread->arena, const Index *, access->buffer->type->rank),
+                           NULL, 1};
     for (int i = 0; i < access->buffer->type->rank; i++) {
         cell.subscripts[i] = register_form(thread, access->subscripts[i], at);
         int64_t axis = access->axes ? access->axes->items[i]->scalar.i : -1;
@@ -83,7 +84,7 @@ static Value *swizzle_offset(Builder *builder, const Value *buffer, Value *offse
 
 /* The subscripts' constants are added last. So registers, and a stencil's taps, share the rest, and
  * the constants end up in the instructions. */
-static Value *cell_offset(const Transfer *transfer, int64_t number)
+static Value *cell_offset(const ThreadAccess *transfer, int64_t number)
 {
     Builder *builder = transfer->builder;
     Value *shared = tiny_index(builder, 0), *rows = shared, *constant = shared;
@@ -118,7 +119,7 @@ int widest_vector(const Value *buffer)
 }
 
 /* The test that a form is a multiple of `width`; NULL if it is not so in every thread alike. */
-static Value *test_multiple(const Transfer *transfer, const Index *form, int width)
+static Value *test_multiple(const ThreadAccess *transfer, const Index *form, int width)
 {
     Thread *thread = transfer->thread;
     Builder *builder = transfer->builder;
@@ -142,7 +143,7 @@ static bool is_never(const Value *condition)
     return value_constant(condition, &constant) && !constant.i;
 }
 
-static bool cells_adjoin(const Transfer *transfer, const Cell *cells, int width)
+static bool cells_adjoin(const ThreadAccess *transfer, const RegisterAccess *cells, int width)
 {
     Thread *thread = transfer->thread;
     int last = transfer->access.buffer->type->rank - 1;
@@ -159,7 +160,7 @@ static bool cells_adjoin(const Transfer *transfer, const Cell *cells, int width)
 }
 
 /* The test that so many cells can move together; NULL if they never can. */
-static Value *test_vector(const Transfer *transfer, const Cell *cells, int width)
+static Value *test_vector(const ThreadAccess *transfer, const RegisterAccess *cells, int width)
 {
     Builder *builder = transfer->builder;
     const Value *buffer = transfer->access.buffer;
@@ -183,7 +184,7 @@ static Value *test_vector(const Transfer *transfer, const Cell *cells, int width
     return test;
 }
 
-static void find_vectors(Transfer *transfer)
+static void find_vectors(ThreadAccess *transfer)
 {
     int widest =
         op_combine(transfer->op) != COMBINE_NONE ? 1 : widest_vector(transfer->access.buffer);
@@ -216,7 +217,7 @@ static Value *vector_of(Builder *builder, Value *const *scalars, int width)
 }
 
 /* Reads into `registers`, or writes from them, at the cell with this number. */
-static void move_cells(const Transfer *transfer, int64_t number, int width, Value **registers)
+static void move_cells(const ThreadAccess *transfer, int64_t number, int width, Value **registers)
 {
     Builder *builder = transfer->builder;
     ScalarType element = transfer->access.type->element;
@@ -243,7 +244,8 @@ static void move_cells(const Transfer *transfer, int64_t number, int width, Valu
 }
 
 /* Moves the cells from `first` on that have its mask, under one branch. Returns the next cell. */
-static int64_t move_run(const Transfer *transfer, bool vectors, int64_t first, Value **registers)
+static int64_t move_run(const ThreadAccess *transfer, bool vectors, int64_t first,
+                        Value **registers)
 {
     Builder *builder = transfer->builder;
     Value *mask = transfer->cells[first].mask;
@@ -269,7 +271,7 @@ static int64_t move_run(const Transfer *transfer, bool vectors, int64_t first, V
     return at;
 }
 
-static Value **move_all(const Transfer *transfer, bool vectors)
+static Value **move_all(const ThreadAccess *transfer, bool vectors)
 {
     const Access *access = &transfer->access;
     Value **registers = NEW_ARRAY(transfer->builder->arena, Value *, transfer->count);
@@ -286,7 +288,7 @@ static Value **move_all(const Transfer *transfer, bool vectors)
     return registers;
 }
 
-static Value **move_either_way(const Transfer *transfer)
+static Value **move_either_way(const ThreadAccess *transfer)
 {
     Builder *builder = transfer->builder;
     if (value_constant(transfer->together, &(Scalar){0}))
@@ -300,18 +302,18 @@ static Value **move_either_way(const Transfer *transfer)
     return loop_if(builder, transfer->together, ways[0], ways[1]);
 }
 
-static Transfer transfer_create(Thread *thread, const Op *op, Access access)
+static ThreadAccess transfer_create(Thread *thread, const Op *op, Access access)
 {
     int64_t count = type_registers(access.type);
-    Transfer transfer = {thread,
-                         thread->builder,
-                         op,
-                         access,
-                         buffer_pointer(thread, access.buffer),
-                         buffer_strides(thread, access.buffer),
-                         count,
-                         NEW_ARRAY(thread->arena, Cell, count),
-                         tiny_bool(thread->builder, true)};
+    ThreadAccess transfer = {thread,
+                             thread->builder,
+                             op,
+                             access,
+                             buffer_pointer(thread, access.buffer),
+                             buffer_strides(thread, access.buffer),
+                             count,
+                             NEW_ARRAY(thread->arena, RegisterAccess, count),
+                             tiny_bool(thread->builder, true)};
     for (Register at = {access.type, 0}; at.number < count; at.number++)
         transfer.cells[at.number] = cell_locate(thread, &access, at);
     return transfer;
@@ -319,7 +321,7 @@ static Transfer transfer_create(Thread *thread, const Op *op, Access access)
 
 /* Where the thread remembers what it read of a cell under a mask; NULL if other tiles give the
  * address. A stencil's taps overlap, so most of theirs are found here. */
-static Value **cell_memory(const Transfer *transfer, const Cell *cell)
+static Value **cell_memory(const ThreadAccess *transfer, const RegisterAccess *cell)
 {
     Thread *thread = transfer->thread;
     const void *key[2 + MAX_TYPE_RANK] = {transfer->access.buffer, cell->mask};
@@ -333,7 +335,7 @@ static Value **cell_memory(const Transfer *transfer, const Cell *cell)
                               sizeof(void *) * (size_t)(2 + rank));
 }
 
-static void thread_load(Transfer *transfer)
+static void thread_load(ThreadAccess *transfer)
 {
     Value ***memories = NEW_ARRAY(transfer->builder->arena, Value **, transfer->count);
     for (int64_t i = 0; i < transfer->count; i++) {
@@ -356,7 +358,7 @@ void thread_access(Thread *thread, const Op *op)
     Builder *builder = thread->builder;
     Access access;
     tile_access(op, &access);
-    Transfer transfer = transfer_create(thread, op, access);
+    ThreadAccess transfer = transfer_create(thread, op, access);
     Value *acts = access.value ? thread_is_owner(thread, access.type) : tiny_bool(builder, true);
     for (Register at = {access.type, 0}; at.number < transfer.count; at.number++) {
         Value *used = tiny_binary(builder, OPERATION_AND, acts, register_is_used(thread, at));
@@ -377,7 +379,7 @@ void thread_prefetch(Thread *thread, const Op *op)
     Access access = {.buffer = op->operands[0],
                      .subscripts = op->operands + 1,
                      .type = type_scalar(thread->builder->context, op->operands[0]->type->element)};
-    Transfer transfer = transfer_create(thread, op, access);
+    ThreadAccess transfer = transfer_create(thread, op, access);
     builder_op(thread->builder, TINY(prefetch), NULL,
                OPERANDS(transfer.pointer, cell_offset(&transfer, 0)), NO_ATTRIBUTES);
 }

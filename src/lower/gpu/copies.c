@@ -12,18 +12,18 @@ typedef struct {
     Thread *thread;
     Builder *builder;
     TileCopy op;
-    Slots slots;
+    StagedBuffer slots;
     const int64_t *extents; /* of a slot */
     Value *slot, *start;
     Value *source, **strides;
-} Copy;
+} StagedCopy;
 
 /* How threads share out a slot: a piece's number, read as digits, gives its position. */
 typedef struct {
     int64_t width, count;
     LayoutDigits digits;
     bool may_overhang; /* the limits */
-} Pieces;
+} CopyPartition;
 
 static Value *both(Builder *builder, Value *a, Value *b)
 {
@@ -46,12 +46,12 @@ static Value *add_product(Builder *builder, Value *sum, Value *a, Value *b)
     return tiny_binary(builder, OPERATION_ADD, sum, tiny_binary(builder, OPERATION_MUL, a, b));
 }
 
-static Pieces pieces_create(const Copy *copy, int64_t width, bool may_overhang)
+static CopyPartition pieces_create(const StagedCopy *copy, int64_t width, bool may_overhang)
 {
     Arena *arena = copy->thread->arena;
     int last = copy->op.rank - 1;
-    Pieces pieces = {width, copy->slots.rows * copy->slots.columns / width,
-                     .may_overhang = may_overhang};
+    CopyPartition pieces = {width, copy->slots.rows * copy->slots.columns / width,
+                            .may_overhang = may_overhang};
     int64_t taken[MAX_TYPE_RANK];
     for (int i = 0; i <= last; i++) {
         bool turns = i < last && copy->op.axes[i] == last && copy->extents[i] % TURNING_RUN == 0;
@@ -64,7 +64,7 @@ static Pieces pieces_create(const Copy *copy, int64_t width, bool may_overhang)
     return pieces;
 }
 
-static void move_piece(const Copy *copy, const Pieces *pieces, Value *to, Value *from,
+static void move_piece(const StagedCopy *copy, const CopyPartition *pieces, Value *to, Value *from,
                        Value *elements)
 {
     Builder *builder = copy->builder;
@@ -85,7 +85,8 @@ static void move_piece(const Copy *copy, const Pieces *pieces, Value *to, Value 
 }
 
 /* Copies piece `number + more`, where adding the two carries from no digit to the next. */
-static void copy_piece(const Copy *copy, const Pieces *pieces, Value *number, int64_t more)
+static void copy_piece(const StagedCopy *copy, const CopyPartition *pieces, Value *number,
+                       int64_t more)
 {
     Builder *builder = copy->builder;
     int last = copy->op.rank - 1;
@@ -129,7 +130,7 @@ static void copy_piece(const Copy *copy, const Pieces *pieces, Value *number, in
 }
 
 /* Whether each thread has the same few pieces, at constant distances from its first. */
-static bool unrolls(const Pieces *pieces, int64_t threads)
+static bool unrolls(const CopyPartition *pieces, int64_t threads)
 {
     if (pieces->may_overhang || pieces->count % threads ||
         pieces->count / threads > MOST_UNROLLED_PIECES)
@@ -142,10 +143,10 @@ static bool unrolls(const Pieces *pieces, int64_t threads)
     return true;
 }
 
-static void copy_pieces(const Copy *copy, int64_t width, bool may_overhang)
+static void copy_pieces(const StagedCopy *copy, int64_t width, bool may_overhang)
 {
     Builder *builder = copy->builder;
-    Pieces pieces = pieces_create(copy, width, may_overhang);
+    CopyPartition pieces = pieces_create(copy, width, may_overhang);
     int64_t threads = copy->thread->count;
     Value *number = small_of(builder, gpu_thread(builder));
     if (unrolls(&pieces, threads)) {
@@ -164,7 +165,7 @@ static void copy_pieces(const Copy *copy, int64_t width, bool may_overhang)
 }
 
 /* The test that every row of the box starts on 16 bytes; a constant false if rows are turned. */
-static Value *test_aligned(const Copy *copy)
+static Value *test_aligned(const StagedCopy *copy)
 {
     Builder *builder = copy->builder;
     int last = copy->op.rank - 1;
@@ -180,7 +181,7 @@ static Value *test_aligned(const Copy *copy)
                        zero);
 }
 
-static Value *test_inside(const Copy *copy)
+static Value *test_inside(const StagedCopy *copy)
 {
     Builder *builder = copy->builder;
     Value *test = tiny_bool(builder, true);
@@ -200,7 +201,7 @@ static Region *otherwise(Builder *builder)
     return then;
 }
 
-static void copy_by_threads(const Copy *copy)
+static void copy_by_threads(const StagedCopy *copy)
 {
     Builder *builder = copy->builder;
     Value *aligned = test_aligned(copy);
@@ -231,7 +232,7 @@ static Value *signal_of(const Thread *thread, const Value *signals, Value *slot)
 }
 
 /* The test that a tensor map can describe the source, and reach the box. */
-static Value *test_mapped(const Copy *copy)
+static Value *test_mapped(const StagedCopy *copy)
 {
     static const int64_t FARTHEST = (int64_t)1 << 30, LONGEST_STRIDE = (int64_t)1 << 36;
     Builder *builder = copy->builder;
@@ -253,10 +254,10 @@ static Value *test_mapped(const Copy *copy)
     return fits ? test : tiny_bool(builder, false);
 }
 
-static void copy_panels(const Copy *copy, Value *signal)
+static void copy_panels(const StagedCopy *copy, Value *signal)
 {
     Builder *builder = copy->builder;
-    const Slots *slots = &copy->slots;
+    const StagedBuffer *slots = &copy->slots;
     int rank = copy->op.rank;
     int64_t *box = COPY_ARRAY(builder->arena, int64_t, copy->extents, rank);
     box[rank - 1] = slots->panel;
@@ -283,10 +284,10 @@ static Value *is_first_thread(Thread *thread)
 }
 
 /* The first thread ends the signal's round: when the box has come, or with no box at once. */
-static void signal_copy(const Copy *copy, bool with_box)
+static void signal_copy(const StagedCopy *copy, bool with_box)
 {
     Builder *builder = copy->builder;
-    const Slots *slots = &copy->slots;
+    const StagedBuffer *slots = &copy->slots;
     Value *first = is_first_thread(copy->thread);
     builder_enter(builder);
     Value *signal = signal_of(copy->thread, copy->op.signals, copy->slot);
@@ -298,7 +299,7 @@ static void signal_copy(const Copy *copy, bool with_box)
     loop_if(builder, first, loop_yield(builder, 0, NULL), NULL);
 }
 
-static void copy_by_signal(const Copy *copy)
+static void copy_by_signal(const StagedCopy *copy)
 {
     Builder *builder = copy->builder;
     Value *mapped = test_mapped(copy);
@@ -316,8 +317,8 @@ static void copy_by_signal(const Copy *copy)
 static void thread_copy(Thread *thread, const Op *op)
 {
     Builder *builder = thread->builder;
-    Copy copy = {thread, builder, tile_copy(op), slots_of(thread, op->operands[0]),
-                 op->operands[0]->type->shape + 1};
+    StagedCopy copy = {thread, builder, tile_copy(op), slots_of(thread, op->operands[0]),
+                       op->operands[0]->type->shape + 1};
     Op mapped = *op;
     mapped.operands = rewriter_operands(thread->rewriter, op);
     TileCopy numbers = tile_copy(&mapped);

@@ -48,9 +48,9 @@ bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end);
 enum { LINE_SHIFT = 7, SWIZZLE_MASK = 7 };
 
 /* Notes how the buffers that are made in the region are used. */
-void swizzles_survey(Map *tallies, Forms *forms, const Region *region);
+void swizzles_count_conflicts(Map *conflicts, Forms *forms, const Region *region);
 /* The swizzle that spares one of them the most bank conflicts; 0 for none. */
-int swizzle_choose(const Map *tallies, const Value *buffer);
+int swizzle_choose(const Map *conflicts, const Value *buffer);
 
 /* barriers.c: puts a barrier between accesses by different threads that must keep their order. */
 Kernel *kernel_synchronize(const Kernel *kernel);

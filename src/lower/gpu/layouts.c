@@ -6,11 +6,11 @@
 #include "affine/range.h"
 #include "lower/gpu/gpu.h"
 
-typedef struct Family {
-    struct Family *leader;
+typedef struct LayoutClass {
+    struct LayoutClass *leader;
     const Type *shape; /* that all members repeat into; it has the layout, once there is one */
     int widest;        /* the bytes of the widest element that it loads or stores */
-} Family;
+} LayoutClass;
 
 typedef struct {
     Context *context;
@@ -18,22 +18,22 @@ typedef struct {
     Map families; /* by value, and by op */
     Map rebuilt;  /* by free value and type */
     int64_t threads;
-} Settling;
+} LayoutInference;
 
-static Family *family_of(const Settling *settling, const void *member)
+static LayoutClass *family_of(const LayoutInference *inference, const void *member)
 {
-    Family *family = map_get(&settling->families, member);
+    LayoutClass *family = map_get(&inference->families, member);
     for (; family && family->leader; family = family->leader)
         if (family->leader->leader)
             family->leader = family->leader->leader;
     return family;
 }
 
-static Family *family_create(Settling *settling, const void *member, const Type *type)
+static LayoutClass *family_create(LayoutInference *inference, const void *member, const Type *type)
 {
-    Family *family = NEW(settling->arena, Family);
-    family->shape = type_with_element(settling->context, type, TYPE_BOOL);
-    map_put(&settling->families, member, family);
+    LayoutClass *family = NEW(inference->arena, LayoutClass);
+    family->shape = type_with_element(inference->context, type, TYPE_BOOL);
+    map_put(&inference->families, member, family);
     return family;
 }
 
@@ -59,10 +59,10 @@ static const Type *common_shape(Context *context, const Type *a, const Type *b)
     return agrees ? whole : NULL;
 }
 
-static void family_join(Settling *settling, const void *member, const Value *value)
+static void family_join(LayoutInference *inference, const void *member, const Value *value)
 {
-    Family *a = family_of(settling, member), *b = family_of(settling, value);
-    const Type *shape = b && a != b ? common_shape(settling->context, a->shape, b->shape) : NULL;
+    LayoutClass *a = family_of(inference, member), *b = family_of(inference, value);
+    const Type *shape = b && a != b ? common_shape(inference->context, a->shape, b->shape) : NULL;
     if (!shape)
         return;
     b->leader = a;
@@ -70,26 +70,26 @@ static void family_join(Settling *settling, const void *member, const Value *val
     a->widest = (int)int_max(a->widest, b->widest);
 }
 
-static void find_families(Settling *settling, const Region *region);
+static void find_families(LayoutInference *inference, const Region *region);
 
 /* A result, and what is carried or yielded to it, are one family. */
-static void find_carried(Settling *settling, const Op *op)
+static void find_carried(LayoutInference *inference, const Op *op)
 {
     for (int i = 0; i < op->result_count; i++) {
         const Value *result = op->results[i];
         if (!type_is_tile(result->type))
             continue;
-        Family *family = family_create(settling, result, result->type);
+        LayoutClass *family = family_create(inference, result, result->type);
         if (op->def == LOOP(accumulate)) {
-            map_put(&settling->families, op->regions[0]->arguments.items[1 + i], family);
-            family_join(settling, result, op->operands[2 + i]);
+            map_put(&inference->families, op->regions[0]->arguments.items[1 + i], family);
+            family_join(inference, result, op->operands[2 + i]);
         }
     }
     for (int r = 0; r < op->def->regions; r++) {
-        find_families(settling, op->regions[r]);
+        find_families(inference, op->regions[r]);
         for (int i = 0; i < op->result_count; i++)
             if (type_is_tile(op->results[i]->type))
-                family_join(settling, op->results[i],
+                family_join(inference, op->results[i],
                             region_terminator(op->regions[r])->operands[i]);
     }
 }
@@ -105,19 +105,20 @@ static const Type *op_tile(const Op *op)
     return type && type_is_tile(type) ? type : NULL;
 }
 
-static bool is_free(const Settling *settling, const Op *op)
+static bool is_free(const LayoutInference *inference, const Op *op)
 {
     for (int i = 0; i < op->operand_count; i++)
-        if (family_of(settling, op->operands[i]))
+        if (family_of(inference, op->operands[i]))
             return false;
     return op->def->traits & PURE && op->def != TILE(reduce) && !op->results[0]->type->layout;
 }
 
 /* Whether the op writes narrow results of the matrix units to an array. Each thread has only two of
  * them side by side, so they do better to change threads first, where a pipeline has left room. */
-static bool stores_fragments(const Settling *settling, const Op *op)
+static bool stores_fragments(const LayoutInference *inference, const Op *op)
 {
-    const Family *family = op->def == TILE(store) ? family_of(settling, op->operands[0]) : NULL;
+    const LayoutClass *family =
+        op->def == TILE(store) ? family_of(inference, op->operands[0]) : NULL;
     const TileLayout *layout = family ? family->shape->layout : NULL;
     const Type *type = op->operands[0]->type;
     if (!layout || !layout->registers.count || layout->registers.items[0].extent != 2 ||
@@ -134,63 +135,65 @@ static bool stores_fragments(const Settling *settling, const Op *op)
     return type_element_count(type) <= room;
 }
 
-static void find_families(Settling *settling, const Region *region)
+static void find_families(LayoutInference *inference, const Region *region)
 {
     EACH (op, region->ops) {
         if (op->def->regions) {
-            find_carried(settling, op);
-        } else if (op_tile(op) && !is_free(settling, op)) {
-            Family *family = family_create(settling, op, op_tile(op));
+            find_carried(inference, op);
+        } else if (op_tile(op) && !is_free(inference, op)) {
+            LayoutClass *family = family_create(inference, op, op_tile(op));
             if (!(op->def->traits & PURE))
                 family->widest = scalar_type_bytes(op_tile(op)->element);
             if (op->result_count && type_is_tile(op->results[0]->type))
-                map_put(&settling->families, op->results[0], family);
-            for (int i = 0; i < op->operand_count && !stores_fragments(settling, op); i++)
-                family_join(settling, op, op->operands[i]);
+                map_put(&inference->families, op->results[0], family);
+            for (int i = 0; i < op->operand_count && !stores_fragments(inference, op); i++)
+                family_join(inference, op, op->operands[i]);
         }
     }
 }
 
 /* `across` threads along the last axis, and as many of the rest as fit along the others. */
-static const TileLayout *spread_layout(const Settling *settling, const Type *shape, int64_t across,
-                                       int64_t vector)
+static const TileLayout *spread_layout(const LayoutInference *inference, const Type *shape,
+                                       int64_t across, int64_t vector)
 {
     ThreadAxis axes[MAX_TYPE_RANK];
-    int64_t left = settling->threads;
+    int64_t left = inference->threads;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         int64_t count = int_min(left, int_round_to_power(shape->shape[axis]));
         axes[axis] = (ThreadAxis){axis, axis == shape->rank - 1 ? across : count};
         left /= axes[axis].count;
     }
-    return layout_blocked(settling->context, shape, shape->rank, axes, vector);
+    return layout_blocked(inference->context, shape, shape->rank, axes, vector);
 }
 
 /* Neighbouring threads take neighbouring vectors along the last axis, a cache line's worth at
  * least. Of such layouts, this is the one that leaves the fewest elements idle. */
-static const TileLayout *coalesced_layout(const Settling *settling, const Family *family)
+static const TileLayout *coalesced_layout(const LayoutInference *inference,
+                                          const LayoutClass *family)
 {
     enum { LINE_THREADS = 8 };
     const Type *shape = family->shape;
     int64_t width = shape->shape[shape->rank - 1];
     int64_t vector = ACCESS_BYTES / int_max(family->widest, 1);
-    while (vector > 1 && (vector > width || vector * settling->threads > type_element_count(shape)))
+    while (vector > 1 &&
+           (vector > width || vector * inference->threads > type_element_count(shape)))
         vector /= 2;
-    int64_t across = int_min(settling->threads, int_round_to_power((width + vector - 1) / vector));
-    const TileLayout *best = spread_layout(settling, shape, across, vector);
+    int64_t across = int_min(inference->threads, int_round_to_power((width + vector - 1) / vector));
+    const TileLayout *best = spread_layout(inference, shape, across, vector);
     while ((across /= 2) >= (vector > 1 ? LINE_THREADS : WARP_THREADS)) {
-        const TileLayout *layout = spread_layout(settling, shape, across, vector);
+        const TileLayout *layout = spread_layout(inference, shape, across, vector);
         if (digits_count(layout->registers) < digits_count(best->registers))
             best = layout;
     }
     return best;
 }
 
-static const TileLayout *layout_of(const Settling *settling, const void *member)
+static const TileLayout *layout_of(const LayoutInference *inference, const void *member)
 {
-    Family *family = family_of(settling, member);
+    LayoutClass *family = family_of(inference, member);
     if (family && !family->shape->layout)
-        family->shape =
-            type_with_layout(settling->context, family->shape, coalesced_layout(settling, family));
+        family->shape = type_with_layout(inference->context, family->shape,
+                                         coalesced_layout(inference, family));
     return family ? family->shape->layout : NULL;
 }
 
@@ -213,19 +216,19 @@ static Value *op_laid_like(Rewriter *rewriter, const Op *op, const TileLayout *l
 
 static Value *value_laid_like(Rewriter *rewriter, const Value *value, const TileLayout *layout)
 {
-    Settling *settling = rewriter->pass;
+    LayoutInference *inference = rewriter->pass;
     Builder *builder = rewriter->builder;
     if (!type_is_tile(value->type))
         return rewriter_value(rewriter, value);
-    const Type *type = type_laid_like(settling->context, value->type, layout);
-    if (family_of(settling, value)) {
+    const Type *type = type_laid_like(inference->context, value->type, layout);
+    if (family_of(inference, value)) {
         Value *held = rewriter_value(rewriter, value);
         return held->type == type
                    ? held
                    : builder_op(builder, TILE(layout_cast), type, OPERANDS(held), NO_ATTRIBUTES);
     }
     const void *key[] = {value, type};
-    void **slot = map_slot(&settling->rebuilt, (const void *)key, sizeof key);
+    void **slot = map_slot(&inference->rebuilt, (const void *)key, sizeof key);
     if (!*slot || !region_within(builder->region, ((Value *)*slot)->region))
         *slot = op_laid_like(rewriter, value->op, type->layout);
     return *slot;
@@ -244,10 +247,10 @@ static Value **carried_operands(Rewriter *rewriter, const Op *op, const Op *owne
     return operands;
 }
 
-static const Type *settled_type(const Settling *settling, const Value *value)
+static const Type *settled_type(const LayoutInference *inference, const Value *value)
 {
-    const TileLayout *layout = layout_of(settling, value);
-    return layout ? type_laid_like(settling->context, value->type, layout) : value->type;
+    const TileLayout *layout = layout_of(inference, value);
+    return layout ? type_laid_like(inference->context, value->type, layout) : value->type;
 }
 
 static void settle_control(Rewriter *rewriter, const Op *op)
@@ -275,18 +278,18 @@ static void settle_control(Rewriter *rewriter, const Op *op)
 
 static bool settle_hook(Rewriter *rewriter, const Op *op)
 {
-    Settling *settling = rewriter->pass;
+    LayoutInference *inference = rewriter->pass;
     if (op->def == LOOP(parallel)) {
         int64_t asked = region_layout_threads(op->regions[0]);
-        settling->threads = asked ? int_round_to_power(asked + 1) / 2 : DEFAULT_THREADS;
+        inference->threads = asked ? int_round_to_power(asked + 1) / 2 : DEFAULT_THREADS;
     }
     if (op->def->regions) {
         settle_control(rewriter, op);
     } else if (op->def->traits & TERMINATOR) {
         builder_op(rewriter->builder, op->def, NULL, op->operand_count,
                    carried_operands(rewriter, op, op->parent->owner), NO_ATTRIBUTES);
-    } else if (family_of(settling, op)) {
-        Value *result = op_laid_like(rewriter, op, layout_of(settling, op));
+    } else if (family_of(inference, op)) {
+        Value *result = op_laid_like(rewriter, op, layout_of(inference, op));
         if (result)
             rewriter_map(rewriter, op->results[0], result);
     } else {
@@ -299,10 +302,10 @@ Kernel *pass_layouts(const Kernel *kernel, const Target *target)
 {
     (void)target;
     Arena *arena = context_arena(kernel->context);
-    Settling settling = {
+    LayoutInference inference = {
         kernel->context, arena, {.arena = arena}, {.arena = arena}, DEFAULT_THREADS};
-    find_families(&settling, kernel->body);
-    Rewriter *rewriter = rewriter_create(kernel, settle_hook, &settling);
+    find_families(&inference, kernel->body);
+    Rewriter *rewriter = rewriter_create(kernel, settle_hook, &inference);
     rewriter->builder->folds = false; /* a fold may look through a cast */
     return rewriter_run(rewriter);
 }

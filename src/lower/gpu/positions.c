@@ -79,12 +79,12 @@ bool form_uses_tiles(const Thread *thread, const Index *form)
 typedef struct {
     const Thread *thread;
     Register at;
-} Symbols;
+} RegisterSymbols;
 
 static Value *symbol_value(void *context, const Atom *symbol, Value *argument)
 {
     (void)argument;
-    const Symbols *symbols = context;
+    const RegisterSymbols *symbols = context;
     const ThreadDigit *digit = map_get(&symbols->thread->digits, symbol);
     return digit ? digit_value(symbols->thread, *digit)
                  : register_value(symbols->thread, forms_value(symbol, NULL), symbols->at);
@@ -92,7 +92,7 @@ static Value *symbol_value(void *context, const Atom *symbol, Value *argument)
 
 Value *form_value(Thread *thread, const Index *form, Register at)
 {
-    return index_emit(thread->builder, form, symbol_value, &(Symbols){thread, at});
+    return index_emit(thread->builder, form, symbol_value, &(RegisterSymbols){thread, at});
 }
 
 Value *form_is_less(Thread *thread, const Index *a, const Index *b, Register at)

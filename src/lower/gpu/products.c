@@ -14,19 +14,19 @@ enum {
 
 /* One factor. `row` and `column` are of the buffer, and are where this warp's part starts. */
 typedef struct {
-    Slots slots;
+    StagedBuffer slots;
     bool transposed;
     Value *start, *row, *column;
-} Operand;
+} MatrixOperand;
 
 typedef struct {
     Builder *builder;
     int64_t warps[2];
     int64_t bands, pieces; /* of a warp's sum, down and across */
     int64_t steps;
-    Operand operands[2];
+    MatrixOperand operands[2];
     Value **sums;
-} Multiplier;
+} MatrixProduct;
 
 static Value *vector_join(Builder *builder, Value *const *scalars, int64_t count)
 {
@@ -52,7 +52,7 @@ static Value *thread_digit(Builder *builder, int64_t place, int64_t extent, int6
 }
 
 /* Moves the operand along the sum's rows or columns, and along the steps. */
-static Operand operand_moved(Operand operand, Value *along, Value *steps)
+static MatrixOperand operand_moved(MatrixOperand operand, Value *along, Value *steps)
 {
     Builder *builder = operand.slots.builder;
     operand.row =
@@ -62,7 +62,7 @@ static Operand operand_moved(Operand operand, Value *along, Value *steps)
     return operand;
 }
 
-static Value *operand_at(const Operand *operand, int64_t along, int64_t step)
+static Value *operand_at(const MatrixOperand *operand, int64_t along, int64_t step)
 {
     Value *column = small_apply(operand->slots.builder, OPERATION_ADD, operand->column,
                                 operand->transposed ? along : step);
@@ -70,12 +70,12 @@ static Value *operand_at(const Operand *operand, int64_t along, int64_t step)
                         operand->transposed ? step : along, column);
 }
 
-static Operand operand_create(Thread *thread, TileFactor factor)
+static MatrixOperand operand_create(Thread *thread, TileFactor factor)
 {
     Builder *builder = thread->builder;
     const Type *type = factor.buffer->type;
-    Operand operand = {slots_of(thread, factor.buffer), factor.transposed,
-                       .row = small_constant(builder, 0)};
+    MatrixOperand operand = {slots_of(thread, factor.buffer), factor.transposed,
+                             .row = small_constant(builder, 0)};
     for (int i = 0; i < type->rank; i++) {
         Value *at = small_of(builder, rewriter_value(thread->rewriter, factor.corner[i]));
         if (i == 0)
@@ -94,7 +94,7 @@ static Operand operand_create(Thread *thread, TileFactor factor)
 
 /* Points each lane at a row of one of four 8x8 pieces: two along one way, then two along the other.
  */
-static Operand operand_by_lane(Operand operand, bool steps_first, int64_t count)
+static MatrixOperand operand_by_lane(MatrixOperand operand, bool steps_first, int64_t count)
 {
     Builder *builder = operand.slots.builder;
     Value *first = thread_digit(builder, PIECE, 2, PIECE),
@@ -105,7 +105,8 @@ static Operand operand_by_lane(Operand operand, bool steps_first, int64_t count)
     return operand;
 }
 
-static Value *load_fragments(const Operand *operand, int64_t along, int64_t step, int64_t count)
+static Value *load_fragments(const MatrixOperand *operand, int64_t along, int64_t step,
+                             int64_t count)
 {
     Builder *builder = operand->slots.builder;
     Value *row = operand_at(operand, along, step);
@@ -116,14 +117,14 @@ static Value *load_fragments(const Operand *operand, int64_t along, int64_t step
             {"transposed", operand->transposed ? attribute_int(builder->context, 1) : NULL}));
 }
 
-static void multiply_by_warps(const Multiplier *multiplier)
+static void multiply_by_warps(const MatrixProduct *multiplier)
 {
     Builder *builder = multiplier->builder;
     int64_t bands = multiplier->bands, pieces = multiplier->pieces, together = 2 - pieces % 2;
     Value *down = thread_digit(builder, WARP_THREADS, multiplier->warps[0], MATRIX_DEPTH);
-    Operand a = operand_by_lane(
+    MatrixOperand a = operand_by_lane(
         operand_moved(multiplier->operands[0], down, small_constant(builder, 0)), false, 4);
-    Operand b = operand_by_lane(multiplier->operands[1], true, 2 * together);
+    MatrixOperand b = operand_by_lane(multiplier->operands[1], true, 2 * together);
     Value **sums = NEW_ARRAY(builder->arena, Value *, bands * pieces),
           **rows = NEW_ARRAY(builder->arena, Value *, bands);
     for (int64_t i = 0; i < bands * pieces; i++)
@@ -154,9 +155,9 @@ static int64_t group_width(int64_t pieces)
 }
 
 /* A transposed factor must be taken in whole panels. */
-static bool suits_groups(const Thread *thread, const Multiplier *multiplier)
+static bool suits_groups(const Thread *thread, const MatrixProduct *multiplier)
 {
-    const Operand *b = &multiplier->operands[1];
+    const MatrixOperand *b = &multiplier->operands[1];
     int64_t sums = 4 * multiplier->bands * multiplier->pieces;
     return target_has(thread->target, FEATURE_WARP_GROUPS) &&
            multiplier->warps[0] % GROUP_WARPS == 0 && thread->count % GROUP_THREADS == 0 &&
@@ -164,9 +165,9 @@ static bool suits_groups(const Thread *thread, const Multiplier *multiplier)
            (!b->transposed || group_width(multiplier->pieces) * PIECE % b->slots.panel == 0);
 }
 
-static const Attribute *describe_operand(const Operand *operand)
+static const Attribute *describe_operand(const MatrixOperand *operand)
 {
-    const Slots *slots = &operand->slots;
+    const StagedBuffer *slots = &operand->slots;
     int64_t numbers[] = {slots->swizzle, operand->transposed ? slots->rows * slots->swizzle : 0,
                          PIECE * slots->swizzle, operand->transposed};
     return attribute_ints(slots->builder->context, numbers, COUNT_OF(numbers));
@@ -189,15 +190,15 @@ static void settle_sums(Builder *builder, Value **sums, int64_t count)
         vector_split(builder, results[i], sums + i * lanes);
 }
 
-static void multiply_by_groups(const Multiplier *multiplier, bool lags)
+static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
 {
     Builder *builder = multiplier->builder;
     int64_t width = group_width(multiplier->pieces),
             count = multiplier->bands * multiplier->pieces / width;
     Value *down =
         thread_digit(builder, GROUP_THREADS, multiplier->warps[0] / GROUP_WARPS, GROUP_ROWS);
-    Operand a = operand_moved(multiplier->operands[0], down, small_constant(builder, 0));
-    const Operand *b = &multiplier->operands[1];
+    MatrixOperand a = operand_moved(multiplier->operands[0], down, small_constant(builder, 0));
+    const MatrixOperand *b = &multiplier->operands[1];
     Value **sums = NEW_ARRAY(builder->arena, Value *, count);
     for (int64_t i = 0; i < count; i++)
         sums[i] = vector_join(builder, multiplier->sums + 4 * width * i, 4 * width);
@@ -226,10 +227,10 @@ static void thread_product(Thread *thread, const Op *op, Value **sums)
     Builder *builder = thread->builder;
     const Attribute *const *warps = op_attribute(op, "warps")->items;
     const int64_t *shape = op->results[0]->type->shape;
-    Multiplier multiplier = {builder,
-                             {warps[0]->scalar.i, warps[1]->scalar.i},
-                             .steps = op_int(op, "steps", 0),
-                             .sums = sums};
+    MatrixProduct multiplier = {builder,
+                                {warps[0]->scalar.i, warps[1]->scalar.i},
+                                .steps = op_int(op, "steps", 0),
+                                .sums = sums};
     multiplier.bands = shape[0] / MATRIX_DEPTH / multiplier.warps[0];
     multiplier.pieces = shape[1] / PIECE / multiplier.warps[1];
     for (int side = 0; side < 2; side++)

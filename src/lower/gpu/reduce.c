@@ -6,20 +6,20 @@ typedef enum {
     PART_KEPT,     /* it tells results apart */
     PART_SHUFFLED, /* it is reduced, and is one bit of the lane */
     PART_STORED    /* it is reduced, and is not */
-} PartKind;
+} ThreadBitsKind;
 
 /* A digit of the thread's number, or some bits of one. */
 typedef struct {
-    PartKind kind;
+    ThreadBitsKind kind;
     int64_t place, extent;
-} Part;
+} ThreadBits;
 
-typedef VEC(Part) Parts;
+typedef VEC(ThreadBits) ThreadBitsList;
 
-static Parts find_parts(Arena *arena, const Op *reduce)
+static ThreadBitsList find_parts(Arena *arena, const Op *reduce)
 {
     const Type *result = reduce->results[0]->type;
-    Parts parts = {0};
+    ThreadBitsList parts = {0};
     int64_t next = 1;
     EACH (digit, reduce->operands[0]->type->layout->threads) {
         int64_t place = next, extent = digit.extent;
@@ -28,14 +28,14 @@ static Parts find_parts(Arena *arena, const Op *reduce)
             continue;
         bool kept = result->rank && result->shape[digit.axis] > 1;
         for (; !kept && extent % 2 == 0 && WARP_THREADS % (2 * place) == 0; place *= 2, extent /= 2)
-            VEC_PUSH(arena, parts, (Part){PART_SHUFFLED, place, 2});
+            VEC_PUSH(arena, parts, (ThreadBits){PART_SHUFFLED, place, 2});
         if (extent > 1)
-            VEC_PUSH(arena, parts, (Part){kept ? PART_KEPT : PART_STORED, place, extent});
+            VEC_PUSH(arena, parts, (ThreadBits){kept ? PART_KEPT : PART_STORED, place, extent});
     }
     return parts;
 }
 
-static int64_t parts_count(Parts parts, PartKind kind)
+static int64_t parts_count(ThreadBitsList parts, ThreadBitsKind kind)
 {
     int64_t count = 1;
     EACH (part, parts)
@@ -44,7 +44,7 @@ static int64_t parts_count(Parts parts, PartKind kind)
 }
 
 /* The number that this thread's parts of one kind make. */
-static const Index *parts_form(Thread *thread, Parts parts, PartKind kind)
+static const Index *parts_form(Thread *thread, ThreadBitsList parts, ThreadBitsKind kind)
 {
     const Index *form = index_constant(thread->affine, 0);
     int64_t place = 1;
@@ -60,7 +60,7 @@ static const Index *parts_form(Thread *thread, Parts parts, PartKind kind)
 
 int64_t reduce_partials(Arena *arena, const Op *reduce)
 {
-    Parts parts = find_parts(arena, reduce);
+    ThreadBitsList parts = find_parts(arena, reduce);
     int64_t stored = parts_count(parts, PART_STORED);
     return stored == 1
                ? 0
@@ -84,7 +84,7 @@ static Value **join_registers(Thread *thread, const Op *op)
     return joined;
 }
 
-static Value *join_lanes(Thread *thread, Combine combine, Part part, Value *value)
+static Value *join_lanes(Thread *thread, Combine combine, ThreadBits part, Value *value)
 {
     Builder *builder = thread->builder;
     Value *bit = tiny_index(builder, part.place);
@@ -101,7 +101,7 @@ static Value *join_lanes(Thread *thread, Combine combine, Part part, Value *valu
 }
 
 /* Whether this is the first of the lanes that have shuffled together. */
-static Value *leads_lanes(Builder *builder, Parts parts)
+static Value *leads_lanes(Builder *builder, ThreadBitsList parts)
 {
     int64_t bits = 0;
     EACH (part, parts)
@@ -112,7 +112,7 @@ static Value *leads_lanes(Builder *builder, Parts parts)
 }
 
 /* The buffer is indexed by register, then by the kept parts, and then by the stored ones. */
-static void join_warps(Thread *thread, const Op *op, Parts parts, Value **joined)
+static void join_warps(Thread *thread, const Op *op, ThreadBitsList parts, Value **joined)
 {
     Builder *builder = thread->builder;
     Affine *affine = thread->affine;
@@ -146,7 +146,7 @@ static void join_warps(Thread *thread, const Op *op, Parts parts, Value **joined
 
 void thread_reduce(Thread *thread, const Op *op)
 {
-    Parts parts = find_parts(thread->arena, op);
+    ThreadBitsList parts = find_parts(thread->arena, op);
     Value **joined = join_registers(thread, op);
     EACH (part, parts)
         for (int64_t i = 0; part.kind == PART_SHUFFLED && i < type_registers(op->results[0]->type);

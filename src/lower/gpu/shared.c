@@ -22,8 +22,8 @@ typedef struct {
     const Target *target;
     VEC(const SharedBuffer *) placed; /* in the latest grid */
     Forms *forms;
-    Map by_alloc, tallies;
-} Sharing;
+    Map by_alloc, conflicts;
+} SharedAllocator;
 
 /* INT64_MAX unless the size is a constant. */
 static int64_t buffer_bytes(const Op *op)
@@ -45,13 +45,13 @@ bool view_in_shared(const Value *buffer, int64_t *start, int64_t *end)
 
 /* Gives the buffer the lowest free offset, unless it would then end beyond `limit`. Returns where
  * it ends, or 0. */
-static int64_t place_first_fit(Sharing *sharing, const LiveRange *range, int64_t limit)
+static int64_t place_first_fit(SharedAllocator *allocator, const LiveRange *range, int64_t limit)
 {
     int64_t offset = 0, bytes = buffer_bytes(range->alloc);
     int64_t unit = op_attribute(range->alloc, "panel") ? PANEL_ALIGNMENT : ALIGNMENT;
     for (bool moved = bytes <= limit; moved;) {
         moved = false;
-        EACH (other, sharing->placed) {
+        EACH (other, allocator->placed) {
             if (other->range->last_use < range->made || range->last_use < other->range->made ||
                 other->offset + other->bytes <= offset || offset + bytes <= other->offset)
                 continue;
@@ -61,10 +61,10 @@ static int64_t place_first_fit(Sharing *sharing, const LiveRange *range, int64_t
     }
     if (bytes > limit - offset)
         return 0;
-    SharedBuffer *buffer = NEW(sharing->arena, SharedBuffer);
+    SharedBuffer *buffer = NEW(allocator->arena, SharedBuffer);
     *buffer = (SharedBuffer){range, offset, bytes};
-    VEC_PUSH(sharing->arena, sharing->placed, buffer);
-    map_put(&sharing->by_alloc, range->alloc, buffer);
+    VEC_PUSH(allocator->arena, allocator->placed, buffer);
+    map_put(&allocator->by_alloc, range->alloc, buffer);
     return offset + bytes;
 }
 
@@ -79,19 +79,20 @@ static bool is_placed_in(const Op *alloc, const char *place)
 }
 
 /* Returns whether the grid's blocks can do without scratch memory of their own. */
-static bool place_all(Sharing *sharing, const Op *grid)
+static bool place_all(SharedAllocator *allocator, const Op *grid)
 {
-    LiveRanges ranges = live_ranges_find(sharing->arena, grid->regions[0]);
-    swizzles_survey(&sharing->tallies, sharing->forms, grid->regions[0]);
-    sharing->placed.count = 0;
-    int64_t asked = 0, limit = sharing->target->shared_bytes;
+    LiveRanges ranges = live_ranges_find(allocator->arena, grid->regions[0]);
+    swizzles_count_conflicts(&allocator->conflicts, allocator->forms, grid->regions[0]);
+    allocator->placed.count = 0;
+    int64_t asked = 0, limit = allocator->target->shared_bytes;
     EACH (range, ranges)
         if (is_placed_in(range->alloc, "shared"))
-            asked = int_max(asked, place_first_fit(sharing, range, limit));
+            asked = int_max(asked, place_first_fit(allocator, range, limit));
     EACH (range, ranges)
-        if (!map_get(&sharing->by_alloc, range->alloc) && !is_placed_in(range->alloc, "heap"))
-            place_first_fit(sharing, range, int_min(asked + MODEST_BYTES, limit));
-    return sharing->placed.count == ranges.count && !region_has(grid->regions[0], asks_for_worker);
+        if (!map_get(&allocator->by_alloc, range->alloc) && !is_placed_in(range->alloc, "heap"))
+            place_first_fit(allocator, range, int_min(asked + MODEST_BYTES, limit));
+    return allocator->placed.count == ranges.count &&
+           !region_has(grid->regions[0], asks_for_worker);
 }
 
 /* Block b takes the points b, b + RESIDENT_BLOCKS, and so on. */
@@ -126,10 +127,10 @@ static void fold_grid(Rewriter *rewriter, const Op *grid)
 
 static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
 {
-    Sharing *sharing = rewriter->pass;
+    SharedAllocator *allocator = rewriter->pass;
     Builder *builder = rewriter->builder;
     const Type *type = alloc->results[0]->type;
-    const SharedBuffer *placed = map_get(&sharing->by_alloc, alloc);
+    const SharedBuffer *placed = map_get(&allocator->by_alloc, alloc);
     if (!placed)
         return builder_op(builder, TILE(alloc), type, alloc->operand_count,
                           rewriter_operands(rewriter, alloc),
@@ -138,7 +139,7 @@ static Value *place_buffer(Rewriter *rewriter, const Op *alloc)
     for (int i = 0; i < alloc->operand_count; i++)
         operands[1 + i] = rewriter_value(rewriter, alloc->operands[i]);
     int swizzle =
-        placed->bytes % ALIGNMENT ? 0 : swizzle_choose(&sharing->tallies, alloc->results[0]);
+        placed->bytes % ALIGNMENT ? 0 : swizzle_choose(&allocator->conflicts, alloc->results[0]);
     return builder_op(
         builder, TILE(view), type, 1 + alloc->operand_count, operands,
         ATTRIBUTES({"swizzle", swizzle ? attribute_int(builder->context, swizzle) : NULL},
@@ -159,7 +160,7 @@ static bool share_hook(Rewriter *rewriter, const Op *op)
 Kernel *kernel_share_memory(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Sharing sharing = {arena, target, .forms = forms_create(kernel), .by_alloc = {.arena = arena},
-                       .tallies = {.arena = arena}};
-    return rewriter_run(rewriter_create(kernel, share_hook, &sharing));
+    SharedAllocator allocator = {arena, target, .forms = forms_create(kernel),
+                                 .by_alloc = {.arena = arena}, .conflicts = {.arena = arena}};
+    return rewriter_run(rewriter_create(kernel, share_hook, &allocator));
 }

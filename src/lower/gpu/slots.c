@@ -23,28 +23,28 @@ Value *small_apply(Builder *builder, Operation operation, Value *small, int64_t 
     return tiny_binary(builder, operation, small, small_constant(builder, constant));
 }
 
-Slots slots_of(const Thread *thread, const Value *buffer)
+StagedBuffer slots_of(const Thread *thread, const Value *buffer)
 {
     const Type *type = buffer->type;
-    Slots slots = {thread->builder,
-                   buffer_pointer(thread, buffer),
-                   type->shape[0],
-                   0,
-                   type->shape[type->rank - 1],
-                   scalar_type_bytes(type->element),
-                   buffer_panel(buffer)};
+    StagedBuffer slots = {thread->builder,
+                          buffer_pointer(thread, buffer),
+                          type->shape[0],
+                          0,
+                          type->shape[type->rank - 1],
+                          scalar_type_bytes(type->element),
+                          buffer_panel(buffer)};
     slots.rows = type_element_count(type) / slots.slots / slots.columns;
     slots.panel = slots.swizzle ? slots.swizzle / slots.element_bytes : slots.columns;
     return slots;
 }
 
-Value *slot_start(const Slots *slots, Value *slot)
+Value *slot_start(const StagedBuffer *slots, Value *slot)
 {
     Value *offset = small_apply(slots->builder, OPERATION_MUL, slot, slots->rows * slots->columns);
     return tiny_offset(slots->builder, slots->pointer, small_widen(slots->builder, offset));
 }
 
-static Value *offset_in_slot(const Slots *slots, Value *row, Value *column)
+static Value *offset_in_slot(const StagedBuffer *slots, Value *row, Value *column)
 {
     Builder *builder = slots->builder;
     Value *offset = small_apply(builder, OPERATION_MUL, row, slots->panel);
@@ -66,7 +66,8 @@ static Value *offset_in_slot(const Slots *slots, Value *row, Value *column)
 }
 
 /* The swizzle repeats every eight rows, so such steps end up as constants in the instructions. */
-Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_rows, Value *column)
+Value *slot_element(const StagedBuffer *slots, Value *start, Value *row, int64_t more_rows,
+                    Value *column)
 {
     Builder *builder = slots->builder;
     int64_t odd = slots->swizzle ? more_rows % SWIZZLE_ROWS : 0;
@@ -78,7 +79,7 @@ Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_r
 Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)
 {
     Builder *builder = thread->builder;
-    Slots slots = slots_of(thread, buffer);
+    StagedBuffer slots = slots_of(thread, buffer);
     Value *whole = small_of(builder, offset);
     Value *within = small_apply(builder, OPERATION_MOD, whole, slots.rows * slots.columns);
     Value *column = small_apply(builder, OPERATION_MOD, within, slots.columns);

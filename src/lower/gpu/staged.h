@@ -14,13 +14,14 @@ typedef struct {
     int64_t slots, rows, columns;
     int64_t element_bytes, swizzle;
     int64_t panel; /* its width in elements; a whole row if there is no swizzle */
-} Slots;
+} StagedBuffer;
 
-Slots slots_of(const Thread *thread, const Value *buffer);
+StagedBuffer slots_of(const Thread *thread, const Value *buffer);
 /* The start of a slot, by its number as a u32. */
-Value *slot_start(const Slots *slots, Value *slot);
+Value *slot_start(const StagedBuffer *slots, Value *slot);
 /* An element of the slot that starts at `start`. Its row is `row` plus a constant. */
-Value *slot_element(const Slots *slots, Value *start, Value *row, int64_t more_rows, Value *column);
+Value *slot_element(const StagedBuffer *slots, Value *start, Value *row, int64_t more_rows,
+                    Value *column);
 /* Where the element that is this far into a swizzled buffer, in row-major order, really lies. */
 Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset);
 

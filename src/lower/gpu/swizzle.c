@@ -9,7 +9,7 @@ enum { BANKS = 32, WORD_BYTES = 4, CHOICES = 7 /* none, and shifts from LINE_SHI
 typedef struct {
     int64_t turns[CHOICES];
     bool escapes; /* something but a tile's access uses it, and would not know of a swizzle */
-} Tally;
+} BankConflicts;
 
 static int choice_shift(int choice)
 {
@@ -19,19 +19,19 @@ static int choice_shift(int choice)
 typedef struct {
     const TileLayout *layout;
     int lane;
-} Lane;
+} WarpLane;
 
 /* Everything but the position in the tile is the same for all lanes, and counts as 0. */
 static int64_t lane_symbol(void *context, const Atom *symbol, int64_t argument)
 {
     (void)argument;
-    const Lane *lane = context;
+    const WarpLane *lane = context;
     int axis;
     return forms_value(symbol, &axis) ? 0
                                       : digits_position(lane->layout->threads, lane->lane, axis);
 }
 
-static int64_t lane_address(Forms *forms, const Access *access, Lane lane)
+static int64_t lane_address(Forms *forms, const Access *access, WarpLane lane)
 {
     const Type *buffer = access->buffer->type;
     uint64_t offset = 0;
@@ -79,11 +79,11 @@ static int64_t count_turns(const int64_t *addresses, int64_t bytes, int shift)
     return turns;
 }
 
-static void tally_access(Tally *tally, Forms *forms, const Access *access)
+static void tally_access(BankConflicts *tally, Forms *forms, const Access *access)
 {
     int64_t addresses[WARP_THREADS], width = likely_width(access);
     for (int lane = 0; lane < WARP_THREADS; lane++)
-        addresses[lane] = lane_address(forms, access, (Lane){access->type->layout, lane});
+        addresses[lane] = lane_address(forms, access, (WarpLane){access->type->layout, lane});
     for (int choice = 0; choice < CHOICES; choice++)
         tally->turns[choice] +=
             digits_count(access->type->layout->registers) / width *
@@ -91,27 +91,27 @@ static void tally_access(Tally *tally, Forms *forms, const Access *access)
                         choice_shift(choice));
 }
 
-void swizzles_survey(Map *tallies, Forms *forms, const Region *region)
+void swizzles_count_conflicts(Map *conflicts, Forms *forms, const Region *region)
 {
     EACH (op, region->ops) {
         if (op->def == TILE(alloc) && op->operand_count > 1)
-            map_put(tallies, op->results[0], NEW(tallies->arena, Tally));
+            map_put(conflicts, op->results[0], NEW(conflicts->arena, BankConflicts));
         Access access;
         for (int i = 0; i < op->operand_count; i++) {
-            Tally *tally = map_get(tallies, op->operands[i]);
+            BankConflicts *tally = map_get(conflicts, op->operands[i]);
             if (tally && !tile_access(op, &access))
                 tally->escapes = true;
             else if (tally && access.type->layout)
                 tally_access(tally, forms, &access);
         }
         for (int i = 0; i < op->def->regions; i++)
-            swizzles_survey(tallies, forms, op->regions[i]);
+            swizzles_count_conflicts(conflicts, forms, op->regions[i]);
     }
 }
 
-int swizzle_choose(const Map *tallies, const Value *buffer)
+int swizzle_choose(const Map *conflicts, const Value *buffer)
 {
-    const Tally *tally = map_get(tallies, buffer);
+    const BankConflicts *tally = map_get(conflicts, buffer);
     if (!tally || tally->escapes)
         return 0;
     int best = 0;

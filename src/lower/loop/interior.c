@@ -18,7 +18,7 @@ typedef struct {
     const Facts *facts; /* with the conditions so far */
     Indexes conditions;
     Map seen;
-} Survey;
+} InteriorFinder;
 
 static bool hull_of_tile_symbol(void *context, const Atom *symbol, Hull *hull)
 {
@@ -29,16 +29,16 @@ static bool hull_of_tile_symbol(void *context, const Atom *symbol, Hull *hull)
 }
 
 /* A form of scalars that is at least 0 only if a + gap <= b all over the tile; or NULL. */
-static const Index *order_on_tile(Survey *survey, const Index *a, int gap, const Index *b)
+static const Index *order_on_tile(InteriorFinder *finder, const Index *a, int gap, const Index *b)
 {
-    Affine *affine = survey->affine;
+    Affine *affine = finder->affine;
     const Index *slack = index_sub(affine, b, index_offset(affine, a, gap));
-    return index_hull(affine, survey->facts, slack, hull_of_tile_symbol, affine).least;
+    return index_hull(affine, finder->facts, slack, hull_of_tile_symbol, affine).least;
 }
 
 /* The most by which a condition can hold. One that holds only near an edge has a small margin, and
  * its opposite a large one. A constant side of a `min` says nothing of where it holds. */
-static Wide margin(Survey *survey, const Index *condition, int depth)
+static Wide margin(InteriorFinder *finder, const Index *condition, int depth)
 {
     if (!condition)
         return -1;
@@ -46,51 +46,52 @@ static Wide margin(Survey *survey, const Index *condition, int depth)
         Term term = condition->terms[i];
         if (!term_is_lesser_of_sides(term))
             continue;
-        const Index *a = index_replace_term(survey->affine, condition, i, term.atom->a);
-        const Index *b = index_replace_term(survey->affine, condition, i, term.atom->b);
-        Wide first = margin(survey, a, depth - 1);
-        return wide_min(first, margin(survey, b, depth - 1));
+        const Index *a = index_replace_term(finder->affine, condition, i, term.atom->a);
+        const Index *b = index_replace_term(finder->affine, condition, i, term.atom->b);
+        Wide first = margin(finder, a, depth - 1);
+        return wide_min(first, margin(finder, b, depth - 1));
     }
     if (index_is_constant(condition) && condition->constant >= 0)
         return NO_BOUND;
-    return facts_most(survey->affine, survey->facts, condition);
+    return facts_most(finder->affine, finder->facts, condition);
 }
 
-static bool is_proven(Survey *survey, const Index *condition)
+static bool is_proven(InteriorFinder *finder, const Index *condition)
 {
     return condition &&
-           facts_prove(survey->affine, survey->facts, index_constant(survey->affine, 0), condition);
+           facts_prove(finder->affine, finder->facts, index_constant(finder->affine, 0), condition);
 }
 
 /* Of two conditions that exclude each other, `wanted`, unless the other's margin is over twice
  * its own and that is less than `enough`. NULL if neither can hold. */
-static const Index *usual(Survey *survey, const Index *wanted, const Index *other, Wide enough)
+static const Index *usual(InteriorFinder *finder, const Index *wanted, const Index *other,
+                          Wide enough)
 {
-    if (is_proven(survey, wanted))
+    if (is_proven(finder, wanted))
         return wanted;
-    Wide own = margin(survey, wanted, MOST_SPLITS);
+    Wide own = margin(finder, wanted, MOST_SPLITS);
     if (own >= enough)
         return wanted;
-    Wide rival = margin(survey, other, MOST_SPLITS);
+    Wide rival = margin(finder, other, MOST_SPLITS);
     if (own < 0)
         return rival < 0 ? NULL : other;
     return rival > CLEAR_LEAD * (own + 1) ? other : wanted;
 }
 
-static void assume(Survey *survey, const Index *condition)
+static void assume(InteriorFinder *finder, const Index *condition)
 {
-    Affine *affine = survey->affine;
-    if (condition && !is_proven(survey, condition)) {
-        VEC_PUSH(affine->arena, survey->conditions, condition);
-        survey->facts = facts_assume(affine, survey->facts, index_constant(affine, 0), condition);
+    Affine *affine = finder->affine;
+    if (condition && !is_proven(finder, condition)) {
+        VEC_PUSH(affine->arena, finder->conditions, condition);
+        finder->facts = facts_assume(affine, finder->facts, index_constant(affine, 0), condition);
     }
 }
 
 /* Whether the form varies along this axis, or along any if it is -1. */
-static bool varies_along(Survey *survey, const Index *index, int wanted)
+static bool varies_along(InteriorFinder *finder, const Index *index, int wanted)
 {
     Indexes symbols = {0};
-    index_symbols(survey->affine, index, &symbols);
+    index_symbols(finder->affine, index, &symbols);
     EACH (symbol, symbols) {
         int axis;
         if (!forms_value(index_atom(symbol), &axis) && (wanted < 0 || axis == wanted))
@@ -100,56 +101,56 @@ static bool varies_along(Survey *survey, const Index *index, int wanted)
 }
 
 /* The condition for a <= b, if that is more usual than b < a; else NULL. */
-static const Index *usually_at_most(Survey *survey, const Index *a, const Index *b)
+static const Index *usually_at_most(InteriorFinder *finder, const Index *a, const Index *b)
 {
-    const Index *holds = order_on_tile(survey, a, 0, b);
-    return usual(survey, holds, order_on_tile(survey, b, 1, a), NO_BOUND) == holds ? holds : NULL;
+    const Index *holds = order_on_tile(finder, a, 0, b);
+    return usual(finder, holds, order_on_tile(finder, b, 1, a), NO_BOUND) == holds ? holds : NULL;
 }
 
-static void assume_no_wrap(Survey *survey, const Index *a, const Index *b)
+static void assume_no_wrap(InteriorFinder *finder, const Index *a, const Index *b)
 {
-    Affine *affine = survey->affine;
+    Affine *affine = finder->affine;
     for (int quotient = 0; quotient <= index_is_constant(b); quotient++) {
         const Index *rest = index_add_scaled(affine, a, -quotient, b);
-        const Index *above = usually_at_most(survey, index_constant(affine, 0), rest);
-        const Index *below = usually_at_most(survey, index_offset(affine, rest, 1), b);
+        const Index *above = usually_at_most(finder, index_constant(affine, 0), rest);
+        const Index *below = usually_at_most(finder, index_offset(affine, rest, 1), b);
         if (above && below) {
-            assume(survey, above);
-            assume(survey, below);
+            assume(finder, above);
+            assume(finder, below);
         }
     }
 }
 
 /* Inside the array, it is the side that moves along the lanes that wins. */
-static void assume_no_clamp(Survey *survey, AtomKind kind, const Index *a, const Index *b,
+static void assume_no_clamp(InteriorFinder *finder, AtomKind kind, const Index *a, const Index *b,
                             int lanes)
 {
-    bool a_moves = varies_along(survey, a, lanes), b_moves = varies_along(survey, b, lanes);
+    bool a_moves = varies_along(finder, a, lanes), b_moves = varies_along(finder, b, lanes);
     bool a_is_less = a_moves == (kind == ATOM_MIN);
     const Index *low = a_is_less ? a : b, *high = a_is_less ? b : a;
-    const Index *inside = order_on_tile(survey, low, 0, high);
-    assume(survey, usual(survey, inside, order_on_tile(survey, high, 0, low),
+    const Index *inside = order_on_tile(finder, low, 0, high);
+    assume(finder, usual(finder, inside, order_on_tile(finder, high, 0, low),
                          a_moves == b_moves ? NO_BOUND : USUAL_READ));
 }
 
 /* Assumes away the clamps and wraps along the lanes, and returns what is left of the form. */
-static const Index *survey_form(Survey *survey, const Index *index, int lanes)
+static const Index *visit_form(InteriorFinder *finder, const Index *index, int lanes)
 {
-    index = facts_simplify(survey->affine, survey->facts, index);
+    index = facts_simplify(finder->affine, finder->facts, index);
     for (int i = 0; i < index->count && lanes >= 0; i++) {
         const Atom *atom = index->terms[i].atom;
-        if (!atom->b || map_get(&survey->seen, atom) ||
-            !varies_along(survey, index_of_atom(survey->affine, atom), lanes))
+        if (!atom->b || map_get(&finder->seen, atom) ||
+            !varies_along(finder, index_of_atom(finder->affine, atom), lanes))
             continue;
-        map_put(&survey->seen, atom, atom);
-        const Index *a = survey_form(survey, atom->a, lanes),
-                    *b = survey_form(survey, atom->b, lanes);
+        map_put(&finder->seen, atom, atom);
+        const Index *a = visit_form(finder, atom->a, lanes),
+                    *b = visit_form(finder, atom->b, lanes);
         if (atom->kind == ATOM_MOD)
-            assume_no_wrap(survey, a, b);
+            assume_no_wrap(finder, a, b);
         else if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
-            assume_no_clamp(survey, atom->kind, a, b, lanes);
+            assume_no_clamp(finder, atom->kind, a, b, lanes);
     }
-    return facts_simplify(survey->affine, survey->facts, index);
+    return facts_simplify(finder->affine, finder->facts, index);
 }
 
 /* What a bool must be for an access to happen. */
@@ -166,51 +167,51 @@ static Wanted wanted_of_operands(const Op *op, Wanted wanted)
                                                                               : WANTS_EITHER;
 }
 
-static void survey_test(Survey *survey, const Value *value, Wanted wanted)
+static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted)
 {
     const Op *op = value->op;
-    if (!op || !value->type->rank || !(op->def->traits & PURE) || map_get(&survey->seen, value))
+    if (!op || !value->type->rank || !(op->def->traits & PURE) || map_get(&finder->seen, value))
         return;
-    map_put(&survey->seen, value, value);
+    map_put(&finder->seen, value, value);
     Operation operation;
     const Index *a, *b;
-    if (!simplifier_comparison(survey->simplifier, op, &operation, &a, &b)) {
+    if (!simplifier_comparison(finder->simplifier, op, &operation, &a, &b)) {
         for (int i = 0; i < op->operand_count; i++)
             if (op->operands[i]->type->element == TYPE_BOOL)
-                survey_test(survey, op->operands[i], wanted_of_operands(op, wanted));
+                visit_test(finder, op->operands[i], wanted_of_operands(op, wanted));
         return;
     }
-    a = survey_form(survey, a, value->type->rank - 1);
-    b = survey_form(survey, b, value->type->rank - 1);
-    if (!varies_along(survey, index_sub(survey->affine, a, b), -1))
+    a = visit_form(finder, a, value->type->rank - 1);
+    b = visit_form(finder, b, value->type->rank - 1);
+    if (!varies_along(finder, index_sub(finder->affine, a, b), -1))
         return;
-    const Index *less = order_on_tile(survey, a, operation != OPERATION_LE, b);
-    const Index *more = order_on_tile(survey, b, 1, a);
+    const Index *less = order_on_tile(finder, a, operation != OPERATION_LE, b);
+    const Index *more = order_on_tile(finder, b, 1, a);
     if (operation != OPERATION_LE || wanted == WANTS_EITHER)
-        assume(survey, usual(survey, less, more, NO_BOUND));
+        assume(finder, usual(finder, less, more, NO_BOUND));
     else
-        assume(survey, wanted == WANTS_TRUE ? usual(survey, less, more, USUAL_READ)
-                                            : usual(survey, more, less, USUAL_READ));
+        assume(finder, wanted == WANTS_TRUE ? usual(finder, less, more, USUAL_READ)
+                                            : usual(finder, more, less, USUAL_READ));
 }
 
 /* Offsets of 32 bits make a gather by data twice as wide. Larger buffers take the general version.
  */
-static void survey_gather(Survey *survey, const Access *access)
+static void visit_gather(InteriorFinder *finder, const Access *access)
 {
-    Affine *affine = survey->affine;
+    Affine *affine = finder->affine;
     bool by_data = false;
     for (int i = 0; i < access->buffer->type->rank; i++) {
         Indexes symbols = {0};
-        index_symbols(affine, forms_index(survey->forms, access->subscripts[i]), &symbols);
+        index_symbols(affine, forms_index(finder->forms, access->subscripts[i]), &symbols);
         EACH (symbol, symbols) {
             const Value *value = forms_value(index_atom(symbol), NULL);
             by_data |= value && value->type->rank;
         }
     }
     const Index *size;
-    forms_strides(survey->forms, access->buffer, &size);
+    forms_strides(finder->forms, access->buffer, &size);
     if (by_data && !index_is_constant(size))
-        assume(survey, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
+        assume(finder, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
 }
 
 static bool is_counter(const Value *value, const Op *loop)
@@ -220,10 +221,10 @@ static bool is_counter(const Value *value, const Op *loop)
            (loop->def == LOOP(parallel) || value == body->arguments.items[0]);
 }
 
-static bool is_known_on_entry(Survey *survey, const Index *condition, const Op *loop)
+static bool is_known_on_entry(InteriorFinder *finder, const Index *condition, const Op *loop)
 {
     Indexes symbols = {0};
-    index_symbols(survey->affine, condition, &symbols);
+    index_symbols(finder->affine, condition, &symbols);
     EACH (symbol, symbols) {
         const Value *value = forms_value(index_atom(symbol), NULL);
         if (region_within(value->region, loop->regions[0]) && !is_counter(value, loop))
@@ -242,26 +243,26 @@ static bool carries_tile(const Op *loop)
 
 /* A condition under which another holds at every step of the loop. NULL if it has no margin, as
  * when it asks that the last step be full. */
-static const Index *throughout(Survey *survey, const Op *loop, const Index *condition)
+static const Index *throughout(InteriorFinder *finder, const Op *loop, const Index *condition)
 {
-    const Index *counter = forms_index(survey->forms, loop->regions[0]->arguments.items[0]);
-    Hull steps = {forms_index(survey->forms, loop->operands[0]),
-                  index_offset(survey->affine, forms_index(survey->forms, loop->operands[1]), -1)};
+    const Index *counter = forms_index(finder->forms, loop->regions[0]->arguments.items[0]);
+    Hull steps = {forms_index(finder->forms, loop->operands[0]),
+                  index_offset(finder->affine, forms_index(finder->forms, loop->operands[1]), -1)};
     const Index *always =
-        index_hull_over(survey->affine, survey->facts, condition, counter, steps).least;
-    return !always || always == condition || margin(survey, always, MOST_SPLITS) > 0 ? always
+        index_hull_over(finder->affine, finder->facts, condition, counter, steps).least;
+    return !always || always == condition || margin(finder, always, MOST_SPLITS) > 0 ? always
                                                                                      : NULL;
 }
 
 /* An accumulator's loop belongs to the tile around it, if its conditions can hold for all its
  * steps. Any other loop is cut on its own. */
-static void survey_inner_loop(Survey *survey, const Op *loop)
+static void visit_inner_loop(InteriorFinder *finder, const Op *loop)
 {
     Indexes conditions = carries_tile(loop)
-                             ? interior_conditions(survey->simplifier, loop, survey->facts)
+                             ? interior_conditions(finder->simplifier, loop, finder->facts)
                              : (Indexes){0};
     EACH (condition, conditions)
-        assume(survey, throughout(survey, loop, condition));
+        assume(finder, throughout(finder, loop, condition));
 }
 
 static bool fails_call(const Region *region)
@@ -272,32 +273,32 @@ static bool fails_call(const Region *region)
     return false;
 }
 
-static void survey_region(Survey *survey, const Region *region)
+static void visit_region(InteriorFinder *finder, const Region *region)
 {
     EACH (op, region->ops) {
         Access access;
         Operation operation;
         if (tile_access(op, &access)) {
-            survey_test(survey, access.mask, WANTS_TRUE);
-            survey_gather(survey, &access);
+            visit_test(finder, access.mask, WANTS_TRUE);
+            visit_gather(finder, &access);
             for (int i = 0; !access.axes && i < access.buffer->type->rank; i++)
-                survey_form(survey, forms_index(survey->forms, access.subscripts[i]),
-                            access.type->rank - 1);
+                visit_form(finder, forms_index(finder->forms, access.subscripts[i]),
+                           access.type->rank - 1);
         } else if (op_operation(op, &operation) && operation == OPERATION_SELECT) {
-            survey_test(survey, op->operands[0], WANTS_EITHER);
+            visit_test(finder, op->operands[0], WANTS_EITHER);
         } else if (op->def == LOOP(accumulate)) {
-            survey_inner_loop(survey, op);
+            visit_inner_loop(finder, op);
         } else if (op->def == LOOP(if)) {
             for (int i = fails_call(op->regions[0]); i < 2; i++) {
-                const Facts *outside = survey->facts;
-                int first = survey->conditions.count;
-                survey->facts = forms_inside(survey->forms, outside, op->regions[i]);
-                survey_region(survey, op->regions[i]);
-                for (; first < survey->conditions.count; first++)
+                const Facts *outside = finder->facts;
+                int first = finder->conditions.count;
+                finder->facts = forms_inside(finder->forms, outside, op->regions[i]);
+                visit_region(finder, op->regions[i]);
+                for (; first < finder->conditions.count; first++)
                     outside =
-                        facts_assume(survey->affine, outside, index_constant(survey->affine, 0),
-                                     survey->conditions.items[first]);
-                survey->facts = outside;
+                        facts_assume(finder->affine, outside, index_constant(finder->affine, 0),
+                                     finder->conditions.items[first]);
+                finder->facts = outside;
             }
         }
     }
@@ -309,28 +310,28 @@ Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts 
         if (op_attribute(region->owner, "edges"))
             return (Indexes){0};
     Arena *arena = simplifier->affine->arena;
-    Survey survey = {simplifier,
-                     simplifier->forms,
-                     simplifier->affine,
-                     forms_inside(simplifier->forms, facts, loop->regions[0]),
-                     {0},
-                     {.arena = arena}};
-    survey_region(&survey, loop->regions[0]);
+    InteriorFinder finder = {simplifier,
+                             simplifier->forms,
+                             simplifier->affine,
+                             forms_inside(simplifier->forms, facts, loop->regions[0]),
+                             {0},
+                             {.arena = arena}};
+    visit_region(&finder, loop->regions[0]);
     Indexes conditions = {0};
-    EACH (condition, survey.conditions)
-        if (is_known_on_entry(&survey, condition, loop))
+    EACH (condition, finder.conditions)
+        if (is_known_on_entry(&finder, condition, loop))
             VEC_PUSH(arena, conditions, condition);
     return conditions;
 }
 
 Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
 {
-    Survey survey = {simplifier, simplifier->forms, simplifier->affine, facts};
+    InteriorFinder finder = {simplifier, simplifier->forms, simplifier->affine, facts};
     Indexes conditions =
                 carries_tile(loop) ? interior_conditions(simplifier, loop, facts) : (Indexes){0},
             kept = {0};
     EACH (condition, conditions)
-        if (!throughout(&survey, loop, condition))
+        if (!throughout(&finder, loop, condition))
             VEC_PUSH(simplifier->affine->arena, kept, condition);
     return kept;
 }

@@ -30,7 +30,7 @@ typedef struct {
     const Op *first_user; /* the op of the kernel's body that holds the first of those */
     Map hoisted, fixed;
     Value *scratch, *shared_bytes, *private_bytes;
-} Placing;
+} ScratchAllocator;
 
 static bool goes_on_stack(const Op *alloc)
 {
@@ -45,19 +45,19 @@ static bool goes_on_stack(const Op *alloc)
  * comes from the kernel's arguments by pure ops. */
 static Value *hoist(Rewriter *rewriter, const Value *value)
 {
-    Placing *placing = rewriter->pass;
+    ScratchAllocator *allocator = rewriter->pass;
     const Op *op = value->op;
     if (!op)
         return rewriter_value(rewriter, value);
-    Value *result = map_get(&placing->hoisted, value);
+    Value *result = map_get(&allocator->hoisted, value);
     if (result)
         return result;
-    Value **operands = NEW_ARRAY(placing->arena, Value *, op->operand_count);
+    Value **operands = NEW_ARRAY(allocator->arena, Value *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = hoist(rewriter, op->operands[i]);
     result = builder_op(rewriter->builder, op->def, value->type, op->operand_count, operands,
                         op->attribute_count, op->attributes);
-    map_put(&placing->hoisted, value, result);
+    map_put(&allocator->hoisted, value, result);
     return result;
 }
 
@@ -69,11 +69,11 @@ static Value *float_constant(Builder *builder, double value)
 /* In a branch that the call does not take, an extent means nothing, and may be huge. */
 static Value *only_if_reached(Rewriter *rewriter, const Op *alloc, Value *bytes)
 {
-    Placing *placing = rewriter->pass;
+    ScratchAllocator *allocator = rewriter->pass;
     Builder *builder = rewriter->builder;
     for (const Region *region = alloc->parent; region->owner; region = region->outer) {
         const Op *op = region->owner;
-        if (op->def != LOOP(if) || !value_is_fixed(op->operands[0], &placing->fixed))
+        if (op->def != LOOP(if) || !value_is_fixed(op->operands[0], &allocator->fixed))
             continue;
         Value *holds = hoist(rewriter, op->operands[0]), *none = float_constant(builder, 0);
         bool is_then = region == op->regions[0];
@@ -107,31 +107,31 @@ typedef VEC(Slot *) SlotList;
 
 static SlotList assign_slots(Rewriter *rewriter)
 {
-    Placing *placing = rewriter->pass;
+    ScratchAllocator *allocator = rewriter->pass;
     SlotList slots = {0};
-    qsort((void *)placing->in_scratch.items, (size_t)placing->in_scratch.count, sizeof(LiveRange *),
-          compare_first_uses);
-    EACH (range, placing->in_scratch) {
+    qsort((void *)allocator->in_scratch.items, (size_t)allocator->in_scratch.count,
+          sizeof(LiveRange *), compare_first_uses);
+    EACH (range, allocator->in_scratch) {
         Slot *own = NULL;
         EACH (slot, slots)
             if (!own && slot->private == range->in_parallel && slot->busy_until < range->first_use)
                 own = slot;
         if (!own) {
-            own = NEW(placing->arena, Slot);
+            own = NEW(allocator->arena, Slot);
             *own = (Slot){range->in_parallel, .bytes = float_constant(rewriter->builder, 0)};
-            VEC_PUSH(placing->arena, slots, own);
+            VEC_PUSH(allocator->arena, slots, own);
         }
         own->busy_until = range->last_use;
         own->bytes = tiny_binary(rewriter->builder, OPERATION_MAX, own->bytes,
                                  buffer_bytes(rewriter, range->alloc));
-        map_put(&placing->slots, range->alloc, own);
+        map_put(&allocator->slots, range->alloc, own);
     }
     return slots;
 }
 
 static void emit_scratch(Rewriter *rewriter)
 {
-    Placing *placing = rewriter->pass;
+    ScratchAllocator *allocator = rewriter->pass;
     Builder *builder = rewriter->builder;
     Value *totals[] = {tiny_index(builder, 0), tiny_index(builder, 0)};
     SlotList slots = assign_slots(rewriter);
@@ -149,8 +149,8 @@ static void emit_scratch(Rewriter *rewriter)
             builder, OPERATION_MIN, tiny_binary(builder, OPERATION_ADD, slot->offset, bytes), most);
         any_private |= slot->private;
     }
-    Value *total = placing->shared_bytes = totals[0];
-    placing->private_bytes = totals[1];
+    Value *total = allocator->shared_bytes = totals[0];
+    allocator->private_bytes = totals[1];
     if (any_private) {
         Value *workers =
             builder_op(builder, LOOP(workers), total->type, NO_OPERANDS, NO_ATTRIBUTES);
@@ -158,20 +158,20 @@ static void emit_scratch(Rewriter *rewriter)
                             tiny_binary(builder, OPERATION_MUL, workers, totals[1]));
     }
     int64_t slack = 0;
-    EACH (range, placing->in_scratch)
+    EACH (range, allocator->in_scratch)
         slack = int_max(slack, op_int(range->alloc, "slack", 0));
     total = tiny_binary(builder, OPERATION_ADD, total, tiny_index(builder, slack));
-    placing->scratch = builder_op(builder, LOOP(scratch), type_pointer(builder->context, TYPE_U8),
-                                  OPERANDS(total), NO_ATTRIBUTES);
+    allocator->scratch = builder_op(builder, LOOP(scratch), type_pointer(builder->context, TYPE_U8),
+                                    OPERANDS(total), NO_ATTRIBUTES);
 }
 
 static Value *emit_memory(Rewriter *rewriter, const Op *alloc)
 {
-    Placing *placing = rewriter->pass;
+    ScratchAllocator *allocator = rewriter->pass;
     Builder *builder = rewriter->builder;
     ScalarType element = alloc->results[0]->type->element;
     const Type *pointer = type_pointer(builder->context, element);
-    const Slot *slot = map_get(&placing->slots, alloc);
+    const Slot *slot = map_get(&allocator->slots, alloc);
     if (!slot) {
         int64_t bytes = scalar_type_bytes(element),
                 spare = (op_int(alloc, "slack", 0) + bytes - 1) / bytes;
@@ -185,25 +185,25 @@ static Value *emit_memory(Rewriter *rewriter, const Op *alloc)
     if (slot->private) {
         Value *worker = builder_op(builder, LOOP(worker), offset->type, NO_OPERANDS, NO_ATTRIBUTES);
         Value *own =
-            tiny_binary(builder, OPERATION_ADD, placing->shared_bytes,
-                        tiny_binary(builder, OPERATION_MUL, worker, placing->private_bytes));
+            tiny_binary(builder, OPERATION_ADD, allocator->shared_bytes,
+                        tiny_binary(builder, OPERATION_MUL, worker, allocator->private_bytes));
         offset = tiny_binary(builder, OPERATION_ADD, own, offset);
     }
-    return builder_op(builder, TINY(offset), pointer, OPERANDS(placing->scratch, offset),
+    return builder_op(builder, TINY(offset), pointer, OPERANDS(allocator->scratch, offset),
                       NO_ATTRIBUTES);
 }
 
 static bool place_hook(Rewriter *rewriter, const Op *op)
 {
-    Placing *placing = rewriter->pass;
-    if (op == placing->first_user)
+    ScratchAllocator *allocator = rewriter->pass;
+    if (op == allocator->first_user)
         emit_scratch(rewriter);
     if (op->def != TILE(alloc))
         return false;
     Values operands = {0};
-    VEC_PUSH(placing->arena, operands, emit_memory(rewriter, op));
+    VEC_PUSH(allocator->arena, operands, emit_memory(rewriter, op));
     for (int i = 0; i < op->operand_count; i++)
-        VEC_PUSH(placing->arena, operands, rewriter_value(rewriter, op->operands[i]));
+        VEC_PUSH(allocator->arena, operands, rewriter_value(rewriter, op->operands[i]));
     Value *view = builder_op(rewriter->builder, TILE(view), op->results[0]->type, operands.count,
                              operands.items, ATTRIBUTES({"slack", op_attribute(op, "slack")}));
     rewriter_map(rewriter, op->results[0], view);
@@ -214,15 +214,15 @@ Kernel *pass_place(const Kernel *kernel, const Target *target)
 {
     (void)target;
     Arena *arena = context_arena(kernel->context);
-    Placing placing = {arena, .slots = {.arena = arena}, .hoisted = {.arena = arena},
-                       .fixed = {.arena = arena}};
+    ScratchAllocator allocator = {arena, .slots = {.arena = arena}, .hoisted = {.arena = arena},
+                                  .fixed = {.arena = arena}};
     LiveRanges all = live_ranges_find(arena, kernel->body);
     EACH (range, all)
         if (!goes_on_stack(range->alloc))
-            VEC_PUSH(arena, placing.in_scratch, range);
-    if (placing.in_scratch.count)
-        placing.first_user = placing.in_scratch.items[0]->alloc;
-    while (placing.first_user && placing.first_user->parent->owner)
-        placing.first_user = placing.first_user->parent->owner;
-    return rewriter_run(rewriter_create(kernel, place_hook, &placing));
+            VEC_PUSH(arena, allocator.in_scratch, range);
+    if (allocator.in_scratch.count)
+        allocator.first_user = allocator.in_scratch.items[0]->alloc;
+    while (allocator.first_user && allocator.first_user->parent->owner)
+        allocator.first_user = allocator.first_user->parent->owner;
+    return rewriter_run(rewriter_create(kernel, place_hook, &allocator));
 }

@@ -6,12 +6,12 @@
 #include "lower/passes.h"
 
 /* The stores whose blocks are still as they left them. */
-typedef struct Stored {
+typedef struct KnownStore {
     Access access;
-    const struct Stored *rest;
-} Stored;
+    const struct KnownStore *rest;
+} KnownStore;
 
-static const Stored *forget_writes(Arena *arena, const Stored *stored, const Op *op)
+static const KnownStore *forget_writes(Arena *arena, const KnownStore *stored, const Op *op)
 {
     Access access;
     for (int i = 0; stored && i < op->def->regions; i++)
@@ -24,10 +24,10 @@ static const Stored *forget_writes(Arena *arena, const Stored *stored, const Op 
         return stored;
     if (stored->access.buffer == written)
         return stored->rest;
-    const Stored *rest = forget_writes(arena, stored->rest, op);
+    const KnownStore *rest = forget_writes(arena, stored->rest, op);
     return rest == stored->rest
                ? stored
-               : arena_copy(arena, &(Stored){stored->access, rest}, sizeof(Stored));
+               : arena_copy(arena, &(KnownStore){stored->access, rest}, sizeof(KnownStore));
 }
 
 static bool covers(Context *context, const Access *store, const Access *load)
@@ -46,13 +46,13 @@ static bool forward_hook(Rewriter *rewriter, const Op *op)
 {
     Map *by_region = rewriter->pass;
     Arena *arena = rewriter->builder->arena;
-    const Stored *before = map_get(by_region, op->parent),
-                 *after = forget_writes(arena, before, op);
+    const KnownStore *before = map_get(by_region, op->parent),
+                     *after = forget_writes(arena, before, op);
     Access access;
     if (tile_access(op, &access) && access.axes && value_op(access.buffer, TILE(alloc))) {
         if (access.value)
-            after = arena_copy(arena, &(Stored){access, after}, sizeof(Stored));
-        for (const Stored *stored = before; stored && !access.value; stored = stored->rest) {
+            after = arena_copy(arena, &(KnownStore){access, after}, sizeof(KnownStore));
+        for (const KnownStore *stored = before; stored && !access.value; stored = stored->rest) {
             if (covers(rewriter->builder->context, &stored->access, &access)) {
                 rewriter_map(rewriter, op->results[0],
                              tile_expand(rewriter->builder,

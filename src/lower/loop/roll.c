@@ -17,7 +17,7 @@ typedef struct {
     int axis;
     Value *row;
     Map done; /* by source value: what stands for it in one row; at first, whether it can */
-} Rolling;
+} RowRoller;
 
 /* The part of a mask that leaves out the last rows, or NULL. */
 static const Op *find_test(const Value *mask)
@@ -38,17 +38,17 @@ static const Op *find_test(const Value *mask)
     return is_rows && type_element_count(type) >= FEWEST_ROWS ? op : NULL;
 }
 
-static bool varies(const Rolling *rolling, const Value *value)
+static bool varies(const RowRoller *roller, const Value *value)
 {
-    return type_is_tile(value->type) && value->type->shape[rolling->axis] > 1;
+    return type_is_tile(value->type) && value->type->shape[roller->axis] > 1;
 }
 
 /* Whether neighbours in memory lie in different rows, which shuffles of whole tiles do best. */
-static bool is_transposed(const Rolling *rolling, const Access *access)
+static bool is_transposed(const RowRoller *roller, const Access *access)
 {
     int last = access->buffer->type->rank - 1;
-    return last >= 0 && (access->axes ? access->axes->items[last]->scalar.i == rolling->axis
-                                      : varies(rolling, access->subscripts[last]));
+    return last >= 0 && (access->axes ? access->axes->items[last]->scalar.i == roller->axis
+                                      : varies(roller, access->subscripts[last]));
 }
 
 /* An allocation, a table or an argument; NULL if that cannot be told. */
@@ -61,69 +61,68 @@ static const Value *memory_of(const Value *buffer)
 }
 
 /* Each row's reads will follow the writes of the rows before. */
-static bool can_read_by_rows(const Rolling *rolling, const Op *op, const Access *access)
+static bool can_read_by_rows(const RowRoller *roller, const Op *op, const Access *access)
 {
-    const Value *read = memory_of(access->buffer),
-                *written = memory_of(rolling->write->operands[1]);
+    const Value *read = memory_of(access->buffer), *written = memory_of(roller->write->operands[1]);
     bool gathers_well = !access->axes && scalar_type_bytes(access->type->element) >= 4 &&
-                        target_has(rolling->target, FEATURE_GATHER);
-    return op->parent == rolling->write->parent && read && written && read != written &&
-           (gathers_well || !is_transposed(rolling, access));
+                        target_has(roller->target, FEATURE_GATHER);
+    return op->parent == roller->write->parent && read && written && read != written &&
+           (gathers_well || !is_transposed(roller, access));
 }
 
-static bool can_go_by_rows(Rolling *rolling, const Op *op)
+static bool can_go_by_rows(RowRoller *roller, const Op *op)
 {
     for (int i = 0; i < op->operand_count; i++) {
         const Value *value = op->operands[i];
-        if (!varies(rolling, value) || map_get(&rolling->done, value))
+        if (!varies(roller, value) || map_get(&roller->done, value))
             continue;
-        map_put(&rolling->done, value, value);
+        map_put(&roller->done, value, value);
         const Op *source = value->op;
         Access access;
         bool can = source && (tile_access(source, &access)
-                                  ? can_read_by_rows(rolling, source, &access)
+                                  ? can_read_by_rows(roller, source, &access)
                                   : source->def == TILE(elementwise) || source->def == TILE(iota) ||
                                         tile_repeats(source));
-        if (!can || !can_go_by_rows(rolling, source))
+        if (!can || !can_go_by_rows(roller, source))
             return false;
     }
     return true;
 }
 
-static const Type *row_type(const Rolling *rolling, const Type *type)
+static const Type *row_type(const RowRoller *roller, const Type *type)
 {
     int64_t shape[MAX_TYPE_RANK];
     for (int axis = 0; axis < type->rank; axis++)
-        shape[axis] = axis == rolling->axis ? 1 : type->shape[axis];
-    return type_get(rolling->rewriter->builder->context, type->def, type->element, type->rank,
+        shape[axis] = axis == roller->axis ? 1 : type->shape[axis];
+    return type_get(roller->rewriter->builder->context, type->def, type->element, type->rank,
                     shape);
 }
 
-static Value *row_of(Rolling *rolling, const Value *value);
+static Value *row_of(RowRoller *roller, const Value *value);
 
-static Value **row_operands(Rolling *rolling, const Op *op)
+static Value **row_operands(RowRoller *roller, const Op *op)
 {
-    Value **operands = NEW_ARRAY(rolling->done.arena, Value *, op->operand_count);
+    Value **operands = NEW_ARRAY(roller->done.arena, Value *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
-        operands[i] = row_of(rolling, op->operands[i]);
+        operands[i] = row_of(roller, op->operands[i]);
     return operands;
 }
 
-static Value *access_row(Rolling *rolling, const Op *op, const Access *access)
+static Value *access_row(RowRoller *roller, const Op *op, const Access *access)
 {
-    Builder *builder = rolling->rewriter->builder;
-    Value **operands = row_operands(rolling, op);
+    Builder *builder = roller->rewriter->builder;
+    Value **operands = row_operands(roller, op);
     int rank = access->buffer->type->rank;
     Value **subscripts = operands + op->operand_count - rank;
     int64_t axes[MAX_TYPE_RANK];
     for (int i = 0; access->axes && i < rank; i++) {
         axes[i] = access->axes->items[i]->scalar.i;
-        if (axes[i] == rolling->axis) {
-            subscripts[i] = tiny_binary(builder, OPERATION_ADD, subscripts[i], rolling->row);
+        if (axes[i] == roller->axis) {
+            subscripts[i] = tiny_binary(builder, OPERATION_ADD, subscripts[i], roller->row);
             axes[i] = -1;
         }
     }
-    const Type *type = row_type(rolling, access->type);
+    const Type *type = row_type(roller, access->type);
     if (access->value)
         operands[0] = tile_expand(builder, operands[0], type);
     builder->span = op->span;
@@ -133,31 +132,31 @@ static Value *access_row(Rolling *rolling, const Op *op, const Access *access)
                    {"stream", op_attribute(op, "stream")}));
 }
 
-static Value *build_row(Rolling *rolling, const Op *op)
+static Value *build_row(RowRoller *roller, const Op *op)
 {
-    Builder *builder = rolling->rewriter->builder;
+    Builder *builder = roller->rewriter->builder;
     Access access;
     Operation operation;
-    if (op == rolling->test)
+    if (op == roller->test)
         return tiny_bool(builder, true);
     if (op->def == TILE(iota))
-        return rolling->row;
+        return roller->row;
     if (tile_access(op, &access))
-        return access_row(rolling, op, &access);
-    Value **operands = row_operands(rolling, op);
+        return access_row(roller, op, &access);
+    Value **operands = row_operands(roller, op);
     builder->span = op->span;
     return op_operation(op, &operation)
                ? tile_apply(builder, operation, op->results[0]->type->element, operands)
                : operands[0];
 }
 
-static Value *row_of(Rolling *rolling, const Value *value)
+static Value *row_of(RowRoller *roller, const Value *value)
 {
-    if (!varies(rolling, value))
-        return rewriter_value(rolling->rewriter, value);
-    Value *row = map_get(&rolling->done, value);
+    if (!varies(roller, value))
+        return rewriter_value(roller->rewriter, value);
+    Value *row = map_get(&roller->done, value);
     if (!row)
-        map_put(&rolling->done, value, row = build_row(rolling, value->op));
+        map_put(&roller->done, value, row = build_row(roller, value->op));
     return row;
 }
 
@@ -179,17 +178,17 @@ static bool roll_hook(Rewriter *rewriter, const Op *op)
         return false;
     Map empty = {.arena = builder->arena};
     int axis = (int)op_int(test->operands[0]->op, "axis", 0);
-    Rolling rolling = {rewriter, rewriter->pass, op, test, axis, .done = empty};
-    if (is_transposed(&rolling, &access) || !can_go_by_rows(&rolling, op))
+    RowRoller roller = {rewriter, rewriter->pass, op, test, axis, .done = empty};
+    if (is_transposed(&roller, &access) || !can_go_by_rows(&roller, op))
         return false;
 
     Value *most = tiny_index(builder, access.type->shape[axis]);
     Value *count =
         tiny_binary(builder, OPERATION_MIN, rewriter_value(rewriter, test->operands[1]), most);
     OpenLoop rows = loop_open(builder, "row", tiny_index(builder, 0), count, 0, NULL);
-    rolling.row = rows.index;
-    rolling.done = empty;
-    access_row(&rolling, op, &access);
+    roller.row = rows.index;
+    roller.done = empty;
+    access_row(&roller, op, &access);
     loop_close(builder, &rows, NULL);
     return true;
 }

@@ -11,74 +11,69 @@
 typedef struct {
     Simplifier simplifier;
     bool general; /* inside a general version */
-} Separation;
+} Separator;
 
 /* A loop, and how it is to be cut. */
 typedef struct {
-    Separation *separation;
+    Separator *separator;
     Builder *builder;
     const Op *loop;
     const Facts *inside, *assumed; /* in the general version, and in the interior */
     Hull range;                    /* of the counter in the interior */
     Value *allowed;                /* whether the conditions that it does not use hold */
-} Cutting;
+} LoopCut;
 
-static Value **splice_version(const Cutting *cutting, bool interior)
+static Value **splice_version(const LoopCut *cut, bool interior)
 {
-    Separation *separation = cutting->separation;
-    bool was_general = separation->general;
-    separation->general |= !interior;
-    simplifier_enter(&separation->simplifier, cutting->loop->regions[0],
-                     interior ? cutting->assumed : cutting->inside);
-    Value **yielded = rewriter_splice(separation->simplifier.rewriter, cutting->loop->regions[0]);
-    separation->general = was_general;
-    cutting->builder->span = cutting->loop->span;
+    Separator *separator = cut->separator;
+    bool was_general = separator->general;
+    separator->general |= !interior;
+    simplifier_enter(&separator->simplifier, cut->loop->regions[0],
+                     interior ? cut->assumed : cut->inside);
+    Value **yielded = rewriter_splice(separator->simplifier.rewriter, cut->loop->regions[0]);
+    separator->general = was_general;
+    cut->builder->span = cut->loop->span;
     return yielded;
 }
 
-static Value **emit_version(const Cutting *cutting, bool interior, Value *start, Value *end,
+static Value **emit_version(const LoopCut *cut, bool interior, Value *start, Value *end,
                             Value *const *initial)
 {
-    Rewriter *rewriter = cutting->separation->simplifier.rewriter;
-    Values arguments = cutting->loop->regions[0]->arguments;
-    OpenLoop loop =
-        loop_open(cutting->builder, NULL, start, end, cutting->loop->result_count, initial);
-    loop.unroll =
-        interior && !cutting->separation->general ? op_int(cutting->loop, "unroll", 0) : 0;
+    Rewriter *rewriter = cut->separator->simplifier.rewriter;
+    Values arguments = cut->loop->regions[0]->arguments;
+    OpenLoop loop = loop_open(cut->builder, NULL, start, end, cut->loop->result_count, initial);
+    loop.unroll = interior && !cut->separator->general ? op_int(cut->loop, "unroll", 0) : 0;
     EACH (argument, arguments)
         rewriter_map(rewriter, argument, argument_at ? loop.carried[argument_at - 1] : loop.index);
-    return loop_close(cutting->builder, &loop, splice_version(cutting, interior));
+    return loop_close(cut->builder, &loop, splice_version(cut, interior));
 }
 
 /* Adds a condition that can be tested here to `allowed`. */
-static void require(Cutting *cutting, const Index *condition)
+static void require(LoopCut *cut, const Index *condition)
 {
-    Simplifier *simplifier = &cutting->separation->simplifier;
-    Builder *builder = cutting->builder;
+    Simplifier *simplifier = &cut->separator->simplifier;
+    Builder *builder = cut->builder;
     Value *value = simplifier_emit(simplifier, condition, 0);
     Value *holds = tile_binary(builder, OPERATION_LE, tiny_index(builder, 0), value);
-    cutting->allowed = tile_binary(builder, OPERATION_AND, cutting->allowed, holds);
-    cutting->assumed = facts_assume(simplifier->affine, cutting->assumed,
-                                    index_constant(simplifier->affine, 0), condition);
+    cut->allowed = tile_binary(builder, OPERATION_AND, cut->allowed, holds);
+    cut->assumed = facts_assume(simplifier->affine, cut->assumed,
+                                index_constant(simplifier->affine, 0), condition);
 }
 
 /* Narrows the counter's range to where the condition holds, as far as that can be worked out. */
-static void solve(Cutting *cutting, const Facts *outside, const Index *counter,
-                  const Index *condition)
+static void solve(LoopCut *cut, const Facts *outside, const Index *counter, const Index *condition)
 {
-    Affine *affine = cutting->separation->simplifier.affine;
+    Affine *affine = cut->separator->simplifier.affine;
     if (!index_uses(condition, counter)) {
-        require(cutting, condition);
+        require(cut, condition);
         return;
     }
     for (int i = 0; i < condition->count; i++) {
         Term term = condition->terms[i];
         if (term_is_lesser_of_sides(term) && atom_uses(term.atom, counter)) {
             /* Each side is solved, or given up, on its own. */
-            solve(cutting, outside, counter,
-                  index_replace_term(affine, condition, i, term.atom->a));
-            solve(cutting, outside, counter,
-                  index_replace_term(affine, condition, i, term.atom->b));
+            solve(cut, outside, counter, index_replace_term(affine, condition, i, term.atom->a));
+            solve(cut, outside, counter, index_replace_term(affine, condition, i, term.atom->b));
             return;
         }
     }
@@ -88,148 +83,143 @@ static void solve(Cutting *cutting, const Facts *outside, const Index *counter,
         if ((term.atom->kind == ATOM_MIN || term.atom->kind == ATOM_MAX) &&
             atom_uses(term.atom, counter)) {
             const Index *side = index_uses(term.atom->a, counter) ? term.atom->a : term.atom->b;
-            solve(cutting, outside, counter, index_replace_term(affine, condition, i, side));
+            solve(cut, outside, counter, index_replace_term(affine, condition, i, side));
             return;
         }
     }
-    if (index_solve(affine, outside, condition, counter, &cutting->range))
-        cutting->assumed =
-            facts_assume(affine, cutting->assumed, index_constant(affine, 0), condition);
+    if (index_solve(affine, outside, condition, counter, &cut->range))
+        cut->assumed = facts_assume(affine, cut->assumed, index_constant(affine, 0), condition);
 }
 
-static Value **emit_either(const Cutting *cutting, Value *const *operands)
+static Value **emit_either(const LoopCut *cut, Value *const *operands)
 {
-    Builder *builder = cutting->builder;
+    Builder *builder = cut->builder;
     Region *versions[2];
     for (int i = 0; i < 2; i++) {
         builder_enter(builder);
-        versions[i] =
-            loop_yield(builder, cutting->loop->result_count,
-                       emit_version(cutting, i == 0, operands[0], operands[1], operands + 2));
+        versions[i] = loop_yield(builder, cut->loop->result_count,
+                                 emit_version(cut, i == 0, operands[0], operands[1], operands + 2));
     }
-    return loop_if(builder, cutting->allowed, versions[0], versions[1]);
+    return loop_if(builder, cut->allowed, versions[0], versions[1]);
 }
 
 /* Its range is empty unless it is allowed, but the test tells later passes what it may assume. */
-static Value **emit_interior(const Cutting *cutting, Value *from, Value *to, Value **initial)
+static Value **emit_interior(const LoopCut *cut, Value *from, Value *to, Value **initial)
 {
-    Builder *builder = cutting->builder;
-    int count = cutting->loop->result_count;
-    if (value_constant(cutting->allowed, &(Scalar){0}))
-        return emit_version(cutting, true, from, to, initial);
+    Builder *builder = cut->builder;
+    int count = cut->loop->result_count;
+    if (value_constant(cut->allowed, &(Scalar){0}))
+        return emit_version(cut, true, from, to, initial);
     builder_enter(builder);
-    Region *then = loop_yield(builder, count, emit_version(cutting, true, from, to, initial));
+    Region *then = loop_yield(builder, count, emit_version(cut, true, from, to, initial));
     builder_enter(builder);
-    return loop_if(builder, cutting->allowed, then, loop_yield(builder, count, initial));
+    return loop_if(builder, cut->allowed, then, loop_yield(builder, count, initial));
 }
 
 /* The general version serves both edges, by running twice with the interior after the first. */
-static Value **emit_with_edges(const Cutting *cutting, Value *const *operands, Value *from,
-                               Value *to)
+static Value **emit_with_edges(const LoopCut *cut, Value *const *operands, Value *from, Value *to)
 {
-    Builder *builder = cutting->builder;
+    Builder *builder = cut->builder;
     Value *start = operands[0], *end = operands[1];
     Value *two = tiny_index(builder, 2);
     OpenLoop edges = loop_open(builder, "edge", tiny_index(builder, 0), two,
-                               cutting->loop->result_count, operands + 2);
+                               cut->loop->result_count, operands + 2);
     Value *first = tile_binary(builder, OPERATION_EQ, edges.index, tiny_index(builder, 0));
     /* The min and max change nothing, but tell later passes the counter's range. */
     Value *edge_start =
         tile_binary(builder, OPERATION_MAX, start, tile_select(builder, first, start, to));
     Value *edge_end =
         tile_binary(builder, OPERATION_MIN, end, tile_select(builder, first, from, end));
-    Value **carried = emit_version(cutting, false, edge_start, edge_end, edges.carried);
+    Value **carried = emit_version(cut, false, edge_start, edge_end, edges.carried);
     Value *interior_end = tile_select(builder, first, to, from);
-    return loop_close(builder, &edges, emit_interior(cutting, from, interior_end, carried));
+    return loop_close(builder, &edges, emit_interior(cut, from, interior_end, carried));
 }
 
-static Value **cut_serial(Cutting *cutting, const Facts *outside, Indexes conditions)
+static Value **cut_serial(LoopCut *cut, const Facts *outside, Indexes conditions)
 {
-    Simplifier *simplifier = &cutting->separation->simplifier;
+    Simplifier *simplifier = &cut->separator->simplifier;
     Affine *affine = simplifier->affine;
-    Builder *builder = cutting->builder;
-    const Op *loop = cutting->loop;
+    Builder *builder = cut->builder;
+    const Op *loop = cut->loop;
     const Index *start = forms_index(simplifier->forms, loop->operands[0]),
                 *end = forms_index(simplifier->forms, loop->operands[1]);
     Hull all = {facts_simplify(affine, outside, start),
                 facts_simplify(affine, outside, index_offset(affine, end, -1))};
-    cutting->range = all;
+    cut->range = all;
     EACH (condition, conditions)
-        solve(cutting, outside,
-              forms_index(simplifier->forms, loop->regions[0]->arguments.items[0]), condition);
+        solve(cut, outside, forms_index(simplifier->forms, loop->regions[0]->arguments.items[0]),
+              condition);
 
     Value **operands = rewriter_operands(simplifier->rewriter, loop);
-    if (cutting->assumed == cutting->inside)
-        return emit_version(cutting, true, operands[0], operands[1], operands + 2);
-    if (cutting->range.least == all.least && cutting->range.most == all.most)
-        return emit_either(cutting, operands);
-    Value *from = simplifier_emit(simplifier, cutting->range.least, 0);
-    Value *to = simplifier_emit(simplifier, index_offset(affine, cutting->range.most, 1), 0);
-    to =
-        tile_binary(builder, OPERATION_MAX, from, tile_select(builder, cutting->allowed, to, from));
-    if (cutting->range.least != all.least)
-        return emit_with_edges(cutting, operands, from, to);
-    return emit_version(cutting, false, to, operands[1],
-                        emit_interior(cutting, from, to, operands + 2));
+    if (cut->assumed == cut->inside)
+        return emit_version(cut, true, operands[0], operands[1], operands + 2);
+    if (cut->range.least == all.least && cut->range.most == all.most)
+        return emit_either(cut, operands);
+    Value *from = simplifier_emit(simplifier, cut->range.least, 0);
+    Value *to = simplifier_emit(simplifier, index_offset(affine, cut->range.most, 1), 0);
+    to = tile_binary(builder, OPERATION_MAX, from, tile_select(builder, cut->allowed, to, from));
+    if (cut->range.least != all.least)
+        return emit_with_edges(cut, operands, from, to);
+    return emit_version(cut, false, to, operands[1], emit_interior(cut, from, to, operands + 2));
 }
 
 /* Tasks are not run in order, so each one tests where it is. */
-static void cut_parallel(Cutting *cutting, Indexes conditions)
+static void cut_parallel(LoopCut *cut, Indexes conditions)
 {
-    Rewriter *rewriter = cutting->separation->simplifier.rewriter;
-    Builder *builder = cutting->builder;
-    const Op *loop = cutting->loop;
+    Rewriter *rewriter = cut->separator->simplifier.rewriter;
+    Builder *builder = cut->builder;
+    const Op *loop = cut->loop;
     builder_enter(builder);
     EACH (argument, loop->regions[0]->arguments)
         rewriter_map(rewriter, argument, builder_argument(builder, argument->type, NULL));
     EACH (condition, conditions)
-        require(cutting, condition);
+        require(cut, condition);
     Region *versions[2];
     for (int i = 0; i < 2; i++) {
         builder_enter(builder);
-        versions[i] = loop_yield(builder, 0, splice_version(cutting, i == 0));
+        versions[i] = loop_yield(builder, 0, splice_version(cut, i == 0));
     }
-    loop_if(builder, cutting->allowed, versions[0], versions[1]);
+    loop_if(builder, cut->allowed, versions[0], versions[1]);
     loop_parallel(builder, loop->operand_count, rewriter_operands(rewriter, loop),
                   loop_yield(builder, 0, NULL));
 }
 
-static bool separate_loop(Separation *separation, const Op *loop)
+static bool separate_loop(Separator *separator, const Op *loop)
 {
-    Simplifier *simplifier = &separation->simplifier;
+    Simplifier *simplifier = &separator->simplifier;
     Rewriter *rewriter = simplifier->rewriter;
     const Facts *outside = simplifier_facts(simplifier, loop->parent);
-    Indexes conditions = (separation->general ? full_step_conditions
-                                              : interior_conditions)(simplifier, loop, outside);
-    bool rolls_up = separation->general && op_attribute(loop, "unroll");
+    Indexes conditions = (separator->general ? full_step_conditions
+                                             : interior_conditions)(simplifier, loop, outside);
+    bool rolls_up = separator->general && op_attribute(loop, "unroll");
     if (!conditions.count && !rolls_up)
         return false;
     const Facts *inside = forms_inside(simplifier->forms, outside, loop->regions[0]);
-    Cutting cutting = {separation, rewriter->builder,
-                       loop,       inside,
-                       inside,     .allowed = tiny_bool(rewriter->builder, true)};
+    LoopCut cut = {separator, rewriter->builder,
+                   loop,      inside,
+                   inside,    .allowed = tiny_bool(rewriter->builder, true)};
     if (loop->def == LOOP(parallel)) {
-        cut_parallel(&cutting, conditions);
+        cut_parallel(&cut, conditions);
         return true;
     }
-    Value **results = cut_serial(&cutting, outside, conditions);
+    Value **results = cut_serial(&cut, outside, conditions);
     rewriter_map_results(rewriter, loop, results);
     return true;
 }
 
 static bool separate_hook(Rewriter *rewriter, const Op *op)
 {
-    Separation *separation = rewriter->pass;
+    Separator *separator = rewriter->pass;
     bool is_loop = op->def == LOOP(accumulate) || op->def == LOOP(parallel);
-    if (!is_loop || !separate_loop(separation, op))
-        simplifier_op(&separation->simplifier, op);
+    if (!is_loop || !separate_loop(separator, op))
+        simplifier_op(&separator->simplifier, op);
     return true;
 }
 
 Kernel *pass_separate(const Kernel *kernel, const Target *target)
 {
     (void)target;
-    Separation separation = {0};
-    simplifier_start(&separation.simplifier, kernel, separate_hook, &separation);
-    return rewriter_run(separation.simplifier.rewriter);
+    Separator separator = {0};
+    simplifier_start(&separator.simplifier, kernel, separate_hook, &separator);
+    return rewriter_run(separator.simplifier.rewriter);
 }

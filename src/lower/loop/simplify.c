@@ -29,12 +29,12 @@ void simplifier_enter(Simplifier *simplifier, const Region *region, const Facts 
 typedef struct {
     const Rewriter *rewriter;
     int rank;
-} Symbols;
+} TileSymbols;
 
 static Value *emit_symbol(void *context, const Atom *symbol, Value *argument)
 {
     (void)argument;
-    const Symbols *symbols = context;
+    const TileSymbols *symbols = context;
     int axis;
     const Value *value = forms_value(symbol, &axis);
     return value
@@ -45,7 +45,7 @@ static Value *emit_symbol(void *context, const Atom *symbol, Value *argument)
 Value *simplifier_emit(Simplifier *simplifier, const Index *index, int rank)
 {
     return index_emit(simplifier->rewriter->builder, index, emit_symbol,
-                      &(Symbols){simplifier->rewriter, rank});
+                      &(TileSymbols){simplifier->rewriter, rank});
 }
 
 static bool is_scalar_or_tile(const Value *value, ScalarType element)

@@ -67,7 +67,7 @@ static Value *sum_add(Splitter *splitter, Value *sum, Value *term)
 
 Value *form_piece(Splitter *splitter, const Index *form, const Site *site, ScalarType type)
 {
-    Parts parts = form_parts(splitter, form);
+    FormParts parts = form_parts(splitter, form);
     if (index_is_constant(parts.varying))
         return build_convert(splitter, form_scalar(splitter, form), type);
     /* The constant goes with the pattern, so that chunks and rows share one splat. */

@@ -5,7 +5,7 @@
 /* If the form is s + lane, under any number of `min` and `max` with scalars, s; else NULL. */
 static const Index *unclamped_start(Splitter *splitter, const Index *form)
 {
-    Parts parts = form_parts(splitter, form);
+    FormParts parts = form_parts(splitter, form);
     const Atom *atom = index_atom(parts.varying);
     if (!atom || form_uses(splitter, form) & USES_VECTOR)
         return NULL;
@@ -27,7 +27,7 @@ bool row_is_clamped(Splitter *splitter, const Row *row)
 
 /* Lane i of the piece is at clamp(start + i, first, last), and both ends can be read. */
 typedef struct {
-    const Transfer *transfer;
+    const MemoryAccess *transfer;
     const Index *start, *first, *last;
     Value *guard;
     int lanes;
@@ -66,7 +66,7 @@ static Value *shift_lanes(Splitter *splitter, Value *vector, const Index *distan
 static Value *clamped_make(Splitter *splitter, const Clamped *clamped, bool padded)
 {
     Affine *affine = splitter->affine;
-    const Transfer *transfer = clamped->transfer;
+    const MemoryAccess *transfer = clamped->transfer;
     const Index *gap = index_sub(affine, clamped->first, clamped->start);
     if (form_at_least(splitter, index_scale(affine, gap, -1), 0))
         return load_up_to_last(splitter, clamped, clamped->first, NULL, padded);

@@ -69,11 +69,11 @@ unsigned form_uses(Splitter *splitter, const Index *form)
     return uses;
 }
 
-Parts form_parts(Splitter *splitter, const Index *form)
+FormParts form_parts(Splitter *splitter, const Index *form)
 {
     Affine *affine = splitter->affine;
     const Index *zero = index_constant(affine, 0);
-    Parts parts = {.pattern = zero, .mixed = zero};
+    FormParts parts = {.pattern = zero, .mixed = zero};
     for (int i = 0; i < form->count; i++) {
         Term term = form->terms[i];
         unsigned uses = atom_variation(splitter, term.atom);

@@ -14,12 +14,12 @@ typedef struct {
     int bytes; /* of the narrowest data in a root's group; 0 if there is none */
     int depth;
     bool accumulates; /* it is carried by a loop, or is a later state of such a tile */
-} Member;
+} LaneGroup;
 
 typedef struct {
-    Member *members;
-    Treatment *treatments;
-} Grouping;
+    LaneGroup *members;
+    SplitPlan *plans;
+} LaneGroups;
 
 static int data_bytes(ScalarType element)
 {
@@ -31,14 +31,14 @@ static bool has_lanes(const Value *value)
     return type_is_tile(value->type) && type_width(value->type) > 1;
 }
 
-static bool is_bound(const Treatment *treatments, const Value *value)
+static bool is_bound(const SplitPlan *plans, const Value *value)
 {
-    return has_lanes(value) && !treatments[value->id].free;
+    return has_lanes(value) && !plans[value->id].free;
 }
 
-static Member *group_of(Grouping *grouping, const Value *value)
+static LaneGroup *group_of(LaneGroups *groups, const Value *value)
 {
-    Member *members = grouping->members;
+    LaneGroup *members = groups->members;
     int at = value->id;
     while (members[at].parent != at) {
         members[at].parent = members[members[at].parent].parent;
@@ -47,25 +47,25 @@ static Member *group_of(Grouping *grouping, const Value *value)
     return &members[at];
 }
 
-static void group_narrow(Member *group, int bytes)
+static void group_narrow(LaneGroup *group, int bytes)
 {
     if (bytes && (!group->bytes || bytes < group->bytes))
         group->bytes = bytes;
 }
 
-static void group_join(Grouping *grouping, const Value *a, const Value *b)
+static void group_join(LaneGroups *groups, const Value *a, const Value *b)
 {
-    if (!is_bound(grouping->treatments, a) || !is_bound(grouping->treatments, b))
+    if (!is_bound(groups->plans, a) || !is_bound(groups->plans, b))
         return;
-    Member *kept = group_of(grouping, a), *joined = group_of(grouping, b);
+    LaneGroup *kept = group_of(groups, a), *joined = group_of(groups, b);
     joined->parent = kept->parent;
     group_narrow(kept, joined->bytes);
 }
 
-static void add_value(Grouping *grouping, const Value *value)
+static void add_value(LaneGroups *groups, const Value *value)
 {
-    grouping->members[value->id] =
-        (Member){.value = value, .parent = value->id, .bytes = data_bytes(value->type->element)};
+    groups->members[value->id] =
+        (LaneGroup){.value = value, .parent = value->id, .bytes = data_bytes(value->type->element)};
 }
 
 static bool adds_products(const Op *op)
@@ -74,108 +74,107 @@ static bool adds_products(const Op *op)
     return op->def == TILE(matmul) || (op_operation(op, &operation) && operation == OPERATION_FMA);
 }
 
-static void add_result(Grouping *grouping, const Op *op)
+static void add_result(LaneGroups *groups, const Op *op)
 {
     const Value *result = op->results[0];
-    Treatment *treatment = &grouping->treatments[result->id];
-    Member *member = &grouping->members[result->id];
+    SplitPlan *plan = &groups->plans[result->id];
+    LaneGroup *member = &groups->members[result->id];
     int depth = 0;
-    treatment->free = op->def == TILE(iota) || tile_repeats(op) || op->def == TILE(elementwise);
+    plan->free = op->def == TILE(iota) || tile_repeats(op) || op->def == TILE(elementwise);
     for (int i = 0; i < op->operand_count; i++) {
-        treatment->free &= !is_bound(grouping->treatments, op->operands[i]);
-        const Member *operand = &grouping->members[op->operands[i]->id];
+        plan->free &= !is_bound(groups->plans, op->operands[i]);
+        const LaneGroup *operand = &groups->members[op->operands[i]->id];
         depth = (int)int_max(depth, operand->depth + 1);
         member->accumulates |= operand->accumulates && op->operands[i]->type == result->type;
     }
     /* An accumulator takes one step at a time, or the operands of all would be needed at once. */
     if (depth > MAX_LAZY_DEPTH || (member->accumulates && adds_products(op)))
-        *treatment = (Treatment){.eager = true};
+        *plan = (SplitPlan){.eager = true};
     else
         member->depth = depth;
 }
 
 /* The first operand that decides its own lane count, or NULL. */
-static const Value *bound_operand(const Treatment *treatments, const Op *op)
+static const Value *bound_operand(const SplitPlan *plans, const Op *op)
 {
     for (int i = 0; i < op->operand_count; i++)
-        if (is_bound(treatments, op->operands[i]))
+        if (is_bound(plans, op->operands[i]))
             return op->operands[i];
     return NULL;
 }
 
-static void group_operands(Grouping *grouping, const Op *op)
+static void group_operands(LaneGroups *groups, const Op *op)
 {
     if (op->result_count == 1 && type_is_tile(op->results[0]->type))
-        add_result(grouping, op);
-    const Value *first = bound_operand(grouping->treatments, op);
+        add_result(groups, op);
+    const Value *first = bound_operand(groups->plans, op);
     if (!first)
         return;
     for (int i = 0; i < op->operand_count; i++)
-        group_join(grouping, first, op->operands[i]);
+        group_join(groups, first, op->operands[i]);
     if (op->result_count == 1)
-        group_join(grouping, first, op->results[0]);
+        group_join(groups, first, op->results[0]);
     if (op->def->traits & EFFECT)
-        group_narrow(group_of(grouping, first), data_bytes(op->operands[0]->type->element));
+        group_narrow(group_of(groups, first), data_bytes(op->operands[0]->type->element));
 }
 
 /* Joins an op's results to the last values of a list, if it has that many. */
-static void group_carried(Grouping *grouping, const Op *op, Value *const *values, int count)
+static void group_carried(LaneGroups *groups, const Op *op, Value *const *values, int count)
 {
     for (int i = 0; count >= op->result_count && i < op->result_count; i++)
-        group_join(grouping, op->results[i], values[count - op->result_count + i]);
+        group_join(groups, op->results[i], values[count - op->result_count + i]);
 }
 
-static void group_region(Grouping *grouping, const Region *region)
+static void group_region(LaneGroups *groups, const Region *region)
 {
     EACH (argument, region->arguments) {
-        add_value(grouping, argument);
-        grouping->members[argument->id].accumulates = true;
+        add_value(groups, argument);
+        groups->members[argument->id].accumulates = true;
     }
     EACH (op, region->ops) {
         for (int i = 0; i < op->result_count; i++)
-            add_value(grouping, op->results[i]);
+            add_value(groups, op->results[i]);
         /* What a loop uses but does not define is worked out ahead of it. */
         for (int i = 0; i < op->operand_count; i++) {
             const Value *operand = op->operands[i];
-            if (operand->region != region && is_bound(grouping->treatments, operand))
-                grouping->treatments[operand->id].eager = true;
+            if (operand->region != region && is_bound(groups->plans, operand))
+                groups->plans[operand->id].eager = true;
         }
         for (int i = 0; i < op->def->regions; i++) {
             const Region *inner = op->regions[i];
-            group_region(grouping, inner);
-            group_carried(grouping, op, inner->arguments.items, inner->arguments.count);
+            group_region(groups, inner);
+            group_carried(groups, op, inner->arguments.items, inner->arguments.count);
         }
         if (op->def->regions)
-            group_carried(grouping, op, op->operands, op->operand_count);
+            group_carried(groups, op, op->operands, op->operand_count);
         else if (op->def->traits & TERMINATOR)
-            group_carried(grouping, region->owner, op->operands, op->operand_count);
+            group_carried(groups, region->owner, op->operands, op->operand_count);
         else
-            group_operands(grouping, op);
+            group_operands(groups, op);
     }
 }
 
-const Treatment *treatments_choose(const Kernel *kernel, const Target *target)
+const SplitPlan *split_plans_choose(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    Grouping grouping = {.members = NEW_ARRAY(arena, Member, kernel->value_count),
-                         .treatments = NEW_ARRAY(arena, Treatment, kernel->value_count)};
-    group_region(&grouping, kernel->body);
+    LaneGroups groups = {.members = NEW_ARRAY(arena, LaneGroup, kernel->value_count),
+                         .plans = NEW_ARRAY(arena, SplitPlan, kernel->value_count)};
+    group_region(&groups, kernel->body);
     for (int id = 0; id < kernel->value_count; id++) {
-        const Value *value = grouping.members[id].value;
-        grouping.treatments[id].lanes = 1;
+        const Value *value = groups.members[id].value;
+        groups.plans[id].lanes = 1;
         if (!value || !has_lanes(value))
             continue;
-        int bytes = group_of(&grouping, value)->bytes;
+        int bytes = group_of(&groups, value)->bytes;
         int64_t lanes = target->vector_bytes / (bytes ? bytes : DEFAULT_ELEMENT_BYTES);
         lanes = int_max(2, int_min(lanes, MAX_PIECE_LANES));
-        grouping.treatments[id].lanes =
-            (int)int_min(lanes, int_round_to_power(type_width(value->type)));
+        groups.plans[id].lanes = (int)int_min(lanes, int_round_to_power(type_width(value->type)));
     }
-    return grouping.treatments;
+    return groups.plans;
 }
 
 int write_lanes(const Splitter *splitter, const Op *op)
 {
-    const Value *bound = bound_operand(splitter->treatments, op);
-    return splitter->treatments[(bound ? bound : op->operands[0])->id].lanes;
+    const Value *bound = bound_operand(splitter->plans, op);
+    return splitter->plans[(bound ? bound : op->operands[0])->id].lanes;
 }

@@ -44,7 +44,7 @@ static Value *load_phased(Splitter *splitter, const Row *row)
     if (atom->kind != ATOM_DIV || !index_is_constant(atom->b) || atom->b->constant < 2)
         return NULL;
     const Index *lane = form_lane(splitter, &row->site);
-    Parts dividend = form_parts(splitter, atom->a);
+    FormParts dividend = form_parts(splitter, atom->a);
     int64_t stride = row->varying->terms[0].coefficient, divisor = atom->b->constant;
     int64_t extent = site_extent(&row->site);
     bool exact = !row->mask.to && (extent % divisor == 0 || extent < divisor);
@@ -78,7 +78,7 @@ static Value *load_phased(Splitter *splitter, const Row *row)
 static Value *load_looked_up(Splitter *splitter, const Row *row)
 {
     enum { MOST_TABLE_BYTES = 256 };
-    const Transfer *transfer = row->transfer;
+    const MemoryAccess *transfer = row->transfer;
     int lanes = row->site.lanes;
     if (splitter->target->gpu || lanes == 1 || row->site.axis != row->site.type->rank - 1 ||
         !index_is_constant(transfer->size) ||

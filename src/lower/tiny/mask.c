@@ -6,10 +6,10 @@
 typedef struct {
     Operation operation; /* LE, EQ or NE */
     const Index *difference;
-} Comparison;
+} IndexComparison;
 
 static bool comparison_at(Splitter *splitter, const Op *op, const Site *site,
-                          Comparison *comparison)
+                          IndexComparison *comparison)
 {
     Operation operation;
     if (!op || !op_operation(op, &operation) || operation_info(operation)->shape != SHAPE_TEST ||
@@ -22,7 +22,7 @@ static bool comparison_at(Splitter *splitter, const Op *op, const Site *site,
         operation = OPERATION_LE;
         difference = index_offset(splitter->affine, difference, -1);
     }
-    *comparison = (Comparison){operation, form_at(splitter, difference, site)};
+    *comparison = (IndexComparison){operation, form_at(splitter, difference, site)};
     /* Data may be so large that its difference overflows. */
     difference = comparison->difference;
     return difference &&
@@ -88,7 +88,7 @@ static RowMask row_nonnegative(Splitter *splitter, const Index *form, const Site
     Affine *affine = splitter->affine;
     if (!(form_uses(splitter, form) & VARIES) || test_decided(splitter, form))
         return (RowMask){.scalar = mask_test(splitter, form)};
-    Parts parts = form_parts(splitter, form);
+    FormParts parts = form_parts(splitter, form);
     const Index *lane = form_lane(splitter, site);
     int64_t slope = index_coefficient(parts.varying, lane);
     if (parts.varying != index_scale(affine, lane, slope))
@@ -101,9 +101,9 @@ static RowMask row_nonnegative(Splitter *splitter, const Index *form, const Site
 }
 
 /* Compares what varies along the lanes with a scalar. */
-static Value *compare_lanes(Splitter *splitter, Comparison comparison, const Site *site)
+static Value *compare_lanes(Splitter *splitter, IndexComparison comparison, const Site *site)
 {
-    Parts parts = form_parts(splitter, comparison.difference);
+    FormParts parts = form_parts(splitter, comparison.difference);
     Value *scalar = form_scalar(splitter, index_scale(splitter->affine, parts.scalar, -1));
     Value *vector = form_piece(splitter, parts.varying, site, TYPE_INDEX);
     return build_binary(splitter, comparison.operation, scalar, vector);
@@ -113,7 +113,7 @@ Value *mask_nonnegative(Splitter *splitter, const Index *form, const Site *site)
 {
     RowMask row = row_nonnegative(splitter, form, site);
     if (row.irregular)
-        return compare_lanes(splitter, (Comparison){OPERATION_LE, form}, site);
+        return compare_lanes(splitter, (IndexComparison){OPERATION_LE, form}, site);
     if (!row.from && !row.to)
         return row.scalar ? row.scalar : tiny_bool(splitter->builder, true);
     const Index *limit =
@@ -124,7 +124,7 @@ Value *mask_nonnegative(Splitter *splitter, const Index *form, const Site *site)
 
 Value *mask_comparison(Splitter *splitter, const Op *op, const Site *site)
 {
-    Comparison comparison;
+    IndexComparison comparison;
     if (!comparison_at(splitter, op, site, &comparison))
         return NULL;
     const Index *difference = comparison.difference;
@@ -154,9 +154,9 @@ static RowMask row_where(Splitter *splitter, const Value *mask, bool holds, cons
 /* Looks through conjunctions; anything else is a scalar or irregular. */
 static RowMask row_make(Splitter *splitter, const Value *mask, bool holds, const Site *site)
 {
-    const Op *op = splitter->treatments[mask->id].eager ? NULL : mask->op;
+    const Op *op = splitter->plans[mask->id].eager ? NULL : mask->op;
     Operation operation;
-    Comparison comparison;
+    IndexComparison comparison;
     if (tile_repeats(op))
         return row_where(splitter, op->operands[0], holds, site);
     if (op && op->def == TILE(elementwise) && op_operation(op, &operation)) {

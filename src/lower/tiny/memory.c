@@ -1,7 +1,7 @@
 /* Builds addresses, and the plain accesses at them. */
 #include "lower/tiny/memory.h"
 
-Value *transfer_start(Splitter *splitter, const Transfer *transfer)
+Value *transfer_start(Splitter *splitter, const MemoryAccess *transfer)
 {
     const Op *op = transfer->access.buffer->op;
     return op->def == TILE(view)
@@ -12,7 +12,7 @@ Value *transfer_start(Splitter *splitter, const Transfer *transfer)
 }
 
 /* A form has its subscripts and strides multiplied out, so this takes the strides out again. */
-static Value *offset_scalar(Splitter *splitter, const Transfer *transfer, const Index *offset)
+static Value *offset_scalar(Splitter *splitter, const MemoryAccess *transfer, const Index *offset)
 {
     Affine *affine = splitter->affine;
     Builder *builder = splitter->builder;
@@ -33,7 +33,7 @@ static Value *offset_scalar(Splitter *splitter, const Transfer *transfer, const 
     return tiny_binary(builder, OPERATION_ADD, sum, form_scalar(splitter, offset));
 }
 
-static bool in_strides(const Transfer *transfer, const Atom *atom)
+static bool in_strides(const MemoryAccess *transfer, const Atom *atom)
 {
     for (int axis = 0; axis < transfer->subscripts.count; axis++)
         for (int i = 0; i < transfer->strides[axis]->count; i++)
@@ -43,7 +43,7 @@ static bool in_strides(const Transfer *transfer, const Atom *atom)
 }
 
 /* Whether the innermost loop around the transfer changes the atom. */
-static bool moves_with_loop(Splitter *splitter, const Transfer *transfer, const Atom *atom)
+static bool moves_with_loop(Splitter *splitter, const MemoryAccess *transfer, const Atom *atom)
 {
     const Region *body = transfer->op->parent;
     while (body->owner && body->owner->def == LOOP(if))
@@ -61,7 +61,7 @@ static bool moves_with_loop(Splitter *splitter, const Transfer *transfer, const 
 
 /* The address of an offset, without its constant. What the loop leaves alone comes first, to be
  * hoisted. Whole strides come last, so that the rows of a tile share the rest. */
-static Value *row_pointer(Splitter *splitter, const Transfer *transfer, const Index *offset)
+static Value *row_pointer(Splitter *splitter, const MemoryAccess *transfer, const Index *offset)
 {
     enum { FIXED, MOVING, STRIDES, PARTS };
     Affine *affine = splitter->affine;
@@ -88,7 +88,7 @@ static Value *row_distance(Splitter *splitter, const Index *offset)
 
 /* How much of a subscript's scalar part can go to the base pointer, where neighbouring gathers
  * differ, and leave offsets that are no larger than a few times a small buffer. */
-static const Index *movable_part(Splitter *splitter, Parts parts, const Index *stride,
+static const Index *movable_part(Splitter *splitter, FormParts parts, const Index *stride,
                                  int *far_moves)
 {
     enum { NEAR = 1 << 10, MOST_FAR_MOVES = 4 };
@@ -107,8 +107,8 @@ static const Index *movable_part(Splitter *splitter, Parts parts, const Index *s
 Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
 {
     Affine *affine = splitter->affine;
-    const Transfer *transfer = row->transfer;
-    Parts *parts = NEW_ARRAY(splitter->arena, Parts, transfer->subscripts.count);
+    const MemoryAccess *transfer = row->transfer;
+    FormParts *parts = NEW_ARRAY(splitter->arena, FormParts, transfer->subscripts.count);
     const Index *base = index_constant(affine, 0), *varying = base;
     EACH (subscript, transfer->subscripts) {
         parts[subscript_at] = form_parts(splitter, form_at(splitter, subscript, &row->site));
@@ -143,7 +143,7 @@ Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
     return tiny_offset(splitter->builder, pointer, row_distance(splitter, base));
 }
 
-Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,
+Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index *offset, int lanes,
                    Value *mask, Value *guard)
 {
     const Type *type = piece_type(splitter, transfer->element, lanes);
@@ -166,7 +166,7 @@ Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *of
 /* x86 streams only whole, aligned vectors, and a cache line that is written both ways goes to
  * memory and back. So rows must be aligned alike, and either have no ragged end or be long enough
  * to pay for one. NULL if they are sure to be. */
-static Value *rows_suit_streaming(Splitter *splitter, const Transfer *transfer, int64_t lanes)
+static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transfer, int64_t lanes)
 {
     enum { LONG_ROW_BYTES = 8 << 10 };
     Affine *affine = splitter->affine;
@@ -186,8 +186,8 @@ static Value *rows_suit_streaming(Splitter *splitter, const Transfer *transfer, 
                : NULL;
 }
 
-void memory_store(Splitter *splitter, const Transfer *transfer, const Index *offset, Value *value,
-                  Value *mask)
+void memory_store(Splitter *splitter, const MemoryAccess *transfer, const Index *offset,
+                  Value *value, Value *mask)
 {
     Builder *builder = splitter->builder;
     Value *pointer = row_pointer(splitter, transfer, offset);
@@ -210,7 +210,7 @@ void memory_store(Splitter *splitter, const Transfer *transfer, const Index *off
 
 void split_prefetch(Splitter *splitter, const Op *op)
 {
-    Transfer fetch = {.op = op, .access.buffer = op->operands[0]};
+    MemoryAccess fetch = {.op = op, .access.buffer = op->operands[0]};
     for (int i = 1; i < op->operand_count; i++)
         VEC_PUSH(splitter->arena, fetch.subscripts, forms_index(splitter->forms, op->operands[i]));
     transfer_lay_out(splitter, &fetch);

@@ -11,14 +11,14 @@ enum { STRIP_BYTES = 16 };
 typedef struct {
     Loads pending;
     int64_t last_write;
-} Memory;
+} BufferState;
 
 /* A load, store, gather or scatter. */
 typedef struct {
     const Op *op;
     Access access;
     ScalarType element;
-    Memory *memory;
+    BufferState *memory;
     const Attribute *table; /* its values, if it reads one */
     int64_t slack;          /* in elements */
     Indexes subscripts;
@@ -28,7 +28,7 @@ typedef struct {
     int64_t version;     /* of a load that has waited: that of its memory when it began to */
     bool distinct;       /* of a store: no two elements collide, so any order will do */
     Loads overwritten;   /* of a store: pending loads of the very same elements */
-} Transfer;
+} MemoryAccess;
 
 /* Offsets that depend on the lane alone, for each lane of a row. */
 typedef struct {
@@ -36,31 +36,31 @@ typedef struct {
     int64_t least, most;
     bool rises, falls; /* never falls; never rises */
     int64_t stride;    /* 0 unless the offsets are its multiples, in turn */
-} Pattern;
+} OffsetPattern;
 
 /* A transfer at one site. Lane i of the row, not of the piece, is at base + varying(i). */
 typedef struct {
-    const Transfer *transfer;
+    const MemoryAccess *transfer;
     Site site;
     const Index *base, *varying;
-    const Pattern *pattern; /* NULL unless `varying` is one */
+    const OffsetPattern *pattern; /* NULL unless `varying` is one */
     RowMask mask;
     int64_t slack;
 } Row;
 
 /* row.c */
 
-Transfer *transfer_of(Splitter *splitter, const Op *op);
+MemoryAccess *transfer_of(Splitter *splitter, const Op *op);
 /* Finds the strides, offset and size, given the buffer and the subscripts. */
-void transfer_lay_out(Splitter *splitter, Transfer *transfer);
+void transfer_lay_out(Splitter *splitter, MemoryAccess *transfer);
 /* Fails only for a site across rows, if the offset or the mask is not known there. */
-bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row *row);
+bool row_at(Splitter *splitter, const MemoryAccess *transfer, const Site *site, Row *row);
 /* Gives the row other offsets. */
 void row_move(Splitter *splitter, Row *row, const Index *offset);
 bool row_is_dense(const Row *row);
 /* Whether the rows along `axis` have one pattern, and start at adjacent elements. The site is in
  * the first of them, which is given, with its mask made irregular unless they all have it. */
-bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first);
+bool rows_adjoin(Splitter *splitter, const MemoryAccess *transfer, Site site, int axis, Row *first);
 /* The offset of one lane of the row. */
 const Index *row_offset(Splitter *splitter, const Row *row, const Index *lane);
 /* The first lane of a regular mask that may be on, and the one after the last. */
@@ -74,15 +74,15 @@ Value *row_lanes(Splitter *splitter, const Row *row);
 /* memory.c */
 
 /* A pointer to the first element of the buffer. */
-Value *transfer_start(Splitter *splitter, const Transfer *transfer);
+Value *transfer_start(Splitter *splitter, const MemoryAccess *transfer);
 /* The operands of a gather or scatter, for a row that has not been moved: a pointer, and offsets
  * from it. */
 Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
 /* Adjacent elements, which are read once until their memory is written. */
-Value *memory_load(Splitter *splitter, const Transfer *transfer, const Index *offset, int lanes,
+Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index *offset, int lanes,
                    Value *mask, Value *guard);
-void memory_store(Splitter *splitter, const Transfer *transfer, const Index *offset, Value *value,
-                  Value *mask);
+void memory_store(Splitter *splitter, const MemoryAccess *transfer, const Index *offset,
+                  Value *value, Value *mask);
 void split_prefetch(Splitter *splitter, const Op *op);
 
 /* order.c */
@@ -92,16 +92,16 @@ void memory_defer(Splitter *splitter, const Op *load);
 /* Whether the value is such a load's, and its memory is still as it was. */
 bool memory_is_waiting(Splitter *splitter, const Value *value);
 /* A number that changes whenever the memory may have. */
-int64_t memory_version(const Splitter *splitter, const Memory *memory);
+int64_t memory_version(const Splitter *splitter, const BufferState *memory);
 /* Brings all waiting loads ahead of something that may write anywhere. */
 void memory_fence(Splitter *splitter);
 /* Forgets the loads of a region that has ended. */
 void memory_leave(Splitter *splitter);
 /* These go round a write, and bring the loads that it could spoil ahead of it. */
-void memory_begin_write(Splitter *splitter, Transfer *write);
-void memory_end_write(Splitter *splitter, const Transfer *write);
+void memory_begin_write(Splitter *splitter, MemoryAccess *write);
+void memory_end_write(Splitter *splitter, const MemoryAccess *write);
 /* The piece that a write stores, which must be asked for ahead of its guard. */
-Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Site *site);
+Value *memory_written_piece(Splitter *splitter, const MemoryAccess *write, const Site *site);
 
 /* load.c, window.c and clamp.c. A way of loading that does not suit the row gives NULL. */
 
@@ -124,4 +124,4 @@ void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int 
 
 Value *load_transposed(Splitter *splitter, const Row *row);
 /* Makes the whole write, whose elements must be distinct, if it is dense along `axis`. */
-bool store_transposed(Splitter *splitter, const Transfer *write, const Site *first, int axis);
+bool store_transposed(Splitter *splitter, const MemoryAccess *write, const Site *first, int axis);

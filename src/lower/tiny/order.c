@@ -1,14 +1,14 @@
 /* Keeps loads, which wait until their pieces are needed, ahead of the writes that follow them. */
 #include "lower/tiny/memory.h"
 
-int64_t memory_version(const Splitter *splitter, const Memory *memory)
+int64_t memory_version(const Splitter *splitter, const BufferState *memory)
 {
     return int_max(splitter->last_fence, memory->last_write);
 }
 
 void memory_defer(Splitter *splitter, const Op *load)
 {
-    Transfer *read = transfer_of(splitter, load);
+    MemoryAccess *read = transfer_of(splitter, load);
     read->version = memory_version(splitter, read->memory);
     VEC_PUSH(splitter->arena, splitter->pending, load);
     VEC_PUSH(splitter->arena, read->memory->pending, load);
@@ -16,8 +16,8 @@ void memory_defer(Splitter *splitter, const Op *load)
 
 bool memory_is_waiting(Splitter *splitter, const Value *value)
 {
-    const Transfer *read = value->op ? map_get(&splitter->transfers, value->op) : NULL;
-    return read && !splitter->treatments[value->id].eager &&
+    const MemoryAccess *read = value->op ? map_get(&splitter->transfers, value->op) : NULL;
+    return read && !splitter->plans[value->id].eager &&
            read->version == memory_version(splitter, read->memory);
 }
 
@@ -37,15 +37,15 @@ void memory_fence(Splitter *splitter)
 }
 
 /* Whether each piece of the store lands on the same piece of the load, and on no other. */
-static bool same_pieces(Splitter *splitter, const Transfer *write, const Op *load)
+static bool same_pieces(Splitter *splitter, const MemoryAccess *write, const Op *load)
 {
-    const Transfer *read = transfer_of(splitter, load);
+    const MemoryAccess *read = transfer_of(splitter, load);
     return write->distinct && write->access.buffer == read->access.buffer &&
            write->access.type == read->access.type && write->offset == read->offset &&
-           write_lanes(splitter, write->op) == splitter->treatments[load->results[0]->id].lanes;
+           write_lanes(splitter, write->op) == splitter->plans[load->results[0]->id].lanes;
 }
 
-void memory_begin_write(Splitter *splitter, Transfer *write)
+void memory_begin_write(Splitter *splitter, MemoryAccess *write)
 {
     /* A new view may take over the memory of one that has just been read for the last time. */
     const Op *view = write->access.buffer->op;
@@ -63,7 +63,7 @@ void memory_begin_write(Splitter *splitter, Transfer *write)
     write->memory->last_write = ++splitter->clock;
 }
 
-Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Site *site)
+Value *memory_written_piece(Splitter *splitter, const MemoryAccess *write, const Site *site)
 {
     Value *piece = piece_vector(splitter, write->access.value, site);
     EACH (load, write->overwritten)
@@ -71,7 +71,7 @@ Value *memory_written_piece(Splitter *splitter, const Transfer *write, const Sit
     return piece;
 }
 
-void memory_end_write(Splitter *splitter, const Transfer *write)
+void memory_end_write(Splitter *splitter, const MemoryAccess *write)
 {
     EACH (load, write->overwritten)
         pieces_force(splitter, load->results[0]);

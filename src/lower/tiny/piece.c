@@ -89,7 +89,7 @@ static void make_companions(Splitter *splitter, const Value *value, Site site)
 {
     int together = splitter->target->vector_registers / 8;
     if (splitter->target->gpu || value->op->def != TILE(elementwise) ||
-        splitter->treatments[value->id].free || site_start(&site) / site.lanes % together ||
+        splitter->plans[value->id].free || site_start(&site) / site.lanes % together ||
         type_element_count(site.type) != site_extent(&site))
         return;
     for (int i = 1; i < together && site_next_chunk(&site); i++)
@@ -121,7 +121,7 @@ Value *piece_vector(Splitter *splitter, const Value *value, const Site *site)
 
 Site piece_first(const Splitter *splitter, const Value *value)
 {
-    return site_first(value->type, splitter->treatments[value->id].lanes);
+    return site_first(value->type, splitter->plans[value->id].lanes);
 }
 
 void pieces_force(Splitter *splitter, const Value *value)

@@ -6,7 +6,7 @@ typedef struct {
     const Value *source;
     const Type *result;
     Combine combine;
-} Reduction;
+} PieceReduction;
 
 static Value *identity_past_end(Splitter *splitter, Combine combine, Value *piece, const Site *site)
 {
@@ -20,7 +20,7 @@ static Value *identity_past_end(Splitter *splitter, Combine combine, Value *piec
 
 /* Joins the pieces at every `step` along an axis from the site, each already reduced along the
  * earlier axes. */
-static Value *join_along(Splitter *splitter, const Reduction *reduction, Site site, int axis,
+static Value *join_along(Splitter *splitter, const PieceReduction *reduction, Site site, int axis,
                          int64_t step)
 {
     if (axis < 0)
@@ -41,7 +41,7 @@ static Value *join_along(Splitter *splitter, const Reduction *reduction, Site si
 
 Value *reduce_piece(Splitter *splitter, const Op *op, const Site *site)
 {
-    Reduction reduction = {op->operands[0], site->type, op_combine(op)};
+    PieceReduction reduction = {op->operands[0], site->type, op_combine(op)};
     Site source = piece_first(splitter, reduction.source);
     for (int axis = 0; axis < site->type->rank; axis++)
         source.at[axis] = site->at[axis];

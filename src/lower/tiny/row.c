@@ -1,7 +1,7 @@
 /* Finds where the elements of a transfer are, row by row, and which of them its mask leaves on. */
 #include "lower/tiny/memory.h"
 
-void transfer_lay_out(Splitter *splitter, Transfer *transfer)
+void transfer_lay_out(Splitter *splitter, MemoryAccess *transfer)
 {
     Affine *affine = splitter->affine;
     transfer->strides = forms_strides(splitter->forms, transfer->access.buffer, &transfer->size);
@@ -13,7 +13,7 @@ void transfer_lay_out(Splitter *splitter, Transfer *transfer)
 }
 
 /* Views of one address share their memory, whatever they see there. */
-static Memory *memory_of(Splitter *splitter, const Value *buffer)
+static BufferState *memory_of(Splitter *splitter, const Value *buffer)
 {
     const Value *address[2] = {buffer->op->def == TILE(view) ? buffer->op->operands[0] : buffer};
     const Op *moved = value_op(address[0], TINY(offset));
@@ -25,16 +25,16 @@ static Memory *memory_of(Splitter *splitter, const Value *buffer)
     }
     void **slot = map_slot(&splitter->memories, (const void *)address, sizeof address);
     if (!*slot)
-        *slot = NEW(splitter->arena, Memory);
+        *slot = NEW(splitter->arena, BufferState);
     return *slot;
 }
 
-Transfer *transfer_of(Splitter *splitter, const Op *op)
+MemoryAccess *transfer_of(Splitter *splitter, const Op *op)
 {
-    Transfer *transfer = map_get(&splitter->transfers, op);
+    MemoryAccess *transfer = map_get(&splitter->transfers, op);
     if (transfer)
         return transfer;
-    transfer = NEW(splitter->arena, Transfer);
+    transfer = NEW(splitter->arena, MemoryAccess);
     map_put(&splitter->transfers, op, transfer);
     Access *access = &transfer->access;
     tile_access(op, access);
@@ -56,15 +56,15 @@ Transfer *transfer_of(Splitter *splitter, const Op *op)
     return transfer;
 }
 
-static const Pattern *pattern_of(Splitter *splitter, const Index *varying, int64_t extent)
+static const OffsetPattern *pattern_of(Splitter *splitter, const Index *varying, int64_t extent)
 {
     const int64_t key[] = {varying->id, extent};
     void **slot = map_slot(&splitter->patterns, key, sizeof key);
     if (*slot)
         return *slot;
     int64_t *offsets = NEW_ARRAY(splitter->arena, int64_t, extent);
-    Pattern *pattern = NEW(splitter->arena, Pattern);
-    *pattern = (Pattern){offsets, INT64_MAX, INT64_MIN, .rises = true, .falls = true};
+    OffsetPattern *pattern = NEW(splitter->arena, OffsetPattern);
+    *pattern = (OffsetPattern){offsets, INT64_MAX, INT64_MIN, .rises = true, .falls = true};
     for (int64_t i = 0; i < extent; i++) {
         offsets[i] = form_evaluate(varying, i);
         pattern->least = int_min(pattern->least, offsets[i]);
@@ -80,7 +80,7 @@ static const Pattern *pattern_of(Splitter *splitter, const Index *varying, int64
 
 void row_move(Splitter *splitter, Row *row, const Index *offset)
 {
-    Parts parts = form_parts(splitter, offset);
+    FormParts parts = form_parts(splitter, offset);
     row->base = parts.scalar;
     row->varying = parts.varying;
     row->pattern = index_is_constant(parts.mixed)
@@ -88,7 +88,7 @@ void row_move(Splitter *splitter, Row *row, const Index *offset)
                        : NULL;
 }
 
-bool row_at(Splitter *splitter, const Transfer *transfer, const Site *site, Row *row)
+bool row_at(Splitter *splitter, const MemoryAccess *transfer, const Site *site, Row *row)
 {
     const Index *offset = form_at(splitter, transfer->offset, site);
     if (!offset)
@@ -104,7 +104,7 @@ bool row_is_dense(const Row *row)
     return row->pattern && row->pattern->stride == 1;
 }
 
-bool rows_adjoin(Splitter *splitter, const Transfer *transfer, Site site, int axis, Row *first)
+bool rows_adjoin(Splitter *splitter, const MemoryAccess *transfer, Site site, int axis, Row *first)
 {
     if (!row_at(splitter, transfer, &site, first) || !first->pattern)
         return false;

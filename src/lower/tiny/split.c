@@ -118,7 +118,7 @@ static void split_value(Splitter *splitter, const Op *op)
         Value *scalar = op->def == TILE(reduce) ? reduce_piece(splitter, op, &site)
                                                 : load_piece(splitter, op, &site);
         rewriter_map(splitter->rewriter, result, scalar);
-    } else if (splitter->treatments[result->id].eager) {
+    } else if (splitter->plans[result->id].eager) {
         pieces_force(splitter, result);
     } else if (op->def->traits & READS) {
         memory_defer(splitter, op);
@@ -169,7 +169,7 @@ Kernel *pass_split(const Kernel *kernel, const Target *target)
         .arena = arena,
         .target = target,
         .forms = forms_create(kernel),
-        .treatments = treatments_choose(kernel, target),
+        .plans = split_plans_choose(kernel, target),
         .remembered = empty,
         .piece_symbols = empty,
         .variations = empty,

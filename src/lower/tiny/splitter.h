@@ -25,7 +25,7 @@ typedef struct {
     int lanes;
     bool free;  /* made of iotas and splats, so that each user may pick its own lane count */
     bool eager; /* split where it is defined, not on demand */
-} Treatment;
+} SplitPlan;
 
 typedef VEC(const Op *) Loads;
 
@@ -37,10 +37,10 @@ typedef struct {
     Builder *builder;
     Forms *forms;
     Affine *affine;
-    const Facts *facts;          /* where the next op goes */
-    const Treatment *treatments; /* by the id of a source value */
-    Map remembered;              /* see split_recall */
-    Map piece_symbols;           /* a piece to its symbol, and that symbol's atom to the piece */
+    const Facts *facts;     /* where the next op goes */
+    const SplitPlan *plans; /* by the id of a source value */
+    Map remembered;         /* see split_recall */
+    Map piece_symbols;      /* a piece to its symbol, and that symbol's atom to the piece */
     Map variations, patterns, simplified, proofs, transfers, memories;
     Loads pending;      /* tile loads whose pieces may not all have been made */
     int64_t clock;      /* counts writes */
@@ -76,7 +76,7 @@ int site_live(const Site *site);
 
 /* lanes.c */
 
-const Treatment *treatments_choose(const Kernel *kernel, const Target *target);
+const SplitPlan *split_plans_choose(const Kernel *kernel, const Target *target);
 /* The lane count of a store or scatter. */
 int write_lanes(const Splitter *splitter, const Op *op);
 
@@ -158,7 +158,7 @@ typedef struct {
     const Index *varying; /* all the others: */
     const Index *pattern; /*   those of the lane alone */
     const Index *mixed;   /*   and the rest */
-} Parts;
+} FormParts;
 
 /* The symbol for a position along the site's whole row. */
 const Index *form_lane(Splitter *splitter, const Site *site);
@@ -166,7 +166,7 @@ const Index *form_lane(Splitter *splitter, const Site *site);
  * would need a piece that runs across rows. */
 const Index *form_at(Splitter *splitter, const Index *form, const Site *site);
 unsigned form_uses(Splitter *splitter, const Index *form);
-Parts form_parts(Splitter *splitter, const Index *form);
+FormParts form_parts(Splitter *splitter, const Index *form);
 /* The value of a function of the lane alone. */
 int64_t form_evaluate(const Index *pattern, int64_t lane);
 const Index *form_simplify(Splitter *splitter, const Index *form);

@@ -18,7 +18,7 @@ static bool subscript_follows(Splitter *splitter, const Index *subscript, const 
 }
 
 /* Whether elements that differ along the axis go to different places. */
-static bool write_follows(Splitter *splitter, const Transfer *write, int axis)
+static bool write_follows(Splitter *splitter, const MemoryAccess *write, int axis)
 {
     int64_t extent = write->access.type->shape[axis];
     if (extent == 1)
@@ -30,7 +30,7 @@ static bool write_follows(Splitter *splitter, const Transfer *write, int axis)
 }
 
 /* Whether no two elements collide, so that they may be written in any order. */
-static bool write_is_distinct(Splitter *splitter, const Transfer *write)
+static bool write_is_distinct(Splitter *splitter, const MemoryAccess *write)
 {
     for (int axis = 0; axis < write->access.type->rank; axis++)
         if (!write_follows(splitter, write, axis))
@@ -49,7 +49,7 @@ static Value *reversed(Splitter *splitter, Value *vector)
 
 void store_row(Splitter *splitter, const Row *row, Value *value)
 {
-    const Transfer *write = row->transfer;
+    const MemoryAccess *write = row->transfer;
     int lanes = row->site.lanes;
     int64_t stride = lanes == 1 ? 1 : row->pattern ? row->pattern->stride : 0;
     if (stride != 1 && stride != -1) {
@@ -74,7 +74,7 @@ void store_row(Splitter *splitter, const Row *row, Value *value)
     memory_store(splitter, write, offset, value, mask);
 }
 
-static void store_piece(Splitter *splitter, const Transfer *write, const Site *site)
+static void store_piece(Splitter *splitter, const MemoryAccess *write, const Site *site)
 {
     Value *value = memory_written_piece(splitter, write, site);
     Row row;
@@ -82,7 +82,7 @@ static void store_piece(Splitter *splitter, const Transfer *write, const Site *s
     store_row(splitter, &row, value);
 }
 
-static void store_across(Splitter *splitter, const Transfer *write, Site site)
+static void store_across(Splitter *splitter, const MemoryAccess *write, Site site)
 {
     Value *guard = mask_of_row(splitter, write->access.mask, &site).scalar;
     if (condition_never(guard))
@@ -104,7 +104,7 @@ static void store_across(Splitter *splitter, const Transfer *write, Site site)
 }
 
 /* Rows of a stencil share loads, so going down each chunk in turn keeps the fewest alive. */
-static bool suits_downwards(Splitter *splitter, const Transfer *write, Site site)
+static bool suits_downwards(Splitter *splitter, const MemoryAccess *write, Site site)
 {
     if (op_int(write->op, "stream", 0) ||
         type_element_count(site.type) / site_extent(&site) > MAX_ROWS_DOWNWARDS)
@@ -116,7 +116,7 @@ static bool suits_downwards(Splitter *splitter, const Transfer *write, Site site
     return true;
 }
 
-static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, int axis)
+static void weave_chunk(Splitter *splitter, const MemoryAccess *write, Site site, int axis)
 {
     Affine *affine = splitter->affine;
     Row row;
@@ -147,7 +147,7 @@ static void weave_chunk(Splitter *splitter, const Transfer *write, Site site, in
     guard_close(splitter, row.mask.scalar, NULL);
 }
 
-static bool store_woven(Splitter *splitter, const Transfer *write, Site site, int axis)
+static bool store_woven(Splitter *splitter, const MemoryAccess *write, Site site, int axis)
 {
     if (site.type->shape[axis] > MAX_WOVEN_ROWS || op_combine(write->op) != COMBINE_NONE)
         return false;
@@ -165,7 +165,7 @@ static bool store_woven(Splitter *splitter, const Transfer *write, Site site, in
 }
 
 /* Whether the tile's rows are whole, and scatter to adjacent elements in each lane. */
-static bool rows_make_runs(Splitter *splitter, const Transfer *write, Site site, Row *first)
+static bool rows_make_runs(Splitter *splitter, const MemoryAccess *write, Site site, Row *first)
 {
     row_at(splitter, write, &site, first);
     int64_t distance = 0;
@@ -181,7 +181,7 @@ static bool rows_make_runs(Splitter *splitter, const Transfer *write, Site site,
 
 /* An update of neighbours at scattered places, as of a histogram with several sums in each
  * bin. The rows must be a dimension of the array, so that no two of them collide. */
-static bool store_in_runs(Splitter *splitter, const Transfer *write, Site site)
+static bool store_in_runs(Splitter *splitter, const MemoryAccess *write, Site site)
 {
     int64_t count = site.type->shape[0];
     if (op_combine(write->op) == COMBINE_NONE || splitter->target->gpu || site.type->rank != 2 ||
@@ -209,7 +209,7 @@ static bool store_in_runs(Splitter *splitter, const Transfer *write, Site site)
 }
 
 /* Writes several rows at a time, if single ones would have to be scattered. */
-static bool store_together(Splitter *splitter, const Transfer *write, const Site *first)
+static bool store_together(Splitter *splitter, const MemoryAccess *write, const Site *first)
 {
     if (first->lanes == 1)
         return false;
@@ -233,7 +233,7 @@ static bool store_together(Splitter *splitter, const Transfer *write, const Site
     return false;
 }
 
-static void store_rows(Splitter *splitter, const Transfer *write, Site site)
+static void store_rows(Splitter *splitter, const MemoryAccess *write, Site site)
 {
     if (write->distinct && suits_downwards(splitter, write, site)) {
         do
@@ -248,7 +248,7 @@ static void store_rows(Splitter *splitter, const Transfer *write, Site site)
 
 void split_write(Splitter *splitter, const Op *op)
 {
-    Transfer *write = transfer_of(splitter, op);
+    MemoryAccess *write = transfer_of(splitter, op);
     write->distinct = write_is_distinct(splitter, write);
     memory_begin_write(splitter, write);
     Site first = site_first(write->access.type, write_lanes(splitter, op));

@@ -12,13 +12,13 @@ typedef struct {
 
 /* A load whose mask only cuts its rows short needs no test for each column: those past the cut
  * read the last one again. */
-static Transfer *clamp_column(Splitter *splitter, const Row *row, int64_t column)
+static MemoryAccess *clamp_column(Splitter *splitter, const Row *row, int64_t column)
 {
     Affine *affine = splitter->affine;
     const Index *last = index_offset(affine, row_to(splitter, row), -1);
     const Index *lane = column ? index_min(affine, index_constant(affine, column), last)
                                : index_constant(affine, 0);
-    Transfer *clamped = COPY_ARRAY(splitter->arena, Transfer, row->transfer, 1);
+    MemoryAccess *clamped = COPY_ARRAY(splitter->arena, MemoryAccess, row->transfer, 1);
     clamped->offset =
         index_substitute(affine, clamped->offset, form_lane(splitter, &row->site), lane);
     return clamped;
@@ -31,7 +31,7 @@ static bool strip_at(Splitter *splitter, const Row *row, const Site *column, Row
     const Type *mask = access->mask->type;
     bool clamps = !access->value && row->mask.to && !row->mask.from && !row->mask.irregular &&
                   mask->shape[column->axis] == 1;
-    const Transfer *transfer =
+    const MemoryAccess *transfer =
         clamps ? clamp_column(splitter, row, column->at[row->site.axis]) : row->transfer;
     if (!row_at(splitter, transfer, column, strip))
         return false;
@@ -117,7 +117,7 @@ Value *load_transposed(Splitter *splitter, const Row *row)
     return NULL;
 }
 
-static void band_store(Splitter *splitter, const Transfer *write, const Band *band)
+static void band_store(Splitter *splitter, const MemoryAccess *write, const Band *band)
 {
     Value *vectors[STRIP_BYTES] = {0};
     for (int i = 0; i < band->height; i++) {
@@ -137,7 +137,7 @@ static void band_store(Splitter *splitter, const Transfer *write, const Band *ba
     }
 }
 
-bool store_transposed(Splitter *splitter, const Transfer *write, const Site *first, int axis)
+bool store_transposed(Splitter *splitter, const MemoryAccess *write, const Site *first, int axis)
 {
     VEC(Band) bands = {0};
     Site site = *first;

@@ -9,7 +9,7 @@ typedef struct {
     int width, count;
     int64_t starts[MAX_WINDOWS];
     Pick picks[MAX_LANES];
-} Cover;
+} WindowCover;
 
 static Range offsets_range(const int64_t *offsets, int64_t count)
 {
@@ -25,7 +25,7 @@ static Range piece_range(const Row *row)
 }
 
 /* Covers the piece with windows inside `allowed`. False if that takes too many to beat a gather. */
-static bool cover_find(const Row *row, Range allowed, Cover *cover)
+static bool cover_find(const Row *row, Range allowed, WindowCover *cover)
 {
     const int64_t *offsets = row->pattern->offsets + site_start(&row->site);
     int live = site_live(&row->site), lanes = row->site.lanes;
@@ -35,7 +35,7 @@ static bool cover_find(const Row *row, Range allowed, Cover *cover)
         width = lanes;
     while (width > allowed.most - allowed.least + 1)
         width /= 2;
-    *cover = (Cover){.width = (int)width};
+    *cover = (WindowCover){.width = (int)width};
     int limit = (int)int_max(2, int_min(MAX_WINDOWS, live / 2));
     for (int64_t next = needed.least; next != INT64_MAX; cover->count++) {
         if (cover->count == limit)
@@ -56,8 +56,8 @@ static bool cover_find(const Row *row, Range allowed, Cover *cover)
 }
 
 /* If `low` or `high` is given, only the offsets in [low, high) are read. */
-static Value *cover_load(Splitter *splitter, const Row *row, const Cover *cover, const Index *low,
-                         const Index *high)
+static Value *cover_load(Splitter *splitter, const Row *row, const WindowCover *cover,
+                         const Index *low, const Index *high)
 {
     Affine *affine = splitter->affine;
     Value *windows[MAX_WINDOWS] = {0}, *any = row_any(splitter, row);
@@ -84,7 +84,7 @@ static Value *load_by_halves(Splitter *splitter, const Row *row, Range readable)
     if (splitter->target->vector_bytes != 2 * STRIP_BYTES || bytes >= 4 ||
         half * bytes != STRIP_BYTES || row->pattern->stride < 2 || site_live(&row->site) < 2 * half)
         return NULL;
-    Cover covers[2];
+    WindowCover covers[2];
     Pick picks[MAX_PIECE_LANES];
     for (int side = 0; side < 2; side++) {
         Row part = *row;
@@ -111,7 +111,7 @@ static Value *load_by_halves(Splitter *splitter, const Row *row, Range readable)
 
 static Value *load_unmasked(Splitter *splitter, const Row *row, Range readable)
 {
-    Cover cover;
+    WindowCover cover;
     Value *piece = load_by_halves(splitter, row, readable);
     if (!piece && cover_find(row, readable, &cover))
         piece = cover_load(splitter, row, &cover, NULL, NULL);
@@ -137,8 +137,8 @@ static bool range_readable(Splitter *splitter, const Row *row, Range *range)
 /* Everything between the first lane that is on and the last is there, if offsets go one way. */
 static Value *load_monotonic(Splitter *splitter, const Row *row)
 {
-    const Pattern *pattern = row->pattern;
-    Cover cover;
+    const OffsetPattern *pattern = row->pattern;
+    WindowCover cover;
     if (row->mask.irregular || !(pattern->rises || pattern->falls) ||
         !cover_find(row, (Range){pattern->least, pattern->most + row->site.lanes}, &cover))
         return NULL;

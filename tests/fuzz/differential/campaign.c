@@ -28,7 +28,7 @@ typedef struct {
     Count seeds, barren_seeds, programs, lines, calls, faults, since_fault;
     Count ways[COUNT_OF(shares)][WAY_COUNT];
     Count accepted[MAX_MOVES], refused[MAX_MOVES];
-} Board;
+} Progress;
 
 /* What a job is trying. It is shared with the job's child, so that it outlives a crash. */
 static struct {
@@ -38,7 +38,7 @@ static struct {
 
 typedef struct {
     const Options *options;
-    Board *board;
+    Progress *board;
     double end;
 } Campaign;
 
@@ -66,7 +66,7 @@ static Round round_create(const Options *options, uint64_t seed)
     return round;
 }
 
-static int64_t count_way(const Board *board, Way way)
+static int64_t count_way(const Progress *board, Way way)
 {
     int64_t count = 0;
     for (int i = 0; i < COUNT_OF(shares); i++)
@@ -76,7 +76,7 @@ static int64_t count_way(const Board *board, Way way)
 
 static void report_progress(const Campaign *campaign)
 {
-    const Board *board = campaign->board;
+    const Progress *board = campaign->board;
     uint64_t first = campaign->options->seed;
     printf("seeds %" PRIu64 "..%" PRIu64 ": %" PRId64 " programs were right: %" PRId64
            " ran natively, %" PRId64 " under qemu and %" PRId64 " only in the simulator; %" PRId64
@@ -90,7 +90,7 @@ static void report_progress(const Campaign *campaign)
 static void count_program(const Campaign *campaign, const Round *round, const Invention *invention,
                           Verdict verdict)
 {
-    Board *board = campaign->board;
+    Progress *board = campaign->board;
     board->ways[round->share][verdict.way]++;
     if (verdict.way < WAY_SIMULATED)
         return;
@@ -125,7 +125,7 @@ static const char *try_schedules(const Campaign *campaign, Round *round, const S
         if (campaign->options->verbose)
             printf("%s# refused:\n%s\n", invention.text, invention.refusals);
         post_schedule(invention.text);
-        Verdict verdict = subject_judge(subject, invention.variant, (Scrutiny){.dice = random});
+        Verdict verdict = subject_judge(subject, invention.variant, (CheckDepth){.dice = random});
         if (verdict.fault)
             return verdict.fault;
         count_program(campaign, round, &invention, verdict);
@@ -154,7 +154,7 @@ static const char *try_seed(const Campaign *campaign, uint64_t seed)
 static bool goes_on(const Campaign *campaign)
 {
     const Options *options = campaign->options;
-    const Board *board = campaign->board;
+    const Progress *board = campaign->board;
     return (uint64_t)board->seeds < options->seeds &&
            (uint64_t)board->since_fault < options->programs && clock_seconds() < campaign->end &&
            (options->keeps_going || !board->faults);
@@ -202,7 +202,7 @@ static void report_totals(const Campaign *campaign)
 {
     static const char *const headings[WAY_COUNT] = {"dropped", "past a limit", "simulated", "qemu",
                                                     "native"};
-    const Board *board = campaign->board;
+    const Progress *board = campaign->board;
     const char *only = campaign->options->target;
     printf("%-16s %12s %12s\n", "transform", "accepted", "refused");
     for (int i = 0; move_name(i); i++)
@@ -224,7 +224,7 @@ static void report_totals(const Campaign *campaign)
 
 bool campaign_run(const Options *options)
 {
-    Campaign campaign = {options, map_shared(sizeof(Board)),
+    Campaign campaign = {options, map_shared(sizeof(Progress)),
                          clock_seconds() + (double)options->seconds};
     for (uint64_t i = 1; i < options->jobs; i++)
         if (fork() == 0) {

@@ -5,7 +5,7 @@
  *   $v  a variable                  $p  a pure one     $r  a step         $s  a size
  *   $x  an index of variables       $h  an integer of half the width      $w  twice the width
  *   $l  an index that may be near a limit of 64 bits                      $m  the last $l again */
-#include "fuzz/differential/author.h"
+#include "fuzz/differential/algorithm_generator.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -80,49 +80,49 @@ static const char *const limit_range_patterns[] = {
     "reverse($l - $k..=$m)", "max($l, 0)..min($m + $k, $s)", "$l..$m", "$l..=$m"};
 /* clang-format on */
 
-static int below(Author *author, int count)
+static int below(AlgorithmGenerator *generator, int count)
 {
-    return random_below(author->random, count);
+    return random_below(generator->random, count);
 }
 
-/* Mostly one that the author is fond of. Programs that lean on a few patterns combine those in ways
+/* Mostly one that the generator favours. Programs that lean on a few patterns combine those in ways
  * that an even mixture would hardly ever reach. */
-static const char *favourite(Author *author, const char *const *patterns, int count)
+static const char *favourite(AlgorithmGenerator *generator, const char *const *patterns, int count)
 {
-    int at = below(author, count);
-    for (int tries = 0; tries < 8 && random_next(&(Random){author->taste + at * count}) % 4;
+    int at = below(generator, count);
+    for (int tries = 0; tries < 8 && random_next(&(Random){generator->taste + at * count}) % 4;
          tries++)
-        at = below(author, count);
+        at = below(generator, count);
     return patterns[at];
 }
 
-#define FAVOURITE(author, patterns) favourite(author, patterns, COUNT_OF(patterns))
+#define FAVOURITE(generator, patterns) favourite(generator, patterns, COUNT_OF(patterns))
 
-static bool wants_limit(Author *author, int percent)
+static bool wants_limit(AlgorithmGenerator *generator, int percent)
 {
-    return author->has_limits && chance(author->random, percent);
+    return generator->has_limits && chance(generator->random, percent);
 }
 
-const char *length_text(Author *author, Length length)
+const char *length_text(AlgorithmGenerator *generator, Length length)
 {
     if (!length.size)
-        return arena_format(author->arena, "%d", length.plus);
-    return length.plus ? arena_format(author->arena, "(%s + %d)", length.size, length.plus)
+        return arena_format(generator->arena, "%d", length.plus);
+    return length.plus ? arena_format(generator->arena, "(%s + %d)", length.size, length.plus)
                        : length.size;
 }
 
-ScalarType invent_type(Author *author)
+ScalarType invent_type(AlgorithmGenerator *generator)
 {
-    ScalarType type = chance(author->random, 85) ? CHOOSE(author->random, author->types)
-                                                 : (ScalarType)below(author, TYPE_INDEX);
+    ScalarType type = chance(generator->random, 85) ? CHOOSE(generator->random, generator->types)
+                                                    : (ScalarType)below(generator, TYPE_INDEX);
     /* Sums in the narrow floats are not exact for long. */
-    return author->any_order && (type == TYPE_F16 || type == TYPE_BF16) ? TYPE_F32 : type;
+    return generator->any_order && (type == TYPE_F16 || type == TYPE_BF16) ? TYPE_F32 : type;
 }
 
-static ScalarType integer_type(Author *author)
+static ScalarType integer_type(AlgorithmGenerator *generator)
 {
-    ScalarType type = invent_type(author);
-    return scalar_type_is_integer(type) ? type : (ScalarType)(TYPE_I8 + below(author, 8));
+    ScalarType type = invent_type(generator);
+    return scalar_type_is_integer(type) ? type : (ScalarType)(TYPE_I8 + below(generator, 8));
 }
 
 /* The next integer type up or down that has the same sign, if there is one. */
@@ -134,311 +134,322 @@ static ScalarType resized(ScalarType type, int step)
                : (ScalarType)((int)type + step);
 }
 
-static const char *literal(Author *author, ScalarType type)
+static const char *literal(AlgorithmGenerator *generator, ScalarType type)
 {
     static const char *const floats[] = {"0", "1", "0.5", "-1.5", "3", "0.1", "-0.0", "100.25"};
     if (type == TYPE_BOOL)
-        return below(author, 2) ? "true" : "false";
+        return below(generator, 2) ? "true" : "false";
     const char *digits;
     if (scalar_type_is_float(type))
-        digits = CHOOSE(author->random, floats);
-    else if (chance(author->random, 15))
-        digits = scalar_format(author->arena, type,
-                               below(author, 2) ? scalar_lowest(type) : scalar_highest(type));
+        digits = CHOOSE(generator->random, floats);
+    else if (chance(generator->random, 15))
+        digits = scalar_format(generator->arena, type,
+                               below(generator, 2) ? scalar_lowest(type) : scalar_highest(type));
     else
-        digits = arena_format(author->arena, "%d",
-                              below(author, 100) - (scalar_type_is_signed(type) ? 30 : 0));
-    return arena_format(author->arena, "%s(%s)", scalar_type_name(type), digits);
+        digits = arena_format(generator->arena, "%d",
+                              below(generator, 100) - (scalar_type_is_signed(type) ? 30 : 0));
+    return arena_format(generator->arena, "%s(%s)", scalar_type_name(type), digits);
 }
 
 /* Subscripts */
 
 /* A variable of the kind, if there is one. The last pure one goes with the last subscript. */
-static const char *variable(Author *author, bool step, int from_last)
+static const char *variable(AlgorithmGenerator *generator, bool step, int from_last)
 {
     const char *names[MOST_LOCALS];
     int count = 0;
-    for (int i = 0; i < author->local_count; i++)
-        if (author->locals[i].is_step == step)
-            names[count++] = author->locals[i].name;
+    for (int i = 0; i < generator->local_count; i++)
+        if (generator->locals[i].is_step == step)
+            names[count++] = generator->locals[i].name;
     if (!count)
-        return author->local_count ? variable(author, !step, from_last) : "index(1)";
-    bool aligned = from_last >= 0 && from_last < count && chance(author->random, 85);
-    return names[aligned ? count - 1 - from_last : below(author, count)];
+        return generator->local_count ? variable(generator, !step, from_last) : "index(1)";
+    bool aligned = from_last >= 0 && from_last < count && chance(generator->random, 85);
+    return names[aligned ? count - 1 - from_last : below(generator, count)];
 }
 
-static const char *fill(Author *author, const char *pattern, ScalarType type, int depth,
-                        int from_last);
+static const char *fill(AlgorithmGenerator *generator, const char *pattern, ScalarType type,
+                        int depth, int from_last);
 
-static const char *any_index(Author *author, int depth, int from_last)
+static const char *any_index(AlgorithmGenerator *generator, int depth, int from_last)
 {
-    const char *pattern = author->is_tidy ? FAVOURITE(author, tidy_index_patterns)
-                                          : FAVOURITE(author, index_patterns);
-    if (depth >= 0 && wants_limit(author, 15))
-        pattern = FAVOURITE(author, limit_index_patterns);
+    const char *pattern = generator->is_tidy ? FAVOURITE(generator, tidy_index_patterns)
+                                             : FAVOURITE(generator, index_patterns);
+    if (depth >= 0 && wants_limit(generator, 15))
+        pattern = FAVOURITE(generator, limit_index_patterns);
     if (depth < 0 && strstr(pattern, "$i"))
         pattern = "$p";
-    return fill(author, pattern, TYPE_INDEX, depth < 0 ? depth : 0, from_last);
+    return fill(generator, pattern, TYPE_INDEX, depth < 0 ? depth : 0, from_last);
 }
 
 /* A subscript that is in range by the ranges of its variables alone; NULL if there is none. */
-static const char *subscript_that_fits(Author *author, Length length)
+static const char *subscript_that_fits(AlgorithmGenerator *generator, Length length)
 {
-    int first = below(author, MOST_LOCALS);
+    int first = below(generator, MOST_LOCALS);
     for (int i = 0; i < MOST_LOCALS; i++) {
         int at = (first + i) % MOST_LOCALS;
-        const Local *local = &author->locals[at];
+        const Local *local = &generator->locals[at];
         int slack = length.plus - local->length.plus;
-        if (at >= author->local_count || !local->within || local->length.size != length.size ||
+        if (at >= generator->local_count || !local->within || local->length.size != length.size ||
             slack < 0)
             continue;
-        if (chance(author->random, 8))
-            return arena_format(author->arena, "%s - 1 - %s", length_text(author, length),
+        if (chance(generator->random, 8))
+            return arena_format(generator->arena, "%s - 1 - %s", length_text(generator, length),
                                 local->name);
-        if (chance(author->random, 8))
-            return arena_format(author->arena, "%s // 2", local->name);
-        int offset = below(author, slack + 1);
-        return offset ? arena_format(author->arena, "%s + %d", local->name, offset) : local->name;
+        if (chance(generator->random, 8))
+            return arena_format(generator->arena, "%s // 2", local->name);
+        int offset = below(generator, slack + 1);
+        return offset ? arena_format(generator->arena, "%s + %d", local->name, offset)
+                      : local->name;
     }
     return NULL;
 }
 
-const char *invent_subscript(Author *author, const Known *array, int dimension, int depth)
+const char *invent_subscript(AlgorithmGenerator *generator, const ReadableArray *array,
+                             int dimension, int depth)
 {
     Length length = array->lengths[dimension];
-    const char *fitting = array->fenced ? subscript_that_fits(author, length) : NULL;
-    if (fitting && chance(author->random, 85))
+    const char *fitting = array->fenced ? subscript_that_fits(generator, length) : NULL;
+    if (fitting && chance(generator->random, 85))
         return fitting;
-    if (array->declared && !author->is_tidy && depth >= 0 && chance(author->random, 4)) {
-        const char *data = invent_value(author, integer_type(author), 0);
-        return array->fenced && below(author, 3) ? arena_format(author->arena, "index(%s) %% %s",
-                                                                data, length_text(author, length))
-                                                 : data;
+    if (array->declared && !generator->is_tidy && depth >= 0 && chance(generator->random, 4)) {
+        const char *data = invent_value(generator, integer_type(generator), 0);
+        return array->fenced && below(generator, 3)
+                   ? arena_format(generator->arena, "index(%s) %% %s", data,
+                                  length_text(generator, length))
+                   : data;
     }
-    const char *index = any_index(author, depth, array->rank - 1 - dimension);
-    if (array->declared && !author->is_tidy && chance(author->random, 3))
-        index = arena_format(author->arena, below(author, 2) ? "(%s + far)" : "(index(%s) * far)",
-                             index);
-    if (array->declared && depth >= 0 && wants_limit(author, 15))
-        index = invent_from(author, "$l", TYPE_INDEX, 0);
-    if (!array->fenced || chance(author->random, 2))
+    const char *index = any_index(generator, depth, array->rank - 1 - dimension);
+    if (array->declared && !generator->is_tidy && chance(generator->random, 3))
+        index = arena_format(generator->arena,
+                             below(generator, 2) ? "(%s + far)" : "(index(%s) * far)", index);
+    if (array->declared && depth >= 0 && wants_limit(generator, 15))
+        index = invent_from(generator, "$l", TYPE_INDEX, 0);
+    if (!array->fenced || chance(generator->random, 2))
         return index;
-    return arena_format(author->arena, below(author, 4) ? "clamp(%s, 0, %s - 1)" : "%s %% %s",
-                        index, length_text(author, length));
+    return arena_format(generator->arena, below(generator, 4) ? "clamp(%s, 0, %s - 1)" : "%s %% %s",
+                        index, length_text(generator, length));
 }
 
 /* Reads */
 
 /* Prefers what nothing has read yet, so that little of the program is dead. */
-static Known *choose_array(Author *author)
+static ReadableArray *choose_array(AlgorithmGenerator *generator)
 {
-    for (int i = author->arrays.count - 1; i >= 0; i--)
-        if (!author->arrays.items[i].is_read && chance(author->random, 80))
-            return &author->arrays.items[i];
-    int back = below(author, 1 + below(author, author->arrays.count));
-    return &author->arrays.items[author->arrays.count - 1 - back];
+    for (int i = generator->arrays.count - 1; i >= 0; i--)
+        if (!generator->arrays.items[i].is_read && chance(generator->random, 80))
+            return &generator->arrays.items[i];
+    int back = below(generator, 1 + below(generator, generator->arrays.count));
+    return &generator->arrays.items[generator->arrays.count - 1 - back];
 }
 
-static const char *invent_read(Author *author, ScalarType type, int depth)
+static const char *invent_read(AlgorithmGenerator *generator, ScalarType type, int depth)
 {
-    Known *array = choose_array(author);
+    ReadableArray *array = choose_array(generator);
     array->is_read = true;
-    int guarded = array->fenced && array->rank && chance(author->random, 12)
-                      ? below(author, array->rank)
+    int guarded = array->fenced && array->rank && chance(generator->random, 12)
+                      ? below(generator, array->rank)
                       : -1;
-    Text text = {.arena = author->arena};
+    Text text = {.arena = generator->arena};
     const char *loose = NULL;
     text_format(&text, "%s[", array->name);
     for (int d = 0; d < array->rank; d++) {
         if (d == guarded)
-            loose = any_index(author, -1, array->rank - 1 - d);
+            loose = any_index(generator, -1, array->rank - 1 - d);
         text_format(&text, "%s%s", d ? ", " : "",
-                    d == guarded ? loose : invent_subscript(author, array, d, depth));
+                    d == guarded ? loose : invent_subscript(generator, array, d, depth));
     }
     text_add(&text, "]");
     const char *read = text_string(&text);
     if (array->type != type)
-        read = arena_format(author->arena, "%s(%s)", scalar_type_name(type), read);
+        read = arena_format(generator->arena, "%s(%s)", scalar_type_name(type), read);
     if (!loose)
         return read;
-    return arena_format(author->arena, "(if 0 <= %s < %s then %s else %s)", loose,
-                        length_text(author, array->lengths[guarded]), read, literal(author, type));
+    return arena_format(generator->arena, "(if 0 <= %s < %s then %s else %s)", loose,
+                        length_text(generator, array->lengths[guarded]), read,
+                        literal(generator, type));
 }
 
 /* Reductions */
 
-const char *invent_steps(Author *author)
+const char *invent_steps(AlgorithmGenerator *generator)
 {
-    Text text = {.arena = author->arena};
-    for (int count = chance(author->random, 30) ? 2 : 1; count > 0; count--) {
-        Local step = {arena_format(author->arena, "r%d", author->name_count++), .is_step = true};
+    Text text = {.arena = generator->arena};
+    for (int count = chance(generator->random, 30) ? 2 : 1; count > 0; count--) {
+        Local step = {arena_format(generator->arena, "r%d", generator->name_count++),
+                      .is_step = true};
         const char *range;
-        const Known *array = &CHOOSE_ITEM(author->random, author->arrays);
-        if (array->rank && chance(author->random, 35)) {
+        const ReadableArray *array = &CHOOSE_ITEM(generator->random, generator->arrays);
+        if (array->rank && chance(generator->random, 35)) {
             step.within = true;
-            step.length = array->lengths[below(author, array->rank)];
-            range = arena_format(author->arena, below(author, 6) ? "0..%s" : "reverse(0..%s)",
-                                 length_text(author, step.length));
-        } else if (wants_limit(author, 50)) {
-            range = fill(author, FAVOURITE(author, limit_range_patterns), TYPE_INDEX, 0, -1);
+            step.length = array->lengths[below(generator, array->rank)];
+            range = arena_format(generator->arena, below(generator, 6) ? "0..%s" : "reverse(0..%s)",
+                                 length_text(generator, step.length));
+        } else if (wants_limit(generator, 50)) {
+            range = fill(generator, FAVOURITE(generator, limit_range_patterns), TYPE_INDEX, 0, -1);
         } else {
-            range =
-                fill(author,
-                     author->is_tidy || author->has_limits ? FAVOURITE(author, tidy_range_patterns)
-                                                           : FAVOURITE(author, range_patterns),
-                     TYPE_INDEX, 0, -1);
+            range = fill(generator,
+                         generator->is_tidy || generator->has_limits
+                             ? FAVOURITE(generator, tidy_range_patterns)
+                             : FAVOURITE(generator, range_patterns),
+                         TYPE_INDEX, 0, -1);
         }
         text_format(&text, "%s%s in %s", text.length ? ", " : "", step.name, range);
-        author->locals[author->local_count++] = step;
+        generator->locals[generator->local_count++] = step;
     }
     return text_string(&text);
 }
 
-const char *invent_filter(Author *author)
+const char *invent_filter(AlgorithmGenerator *generator)
 {
-    return chance(author->random, 20) ? invent_from(author, " where $b", TYPE_BOOL, 2) : "";
+    return chance(generator->random, 20) ? invent_from(generator, " where $b", TYPE_BOOL, 2) : "";
 }
 
-const char *invent_term(Author *author, ScalarType type, int depth)
+const char *invent_term(AlgorithmGenerator *generator, ScalarType type, int depth)
 {
-    if (type == TYPE_I32 && chance(author->random, 30))
-        return invent_from(author, "i32(u8($a)) * i32(i8($a))", type, 1);
+    if (type == TYPE_I32 && chance(generator->random, 30))
+        return invent_from(generator, "i32(u8($a)) * i32(i8($a))", type, 1);
     /* Never -0, whose sign the dot-product units need not keep. */
-    if (type == TYPE_F32 && author->any_order && chance(author->random, 30))
-        return invent_from(author, "f32(bf16(whole($a) | 1)) * f32(bf16(whole($a) | 1))", type, 1);
-    if (!author->any_order || !scalar_type_is_float(type))
-        return type != TYPE_BOOL && chance(author->random, 40)
-                   ? invent_from(author, "$e * $e", type, depth)
-                   : invent_value(author, type, depth);
-    return invent_from(author, below(author, 2) ? "$t(whole($a))" : "$t(whole($a)) * $t(whole($a))",
+    if (type == TYPE_F32 && generator->any_order && chance(generator->random, 30))
+        return invent_from(generator, "f32(bf16(whole($a) | 1)) * f32(bf16(whole($a) | 1))", type,
+                           1);
+    if (!generator->any_order || !scalar_type_is_float(type))
+        return type != TYPE_BOOL && chance(generator->random, 40)
+                   ? invent_from(generator, "$e * $e", type, depth)
+                   : invent_value(generator, type, depth);
+    return invent_from(generator,
+                       below(generator, 2) ? "$t(whole($a))" : "$t(whole($a)) * $t(whole($a))",
                        type, depth);
 }
 
-const char *invent_reduction(Author *author, ScalarType type, int depth)
+const char *invent_reduction(AlgorithmGenerator *generator, ScalarType type, int depth)
 {
     static const char *const names[] = {"sum", "sum", "sum", "sum", "min", "max", "prod"};
-    const char *name = CHOOSE(author->random, names);
-    if (author->any_order && scalar_type_is_float(type))
+    const char *name = CHOOSE(generator->random, names);
+    if (generator->any_order && scalar_type_is_float(type))
         name = "sum";
     if (type == TYPE_BOOL)
-        name = below(author, 2) ? "any" : "all";
+        name = below(generator, 2) ? "any" : "all";
     bool is_contest = type == TYPE_INDEX;
     if (is_contest) {
-        name = below(author, 2) ? "argmin" : "argmax";
-        type = invent_type(author);
+        name = below(generator, 2) ? "argmin" : "argmax";
+        type = invent_type(generator);
         type = type == TYPE_BOOL ? TYPE_U8 : type;
     }
 
-    int outside = author->local_count;
-    author->reduction_depth++;
-    const char *steps = invent_steps(author);
-    while (is_contest && author->local_count > outside + 1) {
-        author->local_count = outside;
-        steps = invent_steps(author);
+    int outside = generator->local_count;
+    generator->reduction_depth++;
+    const char *steps = invent_steps(generator);
+    while (is_contest && generator->local_count > outside + 1) {
+        generator->local_count = outside;
+        steps = invent_steps(generator);
     }
-    const char *term = invent_term(author, type, depth), *filter = invent_filter(author);
-    author->reduction_depth--;
-    author->local_count = outside;
-    return arena_format(author->arena, "%s(%s for %s%s)", name, term, steps, filter);
+    const char *term = invent_term(generator, type, depth), *filter = invent_filter(generator);
+    generator->reduction_depth--;
+    generator->local_count = outside;
+    return arena_format(generator->arena, "%s(%s for %s%s)", name, term, steps, filter);
 }
 
 /* Values */
 
-static const char *choose_pattern(Author *author, ScalarType type)
+static const char *choose_pattern(AlgorithmGenerator *generator, ScalarType type)
 {
-    Random *random = author->random;
+    Random *random = generator->random;
     if (type == TYPE_BOOL)
-        return wants_limit(author, 60) ? FAVOURITE(author, limit_bool_patterns)
-                                       : FAVOURITE(author, bool_patterns);
-    if (wants_limit(author, 30))
-        return below(author, 2) ? "($e + $t($l))" : "(if $b then $e else $t($v))";
+        return wants_limit(generator, 60) ? FAVOURITE(generator, limit_bool_patterns)
+                                          : FAVOURITE(generator, bool_patterns);
+    if (wants_limit(generator, 30))
+        return below(generator, 2) ? "($e + $t($l))" : "(if $b then $e else $t($v))";
     if (chance(random, 65))
-        return FAVOURITE(author, number_patterns);
+        return FAVOURITE(generator, number_patterns);
     if (scalar_type_is_integer(type))
-        return FAVOURITE(author, integer_patterns);
-    return chance(random, 6) ? FAVOURITE(author, maths_patterns)
-                             : FAVOURITE(author, float_patterns);
+        return FAVOURITE(generator, integer_patterns);
+    return chance(random, 6) ? FAVOURITE(generator, maths_patterns)
+                             : FAVOURITE(generator, float_patterns);
 }
 
-const char *invent_value(Author *author, ScalarType type, int depth)
+const char *invent_value(AlgorithmGenerator *generator, ScalarType type, int depth)
 {
-    if (type == TYPE_BOOL && depth >= 0 && chance(author->random, 35)) {
-        ScalarType compared = invent_type(author);
-        return fill(author, CHOOSE(author->random, comparison_patterns),
+    if (type == TYPE_BOOL && depth >= 0 && chance(generator->random, 35)) {
+        ScalarType compared = invent_type(generator);
+        return fill(generator, CHOOSE(generator->random, comparison_patterns),
                     compared == TYPE_BOOL ? TYPE_U8 : compared, depth, -1);
     }
-    if (type == TYPE_BOOL && depth == 0 && chance(author->random, 80))
-        return fill(author, choose_pattern(author, type), type, 0, -1);
-    if (depth <= 0 || chance(author->random, 15))
-        return chance(author->random, 5) ? literal(author, type) : invent_read(author, type, depth);
-    if (author->reduction_depth < 2 && chance(author->random, 5))
-        return arena_format(author->arena, "%s(%s)", scalar_type_name(type),
-                            invent_reduction(author, below(author, 5) ? type : TYPE_INDEX, 1));
-    return fill(author, choose_pattern(author, type), type, depth, -1);
+    if (type == TYPE_BOOL && depth == 0 && chance(generator->random, 80))
+        return fill(generator, choose_pattern(generator, type), type, 0, -1);
+    if (depth <= 0 || chance(generator->random, 15))
+        return chance(generator->random, 5) ? literal(generator, type)
+                                            : invent_read(generator, type, depth);
+    if (generator->reduction_depth < 2 && chance(generator->random, 5))
+        return arena_format(
+            generator->arena, "%s(%s)", scalar_type_name(type),
+            invent_reduction(generator, below(generator, 5) ? type : TYPE_INDEX, 1));
+    return fill(generator, choose_pattern(generator, type), type, depth, -1);
 }
 
-static const char *invent_limit(Author *author, int depth)
+static const char *invent_limit(AlgorithmGenerator *generator, int depth)
 {
-    if (depth < -2 || chance(author->random, 25))
-        return below(author, 3)
-                   ? arena_format(author->arena, "index(%" PRId64 ")", random_limit(author->random))
-                   : "edge";
-    return fill(author, CHOOSE(author->random, limit_patterns), TYPE_INDEX, depth - 1, -1);
+    if (depth < -2 || chance(generator->random, 25))
+        return below(generator, 3) ? arena_format(generator->arena, "index(%" PRId64 ")",
+                                                  random_limit(generator->random))
+                                   : "edge";
+    return fill(generator, CHOOSE(generator->random, limit_patterns), TYPE_INDEX, depth - 1, -1);
 }
 
-static const char *fill_hole(Author *author, char hole, ScalarType type, int depth, int from_last)
+static const char *fill_hole(AlgorithmGenerator *generator, char hole, ScalarType type, int depth,
+                             int from_last)
 {
     switch (hole) {
     case 'e':
-        return invent_value(author, type, depth - 1);
+        return invent_value(generator, type, depth - 1);
     case 'b':
-        return invent_value(author, TYPE_BOOL, depth - 1);
+        return invent_value(generator, TYPE_BOOL, depth - 1);
     case 'i':
-        return invent_value(author, integer_type(author), depth - 1);
+        return invent_value(generator, integer_type(generator), depth - 1);
     case 'a':
-        return invent_value(author, invent_type(author), depth - 1);
+        return invent_value(generator, invent_type(generator), depth - 1);
     case 'h':
-        return invent_value(author, resized(type, -1), depth - 1);
+        return invent_value(generator, resized(type, -1), depth - 1);
     case 'l':
-        return invent_limit(author, depth < 0 ? depth : 0);
+        return invent_limit(generator, depth < 0 ? depth : 0);
     case 't':
         return scalar_type_name(type);
     case 'w':
         return scalar_type_name(resized(type, 1));
     case 'k':
-        return arena_format(author->arena, "%d", 1 + below(author, 8));
+        return arena_format(generator->arena, "%d", 1 + below(generator, 8));
     case 'n':
-        return arena_format(author->arena, "%d", below(author, 7) - 3);
+        return arena_format(generator->arena, "%d", below(generator, 7) - 3);
     case 'c':
-        return literal(author, type);
+        return literal(generator, type);
     case 's':
-        return below(author, 2) ? "H" : "W";
+        return below(generator, 2) ? "H" : "W";
     case 'x':
-        return arena_format(author->arena, "index(%s)", any_index(author, -1, -1));
+        return arena_format(generator->arena, "index(%s)", any_index(generator, -1, -1));
     default:
-        return variable(author, hole == 'r' || (hole == 'v' && below(author, 2)),
+        return variable(generator, hole == 'r' || (hole == 'v' && below(generator, 2)),
                         hole == 'p' ? from_last : -1);
     }
 }
 
-static const char *fill(Author *author, const char *pattern, ScalarType type, int depth,
-                        int from_last)
+static const char *fill(AlgorithmGenerator *generator, const char *pattern, ScalarType type,
+                        int depth, int from_last)
 {
-    Text text = {.arena = author->arena};
+    Text text = {.arena = generator->arena};
     const char *limit = NULL;
     for (const char *at = pattern; *at; at++) {
         if (*at != '$') {
             text_append(&text, at, 1);
             continue;
         }
-        const char *part = *++at == 'm' ? limit : fill_hole(author, *at, type, depth, from_last);
+        const char *part = *++at == 'm' ? limit : fill_hole(generator, *at, type, depth, from_last);
         limit = *at == 'l' ? part : limit;
         text_add(&text, part);
     }
     return text_string(&text);
 }
 
-const char *invent_from(Author *author, const char *pattern, ScalarType type, int depth)
+const char *invent_from(AlgorithmGenerator *generator, const char *pattern, ScalarType type,
+                        int depth)
 {
-    return fill(author, pattern, type, depth, -1);
+    return fill(generator, pattern, type, depth, -1);
 }

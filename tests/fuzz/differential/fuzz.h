@@ -35,14 +35,14 @@ enum { MAX_MOVES = 24 };
 
 typedef struct {
     int64_t accepted, refused;
-} Tally;
+} Totals;
 
 typedef struct {
     const char *text;
     Variant *variant;
     const char *fault;    /* NULL, unless a refusal named no line of the script */
     const char *refusals; /* each refused line, and why */
-    Tally moves[MAX_MOVES];
+    Totals moves[MAX_MOVES];
 } Invention;
 
 /* Grows a script line by line, keeping the lines that are accepted. `attempt` is told of each text
@@ -101,7 +101,7 @@ typedef enum {
 typedef struct {
     Random *dice;  /* choose among the dear checks; with none, all are made */
     bool thorough; /* simulates every stage of every call */
-} Scrutiny;
+} CheckDepth;
 
 typedef struct {
     const char *fault; /* NULL, or else what went wrong */
@@ -109,7 +109,7 @@ typedef struct {
     int calls;
 } Verdict;
 
-Verdict subject_judge(const Subject *subject, Variant *variant, Scrutiny scrutiny);
+Verdict subject_judge(const Subject *subject, Variant *variant, CheckDepth depth);
 /* The fault, if any, from nothing but text. Only a thorough judge objects to a refusal. */
 const char *program_judge(Arena *arena, Program program, bool thorough);
 

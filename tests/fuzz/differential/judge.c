@@ -19,7 +19,7 @@ typedef struct {
     const Subject *subject;
     Compiler *compiler;
     Variant *variant;
-    Scrutiny scrutiny;
+    CheckDepth depth;
     Stage last;
     int64_t allowance;
     Verdict verdict;
@@ -27,7 +27,7 @@ typedef struct {
 
 static bool now_and_then(const Judge *judge, int percent)
 {
-    return !judge->scrutiny.dice || chance(judge->scrutiny.dice, percent);
+    return !judge->depth.dice || chance(judge->depth.dice, percent);
 }
 
 static const char *compare_outputs(const Call *call, const Call *expected)
@@ -109,7 +109,7 @@ static void simulate(Judge *judge, Stage stage, Expectation expected)
 static void simulate_calls(Judge *judge)
 {
     EACH (expected, judge->subject->expectations) {
-        if (judge->scrutiny.thorough)
+        if (judge->depth.thorough)
             for (Stage stage = 0; stage < judge->last; stage++)
                 simulate(judge, stage, expected);
         else if (judge->last != STAGE_GPU && now_and_then(judge, 40))
@@ -215,8 +215,7 @@ static bool goes_through_llvm(const Judge *judge)
 {
     double share =
         (double)OPS_ALWAYS_COMPILED / count_ops(judge->variant->stages[judge->last]->body);
-    return !judge->scrutiny.dice ||
-           random_below(judge->scrutiny.dice, 1 << 20) < share * share * 0x1p20;
+    return !judge->depth.dice || random_below(judge->depth.dice, 1 << 20) < share * share * 0x1p20;
 }
 
 /* What is printed must read back, and print the same again. */
@@ -239,22 +238,22 @@ static const char *judge_text(Compiler *compiler, const Kernel *kernel)
 static Verdict judge_refusal(const Judge *judge)
 {
     const char *errors = compiler_take_errors(judge->compiler);
-    if (!judge->scrutiny.thorough && strstr(errors, "passes the limit of"))
+    if (!judge->depth.thorough && strstr(errors, "passes the limit of"))
         return (Verdict){.way = WAY_PAST_A_LIMIT};
     return (Verdict){arena_format(judge->compiler->arena, "lowering refused: %s", errors)};
 }
 
-Verdict subject_judge(const Subject *subject, Variant *variant, Scrutiny scrutiny)
+Verdict subject_judge(const Subject *subject, Variant *variant, CheckDepth depth)
 {
     Compiler *compiler = subject->compiler;
-    Judge judge = {subject, compiler, variant, scrutiny, stage_last(compiler->target)};
+    Judge judge = {subject, compiler, variant, depth, stage_last(compiler->target)};
     Verdict *verdict = &judge.verdict;
     if (!variant_stage(compiler, variant, judge.last))
         return judge_refusal(&judge);
 
     bool compiles = goes_through_llvm(&judge);
-    judge.allowance = scrutiny.thorough       ? 10 * ALLOWED_IN_FULL
-                      : !scrutiny.dice        ? ALLOWED_IN_FULL
+    judge.allowance = depth.thorough          ? 10 * ALLOWED_IN_FULL
+                      : !depth.dice           ? ALLOWED_IN_FULL
                       : compiler->target->gpu ? ALLOWED_ON_GPUS
                       : compiles              ? ALLOWED_BESIDE_CODE
                                               : ALLOWED_ALONE;
@@ -275,7 +274,7 @@ const char *program_judge(Arena *arena, Program program, bool thorough)
         subject.bounds ? compiler_schedule(subject.compiler, subject.bounds, script) : NULL;
     Verdict verdict = {0};
     if (variant && subject.has_output)
-        verdict = subject_judge(&subject, variant, (Scrutiny){.thorough = thorough});
+        verdict = subject_judge(&subject, variant, (CheckDepth){.thorough = thorough});
     if (thorough && !verdict.fault && verdict.way < WAY_SIMULATED)
         return arena_format(arena, "nothing was compared:\n%s",
                             compiler_take_errors(subject.compiler));

@@ -1,6 +1,6 @@
 /* Finds in the loop tree what a line of a random schedule may name. */
 #include "analysis/strict.h"
-#include "fuzz/differential/director.h"
+#include "fuzz/differential/schedule_generator.h"
 
 #include <string.h>
 
@@ -9,22 +9,22 @@ const Array *leaf_array(const Node *leaf)
     return leaf->leaf.definition->group->arrays.items[0];
 }
 
-const Node *choose_leaf(Director *director)
+const Node *choose_leaf(ScheduleGenerator *generator)
 {
-    int count = director->leaves.count;
-    int back = random_below(director->random, count);
-    return director->leaves.items[count - 1 - (chance(director->random, 25) ? 0 : back)];
+    int count = generator->leaves.count;
+    int back = random_below(generator->random, count);
+    return generator->leaves.items[count - 1 - (chance(generator->random, 25) ? 0 : back)];
 }
 
-const Node *choose_loop(Director *director)
+const Node *choose_loop(ScheduleGenerator *generator)
 {
-    return director->loops.count ? CHOOSE_ITEM(director->random, director->loops) : NULL;
+    return generator->loops.count ? CHOOSE_ITEM(generator->random, generator->loops) : NULL;
 }
 
-const Placement *choose_intermediate(Director *director)
+const Placement *choose_intermediate(ScheduleGenerator *generator)
 {
     for (int tries = 0; tries < 4; tries++) {
-        const Placement *placement = CHOOSE_ITEM(director->random, director->tree->placements);
+        const Placement *placement = CHOOSE_ITEM(generator->random, generator->tree->placements);
         if (placement->group->arrays.items[0]->kind == ARRAY_INTERMEDIATE &&
             placement->leaves.count)
             return placement;
@@ -37,21 +37,21 @@ const char *placement_operand(const Placement *placement)
     return placement->group->arrays.items[0]->name;
 }
 
-const char *leaf_operand(Director *director, const Node *leaf)
+const char *leaf_operand(ScheduleGenerator *generator, const Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
-    if (definition->group->definitions.count == 1 || chance(director->random, 35))
+    if (definition->group->definitions.count == 1 || chance(generator->random, 35))
         return leaf_array(leaf)->name;
-    return arena_format(director->arena, "%s:%d", leaf_array(leaf)->name, definition->number);
+    return arena_format(generator->arena, "%s:%d", leaf_array(leaf)->name, definition->number);
 }
 
-Variables leaf_variables(Director *director, const Node *leaf)
+Variables leaf_variables(ScheduleGenerator *generator, const Node *leaf)
 {
     Variables variables = {0};
     EACH (variable, leaf->leaf.definition->pure)
-        VEC_PUSH(director->arena, variables, variable);
+        VEC_PUSH(generator->arena, variables, variable);
     EACH (step, leaf->leaf.definition->steps)
-        VEC_PUSH(director->arena, variables, step.variable);
+        VEC_PUSH(generator->arena, variables, step.variable);
     return variables;
 }
 
@@ -66,22 +66,22 @@ bool reads_group(const Node *node, const Group *group)
     return false;
 }
 
-bool holds_every_reader(const Director *director, const Node *loop, const Group *group)
+bool holds_every_reader(const ScheduleGenerator *generator, const Node *loop, const Group *group)
 {
-    EACH (leaf, director->leaves)
+    EACH (leaf, generator->leaves)
         if (reads_group(leaf, group) && !node_within(leaf, loop))
             return false;
     return reads_group(loop, group);
 }
 
-const Array *choose_read(Director *director, const Node *leaf)
+const Array *choose_read(ScheduleGenerator *generator, const Node *leaf)
 {
-    return leaf->leaf.reads.count ? CHOOSE_ITEM(director->random, leaf->leaf.reads) : NULL;
+    return leaf->leaf.reads.count ? CHOOSE_ITEM(generator->random, leaf->leaf.reads) : NULL;
 }
 
-static bool may_be_huge(const Director *director, const Expr *expr)
+static bool may_be_huge(const ScheduleGenerator *generator, const Expr *expr)
 {
-    Translator *translator = director->bounds->translator;
+    Translator *translator = generator->bounds->translator;
     if (expr->type != TYPE_INDEX && expr->type != TYPE_I64)
         return false;
     Range range = translate_range(translator, expr);
@@ -91,13 +91,13 @@ static bool may_be_huge(const Director *director, const Expr *expr)
 }
 
 /* Whether the subscript takes in a wide integer from data or the param `far`, or may be huge. */
-static bool reaches_far(const Director *director, const Expr *subscript)
+static bool reaches_far(const ScheduleGenerator *generator, const Expr *subscript)
 {
     Exprs parts = {0};
-    expr_collect(subscript, &(Map){.arena = director->arena}, &parts);
+    expr_collect(subscript, &(Map){.arena = generator->arena}, &parts);
     EACH (part, parts)
         if ((part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0) ||
-            may_be_huge(director, part) ||
+            may_be_huge(generator, part) ||
             (part == subscript && part->kind == EXPR_CONSTANT &&
              (part->constant.i < -999 || part->constant.i > 999)))
             return true;
@@ -105,26 +105,26 @@ static bool reaches_far(const Director *director, const Expr *subscript)
            scalar_type_bytes(subscript->operands[0]->type) > 1;
 }
 
-bool is_gathered(const Director *director, const Array *array)
+bool is_gathered(const ScheduleGenerator *generator, const Array *array)
 {
-    EACH (leaf, director->leaves) {
-        Exprs parts = definition_parts(director->arena, leaf->leaf.definition);
+    EACH (leaf, generator->leaves) {
+        Exprs parts = definition_parts(generator->arena, leaf->leaf.definition);
         EACH (part, parts)
             for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
-                if (reaches_far(director, part->operands[i]))
+                if (reaches_far(generator, part->operands[i]))
                     return true;
     }
     return false;
 }
 
-bool depends_on(const Director *director, const Node *leaf, const Node *other)
+bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node *other)
 {
     const Group *own = leaf->leaf.definition->group;
     if (own == other->leaf.definition->group)
         return true;
-    EACH (between, director->leaves)
+    EACH (between, generator->leaves)
         if (reads_group(leaf, between->leaf.definition->group) &&
-            depends_on(director, between, other))
+            depends_on(generator, between, other))
             return true;
     return false;
 }

@@ -1,42 +1,43 @@
 /* Random schedules. Each line is proposed with an eye on the loop tree as it stands, so that most
  * are legal and scripts grow deep, but the compiler alone decides. */
-#include "fuzz/differential/director.h"
+#include "fuzz/differential/schedule_generator.h"
 
 /* The whole script is run again for each line, so one that is dear to plan stays short. */
 enum { MOST_WORK = 250000 };
 
-static void survey(Director *director, const Node *node)
+static void survey(ScheduleGenerator *generator, const Node *node)
 {
     if (node->kind == NODE_LEAF)
-        VEC_PUSH(director->arena, director->leaves, node);
+        VEC_PUSH(generator->arena, generator->leaves, node);
     if (node->kind == NODE_LOOP && node->loop.name[0] == '%')
-        VEC_PUSH(director->arena, director->loops, node);
+        VEC_PUSH(generator->arena, generator->loops, node);
     EACH (child, node->body)
-        survey(director, child);
+        survey(generator, child);
 }
 
-static void adopt(Director *director, const Variant *variant)
+static void adopt(ScheduleGenerator *generator, const Variant *variant)
 {
-    director->tree = variant->schedule->versions.items[0];
-    director->leaves.count = director->loops.count = 0;
-    survey(director, director->tree->root);
+    generator->tree = variant->schedule->versions.items[0];
+    generator->leaves.count = generator->loops.count = 0;
+    survey(generator, generator->tree->root);
 }
 
 Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *random,
                           void (*attempt)(const char *text))
 {
     Arena *arena = compiler->arena;
-    Director director = {arena, random, compiler, compiler->target->gpu, .bounds = bounds};
+    ScheduleGenerator generator = {arena, random, compiler, compiler->target->gpu,
+                                   .bounds = bounds};
     Invention invention = {.text = ""};
     Text refusals = {.arena = arena};
     int64_t spent = 0;
     attempt("");
     invention.variant = compiler_schedule(compiler, bounds, NULL);
-    adopt(&director, invention.variant);
+    adopt(&generator, invention.variant);
     for (int lines = 1 + random_below(random, 14);
          lines > 0 && spent < MOST_WORK && !invention.fault;) {
         int move = move_choose(random);
-        const char *line = move_propose(&director, move);
+        const char *line = move_propose(&generator, move);
         if (!line)
             continue;
         lines--;
@@ -49,7 +50,7 @@ Invention schedule_invent(Compiler *compiler, const Bounds *bounds, Random *rand
             invention.text = text;
             invention.variant = variant;
             spent += variant->budget.spent;
-            adopt(&director, variant);
+            adopt(&generator, variant);
             continue;
         }
         invention.moves[move].refused++;

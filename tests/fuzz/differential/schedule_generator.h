@@ -12,30 +12,30 @@ typedef struct {
     VEC(const Node *) leaves, loops; /* loops only if they have handles */
     int name_count;
     const Bounds *bounds;
-} Director;
+} ScheduleGenerator;
 
 /* operands.c. What chooses gives NULL if there is nothing to choose. */
 
 const Array *leaf_array(const Node *leaf);
 /* Late leaves more often, since producers follow their readers into loops. */
-const Node *choose_leaf(Director *director);
-const Node *choose_loop(Director *director);
-const Placement *choose_intermediate(Director *director);
+const Node *choose_leaf(ScheduleGenerator *generator);
+const Node *choose_loop(ScheduleGenerator *generator);
+const Placement *choose_intermediate(ScheduleGenerator *generator);
 const char *placement_operand(const Placement *placement);
 /* "f" or "f:1". */
-const char *leaf_operand(Director *director, const Node *leaf);
-Variables leaf_variables(Director *director, const Node *leaf);
+const char *leaf_operand(ScheduleGenerator *generator, const Node *leaf);
+Variables leaf_variables(ScheduleGenerator *generator, const Node *leaf);
 bool reads_group(const Node *node, const Group *group);
-bool holds_every_reader(const Director *director, const Node *loop, const Group *group);
-const Array *choose_read(Director *director, const Node *leaf);
+bool holds_every_reader(const ScheduleGenerator *generator, const Node *loop, const Group *group);
+const Array *choose_read(ScheduleGenerator *generator, const Node *leaf);
 /* A copy of a padded array reaches as far as any subscript could, which may be too far to wait for.
  */
-bool is_gathered(const Director *director, const Array *array);
+bool is_gathered(const ScheduleGenerator *generator, const Array *array);
 /* Whether the leaf needs the other's array, however indirectly. */
-bool depends_on(const Director *director, const Node *leaf, const Node *other);
+bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node *other);
 
 /* moves.c */
 
 int move_choose(Random *random);
 /* A line or a few, or NULL if the tree offers the move no chance. */
-const char *move_propose(Director *director, int move);
+const char *move_propose(ScheduleGenerator *generator, int move);

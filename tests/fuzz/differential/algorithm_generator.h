@@ -20,7 +20,7 @@ typedef struct {
     bool fenced;   /* may be read only within its lengths */
     bool declared; /* so a subscript needs no provable range */
     bool is_read;
-} Known;
+} ReadableArray;
 
 /* A variable in scope. */
 typedef struct {
@@ -37,27 +37,29 @@ typedef struct {
     bool any_order;
     bool is_tidy;    /* it keeps to the subscripts of real kernels, for which fast paths exist */
     bool has_limits; /* it often uses indexes near the ends of 64 bits */
-    uint64_t taste;  /* picks the patterns that it is fond of */
+    uint64_t taste;  /* picks the patterns that it favours */
     ScalarType types[3]; /* the few that most of the program uses */
     int name_count;
-    VEC(Known) arrays;
+    VEC(ReadableArray) arrays;
     Local locals[MOST_LOCALS];
     int local_count;
     int reduction_depth;
-} Author;
+} AlgorithmGenerator;
 
-const char *length_text(Author *author, Length length);
-ScalarType invent_type(Author *author);
+const char *length_text(AlgorithmGenerator *generator, Length length);
+ScalarType invent_type(AlgorithmGenerator *generator);
 /* An expression of the type, nested at most `depth` deep. */
-const char *invent_value(Author *author, ScalarType type, int depth);
+const char *invent_value(AlgorithmGenerator *generator, ScalarType type, int depth);
 /* A subscript for one dimension of the array. */
-const char *invent_subscript(Author *author, const Known *array, int dimension, int depth);
+const char *invent_subscript(AlgorithmGenerator *generator, const ReadableArray *array,
+                             int dimension, int depth);
 /* "r in 0..3, s in 0..W", whose variables stay in scope. */
-const char *invent_steps(Author *author);
+const char *invent_steps(AlgorithmGenerator *generator);
 /* " where ...", or "". */
-const char *invent_filter(Author *author);
+const char *invent_filter(AlgorithmGenerator *generator);
 /* What a reduction of the type may take at each step. */
-const char *invent_term(Author *author, ScalarType type, int depth);
-const char *invent_reduction(Author *author, ScalarType type, int depth);
+const char *invent_term(AlgorithmGenerator *generator, ScalarType type, int depth);
+const char *invent_reduction(AlgorithmGenerator *generator, ScalarType type, int depth);
 /* Fills in a pattern's holes: see expressions.c. */
-const char *invent_from(Author *author, const char *pattern, ScalarType type, int depth);
+const char *invent_from(AlgorithmGenerator *generator, const char *pattern, ScalarType type,
+                        int depth);
