@@ -1,10 +1,11 @@
 #include "analysis/translate.h"
 
+#include "analysis/flat.h"
 #include "base/budget.h"
 
 #include <math.h>
 
-/* Integers within this are exact, and so is any that `is_flat_subscript` accepts. */
+/* Integers within this are exact, and so is a flat subscript. */
 #define LARGEST_EXACT (4 * FAR_INDEX)
 /* Adding this to a stand-in, at each level of the deepest expression, leaves it far. */
 #define LARGEST_OFFSET (2 * MAX_EXTENT)
@@ -25,6 +26,7 @@ struct Translator {
     Map calls;        /* by the expression of the function */
     Map values;       /* by array */
     const Variable *argument;
+    int size_degree;
     Translator *parent; /* which a fork asks about whatever is invariant */
 };
 
@@ -137,6 +139,7 @@ Translator *translator_create(Affine *affine, const Algorithm *algorithm)
                                {.arena = arena}, {.arena = arena}, {.arena = arena}};
     translator->argument =
         variable_create(algorithm->pool, VARIABLE_PURE, "argument", TYPE_INDEX, (Span){0});
+    translator->size_degree = algorithm_size_degree(algorithm);
     EACH (requirement, algorithm->requirements)
         narrow_arguments(translator, requirement.condition);
     /* The entry checks hold an extent to less, which this must not be tight enough to prove. */
@@ -153,8 +156,9 @@ Translator *translator_create(Affine *affine, const Algorithm *algorithm)
 Translator *translator_fork(Translator *translator)
 {
     Map empty = {.arena = translator->affine->arena};
-    Translator fork = {translator->affine,   translator->pool, empty, empty, empty, empty,
-                       translator->argument, translator};
+    Translator fork = {
+        translator->affine,   translator->pool,        empty,     empty, empty, empty,
+        translator->argument, translator->size_degree, translator};
     return arena_copy(empty.arena, &fork, sizeof fork);
 }
 
@@ -171,57 +175,6 @@ ValueBounds translator_values(const Translator *translator, const Array *array)
     const ValueBounds *known =
         map_get(translator->parent ? &translator->parent->values : &translator->values, array);
     return known ? *known : (ValueBounds){range_of_type(array->type)};
-}
-
-/* Of a form: how many things that vary it multiplies, and the most that it multiplies sizes and
- * variables by. */
-typedef struct {
-    int degree;
-    Wide scale;
-} Growth;
-
-#define LARGEST_SCALE ((Wide)1 << 33)
-
-static Growth form_growth(const Index *index);
-
-static Growth atom_growth(const Atom *atom)
-{
-    if (!atom->b) {
-        const Expr *expr = ((const Meaning *)atom->meaning)->expr;
-        bool is_bound_by_work = expr->kind == EXPR_VARIABLE &&
-                                expr->variable->kind != VARIABLE_PARAM &&
-                                range_radius(atom->range) <= MAX_COORDINATE;
-        return (Growth){!expr->invariant, is_bound_by_work ? 1 : range_radius(atom->range)};
-    }
-    Growth a = form_growth(atom->a);
-    if (a.degree > 1 || a.scale > LARGEST_SCALE)
-        return a;
-    Growth b = form_growth(atom->b);
-    if (atom->kind == ATOM_MUL)
-        return (Growth){a.degree + b.degree, a.scale * wide_min(b.scale, 2 * LARGEST_SCALE)};
-    return (Growth){(int)int_max(a.degree, b.degree), wide_max(a.scale, b.scale)};
-}
-
-static Growth form_growth(const Index *index)
-{
-    Growth most = {0, 1};
-    for (int i = 0; i < index->count && most.degree <= 1 && most.scale <= LARGEST_SCALE; i++) {
-        Growth own = atom_growth(index->terms[i].atom);
-        Range scaled = range_mul(range_point(own.scale), range_point(index->terms[i].coefficient));
-        most = (Growth){(int)int_max(most.degree, own.degree),
-                        wide_max(most.scale, range_radius(scaled))};
-    }
-    return most;
-}
-
-/* Sizes multiply one another, a stride and a variable to make a flat subscript. Memory runs out
- * long before that wraps, though its constant range cannot show it. */
-static bool is_flat_subscript(const Expr *expr, const Index *form)
-{
-    if (expr->type != TYPE_INDEX || range_radius(range_point(form->constant)) > MAX_COORDINATE)
-        return false;
-    Growth growth = form_growth(form);
-    return growth.degree <= 1 && growth.scale <= LARGEST_SCALE;
 }
 
 static const Index *power_of_two(Affine *affine, const Expr *expr, const Index *count)
@@ -494,7 +447,9 @@ static Translation translate_operation(Translator *translator, const Expr *expr)
                        operation == OPERATION_MOD ||
                        (operation == OPERATION_FLOORDIV && expr->type == TYPE_INDEX);
     bool fits = range_fits(form->range, expr->type) && range_radius(form->range) <= LARGEST_EXACT;
-    return cannot_grow || fits || is_flat_subscript(expr, form)
+    return cannot_grow || fits ||
+                   (expr->type == TYPE_INDEX &&
+                    form_is_flat_subscript(form, translator->size_degree))
                ? exactly(expr, form)
                : opaque(translator, expr, range, form);
 }
