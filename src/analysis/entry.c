@@ -73,14 +73,15 @@ static void check_size(Analysis *analysis, const Variable *size)
     VEC_PUSH(analysis->arena, check->numbers, translate(analysis->bounds->translator, value));
 }
 
-static void check_requirement(Analysis *analysis, Requirement requirement)
+/* The message is the fault, and then the integers that the condition uses. */
+static void check_requirement(Analysis *analysis, Requirement requirement, const char *fault)
 {
     Bounds *bounds = analysis->bounds;
     Exprs parts = {0};
     expr_collect(requirement.condition, &(Map){.arena = analysis->arena}, &parts);
     Text message = {.arena = analysis->arena};
     Indexes numbers = {0};
-    text_add(&message, "this requirement is not met");
+    text_add(&message, fault);
     EACH (part, parts) {
         if (part->kind != EXPR_VARIABLE || !part->invariant || !scalar_type_is_integer(part->type))
             continue;
@@ -94,6 +95,43 @@ static void check_requirement(Analysis *analysis, Requirement requirement)
     require(analysis, requirement.condition, requirement.span, text_string(&message), numbers.count)
         ->numbers = numbers;
     bounds->facts = translate_assume(bounds->translator, bounds->facts, requirement.condition);
+}
+
+/* The condition that an invariant expression subscripts no list out of range. */
+static const Expr *lists_in_range(ExprPool *pool, Map *known, const Expr *expr)
+{
+    const Expr *safe = expr->has_pick ? map_get(known, expr) : expr_bool(pool, true);
+    if (safe)
+        return safe;
+    const Expr *first = expr->operands[0];
+    safe = lists_in_range(pool, known, first);
+    if (expr->kind == EXPR_IF) {
+        const Expr *then = lists_in_range(pool, known, expr->operands[1]);
+        const Expr *otherwise = lists_in_range(pool, known, expr->operands[2]);
+        safe = expr_binary(pool, OPERATION_AND, safe, expr_select(pool, first, then, otherwise));
+    }
+    for (int i = 1; expr->kind != EXPR_IF && i < expr->count; i++)
+        if (expr->operands[i]->has_pick)
+            safe = expr_binary(pool, OPERATION_AND, safe,
+                               lists_in_range(pool, known, expr->operands[i]));
+    if (expr->kind == EXPR_PICK) {
+        const Expr *above = expr_binary(pool, OPERATION_LE, expr_index(pool, 0), first);
+        const Expr *below =
+            expr_binary(pool, OPERATION_LT, first, expr_index(pool, expr->count - 1));
+        safe =
+            expr_binary(pool, OPERATION_AND, safe, expr_binary(pool, OPERATION_AND, above, below));
+    }
+    map_put(known, expr, safe);
+    return safe;
+}
+
+/* For an expression in a declaration. Those in definitions are checked with the reads. */
+static void check_lists(Analysis *analysis, const Expr *expr, Span span)
+{
+    if (!expr->has_pick)
+        return;
+    const Expr *safe = lists_in_range(analysis->pool, &(Map){.arena = analysis->arena}, expr);
+    check_requirement(analysis, (Requirement){safe, span}, "this subscripts a list out of range");
 }
 
 /* An extent in floating point, where a product that would wrap shows as huge. */
@@ -152,11 +190,18 @@ void check_arguments(Analysis *analysis)
     EACH (argument, algorithm->arguments)
         if (argument.variable && argument.variable->kind == VARIABLE_SIZE)
             check_size(analysis, argument.variable);
-    EACH (requirement, algorithm->requirements)
-        check_requirement(analysis, requirement);
-    EACH (array, algorithm->arrays)
-        for (int i = 0; array->shape && i < array->rank; i++)
+    EACH (requirement, algorithm->requirements) {
+        check_lists(analysis, requirement.condition, requirement.span);
+        check_requirement(analysis, requirement, "this requirement is not met");
+    }
+    EACH (array, algorithm->arrays) {
+        for (int i = 0; array->shape && i < array->rank; i++) {
+            check_lists(analysis, array->shape[i], array->span);
             check_extent(analysis, array, i);
+        }
+        if (array->pad == PAD_CONSTANT)
+            check_lists(analysis, array->pad_value, array->span);
+    }
 
     bounds->work = index_constant(affine, 0);
     EACH (array, algorithm->arrays) {

@@ -4,8 +4,6 @@
 #include "analysis/window.h"
 #include "base/bug.h"
 
-#include <stdio.h>
-
 enum { MOST_CHANNELS = 4 };
 
 _Static_assert((int)MAX_RANK <= (int)TEGEL_MOST_AXES, "the runtime can describe any array");
@@ -100,17 +98,13 @@ static void evaluate_extents(void *context)
     const Algorithm *algorithm = query->bounds->algorithm;
     Environment environment = {algorithm, query->values};
     int64_t *extents = query->values[algorithm->arguments.count];
-    bool known = true;
     EACH (argument, algorithm->arguments)
         for (int axis = 0; argument.array && axis < argument.array->rank; axis++) {
             Scalar extent;
-            known &= evaluate_expr(&environment, array_held_extents(argument.array)[axis], &extent);
+            evaluate_expr(&environment, array_held_extents(argument.array)[axis], &extent);
             *extents++ = extent.i;
         }
-    if (!known)
-        snprintf(query->message, TEGEL_MESSAGE_SIZE, "a shape subscripts a list out of range");
-    query->passes =
-        known && evaluate_checks(&environment, query->bounds->argument_checks, query->message);
+    query->passes = evaluate_checks(&environment, query->bounds->argument_checks, query->message);
 }
 
 static int find_extents(const TegelSignature *signature, void *const *values, char *message)

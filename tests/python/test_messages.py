@@ -14,7 +14,7 @@ TEXT = """\
 param  which: u8
 input  a: f32[N]  # "quoted" \\ 100% ??/ */ @name@ é
 input  b: f32[N]
-output c: f32[N - 2]
+output c: f32[N - [2, 3][which]]
 require N < 9
 c[i] = a[i] + b[i] + f32(which)
 """
@@ -65,6 +65,7 @@ def from_library(folder, which, *inputs):
         (0, ones(4), ones(5), "3:8: error: b has the shape [5], but must have [4], since N is 4"),
         (0, ones(1), ones(1), "4:8: error: dimension 0 of c would have the negative extent -1"),
         (0, ones(9), ones(5), "5:9: error: this requirement is not met: N is 9"),
+        (2, ones(4), ones(4), "4:8: error: this subscripts a list out of range: which is 2"),
         (256, ones(4), ones(4), "1:8: error: the param which is u8, which cannot hold 256"),
     ],
 )
