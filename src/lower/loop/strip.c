@@ -1,9 +1,9 @@
-/* Strip-mines each loop that starts with a branch which is taken once in so many iterations, as
- * where a long sum ends a run. The branch goes to the top of each strip, and the loop over a strip
- * has none. If the branch is also under a condition that does not hold, all the loop is one strip.
- */
+/* Strip-mines each inner loop that starts with a branch which is taken once in so many iterations,
+ * as where a long sum ends a run. The branch goes to the top of each strip, and the loop over a
+ * strip has none. If the branch also has a condition that never changes, the loop gets a plain
+ * version. */
 #include "dialects/loop/loop.h"
-#include "dialects/tile/tile.h"
+#include "dialects/tiny/arithmetic.h"
 #include "dialects/tiny/tiny.h"
 #include "ir/rewrite.h"
 #include "lower/forms.h"
@@ -88,6 +88,19 @@ static bool only_hands_on(const Op *branch, const Region *body)
     return otherwise->ops.count <= 1;
 }
 
+/* Whether there is a loop in the region that stays one, other than in `skipped`. */
+static bool holds_loop(const Region *region, const Op *skipped)
+{
+    EACH (op, region->ops) {
+        if (op->def == LOOP(accumulate) && !op_attribute(op, "unroll"))
+            return true;
+        for (int i = 0; op != skipped && i < op->def->regions; i++)
+            if (holds_loop(op->regions[i], NULL))
+                return true;
+    }
+    return false;
+}
+
 static bool match_loop(Forms *forms, const Op *loop, Periodic *periodic)
 {
     const Region *body = loop->regions[0];
@@ -97,6 +110,11 @@ static bool match_loop(Forms *forms, const Op *loop, Periodic *periodic)
     const Op *branch = periodic->branch = body->ops.items[at];
     if (branch->def != LOOP(if))
         return false;
+    Affine *affine = forms_affine(forms);
+    const Index *start = forms_index(forms, loop->operands[0]);
+    if (facts_prove(affine, NULL, forms_index(forms, loop->operands[1]),
+                    index_offset(affine, start, 1)))
+        return false; /* as for the last, masked step */
     const Value *test = branch->operands[0];
     bool matches = match_period(forms, body, test, periodic);
     for (int i = 0; i < 2 && !matches && is_operation(test, OPERATION_AND); i++) {
@@ -104,7 +122,7 @@ static bool match_loop(Forms *forms, const Op *loop, Periodic *periodic)
         matches = match_period(forms, body, test->op->operands[i], periodic) &&
                   is_invariant(periodic->enabled, body);
     }
-    return matches && only_hands_on(branch, body);
+    return matches && only_hands_on(branch, body) && !holds_loop(body, branch);
 }
 
 static void map_arguments(Rewriter *rewriter, const Region *body, Value *counter,
@@ -123,68 +141,87 @@ static int copy_prologue(Rewriter *rewriter, const Region *body, const Op *branc
     return at;
 }
 
-/* The loop over [from, to), after the branch as it is at `from`. */
-static Value **emit_strip(Rewriter *rewriter, const Op *loop, const Op *branch, Value *from,
+/* The carried value that each of the branch's results stands for. */
+static Value *const *handed_on(const Op *branch)
+{
+    return branch->result_count ? VEC_LAST(branch->regions[1]->ops)->operands : NULL;
+}
+
+/* The loop over [from, to), without the branch. */
+static Value **emit_plain(Rewriter *rewriter, const Op *loop, const Op *branch, Value *from,
                           Value *to, Value *const *initial)
 {
     const Region *body = loop->regions[0];
-    Value *const *handed =
-        branch->result_count ? VEC_LAST(branch->regions[1]->ops)->operands : NULL;
-    map_arguments(rewriter, body, from, initial);
-    rewriter_op(rewriter, body->ops.items[copy_prologue(rewriter, body, branch)]);
-    for (int i = 0; i < branch->result_count; i++)
-        rewriter->values[handed[i]->id] = rewriter_value(rewriter, branch->results[i]);
-    Value **carried = NEW_ARRAY(rewriter->builder->arena, Value *, loop->result_count);
-    for (int i = 0; i < loop->result_count; i++)
-        carried[i] = rewriter_value(rewriter, body->arguments.items[i + 1]);
-
-    OpenLoop strip = loop_open(rewriter->builder, body->arguments.items[0]->name, from, to,
-                               loop->result_count, carried);
-    strip.unroll = op_int(loop, "unroll", 0);
-    map_arguments(rewriter, body, strip.index, strip.carried);
+    OpenLoop plain = loop_open(rewriter->builder, body->arguments.items[0]->name, from, to,
+                               loop->result_count, initial);
+    plain.unroll = op_int(loop, "unroll", 0);
+    map_arguments(rewriter, body, plain.index, plain.carried);
     int at = copy_prologue(rewriter, body, branch);
     for (int i = 0; i < branch->result_count; i++)
-        rewriter_map(rewriter, branch->results[i], rewriter_value(rewriter, handed[i]));
+        rewriter_map(rewriter, branch->results[i], rewriter_value(rewriter, handed_on(branch)[i]));
     while (++at < body->ops.count - 1)
         rewriter_op(rewriter, body->ops.items[at]);
-    return loop_close(rewriter->builder, &strip, rewriter_operands(rewriter, VEC_LAST(body->ops)));
+    return loop_close(rewriter->builder, &plain, rewriter_operands(rewriter, VEC_LAST(body->ops)));
+}
+
+/* The branch as it is at one iteration. Returns the carried values after it. */
+static Value **emit_branch(Rewriter *rewriter, const Op *loop, const Op *branch, Value *counter,
+                           Value *const *carried)
+{
+    const Region *body = loop->regions[0];
+    map_arguments(rewriter, body, counter, carried);
+    rewriter_op(rewriter, body->ops.items[copy_prologue(rewriter, body, branch)]);
+    for (int i = 0; i < branch->result_count; i++)
+        rewriter->values[handed_on(branch)[i]->id] = rewriter_value(rewriter, branch->results[i]);
+    Value **after = NEW_ARRAY(rewriter->builder->arena, Value *, loop->result_count);
+    for (int i = 0; i < loop->result_count; i++)
+        after[i] = rewriter_value(rewriter, body->arguments.items[i + 1]);
+    return after;
+}
+
+/* Strip s is [origin + s * period, origin + (s + 1) * period), within the loop's range. */
+static Value **emit_strips(Rewriter *rewriter, const Op *loop, Periodic periodic, Value *position)
+{
+    Builder *builder = rewriter->builder;
+    Value **operands = rewriter_operands(rewriter, loop);
+    Value *start = operands[0], *end = operands[1], *period = tiny_index(builder, periodic.period);
+    Value *origin = tiny_binary(builder, OPERATION_SUB, start,
+                                tiny_binary(builder, OPERATION_MOD, position, period));
+    Value *span = tiny_binary(builder, OPERATION_SUB, end, origin);
+    span = tiny_binary(builder, OPERATION_ADD, span, tiny_index(builder, periodic.period - 1));
+    Value *strips = tiny_binary(builder, OPERATION_FLOORDIV, span, period);
+    strips = tiny_binary(builder, OPERATION_MIN, strips,
+                         tiny_binary(builder, OPERATION_SUB, end, start));
+
+    OpenLoop outer = loop_open(builder, "strip", tiny_index(builder, 0), strips, loop->result_count,
+                               operands + 2);
+    Value *first = tiny_binary(builder, OPERATION_ADD, origin,
+                               tiny_binary(builder, OPERATION_MUL, outer.index, period));
+    Value *from = tiny_binary(builder, OPERATION_MAX, first, start);
+    Value *to = tiny_binary(builder, OPERATION_MIN,
+                            tiny_binary(builder, OPERATION_ADD, first, period), end);
+    Value **carried = emit_branch(rewriter, loop, periodic.branch, from, outer.carried);
+    return loop_close(builder, &outer,
+                      emit_plain(rewriter, loop, periodic.branch, from, to, carried));
 }
 
 static Value **strip_mine(Rewriter *rewriter, const Op *loop, Periodic periodic)
 {
     Builder *builder = rewriter->builder;
     Value **operands = rewriter_operands(rewriter, loop);
-    Value *start = operands[0], *end = operands[1];
-    map_arguments(rewriter, loop->regions[0], start, operands + 2);
+    map_arguments(rewriter, loop->regions[0], operands[0], operands + 2);
     copy_prologue(rewriter, loop->regions[0], periodic.branch);
-    Value *enabled =
-        periodic.enabled ? rewriter_value(rewriter, periodic.enabled) : tiny_bool(builder, true);
-    Value *zero = tiny_index(builder, 0), *one = tiny_index(builder, 1);
-    Value *period = tiny_index(builder, periodic.period);
-    Value *phase =
-        tiny_binary(builder, OPERATION_MOD, rewriter_value(rewriter, periodic.position), period);
-
-    /* Counted from `start`, a strip is [strip * period - phase, (strip + 1) * period - phase). */
-    Value *count = tiny_binary(builder, OPERATION_MAX, end, start);
-    count = tiny_binary(builder, OPERATION_SUB, count, start);
-    Value *last = tiny_binary(builder, OPERATION_SUB, count, one);
-    last = tiny_binary(builder, OPERATION_FLOORDIV,
-                       tiny_binary(builder, OPERATION_ADD, last, phase), period);
-    Value *strips = tiny_binary(builder, OPERATION_ADD, last, one);
-    strips = tiny_binary(builder, OPERATION_MIN, count, tile_select(builder, enabled, strips, one));
-
-    OpenLoop outer = loop_open(builder, "strip", zero, strips, loop->result_count, operands + 2);
-    Value *first = tiny_binary(builder, OPERATION_MUL, outer.index, period);
-    first = tiny_binary(builder, OPERATION_SUB, first, phase);
-    Value *from = tiny_binary(builder, OPERATION_MAX, first, zero);
-    from = tiny_binary(builder, OPERATION_ADD, start, from);
-    Value *to =
-        tile_select(builder, enabled, tiny_binary(builder, OPERATION_ADD, first, period), count);
-    to = tiny_binary(builder, OPERATION_ADD, start, tiny_binary(builder, OPERATION_MIN, to, count));
-    /* This changes nothing, but tells later passes the counter's range. */
-    to = tiny_binary(builder, OPERATION_MIN, to, end);
-    return loop_close(builder, &outer,
-                      emit_strip(rewriter, loop, periodic.branch, from, to, outer.carried));
+    Value *position = rewriter_value(rewriter, periodic.position);
+    if (!periodic.enabled)
+        return emit_strips(rewriter, loop, periodic, position);
+    Value *enabled = rewriter_value(rewriter, periodic.enabled);
+    builder_enter(builder);
+    Region *stripped =
+        loop_yield(builder, loop->result_count, emit_strips(rewriter, loop, periodic, position));
+    builder_enter(builder);
+    Value **results =
+        emit_plain(rewriter, loop, periodic.branch, operands[0], operands[1], operands + 2);
+    return loop_if(builder, enabled, stripped, loop_yield(builder, loop->result_count, results));
 }
 
 static bool strip_hook(Rewriter *rewriter, const Op *op)
