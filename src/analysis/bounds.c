@@ -217,6 +217,14 @@ static void analyse_group(Analysis *analysis, const Group *group)
     }
 }
 
+const Box *bounds_checked_box(const Bounds *bounds, const Array *array)
+{
+    for (; array->origin; array = array->origin)
+        if (array->origin->pad != array->pad)
+            return NULL;
+    return array->box ? array->box : &bounds->boxes[array->id];
+}
+
 Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *diagnostics)
 {
     int errors = diagnostics_error_count(diagnostics);

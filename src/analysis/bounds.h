@@ -45,5 +45,9 @@ typedef struct {
     RunRules runs; /* the language's, unless a check wants others */
 } Bounds;
 
+/* The box within which the array's range checks were made, even if a schedule made the array. NULL
+ * for a copy of padding, which has none. */
+const Box *bounds_checked_box(const Bounds *bounds, const Array *array);
+
 /* NULL after errors. */
 Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *diagnostics);

@@ -10,7 +10,7 @@ typedef struct {
 } Interval;
 
 /* Nothing is needed unless `live` is positive and every interval has something in it. */
-typedef struct {
+typedef struct Box {
     int rank;
     Interval *intervals;
     const Index *live;

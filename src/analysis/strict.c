@@ -170,7 +170,8 @@ struct Rewrite {
     const Expr *(*on_read)(Rewrite *rewrite, const Expr *read);
     const Expr *mask; /* if not NULL, everything happens only where this holds */
     const Definition *producer;
-    Map arrays; /* from an array to the one that is read in its place */
+    Map arrays;              /* from an array to the one that is read in its place */
+    const Map *replacements; /* more of `done`, or NULL */
 };
 
 static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr);
@@ -195,7 +196,10 @@ static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr)
 {
     ExprPool *pool = rewrite->pool;
     const Expr *result = map_get(&rewrite->done, expr);
-    if (result || (!expr->has_read && (expr->count == 0 || !rewrite->mask)))
+    if (!result && rewrite->replacements)
+        result = map_get(rewrite->replacements, expr);
+    bool only_reads = !rewrite->mask && !rewrite->replacements;
+    if (result || (!expr->has_read && (expr->count == 0 || only_reads)))
         return result ? result : expr;
     Expr model = *expr;
     if (expr->kind == EXPR_REDUCE && rewrite->mask)
@@ -211,7 +215,7 @@ static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr)
         operands[REDUCE_RANGES + 2 * i + 1] =
             step_masked_end(pool, reduction_step(&model, i), rewrite->mask);
     result = expr_make(pool, model);
-    if (expr->kind == EXPR_READ)
+    if (expr->kind == EXPR_READ && rewrite->on_read)
         result = rewrite->on_read(rewrite, result);
     map_put(&rewrite->done, expr, result);
     return result;
@@ -265,6 +269,19 @@ static const Expr *mask_read(Rewrite *rewrite, const Expr *read)
     ExprPool *pool = rewrite->pool;
     return read_make(pool, read->array, read->operands,
                      expr_and(pool, rewrite->mask, read_mask(pool, read)), read->inside);
+}
+
+const Definition *definition_replace(ExprPool *pool, const Definition *definition,
+                                     const Map *replacements)
+{
+    return rewrite_definition(&(Rewrite){.pool = pool, .replacements = replacements}, definition);
+}
+
+const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replacements,
+                             const Expr *mask)
+{
+    Rewrite rewrite = {pool, {.arena = pool->arena}, mask_read, mask, .replacements = replacements};
+    return rewrite_expr(&rewrite, expr);
 }
 
 const Expr *definition_value(ExprPool *pool, const Definition *definition, int member)

@@ -46,6 +46,13 @@ const Expr *definition_value(ExprPool *pool, const Definition *definition, int m
  * definition, says of them. */
 const Definition *definition_inline(ExprPool *pool, const Definition *reader,
                                     const Definition *producer);
+/* With each expression that is a key of the map replaced by its value. */
+const Definition *definition_replace(ExprPool *pool, const Definition *definition,
+                                     const Map *replacements);
+/* The same for an expression, whose reads and checks then happen only where `mask` holds. Its
+ * reductions get new variables. */
+const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replacements,
+                             const Expr *mask);
 /* `reader`, reading `to` wherever it read `from`. */
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
                                       const Array *to);

@@ -294,7 +294,7 @@ static const Box *box_of(const Surveyor *surveyor, const Array *array)
 {
     while (array->origin)
         array = array->origin;
-    return &surveyor->survey->bounds->boxes[array->id];
+    return bounds_checked_box(surveyor->survey->bounds, array);
 }
 
 static Member *add_member(Surveyor *surveyor, Arrays arrays)

@@ -17,18 +17,10 @@ const char *definition_label(Arena *arena, const Definition *definition)
     return definition->number ? arena_format(arena, "%s:%d", name, definition->number) : name;
 }
 
-/* The box within which the array's range checks were made. A copy of padding has none. */
-static Reach checked_reach(const Bounds *bounds, const Array *array)
-{
-    for (; array->origin; array = array->origin)
-        if (array->origin->pad != array->pad)
-            return (Reach){0};
-    return (Reach){bounds->boxes[array->id], .bounded = true};
-}
-
 static void start_group(Planner *planner, const Placement *placement)
 {
-    Reach reach = checked_reach(planner->plan->bounds, placement->group->arrays.items[0]);
+    const Box *box = bounds_checked_box(planner->plan->bounds, placement->group->arrays.items[0]);
+    Reach reach = box ? (Reach){*box, .bounded = true} : (Reach){0};
     map_put(&planner->reaches, placement->group, arena_copy(planner->arena, &reach, sizeof reach));
     if (placement->leaves.count)
         map_put(&planner->homes, placement->home, placement);

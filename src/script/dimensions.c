@@ -1,4 +1,5 @@
 /* What the name of a dimension means in a definition. */
+#include "analysis/extract.h"
 #include "analysis/strict.h"
 #include "script/transform.h"
 
@@ -32,21 +33,6 @@ const Variable *leaf_variable(const Node *leaf, const char *name)
     return dimension < 0 ? NULL : definition_pure_variable(definition, dimension);
 }
 
-/* A variable of a reduction that is only part of the right side. */
-static const Variable *inner_variable(Arena *arena, const Definition *definition, const char *name)
-{
-    Map seen = {.arena = arena};
-    Exprs parts = {0};
-    for (int i = 0; i < definition->group->arrays.count; i++)
-        expr_collect(definition->values[i], &seen, &parts);
-    EACH (part, parts)
-        if (part->kind == EXPR_REDUCE)
-            EACH (variable, part->reduction->steps)
-                if (strcmp(variable->name, name) == 0)
-                    return variable;
-    return NULL;
-}
-
 static void list_once(Text *list, Map *listed, const char *name)
 {
     if (!map_get_name(listed, name))
@@ -66,11 +52,15 @@ bool script_check_dimension(Script *script, Subject subject, Word dimension)
     Map listed = {.arena = script->arena};
     EACH (leaf, subject.leaves) {
         const Definition *definition = leaf->leaf.definition;
-        const Variable *inner = inner_variable(script->arena, definition, dimension.text);
-        if (inner) {
+        NestedReductions all = definition_nested_reductions(script->arena, definition);
+        EACH (nested, all) {
+            const Variable *inner = reduction_variable(nested.expr, dimension.text);
+            if (!inner)
+                continue;
             diagnostic_note(error, inner->span,
                             "%s belongs to a reduction inside a larger expression", inner->name);
-            diagnostic_help(error, "to schedule it, make that reduction an array of its own");
+            diagnostic_help(error, "make that an array, and schedule it: acc = extract %s from %s",
+                            nested.name, leaf_name(script->arena, leaf));
             return false;
         }
         EACH (variable, definition->pure)

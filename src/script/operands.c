@@ -259,8 +259,22 @@ static const char *operand_noun(OperandKind kind)
                                         [OPERAND_SIZES] = "size list",
                                         [OPERAND_LEVELS] = "list of levels",
                                         [OPERAND_NUMBER] = "number",
-                                        [OPERAND_WORD] = "name"};
+                                        [OPERAND_WORD] = "name",
+                                        [OPERAND_NUMBERED_WORD] = "name"};
     return nouns[kind];
+}
+
+static bool read_numbered_word(Script *script, const Syntax *syntax, TransformCall *call)
+{
+    ScriptValue value;
+    if (!value_evaluate(script, syntax, &value))
+        return false;
+    if (value.kind != VALUE_NAME)
+        return value_unwanted(script, syntax, &value, "a name");
+    call->word = (Word){value.name, syntax->span};
+    call->number = value.number;
+    call->number_span = value.numbered ? syntax->span : (Span){0};
+    return true;
 }
 
 static bool read_phrase(Script *script, OperandSpec operand, Syntaxes phrase, TransformCall *call)
@@ -282,6 +296,8 @@ static bool read_phrase(Script *script, OperandSpec operand, Syntaxes phrase, Tr
                            &call->number);
     case OPERAND_WORD:
         return script_word(script, first, "a name", &call->word);
+    case OPERAND_NUMBERED_WORD:
+        return read_numbered_word(script, first, call);
     default:
         return read_subjects(script, operand.kind, phrase, &call->arrays);
     }

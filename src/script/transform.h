@@ -100,7 +100,8 @@ typedef enum {
     OPERAND_SIZES, /* this and the rest are never lists */
     OPERAND_LEVELS,
     OPERAND_NUMBER,
-    OPERAND_WORD
+    OPERAND_WORD,
+    OPERAND_NUMBERED_WORD /* `k` or `k:1`, for TransformCall.word and number */
 } OperandKind;
 
 enum { OPTIONAL = 1, SINGLE = 2, GPU_ONLY = 4 };

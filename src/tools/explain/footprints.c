@@ -17,7 +17,7 @@ Footprint footprint_of_array(PlanCounts *counts, const Array *array)
     const Bounds *bounds = counts->plan->bounds;
     Footprint footprint = {array, .accesses = INFINITY};
     for (int i = 0; i < array->rank; i++) {
-        if (!array->origin) {
+        if (!array->origin && !array->box) {
             footprint.ranges[i] = interval_range(counts, bounds->boxes[array->id].intervals[i]);
             continue;
         }

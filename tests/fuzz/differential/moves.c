@@ -1,4 +1,5 @@
 /* For each transform, a way to propose a line of a random schedule. */
+#include "analysis/extract.h"
 #include "fuzz/differential/schedule_generator.h"
 #include "schedule/dot.h"
 
@@ -299,6 +300,18 @@ static const char *propose_clone(ScheduleGenerator *generator)
                         array->name, reader);
 }
 
+static const char *propose_extract(ScheduleGenerator *generator)
+{
+    const Node *leaf = choose_leaf(generator);
+    NestedReductions all = definition_nested_reductions(generator->arena, leaf->leaf.definition);
+    if (!all.count)
+        return NULL;
+    const char *name = all.items[random_below(generator->random, all.count)].name;
+    const char *reader = leaf_operand(generator, leaf);
+    return arena_format(generator->arena, "part%d = extract %s from %s", generator->name_count++,
+                        name, reader);
+}
+
 static const char *propose_pack(ScheduleGenerator *generator)
 {
     static const int divisors[] = {2, 3, 4, 8, 8, 16};
@@ -391,6 +404,7 @@ static const struct {
     {"tile", 12, propose_tile},
     {"fuse", 26, propose_fuse},
     {"inline", 3, propose_inline},
+    {"extract", 24, propose_extract},
     {"slide", 22, propose_slide},
     {"vectorize", 24, propose_vectorize},
     {"tensorize", 100, propose_tensorize},

@@ -1,0 +1,358 @@
+/* The new array's box is a hull of the points at which the reduction was evaluated. Where ranges
+ * depend on each other it holds other points too. Their reads are either proven to be in range, or
+ * masked by those ranges. */
+#include "analysis/extract.h"
+
+#include "analysis/strict.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Finding them */
+
+typedef struct {
+    Arena *arena;
+    NestedReductions found;
+    VEC(Step) around;
+} ReductionFinder;
+
+static void record_place(ReductionFinder *finder, const Expr *reduce)
+{
+    int depth = finder->around.count;
+    for (int i = 0; i < finder->found.count; i++) {
+        NestedReduction *known = &finder->found.items[i];
+        if (known->expr != reduce)
+            continue;
+        int shared = 0;
+        while (shared < depth && shared < known->around.count &&
+               known->around.items[shared].variable == finder->around.items[shared].variable)
+            shared++;
+        known->repeated = shared < depth && (known->repeated || shared < known->around.count);
+        known->around.count = shared;
+        return;
+    }
+    NestedReduction nested = {reduce};
+    EACH (step, finder->around)
+        VEC_PUSH(finder->arena, nested.around, step);
+    VEC_PUSH(finder->arena, finder->found, nested);
+}
+
+static void find_reductions(ReductionFinder *finder, const Expr *expr, Map *seen);
+
+/* Returns an empty record of what has been seen inside the step. */
+static Map enter_step(ReductionFinder *finder, Step step, Map *seen)
+{
+    find_reductions(finder, step.start, seen);
+    find_reductions(finder, step.end, seen);
+    VEC_PUSH(finder->arena, finder->around, step);
+    return (Map){.arena = finder->arena};
+}
+
+static void find_reductions(ReductionFinder *finder, const Expr *expr, Map *seen)
+{
+    if (expr->invariant || map_get(seen, expr))
+        return;
+    map_put(seen, expr, expr);
+    if (expr->kind != EXPR_REDUCE) {
+        for (int i = 0; i < expr->count; i++)
+            find_reductions(finder, expr->operands[i], seen);
+        return;
+    }
+    record_place(finder, expr);
+    Map inside = {0};
+    for (int i = 0; i < expr->reduction->steps.count; i++)
+        inside = enter_step(finder, reduction_step(expr, i), i ? &inside : seen);
+    for (int i = 0; i < REDUCE_RANGES; i++)
+        find_reductions(finder, expr->operands[i], &inside);
+    finder->around.count -= expr->reduction->steps.count;
+}
+
+/* Variables are made in the order in which they are written. */
+static int compare_places(const void *a, const void *b)
+{
+    const Expr *first = ((const NestedReduction *)a)->expr;
+    const Expr *second = ((const NestedReduction *)b)->expr;
+    int order = first->reduction->steps.items[0]->id - second->reduction->steps.items[0]->id;
+    return order ? order : first->id - second->id;
+}
+
+const Variable *reduction_variable(const Expr *reduce, const char *name)
+{
+    EACH (variable, reduce->reduction->steps)
+        if (strcmp(variable->name, name) == 0)
+            return variable;
+    return NULL;
+}
+
+static const char *name_in_script(Arena *arena, NestedReductions all, int at)
+{
+    const char *name = all.items[at].expr->reduction->steps.items[0]->name;
+    int before = 0, count = 0;
+    EACH (other, all)
+        if (reduction_variable(other.expr, name)) {
+            before += other_at < at;
+            count++;
+        }
+    return count == 1 ? name : arena_format(arena, "%s:%d", name, before);
+}
+
+static void note_variables(const Expr *expr, Map *used)
+{
+    Exprs parts = {0};
+    expr_collect(expr, used, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_VARIABLE)
+            map_put(used, part->variable, part);
+}
+
+static Variables enclosing_variables(const Definition *definition, const NestedReduction *nested,
+                                     const Map *used)
+{
+    Variables variables = {0};
+    EACH (variable, definition->pure)
+        if (map_get(used, variable))
+            VEC_PUSH(used->arena, variables, variable);
+    EACH (step, nested->around)
+        if (map_get(used, step.variable))
+            VEC_PUSH(used->arena, variables, step.variable);
+    return variables;
+}
+
+NestedReductions definition_nested_reductions(Arena *arena, const Definition *definition)
+{
+    ReductionFinder finder = {arena};
+    Map seen = {.arena = arena};
+    EACH (step, definition->steps)
+        seen = enter_step(&finder, step, &seen);
+    Arrays arrays = definition->group->arrays;
+    find_reductions(&finder, definition->filter, &seen);
+    for (int i = 0; i < arrays.items[0]->rank; i++)
+        find_reductions(&finder, definition->subscripts[i], &seen);
+    for (int i = 0; i < arrays.count; i++)
+        find_reductions(&finder, definition->values[i], &seen);
+
+    NestedReductions all = finder.found;
+    if (all.count)
+        qsort(all.items, (size_t)all.count, sizeof *all.items, compare_places);
+    for (int i = 0; i < all.count; i++) {
+        Map used = {.arena = arena};
+        note_variables(all.items[i].expr, &used);
+        all.items[i].free = enclosing_variables(definition, &all.items[i], &used);
+        all.items[i].name = name_in_script(arena, all, i);
+    }
+    return all;
+}
+
+/* Extracting one */
+
+typedef struct {
+    const Bounds *bounds;
+    ExprPool *pool;
+    const Definition *reader;
+    const NestedReduction *nested;
+    Domain domain; /* where the reduction stands, with the reader's box as large as can be */
+    const char *name;
+    Span span;
+} Extractor;
+
+static bool step_varies(Step step)
+{
+    return !step.start->invariant || !step.end->invariant;
+}
+
+static Extraction obstructed(const char *obstacle, Span cause)
+{
+    return (Extraction){.obstacle = obstacle, .cause = cause};
+}
+
+/* Gives the definition a pure variable that stands for an enclosing one. False if that may lie too
+ * far out for an array. */
+static bool add_dimension(const Extractor *extractor, const Variable *old, Definition *definition,
+                          Interval *interval, Map *renamed)
+{
+    ExprPool *pool = extractor->pool;
+    Affine *affine = extractor->bounds->affine;
+    Translator *translator = extractor->bounds->translator;
+    Hull hull = domain_variable(extractor->domain, old);
+    Range range = translate_variable(translator, old, RANGE_ALL)->range;
+    if (!hull.least || !hull.most || range.least < -MAX_COORDINATE ||
+        hull.least->range.most > MAX_COORDINATE)
+        return false;
+    if (old->kind == VARIABLE_STEP && hull.least->range.least < range.least)
+        hull.least = index_max(affine, hull.least, index_constant(affine, (int64_t)range.least));
+    if (old->kind == VARIABLE_STEP && hull.most->range.most > range.most)
+        hull.most = index_min(affine, hull.most, index_constant(affine, (int64_t)range.most));
+    *interval = hull_interval(affine, hull);
+    const Variable *variable =
+        variable_create(pool, VARIABLE_PURE, old->name, TYPE_INDEX, old->span);
+    translate_variable(translator, variable, range);
+    VEC_PUSH(pool->arena, definition->pure, variable);
+    const Expr *fresh = expr_variable(pool, variable);
+    map_put(renamed, expr_variable(pool, old), fresh);
+    return true;
+}
+
+/* That each dimension is in its range, and that each other range has a step. The box says as much
+ * of invariant ranges. */
+static const Expr *range_mask(const Extractor *extractor, const Map *used, const Map *renamed)
+{
+    ExprPool *pool = extractor->pool;
+    const Expr *mask = expr_bool(pool, true);
+    EACH (around, extractor->nested->around) {
+        if (!step_varies(around))
+            continue;
+        Step step = step_defined(pool, around);
+        const Expr *at =
+            map_get(used, step.variable) ? expr_variable(pool, step.variable) : step.start;
+        const Expr *holds = expr_binary(pool, OPERATION_LT, at, step.end);
+        if (at != step.start)
+            holds = expr_binary(pool, OPERATION_AND, holds,
+                                expr_binary(pool, OPERATION_LE, step.start, at));
+        mask = expr_binary(pool, OPERATION_AND, mask, expr_instantiate(pool, holds, renamed, mask));
+    }
+    return mask;
+}
+
+static void define_as(ExprPool *pool, Definition *definition, const Expr *reduce)
+{
+    const Expr **subscripts = NEW_ARRAY(pool->arena, const Expr *, definition->pure.count);
+    EACH (variable, definition->pure)
+        subscripts[variable_at] = expr_variable(pool, variable);
+    definition->subscripts = subscripts;
+    for (int i = 0; i < reduce->reduction->steps.count; i++)
+        VEC_PUSH(pool->arena, definition->steps, reduction_step(reduce, i));
+    definition->filter = reduce->operands[REDUCE_FILTER];
+    definition->combine = reduce->reduction->combine;
+    definition->values = &reduce->operands[REDUCE_VALUE];
+    definition->is_float_sum =
+        definition->combine == COMBINE_SUM && scalar_type_is_float(reduce->type);
+}
+
+/* The reader, with a read of the array in place of the reduction. */
+static const Definition *read_instead(const Extractor *extractor, const Array *array,
+                                      Variables dimensions)
+{
+    ExprPool *pool = extractor->pool;
+    Translator *translator = extractor->bounds->translator;
+    const Expr *reduce = extractor->nested->expr, *subscripts[MAX_RANK];
+    if (scalar_type_is_integer(reduce->type)) { /* an argmin may be a subscript */
+        Hull hull = domain_hull(extractor->domain, translate(translator, reduce));
+        translator_bound_values(translator, array,
+                                (ValueBounds){translate_range(translator, reduce), hull});
+    }
+    EACH (variable, dimensions)
+        subscripts[variable_at] = expr_variable(pool, variable);
+    Map replaced = {.arena = pool->arena};
+    map_put(&replaced, reduce, read_make(pool, array, subscripts, expr_bool(pool, true), 0));
+    return definition_replace(pool, extractor->reader, &replaced);
+}
+
+static Extraction extract(const Extractor *extractor, bool masks)
+{
+    ExprPool *pool = extractor->pool;
+    Arena *arena = pool->arena;
+    const NestedReduction *nested = extractor->nested;
+    Span place = nested->expr->reduction->steps.items[0]->span;
+    Map used = {.arena = arena}, renamed = {.arena = arena};
+    note_variables(nested->expr, &used);
+    for (int i = nested->around.count - 1; i >= 0; i--) {
+        Step step = nested->around.items[i];
+        if (map_get(&used, step.variable) && step_reads(step))
+            return obstructed(arena_format(arena, "it needs %s, whose range depends on data",
+                                           step.variable->name),
+                              step.variable->span);
+        if (masks) {
+            note_variables(step.start, &used);
+            note_variables(step.end, &used);
+        }
+    }
+    Variables dimensions = enclosing_variables(extractor->reader, nested, &used);
+    if (dimensions.count > MAX_RANK)
+        return obstructed("it uses more variables than an array has dimensions", place);
+
+    Group *group = NEW(arena, Group);
+    Definition *definition = NEW(arena, Definition);
+    *definition = (Definition){group, .span = extractor->span};
+    Box box = {dimensions.count, NEW_ARRAY(arena, Interval, dimensions.count),
+               extractor->domain.live};
+    EACH (old, dimensions)
+        if (!add_dimension(extractor, old, definition, &box.intervals[old_at], &renamed))
+            return obstructed(
+                arena_format(arena, "it needs %s, whose range has no known bounds", old->name),
+                old->span);
+    const Expr *mask = masks ? range_mask(extractor, &used, &renamed) : expr_bool(pool, true);
+    define_as(pool, definition, expr_instantiate(pool, nested->expr, &renamed, mask));
+
+    Array *array = NEW(arena, Array);
+    *array = (Array){ARRAY_INTERMEDIATE, extractor->name,
+                     extractor->span,    pool->array_count++,
+                     nested->expr->type, box.rank,
+                     .group = group,     .box = COPY_ARRAY(arena, Box, &box, 1)};
+    VEC_PUSH(arena, group->arrays, array);
+    VEC_PUSH(arena, group->definitions, definition);
+    Arrays reads = definition_reads(arena, definition);
+    EACH (read, reads)
+        if (read->group == extractor->reader->group)
+            return obstructed(
+                arena_format(arena, "it reads %s, which is being updated", read->name), place);
+    return (Extraction){group, read_instead(extractor, array, dimensions)};
+}
+
+typedef struct {
+    const Bounds *bounds;
+    bool proven;
+} RangeProof;
+
+static void prove_read(void *context, const Expr *read, Domain domain)
+{
+    RangeProof *proof = context;
+    Affine *affine = proof->bounds->affine;
+    const Box *box = bounds_checked_box(proof->bounds, read->array);
+    proof->proven &= box && facts_prove(affine, domain.facts, index_constant(affine, 1), box->live);
+    for (int i = 0; proof->proven && i < box->rank; i++) {
+        const Index *at = translate(domain.translator, read->operands[i]);
+        at = index_sub(affine, at, box->intervals[i].start);
+        proof->proven = domain_within(domain, at, interval_extent(affine, box->intervals[i]));
+    }
+}
+
+/* Whether the group can be computed all over its box without failing, or taking very long. */
+static bool is_safe_everywhere(const Bounds *bounds, const Group *group)
+{
+    ExprPool *pool = bounds->algorithm->pool;
+    const Definition *definition = definition_unpad(pool, group->definitions.items[0]);
+    RangeProof proof = {bounds, !definition_has_data_range(definition)};
+    Exprs parts = definition_parts(pool->arena, definition);
+    EACH (part, parts) {
+        proof.proven &= part->kind != EXPR_CHECK;
+        for (int i = REDUCE_RANGES; part->kind == EXPR_REDUCE && i < part->count; i++)
+            proof.proven &= !part->operands[i]->has_read;
+    }
+    Domain domain =
+        domain_of_box(bounds->translator, bounds->facts, definition, *group->arrays.items[0]->box);
+    definition_visit_reads(definition, domain, NULL, prove_read, &proof);
+    return proof.proven;
+}
+
+Extraction definition_extract(const Bounds *bounds, const Definition *definition,
+                              const NestedReduction *nested, const char *name, Span span)
+{
+    const Array *reader = definition->group->arrays.items[0];
+    const Box *box = bounds_checked_box(bounds, reader);
+    if (!box)
+        return obstructed("it is part of a copy that includes padding", reader->span);
+    Domain domain = domain_of_box(bounds->translator, bounds->facts, definition, *box);
+    bool is_box = !nested->repeated;
+    EACH (step, nested->around) {
+        domain = domain_step(domain, step, (Hull){0});
+        is_box &= !step_varies(step);
+    }
+    Extractor extractor = {bounds, bounds->algorithm->pool, definition, nested, domain, name, span};
+    Extraction plain = extract(&extractor, false);
+    if (!plain.group || is_box || is_safe_everywhere(bounds, plain.group))
+        return plain;
+    if (nested->repeated)
+        return obstructed("it is used in several other reductions, and may fail outside them",
+                          nested->expr->reduction->steps.items[0]->span);
+    return extract(&extractor, true);
+}

@@ -1,0 +1,33 @@
+/* Makes a reduction that stands inside a strict definition an array of its own: the inverse of
+ * definition_inline. */
+#pragma once
+
+#include "analysis/bounds.h"
+
+typedef struct {
+    const Expr *expr; /* an EXPR_REDUCE */
+    const char *name; /* what follows `extract`: "k", or "k:1" if several bind a `k` */
+    VEC(Step) around; /* the steps of the definition, and of other reductions, that it stands in */
+    bool repeated;    /* it stands in several reductions, which are not in `around` */
+    Variables free;   /* the enclosing variables that it uses, outermost first */
+} NestedReduction;
+
+typedef VEC(NestedReduction) NestedReductions;
+
+/* At any depth, from left to right, so each comes before those in it. Extracting one renumbers
+ * those that share its variable's name, and takes away those in it. */
+NestedReductions definition_nested_reductions(Arena *arena, const Definition *definition);
+/* The one of its variables that has the name, or NULL. */
+const Variable *reduction_variable(const Expr *reduce, const char *name);
+
+typedef struct {
+    const Group *group;       /* NULL if the reduction must stay where it is */
+    const Definition *reader; /* which reads the group in its place */
+    const char *obstacle;     /* why it must stay: "it reads f, which is being updated" */
+    Span cause;
+} Extraction;
+
+/* The new array is called `name`. It changes no tree, so it also serves to ask whether `extract`
+ * would be refused. */
+Extraction definition_extract(const Bounds *bounds, const Definition *definition,
+                              const NestedReduction *nested, const char *name, Span span);

@@ -1,0 +1,115 @@
+/* extract: makes a reduction inside an expression an array of its own, which can be scheduled. */
+#include "analysis/extract.h"
+#include "script/transform.h"
+
+typedef struct {
+    Node *leaf;
+    NestedReduction nested;
+} ReductionSite;
+
+typedef VEC(ReductionSite) ReductionSites;
+
+static ReductionSites find_sites(Script *script, Subject reader, const char *variable)
+{
+    ReductionSites sites = {0};
+    EACH (leaf, reader.leaves) {
+        NestedReductions all = definition_nested_reductions(script->arena, leaf->leaf.definition);
+        EACH (nested, all)
+            if (reduction_variable(nested.expr, variable))
+                VEC_PUSH(script->arena, sites, (ReductionSite){leaf, nested});
+    }
+    return sites;
+}
+
+static void report_none(Script *script, Subject reader, Word variable)
+{
+    Diagnostic *error =
+        script_refuse(script, variable.span, "no reduction inside an expression of %s binds %s",
+                      reader.name, variable.text);
+    EACH (leaf, reader.leaves) {
+        const Variable *own = leaf_variable(leaf, variable.text);
+        if (own) {
+            diagnostic_note(error, own->span, "%s is a dimension of %s", own->name, reader.name);
+            diagnostic_help(error, "it can be scheduled as it is: tile %s [%s = ...]", reader.name,
+                            own->name);
+            return;
+        }
+    }
+    EACH (leaf, reader.leaves) {
+        NestedReductions all = definition_nested_reductions(script->arena, leaf->leaf.definition);
+        EACH (nested, all)
+            diagnostic_note(error, nested.expr->reduction->steps.items[0]->span,
+                            "this one is `%s from %s`", nested.name,
+                            leaf_name(script->arena, leaf));
+    }
+}
+
+static const ReductionSite *choose_site(Script *script, const TransformCall *call)
+{
+    Subject reader = call->arrays.items[0];
+    Word variable = call->word;
+    ReductionSites sites = find_sites(script, reader, variable.text);
+    if (!sites.count) {
+        report_none(script, reader, variable);
+        return NULL;
+    }
+    bool numbered = call->number_span.source;
+    if (numbered ? call->number >= 0 && call->number < sites.count : sites.count == 1)
+        return &sites.items[call->number];
+    Diagnostic *error =
+        script_refuse(script, variable.span, "%s has %d reduction%s over %s", reader.name,
+                      sites.count, sites.count == 1 ? "" : "s", variable.text);
+    EACH (site, sites)
+        diagnostic_note(error, reduction_variable(site.nested.expr, variable.text)->span,
+                        "this is %s:%d", variable.text, site_at);
+    diagnostic_help(error, "say which: %s = extract %s:0 from %s", call->new_name.text,
+                    variable.text, reader.name);
+    return NULL;
+}
+
+static bool apply_extract(Script *script, TransformCall *call)
+{
+    const ReductionSite *site = choose_site(script, call);
+    if (!site)
+        return false;
+    Subject reader = call->arrays.items[0];
+    Extraction extraction =
+        definition_extract(script->bounds, site->leaf->leaf.definition, &site->nested,
+                           call->new_name.text, call->new_name.span);
+    if (!extraction.group) {
+        Diagnostic *error =
+            script_refuse(script, call->word.span, "the reduction over %s cannot leave %s",
+                          call->word.text, reader.name);
+        diagnostic_note(error, extraction.cause, "%s", extraction.obstacle);
+        return false;
+    }
+    Node *leaf = site->leaf;
+    leaf_define(script->arena, leaf, extraction.reader);
+    draft_add_group(script->draft, extraction.group, reader.placement->home,
+                    (Nodes){.items = &leaf, .count = 1});
+    VEC_PUSH(script->arena, script->draft->made, extraction.group->arrays.items[0]);
+
+    const Placement *missing = tree_missing_producer(
+        script->tree, tree_placement(script->tree, extraction.group)->leaves.items[0]);
+    if (!missing)
+        return script_check_loops(script, leaf);
+    Diagnostic *error =
+        script_refuse(script, call->word.span, "%s could not read %s, which exists only in %s",
+                      call->new_name.text, placement_name(missing), missing->home->loop.name);
+    note_earlier(script, error, missing->fused, "it was fused here");
+    diagnostic_help(error, "extract it first");
+    return false;
+}
+
+const Transform transform_extract = {
+    .help = {"extract", "acc = extract k from y\nacc = extract k:1 from y",
+             "Makes a reduction inside an expression an array of its own",
+             "The reduction that binds `k` becomes a new array, which `y` reads; if several do,\n"
+             "`k:0` is the leftmost. Its dimensions are the enclosing variables that it uses, by\n"
+             "their names. It starts just before its reader, with no loops. It must not read the\n"
+             "array being updated, or use a variable whose range depends on data."},
+    .operands = {{NULL, OPERAND_NUMBERED_WORD, 0}, {"from", OPERAND_DEFINITIONS, SINGLE}},
+    .gives = GIVES_ARRAY,
+    .reshapes = true,
+    .apply = apply_extract,
+};
