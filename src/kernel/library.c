@@ -16,13 +16,12 @@
 
 typedef struct {
     const char *extension;
-    const char *flags[3];
+    const char *flags[2];
     bool is_archive, is_executable;
 } LibraryFormat;
 
-/* The pool's threads outlive a call, so dlclose must leave their code in place. */
 static const LibraryFormat formats[] = {
-    {".so", {"-shared", "-pthread", "-Wl,-z,nodelete"}, .is_executable = true},
+    {".so", {"-shared", "-pthread"}, .is_executable = true},
     {".o", {"-r", "-nostdlib"}},
     {".a", {"-r", "-nostdlib"}, .is_archive = true},
 };

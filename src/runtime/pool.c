@@ -29,7 +29,9 @@ typedef struct {
     pthread_cond_t job_posted, helper_left;
     ParallelJob *jobs;
     int threads, sleeping;
+    atomic_int running; /* threads that are in a job */
     atomic_uint posts;
+    bool has_stopped;
 } ThreadPool;
 
 #define EMPTY_POOL                           \
@@ -38,6 +40,7 @@ typedef struct {
      .helper_left = PTHREAD_COND_INITIALIZER}
 
 static ThreadPool pool = EMPTY_POOL;
+static pthread_t pool_threads[TEGEL_MAX_THREADS];
 
 /* A child has none of its parent's threads, and one of them may have held the lock. */
 static void forget_threads(void)
@@ -84,8 +87,10 @@ static void help_with(ParallelJob *job)
 {
     int seat = job->seats_taken++;
     job->helping++;
+    pool.running++;
     pthread_mutex_unlock(&pool.lock);
     job_work(job, seat);
+    pool.running--;
     /* Once this is 0 the caller may return, and the job is gone. */
     bool last = --job->helping == 0;
     pthread_mutex_lock(&pool.lock);
@@ -110,14 +115,29 @@ static void *serve(void *unused)
 {
     float_mode_set_standard();
     pthread_mutex_lock(&pool.lock);
-    for (;;) {
+    while (!pool.has_stopped) {
         ParallelJob *job = find_job();
         if (job)
             help_with(job);
         else
             await_post();
     }
+    pthread_mutex_unlock(&pool.lock);
     return unused;
+}
+
+/* dlclose takes away the code that the threads wait in. This also runs at exit, which must not wait
+ * for a loop that another thread is in. Later loops run on their callers alone. */
+__attribute__((destructor)) static void stop_threads(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    int count = pool.running ? 0 : pool.threads;
+    pool.has_stopped = true;
+    pool.posts++;
+    pthread_cond_broadcast(&pool.job_posted);
+    pthread_mutex_unlock(&pool.lock);
+    for (int i = 0; i < count; i++)
+        pthread_join(pool_threads[i], NULL);
 }
 
 /* Failing to start one only means less help. The program's signals are left to its own threads. */
@@ -133,10 +153,9 @@ static void start_threads(int wanted)
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_t thread;
-    while (pool.threads < wanted && pthread_create(&thread, &attributes, serve, NULL) == 0)
+    while (pool.threads < wanted && pool.threads < TEGEL_MAX_THREADS &&
+           pthread_create(&pool_threads[pool.threads], &attributes, serve, NULL) == 0)
         pool.threads++;
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
@@ -146,7 +165,7 @@ static void job_post(ParallelJob *job)
 {
     int helpers = job->seats - 1;
     pthread_mutex_lock(&pool.lock);
-    if (pool.threads < helpers)
+    if (pool.threads < helpers && !pool.has_stopped)
         start_threads(helpers);
     job->link = pool.jobs;
     pool.jobs = job;

@@ -14,23 +14,61 @@ struct TegelScratch {
     _Alignas(TEGEL_SCRATCH_ALIGNMENT) char memory[];
 };
 
+/* Where one thread keeps its block. They are in a table, so that dlclose can free them all. */
+typedef struct {
+    _Alignas(64) _Atomic(TegelScratch *) block;
+    atomic_bool is_taken;
+} ScratchSlot;
+
+static ScratchSlot scratch_slots[TEGEL_MAX_THREADS];
 static pthread_once_t key_made = PTHREAD_ONCE_INIT;
-static pthread_key_t kept_key;
-static bool can_keep;
+static pthread_key_t slot_key;
+static atomic_bool has_key;
+
+static void slot_release(void *own)
+{
+    ScratchSlot *slot = own;
+    free(atomic_exchange(&slot->block, NULL));
+    slot->is_taken = false;
+}
 
 static void make_key(void)
 {
-    can_keep = pthread_key_create(&kept_key, free) == 0;
+    has_key = pthread_key_create(&slot_key, slot_release) == 0;
+}
+
+/* This also runs at exit, when other threads may be in calls: those hold their blocks themselves.
+ */
+__attribute__((destructor)) static void free_kept_blocks(void)
+{
+    if (!atomic_exchange(&has_key, false))
+        return;
+    pthread_key_delete(slot_key);
+    for (int i = 0; i < TEGEL_MAX_THREADS; i++)
+        if (scratch_slots[i].block)
+            free(atomic_exchange(&scratch_slots[i].block, NULL));
+}
+
+/* The calling thread's, or NULL if there is none to be had. */
+static ScratchSlot *own_slot(void)
+{
+    pthread_once(&key_made, make_key);
+    ScratchSlot *slot = has_key ? pthread_getspecific(slot_key) : NULL;
+    for (int i = 0; has_key && !slot && i < TEGEL_MAX_THREADS; i++) {
+        if (atomic_exchange(&scratch_slots[i].is_taken, true))
+            continue;
+        if (pthread_setspecific(slot_key, &scratch_slots[i]) == 0)
+            return &scratch_slots[i];
+        scratch_slots[i].is_taken = false;
+    }
+    return slot;
 }
 
 /* The thread gives its block up while a call uses it, so a call inside that call gets another. */
 static TegelScratch *take_kept(void)
 {
-    pthread_once(&key_made, make_key);
-    TegelScratch *block = can_keep ? pthread_getspecific(kept_key) : NULL;
-    if (block)
-        pthread_setspecific(kept_key, NULL);
-    return block;
+    ScratchSlot *slot = own_slot();
+    return slot ? atomic_exchange(&slot->block, NULL) : NULL;
 }
 
 static TegelScratch *block_create(size_t bytes)
@@ -75,6 +113,6 @@ void tegel_scratch_release(TegelCall *call)
         largest = larger ? block : largest;
         block = next;
     }
-    if (!can_keep || pthread_setspecific(kept_key, largest) != 0)
-        free(largest);
+    ScratchSlot *slot = own_slot();
+    free(slot ? atomic_exchange(&slot->block, largest) : largest);
 }

@@ -97,6 +97,31 @@ Test(generated, shares_only_symbols_that_name_the_runtimes_version)
                          "rows rows_dlpack rows_error rows_scratch_bytes\n");
 }
 
+/* More often than a process has keys for threads' own data. */
+Test(generated, a_library_that_is_closed_can_be_replaced_and_leaves_nothing)
+{
+    shell_write(&shell, "k.alg",
+                "const GAIN = 1\ninput a: f32[N]\noutput o: f32[N]\n"
+                "t[i] = a[i] + GAIN\no[i] = t[i]\n");
+    shell_write(&shell, "k.sched", "%i = tile o [i = 64]\nparallel %i\n");
+    shell_write(&shell, "user.c",
+                "#include <dlfcn.h>\n#include <malloc.h>\n#include <stdio.h>\n#include <unistd.h>\n"
+                "static float a[9999], o[9999];\n"
+                "int main(void) {\n"
+                "    for (int round = 0; round < 1100; round++) {\n"
+                "        unlink(\"k.so\");\n"
+                "        if (link(round % 2 ? \"1.so\" : \"0.so\", \"k.so\")) return 1;\n"
+                "        void *library = dlopen(\"./k.so\", RTLD_NOW);\n"
+                "        int (*k)(float *, float *, long) = dlsym(library, \"k\");\n"
+                "        if (k(a, o, 9999) || o[9998] != round % 2 || dlclose(library)) return 2;\n"
+                "    }\n"
+                "    return mallinfo2().uordblks > 1 << 20 ? 3 : 0;\n"
+                "}\n");
+    shell_expect(&shell,
+                 "for n in 0 1; do tegel compile k.alg k.sched -D GAIN=$n -o $n.so; done && "
+                 "cc user.c && TEGEL_THREADS=3 ./a.out");
+}
+
 Test(generated, any_name_may_be_a_macro)
 {
     shell_write(&shell, "INT32_MAX.alg",
