@@ -42,3 +42,25 @@ Test(fuzz, runs_aarch64_under_qemu)
     cr_expect(strstr(report, " under qemu") && !strstr(report, ", 0 under qemu"), "%s", report);
     shell_close(&shell);
 }
+
+Test(fuzz, special_values)
+{
+    static const char *const targets[] = {"host", "x86-64-v3", "aarch64"};
+    Shell shell = shell_open();
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        shell_expect(&shell, "'%s/fuzz' --sweep all --constants 3 --target %s", BUILD_FOLDER,
+                     targets[i]);
+    shell_close(&shell);
+}
+
+/* PTX's own order two zeros, where the language keeps the first. */
+Test(fuzz, no_float_minimum_or_maximum_is_left_to_a_card)
+{
+    Shell shell = shell_open();
+    shell_write(&shell, "k.alg",
+                "input a: f32[N]\ninput b: f64[N]\noutput o: f32[N]\n"
+                "o[i] = min(0, a[i]) + f32(if b[i] > -0.0 then b[i] else -0.0)\n");
+    const char *ptx = shell_expect(&shell, "tegel compile k.alg --target cuda:sm_80 --emit asm");
+    cr_expect(strstr(ptx, "selp.") && !strstr(ptx, "min.f") && !strstr(ptx, "max.f"), "%s", ptx);
+    shell_close(&shell);
+}

@@ -79,6 +79,20 @@ static LLVMValueRef emit_convert(const Emitter *emitter, const Op *op, LLVMValue
     return LLVMBuildIntCast2(builder, value, type, from == SIGNED, "");
 }
 
+/* LLVM makes a select between the two sides of a comparison into the machine's minimum or maximum.
+ * Only x86's means the same: the others differ on zeros of two signs and on signalling NaNs. A
+ * fence hides that the values are the same. */
+static LLVMValueRef compare_floats(const Emitter *emitter, LLVMRealPredicate predicate,
+                                   LLVMValueRef a, LLVMValueRef b)
+{
+    bool orders = predicate != LLVMRealOEQ && predicate != LLVMRealUNE;
+    if (orders && emitter->target->architecture != ARCHITECTURE_X86_64) {
+        LLVMValueRef *hidden = LLVMIsConstant(a) ? &b : &a;
+        *hidden = emit_intrinsic(emitter, "llvm.arithmetic.fence", 1, hidden);
+    }
+    return LLVMBuildFCmp(emitter->builder, predicate, a, b, "");
+}
+
 /* A mulhi or an average, at twice the width, in the form that LLVM selects one instruction for. */
 static LLVMValueRef emit_widening(const Emitter *emitter, const Op *op,
                                   const LLVMValueRef *operands)
@@ -194,9 +208,9 @@ static LLVMValueRef emit_special(Emitter *emitter, const Op *op, LLVMValueRef *o
             return a;
         return emit_intrinsic(emitter, "llvm.abs", LLVM_VALUES(a, LLVMConstNull(emitter->i1)));
     case ARITH_OP_min:
-        return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealOLT, b, a, ""), b, a, "");
+        return LLVMBuildSelect(builder, compare_floats(emitter, LLVMRealOLT, b, a), b, a, "");
     case ARITH_OP_max:
-        return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealOGT, b, a, ""), b, a, "");
+        return LLVMBuildSelect(builder, compare_floats(emitter, LLVMRealOGT, b, a), b, a, "");
     case ARITH_OP_select:
         return LLVMBuildSelect(builder, a, b, operands[2], "");
     case ARITH_OP_convert:
@@ -222,7 +236,7 @@ LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op)
     if (spelling->opcodes[class])
         return LLVMBuildBinOp(builder, spelling->opcodes[class], operands[0], operands[1], "");
     if (predicate && class == FLOATING)
-        return LLVMBuildFCmp(builder, (LLVMRealPredicate)predicate, operands[0], operands[1], "");
+        return compare_floats(emitter, (LLVMRealPredicate)predicate, operands[0], operands[1]);
     if (predicate)
         return LLVMBuildICmp(builder, (LLVMIntPredicate)predicate, operands[0], operands[1], "");
     if (spelling->intrinsics[class])

@@ -128,6 +128,12 @@ bool emulator_suits(const Target *target);
 /* For each call, what runner_call would give. NULL if the emulator did not finish. */
 const char **emulator_run(const Code *object, Calls calls, Diagnostics *diagnostics);
 
+/* sweep.c */
+
+/* Whether every operation is right on special values of a type, or of "all". Each operand is data,
+ * and then in turn one of the first few constants. */
+bool sweep_run(const char *target, const char *types, int constants);
+
 /* isolate.c */
 
 /* Runs `job` in a child process. NULL, or else what it returned, or how it died. */
@@ -145,8 +151,8 @@ Program program_shrink(Arena *arena, Program program, const char **fault);
 /* report.c */
 
 typedef struct {
-    uint64_t seed, seeds, programs, seconds, jobs;
-    const char *target, *out, *replay, *shrink;
+    uint64_t seed, seeds, programs, seconds, jobs, constants;
+    const char *target, *out, *replay, *shrink, *sweep;
     bool keeps_going, shrinks, verbose;
 } Options;
 

@@ -8,7 +8,8 @@ static const char usage[] =
     "usage: fuzz [--seed N] [--seconds N] [--seeds N] [--programs N] [--jobs N] [--target NAME]\n"
     "            [--out FOLDER] [--keep-going] [--no-shrink] [--verbose]\n"
     "       fuzz --seed N --target NAME --replay PATH     tries PATH.alg with PATH.sched\n"
-    "       fuzz --seed N --target NAME --shrink PATH     makes them smaller\n";
+    "       fuzz --seed N --target NAME --shrink PATH     makes them smaller\n"
+    "       fuzz --sweep TYPE|all [--target NAME] [--constants N]     tries special values\n";
 
 enum { SECONDS_TO_REPLAY = 60 };
 
@@ -45,13 +46,15 @@ static bool read_setting(Options *options, const char *name, const char *value)
                         : strcmp(name, "--out") == 0    ? &options->out
                         : strcmp(name, "--replay") == 0 ? &options->replay
                         : strcmp(name, "--shrink") == 0 ? &options->shrink
+                        : strcmp(name, "--sweep") == 0  ? &options->sweep
                                                         : NULL;
-    uint64_t *number = strcmp(name, "--seed") == 0       ? &options->seed
-                       : strcmp(name, "--seeds") == 0    ? &options->seeds
-                       : strcmp(name, "--programs") == 0 ? &options->programs
-                       : strcmp(name, "--jobs") == 0     ? &options->jobs
-                       : strcmp(name, "--seconds") == 0  ? &options->seconds
-                                                         : NULL;
+    uint64_t *number = strcmp(name, "--seed") == 0        ? &options->seed
+                       : strcmp(name, "--seeds") == 0     ? &options->seeds
+                       : strcmp(name, "--programs") == 0  ? &options->programs
+                       : strcmp(name, "--jobs") == 0      ? &options->jobs
+                       : strcmp(name, "--seconds") == 0   ? &options->seconds
+                       : strcmp(name, "--constants") == 0 ? &options->constants
+                                                          : NULL;
     if (text)
         *text = value;
     return value && (text || (number && read_number(value, number)));
@@ -64,6 +67,7 @@ int main(int count, char **words)
                        .programs = UINT64_MAX,
                        .jobs = 1,
                        .seconds = 60,
+                       .constants = INT32_MAX,
                        .out = ".",
                        .shrinks = true};
     for (int i = 1; i < count; i++) {
@@ -78,6 +82,9 @@ int main(int count, char **words)
         else
             return fputs(usage, stderr), 2;
     }
+    if (options.sweep)
+        return !sweep_run(options.target ? options.target : "host", options.sweep,
+                          (int)options.constants);
     const char *saved = options.shrink ? options.shrink : options.replay;
     return saved ? revisit(&options, saved) : !campaign_run(&options);
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-enum { MOST_ARGUMENTS = 64, PAGE = 1 << 16, THREADS = 3 };
+enum { MOST_ARGUMENTS = 128, PAGE = 1 << 16, THREADS = 3 };
 
 TegelEntry guest_kernel;
 
