@@ -273,7 +273,7 @@ lint-format:
 	$(call say,FORMAT,'src tests') $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
 lint-order:
-	$(call say,ORDER,src) scripts/argument-order
+	$(call say,ORDER,src) scripts/argument-order && scripts/include-order
 
 lint-python: $(RUFF)
 	$(call say,RUFF,.) $(RUFF) check --quiet --no-cache && $(RUFF) format --quiet --no-cache --diff
