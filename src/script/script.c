@@ -158,6 +158,7 @@ static bool run_versions(Script *script, Statements statements, Schedule *schedu
         script_focus(script, version);
         if (!script_finish(script, schedule))
             return false;
+        script_hoist(script);
         VEC_PUSH(script->arena, schedule->versions, script->tree);
         VEC_PUSH(script->arena, script->interpreter->report.histories, version->history);
     }

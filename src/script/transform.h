@@ -172,6 +172,8 @@ bool script_order_matters(const Script *script, const Node *leaf);
 /* The last check of a finished version, which adds its lines that reorder floats to the schedule.
  */
 bool script_finish(Script *script, Schedule *schedule);
+/* After that: computes long reductions outside the loops that they do not depend on. (hoist.c) */
+void script_hoist(Script *script);
 /* Appends the tree with its boxes. */
 bool script_print(Script *script, Text *out);
 
