@@ -323,3 +323,18 @@ Wide facts_most(Affine *affine, const Facts *facts, const Index *index)
     const Index *negated = index_difference(affine, index_constant(affine, 0), index);
     return negated ? -facts_least(affine, facts, negated) : index->range.most;
 }
+
+static bool stays_small(Affine *affine, const Facts *facts, const Index *side, int64_t factor)
+{
+    int64_t limit = (INT64_C(1) << 60) / factor;
+    return facts_prove(affine, facts, side, index_constant(affine, limit)) &&
+           facts_prove(affine, facts, index_constant(affine, -limit), side);
+}
+
+bool facts_allow_sides(Affine *affine, const Facts *facts, Term term)
+{
+    enum { HARMLESS_FACTOR = 64 };
+    int64_t factor = int_saturate(range_radius(range_point(term.coefficient)));
+    return factor <= HARMLESS_FACTOR || (stays_small(affine, facts, term.atom->a, factor) &&
+                                         stays_small(affine, facts, term.atom->b, factor));
+}

@@ -21,5 +21,9 @@ bool facts_prove(Affine *affine, const Facts *facts, const Index *a, const Index
 Wide facts_least(Affine *affine, const Facts *facts, const Index *index);
 Wide facts_most(Affine *affine, const Facts *facts, const Index *index);
 
+/* Whether each side of the term's min or max may take its place, in a form that is to be worked out
+ * in 64 bits. The side that loses may be far larger than the term. */
+bool facts_allow_sides(Affine *affine, const Facts *facts, Term term);
+
 /* An equal form, without the choices and remainders that the facts decide. */
 const Index *facts_simplify(Affine *affine, const Facts *facts, const Index *index);

@@ -263,7 +263,7 @@ bool index_solve(Affine *affine, const Facts *facts, const Index *condition, con
         const Term *term = &condition->terms[i];
         if (!atom_uses(term->atom, symbol))
             continue;
-        if (term_is_lesser_of_sides(*term)) {
+        if (term_is_lesser_of_sides(*term) && facts_allow_sides(affine, facts, *term)) {
             const Index *a = index_replace_term(affine, condition, i, term->atom->a);
             bool first = index_solve(affine, facts, a, symbol, hull);
             const Index *b = index_replace_term(affine, condition, i, term->atom->b);

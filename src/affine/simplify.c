@@ -9,17 +9,17 @@ typedef struct {
 } Sides;
 
 /* min(min(a, b) + 1, c) has the sides a + 1, b + 1 and c. `waiting` more are yet to come. */
-static void collect_sides(Affine *affine, AtomKind kind, const Index *index, int waiting,
-                          Sides *sides)
+static void collect_sides(Affine *affine, const Facts *facts, AtomKind kind, const Index *index,
+                          int waiting, Sides *sides)
 {
     const Term *term = index->count == 1 ? &index->terms[0] : NULL;
     if (term && term->atom->kind == kind && term->coefficient > 0 &&
-        sides->count + waiting + 2 <= MOST_SIDES) {
+        sides->count + waiting + 2 <= MOST_SIDES && facts_allow_sides(affine, facts, *term)) {
         const Index *constant = index_constant(affine, index->constant);
-        collect_sides(affine, kind,
+        collect_sides(affine, facts, kind,
                       index_add_scaled(affine, constant, term->coefficient, term->atom->a),
                       waiting + 1, sides);
-        collect_sides(affine, kind,
+        collect_sides(affine, facts, kind,
                       index_add_scaled(affine, constant, term->coefficient, term->atom->b), waiting,
                       sides);
     } else {
@@ -42,8 +42,8 @@ static const Index *simplify_choice(Affine *affine, const Facts *facts, const At
     if (wins(affine, facts, atom->kind, b, a))
         return b;
     Sides sides = {0};
-    collect_sides(affine, atom->kind, a, 1, &sides);
-    collect_sides(affine, atom->kind, b, 0, &sides);
+    collect_sides(affine, facts, atom->kind, a, 1, &sides);
+    collect_sides(affine, facts, atom->kind, b, 0, &sides);
     bool dropped = false;
     const Index *result = NULL;
     for (int i = 0; i < sides.count && sides.count > 2; i++) {

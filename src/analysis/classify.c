@@ -210,7 +210,7 @@ static const Expr *const *narrow_subscripts(const Analysis *analysis, const Arra
                                             const Expr *const *subscripts, unsigned *inside)
 {
     Translator *translator = analysis->bounds->translator;
-    bool repeats = inside && pad_repeats(array->pad);
+    bool repeats = inside && array->shape && pad_repeats(array->pad);
     const Expr **narrowed = NEW_ARRAY(analysis->arena, const Expr *, array->rank);
     for (int i = 0; i < array->rank; i++) {
         narrowed[i] = subscripts[i];

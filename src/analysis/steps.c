@@ -91,7 +91,13 @@ static Step count_from_stand_in(Translator *translator, Step step, const Expr *l
     bool inclusive = step.variable->inclusive;
     const Expr *zero = expr_index(pool, 0);
     const Expr *any = expr_binary(pool, inclusive ? OPERATION_LE : OPERATION_LT, step.start, limit);
-    const Expr *start = expr_select(pool, any, translate_stand_in(translator, step.start), zero);
+    const Expr *start = translate_stand_in(translator, step.start);
+    if (range_radius(translate_range(translator, start)) >
+        FAR_INDEX) { /* leaves room for the count */
+        start = expr_binary(pool, OPERATION_MAX, start, expr_index(pool, -FAR_INDEX));
+        start = expr_binary(pool, OPERATION_MIN, start, expr_index(pool, FAR_INDEX));
+    }
+    start = expr_select(pool, any, start, zero);
     const Expr *count =
         expr_select(pool, any, count_steps(pool, step.start, limit, inclusive), zero);
     translate_note_clamp(translator, start, step.start);

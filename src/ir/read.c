@@ -12,14 +12,14 @@ typedef struct {
     Value *value; /* NULL if its op was left out */
     Span span;
     bool in_sight;
-} NamedValue;
+} ScopedValue;
 
 typedef struct {
     Arena *arena; /* for what the kernel does not keep */
     Builder *builder;
     Diagnostics *diagnostics;
     Map names;
-    VEC(NamedValue *) bindings; /* those in sight, latest last */
+    VEC(ScopedValue *) bindings; /* those in sight, latest last */
     int faults;
 } IrReader;
 
@@ -148,14 +148,14 @@ static const char *keep(const IrReader *reader, const char *text)
 
 static void bind(IrReader *reader, IrWord name, Value *value)
 {
-    const NamedValue *earlier = map_get_name(&reader->names, name.text);
+    const ScopedValue *earlier = map_get_name(&reader->names, name.text);
     if (earlier && earlier->in_sight) {
         diagnostic_note(read_error(reader, name.span, "%%%s is defined twice", name.text),
                         earlier->span, "this is the first time");
         return;
     }
-    NamedValue *binding = NEW(reader->arena, NamedValue);
-    *binding = (NamedValue){value, name.span, true};
+    ScopedValue *binding = NEW(reader->arena, ScopedValue);
+    *binding = (ScopedValue){value, name.span, true};
     map_put_name(&reader->names, name.text, binding);
     VEC_PUSH(reader->arena, reader->bindings, binding);
     if (value && name.text[strspn(name.text, "0123456789")])
@@ -164,7 +164,7 @@ static void bind(IrReader *reader, IrWord name, Value *value)
 
 static Value *read_use(IrReader *reader, IrWord name)
 {
-    const NamedValue *binding = map_get_name(&reader->names, name.text);
+    const ScopedValue *binding = map_get_name(&reader->names, name.text);
     if (binding && binding->in_sight)
         return binding->value;
     Diagnostic *error = read_error(reader, name.span, "%%%s is not defined here", name.text);

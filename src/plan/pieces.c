@@ -89,7 +89,8 @@ static const Index *bound_by_sides(const Planner *planner, const Index *index, i
     Affine *affine = planner->affine;
     for (int i = index->count - 1; i >= 0 && depth > 0 && index->terms[i].atom->level > 0; i--) {
         Term term = index->terms[i];
-        if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
+        if ((term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX) ||
+            !facts_allow_sides(affine, planner->plan->facts, term))
             continue;
         Hull a = {.most = bound_by_sides(
                       planner, index_replace_term(affine, index, i, term.atom->a), depth - 1)};

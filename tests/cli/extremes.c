@@ -50,6 +50,9 @@ Test(extremes, comparisons)
         {"o[i] = i64(i <= MOST) + 2 * i64(i - 2 > LEAST)", "0", "0", "[3, 3, 3, 3]"},
         {"o[i] = i64(i < his[0]) + 2 * i64(los[i] < i)", LEAST, MOST, "[3, 3, 3, 3]"},
         {"o[i] = i64(i // 1000 < hi)", "0", MOST, "[1, 1, 1, 1]"},
+        {"t[k] = i64(k)\no[i] = if i // 1000 < hi then t[i] else 9", "0", MOST, "[0, 1, 2, 3]"},
+        {"t[k] = i64(k)\no[i] = if 1000 * max(min(i, hi), 0) >= 1000 then t[i] else 9", "0", MOST,
+         "[9, 1, 2, 3]"},
         {"o[i] = i64(lo + i < hi - i)", LEAST, MOST, "[1, 1, 1, 1]"},
         {"o[i] = i64(lo + i < hi)", "9223372036854775805", MOST, "[1, 1, 0, 1]"},
         {"o[i] = i64((if a[i] < 0 then i else LEAST) == LEAST)", "0", "0", "[1, 1, 1, 1]"},
@@ -138,6 +141,7 @@ Test(extremes, short_ranges_far_out)
          "[0, 1, 2, 3]"},
         {"t[i] = sum(i64(1) for k in 0..(i ^ 1) % 1000000000000)\no[i] = t[i]", "0", "0",
          "[1, 0, 3, 2]"},
+        {"o[i] = sum(i64(1) for k in (1 << 56) - 2..(1 << 56) + 3)", "0", "0", "[5, 5, 5, 5]"},
         {"let far = index(i32(hi))\no[i] = sum(i64(k % 4) for k in i * far..i * far + 2)", "0",
          "2147483645", "[1, 3, 5, 3]"},
     };

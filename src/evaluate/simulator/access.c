@@ -65,7 +65,7 @@ static bool check_address(SimulatedThread *thread, const Op *op, const Address *
 
 /* Moves element `at` of the op's result from, or of its first operand to, `offset` elements past an
  * address that has been checked. */
-static bool transfer(SimulatedThread *thread, const Instruction *step, const Address *address,
+static bool transfer(SimulatedThread *thread, const DecodedOp *step, const Address *address,
                      int64_t offset, int64_t at)
 {
     const Op *op = step->op;
@@ -127,7 +127,7 @@ static bool read_anywhere(SimulatedThread *thread, const Op *op, const Address *
     return true;
 }
 
-bool step_pointer_access(SimulatedThread *thread, Instruction *step)
+bool step_pointer_access(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     PointerAccess access = tiny_access(op);
@@ -156,7 +156,7 @@ bool step_pointer_access(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_atomic(SimulatedThread *thread, Instruction *step)
+bool step_atomic(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const Address *address = value_address(thread, op->operands[1]);
@@ -200,7 +200,7 @@ bool buffer_stride(SimulatedThread *thread, const Value *buffer, int dimension, 
     return true;
 }
 
-static bool transfer_element(SimulatedThread *thread, const Instruction *step, const Access *access,
+static bool transfer_element(SimulatedThread *thread, const DecodedOp *step, const Access *access,
                              int64_t at)
 {
     const Op *op = step->op;
@@ -237,7 +237,7 @@ static bool transfer_element(SimulatedThread *thread, const Instruction *step, c
     return true;
 }
 
-bool step_tile_access(SimulatedThread *thread, Instruction *step)
+bool step_tile_access(SimulatedThread *thread, DecodedOp *step)
 {
     Access access;
     tile_access(step->op, &access);
@@ -254,7 +254,7 @@ bool step_tile_access(SimulatedThread *thread, Instruction *step)
 
 /* For a prefetch, since no cache is simulated; and for the tile dialect's waits, since a block is
  * one thread at that stage. */
-bool step_nothing(SimulatedThread *thread, Instruction *step)
+bool step_nothing(SimulatedThread *thread, DecodedOp *step)
 {
     (void)thread;
     (void)step;

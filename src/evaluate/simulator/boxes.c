@@ -24,7 +24,7 @@ static Signal *find_signal(SimulatedThread *thread, const Op *op, const Value *p
     return NULL;
 }
 
-bool step_signal(SimulatedThread *thread, Instruction *step)
+bool step_signal(SimulatedThread *thread, DecodedOp *step)
 {
     Launch *launch = thread->launch;
     const Address *address = value_address(thread, step->op->operands[0]);
@@ -39,7 +39,7 @@ bool step_signal(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_retire(SimulatedThread *thread, Instruction *step)
+bool step_retire(SimulatedThread *thread, DecodedOp *step)
 {
     Signal *signal = find_signal(thread, step->op, step->op->operands[0]);
     if (!signal)
@@ -51,7 +51,7 @@ bool step_retire(SimulatedThread *thread, Instruction *step)
     return memory_touch(thread, step->op, &thread->launch->shared, at, SIGNAL_BYTES, ACCESS_WRITE);
 }
 
-bool step_expect(SimulatedThread *thread, Instruction *step)
+bool step_expect(SimulatedThread *thread, DecodedOp *step)
 {
     Signal *signal = find_signal(thread, step->op, step->op->operands[0]);
     if (!signal)
@@ -102,7 +102,7 @@ static int64_t find_chunk(const SimulatedThread *thread, const BoxCopy *copy, in
     return count;
 }
 
-bool step_copy_box(SimulatedThread *thread, Instruction *step)
+bool step_copy_box(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     BoxCopy copy = box_copy(op);
@@ -124,7 +124,7 @@ bool step_copy_box(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_await(SimulatedThread *threads, Instruction *step)
+bool step_await(SimulatedThread *threads, DecodedOp *step)
 {
     const Op *op = step->op;
     Signal *signal = find_signal(threads, op, op->operands[0]);

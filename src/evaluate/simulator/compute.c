@@ -87,7 +87,7 @@ static bool index_wraps(Operation operation, const Scalar *operands)
            __builtin_mul_overflow(operands[0].i, operands[1].i, &result);
 }
 
-bool step_arithmetic(SimulatedThread *thread, Instruction *step)
+bool step_arithmetic(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     ScalarType type = result->type->element;
@@ -104,7 +104,7 @@ bool step_arithmetic(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_machine_arithmetic(SimulatedThread *thread, Instruction *step)
+bool step_machine_arithmetic(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     ScalarType type = op->results[0]->type->element;
@@ -139,7 +139,7 @@ static Cell factor_at(const SimulatedThread *thread, const Value *factors, const
     return cells[i * type_element_count(&slice) + place_repeated(&slice, sum, at)];
 }
 
-bool step_dot(SimulatedThread *thread, Instruction *step)
+bool step_dot(SimulatedThread *thread, DecodedOp *step)
 {
     enum { MAX_GROUP = 4 };
     const Op *op = step->op;
@@ -162,7 +162,7 @@ bool step_dot(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_constant(SimulatedThread *thread, Instruction *step)
+bool step_constant(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     const Attribute *value = step->op->attributes[0].value;
@@ -172,7 +172,7 @@ bool step_constant(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_repeat(SimulatedThread *thread, Instruction *step)
+bool step_repeat(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     Cell *cells = value_cells(thread, result);
@@ -181,7 +181,7 @@ bool step_repeat(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_iota(SimulatedThread *thread, Instruction *step)
+bool step_iota(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     Cell *cells = value_cells(thread, result);
@@ -190,7 +190,7 @@ bool step_iota(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_mask(SimulatedThread *thread, Instruction *step)
+bool step_mask(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     Cell count = *value_cells(thread, step->op->operands[0]);
@@ -199,7 +199,7 @@ bool step_mask(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_shuffle(SimulatedThread *thread, Instruction *step)
+bool step_shuffle(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const Attribute *lanes = op_attribute(op, "lanes");
@@ -213,7 +213,7 @@ bool step_shuffle(SimulatedThread *thread, Instruction *step)
 }
 
 /* A lane is undefined only if all of it is, since a mask or a shift may yet drop the rest. */
-bool step_regroup(SimulatedThread *thread, Instruction *step)
+bool step_regroup(SimulatedThread *thread, DecodedOp *step)
 {
     const Type *from = step->op->operands[0]->type, *to = step->op->results[0]->type;
     const Cell *source = value_cells(thread, step->op->operands[0]);
@@ -233,7 +233,7 @@ bool step_regroup(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_extract(SimulatedThread *thread, Instruction *step)
+bool step_extract(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *vector = step->op->operands[0];
     Cell lane = *value_cells(thread, step->op->operands[1]);
@@ -269,7 +269,7 @@ static void reduce_axis(Combine combine, ScalarType type, Cell *cells, int64_t o
     }
 }
 
-bool step_reduce(SimulatedThread *thread, Instruction *step)
+bool step_reduce(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *source = step->op->operands[0];
     const Value *result = step->op->results[0];

@@ -32,14 +32,14 @@ static void set_index(SimulatedThread *thread, const Value *value, int64_t index
 
 /* A thread keeps its place in frames of its own, so that it can stop at a barrier and go on later.
  */
-void thread_enter(SimulatedThread *thread, const CompiledRegion *block, const Instruction *owner)
+void thread_enter(SimulatedThread *thread, const CompiledRegion *block, const DecodedOp *owner)
 {
     VEC_PUSH(thread->machine->arena, thread->frames,
              (RegionFrame){block, owner, 0, thread->scoped.count});
 }
 
 /* Starts a loop's iteration, or ends the loop. */
-static void iterate(SimulatedThread *thread, const Instruction *step, int64_t index,
+static void iterate(SimulatedThread *thread, const DecodedOp *step, int64_t index,
                     Value *const *carried)
 {
     const Op *op = step->op;
@@ -81,7 +81,7 @@ bool thread_resume(SimulatedThread *thread, int depth)
             thread_leave(thread);
             continue;
         }
-        Instruction *step = &frame->block->steps[frame->next++];
+        DecodedOp *step = &frame->block->steps[frame->next++];
         *allowance -= step->cost;
         if (step->scope != SCOPE_THREAD) {
             thread->waiting = step;
@@ -102,7 +102,7 @@ bool block_run(SimulatedThread *thread, const CompiledRegion *block)
     return goes_on;
 }
 
-bool step_accumulate(SimulatedThread *thread, Instruction *step)
+bool step_accumulate(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     int64_t start = 0;
@@ -113,7 +113,7 @@ bool step_accumulate(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_if(SimulatedThread *thread, Instruction *step)
+bool step_if(SimulatedThread *thread, DecodedOp *step)
 {
     int64_t holds = 0;
     if (!deciding_operand(thread, step->op, 0, &holds))
@@ -146,7 +146,7 @@ bool grid_advance(SimulatedThread *thread, const Op *op)
 }
 
 /* The iterations run in order, with the workers taking turns. */
-bool step_parallel(SimulatedThread *thread, Instruction *step)
+bool step_parallel(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     bool is_empty = false;
@@ -168,13 +168,13 @@ bool step_parallel(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_worker(SimulatedThread *thread, Instruction *step)
+bool step_worker(SimulatedThread *thread, DecodedOp *step)
 {
     set_index(thread, step->op->results[0], thread->worker);
     return true;
 }
 
-bool step_workers(SimulatedThread *thread, Instruction *step)
+bool step_workers(SimulatedThread *thread, DecodedOp *step)
 {
     set_index(thread, step->op->results[0], WORKERS);
     return true;
@@ -193,7 +193,7 @@ static bool report(SimulatedThread *thread, const Op *op, int first)
     return true;
 }
 
-bool step_require(SimulatedThread *thread, Instruction *step)
+bool step_require(SimulatedThread *thread, DecodedOp *step)
 {
     int64_t holds = 0;
     if (!deciding_operand(thread, step->op, 0, &holds))
@@ -203,13 +203,13 @@ bool step_require(SimulatedThread *thread, Instruction *step)
     return holds;
 }
 
-bool step_finish(SimulatedThread *thread, Instruction *step)
+bool step_finish(SimulatedThread *thread, DecodedOp *step)
 {
     int64_t holds = 0;
     return deciding_operand(thread, step->op, 0, &holds) && !holds;
 }
 
-bool step_report(SimulatedThread *thread, Instruction *step)
+bool step_report(SimulatedThread *thread, DecodedOp *step)
 {
     return report(thread, step->op, 0);
 }

@@ -29,7 +29,7 @@ static bool team_run(SimulatedThread *threads, int count, SyncScope scope)
         for (int first = 0; first < count; first += part)
             if (!team_run(threads + first, count - first < part ? count - first : part, scope - 1))
                 return false;
-        Instruction *step = threads->waiting;
+        DecodedOp *step = threads->waiting;
         for (int i = part; i < count; i += part)
             if (threads[i].waiting != step)
                 return report_divergence(threads, &threads[i]);
@@ -45,8 +45,7 @@ static bool team_run(SimulatedThread *threads, int count, SyncScope scope)
     }
 }
 
-static bool block_of_threads_run(Launch *launch, const SimulatedThread *host,
-                                 const Instruction *step)
+static bool block_of_threads_run(Launch *launch, const SimulatedThread *host, const DecodedOp *step)
 {
     Allocation *shared = &launch->shared;
     memset(shared->defined, 0, (size_t)shared->size);
@@ -70,7 +69,7 @@ static bool block_of_threads_run(Launch *launch, const SimulatedThread *host,
     return true;
 }
 
-static bool grid_run(Launch *launch, SimulatedThread *host, const Instruction *step, Cell *cells)
+static bool grid_run(Launch *launch, SimulatedThread *host, const DecodedOp *step, Cell *cells)
 {
     size_t cell_count = host->machine->cell_count;
     for (int i = 0; i < launch->thread_count; i++) {
@@ -89,7 +88,7 @@ static bool grid_run(Launch *launch, SimulatedThread *host, const Instruction *s
     return goes_on;
 }
 
-bool step_launch(SimulatedThread *host, Instruction *step)
+bool step_launch(SimulatedThread *host, DecodedOp *step)
 {
     bool is_empty = false;
     if (!grid_start(host, step->op, &is_empty))
@@ -118,20 +117,20 @@ bool step_launch(SimulatedThread *host, Instruction *step)
     return goes_on;
 }
 
-bool step_thread(SimulatedThread *thread, Instruction *step)
+bool step_thread(SimulatedThread *thread, DecodedOp *step)
 {
     *value_cells(thread, step->op->results[0]) = (Cell){.scalar.i = thread->number};
     return true;
 }
 
-bool step_shared(SimulatedThread *thread, Instruction *step)
+bool step_shared(SimulatedThread *thread, DecodedOp *step)
 {
     *value_address(thread, step->op->results[0]) =
         (Address){.memory = &thread->launch->shared, .offset = op_int(step->op, "offset", 0)};
     return true;
 }
 
-bool step_barrier(SimulatedThread *threads, Instruction *step)
+bool step_barrier(SimulatedThread *threads, DecodedOp *step)
 {
     (void)step;
     threads->machine->epoch++;
@@ -140,7 +139,7 @@ bool step_barrier(SimulatedThread *threads, Instruction *step)
     return true;
 }
 
-bool step_warp_shuffle(SimulatedThread *threads, Instruction *step)
+bool step_warp_shuffle(SimulatedThread *threads, DecodedOp *step)
 {
     const Op *op = step->op;
     int count = threads->launch->thread_count - threads->number;

@@ -39,22 +39,22 @@ typedef struct {
     int64_t extents[];
 } Address;
 
-typedef struct Instruction Instruction;
+typedef struct DecodedOp DecodedOp;
 typedef struct SimulatedThread SimulatedThread;
 
 /* Runs one op, and returns whether the thread goes on. */
-typedef bool StepFunction(SimulatedThread *thread, Instruction *step);
+typedef bool StepFunction(SimulatedThread *thread, DecodedOp *step);
 
 typedef struct {
     const Region *region;
-    Instruction *steps; /* all but the terminator */
+    DecodedOp *steps; /* all but the terminator */
     int count;
 } CompiledRegion;
 
 /* Who takes a step together. */
 typedef enum { SCOPE_THREAD, SCOPE_WARP, SCOPE_GROUP, SCOPE_BLOCK } SyncScope;
 
-struct Instruction {
+struct DecodedOp {
     const Op *op;
     SyncScope scope;
     StepFunction *run;
@@ -82,9 +82,9 @@ typedef struct {
 /* A block that a thread is in. */
 typedef struct {
     const CompiledRegion *block;
-    const Instruction *owner; /* the loop or branch to go on with at its end, if any */
-    int next;                 /* of its steps */
-    int scoped;               /* how much of the thread's memory was there before */
+    const DecodedOp *owner; /* the loop or branch to go on with at its end, if any */
+    int next;               /* of its steps */
+    int scoped;             /* how much of the thread's memory was there before */
 } RegionFrame;
 
 /* Shared memory that a copy or a product is still at work on. */
@@ -111,7 +111,7 @@ struct SimulatedThread {
     /* Only on a GPU. A warp group's products are its first thread's. */
     Launch *launch;
     int number;
-    Instruction *waiting; /* for the rest of its team */
+    DecodedOp *waiting; /* for the rest of its team */
     Queue copies, products;
     bool has_begun;
     uint32_t publications, published; /* so far, and as of the last barrier */
@@ -149,7 +149,7 @@ void cells_place(Simulator *machine, const Kernel *kernel);
 
 /* control.c */
 
-void thread_enter(SimulatedThread *thread, const CompiledRegion *block, const Instruction *owner);
+void thread_enter(SimulatedThread *thread, const CompiledRegion *block, const DecodedOp *owner);
 /* Runs until only `depth` frames are left, or the thread has to wait. False if the call ends. */
 bool thread_resume(SimulatedThread *thread, int depth);
 /* Sets the indices of a parallel loop or a launch to its grid's first point, or to the next. */

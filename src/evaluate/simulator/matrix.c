@@ -11,7 +11,7 @@ static Cell *fragment_cell(const SimulatedThread *warp, const Value *value, int 
     return &value_cells(&warp[4 * row + column / 2], value)[2 * piece + column % 2];
 }
 
-bool step_load_matrix(SimulatedThread *warp, Instruction *step)
+bool step_load_matrix(SimulatedThread *warp, DecodedOp *step)
 {
     const Op *op = step->op;
     const Value *result = op->results[0];
@@ -38,7 +38,7 @@ Cell add_products(Cell sum, const Cell *a, const Cell *b)
     return (Cell){{.f = (float)sum.scalar.f}, sum.undefined};
 }
 
-bool step_mma(SimulatedThread *warp, Instruction *step)
+bool step_mma(SimulatedThread *warp, DecodedOp *step)
 {
     const Op *op = step->op;
     Cell a[2 * PIECE][DEPTH], b[PIECE][DEPTH];
@@ -96,7 +96,7 @@ static bool factor_read(SimulatedThread *group, const Op *op, int operand, int r
     return true;
 }
 
-bool step_group_begin(SimulatedThread *group, Instruction *step)
+bool step_group_begin(SimulatedThread *group, DecodedOp *step)
 {
     (void)step;
     group->has_begun = true;
@@ -104,7 +104,7 @@ bool step_group_begin(SimulatedThread *group, Instruction *step)
 }
 
 /* The sum is worked out at once, and counts as undefined until it is due. */
-bool step_group_mma(SimulatedThread *group, Instruction *step)
+bool step_group_mma(SimulatedThread *group, DecodedOp *step)
 {
     const Op *op = step->op;
     int columns = 2 * (int)op->results[0]->type->shape[0];

@@ -53,7 +53,7 @@ static Allocation *allocate(SimulatedThread *thread, const Op *op, Allocations *
     return memory;
 }
 
-bool step_scratch(SimulatedThread *thread, Instruction *step)
+bool step_scratch(SimulatedThread *thread, DecodedOp *step)
 {
     const Cell *size = value_cells(thread, step->op->operands[0]);
     if (size->undefined)
@@ -70,7 +70,7 @@ static int64_t result_element_bytes(const Op *op)
     return scalar_type_bytes(op->results[0]->type->element);
 }
 
-bool step_stack(SimulatedThread *thread, Instruction *step)
+bool step_stack(SimulatedThread *thread, DecodedOp *step)
 {
     int64_t size = op_int(step->op, "count", 0) * result_element_bytes(step->op);
     return allocate(thread, step->op, &thread->scoped, size, "stack memory") != NULL;
@@ -90,7 +90,7 @@ static bool set_extents(SimulatedThread *thread, const Op *op, int first)
     return defined;
 }
 
-bool step_alloc(SimulatedThread *thread, Instruction *step)
+bool step_alloc(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     Address *buffer = value_address(thread, op->results[0]);
@@ -107,7 +107,7 @@ bool step_alloc(SimulatedThread *thread, Instruction *step)
     return memory != NULL;
 }
 
-bool step_table(SimulatedThread *thread, Instruction *step)
+bool step_table(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const Type *type = op->results[0]->type;
@@ -127,7 +127,7 @@ bool step_table(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_offset(SimulatedThread *thread, Instruction *step)
+bool step_offset(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const Cell *offset = value_cells(thread, op->operands[1]);
@@ -140,7 +140,7 @@ bool step_offset(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_view(SimulatedThread *thread, Instruction *step)
+bool step_view(SimulatedThread *thread, DecodedOp *step)
 {
     Address *buffer = value_address(thread, step->op->results[0]);
     *buffer = *value_address(thread, step->op->operands[0]);

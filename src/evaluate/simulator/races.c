@@ -143,7 +143,7 @@ bool copy_start(SimulatedThread *thread, const Op *op, Queue *queue, AsyncAccess
     return true;
 }
 
-bool step_copy(SimulatedThread *thread, Instruction *step)
+bool step_copy(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const Address *to = value_address(thread, op->operands[0]);
@@ -180,27 +180,27 @@ static void queue_drain(SimulatedThread *thread, Queue *queue, int64_t pending)
     queue->spans.count = kept;
 }
 
-bool step_commit(SimulatedThread *thread, Instruction *step)
+bool step_commit(SimulatedThread *thread, DecodedOp *step)
 {
     (void)step;
     thread->copies.batches++;
     return true;
 }
 
-bool step_wait(SimulatedThread *thread, Instruction *step)
+bool step_wait(SimulatedThread *thread, DecodedOp *step)
 {
     queue_drain(thread, &thread->copies, op_int(step->op, "pending", 0));
     return true;
 }
 
-bool step_publish(SimulatedThread *thread, Instruction *step)
+bool step_publish(SimulatedThread *thread, DecodedOp *step)
 {
     (void)step;
     thread->publications++;
     return true;
 }
 
-bool step_group_commit(SimulatedThread *threads, Instruction *step)
+bool step_group_commit(SimulatedThread *threads, DecodedOp *step)
 {
     (void)step;
     threads->products.batches++;
@@ -208,7 +208,7 @@ bool step_group_commit(SimulatedThread *threads, Instruction *step)
     return true;
 }
 
-bool step_group_wait(SimulatedThread *threads, Instruction *step)
+bool step_group_wait(SimulatedThread *threads, DecodedOp *step)
 {
     const Op *op = step->op;
     int64_t pending = op_int(op, "pending", 0);

@@ -120,20 +120,20 @@ size_t type_cell_count(const Type *type)
     return (sizeof(Address) + sizeof(int64_t) * (size_t)type->rank) / sizeof(Cell) + 1;
 }
 
-static bool step_unlaunched(SimulatedThread *thread, Instruction *step)
+static bool step_unlaunched(SimulatedThread *thread, DecodedOp *step)
 {
     return thread_fault(thread, step->op, "cannot run until its loop has become a gpu.launch");
 }
 
-static Instruction decode_op(const Op *op)
+static DecodedOp decode_op(const Op *op)
 {
-    Instruction step = {.op = op, .combine = op->def == TINY(sum) ? COMBINE_SUM : op_combine(op)};
+    DecodedOp step = {.op = op, .combine = op->def == TINY(sum) ? COMBINE_SUM : op_combine(op)};
     for (int i = 0; i < COUNT_OF(step_functions); i++)
         if (step_functions[i].def == op->def)
-            step = (Instruction){op, step_functions[i].scope, step_functions[i].run,
-                                 .combine = step.combine};
+            step = (DecodedOp){op, step_functions[i].scope, step_functions[i].run,
+                               .combine = step.combine};
     if (op_is_gpu(op) && op->def != GPU(launch) && !region_launch(op->parent))
-        step = (Instruction){op, SCOPE_THREAD, step_unlaunched};
+        step = (DecodedOp){op, SCOPE_THREAD, step_unlaunched};
     if (!step.run && op_is_arith(op))
         step.run = step_machine_arithmetic;
     if (!step.run && op_operation(op, &step.operation))
@@ -148,12 +148,12 @@ static Instruction decode_op(const Op *op)
 
 static CompiledRegion decode_region(Simulator *machine, const Region *region)
 {
-    CompiledRegion block = {region, NEW_ARRAY(machine->arena, Instruction, region->ops.count), 0};
+    CompiledRegion block = {region, NEW_ARRAY(machine->arena, DecodedOp, region->ops.count), 0};
     EACH (op, region->ops) {
         if (op->def->traits & TERMINATOR)
             break;
         machine->has_launch |= op->def == GPU(launch);
-        Instruction step = decode_op(op);
+        DecodedOp step = decode_op(op);
         if (op->def->regions)
             step.blocks = NEW_ARRAY(machine->arena, CompiledRegion, op->def->regions);
         for (int i = 0; i < op->def->regions; i++)

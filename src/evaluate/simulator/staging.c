@@ -24,7 +24,7 @@ static bool element_read(SimulatedThread *thread, const Op *op, const Value *buf
     return true;
 }
 
-bool step_tile_copy(SimulatedThread *thread, Instruction *step)
+bool step_tile_copy(SimulatedThread *thread, DecodedOp *step)
 {
     TileCopy copy = tile_copy(step->op);
     const Type *type = copy.to->type;
@@ -65,7 +65,7 @@ static bool factor_read(SimulatedThread *thread, const Op *op, int side, int64_t
     return true;
 }
 
-bool step_product(SimulatedThread *thread, Instruction *step)
+bool step_product(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;
     const int64_t *shape = op->results[0]->type->shape;
@@ -85,7 +85,7 @@ bool step_product(SimulatedThread *thread, Instruction *step)
     return true;
 }
 
-bool step_settle(SimulatedThread *thread, Instruction *step)
+bool step_settle(SimulatedThread *thread, DecodedOp *step)
 {
     const Value *result = step->op->results[0];
     memcpy(value_cells(thread, result), value_cells(thread, step->op->operands[0]),

@@ -70,7 +70,8 @@ static void solve(LoopCut *cut, const Facts *outside, const Index *counter, cons
     }
     for (int i = 0; i < condition->count; i++) {
         Term term = condition->terms[i];
-        if (term_is_lesser_of_sides(term) && atom_uses(term.atom, counter)) {
+        if (term_is_lesser_of_sides(term) && atom_uses(term.atom, counter) &&
+            facts_allow_sides(affine, cut->inside, term)) {
             /* Each side is solved, or given up, on its own. */
             solve(cut, outside, counter, index_replace_term(affine, condition, i, term.atom->a));
             solve(cut, outside, counter, index_replace_term(affine, condition, i, term.atom->b));
@@ -81,7 +82,7 @@ static void solve(LoopCut *cut, const Facts *outside, const Index *counter, cons
         /* Either side is enough, and the one that moves with the counter is the usual one. */
         Term term = condition->terms[i];
         if ((term.atom->kind == ATOM_MIN || term.atom->kind == ATOM_MAX) &&
-            atom_uses(term.atom, counter)) {
+            atom_uses(term.atom, counter) && facts_allow_sides(affine, cut->inside, term)) {
             const Index *side = index_uses(term.atom->a, counter) ? term.atom->a : term.atom->b;
             solve(cut, outside, counter, index_replace_term(affine, condition, i, side));
             return;

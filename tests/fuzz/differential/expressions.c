@@ -70,7 +70,7 @@ static const char *const limit_patterns[] = {
     "(index(far) * far * $v)", "saturate(index, $i)"};
 static const char *const limit_bool_patterns[] = {
     "($x < $l)", "($x <= $l)", "($x > $l)", "($x >= $l)", "($x == $l)", "($x != $l)", "($l < $l)",
-    "($l <= $l)", "($l == $l)", "($l <= $v < $l)", "($v // 1000 < $l)", "($v * $s + $v <= $l)"};
+    "($l <= $l)", "($l == $l)", "($l <= $v < $l)", "($v // 1000 < $l)", "(max(min($v, $l), $n) * 3000 > $v)", "($v * $s + $v <= $l)"};
 static const char *const limit_index_patterns[] = {
     "clamp($l, -2, $k)", "clamp($l, 0, $s)", "($p + $l % $k)", "max(min($p + $n, $l), 0)",
     "min(max($p, $l), $s)", "(if $p < $l then $p else $n)", "($l & 7)"};
