@@ -250,3 +250,17 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
         check_windows(&analysis);
     return diagnostics_error_count(diagnostics) == errors ? bounds : NULL;
 }
+
+const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, Assumptions assumptions)
+{
+    const Bounds *original = bounds_original(bounds);
+    const Algorithm *algorithm = algorithm_specialise(original->algorithm, assumptions);
+    Bounds *special =
+        algorithm ? bounds_analyse(arena, algorithm, &(Diagnostics){.arena = arena}) : NULL;
+    if (!special)
+        return original;
+    special->runs = bounds->runs;
+    special->original = original;
+    special->assumptions = assumptions;
+    return special;
+}

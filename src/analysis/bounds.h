@@ -8,6 +8,7 @@
 
 #include "analysis/domain.h"
 #include "program/runs.h"
+#include "program/specialise.h"
 
 /* A subscript that is checked as the kernel runs. */
 struct RangeCheck {
@@ -28,7 +29,7 @@ typedef struct {
 
 typedef VEC(EntryCheck) EntryChecks;
 
-typedef struct {
+typedef struct Bounds {
     const Algorithm *algorithm;
     Affine *affine;
     Translator *translator;
@@ -43,6 +44,9 @@ typedef struct {
     Box *needs;    /* by argument, if there are windows: what other arrays read of each */
     Map strict;    /* from each of the algorithm's definitions to its strict form */
     RunRules runs; /* the language's, unless a check wants others */
+    /* If the algorithm is specialised: the bounds of the original, and what was assumed of it. */
+    const struct Bounds *original;
+    Assumptions assumptions;
 } Bounds;
 
 /* The box within which the array's range checks were made, even if a schedule made the array. NULL
@@ -51,3 +55,11 @@ const Box *bounds_checked_box(const Bounds *bounds, const Array *array);
 
 /* NULL after errors. */
 Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *diagnostics);
+/* The bounds of the algorithm under these assumptions and its own requirements. They are the
+ * original's if nothing is gained, or if every such call would fail. */
+const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, Assumptions assumptions);
+
+static inline const Bounds *bounds_original(const Bounds *bounds)
+{
+    return bounds->original ? bounds->original : bounds;
+}

@@ -94,7 +94,9 @@ static void check_requirement(Analysis *analysis, Requirement requirement, const
     }
     require(analysis, requirement.condition, requirement.span, text_string(&message), numbers.count)
         ->numbers = numbers;
-    bounds->facts = translate_assume(bounds->translator, bounds->facts, requirement.condition);
+    bounds->facts =
+        translate_assume(bounds->translator, bounds->facts,
+                         algorithm_substitute(bounds->algorithm, requirement.condition));
 }
 
 /* The condition that an invariant expression subscripts no list out of range. */

@@ -6,9 +6,6 @@
 #include "analysis/analysis.h"
 #include "analysis/strict.h"
 
-/* Schedules unroll such axes, and nobody cuts an image between its channels. */
-enum { LONGEST_WHOLE_AXIS = 16 };
-
 static const Expr *add_size(Algorithm *algorithm, const Array *array, const char *part, int axis)
 {
     ExprPool *pool = algorithm->pool;

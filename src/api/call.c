@@ -11,29 +11,13 @@ _Static_assert(TEGEL_INPUT == (int)TEGEL_ROLE_INPUT && TEGEL_OUTPUT == (int)TEGE
                    TEGEL_PARAM == (int)TEGEL_ROLE_PARAM && TEGEL_SIZE == (int)TEGEL_ROLE_SIZE,
                "an argument's kind is its role");
 
-static bool load_part(TegelKernel *kernel, void *part)
-{
-    return api_load_part(kernel, *(TegelPart *)part);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): the message is the one that api_work writes */
-static int find_part(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
-                     char *message)
-{
-    (void)message;
-    TegelKernel *kernel = (TegelKernel *)signature;
-    int status = kernel->entries[part] ? TEGEL_OK : api_work(kernel, load_part, &part);
-    *entry = kernel->entries[part];
-    return status;
-}
-
 void api_describe(TegelKernel *kernel)
 {
     const Target *target = kernel->compiler->target;
     kernel->signature = signature_create(kernel->arena, kernel->bounds, target);
     TegelSignature *signature = &kernel->signature.runtime;
     signature->machine = target->simulated ? TEGEL_ON_SIMULATOR : signature->machine;
-    signature->find_part = find_part;
+    kernel->classifier = classifier_create(kernel->arena, kernel->whole->algorithm);
     EACH (argument, kernel->bounds->algorithm->arguments) {
         const TegelParameter *parameter = &signature->parameters[argument_at];
         const Expr *usual = argument.array ? NULL : argument.variable->default_value;
@@ -67,6 +51,29 @@ typedef struct {
     TegelWindow *needs;
 } CallRequest;
 
+static int run_specialised(TegelKernel *kernel, const void *const *arguments, CallRequest request)
+{
+    const TegelSignature *signature = &kernel->signature.runtime;
+    int64_t shapes[signature->count][TEGEL_MAX_RANK];
+    void *values[signature->count];
+    for (int i = 0; i < signature->count; i++)
+        values[i] =
+            signature->parameters[i].role == TEGEL_ROLE_SIZE ? shapes[i] : (void *)arguments[i];
+    Specialisation *special = NULL;
+    int status = tegel_tensors_shapes(signature, arguments, shapes, api_message());
+    if (!status)
+        status = api_find_specialisation(kernel, values, !request.scratch_bytes, &special);
+    if (status)
+        return status;
+    if (request.scratch_bytes)
+        return tegel_tensors_scratch(&special->signature.runtime, arguments, request.options,
+                                     request.scratch_bytes, api_message());
+    if (kernel->compiler->target->simulated)
+        return api_simulate(special, arguments, request.options);
+    return tegel_tensors_run(&special->signature.runtime, arguments, request.options,
+                             api_message());
+}
+
 static int answer(TegelKernel *kernel, const void *const *given, CallRequest request)
 {
     const TegelSignature *signature = &kernel->signature.runtime;
@@ -87,12 +94,7 @@ static int answer(TegelKernel *kernel, const void *const *given, CallRequest req
         return api_find_needs(kernel, arguments, request.needs);
     if (request.shapes)
         return tegel_tensors_shapes(signature, arguments, request.shapes, api_message());
-    if (request.scratch_bytes)
-        return tegel_tensors_scratch(signature, arguments, request.options, request.scratch_bytes,
-                                     api_message());
-    if (kernel->compiler->target->simulated)
-        return api_simulate(kernel, arguments, request.options);
-    return tegel_tensors_run(signature, arguments, request.options, api_message());
+    return run_specialised(kernel, arguments, request);
 }
 
 static int ask(TegelKernel *kernel, const void *const *arguments, CallRequest request)

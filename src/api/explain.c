@@ -1,6 +1,7 @@
-/* What `tegel explain` prints or writes, for a kernel in libtegel. */
+/* What libtegel says of a kernel at some sizes: its schedule, its stages, and `tegel explain`. */
 #include "api/kernel.h"
 
+#include "kernel/forms.h"
 #include "tools/check/sizes.h"
 #include "tools/explain/explain.h"
 
@@ -8,9 +9,11 @@
 
 typedef struct {
     const char *const *values;
-    bool html;
+    const char *what; /* NULL to compile, and give an empty text */
     const char *text;
 } ExplainRequest;
+
+static const char REPORT[] = " report", PAGE[] = " page";
 
 static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
 {
@@ -36,12 +39,22 @@ static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *r
         diagnostic_error(&kernel->diagnostics, (Span){0}, "no such call can be made:\n%s", refusal);
         return NULL;
     }
-    const Variant *variant = api_variant(kernel);
+    const Source *script;
+    Specialisation *special = api_specialise(kernel, call->arguments, &script);
+    if (!special)
+        return NULL;
+    if (!request->what)
+        return api_load_part(special, TEGEL_PART_DENSE) ? "" : NULL;
+    if (strcmp(request->what, "schedule") == 0)
+        return script->text;
+    bool html = request->what == PAGE;
+    if (!html && request->what != REPORT)
+        return variant_text(kernel->compiler, special->variant, request->what);
     Explanation *explanation =
-        variant ? explanation_create(kernel->compiler, variant, call, (ExplainOptions){0}) : NULL;
+        explanation_create(kernel->compiler, special->variant, call, (ExplainOptions){0});
     if (!explanation)
         return NULL;
-    return request->html ? explanation_page(explanation) : explanation_text(explanation, false);
+    return html ? explanation_page(explanation) : explanation_text(explanation, false);
 }
 
 /* Texts last as long as the kernel, so asking again must not make another. */
@@ -49,7 +62,7 @@ static bool find_explanation(TegelKernel *kernel, void *context)
 {
     ExplainRequest *request = context;
     Text key = {.arena = kernel->arena};
-    text_append(&key, request->html ? "\0h" : "\0t", 2);
+    text_format(&key, "%c%s%c", 0, request->what ? request->what : " code", 0);
     for (const char *const *word = request->values; word && *word; word++)
         text_append(&key, *word, strlen(*word) + 1);
     const char **text = (const char **)map_slot(&kernel->texts, key.bytes, key.length);
@@ -58,15 +71,30 @@ static bool find_explanation(TegelKernel *kernel, void *context)
     return (request->text = *text);
 }
 
+static int ask_at_sizes(TegelKernel *kernel, ExplainRequest request, const char **text)
+{
+    int status = text ? api_check(kernel)
+                      : api_fail(TEGEL_WRONG_VALUE, "the place for the text is a null pointer");
+    if (!status)
+        status = api_work(kernel, find_explanation, &request);
+    if (text)
+        *text = request.text;
+    return status;
+}
+
 int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int html,
                          const char **text)
 {
-    if (!text)
-        return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_explain was given a null pointer");
-    ExplainRequest request = {values, html};
-    int status = api_check(kernel);
-    if (!status)
-        status = api_work(kernel, find_explanation, &request);
-    *text = request.text;
-    return status;
+    return ask_at_sizes(kernel, (ExplainRequest){values, html ? PAGE : REPORT}, text);
+}
+
+int tegel_kernel_text_for(TegelKernel *kernel, const char *const *values, const char *what,
+                          const char **text)
+{
+    return ask_at_sizes(kernel, (ExplainRequest){values, what ? what : ""}, text);
+}
+
+int tegel_kernel_compile_for(TegelKernel *kernel, const char *const *values)
+{
+    return ask_at_sizes(kernel, (ExplainRequest){values}, &(const char *){NULL});
 }

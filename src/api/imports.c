@@ -28,6 +28,14 @@ void api_list_imports(TegelKernel *kernel)
         if (source != kernel->bounds->algorithm->source && source != kernel->script &&
             source != embedded_find(source->path))
             VEC_PUSH(kernel->arena, kernel->imports, source);
+    if (!kernel->script)
+        return;
+    const char **words = NEW_ARRAY(kernel->arena, const char *, 2 * kernel->imports.count + 1);
+    EACH (source, kernel->imports) {
+        words[2 * (size_t)source_at] = source->path;
+        words[2 * (size_t)source_at + 1] = source->text;
+    }
+    kernel->script->bundle = api_bundle(kernel, words);
 }
 
 const char *tegel_kernel_import(const TegelKernel *kernel, int index, const char **text)

@@ -129,30 +129,9 @@ Variant *api_variant(TegelKernel *kernel)
         return kernel->variant;
     const Source *script = kernel->script
                                ? kernel->script
-                               : compiler_choose(kernel->compiler, kernel->bounds, (Hints){0});
+                               : compiler_choose(kernel->compiler, kernel->whole, (Hints){0});
     kernel->variant = compiler_schedule(kernel->compiler, kernel->bounds, script);
     return kernel->variant;
-}
-
-bool api_load_part(TegelKernel *kernel, TegelPart part)
-{
-    Compiler *compiler = kernel->compiler;
-    if (kernel->entries[part])
-        return true;
-    if (compiler->target->simulated && part != TEGEL_PART_SCRATCH)
-        return api_variant(kernel) &&
-               (kernel->entries[part] = api_simulate_part(kernel, kernel->variant, part));
-    if (!compiler->target->simulated && !compiler_can_run(compiler))
-        return false;
-    if (!kernel->codes[part]) {
-        Variant *variant = api_variant(kernel);
-        kernel->codes[part] =
-            variant ? part_code(compiler, variant, part, (PartOptions){"jit"}) : NULL;
-        kernel->has_new_code = true;
-    }
-    kernel->entries[part] =
-        kernel->codes[part] ? compiler_load(compiler, kernel->codes[part]) : NULL;
-    return kernel->entries[part];
 }
 
 static const char *keep(TegelKernel *kernel, const char *text)
@@ -160,8 +139,8 @@ static const char *keep(TegelKernel *kernel, const char *text)
     return arena_string(kernel->arena, text, strlen(text));
 }
 
-static const Source *read_source(TegelKernel *kernel, const char *path, const char *text,
-                                 const char *otherwise, const Map *bundle)
+static Source *read_source(TegelKernel *kernel, const char *path, const char *text,
+                           const char *otherwise, const Map *bundle)
 {
     path = keep(kernel, path ? path : otherwise);
     errno = EFBIG;
@@ -200,13 +179,15 @@ static bool read_request(TegelKernel *kernel, const TegelRequest *request)
     if (!compiler)
         return false;
     compiler->exact = request->exact;
-    compiler->windowed = request->windowed;
     const Map *bundle = api_bundle(kernel, request->imports);
     const Source *algorithm =
         read_source(kernel, request->algorithm_path, request->algorithm_text, "kernel.alg", bundle);
     if (!algorithm || !read_defines(kernel, request->defines))
         return false;
-    kernel->bounds = compiler_read(compiler, algorithm);
+    kernel->bounds = kernel->whole = compiler_read(compiler, algorithm);
+    compiler->windowed = request->windowed;
+    if (kernel->whole && compiler->windowed)
+        kernel->bounds = compiler_read(compiler, algorithm);
     if (kernel->bounds && (request->schedule_path || request->schedule_text)) {
         kernel->script = read_source(kernel, request->schedule_path, request->schedule_text,
                                      "kernel.sched", bundle);
@@ -247,13 +228,28 @@ static void find_target(void *context)
     TegelKernel *kernel = ((NewKernel *)context)->kernel;
     const char *name = ((NewKernel *)context)->request->target;
     kernel->arena = kernel->diagnostics.arena = kernel->texts.arena = arena_create();
+    kernel->specialisations.arena = kernel->remembered.arena = kernel->arena;
     const Target *target =
         target_find(kernel->arena, name ? keep(kernel, name) : "host", &kernel->diagnostics);
     if (target)
         kernel->compiler = compiler_create(kernel->arena, target, &kernel->diagnostics);
 }
 
-/* A kernel for another machine has stages to show, though it cannot be called. */
+/* Machine code waits for a call's class, if there are classes. A script is lowered at once all the
+ * same, to find any that is too much work. A kernel for another machine has stages to show, though
+ * it cannot be called. */
+static bool compile_ahead(TegelKernel *kernel)
+{
+    Compiler *compiler = kernel->compiler;
+    if (!target_runs_here(compiler->target))
+        return true;
+    if (kernel->classifier.uses.count)
+        return !kernel->script || kernel->keys.count ||
+               variant_stage(compiler, kernel->variant, stage_last(compiler->target));
+    Specialisation *special = api_specialise(kernel, NULL, NULL);
+    return special && api_load_part(special, TEGEL_PART_DENSE);
+}
+
 static bool build(TegelKernel *kernel, void *request)
 {
     bool built = read_request(kernel, request);
@@ -261,8 +257,8 @@ static bool build(TegelKernel *kernel, void *request)
         api_describe(kernel);
         api_list_imports(kernel);
         api_restore(kernel, request);
-        built =
-            !target_runs_here(kernel->compiler->target) || api_load_part(kernel, TEGEL_PART_DENSE);
+        kernel->printed = keep(kernel, text_string(&kernel->compiler->printed));
+        built = compile_ahead(kernel);
     }
     EACH (diagnostic, kernel->diagnostics.list)
         EACH (remark, diagnostic->remarks)
@@ -330,7 +326,7 @@ static const char *make_text(TegelKernel *kernel, const char *what)
     if (strcmp(what, "name") == 0)
         return kernel->bounds->algorithm->name;
     if (strcmp(what, "printed") == 0)
-        return keep(kernel, text_string(&compiler->printed));
+        return kernel->printed;
     Variant *variant = api_variant(kernel);
     return variant ? variant_text(compiler, variant, what) : NULL;
 }

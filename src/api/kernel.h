@@ -4,33 +4,52 @@
 #include "api/tegel.h"
 #include "base/bug.h"
 #include "kernel/parts.h"
+#include "kernel/shape_class.h"
 #include "kernel/signature.h"
 
 #include <pthread.h>
 
-struct TegelKernel {
+/* The code for one or more shape classes. */
+typedef struct {
     Signature signature; /* first, so that its functions can find the rest */
+    TegelKernel *kernel;
+    Variant *variant;
+    const char *key;
+    _Atomic(TegelEntry *) entries[TEGEL_PART_COUNT]; /* made on demand, with the lock held */
+    const Kernel *simulated[TEGEL_PART_COUNT];       /* what they run, for a `sim` target */
+} Specialisation;
+
+typedef struct CallClass CallClass;
+
+enum { CLASS_ROWS = 64 };
+
+struct TegelKernel {
+    Signature signature; /* as the source has it; it has no parts */
     Arena *arena;
     Diagnostics diagnostics;
     Compiler *compiler;
     const Bounds *bounds;
-    const Source *script;
+    const Bounds *whole; /* the same, without windows */
+    Source *script;
 
     /* These stay as tegel_compile leaves them. */
     int status;
     VEC(TegelDiagnostic) remarks;
     VEC(TegelArgument) arguments;
     Sources imports;
+    const char *printed;
+    Classifier classifier;
     Text fingerprint; /* everything that the machine code depends on */
 
     /* These are made on demand, with the lock held. */
     pthread_mutex_t lock;
-    bool broken; /* an internal error has left the compiler in no known state */
-    Variant *variant;
-    const Code *codes[TEGEL_PART_COUNT];
-    const Kernel *simulated[TEGEL_PART_COUNT]; /* in their place, for a `sim` target */
-    _Atomic(TegelEntry *) entries[TEGEL_PART_COUNT];
-    bool has_new_code; /* that is not yet in `saved` */
+    bool broken;      /* an internal error has left the compiler in no known state */
+    Variant *variant; /* for any sizes */
+    _Atomic(const CallClass *) classes[CLASS_ROWS]; /* a hash table */
+    Map specialisations;                            /* by key */
+    Map remembered;                                 /* code and chosen scripts, by key, */
+    VEC(const char *) keys;                         /* which are these */
+    _Atomic bool has_new_code;                      /* that is not yet in `saved` */
     Text saved;
     Map texts;
 };
@@ -48,7 +67,17 @@ int api_check(const TegelKernel *kernel);
 int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context);
 /* For such work. */
 Variant *api_variant(TegelKernel *kernel);
-bool api_load_part(TegelKernel *kernel, TegelPart part);
+
+/* classes.c */
+
+/* For the sizes and params of a call that has passed the signature's checks, as a kernel takes
+ * them. Returns a status. */
+int api_find_specialisation(TegelKernel *kernel, void *const *values, bool checks_reads,
+                            Specialisation **special);
+/* Work: the same, and the class's script unless that is NULL. NULL after an error. */
+Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const Source **script);
+/* Work. */
+bool api_load_part(Specialisation *special, TegelPart part);
 
 /* call.c */
 
@@ -58,22 +87,26 @@ void api_describe(TegelKernel *kernel);
 /* simulate.c */
 
 /* Work: what stands in for the part's machine code, or NULL after an error. */
-TegelEntry *api_simulate_part(TegelKernel *kernel, Variant *variant, TegelPart part);
+TegelEntry *api_simulate_part(Specialisation *special, TegelPart part);
 /* As tegel_tensors_run. */
-int api_simulate(TegelKernel *kernel, const void *const *arguments, const TegelOptions *given);
+int api_simulate(Specialisation *special, const void *const *arguments, const TegelOptions *given);
 
 /* saved.c */
 
 /* Works out the fingerprint, and takes what code it can from the request. */
 void api_restore(TegelKernel *kernel, const TegelRequest *request);
+/* Work: what is kept for tegel_kernel_save. NULL if nothing has the key. */
+const Code *api_recall(const TegelKernel *kernel, const char *key);
+void api_remember(TegelKernel *kernel, const char *key, Code code);
 
 /* imports.c */
 
 /* A request's imports, as a Source holds them. */
 const Map *api_bundle(TegelKernel *kernel, const char *const *imports);
+/* Also keeps the script's, since it is run again for each shape class. */
 void api_list_imports(TegelKernel *kernel);
 
 /* windows.c */
 
 /* As tegel_kernel_needs, with each param in its own type. */
-int api_find_needs(const TegelKernel *kernel, const void *const *arguments, TegelWindow *windows);
+int api_find_needs(TegelKernel *kernel, const void *const *arguments, TegelWindow *windows);

@@ -1,6 +1,7 @@
 /* Machine code that outlives its process. It is kept as fields, each a length and then its bytes:
- * the fingerprint, each part's symbol and object, and a checksum of all that. The fingerprint holds
- * the sources themselves, so no collision of hashes can pass one kernel off as another. */
+ * the fingerprint, a key, a name and the bytes of each object or chosen script, and a checksum. The
+ * fingerprint holds the sources themselves, so no collision of hashes can pass one kernel off as
+ * another. */
 #include "api/kernel.h"
 
 #include <link.h>
@@ -111,13 +112,25 @@ void api_restore(TegelKernel *kernel, const TegelRequest *request)
     if (fingerprint.length != kernel->fingerprint.length ||
         memcmp(fingerprint.bytes, kernel->fingerprint.bytes, fingerprint.length) != 0)
         return;
-    for (int part = 0; part < TEGEL_PART_COUNT; part++) {
+    for (SavedField key = take_field(&rest); key.length; key = take_field(&rest)) {
         SavedField symbol = take_field(&rest), object = take_field(&rest);
         Code code = {arena_string(kernel->arena, symbol.bytes, symbol.length),
                      arena_string(kernel->arena, object.bytes, object.length), object.length};
-        if (object.length)
-            kernel->codes[part] = COPY_ARRAY(kernel->arena, Code, &code, 1);
+        api_remember(kernel, arena_string(kernel->arena, key.bytes, key.length), code);
     }
+    kernel->has_new_code = false;
+}
+
+const Code *api_recall(const TegelKernel *kernel, const char *key)
+{
+    return map_get_name(&kernel->remembered, key);
+}
+
+void api_remember(TegelKernel *kernel, const char *key, Code code)
+{
+    map_put_name(&kernel->remembered, key, COPY_ARRAY(kernel->arena, Code, &code, 1));
+    VEC_PUSH(kernel->arena, kernel->keys, key);
+    kernel->has_new_code = true;
 }
 
 static bool save(TegelKernel *kernel, void *context)
@@ -125,8 +138,9 @@ static bool save(TegelKernel *kernel, void *context)
     if (kernel->has_new_code) {
         Text fresh = {.arena = kernel->arena};
         put_field(&fresh, kernel->fingerprint.bytes, kernel->fingerprint.length);
-        for (int part = 0; part < TEGEL_PART_COUNT; part++) {
-            const Code *code = kernel->codes[part] ? kernel->codes[part] : &(Code){"", "", 0};
+        EACH (key, kernel->keys) {
+            const Code *code = api_recall(kernel, key);
+            put_string(&fresh, key);
             put_string(&fresh, code->symbol);
             put_field(&fresh, code->bytes, code->length);
         }

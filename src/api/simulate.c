@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    TegelPart part;
+    const Kernel *kernel;
     void *const *values;
     const size_t *bytes;
     TegelCall *call;
@@ -17,8 +17,8 @@ static bool run_simulator(TegelKernel *kernel, void *context)
 {
     const SimulatedCall *simulated = context;
     Arena *arena = arena_create();
-    Simulation simulation = kernel_simulate(arena, kernel->simulated[simulated->part],
-                                            simulated->values, simulated->bytes);
+    Simulation simulation =
+        kernel_simulate(arena, simulated->kernel, simulated->values, simulated->bytes);
     if (simulation.outcome == SIMULATION_FAULT)
         diagnostic_error(&kernel->diagnostics, simulation.span, "%s", simulation.message);
     if (simulation.outcome == SIMULATION_FAILED) {
@@ -45,8 +45,8 @@ static size_t measure_array(const TegelParameter *parameter, const int64_t *exte
 
 static void simulate(TegelCall *call, void *const *values, TegelPart part)
 {
-    TegelKernel *kernel = call->options.parallel_context;
-    const TegelSignature *signature = &kernel->signature.runtime;
+    const Specialisation *special = call->options.parallel_context;
+    const TegelSignature *signature = &special->signature.runtime;
     int count = signature->count;
     int64_t extents[signature->axis_count + 1];
     size_t bytes[count + signature->axis_count];
@@ -63,7 +63,8 @@ static void simulate(TegelCall *call, void *const *values, TegelPart part)
         stride += parameter->free_axes;
     }
     if (!status)
-        status = api_work(kernel, run_simulator, &(SimulatedCall){part, values, bytes, call});
+        status = api_work(special->kernel, run_simulator,
+                          &(SimulatedCall){special->simulated[part], values, bytes, call});
     if (status)
         call->failed = status;
 }
@@ -78,21 +79,22 @@ static void simulate_strided(TegelCall *call, void *const *values)
     simulate(call, values, TEGEL_PART_STRIDED);
 }
 
-TegelEntry *api_simulate_part(TegelKernel *kernel, Variant *variant, TegelPart part)
+TegelEntry *api_simulate_part(Specialisation *special, TegelPart part)
 {
-    kernel->simulated[part] = part_lower(kernel->compiler, variant, part);
-    if (!kernel->simulated[part])
+    special->simulated[part] =
+        part_lower(special->kernel->compiler, special->variant, part, &special->signature.runtime);
+    if (!special->simulated[part])
         return NULL;
     return part == TEGEL_PART_DENSE ? simulate_dense : simulate_strided;
 }
 
 /* The simulator has no use for the caller's threads, so their context can lead it to the kernel. */
-int api_simulate(TegelKernel *kernel, const void *const *arguments, const TegelOptions *given)
+int api_simulate(Specialisation *special, const void *const *arguments, const TegelOptions *given)
 {
     TegelOptions options;
     int status = tegel_options_read(given, &options, api_message());
-    options = (TegelOptions){sizeof options, .parallel_context = kernel};
+    options = (TegelOptions){sizeof options, .parallel_context = special};
     return status
                ? status
-               : tegel_tensors_run(&kernel->signature.runtime, arguments, &options, api_message());
+               : tegel_tensors_run(&special->signature.runtime, arguments, &options, api_message());
 }

@@ -76,14 +76,21 @@ const TegelArgument *tegel_kernel_argument(const TegelKernel *kernel, int index)
 /* The path of a file that was imported. `text`, unless it is NULL, is given what the file held. */
 const char *tegel_kernel_import(const TegelKernel *kernel, int index, const char **text);
 
-/* The text of a stage, named as for --emit; or "name", the kernel's; or "printed", what the
- * schedule printed. */
+/* The text of a stage for any sizes, named as for --emit; or "name", the kernel's; or "printed",
+ * what the schedule printed. */
 int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text);
 
 /* What `tegel explain` prints, or if `html` is nonzero its page. `values` may be NULL, or else has
  * "NAME=VALUE" for any sizes and params, and then NULL. Sizes that it leaves out are chosen. */
 int tegel_kernel_explain(TegelKernel *kernel, const char *const *values, int html,
                          const char **text);
+
+/* A call is compiled for its shape class, when the first of that class is made. This does so ahead
+ * of time, for such `values`. */
+int tegel_kernel_compile_for(TegelKernel *kernel, const char *const *values);
+/* The text of a stage for that class; or "schedule", its script. */
+int tegel_kernel_text_for(TegelKernel *kernel, const char *const *values, const char *what,
+                          const char **text);
 
 /* The machine code so far, for a later request. It has no bytes if the request's `saved` has it
  * all. */

@@ -9,8 +9,8 @@
 
 typedef struct {
     const Bounds *bounds;
-    const TegelParameter *parameters;
     const void *const *given;
+    int given_count; /* the rest are windows' starts and extents */
     TegelWindow *windows;
     Arena *arena;
     void **values;
@@ -33,7 +33,7 @@ static int64_t *find_number(const WindowQuery *query, const Expr *expr)
 }
 
 /* Every window starts empty. */
-static bool bind_values(WindowQuery *query)
+static void bind_values(WindowQuery *query)
 {
     const Algorithm *algorithm = query->bounds->algorithm;
     EACH (argument, algorithm->arguments)
@@ -48,13 +48,11 @@ static bool bind_values(WindowQuery *query)
         if (argument.array)
             continue;
         void *own = map_get(&query->numbers, argument.variable);
-        query->values[argument_at] = own ? own : (void *)query->given[argument_at];
-        if (!query->values[argument_at]) {
-            query->status = tegel_refuse_missing(&query->parameters[argument_at], api_message());
-            return false;
-        }
+        query->values[argument_at] = argument_at < query->given_count
+                                         ? (void *)query->given[argument_at]
+                                     : own ? own
+                                           : NEW(query->arena, int64_t);
     }
-    return true;
 }
 
 static TegelWindow held_window(WindowQuery *query, const Array *array)
@@ -161,8 +159,7 @@ static void find_windows(void *context)
     const Algorithm *algorithm = query->bounds->algorithm;
     query->arena = query->numbers.arena = query->error.arena = arena_create();
     query->values = NEW_ARRAY(query->arena, void *, algorithm->arguments.count);
-    if (!bind_values(query))
-        return;
+    bind_values(query);
     EACH (argument, algorithm->arguments)
         if (argument.array && argument.array->kind == ARRAY_OUTPUT &&
             !take_wanted(query, argument.array, &query->windows[argument_at]))
@@ -176,11 +173,20 @@ static void find_windows(void *context)
             query->windows[argument_at] = held_window(query, argument.array);
 }
 
-int api_find_needs(const TegelKernel *kernel, const void *const *arguments, TegelWindow *windows)
+int api_find_needs(TegelKernel *kernel, const void *const *arguments, TegelWindow *windows)
 {
     if (!kernel->bounds->algorithm->windowed)
         return api_fail(TEGEL_WRONG_VALUE, "the kernel was not compiled as windowed");
-    WindowQuery query = {kernel->bounds, kernel->signature.runtime.parameters, arguments, windows};
+    const Algorithm *whole = kernel->whole->algorithm;
+    EACH (argument, whole->arguments)
+        if (argument.variable && !arguments[argument_at])
+            return tegel_refuse_missing(&kernel->signature.runtime.parameters[argument_at],
+                                        api_message());
+    Specialisation *special;
+    int status = api_find_specialisation(kernel, (void *const *)arguments, false, &special);
+    if (status)
+        return status;
+    WindowQuery query = {special->variant->bounds, arguments, whole->arguments.count, windows};
     Mishap mishap = bug_catch(find_windows, &query, api_message(), TEGEL_MESSAGE_SIZE);
     arena_destroy(query.arena);
     if (mishap)

@@ -37,7 +37,7 @@ static Status explain(Job *job)
     if (job->options.profile && job->compiler->target->gpu)
         return command_misused(job->command, "--profile is for CPU targets");
     if ((job->options.html && !output_check(job->options.html, &job->diagnostics)) ||
-        !job_schedule(job) || !job_bind_inputs(job))
+        !job_schedule_for_call(job) || !job_bind_inputs(job))
         return STATUS_FAULT;
     Trial trial = {job->call};
     if (!job_size_trial(job, &trial))

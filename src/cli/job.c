@@ -4,6 +4,7 @@
 #include "cli/crash.h"
 #include "cli/report.h"
 #include "cli/watch.h"
+#include "kernel/shape_class.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -76,9 +77,17 @@ bool job_read_algorithm(Job *job)
     return job->bounds;
 }
 
+Variant *job_make_variant(Job *job, const Source *script)
+{
+    if (job->chosen_for)
+        return compiler_schedule(job->compiler, job->chosen_for, script);
+    Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
+    return variant ? variant_specialise(job->compiler, variant, job->assumptions) : NULL;
+}
+
 static bool add_variant(Job *job, const Source *script)
 {
-    Variant *variant = compiler_schedule(job->compiler, job->bounds, script);
+    Variant *variant = job_make_variant(job, script);
     if (variant)
         VEC_PUSH(job->arena, job->variants, variant);
     return variant;
@@ -93,18 +102,53 @@ const Source *job_choose_schedule(Job *job)
     return compiler_choose(job->compiler, job->bounds, hints);
 }
 
-bool job_schedule(Job *job)
+/* A call that cannot be made has no class, and the command will say why. */
+static bool specialise_variants(Job *job)
+{
+    if (!job_bind(job))
+        return false;
+    Call *call = call_copy(job->arena, job->call);
+    sizes_typical(job->bounds, call);
+    Hints hints = {0};
+    if (call_resolve(call, &(Diagnostics){.arena = job->arena})) {
+        Classifier classifier = classifier_create(job->arena, job->bounds->algorithm);
+        Bucket *buckets = NEW_ARRAY(job->arena, Bucket, classifier.uses.count);
+        classify_call(&classifier, call->arguments, buckets);
+        job->assumptions = class_assumptions(job->arena, &classifier, buckets);
+        hints = class_hints(job->arena, &classifier, buckets);
+    }
+    EACH (variant, job->variants)
+        job->variants.items[variant_at] =
+            variant_specialise(job->compiler, variant, job->assumptions);
+    if (job->variants.count)
+        return true;
+    job->chosen_for = compiler_specialise(job->compiler, job->bounds, job->assumptions);
+    return add_variant(job, compiler_choose(job->compiler, job->chosen_for, hints));
+}
+
+static bool make_variants(Job *job, bool for_call)
 {
     if (!job_read_algorithm(job))
         return false;
-    bool sound = job->options.schedules.count ||
+    bool sound = for_call || job->options.schedules.count ||
                  (job_bind(job) && add_variant(job, job_choose_schedule(job)));
     EACH (path, job->options.schedules) {
         const Source *script = job_read_file(job, path);
         sound &= script && add_variant(job, script);
     }
     fputs(text_string(&job->compiler->printed), stderr);
-    return sound && compiler_check_defines(job->compiler, job->bounds->algorithm->source);
+    return sound && (!for_call || specialise_variants(job)) &&
+           compiler_check_defines(job->compiler, job->bounds->algorithm->source);
+}
+
+bool job_schedule(Job *job)
+{
+    return make_variants(job, false);
+}
+
+bool job_schedule_for_call(Job *job)
+{
+    return make_variants(job, true);
 }
 
 bool job_size_trial(Job *job, Trial *trial)

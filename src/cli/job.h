@@ -16,6 +16,8 @@ struct Job {
     const Bounds *bounds;
     double reading_seconds; /* spent on the algorithm */
     Variants variants;
+    const Bounds *chosen_for; /* by the automatic schedule, if there is one */
+    Assumptions assumptions;  /* of the shape class that the variants are for */
     Call *call;
     Images pictures;
     Sources blamed; /* by its diagnostics, once it is over */
@@ -31,6 +33,10 @@ bool job_read_algorithm(Job *job);
 /* Reads the algorithm, and makes a variant for each schedule, or for the automatic one if there
  * is none. */
 bool job_schedule(Job *job);
+/* The same, for the shape class of the job's call. Sizes that it leaves open are chosen. */
+bool job_schedule_for_call(Job *job);
+/* One more variant like those. */
+Variant *job_make_variant(Job *job, const Source *script);
 /* The automatic schedule, for whatever sizes and params the job's call has bound. */
 const Source *job_choose_schedule(Job *job);
 

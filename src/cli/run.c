@@ -159,7 +159,7 @@ static Status run(Job *job)
 
     bool (*prepare)(Job *) = options->reference ? prepare_reference
                              : options->ir      ? prepare_ir
-                                                : job_schedule;
+                                                : job_schedule_for_call;
     Outputs outputs = {0};
     Runner runner;
     if (!prepare(job) || !job_bind(job) || !has_every_input(job) ||

@@ -71,7 +71,7 @@ static void add_combination(Job *job, const Variant *model, Sweeps sweeps, int n
         text_format(&name, " %s=%s", sweep.name, value);
     }
     int before = job->diagnostics.list.count;
-    Variant *variant = compiler_schedule(compiler, job->bounds, model->source);
+    Variant *variant = job_make_variant(job, model->source);
     compiler->defines.count -= sweeps.count;
     if (variant) {
         variant->name = text_string(&name);
@@ -119,7 +119,7 @@ bool job_schedule_sweeps(Job *job)
             VEC_PUSH(job->arena, fixed, define);
     }
     job->compiler->defines = fixed;
-    if (!job_schedule(job))
+    if (!job_schedule_for_call(job))
         return false;
     EACH (sweep, sweeps)
         if (!check_sweep(job, sweep))

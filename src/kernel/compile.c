@@ -50,6 +50,7 @@ typedef struct {
     const Bounds *bounds;
     Variant *variant;
     Stage stage;
+    Assumptions assumptions;
 } Task;
 
 static void run_task(Task *task, WorkBudget *budget, const char *doing, void (*work)(void *context))
@@ -84,16 +85,36 @@ const Bounds *compiler_read(Compiler *compiler, const Source *algorithm)
     return task.bounds;
 }
 
+static void specialise(void *context)
+{
+    Task *task = context;
+    double start = step_begin(task->compiler, "specialise");
+    task->bounds = bounds_specialise(task->compiler->arena, task->bounds, task->assumptions);
+    step_end(task->compiler, start);
+}
+
+const Bounds *compiler_specialise(Compiler *compiler, const Bounds *bounds, Assumptions assumptions)
+{
+    Task task = {compiler, .bounds = bounds_original(bounds), .assumptions = assumptions};
+    int reported = compiler->diagnostics->list.count;
+    run_task(&task, &(WorkBudget){0}, "specialising", specialise);
+    compiler->diagnostics->list.count = reported;
+    return task.bounds;
+}
+
+static const Bounds *with_required_values(Compiler *compiler, const Bounds *bounds)
+{
+    Assumptions values = {0};
+    EACH (requirement, bounds->algorithm->requirements)
+        condition_find_values(bounds->algorithm, requirement.condition, &values);
+    return bounds->original || !values.count
+               ? bounds
+               : compiler_specialise(compiler, bounds, (Assumptions){0});
+}
+
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
 {
-    /* Windows get the whole arrays' schedule, which decides how float reductions are ordered. */
-    if (bounds->algorithm->windowed) {
-        compiler->windowed = false;
-        bounds = compiler_read(compiler, bounds->algorithm->source);
-        compiler->windowed = true;
-        if (!bounds)
-            return NULL;
-    }
+    bounds = with_required_values(compiler, bounds);
     double start = step_begin(compiler, "auto");
     const Source *script =
         auto_schedule(compiler->arena, bounds, compiler->target, hints, compiler->exact);
@@ -122,7 +143,7 @@ static void run_script(void *context)
     text_add(&compiler->printed, variant->report.printed);
 }
 
-Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+static Variant *schedule_as_it_is(Compiler *compiler, const Bounds *bounds, const Source *script)
 {
     Variant *variant = variant_create(compiler, bounds, script);
     run_task(&(Task){compiler, .variant = variant}, &variant->budget, "scheduling", run_script);
@@ -130,6 +151,42 @@ Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Sourc
         !schedule_suits_windows(variant->schedule, compiler->diagnostics))
         return NULL;
     return variant->schedule ? variant : NULL;
+}
+
+/* A script may name a read that a known value has removed, and is then run on the original. */
+Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script)
+{
+    const Bounds *special = with_required_values(compiler, bounds);
+    int before = compiler->diagnostics->list.count;
+    Text printed = compiler->printed;
+    Variant *variant = schedule_as_it_is(compiler, special, script);
+    if (variant || special == bounds)
+        return variant;
+    compiler->diagnostics->list.count = before;
+    compiler->printed = (Text){.arena = compiler->arena};
+    text_append(&compiler->printed, text_string(&printed), printed.length);
+    return schedule_as_it_is(compiler, bounds, script);
+}
+
+Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions assumptions)
+{
+    double start = clock_seconds();
+    const Bounds *bounds = compiler_specialise(compiler, variant->bounds, assumptions);
+    if (!bounds->original || !assumptions.count)
+        return variant;
+    Compiler quiet = *compiler;
+    quiet.diagnostics = &(Diagnostics){.arena = compiler->arena};
+    quiet.printed = (Text){.arena = compiler->arena};
+    quiet.defines = (Defines){0};
+    EACH (knob, variant->report.knobs)
+        VEC_PUSH(compiler->arena, quiet.defines, (Define){knob.name, knob.value});
+    Variant *special = schedule_as_it_is(&quiet, bounds, variant->source);
+    compiler->pipeline.times = quiet.pipeline.times;
+    if (!special)
+        return variant;
+    special->name = variant->name;
+    special->seconds = clock_seconds() - start;
+    return special;
 }
 
 static bool takes_arguments(Compiler *compiler, const Kernel *kernel, const Algorithm *algorithm,

@@ -23,9 +23,9 @@ typedef struct {
 
 /* An algorithm under one schedule. Each stage is made when it is first asked for. */
 typedef struct {
-    const char *name;     /* the schedule's path, or "plain" */
-    const Source *source; /* NULL for the plain schedule */
-    const Bounds *bounds;
+    const char *name;         /* the schedule's path, or "plain" */
+    const Source *source;     /* NULL for the plain schedule */
+    const Bounds *bounds;     /* which may be specialised */
     const Schedule *schedule; /* NULL for IR written by hand */
     ScriptReport report;
     const Kernel *stages[STAGE_COUNT];
@@ -39,9 +39,12 @@ Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagn
 void compiler_release(Compiler *compiler);
 
 const Bounds *compiler_read(Compiler *compiler, const Source *algorithm);
+/* As bounds_specialise. Never NULL. */
+const Bounds *compiler_specialise(Compiler *compiler, const Bounds *bounds,
+                                  Assumptions assumptions);
 /* The automatic schedule's script. Never NULL. */
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints);
-/* A NULL script is the plain schedule. */
+/* A NULL script is the plain schedule. What a `require` fixes becomes a constant. */
 Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script);
 /* A kernel written as IR, of any stage, that takes the algorithm's arguments. */
 Variant *compiler_read_ir(Compiler *compiler, const Bounds *bounds, const Source *text);
@@ -52,6 +55,8 @@ bool compiler_can_run(Compiler *compiler);
 /* Loads an object into this process, until compiler_release. */
 TegelEntry *compiler_load(Compiler *compiler, const Code *object);
 
+/* The same script and knobs, under the assumptions; or the variant itself if that is refused. */
+Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions assumptions);
 /* Every file that the algorithm and the variant, which may be NULL, were read from. */
 Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant);
 const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage);

@@ -94,13 +94,13 @@ static bool add_build(LinkInputs *inputs, TargetVariant scheduled, const char *n
                                         [TEGEL_PART_SCRATCH] = "scratch",
                                         [TEGEL_PART_SHAPES] = "shapes"};
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = scheduled.variant->bounds->algorithm;
+    const Algorithm *algorithm = bounds_original(scheduled.variant->bounds)->algorithm;
     build->target = scheduled.compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = "";
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
         PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),
-                               algorithm->source};
+                               algorithm->source, &signature};
         symbol = build->parts[part] =
             part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
                 ? build->parts[TEGEL_PART_DENSE]
@@ -126,7 +126,7 @@ static bool compile_targets(LinkInputs *inputs, TargetVariants targets, const ch
                             Text *header)
 {
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = targets.items[0].variant->bounds->algorithm;
+    const Algorithm *algorithm = bounds_original(targets.items[0].variant->bounds)->algorithm;
     Builds builds = {0};
     EACH (scheduled, targets) {
         Build build;
@@ -230,8 +230,8 @@ bool library_write(TargetVariants targets, LibraryOptions options, Diagnostics *
                       output_of_text(path, &library)};
     files[2].executable = format_of(path)->is_executable;
     Outputs outputs = options.dependencies ? (Outputs){files, 3} : (Outputs){files + 1, 2};
-    const char *name =
-        interface_name(targets.items[0].variant->bounds->algorithm, options.name, diagnostics);
+    const char *name = interface_name(bounds_original(targets.items[0].variant->bounds)->algorithm,
+                                      options.name, diagnostics);
     LinkInputs inputs = {arena};
     return name && output_check(path, diagnostics) && outputs_check(outputs, diagnostics) &&
            (!options.dependencies ||

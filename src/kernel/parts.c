@@ -5,7 +5,6 @@
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 #include "ir/rewrite.h"
-#include "kernel/signature.h"
 
 /* The pass is a map from each array's pointer to its strides. */
 static bool stride_view(Rewriter *rewriter, const Op *op)
@@ -80,21 +79,22 @@ static const Kernel *part_finish(Compiler *compiler, const Kernel *kernel, Stage
     return finished ? job.kernel : NULL;
 }
 
-const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)
+const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part,
+                         const TegelSignature *signature)
 {
     const Target *target = part_target(compiler, part);
     if (part == TEGEL_PART_SHAPES) {
         Context *context = dialects_context(compiler->arena);
-        return part_finish(compiler, lower_shapes(context, variant->bounds, target), STAGE_TINY,
-                           target);
+        return part_finish(compiler,
+                           lower_shapes(context, bounds_original(variant->bounds), target),
+                           STAGE_TINY, target);
     }
     const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),
                             [TEGEL_PART_STRIDED] = STAGE_TILE,
                             [TEGEL_PART_SCRATCH] = STAGE_TINY};
     const Kernel *kernel = variant_stage(compiler, variant, starts[part]);
     if (kernel && part == TEGEL_PART_STRIDED)
-        kernel = with_strides(compiler->arena, kernel,
-                              signature_of(compiler->arena, variant->bounds->algorithm, target));
+        kernel = with_strides(compiler->arena, kernel, *signature);
     if (kernel && part == TEGEL_PART_SCRATCH)
         kernel = rewriter_run(rewriter_create(kernel, keep_request, NULL));
     return part_finish(compiler, kernel, starts[part], target);
@@ -102,7 +102,7 @@ const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part)
 
 const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
 {
-    const Kernel *kernel = part_lower(compiler, variant, part);
+    const Kernel *kernel = part_lower(compiler, variant, part, options.signature);
     const Target *target = part_target(compiler, part);
     if (!kernel)
         return NULL;

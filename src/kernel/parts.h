@@ -6,10 +6,12 @@
 #include "runtime/tensors.h"
 
 typedef struct {
-    const char *name;       /* which the symbol is made from */
-    const Source *debugged; /* as in a Kernel */
+    const char *name;                /* which the symbol is made from */
+    const Source *debugged;          /* as in a Kernel */
+    const TegelSignature *signature; /* of the calls, which says what strides they give */
 } PartOptions;
 
 /* The part at its last stage, and as an object. NULL after an error. */
-const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part);
+const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part,
+                         const TegelSignature *signature);
 const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);

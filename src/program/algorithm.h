@@ -10,6 +10,10 @@ typedef struct Group Group;
 typedef enum { ARRAY_INPUT, ARRAY_OUTPUT, ARRAY_INTERMEDIATE } ArrayKind;
 typedef enum { PAD_NONE, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP, PAD_CONSTANT } Pad;
 
+/* No window cuts a constant axis this short: schedules unroll them, and nobody cuts an image
+ * between its channels. */
+enum { LONGEST_WHOLE_AXIS = 16 };
+
 /* The part of an input or output that a call holds, if not all of it: see analysis/window.h. */
 typedef struct {
     const Expr *starts[MAX_RANK], *extents[MAX_RANK];
@@ -103,6 +107,7 @@ typedef struct {
     Groups groups; /* by last definition, so each reads only itself, inputs and those before it */
     const Scope *scope;
     bool windowed;
+    Map *copies; /* if it is specialised: from each part of the original to its own */
 } Algorithm;
 
 /* Parses and checks a file and what it imports. NULL after errors. */

@@ -2,6 +2,7 @@
 #include "program/query.h"
 
 #include "program/checker.h"
+#include "program/specialise.h"
 
 static Checker checker_for(const Query *query, ScopeFrame *frame)
 {
@@ -79,6 +80,7 @@ static bool answer_with(Checker *checker, const CheckedValue *value, Answer *ans
                            : value_settle_alone(checker, value);
     if (!expr)
         return false;
+    expr = algorithm_substitute(checker->query->algorithm, expr);
     if (expr->kind != EXPR_CONSTANT)
         *answer = (Answer){.kind = ANSWER_EXPR, .expr = expr};
     else if (scalar_type_is_float(expr->type))

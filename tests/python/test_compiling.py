@@ -95,7 +95,7 @@ def test_a_pickle_needs_none_of_the_files(project):
 
 def test_the_cache_is_used(cache):
     """An entry is written again whenever its kernel is compiled."""
-    tegel.compile(SCALE)
+    tegel.compile(SCALE)(ONES)
     (entry,) = cache.iterdir()
     inode = entry.stat().st_ino
     assert tegel.compile(SCALE)(ONES).tolist() == [2, 2, 2]
@@ -109,11 +109,11 @@ def test_a_changed_import_is_compiled_again(cache, project):
 
 
 def test_damaged_and_foreign_entries_are_replaced(cache):
-    tegel.compile(SCALE, defines={"K": 9})
+    tegel.compile(SCALE, defines={"K": 9})(ONES)
     (entry,) = cache.iterdir()
     other = entry.read_bytes()
     entry.unlink()
-    tegel.compile(SCALE)
+    tegel.compile(SCALE)(ONES)
     (entry,) = cache.iterdir()
     sound = entry.read_bytes()
     flipped = sound[:-200] + bytes([sound[-200] ^ 1]) + sound[-199:]
@@ -122,7 +122,7 @@ def test_damaged_and_foreign_entries_are_replaced(cache):
         assert tegel.compile(SCALE)(ONES).tolist() == [2, 2, 2]
         assert entry.read_bytes() == sound
     entry.chmod(0o666)
-    tegel.compile(SCALE)
+    tegel.compile(SCALE)(ONES)
     assert entry.stat().st_mode & 0o777 == 0o600
 
 
@@ -141,11 +141,11 @@ def test_a_cache_that_cannot_be_used_is_no_error(cache, monkeypatch, tmp_path):
 
 
 def test_the_oldest_entries_make_room(cache, monkeypatch):
-    tegel.compile(SCALE)
+    tegel.compile(SCALE)(ONES)
     (old,) = cache.iterdir()
     (cache / "notes.txt").write_bytes(bytes(100_000))
     for path in cache.iterdir():
         os.utime(path, (0, 0))
     monkeypatch.setattr(_cache, "MOST_BYTES", old.stat().st_size * 3 // 2)
-    tegel.compile(SCALE, defines={"K": 3})
+    tegel.compile(SCALE, defines={"K": 3})(ONES)
     assert not old.exists() and (cache / "notes.txt").exists() and len(os.listdir(cache)) == 2

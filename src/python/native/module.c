@@ -176,6 +176,26 @@ static PyObject *native_explain(PyObject *module, PyObject *given)
     return result;
 }
 
+static PyObject *native_text_for(PyObject *module, PyObject *given)
+{
+    (void)module;
+    TegelKernel *kernel;
+    PyObject *words, *result = NULL;
+    const char *what;
+    if (!PyArg_ParseTuple(given, "O&Oz", to_kernel, &kernel, &words, &what))
+        return NULL;
+    const char **values = to_strings(words), *text = "";
+    if (!PyErr_Occurred()) {
+        PyThreadState *state = PyEval_SaveThread();
+        int status = what ? tegel_kernel_text_for(kernel, values, what, &text)
+                          : tegel_kernel_compile_for(kernel, values);
+        PyEval_RestoreThread(state);
+        result = status ? raise_status(status) : decode(text);
+    }
+    PyMem_Free((void *)values);
+    return result;
+}
+
 static PyObject *native_save(PyObject *module, PyObject *capsule)
 {
     (void)module;
@@ -329,7 +349,8 @@ static PyObject *native_run(PyObject *module, PyObject *given)
     if (!status && waits)
         status = wait_for_card(&call, options);
     PyEval_RestoreThread(state);
-    return call_end(&call, status ? raise_status(status) : Py_NewRef(Py_None));
+    return call_end(&call,
+                    status ? raise_status(status) : PyBool_FromLong(call.kernel->has_new_code));
 }
 
 static PyObject *native_shapes(PyObject *module, PyObject *given)
@@ -385,6 +406,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"imports", native_imports, METH_O},
                                       {"text", native_text, METH_VARARGS},
                                       {"explain", native_explain, METH_VARARGS},
+                                      {"text_for", native_text_for, METH_VARARGS},
                                       {"save", native_save, METH_O},
                                       {"run", native_run, METH_VARARGS},
                                       {"shapes", native_shapes, METH_VARARGS},

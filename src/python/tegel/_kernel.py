@@ -5,8 +5,7 @@ import functools
 import html
 import os
 import warnings
-import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,8 @@ import numpy as np
 
 from tegel import _cache, _diagnostics, _native
 from tegel._arrays import export, libraries
+
+Sizes = Mapping[str, object] | Iterable[Mapping[str, object]]
 
 _KINDS = ("input", "output", "param", "size")
 
@@ -62,24 +63,11 @@ class Explanation:
         )
 
 
-class _Saver:
-    """Writes a kernel's code to the cache, when there is more of it than before."""
-
-    def __init__(self, handle: "_native.Handle", entry: Path | None) -> None:
-        self.handle, self.entry, self.length = handle, entry, 0
-
-    def __call__(self) -> None:
-        code = _native.save(self.handle)
-        if len(code) > self.length:
-            self.length = len(code)
-            _cache.write(self.entry, code)
-
-
 class Kernel:
     """An algorithm under a schedule, made by `load` or `compile`. Any thread may call it."""
 
     def __init__(self, request: Request, threads: int | None = None) -> None:
-        entry = _cache.locate(request._replace(imports=None))
+        self._entry = entry = _cache.locate(request._replace(imports=None))
         self._handle = handle = _native.compile(*request, _cache.read(entry))
         self.diagnostics = _diagnostics.collect(handle)
         self.name = _native.text(handle, "name")
@@ -96,11 +84,10 @@ class Kernel:
         self._outputs = self._places_of("output")
         self._arrays = self._inputs + self._outputs
         self._results = results_type(tuple(self.arguments[at].name for at in self._outputs))
+        self._save()
 
-        # The code for strided arrays is made by the first call that has one, and saved at the end.
-        saver = _Saver(handle, entry)
-        saver()
-        weakref.finalize(self, saver)
+    def _save(self) -> None:
+        _cache.write(self._entry, _native.save(self._handle))
 
     def _places_of(self, kind: str) -> list[int]:
         return [at for at, argument in enumerate(self.arguments) if argument.kind == kind]
@@ -121,7 +108,9 @@ class Kernel:
         library = libraries[type(like)]
         given = values.copy()
         stream, waits = self._choose_stream(values) if self._is_on_card else (0, False)
-        _native.run(self._handle, values, export, library.make, like, stream, waits, threads or 0)
+        make = library.make
+        if _native.run(self._handle, values, export, make, like, stream, waits, threads or 0):
+            self._save()
         for at in self._outputs:
             if given[at] is None:
                 values[at] = library.finish(values[at], like)
@@ -180,9 +169,27 @@ class Kernel:
     def _output_names(self) -> list[str]:
         return [self.arguments[at].name for at in self._outputs]
 
-    def stage(self, name: str) -> str:
-        """The text of a stage, named as for `tegel compile --emit`: "tile", "tiny", "asm"..."""
-        return _native.text(self._handle, name)
+    def stage(self, name: str, /, **values: object) -> str:
+        """The text of a stage, named as for `tegel compile --emit`: "tile", "tiny", "asm"...
+
+        It is for a call with these arguments, or with none for any call.
+        """
+        if not values:
+            return _native.text(self._handle, name)
+        return _native.text_for(self._handle, self._numbers((), values), name)
+
+    def schedule(self, /, *inputs: Any, **named: Any) -> str:
+        """The script that a call gets. Sizes may stand in for arrays; any left out are chosen."""
+        return _native.text_for(self._handle, self._numbers(inputs, named), "schedule")
+
+    def _numbers(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[bytes, ...]:
+        """The sizes and params of a call whose arrays are all given, or else none of them."""
+        arrays = {"out", *(self.arguments[at].name for at in self._arrays)}
+        numbers = {name: value for name, value in named.items() if name not in arrays}
+        if inputs or len(numbers) < len(named):
+            shapes = _native.shapes(self._handle, self._bind(inputs, named), export)
+            numbers |= {self.arguments[at].name: shapes[at][0] for at in self._places_of("size")}
+        return _spell_all(numbers)
 
     def explain(self, /, **values: object) -> Explanation:
         """What `tegel explain` says, at these sizes and params. Sizes left out are chosen."""
@@ -230,6 +237,7 @@ def _build(
     defines: Mapping[str, object] | None,
     exact: bool,
     threads: int | None,
+    sizes: Sizes | None,
 ) -> Kernel:
     words = _spell_all(defines or {})
     request = Request(*algorithm, schedule[0], schedule[1], None, target, words, exact)
@@ -238,6 +246,9 @@ def _build(
         print(printed, end="")
     if kernel.diagnostics:
         warnings.warn(_diagnostics.render(kernel.diagnostics), _diagnostics.CompileWarning, 3)
+    for values in [sizes] if isinstance(sizes, Mapping) else sizes or ():
+        _native.text_for(kernel._handle, kernel._numbers((), values), None)
+        kernel._save()
     return kernel
 
 
@@ -253,14 +264,16 @@ def load(
     defines: Mapping[str, object] | None = None,
     exact: bool = False,
     threads: int | None = None,
+    sizes: Sizes | None = None,
 ) -> Kernel:
     """Compiles an .alg file under a .sched file, or under a schedule that tegel chooses.
 
     The options are the command's --target, -D, --exact and --threads. Raises CompileError.
+    Machine code is made at a call, for its shape class, or now for each mapping in `sizes`.
     """
     source = _read(algorithm)
     script = (None, None) if schedule is None else _read(schedule)
-    return _build(source, script, target, defines, exact, threads)
+    return _build(source, script, target, defines, exact, threads, sizes)
 
 
 def compile(
@@ -272,8 +285,10 @@ def compile(
     defines: Mapping[str, object] | None = None,
     exact: bool = False,
     threads: int | None = None,
+    sizes: Sizes | None = None,
 ) -> Kernel:
     """As `load`, from the texts. Diagnostics call them NAME.alg and NAME.sched."""
     path = os.fsencode(name)
     script = (None, None) if schedule is None else (path + b".sched", schedule.encode())
-    return _build((path + b".alg", algorithm.encode()), script, target, defines, exact, threads)
+    source = (path + b".alg", algorithm.encode())
+    return _build(source, script, target, defines, exact, threads, sizes)

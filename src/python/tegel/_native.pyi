@@ -28,6 +28,9 @@ def arguments(kernel: Handle, /) -> list[tuple[str, int, str, int]]: ...
 def imports(kernel: Handle, /) -> list[tuple[bytes, bytes]]: ...
 def text(kernel: Handle, what: str, /) -> str: ...
 def explain(kernel: Handle, values: tuple[bytes, ...], html: bool, /) -> str: ...
+def text_for(kernel: Handle, values: tuple[bytes, ...], what: str | None, /) -> str:
+    """With `what` None, it compiles for those values."""
+
 def save(kernel: Handle, /) -> bytes: ...
 def run(
     kernel: Handle,
@@ -39,8 +42,11 @@ def run(
     waits: bool,
     threads: int,
     /,
-) -> None:
-    """Puts `make(shape, type, like)` in `values` for each output that is None."""
+) -> bool:
+    """Puts `make(shape, type, like)` in `values` for each output that is None.
+
+    Returns whether there is code that `save` has yet to give.
+    """
 
 def shapes(kernel: Handle, values: list[Any], export: _Export, /) -> list[tuple[int, ...]]:
     """A size's value is given as a shape of one extent."""

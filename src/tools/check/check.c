@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     Compiler *compiler;
-    const Bounds *bounds;
+    const Bounds *bounds; /* of the variant that assumes most about its calls */
     CheckOptions options;
     CheckReport *report;
     Random random;
@@ -275,12 +275,20 @@ static void sweep(CheckRun *checker, const Call *given)
     }
 }
 
-/* Only the params that set no shape, and the ranges of random inputs. */
-static Call *without_sizes(const Call *given)
+static bool is_constant(const Bounds *bounds, const Variable *variable)
+{
+    const Expr *name = expr_variable(bounds->algorithm->pool, variable);
+    return algorithm_substitute(bounds->algorithm, name) != name;
+}
+
+/* Only the params that set no shape, what the code has as a constant, and the ranges of random
+ * inputs. */
+static Call *without_sizes(const Bounds *bounds, const Call *given)
 {
     Call *call = call_copy(given->arena, given);
     EACH (binding, call->bindings)
-        if (binding->array || binding_sets_shape(call, binding)) {
+        if (binding->array ||
+            (binding_sets_shape(call, binding) && !is_constant(bounds, binding->variable))) {
             binding->bound = false;
             binding->buffer = (Buffer){0};
         }
@@ -316,15 +324,17 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
                     CheckReport *report)
 {
     *report = (CheckReport){0};
-    CheckRun checker = {compiler, variants.items[0]->bounds, options, report,
+    CheckRun checker = {compiler, bounds_original(variants.items[0]->bounds), options, report,
                         .random = {options.seed}};
-    Bounds *wide = COPY_ARRAY(compiler->arena, Bounds, checker.bounds, 1);
-    wide->runs = WIDE_RULES;
     checker.written.bounds = checker.bounds;
+    Bounds *wide = COPY_ARRAY(compiler->arena, Bounds, checker.written.bounds, 1);
+    wide->runs = WIDE_RULES;
     checker.wide.bounds = wide;
     EACH (variant, variants) {
         if (!runner_prepare(compiler, variant, options.threads, &(Runner){0}))
             return false;
+        if (variant->bounds->assumptions.count)
+            checker.bounds = variant->bounds;
         checker.reorders |= variant->schedule->reorders.count > 0;
         double tolerance = options.tolerance < 0 ? usual_tolerance(variant) : options.tolerance;
         VEC_PUSH(compiler->arena, report->verdicts,
@@ -335,7 +345,7 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
     if (!checker.has_interpreted && !has_open_size(given) &&
         report->against_plain + report->skipped) {
         report->shrunk = true;
-        sweep(&checker, without_sizes(given));
+        sweep(&checker, without_sizes(checker.bounds, given));
     }
     bool all_empty = report->interpreted && !report->refused && !report->skipped;
     if (!checker.stopped && !checker.has_compared && !all_empty) {

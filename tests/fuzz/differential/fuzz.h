@@ -70,7 +70,7 @@ typedef struct {
 /* An algorithm, and what it gives at several sizes. */
 typedef struct {
     Compiler *compiler;
-    const Bounds *bounds; /* NULL if it was refused */
+    const Bounds *bounds; /* NULL if it was refused; specialised for some seeds */
     uint64_t seed;
     VEC(Expectation) expectations; /* the least effort first */
     bool has_output;               /* some call does */

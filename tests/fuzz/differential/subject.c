@@ -87,23 +87,51 @@ static double most_effort(const Subject *subject)
     return subject->compiler->target->gpu ? 8000 : 40000;
 }
 
+/* Fixes some arguments at what a call might have, and bounds some sizes. */
+static Assumptions choose_assumptions(const Subject *subject)
+{
+    Assumptions assumptions = {0};
+    const Call *call = call_create(subject->compiler->arena, subject->bounds);
+    EACH (binding, call->bindings) {
+        Random random = random_for(~subject->seed, binding->name);
+        if (!binding->variable || scalar_type_is_float(binding->type))
+            continue;
+        int64_t value = choose_value(binding, &random, (int)random_below(&random, TRIES)).i;
+        if (chance(&random, 55))
+            VEC_PUSH(call->arena, assumptions, (Assumption){binding_at, value, value});
+        else if (binding->variable->kind == VARIABLE_SIZE && chance(&random, 60))
+            VEC_PUSH(call->arena, assumptions, (Assumption){binding_at, 1, 2 * value + 2});
+    }
+    return assumptions;
+}
+
+static void meet_assumptions(const Subject *subject, Call *call)
+{
+    EACH (assumption, subject->bounds->assumptions) {
+        Binding *binding = call->bindings.items[assumption.argument];
+        int64_t value = int_min(int_max(binding->value.i, assumption.least), assumption.most);
+        binding_set_value(binding, (Scalar){.i = value}, "the fuzzer");
+    }
+}
+
 /* A call that is cheap enough, with its arrays. NULL if none was found. */
 static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
 {
     Arena *arena = subject->compiler->arena;
     Diagnostics ignored = {.arena = arena};
     for (int try = 0; try < TRIES; try++) {
-        Call *call = call_create(arena, subject->bounds);
+        Call *call = call_create(arena, bounds_original(subject->bounds));
         EACH (binding, call->bindings) {
             Random random = random_for(seed + try, binding->name);
             if (binding->variable)
                 binding_set_value(binding, choose_value(binding, &random, try), "the fuzzer");
         }
+        meet_assumptions(subject, call);
         if (!call_resolve(call, &ignored))
             continue;
         /* A call that the entry checks refuse is worth making now and then. */
         Work work;
-        bool refused = work_estimate(subject->bounds, call, &work);
+        bool refused = work_estimate(bounds_original(subject->bounds), call, &work);
         if (work.effort > most_effort(subject) || (refused && (seed + try) % 8))
             continue;
         *effort = work.effort;
@@ -113,11 +141,11 @@ static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
 }
 
 /* A schedule may spare a bad read that no output depends on. One in an output's own statement, or
- * one that the entry checks find, must fail the call. */
+ * one that the entry checks find, must fail the call. Specialised code may need less. */
 static bool must_fail(const Subject *subject, const Call *call, const char *failure)
 {
-    if (work_estimate(subject->bounds, call, &(Work){0}))
-        return true;
+    if (work_estimate(bounds_original(subject->bounds), call, &(Work){0}))
+        return work_estimate(subject->bounds, call, &(Work){0});
     const char *place = strchr(failure, ':');
     long line = place ? strtol(place + 1, NULL, 10) : 0;
     EACH (group, subject->bounds->algorithm->groups)
@@ -138,7 +166,7 @@ static void expect(Subject *subject, uint64_t seed, Spread spread)
         for (int64_t i = 0; binding_is(binding, ARRAY_INPUT) && i < binding->buffer.count; i++)
             buffer_set(&binding->buffer, i, choose_element(&random, binding->type, spread));
     }
-    expected.failure = runner_call(&(Runner){.bounds = subject->bounds}, call);
+    expected.failure = runner_call(&(Runner){.bounds = bounds_original(subject->bounds)}, call);
     expected.must_fail = expected.failure && must_fail(subject, call, expected.failure);
     EACH (binding, call->bindings) {
         if (binding->buffer.mapping)
@@ -171,6 +199,9 @@ Subject subject_create(Arena *arena, Program program)
         bounds->runs = short_runs[program.seed / 2 % COUNT_OF(short_runs)];
         subject.bounds = bounds;
     }
+    if (subject.bounds && program.seed % 5 < 2)
+        subject.bounds =
+            compiler_specialise(subject.compiler, subject.bounds, choose_assumptions(&subject));
     Random seeds = {program.seed};
     for (int i = 0; subject.bounds && i < CALLS; i++)
         expect(&subject, random_next(&seeds), (Spread)((i + 1) % 3));

@@ -271,6 +271,7 @@ Test(api, reuses_saved_code_only_when_all_is_the_same)
     TegelRequest request = {.algorithm_path = shell_path(&shell, "rows.alg"),
                             .schedule_path = shell_path(&shell, "rows.sched")};
     TegelKernel *kernel = compile(request);
+    run_rows(kernel, dense_in, dense_out, NULL);
     run_rows(kernel, cropped, dense_out, NULL);
     cr_assert_eq(tegel_kernel_save(kernel, &request.saved, &request.saved_bytes), TEGEL_OK);
     char *saved = arena_copy(shell.arena, request.saved, request.saved_bytes);

@@ -1,0 +1,220 @@
+/* The code for each shape class, which is chosen and compiled by the first call that needs it. */
+#include "analysis/evaluate.h"
+#include "api/kernel.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Once it is in the kernel's table it never changes, so calls look for it without the lock. */
+struct CallClass {
+    const CallClass *next;
+    Specialisation *specialisation;
+    const Source *script;
+    Bucket buckets[];
+};
+
+/* Parts */
+
+bool api_load_part(Specialisation *special, TegelPart part)
+{
+    TegelKernel *kernel = special->kernel;
+    Compiler *compiler = kernel->compiler;
+    if (special->entries[part])
+        return true;
+    if (compiler->target->simulated && part != TEGEL_PART_SCRATCH)
+        return (special->entries[part] = api_simulate_part(special, part));
+    if (!compiler->target->simulated && !compiler_can_run(compiler))
+        return false;
+    const char *key = arena_format(kernel->arena, "part %d of %s", part, special->key);
+    PartOptions options = {"jit", .signature = &special->signature.runtime};
+    const Code *code = api_recall(kernel, key);
+    if (!code && (code = part_code(compiler, special->variant, part, options)))
+        api_remember(kernel, key, *code);
+    return (special->entries[part] = code ? compiler_load(compiler, code) : NULL);
+}
+
+typedef struct {
+    Specialisation *special;
+    TegelPart part;
+} PartRequest;
+
+static bool load_part(TegelKernel *kernel, void *context)
+{
+    (void)kernel;
+    return api_load_part(((PartRequest *)context)->special, ((PartRequest *)context)->part);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the message is the one that api_work writes */
+static int find_part(const TegelSignature *signature, TegelPart part, TegelEntry **entry,
+                     char *message)
+{
+    (void)message;
+    Specialisation *special = (Specialisation *)signature;
+    int status = special->entries[part]
+                     ? TEGEL_OK
+                     : api_work(special->kernel, load_part, &(PartRequest){special, part});
+    *entry = special->entries[part];
+    return status;
+}
+
+/* Choosing */
+
+/* What the code rests on: the assumptions, and the script but for its comments. */
+static const char *specialisation_key(Arena *arena, Assumptions assumptions, const Source *script)
+{
+    Text key = {.arena = arena};
+    EACH (assumption, assumptions)
+        text_format(&key, "%d:%" PRId64 ":%" PRId64 " ", assumption.argument, assumption.least,
+                    assumption.most);
+    for (const char *at = script ? script->text : ""; *at; at += *at == '\n') {
+        text_format(&key, "\n%.*s", (int)strcspn(at, "#\n"), at);
+        at += strcspn(at, "\n");
+    }
+    return text_string(&key);
+}
+
+/* The arrays still give the sizes that have become constants. */
+static Specialisation *specialisation_create(TegelKernel *kernel, Variant *variant, const char *key)
+{
+    Specialisation *special = NEW(kernel->arena, Specialisation);
+    *special =
+        (Specialisation){signature_create(kernel->arena, variant->bounds, kernel->compiler->target),
+                         kernel, variant, key};
+    TegelSignature *signature = &special->signature.runtime;
+    for (int i = 0; i < signature->count; i++)
+        ((TegelParameter *)signature->parameters)[i].sizes =
+            kernel->signature.runtime.parameters[i].sizes;
+    signature->machine = kernel->signature.runtime.machine;
+    signature->find_part = find_part;
+    map_put_name(&kernel->specialisations, key, special);
+    return special;
+}
+
+static const Source *choose_script(TegelKernel *kernel, const Bucket *buckets, const Bounds *bounds)
+{
+    Text key = {.arena = kernel->arena};
+    text_add(&key, "schedule for");
+    for (int i = 0; i < kernel->classifier.uses.count; i++)
+        text_format(&key, " %" PRId64 ":%" PRId64 ":%" PRId64, buckets[i].least, buckets[i].most,
+                    buckets[i].estimate);
+    const Code *known = api_recall(kernel, text_string(&key));
+    if (known)
+        return source_from_text(kernel->arena, known->symbol, known->bytes, known->length);
+    const Source *script = compiler_choose(
+        kernel->compiler, bounds, class_hints(kernel->arena, &kernel->classifier, buckets));
+    api_remember(kernel, text_string(&key), (Code){script->path, script->text, script->length});
+    return script;
+}
+
+/* Windows get what the whole arrays would, since that decides how float reductions are ordered. */
+static bool choose_for_class(TegelKernel *kernel, CallClass *class)
+{
+    Compiler *compiler = kernel->compiler;
+    Assumptions assumptions = class_assumptions(kernel->arena, &kernel->classifier, class->buckets);
+    const Bounds *whole =
+        kernel->script ? NULL : compiler_specialise(compiler, kernel->whole, assumptions);
+    class->script = whole ? choose_script(kernel, class->buckets, whole) : kernel->script;
+    const char *key = specialisation_key(kernel->arena, assumptions, whole ? class->script : NULL);
+    if ((class->specialisation = map_get_name(&kernel->specialisations, key)))
+        return true;
+
+    Variant *variant = NULL;
+    if (whole)
+        variant = compiler_schedule(compiler, whole, class->script);
+    else if (kernel->whole == kernel->bounds)
+        variant = variant_specialise(compiler, kernel->variant, assumptions);
+    else if ((variant = compiler_schedule(compiler, kernel->whole, kernel->script)))
+        variant = variant_specialise(compiler, variant, assumptions);
+    if (variant && kernel->whole != kernel->bounds)
+        variant = compiler_schedule(
+            compiler,
+            variant->bounds->original
+                ? compiler_specialise(compiler, kernel->bounds, variant->bounds->assumptions)
+                : kernel->bounds,
+            class->script);
+    class->specialisation = variant ? specialisation_create(kernel, variant, key) : NULL;
+    return variant;
+}
+
+/* The table */
+
+static size_t class_bytes(const TegelKernel *kernel)
+{
+    return sizeof(Bucket) * (size_t)kernel->classifier.uses.count;
+}
+
+static int class_row(const TegelKernel *kernel, const Bucket *buckets)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < kernel->classifier.uses.count; i++)
+        hash = (hash + (uint64_t)buckets[i].estimate) * 0x9e3779b97f4a7c15;
+    return (int)((hash >> 32) % CLASS_ROWS);
+}
+
+static const CallClass *class_find(const TegelKernel *kernel, const Bucket *buckets)
+{
+    const CallClass *class = kernel->classes[class_row(kernel, buckets)];
+    while (class && memcmp(class->buckets, buckets, class_bytes(kernel)) != 0)
+        class = class->next;
+    return class;
+}
+
+static bool class_add(TegelKernel *kernel, void *buckets)
+{
+    if (class_find(kernel, buckets))
+        return true;
+    CallClass *class = arena_alloc(kernel->arena, sizeof *class + class_bytes(kernel));
+    memcpy(class->buckets, buckets, class_bytes(kernel));
+    if (!choose_for_class(kernel, class))
+        return false;
+    class->next = kernel->classes[class_row(kernel, buckets)];
+    kernel->classes[class_row(kernel, buckets)] = class;
+    return true;
+}
+
+Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const Source **script)
+{
+    Bucket *buckets = NEW_ARRAY(kernel->arena, Bucket, kernel->classifier.uses.count + 1);
+    classify_call(&kernel->classifier, values, buckets);
+    if (!class_add(kernel, buckets))
+        return NULL;
+    const CallClass *class = class_find(kernel, buckets);
+    if (script)
+        *script = class->script;
+    return class->specialisation;
+}
+
+typedef struct {
+    const TegelKernel *kernel;
+    void *const *values;
+    bool checks_reads;
+    Bucket *buckets;
+    bool passes;
+} ClassQuery;
+
+/* Specialised code may need less of an array, but a call fails wherever the source says so. */
+static void classify(void *context)
+{
+    ClassQuery *query = context;
+    const Bounds *bounds = query->kernel->bounds;
+    Environment environment = {bounds->algorithm, query->values};
+    query->passes = !query->checks_reads || !bounds->read_checks.count ||
+                    evaluate_form(&environment, bounds->work) <= 0 ||
+                    evaluate_checks(&environment, bounds->read_checks, api_message());
+    classify_call(&query->kernel->classifier, query->values, query->buckets);
+}
+
+int api_find_specialisation(TegelKernel *kernel, void *const *values, bool checks_reads,
+                            Specialisation **special)
+{
+    Bucket buckets[kernel->classifier.uses.count + 1];
+    ClassQuery query = {kernel, values, checks_reads, buckets};
+    Mishap mishap = bug_catch(classify, &query, api_message(), TEGEL_MESSAGE_SIZE);
+    if (mishap || !query.passes)
+        return mishap ? api_status_of(mishap) : TEGEL_FAILED;
+    const CallClass *class = class_find(kernel, buckets);
+    int status = class ? TEGEL_OK : api_work(kernel, class_add, buckets);
+    if (!status)
+        *special = (class ? class : class_find(kernel, buckets))->specialisation;
+    return status;
+}

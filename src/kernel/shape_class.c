@@ -1,0 +1,248 @@
+#include "kernel/shape_class.h"
+
+#include "analysis/evaluate.h"
+#include "analysis/strict.h"
+
+#define VALUE(n) ((uint64_t)1 << ((n) - 1))
+#define UP_TO(n) (2 * VALUE(n) - 1)
+
+/* Each value here is one more compile for an argument that counts upwards. */
+static const uint64_t SHORT_EXTENTS = UP_TO(4), CHANNELS = UP_TO(8) | VALUE(16),
+                      TAPS = UP_TO(9) | VALUE(11) | VALUE(16),
+                      FACTORS = UP_TO(8) | VALUE(16) | VALUE(32) | VALUE(64);
+
+enum {
+    TINY_ELEMENTS = 256, /* in all its arrays; the call then costs more than the work */
+    TINY_ESTIMATE = 16,
+    SHORT_SUM = 512, /* so that a sum over this and a few taps is not long */
+    MODEST = 1 << 24 /* so that no arithmetic on a few such values wraps */
+};
+
+/* Finding the uses */
+
+typedef struct {
+    Arena *arena;
+    Map uses;  /* by variable */
+    Map steps; /* by variable */
+} UseFinder;
+
+static Exprs parts_of(const UseFinder *finder, const Expr *expr)
+{
+    Exprs parts = {0};
+    expr_collect(expr, &(Map){.arena = finder->arena}, &parts);
+    return parts;
+}
+
+static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
+{
+    Exprs parts = parts_of(finder, expr);
+    EACH (part, parts) {
+        if (part->kind != EXPR_VARIABLE || !part->invariant || scalar_type_is_float(part->type))
+            continue;
+        ArgumentUse *use = map_get(&finder->uses, part->variable);
+        if (!use)
+            map_put(&finder->uses, part->variable, use = NEW(finder->arena, ArgumentUse));
+        use->constants |= more.constants;
+        use->is_extent |= more.is_extent;
+        use->is_summed |= more.is_summed;
+    }
+}
+
+static void note_step(UseFinder *finder, Step step, bool is_float_sum)
+{
+    map_put(&finder->steps, step.variable, COPY_ARRAY(finder->arena, Step, &step, 1));
+    ArgumentUse use = {.is_extent = true, .is_summed = is_float_sum};
+    if (!step.start->has_read)
+        note_use(finder, step.start, use);
+    if (!step.end->has_read)
+        note_use(finder, step.end, use);
+}
+
+static bool is_division(const Expr *expr)
+{
+    return scalar_type_is_integer(expr->type) &&
+           (expr_is_operation(expr, OPERATION_FLOORDIV) || expr_is_operation(expr, OPERATION_MOD));
+}
+
+/* Of an operation between something invariant and something that varies. */
+static void note_factor(UseFinder *finder, const Expr *expr)
+{
+    for (int i = 0; !expr->invariant && i < expr->count; i++)
+        if (expr->operands[i]->invariant)
+            note_use(finder, expr->operands[i], (ArgumentUse){.constants = FACTORS});
+}
+
+/* A step that moves a subscript together with a pure variable goes over a filter's taps. */
+static void note_subscript(UseFinder *finder, const Expr *subscript)
+{
+    Exprs parts = parts_of(finder, subscript);
+    bool slides = false;
+    note_use(finder, subscript, (ArgumentUse){0});
+    if (subscript->has_read)
+        return;
+    EACH (part, parts) {
+        slides |= part->kind == EXPR_VARIABLE && part->variable->kind == VARIABLE_PURE;
+        if (scalar_type_is_integer(part->type) &&
+            (expr_is_operation(part, OPERATION_MUL) || expr_is_operation(part, OPERATION_SHL) ||
+             expr_is_operation(part, OPERATION_SHR)))
+            note_factor(finder, part);
+    }
+    EACH (part, parts) {
+        const Step *step =
+            slides && part->kind == EXPR_VARIABLE ? map_get(&finder->steps, part->variable) : NULL;
+        if (step && step->start->invariant && step->end->invariant) {
+            note_use(finder, step->start, (ArgumentUse){.constants = TAPS});
+            note_use(finder, step->end, (ArgumentUse){.constants = TAPS});
+        }
+    }
+}
+
+static void note_definition(UseFinder *finder, const Definition *definition)
+{
+    Exprs parts = definition_parts(finder->arena, definition);
+    EACH (step, definition->steps)
+        note_step(finder, step, definition->is_float_sum);
+    EACH (part, parts)
+        for (int i = 0; part->kind == EXPR_REDUCE && i < part->reduction->steps.count; i++)
+            note_step(finder, reduction_step(part, i),
+                      part->reduction->combine == COMBINE_SUM && scalar_type_is_float(part->type));
+    for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
+        note_subscript(finder, definition->subscripts[i]);
+    Map seen = {.arena = finder->arena};
+    EACH (part, parts) {
+        if (is_division(part))
+            note_factor(finder, part);
+        if (part->kind == EXPR_VARIABLE && part->type == TYPE_BOOL)
+            note_use(finder, part, (ArgumentUse){0});
+        for (int i = 0; part->kind == EXPR_READ && i < part->count; i++)
+            if (!map_get(&seen, part->operands[i])) {
+                map_put(&seen, part->operands[i], part);
+                note_subscript(finder, part->operands[i]);
+            }
+    }
+}
+
+Classifier classifier_create(Arena *arena, const Algorithm *algorithm)
+{
+    Arena *scratch = arena_create();
+    UseFinder finder = {scratch, {.arena = scratch}, {.arena = scratch}};
+    EACH (array, algorithm->arrays)
+        for (int axis = 0; array->shape && axis < array->rank; axis++) {
+            const Expr *extent = array->shape[axis];
+            uint64_t constants = axis && axis == array->rank - 1 ? CHANNELS : SHORT_EXTENTS;
+            note_use(&finder, extent,
+                     (ArgumentUse){.constants = extent->kind == EXPR_VARIABLE ? constants : 0,
+                                   .is_extent = true});
+        }
+    EACH (group, algorithm->groups)
+        EACH (definition, group->definitions)
+            note_definition(&finder, definition);
+
+    Classifier classifier = {algorithm};
+    EACH (argument, algorithm->arguments) {
+        ArgumentUse *use = argument.variable ? map_get(&finder.uses, argument.variable) : NULL;
+        if (use) {
+            use->argument = argument_at;
+            VEC_PUSH(arena, classifier.uses, *use);
+        }
+    }
+    arena_destroy(scratch);
+    return classifier;
+}
+
+/* Classing a call */
+
+static const Variable *use_variable(const Classifier *classifier, ArgumentUse use)
+{
+    return classifier->algorithm->arguments.items[use.argument].variable;
+}
+
+static Wide use_value(const Classifier *classifier, ArgumentUse use, void *const *arguments)
+{
+    ScalarType type = use_variable(classifier, use)->type;
+    return scalar_wide(type, scalar_load(type, arguments[use.argument]));
+}
+
+static bool is_tiny(const Classifier *classifier, void *const *arguments)
+{
+    EACH (use, classifier->uses)
+        if (use.is_extent && use_value(classifier, use, arguments) > TINY_ELEMENTS)
+            return false;
+    double total = 0;
+    EACH (argument, classifier->algorithm->arguments) {
+        double elements = argument.array ? 1 : 0;
+        for (int axis = 0; argument.array && axis < argument.array->rank; axis++) {
+            Scalar extent;
+            evaluate_expr(&(Environment){classifier->algorithm, arguments},
+                          argument.array->shape[axis], &extent);
+            elements *= (double)extent.i;
+        }
+        if ((total += elements) > TINY_ELEMENTS)
+            return false;
+    }
+    return true;
+}
+
+/* Buckets are narrow where a vector's width is at stake, and wide where only the caches are. */
+static int64_t estimate_extent(Wide value)
+{
+    static const struct {
+        int64_t most, estimate;
+    } buckets[] = {{6, 4},       {24, 16},      {48, 32},           {128, 64},         {512, 256},
+                   {2048, 1024}, {16384, 4096}, {1 << 18, 1 << 16}, {1 << 22, 1 << 20}};
+    for (int i = 0; i < COUNT_OF(buckets); i++)
+        if (value <= buckets[i].most)
+            return buckets[i].estimate;
+    return MODEST;
+}
+
+/* Its bounds are coarser than its estimate, so that classes often come to the same code. */
+static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide value, bool tiny)
+{
+    if (!tiny && (variable->type == TYPE_BOOL ||
+                  (value >= 1 && value <= 64 && use.constants & VALUE((int)value))))
+        return (Bucket){(int64_t)value, (int64_t)value, (int64_t)value};
+    if (variable->type == TYPE_BOOL)
+        return (Bucket){1, 0};
+    Bucket bucket = {-MODEST, MODEST};
+    if (use.is_extent && value >= 0) {
+        bucket.least = variable->kind == VARIABLE_SIZE && value > 0 && !tiny;
+        bucket.estimate = tiny ? TINY_ESTIMATE : estimate_extent(value);
+        if (use.is_summed && value <= RUN_RULES.short_steps)
+            bucket.most = value <= SHORT_SUM ? SHORT_SUM : RUN_RULES.short_steps;
+    }
+    if (value < bucket.least || value > bucket.most)
+        return (Bucket){1, 0, bucket.estimate};
+    Range range =
+        range_intersect((Range){bucket.least, bucket.most}, range_of_type(variable->type));
+    return (Bucket){(int64_t)range.least, (int64_t)range.most,
+                    (int64_t)wide_min(bucket.estimate, range.most)};
+}
+
+void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets)
+{
+    bool tiny = classifier->uses.count && is_tiny(classifier, arguments);
+    EACH (use, classifier->uses)
+        buckets[use_at] = choose_bucket(use, use_variable(classifier, use),
+                                        use_value(classifier, use, arguments), tiny);
+}
+
+Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets)
+{
+    Assumptions assumptions = {0};
+    EACH (use, classifier->uses)
+        if (buckets[use_at].least <= buckets[use_at].most)
+            VEC_PUSH(arena, assumptions,
+                     (Assumption){use.argument, buckets[use_at].least, buckets[use_at].most});
+    return assumptions;
+}
+
+Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buckets)
+{
+    Hints hints = {0};
+    EACH (use, classifier->uses)
+        if (buckets[use_at].estimate || buckets[use_at].least == buckets[use_at].most)
+            VEC_PUSH(arena, hints,
+                     (Hint){use_variable(classifier, use), {.i = buckets[use_at].estimate}});
+    return hints;
+}

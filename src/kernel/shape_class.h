@@ -1,0 +1,31 @@
+/* Which calls share one choice of schedule and one piece of code. In a shape class, the sizes and
+ * params that shape the code are constants, and the rest lie in coarse buckets. A call's class
+ * rests on its own values alone. */
+#pragma once
+
+#include "auto/auto.h"
+
+/* What an integer or bool argument does in an algorithm. */
+typedef struct {
+    int argument;
+    uint64_t constants; /* bit n - 1 is set if the value n is worth code of its own */
+    bool is_extent;     /* it says how long an array or a range is */
+    bool is_summed;     /* and that of a float sum */
+} ArgumentUse;
+
+typedef struct {
+    const Algorithm *algorithm;
+    VEC(ArgumentUse) uses; /* of the arguments that matter */
+} Classifier;
+
+/* What a class says of one of those. With `least` above `most`, it may have any value. */
+typedef struct {
+    int64_t least, most;
+    int64_t estimate; /* for choosing a schedule; 0 for none */
+} Bucket;
+
+Classifier classifier_create(Arena *arena, const Algorithm *algorithm);
+/* Fills in a bucket for each use. `arguments` are as a kernel takes them. */
+void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets);
+Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets);
+Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buckets);

@@ -1,0 +1,183 @@
+#include "program/specialise.h"
+
+/* `copies` leads from each of the original's expressions, arrays and groups to the copy's. */
+static const Expr *substitute(ExprPool *pool, Map *copies, const Expr *expr)
+{
+    const Expr *result = expr ? map_get(copies, expr) : NULL;
+    if (!expr || result)
+        return result;
+    Expr model = *expr;
+    const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
+    for (int i = 0; i < expr->count; i++)
+        operands[i] = substitute(pool, copies, expr->operands[i]);
+    model.operands = operands;
+    if (expr->kind == EXPR_READ)
+        model.array = map_get(copies, expr->array);
+    result = expr_make(pool, model);
+    if (result->kind == EXPR_PICK && result->invariant && operands[0]->kind == EXPR_CONSTANT &&
+        operands[0]->constant.u < (uint64_t)expr->count - 1) {
+        bool is_safe = true;
+        for (int i = 1; i < expr->count; i++)
+            is_safe &= !operands[i]->has_pick;
+        result = is_safe ? operands[1 + operands[0]->constant.u] : result;
+    }
+    map_put(copies, expr, result);
+    return result;
+}
+
+const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr)
+{
+    return algorithm->copies && expr->invariant
+               ? substitute(algorithm->pool, algorithm->copies, expr)
+               : expr;
+}
+
+static const Expr *const *substitute_all(const Algorithm *copy, const Expr *const *exprs, int count)
+{
+    if (!exprs)
+        return NULL;
+    const Expr **results = NEW_ARRAY(copy->pool->arena, const Expr *, count);
+    for (int i = 0; i < count; i++)
+        results[i] = substitute(copy->pool, copy->copies, exprs[i]);
+    return results;
+}
+
+static const Definition *copy_definition(const Algorithm *copy, const Definition *original)
+{
+    ExprPool *pool = copy->pool;
+    const Arrays *arrays = &original->group->arrays;
+    Definition *definition = COPY_ARRAY(pool->arena, Definition, original, 1);
+    definition->group = map_get(copy->copies, original->group);
+    definition->steps.count = definition->steps.capacity = 0;
+    EACH (step, original->steps) {
+        step.start = substitute(pool, copy->copies, step.start);
+        step.end = substitute(pool, copy->copies, step.end);
+        VEC_PUSH(pool->arena, definition->steps, step);
+    }
+    definition->filter = substitute(pool, copy->copies, original->filter);
+    definition->subscripts = substitute_all(copy, original->subscripts, arrays->items[0]->rank);
+    definition->values = substitute_all(copy, original->values, arrays->count);
+    return definition;
+}
+
+static const Window *copy_window(const Algorithm *copy, const Array *array)
+{
+    Window *window = map_get(copy->copies, array->window);
+    if (window)
+        return window;
+    window = COPY_ARRAY(copy->pool->arena, Window, array->window, 1);
+    map_put(copy->copies, array->window, window);
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->shape[axis]->kind == EXPR_CONSTANT &&
+            array->shape[axis]->constant.i <= LONGEST_WHOLE_AXIS) {
+            window->starts[axis] = expr_index(copy->pool, 0);
+            window->extents[axis] = array->shape[axis];
+        } else {
+            window->extents[axis] = algorithm_substitute(copy, window->extents[axis]);
+        }
+    return window;
+}
+
+static void copy_arrays(Algorithm *copy, const Algorithm *original)
+{
+    Arena *arena = copy->pool->arena;
+    copy->groups = (Groups){0};
+    copy->arrays = (Arrays){0};
+    EACH (group, original->groups) {
+        VEC_PUSH(arena, copy->groups, COPY_ARRAY(arena, Group, group, 1));
+        map_put(copy->copies, group, VEC_LAST(copy->groups));
+    }
+    EACH (written, original->arrays) {
+        Array *array = COPY_ARRAY(arena, Array, written, 1);
+        array->group = written->group ? map_get(copy->copies, written->group) : NULL;
+        array->shape = substitute_all(copy, written->shape, written->rank);
+        array->pad_value = substitute(copy->pool, copy->copies, written->pad_value);
+        array->window = written->window ? copy_window(copy, array) : NULL;
+        map_put(copy->copies, written, array);
+        VEC_PUSH(arena, copy->arrays, array);
+    }
+    EACH (written, original->groups) {
+        Group *group = map_get(copy->copies, written);
+        group->arrays = (Arrays){0};
+        group->definitions.count = group->definitions.capacity = 0;
+        EACH (array, written->arrays)
+            VEC_PUSH(arena, group->arrays, map_get(copy->copies, array));
+        EACH (definition, written->definitions)
+            VEC_PUSH(arena, group->definitions, copy_definition(copy, definition));
+    }
+    copy->arguments.count = copy->arguments.capacity = 0;
+    EACH (argument, original->arguments) {
+        argument.array = argument.array ? map_get(copy->copies, argument.array) : NULL;
+        VEC_PUSH(arena, copy->arguments, argument);
+    }
+}
+
+static void add_value(const Algorithm *algorithm, const Expr *name, const Expr *value,
+                      Assumptions *values)
+{
+    if (name->kind != EXPR_VARIABLE || value->kind != EXPR_CONSTANT ||
+        scalar_type_is_float(name->type))
+        return;
+    EACH (argument, algorithm->arguments)
+        if (argument.variable == name->variable)
+            VEC_PUSH(algorithm->pool->arena, *values,
+                     (Assumption){argument_at, value->constant.i, value->constant.i});
+}
+
+void condition_find_values(const Algorithm *algorithm, const Expr *condition, Assumptions *values)
+{
+    ExprPool *pool = algorithm->pool;
+    const Expr *const *operands = condition->operands;
+    const Expr *no = expr_bool(pool, false);
+    if (expr_is_operation(condition, OPERATION_AND) ||
+        (condition->kind == EXPR_IF && operands[2] == no)) {
+        condition_find_values(algorithm, operands[0], values);
+        condition_find_values(algorithm, operands[1], values);
+    } else if (expr_is_operation(condition, OPERATION_EQ)) {
+        add_value(algorithm, operands[0], operands[1], values);
+        add_value(algorithm, operands[1], operands[0], values);
+    } else if (expr_is_operation(condition, OPERATION_NOT)) {
+        add_value(algorithm, operands[0], no, values);
+    } else {
+        add_value(algorithm, condition, expr_bool(pool, true), values);
+    }
+}
+
+static Requirement require_assumption(const Algorithm *algorithm, Assumption assumption)
+{
+    ExprPool *pool = algorithm->pool;
+    const Variable *variable = algorithm->arguments.items[assumption.argument].variable;
+    const Expr *name = expr_variable(pool, variable);
+    const Expr *least = expr_constant(pool, variable->type, (Scalar){.i = assumption.least});
+    const Expr *most = expr_constant(pool, variable->type, (Scalar){.i = assumption.most});
+    if (least == most)
+        return (Requirement){expr_binary(pool, OPERATION_EQ, name, least), variable->span};
+    const Expr *above = expr_binary(pool, OPERATION_LE, least, name);
+    const Expr *below = expr_binary(pool, OPERATION_LE, name, most);
+    return (Requirement){expr_binary(pool, OPERATION_AND, above, below), variable->span};
+}
+
+const Algorithm *algorithm_specialise(const Algorithm *algorithm, Assumptions assumptions)
+{
+    ExprPool *pool = algorithm->pool;
+    Arena *arena = pool->arena;
+    Algorithm *copy = COPY_ARRAY(arena, Algorithm, algorithm, 1);
+    copy->requirements.count = copy->requirements.capacity = 0;
+    EACH (requirement, algorithm->requirements)
+        VEC_PUSH(arena, copy->requirements, requirement);
+    EACH (assumption, assumptions)
+        VEC_PUSH(arena, copy->requirements, require_assumption(algorithm, assumption));
+
+    Assumptions values = {0};
+    EACH (requirement, copy->requirements)
+        condition_find_values(algorithm, requirement.condition, &values);
+    if (!values.count && !assumptions.count)
+        return NULL;
+    copy->copies = COPY_ARRAY(arena, Map, &(Map){.arena = arena}, 1);
+    EACH (value, values) {
+        const Expr *name = expr_variable(pool, algorithm->arguments.items[value.argument].variable);
+        map_put(copy->copies, name, expr_constant(pool, name->type, (Scalar){.i = value.least}));
+    }
+    copy_arrays(copy, algorithm);
+    return copy;
+}
