@@ -62,6 +62,13 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
         if (known->nonnegative == fact)
             return facts;
     }
+    /* A positive product has positive factors, if one of them is not negative. */
+    if (fact->count == 1 && fact->constant < 0 && term->coefficient > 0 &&
+        term->atom->kind == ATOM_MUL &&
+        facts_prove(affine, facts, index_constant(affine, 0), term->atom->a)) {
+        facts = assume(affine, facts, index_offset(affine, term->atom->a, -1), splits);
+        facts = assume(affine, facts, index_offset(affine, term->atom->b, -1), splits);
+    }
     return arena_copy(affine->arena, &(Facts){fact, facts}, sizeof(Facts));
 }
 

@@ -106,6 +106,8 @@ static inline bool term_is_lesser_of_sides(Term term)
 
 /* The greatest common divisor of its coefficients; 0 for a constant. */
 int64_t index_stride(const Index *index);
+/* The same, with its constant: the form is always a multiple of this. */
+int64_t index_unit(const Index *index);
 /* A step of long division: the form that, times the divisor's largest product, makes up those of
  * the terms that are multiples of it. The divisor is not a constant. */
 const Index *index_quotient(Affine *affine, const Index *index, const Index *divisor);

@@ -28,6 +28,11 @@ int64_t index_stride(const Index *index)
     return stride;
 }
 
+int64_t index_unit(const Index *index)
+{
+    return int_gcd(index_stride(index), index->constant);
+}
+
 int64_t index_coefficient(const Index *index, const Index *symbol)
 {
     for (int i = 0; i < index->count; i++)

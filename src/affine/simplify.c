@@ -80,6 +80,27 @@ static const Index *simplify_atom(Affine *affine, const Facts *facts, const Atom
     return index_rebuild(affine, atom, a, b);
 }
 
+/* b * (a // b) + a % b is a, unless b is 0. */
+static const Index *join_digits(Affine *affine, const Facts *facts, const Index *index)
+{
+    for (int i = 0; i < index->count && index->count > 1; i++) {
+        const Atom *rest = index->terms[i].atom;
+        if (rest->kind != ATOM_MOD)
+            continue;
+        unsigned wraps = affine->wraps;
+        const Index *whole = index_mul(affine, index_div(affine, rest->a, rest->b), rest->b);
+        const Index *others = index_replace_term(affine, index, i, index_scale(affine, whole, -1));
+        const Index *joined =
+            index_add_scaled(affine, others, index->terms[i].coefficient, rest->a);
+        bool cancels = affine->wraps == wraps && whole->count &&
+                       others->count == index->count - 1 - whole->count;
+        affine->wraps = wraps;
+        if (cancels && facts_prove(affine, facts, index_constant(affine, 1), rest->b))
+            return join_digits(affine, facts, joined);
+    }
+    return index;
+}
+
 const Index *facts_simplify(Affine *affine, const Facts *facts, const Index *index)
 {
     const Index *result = index;
@@ -95,5 +116,5 @@ const Index *facts_simplify(Affine *affine, const Facts *facts, const Index *ind
             result = index_add_scaled(affine, result, term.coefficient,
                                       index_sub(affine, *answer, index_of_atom(affine, term.atom)));
     }
-    return result;
+    return join_digits(affine, facts, result);
 }

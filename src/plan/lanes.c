@@ -2,7 +2,7 @@
  * for each element. */
 #include "plan/planner.h"
 
-enum { FAR = 1 << 10, NEAR = 4, USEFUL_LANES = 16 };
+enum { FAR = 1 << 10, NEAR = 4, MOST_CHANNELS = 8, USEFUL_LANES = 16 };
 
 /* Roughly how many elements apart neighbours along a dimension lie. */
 static int64_t dimension_stride(const Storage *storage, int dimension)
@@ -19,11 +19,11 @@ static int64_t dimension_stride(const Storage *storage, int dimension)
     return FAR;
 }
 
-/* In tenths of a dense vector load. */
-static int64_t access_cost(const Planner *planner, const Array *array,
-                           const Expr *const *subscripts, int first, const Index *lane,
-                           int64_t lanes)
+/* How many elements apart an access's neighbours along a variable lie. */
+static int64_t access_stride(const Planner *planner, const Array *array,
+                             const Expr *const *subscripts, int first, const Variable *variable)
 {
+    const Index *lane = translate_variable(planner->translator, variable, RANGE_ALL);
     const Storage *storage = map_get(&planner->plan->storages, array);
     int64_t stride = 0;
     for (int i = first; storage && i < array->rank; i++) {
@@ -33,25 +33,38 @@ static int64_t access_cost(const Planner *planner, const Array *array,
         if (step || index_uses(form, lane))
             stride += int_max(step, 1) * dimension_stride(storage, i);
     }
+    return stride;
+}
+
+/* In tenths of a dense vector load. Lanes take in the channels that lie between them. */
+static int64_t access_cost(const Planner *planner, const Array *array,
+                           const Expr *const *subscripts, int first, Extent lanes, Extent channels)
+{
+    int64_t stride = access_stride(planner, array, subscripts, first, lanes.variable);
+    if (channels.variable &&
+        access_stride(planner, array, subscripts, first, channels.variable) == 1)
+        stride = (stride + channels.bound - 1) / channels.bound;
     if (stride <= 1)
         return stride ? 10 : 5;
-    return stride <= NEAR ? 15 * stride : 15 * int_max(lanes, NEAR);
+    return 15 * (stride <= NEAR ? stride : int_max(int_min(lanes.bound, USEFUL_LANES), NEAR));
 }
 
 static int64_t cost_per_element(const Planner *planner, const Work *work, const Exprs *parts,
                                 Extent extent)
 {
-    const Index *lane = translate_variable(planner->translator, extent.variable, RANGE_ALL);
-    int64_t lanes = int_min(extent.bound, USEFUL_LANES);
+    Extent channels = {0};
+    EACH (other, work->extents)
+        if (other.bound > 1 && other.variable != extent.variable)
+            channels = other.bound <= MOST_CHANNELS && !planner->target->gpu ? other : (Extent){0};
     int64_t cost = 5 + access_cost(planner, work->targets.items[0], work->definition->subscripts,
-                                   work->part != NULL, lane, lanes);
+                                   work->part != NULL, extent, channels);
     EACH (part, *parts) {
         if (part->kind == EXPR_READ)
-            cost += access_cost(planner, part->array, part->operands, 0, lane, lanes);
+            cost += access_cost(planner, part->array, part->operands, 0, extent, channels);
         else if (part->kind == EXPR_OPERATION && part->type != TYPE_INDEX)
             cost += 5;
     }
-    return cost * USEFUL_LANES / lanes;
+    return cost * USEFUL_LANES / int_min(extent.bound, USEFUL_LANES);
 }
 
 const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents)

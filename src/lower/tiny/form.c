@@ -21,6 +21,17 @@ static const Index *piece_symbol(Splitter *splitter, Value *piece, const Atom *t
     return symbol;
 }
 
+/* The position along one axis of the site's tile; NULL if that is the lane. */
+static const Index *position_at(Splitter *splitter, const Site *site, int axis)
+{
+    Affine *affine = splitter->affine;
+    if (site->interleaved && axis >= site->axis - 1)
+        return (axis == site->axis ? index_div : index_mod)(
+            affine, form_lane(splitter, site), index_constant(affine, site_channels(site)));
+    return axis != site->axis || site_extent(site) == 1 ? index_constant(affine, site->at[axis])
+                                                        : NULL;
+}
+
 const Index *form_at(Splitter *splitter, const Index *form, const Site *site)
 {
     Affine *affine = splitter->affine;
@@ -31,9 +42,9 @@ const Index *form_at(Splitter *splitter, const Index *form, const Site *site)
         int axis;
         const Value *value = forms_value(index_atom(symbol), &axis);
         const Index *known = NULL;
-        if (!value && (axis != site->axis || site_extent(site) == 1)) {
-            known = index_constant(affine, site->at[axis]);
-        } else if (value && type_is_tile(value->type)) {
+        if (!value) {
+            known = position_at(splitter, site, axis);
+        } else if (type_is_tile(value->type)) {
             if (across && (type_width(value->type) > 1 || value->type->shape[site->axis] > 1))
                 return NULL;
             known = piece_symbol(splitter, piece_get(splitter, value, site), index_atom(symbol));

@@ -13,6 +13,7 @@ typedef struct {
     int parent;
     int bytes; /* of the narrowest data in a root's group; 0 if there is none */
     int depth;
+    int64_t gain;     /* of a root's group, if its tiles are interleaved */
     bool accumulates; /* it is carried by a loop, or is a later state of such a tile */
 } LaneGroup;
 
@@ -154,12 +155,38 @@ static void group_region(LaneGroups *groups, const Region *region)
     }
 }
 
-const SplitPlan *split_plans_choose(const Kernel *kernel, const Target *target)
+/* What is in a loop counts for more than what is around it. */
+static void weigh_region(LaneGroups *groups, Forms *forms, const Region *region, int64_t weight)
+{
+    enum { USUAL_TRIPS = 4, HEAVIEST = 1 << 30 };
+    EACH (op, region->ops) {
+        int64_t trips = op->def == LOOP(if) || weight >= HEAVIEST ? 1 : USUAL_TRIPS;
+        for (int i = 0; i < op->def->regions; i++)
+            weigh_region(groups, forms, op->regions[i], weight * trips);
+        const Value *member = op->result_count == 1 && is_bound(groups->plans, op->results[0])
+                                  ? op->results[0]
+                                  : bound_operand(groups->plans, op);
+        if (member)
+            group_of(groups, member)->gain += weight * interleaving_gain(forms, op);
+    }
+}
+
+/* As many as fill a register, unless that would leave a piece part empty. */
+static int interleaved_lanes(const Type *type, int lanes, int64_t most)
+{
+    int64_t length = type_width(type) * type->shape[type->rank - 2];
+    while (lanes < most && length % (2 * (int64_t)lanes) == 0)
+        lanes *= 2;
+    return lanes;
+}
+
+const SplitPlan *split_plans_choose(const Kernel *kernel, Forms *forms, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
     LaneGroups groups = {.members = NEW_ARRAY(arena, LaneGroup, kernel->value_count),
                          .plans = NEW_ARRAY(arena, SplitPlan, kernel->value_count)};
     group_region(&groups, kernel->body);
+    weigh_region(&groups, forms, kernel->body, 1);
     for (int id = 0; id < kernel->value_count; id++) {
         const Value *value = groups.members[id].value;
         groups.plans[id].lanes = 1;
@@ -169,6 +196,10 @@ const SplitPlan *split_plans_choose(const Kernel *kernel, const Target *target)
         int64_t lanes = target->vector_bytes / (bytes ? bytes : DEFAULT_ELEMENT_BYTES);
         lanes = int_max(2, int_min(lanes, MAX_PIECE_LANES));
         groups.plans[id].lanes = (int)int_min(lanes, int_round_to_power(type_width(value->type)));
+        if (group_of(&groups, value)->gain > 0 && type_can_interleave(value->type) &&
+            op_can_interleave(value->op))
+            groups.plans[id].interleaved_lanes =
+                interleaved_lanes(value->type, groups.plans[id].lanes, lanes);
     }
     return groups.plans;
 }

@@ -141,7 +141,7 @@ Value *load_row(Splitter *splitter, const Row *row)
 {
     static Value *(*const ways[])(Splitter *, const Row *) = {
         load_constant, load_uniform,    load_pattern,   load_phased,
-        load_clamped,  load_transposed, load_looked_up,
+        load_clamped,  load_transposed, load_looked_up, load_clamped_pattern,
     };
     for (int i = 0; i < COUNT_OF(ways); i++) {
         Value *piece = ways[i](splitter, row);
@@ -155,7 +155,7 @@ Value *load_row(Splitter *splitter, const Row *row)
 static void load_other_rows(Splitter *splitter, const Value *tile, const Site *site)
 {
     enum { MOST_ROWS = 4 };
-    if (type_element_count(site->type) / site_extent(site) > MOST_ROWS)
+    if (site->interleaved || type_element_count(site->type) / site_extent(site) > MOST_ROWS)
         return;
     Site other = site_first(site->type, site->lanes);
     other.at[other.axis] = site_start(site);

@@ -82,22 +82,23 @@ Value *mask_between(Splitter *splitter, const Index *from, const Index *to, int 
     return build_both(splitter, after, before);
 }
 
-/* Where a form is at least 0. */
-static RowMask row_nonnegative(Splitter *splitter, const Index *form, const Site *site)
+RowMask mask_of_form(Splitter *splitter, const Index *form, const Site *site)
 {
     Affine *affine = splitter->affine;
     if (!(form_uses(splitter, form) & VARIES) || test_decided(splitter, form))
         return (RowMask){.scalar = mask_test(splitter, form)};
     FormParts parts = form_parts(splitter, form);
-    const Index *lane = form_lane(splitter, site);
-    int64_t slope = index_coefficient(parts.varying, lane);
-    if (parts.varying != index_scale(affine, lane, slope))
+    int64_t slope = parts.varying->terms[0].coefficient, channels = site_channels(site);
+    const Index *position =
+        index_div(affine, form_lane(splitter, site), index_constant(affine, channels));
+    if (parts.varying != index_scale(affine, position, slope))
         return (RowMask){.irregular = true};
-    if (slope > 0)
-        return (RowMask){.from =
-                             index_ceil_div(affine, index_scale(affine, parts.scalar, -1), slope)};
+    if (slope > 0) {
+        const Index *first = index_ceil_div(affine, index_scale(affine, parts.scalar, -1), slope);
+        return (RowMask){.from = index_scale(affine, first, channels)};
+    }
     const Index *last = index_div(affine, parts.scalar, index_constant(affine, -slope));
-    return (RowMask){.to = index_offset(affine, last, 1)};
+    return (RowMask){.to = index_scale(affine, index_offset(affine, last, 1), channels)};
 }
 
 /* Compares what varies along the lanes with a scalar. */
@@ -111,7 +112,7 @@ static Value *compare_lanes(Splitter *splitter, IndexComparison comparison, cons
 
 Value *mask_nonnegative(Splitter *splitter, const Index *form, const Site *site)
 {
-    RowMask row = row_nonnegative(splitter, form, site);
+    RowMask row = mask_of_form(splitter, form, site);
     if (row.irregular)
         return compare_lanes(splitter, (IndexComparison){OPERATION_LE, form}, site);
     if (!row.from && !row.to)
@@ -174,7 +175,7 @@ static RowMask row_make(Splitter *splitter, const Value *mask, bool holds, const
         const Index *form =
             holds ? comparison.difference : opposite(splitter, comparison.difference);
         if (across || form_uses(splitter, form) & VARIES || test_decided(splitter, form))
-            return row_nonnegative(splitter, form, site);
+            return mask_of_form(splitter, form, site);
     }
     if (across)
         return (RowMask){.irregular = true};
@@ -189,7 +190,10 @@ static RowMask row_where(Splitter *splitter, const Value *mask, bool holds, cons
 {
     Site row = site_within(site, mask->type);
     row.at[site->axis] = 0;
-    MemoKey key = {MEMO_MASK, {mask, splitter->facts}, {site_number(&row), site->axis, holds}};
+    /* An interleaved row has as many lanes as the whole tile gives it. */
+    MemoKey key = {MEMO_MASK,
+                   {mask, splitter->facts, site->interleaved ? site->type : NULL},
+                   {site_number(&row), site->axis, holds}};
     RowMask *known = split_recall(splitter, &key);
     if (!known) {
         known = NEW(splitter->arena, RowMask);

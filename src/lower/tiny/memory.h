@@ -110,6 +110,8 @@ Value *load_row(Splitter *splitter, const Row *row);
 Value *load_pattern(Splitter *splitter, const Row *row);
 bool row_is_clamped(Splitter *splitter, const Row *row);
 Value *load_clamped(Splitter *splitter, const Row *row);
+/* The same for lanes that are strided or interleaved. */
+Value *load_clamped_pattern(Splitter *splitter, const Row *row);
 
 /* store.c and scatter.c */
 

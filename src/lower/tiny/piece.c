@@ -23,7 +23,7 @@ void split_remember(Splitter *splitter, const MemoKey *key, void *thing)
 
 static MemoKey piece_key(const Value *value, const Site *site)
 {
-    return (MemoKey){MEMO_PIECE, {value}, {site_number(site), site->lanes}};
+    return (MemoKey){MEMO_PIECE, {value}, {site_number(site), site->lanes, site->interleaved}};
 }
 
 void piece_set(Splitter *splitter, const Value *value, const Site *site, Value *piece)
@@ -100,6 +100,8 @@ Value *piece_get(Splitter *splitter, const Value *value, const Site *site)
 {
     if (!type_is_tile(value->type))
         return rewriter_value(splitter->rewriter, value);
+    if (splitter->plans[value->id].interleaved_lanes != (site->interleaved ? site->lanes : 0))
+        return piece_rearranged(splitter, value, site);
     Site own = site_within(site, value->type);
     MemoKey key = piece_key(value, &own);
     Value *piece = split_recall(splitter, &key);
@@ -121,7 +123,9 @@ Value *piece_vector(Splitter *splitter, const Value *value, const Site *site)
 
 Site piece_first(const Splitter *splitter, const Value *value)
 {
-    return site_first(value->type, splitter->plans[value->id].lanes);
+    SplitPlan plan = splitter->plans[value->id];
+    return plan.interleaved_lanes ? site_first_interleaved(value->type, plan.interleaved_lanes)
+                                  : site_first(value->type, plan.lanes);
 }
 
 void pieces_force(Splitter *splitter, const Value *value)

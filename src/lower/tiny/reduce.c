@@ -42,7 +42,7 @@ static Value *join_along(Splitter *splitter, const PieceReduction *reduction, Si
 Value *reduce_piece(Splitter *splitter, const Op *op, const Site *site)
 {
     PieceReduction reduction = {op->operands[0], site->type, op_combine(op)};
-    Site source = piece_first(splitter, reduction.source);
+    Site source = site_first(reduction.source->type, splitter->plans[reduction.source->id].lanes);
     for (int axis = 0; axis < site->type->rank; axis++)
         source.at[axis] = site->at[axis];
     Value *joined = join_along(splitter, &reduction, source, source.axis, source.lanes);

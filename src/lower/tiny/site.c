@@ -13,6 +13,16 @@ Site site_first(const Type *type, int lanes)
                   .lanes = type_width(type) == 1 ? 1 : lanes};
 }
 
+Site site_first_interleaved(const Type *type, int lanes)
+{
+    return (Site){.type = type, .axis = type->rank - 1, .lanes = lanes, .interleaved = true};
+}
+
+int64_t site_channels(const Site *site)
+{
+    return site->interleaved ? site->type->shape[site->axis - 1] : 1;
+}
+
 bool site_next_chunk(Site *site)
 {
     site->at[site->axis] += site->lanes;
@@ -24,7 +34,7 @@ bool site_next_chunk(Site *site)
 
 bool site_next_row(Site *site)
 {
-    for (int axis = site->type->rank - 2; axis >= 0; axis--) {
+    for (int axis = site->type->rank - 2 - site->interleaved; axis >= 0; axis--) {
         if (++site->at[axis] < site->type->shape[axis])
             return true;
         site->at[axis] = 0;
@@ -40,6 +50,7 @@ bool site_next(Site *site)
 Site site_within(const Site *site, const Type *type)
 {
     Site within = site_first(type, site->lanes);
+    within.interleaved = site->interleaved;
     for (int axis = 0; axis < type->rank; axis++)
         within.at[axis] = type->shape[axis] == 1 ? 0 : site->at[axis];
     return within;
@@ -60,7 +71,7 @@ int64_t site_start(const Site *site)
 
 int64_t site_extent(const Site *site)
 {
-    return site->type->rank ? site->type->shape[site->axis] : 1;
+    return site->type->rank ? site->type->shape[site->axis] * site_channels(site) : 1;
 }
 
 int site_live(const Site *site)

@@ -169,7 +169,6 @@ Kernel *pass_split(const Kernel *kernel, const Target *target)
         .arena = arena,
         .target = target,
         .forms = forms_create(kernel),
-        .plans = split_plans_choose(kernel, target),
         .remembered = empty,
         .piece_symbols = empty,
         .variations = empty,
@@ -179,6 +178,7 @@ Kernel *pass_split(const Kernel *kernel, const Target *target)
         .transfers = empty,
         .memories = empty,
     };
+    splitter.plans = split_plans_choose(kernel, splitter.forms, target);
     splitter.affine = forms_affine(splitter.forms);
     splitter.rewriter = rewriter_create(kernel, split_op, &splitter);
     splitter.builder = splitter.rewriter->builder;

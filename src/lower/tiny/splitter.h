@@ -2,7 +2,10 @@
  *
  * Lanes run along a tile's last axis, and its other axes are rows. A tile becomes pieces, one for
  * each row and chunk of lanes, which are made when a store or a yield asks for them. A piece is a
- * scalar if its whole row holds one value, and otherwise a vector. */
+ * scalar if its whole row holds one value, and otherwise a vector.
+ *
+ * An interleaved tile's last two axes make one row, in which the last but one, its channels, turns
+ * fastest. A piece can be asked for in either order. */
 #pragma once
 
 #include "affine/range.h"
@@ -16,6 +19,7 @@
 
 enum {
     MAX_PIECE_LANES = 64,
+    MAX_CHANNELS = 16,
     MAX_DOT_GROUP = 4, /* elements that a dot product takes for each lane */
     MAX_LANES = MAX_PIECE_LANES * MAX_DOT_GROUP
 };
@@ -23,6 +27,7 @@ enum {
 /* How a value of the source is to be split. */
 typedef struct {
     int lanes;
+    int interleaved_lanes; /* 0 unless its pieces are made in that order */
     bool free;  /* made of iotas and splats, so that each user may pick its own lane count */
     bool eager; /* split where it is defined, not on demand */
 } SplitPlan;
@@ -53,6 +58,7 @@ typedef struct {
     int64_t at[MAX_TYPE_RANK]; /* of its first lane */
     int axis;                  /* of its lanes: the last, except within a transpose */
     int lanes;
+    bool interleaved; /* it is then at 0 among the channels, and counts them along the lanes */
 } Site;
 
 /* site.c */
@@ -60,6 +66,9 @@ typedef struct {
 /* The extent of the last axis; 1 for a scalar. */
 int64_t type_width(const Type *type);
 Site site_first(const Type *type, int lanes);
+Site site_first_interleaved(const Type *type, int lanes);
+/* How many lanes in turn are at one place along the last axis. */
+int64_t site_channels(const Site *site);
 /* Steps to the next piece in row-major order, or wraps round to the first and returns false. */
 bool site_next(Site *site);
 /* The same, keeping to one row, or to one chunk of lanes. */
@@ -76,9 +85,19 @@ int site_live(const Site *site);
 
 /* lanes.c */
 
-const SplitPlan *split_plans_choose(const Kernel *kernel, const Target *target);
+const SplitPlan *split_plans_choose(const Kernel *kernel, Forms *forms, const Target *target);
 /* The lane count of a store or scatter. */
 int write_lanes(const Splitter *splitter, const Op *op);
+
+/* interleave.c */
+
+bool type_can_interleave(const Type *type);
+/* Whether the op can make its result in that order; NULL stands for a region's arguments. */
+bool op_can_interleave(const Op *op);
+/* The shuffles that it would save if its tiles were interleaved; negative if that takes more. */
+int64_t interleaving_gain(Forms *forms, const Op *op);
+/* A piece in another order than the value's own. */
+Value *piece_rearranged(Splitter *splitter, const Value *value, const Site *site);
 
 /* piece.c */
 
@@ -191,6 +210,8 @@ typedef struct {
     bool irregular;
 } RowMask;
 
+/* Where a form, which is at the site, is at least 0. */
+RowMask mask_of_form(Splitter *splitter, const Index *form, const Site *site);
 RowMask mask_of_row(Splitter *splitter, const Value *mask, const Site *site);
 /* The lanes in [from, to) of a vector, with NULL for no limit. */
 Value *mask_between(Splitter *splitter, const Index *from, const Index *to, int lanes);

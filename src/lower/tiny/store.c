@@ -1,8 +1,7 @@
-/* Picks how each store or scatter is written: rows woven together, transposed, or row by row. */
+/* Picks how each store or scatter is written: interleaved, transposed, or row by row. */
 #include "lower/tiny/memory.h"
 
 enum {
-    MAX_WOVEN_ROWS = 8,
     MAX_RUN_LANES = 16,
     LONGEST_RUN = 8,
     /* More rows than a cache set has ways may evict each other between one chunk and the next. */
@@ -116,51 +115,20 @@ static bool suits_downwards(Splitter *splitter, const MemoryAccess *write, Site 
     return true;
 }
 
-static void weave_chunk(Splitter *splitter, const MemoryAccess *write, Site site, int axis)
+/* Whether the tile's last two axes are adjacent elements; if so, the site is its first piece. */
+static bool write_interleaves(Splitter *splitter, const MemoryAccess *write, Site *first)
 {
-    Affine *affine = splitter->affine;
-    Row row;
-    if (!rows_adjoin(splitter, write, site, axis, &row) || condition_never(row.mask.scalar))
-        return;
-    int count = (int)row.pattern->stride, lanes = site.lanes;
-    Value *pieces[MAX_WOVEN_ROWS], *masks[MAX_WOVEN_ROWS];
-    for (int i = 0; i < count; i++) {
-        site.at[axis] = i;
-        pieces[i] = memory_written_piece(splitter, write, &site);
-        masks[i] = row.mask.irregular ? piece_vector(splitter, write->access.mask, &site) : NULL;
-    }
-    const Index *from = index_scale(affine, row_from(splitter, &row), count);
-    const Index *to = index_scale(affine, row_to(splitter, &row), count);
-    guard_open(splitter, row.mask.scalar);
-    for (int done = 0; done < count * site_live(&site); done += lanes) {
-        Pick picks[MAX_LANES];
-        for (int i = 0; i < lanes; i++)
-            picks[i] = (Pick){(done + i) % count, (done + i) / count};
-        int64_t start = count * site_start(&site) + done;
-        const Index *end = index_offset(affine, to, -start);
-        Value *mask = mask_between(splitter, index_offset(affine, from, -start), end, lanes);
-        if (row.mask.irregular)
-            mask = build_both(splitter, mask, shuffle_pick(splitter, masks, count, picks, lanes));
-        memory_store(splitter, write, index_offset(affine, row.base, start),
-                     shuffle_pick(splitter, pieces, count, picks, lanes), mask);
-    }
-    guard_close(splitter, row.mask.scalar, NULL);
-}
-
-static bool store_woven(Splitter *splitter, const MemoryAccess *write, Site site, int axis)
-{
-    if (site.type->shape[axis] > MAX_WOVEN_ROWS || op_combine(write->op) != COMBINE_NONE)
+    if (!type_can_interleave(first->type))
         return false;
+    int lanes = splitter->plans[write->access.value->id].interleaved_lanes;
+    Site site = site_first_interleaved(first->type, lanes ? lanes : first->lanes);
     do {
         Row row;
-        if (site.at[axis] == 0 && !(rows_adjoin(splitter, write, site, axis, &row) &&
-                                    row.pattern->stride == site.type->shape[axis]))
+        row_at(splitter, write, &site, &row);
+        if (!row_is_dense(&row))
             return false;
     } while (site_next_row(&site));
-    do {
-        if (site.at[axis] == 0)
-            weave_chunk(splitter, write, site, axis);
-    } while (site_next(&site));
+    *first = site;
     return true;
 }
 
@@ -219,17 +187,9 @@ static bool store_together(Splitter *splitter, const MemoryAccess *write, const 
         return false;
     if (form_uses(splitter, row.varying) & USES_VECTOR)
         return store_in_runs(splitter, write, *first);
-    for (int axis = first->axis - 1; axis >= 0; axis--) {
-        if (first->type->shape[axis] == 1)
-            continue;
-        if (store_woven(splitter, write, *first, axis))
+    for (int axis = first->axis - 1; axis >= 0 && write->distinct; axis--)
+        if (first->type->shape[axis] > 1 && store_transposed(splitter, write, first, axis))
             return true;
-        /* Weaving the innermost rows keeps the order of any elements that collide; no more does. */
-        if (!write->distinct)
-            return false;
-        if (store_transposed(splitter, write, first, axis))
-            return true;
-    }
     return false;
 }
 
@@ -253,7 +213,7 @@ void split_write(Splitter *splitter, const Op *op)
     memory_begin_write(splitter, write);
     Site first = site_first(write->access.type, write_lanes(splitter, op));
 
-    if (!store_together(splitter, write, &first))
+    if (write_interleaves(splitter, write, &first) || !store_together(splitter, write, &first))
         store_rows(splitter, write, first);
     memory_end_write(splitter, write);
 }

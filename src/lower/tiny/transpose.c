@@ -106,6 +106,8 @@ static Value *band_load(Splitter *splitter, const Band *band, const Site *site)
 
 Value *load_transposed(Splitter *splitter, const Row *row)
 {
+    if (row->site.interleaved)
+        return NULL;
     const Site *site = &row->site;
     if (site->axis != site->type->rank - 1 || form_uses(splitter, row->varying) & USES_VECTOR)
         return NULL;

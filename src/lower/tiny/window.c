@@ -3,7 +3,7 @@
  * be kept to memory that is known to be there. */
 #include "lower/tiny/memory.h"
 
-enum { MAX_WINDOWS = 8 };
+enum { MAX_WINDOWS = 16 };
 
 typedef struct {
     int width, count;
@@ -126,7 +126,8 @@ static bool range_readable(Splitter *splitter, const Row *row, Range *range)
     *range = (Range){row->pattern->least, row->pattern->most};
     if (row->mask.to) {
         int64_t end = site_start(&row->site) + site_live(&row->site);
-        int64_t known = form_at_least(splitter, row->mask.to, end) ? end : 1;
+        int64_t unit = int_min(index_unit(row->mask.to), site_extent(&row->site));
+        int64_t known = form_at_least(splitter, row->mask.to, end) ? end : int_max(unit, 1);
         *range = offsets_range(row->pattern->offsets, known);
     }
     /* The row itself may run into the slack, so that counts from its lowest element. */

@@ -37,6 +37,7 @@ typedef struct {
     bool any_order;
     bool is_tidy;    /* it keeps to the subscripts of real kernels, for which fast paths exist */
     bool has_limits; /* it often uses indexes near the ends of 64 bits */
+    int channels;    /* if not 0, most arrays are images with so many, interleaved */
     uint64_t taste;  /* picks the patterns that it favours */
     ScalarType types[3]; /* the few that most of the program uses */
     int name_count;

@@ -28,6 +28,9 @@ static ReadableArray invent_array(AlgorithmGenerator *generator, const char *pre
     Random *random = generator->random;
     ReadableArray array = {arena_format(generator->arena, "%s%d", prefix, generator->name_count++)};
     array.type = invent_type(generator);
+    if (generator->channels && chance(random, 80))
+        return (ReadableArray){
+            array.name, array.type, 3, {{"H"}, {"W"}, {NULL, generator->channels}}};
     array.rank = CHOOSE(random, ranks);
     bool interleaved = array.rank == 3 && chance(random, 40);
     for (int d = 0; d < array.rank; d++) {
@@ -299,13 +302,17 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
     generator.has_limits = !generator.is_tidy && chance(random, 35);
     if (generator.has_limits)
         generator.types[0] = TYPE_I64;
+    generator.channels = !multiplies && chance(random, 15) ? 2 + random_below(random, 3) : 0;
     generator.taste = random_next(random);
     text_format(&generator.text, "%s%s", generator.any_order ? ANY_ORDER : "", preamble);
     for (const char *size = "HW"; *size; size++)
         if (chance(random, 10))
             text_format(&generator.text, "const %c = %d\n", *size, 1 + random_below(random, 24));
 
-    ReadableArray first = {"in0", invent_type(&generator), 2, {{"H"}, {"W"}}};
+    ReadableArray first = {"in0",
+                           invent_type(&generator),
+                           generator.channels ? 3 : 2,
+                           {{"H"}, {"W"}, {NULL, generator.channels}}};
     declare(&generator, "input", &first, 65);
     VEC_PUSH(arena, generator.arrays, first);
     generator.name_count = 1;

@@ -107,6 +107,12 @@ static const char *register_tile_line(ScheduleGenerator *generator, const char *
     Text text = {.arena = generator->arena};
     text_format(&text, "%s %s", transform, leaf_operand(generator, leaf));
     int pure_count = leaf->leaf.definition->pure.count;
+    if (pure_count == 3 && !generator->gpu &&
+        chance(random, 40)) { /* as for interleaved channels */
+        text_format(&text, " [%s = %d, %s = 4] along %s", variables.items[1]->name,
+                    CHOOSE(random, lanes), variables.items[2]->name, variables.items[1]->name);
+        return text_string(&text);
+    }
     int wide =
         pure_count && chance(random, 65) ? pure_count - 1 : random_below(random, variables.count);
     int other = chance(random, 50) ? random_below(random, variables.count) : wide;
