@@ -142,3 +142,11 @@ bool group_is_pure_in(const Group *group, int dimension)
             return false;
     return true;
 }
+
+bool group_has_output(const Group *group)
+{
+    EACH (array, group->arrays)
+        if (array->kind == ARRAY_OUTPUT)
+            return true;
+    return false;
+}

@@ -24,3 +24,4 @@ Box box_of_shape(Translator *translator, const Array *array);
 Box box_of_argument(Translator *translator, const Array *array);
 /* Whether each of the group's definitions has a pure variable in this place. */
 bool group_is_pure_in(const Group *group, int dimension);
+bool group_has_output(const Group *group);

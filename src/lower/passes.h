@@ -30,6 +30,9 @@ PassFunction pass_separate;   /* loop: cuts loops into an interior with no tests
 PassFunction pass_roll;       /* loop: takes a tile that may lack rows a row at a time */
 PassFunction pass_strip;      /* loop: takes a branch that comes round rarely out of its loop */
 PassFunction pass_unroll;     /* loop */
+PassFunction pass_carry;      /* loop: keeps what a recurrence reads back in registers */
+PassFunction pass_leave;      /* loop: ends a loop once nothing more can change */
+PassFunction pass_branch;     /* loop: branches round costly work that no element wants */
 PassFunction pass_promote;    /* loop: hands stored tiles straight to their loads */
 PassFunction pass_place;      /* loop: gives each tile.alloc its memory */
 PassFunction pass_grids;      /* loop, on a GPU: leaves one level of parallel loops, the grids */

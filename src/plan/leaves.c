@@ -147,7 +147,7 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
             ->help = "tile it smaller first";
     if (!work->lanes || work->lanes->kind != VARIABLE_STEP)
         return;
-    if (!leaf_accumulates(piece->leaf)) {
+    if (!leaf_accumulates(piece->leaf) && !work->scan) {
         Problem *problem = planner_refuse(
             planner, demand,
             "the lanes of %s would run along %s, whose steps must happen one after another", label,
@@ -201,6 +201,27 @@ static int64_t dot_length(const Work *work)
     return dot_unit(work->values[0])->length;
 }
 
+static const Expr *unpadded(const Planner *planner, const Definition *definition, const Expr *expr)
+{
+    Definition holder = *definition;
+    holder.values = &expr;
+    return expr ? definition_unpad(planner->pool, &holder)->values[0] : NULL;
+}
+
+/* The scan that the leaf is, if its lanes run along that; else NULL. */
+static const Scan *find_scan(const Planner *planner, const Node *leaf, const Variable *lanes)
+{
+    const Definition *definition = leaf->leaf.definition;
+    Scan scan;
+    if (!lanes || lanes->kind != VARIABLE_STEP || planner->target->gpu ||
+        !definition_scan(planner->pool, definition, &scan))
+        return NULL;
+    scan.prior = unpadded(planner, definition, scan.prior);
+    scan.factor = unpadded(planner, definition, scan.factor);
+    scan.term = unpadded(planner, definition, scan.term);
+    return COPY_ARRAY(planner->arena, Scan, &scan, 1);
+}
+
 static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
 {
     const Leaf *leaf = &piece->leaf->leaf;
@@ -212,6 +233,7 @@ static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
     EACH (extent, extents)
         if (extent.variable == leaf->along && extent.bound > 1)
             work->lanes = leaf->along;
+    work->scan = find_scan(planner, piece->leaf, work->lanes);
     work->dot = choose_dot(planner, piece, facts, &extents);
     if (planner->target->gpu && work->dot && (!leaf->along || leaf->along->kind != VARIABLE_PURE))
         EACH (extent, work->extents)

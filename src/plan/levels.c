@@ -2,6 +2,7 @@
  * leaf, each array's box is what its readers need. An array fused further in gets a box here too,
  * for the sake of what it reads, and its later boxes stay inside that one. */
 #include "analysis/need.h"
+#include "plan/order.h"
 #include "plan/planner.h"
 
 typedef VEC(Piece *) Pieces;
@@ -37,18 +38,10 @@ static Need *level_need(Level *level, const Array *array)
     return need;
 }
 
-static bool has_output(const Group *group)
-{
-    EACH (array, group->arrays)
-        if (array->kind == ARRAY_OUTPUT)
-            return true;
-    return false;
-}
-
 /* Whether the group's box depends on what this level reads. */
 static bool is_narrowed(const Level *level, const Group *group)
 {
-    return group && !has_output(group) &&
+    return group && !group_has_output(group) &&
            node_within(tree_placement(level->planner->tree, group)->home, level->node);
 }
 
@@ -99,6 +92,67 @@ static Hull clip(const Level *level, Hull hull, Hull outer)
     return clipped;
 }
 
+static bool never_moves_back(const Level *level, const Index *bound)
+{
+    Affine *affine = level->planner->affine;
+    const Index *counter = level->loop->counter, *next = index_offset(affine, counter, 1);
+    if (index_never_falls(affine, level->facts, bound, counter))
+        return true;
+    const Facts *facts =
+        facts_assume(affine, level->facts, index_offset(affine, next, 1), level->loop->count);
+    return facts_prove(affine, facts, bound, index_substitute(affine, bound, counter, next));
+}
+
+static bool hulls_move(const Hull *hulls, int count, const Index *counter)
+{
+    for (int i = 0; i < count; i++)
+        if ((hulls[i].least && index_uses(hulls[i].least, counter)) ||
+            (hulls[i].most && index_uses(hulls[i].most, counter)))
+            return true;
+    return false;
+}
+
+/* The dimension along which the group's last update sweeps forwards, if the group is to slide here
+ * and no pure dimension of what is needed moves; else -1. */
+static int sliding_sweep(const Level *level, const Group *group, const Need *need, Sweep *sweep)
+{
+    const Placement *placement = tree_placement(level->planner->tree, group);
+    if (!placement->slide.source || placement->home != level->node || !level->loop ||
+        !need->hulls || level->planner->target->gpu)
+        return -1;
+    int found = -1;
+    for (int i = 0; i < group->arrays.items[0]->rank; i++) {
+        if (!hulls_move(&need->hulls[i], 1, level->loop->counter))
+            continue;
+        if (group_is_pure_in(group, i))
+            return -1;
+        if (found < 0 && placement_sweep(level->planner->arena, placement, i, sweep) &&
+            !sweep->reverse)
+            found = i;
+    }
+    return found;
+}
+
+/* A sweep skips nothing, so an iteration holds what is needed, all since the end of the one before,
+ * and what that reads back. Where that has no bound, it holds all from the start. */
+static Hull sweep_window(const Level *level, Hull needed, Hull whole, int64_t lookback,
+                         const Index *live)
+{
+    Affine *affine = level->planner->affine;
+    const Index *counter = level->loop->counter, *last = needed.most;
+    const Index *first = index_substitute(affine, last, counter, index_constant(affine, 0));
+    const Index *before =
+        index_substitute(affine, last, counter, index_offset(affine, counter, -1));
+    int64_t gain = longest(level, (Hull){before, last});
+    int64_t length = int_max(longest(level, needed), longest(level, (Hull){whole.least, first}));
+    if (gain == INT64_MAX || length == INT64_MAX ||
+        (index_uses(live, counter) &&
+         !facts_prove(affine, level->facts, index_constant(affine, 1), live)))
+        return (Hull){whole.least, last};
+    length = int_max(length, gain + lookback - 1);
+    return (Hull){index_max(affine, whole.least, index_offset(affine, last, -length)), last};
+}
+
 static void narrow_box(Level *level, const Group *group, Reach *reach)
 {
     Planner *planner = level->planner;
@@ -109,9 +163,14 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
     Box outer = reach->box, box = {first->rank, NEW_ARRAY(planner->arena, Interval, first->rank),
                                    need->hulls ? need->live : zero};
     bool clips = reach->bounded && need->loose;
+    Sweep sweep;
+    reach->swept = 1 + sliding_sweep(level, group, need, &sweep);
     for (int i = 0; i < box.rank; i++) {
         Hull hull = need->hulls ? need->hulls[i] : (Hull){zero, zero};
-        if (need->hulls && !group_is_pure_in(group, i)) {
+        if (i == reach->swept - 1) {
+            Hull whole = interval_hull(affine, outer.intervals[i]);
+            hull = sweep_window(level, clip(level, hull, whole), whole, sweep.lookback, box.live);
+        } else if (need->hulls && !group_is_pure_in(group, i)) {
             hull = interval_hull(affine, outer.intervals[i]);
         } else if (need->hulls && reach->bounded && (clips || !hull.least || !hull.most)) {
             hull = clip(level, hull, interval_hull(affine, outer.intervals[i]));
@@ -131,22 +190,9 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
     reach->bounded = true;
 }
 
-static bool never_moves_back(const Level *level, const Index *bound)
-{
-    Affine *affine = level->planner->affine;
-    const Index *counter = level->loop->counter, *next = index_offset(affine, counter, 1);
-    if (index_never_falls(affine, level->facts, bound, counter))
-        return true;
-    const Facts *facts =
-        facts_assume(affine, level->facts, index_offset(affine, next, 1), level->loop->count);
-    return facts_prove(affine, facts, bound, index_substitute(affine, bound, counter, next));
-}
-
 static const char *why_no_slide(const Level *level, const Placement *placement, Box box,
                                 int dimension)
 {
-    if (!group_is_pure_in(placement->group, dimension))
-        return "an update runs along the dimension that moves";
     EACH (digit, placement->digits)
         if (digit.dimension == dimension && (digit.divisor != 1 || digit.modulus))
             return "`pack` splits the dimension that moves";
@@ -222,15 +268,21 @@ static void find_boxes(Level *level)
         const Group *group = level->reader = piece->definition->group;
         Reach *reach = map_get(&planner->reaches, group);
         bool narrowed = is_narrowed(level, group);
-        if (narrowed && piece->definition->number == group->definitions.count - 1) {
+        bool is_last = piece->definition->number == group->definitions.count - 1;
+        if (narrowed && is_last) {
             const int *ring = map_get(&level->rings, group);
             if (ring)
                 slide_box(level, reach, *ring);
             else
                 narrow_box(level, group, reach);
         }
+        Box box = reach->box;
+        if (reach->wanted)
+            box.live = live_both(planner->affine, level->facts, box.live, reach->wanted);
         if (narrowed || level->node->kind == NODE_ROOT)
-            piece_set_box(planner, piece, level->facts, reach->box);
+            piece_set_box(planner, piece, level->facts, box);
+        if (narrowed && reach->swept && is_last)
+            piece_follow_box(planner, piece, reach->swept - 1);
         if (piece->box.live->range.most <= 0)
             continue;
         definition_visit_reads(piece->definition, piece_domain(planner, piece, level->facts, 0),
@@ -238,14 +290,6 @@ static void find_boxes(Level *level)
         if (!narrowed && piece->definition->combine != COMBINE_NONE)
             add_accumulators(level, piece);
     }
-}
-
-static bool hulls_move(const Hull *hulls, int count, const Index *counter)
-{
-    for (int i = 0; i < count; i++)
-        if (index_uses(hulls[i].least, counter) || index_uses(hulls[i].most, counter))
-            return true;
-    return false;
 }
 
 /* If the window moves forwards along one dimension, the iteration before has fetched all but its

@@ -9,6 +9,8 @@ typedef struct {
     int dimension; /* of a pure variable */
     Interval whole;
     const Index *count;
+    bool sweeps;  /* it cuts the box of an update whose step runs along that dimension */
+    bool reverse; /* it starts from the end */
 } Division;
 
 Nest *nest_add(Planner *planner, Block *block, NestKind kind, const Node *node, const Index *live)
@@ -100,7 +102,8 @@ static Interval step_interval(Planner *planner, Piece *piece, int number, const 
     return (Interval){before.live, before.live};
 }
 
-/* The dimension that a loop cuts of a group: a diagonal update's variable stands for several. */
+/* The dimension that a loop cuts of a group, or -1 if it cuts only a step. A diagonal update's
+ * variable stands for several. */
 static int cut_dimension(const Planner *planner, const Node *loop, Cut cut)
 {
     const Piece *piece = map_get(&planner->pieces, cut.leaf);
@@ -110,7 +113,17 @@ static int cut_dimension(const Planner *planner, const Node *loop, Cut cut)
             other.variable->kind == VARIABLE_PURE)
             return piece_dimension(sibling, other.variable);
     }
-    return piece_dimension(piece, cut.variable);
+    return -1;
+}
+
+/* A loop around all of an array's definitions runs the way that the last of them does. */
+static bool runs_in_reverse(const Node *loop, Cut cut)
+{
+    EACH (other, loop->loop.cuts)
+        if (other.variable->reverse &&
+            other.leaf->leaf.definition->group == cut.leaf->leaf.definition->group)
+            return true;
+    return false;
 }
 
 static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts)
@@ -118,11 +131,13 @@ static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts
     Division division = {cut, map_get(&planner->pieces, cut.leaf)};
     if (division.piece->narrow_loop == nest->node)
         division.cut.size = cut.size = division.piece->narrow_size;
-    division.step = piece_step_number(division.piece, cut.variable);
+    division.dimension = cut_dimension(planner, nest->node, cut);
+    division.reverse = runs_in_reverse(nest->node, cut);
+    division.sweeps = division.dimension >= 0 && cut.variable->kind == VARIABLE_STEP;
+    division.step = division.sweeps ? -1 : piece_step_number(division.piece, cut.variable);
     if (division.step >= 0) {
         division.whole = step_interval(planner, division.piece, division.step, facts, nest);
     } else {
-        division.dimension = cut_dimension(planner, nest->node, cut);
         division.whole = division.piece->box.intervals[division.dimension];
     }
     const Index *extent = interval_extent(planner->affine, division.whole);
@@ -203,7 +218,7 @@ static Interval take_part(Planner *planner, const Nest *nest, const Division *di
         const Index *start = index_add(affine, whole.start, offset);
         return (Interval){start, index_add(affine, start, width)};
     }
-    if (division->cut.variable->reverse) {
+    if (division->reverse) {
         const Index *end = index_sub(affine, whole.end, offset),
                     *start = index_sub(affine, end, width);
         return (Interval){
@@ -242,6 +257,8 @@ static void apply_division(Planner *planner, const Nest *nest, const Division *d
         if (i == division->dimension || twin)
             *interval = part;
     }
+    if (division->sweeps)
+        piece_follow_box(planner, piece, division->dimension);
 }
 
 static bool is_step_loop_of(const Node *loop, const Node *leaf)

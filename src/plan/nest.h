@@ -1,6 +1,7 @@
 /* A plan in full, as lowering reads it: every loop made explicit, with what each leaf covers. */
 #pragma once
 
+#include "analysis/scan.h"
 #include "plan/plan.h"
 
 /* Where an array's elements lie in its buffer. */
@@ -59,7 +60,9 @@ typedef struct {
     int64_t vector;
     const Variable *dot;    /* the step whose products a dot-product instruction adds */
     const Product *product; /* on a GPU, if it has such a step */
-    VEC(Step) unsettled;    /* steps whose extent may reach outside their own range */
+    const Scan *scan;       /* if the lanes run along one; its parts are unpadded */
+    InnerLanes inner;
+    VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
 } Work;
 
 enum { ARGMIN_POSITION, ARGMIN_BEST, ARGMIN_SEEN };

@@ -1,6 +1,9 @@
 /* Which loops, lanes and partial results take a definition's steps out of their written order. */
 #include "plan/order.h"
 
+#include "analysis/strict.h"
+#include "plan/nest.h"
+
 bool leaf_accumulates(const Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
@@ -24,6 +27,25 @@ bool leaf_rounds(const Node *leaf)
         if (scalar_type_is_float(array->type))
             return leaf_accumulates(leaf);
     return false;
+}
+
+const Variable *definition_lone_variable(const Definition *definition, int dimension)
+{
+    const Variable *variable = definition_pure_variable(definition, dimension);
+    for (int other = 0; other < definition->group->arrays.items[0]->rank; other++)
+        if (other != dimension && definition_pure_variable(definition, other) == variable)
+            return NULL;
+    return variable;
+}
+
+bool placement_sweep(Arena *arena, const Placement *placement, int dimension, Sweep *sweep)
+{
+    const Node *last = VEC_LAST(placement->leaves);
+    EACH (leaf, placement->leaves)
+        if (leaf != last && !definition_lone_variable(leaf->leaf.definition, dimension))
+            return false;
+    return !leaf_accumulates(last) &&
+           definition_sweep(arena, last->leaf.definition, dimension, sweep);
 }
 
 const Step *definition_step(const Definition *definition, const Variable *variable)
@@ -92,10 +114,27 @@ static void follow_loops(Arena *arena, const Node *leaf, const Node *loop, int64
         }
 }
 
+/* A step with lanes of a float reduction that is inside the leaf's value, or NULL. */
+static const Variable *rounding_inner_step(Arena *arena, const Node *leaf)
+{
+    if (!leaf->leaf.inner.count)
+        return NULL;
+    Exprs parts = definition_parts(arena, leaf->leaf.definition);
+    EACH (part, parts)
+        EACH (step, leaf->leaf.inner.steps)
+            if (part->kind == EXPR_REDUCE && scalar_type_is_float(part->type) &&
+                VEC_LAST(part->reduction->steps) == step)
+                return step;
+    return NULL;
+}
+
 Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
     Disorders found = {0};
+    const Variable *inner = rounding_inner_step(arena, leaf);
+    if (inner)
+        VEC_PUSH(arena, found, (Disorder){DISORDER_REGROUPED, leaf->leaf.inner.line, inner, NULL});
     if (!definition->steps.count)
         return found;
 
@@ -105,8 +144,11 @@ Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
     follow_loops(arena, leaf, leaf->parent, spans, &found);
 
     Span line = leaf->leaf.vectorize;
-    const Variable *lanes = plan && line.source ? plan_lanes(plan, leaf) : NULL;
-    if (leaf->leaf.tensorize)
+    const Work *work = plan && line.source ? map_get(&plan->works, leaf) : NULL;
+    const Variable *lanes = work && !work->scan ? work->lanes : NULL;
+    if (work && work->scan && work->scan->rounds)
+        VEC_PUSH(arena, found, (Disorder){DISORDER_REGROUPED, line, work->lanes, NULL});
+    else if (leaf->leaf.tensorize)
         VEC_PUSH(arena, found,
                  (Disorder){DISORDER_TENSORIZE, line, VEC_LAST(definition->steps).variable, NULL});
     else if (lanes && definition_step(definition, lanes))

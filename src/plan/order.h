@@ -1,6 +1,7 @@
 /* The order of a definition's steps: when it may change, and which lines of a script change it. */
 #pragma once
 
+#include "analysis/scan.h"
 #include "plan/plan.h"
 
 typedef enum {
@@ -15,6 +16,12 @@ bool leaf_accumulates(const Node *leaf);
 /* Whether it accumulates floats, so that another order of steps may give other bits. */
 bool leaf_rounds(const Node *leaf);
 
+/* Whether the array can be computed piece after piece along a dimension: its last update sweeps
+ * along that, and all its other definitions are pure there. */
+bool placement_sweep(Arena *arena, const Placement *placement, int dimension, Sweep *sweep);
+/* The pure variable that stands at the dimension on the left of a definition, and nowhere else. */
+const Variable *definition_lone_variable(const Definition *definition, int dimension);
+
 /* The step that binds the variable; NULL for a pure one. */
 const Step *definition_step(const Definition *definition, const Variable *variable);
 /* Whether the range of `variable` uses `other`, directly or through another range. */
@@ -24,7 +31,13 @@ bool definition_range_uses(Arena *arena, const Definition *definition, const Var
 /* At most how many values the step takes. With no plan, only a constant range has a bound. */
 int64_t step_bound(const Plan *plan, const Node *leaf, Step step);
 
-typedef enum { DISORDER_LOOPS, DISORDER_SPLIT, DISORDER_LANES, DISORDER_TENSORIZE } DisorderKind;
+typedef enum {
+    DISORDER_LOOPS,
+    DISORDER_SPLIT,
+    DISORDER_LANES,
+    DISORDER_TENSORIZE,
+    DISORDER_REGROUPED /* lanes along a float scan, or a reduction inside a value */
+} DisorderKind;
 
 /* One reason why a leaf's steps do not run as written. */
 typedef struct {

@@ -16,6 +16,7 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
     *piece->work = (Work){definition, definition->group->arrays, definition->values};
     piece->work->threads = leaf->leaf.threads;
     piece->work->vector = leaf->leaf.vector;
+    piece->work->inner = leaf->leaf.inner;
     map_put(&planner->pieces, leaf, piece);
     map_put(&planner->plan->works, leaf, piece->work);
     return piece;
@@ -38,6 +39,16 @@ Piece piece_copy(const Planner *planner, const Piece *piece)
     copy.measured = COPY_ARRAY(arena, bool, piece->measured, steps);
     copy.work = COPY_ARRAY(arena, Work, piece->work, 1);
     return copy;
+}
+
+void piece_follow_box(Planner *planner, Piece *piece, int dimension)
+{
+    Affine *affine = planner->affine;
+    Sweep sweep;
+    definition_sweep(planner->arena, piece->leaf->leaf.definition, dimension, &sweep);
+    Hull written = interval_hull(affine, piece->box.intervals[dimension]);
+    piece->steps[0].least = index_offset(affine, written.least, -sweep.offset);
+    piece->steps[0].most = index_offset(affine, written.most, -sweep.offset);
 }
 
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps)

@@ -60,6 +60,8 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
     EACH (prefetch, tree->prefetches)
         map_put(&planner.homes, prefetch.loop, prefetch.array);
 
+    if (!target->gpu)
+        find_wanted(&planner);
     plan_level(&planner, tree->root, NULL, plan->facts, &plan->body);
     EACH (node, tree->root->body)
         plan_node(&planner, node, plan->facts, &plan->body);

@@ -8,8 +8,10 @@
 /* What is known of a group's box at the point that the walk has reached. */
 typedef struct {
     Box box;
-    Box whole;    /* at the root */
-    bool bounded; /* false until there is a box, for a copy that includes padding */
+    Box whole;           /* at the root */
+    bool bounded;        /* false until there is a box, for a copy that includes padding */
+    const Index *wanted; /* invariant; positive if the call uses its values. NULL if all do */
+    int swept;           /* 1 + the dimension along which its last update slides, or 0 */
 } Reach;
 
 /* Where a float sum is long. */
@@ -93,6 +95,8 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
 void piece_set_box(Planner *planner, Piece *piece, const Facts *facts, Box box);
 /* A copy that later cuts of the piece leave as it is. */
 Piece piece_copy(const Planner *planner, const Piece *piece);
+/* Leaves a sweep only the steps that write its box along that dimension. */
+void piece_follow_box(Planner *planner, Piece *piece, int dimension);
 /* Its points, with the pure variables and the first `steps` steps bound. */
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps);
 /* Keeps a bound on the extent of a pure variable, which a later proof might not find again. */
@@ -109,6 +113,9 @@ const Index *invariant_bound(const Planner *planner, const Facts *facts, const I
 /* levels.c: the boxes, storage and prefetches of the root or of a loop's body. `loop` may be NULL.
  */
 void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *facts, Block *block);
+
+/* wanted.c: finds each group's `wanted`. */
+void find_wanted(Planner *planner);
 
 /* storage.c */
 void storage_of_argument(Planner *planner, const Array *array, bool stream);

@@ -38,6 +38,13 @@ typedef struct {
 
 typedef VEC(ThreadCount) ThreadList;
 
+/* Lanes along reductions that are only part of a definition's value. */
+typedef struct {
+    Variables steps; /* the last of each */
+    int64_t count;
+    Span line;
+} InnerLanes;
+
 typedef struct {
     const Definition *definition; /* strict, and as inline, copy and clone have left it */
     Span vectorize;
@@ -49,7 +56,8 @@ typedef struct {
     /* Whether a loop cuts every variable, as after `vectorize f [...]`, so no box can be too big.
      */
     bool sized;
-    Arrays reads; /* what the definition reads, each once */
+    InnerLanes inner; /* of a leaf that is not vectorized as a whole */
+    Arrays reads;     /* what the definition reads, each once */
 } Leaf;
 
 typedef enum { NODE_ROOT, NODE_LOOP, NODE_LEAF } NodeKind;

@@ -80,11 +80,12 @@ static bool refuse_disorder(Script *script, const Node *leaf, Disorder disorder)
         [DISORDER_SPLIT] = "run an array dimension in parallel instead",
         [DISORDER_LANES] = "run the lanes along an array dimension",
         [DISORDER_TENSORIZE] = "use `vectorize`",
+        [DISORDER_REGROUPED] = "run the lanes along a pure variable",
     };
     const char *name = leaf_name(script->arena, leaf), *variable = disorder.variable->name;
     Span line = script_blame(script, disorder.line);
     Diagnostic *error;
-    if (leaf_accumulates(leaf)) {
+    if (leaf_accumulates(leaf) || disorder.kind == DISORDER_REGROUPED) {
         error = script_refuse(
             script, line, "this reorders the float reduction of %s, which --exact forbids", name);
         note_demand(script, error, disorder.line);
@@ -121,11 +122,13 @@ static bool plan_holds(Script *script, Arena *scratch, const Plan *plan)
         EACH (leaf, placement->leaves) {
             if (leaf->leaf.tensorize && !tensorize_check(script, plan, leaf))
                 return false;
-            if (!script_order_matters(script, leaf))
+            if (!script_order_matters(script, leaf) && !leaf->leaf.inner.count)
                 continue;
             Disorders disorders = leaf_disorders(scratch, plan, leaf);
-            if (disorders.count)
-                return refuse_disorder(script, leaf, disorders.items[0]);
+            EACH (disorder, disorders)
+                if (disorder.kind == DISORDER_REGROUPED ? script->exact
+                                                        : script_order_matters(script, leaf))
+                    return refuse_disorder(script, leaf, disorder);
         }
     return true;
 }
@@ -171,13 +174,12 @@ bool script_finish(Script *script, Schedule *schedule)
     bool holds = plan && plan_holds(script, scratch, plan);
     EACH (placement, script->tree->placements)
         EACH (leaf, placement->leaves) {
-            if (!holds || !leaf_rounds(leaf))
-                continue;
-            Disorders disorders = leaf_disorders(scratch, plan, leaf);
+            Disorders disorders = holds ? leaf_disorders(scratch, plan, leaf) : (Disorders){0};
             EACH (disorder, disorders)
-                report_reorder(
-                    script->arena, schedule,
-                    (Reorder){disorder.line, disorder.variable, placement->group->arrays.items[0]});
+                if (leaf_rounds(leaf) || disorder.kind == DISORDER_REGROUPED)
+                    report_reorder(script->arena, schedule,
+                                   (Reorder){disorder.line, disorder.variable,
+                                             placement->group->arrays.items[0]});
         }
     arena_destroy(scratch);
     return holds;

@@ -30,6 +30,8 @@ LLVMBasicBlockRef counted_loop_close(Emitter *emitter, const CountedLoop *loop)
     if (loop->is_opaque) /* a copy that costs nothing, and that LLVM cannot see through */
         next = emit_intrinsic(emitter, "llvm.expect", LLVM_VALUES(next, one));
     LLVMValueRef more = LLVMBuildICmp(builder, LLVMIntNE, next, loop->end, "");
+    if (loop->stops)
+        more = LLVMBuildAnd(builder, more, LLVMBuildNot(builder, loop->stops, ""), "");
     LLVMBuildCondBr(builder, more, loop->body, loop->after);
     LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
     LLVMAddIncoming(loop->index, &next, &last, 1);
@@ -58,6 +60,12 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
         emitter->values[arguments[i]->id] =
             LLVMBuildPhi(emitter->builder, emit_type(emitter, arguments[i]->type), "");
     LLVMValueRef *next = emit_region(emitter, op->regions[0]);
+    EACH (inner, op->regions[0]->ops) {
+        if (inner->def != LOOP(break))
+            continue;
+        LLVMValueRef stops = emit_value(emitter, inner->operands[0]);
+        loop.stops = loop.stops ? LLVMBuildOr(emitter->builder, loop.stops, stops, "") : stops;
+    }
     LLVMBasicBlockRef last = counted_loop_close(emitter, &loop);
     for (int i = 0; i < op->result_count; i++) {
         LLVMValueRef initial = emit_value(emitter, op->operands[2 + i]);
@@ -188,6 +196,8 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         return NULL;
     case LOOP_OP_if:
         emit_if(emitter, op);
+        return NULL;
+    case LOOP_OP_break: /* its loop sees to it */
         return NULL;
     case LOOP_OP_parallel:
         emit_parallel(emitter, op);

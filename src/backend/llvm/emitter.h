@@ -162,7 +162,8 @@ void emit_numbers(Emitter *emitter, const Op *op, int first, LLVMValueRef words,
 typedef struct {
     LLVMValueRef index, end;
     LLVMBasicBlockRef before, body, after;
-    bool is_opaque; /* LLVM is not to see how the index steps */
+    bool is_opaque;     /* LLVM is not to see how the index steps */
+    LLVMValueRef stops; /* if set by the end of the body, whether that iteration is the last */
 } CountedLoop;
 
 CountedLoop counted_loop_open(Emitter *emitter, LLVMValueRef start, LLVMValueRef end);

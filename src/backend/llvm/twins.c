@@ -115,7 +115,7 @@ static void add_results(Description *description, Value *const *values, int coun
 static bool needs_runtime(const Op *op)
 {
     return op_in_dialect(op, &loop_dialect) && op->def != LOOP(accumulate) && op->def != LOOP(if) &&
-           op->def != LOOP(yield);
+           op->def != LOOP(yield) && op->def != LOOP(break);
 }
 
 static void add_op(Description *description, const Op *op)

@@ -141,6 +141,8 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_regroup:
         return LLVMBuildBitCast(emitter->builder, emit_value(emitter, op->operands[0]),
                                 emit_type(emitter, op->results[0]->type), "");
+    case TINY_OP_freeze:
+        return LLVMBuildFreeze(emitter->builder, emit_value(emitter, op->operands[0]), "");
     case TINY_OP_extract:
         return emit_extract(emitter, op);
     case TINY_OP_reduce:

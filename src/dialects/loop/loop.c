@@ -45,6 +45,14 @@ Value **loop_close(Builder *builder, const OpenLoop *loop, Value *const *next)
                                            .regions = &body});
 }
 
+bool loop_may_break(const Op *loop)
+{
+    EACH (op, loop->regions[0]->ops)
+        if (op->def == LOOP(break))
+            return true;
+    return false;
+}
+
 Region *loop_yield(Builder *builder, int count, Value *const *values)
 {
     builder_op(builder, LOOP(yield), NULL, count, values, NO_ATTRIBUTES);

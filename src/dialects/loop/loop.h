@@ -31,6 +31,8 @@ OpenLoop loop_open(Builder *builder, const char *name, Value *start, Value *end,
                    Value *const *initial);
 /* Yields `next`, builds the loop and returns its results. */
 Value **loop_close(Builder *builder, const OpenLoop *loop, Value *const *next);
+/* Whether it may end early. Its iterations can then be neither copied nor shared among loops. */
+bool loop_may_break(const Op *loop);
 
 /* Ends the current region with a yield, and leaves it. */
 Region *loop_yield(Builder *builder, int count, Value *const *values);

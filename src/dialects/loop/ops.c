@@ -68,6 +68,13 @@ static bool verify_parallel(const Op *op, Diagnostics *diagnostics)
            verify_arguments(op, diagnostics, op->regions[0], op->operand_count, 0);
 }
 
+static bool verify_break(const Op *op, Diagnostics *diagnostics)
+{
+    const Op *owner = op->parent->owner;
+    return (owner && owner->def == LOOP(accumulate)) ||
+           op_error(op, diagnostics, "must stand directly in the body of a loop.accumulate");
+}
+
 /* Threads can only report: one of them cannot end the call for the rest. */
 static bool verify_one_thread(const Op *op, Diagnostics *diagnostics)
 {
@@ -131,7 +138,7 @@ static bool canonicalize_accumulate(Rewriter *rewriter, const Op *op)
         rewriter_map_results(rewriter, op, operands + 2);
         return true;
     }
-    if (!known || end - 1 != start)
+    if (!known || end - 1 != start || loop_may_break(op))
         return false;
     EACH (argument, op->regions[0]->arguments)
         rewriter_map(rewriter, argument, operands[argument_at ? 1 + argument_at : 0]);

@@ -100,6 +100,27 @@ static bool verify_reduce(const Op *op, Diagnostics *diagnostics)
            combine_verify(op, whole->element, diagnostics);
 }
 
+static bool verify_slice(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *whole = op->operands[0]->type, *part = result_type(op);
+    int last = whole->rank - 1;
+    bool fits = part->element == whole->element && !whole->layout && !part->layout &&
+                (part->def ? type_is_tile(part) && part->rank == whole->rank : last == 0);
+    for (int axis = 0; fits && axis < last; axis++)
+        fits = part->shape[axis] == whole->shape[axis];
+    if (!fits)
+        return op_error(op, diagnostics,
+                        "needs its result to differ from its operands only along the last axis");
+    return verify_type(op, diagnostics, "second operand", op->operands[1]->type, whole) &&
+           verify_int(op, diagnostics, "from", 0,
+                      2 * whole->shape[last] - (part->def ? part->shape[last] : 1));
+}
+
+static bool verify_freeze(const Op *op, Diagnostics *diagnostics)
+{
+    return verify_type(op, diagnostics, "result", result_type(op), op->operands[0]->type);
+}
+
 static bool verify_factor(const Op *op, Diagnostics *diagnostics, const Type *factor,
                           ScalarType element)
 {

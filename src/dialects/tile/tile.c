@@ -86,6 +86,24 @@ Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *
     return builder_op(builder, TILE(reduce), type, 1, &value, ATTRIBUTES({"combine", name}));
 }
 
+Value *tile_slice(Builder *builder, Value *a, Value *b, int64_t from, const Type *type)
+{
+    if (from == 0 && a->type == type)
+        return a;
+    return builder_op(builder, TILE(slice), type, OPERANDS(a, b),
+                      ATTRIBUTES({"from", attribute_int(builder->context, from)}));
+}
+
+Value *tile_may_be(Builder *builder, Value *condition, bool wanted)
+{
+    const Type *type = condition->type;
+    if (!wanted)
+        condition = tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &condition);
+    condition = builder_op(builder, type_is_tile(type) ? TILE(freeze) : TINY(freeze), type,
+                           OPERANDS(condition), NO_ATTRIBUTES);
+    return tile_reduce(builder, COMBINE_ANY, condition, type_scalar(builder->context, TYPE_BOOL));
+}
+
 bool tile_access(const Op *op, Access *access)
 {
     bool writes = op->def == TILE(store) || op->def == TILE(scatter);

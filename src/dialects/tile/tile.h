@@ -51,6 +51,10 @@ Value *tile_select(Builder *builder, Value *condition, Value *a, Value *b);
  * remembers those that can. */
 bool value_is_fixed(const Value *value, Map *fixed);
 Value *tile_reduce(Builder *builder, Combine combine, Value *value, const Type *type);
+Value *tile_slice(Builder *builder, Value *a, Value *b, int64_t from, const Type *type);
+/* A scalar to branch on: true if any element of a bool is as wanted, and perhaps if one is
+ * arbitrary. */
+Value *tile_may_be(Builder *builder, Value *condition, bool wanted);
 
 /* The parts of a load, store, gather or scatter. */
 typedef struct {

@@ -61,6 +61,14 @@ static bool verify_element(const Op *op, Diagnostics *diagnostics)
                        op->operands[0]->type->element);
 }
 
+static bool verify_freeze(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *type = op->operands[0]->type;
+    if (type->def && type->def != &tiny_vector_type)
+        return op_error(op, diagnostics, "needs a scalar or a vector");
+    return verify_type(op, diagnostics, "result", op->results[0]->type, type);
+}
+
 static bool verify_regroup(const Op *op, Diagnostics *diagnostics)
 {
     const Type *from = op->operands[0]->type, *to = result_type(op);

@@ -243,6 +243,29 @@ bool step_extract(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
+bool step_slice(SimulatedThread *thread, DecodedOp *step)
+{
+    const Op *op = step->op;
+    const Type *whole = op->operands[0]->type, *part = op->results[0]->type;
+    int64_t width = whole->shape[whole->rank - 1];
+    int64_t taken = part->rank ? part->shape[part->rank - 1] : 1;
+    for (int64_t at = 0, count = type_element_count(part); at < count; at++) {
+        int64_t lane = op_int(op, "from", 0) + at % taken;
+        value_cells(thread, op->results[0])[at] =
+            value_cells(thread, op->operands[lane / width])[at / taken * width + lane % width];
+    }
+    return true;
+}
+
+bool step_freeze(SimulatedThread *thread, DecodedOp *step)
+{
+    const Value *result = step->op->results[0];
+    const Cell *source = value_cells(thread, step->op->operands[0]);
+    for (int64_t at = 0, count = type_element_count(result->type); at < count; at++)
+        value_cells(thread, result)[at] = source[at].undefined ? (Cell){0} : source[at];
+    return true;
+}
+
 Cell cell_combine(Combine combine, ScalarType type, Cell old, Cell next)
 {
     Operation operation = combine_operation(combine);

@@ -62,7 +62,7 @@ static void thread_leave(SimulatedThread *thread)
     const Op *op = frame.owner->op;
     const Region *region = frame.block->region;
     Value *const *yielded = region_terminator(region)->operands;
-    if (frame.owner->run == step_accumulate)
+    if (frame.owner->run == step_accumulate && !frame.is_last)
         iterate(thread, frame.owner, value_cells(thread, region->arguments.items[0])->scalar.i + 1,
                 yielded);
     else
@@ -110,6 +110,15 @@ bool step_accumulate(SimulatedThread *thread, DecodedOp *step)
     if (!deciding_operand(thread, op, 0, &start) || !deciding_operand(thread, op, 1, &end))
         return false;
     iterate(thread, step, start, op->operands + 2);
+    return true;
+}
+
+bool step_break(SimulatedThread *thread, DecodedOp *step)
+{
+    int64_t holds = 0;
+    if (!deciding_operand(thread, step->op, 0, &holds))
+        return false;
+    VEC_LAST(thread->frames).is_last |= holds != 0;
     return true;
 }
 

@@ -85,6 +85,7 @@ typedef struct {
     const DecodedOp *owner; /* the loop or branch to go on with at its end, if any */
     int next;               /* of its steps */
     int scoped;             /* how much of the thread's memory was there before */
+    bool is_last;           /* a loop.break has ended its loop */
 } RegionFrame;
 
 /* Shared memory that a copy or a product is still at work on. */
@@ -157,8 +158,8 @@ bool grid_start(SimulatedThread *thread, const Op *op, bool *is_empty);
 bool grid_advance(SimulatedThread *thread, const Op *op);
 /* Runs a block, and frees the memory that it took. */
 bool block_run(SimulatedThread *thread, const CompiledRegion *block);
-StepFunction step_accumulate, step_if, step_parallel, step_worker, step_workers, step_require,
-    step_finish, step_report;
+StepFunction step_accumulate, step_break, step_if, step_parallel, step_worker, step_workers,
+    step_require, step_finish, step_report;
 
 /* compute.c */
 
@@ -167,7 +168,8 @@ Cell cell_repeated(const SimulatedThread *thread, const Value *value, const Type
                    int64_t at);
 Cell cell_combine(Combine combine, ScalarType type, Cell old, Cell next);
 StepFunction step_arithmetic, step_machine_arithmetic, step_dot, step_constant, step_repeat,
-    step_iota, step_mask, step_shuffle, step_regroup, step_extract, step_reduce;
+    step_iota, step_mask, step_shuffle, step_regroup, step_extract, step_slice, step_freeze,
+    step_reduce;
 
 /* memory.c */
 

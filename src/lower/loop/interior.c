@@ -18,6 +18,7 @@ typedef struct {
     const Facts *facts; /* with the conditions so far */
     Indexes conditions;
     Map seen;
+    const Index *counter; /* of a recurrence, along which edges are kept apart as along lanes */
 } InteriorFinder;
 
 static bool hull_of_tile_symbol(void *context, const Atom *symbol, Hull *hull)
@@ -94,7 +95,8 @@ static bool varies_along(InteriorFinder *finder, const Index *index, int wanted)
     index_symbols(finder->affine, index, &symbols);
     EACH (symbol, symbols) {
         int axis;
-        if (!forms_value(index_atom(symbol), &axis) && (wanted < 0 || axis == wanted))
+        if (symbol == finder->counter ||
+            (!forms_value(index_atom(symbol), &axis) && (wanted < 0 || axis == wanted)))
             return true;
     }
     return false;
@@ -137,7 +139,7 @@ static void assume_no_clamp(InteriorFinder *finder, AtomKind kind, const Index *
 static const Index *visit_form(InteriorFinder *finder, const Index *index, int lanes)
 {
     index = facts_simplify(finder->affine, finder->facts, index);
-    for (int i = 0; i < index->count && lanes >= 0; i++) {
+    for (int i = 0; i < index->count && (lanes >= 0 || finder->counter); i++) {
         const Atom *atom = index->terms[i].atom;
         if (!atom->b || map_get(&finder->seen, atom) ||
             !varies_along(finder, index_of_atom(finder->affine, atom), lanes))
@@ -170,7 +172,8 @@ static Wanted wanted_of_operands(const Op *op, Wanted wanted)
 static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted)
 {
     const Op *op = value->op;
-    if (!op || !value->type->rank || !(op->def->traits & PURE) || map_get(&finder->seen, value))
+    if (!op || !(value->type->rank || finder->counter) || !(op->def->traits & PURE) ||
+        map_get(&finder->seen, value))
         return;
     map_put(&finder->seen, value, value);
     Operation operation;
@@ -183,7 +186,8 @@ static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted
     }
     a = visit_form(finder, a, value->type->rank - 1);
     b = visit_form(finder, b, value->type->rank - 1);
-    if (!varies_along(finder, index_sub(finder->affine, a, b), -1))
+    if (!varies_along(finder, index_sub(finder->affine, a, b), -1) &&
+        !(finder->counter && wanted == WANTS_TRUE))
         return;
     const Index *less = order_on_tile(finder, a, operation != OPERATION_LE, b);
     const Index *more = order_on_tile(finder, b, 1, a);
@@ -304,6 +308,23 @@ static void visit_region(InteriorFinder *finder, const Region *region)
     }
 }
 
+/* Whether the body reads other elements of a buffer than those that it writes there. */
+static bool is_recurrence(const Region *body)
+{
+    EACH (op, body->ops) {
+        Access store, load;
+        if (op->def != TILE(store) || !tile_access(op, &store))
+            continue;
+        EACH (other, body->ops)
+            if (other->def == TILE(load) && tile_access(other, &load) &&
+                load.buffer == store.buffer)
+                for (int i = 0; i < store.buffer->type->rank; i++)
+                    if (load.subscripts[i] != store.subscripts[i])
+                        return true;
+    }
+    return false;
+}
+
 Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
 {
     for (const Region *region = loop->regions[0]; region->owner; region = region->outer)
@@ -316,6 +337,8 @@ Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts 
                              forms_inside(simplifier->forms, facts, loop->regions[0]),
                              {0},
                              {.arena = arena}};
+    if (loop->def == LOOP(accumulate) && is_recurrence(loop->regions[0]))
+        finder.counter = forms_index(finder.forms, loop->regions[0]->arguments.items[0]);
     visit_region(&finder, loop->regions[0]);
     Indexes conditions = {0};
     EACH (condition, finder.conditions)

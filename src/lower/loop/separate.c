@@ -212,7 +212,7 @@ static bool separate_hook(Rewriter *rewriter, const Op *op)
 {
     Separator *separator = rewriter->pass;
     bool is_loop = op->def == LOOP(accumulate) || op->def == LOOP(parallel);
-    if (!is_loop || !separate_loop(separator, op))
+    if (!is_loop || loop_may_break(op) || !separate_loop(separator, op))
         simplifier_op(&separator->simplifier, op);
     return true;
 }

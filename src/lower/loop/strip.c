@@ -227,7 +227,8 @@ static Value **strip_mine(Rewriter *rewriter, const Op *loop, Periodic periodic)
 static bool strip_hook(Rewriter *rewriter, const Op *op)
 {
     Periodic periodic = {0};
-    if (op->def != LOOP(accumulate) || !match_loop(rewriter->pass, op, &periodic))
+    if (op->def != LOOP(accumulate) || loop_may_break(op) ||
+        !match_loop(rewriter->pass, op, &periodic))
         return false;
     rewriter_map_results(rewriter, op, strip_mine(rewriter, op, periodic));
     return true;

@@ -47,7 +47,7 @@ static Value **unroll_in_groups(Rewriter *rewriter, const Op *loop, int64_t fact
 static bool unroll_hook(Rewriter *rewriter, const Op *op)
 {
     int64_t factor = op->def == LOOP(accumulate) ? op_int(op, "unroll", 0) : 0;
-    if (factor <= 1)
+    if (factor <= 1 || loop_may_break(op))
         return false;
     Forms *forms = rewriter->pass;
     const Index *start = forms_index(forms, op->operands[0]);

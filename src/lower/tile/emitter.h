@@ -35,6 +35,7 @@ typedef struct Point {
     int64_t unrolled;
     const Work *held; /* the work whose targets are in `accumulators`, not in memory */
     Value **accumulators;
+    const InnerLanes *inner; /* NULL unless the point is one element of a leaf */
     /* A GPU masks its rows instead, which costs it nothing: by axis, those inside the box. */
     Value *edges[MAX_RANK + 2];
 } Point;
@@ -88,6 +89,8 @@ Addend emit_addend(const Point *point, const Expr *expr);
 /* The accumulators after one step, which counts where `keep` holds. */
 Value **emit_combine(Builder *builder, Combine combine, int count, Value *const *accumulators,
                      const Addend *addends, Value *keep);
+/* Joins the lanes of `value` where `counts` holds. */
+Value *emit_join_some(Builder *builder, Combine combine, Value *counts, Value *value);
 /* The accumulators with their lanes joined. */
 Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators);
 /* An integer sum of widened terms, in the narrowest type that is sure to hold it. Any other
@@ -135,6 +138,9 @@ Value **accumulators_start(TileEmitter *emitter, const Nest *nest);
 void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumulators);
 /* One step of the work. Returns the accumulators after it, if it is given them. */
 Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators);
+
+/* scans.c: the elements that a step of a scan writes, as a tile of this type. */
+Value *emit_scan(const Tile *tile, const Type *type);
 
 /* products.c */
 /* The sum after one step on a GPU's matrix units. */

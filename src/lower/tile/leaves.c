@@ -290,6 +290,12 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
     if (work->dot)
         return COPY_ARRAY(emitter->arena, Value *,
                           (Value *[]){step_by_dot_product(&tile, accumulators[0])}, 1);
+    if (work->scan) {
+        Value *value = emit_scan(&tile, tile_type(&tile, work->values[0]->type));
+        store_targets(&tile, &value, tile.point.active, COMBINE_NONE);
+        return NULL;
+    }
+    tile.point.inner = &work->inner;
     tile.point.held = accumulators ? work : NULL;
     tile.point.accumulators = accumulators;
     Value *keep =
@@ -301,8 +307,16 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
         step_in_memory(&tile, addends, keep);
         return NULL;
     }
-    if (lanes_are_steps(work))
+    /* Lanes outside the box must not keep a filtered loop going either. */
+    if (lanes_are_steps(work) || (work->definition->filter->has_read && !emitter->target->gpu))
         keep = emit_and(builder, keep, tile.point.tail);
+    if (lanes_are_steps(work) && count == 1 && !emitter->target->gpu &&
+        (work->definition->combine == COMBINE_ANY || work->definition->combine == COMBINE_ALL)) {
+        /* Every lane learns what any has found, so that the loop can end there. */
+        Value *value = tile_expand(builder, addends[0].value, accumulators[0]->type);
+        addends[0].value = emit_join_some(builder, work->definition->combine, keep, value);
+        keep = tiny_bool(builder, true);
+    }
     Value **next =
         emit_combine(builder, work->definition->combine, count, accumulators, addends, keep);
     for (int i = 0; i < count; i++)

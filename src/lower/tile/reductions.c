@@ -74,8 +74,7 @@ static Value *join_last_axis(Builder *builder, Combine combine, Value *value)
                        type_get(builder->context, type->def, type->element, type->rank, shape));
 }
 
-/* Joins the lanes of `value` where `counts` holds. */
-static Value *join_some(Builder *builder, Combine combine, Value *counts, Value *value)
+Value *emit_join_some(Builder *builder, Combine combine, Value *counts, Value *value)
 {
     ScalarType type = value->type->element;
     return join_last_axis(
@@ -90,15 +89,15 @@ static void join_argmin(Builder *builder, const Work *work, Value *const *lanes,
     ScalarType type = best->type->element;
     Value *numbers = emit_and(builder, seen, is_number(builder, best));
     Value *any_number = join_last_axis(builder, COMBINE_ANY, numbers);
-    Value *top =
-        join_some(builder, work->definition->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX,
-                  numbers, best);
+    Value *top = emit_join_some(
+        builder, work->definition->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX, numbers,
+        best);
     Value *all_nan = emit_not(builder, any_number);
     Value *ties = emit_and(builder, seen,
                            tile_binary(builder, OPERATION_OR,
                                        emit_wrapping(builder, OPERATION_EQ, best, top), all_nan));
-    Value *first =
-        join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties, lanes[ARGMIN_POSITION]);
+    Value *first = emit_join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties,
+                                  lanes[ARGMIN_POSITION]);
     joined[ARGMIN_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
     joined[ARGMIN_POSITION] =
         tile_select(builder, joined[ARGMIN_SEEN], first, tiny_index(builder, -1));
@@ -152,6 +151,7 @@ typedef struct {
     int count;       /* of its accumulators */
     Value *is_long;  /* NULL if it never is */
     Value *any_long; /* the same, for any element */
+    int64_t lanes;   /* along its last step, or 0 */
 } Reducing;
 
 static Value **emit_last_step(const Point *point, const Reducing *reducing, Value **accumulators)
@@ -206,6 +206,34 @@ static Value **emit_run_end(const Point *point, const Reducing *reducing, Step s
     return loop_if(builder, due, then, loop_yield(builder, 2, accumulators));
 }
 
+/* The last step, with each lane taking every so many of its values. */
+static Value **emit_steps_in_lanes(const Point *point, const Reducing *reducing, Step step,
+                                   Value *const *range, Value **accumulators)
+{
+    Builder *builder = point->emitter->builder;
+    Value *zero = tiny_index(builder, 0), *lanes = tiny_index(builder, reducing->lanes);
+    Value *length = tile_binary(builder, OPERATION_MAX, range[1], range[0]);
+    length = tile_binary(builder, OPERATION_SUB, length, range[0]);
+    Value *count =
+        tile_binary(builder, OPERATION_ADD, length, tiny_index(builder, reducing->lanes - 1));
+    count = tile_binary(builder, OPERATION_FLOORDIV, count, lanes);
+    OpenLoop loop =
+        loop_open(builder, step.variable->name, zero, count, reducing->count, accumulators);
+    Point inner = *point;
+    inner.outer = point;
+    inner.values = &(Map){.arena = builder->arena};
+    Value *at = tile_binary(builder, OPERATION_MUL, loop.index, lanes);
+    at = tile_binary(builder, OPERATION_ADD, at, range[0]);
+    at = tile_binary(builder, OPERATION_ADD, at, tile_iota(builder, 1, 0, reducing->lanes));
+    point_bind(&inner, step.variable, at);
+    inner.active =
+        emit_and(builder, inner.active, tile_binary(builder, OPERATION_LT, at, range[1]));
+    accumulators = loop.carried;
+    if (reducing->is_long && step.variable->run_weight)
+        accumulators = emit_run_end(&inner, reducing, step, loop.index, accumulators);
+    return loop_close(builder, &loop, emit_last_step(&inner, reducing, accumulators));
+}
+
 static Value **emit_steps(const Point *point, const Reducing *reducing, int number,
                           Value **accumulators)
 {
@@ -233,6 +261,9 @@ static Value **emit_steps(const Point *point, const Reducing *reducing, int numb
         start = range_hull(builder, COMBINE_MIN, counts, start);
         end = range_hull(builder, COMBINE_MAX, counts, end);
     }
+
+    if (reducing->lanes && number == expr->reduction->steps.count - 1)
+        return emit_steps_in_lanes(point, reducing, step, (Value *[]){start, end}, accumulators);
 
     OpenLoop loop =
         loop_open(builder, step.variable->name, start, end, reducing->count, accumulators);
@@ -313,17 +344,26 @@ Value *emit_reduce(const Point *point, const Expr *expr)
         reducing.any_long = emit_join_all(builder, COMBINE_ANY, reducing.is_long);
     }
     const Type *shape = reduction_shape(point, expr);
+    for (int i = 0; point->inner && !shape->rank && i < point->inner->steps.count; i++) {
+        if (point->inner->steps.items[i] == VEC_LAST(expr->reduction->steps)) {
+            reducing.lanes = point->inner->count;
+            shape = type_get(builder->context, &tile_tile_type, expr->type, 1, &reducing.lanes);
+        }
+    }
     for (int i = 0; i < reducing.count; i++)
         accumulators[i] =
             tile_expand(builder, accumulators[i],
                         type_with_element(builder->context, shape, accumulators[i]->type->element));
     Value **results = emit_steps(point, &reducing, 0, accumulators);
+    Value *result = reducing.lanes ? emit_join_all(builder, combine, results[0]) : results[0];
     if (!is_long)
-        return results[0];
+        return result;
     /* Where the sum is short its total is still -0, which changes nothing. */
     builder_enter(builder);
-    Value *total = emit_convert(builder, expr->type, emit_total(builder, results[1], results[0]));
+    Value *total = emit_total(builder, results[1], results[0]);
+    total = emit_convert(builder, expr->type,
+                         reducing.lanes ? emit_join_all(builder, combine, total) : total);
     Region *then = loop_yield(builder, 1, &total);
     builder_enter(builder);
-    return loop_if(builder, reducing.any_long, then, loop_yield(builder, 1, results))[0];
+    return loop_if(builder, reducing.any_long, then, loop_yield(builder, 1, &result))[0];
 }

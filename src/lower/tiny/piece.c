@@ -76,6 +76,13 @@ static Value *piece_make(Splitter *splitter, const Value *value, const Site *sit
         return elementwise_piece(splitter, op, site);
     if (op->def == TILE(reduce))
         return reduce_piece(splitter, op, site);
+    if (op->def == TILE(slice))
+        return slice_piece(splitter, op, site);
+    if (op->def == TILE(freeze)) {
+        Value *piece = piece_get(splitter, op->operands[0], site);
+        return builder_op(splitter->builder, TINY(freeze), piece->type, OPERANDS(piece),
+                          NO_ATTRIBUTES);
+    }
     if (op->def == TILE(matmul))
         return matmul_piece(splitter, op, site);
     if (op->def == TILE(load) || op->def == TILE(gather))

@@ -43,6 +43,37 @@ Value *shuffle_slice(Splitter *splitter, Value *vector, int start, int count)
     return tiny_slice(splitter->builder, vector, vector, start, count);
 }
 
+Value *slice_piece(Splitter *splitter, const Op *op, const Site *site)
+{
+    const Type *whole = op->operands[0]->type;
+    int64_t width = type_width(whole);
+    int lanes = 1; /* as an operand has that is not free to take any count */
+    for (int i = 0; i < 2; i++) {
+        const SplitPlan *plan = &splitter->plans[op->operands[i]->id];
+        lanes = i == 0 || !plan->free ? plan->lanes : lanes;
+    }
+    lanes = width > 1 ? lanes : site->lanes;
+    Values sources = {0};
+    Pick picks[MAX_LANES];
+    for (int i = 0; i < site->lanes; i++) {
+        int64_t at = op_int(op, "from", 0) + site_start(site) + int_min(i, site_live(site) - 1);
+        const Value *operand = op->operands[at / width];
+        Site from = site_first(whole, width > 1 ? lanes : 1);
+        for (int axis = 0; axis < from.axis; axis++)
+            from.at[axis] = site->at[axis];
+        from.at[from.axis] = at % width / from.lanes * from.lanes;
+        Value *piece = piece_get(splitter, operand, &from);
+        int lane = (int)(at % width % from.lanes);
+        if (site->lanes == 1)
+            return piece->type->rank ? build_extract(splitter, piece, lane) : piece;
+        piece = build_spread(splitter, piece, lanes);
+        if (!sources.count || VEC_LAST(sources) != piece)
+            VEC_PUSH(splitter->arena, sources, piece);
+        picks[i] = (Pick){sources.count - 1, lane};
+    }
+    return shuffle_pick(splitter, sources.items, sources.count, picks, site->lanes);
+}
+
 /* Alternates the lanes of two vectors, from the lower or the upper half of each block. */
 static Value *zip_blocks(Splitter *splitter, Value *a, Value *b, int block, int half)
 {

@@ -115,8 +115,9 @@ static void split_value(Splitter *splitter, const Op *op)
     const Value *result = op->results[0];
     if (!type_is_tile(result->type)) {
         Site site = site_first(result->type, 1);
-        Value *scalar = op->def == TILE(reduce) ? reduce_piece(splitter, op, &site)
-                                                : load_piece(splitter, op, &site);
+        Value *scalar = op->def == TILE(reduce)  ? reduce_piece(splitter, op, &site)
+                        : op->def == TILE(slice) ? slice_piece(splitter, op, &site)
+                                                 : load_piece(splitter, op, &site);
         rewriter_map(splitter->rewriter, result, scalar);
     } else if (splitter->plans[result->id].eager) {
         pieces_force(splitter, result);

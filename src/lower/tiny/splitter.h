@@ -163,6 +163,7 @@ Value *shuffle_pair(Splitter *splitter, Value *a, Value *b, const int64_t *lanes
 Value *shuffle_pick(Splitter *splitter, Value *const *sources, int count, const Pick *picks,
                     int lanes);
 Value *shuffle_slice(Splitter *splitter, Value *vector, int start, int count);
+Value *slice_piece(Splitter *splitter, const Op *op, const Site *site);
 /* Sees `count` vectors as a row of square blocks, and transposes each block. */
 void shuffle_transpose(Splitter *splitter, Value **vectors, int count);
 

@@ -17,24 +17,17 @@ Node *tile_wrap(Script *script, Nodes inside, const char *name)
     return script_check_depth(script, loop) ? loop : NULL;
 }
 
-/* The pure variable that stands at the dimension on the left of a definition, and nowhere else. */
-static const Variable *variable_at_dimension(const Definition *definition, int dimension)
-{
-    const Variable *variable = definition_pure_variable(definition, dimension);
-    for (int other = 0; other < definition->group->arrays.items[0]->rank; other++)
-        if (other != dimension && definition_pure_variable(definition, other) == variable)
-            return NULL;
-    return variable;
-}
-
 /* Which variable of the leaf a loop around all of the subject's definitions cuts. */
 static const Variable *shared_variable(Script *script, Subject subject, const Node *leaf, Word name)
 {
     int dimension = placement_dimension(subject.placement, name.text);
     const Variable *variable =
-        dimension < 0 ? NULL : variable_at_dimension(leaf->leaf.definition, dimension);
+        dimension < 0 ? NULL : definition_lone_variable(leaf->leaf.definition, dimension);
     if (variable)
         return variable;
+    if (dimension >= 0 && !script->target->gpu &&
+        placement_sweep(script->arena, subject.placement, dimension, &(Sweep){0}))
+        return leaf->leaf.definition->steps.items[0].variable;
 
     const Node *owner = leaf;
     EACH (other, subject.leaves)
@@ -108,9 +101,9 @@ const Transform transform_tile = {
              "Makes one loop for each entry, outermost first, right around the definition, and\n"
              "gives a handle for each. A last tile is smaller, so any size is right. An array\n"
              "with updates goes into the loops whole, which takes dimensions that are pure in\n"
-             "every update; `f:1` names one definition. An update that does not accumulate keeps\n"
-             "the order of its `for` variables. A range that depends on data needs size-1 tiles\n"
-             "of the variables that it uses first."},
+             "every update, or that the last sweeps along; `f:1` names one definition. An update\n"
+             "that does not accumulate keeps the order of its `for` variables. A range that\n"
+             "depends on data needs size-1 tiles of the variables that it uses first."},
     .operands = {{NULL, OPERAND_DEFINITIONS, SINGLE}, {NULL, OPERAND_SIZES, 0}},
     .gives = GIVES_LOOPS,
     .apply = apply_tile,

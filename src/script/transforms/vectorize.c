@@ -1,5 +1,8 @@
 /* vectorize: makes a definition's box one register tile. */
+#include "analysis/strict.h"
 #include "script/transform.h"
+
+#include <string.h>
 
 enum { SMALL_TILE = 256, ORDINARY_TILE = 1 << 16 }; /* in elements */
 
@@ -49,16 +52,30 @@ static bool size_leaf(Script *script, const TransformCall *call, Subject subject
     return true;
 }
 
+static bool check_scalar(Script *script, Subject subject, const Node *leaf)
+{
+    if (!leaf->leaf.vectorize.source && !leaf->leaf.inner.count)
+        return true;
+    Diagnostic *error = script_refuse(script, subject.span, "%s is already vectorized",
+                                      leaf_name(script->arena, leaf));
+    note_earlier(script, error, leaf->leaf.vectorize, "it became a register tile here");
+    note_earlier(script, error, leaf->leaf.inner.line, "a reduction in it was given lanes here");
+    return false;
+}
+
+static bool is_scan(const Script *script, const Node *leaf)
+{
+    return !script->target->gpu &&
+           definition_scan(script->bounds->algorithm->pool, leaf->leaf.definition, &(Scan){0});
+}
+
 static bool vectorize_leaf(Script *script, const TransformCall *call, Subject subject, Node *leaf)
 {
     const char *name = leaf_name(script->arena, leaf);
-    if (leaf->leaf.vectorize.source) {
-        Diagnostic *error = script_refuse(script, subject.span, "%s is already vectorized", name);
-        note_earlier(script, error, leaf->leaf.vectorize, "it became a register tile here");
+    if (!check_scalar(script, subject, leaf))
         return false;
-    }
     const Variable *along = call->word.text ? leaf_variable(leaf, call->word.text) : NULL;
-    if (along && leaf_role(leaf, along) == ROLE_ORDERED) {
+    if (along && leaf_role(leaf, along) == ROLE_ORDERED && !is_scan(script, leaf)) {
         Diagnostic *error =
             script_refuse(script, call->word.span,
                           "lanes cannot run along %s: %s does not accumulate", along->name, name);
@@ -123,28 +140,61 @@ bool vectorize_check(Script *script, const TransformCall *call)
     return true;
 }
 
+/* The reductions inside an update's value whose last variable is the only one that the line lists.
+ */
+static InnerLanes inner_lanes(Script *script, const TransformCall *call, Subject subject)
+{
+    const Node *leaf = subject.leaves.items[0];
+    InnerLanes inner = {.line = script->line};
+    if (call->sizes.count != 1 || subject.leaves.count != 1 || !leaf->leaf.definition->number ||
+        script->target->gpu || call->gpu_clause.text)
+        return inner;
+    const char *name = call->sizes.items[0].dimension.text;
+    int64_t size = call->sizes.items[0].size;
+    if (leaf_variable(leaf, name) || (call->word.text && strcmp(call->word.text, name) != 0) ||
+        size < 2 || size > SMALL_TILE)
+        return inner;
+    Exprs parts = definition_parts(script->arena, leaf->leaf.definition);
+    EACH (part, parts) {
+        if (part->kind != EXPR_REDUCE || part->reduction->combine >= COMBINE_ARGMIN ||
+            part->type == TYPE_INDEX || strcmp(VEC_LAST(part->reduction->steps)->name, name) != 0)
+            continue;
+        VEC_PUSH(script->arena, inner.steps, VEC_LAST(part->reduction->steps));
+        inner.count = size;
+    }
+    return inner;
+}
+
 static bool apply_vectorize(Script *script, TransformCall *call)
 {
-    EACH (subject, call->arrays)
-        if (!vectorize_leaves(script, call, subject) ||
-            (call->gpu_clause.text && !vectorize_threads(script, call, subject)))
+    EACH (subject, call->arrays) {
+        InnerLanes inner = inner_lanes(script, call, subject);
+        if (inner.count) {
+            if (!check_scalar(script, subject, subject.leaves.items[0]))
+                return false;
+            subject.leaves.items[0]->leaf.inner = inner;
+        } else if (!vectorize_leaves(script, call, subject) ||
+                   (call->gpu_clause.text && !vectorize_threads(script, call, subject))) {
             return false;
+        }
+    }
     return vectorize_check(script, call);
 }
 
 const Transform transform_vectorize = {
-    .help =
-        {"vectorize",
-         "vectorize C\nvectorize P, Q [x = 16]\nvectorize dist [n = 16, k = 4] along n\n"
-         "vectorize D threads [y = 8, x = 32] vector 4",
-         "Makes a definition's box one register tile",
-         "Every dimension of the box needs a constant bound. A size list gives one, by tiling\n"
-         "the listed dimensions so and the rest by 1. Lanes run along the dimension that\n"
-         "`along` names, or else an array dimension that suits the strides; the others are\n"
-         "unrolled. They run along a reduction only if `along` says so or no array dimension\n"
-         "is longer than 1, and that reorders it. An update that does not accumulate has no\n"
-         "lanes along its `for` variables. On a GPU, `threads` spreads the tile over a block's\n"
-         "threads, each with `vector` adjacent elements along the last dimension listed."},
+    .help = {"vectorize",
+             "vectorize C\nvectorize P, Q [x = 16]\nvectorize dist [n = 16, k = 4] along n\n"
+             "vectorize D threads [y = 8, x = 32] vector 4",
+             "Makes a definition's box one register tile",
+             "Every dimension of the box needs a constant bound. A size list gives one, by tiling\n"
+             "the listed dimensions so and the rest by 1. Lanes run along the dimension that\n"
+             "`along` names, or else an array dimension that suits the strides; the others are\n"
+             "unrolled. They run along a reduction only if `along` says so or no array dimension\n"
+             "is longer than 1, and that reorders it. An update has lanes along a `for` variable\n"
+             "only if it accumulates or is a scan. Listing just the last variable of a reduction\n"
+             "inside an update's value gives lanes to that reduction alone.\n"
+             "On a GPU, `threads` spreads the tile over a block's\n"
+             "threads, each with `vector` adjacent elements along the last dimension listed."},
     .operands = {{NULL, OPERAND_DEFINITIONS, 0},
                  {NULL, OPERAND_SIZES, OPTIONAL},
                  {"along", OPERAND_WORD, OPTIONAL},

@@ -191,6 +191,95 @@ static void write_update(AlgorithmGenerator *generator, const ArrayGroup *group)
     text_format(&generator->text, "%s\n", steps ? invent_filter(generator) : "");
 }
 
+/* How a recurrence joins an earlier element to a term. Floats that may be added in any order keep
+ * to the first three, which are then exact. */
+static const char *recurrence_value(AlgorithmGenerator *generator, const ArrayGroup *group,
+                                    const char *prior, const char *own)
+{
+    Arena *arena = generator->arena;
+    ScalarType type = group->members[0].type;
+    const char *term = invent_term(generator, type, 1);
+    if (type == TYPE_BOOL)
+        return arena_format(arena, "%s %s (%s)", prior, chance(generator->random, 50) ? "|" : "^",
+                            term);
+    int forms = stays_whole(generator, group) ? 3 : scalar_type_is_float(type) ? 7 : 9;
+    switch (random_below(generator->random, forms)) {
+    case 0:
+        return arena_format(arena, "%s + (%s)", prior, term);
+    case 1:
+        return arena_format(arena, "max(%s, %s)", prior, term);
+    case 2:
+        return arena_format(arena, "min(%s, %s, %s)", prior, own, term);
+    case 3:
+        return arena_format(arena, "%s - %s * (%s)", own, prior, term);
+    case 4:
+        return arena_format(arena, "%s + 3 * ((%s) - %s)", prior, term, prior);
+    case 5:
+        return arena_format(arena, "(%s) * %s", term, prior);
+    case 6:
+        return arena_format(arena, "%s * %s + (%s)", prior, prior,
+                            invent_reduction(generator, type, 1));
+    case 7:
+        return arena_format(arena, "%s ^ %s ^ (%s)", own, prior, term);
+    default:
+        return arena_format(arena, "(%s) & %s", term, prior);
+    }
+}
+
+/* An update that runs along one dimension, and reads back what it wrote. */
+static void write_recurrence(AlgorithmGenerator *generator, const ArrayGroup *group)
+{
+    Arena *arena = generator->arena;
+    Random *random = generator->random;
+    const ReadableArray *array = &group->members[0];
+    const char *subscripts[MOST_DIMENSIONS] = {0}, *earlier[MOST_DIMENSIONS] = {0};
+    int along = random_below(random, array->rank);
+    int distance = chance(random, 70) ? 1 : 2 + random_below(random, 2);
+    bool reverse = chance(random, 25), reads_pad = array->declared && !array->fenced;
+    generator->local_count = 0;
+    for (int d = 0; d < array->rank; d++) {
+        subscripts[d] = earlier[d] = variable_name(array, d);
+        enter_pure(generator, array, d);
+    }
+    const char *step = subscripts[along], *length = length_text(generator, array->lengths[along]);
+    generator->locals[along].is_step = true;
+    const char *behind = arena_format(arena, "%s + %d", step, distance);
+    int first = 0, spare = reads_pad ? 0 : distance;
+    if (reverse) {
+        earlier[along] = behind;
+    } else if (chance(random, 25)) {
+        subscripts[along] = behind;
+        spare = distance;
+    } else {
+        earlier[along] = arena_format(arena, "%s - %d", step, distance);
+        first = spare;
+        spare = 0;
+    }
+    const char *prior = element(generator, array, earlier);
+    const char *value =
+        recurrence_value(generator, group, prior, element(generator, array, subscripts));
+    bool adds = array->type != TYPE_BOOL && chance(random, 20);
+    write_statement(generator, group, subscripts, adds ? "+=" : "=", adds ? &prior : &value);
+    text_format(&generator->text, " for %s in %s%d..%s - %d%s\n", step, reverse ? "reverse(" : "",
+                first, length, spare, reverse ? ")" : "");
+}
+
+/* An update that is repeated for as long as its filter lets an element through. */
+static void write_iteration(AlgorithmGenerator *generator, const ArrayGroup *group)
+{
+    const ReadableArray *array = &group->members[0];
+    const char *subscripts[MOST_DIMENSIONS] = {0};
+    generator->local_count = 0;
+    for (int d = 0; d < array->rank; d++) {
+        subscripts[d] = variable_name(array, d);
+        enter_pure(generator, array, d);
+    }
+    const char *own = element(generator, array, subscripts);
+    text_format(&generator->text, "%s = %s - 1 - %s(turn %% 2) for turn in 0..20 where %s > 2%s\n",
+                own, own, scalar_type_name(array->type), own,
+                chance(generator->random, 30) ? " and turn != 3" : "");
+}
+
 /* A family of arrays, each from the one before it, as in a pyramid or a repeated blur. */
 static void write_family(AlgorithmGenerator *generator)
 {
@@ -265,7 +354,7 @@ static void write_stage(AlgorithmGenerator *generator, bool is_output)
     ArrayGroup group = {{invent_array(generator, is_output ? "out" : "f")},
                         chance(random, 10) ? 2 : 1};
     ReadableArray *first = &group.members[0];
-    bool declared = is_output || chance(random, 35), is_updated = chance(random, 25);
+    bool declared = is_output || chance(random, 35), is_updated = chance(random, 32);
     first->fenced = chance(random, 35);
     if (!declared && group.count == 1 && chance(random, 7))
         first->type = TYPE_INDEX, is_updated = false;
@@ -280,7 +369,12 @@ static void write_stage(AlgorithmGenerator *generator, bool is_output)
     generator->arrays.count -= hidden;
     write_definition(generator, &group, is_updated);
     for (int count = is_updated ? 1 + chance(random, 30) : 0; count > 0; count--)
-        write_update(generator, &group);
+        if (group.count == 1 && first->rank && chance(random, 35))
+            write_recurrence(generator, &group);
+        else if (group.count == 1 && first->type != TYPE_BOOL && chance(random, 10))
+            write_iteration(generator, &group);
+        else
+            write_update(generator, &group);
     generator->arrays.count += hidden;
     for (int i = 0; i < group.count; i++)
         VEC_PUSH(generator->arena, generator->arrays, group.members[i]);

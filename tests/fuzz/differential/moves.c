@@ -1,5 +1,7 @@
 /* For each transform, a way to propose a line of a random schedule. */
 #include "analysis/extract.h"
+#include "analysis/scan.h"
+#include "analysis/strict.h"
 #include "fuzz/differential/schedule_generator.h"
 #include "schedule/dot.h"
 
@@ -129,10 +131,34 @@ static const char *register_tile_line(ScheduleGenerator *generator, const char *
     return text_string(&text);
 }
 
+/* Lanes along a scan, or along a reduction inside an update; NULL if the leaf has neither. */
+static const char *step_lanes_line(ScheduleGenerator *generator, const Node *leaf)
+{
+    static const int lanes[] = {2, 3, 4, 8, 8, 16, 20, 32};
+    const Definition *definition = leaf->leaf.definition;
+    Scan scan = {0};
+    const Variable *step =
+        definition_scan(generator->bounds->algorithm->pool, definition, &scan) ? scan.step : NULL;
+    const char *rows =
+        step && definition->pure.count && chance(generator->random, 30)
+            ? arena_format(generator->arena, "%s = 3, ", definition->pure.items[0]->name)
+            : "";
+    Exprs parts = definition_parts(generator->arena, definition);
+    EACH (part, parts)
+        if (!step && definition->number && part->kind == EXPR_REDUCE && part->type != TYPE_INDEX)
+            step = VEC_LAST(part->reduction->steps);
+    if (!step || generator->gpu)
+        return NULL;
+    return arena_format(generator->arena, "vectorize %s:%d [%s%s = %d] along %s",
+                        leaf_array(leaf)->name, definition->number, rows, step->name,
+                        CHOOSE(generator->random, lanes), step->name);
+}
+
 static const char *propose_vectorize(ScheduleGenerator *generator)
 {
-    return register_tile_line(generator, "vectorize",
-                              CHOOSE_ITEM(generator->random, generator->leaves));
+    const Node *leaf = CHOOSE_ITEM(generator->random, generator->leaves);
+    const char *line = chance(generator->random, 60) ? step_lanes_line(generator, leaf) : NULL;
+    return line ? line : register_tile_line(generator, "vectorize", leaf);
 }
 
 /* "copy3[y, x] = copy f", with the next number. */

@@ -8,7 +8,7 @@ output tally: i32[M, 4]
 p[y, x] = a[y, x] + 1
 q[y, x] = p[y, x] * 2
 run[y, x] = q[y, x]
-run[t, x] += run[t - 1, x] for t in 1..M
+run[t, x] += run[t // 2, x] for t in 1..M
 out[y, x] = run[y, x] + sum(f32(inner) for inner in 0..3)
 
 stop[y] = clamp(index(ends[y]), 0, N)
