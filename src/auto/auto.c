@@ -21,7 +21,7 @@ typedef struct {
     bool spent;               /* a script has passed the limit on work */
 } Chooser;
 
-typedef bool Part(Writer *writer, const Survey *survey);
+typedef bool Part(Writer *writer, const Dag *dag);
 
 static const Source *writer_source(const Writer *writer)
 {
@@ -76,11 +76,11 @@ static Writer writer_after(const Chooser *chooser)
 /* Returns whether the script grew. */
 static bool add_part(Chooser *chooser, Part *part)
 {
-    Survey *survey = survey_tree(&chooser->estimator, chooser->schedule, chooser->exact);
-    choose_tilings(survey);
+    Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact);
+    choose_tilings(dag);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         Writer writer = writer_after(chooser);
-        if (!part(&writer, survey) || !writer.lines.count ||
+        if (!part(&writer, dag) || !writer.lines.count ||
             VEC_LAST(writer.lines).end <= chooser->writer.text.length)
             return false;
         uint32_t offset = UINT32_MAX;
@@ -98,9 +98,9 @@ static bool add_part(Chooser *chooser, Part *part)
     return false;
 }
 
-static bool write_loops(Writer *writer, const Survey *survey)
+static bool write_loops(Writer *writer, const Dag *dag)
 {
-    write_teams(writer, survey, choose_teams(survey, writer->vetoes));
+    write_clusters(writer, dag, choose_clusters(dag, writer->vetoes));
     return true;
 }
 

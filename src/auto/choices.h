@@ -1,7 +1,7 @@
 /* The steps of choosing a schedule, in the order that auto.c takes them. */
 #pragma once
 
-#include "auto/survey.h"
+#include "auto/dag.h"
 
 /* Rows of a stencil's register tile: the least, and as many as one with much to share takes. */
 enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
@@ -12,25 +12,25 @@ enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
 #define WORTH_THREADS 1e5
 
 /* A root array, and the arrays that are computed in its loops. */
-struct Team {
-    Member *root;
-    Members partners;        /* other outputs, whose loops over rows are merged with the root's */
-    Members members;         /* the others, readers first */
-    Members sources;         /* outside it, whose next part is worth fetching ahead */
-    Members guests;          /* roots whose teams run in its outermost loop, a plane at a time */
+struct Cluster {
+    Func *root;
+    Funcs siblings;          /* other outputs, whose loops over rows are merged with the root's */
+    Funcs fused;             /* the others, readers first */
+    Funcs sources;           /* outside it, whose next part is worth fetching ahead */
+    Funcs nested;            /* roots whose clusters run in its outermost loop, a plane at a time */
     int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
     int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
     int64_t rows;
-    const Recipe *split; /* or else the tasks are parts of this reduction, */
-    int64_t part;        /* each so many values of its first step */
+    const Summary *split; /* or else the tasks are parts of this reduction, */
+    int64_t part;         /* each so many values of its first step */
     double tasks, cycles;
     bool is_parallel;
 };
 
-typedef VEC(Team *) Teams;
+typedef VEC(Cluster *) Clusters;
 
 /* What the transforms refused on an earlier try. */
-typedef enum { VETO_SLIDE, VETO_STEPS, VETO_TEAM, VETO_PARTNERS, VETO_GUESTS } Veto;
+typedef enum { VETO_SLIDE, VETO_STEPS, VETO_CLUSTER, VETO_SIBLINGS, VETO_NESTED } Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
 typedef struct {
@@ -51,54 +51,54 @@ typedef struct {
 /* Writing (writer.c) */
 
 Writer writer_create(Arena *arena, const Algorithm *algorithm, const Map *vetoes);
-/* Starts a paragraph with a comment, wrapped. */
+/* Starts a section with a comment, wrapped. */
 void writer_comment(Writer *writer, const char *format, ...) PRINTF(2, 3);
 /* Adds a line, unless the same one has been refused. */
 void writer_line(Writer *writer, const char *format, ...) PRINTF(2, 3);
 /* Says what to give up if the latest line is refused, in place of that line alone. */
-void writer_blame(Writer *writer, Veto veto, const Member *member);
-bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Member *member);
+void writer_blame(Writer *writer, Veto veto, const Func *func);
+bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Func *func);
 /* A new name made of the two, which means nothing else in the algorithm or the script. */
 const char *writer_name(Writer *writer, const char *stem, const char *suffix, bool capitals);
 /* "a, b, c", over several lines if it is long. */
-const char *members_text(Arena *arena, Members members);
+const char *funcs_text(Arena *arena, Funcs funcs);
 
 /* Changes to the arrays themselves. Each returns whether it wrote anything. */
 
 /* Inlines what costs less to compute again than to store. (inlining.c) */
-bool write_inlining(Writer *writer, const Survey *survey);
+bool write_inlining(Writer *writer, const Dag *dag);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
-bool write_clones(Writer *writer, const Survey *survey);
+bool write_clones(Writer *writer, const Dag *dag);
 /* Copies arrays into the order in which they are read: the operands that the rows of products
  * share, the sources of some transposes, and padded inputs that are read many times over.
  * (copies.c) */
-bool write_copies(Writer *writer, const Survey *survey);
+bool write_copies(Writer *writer, const Dag *dag);
 
 /* Loops */
 
 /* Orders an intermediate array in memory. (layouts.c) */
-void choose_order(Member *member);
+void choose_order(Func *func);
 /* How many elements apart the access's neighbours along an axis are; infinite if that varies. */
-double access_stride(const Access *access, int axis);
+double access_stride(const ArrayAccess *access, int axis);
 /* Orders each array, and gives each definition a tiling. (tilings.c) */
-void choose_tilings(const Survey *survey);
-/* How many neighbouring rows of the member each point reads, along a pure axis; at least 1. */
-double stencil_taps(const Recipe *recipe, const Member *member, int rows);
+void choose_tilings(const Dag *dag);
+/* How many neighbouring rows of the func each point reads, along a pure axis; at least 1. */
+double stencil_taps(const Summary *summary, const Func *func, int rows);
 /* Whether a stencil's rows share so much arithmetic that a tall tile pays, if what they read is in
  * the cache. Integer sums can be factored, but floats share only what each whole step computes. */
-bool suits_tall_tile(const Recipe *recipe, double taps, double operations);
+bool suits_tall_tile(const Summary *summary, double taps, double operations);
 /* Whether an output is best written past the cache. (traffic.c) */
-bool is_streamed(const Target *target, const Member *member);
+bool is_streamed(const Target *target, const Func *func);
 /* Fills in the tiling if the definition is like a matrix product. (products.c) */
-bool choose_product(const Survey *survey, Recipe *recipe);
+bool choose_product(const Dag *dag, Summary *summary);
 /* The one dimension whose subscript is just the axis, or -1. */
-int dimension_of_axis(const Access *access, int axis);
+int dimension_of_axis(const ArrayAccess *access, int axis);
 /* A read that changes along one axis and with the steps, but not along the other axis; or NULL. */
-const Access *product_operand(const Recipe *recipe, int along, int across);
+const ArrayAccess *product_operand(const Summary *summary, int along, int across);
 /* Names each dimension of what is read after the axis that runs along it, and lists the names. */
-const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *operand,
+const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayAccess *operand,
                             const char **names);
-/* Divides the computed arrays into teams, in the order of running. (teams.c) */
-Teams choose_teams(const Survey *survey, const Map *vetoes);
-/* (paragraph.c) */
-void write_teams(Writer *writer, const Survey *survey, Teams teams);
+/* Divides the computed arrays into clusters, in the order of running. (clusters.c) */
+Clusters choose_clusters(const Dag *dag, const Map *vetoes);
+/* (section.c) */
+void write_clusters(Writer *writer, const Dag *dag, Clusters clusters);

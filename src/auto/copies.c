@@ -7,27 +7,27 @@
 enum { ROWS_WORTH_PACKING = 24 };
 enum { LARGE_OUTPUT = 32 << 20 }; /* bytes, which no cache will keep */
 
-static bool needs_panels(const Survey *survey, const Recipe *recipe, const Access *operand)
+static bool needs_panels(const Dag *dag, const Summary *summary, const ArrayAccess *operand)
 {
-    const Tiling *tiling = &recipe->tiling;
-    const Member *member = operand->member;
+    const Tiling *tiling = &summary->tiling;
+    const Func *func = operand->func;
     if (dimension_of_axis(operand, tiling->lanes) < 0 || operand->array->pad != PAD_NONE ||
-        member == recipe->store.member)
+        func == summary->store.func)
         return false;
-    EACH (read, recipe->reads)
-        if (read.member == member && !(read.axes & axis_bit(tiling->lanes)))
+    EACH (read, summary->reads)
+        if (read.func == func && !(read.axes & axis_bit(tiling->lanes)))
             return access_stride(operand, tiling->lanes) != 1;
-    double uses = recipe_volume(recipe, recipe_axes(recipe) & ~operand->axes);
-    double bytes = member->bytes * recipe_volume(recipe, recipe_steps(recipe) & operand->axes) *
-                   recipe->axes.items[tiling->lanes].extent;
+    double uses = summary_volume(summary, summary_axes(summary) & ~operand->axes);
+    double bytes = func->bytes * summary_volume(summary, summary_steps(summary) & operand->axes) *
+                   summary->axes.items[tiling->lanes].extent;
     return access_stride(operand, tiling->lanes) != 1 || tiling->dot_steps > 1 ||
-           (uses >= ROWS_WORTH_PACKING && bytes > survey->target->l1_bytes);
+           (uses >= ROWS_WORTH_PACKING && bytes > dag->target->l1_bytes);
 }
 
-const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *operand,
+const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayAccess *operand,
                             const char **names)
 {
-    EACH (axis, recipe->axes) {
+    EACH (axis, summary->axes) {
         int d = dimension_of_axis(operand, axis_at);
         if (d >= 0)
             names[d] = axis.variable->name;
@@ -38,7 +38,7 @@ const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *
         for (int other = 0; other < operand->array->rank; other++)
             own &= other == d ? own : ~operand->subscripts[other]->axes;
         double longest = 0;
-        EACH (axis, recipe->axes)
+        EACH (axis, summary->axes)
             if (own & axis_bit(axis_at) && axis.extent > longest) {
                 longest = axis.extent;
                 names[d] = axis.variable->name;
@@ -55,20 +55,20 @@ const char *name_dimensions(Writer *writer, const Recipe *recipe, const Access *
 
 /* Outermost are the dimensions that no step moves along, then the panels, then the steps in their
  * own order, so that a tile reads its panel from end to end. */
-static const char *panel_layout(Arena *arena, const Recipe *recipe, const Access *operand,
+static const char *panel_layout(Arena *arena, const Summary *summary, const ArrayAccess *operand,
                                 const char *const *names)
 {
-    const Tiling *tiling = &recipe->tiling;
+    const Tiling *tiling = &summary->tiling;
     int lanes = dimension_of_axis(operand, tiling->lanes), rank = operand->array->rank;
-    int dotted = tiling->dot_steps > 1 ? dimension_of_axis(operand, recipe->axes.count - 1) : -1;
+    int dotted = tiling->dot_steps > 1 ? dimension_of_axis(operand, summary->axes.count - 1) : -1;
     Text text = {.arena = arena};
     for (int d = 0; d < rank; d++)
-        if (d != lanes && !(operand->subscripts[d]->axes & recipe_steps(recipe)))
+        if (d != lanes && !(operand->subscripts[d]->axes & summary_steps(summary)))
             text_format(&text, "%s, ", names[d]);
     text_format(&text, "%s // %" PRId64, names[lanes], tiling->sizes[tiling->lanes]);
-    for (int step = recipe->pure_count; step < recipe->axes.count; step++)
+    for (int step = summary->pure_count; step < summary->axes.count; step++)
         for (int d = 0; d < rank; d++) {
-            if ((operand->subscripts[d]->axes & recipe_steps(recipe)) >> step != 1)
+            if ((operand->subscripts[d]->axes & summary_steps(summary)) >> step != 1)
                 continue;
             text_format(&text, ", %s", names[d]);
             if (d == dotted)
@@ -80,39 +80,39 @@ static const char *panel_layout(Arena *arena, const Recipe *recipe, const Access
     return text_string(&text);
 }
 
-static bool write_panel(Writer *writer, const Survey *survey, const Recipe *recipe)
+static bool write_panel(Writer *writer, const Dag *dag, const Summary *summary)
 {
-    const Tiling *tiling = &recipe->tiling;
-    const Access *operand = product_operand(recipe, tiling->lanes, tiling->rows);
-    if (!needs_panels(survey, recipe, operand))
+    const Tiling *tiling = &summary->tiling;
+    const ArrayAccess *operand = product_operand(summary, tiling->lanes, tiling->rows);
+    if (!needs_panels(dag, summary, operand))
         return false;
     const char *names[MAX_RANK] = {0}, *source = operand->array->name;
-    const char *list = name_dimensions(writer, recipe, operand, names);
+    const char *list = name_dimensions(writer, summary, operand, names);
 
     const char *copy = writer_name(writer, source, "panels", false);
     writer_comment(writer, "The rows of %s share %s, so it is laid out as their tiles read it.",
-                   recipe->name, source);
-    writer_line(writer, "%s[%s] = copy %s for %s", copy, list, source, recipe->name);
-    writer_line(writer, "pack %s [%s]", copy, panel_layout(writer->arena, recipe, operand, names));
+                   summary->name, source);
+    writer_line(writer, "%s[%s] = copy %s for %s", copy, list, source, summary->name);
+    writer_line(writer, "pack %s [%s]", copy, panel_layout(writer->arena, summary, operand, names));
     return true;
 }
 
 /* How often a read is made in all, counting unrolled steps as one: they share their tests. */
-static double tested_reads(const Recipe *recipe, const Access *read)
+static double tested_reads(const Summary *summary, const ArrayAccess *read)
 {
-    double count = recipe_has_inner_loop(recipe) ? read->times : 1;
-    EACH (axis, recipe->axes)
-        count *= axis.extent / (axis.dimension < 0 ? (double)recipe->tiling.sizes[axis_at] : 1);
+    double count = summary_has_inner_loop(summary) ? read->times : 1;
+    EACH (axis, summary->axes)
+        count *= axis.extent / (axis.dimension < 0 ? (double)summary->tiling.sizes[axis_at] : 1);
     return count;
 }
 
 /* Whether a param, or a product with a size, may take a read of the array any distance into its
  * padding, whatever the estimates say. A copy would have to reach that far. */
-static bool may_read_far(const Survey *survey, const Recipe *recipe, const Array *array)
+static bool may_read_far(const Dag *dag, const Summary *summary, const Array *array)
 {
     enum { NEAR = 1 << 12 };
-    Exprs parts = definition_parts(survey->arena, recipe->leaf->leaf.definition), inner = {0};
-    Map seen = {.arena = survey->arena};
+    Exprs parts = definition_parts(dag->arena, summary->leaf->leaf.definition), inner = {0};
+    Map seen = {.arena = dag->arena};
     EACH (part, parts)
         for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
             expr_collect(part->operands[i], &seen, &inner);
@@ -121,38 +121,36 @@ static bool may_read_far(const Survey *survey, const Recipe *recipe, const Array
         bool scales = expr_is_operation(part, OPERATION_MUL) &&
                       part->operands[0]->kind != EXPR_CONSTANT &&
                       part->operands[1]->kind != EXPR_CONSTANT;
-        bool is_far =
-            part->type == TYPE_INDEX &&
-            range_radius(translate_range(survey->bounds->translator, part)) > LARGEST_SMALL;
+        bool is_far = part->type == TYPE_INDEX &&
+                      range_radius(translate_range(dag->bounds->translator, part)) > LARGEST_SMALL;
         if ((is_param || scales || is_far) &&
             (!scalar_type_is_integer(part->type) ||
-             !range_within(translate(survey->bounds->translator, part)->range,
-                           (Range){-NEAR, NEAR})))
+             !range_within(translate(dag->bounds->translator, part)->range, (Range){-NEAR, NEAR})))
             return true;
     }
     return false;
 }
 
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */
-static bool write_padded(Writer *writer, const Survey *survey, const Member *member)
+static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
 {
-    const Recipe *last = NULL;
-    Access access;
-    EACH (reader, member->readers)
-        EACH (recipe, reader->recipes)
-            EACH (read, recipe->reads) {
-                if (read.member == member &&
-                    (access_is_wild(&read) || may_read_far(survey, recipe, member->array)))
+    const Summary *last = NULL;
+    ArrayAccess access;
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            EACH (read, summary->reads) {
+                if (read.func == func &&
+                    (access_is_indirect(&read) || may_read_far(dag, summary, func->array)))
                     return false;
-                if (read.member == member &&
-                    tested_reads(recipe, &read) >= MANY_TIMES * member_volume(member)) {
-                    last = recipe;
+                if (read.func == func &&
+                    tested_reads(summary, &read) >= MANY_TIMES * func_volume(func)) {
+                    last = summary;
                     access = read;
                 }
             }
     if (!last)
         return false;
-    const char *names[MAX_RANK] = {0}, *source = member->array->name;
+    const char *names[MAX_RANK] = {0}, *source = func->array->name;
     const char *list = name_dimensions(writer, last, &access, names);
     writer_comment(writer, "%s is read many times over, so its padding is written out.", source);
     writer_line(writer, "%s[%s] = copy %s", writer_name(writer, source, "padded", false), list,
@@ -162,17 +160,16 @@ static bool write_padded(Writer *writer, const Survey *survey, const Member *mem
 
 /* An output whose rows are not whole cache lines cannot be streamed in squares. Turned in a small
  * buffer first, it can still leave in long runs. */
-static bool write_turned(Writer *writer, const Survey *survey, const Member *member,
-                         const Recipe *recipe)
+static bool write_turned(Writer *writer, const Dag *dag, const Func *func, const Summary *summary)
 {
-    const Access *read = recipe->reads.items;
-    int along = recipe->pure_count - 1, rank = read->array->rank;
-    if (!member->is_fixed || member_bytes(member) < LARGE_OUTPUT ||
-        is_streamed(survey->target, member) || member->recipes.count > 1 ||
-        recipe->reads.count != 1 || !read->member->is_fixed || dimension_of_axis(read, along) < 0)
+    const ArrayAccess *read = summary->reads.items;
+    int along = summary->pure_count - 1, rank = read->array->rank;
+    if (!func->is_fixed || func_bytes(func) < LARGE_OUTPUT || is_streamed(dag->target, func) ||
+        func->summaries.count > 1 || summary->reads.count != 1 || !read->func->is_fixed ||
+        dimension_of_axis(read, along) < 0)
         return false;
     const char *names[MAX_RANK] = {0}, *source = read->array->name;
-    const char *list = name_dimensions(writer, recipe, read, names);
+    const char *list = name_dimensions(writer, summary, read, names);
     Text order = {.arena = writer->arena};
     for (int d = 0; d < rank; d++)
         if (d != dimension_of_axis(read, along))
@@ -180,24 +177,24 @@ static bool write_turned(Writer *writer, const Survey *survey, const Member *mem
 
     const char *copy = writer_name(writer, source, "turned", false);
     writer_comment(writer, "%s is turned a tile at a time, so that %s is written along its rows.",
-                   source, recipe->name);
-    writer_line(writer, "%s[%s] = copy %s for %s", copy, list, source, recipe->name);
+                   source, summary->name);
+    writer_line(writer, "%s[%s] = copy %s for %s", copy, list, source, summary->name);
     writer_line(writer, "pack %s [%s%s]", copy, text_string(&order),
                 names[dimension_of_axis(read, along)]);
     return true;
 }
 
-bool write_copies(Writer *writer, const Survey *survey)
+bool write_copies(Writer *writer, const Dag *dag)
 {
     bool wrote = false;
-    EACH (member, survey->members) {
-        if (member->array->pad != PAD_NONE)
-            wrote |= write_padded(writer, survey, member);
-        EACH (recipe, member->recipes)
-            if (recipe->tiling.pattern == PATTERN_PRODUCT)
-                wrote |= write_panel(writer, survey, recipe);
-            else if (recipe->tiling.pattern == PATTERN_TRANSPOSE && recipe->reads.count)
-                wrote |= write_turned(writer, survey, member, recipe);
+    EACH (func, dag->funcs) {
+        if (func->array->pad != PAD_NONE)
+            wrote |= write_padded(writer, dag, func);
+        EACH (summary, func->summaries)
+            if (summary->tiling.pattern == PATTERN_PRODUCT)
+                wrote |= write_panel(writer, dag, summary);
+            else if (summary->tiling.pattern == PATTERN_TRANSPOSE && summary->reads.count)
+                wrote |= write_turned(writer, dag, func, summary);
     }
     return wrote;
 }

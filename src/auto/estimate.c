@@ -82,7 +82,8 @@ RealInterval estimate_interval(Estimator *estimator, Interval interval)
 
 static bool is_point(const AffineSubscript *subscript)
 {
-    return !subscript->axes && !subscript->wild && subscript->offset.low == subscript->offset.high;
+    return !subscript->axes && !subscript->indirect &&
+           subscript->offset.low == subscript->offset.high;
 }
 
 static void add_scaled(AffineSubscript *sum, const AffineSubscript *term, double factor)
@@ -92,7 +93,7 @@ static void add_scaled(AffineSubscript *sum, const AffineSubscript *term, double
     double low = factor * term->offset.low, high = factor * term->offset.high;
     sum->offset.low = within_reach(sum->offset.low + fmin(low, high));
     sum->offset.high = within_reach(sum->offset.high + fmax(low, high));
-    sum->wild |= term->wild;
+    sum->indirect |= term->indirect;
 }
 
 static bool add_product(AffineSubscript *sum, const AffineSubscript *a, const AffineSubscript *b)
@@ -133,7 +134,7 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
         return is_point(b);
     case OPERATION_MOD:
         subscript->offset.high = fmax(constant - 1, 0);
-        return is_point(b) && !a->wild;
+        return is_point(b) && !a->indirect;
     case OPERATION_MIN:
     case OPERATION_MAX:
         add_scaled(subscript, is_point(a) ? b : a, 1);
@@ -175,8 +176,8 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
             operands[i] = operand;
     }
     if (expr->kind != EXPR_OPERATION || !follow_operation(subscript, expr, operands))
-        subscript->wild = true;
-    if (subscript->wild || scalar_type_is_float(expr->type))
+        subscript->indirect = true;
+    if (subscript->indirect || scalar_type_is_float(expr->type))
         subscript->irregular = subscript->axes;
     return subscript;
 }

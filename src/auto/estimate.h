@@ -40,7 +40,7 @@ typedef struct {
     RealInterval offset;
     Axes axes;      /* that it changes with */
     Axes irregular; /* along which it takes steps of no fixed pattern */
-    bool wild;      /* it may be anywhere, as when it rests on data */
+    bool indirect;  /* it may be anywhere, as when it rests on data */
 } AffineSubscript;
 
 /* What is not among the hints has its default, or else a size that is typical of its arrays. */

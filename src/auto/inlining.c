@@ -8,33 +8,33 @@ static const double STORE_COST = 3, GPU_STORE_COST = 30, PADDED_READ_COST = 1.5;
 enum { MOST_INLINED_STEPS = 16, MOST_BULK = 300 };
 
 /* What one element costs; infinite if the array is better left a definition of its own. */
-static double inlined_cost(const Member *member)
+static double inlined_cost(const Func *func)
 {
-    if (member->is_fixed || member->recipes.count != 1 || member->array->group->arrays.count > 1)
+    if (func->is_fixed || func->summaries.count != 1 || func->array->group->arrays.count > 1)
         return INFINITY;
-    const Recipe *recipe = member->recipes.items[0];
-    double steps = recipe_volume(recipe, recipe_steps(recipe)), cost = recipe->operations;
-    EACH (axis, recipe->axes)
+    const Summary *summary = func->summaries.items[0];
+    double steps = summary_volume(summary, summary_steps(summary)), cost = summary->operations;
+    EACH (axis, summary->axes)
         if (axis.dimension < 0 && (!axis.constant || steps > MOST_INLINED_STEPS))
             return INFINITY;
-    EACH (read, recipe->reads)
+    EACH (read, summary->reads)
         cost += read.times * (read.array->pad == PAD_NONE ? 1 : PADDED_READ_COST);
     return steps * cost > MOST_BULK ? INFINITY : steps * cost;
 }
 
 /* How often a definition makes the read in all. The channels and rows of a tile share some. */
-static double read_count(const Recipe *recipe, const Access *read)
+static double read_count(const Summary *summary, const ArrayAccess *read)
 {
-    Axes shared = recipe_channels(recipe) & ~read->axes;
-    double count = read->times * recipe_volume(recipe, recipe_axes(recipe) & ~shared);
-    if (recipe->tiling.pattern != PATTERN_STENCIL)
+    Axes shared = summary_channels(summary) & ~read->axes;
+    double count = read->times * summary_volume(summary, summary_axes(summary) & ~shared);
+    if (summary->tiling.pattern != PATTERN_STENCIL)
         return count;
-    double taps = stencil_taps(recipe, read->member, recipe->tiling.rows);
+    double taps = stencil_taps(summary, read->func, summary->tiling.rows);
     /* A tall tile computes its border again, but so in part would a task that stored the array. */
-    double each = recipe_volume(recipe, recipe_steps(recipe) | recipe_channels(recipe));
-    double bulk = each * recipe->operations + fmax(each, taps) * inlined_cost(read->member);
+    double each = summary_volume(summary, summary_steps(summary) | summary_channels(summary));
+    double bulk = each * summary->operations + fmax(each, taps) * inlined_cost(read->func);
     bool tall =
-        suits_tall_tile(recipe, taps, bulk) && recipe_rereads(read->member->recipes.items[0]);
+        suits_tall_tile(summary, taps, bulk) && summary_rereads(read->func->summaries.items[0]);
     double rows = tall ? 2 * TALL_ROWS : STENCIL_ROWS;
     return count * (rows + taps - 1) / (rows * taps);
 }
@@ -46,113 +46,113 @@ typedef struct {
     double bulk;   /* the operations in the largest of them, with all else that it takes in */
 } Usage;
 
-static int reads_of(const Member *reader, const Member *member)
+static int reads_of(const Func *reader, const Func *func)
 {
     int count = 0;
-    EACH (recipe, reader->recipes)
-        EACH (read, recipe->reads)
-            count += read.member == member;
+    EACH (summary, reader->summaries)
+        EACH (read, summary->reads)
+            count += read.func == func;
     return count;
 }
 
 /* How many of its reads its readers seem to make already, for themselves. */
-static int free_reads(const Member *member)
+static int free_reads(const Func *func)
 {
     int count = 0;
-    EACH (recipe, member->recipes)
-        EACH (read, recipe->reads) {
-            bool is_free = reads_of(member, read.member) == 1 && member->readers.count == 1;
-            count += is_free && reads_of(member->readers.items[0], read.member) >=
-                                    reads_of(member->readers.items[0], member);
+    EACH (summary, func->summaries)
+        EACH (read, summary->reads) {
+            bool is_free = reads_of(func, read.func) == 1 && func->readers.count == 1;
+            count += is_free && reads_of(func->readers.items[0], read.func) >=
+                                    reads_of(func->readers.items[0], func);
         }
     return count;
 }
 
-static bool is_worth_inlining(const Survey *survey, const Member *member, Usage usage)
+static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
-    double uses = usage.reads / member_volume(member), cost = inlined_cost(member);
+    double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
     return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
-           (uses - 1) * (cost - free_reads(member)) <=
-               (survey->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
+           (uses - 1) * (cost - free_reads(func)) <=
+               (dag->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
 }
 
 /* Tells an array's producers how it uses them. */
-static void pass_on_usage(Usage *usages, const Member *member, bool inlined)
+static void pass_on_usage(Usage *usages, const Func *func, bool inlined)
 {
-    Usage own = usages[member->index];
-    EACH (recipe, member->recipes) {
-        Usage each = {1, 1, recipe->operations / fmax(recipe->inner_steps / LONG_EXTENT, 1)};
+    Usage own = usages[func->index];
+    EACH (summary, func->summaries) {
+        Usage each = {1, 1, summary->operations / fmax(summary->inner_steps / LONG_EXTENT, 1)};
         if (inlined)
-            each = (Usage){own.reads / member_volume(member), own.copies,
-                           own.bulk + own.copies * inlined_cost(member)};
-        EACH (read, recipe->reads) {
-            Usage *usage = &usages[read.member->index];
-            usage->reads += each.reads * read_count(recipe, &read);
+            each = (Usage){own.reads / func_volume(func), own.copies,
+                           own.bulk + own.copies * inlined_cost(func)};
+        EACH (read, summary->reads) {
+            Usage *usage = &usages[read.func->index];
+            usage->reads += each.reads * read_count(summary, &read);
             usage->copies += each.copies * fmin(read.times, LONG_EXTENT);
             usage->bulk = fmax(usage->bulk, each.bulk);
         }
     }
 }
 
-bool write_inlining(Writer *writer, const Survey *survey)
+bool write_inlining(Writer *writer, const Dag *dag)
 {
-    int count = survey->members.count;
-    Usage *usages = NEW_ARRAY(survey->arena, Usage, count);
-    bool *chosen = NEW_ARRAY(survey->arena, bool, count);
+    int count = dag->funcs.count;
+    Usage *usages = NEW_ARRAY(dag->arena, Usage, count);
+    bool *chosen = NEW_ARRAY(dag->arena, bool, count);
     for (int at = count - 1; at >= 0; at--) {
-        chosen[at] = is_worth_inlining(survey, survey->members.items[at], usages[at]);
-        pass_on_usage(usages, survey->members.items[at], chosen[at]);
+        chosen[at] = is_worth_inlining(dag, dag->funcs.items[at], usages[at]);
+        pass_on_usage(usages, dag->funcs.items[at], chosen[at]);
     }
 
-    Members inlined = {0};
-    EACH (member, survey->members)
-        if (chosen[member_at])
-            VEC_PUSH(survey->arena, inlined, member);
+    Funcs inlined = {0};
+    EACH (func, dag->funcs)
+        if (chosen[func_at])
+            VEC_PUSH(dag->arena, inlined, func);
     if (inlined.count && !writer->lines.count)
         writer_comment(writer, "Cheaper to compute at each read than to store.");
     if (inlined.count)
-        writer_line(writer, "inline %s", members_text(survey->arena, inlined));
+        writer_line(writer, "inline %s", funcs_text(dag->arena, inlined));
     return inlined.count;
 }
 
 /* Such a reader needs all of the array at hand, and would keep it out of its other readers' loops.
  */
-static bool picks_few(const Member *reader, const Member *member)
+static bool picks_few(const Func *reader, const Func *func)
 {
     double reads = 0;
-    bool wild = false;
-    EACH (recipe, reader->recipes)
-        EACH (read, recipe->reads) {
-            if (read.member != member)
+    bool indirect = false;
+    EACH (summary, reader->summaries)
+        EACH (read, summary->reads) {
+            if (read.func != func)
                 continue;
-            reads += read_count(recipe, &read);
-            wild |= access_is_wild(&read);
+            reads += read_count(summary, &read);
+            indirect |= access_is_indirect(&read);
         }
-    return wild && reads <= member_volume(member) / 2;
+    return indirect && reads <= func_volume(func) / 2;
 }
 
 /* A clone would hold its producers in place instead, which is a gain only if they are smaller. */
-static bool is_worth_cloning(const Survey *survey, const Member *member)
+static bool is_worth_cloning(const Dag *dag, const Func *func)
 {
-    if (member->readers.count < 2 || inlined_cost(member) == INFINITY ||
-        member_bytes(member) < survey->target->l2_bytes)
+    if (func->readers.count < 2 || inlined_cost(func) == INFINITY ||
+        func_bytes(func) < dag->target->l2_bytes)
         return false;
-    EACH (read, member->recipes.items[0]->reads)
-        if (!read.member->is_fixed && member_volume(read.member) > member_volume(member) / 2)
+    EACH (read, func->summaries.items[0]->reads)
+        if (!read.func->is_fixed && func_volume(read.func) > func_volume(func) / 2)
             return false;
     return true;
 }
 
-bool write_clones(Writer *writer, const Survey *survey)
+bool write_clones(Writer *writer, const Dag *dag)
 {
     bool wrote = false;
-    EACH (member, survey->members) {
-        if (!is_worth_cloning(survey, member))
+    EACH (func, dag->funcs) {
+        if (!is_worth_cloning(dag, func))
             continue;
-        EACH (reader, member->readers) {
-            if (!picks_few(reader, member))
+        EACH (reader, func->readers) {
+            if (!picks_few(reader, func))
                 continue;
-            const char *name = member->array->name;
+            const char *name = func->array->name;
             const char *clone = writer_name(writer, name, "again", false);
             writer_comment(writer, "%s picks few elements of %s, so it computes its own.",
                            reader->array->name, name);

@@ -3,70 +3,69 @@
 
 #include <math.h>
 
-static bool is_scanned(const Member *member, int dimension)
+static bool is_scanned(const Func *func, int dimension)
 {
-    EACH (recipe, member->recipes)
-        if (!recipe->accumulates &&
-            recipe->store.subscripts[dimension]->axes & recipe_steps(recipe))
+    EACH (summary, func->summaries)
+        if (!summary->accumulates &&
+            summary->store.subscripts[dimension]->axes & summary_steps(summary))
             return true;
     return false;
 }
 
 /* Whether the access goes by data to one of the last two dimensions. */
-static bool picks_neighbours(const Access *access)
+static bool picks_neighbours(const ArrayAccess *access)
 {
     int rank = access->array->rank;
-    return access->subscripts[rank - 1]->wild || access->subscripts[rank - 2]->wild;
+    return access->subscripts[rank - 1]->indirect || access->subscripts[rank - 2]->indirect;
 }
 
 /* What one lane gathers or scatters is best left side by side. */
-static bool is_picked_from(const Member *member)
+static bool is_picked_from(const Func *func)
 {
-    EACH (recipe, member->recipes)
-        if (picks_neighbours(&recipe->store))
+    EACH (summary, func->summaries)
+        if (picks_neighbours(&summary->store))
             return true;
-    EACH (reader, member->readers)
-        EACH (recipe, reader->recipes)
-            EACH (read, recipe->reads)
-                if (read.member == member && picks_neighbours(&read) &&
-                    recipe_volume(recipe, read.axes) >= member_volume(member))
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            EACH (read, summary->reads)
+                if (read.func == func && picks_neighbours(&read) &&
+                    summary_volume(summary, read.axes) >= func_volume(func))
                     return true;
     return false;
 }
 
 /* Lanes want a long dimension innermost, and not one that a scan runs along. */
-void choose_order(Member *member)
+void choose_order(Func *func)
 {
-    int rank = member->array->rank;
-    if (member->is_fixed || member->is_packed || !member->recipes.count || rank < 2 ||
-        (!is_scanned(member, rank - 1) &&
-         (member_extent(member, rank - 1) >= LONG_EXTENT || is_picked_from(member))))
+    int rank = func->array->rank;
+    if (func->is_fixed || func->is_packed || !func->summaries.count || rank < 2 ||
+        (!is_scanned(func, rank - 1) &&
+         (func_extent(func, rank - 1) >= LONG_EXTENT || is_picked_from(func))))
         return;
     int inner = rank - 2;
-    while (inner >= 0 &&
-           (member_extent(member, inner) < 2 * LONG_EXTENT || is_scanned(member, inner)))
+    while (inner >= 0 && (func_extent(func, inner) < 2 * LONG_EXTENT || is_scanned(func, inner)))
         inner--;
     if (inner < 0)
         return;
     for (int d = inner; d < rank; d++)
-        member->order[d] = d + 1 < rank ? d + 1 : inner;
-    member->is_rearranged = true;
+        func->order[d] = d + 1 < rank ? d + 1 : inner;
+    func->is_rearranged = true;
 }
 
-double access_stride(const Access *access, int axis)
+double access_stride(const ArrayAccess *access, int axis)
 {
     double stride = 0, step = 1;
     for (int at = access->array->rank - 1; at >= 0; at--) {
-        int d = access->member->order[at];
-        const AffineSubscript *slant = access->subscripts[d];
-        if (slant->irregular & axis_bit(axis) ||
-            (slant->axes & axis_bit(axis) && slant->slopes[axis] == 0))
+        int d = access->func->order[at];
+        const AffineSubscript *subscript = access->subscripts[d];
+        if (subscript->irregular & axis_bit(axis) ||
+            (subscript->axes & axis_bit(axis) && subscript->slopes[axis] == 0))
             return INFINITY;
-        stride += fabs(slant->slopes[axis]) * step;
+        stride += fabs(subscript->slopes[axis]) * step;
         /* Only a stride that is known at compile time can be shuffled. */
         const Expr *const *shape = access->array->shape;
         bool open = shape && shape[d]->kind != EXPR_CONSTANT;
-        step *= fmax(member_extent(access->member, d), open ? LONG_EXTENT : 1);
+        step *= fmax(func_extent(access->func, d), open ? LONG_EXTENT : 1);
     }
     return stride;
 }

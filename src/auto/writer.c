@@ -52,19 +52,19 @@ void writer_line(Writer *writer, const char *format, ...)
     VEC_PUSH(writer->arena, writer->lines, (Line){(uint32_t)writer->text.length, line});
 }
 
-static const char *veto_key(Arena *arena, Veto veto, const Member *member)
+static const char *veto_key(Arena *arena, Veto veto, const Func *func)
 {
-    return arena_format(arena, "%d %s", (int)veto, member->array->name);
+    return arena_format(arena, "%d %s", (int)veto, func->array->name);
 }
 
-void writer_blame(Writer *writer, Veto veto, const Member *member)
+void writer_blame(Writer *writer, Veto veto, const Func *func)
 {
-    VEC_LAST(writer->lines).key = veto_key(writer->arena, veto, member);
+    VEC_LAST(writer->lines).key = veto_key(writer->arena, veto, func);
 }
 
-bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Member *member)
+bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Func *func)
 {
-    return vetoes->count && map_get_name(vetoes, veto_key(arena, veto, member));
+    return vetoes->count && map_get_name(vetoes, veto_key(arena, veto, func));
 }
 
 const char *writer_name(Writer *writer, const char *stem, const char *suffix, bool capitals)
@@ -86,16 +86,16 @@ const char *writer_name(Writer *writer, const char *stem, const char *suffix, bo
     return name;
 }
 
-const char *members_text(Arena *arena, Members members)
+const char *funcs_text(Arena *arena, Funcs funcs)
 {
     Text text = {.arena = arena};
     size_t line_start = 0;
-    EACH (member, members) {
-        bool wraps = text.length - line_start + strlen(member->array->name) > LIST_WIDTH;
-        if (member_at)
+    EACH (func, funcs) {
+        bool wraps = text.length - line_start + strlen(func->array->name) > LIST_WIDTH;
+        if (func_at)
             text_add(&text, wraps ? ",\n  " : ", ");
         line_start = wraps ? text.length : line_start;
-        text_add(&text, member->array->name);
+        text_add(&text, func->array->name);
     }
     return text_string(&text);
 }

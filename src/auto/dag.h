@@ -9,9 +9,9 @@
 enum { SHORT_EXTENT = 4, LONG_EXTENT = 16, NO_AXIS = -1 };
 enum { MANY_TIMES = 12 };
 
-typedef struct Member Member;
-typedef struct Team Team;
-typedef VEC(Member *) Members;
+typedef struct Func Func;
+typedef struct Cluster Cluster;
+typedef VEC(Func *) Funcs;
 
 /* One of a definition's variables. */
 typedef struct {
@@ -23,12 +23,12 @@ typedef struct {
 } Axis;
 
 typedef struct {
-    Member *member;
+    Func *func;
     const Array *array;
     const AffineSubscript *subscripts[MAX_RANK];
     Axes axes;
     double times; /* in each step: more than once under an inner reduction */
-} Access;
+} ArrayAccess;
 
 typedef enum {
     PATTERN_PLAIN,
@@ -56,33 +56,33 @@ typedef struct {
     const char *name; /* as a script says it */
     VEC(Axis) axes;
     int pure_count;
-    Access store;
-    VEC(Access) reads;     /* each once */
-    double operations;     /* in each step, not counting reads */
-    int widest, narrowest; /* the bytes of its values, and of the elements in memory */
-    double inner_steps;    /* of the longest reduction inside its expression */
-    Axes branches;         /* along which it chooses between values */
+    ArrayAccess store;
+    VEC(ArrayAccess) reads; /* each once */
+    double operations;      /* in each step, not counting reads */
+    int widest, narrowest;  /* the bytes of its values, and of the elements in memory */
+    double inner_steps;     /* of the longest reduction inside its expression */
+    Axes branches;          /* along which it chooses between values */
     bool accumulates, rounds;
     bool ragged; /* a range rests on another variable, or on data */
     Tiling tiling;
-} Recipe;
+} Summary;
 
-typedef VEC(Recipe *) Recipes;
+typedef VEC(Summary *) Summaries;
 
-/* From the outside in, the loops of a team that a member may stand in. */
+/* From the outside in, the loops of a cluster that a func may stand in. */
 typedef enum { DEPTH_TASK, DEPTH_ROW, DEPTH_STEP, DEPTH_COUNT } Depth;
 
 typedef struct {
-    RealInterval stretches[MAX_RANK];
-} Region;
+    RealInterval intervals[MAX_RANK];
+} RealBox;
 
 /* An input, or a group of arrays. */
-struct Member {
+struct Func {
     const Array *array; /* the first */
     int index;
-    Recipes recipes; /* none for an input, or for what cannot be judged */
-    Members readers;
-    Region whole;
+    Summaries summaries; /* none for an input, or for what cannot be judged */
+    Funcs readers;
+    RealBox whole;
     double bytes;        /* at each point */
     bool is_fixed;       /* the caller's memory */
     int order[MAX_RANK]; /* the dimensions in memory, outermost first */
@@ -95,11 +95,11 @@ struct Member {
     int panel_dimension;
 
     int row_dimension; /* that its tasks would be strips across, or -1 */
-    Team *team;
+    Cluster *cluster;
     Depth depth;
-    Member *host; /* whose steps it stands in, at DEPTH_STEP */
+    Func *host; /* whose steps it stands in, at DEPTH_STEP */
     bool slides, hosts;
-    Region region; /* what it computes each time */
+    RealBox region; /* what it computes each time */
 };
 
 typedef struct {
@@ -107,33 +107,33 @@ typedef struct {
     const Bounds *bounds;
     const Target *target;
     bool exact;
-    Members members; /* each after those that it reads */
-} Survey;
+    Funcs funcs; /* each after those that it reads */
+} Dag;
 
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */
-Survey *survey_tree(Estimator *estimator, const Schedule *schedule, bool exact);
+Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact);
 
 /* Whether it may be anywhere along some dimension. */
-bool access_is_wild(const Access *access);
-double region_volume(const Member *member, const Region *region);
-double member_extent(const Member *member, int dimension);
-double member_volume(const Member *member);
-double member_bytes(const Member *member);
-bool member_has_pattern(const Member *member, Pattern pattern);
+bool access_is_indirect(const ArrayAccess *access);
+double region_volume(const Func *func, const RealBox *region);
+double func_extent(const Func *func, int dimension);
+double func_volume(const Func *func);
+double func_bytes(const Func *func);
+bool func_has_pattern(const Func *func, Pattern pattern);
 /* The name of a dimension of a computed array. */
-const char *member_dimension(const Member *member, int dimension);
+const char *func_dimension(const Func *func, int dimension);
 /* The product of these axes' extents. */
-double recipe_volume(const Recipe *recipe, Axes axes);
-Axes recipe_steps(const Recipe *recipe);
-Axes recipe_axes(const Recipe *recipe);
+double summary_volume(const Summary *summary, Axes axes);
+Axes summary_steps(const Summary *summary);
+Axes summary_axes(const Summary *summary);
 /* Whether a reduction inside its expression is a loop, and not unrolled. */
-bool recipe_has_inner_loop(const Recipe *recipe);
+bool summary_has_inner_loop(const Summary *summary);
 /* Whether its array is MANY_TIMES as large as any that it reads, which so stay in the cache. */
-bool recipe_rereads(const Recipe *recipe);
+bool summary_rereads(const Summary *summary);
 /* Pure axes that are so short that a register tile takes them whole. */
-Axes recipe_channels(const Recipe *recipe);
+Axes summary_channels(const Summary *summary);
 /* How many values of its last step a host takes in one turn, with its totals in registers. */
-int64_t recipe_turn(const Recipe *recipe);
+int64_t summary_turn(const Summary *summary);
 /* What each axis covers while the array's region is computed; with `one_turn`, in a single turn. */
-void recipe_stretches(const Recipe *recipe, const Region *region, bool one_turn,
-                      RealInterval *axes);
+void summary_intervals(const Summary *summary, const RealBox *region, bool one_turn,
+                       RealInterval *axes);

@@ -1,0 +1,311 @@
+/* Tasks and fusion. From the outputs backwards, each array that no loop has taken in becomes a
+ * root. Every likely size of task is put on fusion for it, and the one with the best balance wins.
+ */
+#include "analysis/need.h"
+#include "auto/fusion.h"
+
+#include <math.h>
+
+enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512 };
+
+static bool uses_rows(const Fusion *fusion)
+{
+    EACH (func, fusion->asked)
+        if (func != fusion->cluster.root && !func->is_fixed &&
+            fusion->demands[func->index].joined && fusion->demands[func->index].depth == DEPTH_ROW)
+            return true;
+    return false;
+}
+
+/* As many rows at a time as the tallest stencil among the funcs takes. */
+static int64_t rows_wanted(const Fusion *fusion)
+{
+    int64_t rows = 1;
+    EACH (func, fusion->asked)
+        EACH (summary, func->summaries)
+            if (fusion->demands[func->index].joined && summary->tiling.pattern == PATTERN_STENCIL)
+                rows = int_max(rows, summary->tiling.sizes[summary->tiling.rows]);
+    return rows;
+}
+
+static const Summary *heaviest_summary(const Func *func)
+{
+    const Summary *heaviest = func->summaries.items[0];
+    EACH (summary, func->summaries)
+        if (summary_volume(summary, summary_axes(summary)) * summary->tiling.cycles >
+            summary_volume(heaviest, summary_axes(heaviest)) * heaviest->tiling.cycles)
+            heaviest = summary;
+    return heaviest;
+}
+
+static bool may_cut(const Func *root, int dimension)
+{
+    EACH (summary, root->summaries)
+        EACH (axis, summary->axes)
+            if (axis.dimension == dimension && summary_channels(summary) & axis_bit(axis_at))
+                return false;
+    return group_is_pure_in(root->array->group, dimension) && func_extent(root, dimension) > 1;
+}
+
+/* Tasks are rectangles over two of the root's dimensions; either may be -1. */
+typedef struct {
+    int rows, columns;
+    int most_joiners;
+    Outcome best;
+} Sizing;
+
+/* Columns run along the lanes, and rows along the last other dimension that is long. */
+static Sizing sizing_begin(const Func *root, int most_joiners)
+{
+    const Summary *summary = heaviest_summary(root);
+    int lanes = summary->tiling.lanes, rows = -1;
+    int columns = lanes == NO_AXIS ? -1 : summary->axes.items[lanes].dimension;
+    columns = columns >= 0 && may_cut(root, columns) ? columns : -1;
+    for (int d = 0; d < root->array->rank; d++)
+        if (d != columns && may_cut(root, d) &&
+            (rows < 0 || func_extent(root, d) >= fmin(func_extent(root, rows), 2 * LONG_EXTENT)))
+            rows = d;
+    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}};
+}
+
+/* Tries the task whole, and then a few rows at a time. */
+static void try_size(Fusion *fusion, Sizing *sizing, Cluster cluster)
+{
+    Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
+    if (outcome.balance < sizing->best.balance || !sizing->best.cluster.root)
+        sizing->best = outcome;
+    if (cluster.row_dimension < 0 || !sizing->most_joiners || fusion->dag->target->gpu)
+        return;
+    cluster.rows = cluster.row_dimension == sizing->rows ? rows_wanted(fusion) : 1;
+    if (cluster.sizes[cluster.row_dimension] &&
+        cluster.rows >= cluster.sizes[cluster.row_dimension])
+        return;
+    outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
+    if (outcome.balance < sizing->best.balance && uses_rows(fusion) && outcome.joiners)
+        sizing->best = outcome;
+}
+
+static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
+{
+    static const int64_t heights[] = {0, 4096, 1024, 256, 192, 128, 96, 64, 48, 32, 16, 8, 4, 1};
+    static const int64_t widths[] = {0, 16384, 4096, 1024, 512, 256, 128, 64};
+    int rows = sizing->rows, columns = sizing->columns;
+    for (int h = 0; h < (rows < 0 ? 1 : COUNT_OF(heights)); h++)
+        for (int w = 0; w < (columns < 0 ? 1 : COUNT_OF(widths)); w++) {
+            if ((!h && cluster.siblings.count) ||
+                (h && (double)heights[h] >= func_extent(cluster.root, rows)) ||
+                (w && (double)widths[w] >= func_extent(cluster.root, columns)))
+                continue;
+            if (rows >= 0)
+                cluster.sizes[rows] = heights[h];
+            if (columns >= 0)
+                cluster.sizes[columns] = widths[w];
+            try_size(fusion, sizing, cluster);
+        }
+}
+
+/* A large array that is turned straight into a streamed output is read in bands of whole rows, each
+ * of which writes two cache lines side by side. */
+static bool runs_in_bands(const Dag *dag, const Func *root)
+{
+    if (!func_has_pattern(root, PATTERN_TRANSPOSE) || !is_streamed(dag->target, root))
+        return false;
+    EACH (read, root->summaries.items[0]->reads)
+        if (!read.func->is_fixed)
+            return false;
+    return true;
+}
+
+/* Along any other dimension a task takes one value, but for one of them, which it may take whole,
+ * and may then go along in place of its rows. */
+static Outcome try_sizes(Fusion *fusion, Func *root, int most_joiners)
+{
+    Sizing sizing = sizing_begin(root, most_joiners);
+    Cluster cluster = {root, .row_dimension = sizing.rows};
+    for (int d = 0; d < root->array->rank; d++)
+        cluster.sizes[d] = may_cut(root, d);
+    if (runs_in_bands(fusion->dag, root) && sizing.columns >= 0) {
+        const Summary *summary = root->summaries.items[0];
+        cluster.sizes[summary->axes.items[summary->tiling.rows].dimension] = 0;
+        cluster.sizes[sizing.columns] = 2 * summary->tiling.sizes[summary->tiling.lanes];
+        return fusion_evaluate(fusion, cluster, 0);
+    }
+    try_rectangles(fusion, &sizing, cluster);
+    for (int d = 0; d < root->array->rank; d++)
+        if (cluster.sizes[d] && d != sizing.rows && d != sizing.columns) {
+            Cluster whole = cluster;
+            whole.sizes[d] = 0;
+            try_rectangles(fusion, &sizing, whole);
+            whole.row_dimension = d;
+            if (most_joiners && d < sizing.rows && func_extent(root, d) >= LONG_EXTENT)
+                try_rectangles(fusion, &sizing, whole);
+        }
+    return sizing.best;
+}
+
+static bool share_a_producer(const Func *func, const Func *other)
+{
+    EACH (summary, func->summaries)
+        EACH (read, summary->reads)
+            EACH (reader, read.func->readers)
+                if (reader == other && read.func != func)
+                    return true;
+    return false;
+}
+
+static bool may_be_sibling(const Func *func, const Func *root)
+{
+    return func->is_fixed && func->summaries.count && !func->cluster && !func->readers.count &&
+           func->row_dimension >= 0 &&
+           fabs(func_extent(func, func->row_dimension) / func_extent(root, root->row_dimension) -
+                1) < 0.1 &&
+           share_a_producer(func, root);
+}
+
+/* Outputs that read the same arrays can be computed in the same strips. */
+static Outcome try_siblings(Fusion *fusion, Func *root, int most_joiners)
+{
+    const Dag *dag = fusion->dag;
+    Sizing sizing = {root->row_dimension, -1, most_joiners, {.balance = INFINITY}};
+    Cluster cluster = {root, .row_dimension = root->row_dimension};
+    if (!root->is_fixed || root->row_dimension < 0 || dag->target->gpu ||
+        is_vetoed(fusion->vetoes, dag->arena, VETO_SIBLINGS, root))
+        return sizing.best;
+    for (int at = root->index - 1; at >= 0 && at >= root->index - MOST_JOINERS; at--)
+        if (may_be_sibling(dag->funcs.items[at], root))
+            VEC_PUSH(dag->arena, cluster.siblings, dag->funcs.items[at]);
+    if (cluster.siblings.count)
+        try_rectangles(fusion, &sizing, cluster);
+    return sizing.best;
+}
+
+/* A long reduction into few elements has no other way to use threads. */
+static void consider_splitting(const Dag *dag, Cluster *cluster)
+{
+    const Summary *summary = heaviest_summary(cluster->root);
+    if (cluster->tasks >= LEAST_TASKS || cluster->fused.count || !summary->accumulates ||
+        !summary_steps(summary) || summary->ragged || (dag->exact && summary->rounds))
+        return;
+    double steps = summary->axes.items[summary->pure_count].extent;
+    double cycles = summary_volume(summary, summary_axes(summary)) * summary->tiling.cycles;
+    double parts = fmin(fmin(dag->target->gpu ? GPU_PARTS : PARTS, steps),
+                        cycles / (16 * func_volume(cluster->root)));
+    if (steps < 4 * PARTS || cycles < WORTH_THREADS || parts < LEAST_TASKS)
+        return;
+    *cluster = (Cluster){cluster->root,    .row_dimension = -1,
+                         .split = summary, .tasks = 1,
+                         .cycles = cycles, .part = int_round_to_power((int64_t)(steps / parts))};
+}
+
+/* An iteration must use most of what it would fetch, in long runs, and a row's worth must fit the
+ * cache. Where a pad wraps, any row may lead to any other. */
+static bool is_worth_fetching(const Fusion *fusion, const Func *func, Depth depth)
+{
+    const Demand *demand = &fusion->demands[func->index];
+    const Target *target = fusion->dag->target;
+    const RealBox *region = &demand->regions[depth];
+    int rank = func->array->rank;
+    double volume = region_volume(func, region);
+    return rank > 1 && !func->panel_width && func->array->pad != PAD_WRAP &&
+           (depth == DEPTH_TASK || demand->some_in_rows) &&
+           real_interval_length(region->intervals[func->order[rank - 1]]) * func->bytes >=
+               4.0 * target->cache_line_bytes &&
+           (!fusion->cluster.rows || volume * func->bytes <= target->l2_bytes * 0.75) &&
+           demand->reads >= func_volume(func) / 2;
+}
+
+static void choose_sources(const Fusion *fusion, Cluster *cluster)
+{
+    if (!cluster->fused.count && !runs_in_bands(fusion->dag, cluster->root))
+        return;
+    EACH (func, fusion->asked)
+        if (func->cluster != cluster &&
+            is_worth_fetching(fusion, func, cluster->rows ? DEPTH_ROW : DEPTH_TASK))
+            VEC_PUSH(fusion->dag->arena, cluster->sources, func);
+}
+
+/* Whether the reader's plane, along the first dimension, needs just that plane of the func. */
+static bool reads_own_plane(const Func *reader, const Func *func)
+{
+    EACH (summary, reader->summaries)
+        EACH (read, summary->reads)
+            if (read.func == func && (!summary->pure_count || summary->axes.items[0].dimension ||
+                                      dimension_of_axis(&read, 0) != 0))
+                return false;
+    return true;
+}
+
+static bool goes_by_planes(const Cluster *cluster)
+{
+    return cluster->root->array->rank > 2 && cluster->sizes[0] == 1 && !cluster->siblings.count &&
+           cluster->tasks >= LEAST_TASKS / 2.0 * func_extent(cluster->root, 0);
+}
+
+/* Clusters that cannot share tasks may still take turns at each plane, which a cache may then keep.
+ */
+static void consider_nesting(const Fusion *fusion, Func *root)
+{
+    const Dag *dag = fusion->dag;
+    if (dag->target->gpu || root->is_fixed || root->readers.count != 1 ||
+        !goes_by_planes(root->cluster) || func_bytes(root) < 8.0 * dag->target->l2_bytes)
+        return;
+    const Func *reader = root->readers.items[0];
+    Cluster *host = reader->cluster;
+    if (host && goes_by_planes(host) && reads_own_plane(reader, root) &&
+        real_interval_length(reader->region.intervals[0]) == 1 &&
+        !is_vetoed(fusion->vetoes, dag->arena, VETO_NESTED, host->root))
+        VEC_PUSH(dag->arena, host->nested, root);
+}
+
+static void form_cluster(Fusion *fusion, Func *root)
+{
+    Arena *arena = fusion->dag->arena;
+    bool vetoed = is_vetoed(fusion->vetoes, arena, VETO_CLUSTER, root);
+    Outcome best = try_sizes(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    Outcome joint = try_siblings(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    best = joint.balance < best.balance ? joint : best;
+    fusion_evaluate(fusion, best.cluster, best.joiners);
+    Cluster *cluster = COPY_ARRAY(arena, Cluster, &best.cluster, 1);
+    cluster->is_parallel = cluster->cycles >= WORTH_THREADS;
+    for (int at = root->index, left = fusion->asked.count; left; at--) {
+        Func *func = fusion->dag->funcs.items[at];
+        const Demand *demand = &fusion->demands[at];
+        left -= demand->round == fusion->round;
+        if (demand->round != fusion->round || !demand->joined)
+            continue;
+        func->cluster = cluster;
+        func->depth = demand->depth;
+        func->slides = demand->slides;
+        func->region = demand->regions[demand->depth];
+        func->host = demand->depth == DEPTH_STEP ? demand->host : NULL;
+        if (func->host)
+            func->host->hosts = true;
+        if (func != root)
+            VEC_PUSH(arena, cluster->fused, func);
+    }
+    choose_sources(fusion, cluster);
+    consider_splitting(fusion->dag, cluster);
+    consider_nesting(fusion, root);
+}
+
+Clusters choose_clusters(const Dag *dag, const Map *vetoes)
+{
+    Fusion fusion = {dag, vetoes, NEW_ARRAY(dag->arena, double, dag->funcs.count),
+                     NEW_ARRAY(dag->arena, Demand, dag->funcs.count)};
+    EACH (func, dag->funcs) {
+        func->cluster = NULL;
+        func->hosts = false;
+        if (!func->summaries.count)
+            continue;
+        func->row_dimension = sizing_begin(func, 0).rows;
+        fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
+    }
+    for (int at = dag->funcs.count - 1; at >= 0; at--)
+        if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)
+            form_cluster(&fusion, dag->funcs.items[at]);
+    Clusters clusters = {0};
+    EACH (func, dag->funcs)
+        if (func->cluster && func->cluster->root == func)
+            VEC_PUSH(dag->arena, clusters, func->cluster);
+    return clusters;
+}

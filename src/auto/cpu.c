@@ -1,0 +1,232 @@
+/* A cluster's loops on a CPU, and its funcs' register tiles. */
+#include "auto/section.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Loops */
+
+static const char *row_count(Section *section)
+{
+    int64_t rows = section->cluster->rows;
+    return rows > 1 ? knob(section, KNOB_STENCIL_ROWS, "rows", rows) : "1";
+}
+
+static void write_merge(Section *section, const Func *sibling, const char *size, const char *loop,
+                        bool is_row)
+{
+    const char *dimension = func_dimension(sibling, sibling->row_dimension);
+    const char *own = handle(section, sibling, is_row ? "row" : dimension);
+    SAY(section, "%s = tile %s [%s = %s]", own, sibling->array->name, dimension, size);
+    say_or_veto(section, VETO_SIBLINGS, section->cluster->root, "merge %s, %s", loop, own);
+}
+
+/* Other outputs are tiled as the root is, and share its loops. */
+static void write_siblings(Section *section, const char *task, const char *row)
+{
+    const Cluster *cluster = section->cluster;
+    EACH (sibling, cluster->siblings) {
+        int64_t size = cluster->sizes[cluster->row_dimension];
+        const char *dimension = func_dimension(cluster->root, cluster->row_dimension);
+        write_merge(section, sibling, size > 1 ? knob(section, KNOB_TASK, dimension, size) : "1",
+                    task, false);
+        if (row)
+            write_merge(section, sibling, row_count(section), row, true);
+    }
+}
+
+static const char *write_rows(Section *section)
+{
+    const Cluster *cluster = section->cluster;
+    const char *row = handle(section, cluster->root, "row");
+    SAY(section, "%s = tile %s [%s = %s]", row, cluster->root->array->name,
+        func_dimension(cluster->root, cluster->row_dimension), row_count(section));
+    return row;
+}
+
+static void write_hosting(Section *section, const Func *host)
+{
+    const Summary *summary = host->summaries.items[0];
+    int64_t turn = summary_turn(summary);
+    const char *size = arena_format(section->arena, "%" PRId64, turn);
+    if (turn > 1 && (double)turn < VEC_LAST(summary->axes).extent)
+        size = knob(section, KNOB_TASK, "steps", turn);
+    write_fusion(section, DEPTH_STEP, host, write_steps(section, summary, size));
+}
+
+/* Register tiles */
+
+static double axis_extent(const Func *func, Axis axis)
+{
+    return axis.dimension < 0 ? axis.extent
+                              : real_interval_length(func->region.intervals[axis.dimension]);
+}
+
+/* Not a sweep that is one tile wide, nor a transpose that is narrow already. */
+static bool needs_blocks(const Func *func, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    if (tiling->pattern != PATTERN_SWEEP && tiling->pattern != PATTERN_TRANSPOSE)
+        return true;
+    double width = axis_extent(func, summary->axes.items[tiling->lanes]);
+    if (tiling->pattern == PATTERN_SWEEP)
+        return width > (double)tiling->sizes[tiling->lanes];
+    return fmin(width, axis_extent(func, summary->axes.items[tiling->rows])) >
+           2.0 * (double)tiling->blocks[tiling->lanes];
+}
+
+static void write_blocks(Section *section, const Func *func, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    Text sizes = {.arena = section->arena};
+    if (!needs_blocks(func, summary))
+        return;
+    EACH (axis, summary->axes) {
+        int64_t block = tiling->blocks[axis_at];
+        if (!block || (double)block >= axis_extent(func, axis))
+            continue;
+        const char *purpose = arena_format(section->arena, "block_%s", axis.variable->name);
+        add_size(&sizes, axis.variable->name,
+                 block > 1 ? knob(section, KNOB_BLOCK, purpose, block) : "1");
+    }
+    if (sizes.length)
+        SAY(section, "tile %s [%s]", summary->name, text_string(&sizes));
+}
+
+static const char *tile_size(Section *section, const Func *func, const Summary *summary, int axis)
+{
+    const Tiling *tiling = &summary->tiling;
+    int64_t size = tiling->sizes[axis];
+    bool product = tiling->pattern == PATTERN_PRODUCT;
+    if (axis == tiling->rows && tiling->tall_rows > size && func->depth != DEPTH_ROW &&
+        axis_extent(func, summary->axes.items[axis]) >= (double)tiling->tall_rows)
+        return knob(section, KNOB_TALL_ROWS, "rows", tiling->tall_rows);
+    if (axis == tiling->rows && tiling->pattern == PATTERN_STENCIL)
+        return knob(section, KNOB_STENCIL_ROWS, "rows", size);
+    if (axis == tiling->rows && product)
+        return knob(section, KNOB_PRODUCT_ROWS, "rows", size);
+    /* A panel is as wide as its product's tile, and a transposed tile is square. */
+    if (axis == tiling->lanes && !product && !func->panel_width &&
+        tiling->pattern != PATTERN_TRANSPOSE)
+        return knob(section, KNOB_LANES, "lanes", size);
+    return arena_format(section->arena, "%" PRId64, size);
+}
+
+/* The compiler goes by the strides, which would lead it to the channels. */
+static bool needs_along(const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    bool others = false;
+    for (int axis = 0; axis < summary->pure_count; axis++)
+        others |= axis != tiling->lanes && tiling->sizes[axis] > 1;
+    return others && tiling->pattern != PATTERN_TRANSPOSE &&
+           access_stride(&summary->store, tiling->lanes) > SHORT_EXTENT;
+}
+
+/* What follows the names in `vectorize`; "" for a definition that stays scalar. */
+static const char *tile_sizes(Section *section, const Func *func, const Summary *summary)
+{
+    Text sizes = {.arena = section->arena};
+    int lanes = summary->tiling.lanes;
+    if (lanes == NO_AXIS || axis_extent(func, summary->axes.items[lanes]) < 2)
+        return "";
+    EACH (axis, summary->axes)
+        if (summary->tiling.sizes[axis_at] > 1 && !(func->hosts && axis.dimension < 0))
+            add_size(&sizes, axis.variable->name, tile_size(section, func, summary, axis_at));
+    bool along = needs_along(summary);
+    return sizes.length ? arena_format(section->arena, "[%s]%s%s", text_string(&sizes),
+                                       along ? " along " : "",
+                                       along ? summary->axes.items[lanes].variable->name : "")
+                        : "";
+}
+
+static void write_product(Section *section, const Func *func, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    const char *steps = handle(section, func, "step"), *name = summary->name;
+    Text blanks = {.arena = section->arena}, sizes = blanks;
+    EACH (axis, summary->axes) {
+        text_add(&blanks, axis_at ? "_, " : "");
+        add_size(&sizes, axis.variable->name, tile_size(section, func, summary, axis_at));
+    }
+    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), steps, name, text_string(&sizes));
+    if (tiling->dot_steps > 1) {
+        SAY(section, "alternatives { tensorize %s } or { vectorize %s }", name, name);
+        return;
+    }
+    SAY(section, "vectorize %s", name);
+    if (VEC_LAST(summary->axes).extent >= LONG_EXTENT)
+        SAY(section, "unroll %s by %s", steps, knob(section, KNOB_STENCIL_ROWS, "unroll", 4));
+}
+
+/* A short scalar step, as of a histogram, costs little more than the loop around it. */
+static void write_scalar(Section *section, const Summary *summary)
+{
+    if (!summary->pure_count && !summary->ragged && summary->operations <= LONG_EXTENT &&
+        summary_volume(summary, summary_steps(summary)) >= WORTH_THREADS &&
+        VEC_LAST(summary->axes).extent >= 4 * LONG_EXTENT) {
+        const char *step = write_steps(section, summary, "1");
+        SAY(section, "unroll %s by %s", step, knob(section, KNOB_STENCIL_ROWS, "unroll", 8));
+    }
+}
+
+/* Neighbours with the same sizes share a line. */
+static void write_tiles(Section *section)
+{
+    enum { LIST_WIDTH = 60 };
+    Text names = {.arena = section->arena};
+    const char *pending = "";
+    EACH (func, section->all)
+        EACH (summary, func->summaries) {
+            if (summary->tiling.pattern == PATTERN_PRODUCT) {
+                write_product(section, func, summary);
+                continue;
+            }
+            if (summary->tiling.lanes == NO_AXIS)
+                write_scalar(section, summary);
+            const char *sizes = tile_sizes(section, func, summary);
+            if (!*sizes)
+                continue;
+            if (names.length && (strcmp(sizes, pending) != 0 || names.length > LIST_WIDTH)) {
+                SAY(section, "vectorize %s %s", text_string(&names), pending);
+                names = (Text){.arena = section->arena};
+            }
+            text_format(&names, "%s%s", names.length ? ", " : "", summary->name);
+            pending = sizes;
+        }
+    if (names.length)
+        SAY(section, "vectorize %s %s", text_string(&names), pending);
+}
+
+void write_cpu_cluster(Section *section)
+{
+    const Cluster *cluster = section->cluster;
+    Tasks tasks = write_tasks(section);
+    const char *task = tasks.inner, *row = NULL;
+    if (cluster->rows)
+        row = write_rows(section);
+    write_siblings(section, task, row);
+    /* Readers move first, so the inner loops are filled before the outer. */
+    EACH (func, section->all)
+        if (func->hosts)
+            write_hosting(section, func);
+    if (row)
+        write_fusion(section, DEPTH_ROW, NULL, row);
+    if (task)
+        write_fusion(section, DEPTH_TASK, NULL, task);
+    if (cluster->nested.count)
+        say_or_veto(section, VETO_NESTED, cluster->root, "fuse %s into %s",
+                    funcs_text(section->arena, cluster->nested), tasks.outer);
+    const char *sliding = names_at(section, DEPTH_ROW, NULL, true);
+    if (sliding)
+        say_or_veto(section, VETO_SLIDE, cluster->root, "slide %s along %s", sliding, row);
+    write_layouts(section);
+    EACH (func, section->all)
+        EACH (summary, func->summaries)
+            write_blocks(section, func, summary);
+    write_tiles(section);
+    write_traffic(section, row ? row : task);
+    if (tasks.all && (cluster->is_parallel || cluster->split))
+        SAY(section, "parallel %s", tasks.all);
+}

@@ -1,0 +1,378 @@
+#include "auto/dag.h"
+
+#include "plan/order.h"
+#include "schedule/draft.h"
+
+#include <math.h>
+
+enum { GUESSED_STEPS = 32, SLOW_OPERATION = 8 };
+
+typedef struct {
+    Estimator *estimator;
+    Dag *dag;
+    Map funcs; /* by array */
+
+    Summary *summary;
+    Map subscripts, visited, accesses;
+} Summarizer;
+
+bool access_is_indirect(const ArrayAccess *access)
+{
+    for (int d = 0; d < access->array->rank; d++)
+        if (access->subscripts[d]->indirect)
+            return true;
+    return false;
+}
+
+double region_volume(const Func *func, const RealBox *region)
+{
+    double volume = 1;
+    for (int d = 0; d < func->array->rank; d++)
+        volume *= real_interval_length(region->intervals[d]);
+    return volume;
+}
+
+double func_extent(const Func *func, int dimension)
+{
+    return real_interval_length(func->whole.intervals[dimension]);
+}
+
+double func_volume(const Func *func)
+{
+    return region_volume(func, &func->whole);
+}
+
+double func_bytes(const Func *func)
+{
+    return func_volume(func) * func->bytes;
+}
+
+bool func_has_pattern(const Func *func, Pattern pattern)
+{
+    EACH (summary, func->summaries)
+        if (summary->tiling.pattern == pattern)
+            return true;
+    return false;
+}
+
+const char *func_dimension(const Func *func, int dimension)
+{
+    return func->array->group->definitions.items[0]->pure.items[dimension]->name;
+}
+
+double summary_volume(const Summary *summary, Axes axes)
+{
+    double volume = 1;
+    EACH (axis, summary->axes)
+        volume *= axes & axis_bit(axis_at) ? axis.extent : 1;
+    return volume;
+}
+
+Axes summary_axes(const Summary *summary)
+{
+    return axis_bit(summary->axes.count) - 1;
+}
+
+Axes summary_steps(const Summary *summary)
+{
+    return summary_axes(summary) & ~(axis_bit(summary->pure_count) - 1);
+}
+
+bool summary_has_inner_loop(const Summary *summary)
+{
+    return summary->inner_steps > 4 * LONG_EXTENT;
+}
+
+bool summary_rereads(const Summary *summary)
+{
+    EACH (read, summary->reads)
+        if (func_volume(summary->store.func) < MANY_TIMES * func_volume(read.func))
+            return false;
+    return true;
+}
+
+/* A short axis is worth unrolling if its values share a read, lie side by side, or branch. */
+Axes summary_channels(const Summary *summary)
+{
+    Axes worthwhile = summary->branches, channels = 0;
+    if (summary->pure_count)
+        worthwhile |= axis_bit(summary->pure_count - 1);
+    EACH (read, summary->reads)
+        worthwhile |= read.axes ? ~read.axes | read.subscripts[read.array->rank - 1]->axes : 0;
+    for (int at = summary->pure_count - 1; at >= 0; at--)
+        if (worthwhile & axis_bit(at) && summary->axes.items[at].extent <= SHORT_EXTENT &&
+            summary_volume(summary, channels | axis_bit(at)) <= 2 * SHORT_EXTENT)
+            channels |= axis_bit(at);
+    return channels;
+}
+
+int64_t summary_turn(const Summary *summary)
+{
+    double last = VEC_LAST(summary->axes).extent;
+    if (summary_volume(summary, summary_steps(summary)) < 2 * LONG_EXTENT)
+        return 1;
+    return last <= 2 * SHORT_EXTENT ? (int64_t)last : SHORT_EXTENT;
+}
+
+void summary_intervals(const Summary *summary, const RealBox *region, bool one_turn,
+                       RealInterval *axes)
+{
+    EACH (axis, summary->axes) {
+        RealInterval *interval = &axes[axis_at];
+        if (axis.dimension >= 0)
+            *interval = region->intervals[axis.dimension];
+        else if (axis.start->indirect || axis.end->indirect)
+            *interval = (RealInterval){0, GUESSED_STEPS - 1};
+        else
+            *interval = (RealInterval){affine_subscript_span(axis.start, axes).low,
+                                       affine_subscript_span(axis.end, axes).high - 1};
+        if (axis.dimension < 0 && one_turn)
+            interval->high =
+                interval->low +
+                (axis_at == summary->axes.count - 1 ? (double)summary_turn(summary) - 1 : 0);
+    }
+}
+
+/* Definitions */
+
+static const AffineSubscript *subscript_of(Summarizer *summarizer, const Expr *expr)
+{
+    return estimate_subscript(summarizer->estimator, &summarizer->subscripts, expr);
+}
+
+/* How many steps a range takes, when the variables in it are halfway through theirs. */
+static double range_extent(const Summary *summary, const AffineSubscript *start,
+                           const AffineSubscript *end)
+{
+    if (start->indirect || end->indirect)
+        return GUESSED_STEPS;
+    double extent = end->offset.high - start->offset.low;
+    EACH (axis, summary->axes)
+        extent += (end->slopes[axis_at] - start->slopes[axis_at]) * axis.extent / 2;
+    return fmin(fmax(extent, 1), (double)MAX_EXTENT);
+}
+
+static ArrayAccess make_access(Summarizer *summarizer, const Array *array,
+                               const Expr *const *subscripts, double times)
+{
+    ArrayAccess access = {map_get(&summarizer->funcs, array), array, .times = times};
+    for (int d = 0; d < array->rank; d++) {
+        access.subscripts[d] = subscript_of(summarizer, subscripts[d]);
+        access.axes |= access.subscripts[d]->axes;
+    }
+    Summary *summary = summarizer->summary;
+    if (access.axes)
+        summary->narrowest = (int)int_min(summary->narrowest, scalar_type_bytes(array->type));
+    return access;
+}
+
+/* Reads that were written in different places are one if they name the same element. */
+static void add_read(Summarizer *summarizer, const Expr *read, double times)
+{
+    const void *key[MAX_RANK + 1] = {read->array};
+    for (int d = 0; d < read->array->rank; d++)
+        key[d + 1] = read->operands[d];
+    void **slot = map_slot(&summarizer->accesses, (const void *)key, sizeof key);
+    if (!*slot && map_get(&summarizer->funcs, read->array))
+        VEC_PUSH(summarizer->dag->arena, summarizer->summary->reads,
+                 make_access(summarizer, read->array, read->operands, times));
+    *slot = summarizer;
+}
+
+/* An inner reduction's variable is no axis: it only widens the subscripts that use it. */
+static double enter_reduction(Summarizer *summarizer, const Expr *reduction, double times)
+{
+    const Expr *const *range = reduction->operands + REDUCE_RANGES;
+    EACH (variable, reduction->reduction->steps) {
+        const AffineSubscript *start = subscript_of(summarizer, *range++),
+                              *end = subscript_of(summarizer, *range++);
+        double extent = range_extent(summarizer->summary, start, end);
+        AffineSubscript *subscript = COPY_ARRAY(summarizer->dag->arena, AffineSubscript, start, 1);
+        subscript->offset.high += extent - 1;
+        subscript->indirect |= end->indirect;
+        map_put(&summarizer->subscripts, variable, subscript);
+        times = fmin(times * extent, (double)MAX_EXTENT);
+    }
+    summarizer->summary->inner_steps = fmax(summarizer->summary->inner_steps, times);
+    return times;
+}
+
+static double operation_weight(const Expr *expr)
+{
+    if (expr->kind != EXPR_OPERATION)
+        return expr->kind == EXPR_REDUCE || expr->kind == EXPR_PICK;
+    if (expr->operation == OPERATION_FLOORDIV || expr->operation == OPERATION_MOD)
+        return expr->operands[1]->invariant ? 3 : 4 * SLOW_OPERATION;
+    bool slow = expr->operation == OPERATION_DIV || expr->operation == OPERATION_SQRT;
+    return slow ? SLOW_OPERATION : 1;
+}
+
+static void visit(Summarizer *summarizer, const Expr *expr, double times)
+{
+    if (expr->invariant || expr->rebased || map_get(&summarizer->visited, expr))
+        return;
+    map_put(&summarizer->visited, expr, expr);
+    Summary *summary = summarizer->summary;
+    double outside = times;
+    if (expr->kind == EXPR_REDUCE)
+        times = enter_reduction(summarizer, expr, times);
+    for (int i = 0; i < expr->count; i++)
+        visit(summarizer, expr->operands[i], i >= REDUCE_RANGES ? outside : times);
+
+    if (expr->kind == EXPR_READ)
+        add_read(summarizer, expr, times);
+    if ((expr->kind == EXPR_PICK || expr_is_operation(expr, OPERATION_SELECT)) &&
+        !expr->operands[0]->has_read)
+        summary->branches |= subscript_of(summarizer, expr->operands[0])->axes;
+    if (expr->type != TYPE_INDEX) {
+        summary->operations += times * operation_weight(expr);
+        summary->widest = (int)int_max(summary->widest, scalar_type_bytes(expr->type));
+    }
+}
+
+static void add_axis(Summarizer *summarizer, Axis axis)
+{
+    Summary *summary = summarizer->summary;
+    AffineSubscript *subscript = NEW(summarizer->dag->arena, AffineSubscript);
+    subscript->slopes[summary->axes.count] = 1;
+    subscript->axes = axis_bit(summary->axes.count);
+    subscript->indirect = axis.start && (axis.start->indirect || axis.end->indirect);
+    map_put(&summarizer->subscripts, axis.variable, subscript);
+    VEC_PUSH(summarizer->dag->arena, summary->axes, axis);
+}
+
+static void add_axes(Summarizer *summarizer, const Func *func, const Definition *definition)
+{
+    Summary *summary = summarizer->summary;
+    EACH (variable, definition->pure) {
+        int d = 0;
+        while (definition->subscripts[d]->kind != EXPR_VARIABLE ||
+               definition->subscripts[d]->variable != variable)
+            d++;
+        add_axis(summarizer, (Axis){variable, d, .extent = func_extent(func, d)});
+    }
+    EACH (step, definition->steps) {
+        visit(summarizer, step.start, 1);
+        visit(summarizer, step.end, 1);
+        const AffineSubscript *start = subscript_of(summarizer, step.start),
+                              *end = subscript_of(summarizer, step.end);
+        summary->ragged |= !step.start->invariant || !step.end->invariant;
+        add_axis(summarizer,
+                 (Axis){step.variable, -1, start, end, range_extent(summary, start, end),
+                        step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT});
+    }
+}
+
+static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const Node *leaf)
+{
+    Arena *arena = summarizer->dag->arena;
+    const Definition *definition = leaf->leaf.definition;
+    int bytes = scalar_type_bytes(func->array->type);
+    Summary *summary = summarizer->summary = NEW(arena, Summary);
+    *summary = (Summary){leaf,
+                         leaf_name(arena, leaf),
+                         .pure_count = definition->pure.count,
+                         .operations = definition->combine != COMBINE_NONE,
+                         .widest = func->array->type == TYPE_INDEX ? 4 : bytes,
+                         .narrowest = bytes,
+                         .accumulates = leaf_accumulates(leaf),
+                         .rounds = leaf_rounds(leaf)};
+    summarizer->subscripts = summarizer->visited = summarizer->accesses = (Map){.arena = arena};
+
+    add_axes(summarizer, func, definition);
+    visit(summarizer, definition->filter, 1);
+    for (int d = 0; d < func->array->rank; d++)
+        visit(summarizer, definition->subscripts[d], 1);
+    for (int i = 0; i < definition->group->arrays.count; i++)
+        visit(summarizer, definition->values[i], 1);
+    summary->store = make_access(summarizer, func->array, definition->subscripts, 1);
+    return summary;
+}
+
+/* Arrays */
+
+static const Box *box_of(const Summarizer *summarizer, const Array *array)
+{
+    while (array->origin)
+        array = array->origin;
+    return &summarizer->dag->bounds->boxes[array->id];
+}
+
+static Func *add_func(Summarizer *summarizer, Arrays arrays)
+{
+    Dag *dag = summarizer->dag;
+    Func *func = NEW(dag->arena, Func);
+    *func = (Func){arrays.items[0], dag->funcs.count};
+    const Box *box = box_of(summarizer, func->array);
+    for (int d = 0; d < func->array->rank; d++) {
+        func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
+        func->order[d] = d;
+    }
+    EACH (array, arrays) {
+        func->bytes += scalar_type_bytes(array->type);
+        func->is_fixed |= array->kind != ARRAY_INTERMEDIATE;
+        map_put(&summarizer->funcs, array, func);
+    }
+    VEC_PUSH(dag->arena, dag->funcs, func);
+    return func;
+}
+
+static void summarize_group(Summarizer *summarizer, const Placement *placement)
+{
+    Arena *arena = summarizer->dag->arena;
+    Func *func = add_func(summarizer, placement->group->arrays);
+    EACH (leaf, placement->leaves)
+        if (leaf->leaf.definition->pure.count + leaf->leaf.definition->steps.count > MAX_AXES)
+            return;
+    EACH (leaf, placement->leaves) {
+        VEC_PUSH(arena, func->summaries, summarize_leaf(summarizer, func, leaf));
+        EACH (read, summarizer->summary->reads) {
+            Funcs *readers = &read.func->readers;
+            if (read.func != func && (!readers->count || VEC_LAST(*readers) != func))
+                VEC_PUSH(arena, *readers, func);
+        }
+    }
+}
+
+/* A panel has its lanes' dimension last, as `j % width`, or just ahead of `k % steps`. Any other
+ * packed copy only has its dimensions in another order. */
+static void read_packing(Func *func, const Placement *placement)
+{
+    int rank = func->array->rank;
+    EACH (digit, placement->digits) {
+        func->is_packed = true;
+        if (placement->digits.count == rank) {
+            func->order[digit_at] = digit.dimension;
+        } else if (digit.modulus && !func->panel_width) {
+            func->panel_width = digit.modulus;
+            for (int d = digit.dimension; d < rank; d++)
+                func->order[d] = d + 1 < rank ? d + 1 : digit.dimension;
+        } else if (digit.modulus) {
+            func->panel_steps = digit.modulus;
+            func->panel_dimension = digit.dimension;
+        }
+    }
+}
+
+static bool is_needed(const Summarizer *summarizer, const Placement *placement)
+{
+    const Index *live = box_of(summarizer, placement->group->arrays.items[0])->live;
+    return placement->leaves.count && !(index_is_constant(live) && live->constant <= 0);
+}
+
+Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact)
+{
+    Arena *arena = estimator->arena;
+    Dag *dag = NEW(arena, Dag);
+    *dag = (Dag){arena, schedule->bounds, schedule->target, exact};
+    Summarizer summarizer = {estimator, dag, {.arena = arena}};
+    EACH (array, schedule->bounds->algorithm->arrays)
+        if (array->kind == ARRAY_INPUT)
+            add_func(&summarizer, (Arrays){.items = &array, .count = 1});
+    EACH (placement, schedule->versions.items[0]->placements)
+        if (is_needed(&summarizer, placement)) {
+            summarize_group(&summarizer, placement);
+            read_packing(VEC_LAST(dag->funcs), placement);
+        }
+    return dag;
+}

@@ -1,0 +1,387 @@
+#include "auto/fusion.h"
+
+#include "analysis/need.h"
+
+#include <math.h>
+
+static const double LOOP_CYCLES = 25, TASK_CYCLES = 150;
+/* On a GPU, a block's arrays must leave room for other blocks in its processor's shared memory. */
+static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
+/* What a row of an array costs beyond its own bytes, until the processor has seen where it leads.
+ */
+static const double ROW_START_BYTES = 256;
+
+/* How much slower a tall tile runs on rings, whose rows each need an address of their own. */
+static const double RING_LOSS = 1.15;
+
+enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
+
+/* Costs */
+
+/* Of moving a byte that lives among so many others. */
+static double byte_cycles(const Target *target, double bytes)
+{
+    double middle = target->gpu ? 2 * BLOCK_BYTES : target->l2_bytes / 2.0;
+    const double sizes[] = {fmin(target->l1_bytes / 2.0, BLOCK_BYTES), middle, 8 * middle,
+                            32 << 20};
+    static const double cycles[] = {0.005, 0.025, 0.07, 0.2};
+    for (int i = 0; i < COUNT_OF(cycles); i++)
+        if (bytes <= sizes[i])
+            return i == 0
+                       ? cycles[0]
+                       : cycles[i - 1] + (cycles[i] - cycles[i - 1]) * log(bytes / sizes[i - 1]) /
+                                             log(sizes[i] / sizes[i - 1]);
+    return cycles[COUNT_OF(cycles) - 1];
+}
+
+/* How much more a stencil's rows cost than in its best tile, when there are only so many. */
+static double stencil_loss(const Tiling *tiling, double height, Depth depth)
+{
+    double rows = (double)tiling->sizes[tiling->rows], tall = (double)tiling->tall_rows;
+    if (!tiling->tall_rows)
+        return height < rows ? 1 / STENCIL_SHARING : 1;
+    rows = fmin(height, depth == DEPTH_ROW || height < tall ? rows : tall);
+    return (depth == DEPTH_ROW ? RING_LOSS : ceil(height / rows) * rows / height) *
+           (1 + (tiling->taps - 1) / rows) / (1 + (tiling->taps - 1) / tall);
+}
+
+/* Of computing a region once. A register tile costs the same however little of it is used. */
+static double region_cycles(const Func *func, const RealBox *region, Depth depth)
+{
+    double total = 0;
+    EACH (summary, func->summaries) {
+        const Tiling *tiling = &summary->tiling;
+        double cycles = tiling->cycles;
+        EACH (axis, summary->axes) {
+            double size = (double)tiling->sizes[axis_at], extent = axis.extent;
+            if (axis.dimension >= 0)
+                extent = real_interval_length(region->intervals[axis.dimension]);
+            bool shares = axis_at == tiling->rows && tiling->pattern == PATTERN_STENCIL;
+            bool rounds = axis_at == tiling->lanes || (axis_at == tiling->rows && !shares);
+            /* A scan that is wider than its tile hands each step on through memory. */
+            if (axis_at == tiling->lanes && tiling->pattern == PATTERN_SWEEP && extent > size &&
+                !summary->accumulates)
+                cycles *= 2;
+            cycles *= shares ? stencil_loss(tiling, extent, depth) : 1;
+            cycles *= rounds && extent < axis.extent ? ceil(extent / size) * size : extent;
+        }
+        total += cycles + LOOP_CYCLES;
+    }
+    return total;
+}
+
+/* Each definition passes over the array, and then its readers do. */
+static double passes(const Func *func)
+{
+    return 2.0 * func->summaries.count;
+}
+
+/* Of the tasks' passes over an array that lives outside them, piece by piece and some pieces twice.
+ */
+static double outside_cycles(const Fusion *fusion, const Func *func)
+{
+    const Demand *demand = &fusion->demands[func->index];
+    const RealBox *region = &demand->regions[DEPTH_TASK];
+    double run = func->bytes, bytes = region_volume(func, region) * func->bytes;
+    for (int at = func->array->rank - 1; at >= 0; at--) {
+        int d = func->order[at];
+        run *= real_interval_length(region->intervals[d]);
+        if (real_interval_length(region->intervals[d]) < 0.95 * func_extent(func, d))
+            break;
+    }
+    double moved =
+        bytes * fusion->cluster.tasks * (func->panel_width ? 1 : 1 + ROW_START_BYTES / run);
+    if (!demand->joined)
+        moved = fmin(moved, demand->reads * fusion->dag->target->cache_line_bytes);
+    return moved * byte_cycles(fusion->dag->target, func_bytes(func));
+}
+
+/* What readers need */
+
+static Demand *demand_of(Fusion *fusion, Func *func)
+{
+    Demand *demand = &fusion->demands[func->index];
+    if (demand->round != fusion->round) {
+        *demand = (Demand){fusion->round};
+        VEC_PUSH(fusion->dag->arena, fusion->asked, func);
+        fusion->waiting += func->summaries.count > 0;
+    }
+    return demand;
+}
+
+static void demand_read(Demand *demand, Depth depth, const ArrayAccess *read,
+                        const RealInterval *axes)
+{
+    const Func *func = read->func;
+    for (int d = 0; d < func->array->rank; d++) {
+        RealInterval *known = &demand->regions[depth].intervals[d];
+        RealInterval interval = read->subscripts[d]->indirect
+                                    ? func->whole.intervals[d]
+                                    : affine_subscript_span(read->subscripts[d], axes);
+        interval = demand->has_region[depth] ? real_interval_join(*known, interval) : interval;
+        *known = real_interval_length(interval) < func_extent(func, d) ? interval
+                                                                       : func->whole.intervals[d];
+    }
+    demand->has_region[depth] = true;
+}
+
+/* Whether its steps could become loops with other arrays in them. */
+static bool may_host(const Fusion *fusion, const Func *func)
+{
+    const Summary *summary = func->summaries.items[0];
+    return func->summaries.count == 1 && summary_steps(summary) && !summary->ragged &&
+           (summary->tiling.pattern == PATTERN_PLAIN ||
+            summary->tiling.pattern == PATTERN_STENCIL) &&
+           !is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_STEPS, func);
+}
+
+/* Tells the arrays that a func reads what it needs of them in each loop around it. */
+static void ask_producers(Fusion *fusion, Func *reader)
+{
+    const Demand *own = &fusion->demands[reader->index];
+    Func *host = own->depth == DEPTH_STEP ? own->host : may_host(fusion, reader) ? reader : NULL;
+    EACH (summary, reader->summaries)
+        for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++) {
+            RealInterval axes[MAX_AXES];
+            summary_intervals(summary, &own->regions[depth < own->depth ? depth : own->depth],
+                              depth == DEPTH_STEP && host == reader, axes);
+            EACH (read, summary->reads)
+                if (read.func != reader)
+                    demand_read(demand_of(fusion, read.func), depth, &read, axes);
+        }
+
+    Depth outer = own->depth == DEPTH_STEP ? fusion->demands[host->index].depth : own->depth;
+    EACH (summary, reader->summaries)
+        EACH (read, summary->reads) {
+            Demand *demand = &fusion->demands[read.func->index];
+            demand->reads += read.times * summary_volume(summary, summary_axes(summary));
+            if (read.func == reader || demand->last_reader == reader)
+                continue;
+            demand->host = !demand->readers || demand->host == host ? host : NULL;
+            demand->in_rows = (!demand->readers || demand->in_rows) && outer == DEPTH_ROW;
+            demand->some_in_rows |= outer == DEPTH_ROW;
+            demand->last_reader = reader;
+            demand->readers++;
+        }
+}
+
+/* Joining */
+
+typedef struct {
+    double cycles, bytes;
+    Depth depth;
+    bool slides;
+} Offer;
+
+/* Whether rows overlap, and in a way that a ring can hold. */
+static bool may_slide(const Fusion *fusion, const Func *func, const Demand *demand)
+{
+    const RealBox *row = &demand->regions[DEPTH_ROW], *task = &demand->regions[DEPTH_TASK];
+    int moving = 0;
+    for (int d = 0; d < func->array->rank; d++)
+        moving +=
+            real_interval_length(row->intervals[d]) < real_interval_length(task->intervals[d]);
+    return moving == 1 &&
+           !is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_SLIDE, fusion->cluster.root) &&
+           region_volume(func, row) * fusion->iterations[DEPTH_ROW] >
+               1.02 * region_volume(func, task) * fusion->iterations[DEPTH_TASK];
+}
+
+static double iterations_at(const Fusion *fusion, const Demand *demand, Depth depth)
+{
+    if (depth != DEPTH_STEP)
+        return fusion->iterations[depth];
+    const Summary *summary = demand->host->summaries.items[0];
+    return fusion->iterations[fusion->demands[demand->host->index].depth] *
+           summary_volume(summary, summary_steps(summary)) / (double)summary_turn(summary);
+}
+
+static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *demand, Depth depth)
+{
+    Offer offer = {.depth = depth, .slides = depth == DEPTH_ROW && may_slide(fusion, func, demand)};
+    Depth computed = offer.slides ? DEPTH_TASK : depth;
+    double times = iterations_at(fusion, demand, computed);
+    offer.bytes = region_volume(func, &demand->regions[depth]) * func->bytes;
+    offer.cycles = times * region_cycles(func, &demand->regions[computed], depth);
+    if (offer.slides)
+        offer.cycles += LOOP_CYCLES * fusion->iterations[DEPTH_ROW];
+
+    /* Storage is reused along a chain, but every ring lasts for the whole task. */
+    double others = offer.slides ? fusion->held[depth] : fmin(fusion->held[depth], 2 * offer.bytes);
+    double moved = times * region_volume(func, &demand->regions[computed]) * func->bytes;
+    offer.cycles += passes(func) * moved * byte_cycles(fusion->dag->target, offer.bytes + others);
+    return offer;
+}
+
+/* Shared memory needs a size that is known at compile time. A product has blocks of its own. */
+static bool fits_block(const Fusion *fusion, const Func *func, const RealBox *region)
+{
+    for (int d = 0; d < func->array->rank; d++)
+        if (real_interval_length(region->intervals[d]) == func_extent(func, d) &&
+            func_extent(func, d) > SHORT_EXTENT)
+            return false;
+    return !func_has_pattern(func, PATTERN_PRODUCT) &&
+           !func_has_pattern(fusion->cluster.root, PATTERN_PRODUCT) &&
+           fusion->held[DEPTH_TASK] + region_volume(func, region) * func->bytes <= BLOCK_BYTES;
+}
+
+static bool may_stand(const Fusion *fusion, const Func *func, const Demand *demand, Depth depth)
+{
+    if (fusion->dag->target->gpu)
+        return depth == DEPTH_TASK && fits_block(fusion, func, &demand->regions[depth]);
+    if (depth == DEPTH_TASK)
+        return true;
+    if (func_has_pattern(func, PATTERN_PRODUCT))
+        return false;
+    if (depth == DEPTH_ROW)
+        return demand->in_rows;
+    /* A host's steps are worth making loops only if they divide the array among them. */
+    return demand->host && !fusion->demands[demand->host->index].slides &&
+           region_volume(func, &demand->regions[DEPTH_STEP]) * SHORT_EXTENT <=
+               region_volume(func, &demand->regions[DEPTH_ROW]);
+}
+
+/* An array is computed whole along each dimension that one of its updates runs through. */
+static Demand demand_widened(const Func *func, Demand demand)
+{
+    for (int d = 0; d < func->array->rank; d++)
+        for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++)
+            if (!group_is_pure_in(func->array->group, d))
+                demand.regions[depth].intervals[d] = func->whole.intervals[d];
+    return demand;
+}
+
+/* It joins even at a small loss, which its own producers may make good. */
+static bool try_joining(Fusion *fusion, Func *func)
+{
+    Demand *demand = &fusion->demands[func->index];
+    if (func->is_fixed || func->panel_width || demand->readers < func->readers.count)
+        return false;
+    Offer best = {fusion->alone[func->index] + outside_cycles(fusion, func) +
+                  4 * LOOP_CYCLES * fusion->iterations[DEPTH_ROW]};
+    Demand wide = demand_widened(func, *demand);
+    for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++) {
+        Offer offer =
+            may_stand(fusion, func, &wide, depth) ? make_offer(fusion, func, &wide, depth) : best;
+        if (offer.cycles < best.cycles) {
+            best = offer;
+            wide.joined = true;
+        }
+    }
+    if (!wide.joined)
+        return false;
+    *demand = wide;
+    demand->depth = best.depth;
+    demand->slides = best.slides;
+    fusion->held[best.depth] += best.bytes;
+    fusion->inside += best.cycles;
+    ask_producers(fusion, func);
+    return true;
+}
+
+/* Fusions */
+
+/* Tasks are placed off the diagonal, so that reading both f[y, x] and f[x, y] shows its cost. */
+static void place_root(Fusion *fusion)
+{
+    Cluster *cluster = &fusion->cluster;
+    Func *root = cluster->root;
+    Demand *demand = demand_of(fusion, root);
+    demand->joined = true;
+    demand->regions[DEPTH_TASK] = root->whole;
+    cluster->tasks = 1;
+    for (int d = 0; d < root->array->rank; d++) {
+        RealInterval *interval = &demand->regions[DEPTH_TASK].intervals[d];
+        double size = (double)cluster->sizes[d], count = size ? func_extent(root, d) / size : 1;
+        interval->low += floor(count * (d % 2 ? 0.7 : 0.3)) * size;
+        interval->high = size ? interval->low + size - 1 : interval->high;
+        cluster->tasks *= count;
+    }
+
+    demand->regions[DEPTH_ROW] = demand->regions[DEPTH_TASK];
+    demand->depth = cluster->rows ? DEPTH_ROW : DEPTH_TASK;
+    fusion->iterations[DEPTH_TASK] = fusion->iterations[DEPTH_ROW] = cluster->tasks;
+    if (cluster->rows) {
+        RealInterval *interval = &demand->regions[DEPTH_ROW].intervals[cluster->row_dimension];
+        fusion->iterations[DEPTH_ROW] *= real_interval_length(*interval) / (double)cluster->rows;
+        interval->high = interval->low + (double)cluster->rows - 1;
+    }
+
+    /* Its updates pass over a task again. */
+    double bytes = region_volume(root, &demand->regions[demand->depth]) * root->bytes;
+    fusion->inside =
+        fusion->iterations[demand->depth] *
+            region_cycles(root, &demand->regions[demand->depth], demand->depth) +
+        (passes(root) - 2) * func_bytes(root) * byte_cycles(fusion->dag->target, bytes) +
+        TASK_CYCLES * cluster->tasks;
+}
+
+/* Returns what the siblings would cost alone. */
+static double place_siblings(Fusion *fusion)
+{
+    const Cluster *cluster = &fusion->cluster;
+    const Demand *lead = &fusion->demands[cluster->root->index];
+    double alone = 0;
+    EACH (sibling, cluster->siblings) {
+        Demand *demand = demand_of(fusion, sibling);
+        demand->joined = true;
+        demand->depth = lead->depth;
+        for (Depth depth = DEPTH_TASK; depth <= DEPTH_ROW; depth++) {
+            demand->regions[depth] = sibling->whole;
+            demand->regions[depth].intervals[sibling->row_dimension] =
+                lead->regions[depth].intervals[cluster->row_dimension];
+        }
+        fusion->inside += fusion->iterations[lead->depth] *
+                          region_cycles(sibling, &demand->regions[lead->depth], lead->depth);
+        fusion->waiting--;
+        ask_producers(fusion, sibling);
+        alone += fusion->alone[sibling->index];
+    }
+    return alone;
+}
+
+static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
+{
+    Outcome outcome = {fusion->cluster, joiners};
+    double cycles = fusion->inside;
+    EACH (func, fusion->asked)
+        if (func == fusion->cluster.root || func->is_fixed || !fusion->demands[func->index].joined)
+            cycles += outside_cycles(fusion, func);
+    outcome.cluster.cycles = cycles;
+    outcome.balance = cycles +
+                      fmax(cycles - WORTH_THREADS, 0) *
+                          (fusion->dag->target->gpu ? GPU_PROCESSORS : 1) / fusion->cluster.tasks -
+                      alone;
+    return outcome;
+}
+
+Outcome fusion_evaluate(Fusion *fusion, Cluster cluster, int most)
+{
+    fusion->cluster = cluster;
+    fusion->round++;
+    fusion->asked.count = fusion->waiting = 0;
+    fusion->held[DEPTH_TASK] = fusion->held[DEPTH_ROW] = fusion->held[DEPTH_STEP] = 0;
+    place_root(fusion);
+    fusion->waiting--;
+    ask_producers(fusion, cluster.root);
+
+    double alone = place_siblings(fusion);
+    Outcome best = outcome_so_far(fusion, 0, alone);
+    if (fusion->cluster.tasks == 1 && !cluster.rows)
+        return best;
+    for (int at = cluster.root->index - 1, joiners = 0; fusion->waiting && joiners < most; at--) {
+        Func *func = fusion->dag->funcs.items[at];
+        if (fusion->demands[at].round != fusion->round || fusion->demands[at].joined ||
+            !func->summaries.count)
+            continue;
+        fusion->waiting--;
+        if (!try_joining(fusion, func))
+            continue;
+        alone += fusion->alone[at];
+        Outcome outcome = outcome_so_far(fusion, ++joiners, alone);
+        best = outcome.balance < best.balance ? outcome : best;
+        if (joiners - best.joiners > PATIENCE)
+            break;
+    }
+    return best;
+}
