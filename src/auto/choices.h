@@ -78,10 +78,21 @@ bool write_copies(Writer *writer, const Dag *dag);
 
 /* Orders an intermediate array in memory. (layouts.c) */
 void choose_order(Func *func);
-/* How many elements apart the access's neighbours along an axis are; infinite if that varies. */
-double access_stride(const ArrayAccess *access, int axis);
+void order_innermost(Func *func, int dimension);
+/* Fills in the strides of its accesses. */
+void find_strides(Summary *summary);
+/* For each step at each point. (tile_cost.c) */
+double tile_cycles(const Target *target, const Summary *summary, const Tiling *tiling);
+/* How many vector registers the loop over a reduction's steps needs. */
+double tile_registers(const Target *target, const Summary *summary, const Tiling *tiling);
 /* Orders each array, and gives each definition a tiling. (tilings.c) */
 void choose_tilings(const Dag *dag);
+Tiling tiling_scalar(const Summary *summary);
+/* Costs the candidate, which replaces `best` if it is better. */
+void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling candidate);
+bool may_take_lanes(const Dag *dag, const Summary *summary, int axis);
+/* Whether a tile may hold several values of the pure axis. */
+bool may_unroll(const Summary *summary, int axis);
 /* How many neighbouring rows of the func each point reads, along a pure axis; at least 1. */
 double stencil_taps(const Summary *summary, const Func *func, int rows);
 /* Whether a stencil's rows share so much arithmetic that a tall tile pays, if what they read is in
@@ -89,8 +100,11 @@ double stencil_taps(const Summary *summary, const Func *func, int rows);
 bool suits_tall_tile(const Summary *summary, double taps, double operations);
 /* Whether an output is best written past the cache. (traffic.c) */
 bool is_streamed(const Target *target, const Func *func);
-/* Fills in the tiling if the definition is like a matrix product. (products.c) */
-bool choose_product(const Dag *dag, Summary *summary);
+/* Whether its totals could stay in registers for many steps. (blocking.c) */
+bool is_long_reduction(const Summary *summary);
+/* Replaces the tiling of such a reduction, if one whose rows share an operand is better. */
+bool choose_blocking(const Dag *dag, Summary *summary, bool only_products);
+bool choose_gpu_product(Summary *summary);
 /* The one dimension whose subscript is just the axis, or -1. */
 int dimension_of_axis(const ArrayAccess *access, int axis);
 /* A read that changes along one axis and with the steps, but not along the other axis; or NULL. */

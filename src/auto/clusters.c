@@ -58,7 +58,9 @@ typedef struct {
 static Sizing sizing_begin(const Func *root, int most_joiners)
 {
     const Summary *summary = heaviest_summary(root);
-    int lanes = summary->tiling.lanes, rows = -1;
+    int lanes =
+            summary->tiling.columns != NO_AXIS ? summary->tiling.columns : summary->tiling.lanes,
+        rows = -1;
     int columns = lanes == NO_AXIS ? -1 : summary->axes.items[lanes].dimension;
     columns = columns >= 0 && may_cut(root, columns) ? columns : -1;
     for (int d = 0; d < root->array->rank; d++)

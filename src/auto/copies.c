@@ -11,17 +11,19 @@ static bool needs_panels(const Dag *dag, const Summary *summary, const ArrayAcce
 {
     const Tiling *tiling = &summary->tiling;
     const Func *func = operand->func;
+    if (tiling->packed)
+        return true;
     if (dimension_of_axis(operand, tiling->lanes) < 0 || operand->array->pad != PAD_NONE ||
-        func == summary->store.func)
+        func == summary->store.func || access_is_indirect(operand))
         return false;
     EACH (read, summary->reads)
         if (read.func == func && !(read.axes & axis_bit(tiling->lanes)))
-            return access_stride(operand, tiling->lanes) != 1;
+            return false;
     double uses = summary_volume(summary, summary_axes(summary) & ~operand->axes);
     double bytes = func->bytes * summary_volume(summary, summary_steps(summary) & operand->axes) *
                    summary->axes.items[tiling->lanes].extent;
-    return access_stride(operand, tiling->lanes) != 1 || tiling->dot_steps > 1 ||
-           (uses >= ROWS_WORTH_PACKING && bytes > dag->target->l1_bytes);
+    return uses >= ROWS_WORTH_PACKING && bytes > dag->target->l1_bytes &&
+           summary->axes.items[tiling->lanes].extent > (double)tiling->sizes[tiling->lanes];
 }
 
 const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayAccess *operand,

@@ -113,15 +113,18 @@ static const char *tile_size(Section *section, const Func *func, const Summary *
     return arena_format(section->arena, "%" PRId64, size);
 }
 
-/* The compiler goes by the strides, which would lead it to the channels. */
-static bool needs_along(const Summary *summary)
+/* The compiler goes by the strides, which may lead it to the rows. */
+static const char *lanes_clause(Arena *arena, const Summary *summary)
 {
     const Tiling *tiling = &summary->tiling;
     bool others = false;
     for (int axis = 0; axis < summary->pure_count; axis++)
         others |= axis != tiling->lanes && tiling->sizes[axis] > 1;
-    return others && tiling->pattern != PATTERN_TRANSPOSE &&
-           access_stride(&summary->store, tiling->lanes) > SHORT_EXTENT;
+    bool doubtful =
+        tiling->lanes >= summary->pure_count || summary->store.strides[tiling->lanes] > 1;
+    return others && doubtful && tiling->pattern != PATTERN_TRANSPOSE
+               ? arena_format(arena, " along %s", summary->axes.items[tiling->lanes].variable->name)
+               : "";
 }
 
 /* What follows the names in `vectorize`; "" for a definition that stays scalar. */
@@ -134,30 +137,18 @@ static const char *tile_sizes(Section *section, const Func *func, const Summary 
     EACH (axis, summary->axes)
         if (summary->tiling.sizes[axis_at] > 1 && !(func->hosts && axis.dimension < 0))
             add_size(&sizes, axis.variable->name, tile_size(section, func, summary, axis_at));
-    bool along = needs_along(summary);
-    return sizes.length ? arena_format(section->arena, "[%s]%s%s", text_string(&sizes),
-                                       along ? " along " : "",
-                                       along ? summary->axes.items[lanes].variable->name : "")
+    return sizes.length ? arena_format(section->arena, "[%s]%s", text_string(&sizes),
+                                       lanes_clause(section->arena, summary))
                         : "";
 }
 
-static void write_product(Section *section, const Func *func, const Summary *summary)
+static void write_dot_product(Section *section, const Func *func, const Summary *summary)
 {
-    const Tiling *tiling = &summary->tiling;
-    const char *steps = handle(section, func, "step"), *name = summary->name;
-    Text blanks = {.arena = section->arena}, sizes = blanks;
-    EACH (axis, summary->axes) {
-        text_add(&blanks, axis_at ? "_, " : "");
+    Text sizes = {.arena = section->arena};
+    EACH (axis, summary->axes)
         add_size(&sizes, axis.variable->name, tile_size(section, func, summary, axis_at));
-    }
-    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), steps, name, text_string(&sizes));
-    if (tiling->dot_steps > 1) {
-        SAY(section, "alternatives { tensorize %s } or { vectorize %s }", name, name);
-        return;
-    }
-    SAY(section, "vectorize %s", name);
-    if (VEC_LAST(summary->axes).extent >= LONG_EXTENT)
-        SAY(section, "unroll %s by %s", steps, knob(section, KNOB_STENCIL_ROWS, "unroll", 4));
+    SAY(section, "tile %s [%s]", summary->name, text_string(&sizes));
+    SAY(section, "alternatives { tensorize %s } or { vectorize %s }", summary->name, summary->name);
 }
 
 /* A short scalar step, as of a histogram, costs little more than the loop around it. */
@@ -179,8 +170,8 @@ static void write_tiles(Section *section)
     const char *pending = "";
     EACH (func, section->all)
         EACH (summary, func->summaries) {
-            if (summary->tiling.pattern == PATTERN_PRODUCT) {
-                write_product(section, func, summary);
+            if (summary->tiling.dot_steps > 1) {
+                write_dot_product(section, func, summary);
                 continue;
             }
             if (summary->tiling.lanes == NO_AXIS)

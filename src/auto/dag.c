@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GUESSED_STEPS = 32, SLOW_OPERATION = 8 };
+enum { GUESSED_STEPS = 32 };
 
 typedef struct {
     Estimator *estimator;
@@ -197,14 +197,21 @@ static double enter_reduction(Summarizer *summarizer, const Expr *reduction, dou
     return times;
 }
 
-static double operation_weight(const Expr *expr)
+static void count_operation(Summarizer *summarizer, const Expr *expr, double count)
 {
-    if (expr->kind != EXPR_OPERATION)
-        return expr->kind == EXPR_REDUCE || expr->kind == EXPR_PICK;
-    if (expr->operation == OPERATION_FLOORDIV || expr->operation == OPERATION_MOD)
-        return expr->operands[1]->invariant ? 3 : 4 * SLOW_OPERATION;
-    bool slow = expr->operation == OPERATION_DIV || expr->operation == OPERATION_SQRT;
-    return slow ? SLOW_OPERATION : 1;
+    Summary *summary = summarizer->summary;
+    int bytes = scalar_type_bytes(expr->type == TYPE_BOOL && expr->count ? expr->operands[0]->type
+                                                                         : expr->type);
+    OperationGroup own = {subscript_of(summarizer, expr)->axes, (int)int_min(bytes, 8), count};
+    summary->operations += count;
+    for (int at = 0; at < summary->operation_groups.count; at++) {
+        OperationGroup *group = &summary->operation_groups.items[at];
+        if (group->axes == own.axes && group->bytes == own.bytes) {
+            group->count += count;
+            return;
+        }
+    }
+    VEC_PUSH(summarizer->dag->arena, summary->operation_groups, own);
 }
 
 static void visit(Summarizer *summarizer, const Expr *expr, double times)
@@ -225,7 +232,7 @@ static void visit(Summarizer *summarizer, const Expr *expr, double times)
         !expr->operands[0]->has_read)
         summary->branches |= subscript_of(summarizer, expr->operands[0])->axes;
     if (expr->type != TYPE_INDEX) {
-        summary->operations += times * operation_weight(expr);
+        count_operation(summarizer, expr, times * operation_weight(expr));
         summary->widest = (int)int_max(summary->widest, scalar_type_bytes(expr->type));
     }
 }
@@ -275,6 +282,7 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
                          .operations = definition->combine != COMBINE_NONE,
                          .widest = func->array->type == TYPE_INDEX ? 4 : bytes,
                          .narrowest = bytes,
+                         .total_bytes = scalar_type_bytes(definition->values[0]->type),
                          .accumulates = leaf_accumulates(leaf),
                          .rounds = leaf_rounds(leaf)};
     summarizer->subscripts = summarizer->visited = summarizer->accesses = (Map){.arena = arena};

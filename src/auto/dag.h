@@ -2,11 +2,11 @@
  * how it reads the others. The later steps write their choices into the same records. */
 #pragma once
 
+#include "analysis/cost.h"
 #include "auto/estimate.h"
 #include "schedule/tree.h"
 
-/* Up to SHORT_EXTENT values are as good as named channels; from LONG_EXTENT they fill vectors. */
-enum { SHORT_EXTENT = 4, LONG_EXTENT = 16, NO_AXIS = -1 };
+enum { NO_AXIS = -1 };
 enum { MANY_TIMES = 12 };
 
 typedef struct Func Func;
@@ -27,8 +27,16 @@ typedef struct {
     const Array *array;
     const AffineSubscript *subscripts[MAX_RANK];
     Axes axes;
-    double times; /* in each step: more than once under an inner reduction */
+    double times;             /* in each step: more than once under an inner reduction */
+    double strides[MAX_AXES]; /* in elements, once the arrays are ordered; infinite if they vary */
 } ArrayAccess;
+
+/* Operations on values of one size that change with the same axes. */
+typedef struct {
+    Axes axes;
+    int bytes;
+    double count;
+} OperationGroup;
 
 typedef enum {
     PATTERN_PLAIN,
@@ -42,13 +50,15 @@ typedef enum {
 /* How a definition runs, wherever it stands. */
 typedef struct {
     Pattern pattern;
-    int lanes, rows;          /* axes, or NO_AXIS */
-    int64_t sizes[MAX_AXES];  /* of the register tile */
-    int64_t blocks[MAX_AXES]; /* of a tile around that for the cache's sake; 0 for none */
-    int64_t dot_steps;        /* how many steps a dot-product instruction could take at once */
-    double taps;              /* how many rows each point of a stencil reads */
-    int64_t tall_rows;        /* that a stencil takes outside a loop over rows; 0 for no more */
-    double cycles;            /* for each step at each point */
+    int lanes, rows, columns;  /* axes, or NO_AXIS */
+    int64_t sizes[MAX_AXES];   /* of the register tile */
+    int64_t blocks[MAX_AXES];  /* of a tile around that for the cache's sake; 0 for none */
+    int64_t dot_steps;         /* how many steps a dot-product instruction could take at once */
+    double taps;               /* how many rows each point of a stencil reads */
+    int64_t tall_rows;         /* that a stencil takes outside a loop over rows; 0 for no more */
+    double cycles;             /* for each step at each point */
+    double merit;              /* the same, weighted against reordering floats; less is better */
+    const ArrayAccess *packed; /* a read that the tile needs a packed copy of, or NULL */
 } Tiling;
 
 typedef struct {
@@ -57,11 +67,13 @@ typedef struct {
     VEC(Axis) axes;
     int pure_count;
     ArrayAccess store;
-    VEC(ArrayAccess) reads; /* each once */
-    double operations;      /* in each step, not counting reads */
-    int widest, narrowest;  /* the bytes of its values, and of the elements in memory */
-    double inner_steps;     /* of the longest reduction inside its expression */
-    Axes branches;          /* along which it chooses between values */
+    VEC(ArrayAccess) reads;               /* each once */
+    double operations;                    /* in each step, not counting reads */
+    VEC(OperationGroup) operation_groups; /* the same, but for combining the steps */
+    int total_bytes;                      /* of what it accumulates in */
+    int widest, narrowest; /* the bytes of its values, and of the elements in memory */
+    double inner_steps;    /* of the longest reduction inside its expression */
+    Axes branches;         /* along which it chooses between values */
     bool accumulates, rounds;
     bool ragged; /* a range rests on another variable, or on data */
     Tiling tiling;

@@ -94,6 +94,7 @@ static void add_scaled(AffineSubscript *sum, const AffineSubscript *term, double
     sum->offset.low = within_reach(sum->offset.low + fmin(low, high));
     sum->offset.high = within_reach(sum->offset.high + fmax(low, high));
     sum->indirect |= term->indirect;
+    sum->cyclic |= factor == 1 ? term->cyclic : 0;
 }
 
 static bool add_product(AffineSubscript *sum, const AffineSubscript *a, const AffineSubscript *b)
@@ -134,6 +135,8 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
         return is_point(b);
     case OPERATION_MOD:
         subscript->offset.high = fmax(constant - 1, 0);
+        for (int axis = 0; axis < MAX_AXES && constant >= LONG_EXTENT; axis++)
+            subscript->cyclic |= a->slopes[axis] == 1 ? axis_bit(axis) : 0;
         return is_point(b) && !a->indirect;
     case OPERATION_MIN:
     case OPERATION_MAX:

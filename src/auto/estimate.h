@@ -8,6 +8,9 @@
 /* A definition with more variables than this is left as it is. */
 enum { MAX_AXES = 20 };
 
+/* Up to SHORT_EXTENT values are as good as named channels; from LONG_EXTENT they fill vectors. */
+enum { SHORT_EXTENT = 4, LONG_EXTENT = 16 };
+
 /* A set of one definition's variables, numbered with the pure ones first. */
 typedef uint32_t Axes;
 
@@ -40,6 +43,7 @@ typedef struct {
     RealInterval offset;
     Axes axes;      /* that it changes with */
     Axes irregular; /* along which it takes steps of no fixed pattern */
+    Axes cyclic;    /* along which it goes up by one, but starts again now and then */
     bool indirect;  /* it may be anywhere, as when it rests on data */
 } AffineSubscript;
 

@@ -18,22 +18,6 @@ enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
 
 /* Costs */
 
-/* Of moving a byte that lives among so many others. */
-static double byte_cycles(const Target *target, double bytes)
-{
-    double middle = target->gpu ? 2 * BLOCK_BYTES : target->l2_bytes / 2.0;
-    const double sizes[] = {fmin(target->l1_bytes / 2.0, BLOCK_BYTES), middle, 8 * middle,
-                            32 << 20};
-    static const double cycles[] = {0.005, 0.025, 0.07, 0.2};
-    for (int i = 0; i < COUNT_OF(cycles); i++)
-        if (bytes <= sizes[i])
-            return i == 0
-                       ? cycles[0]
-                       : cycles[i - 1] + (cycles[i] - cycles[i - 1]) * log(bytes / sizes[i - 1]) /
-                                             log(sizes[i] / sizes[i - 1]);
-    return cycles[COUNT_OF(cycles) - 1];
-}
-
 /* How much more a stencil's rows cost than in its best tile, when there are only so many. */
 static double stencil_loss(const Tiling *tiling, double height, Depth depth)
 {
@@ -231,7 +215,7 @@ static bool may_stand(const Fusion *fusion, const Func *func, const Demand *dema
         return depth == DEPTH_TASK && fits_block(fusion, func, &demand->regions[depth]);
     if (depth == DEPTH_TASK)
         return true;
-    if (func_has_pattern(func, PATTERN_PRODUCT))
+    if (func_has_pattern(func, PATTERN_PRODUCT) || func->panel_width)
         return false;
     if (depth == DEPTH_ROW)
         return demand->in_rows;
@@ -255,7 +239,7 @@ static Demand demand_widened(const Func *func, Demand demand)
 static bool try_joining(Fusion *fusion, Func *func)
 {
     Demand *demand = &fusion->demands[func->index];
-    if (func->is_fixed || func->panel_width || demand->readers < func->readers.count)
+    if (func->is_fixed || demand->readers < func->readers.count)
         return false;
     Offer best = {fusion->alone[func->index] + outside_cycles(fusion, func) +
                   4 * LOOP_CYCLES * fusion->iterations[DEPTH_ROW]};

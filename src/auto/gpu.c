@@ -91,7 +91,7 @@ static void write_transpose(Section *section, const Summary *summary)
     const char *loop = write_squares(section, summary, TRANSPOSE_SIDE);
     for (int at = 0; at < summary->reads.count; at++)
         if (summary->reads.items[at].func != summary->store.func &&
-            access_stride(&summary->reads.items[at], summary->tiling.rows) == 1) {
+            summary->reads.items[at].strides[summary->tiling.rows] == 1) {
             write_staging(section, summary, &summary->reads.items[at], loop);
             return;
         }

@@ -4,8 +4,15 @@
 #include <math.h>
 
 /* In operations. A read of a stored array counts as one. */
-static const double STORE_COST = 3, GPU_STORE_COST = 30, PADDED_READ_COST = 1.5;
+static const double STORE_COST = 3, GPU_STORE_COST = 30, PADDED_READ_COST = 1.5, GATHER_COST = 12;
 enum { MOST_INLINED_STEPS = 16, MOST_BULK = 300 };
+
+static double read_cost(const Summary *summary, const ArrayAccess *read)
+{
+    if (summary->tiling.lanes != NO_AXIS && read->strides[summary->tiling.lanes] == INFINITY)
+        return GATHER_COST;
+    return read->array->pad == PAD_NONE ? 1 : PADDED_READ_COST;
+}
 
 /* What one element costs; infinite if the array is better left a definition of its own. */
 static double inlined_cost(const Func *func)
@@ -13,12 +20,15 @@ static double inlined_cost(const Func *func)
     if (func->is_fixed || func->summaries.count != 1 || func->array->group->arrays.count > 1)
         return INFINITY;
     const Summary *summary = func->summaries.items[0];
+    if (summary->tiling.pattern == PATTERN_REDUCTION &&
+        summary->axes.items[summary->tiling.lanes].extent >= LONG_EXTENT)
+        return INFINITY;
     double steps = summary_volume(summary, summary_steps(summary)), cost = summary->operations;
     EACH (axis, summary->axes)
         if (axis.dimension < 0 && (!axis.constant || steps > MOST_INLINED_STEPS))
             return INFINITY;
     EACH (read, summary->reads)
-        cost += read.times * (read.array->pad == PAD_NONE ? 1 : PADDED_READ_COST);
+        cost += read.times * read_cost(summary, &read);
     return steps * cost > MOST_BULK ? INFINITY : steps * cost;
 }
 

@@ -45,27 +45,43 @@ void choose_order(Func *func)
     int inner = rank - 2;
     while (inner >= 0 && (func_extent(func, inner) < 2 * LONG_EXTENT || is_scanned(func, inner)))
         inner--;
-    if (inner < 0)
-        return;
-    for (int d = inner; d < rank; d++)
-        func->order[d] = d + 1 < rank ? d + 1 : inner;
-    func->is_rearranged = true;
+    if (inner >= 0)
+        order_innermost(func, inner);
 }
 
-double access_stride(const ArrayAccess *access, int axis)
+static double access_stride(const ArrayAccess *access, int axis)
 {
     double stride = 0, step = 1;
     for (int at = access->array->rank - 1; at >= 0; at--) {
         int d = access->func->order[at];
         const AffineSubscript *subscript = access->subscripts[d];
+        double slope = fabs(subscript->slopes[axis]) + (subscript->cyclic >> axis & 1);
         if (subscript->irregular & axis_bit(axis) ||
-            (subscript->axes & axis_bit(axis) && subscript->slopes[axis] == 0))
+            (subscript->axes & axis_bit(axis) && slope == 0))
             return INFINITY;
-        stride += fabs(subscript->slopes[axis]) * step;
+        /* A slow subscript seldom changes within a vector. */
+        stride += stride > 0 && slope <= 1.0 / LONG_EXTENT ? 0 : slope * step;
         /* Only a stride that is known at compile time can be shuffled. */
         const Expr *const *shape = access->array->shape;
         bool open = shape && shape[d]->kind != EXPR_CONSTANT;
         step *= fmax(func_extent(access->func, d), open ? LONG_EXTENT : 1);
     }
     return stride;
+}
+
+void find_strides(Summary *summary)
+{
+    for (int axis = 0; axis < summary->axes.count; axis++) {
+        summary->store.strides[axis] = access_stride(&summary->store, axis);
+        for (int at = 0; at < summary->reads.count; at++)
+            summary->reads.items[at].strides[axis] = access_stride(&summary->reads.items[at], axis);
+    }
+}
+
+void order_innermost(Func *func, int dimension)
+{
+    int rank = func->array->rank;
+    for (int d = 0; d < rank; d++)
+        func->order[d] = d < dimension ? d : d + 1 < rank ? d + 1 : dimension;
+    func->is_rearranged = dimension != rank - 1;
 }

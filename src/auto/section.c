@@ -1,12 +1,14 @@
 #include "auto/section.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* A cluster with less than this share of the work gets no knobs: tuning it would gain nothing. */
 static const double SHARE_WORTH_KNOBS = 0.05;
-/* And one that would have less than this even in scalar code is left so: that compiles sooner. */
-static const double SHARE_WORTH_LINES = 0.002;
+/* With fewer cycles than this even in scalar code, a definition is left so: that compiles sooner.
+ */
+static const double CYCLES_WORTH_LINES = 2000, SHARE_WORTH_LINES = 0.002;
 
 void say_or_veto(Section *section, Veto veto, const Func *blamed, const char *format, ...)
 {
@@ -251,7 +253,7 @@ static bool is_negligible(const Cluster *cluster, double total)
         scalar += summary_volume(summary, summary_axes(summary)) *
                   (1 + summary->operations + summary->reads.count) / 2;
     return !cluster->fused.count && !cluster->nested.count && !cluster->root->period &&
-           scalar < SHARE_WORTH_LINES * total;
+           scalar < fmin(CYCLES_WORTH_LINES, SHARE_WORTH_LINES * total);
 }
 
 void write_clusters(Writer *writer, const Dag *dag, Clusters clusters)

@@ -4,21 +4,12 @@
 
 #include <math.h>
 
-/* In cycles: one operation on a vector or a scalar, and one lane of a gather or scatter. */
-static const double OPERATION_CYCLES = 0.4, GATHER_CYCLES = 1.2;
-/* One lane of an update that adds into scattered elements. */
-static const double SCATTER_CYCLES = 3.5;
-/* A step of a scalar loop that must wait for the last. */
-static const double CHAIN_CYCLES = 2;
-/* And of a scan in vectors. */
-static const double SCAN_CYCLES = 20;
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3;
 /* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
 static const double GPU_ARITHMETIC = 0.2;
 
 enum {
-    NEAR_STRIDE = 4,     /* up to this, loads and shuffles stand in for a gather */
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
     SWEEP_STEPS = 8,
     FEWEST_THREADS = 32,
@@ -31,30 +22,17 @@ enum {
 static int transposed_axis(const Summary *summary, const ArrayAccess *access, int lanes)
 {
     if (summary->axes.items[lanes].extent < LONG_EXTENT ||
-        !(access_stride(access, lanes) > NEAR_STRIDE && access_stride(access, lanes) < INFINITY))
+        !(access->strides[lanes] > NEAR_STRIDE && access->strides[lanes] < INFINITY))
         return NO_AXIS;
     for (int axis = 0; axis < summary->pure_count && lanes < summary->pure_count; axis++)
-        if (access_stride(access, axis) == 1 && summary->axes.items[axis].extent >= LONG_EXTENT)
+        if (access->strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT)
             return axis;
     return NO_AXIS;
 }
 
-static double access_cycles(const Summary *summary, const ArrayAccess *access, int axis,
-                            double lanes)
-{
-    double stride = access_stride(access, axis);
-    if (stride == 0 || stride == 1)
-        return OPERATION_CYCLES;
-    if (stride <= NEAR_STRIDE)
-        return OPERATION_CYCLES * 1.5 * fmax(stride, 1);
-    if (!summary_has_inner_loop(summary) && transposed_axis(summary, access, axis) != NO_AXIS)
-        return OPERATION_CYCLES * 5;
-    return GATHER_CYCLES * lanes;
-}
-
 static bool scatters(const Summary *summary, int axis)
 {
-    return summary->accumulates && access_stride(&summary->store, axis) == INFINITY;
+    return summary->accumulates && summary->store.strides[axis] == INFINITY;
 }
 
 /* How many neighbours each lane of a scatter updates at once. */
@@ -62,61 +40,41 @@ static double scattered_run(const Summary *summary)
 {
     int last = summary->pure_count - 1;
     double extent = last < 0 ? 1 : summary->axes.items[last].extent;
-    return (extent == 2 || extent == 4) && access_stride(&summary->store, last) == 1 ? extent : 1;
+    return (extent == 2 || extent == 4) && summary->store.strides[last] == 1 ? extent : 1;
 }
 
-/* For each step at each point, with lanes along the axis or with none. */
-static double lane_cycles(const Dag *dag, const Summary *summary, int axis)
+bool may_unroll(const Summary *summary, int axis)
 {
-    double lanes = dag->target->vector_bytes / (double)summary->widest;
-    double cycles = OPERATION_CYCLES * summary->operations;
-    double stores = 1 / summary_volume(summary, summary_steps(summary) & ~summary->store.axes);
-    EACH (read, summary->reads)
-        cycles += read.times *
-                  (axis == NO_AXIS ? OPERATION_CYCLES : access_cycles(summary, &read, axis, lanes));
-    if (axis == NO_AXIS)
-        return cycles + OPERATION_CYCLES * (2 + stores) + (summary_steps(summary) ? 1 : 0) +
-               (summary_has_inner_loop(summary) ? CHAIN_CYCLES * summary->inner_steps : 0);
-
-    double extent = summary->axes.items[axis].extent;
-    cycles += stores * (scatters(summary, axis)
-                            ? SCATTER_CYCLES * fmin(lanes, extent) / scattered_run(summary)
-                            : access_cycles(summary, &summary->store, axis, lanes));
-    if (!scatters(summary, axis) && summary->accumulates && access_is_indirect(&summary->store))
-        cycles += SCATTER_CYCLES;
-    if (axis >= summary->pure_count && !(summary->store.axes & axis_bit(axis)))
-        cycles += stores * lanes * lanes; /* to combine the lanes at the end */
-    return cycles * ceil(extent / lanes) / extent;
-}
-
-static bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
-{
-    if (summary->axes.items[axis].extent < 2)
-        return false;
-    if (axis >= summary->pure_count)
-        return summary->accumulates && !(dag->exact && summary->rounds);
     EACH (step, summary->axes)
         if (step.start && (step.start->axes | step.end->axes) & axis_bit(axis) &&
             (step.start->indirect || step.end->indirect))
             return false;
-    return true;
+    return summary->axes.items[axis].extent >= 2;
 }
 
-static int choose_lanes(const Dag *dag, const Summary *summary)
+bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
 {
-    int best = NO_AXIS;
-    double least = lane_cycles(dag, summary, NO_AXIS);
-    for (int axis = summary->axes.count - 1; axis >= 0; axis--) {
-        if (!may_take_lanes(dag, summary, axis))
-            continue;
-        bool reorders = axis >= summary->pure_count && summary->rounds;
-        double cycles = lane_cycles(dag, summary, axis) * (reorders ? REORDER_GAIN : 1);
-        if (cycles < least) {
-            least = cycles;
-            best = axis;
-        }
-    }
-    return best;
+    if (axis < summary->pure_count)
+        return may_unroll(summary, axis);
+    return summary->axes.items[axis].extent >= 2 && summary->accumulates &&
+           !(dag->exact && summary->rounds);
+}
+
+Tiling tiling_scalar(const Summary *summary)
+{
+    Tiling tiling = {.lanes = NO_AXIS, .rows = NO_AXIS, .columns = NO_AXIS, .merit = INFINITY};
+    for (int axis = 0; axis < summary->axes.count; axis++)
+        tiling.sizes[axis] = 1;
+    return tiling;
+}
+
+void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling candidate)
+{
+    bool reorders = candidate.lanes >= summary->pure_count && summary->rounds;
+    candidate.cycles = tile_cycles(dag->target, summary, &candidate);
+    candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1);
+    if (candidate.merit < best->merit)
+        *best = candidate;
 }
 
 static bool is_scan(const Summary *summary)
@@ -163,7 +121,7 @@ static void take_channels(const Dag *dag, Summary *summary)
     Tiling *tiling = &summary->tiling;
     Axes channels = summary_channels(summary) & ~axis_bit(tiling->lanes);
     EACH (axis, summary->axes)
-        if (channels & axis_bit(axis_at) && may_take_lanes(dag, summary, axis_at))
+        if (channels & axis_bit(axis_at) && may_unroll(summary, axis_at))
             tiling->sizes[axis_at] = (int64_t)axis.extent;
     int64_t *lanes = &tiling->sizes[tiling->lanes], most = narrow_lanes(dag, summary);
     if (summary_steps(summary) || summary_has_inner_loop(summary) ||
@@ -185,7 +143,7 @@ static void take_table_entries(Summary *summary)
     EACH (read, summary->reads) {
         Func *table = read.func;
         if (read.array->rank != 1 || table->is_fixed || table->is_packed ||
-            access_stride(&read, tiling->lanes) != INFINITY)
+            read.strides[tiling->lanes] != INFINITY)
             continue;
         for (int axis = 0; axis < summary->pure_count; axis++) {
             double period = fabs(read.subscripts[0]->slopes[axis]);
@@ -261,7 +219,7 @@ static void choose_stencil(const Dag *dag, Summary *summary)
         if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
             taps = stencil_taps(summary, read.func, rows);
     if (taps < 3 || tile_operations(summary) > 2 * MOST_UNROLLED ||
-        access_stride(&summary->store, tiling->lanes) > NEAR_STRIDE)
+        summary->store.strides[tiling->lanes] > NEAR_STRIDE)
         return;
     tiling->pattern = PATTERN_STENCIL;
     tiling->rows = rows;
@@ -280,20 +238,20 @@ static void choose_stencil(const Dag *dag, Summary *summary)
     tiling->cycles *= STENCIL_SHARING;
 }
 
-static bool choose_transpose(const Dag *dag, Summary *summary)
+static void choose_transpose(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
     int other = transposed_axis(summary, &summary->store, tiling->lanes);
     EACH (read, summary->reads)
         other = other == NO_AXIS ? transposed_axis(summary, &read, tiling->lanes) : other;
     if (other == NO_AXIS)
-        return false;
+        return;
     /* On its way to an output, a tile must write whole lines. */
     bool distant = summary->store.func->is_fixed && summary->operations <= LONG_EXTENT;
     int bytes = distant ? dag->target->cache_line_bytes : dag->target->vector_bytes;
     tiling->pattern = PATTERN_TRANSPOSE;
     tiling->rows = other;
-    if (summary->store.func->is_fixed && access_stride(&summary->store, other) == 1) {
+    if (summary->store.func->is_fixed && summary->store.strides[other] == 1) {
         tiling->rows = tiling->lanes;
         tiling->lanes = other;
     }
@@ -301,7 +259,6 @@ static bool choose_transpose(const Dag *dag, Summary *summary)
         int_min(LONG_EXTENT, bytes / summary->narrowest);
     if (!is_streamed(dag->target, summary->store.func))
         tiling->blocks[tiling->rows] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
-    return true;
 }
 
 /* Steps that stride through a large array are taken outside the lanes, which run along its rows. */
@@ -329,6 +286,9 @@ static bool choose_sweep(const Dag *dag, Summary *summary)
 
 static void choose_panel(Summary *summary, const Func *func)
 {
+    double cycles = summary->tiling.cycles;
+    summary->tiling = tiling_scalar(summary);
+    summary->tiling.cycles = cycles;
     summary->tiling.lanes = func->order[func->array->rank - 1];
     summary->tiling.sizes[summary->tiling.lanes] = func->panel_width;
     int dense = summary->pure_count - 1;
@@ -340,37 +300,66 @@ static void choose_panel(Summary *summary, const Func *func)
             int_max(func->panel_steps, dense == func->panel_dimension ? LONG_EXTENT : 1);
 }
 
-static void choose_tiling(const Dag *dag, const Func *func, Summary *summary)
+/* The usual tile for lanes along the axis. */
+static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
 {
     Tiling *tiling = &summary->tiling;
-    *tiling = (Tiling){.lanes = NO_AXIS, .rows = NO_AXIS};
-    for (int axis = 0; axis < summary->axes.count; axis++)
-        tiling->sizes[axis] = 1;
-    if (choose_product(dag, summary))
-        return;
-    tiling->lanes = choose_lanes(dag, summary);
-    tiling->cycles = lane_cycles(dag, summary, tiling->lanes);
+    *tiling = tiling_scalar(summary);
+    tiling->lanes = lanes;
+    tiling->sizes[lanes] = lane_count(dag, summary, lanes);
+    if (lanes >= summary->pure_count) {
+        tiling->pattern = PATTERN_REDUCTION;
+        if (scatters(summary, lanes) && scattered_run(summary) > 1)
+            tiling->sizes[summary->pure_count - 1] = (int64_t)scattered_run(summary);
+        else if (!scatters(summary, lanes) && !dag->target->gpu)
+            take_channels(dag, summary);
+        return *tiling;
+    }
+    take_channels(dag, summary);
+    if (!summary_has_inner_loop(summary))
+        choose_transpose(dag, summary);
+    return *tiling;
+}
+
+/* Whether all of its steps could be unrolled, as those of a stencil are. */
+static bool has_few_steps(Summary *summary)
+{
+    Tiling before = summary->tiling;
+    bool few =
+        before.lanes != NO_AXIS && before.lanes < summary->pure_count && unroll_steps(summary);
+    summary->tiling = before;
+    return few;
+}
+
+static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
+    find_strides(summary);
+    keep_cheaper(dag, summary, &best, best);
+    for (int axis = summary->axes.count - 1; axis >= 0; axis--)
+        if (may_take_lanes(dag, summary, axis))
+            keep_cheaper(dag, summary, &best, plain_tiling(dag, summary, axis));
+    *tiling = best;
     if (func->panel_width) {
         choose_panel(summary, func);
         return;
     }
-    if (tiling->lanes == NO_AXIS)
-        return;
-
-    tiling->sizes[tiling->lanes] = lane_count(dag, summary, tiling->lanes);
-    if (tiling->lanes >= summary->pure_count) {
-        tiling->pattern = PATTERN_REDUCTION;
-        if (scatters(summary, tiling->lanes) && scattered_run(summary) > 1)
-            tiling->sizes[summary->pure_count - 1] = (int64_t)scattered_run(summary);
+    if (is_long_reduction(summary) &&
+        (dag->target->gpu ? choose_gpu_product(summary)
+                          : choose_blocking(dag, summary, has_few_steps(summary)))) {
+        /* The totals are stored as they lie in their registers, where the layout is free. */
+        if (tiling->pattern == PATTERN_PRODUCT && !func->is_fixed && !func->is_packed &&
+            func->summaries.count == 1) {
+            order_innermost(func, tiling->lanes);
+            find_strides(summary);
+        }
         return;
     }
-    if (is_scan(summary))
-        tiling->cycles += SCAN_CYCLES / (double)tiling->sizes[tiling->lanes];
-    take_channels(dag, summary);
+    if (tiling->lanes == NO_AXIS || tiling->pattern != PATTERN_PLAIN)
+        return;
     if (!dag->target->gpu)
         take_table_entries(summary);
-    if (!summary_has_inner_loop(summary) && !choose_transpose(dag, summary) &&
-        !choose_sweep(dag, summary) && unroll_steps(summary))
+    if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary) && unroll_steps(summary))
         choose_stencil(dag, summary);
 }
 

@@ -15,7 +15,7 @@ static bool may_stream(const Func *func)
     return func->is_fixed && !func->readers.count && func->summaries.count == 1 && !func->hosts &&
            tiling->lanes != NO_AXIS && tiling->lanes < summary->pure_count &&
            tiling->pattern != PATTERN_PRODUCT && tiling->pattern != PATTERN_SWEEP &&
-           access_stride(&summary->store, tiling->lanes) <= SHORT_EXTENT;
+           summary->store.strides[tiling->lanes] <= SHORT_EXTENT;
 }
 
 /* A line that is streamed only in part costs more than it saves. */
@@ -23,8 +23,8 @@ static bool fills_lines(const Target *target, const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
     const Axis *lanes = &summary->axes.items[summary->tiling.lanes];
-    double bytes = scalar_type_bytes(func->array->type) *
-                   access_stride(&summary->store, summary->tiling.lanes);
+    double bytes =
+        scalar_type_bytes(func->array->type) * summary->store.strides[summary->tiling.lanes];
     return (lanes->dimension == 0 || fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             (double)summary->tiling.sizes[summary->tiling.lanes] * bytes >=
@@ -62,7 +62,7 @@ static bool is_read_in_order(const Func *root, const Func *source)
     EACH (summary, root->summaries)
         EACH (read, summary->reads)
             if (read.func == source && summary->tiling.lanes != NO_AXIS &&
-                access_stride(&read, summary->tiling.lanes) <= SHORT_EXTENT)
+                read.strides[summary->tiling.lanes] <= SHORT_EXTENT)
                 return true;
     return false;
 }

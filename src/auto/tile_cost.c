@@ -1,0 +1,179 @@
+/* What a definition costs under one register tile.
+ *
+ * Each operation and access is made once for each row of the tile that it differs in, and only in
+ * the loops that it changes with. So operands that rows share, and coordinates that channels share,
+ * are counted once. The time is that of the busiest of the arithmetic units, the load units and the
+ * chain from step to step, and a little of the others'. */
+#include "auto/choices.h"
+
+#include <math.h>
+
+static const double LOOP_STEP_CYCLES = 0.5, PADDING_TEST_CYCLES = 1.5;
+static const double SCATTER_CYCLES = 3.5;        /* for each lane that adds into memory */
+static const double LANE_REDUCTION_CYCLES = 6;   /* to combine the lanes of one vector */
+static const double L2_BYTE_CYCLES = 0.015;      /* of an operand that is read again and again */
+static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
+/* From one step to the next. */
+static const double FLOAT_LATENCY = 4, SCALAR_SCAN_LATENCY = 8, VECTOR_SCAN_LATENCY = 20;
+static const double IMPERFECT_OVERLAP = 0.3;
+
+typedef struct {
+    const Target *target;
+    const Summary *summary;
+    const Tiling *tiling;
+    Axes lane_axis;
+    double lanes;
+    double trips[MAX_AXES];
+} TileCost;
+
+static TileCost tile_cost_begin(const Target *target, const Summary *summary, const Tiling *tiling)
+{
+    TileCost cost = {target, summary, tiling, .lanes = 1};
+    if (tiling->lanes != NO_AXIS) {
+        cost.lane_axis = axis_bit(tiling->lanes);
+        cost.lanes = (double)tiling->sizes[tiling->lanes];
+    }
+    EACH (axis, summary->axes)
+        cost.trips[axis_at] = ceil(axis.extent / (double)tiling->sizes[axis_at]);
+    return cost;
+}
+
+/* How many of the tile's rows differ along these axes. A dot product's steps are one row. */
+static double rows_along(const TileCost *cost, Axes axes)
+{
+    double rows = 1;
+    axes &= cost->tiling->dot_steps > 1 ? ~summary_steps(cost->summary) : axes;
+    for (int axis = 0; axes >> axis; axis++)
+        if (axes & axis_bit(axis) & ~cost->lane_axis)
+            rows *= (double)cost->tiling->sizes[axis];
+    return rows;
+}
+
+static double vectors_along(const TileCost *cost, Axes axes, int bytes)
+{
+    return rows_along(cost, axes) *
+           (axes & cost->lane_axis ? ceil(cost->lanes * bytes / cost->target->vector_bytes) : 1);
+}
+
+/* How often the innermost loop along one of these axes goes round. */
+static double executions(const TileCost *cost, Axes axes)
+{
+    double outer = 1, count = 1;
+    for (int axis = 0; axes >> axis; axis++) {
+        outer *= cost->trips[axis];
+        count = axes & axis_bit(axis) && cost->trips[axis] > 1 ? outer : count;
+    }
+    return count;
+}
+
+static RowAccess row_access(const TileCost *cost, const ArrayAccess *access)
+{
+    const Tiling *tiling = cost->tiling;
+    RowAccess row = {0, cost->lanes, scalar_type_bytes(access->array->type), 1};
+    row.bytes *= (int)int_max(tiling->dot_steps, 1);
+    if (access->axes & cost->lane_axis)
+        row.stride = access == tiling->packed ? 1 : access->strides[tiling->lanes];
+    for (int axis = 0; access->axes >> axis; axis++)
+        if (axis != tiling->lanes && access->strides[axis] == 1)
+            row.columns = fmax(row.columns, (double)tiling->sizes[axis]);
+    return row;
+}
+
+static double access_cycles(const TileCost *cost, const ArrayAccess *access)
+{
+    RowAccess row = row_access(cost, access);
+    double cycles = row_access_cycles(cost->target, row);
+    /* Lanes that never fill their tile go under a mask. */
+    if (row.stride > 0 && cost->summary->axes.items[cost->tiling->lanes].extent < row.lanes &&
+        row.lanes <= SHORT_EXTENT)
+        cycles *= 3;
+    if (access->array->pad != PAD_NONE && access_is_indirect(access))
+        cycles += PADDING_TEST_CYCLES;
+    Axes unused = summary_axes(cost->summary) & ~access->axes;
+    if (row.stride > 0 && access->axes & summary_steps(cost->summary) &&
+        summary_volume(cost->summary, unused & ~summary_steps(cost->summary)) > 1 &&
+        func_bytes(access->func) > cost->target->l1_bytes)
+        cycles += L2_BYTE_CYCLES * row.lanes * row.bytes;
+    return cycles * access->times * rows_along(cost, access->axes) * executions(cost, access->axes);
+}
+
+static double arithmetic_cycles(const TileCost *cost)
+{
+    const Summary *summary = cost->summary;
+    Axes all = summary_axes(summary);
+    double operations = 0;
+    if (summary->leaf->leaf.definition->combine != COMBINE_NONE)
+        operations = vectors_along(cost, all, summary->total_bytes) * executions(cost, all);
+    if (cost->tiling->dot_steps > 1)
+        return LOAD_CYCLES * operations;
+    EACH (group, summary->operation_groups)
+        operations += group.count * vectors_along(cost, group.axes, group.bytes) *
+                      executions(cost, group.axes);
+    return (summary->rounds ? LOAD_CYCLES : OPERATION_CYCLES) * operations;
+}
+
+static double store_cycles(const TileCost *cost)
+{
+    const Summary *summary = cost->summary;
+    const ArrayAccess *store = &summary->store;
+    double rows = rows_along(cost, store->axes) * executions(cost, store->axes);
+    RowAccess row = row_access(cost, store);
+    if (summary->accumulates && access_is_indirect(store))
+        return SCATTER_CYCLES * rows * (row.stride == INFINITY ? row.lanes / row.columns : 1);
+    if (cost->lane_axis & ~store->axes)
+        return rows *
+               (LANE_REDUCTION_CYCLES +
+                OPERATION_CYCLES * vectors_along(cost, cost->lane_axis, summary->total_bytes));
+    return access_cycles(cost, store) * summary->store.array->group->arrays.count;
+}
+
+/* Short chains overlap with those of the next tile. */
+static double chain_cycles(const TileCost *cost)
+{
+    const Summary *summary = cost->summary;
+    Axes steps = summary_steps(summary), all = summary_axes(summary);
+    double tiles = executions(cost, all), chain = 1;
+    for (int axis = summary->pure_count; axis < summary->axes.count; axis++)
+        chain *= cost->trips[axis];
+    if (summary_has_inner_loop(summary))
+        return tiles * summary->inner_steps * FLOAT_LATENCY;
+    if (steps && !summary->accumulates)
+        return tiles * (cost->lane_axis ? VECTOR_SCAN_LATENCY : SCALAR_SCAN_LATENCY);
+    return summary->rounds && chain >= LONG_EXTENT ? tiles * FLOAT_LATENCY : 0;
+}
+
+double tile_cycles(const Target *target, const Summary *summary, const Tiling *tiling)
+{
+    TileCost cost = tile_cost_begin(target, summary, tiling);
+    Axes all = summary_axes(summary);
+    double arithmetic = arithmetic_cycles(&cost) + LOOP_STEP_CYCLES * executions(&cost, all);
+    double loads = 0;
+    for (int at = 0; at < summary->reads.count; at++)
+        loads += access_cycles(&cost, &summary->reads.items[at]);
+    double busy = fmax(arithmetic, loads) + IMPERFECT_OVERLAP * fmin(arithmetic, loads);
+    double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
+    if (tiling->packed)
+        cycles += PACKED_ELEMENT_CYCLES * fmin(summary_volume(summary, tiling->packed->axes),
+                                               func_volume(tiling->packed->func));
+    return cycles / summary_volume(summary, all);
+}
+
+/* Of the operands that rows share, the one with most vectors passes through a single register. */
+double tile_registers(const Target *target, const Summary *summary, const Tiling *tiling)
+{
+    TileCost cost = tile_cost_begin(target, summary, tiling);
+    Axes steps = summary_steps(summary), tile = (summary_axes(summary) & ~steps) | cost.lane_axis;
+    double totals = vectors_along(&cost, tile, summary->total_bytes), held = 0, most = 0;
+    EACH (read, summary->reads) {
+        double vectors = vectors_along(&cost, read.axes & tile, summary->total_bytes);
+        if (read.axes & steps && vectors < totals) {
+            held += vectors;
+            most = fmax(most, vectors);
+        }
+    }
+    /* NEON multiplies by a lane of a register, never by memory. */
+    if (target->architecture != ARCHITECTURE_AARCH64 && held > most)
+        held -= most;
+    double temporaries = tiling->dot_steps > 1 ? 1 : fmin(summary->operations, 3);
+    return totals * summary->store.array->group->arrays.count + held + temporaries;
+}
