@@ -127,6 +127,7 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
     if (!chooser.schedule)
         return writer_source(&chooser.writer);
 
+    add_part(&chooser, write_extractions);
     for (int round = 0; round < INLINING_ROUNDS; round++)
         if (!add_part(&chooser, write_inlining))
             break;

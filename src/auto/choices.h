@@ -24,6 +24,7 @@ struct Cluster {
     const Summary *split; /* or else the tasks are parts of this reduction, */
     int64_t part;         /* each so many values of its first step */
     double tasks, cycles;
+    bool is_serial; /* the parts keep their order, and share one total */
     bool is_parallel;
 };
 
@@ -65,6 +66,8 @@ const char *funcs_text(Arena *arena, Funcs funcs);
 
 /* Changes to the arrays themselves. Each returns whether it wrote anything. */
 
+/* Extracts long reductions from the expressions around them. (extraction.c) */
+bool write_extractions(Writer *writer, const Dag *dag);
 /* Inlines what costs less to compute again than to store. (inlining.c) */
 bool write_inlining(Writer *writer, const Dag *dag);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
@@ -83,6 +86,9 @@ void order_innermost(Func *func, int dimension);
 void find_strides(Summary *summary);
 /* For each step at each point. (tile_cost.c) */
 double tile_cycles(const Target *target, const Summary *summary, const Tiling *tiling);
+/* The last pure axis, if it is whole in the tile and lies in memory between the lanes; or NO_AXIS.
+ */
+int interleaved_axis(const Summary *summary, const Tiling *tiling);
 /* How many vector registers the loop over a reduction's steps needs. */
 double tile_registers(const Target *target, const Summary *summary, const Tiling *tiling);
 /* Orders each array, and gives each definition a tiling. (tilings.c) */

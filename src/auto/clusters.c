@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512 };
+enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512, MOST_PARTS = 1 << 14 };
 
 static bool uses_rows(const Fusion *fusion)
 {
@@ -90,7 +90,7 @@ static void try_size(Fusion *fusion, Sizing *sizing, Cluster cluster)
 static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
 {
     static const int64_t heights[] = {0, 4096, 1024, 256, 192, 128, 96, 64, 48, 32, 16, 8, 4, 1};
-    static const int64_t widths[] = {0, 16384, 4096, 1024, 512, 256, 128, 64};
+    static const int64_t widths[] = {0, 16384, 4096, 1024, 512, 256, 192, 128, 96, 64};
     int rows = sizing->rows, columns = sizing->columns;
     for (int h = 0; h < (rows < 0 ? 1 : COUNT_OF(heights)); h++)
         for (int w = 0; w < (columns < 0 ? 1 : COUNT_OF(widths)); w++) {
@@ -181,22 +181,35 @@ static Outcome try_siblings(Fusion *fusion, Func *root, int most_joiners)
     return sizing.best;
 }
 
-/* A long reduction into few elements has no other way to use threads. */
-static void consider_splitting(const Dag *dag, Cluster *cluster)
+/* A long reduction or update with few elements has only its steps to divide among tasks: for
+ * threads, and so that its producers need not be stored whole. */
+static Outcome try_splitting(Fusion *fusion, Outcome best, int most_joiners)
 {
-    const Summary *summary = heaviest_summary(cluster->root);
-    if (cluster->tasks >= LEAST_TASKS || cluster->fused.count || !summary->accumulates ||
-        !summary_steps(summary) || summary->ragged || (dag->exact && summary->rounds))
-        return;
+    const Dag *dag = fusion->dag;
+    Func *root = best.cluster.root;
+    const Summary *summary = heaviest_summary(root);
+    if (best.cluster.tasks >= LEAST_TASKS || !summary_steps(summary) || summary->ragged)
+        return best;
     double steps = summary->axes.items[summary->pure_count].extent;
     double cycles = summary_volume(summary, summary_axes(summary)) * summary->tiling.cycles;
-    double parts = fmin(fmin(dag->target->gpu ? GPU_PARTS : PARTS, steps),
-                        cycles / (16 * func_volume(cluster->root)));
-    if (steps < 4 * PARTS || cycles < WORTH_THREADS || parts < LEAST_TASKS)
-        return;
-    *cluster = (Cluster){cluster->root,    .row_dimension = -1,
-                         .split = summary, .tasks = 1,
-                         .cycles = cycles, .part = int_round_to_power((int64_t)(steps / parts))};
+    double most = fmin(steps / (summary->tiling.lanes == summary->pure_count ? 4 * LONG_EXTENT : 1),
+                       MOST_PARTS);
+    bool may_reorder = summary->accumulates && !(dag->exact && summary->rounds);
+    bool is_gpu = dag->target->gpu;
+    for (int64_t wanted = is_gpu ? GPU_PARTS : PARTS; most >= 2; wanted *= 8) {
+        double parts = fmin((double)wanted, most), affordable = cycles / (16 * func_volume(root));
+        Cluster cluster = {root, .row_dimension = -1, .split = summary};
+        cluster.is_serial = !may_reorder || fmin(parts, affordable) < LEAST_TASKS;
+        cluster.part = int_round_to_power(
+            (int64_t)(steps / (cluster.is_serial ? parts : fmin(parts, affordable))));
+        Outcome outcome = fusion_evaluate(fusion, cluster, is_gpu ? 0 : most_joiners);
+        outcome.cluster.is_serial |= outcome.cluster.cycles < WORTH_THREADS;
+        if ((outcome.joiners || !outcome.cluster.is_serial) && outcome.balance < best.balance)
+            best = outcome;
+        if (is_gpu || parts == most)
+            break;
+    }
+    return best;
 }
 
 /* An iteration must use most of what it would fetch, in long runs, and a row's worth must fit the
@@ -218,7 +231,7 @@ static bool is_worth_fetching(const Fusion *fusion, const Func *func, Depth dept
 
 static void choose_sources(const Fusion *fusion, Cluster *cluster)
 {
-    if (!cluster->fused.count && !runs_in_bands(fusion->dag, cluster->root))
+    if (cluster->split || (!cluster->fused.count && !runs_in_bands(fusion->dag, cluster->root)))
         return;
     EACH (func, fusion->asked)
         if (func->cluster != cluster &&
@@ -265,10 +278,11 @@ static void form_cluster(Fusion *fusion, Func *root)
     bool vetoed = is_vetoed(fusion->vetoes, arena, VETO_CLUSTER, root);
     Outcome best = try_sizes(fusion, root, vetoed ? 0 : MOST_JOINERS);
     Outcome joint = try_siblings(fusion, root, vetoed ? 0 : MOST_JOINERS);
-    best = joint.balance < best.balance ? joint : best;
+    best = try_splitting(fusion, joint.balance < best.balance ? joint : best,
+                         vetoed ? 0 : MOST_JOINERS);
     fusion_evaluate(fusion, best.cluster, best.joiners);
     Cluster *cluster = COPY_ARRAY(arena, Cluster, &best.cluster, 1);
-    cluster->is_parallel = cluster->cycles >= WORTH_THREADS;
+    cluster->is_parallel = cluster->split ? !cluster->is_serial : cluster->cycles >= WORTH_THREADS;
     for (int at = root->index, left = fusion->asked.count; left; at--) {
         Func *func = fusion->dag->funcs.items[at];
         const Demand *demand = &fusion->demands[at];
@@ -286,7 +300,7 @@ static void form_cluster(Fusion *fusion, Func *root)
             VEC_PUSH(arena, cluster->fused, func);
     }
     choose_sources(fusion, cluster);
-    consider_splitting(fusion->dag, cluster);
+
     consider_nesting(fusion, root);
 }
 

@@ -218,6 +218,6 @@ void write_cpu_cluster(Section *section)
             write_blocks(section, func, summary);
     write_tiles(section);
     write_traffic(section, row ? row : task);
-    if (tasks.all && (cluster->is_parallel || cluster->split))
+    if (tasks.all && cluster->is_parallel)
         SAY(section, "parallel %s", tasks.all);
 }

@@ -183,7 +183,9 @@ static void add_read(Summarizer *summarizer, const Expr *read, double times)
 static double enter_reduction(Summarizer *summarizer, const Expr *reduction, double times)
 {
     const Expr *const *range = reduction->operands + REDUCE_RANGES;
+    InnerReduction inner = {reduction, 1, .constant = true};
     EACH (variable, reduction->reduction->steps) {
+        inner.constant &= range[0]->kind == EXPR_CONSTANT && range[1]->kind == EXPR_CONSTANT;
         const AffineSubscript *start = subscript_of(summarizer, *range++),
                               *end = subscript_of(summarizer, *range++);
         double extent = range_extent(summarizer->summary, start, end);
@@ -192,7 +194,10 @@ static double enter_reduction(Summarizer *summarizer, const Expr *reduction, dou
         subscript->indirect |= end->indirect;
         map_put(&summarizer->subscripts, variable, subscript);
         times = fmin(times * extent, (double)MAX_EXTENT);
+        inner.steps *= extent;
+        inner.longest = fmax(inner.longest, extent);
     }
+    VEC_PUSH(summarizer->dag->arena, summarizer->summary->inner_reductions, inner);
     summarizer->summary->inner_steps = fmax(summarizer->summary->inner_steps, times);
     return times;
 }
@@ -256,7 +261,8 @@ static void add_axes(Summarizer *summarizer, const Func *func, const Definition 
         while (definition->subscripts[d]->kind != EXPR_VARIABLE ||
                definition->subscripts[d]->variable != variable)
             d++;
-        add_axis(summarizer, (Axis){variable, d, .extent = func_extent(func, d)});
+        add_axis(summarizer, (Axis){variable, d, .extent = func_extent(func, d),
+                                    .constant = func->constant_dimensions >> d & 1});
     }
     EACH (step, definition->steps) {
         visit(summarizer, step.start, 1);
@@ -303,7 +309,7 @@ static const Box *box_of(const Summarizer *summarizer, const Array *array)
 {
     while (array->origin)
         array = array->origin;
-    return &summarizer->dag->bounds->boxes[array->id];
+    return bounds_checked_box(summarizer->dag->bounds, array);
 }
 
 static Func *add_func(Summarizer *summarizer, Arrays arrays)
@@ -315,6 +321,9 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
     for (int d = 0; d < func->array->rank; d++) {
         func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
         func->order[d] = d;
+        const Index *extent =
+            index_sub(dag->bounds->affine, box->intervals[d].end, box->intervals[d].start);
+        func->constant_dimensions |= (unsigned)index_is_constant(extent) << d;
     }
     EACH (array, arrays) {
         func->bytes += scalar_type_bytes(array->type);

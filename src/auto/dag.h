@@ -38,6 +38,13 @@ typedef struct {
     double count;
 } OperationGroup;
 
+/* A reduction inside an expression. */
+typedef struct {
+    const Expr *expr;
+    double steps, longest; /* in all, and of one variable */
+    bool constant;         /* whether they are known at compile time */
+} InnerReduction;
+
 typedef enum {
     PATTERN_PLAIN,
     PATTERN_STENCIL,   /* neighbouring rows share what they read */
@@ -72,8 +79,9 @@ typedef struct {
     VEC(OperationGroup) operation_groups; /* the same, but for combining the steps */
     int total_bytes;                      /* of what it accumulates in */
     int widest, narrowest; /* the bytes of its values, and of the elements in memory */
-    double inner_steps;    /* of the longest reduction inside its expression */
-    Axes branches;         /* along which it chooses between values */
+    VEC(InnerReduction) inner_reductions;
+    double inner_steps; /* of the longest reduction inside its expression */
+    Axes branches;      /* along which it chooses between values */
     bool accumulates, rounds;
     bool ragged; /* a range rests on another variable, or on data */
     Tiling tiling;
@@ -95,12 +103,13 @@ struct Func {
     Summaries summaries; /* none for an input, or for what cannot be judged */
     Funcs readers;
     RealBox whole;
-    double bytes;        /* at each point */
-    bool is_fixed;       /* the caller's memory */
-    int order[MAX_RANK]; /* the dimensions in memory, outermost first */
-    bool is_packed;      /* by the script so far */
-    bool is_rearranged;  /* so that it needs a `pack` */
-    int64_t period;      /* of a table whose entries that far apart are to lie side by side, or 0 */
+    double bytes;                 /* at each point */
+    unsigned constant_dimensions; /* a bit for each whose extent is known at compile time */
+    bool is_fixed;                /* the caller's memory */
+    int order[MAX_RANK];          /* the dimensions in memory, outermost first */
+    bool is_packed;               /* by the script so far */
+    bool is_rearranged;           /* so that it needs a `pack` */
+    int64_t period; /* of a table whose entries that far apart are to lie side by side, or 0 */
     /* Of a copy that is packed for a product, else 0: the lanes in a panel, and how many values of
      * `panel_dimension` lie side by side in each lane. */
     int64_t panel_width, panel_steps;

@@ -74,7 +74,9 @@ static double outside_cycles(const Fusion *fusion, const Func *func)
             break;
     }
     double moved =
-        bytes * fusion->cluster.tasks * (func->panel_width ? 1 : 1 + ROW_START_BYTES / run);
+        bytes *
+        (func == fusion->cluster.root && fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) *
+        (func->panel_width ? 1 : 1 + ROW_START_BYTES / run);
     if (!demand->joined)
         moved = fmin(moved, demand->reads * fusion->dag->target->cache_line_bytes);
     return moved * byte_cycles(fusion->dag->target, func_bytes(func));
@@ -113,10 +115,28 @@ static void demand_read(Demand *demand, Depth depth, const ArrayAccess *read,
 static bool may_host(const Fusion *fusion, const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
-    return func->summaries.count == 1 && summary_steps(summary) && !summary->ragged &&
+    return func->summaries.count == 1 && summary != fusion->cluster.split &&
+           summary_steps(summary) && !summary->ragged &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             summary->tiling.pattern == PATTERN_STENCIL) &&
            !is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_STEPS, func);
+}
+
+static void follow_reader(Fusion *fusion, const Demand *own, const Summary *summary,
+                          const ArrayAccess *read)
+{
+    const Cluster *cluster = &fusion->cluster;
+    Demand *demand = &fusion->demands[read->func->index];
+    demand->needed_outside |=
+        cluster->split && summary->store.func == cluster->root && summary != cluster->split;
+    EACH (axis, summary->axes) {
+        unsigned follows = axis.dimension >= 0 ? own->follows[axis.dimension]
+                           : summary == cluster->split && axis_at == summary->pure_count
+                               ? 1U << SPLIT_DIMENSION
+                               : 0;
+        for (int d = 0; d < read->array->rank; d++)
+            demand->follows[d] |= read->subscripts[d]->axes & axis_bit(axis_at) ? follows : 0;
+    }
 }
 
 /* Tells the arrays that a func reads what it needs of them in each loop around it. */
@@ -129,6 +149,9 @@ static void ask_producers(Fusion *fusion, Func *reader)
             RealInterval axes[MAX_AXES];
             summary_intervals(summary, &own->regions[depth < own->depth ? depth : own->depth],
                               depth == DEPTH_STEP && host == reader, axes);
+            if (summary == fusion->cluster.split)
+                axes[summary->pure_count].high =
+                    axes[summary->pure_count].low + (double)fusion->cluster.part - 1;
             EACH (read, summary->reads)
                 if (read.func != reader)
                     demand_read(demand_of(fusion, read.func), depth, &read, axes);
@@ -139,6 +162,8 @@ static void ask_producers(Fusion *fusion, Func *reader)
         EACH (read, summary->reads) {
             Demand *demand = &fusion->demands[read.func->index];
             demand->reads += read.times * summary_volume(summary, summary_axes(summary));
+            if (read.func != reader)
+                follow_reader(fusion, own, summary, &read);
             if (read.func == reader || demand->last_reader == reader)
                 continue;
             demand->host = !demand->readers || demand->host == host ? host : NULL;
@@ -209,8 +234,25 @@ static bool fits_block(const Fusion *fusion, const Func *func, const RealBox *re
            fusion->held[DEPTH_TASK] + region_volume(func, region) * func->bytes <= BLOCK_BYTES;
 }
 
+/* Whether some loop around it would compute the same part again in each iteration. However little
+ * that costs at these sizes, it grows with the others. */
+static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *demand, Depth depth)
+{
+    const Cluster *cluster = &fusion->cluster;
+    unsigned loops = cluster->split ? 1U << SPLIT_DIMENSION : 0;
+    for (int d = 0; d < cluster->root->array->rank; d++)
+        if (cluster->sizes[d] || (depth == DEPTH_ROW && d == cluster->row_dimension))
+            loops |= 1U << d;
+    for (int d = 0; d < func->array->rank; d++)
+        if (group_is_pure_in(func->array->group, d))
+            loops &= ~demand->follows[d];
+    return loops;
+}
+
 static bool may_stand(const Fusion *fusion, const Func *func, const Demand *demand, Depth depth)
 {
+    if (demand->needed_outside || is_repeated(fusion, func, demand, depth))
+        return false;
     if (fusion->dag->target->gpu)
         return depth == DEPTH_TASK && fits_block(fusion, func, &demand->regions[depth]);
     if (depth == DEPTH_TASK)
@@ -280,7 +322,11 @@ static void place_root(Fusion *fusion)
         interval->low += floor(count * (d % 2 ? 0.7 : 0.3)) * size;
         interval->high = size ? interval->low + size - 1 : interval->high;
         cluster->tasks *= count;
+        demand->follows[d] = 1U << d;
     }
+    if (cluster->split)
+        cluster->tasks = ceil(cluster->split->axes.items[cluster->split->pure_count].extent /
+                              (double)cluster->part);
 
     demand->regions[DEPTH_ROW] = demand->regions[DEPTH_TASK];
     demand->depth = cluster->rows ? DEPTH_ROW : DEPTH_TASK;
@@ -294,7 +340,7 @@ static void place_root(Fusion *fusion)
     /* Its updates pass over a task again. */
     double bytes = region_volume(root, &demand->regions[demand->depth]) * root->bytes;
     fusion->inside =
-        fusion->iterations[demand->depth] *
+        (cluster->split ? 1 : fusion->iterations[demand->depth]) *
             region_cycles(root, &demand->regions[demand->depth], demand->depth) +
         (passes(root) - 2) * func_bytes(root) * byte_cycles(fusion->dag->target, bytes) +
         TASK_CYCLES * cluster->tasks;
@@ -310,6 +356,7 @@ static double place_siblings(Fusion *fusion)
         Demand *demand = demand_of(fusion, sibling);
         demand->joined = true;
         demand->depth = lead->depth;
+        demand->follows[sibling->row_dimension] = 1U << cluster->row_dimension;
         for (Depth depth = DEPTH_TASK; depth <= DEPTH_ROW; depth++) {
             demand->regions[depth] = sibling->whole;
             demand->regions[depth].intervals[sibling->row_dimension] =
@@ -334,7 +381,8 @@ static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
     outcome.cluster.cycles = cycles;
     outcome.balance = cycles +
                       fmax(cycles - WORTH_THREADS, 0) *
-                          (fusion->dag->target->gpu ? GPU_PROCESSORS : 1) / fusion->cluster.tasks -
+                          (fusion->dag->target->gpu ? GPU_PROCESSORS : 1) /
+                          (fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) -
                       alone;
     return outcome;
 }

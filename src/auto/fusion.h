@@ -6,6 +6,9 @@
 
 #include "auto/choices.h"
 
+/* Stands for the step that a split reduction's tasks divide, among the root's dimensions. */
+enum { SPLIT_DIMENSION = MAX_RANK };
+
 /* An array's part in a fusion. */
 typedef struct {
     int round;   /* the rest is stale unless this is the latest */
@@ -16,6 +19,8 @@ typedef struct {
     Func *host;                   /* in whose steps they could all stand, or NULL */
     RealBox regions[DEPTH_COUNT]; /* what they need of it in one iteration */
     bool has_region[DEPTH_COUNT];
+    unsigned follows[MAX_RANK]; /* by its dimension: a bit for each of the root's that moves it */
+    bool needed_outside;        /* by a definition that is not in the tasks */
     bool joined, slides;
     Depth depth;
 } Demand;

@@ -2,6 +2,7 @@
 #include "auto/choices.h"
 
 #include <math.h>
+#include <string.h>
 
 /* In operations. A read of a stored array counts as one. */
 static const double STORE_COST = 3, GPU_STORE_COST = 30, PADDED_READ_COST = 1.5, GATHER_COST = 12;
@@ -118,7 +119,7 @@ bool write_inlining(Writer *writer, const Dag *dag)
     EACH (func, dag->funcs)
         if (chosen[func_at])
             VEC_PUSH(dag->arena, inlined, func);
-    if (inlined.count && !writer->lines.count)
+    if (inlined.count && !strstr(text_string(&writer->text), "\ninline "))
         writer_comment(writer, "Cheaper to compute at each read than to store.");
     if (inlined.count)
         writer_line(writer, "inline %s", funcs_text(dag->arena, inlined));

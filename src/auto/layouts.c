@@ -34,13 +34,28 @@ static bool is_picked_from(const Func *func)
     return false;
 }
 
+/* Whether it has a few channels last, as has something that it is made from. */
+static bool is_interleaved(const Func *func)
+{
+    int last = func->array->rank - 1;
+    EACH (summary, func->summaries)
+        EACH (read, summary->reads)
+            if (read.func != func && read.array->rank > 1 &&
+                read.axes & ~summary->store.subscripts[last]->axes & ~summary_steps(summary) &&
+                read.subscripts[read.func->order[read.array->rank - 1]]->axes &
+                    summary->store.subscripts[last]->axes)
+                return func->constant_dimensions >> last & 1 &&
+                       func_extent(func, last - 1) >= LONG_EXTENT;
+    return false;
+}
+
 /* Lanes want a long dimension innermost, and not one that a scan runs along. */
 void choose_order(Func *func)
 {
     int rank = func->array->rank;
     if (func->is_fixed || func->is_packed || !func->summaries.count || rank < 2 ||
-        (!is_scanned(func, rank - 1) &&
-         (func_extent(func, rank - 1) >= LONG_EXTENT || is_picked_from(func))))
+        (!is_scanned(func, rank - 1) && (func_extent(func, rank - 1) >= LONG_EXTENT ||
+                                         is_picked_from(func) || is_interleaved(func))))
         return;
     int inner = rank - 2;
     while (inner >= 0 && (func_extent(func, inner) < 2 * LONG_EXTENT || is_scanned(func, inner)))

@@ -105,7 +105,8 @@ static const char *write_parts(Section *section)
     SAY(section, "%s = tile %s [%s = %s]", parts, cluster->split->name,
         cluster->split->axes.items[cluster->split->pure_count].variable->name,
         knob(section, KNOB_TASK, "part", cluster->part));
-    SAY(section, "split_reduction %s", parts);
+    if (!cluster->is_serial)
+        SAY(section, "split_reduction %s", parts);
     return parts;
 }
 
@@ -123,8 +124,10 @@ static bool goes_by_columns(const Section *section)
 Tasks write_tasks(Section *section)
 {
     const Cluster *cluster = section->cluster;
-    if (cluster->split)
-        return (Tasks){write_parts(section)};
+    if (cluster->split) {
+        const char *parts = write_parts(section);
+        return (Tasks){parts, parts, parts};
+    }
     Tasks tasks = {0};
     const Func *root = cluster->root;
     int rank = root->array->rank;
@@ -192,11 +195,6 @@ static void describe_summary(const Summary *summary, bool gpu, Text *text)
     if (tiling->pattern == PATTERN_TRANSPOSE)
         text_format(text, " %s is transposed in %s.", summary->name,
                     gpu ? "shared memory" : "registers");
-    if (summary_has_inner_loop(summary))
-        text_format(text,
-                    " No schedule can reach the long reduction inside %s: as an array of its own "
-                    "it may be faster.",
-                    summary->name);
     if (tiling->pattern == PATTERN_SWEEP)
         text_format(text, " The steps of %s each sweep along a row.", summary->name);
     if (tiling->pattern == PATTERN_REDUCTION && summary->rounds)
@@ -214,6 +212,8 @@ static void describe(const Section *section)
     text_add(&text, cluster->root->array->name);
     if (section->dag->target->gpu && !cluster->split)
         text_add(&text, ", with a block of threads for each tile.");
+    else if (cluster->is_serial)
+        text_add(&text, ", a part of its steps at a time.");
     else if (cluster->split)
         text_format(&text, ", in parts on threads%s.",
                     cluster->split->rounds ? ", which reorders it" : "");

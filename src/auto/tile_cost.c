@@ -8,10 +8,11 @@
 
 #include <math.h>
 
-static const double LOOP_STEP_CYCLES = 0.5, PADDING_TEST_CYCLES = 1.5;
-static const double SCATTER_CYCLES = 3.5;        /* for each lane that adds into memory */
-static const double LANE_REDUCTION_CYCLES = 6;   /* to combine the lanes of one vector */
-static const double L2_BYTE_CYCLES = 0.015;      /* of an operand that is read again and again */
+static const double LOOP_STEP_CYCLES = 1, PADDING_TEST_CYCLES = 1.5;
+static const double UPDATE_CYCLES = 1.5;       /* to add into memory at a place that data picks, */
+static const double SCATTER_CYCLES = 4;        /* and for each lane to do so */
+static const double LANE_REDUCTION_CYCLES = 6; /* to combine the lanes of one vector */
+static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
 static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
 /* From one step to the next. */
 static const double FLOAT_LATENCY = 4, SCALAR_SCAN_LATENCY = 8, VECTOR_SCAN_LATENCY = 20;
@@ -23,12 +24,28 @@ typedef struct {
     const Tiling *tiling;
     Axes lane_axis;
     double lanes;
+    int channels; /* the axis that the lanes run over too, or NO_AXIS */
     double trips[MAX_AXES];
 } TileCost;
 
+int interleaved_axis(const Summary *summary, const Tiling *tiling)
+{
+    int last = summary->pure_count - 1;
+    if (last < 0 || tiling->lanes == NO_AXIS || tiling->lanes == last || tiling->sizes[last] < 2 ||
+        (double)tiling->sizes[last] != summary->axes.items[last].extent)
+        return NO_AXIS;
+    bool found = summary->store.strides[last] == 1 &&
+                 summary->store.strides[tiling->lanes] == (double)tiling->sizes[last];
+    EACH (read, summary->reads)
+        found |=
+            read.strides[last] == 1 && read.strides[tiling->lanes] == (double)tiling->sizes[last];
+    return found && summary->axes.items[last].constant ? last : NO_AXIS;
+}
+
 static TileCost tile_cost_begin(const Target *target, const Summary *summary, const Tiling *tiling)
 {
-    TileCost cost = {target, summary, tiling, .lanes = 1};
+    TileCost cost = {target, summary, tiling, .lanes = 1,
+                     .channels = interleaved_axis(summary, tiling)};
     if (tiling->lanes != NO_AXIS) {
         cost.lane_axis = axis_bit(tiling->lanes);
         cost.lanes = (double)tiling->sizes[tiling->lanes];
@@ -73,6 +90,9 @@ static RowAccess row_access(const TileCost *cost, const ArrayAccess *access)
     row.bytes *= (int)int_max(tiling->dot_steps, 1);
     if (access->axes & cost->lane_axis)
         row.stride = access == tiling->packed ? 1 : access->strides[tiling->lanes];
+    if (cost->channels != NO_AXIS && access->strides[cost->channels] == 1 &&
+        row.stride < INFINITY && row.stride >= (double)tiling->sizes[cost->channels])
+        row.stride /= (double)tiling->sizes[cost->channels];
     for (int axis = 0; access->axes >> axis; axis++)
         if (axis != tiling->lanes && access->strides[axis] == 1)
             row.columns = fmax(row.columns, (double)tiling->sizes[axis]);
@@ -119,7 +139,8 @@ static double store_cycles(const TileCost *cost)
     double rows = rows_along(cost, store->axes) * executions(cost, store->axes);
     RowAccess row = row_access(cost, store);
     if (summary->accumulates && access_is_indirect(store))
-        return SCATTER_CYCLES * rows * (row.stride == INFINITY ? row.lanes / row.columns : 1);
+        return rows *
+               (row.stride == INFINITY ? SCATTER_CYCLES * row.lanes / row.columns : UPDATE_CYCLES);
     if (cost->lane_axis & ~store->axes)
         return rows *
                (LANE_REDUCTION_CYCLES +
@@ -153,8 +174,10 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
     double busy = fmax(arithmetic, loads) + IMPERFECT_OVERLAP * fmin(arithmetic, loads);
     double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
     if (tiling->packed)
-        cycles += PACKED_ELEMENT_CYCLES * fmin(summary_volume(summary, tiling->packed->axes),
-                                               func_volume(tiling->packed->func));
+        cycles +=
+            PACKED_ELEMENT_CYCLES *
+            fmin(summary_volume(summary, tiling->packed->axes), func_volume(tiling->packed->func)) /
+            (double)int_max(tiling->dot_steps, 1);
     return cycles / summary_volume(summary, all);
 }
 

@@ -6,6 +6,8 @@
 
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3;
+/* And a wider tile, to be worth its longer edges and code. */
+static const double WIDENING_GAIN = 1.1;
 /* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
 static const double GPU_ARITHMETIC = 0.2;
 
@@ -251,7 +253,7 @@ static void choose_transpose(const Dag *dag, Summary *summary)
     int bytes = distant ? dag->target->cache_line_bytes : dag->target->vector_bytes;
     tiling->pattern = PATTERN_TRANSPOSE;
     tiling->rows = other;
-    if (summary->store.func->is_fixed && summary->store.strides[other] == 1) {
+    if (summary->store.strides[other] == 1) {
         tiling->rows = tiling->lanes;
         tiling->lanes = other;
     }
@@ -271,7 +273,8 @@ static bool choose_sweep(const Dag *dag, Summary *summary)
         return false;
     bool scans = summary->store.axes & axis_bit(step), strides = scans;
     EACH (read, summary->reads)
-        strides |= read.axes & axis_bit(tiling->lanes) && read.axes & axis_bit(step) &&
+        strides |= read.axes & axis_bit(tiling->lanes) &&
+                   read.strides[step] > (double)tiling->sizes[tiling->lanes] &&
                    summary_volume(summary, summary_axes(summary) & ~read.axes) <= SHORT_EXTENT &&
                    func_bytes(read.func) > dag->target->l2_bytes;
     if (!strides)
@@ -331,14 +334,31 @@ static bool has_few_steps(Summary *summary)
     return few;
 }
 
+/* More totals hide more of the wait from step to step, and share more of each step's overhead. */
+static void widen_lanes(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    tiling->merit = tiling->cycles = tile_cycles(dag->target, summary, tiling);
+    for (;;) {
+        Tiling wider = *tiling;
+        wider.sizes[wider.lanes] *= 2;
+        wider.cycles = tile_cycles(dag->target, summary, &wider);
+        if (wider.cycles * WIDENING_GAIN > tiling->cycles ||
+            2 * tile_registers(dag->target, summary, &wider) >
+                dag->target->vector_registers + SHORT_EXTENT)
+            return;
+        *tiling = wider;
+    }
+}
+
 static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
 {
     Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
     find_strides(summary);
     keep_cheaper(dag, summary, &best, best);
     for (int axis = summary->axes.count - 1; axis >= 0; axis--)
-        if (may_take_lanes(dag, summary, axis))
-            keep_cheaper(dag, summary, &best, plain_tiling(dag, summary, axis));
+        if (may_take_lanes(dag, summary, axis) && plain_tiling(dag, summary, axis).lanes == axis)
+            keep_cheaper(dag, summary, &best, *tiling);
     *tiling = best;
     if (func->panel_width) {
         choose_panel(summary, func);
@@ -359,8 +379,12 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         return;
     if (!dag->target->gpu)
         take_table_entries(summary);
-    if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary) && unroll_steps(summary))
-        choose_stencil(dag, summary);
+    if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary)) {
+        if (unroll_steps(summary))
+            choose_stencil(dag, summary);
+        else if (is_long_reduction(summary))
+            widen_lanes(dag, summary);
+    }
 }
 
 /* On a GPU only the pattern and its axes count: the compiler spreads a tile over threads. */

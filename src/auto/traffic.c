@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* In L2 caches: from what size each is worth trying, and from what size it is likely to pay. */
-enum { WORTH_TRYING = 2, WORTH_STREAMING = 4, WORTH_PREFETCHING = 8 };
+enum { WORTH_TRYING = 2, WORTH_STREAMING = 12, WORTH_PREFETCHING = 8 };
 
 /* An output that is written once, and along its rows. */
 static bool may_stream(const Func *func)
@@ -18,14 +18,24 @@ static bool may_stream(const Func *func)
            summary->store.strides[tiling->lanes] <= SHORT_EXTENT;
 }
 
+/* Gathers wait for the same buffers that streamed lines hold. */
+static bool gathers(const Summary *summary)
+{
+    EACH (read, summary->reads)
+        if (read.strides[summary->tiling.lanes] == INFINITY)
+            return true;
+    return false;
+}
+
 /* A line that is streamed only in part costs more than it saves. */
-static bool fills_lines(const Target *target, const Func *func)
+static bool suits_streaming(const Target *target, const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
     const Axis *lanes = &summary->axes.items[summary->tiling.lanes];
     double bytes =
         scalar_type_bytes(func->array->type) * summary->store.strides[summary->tiling.lanes];
-    return (lanes->dimension == 0 || fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
+    return !gathers(summary) &&
+           (lanes->dimension == 0 || fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             (double)summary->tiling.sizes[summary->tiling.lanes] * bytes >=
                 target->cache_line_bytes);
@@ -33,7 +43,7 @@ static bool fills_lines(const Target *target, const Func *func)
 
 bool is_streamed(const Target *target, const Func *func)
 {
-    return !target->gpu && may_stream(func) && fills_lines(target, func) &&
+    return !target->gpu && may_stream(func) && suits_streaming(target, func) &&
            func_bytes(func) >= WORTH_STREAMING * (double)target->l2_bytes;
 }
 
@@ -47,7 +57,7 @@ static void write_streaming(Section *section)
         if (may_stream(func)) {
             VEC_PUSH(section->arena, outputs, func);
             bytes += func_bytes(func);
-            fills &= fills_lines(target, func);
+            fills &= suits_streaming(target, func);
         }
     if (bytes >= WORTH_TRYING * (double)target->l2_bytes)
         write_switch(

@@ -1,0 +1,44 @@
+/* Reductions inside expressions become arrays of their own, so that `sum(...) + b[j]` is scheduled
+ * as if it had been written in two lines. */
+#include "analysis/extract.h"
+#include "auto/choices.h"
+
+/* One that is short enough to unroll is best left beside the arithmetic that uses it. */
+static bool is_worth_extracting(const Summary *summary, const Expr *reduction)
+{
+    EACH (inner, summary->inner_reductions)
+        if (inner.expr == reduction)
+            return !inner.constant || inner.longest >= LONG_EXTENT || inner.steps > 2 * LONG_EXTENT;
+    return false;
+}
+
+/* From the last to the first, so that no line renumbers a later one's reduction. */
+static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
+{
+    const Definition *definition = summary->leaf->leaf.definition;
+    NestedReductions all = definition_nested_reductions(dag->arena, definition);
+    bool wrote = false;
+    for (int at = all.count - 1; at >= 0; at--) {
+        const NestedReduction *nested = &all.items[at];
+        if (!is_worth_extracting(summary, nested->expr) ||
+            !definition_extract(dag->bounds, definition, nested, "", definition->span).group)
+            continue;
+        if (!writer->lines.count)
+            writer_comment(writer, "Long reductions get arrays of their own, to be scheduled.");
+        const char *name = writer_name(writer, summary->store.array->name,
+                                       nested->expr->reduction->steps.items[0]->name, false);
+        writer_line(writer, "%s = extract %s from %s", name, nested->name, summary->name);
+        wrote = true;
+    }
+    return wrote;
+}
+
+bool write_extractions(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs)
+        EACH (summary, func->summaries)
+            if (summary->inner_reductions.count)
+                wrote |= extract_from(writer, dag, summary);
+    return wrote;
+}
