@@ -138,9 +138,12 @@ static double store_cycles(const TileCost *cost)
     const ArrayAccess *store = &summary->store;
     double rows = rows_along(cost, store->axes) * executions(cost, store->axes);
     RowAccess row = row_access(cost, store);
+    /* Lanes along a pure axis each update a part of the array of their own, which is further off.
+     */
+    double spread = cost->lane_axis & summary_steps(summary) ? 1 : 1.5;
     if (summary->accumulates && access_is_indirect(store))
-        return rows *
-               (row.stride == INFINITY ? SCATTER_CYCLES * row.lanes / row.columns : UPDATE_CYCLES);
+        return rows * (row.stride == INFINITY ? SCATTER_CYCLES * spread * row.lanes / row.columns
+                                              : UPDATE_CYCLES);
     if (cost->lane_axis & ~store->axes)
         return rows *
                (LANE_REDUCTION_CYCLES +
@@ -181,22 +184,20 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
     return cycles / summary_volume(summary, all);
 }
 
-/* Of the operands that rows share, the one with most vectors passes through a single register. */
+/* An operand that rows share is held while they pass, and each row's own goes through one register.
+ * NEON holds those too, since it multiplies by a lane of a register and never by memory. */
 double tile_registers(const Target *target, const Summary *summary, const Tiling *tiling)
 {
     TileCost cost = tile_cost_begin(target, summary, tiling);
     Axes steps = summary_steps(summary), tile = (summary_axes(summary) & ~steps) | cost.lane_axis;
-    double totals = vectors_along(&cost, tile, summary->total_bytes), held = 0, most = 0;
+    Axes passing = tiling->rows == NO_AXIS || target->architecture == ARCHITECTURE_AARCH64
+                       ? 0
+                       : axis_bit(tiling->rows);
+    double totals = vectors_along(&cost, tile, summary->total_bytes), held = 0;
     EACH (read, summary->reads) {
         double vectors = vectors_along(&cost, read.axes & tile, summary->total_bytes);
-        if (read.axes & steps && vectors < totals) {
-            held += vectors;
-            most = fmax(most, vectors);
-        }
+        held += read.axes & steps && !(read.axes & passing) && vectors < totals ? vectors : 0;
     }
-    /* NEON multiplies by a lane of a register, never by memory. */
-    if (target->architecture != ARCHITECTURE_AARCH64 && held > most)
-        held -= most;
     double temporaries = tiling->dot_steps > 1 ? 1 : fmin(summary->operations, 3);
     return totals * summary->store.array->group->arrays.count + held + temporaries;
 }
