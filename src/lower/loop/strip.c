@@ -71,21 +71,25 @@ static bool is_used_elsewhere(const Region *region, const Value *value, const Op
     return false;
 }
 
+/* What one of the branch's results is when it is not taken. */
+static const Value *handed_on(const Op *branch, int result)
+{
+    return VEC_LAST(branch->regions[1]->ops)->operands[result];
+}
+
 /* Whether the branch does nothing when it is not taken but hand on carried values, each once. */
 static bool only_hands_on(const Op *branch, const Region *body)
 {
-    const Region *otherwise = branch->regions[1];
-    const Op *yield = otherwise->ops.count ? VEC_LAST(otherwise->ops) : NULL;
     for (int i = 0; i < branch->result_count; i++) {
-        const Value *value = yield->operands[i];
+        const Value *value = handed_on(branch, i);
         if (value->op || value->region != body || value == body->arguments.items[0] ||
             is_used_elsewhere(body, value, branch))
             return false;
         for (int other = 0; other < i; other++)
-            if (yield->operands[other] == value)
+            if (handed_on(branch, other) == value)
                 return false;
     }
-    return otherwise->ops.count <= 1;
+    return branch->regions[1]->ops.count <= 1;
 }
 
 /* Whether there is a loop in the region that stays one, other than in `skipped`. */
@@ -141,12 +145,6 @@ static int copy_prologue(Rewriter *rewriter, const Region *body, const Op *branc
     return at;
 }
 
-/* The carried value that each of the branch's results stands for. */
-static Value *const *handed_on(const Op *branch)
-{
-    return branch->result_count ? VEC_LAST(branch->regions[1]->ops)->operands : NULL;
-}
-
 /* The loop over [from, to), without the branch. */
 static Value **emit_plain(Rewriter *rewriter, const Op *loop, const Op *branch, Value *from,
                           Value *to, Value *const *initial)
@@ -158,7 +156,7 @@ static Value **emit_plain(Rewriter *rewriter, const Op *loop, const Op *branch, 
     map_arguments(rewriter, body, plain.index, plain.carried);
     int at = copy_prologue(rewriter, body, branch);
     for (int i = 0; i < branch->result_count; i++)
-        rewriter_map(rewriter, branch->results[i], rewriter_value(rewriter, handed_on(branch)[i]));
+        rewriter_map(rewriter, branch->results[i], rewriter_value(rewriter, handed_on(branch, i)));
     while (++at < body->ops.count - 1)
         rewriter_op(rewriter, body->ops.items[at]);
     return loop_close(rewriter->builder, &plain, rewriter_operands(rewriter, VEC_LAST(body->ops)));
@@ -172,7 +170,7 @@ static Value **emit_branch(Rewriter *rewriter, const Op *loop, const Op *branch,
     map_arguments(rewriter, body, counter, carried);
     rewriter_op(rewriter, body->ops.items[copy_prologue(rewriter, body, branch)]);
     for (int i = 0; i < branch->result_count; i++)
-        rewriter->values[handed_on(branch)[i]->id] = rewriter_value(rewriter, branch->results[i]);
+        rewriter->values[handed_on(branch, i)->id] = rewriter_value(rewriter, branch->results[i]);
     Value **after = NEW_ARRAY(rewriter->builder->arena, Value *, loop->result_count);
     for (int i = 0; i < loop->result_count; i++)
         after[i] = rewriter_value(rewriter, body->arguments.items[i + 1]);
