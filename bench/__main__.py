@@ -9,6 +9,7 @@ from . import report
 from .automatic import automatic
 from .cases import Case, Size, size_text
 from .compiler import Compiler
+from .everyday import everyday
 from .gate import gate
 from .options import parse_options
 from .processes import BenchError
@@ -58,6 +59,10 @@ class Run:
             report.write_json(rows, options.json)
 
     def study(self, name: str) -> None:
+        if name == "jobs":
+            print("\nStudy: jobs. Threads: 1.")
+            self.failures += everyday()
+            return
         if name == "auto":
             for threads in self.options.threads:
                 print(f"\nStudy: auto. Threads: {threads}.")

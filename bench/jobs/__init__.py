@@ -1,0 +1,3 @@
+"""Everyday jobs, each an .alg file here and a function of its name in its field's module."""
+
+FIELDS = ("audio", "geometry", "statistics", "finance", "codecs", "graphs", "biology")

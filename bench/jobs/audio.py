@@ -1,0 +1,71 @@
+"""Jobs on sound."""
+
+import cv2
+import numpy as np
+from scipy import signal
+
+from .job import Job, jit
+
+
+@jit
+def _polyphase(padded, phases, up, down, y):
+    taps = phases.shape[1]
+    for n in range(len(y)):
+        h, x = phases[n * down % up], padded[n * down // up :]
+        total = np.float32(0)
+        for k in range(taps):
+            total += h[k] * x[k]
+        y[n] = total
+    return y
+
+
+def resample(random):
+    x, up, down, taps = random.standard_normal(480_000, np.float32), 2, 3, 32
+    h = signal.firwin(up * taps, 1 / down).astype(np.float32)
+    phases = np.ascontiguousarray(h.reshape(taps, up).T[:, ::-1])
+    y, lead = np.empty(len(x) * up // down, np.float32), np.zeros(taps - 1, np.float32)
+    peers = {
+        "SciPy": lambda: signal.upfirdn(h, x, up, down)[: len(y)],
+        "Numba": lambda: _polyphase(np.concatenate([lead, x]), phases, up, down, y),
+    }
+    return Job({"x": x, "h": h, "up": up, "down": down}, peers, 1e-5)
+
+
+@jit
+def _differences(x, hop, window, diff):
+    for t in range(diff.shape[0]):
+        a = x[t * hop :]
+        for lag in range(diff.shape[1]):
+            b, total = a[lag:], np.float32(0)
+            for j in range(window):
+                total += (a[j] - b[j]) * (a[j] - b[j])
+            diff[t, lag] = total
+    return diff
+
+
+def pitch(random):
+    x = random.standard_normal(48_000, np.float32)
+    diff, tail = np.empty((len(x) // 256, 400), np.float32), np.zeros(1024, np.float32)
+    peers = {"Numba": lambda: _differences(np.concatenate([x, tail]), 256, 512, diff)}
+    return Job({"x": x, "LAGS": 400}, peers, 1e-5)
+
+
+@jit
+def _six_to_two(pcm, gain, out):
+    for n in range(len(out) // 2):
+        for d in range(2):
+            total = np.float32(0)
+            for c in range(6):
+                total += gain[d, c] * np.float32(pcm[6 * n + c])
+            out[2 * n + d] = np.int16(np.rint(total))
+    return out.reshape(-1, 2)
+
+
+def downmix(random):
+    pcm = random.integers(-20_000, 20_000, (480_000, 6), np.int16)
+    gain, out = random.random((2, 6), np.float32) / 6, np.empty(2 * len(pcm), np.int16)
+    peers = {
+        "OpenCV": lambda: cv2.transform(pcm[None], gain)[0],
+        "Numba": lambda: _six_to_two(pcm.ravel(), gain, out),
+    }
+    return Job({"pcm": pcm, "gain": gain}, peers, 1)

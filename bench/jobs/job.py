@@ -1,0 +1,20 @@
+"""What a field's module says of each job."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+
+jit = numba.njit(cache=True, fastmath=True, error_model="numpy")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Each peer gives the outputs, and the fastest counts. Work that rests on no input's values,
+    such as allocating, is done beforehand."""
+
+    arguments: dict[str, Any]
+    peers: dict[str, Callable[[], Any]]
+    tolerance: float = 0  # of the largest expected magnitude; for integers, in units
+    may_differ: float = 0  # the share of elements, where a comparison rests on rounding
