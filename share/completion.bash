@@ -24,7 +24,7 @@ _tegel_files() {
 
 _tegel() {
     local tegel=$1 word=$2 before=$3 command=${COMP_WORDS[1]} choices=
-    local targets='host x86-64-v3 x86-64-v4 alderlake sapphirerapids znver4 aarch64 cuda sim'
+    local targets='host x86-64-v3 x86-64-v4 alderlake sapphirerapids znver4 aarch64 neoverse-n1 cuda sim'
     COMPREPLY=()
     # Bash splits NAME=VALUE into three words.
     [[ ${COMP_WORDS[COMP_CWORD]} == = ]] && before='=' word=

@@ -42,6 +42,7 @@ static const Pass passes[] = {
     {"distribute", STAGE_TINY,  pass_distribute, "On a GPU, turns each grid into a launch of one thread's code", ON_GPUS},
     {"split",      STAGE_TINY,  pass_split,      "Cuts tiles into vectors, and turns buffers into pointers"},
     CANONICALIZE(STAGE_TINY),
+    {"signs",      STAGE_ARITH, pass_signs,      "Gives dot products of bytes the signs that the machine takes", ON_CPUS},
     {"idioms",     STAGE_ARITH, pass_idioms,     "Finds averages, high products and saturating sums"},
     {"widen",      STAGE_ARITH, pass_widen,      "Widens bytes without moving them, as even and odd lanes", ON_CPUS},
     {"factor",     STAGE_ARITH, pass_factor,     "Adds up once what several integer sums take in the same proportions"},

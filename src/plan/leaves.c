@@ -158,47 +158,56 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
     }
 }
 
-/* Integer sums are exact in any order, so `vectorize` too may take their products in groups. Every
- * x86 multiplies and adds pairs of 16-bit lanes. */
+static DotProduct piece_dot(const Planner *planner, const Piece *piece)
+{
+    return dot_product(planner->target, piece->definition->values[0]);
+}
+
+/* Integer sums are exact in any order, so `vectorize` too may take their terms in groups. Unless
+ * the lanes are the steps, the groups may have to be shuffled together, which only products repay.
+ */
 static bool gains_by_dot(const Planner *planner, const Piece *piece, const Facts *facts,
                          Extent step)
 {
+    enum { FEWEST_LANES = 4 };
     const Definition *definition = piece->definition;
-    const DotUnit *unit =
-        definition->combine == COMBINE_SUM ? dot_unit(definition->values[0]) : NULL;
-    const Variable *lanes = piece->work->lanes;
-    return unit && !scalar_type_is_float(unit->sum) &&
-           planner->target->architecture == ARCHITECTURE_X86_64 && !planner->target->gpu &&
-           step.bound % unit->length == 0 && lanes && lanes->kind == VARIABLE_PURE &&
-           definition->number == 0 && expr_is_true(definition->filter) &&
-           piece_can_accumulate(planner, piece, facts);
+    if (definition->combine != COMBINE_SUM || !leaf_accumulates(piece->leaf) ||
+        definition->group->arrays.count > 1 || !expr_is_true(definition->filter) ||
+        !piece->work->lanes)
+        return false;
+    DotProduct dot = piece_dot(planner, piece);
+    if (!dot.is_on_target || dot.types[0] == TYPE_BF16)
+        return false;
+    bool multiplies = dot.factors[1] && dot.factors[0]->kind != EXPR_CONSTANT &&
+                      dot.factors[1]->kind != EXPR_CONSTANT;
+    bool fits = step.variable == piece->work->lanes ? step.bound % (FEWEST_LANES * dot.length) == 0
+                                                    : multiplies && step.bound % dot.length == 0;
+    return fits && piece_can_accumulate(planner, piece, facts);
 }
 
-/* A dot-product instruction takes the last step that is longer than 1, a few values at a time. */
+/* A dot-product instruction takes the step that the lanes run along, or else the last that is
+ * longer than 1, a few values at a time. */
 static const Variable *choose_dot(Planner *planner, const Piece *piece, const Facts *facts,
                                   const Extents *extents)
 {
-    /* A factor can turn out to be a constant once it is inlined, or lies in the padding. */
+    /* A factor can change once it is inlined, or lies in the padding. */
     if (piece->leaf->leaf.tensorize && !planner->target->gpu &&
-        !dot_unit(piece->definition->values[0])) {
+        !piece_dot(planner, piece).is_on_target) {
         planner_refuse(planner, piece->leaf->leaf.vectorize,
                        "%s cannot be tensorized: its terms are no longer products of narrow values",
                        definition_label(planner->arena, piece->definition))
             ->help = "use `vectorize`";
         return NULL;
     }
+    const Variable *lanes = planner->target->gpu ? NULL : piece->work->lanes;
     Extent dot = {0};
     EACH (extent, *extents)
-        if (extent.variable->kind == VARIABLE_STEP && (extent.bound > 1 || !dot.variable))
+        if (extent.variable->kind == VARIABLE_STEP &&
+            (!dot.variable || (extent.bound > 1 && dot.variable != lanes)))
             dot = extent;
     return dot.variable && (piece->leaf->leaf.tensorize || gains_by_dot(planner, piece, facts, dot))
                ? dot.variable
                : NULL;
-}
-
-static int64_t dot_length(const Work *work)
-{
-    return dot_unit(work->values[0])->length;
 }
 
 static const Expr *unpadded(const Planner *planner, const Definition *definition, const Expr *expr)
@@ -274,8 +283,8 @@ static const Node *next_loop(Planner *planner, Piece *piece, const Facts *facts)
             (is_dot ? piece->dotted || planner->target->gpu : cut.least && cut.least == cut.most))
             continue;
         piece->dotted |= is_dot;
-        Node *loop =
-            loop_around(planner, leaf, leaf, step.variable, is_dot ? dot_length(piece->work) : 1);
+        Node *loop = loop_around(planner, leaf, leaf, step.variable,
+                                 is_dot ? piece_dot(planner, piece).length : 1);
         loop->loop.unroll = leaf->leaf.vectorize;
         return loop;
     }
@@ -326,8 +335,8 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     if (work->dot && planner->target->gpu)
         plan_product(planner, piece, domain.facts);
     for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
-        if (work->extents.items[i].variable == work->dot)
-            work->extents.items[i].bound = dot_length(work);
+        if (work->extents.items[i].variable == work->dot && work->dot != work->lanes)
+            work->extents.items[i].bound = piece_dot(planner, piece).length;
     nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
     if (rounding)
         plan_node(planner, rounding, facts, block);

@@ -54,7 +54,9 @@ static unsigned read_extensions(void)
 
 static unsigned read_extensions(void)
 {
-    return getauxval(AT_HWCAP) & HWCAP_ASIMD ? EXTENSION_NEON : 0;
+    unsigned long found = getauxval(AT_HWCAP);
+    return (found & HWCAP_ASIMD ? EXTENSION_NEON : 0) |
+           (found & HWCAP_ASIMDDP ? EXTENSION_NEON_DOT : 0);
 }
 #endif
 

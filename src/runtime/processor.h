@@ -11,7 +11,8 @@ typedef enum {
     EXTENSION_AVX512_VNNI = 1 << 3,
     EXTENSION_AVX512_BF16 = 1 << 4,
     EXTENSION_AVX512_VBMI = 1 << 5,
-    EXTENSION_NEON = 1 << 6
+    EXTENSION_NEON = 1 << 6,
+    EXTENSION_NEON_DOT = 1 << 7
 } Extension;
 
 /* Those that the processor has and the operating system has turned on. */

@@ -4,14 +4,14 @@
 #include "program/algorithm.h"
 #include "target/target.h"
 
+/* A term of a sum, as a CPU's dot-product instruction takes it. */
 typedef struct {
-    ScalarType sum, first, second;
-    int length; /* products that one step adds to each lane */
-    Feature feature;
-    const char *name;
-} DotUnit;
+    const Expr *factors[2]; /* the second is NULL for 1 */
+    ScalarType types[2];    /* in which each can be computed, from its conversions on */
+    int length;             /* terms that one instruction adds to each lane; 0 if none can */
+    bool is_on_target;
+} DotProduct;
 
-/* The CPU's unit that sums such values, or NULL. */
-const DotUnit *dot_unit(const Expr *value);
-/* Whether a GPU's matrix units sum such values. */
-bool suits_matrix_units(const Expr *value);
+DotProduct dot_product(const Target *target, const Expr *term);
+/* Whether a GPU's matrix units sum such terms. */
+bool suits_matrix_units(const Expr *term);

@@ -20,7 +20,7 @@ static const Target avx2 = {
     .triple = "x86_64-unknown-linux-gnu",
     .cpu = "x86-64-v3",
     .attributes = "+fast-gather",
-    .features = AVX2_FEATURES,
+    .features = AVX2_FEATURES | FEATURE_DOT_I16,
     .vector_bytes = 32,
     .vector_registers = 16,
 };
@@ -30,7 +30,7 @@ static const Target avx512 = {
     .triple = "x86_64-unknown-linux-gnu",
     .cpu = "x86-64-v4",
     .attributes = "+fast-gather",
-    .features = AVX512_FEATURES,
+    .features = AVX512_FEATURES | FEATURE_DOT_I16,
     .vector_bytes = 64,
     .vector_registers = 32,
 };
@@ -53,6 +53,7 @@ static const struct {
     {EXTENSION_AVX512_VNNI, "+avx512vnni", FEATURE_DOT_I8},
     {EXTENSION_AVX512_BF16, "+avx512bf16", FEATURE_DOT_BF16},
     {EXTENSION_AVX512_VBMI, "+avx512vbmi", FEATURE_BYTE_PERMUTE},
+    {EXTENSION_NEON_DOT, "+dotprod", FEATURE_DOT_ALIKE},
 };
 
 typedef struct {
@@ -68,6 +69,7 @@ static const Machine machines[] = {
     {"sapphirerapids", V4 | AVX512_DOTS | EXTENSION_AVX_VNNI, 48, 2048},
     {"znver4", V4 | AVX512_DOTS, 32, 1024},
     {"aarch64", EXTENSION_NEON, 64, 1024},
+    {"neoverse-n1", EXTENSION_NEON | EXTENSION_NEON_DOT, 64, 1024},
 };
 
 /* A thread moves at most 16 bytes at once, and any access may have a condition. */

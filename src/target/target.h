@@ -12,6 +12,8 @@ typedef enum {
     FEATURE_WIDE_MASKS = 1 << 2,   /* masked loads and stores of 32- and 64-bit elements */
     FEATURE_NARROW_MASKS = 1 << 3, /* and of 8- and 16-bit ones */
     FEATURE_DOT_I8 = 1 << 4,       /* four u8 by i8 products added to an i32 */
+    FEATURE_DOT_ALIKE = 1 << 7,    /* four i8 by i8, or u8 by u8 */
+    FEATURE_DOT_I16 = 1 << 8,      /* two i16 by i16 */
     FEATURE_DOT_BF16 = 1 << 5,     /* two bf16 products added to an f32 */
     FEATURE_WARP_GROUPS = 1 << 6,  /* matrix instructions of four warps, that read shared memory */
     FEATURE_BYTE_PERMUTE = 1 << 9, /* across a whole register */
@@ -49,4 +51,9 @@ static inline const Target *target_processor(const Target *target)
 static inline bool target_has(const Target *target, Feature feature)
 {
     return target->features & feature;
+}
+
+static inline bool target_dots_bytes(const Target *target)
+{
+    return target->features & (FEATURE_DOT_I8 | FEATURE_DOT_ALIKE);
 }

@@ -264,3 +264,33 @@ Test(lowering, a_scatter_to_any_number_of_neighbours_updates_them_together)
     EXPECT_IN(text, "!tiny.vector<4xi32>");
     EXPECT_IN(text, "!tiny.vector<2xi32>");
 }
+
+/* Whatever the signs, and whichever way the lanes run. */
+Test(lowering, integer_products_run_on_the_dot_unit)
+{
+    static const struct {
+        const char *a, *b, *term;
+    } sums[] = {{"i8", "i8", "i32(A[i, k]) * i32(B[j, k])"},
+                {"u8", "u8", "u32(A[i, k]) * u32(B[j, k])"},
+                {"i8", "u8", "i64(i32(A[i, k]) * i32(B[j, k]))"},
+                {"u8", "i8", "(i32(A[i, k] >> 4) - 8) * i32(B[j, k])"},
+                {"i16", "u8", "i32(A[i, k]) * (i32(B[j, k]) - 128)"}};
+    static const char *const scripts[] = {"vectorize C [i = 2, j = 16, k = 4] along j",
+                                          "vectorize C [i = 2, j = 2, k = 64] along k"};
+    for (int i = 0; i < 2 * COUNT_OF(sums); i++) {
+        const char *term = sums[i / 2].term;
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena,
+                                 "input A: %s[M, K]\ninput B: %s[N, K]\noutput C: %.3s[M, N]\n"
+                                 "C[i, j] = sum(%s for k in 0..K)\n",
+                                 sums[i / 2].a, sums[i / 2].b, term + (*term == '('), term));
+        shell_write(&shell, "k.sched", scripts[i % 2]);
+        shell_expect(&shell, "tegel check k.alg k.sched M=3 N=17 K=131");
+        const char *command = "tegel compile k.alg k.sched --emit asm --target";
+        EXPECT_IN(shell_expect(&shell, "%s x86-64-v3", command), "vpmaddwd");
+        if (strcmp(sums[i / 2].a, "i16") == 0)
+            continue;
+        EXPECT_IN(shell_expect(&shell, "%s znver4", command), "vpdpbusd");
+        EXPECT_IN(shell_expect(&shell, "%s neoverse-n1", command), "dot\tv");
+    }
+}

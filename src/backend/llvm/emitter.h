@@ -131,6 +131,7 @@ void emit_metadata(const Emitter *emitter, LLVMValueRef instruction, const char 
 /* Each emits an op of its kind and returns its only result, or NULL. */
 LLVMValueRef emit_control(Emitter *emitter, const Op *op);
 LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op);
+LLVMValueRef emit_dot(Emitter *emitter, const Op *op, LLVMValueRef *operands);
 LLVMValueRef emit_tiny(Emitter *emitter, const Op *op);
 LLVMValueRef emit_access(Emitter *emitter, const Op *op);
 

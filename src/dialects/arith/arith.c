@@ -46,16 +46,22 @@ static bool machines_have(ArithOp code, ScalarType result, const ScalarType *ope
     }
 }
 
+bool arith_dot_accepts(ScalarType sum, ScalarType b, ScalarType c)
+{
+    if (sum == TYPE_F32)
+        return b == TYPE_BF16 && c == TYPE_BF16;
+    bool bytes = (b == TYPE_U8 || b == TYPE_I8) && (c == TYPE_U8 || c == TYPE_I8);
+    return (sum == TYPE_I32 || sum == TYPE_U32) && (bytes || (b == TYPE_I16 && c == TYPE_I16));
+}
+
 static bool dot_is_valid(const Op *op)
 {
     const Type *sum = op->results[0]->type;
     const Type *b = op->operands[1]->type;
     const Type *c = op->operands[2]->type;
-    bool bytes = sum->element == TYPE_I32 && b->element == TYPE_U8 && c->element == TYPE_I8;
-    bool pairs = b == c && ((sum->element == TYPE_I32 && b->element == TYPE_I16) ||
-                            (sum->element == TYPE_F32 && b->element == TYPE_BF16));
-    int64_t lanes = type_element_count(sum) * (bytes ? 4 : 2);
-    return (bytes || pairs) && op->operands[0]->type == sum && type_element_count(b) == lanes &&
+    int64_t lanes = type_element_count(sum) * 4 / scalar_type_bytes(b->element);
+    return arith_dot_accepts(sum->element, b->element, c->element) &&
+           op->operands[0]->type == sum && type_element_count(b) == lanes &&
            type_element_count(c) == lanes;
 }
 

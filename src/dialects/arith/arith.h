@@ -34,3 +34,5 @@ bool arith_evaluate(const OpDef *def, ScalarType type, const ScalarType *operand
  * b). The bf16 form is the machine's: the second product is added first, each with one rounding,
  * and subnormal operands and results count as zero. */
 Scalar arith_evaluate_dot(ScalarType factor, Scalar a, const Scalar *b, const Scalar *c);
+/* Whether a dot product takes these element types. */
+bool arith_dot_accepts(ScalarType sum, ScalarType b, ScalarType c);

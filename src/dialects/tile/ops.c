@@ -1,4 +1,5 @@
 /* The tile dialect's table, and the hooks that its rows name. */
+#include "dialects/arith/arith.h"
 #include "dialects/tile/staging.h"
 #include "ir/rewrite.h"
 #include "ir/text.h"
@@ -121,30 +122,33 @@ static bool verify_freeze(const Op *op, Diagnostics *diagnostics)
     return verify_type(op, diagnostics, "result", result_type(op), op->operands[0]->type);
 }
 
-static bool verify_factor(const Op *op, Diagnostics *diagnostics, const Type *factor,
-                          ScalarType element)
+static bool verify_factor(const Op *op, Diagnostics *diagnostics, const Type *factor)
 {
     const Type *sum = result_type(op);
-    int group = scalar_type_bytes(sum->element) / scalar_type_bytes(element);
-    if (factor->rank != sum->rank + 1 || factor->shape[0] != group)
-        return op_error(op, diagnostics, "needs each factor to have an extra, first axis of %d",
+    int group = 4 / scalar_type_bytes(factor->element), last = sum->rank - 1;
+    bool is_stacked = factor->rank == sum->rank + 1 && factor->shape[0] == group;
+    if (factor->rank != op->operands[1]->type->rank ||
+        (!is_stacked && (last < 0 || factor->rank != sum->rank ||
+                         factor->shape[last] != group * sum->shape[last])))
+        return op_error(op, diagnostics,
+                        "needs both factors to have an extra, first axis of %d, or a last that is "
+                        "as many times as long",
                         group);
-    Type rest = {factor->def, factor->element, sum->rank, factor->shape + 1};
-    return verify_part(op, diagnostics, "factors", &rest, sum, element);
+    int64_t *shape = COPY_ARRAY(diagnostics->arena, int64_t, factor->shape + is_stacked, sum->rank);
+    if (!is_stacked)
+        shape[last] /= group;
+    Type rest = {factor->def, factor->element, sum->rank, shape};
+    return verify_part(op, diagnostics, "factors", &rest, sum, factor->element);
 }
 
 static bool verify_matmul(const Op *op, Diagnostics *diagnostics)
 {
-    ScalarType first = op->operands[1]->type->element;
-    if (first != TYPE_U8 && first != TYPE_I16 && first != TYPE_BF16)
-        return op_error(op, diagnostics, "needs its first factor to hold u8, i16 or bf16");
-    const Type *sum = result_type(op);
-    return verify_part(op, diagnostics, "result", sum, sum,
-                       first == TYPE_BF16 ? TYPE_F32 : TYPE_I32) &&
-           verify_part(op, diagnostics, "sum", op->operands[0]->type, sum, sum->element) &&
-           verify_factor(op, diagnostics, op->operands[1]->type, first) &&
-           verify_factor(op, diagnostics, op->operands[2]->type,
-                         first == TYPE_U8 ? TYPE_I8 : first);
+    const Type *sum = result_type(op), *b = op->operands[1]->type, *c = op->operands[2]->type;
+    if (!arith_dot_accepts(sum->element, b->element, c->element))
+        return op_error(op, diagnostics,
+                        "adds products of bytes or of i16 to an i32 or u32, or of bf16 to an f32");
+    return verify_part(op, diagnostics, "sum", op->operands[0]->type, sum, sum->element) &&
+           verify_factor(op, diagnostics, b) && verify_factor(op, diagnostics, c);
 }
 
 /* That, from `first` on, there is an operand for each dimension of the buffer. */

@@ -126,15 +126,20 @@ bool step_machine_arithmetic(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
-/* Factor `i` of the group that goes to one element of a dot product. A vector has each group's
- * factors side by side, and a tile has them along its first axis. */
+/* Factor `i` of the group that goes to one element of a dot product. A group lies side by side, or
+ * along an extra, first axis. */
 static Cell factor_at(const SimulatedThread *thread, const Value *factors, const Type *sum,
                       int64_t at, int64_t i, int64_t group)
 {
     const Type *type = factors->type;
     const Cell *cells = value_cells(thread, factors);
-    if (type->rank == sum->rank)
-        return cells[at * group + i];
+    if (type->rank == sum->rank) {
+        int64_t shape[MAX_TYPE_RANK];
+        for (int axis = 0; axis < type->rank; axis++)
+            shape[axis] = type->shape[axis] / (axis == type->rank - 1 ? group : 1);
+        Type groups = {type->def, type->element, type->rank, shape};
+        return cells[place_repeated(&groups, sum, at) * group + i];
+    }
     Type slice = {type->def, type->element, sum->rank, type->shape + 1};
     return cells[i * type_element_count(&slice) + place_repeated(&slice, sum, at)];
 }
@@ -157,6 +162,8 @@ bool step_dot(SimulatedThread *thread, DecodedOp *step)
             }
         }
         sum.scalar = arith_evaluate_dot(factor, sum.scalar, factors[0], factors[1]);
+        if (type->element == TYPE_U32)
+            sum.scalar = scalar_from_int(TYPE_U32, sum.scalar.i);
         value_cells(thread, op->results[0])[at] = sum;
     }
     return true;

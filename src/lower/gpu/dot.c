@@ -4,22 +4,27 @@
 
 #include <float.h>
 
-/* The part of a spilt factor at one place along its first axis, widened to `element`. */
-static Value *factor_slice(Builder *builder, Value *buffer, int64_t at, ScalarType element)
+/* One member of each of a spilt factor's groups, widened to the sum's type. */
+static Value *factor_slice(Builder *builder, Value *buffer, int64_t member, const Type *sum)
 {
     const Type *type = buffer->type;
-    Value *operands[2 + MAX_TYPE_RANK] = {buffer, tiny_bool(builder, true)};
-    int64_t axes[MAX_TYPE_RANK] = {0};
-    for (int i = 0; i < type->rank; i++) {
-        operands[2 + i] = tiny_index(builder, i ? 0 : at);
-        axes[i] = i - 1;
+    int first = type->rank - sum->rank, group = 4 / scalar_type_bytes(type->element);
+    Value *operands[2 + MAX_TYPE_RANK] = {buffer, tiny_bool(builder, true),
+                                          tiny_index(builder, member)};
+    for (int axis = 0; axis < sum->rank; axis++) {
+        bool holds_groups = !first && axis == sum->rank - 1;
+        Value *at = tile_iota(builder, sum->rank, axis,
+                              type->shape[first + axis] / (holds_groups ? group : 1));
+        if (holds_groups) {
+            at = tile_binary(builder, OPERATION_MUL, at, tiny_index(builder, group));
+            at = tile_binary(builder, OPERATION_ADD, at, tiny_index(builder, member));
+        }
+        operands[2 + first + axis] = at;
     }
-    Value *slice = builder_op(
-        builder, TILE(load),
-        type_get(builder->context, &tile_tile_type, type->element, type->rank - 1, type->shape + 1),
-        2 + type->rank, operands,
-        ATTRIBUTES({"axes", attribute_ints(builder->context, axes, type->rank)}));
-    return tile_apply(builder, OPERATION_CONVERT, element, &slice);
+    Value *slice = builder_op(builder, TILE(gather),
+                              tile_join(builder->context, type->element, type->rank, operands + 2),
+                              2 + type->rank, operands, NO_ATTRIBUTES);
+    return tile_apply(builder, OPERATION_CONVERT, sum->element, &slice);
 }
 
 /* The instruction takes subnormal numbers for zeros of the same sign. */
@@ -40,10 +45,10 @@ void dot_expand(Rewriter *rewriter, const Op *op)
     const Type *type = op->results[0]->type;
     Value **operands = rewriter_operands(rewriter, op), *sum = operands[0];
     Value *first = tile_spill(builder, operands[1]), *second = tile_spill(builder, operands[2]);
-    for (int64_t at = first->type->shape[0] - 1; at >= 0; at--) {
-        Value *a = factor_slice(builder, first, at, type->element);
-        Value *b = factor_slice(builder, second, at, type->element);
-        if (type->element == TYPE_I32) {
+    for (int64_t at = 4 / scalar_type_bytes(first->type->element) - 1; at >= 0; at--) {
+        Value *a = factor_slice(builder, first, at, type);
+        Value *b = factor_slice(builder, second, at, type);
+        if (type->element != TYPE_F32) {
             sum =
                 tile_binary(builder, OPERATION_ADD, sum, tile_binary(builder, OPERATION_MUL, a, b));
             continue;

@@ -173,3 +173,11 @@ void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value);
 /* A nest that carries no accumulators. */
 void emit_plain_nest(TileEmitter *emitter, const Nest *nest);
 void emit_plan(TileEmitter *emitter);
+
+/* dot.c */
+/* The extent's bound. Where a dot product's lanes are its steps, a step's tile has whole groups of
+ * them, and the sum's tile has a lane for each group. */
+int64_t dot_tile_extent(const TileEmitter *emitter, const Work *work, Extent extent,
+                        bool with_steps);
+/* The sum after the tile's step. */
+Value *emit_dot_product(const Tile *tile, Value *sum);

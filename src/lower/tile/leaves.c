@@ -47,7 +47,7 @@ Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
     emitter->builder->span = work->definition->span;
     if (work->part)
         point_bind(&tile.point, work->part_variable, emit_index(emitter, work->part));
-    int axis = with_steps && work->dot;
+    int axis = with_steps && work->dot && work->dot != work->lanes;
     tile.rank = axis;
     EACH (extent, work->extents)
         tile.rank += is_row(work, extent);
@@ -55,6 +55,7 @@ Tile tile_create(TileEmitter *emitter, const Work *work, bool with_steps)
     for (int i = 0; i < tile.rank; i++)
         tile.shape[i] = 1;
     EACH (extent, work->extents) {
+        extent.bound = dot_tile_extent(emitter, work, extent, with_steps);
         int own = extent.variable == work->lanes ? tile.rank - 1 : 0;
         if (with_steps || extent.variable->kind == VARIABLE_PURE) {
             bind_extent(&tile, extent, is_row(work, extent) ? axis++ : own);
@@ -255,30 +256,6 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     store_targets(tile, values, keep, combine);
 }
 
-/* The narrow operand of one factor of a dot product, with `zero` where no step is. */
-static Value *dot_operand(const Tile *tile, const Expr *factor, double zero)
-{
-    Builder *builder = tile->point.emitter->builder;
-
-    Value *value = emit_expr(&tile->point, factor->operands[0]);
-    Value *counts = emit_and(builder, tile->products, tile->point.active);
-    ScalarType type = value->type->element;
-    Scalar filler = scalar_type_is_float(type) ? (Scalar){.f = zero} : (Scalar){0};
-    return tile_select(builder, counts, value, emit_constant(builder, type, filler));
-}
-
-static Value *step_by_dot_product(const Tile *tile, Value *accumulator)
-{
-    const Expr *product = tile->work->values[0];
-
-    /* Only adding -0 leaves every sum as it is. */
-    Value *a = dot_operand(tile, product->operands[0], -0.0),
-          *b = dot_operand(tile, product->operands[1], 0);
-    bool swaps = a->type->element == TYPE_I8;
-    return builder_op(tile->point.emitter->builder, TILE(matmul), accumulator->type,
-                      OPERANDS(accumulator, swaps ? b : a, swaps ? a : b), NO_ATTRIBUTES);
-}
-
 Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
 {
     Builder *builder = emitter->builder;
@@ -289,7 +266,7 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
     Tile tile = tile_create(emitter, work, true);
     if (work->dot)
         return COPY_ARRAY(emitter->arena, Value *,
-                          (Value *[]){step_by_dot_product(&tile, accumulators[0])}, 1);
+                          (Value *[]){emit_dot_product(&tile, accumulators[0])}, 1);
     if (work->scan) {
         Value *value = emit_scan(&tile, tile_type(&tile, work->values[0]->type));
         store_targets(&tile, &value, tile.point.active, COMBINE_NONE);

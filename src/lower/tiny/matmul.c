@@ -72,8 +72,25 @@ static Value *weave_groups(Splitter *splitter, const Value *factor, Site site)
     return shuffle_pair(splitter, low, high, list, size * lanes);
 }
 
+/* Of a factor that has its groups side by side already. Past its end, any piece will do. */
+static Value *join_groups(Splitter *splitter, const Value *factor, const Site *sum, int size)
+{
+    Site site = site_within(sum, factor->type);
+    site.lanes = (int)int_min(splitter->plans[factor->id].lanes, (int64_t)size * sum->lanes);
+    site.at[site.axis] = size * site_start(sum);
+    int count = size * sum->lanes / site.lanes;
+    Value **pieces = NEW_ARRAY(splitter->arena, Value *, count);
+    for (int i = 0; i < count; i++, site.at[site.axis] += site.lanes)
+        pieces[i] = site_start(&site) < site_extent(&site) ? piece_vector(splitter, factor, &site)
+                                                           : pieces[0];
+    return tiny_join(splitter->builder, pieces, count);
+}
+
 static Value *factor_groups(Splitter *splitter, const Value *factor, const Site *sum, int lanes)
 {
+    int size = 4 / scalar_type_bytes(factor->type->element);
+    if (factor->type->rank == sum->type->rank)
+        return repeat_groups(splitter, join_groups(splitter, factor, sum, size), size, lanes);
     const Op *repeated = value_op(factor, TILE(broadcast));
     if (repeated && repeated->operands[0]->type->shape[0] > 1)
         factor = repeated->operands[0];
@@ -81,7 +98,7 @@ static Value *factor_groups(Splitter *splitter, const Value *factor, const Site 
     Value *groups = load_groups(splitter, factor, &site);
     if (!groups)
         groups = weave_groups(splitter, factor, site);
-    return repeat_groups(splitter, groups, (int)factor->type->shape[0], lanes);
+    return repeat_groups(splitter, groups, size, lanes);
 }
 
 Value *matmul_piece(Splitter *splitter, const Op *op, const Site *site)

@@ -18,14 +18,14 @@ static const char *obstacle(const Script *script, const Plan *plan, const Node *
         return suits_matrix_units(definition->values[0])
                    ? NULL
                    : "a GPU's matrix units sum only f32(f16) * f32(f16) or f32(bf16) * f32(bf16)";
-    const DotUnit *unit = dot_unit(definition->values[0]);
-    if (!unit)
-        return "a CPU's dot products sum only i32(u8) * i32(i8) or f32(bf16) * f32(bf16)";
-    if (!target_has(script->target, unit->feature))
-        return arena_format(script->arena, "the target has no %s dot product", unit->name);
-    const Variable *lanes = plan ? plan_lanes(plan, leaf) : NULL;
-    if (plan && (!lanes || leaf_role(leaf, lanes) != ROLE_PURE))
-        return "its lanes must run along an array dimension that is longer than 1";
+    DotProduct dot = dot_product(script->target, definition->values[0]);
+    if (!dot.length)
+        return "a CPU's dot products sum only widened u8, i8 and i16, or f32(bf16) * f32(bf16)";
+    if (!dot.is_on_target)
+        return arena_format(script->arena, "the target has no dot product of %s",
+                            scalar_type_name(dot.types[0]));
+    if (plan && !plan_lanes(plan, leaf))
+        return "its lanes must run along a dimension that is longer than 1";
     return NULL;
 }
 
@@ -95,10 +95,10 @@ const Transform transform_tensorize = {
         {"tensorize",
          "tensorize C\ntensorize C [i = 6, j = 64, k = 4]\ntensorize C warps [i = 8, j = 1]",
          "Vectorizes a sum of products onto the dot-product or matrix units",
-         "As `vectorize`, for an unfiltered sum of i32(u8) * i32(i8) or f32(bf16) * f32(bf16),\n"
-         "with lanes along an array dimension, on a target that has the instruction. It is\n"
-         "refused otherwise, so it usually stands in `alternatives`. With bf16 it reorders the\n"
-         "sum and may round differently.\n"
+         "As `vectorize`, for an unfiltered sum of products of widened u8, i8 or i16, or of\n"
+         "f32(bf16) * f32(bf16), on a target that has the instruction. It is refused otherwise,\n"
+         "so it usually stands in `alternatives`. The lanes may run along the sum. With bf16 it\n"
+         "reorders the sum and may round differently.\n"
          "On a GPU the factors are both f16 or both bf16, loaded or computed, and the box is a\n"
          "multiple of 16 in the reduction and in two array dimensions, which `warps` shares out."},
     .operands = {{NULL, OPERAND_DEFINITIONS, 0},

@@ -323,13 +323,36 @@ static const char *matrix_element(AlgorithmGenerator *generator, const char *out
     return element(generator, matrix, places);
 }
 
+static const char *narrow_factor(AlgorithmGenerator *generator, const char *type,
+                                 const char *element)
+{
+    static const char *const narrow[] = {"u8", "u8", "i8", "i8", "i16"};
+    static const char *const tails[] = {"", "", "", "", "", "", " - 3", " & 15", " * 2"};
+    const char *tail = CHOOSE(generator->random, tails);
+    return arena_format(generator->arena, "(%s(%s(%s))%s)", type, CHOOSE(generator->random, narrow),
+                        element, tail);
+}
+
+static const char *integer_term(AlgorithmGenerator *generator, const char *type, const char *a,
+                                const char *b)
+{
+    const char *inner = chance(generator->random, 80)   ? type
+                        : chance(generator->random, 50) ? "i32"
+                                                        : "i16";
+    a = narrow_factor(generator, inner, a);
+    b = narrow_factor(generator, inner, b);
+    return chance(generator->random, 80)
+               ? arena_format(generator->arena, "%s(%s * %s)", type, a, b)
+               : arena_format(generator->arena, "%s(abs(%s - %s))", type, a, b);
+}
+
 /* A product of matrices, in the types that matrix and dot-product units take. */
 static void write_product(AlgorithmGenerator *generator, bool gpu)
 {
     static const struct {
         ScalarType type;
-        const char *first, *second;
-    } kinds[] = {{TYPE_I32, "u8", "i8"}, {TYPE_F32, "bf16", "bf16"}, {TYPE_F32, "f16", "f16"}};
+        const char *factor;
+    } kinds[] = {{TYPE_I32}, {TYPE_F32, "bf16"}, {TYPE_F32, "f16"}};
     /* A CPU's units take the first two, and a GPU's the last two. Floats need ANY_ORDER. */
     int kind = chance(generator->random, 10)
                    ? random_below(generator->random, COUNT_OF(kinds))
@@ -338,13 +361,18 @@ static void write_product(AlgorithmGenerator *generator, bool gpu)
                              kinds[kind].type,
                              2,
                              {{"H"}, {"W"}}};
+    static const ScalarType integers[] = {TYPE_I32, TYPE_I32, TYPE_I32,
+                                          TYPE_U32, TYPE_I64, TYPE_U64};
+    product.type = kind ? product.type : CHOOSE(generator->random, integers);
     const char *type = scalar_type_name(product.type),
                *whole = kind && generator->any_order ? "whole" : "";
     const char *a = matrix_element(generator, "y", "k"), *b = matrix_element(generator, "x", "k");
     declare(generator, "output", &product, 0);
-    text_format(&generator->text,
-                "%s[y, x] = sum(%s(%s(%s(%s))) * %s(%s(%s(%s))) for k in 0..%s)\n", product.name,
-                type, kinds[kind].first, whole, a, type, kinds[kind].second, whole, b,
+    const char *term =
+        kind ? arena_format(generator->arena, "%s(%s(%s(%s))) * %s(%s(%s(%s)))", type,
+                            kinds[kind].factor, whole, a, type, kinds[kind].factor, whole, b)
+             : integer_term(generator, type, a, b);
+    text_format(&generator->text, "%s[y, x] = sum(%s for k in 0..%s)\n", product.name, term,
                 chance(generator->random, 50) ? "H" : "W");
 }
 
@@ -387,7 +415,7 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
                                        TYPE_I8,  TYPE_U64, TYPE_F16, TYPE_BF16};
     static const char *const requirements[] = {"W % 4 == 0",      "W >= 8", "H >= 1 and W >= 1",
                                                "0 <= shift <= 2", "H <= W", "W <= 32"};
-    bool multiplies = chance(random, gpu ? 35 : 7);
+    bool multiplies = chance(random, gpu ? 35 : 9);
     AlgorithmGenerator generator = {arena, random, {.arena = arena}};
     generator.any_order = chance(random, !multiplies ? 35 : gpu ? 90 : 55);
     for (int i = 0; i < COUNT_OF(generator.types); i++)

@@ -18,8 +18,9 @@ typedef struct {
     int percent;
 } Share;
 
-static const Share shares[] = {{"host", 69},   {"x86-64-v3", 22}, {"sapphirerapids", 3},
-                               {"aarch64", 2}, {"sim:sm_80", 2},  {"sim:sm_90a", 2}};
+static const Share shares[] = {{"host", 69},     {"x86-64-v3", 22},  {"sapphirerapids", 3},
+                               {"aarch64", 1},   {"neoverse-n1", 1}, {"sim:sm_80", 2},
+                               {"sim:sm_90a", 2}};
 
 typedef _Atomic int64_t Count;
 

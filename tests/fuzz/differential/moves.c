@@ -206,26 +206,30 @@ static bool suits_units(const ScheduleGenerator *generator, const Definition *de
     const Expr *term = definition->values[0];
     if (!expr_is_true(definition->filter) || (generator->compiler->exact && term->type == TYPE_F32))
         return false;
-    const DotUnit *unit = dot_unit(term);
     return generator->gpu ? suits_matrix_units(term)
-                          : unit && target_has(generator->compiler->target, unit->feature);
+                          : dot_product(generator->compiler->target, term).is_on_target;
 }
 
-/* Lanes along the array's last dimension, and a few steps at a time. */
+/* Lanes along the array's last dimension and a few steps at a time, or the other way round. */
 static const char *dot_unit_line(ScheduleGenerator *generator, const Node *leaf)
 {
-    static const int lanes[] = {3, 4, 8, 8, 12, 16, 16, 32}, steps[] = {1, 2, 3, 4, 4, 4, 6, 8};
+    static const int lanes[] = {3, 4, 8, 8, 12, 16, 16, 32, 48, 64},
+                     steps[] = {1, 2, 3, 4, 4, 4, 6, 8};
     const Definition *definition = leaf->leaf.definition;
     if (!definition->pure.count || !definition->steps.count || chance(generator->random, 20))
         return register_tile_line(generator, "tensorize", leaf);
     Text text = {.arena = generator->arena};
-    text_format(&text, "tensorize %s [", leaf_operand(generator, leaf));
+    const char *verb = chance(generator->random, 70) ? "tensorize" : "vectorize";
+    text_format(&text, "%s %s [", verb, leaf_operand(generator, leaf));
     if (definition->pure.count > 1 && chance(generator->random, 40))
         text_format(&text, "%s = 2, ", definition->pure.items[0]->name);
-    text_format(&text, "%s = %d, ", VEC_LAST(definition->pure)->name,
-                CHOOSE(generator->random, lanes));
-    text_format(&text, "%s = %d]", VEC_LAST(definition->steps).variable->name,
-                CHOOSE(generator->random, steps));
+    const char *pure = VEC_LAST(definition->pure)->name,
+               *step = VEC_LAST(definition->steps).variable->name;
+    bool along_sum = chance(generator->random, 40);
+    text_format(&text, "%s = %d, ", along_sum ? step : pure, CHOOSE(generator->random, lanes));
+    text_format(&text, "%s = %d]", along_sum ? pure : step, CHOOSE(generator->random, steps));
+    if (along_sum)
+        text_format(&text, " along %s", step);
     return text_string(&text);
 }
 

@@ -1,4 +1,4 @@
-input  a: u8[K, N]
-output out: i32[N]
-one[k] = i8(1)
-out[j] = sum(i32(a[k, j]) * i32(one[k]) for k in 0..K)
+input  a: bf16[K, N]
+output out: f32[N]
+one[k] = bf16(2)
+out[j] = sum(f32(a[k, j]) * f32(one[k]) for k in 0..K)

@@ -51,7 +51,8 @@ static void check_dot(ScalarType sum, ScalarType b, ScalarType c, int lanes)
 Test(llvm_arithmetic, integer_dot_products_are_exact)
 {
     for (int lanes = 1; lanes <= 32; lanes *= 2) {
-        check_dot(TYPE_I32, TYPE_U8, TYPE_I8, lanes);
+        for (int mix = 0; mix < 4; mix++)
+            check_dot(TYPE_I32, mix % 2 ? TYPE_U8 : TYPE_I8, mix / 2 ? TYPE_U8 : TYPE_I8, lanes);
         check_dot(TYPE_I32, TYPE_I16, TYPE_I16, lanes);
     }
 }

@@ -211,11 +211,12 @@ Test(transforms, tensorize_follows_the_targets_features)
     ScriptTest test = {.algorithm = "input A: u8[M, K]; input B: i8[K, N]; output C: i32[M, N]\n"
                                     "C[i, j] = sum(i32(B[k, j]) * i32(A[i, k]) for k in 0..K)\n",
                        .script = "tensorize C [j = 8, k = 4]"};
-    cr_expect(strstr(script_try(test).outline, "the target has no 8-bit dot product"));
-    test.features = FEATURE_DOT_I8;
     cr_expect_str_eq(script_try(test).outline, "i1 { j8 { k4 { C* } } }");
     test.script = "tensorize C [k = 32]";
-    cr_expect(strstr(script_try(test).outline, "its lanes must run along an array dimension"));
+    cr_expect_str_eq(script_try(test).outline, "i1 { j1 { k32 { C* } } }");
+    test.algorithm = "input A: bf16[K]; output C: f32[]\n"
+                     "C[] = sum(f32(A[k]) * f32(A[k]) for k in 0..K)\n";
+    cr_expect(strstr(script_try(test).outline, "the target has no dot product of bf16"));
 }
 
 Test(transforms, every_row_has_help)
