@@ -45,8 +45,8 @@ static void language_error(const Span *span, Parser *parser, const char *message
 %token <const Token *> BIT_OR "`|`" BIT_XOR "`^`" BIT_AND "`&`" SHIFT "`<<`"
 %token <const Token *> PLUS "`+`" MINUS "`-`" TIMES "`*`" INVERT "`~`"
 
-%type <Statements> algorithm schedule body branches otherwise
-%type <Statement *> algorithm_statement schedule_statement common_statement command choice branch
+%type <Statements> algorithm schedule body branches otherwise statements static_else
+%type <Statement *> algorithm_statement schedule_statement common_statement command choice branch static_if
 %type <StatementKind> declarer
 %type <Operator> assigner
 %type <Phrases> phrases
@@ -94,17 +94,31 @@ algorithm_statement
         { $$ = build_statement(parser, (Statement){.kind = $1, .name = $2, .type = $4, .value = $5}); }
     | PARAM word COLON postfix optional_default
         { $$ = STATEMENT(PARAM, .name = $2, .type = $4, .value = $5); }
-    | CONST word ASSIGN expression
+    | CONST name ASSIGN expression
         { $$ = STATEMENT(CONST, .name = $2, .value = $4); }
     | FN word parameters ASSIGN expression
         { $$ = STATEMENT(FN, .name = $2, .parameters = $3, .value = $5); }
     | REQUIRE expression
         { $$ = STATEMENT(REQUIRE, .value = $2); }
-    | FOR word IN ranged OPEN_CURLY algorithm CLOSE_CURLY
-        { $$ = STATEMENT(FOR, .name = $2, .value = $4, .body = $6); }
+    | FOR word IN ranged statements
+        { $$ = STATEMENT(FOR, .name = $2, .value = $4, .body = $5); }
+    | static_if
     | operands assigner expression optional_steps
         { $$ = STATEMENT(ASSIGN, .results = $1, .op = $2, .value = $3, .steps = $4); }
     ;
+
+static_if
+    : IF expression statements static_else
+        { $$ = STATEMENT(IF, .span = @$, .value = $2, .body = $3, .otherwise = $4); }
+    ;
+
+static_else
+    : %empty           { $$ = (Statements){0}; }
+    | ELSE statements  { $$ = $2; }
+    | ELSE static_if   { $$ = (Statements){0}; VEC_PUSH(parser->arena, $$, $2); }
+    ;
+
+statements: OPEN_CURLY algorithm CLOSE_CURLY { $$ = $2; } ;
 
 declarer
     : INPUT   { $$ = STATEMENT_INPUT; }

@@ -135,6 +135,10 @@ static int scan(Lexer *lexer)
         "@"                   { return TOKEN_AT; }
         "="                   { return TOKEN_ASSIGN; }
         "+="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_ADD); }
+        "-="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_SUBTRACT); }
+        "|="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_BIT_OR); }
+        "&="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_BIT_AND); }
+        "^="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_BIT_XOR); }
         "*="                  { return operator(lexer, TOKEN_UPDATE, OPERATOR_MULTIPLY); }
         ".."                  { return operator(lexer, TOKEN_RANGE, OPERATOR_UNTIL); }
         "..="                 { return operator(lexer, TOKEN_RANGE, OPERATOR_THROUGH); }
@@ -164,12 +168,11 @@ static int scan(Lexer *lexer)
         "?"   { return foreign(lexer, "write `if c then a else b`"); }
         "**"  { return foreign(lexer, "write `x * x`, or `pow(x, y)` for floats"); }
         "++"  { return foreign(lexer, "write `+= 1`"); }
-        "-="  { return foreign(lexer, "add the negative: `+= -x`"); }
         "->"  { return foreign(lexer, "a fn has the type of its value: `fn f(x: f32) = x * x`"); }
         "..." { return foreign(lexer, "`a..b` leaves out b, and `a..=b` includes it"); }
-        ("/" | "//" | [%&|^] | "<<" | ">>") "=" {
-            return foreign(lexer, "the updates are `=`, `+=`, `*=`, `min=` and `max=`; "
-                                  "write the others in full, as in `f[x] = f[x] / 2`");
+        ("/" | "//" | "%" | "<<" | ">>") "=" {
+            return foreign(lexer, "the updates are `=`, `+=`, `-=`, `*=`, `|=`, `&=`, `^=`, `min=` and "
+                                  "`max=`; write the others in full, as in `f[x] = f[x] / 2`");
         }
         "/*"  { return invalid(lexer, "`/*` does not start a comment", "comments start with `#`"); }
         "\\"  {

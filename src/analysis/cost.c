@@ -1,11 +1,19 @@
 #include "analysis/cost.h"
 
+#include "program/maths.h"
+
 #include <math.h>
 
 enum { SLOW_OPERATION = 8, WIDEST_GATHER = 8 };
 
 double operation_weight(const Expr *expr)
 {
+    if (expr->kind == EXPR_CALL) {
+        double weight = 0;
+        EACH (part, expr->function->usual)
+            weight += operation_weight(part);
+        return weight;
+    }
     if (expr->kind != EXPR_OPERATION)
         return expr->kind == EXPR_REDUCE || expr->kind == EXPR_PICK;
     if (expr->operation == OPERATION_FLOORDIV || expr->operation == OPERATION_MOD)

@@ -1,5 +1,6 @@
 #include "analysis/evaluate.h"
 
+#include "program/maths.h"
 #include "runtime/runtime.h"
 
 /* Up to this height, evaluating a shared part again costs less than remembering it. */
@@ -29,7 +30,9 @@ static bool evaluate_operation(const Environment *environment, const Expr *expr,
             return false;
         types[i] = expr->operands[i]->type;
     }
-    *value = operation_apply(expr->operation, expr->type, types, operands);
+    *value = expr->kind == EXPR_CALL
+                 ? maths_apply(expr->function, operands)
+                 : operation_apply(expr->operation, expr->type, types, operands);
     return true;
 }
 
@@ -44,6 +47,7 @@ static bool evaluate_afresh(const Environment *environment, const Expr *expr, Sc
         *value = find_argument(environment, expr->variable);
         return true;
     case EXPR_OPERATION:
+    case EXPR_CALL:
         return evaluate_operation(environment, expr, value);
     case EXPR_IF:
         return evaluate_expr(environment, expr->operands[0], &choice) &&

@@ -269,13 +269,32 @@ Scalar operation_apply(Operation operation, ScalarType result, const ScalarType 
 static const struct {
     const char *name;
     Operation operation; /* OPERATION_COUNT if a step is not one operation */
+    unsigned takes;
 } COMBINES[COMBINE_COUNT] = {
-    [COMBINE_NONE] = {"none", OPERATION_COUNT},     [COMBINE_SUM] = {"sum", OPERATION_ADD},
-    [COMBINE_PROD] = {"prod", OPERATION_MUL},       [COMBINE_MIN] = {"min", OPERATION_MIN},
-    [COMBINE_MAX] = {"max", OPERATION_MAX},         [COMBINE_ANY] = {"any", OPERATION_OR},
-    [COMBINE_ALL] = {"all", OPERATION_AND},         [COMBINE_ARGMIN] = {"argmin", OPERATION_COUNT},
-    [COMBINE_ARGMAX] = {"argmax", OPERATION_COUNT},
+    [COMBINE_NONE] = {"none", OPERATION_COUNT, TAKES_ANY},
+    [COMBINE_SUM] = {"sum", OPERATION_ADD, TAKES_NUMBER},
+    [COMBINE_PROD] = {"prod", OPERATION_MUL, TAKES_NUMBER},
+    [COMBINE_MIN] = {"min", OPERATION_MIN, TAKES_NUMBER},
+    [COMBINE_MAX] = {"max", OPERATION_MAX, TAKES_NUMBER},
+    [COMBINE_ANY] = {"any", OPERATION_OR, TAKES_BOOL},
+    [COMBINE_ALL] = {"all", OPERATION_AND, TAKES_BOOL},
+    [COMBINE_OR] = {"or", OPERATION_OR, TAKES_INTEGER},
+    [COMBINE_AND] = {"and", OPERATION_AND, TAKES_INTEGER},
+    [COMBINE_XOR] = {"xor", OPERATION_XOR, TAKES_INTEGER | TAKES_BOOL},
+    [COMBINE_ARGMIN] = {"argmin", OPERATION_COUNT, TAKES_NUMBER},
+    [COMBINE_ARGMAX] = {"argmax", OPERATION_COUNT, TAKES_NUMBER},
 };
+
+bool combine_is_search(Combine combine)
+{
+    return combine == COMBINE_ARGMIN || combine == COMBINE_ARGMAX;
+}
+
+bool combine_takes(Combine combine, ScalarType type)
+{
+    unsigned is = scalar_type_is_float(type) ? TAKES_FLOAT : TAKES_INTEGER;
+    return COMBINES[combine].takes & (type == TYPE_BOOL ? TAKES_BOOL : is);
+}
 
 const char *combine_name(Combine combine)
 {
@@ -309,6 +328,7 @@ Scalar combine_identity(Combine combine, ScalarType type)
         return scalar_highest(type);
     case COMBINE_MAX:
         return scalar_lowest(type);
+    case COMBINE_AND:
     case COMBINE_ARGMIN:
     case COMBINE_ARGMAX:
         return scalar_from_int(type, -1);

@@ -54,6 +54,9 @@ typedef enum {
     COMBINE_MAX,
     COMBINE_ANY,
     COMBINE_ALL,
+    COMBINE_OR, /* these three are bit by bit */
+    COMBINE_AND,
+    COMBINE_XOR,
     COMBINE_ARGMIN,
     COMBINE_ARGMAX,
     COMBINE_COUNT
@@ -62,7 +65,10 @@ typedef enum {
 /* "sum", "prod", ..., as a reduction is written. */
 const char *combine_name(Combine combine);
 bool combine_parse(const char *name, Combine *combine);
-/* For sum to all: a step is `acc = operation(acc, x)`, starting from the identity. */
+/* Whether it picks one step, as argmin does, instead of folding each value on its own. */
+bool combine_is_search(Combine combine);
+bool combine_takes(Combine combine, ScalarType type);
+/* For all the others: a step is `acc = operation(acc, x)`, starting from the identity. */
 Operation combine_operation(Combine combine);
 Scalar combine_identity(Combine combine, ScalarType type);
 /* What changes no bit of any value that it is combined with. Adding the identity would change a -0.

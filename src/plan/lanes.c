@@ -1,6 +1,7 @@
 /* Which dimension of a register tile its lanes run along: the one whose memory accesses cost least
  * for each element. */
 #include "plan/planner.h"
+#include "program/maths.h"
 
 enum { FAR = 1 << 10, NEAR = 4, MOST_CHANNELS = 8, USEFUL_LANES = 16 };
 
@@ -63,6 +64,8 @@ static int64_t cost_per_element(const Planner *planner, const Work *work, const 
             cost += access_cost(planner, part->array, part->operands, 0, extent, channels);
         else if (part->kind == EXPR_OPERATION && part->type != TYPE_INDEX)
             cost += 5;
+        else if (part->kind == EXPR_CALL)
+            cost += (int64_t)5 * part->function->usual.count;
     }
     return cost * USEFUL_LANES / int_min(extent.bound, USEFUL_LANES);
 }

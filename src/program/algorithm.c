@@ -28,6 +28,20 @@ static void check_for(Checker *checker, const Statement *statement)
     }
 }
 
+static void check_if(Checker *checker, const Statement *statement)
+{
+    const Expr *condition = value_settle_bool(checker, evaluate(checker, statement->value));
+    if (condition && condition->kind == EXPR_CONSTANT) {
+        check_statements(checker, expr_is_true(condition) ? statement->body : statement->otherwise);
+        return;
+    }
+    if (condition)
+        diagnostic_help(checker_error(checker, statement->value->span,
+                                      "an `if` around statements must be known at compile time"),
+                        "make it of consts, or choose a value: `f[x] = if c then a else b`");
+    checker->gave_up = true; /* as after a faulty loop */
+}
+
 /* True the first time that it is asked about a file, by whatever path. */
 static bool is_first_import(Checker *checker, const Source *importer, const char *path)
 {
@@ -94,17 +108,12 @@ static void check_import(Checker *checker, const Statement *statement)
 void check_statements(Checker *checker, Statements statements)
 {
     static void (*const checks[])(Checker *, const Statement *) = {
-        [STATEMENT_PARAM] = check_param,
-        [STATEMENT_LET] = check_let,
-        [STATEMENT_IMPORT] = check_import,
-        [STATEMENT_FOR] = check_for,
-        [STATEMENT_INPUT] = check_array,
-        [STATEMENT_OUTPUT] = check_array,
-        [STATEMENT_ARRAY] = check_array,
-        [STATEMENT_CONST] = check_const,
-        [STATEMENT_FN] = check_fn,
-        [STATEMENT_REQUIRE] = check_require,
-        [STATEMENT_ASSIGN] = check_assignment,
+        [STATEMENT_PARAM] = check_param,     [STATEMENT_LET] = check_let,
+        [STATEMENT_IMPORT] = check_import,   [STATEMENT_FOR] = check_for,
+        [STATEMENT_IF] = check_if,           [STATEMENT_INPUT] = check_array,
+        [STATEMENT_OUTPUT] = check_array,    [STATEMENT_ARRAY] = check_array,
+        [STATEMENT_CONST] = check_const,     [STATEMENT_FN] = check_fn,
+        [STATEMENT_REQUIRE] = check_require, [STATEMENT_ASSIGN] = check_assignment,
     };
     EACH (statement, statements) {
         budget_blame(statement->span);

@@ -11,6 +11,8 @@ struct Builtin {
     const CheckedValue *(*apply)(Checker *checker, const Builtin *builtin, const Syntax *call,
                                  CheckedValues arguments);
     Operation operation;
+    ExactFunction *exact;
+    unsigned takes; /* of an exact function */
 };
 
 bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type)
@@ -62,21 +64,51 @@ static const CheckedValue *apply_clamp(Checker *checker, const Builtin *builtin,
                         value_at(checker, raised, arguments.items[0]->span), arguments.items[2]);
 }
 
-static const CheckedValue *apply_isnan(Checker *checker, const Builtin *builtin, const Syntax *call,
-                                       CheckedValues arguments)
+static Form exact_form(const Builtin *builtin, CheckedValues arguments)
+{
+    return (Form){.maths = builtin->name,
+                  .takes = builtin->takes,
+                  .exact = builtin->exact,
+                  .parts = arguments,
+                  .open_end = arguments.count};
+}
+
+/* It gives a bool, so its operand will meet nothing else. */
+static const CheckedValue *apply_test(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                      CheckedValues arguments)
 {
     const CheckedValue *x = arguments.items[0];
-    if (x->kind == VALUE_TYPED &&
-        !form_accepts(checker, call->mark, &(Form){.maths = builtin->name}, x->expr->type))
-        return NULL;
-    return value_binary(checker, call->mark, builtin->operation, x, x);
+    Form form = exact_form(builtin, arguments);
+    ScalarType type = value_is_constant(x) ? TYPE_F64 : values_default_type(&x, 1);
+    if (x->kind == VALUE_PENDING && !scalar_type_is_float(type)) /* no integer passes */
+        return value_binary(checker, call->mark, OPERATION_NE, x, x);
+    return value_typed(checker, call->mark, form_settle(checker, call->mark, &form, type));
+}
+
+/* How many zeros lead a constant depends on the type that it meets. */
+static const CheckedValue *apply_exact(Checker *checker, const Builtin *builtin, const Syntax *call,
+                                       CheckedValues arguments)
+{
+    Form form = exact_form(builtin, arguments);
+    bool folds = builtin->exact != exact_clz, is_float = builtin->takes == TAKES_FLOAT;
+    EACH (argument, arguments) {
+        folds &= value_is_constant(argument);
+        is_float |= value_needs_float(argument);
+    }
+    if (!folds || (builtin->exact == exact_ctz && constant_as_real(arguments.items[0]) == 0))
+        return value_combine(checker, call->mark, form);
+    const Expr *folded = form_settle(checker, call->mark, &form, is_float ? TYPE_F64 : TYPE_I64);
+    return constant_untyped(checker, value_typed(checker, call->span, folded));
 }
 
 /* Constants fold through the library too, so that they do not depend on the host's libm. */
 static const CheckedValue *apply_maths(Checker *checker, const Builtin *builtin, const Syntax *call,
                                        CheckedValues arguments)
 {
-    Form form = {.maths = builtin->name, .parts = arguments, .open_end = arguments.count};
+    Form form = {.maths = builtin->name,
+                 .takes = TAKES_FLOAT,
+                 .parts = arguments,
+                 .open_end = arguments.count};
     EACH (argument, arguments)
         if (!value_is_constant(argument))
             return value_combine(checker, call->mark, form);
@@ -176,7 +208,12 @@ static const Builtin builtins[] = {
     {"trunc", 1, apply_operation, OPERATION_TRUNC},
     {"fma", 3, apply_operation, OPERATION_FMA},
     {"popcount", 1, apply_operation, OPERATION_POPCOUNT},
-    {"isnan", 1, apply_isnan, OPERATION_NE},
+    {"isnan", 1, apply_test, .exact = exact_isnan, TAKES_FLOAT},
+    {"isinf", 1, apply_test, .exact = exact_isinf, TAKES_FLOAT},
+    {"sign", 1, apply_exact, .exact = exact_sign, TAKES_NUMBER},
+    {"copysign", 2, apply_exact, .exact = exact_copysign, TAKES_FLOAT},
+    {"clz", 1, apply_exact, .exact = exact_clz, TAKES_INTEGER},
+    {"ctz", 1, apply_exact, .exact = exact_ctz, TAKES_INTEGER},
     {"saturate", 2, apply_saturate, OPERATION_SATURATE},
     {"bitcast", 2, apply_bitcast, OPERATION_BITCAST},
     {"exp", 1, .apply = apply_maths},
@@ -189,6 +226,18 @@ static const Builtin builtins[] = {
     {"tanh", 1, .apply = apply_maths},
     {"erf", 1, .apply = apply_maths},
     {"atan2", 2, .apply = apply_maths},
+    {"expm1", 1, .apply = apply_maths},
+    {"log1p", 1, .apply = apply_maths},
+    {"log10", 1, .apply = apply_maths},
+    {"tan", 1, .apply = apply_maths},
+    {"asin", 1, .apply = apply_maths},
+    {"acos", 1, .apply = apply_maths},
+    {"atan", 1, .apply = apply_maths},
+    {"sinh", 1, .apply = apply_maths},
+    {"cosh", 1, .apply = apply_maths},
+    {"sigmoid", 1, .apply = apply_maths},
+    {"hypot", 2, .apply = apply_maths},
+    {"rsqrt", 1, .apply = apply_maths},
 };
 
 const char *builtin_name(int n)

@@ -4,6 +4,7 @@
 
 #include "base/bug.h"
 #include "base/embedded.h"
+#include "program/maths.h"
 #include "syntax/parse.h"
 
 #include <string.h>
@@ -120,41 +121,79 @@ static void maths_load(const Checker *user, Scope *maths)
         check_statements(&checker, statements);
 }
 
-const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
-                         int count)
+/* The library defines a function once for each type, as `exp_f32`, or once for both. */
+static const MathsFunction *maths_instantiate(Checker *checker, Span span, const Scope *maths,
+                                              const char *name, const char *full, ScalarType type)
 {
-    const ScopeFrame *top = checker->frame;
-    while (top->caller)
-        top = top->caller;
-    const Scope *maths = top->scope;
-    if (!top->is_library) {
-        maths = top->scope->maths;
-        if (!maths->bindings.count)
-            maths_load(checker, top->scope->maths);
-    }
-
-    ScalarType type = operands[0]->type, wide = type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
-    const char *full = arena_format(checker->arena, "%s_%s", name, scalar_type_name(wide));
     const Binding *fn = map_get_name(&maths->functions, full);
-    if (!fn) {
-        checker_error(checker, span, "this build's maths library has no %s", full);
-        return NULL;
-    }
-    ASSERT(fn->fn->parameters.count == count);
+    fn = fn ? fn : map_get_name(&maths->functions, name);
+    ASSERT(fn);
+    ExprPool *pool = checker->pool;
+    Exprs parameters = {0};
     CheckedValues arguments = {0};
-    for (int i = 0; i < count; i++) {
-        const Expr *widened = expr_convert(checker->pool, OPERATION_CONVERT, wide, operands[i]);
-        VEC_PUSH(checker->arena, arguments, value_typed(checker, span, widened));
-        if (!VEC_LAST(arguments))
-            return NULL;
+    EACH (parameter, fn->fn->parameters) {
+        const Variable *variable =
+            variable_create(pool, VARIABLE_STEP, parameter->text, type, parameter->span);
+        VEC_PUSH(pool->arena, parameters, expr_variable(pool, variable));
+        VEC_PUSH(checker->arena, arguments, value_typed(checker, span, VEC_LAST(parameters)));
     }
     /* The library's own text is no place to point at, so the call is given the blame. */
     Syntax call = {.kind = SYNTAX_CALL, .span = span, .mark = span, .text = name};
     ScopeFrame frame = {.scope = maths, .call = &call, .is_library = true};
-    const CheckedValue *body = value_at(checker, expand(checker, frame, fn, arguments), span);
-    const Expr *result = value_settle(checker, body, wide);
-    /* Without picks it has no `if`, and so reads its arguments whatever they are. */
-    if (result && result->has_pick)
-        result = value_settle(checker, value_after(checker, arguments, body), wide);
-    return result ? expr_convert(checker->pool, OPERATION_CONVERT, type, result) : NULL;
+    const Expr *body =
+        value_settle(checker, value_at(checker, expand(checker, frame, fn, arguments), span), type);
+    if (!body)
+        return NULL;
+    bool has_tables = expr_is_operation(body, OPERATION_SELECT) && body->operands[2]->has_pick;
+    return maths_function_create(pool->arena, name, parameters, body, has_tables);
+}
+
+static const MathsFunction *maths_find(Checker *checker, Span span, const char *name,
+                                       ScalarType type)
+{
+    const ScopeFrame *top = checker->frame;
+    while (top->caller)
+        top = top->caller;
+    Scope *maths = top->is_library ? checker->scope : top->scope->maths;
+    if (!top->is_library && !maths->bindings.count)
+        maths_load(checker, maths);
+    const char *full = arena_format(checker->arena, "%s_%s", name, scalar_type_name(type));
+    const MathsFunction *function = map_get_name(&maths->instances, full);
+    if (!function) {
+        function = maths_instantiate(checker, span, maths, name, full, type);
+        map_put_name(&maths->instances, full, function);
+    }
+    return function;
+}
+
+/* Whether the form is `pow(x, n)`, for an untyped n that takes few multiplications. */
+static bool is_small_power(const Form *form)
+{
+    if (strcmp(form->maths, "pow") != 0 || !value_is_constant(form->parts.items[1]))
+        return false;
+    double exponent = constant_as_real(form->parts.items[1]);
+    return exponent >= -2 && exponent <= 4 && exponent == (int)exponent;
+}
+
+const Expr *maths_call(Checker *checker, Span span, const Form *form, const Expr *const *operands)
+{
+    ExprPool *pool = checker->pool;
+    ScalarType type = operands[0]->type, wide = type == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    const Expr *widened[MAX_ARITY] = {0}, *result;
+    for (int i = 0; i < form->parts.count; i++)
+        widened[i] = expr_convert(pool, OPERATION_CONVERT, wide, operands[i]);
+    if (is_small_power(form)) {
+        result = small_power(pool, widened[0], (int)constant_as_real(form->parts.items[1]));
+    } else {
+        /* Each call is written out in the end, so it counts towards the limit now. */
+        const MathsFunction *function = maths_find(checker, span, form->maths, wide);
+        if (!function || !checker_spend(checker, span, function->parts.count))
+            return NULL;
+        result = expr_make(pool, (Expr){.kind = EXPR_CALL,
+                                        .type = wide,
+                                        .function = function,
+                                        .count = form->parts.count,
+                                        .operands = widened});
+    }
+    return expr_convert(pool, OPERATION_CONVERT, type, result);
 }

@@ -45,7 +45,8 @@ typedef struct Binding {
 struct Scope {
     Map values, functions;
     VEC(const Binding *) bindings;
-    Scope *maths; /* the library's, which is empty until it is first used */
+    Map instances; /* of the library's: each MathsFunction so far, as "exp_f32" */
+    Scope *maths;  /* the library's, which is empty until it is first used */
 };
 
 /* The place that names are looked up from: the top level, or the body of a fn. */
@@ -135,8 +136,7 @@ const CheckedValue *evaluate_if(Checker *checker, const Syntax *syntax);
 /* calls.c */
 const CheckedValue *evaluate_call(Checker *checker, const Syntax *call);
 /* A function of the maths library, of floats of any one type. */
-const Expr *maths_expand(Checker *checker, Span span, const char *name, const Expr *const *operands,
-                         int count);
+const Expr *maths_call(Checker *checker, Span span, const Form *form, const Expr *const *operands);
 
 /* builtins.c */
 bool builtin_exists(const char *name);
@@ -144,6 +144,12 @@ bool builtin_exists(const char *name);
 const char *builtin_name(int n);
 const CheckedValue *builtin_call(Checker *checker, const Syntax *call);
 bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type);
+
+/* exact.c. The operands are of one type, which the built-in takes. */
+typedef const Expr *ExactFunction(ExprPool *pool, const Expr *const *operands);
+ExactFunction exact_isnan, exact_isinf, exact_sign, exact_copysign, exact_clz, exact_ctz;
+/* By multiplications, and a division if the exponent is negative. */
+const Expr *small_power(ExprPool *pool, const Expr *x, int exponent);
 
 /* reduction.c */
 typedef struct {
@@ -164,7 +170,8 @@ const CheckedValue *evaluate_reduction(Checker *checker, const Syntax *reduction
 /* The same, as the whole operand of a conversion to this type, which may widen an integer sum. */
 const CheckedValue *evaluate_reduction_for(Checker *checker, const Syntax *reduction,
                                            Operation conversion, ScalarType to);
-bool combine_is_search(Combine combine);
+/* Whether a reduction has this name, and if so which. */
+bool reduction_parse(const char *name, Combine *combine);
 /* Whether values of this type can be combined so; else an error. */
 bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType type);
 /* The values of a compile-time range, or of a list. */

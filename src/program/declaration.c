@@ -201,7 +201,9 @@ const CheckedValue *define_evaluate(Checker *checker, Define *define)
 
 void check_const(Checker *checker, const Statement *statement)
 {
-    const char *name = statement->name->text;
+    const char *name = evaluate_name(checker, statement->name);
+    if (!name)
+        return;
     const CheckedValue *value =
         check_constant(checker, statement->value->span, evaluate(checker, statement->value));
     for (int i = 0; checker->defines && i < checker->defines->count; i++)

@@ -147,6 +147,15 @@ static bool check_type(Checker *checker, const Array *array, Span span, ScalarTy
     return false;
 }
 
+/* A product stays one, to be fused. */
+static const Expr *negate_term(ExprPool *pool, const Expr *term)
+{
+    if (term->kind != EXPR_PRODUCT)
+        return expr_unary(pool, OPERATION_NEG, term);
+    const Expr *factors[] = {expr_unary(pool, OPERATION_NEG, term->operands[0]), term->operands[1]};
+    return expr_with_operands(pool, term, factors);
+}
+
 static bool check_value(Checker *checker, Assignment *assignment, int at, const CheckedValue *value)
 {
     if (!value_single(checker, value))
@@ -167,6 +176,8 @@ static bool check_value(Checker *checker, Assignment *assignment, int at, const 
                               assignment->types[at])))
         return false;
     assignment->values[at] = value_settle_step(checker, value, combine, type);
+    if (assignment->values[at] && assignment->statement->op == OPERATOR_SUBTRACT)
+        assignment->values[at] = negate_term(checker->pool, assignment->values[at]);
     return assignment->values[at] != NULL;
 }
 
@@ -239,6 +250,7 @@ static bool report_update_first(Checker *checker, const Assignment *assignment, 
 {
     static const char *const identities[OPERATOR_COUNT] = {
         [OPERATOR_MULTIPLY] = "1`",
+        [OPERATOR_BIT_AND] = "~u32(0)` or `true`",
         [OPERATOR_MIN] = "inf` or an integer type's greatest",
         [OPERATOR_MAX] = "-inf` or an integer type's least"};
     const char *name = assignment->targets.items[0].name;
@@ -324,17 +336,27 @@ static bool is_pure_name(Checker *checker, const Statement *statement, const Syn
     return !binding || binding->kind == BINDING_ARRAY;
 }
 
+static Combine update_combine(Operator op, const Group *group)
+{
+    static const Combine combines[OPERATOR_COUNT] = {
+        [OPERATOR_ADD] = COMBINE_SUM,       [OPERATOR_SUBTRACT] = COMBINE_SUM,
+        [OPERATOR_MULTIPLY] = COMBINE_PROD, [OPERATOR_MIN] = COMBINE_MIN,
+        [OPERATOR_MAX] = COMBINE_MAX,       [OPERATOR_BIT_OR] = COMBINE_OR,
+        [OPERATOR_BIT_AND] = COMBINE_AND,   [OPERATOR_BIT_XOR] = COMBINE_XOR};
+    if (group->arrays.items[0]->type == TYPE_BOOL && op == OPERATOR_BIT_OR)
+        return COMBINE_ANY;
+    if (group->arrays.items[0]->type == TYPE_BOOL && op == OPERATOR_BIT_AND)
+        return COMBINE_ALL;
+    return combines[op];
+}
+
 static bool check_update(Checker *checker, Assignment *assignment, const Group *group)
 {
-    static const Combine combines[OPERATOR_COUNT] = {[OPERATOR_ADD] = COMBINE_SUM,
-                                                     [OPERATOR_MULTIPLY] = COMBINE_PROD,
-                                                     [OPERATOR_MIN] = COMBINE_MIN,
-                                                     [OPERATOR_MAX] = COMBINE_MAX};
     const Statement *statement = assignment->statement;
     if (!check_updatable(checker, assignment, group))
         return false;
     assignment->definition->number = group->definitions.count;
-    assignment->definition->combine = combines[statement->op];
+    assignment->definition->combine = update_combine(statement->op, group);
     for (int at = 0; at < assignment->rank; at++) {
         const Syntax *subscript = subscript_of(&assignment->targets.items[0], at);
         if (is_pure_name(checker, statement, subscript))

@@ -1,6 +1,7 @@
 #include "program/expr.h"
 
 #include "base/bug.h"
+#include "program/maths.h"
 
 ExprPool *expr_pool_create(Arena *arena)
 {
@@ -42,6 +43,10 @@ static const Expr *fold_operation(ExprPool *pool, const Expr *model)
         values[i] = model->operands[i]->constant;
         known += model->operands[i]->kind == EXPR_CONSTANT;
     }
+    if (model->kind == EXPR_CALL)
+        return known == model->count
+                   ? expr_constant(pool, model->type, maths_apply(model->function, values))
+                   : NULL;
     Operation operation = model->operation;
     if (known == model->count)
         return expr_constant(pool, model->type,
@@ -83,7 +88,8 @@ const Expr *expr_make(ExprPool *pool, Expr model)
 {
     if (is_decided(&model))
         return model.operands[model.operands[0]->constant.i ? 1 : 2];
-    const Expr *folded = model.kind == EXPR_OPERATION ? fold_operation(pool, &model) : NULL;
+    bool computes = model.kind == EXPR_OPERATION || model.kind == EXPR_CALL;
+    const Expr *folded = computes ? fold_operation(pool, &model) : NULL;
     if (folded)
         return folded;
 

@@ -11,6 +11,7 @@ enum { MAX_RANK = 16 };
 
 typedef struct Array Array;
 typedef struct Expr Expr;
+typedef struct MathsFunction MathsFunction;
 typedef struct RangeCheck RangeCheck;
 
 typedef enum {
@@ -38,6 +39,7 @@ typedef enum {
     EXPR_CONSTANT,
     EXPR_VARIABLE,
     EXPR_OPERATION,
+    EXPR_CALL,     /* the arguments of a function of the maths library (maths.h) */
     EXPR_READ,     /* index subscripts; in a strict expression, perhaps then a mask */
     EXPR_PICK,     /* an index, then the list's elements; nested lists are picks of picks */
     EXPR_IF,       /* condition, then, else; only one arm is evaluated. Never strict */
@@ -62,6 +64,7 @@ struct Expr {
         Scalar constant;
         const Variable *variable;
         Operation operation;
+        const MathsFunction *function;
         const Array *array;
         const Reduction *reduction;
         const RangeCheck *check;
@@ -94,7 +97,7 @@ ExprPool *expr_pool_create(Arena *arena);
 Variable *variable_create(ExprPool *pool, VariableKind kind, const char *name, ScalarType type,
                           Span span);
 
-/* The one expression like `model`. An operation on constants is folded, and so is a choice
+/* The one expression like `model`. An operation or call on constants is folded, and so is a choice
  * by one. */
 const Expr *expr_make(ExprPool *pool, Expr model);
 /* Like `expr`, with other operands. */

@@ -4,47 +4,26 @@
 
 #include <string.h>
 
-#define LOG1P "(x) = { let u = 1 + x; if u == 1 or x == inf then x else log(u) * (x / (u - 1)) }"
-
 /* Each keeps its accuracy near 0, where the textbook formula may not. */
 static const struct {
     const char *names, *definition;
-    bool uses_log1p;
 } definitions[] = {
-    {"tan", "(x) = sin(x) / cos(x)"},
-    {"cot", "(x) = cos(x) / sin(x)"},
+    {"cot", "(x) = 1 / tan(x)"},
     {"sec", "(x) = 1 / cos(x)"},
     {"csc", "(x) = 1 / sin(x)"},
-    {"asin arcsin", "(x) = atan2(x, sqrt((1 - x) * (1 + x)))"},
-    {"acos arccos", "(x) = atan2(sqrt((1 - x) * (1 + x)), x)"},
-    {"atan arctan", "(x) = atan2(x, 1)"},
-    {"sinh", "(x) = tanh(x) * (exp(x) + exp(-x)) / 2"},
-    {"cosh", "(x) = (exp(x) + exp(-x)) / 2"},
     {"asinh arcsinh",
      "(x) = { let a = abs(x); let r = if a > 1 then log(a) + log(1 + sqrt(1 + 1 / (a * a))) "
-     "else log1p(a + a * a / (1 + sqrt(1 + a * a))); if x < 0 then -r else r }",
-     true},
-    {"acosh arccosh", "(x) = log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1))", true},
-    {"atanh arctanh", "(x) = (log1p(x) - log1p(-x)) / 2", true},
+     "else log1p(a + a * a / (1 + sqrt(1 + a * a))); if x < 0 then -r else r }"},
+    {"acosh arccosh", "(x) = log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1))"},
+    {"atanh arctanh", "(x) = (log1p(x) - log1p(-x)) / 2"},
     {"degrees rad2deg", "(x) = x * (180 / pi)"},
     {"radians deg2rad", "(x) = x * (pi / 180)"},
-    {"expm1", "(x) = tanh(x / 2) * (exp(x) + 1)"},
     {"exp10", "(x) = pow(10, x)"},
-    {"log1p", LOG1P},
-    {"log10", "(x) = log(x) / log(10)"},
-    {"logaddexp", "(a, b) = if a == b then a + log(2) else max(a, b) + log1p(exp(-abs(a - b)))",
-     true},
-    {"rsqrt inversesqrt", "(x) = 1 / sqrt(x)"},
+    {"logaddexp", "(a, b) = if a == b then a + log(2) else max(a, b) + log1p(exp(-abs(a - b)))"},
     {"cbrt", "(x) = { let r = pow(abs(x), 1 / 3); if x < 0 then -r else r }"},
     {"square sqr", "(x) = x * x"},
     {"reciprocal rcp", "(x) = 1 / x"},
-    {"hypot",
-     "(x, y) = { let m = max(abs(x), abs(y)); if m == 0 or m == inf then abs(x) + abs(y) else "
-     "m * sqrt((x / m) * (x / m) + (y / m) * (y / m)) }"},
-    {"sign sgn signum", "(x) = if x > 0 then 1 else if x < 0 then -1 else x"},
-    {"signbit", "(x) = x < 0 or 1 / x < 0"},
-    {"copysign", "(x, y) = if y < 0 or 1 / y < 0 then -abs(x) else abs(x)"},
-    {"isinf", "(x) = abs(x) == inf"},
+    {"signbit", "(x) = copysign(1, x) < 0"},
     {"isfinite", "(x) = abs(x) < inf"},
     {"fmin", "(a, b) = if isnan(a) then b else min(a, b)"},
     {"fmax", "(a, b) = if isnan(a) then b else max(a, b)"},
@@ -56,11 +35,10 @@ static const struct {
     {"step", "(edge, x) = if x < edge then 0 else 1"},
     {"smoothstep", "(a, b, x) = { let t = clamp((x - a) / (b - a), 0, 1); t * t * (3 - 2 * t) }"},
     {"relu", "(x) = max(x, 0)"},
-    {"sigmoid expit", "(x) = 1 / (1 + exp(-x))"},
     {"logit", "(x) = log(x / (1 - x))"},
-    {"silu swish", "(x) = x / (1 + exp(-x))"},
+    {"silu swish", "(x) = x * sigmoid(x)"},
     {"gelu", "(x) = x / 2 * (1 + erf(x / sqrt(2)))"},
-    {"softplus", "(x) = max(x, 0) + log1p(exp(-abs(x)))", true},
+    {"softplus", "(x) = max(x, 0) + log1p(exp(-abs(x)))"},
 };
 
 static const struct {
@@ -80,6 +58,15 @@ static const struct {
     {"ln", "write `log(x)`"},
     {"sqroot squareroot", "write `sqrt(x)`"},
     {"power", "write `pow(x, y)`"},
+    {"arcsin", "write `asin(x)`"},
+    {"arccos", "write `acos(x)`"},
+    {"arctan", "write `atan(x)`"},
+    {"inversesqrt", "write `rsqrt(x)`"},
+    {"sgn signum", "write `sign(x)`"},
+    {"expit logistic", "write `sigmoid(x)`"},
+    {"is_inf", "write `isinf(x)`"},
+    {"lzcnt leading_zeros countl_zero count_leading_zeros", "write `clz(x)`"},
+    {"tzcnt trailing_zeros countr_zero count_trailing_zeros", "write `ctz(x)`"},
     {"arctan2", "write `atan2(y, x)`"},
     {"rint nearbyint", "write `round(x)`"},
     {"ceiling", "write `ceil(x)`"},
@@ -112,8 +99,7 @@ static const char *find_help(Arena *arena, const char *name, const char *called)
 {
     for (int i = 0; i < COUNT_OF(definitions); i++)
         if (is_among(arena, name, definitions[i].names))
-            return arena_format(arena, "define it first: `%sfn %s%s`",
-                                definitions[i].uses_log1p ? "fn log1p" LOG1P "; " : "", called,
+            return arena_format(arena, "define it first: `fn %s%s`", called,
                                 definitions[i].definition);
     for (int i = 0; i < COUNT_OF(idioms); i++)
         if (is_among(arena, name, idioms[i].names))

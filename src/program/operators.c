@@ -204,11 +204,7 @@ static const CheckedValue *value_choose(Checker *checker, Span span, const Expr 
     const CheckedValue *parts[] = {value_typed(checker, span, condition), then, otherwise};
     Form form = {
         .model.kind = EXPR_IF, .parts = {.items = parts, .count = 3}, .open = 1, .open_end = 3};
-    bool guards = !checker->frame->is_library;
-    for (int i = 1; i < 3; i++)
-        guards |=
-            parts[i]->kind == VALUE_TYPED ? parts[i]->expr->has_pick : value_may_fail(parts[i]);
-    if (!guards)
+    if (checker->frame->is_library) /* where nothing can be out of range */
         form.model = (Expr){.kind = EXPR_OPERATION, .operation = OPERATION_SELECT};
     return value_combine(checker, span, form);
 }

@@ -148,16 +148,18 @@ bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *disti
     return whole && steps->filter;
 }
 
-bool combine_is_search(Combine combine)
-{
-    return combine == COMBINE_ARGMIN || combine == COMBINE_ARGMAX;
-}
-
 bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType type)
 {
     bool wants_bool = combine == COMBINE_ANY || combine == COMBINE_ALL;
-    if (combine == COMBINE_NONE || wants_bool == (type == TYPE_BOOL))
+    if (combine_takes(combine, type))
         return true;
+    if (combine >= COMBINE_OR && combine <= COMBINE_XOR) {
+        diagnostic_help(checker_error(checker, span,
+                                      "this update is for integers and bools, not %s",
+                                      scalar_type_name(type)),
+                        "keep the bits in an array of integers: `bitcast(u32, x)`");
+        return false;
+    }
     Diagnostic *error = checker_error(checker, span, "%s is for %s, not %s", combine_name(combine),
                                       wants_bool ? "bools" : "numbers", scalar_type_name(type));
     diagnostic_help(error, wants_bool ? "compare it: `x != 0`"
@@ -165,9 +167,14 @@ bool combine_accepts(Checker *checker, Span span, Combine combine, ScalarType ty
     return false;
 }
 
+bool reduction_parse(const char *name, Combine *combine)
+{
+    return combine_parse(name, combine) && *combine != COMBINE_XOR; /* which only `^=` has */
+}
+
 static bool find_combine(Checker *checker, const Syntax *reduction, Combine *combine)
 {
-    if (!combine_parse(reduction->text, combine) || *combine == COMBINE_NONE) {
+    if (!reduction_parse(reduction->text, combine)) {
         diagnostic_help(
             checker_error(checker, reduction->mark, "%s is not a reduction", reduction->text),
             "the reductions are sum, prod, min, max, any, all, argmin and argmax");

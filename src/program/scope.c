@@ -11,7 +11,7 @@ Scope *scope_create(Arena *arena)
 {
     Scope *scopes = NEW_ARRAY(arena, Scope, 2);
     for (int i = 0; i < 2; i++)
-        scopes[i].values.arena = scopes[i].functions.arena = arena;
+        scopes[i].values.arena = scopes[i].functions.arena = scopes[i].instances.arena = arena;
     scopes[0].maths = &scopes[1];
     return scopes;
 }
@@ -61,7 +61,7 @@ static void report_taken(Checker *checker, const Binding *old, Span span)
     bool repeated = old->span.source == span.source && old->span.start == span.start;
     if (repeated) {
         diagnostic_help(error, "only a loop's variable is local to it: move this out of the loop, "
-                               "or for an array or let name a family, as in `name@l`");
+                               "or for an array, let or const name a family, as in `name@l`");
     } else {
         diagnostic_note(error, old->span, "it is defined here");
         diagnostic_help(error, "choose another name");
@@ -216,7 +216,8 @@ static const char *advise_on_fn(Checker *checker, const char *name)
         if (has_same_letters(name, builtin_name(i)))
             VEC_PUSH(checker->arena, names, builtin_name(i));
     for (Combine combine = COMBINE_SUM; combine < COMBINE_COUNT; combine++)
-        if (has_same_letters(name, combine_name(combine)))
+        if ((combine < COMBINE_OR || combine > COMBINE_XOR) &&
+            has_same_letters(name, combine_name(combine)))
             VEC_PUSH(checker->arena, names, combine_name(combine));
     const char *meant = spelling_suggest(name, names.items, names.count);
     if (meant)
@@ -237,7 +238,7 @@ void scope_report_unknown_fn(Checker *checker, const Syntax *call)
                            checker_error(checker, call->mark, "%s is %s, not a function", name,
                                          value_describe(checker, binding->value)),
                            call);
-    } else if (combine_parse(name, &combine)) {
+    } else if (reduction_parse(name, &combine)) {
         diagnostic_help(checker_error(checker, call->mark, "%s needs a `for`", name),
                         "a reduction names its variable and range: `%s(a[k] for k in 0..K)`", name);
     } else if (!report_later(checker, &checker->frame->scope->functions, name, call->mark)) {

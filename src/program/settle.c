@@ -44,7 +44,7 @@ bool form_accepts(Checker *checker, Span span, const Form *form, ScalarType type
         return combine_accepts(checker, span, form->model.reduction->combine, type);
     if (!form->maths && form->model.kind != EXPR_OPERATION)
         return true;
-    unsigned takes = form->maths ? TAKES_FLOAT : operation_info(form->model.operation)->takes;
+    unsigned takes = form->takes ? form->takes : operation_info(form->model.operation)->takes;
     unsigned is = scalar_type_is_float(type) ? TAKES_FLOAT : TAKES_INTEGER;
     if (takes & (type == TYPE_BOOL ? TAKES_BOOL : is))
         return true;
@@ -195,9 +195,10 @@ static const Expr *settle_form(Checker *checker, Span blame, const Form *form, S
         if (!operands[i])
             return NULL;
     }
+    if (form->exact)
+        return form->exact(checker->pool, operands);
     if (form->maths)
-        return maths_expand(checker, blame.source ? blame : parts.items[0]->span, form->maths,
-                            operands, parts.count);
+        return maths_call(checker, blame.source ? blame : parts.items[0]->span, form, operands);
     if (model.kind == EXPR_OPERATION)
         return expr_operation(checker->pool, model.operation, operands);
     bool is_search = model.kind == EXPR_REDUCE && combine_is_search(model.reduction->combine);

@@ -163,7 +163,8 @@ static void summarise(Form *form)
     const CheckedValue *const *parts = form->parts.items;
     bool is_operation = !form->maths && form->model.kind == EXPR_OPERATION;
     unsigned takes = is_operation ? operation_info(form->model.operation)->takes : TAKES_ANY;
-    form->needs_float = form->maths || takes == TAKES_FLOAT;
+    takes = form->maths ? form->takes : takes;
+    form->needs_float = takes == TAKES_FLOAT;
     form->needs_integer = !(takes & TAKES_FLOAT);
     form->may_fail = form->model.kind == EXPR_PICK;
     form->fallback = values_default_type(parts + form->open, form->open_end - form->open);

@@ -28,7 +28,9 @@ typedef enum {
  * the others have their own. */
 typedef struct {
     Expr model;        /* its kind, and its operation, reduction or site */
-    const char *maths; /* the name of a function of the maths library, in place of the model */
+    const char *maths; /* the name of a built-in function, in place of the model */
+    unsigned takes;    /* what types that takes */
+    const Expr *(*exact)(ExprPool *pool, const Expr *const *operands); /* if not the library's */
     CheckedValues parts;
     int open, open_end;
 

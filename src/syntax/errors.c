@@ -111,8 +111,6 @@ static const char *advise_on_line_start(const ErrorContext *context)
     if (token->op != OPERATOR_NONE || token->kind == TOKEN_WHERE)
         return "a statement ends with its line, unless the line ends with an operator or a comma, "
                "or a `(` is open";
-    if (token->kind == TOKEN_IF)
-        return "`if` is an expression here: `f[x] = if c then a else b`";
     if (context->parser->is_schedule && token->kind == TOKEN_CONST)
         return "a schedule names a value with `let`, or a knob with `param`";
     if (context->parser->is_schedule && is_reserved(token) && token[1].kind == TOKEN_NAME)
@@ -175,6 +173,9 @@ static const char *advise(const ErrorContext *context)
                    : advise_on_line_start(context);
     if (!is_schedule && first->kind == TOKEN_FOR && token->kind == TOKEN_END)
         return "a loop is written `for l in 0..4 { ... }`; an update's `for` stays on its line";
+    if (!is_schedule && first->kind == TOKEN_IF)
+        return "to choose a value, write `f[x] = if c then a else b`; to choose statements at "
+               "compile time, `if c { ... } else { ... }`";
     if (is_schedule && expects(context, "`or`"))
         return "there are two branches or more: `alternatives { ... } or { ... }`";
     if (is_schedule && first->kind == TOKEN_NAME && expects(context, "`=`"))

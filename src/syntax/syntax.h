@@ -96,6 +96,7 @@ typedef enum {
     STATEMENT_LET,    /* `let name = value`; the name may be a member, or a tuple of names */
     STATEMENT_IMPORT, /* `import name`, a string */
     STATEMENT_FOR,    /* `for name in value { body }`; the value is any expression or a range */
+    STATEMENT_IF,     /* `if value { body } else { otherwise }` */
 
     /* Algorithms. */
     STATEMENT_INPUT, /* `input name: type pad value`, and likewise the next two */
@@ -110,7 +111,6 @@ typedef enum {
     STATEMENT_COMMAND,      /* `results = name phrases`: a transform, `match`, `yield` or `print` */
     STATEMENT_CALL,         /* `results = name(parameters)`, where the parameters are arguments */
     STATEMENT_SEQUENCE,     /* `sequence name(parameters) { body }` */
-    STATEMENT_IF,           /* `if value { body } else { otherwise }` */
     STATEMENT_ALTERNATIVES, /* `alternatives { ... } or { ... }`: the body is of branches */
     STATEMENT_BRANCH        /* `{ body }` */
 } StatementKind;

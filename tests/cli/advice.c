@@ -85,50 +85,13 @@ Test(advice, keeps_a_stencil_on_the_old_values)
               "[12, 19, 21, 13]");
 }
 
-static double sign(double x)
-{
-    return (x > 0) - (x < 0);
-}
-
-static double rsqrt(double x)
-{
-    return 1 / sqrt(x);
-}
-
-static double is_infinite(double x)
-{
-    return isinf(x) != 0;
-}
-
-static double hypot_with_itself(double x)
-{
-    return hypot(x, x);
-}
-
 Test(advice, defines_a_missing_function_as_libm_does)
 {
     static const struct {
         const char *call;
         double (*exact)(double);
-    } functions[] = {{"tan(x)", tan},
-                     {"asin(x)", asin},
-                     {"arccos(x)", acos},
-                     {"atanf(x)", atan},
-                     {"sinh(x)", sinh},
-                     {"cosh(x)", cosh},
-                     {"asinh(x)", asinh},
-                     {"acosh(x)", acosh},
-                     {"atanh(x)", atanh},
-                     {"expm1(x)", expm1},
-                     {"log1p(x)", log1p},
-                     {"log10(x)", log10},
-                     {"exp10(x)", exp10},
-                     {"cbrt(x)", cbrt},
-                     {"roundf(x)", round},
-                     {"sign(x)", sign},
-                     {"rsqrt(x)", rsqrt},
-                     {"isinf(x)", is_infinite},
-                     {"hypot(x, x)", hypot_with_itself}};
+    } functions[] = {{"asinh(x)", asinh}, {"arccosh(x)", acosh}, {"atanhf(x)", atanh},
+                     {"exp10(x)", exp10}, {"cbrt(x)", cbrt},     {"roundf(x)", round}};
     static const float xs[] = {0, 1e-9F, -1e-5F, 0.5F, -0.999F, 1, 2.5F, -30, 1e30F, INFINITY};
     for (int i = 0; i < COUNT_OF(functions); i++) {
         const char *use = arena_format(

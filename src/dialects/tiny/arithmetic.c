@@ -333,12 +333,11 @@ Combine op_combine(const Op *op)
 bool combine_verify(const Op *op, ScalarType element, Diagnostics *diagnostics)
 {
     Combine combine = op_combine(op);
-    if (combine < COMBINE_SUM || combine > COMBINE_ALL)
+    if (combine == COMBINE_NONE || combine_is_search(combine))
         return op_error(op, diagnostics,
-                        "needs `combine` to be \"sum\", \"prod\", \"min\", \"max\", \"any\" or "
-                        "\"all\"");
-    bool of_bools = combine == COMBINE_ANY || combine == COMBINE_ALL;
-    return of_bools == (element == TYPE_BOOL) ||
+                        "needs `combine` to be \"sum\", \"prod\", \"min\", \"max\", \"any\", "
+                        "\"all\", \"or\", \"and\" or \"xor\"");
+    return combine_takes(combine, element) ||
            op_error(op, diagnostics, "cannot join %s elements by \"%s\"", scalar_type_name(element),
                     combine_name(combine));
 }

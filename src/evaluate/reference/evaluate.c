@@ -1,6 +1,7 @@
 /* Evaluates expressions in their source form, one point at a time. */
 #include "base/bug.h"
 #include "evaluate/reference/machine.h"
+#include "program/maths.h"
 
 /* Making nodes */
 
@@ -165,6 +166,8 @@ static Scalar evaluate_operation(Reference *machine, const RefNode *node)
     Scalar values[MAX_ARITY] = {0};
     for (int i = 0; i < expr->count; i++)
         values[i] = node_evaluate(machine, node->operands[i]);
+    if (expr->kind == EXPR_CALL)
+        return maths_apply(expr->function, values);
     return operation_apply(expr->operation, expr->type, node->operand_types, values);
 }
 
@@ -211,6 +214,7 @@ static Scalar evaluate_afresh(Reference *machine, RefNode *node)
     case EXPR_CONSTANT:
         return node->expr->constant;
     case EXPR_OPERATION:
+    case EXPR_CALL:
         return evaluate_operation(machine, node);
     case EXPR_READ:
         return evaluate_read(machine, node);

@@ -3,6 +3,7 @@
 #include "base/bug.h"
 #include "lower/forms.h"
 #include "lower/tile/emitter.h"
+#include "program/maths.h"
 
 Value *emit_constant(Builder *builder, ScalarType type, Scalar value)
 {
@@ -174,6 +175,19 @@ static Value *emit_operation(const Point *point, const Expr *expr)
     return tile_apply(point->emitter->builder, operation, expr->type, emit_operands(point, expr));
 }
 
+/* What is done to a constant argument folds, and `sin(x)` shares most of its work with `cos(x)`. */
+static Value *emit_maths(const Point *point, const Expr *call)
+{
+    ExprPool *pool = point->emitter->bounds->algorithm->pool;
+    Map arguments = {.arena = point->emitter->arena};
+    EACH (parameter, call->function->parameters) {
+        emit_expr(point, call->operands[parameter_at]);
+        map_put(&arguments, parameter, call->operands[parameter_at]);
+    }
+    return emit_expr(
+        point, expr_instantiate(pool, call->function->body, &arguments, expr_bool(pool, true)));
+}
+
 static Value *emit_array_read(const Point *point, const Expr *read)
 {
     const Array *array = read->array;
@@ -307,6 +321,8 @@ static Value *emit_new(const Point *point, const Expr *expr)
         return map_get(&point->emitter->values, expr->variable);
     case EXPR_OPERATION:
         return emit_operation(point, expr);
+    case EXPR_CALL:
+        return emit_maths(point, expr);
     case EXPR_READ:
         return emit_array_read(point, expr);
     case EXPR_PICK:

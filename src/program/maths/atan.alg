@@ -1,4 +1,4 @@
-# atan2: a polynomial gives the angle in the first octant, and reflections move it to its own.
+# Inverse trigonometry: a polynomial gives a small angle, and reflections move it to its place.
 
 import "bits.alg"
 
@@ -38,3 +38,31 @@ fn atan2_f64(y: f64, x: f64) = {
   let angle = unfold_octant(slope + slope * z * tail, abs(y) > abs(x), sign_bit_f64(x) != 0)
   flip_f64(angle, sign_bit_f64(y))
 }
+
+fn atan(x) = atan2(x, 1)
+
+# (s, s^2). The arcsine of s is that of a, or above 1/2 is half of what that lacks of a right angle.
+fn fold_sine(a) = if a > 0.5 then (sqrt(0.5 - 0.5 * a), 0.5 - 0.5 * a) else (a, a * a)
+
+fn small_asin_f32(a) = {
+  let (s, z) = fold_sine(a)
+  s + s * z * (0.166667521 + z * (0.0749529749 + z * (0.0454703793 + z * (0.0241795126 + z *
+  0.0421663038))))
+}
+
+fn small_asin_f64(a) = {
+  let (s, z) = fold_sine(a)
+  s + s * z * (0.16666666666665408 + z * (0.07500000000336995 + z * (0.044642856828342625 + z * (
+  0.03038195913638776 + z * (0.022371758064253823 + z * (0.017359704555766946 + z * (
+  0.013885237510344936 + z * (0.012169198248833994 + z * (0.006528032962791532 + z * (
+  0.01952810831411285 + z * (-0.016224008575020626 + z * 0.03191210386840864)))))))))))
+}
+
+fn unfold_sine(a, small) = if a > 0.5 then pi / 2 - 2 * small else small
+fn unfold_cosine(x, small) =
+  if x > 0.5 then 2 * small else if x < -0.5 then pi - 2 * small else pi / 2 - copysign(small, x)
+
+fn asin_f32(x: f32) = copysign(unfold_sine(abs(x), small_asin_f32(abs(x))), x)
+fn asin_f64(x: f64) = copysign(unfold_sine(abs(x), small_asin_f64(abs(x))), x)
+fn acos_f32(x: f32) = unfold_cosine(x, small_asin_f32(abs(x)))
+fn acos_f64(x: f64) = unfold_cosine(x, small_asin_f64(abs(x)))

@@ -1,5 +1,5 @@
-# exp and exp2: the argument is n ln 2 + r, or n + r, with n whole and r small. A polynomial gives
-# the result for r, which is then scaled by 2^n.
+# exp, exp2 and expm1: the argument is n ln 2 + r, or n + r, with n whole and r small. A polynomial
+# gives the result for r, which is then scaled by 2^n.
 #
 # Adding a "shifter" of 1.5 * 2^23, or 1.5 * 2^52, rounds to a whole number and leaves that in the
 # sum's low bits. The shifters here also add an exponent's bias, once or twice.
@@ -89,4 +89,28 @@ fn exp2_f64(x: f64) = {
     1.5252733350335955e-05 + r * (1.321543513697161e-06 + r * (1.0178248383336402e-07 + r * (
     7.073809542670248e-09 + r * 4.4285578837249425e-10))))))))))
   scale_f64(small, shifted)
+}
+
+# e^r - 1, for |r| <= ln 2 / 2
+fn small_expm1_f32(r) =
+  r + r * r * (0.49999997 + r * (0.166665435 + r * (0.0416672006 + r * (0.00836653262 + r *
+  0.00138825155))))
+
+fn small_expm1_f64(r) =
+  r + r * r * (0.5 + r * (0.16666666666666677 + r * (0.04166666666666651 + r * (
+  0.008333333333321674 + r * (0.001388888888896247 + r * (0.00019841269886015833 + r * (
+  2.480158717241858e-05 + r * (2.755724431836955e-06 + r * (2.7557402684904853e-07 + r * (
+  2.510900010914294e-08 + r * 2.0875335001609698e-09))))))))))
+
+# 2^n (1 + small) - 1, given 2^(n - 1), since 2^n may be out of range.
+fn finish_expm1(x, small, half) = if abs(x) < 1e-20 then x else 2 * fma(half, small, half - 0.5)
+
+fn expm1_f32(x: f32) = {
+  let (shifted, r) = reduce_exp_f32(clamp(x, -40, 89), SHIFTER_F32 + 126)
+  finish_expm1(x, small_expm1_f32(r), power_f32(bitcast(u32, shifted)))
+}
+
+fn expm1_f64(x: f64) = {
+  let (shifted, r) = reduce_exp_f64(clamp(x, -40, 710), SHIFTER_F64 + 1022)
+  finish_expm1(x, small_expm1_f64(r), power_f64(bitcast(u64, shifted)))
 }

@@ -1,4 +1,4 @@
-# log and log2: the argument is 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), so that e is
+# Logarithms: the argument is 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), so that e is
 # 0 wherever the result is small.
 
 # (e, f), for a positive and finite x. Taking the bits of sqrt(1/2) away borrows from the exponent
@@ -21,12 +21,20 @@ fn split_f64(x) = {
 fn finish_log(x, usual) =
   if 0 < x < inf then usual else if x == 0 then -inf else if x < 0 then nan else x
 
+# (log(1 + f) - f) / f^2
+fn log_tail_f32(f) =
+  -0.499999851 + f * (0.333338797 + f * (-0.25002107 + f * (0.19965224 + f * (-0.165657476 + f * (
+  0.148824736 + f * (-0.143206716 + f * 0.0883995742))))))
+
 fn log_f32(x: f32) = {
   let (e, f) = split_f32(x)
-  let tail =
-    -0.499999851 + f * (0.333338797 + f * (-0.25002107 + f * (0.19965224 + f * (-0.165657476 + f * (
-    0.148824736 + f * (-0.143206716 + f * 0.0883995742))))))
-  finish_log(x, fma(e, 0.693147182, f + f * (f * tail)))
+  finish_log(x, fma(e, 0.693147182, f + f * (f * log_tail_f32(f))))
+}
+
+fn log10_f32(x: f32) = {
+  let (e, f) = split_f32(x)
+  let rest = e * -1.43209888e-08 + f * (-1.010305e-08 + f * log_tail_f32(f) * 0.434294492)
+  finish_log(x, fma(e, 0.30103001, f * 0.434294492 + rest))
 }
 
 fn log2_f32(x: f32) = {
@@ -61,4 +69,17 @@ fn log2_f64(x: f64) = {
   let (e, f) = split_f64(x)
   let rest = fma(log_excess_f64(f), 1.4426950408889634, f * 2.0355273740931033e-17)
   finish_log(x, e + (f * 1.4426950408889634 + rest))
+}
+
+fn log10_f64(x: f64) = {
+  let (e, f) = split_f64(x)
+  let low = e * -2.8037281277851704e-18 + f * 1.098319650216765e-17
+  let rest = fma(log_excess_f64(f), 0.4342944819032518, low)
+  finish_log(x, fma(e, 0.3010299956639812, f * 0.4342944819032518 + rest))
+}
+
+# The last term makes up for what rounding 1 + x lost.
+fn log1p(x) = {
+  let u = 1 + x
+  if u == 1 then x else log(u) + (if 0 < u < inf then (x - (u - 1)) / u else 0)
 }

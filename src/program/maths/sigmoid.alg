@@ -4,6 +4,12 @@
 import "bits.alg"
 import "exp.alg"
 
+# The exponential is of a negative number, so that it cannot overflow.
+fn sigmoid(x) = {
+  let small = exp(-abs(x))
+  (if x < 0 then small else 1) / (1 + small)
+}
+
 fn tanh_f32(x: f32) = {
   let a = min(abs(x), 10)
   let z = a * a

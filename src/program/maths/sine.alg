@@ -1,7 +1,9 @@
-# sin and cos: the argument is measured in half or quarter turns, the whole ones are dropped, and a
-# polynomial takes what is left. A huge argument is a multiple of a large power of two, so its
-# product with the leading bits of 1 / pi is whole turns only. Its exponent picks the bits that
-# matter from a table, and every argument then takes the same path.
+# sin, cos and tan: whole quarter turns are taken from the argument, and polynomials take what is
+# left. For a usual argument, pi / 2 in three parts is exact enough.
+#
+# A huge argument is a multiple of a large power of two, so its product with the leading bits of
+# 1 / pi is whole turns only. Its exponent picks the bits that matter from a table. That is costly,
+# and is skipped when no lane needs it.
 
 import "bits.alg"
 import "exp.alg"
@@ -16,7 +18,7 @@ const HALF_TURNS_LOW = [
 
 # sin(|x| + phase * pi), negated if `sign` is a sign bit. No f32 comes nearer than 2^-32 to a
 # multiple of a quarter turn, so f64 has bits enough.
-fn wave_f32(x, phase, sign) = {
+fn far_wave_f32(x, phase, sign) = {
   let row = clamp(i32(bitcast(u32, abs(x)) >> 27) - 9, 0, 6)
   let (a, high, low) = (f64(abs(x)), f64(HALF_TURNS_HIGH[row]), f64(HALF_TURNS_LOW[row]))
   let shifted = (a * high + phase) + SHIFTER_F64
@@ -28,8 +30,35 @@ fn wave_f32(x, phase, sign) = {
   flip_f32(f32(r * ratio), sign ^ u32(bitcast(u64, shifted)) << 31)
 }
 
+# (the bits of n + shifter, sin r, cos r), where |x| is n pi / 2 + r.
+fn near_waves_f32(x) = {
+  let shifted = abs(x) * (2 / pi) + SHIFTER_F32
+  let n = shifted - SHIFTER_F32
+  let r = abs(x) - n * 1.57079637 + n * 4.37113883e-08 + n * 1.71512451e-15
+  let z = r * r
+  let sine = r + r * z * (-0.166666538 + z * (0.00833211001 + z * -0.000195083456))
+  let cosine = 1 + z * (-0.5 + z * (0.0416666195 + z * (-0.00138866727 + z * 2.43817558e-05)))
+  (bitcast(u32, shifted), sine, cosine)
+}
+
+# sin(|x| + quarters * pi / 2), negated if `sign` is a sign bit.
+fn wave_f32(x, quarters, sign) = {
+  let (n, sine, cosine) = near_waves_f32(x)
+  let quadrant = n + quarters
+  if abs(x) < 1 << 17
+  then flip_f32(if quadrant & 1 == 0 then sine else cosine, sign ^ quadrant >> 1 << 31)
+  else far_wave_f32(x, quarters / 2, sign)
+}
+
 fn sin_f32(x: f32) = wave_f32(x, 0, sign_bit_f32(x))
-fn cos_f32(x: f32) = wave_f32(x, 0.5, 0)
+fn cos_f32(x: f32) = wave_f32(x, 1, 0)
+
+fn tan_f32(x: f32) = {
+  let (n, sine, cosine) = near_waves_f32(x)
+  let (rise, run) = if n & 1 == 0 then (sine, cosine) else (-cosine, sine)
+  if abs(x) < 1 << 17 then flip_f32(rise / run, sign_bit_f32(x))
+  else far_wave_f32(x, 0, sign_bit_f32(x)) / far_wave_f32(x, 0.5, 0)
+}
 
 # 2 / pi, in base 2^48.
 const QUARTER_TURN_DIGITS = [
@@ -71,13 +100,8 @@ fn quarter_turns_f64(a) = {
   (n, r, r_low)
 }
 
-# sin(|x| + phase * pi / 2), negated if `sign` is a sign bit.
-fn wave_f64(x, phase, sign) = {
-  let (n, turned, turned_low) = quarter_turns_f64(abs(x))
-  let (angle, lost) = exact_product(turned, f64(pi / 2))
-  let (r, r_low) =
-    if abs(x) < 0.78 then (abs(x), 0)
-    else (angle, lost + turned * 6.123233995736766e-17 + turned_low * (pi / 2))
+# (sin, cos) of r + r_low, for |r| <= pi / 4.
+fn small_waves_f64(r, r_low) = {
   let z = r * r
   let sine_tail =
     -0.1666666666666663 + z * (0.008333333333322104 + z * (-0.00019841269829578081 + z * (
@@ -86,11 +110,40 @@ fn wave_f64(x, phase, sign) = {
     -0.5 + z * (0.04166666666666649 + z * (-0.0013888888888863881 + z * (
     2.4801587284994827e-05 + z * (-2.7557313335229276e-07 + z * (2.087560810642691e-09 + z *
     -1.135449302169498e-11)))))
-  let sine = r + (r_low + r * z * sine_tail)
-  let cosine = 1 + fma(z, cosine_tail, -r * r_low)
-  let quadrant = bitcast(u64, n + (SHIFTER_F64 + phase))
+  (r + (r_low + r * z * sine_tail), 1 + fma(z, cosine_tail, -r * r_low))
+}
+
+# These two give what near_waves_f32 does.
+fn near_waves_f64(x) = {
+  let shifted = abs(x) * (2 / pi) + SHIFTER_F64
+  let n = shifted - SHIFTER_F64
+  let r = abs(x) - n * (pi / 2) - n * 6.123233995736766e-17
+  let (sine, cosine) = small_waves_f64(r, n * 1.4973849048591698e-33)
+  (bitcast(u64, shifted), sine, cosine)
+}
+
+fn far_waves_f64(x) = {
+  let (n, turned, turned_low) = quarter_turns_f64(abs(x))
+  let (angle, lost) = exact_product(turned, f64(pi / 2))
+  let (sine, cosine) =
+    small_waves_f64(angle, lost + turned * 6.123233995736766e-17 + turned_low * (pi / 2))
+  (bitcast(u64, n + SHIFTER_F64), sine, cosine)
+}
+
+fn choose_wave_f64(waves, quarters, sign) = {
+  let (n, sine, cosine) = waves
+  let quadrant = n + quarters
   flip_f64(if quadrant & 1 == 0 then sine else cosine, sign ^ quadrant >> 1 << 63)
 }
 
+fn wave_f64(x, quarters, sign) =
+  if abs(x) < 1 << 24 then choose_wave_f64(near_waves_f64(x), quarters, sign)
+  else choose_wave_f64(far_waves_f64(x), quarters, sign)
+
 fn sin_f64(x: f64) = wave_f64(x, 0, sign_bit_f64(x))
 fn cos_f64(x: f64) = wave_f64(x, 1, 0)
+
+fn slope_f64(waves, x) = choose_wave_f64(waves, 0, sign_bit_f64(x)) / choose_wave_f64(waves, 1, 0)
+
+fn tan_f64(x: f64) =
+  if abs(x) < 1 << 24 then slope_f64(near_waves_f64(x), x) else slope_f64(far_waves_f64(x), x)

@@ -2,6 +2,7 @@
 
 #include "analysis/strict.h"
 #include "evaluate/reference/reference.h"
+#include "program/maths.h"
 
 #include <math.h>
 
@@ -34,6 +35,12 @@ static int arithmetic_in(const Expr *expr)
 {
     if (expr->type == TYPE_INDEX || expr->type == TYPE_BOOL)
         return 0;
+    if (expr->kind == EXPR_CALL) {
+        int count = 0;
+        EACH (part, expr->function->usual)
+            count += arithmetic_in(part);
+        return count;
+    }
     if (expr->kind != EXPR_OPERATION)
         return expr->kind == EXPR_PRODUCT;
     OperationShape shape = operation_info(expr->operation)->shape;

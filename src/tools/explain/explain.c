@@ -1,6 +1,7 @@
 /* Puts an explanation together: plans and compiles the schedule afresh, then looks at
  * each result. */
 #include "analysis/strict.h"
+#include "program/maths.h"
 #include "tools/explain/findings.h"
 
 #include <math.h>
@@ -59,6 +60,8 @@ static double count_operations(PlanCounts *counts, Map *point, Map *counted, con
         return 0;
     map_put(counted, expr, expr);
     double operations = expr->count > 0 && (expr->type != TYPE_INDEX || expr->has_read);
+    if (expr->kind == EXPR_CALL)
+        operations = expr->function->usual.count;
     for (int i = 0; i < expr->count; i++)
         operations += count_operations(counts, point, counted, expr->operands[i]);
     for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++) {

@@ -141,8 +141,8 @@ static void write_definition(AlgorithmGenerator *generator, const ArrayGroup *gr
 /* A scatter, a scan or a plain accumulation, as the dice fall. */
 static void write_update(AlgorithmGenerator *generator, const ArrayGroup *group)
 {
-    static const char *const assignments[] = {"+=", "+=",   "+=",   "+=", "=",
-                                              "=",  "min=", "max=", "*="};
+    static const char *const assignments[] = {"+=", "+=", "+=", "-=", "=", "=", "min=", "max=", "*="};
+    static const char *const bitwise[] = {"|=", "&=", "^="};
     Random *random = generator->random;
     ReadableArray written = group->members[0];
     written.fenced |= written.declared;
@@ -174,10 +174,11 @@ static void write_update(AlgorithmGenerator *generator, const ArrayGroup *group)
         }
     generator->name_count = inner.name_count;
 
-    bool whole = stays_whole(generator, group), has_bool = false;
+    bool whole = stays_whole(generator, group), has_bool = false, has_float = false;
     for (int i = 0; i < group->count; i++) {
         const ReadableArray *member = &group->members[i];
         has_bool |= member->type == TYPE_BOOL;
+        has_float |= scalar_type_is_float(member->type);
         values[i] = invent_term(generator, member->type, 1);
         if (!whole && chance(random, 35))
             values[i] =
@@ -185,7 +186,11 @@ static void write_update(AlgorithmGenerator *generator, const ArrayGroup *group)
                              member->type == TYPE_BOOL ? "!=" : "-", values[i]);
     }
     const char *assignment = assignments[random_below(random, whole ? 6 : COUNT_OF(assignments))];
-    write_statement(generator, group, subscripts, has_bool ? "=" : assignment, values);
+    if (has_bool)
+        assignment = "=";
+    if (!has_float && (!has_bool || group->count == 1) && chance(random, has_bool ? 60 : 20))
+        assignment = CHOOSE(random, bitwise);
+    write_statement(generator, group, subscripts, assignment, values);
     if (steps)
         text_format(&generator->text, " for %s", steps);
     text_format(&generator->text, "%s\n", steps ? invent_filter(generator) : "");

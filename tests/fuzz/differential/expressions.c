@@ -21,6 +21,7 @@ static const char *const number_patterns[] = {
 static const char *const integer_patterns[] = {
     "($e ^ $e)", "($e ^ $e)", "($e & $e)", "($e | $e)", "(~$e)", "($e // $k)", "($e % $k)",
     "($e // $e)", "($e % $e)", "($e >> $k)", "($e << $k)", "($e >> $i)", "($e << ($x % 70))",
+    "clz($e)", "ctz($e)", "sign($e)",
     "popcount($e)", "saturate($t, $i)", "$t(($w($e) + $w($e) + 1) >> 1)", "($e // $t(shift))",
     "$t(($w($e) + $w($e)) // 2)", "saturate($t, $w($e) + $w($e))", "saturate($t, $w($e) - $w($e))",
     "$t(($w($e) * $w($e)) >> 16)", "($t($h) * $t($h))", "$t(($w($e) * $k + $w($e)) // 9)",
@@ -28,17 +29,20 @@ static const char *const integer_patterns[] = {
 static const char *const float_patterns[] = {
     "($e / $e)", "($e * 0.25)", "sqrt(abs($e))", "floor($e)", "ceil($e)", "round($e * 3)",
     "trunc($e)", "fma($e, $e, $e)", "($e * $e + $e)", "($e * $t(gain))", "($e / $t($s))",
-    "$t($i)", "$t(bitcast(f32, u32($i)))"};
+    "$t($i)", "$t(bitcast(f32, u32($i)))", "sign($e)", "copysign($e, $t($i))"};
 static const char *const maths_patterns[] = {
     "exp($e)", "exp2($e)", "log($e)", "log2($e)", "tanh($e)", "erf($e)", "sin($e)", "cos($e)",
-    "pow($e, $e)", "atan2($e, $e)"};
+    "pow($e, $e)", "atan2($e, $e)", "pow($e, 2)", "pow($e, 3)", "pow($e, -2)", "pow($e, 0)",
+    "expm1($e)", "log1p($e)", "log10($e)", "tan($e)", "asin($e)", "acos($e)", "atan($e)",
+    "sinh($e)", "cosh($e)", "hypot($e, $e)", "rsqrt($e)", "sigmoid($e)"};
 static const char *const comparison_patterns[] = {
     "($e < $e)", "($e <= $e)", "($e > $c)", "($e >= $e)", "($e != $e)", "($c <= $e < $e)",
     "bool($e)", "($e == $c)"};
 static const char *const bool_patterns[] = {
     "($x < $k)", "($x >= $x)", "($x % 2 == 0)", "($k <= $v < $s - $k)", "($v == $v)", "($x > $n)",
     "($v != $k)", "($x < $s)", "($b and $b)", "($b or $b)", "(not $b)", "($b != $b)", "($s > $k)",
-    "isnan(f32($a))", "(if $b then $b else $b)", "($v + far > $k)", "($i < $v)"};
+    "isnan(f32($a))", "(if $b then $b else $b)", "($v + far > $k)", "($i < $v)",
+    "isinf(f16($a))"};
 /* Each has a range that can be proved, so it may subscript any array. */
 static const char *const index_patterns[] = {
     "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)",

@@ -6,4 +6,4 @@ c@(1 << 70)[i] = a[i]
 least[i] min= a[i]
 total[i] = 0
 total[i] += a[i]
-out[i] = asin(a[i]) + sinc(a[i]) + expf(a[i])
+out[i] = asinh(a[i]) + sinc(a[i]) + expf(a[i])

@@ -8,7 +8,6 @@ f[i] = !(a[i] < 0)
 f[i] = a[i] > 0 ? a[i] : 0
 f[i] = a[i] ** 2
 f[i]++
-f[i] -= 1
 f[i] /= 2
 fn g(x) -> f32 = x
 f[i] = sum(a[k] for k in 0...N)

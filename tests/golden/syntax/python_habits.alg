@@ -15,5 +15,5 @@ f[i], g[i] = 1, 2
 def twice(x):
 assert N > 0
 for l in 0..4:
-if N > 4 { f[i] = 0 }
+if N > 4: f[i] = 0
 import 'colour.alg'

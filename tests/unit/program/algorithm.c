@@ -1,4 +1,5 @@
 /* Expressions are compared as text. A constant shows its type unless that is index or bool. */
+#include "program/maths.h"
 #include "program/query.h"
 #include "support/suite.h"
 #include "syntax/parse.h"
@@ -13,6 +14,8 @@ static const char *head(const Expr *expr)
                                         [EXPR_PRODUCT] = "product"};
     if (expr->kind == EXPR_READ)
         return expr->array->name;
+    if (expr->kind == EXPR_CALL)
+        return expr->function->name;
     if (expr->kind == EXPR_REDUCE)
         return combine_name(expr->reduction->combine);
     if (expr_is_operation(expr, OPERATION_CONVERT))
@@ -99,6 +102,51 @@ Test(algorithm_read, constants_fold_exactly_or_in_f64)
                   {"i8(popcount(-1)) + popcount(7)", "11:i8"}, {"(1 << 70) + 1 > 1 << 70", "true"},
                   {"bool(0.5) and not isnan(inf) and isnan(nan)", "true"},
                   {"f32((1 << 60) + (1 << 36) + 1)", "1.15292164e+18:f32"});
+}
+
+Test(algorithm_read, maths_functions_stay_calls_and_small_powers_multiply)
+{
+    EXPECT_VALUES({"exp(a)", "exp(a)"}, {"hypot(h, 2)", "f16(hypot(f32(h), 2:f32))"},
+                  {"pow(a, 2) + b", "add(mul(a, a), b)"}, {"pow(d, 3.0)", "mul(mul(d, d), d)"},
+                  {"pow(a, 4)", "mul(mul(a, a), mul(a, a))"}, {"pow(a, -2)", "div(1:f32, mul(a, a))"},
+                  {"pow(A[i], 0)", "after(A(i), 1:f32)"}, {"pow(a, 5)", "pow(a, 5:f32)"},
+                  {"pow(a, f32(2))", "pow(a, 2:f32)"}, {"log10(1000) + log10(f32(100))", "5:f32"});
+}
+
+Test(algorithm_read, exact_functions_give_exact_values)
+{
+    EXPECT_VALUES({"sign(-7) * 10 + sign(0)", "-10:i32"}, {"sign(u8(200))", "1:u8"},
+                  {"sign(-0.0)", "-0:f32"}, {"sign(f16(-0.25))", "-1:f16"}, {"isnan(sign(nan))", "true"},
+                  {"copysign(2, -0.0)", "-2:f32"}, {"copysign(bf16(-3), 1)", "3:bf16"},
+                  {"isinf(-inf) and not isinf(nan) and not isinf(1e300)", "true"},
+                  {"clz(1)", "31:i32"}, {"u8(clz(1))", "7:u8"}, {"clz(i16(-1))", "0:i16"},
+                  {"clz(u64(0))", "64:u64"}, {"ctz(40)", "3:i32"}, {"ctz(i8(0))", "8:i8"},
+                  {"ctz(i16(-32768))", "15:i16"});
+}
+
+Test(algorithm_read, a_users_names_hide_the_built_ins)
+{
+    const Definition *own = last_definition("fn sign(x) = x + 1; tan[i] = a; let hypot = b\n"
+                                            "f[i] = sign(tan[i]) * hypot");
+    cr_expect_str_eq(shown(own->values[0]), "mul(add(tan(i), 1:f32), b)");
+}
+
+Test(algorithm_read, subtracting_adds_the_negative)
+{
+    const Definition *fused = last_definition("f[i] = a; f[i] -= b * A[k] for k in 0..N");
+    cr_expect(fused->combine == COMBINE_SUM && fused->is_float_sum);
+    cr_expect_str_eq(shown(fused->values[0]), "product(neg(b), A(k))");
+    cr_expect_str_eq(shown(last_definition("f[i] = u; f[i] -= 1")->values[0]), "255:u8");
+}
+
+Test(algorithm_read, statements_are_chosen_by_consts)
+{
+    const Definition *chosen = last_definition(
+        "const width@0 = 3; for l in 1..3 { const width@l = 2 * width@(l - 1) }\n"
+        "if width@2 < 12 { f[i] = unknown } else if width@2 == 12 { g[i] = width@1 }\n"
+        "else { f[i] = 2 }\nif false { g[i] += 1 }");
+    cr_expect_str_eq(chosen->group->arrays.items[0]->name, "g");
+    cr_expect_str_eq(shown(chosen->values[0]), "6:i32");
 }
 
 Test(algorithm_read, a_type_is_pushed_down_to_untyped_leaves)

@@ -22,12 +22,49 @@ typedef struct {
     long double (*binary)(long double, long double);
 } Function;
 
+static long double rsqrt_exact(long double x)
+{
+    return 1 / sqrtl(x);
+}
+
+static double rsqrt_quick(double x)
+{
+    return 1 / sqrt(x);
+}
+
+static long double sigmoid_exact(long double x)
+{
+    return 1 / (1 + expl(-x));
+}
+
+static double sigmoid_quick(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
 static const Function FUNCTIONS[] = {
-    {"exp", 2, expl, exp, 0, NULL},     {"exp2", 2, exp2l, exp2, 0, NULL},
-    {"log", 2, logl, log, 0, NULL},     {"log2", 2, log2l, log2, 0, NULL},
-    {"sin", 2, sinl, sin, -1, NULL},    {"cos", 2, cosl, cos, 1, NULL},
-    {"tanh", 2, tanhl, tanh, -1, NULL}, {"erf", 4, erfl, erf, -1, NULL},
-    {"pow", 4, NULL, NULL, 0, powl},    {"atan2", 4, NULL, NULL, 0, atan2l},
+    {"exp", 2, expl, exp, 0, NULL},
+    {"exp2", 2, exp2l, exp2, 0, NULL},
+    {"log", 2, logl, log, 0, NULL},
+    {"log2", 2, log2l, log2, 0, NULL},
+    {"sin", 2, sinl, sin, -1, NULL},
+    {"cos", 2, cosl, cos, 1, NULL},
+    {"tanh", 2, tanhl, tanh, -1, NULL},
+    {"erf", 4, erfl, erf, -1, NULL},
+    {"pow", 4, NULL, NULL, 0, powl},
+    {"atan2", 4, NULL, NULL, 0, atan2l},
+    {"expm1", 2, expm1l, expm1, 0, NULL},
+    {"log1p", 2, log1pl, log1p, 0, NULL},
+    {"log10", 2, log10l, log10, 0, NULL},
+    {"tan", 4, tanl, tan, -1, NULL},
+    {"asin", 4, asinl, asin, -1, NULL},
+    {"acos", 2, acosl, acos, 0, NULL},
+    {"atan", 4, atanl, atan, -1, NULL},
+    {"sinh", 4, sinhl, sinh, -1, NULL},
+    {"cosh", 2, coshl, cosh, 1, NULL},
+    {"hypot", 2, NULL, NULL, 0, hypotl},
+    {"rsqrt", 2, rsqrt_exact, rsqrt_quick, 0, NULL},
+    {"sigmoid", 4, sigmoid_exact, sigmoid_quick, 0, NULL},
 };
 
 typedef struct {
@@ -46,9 +83,10 @@ static const double SPECIAL[] = {
     0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023, 0x1p-149, 0x1p-126, 0x1.fffffep127,
     /* Where results overflow, turn subnormal and vanish */
     88.722839, 87.336545, 103.972077, 126, 128, 150, 709.782712893384, 708.3964185322641,
-    745.1332191019411, 1022, 1024, 1075,
+    745.1332191019411, 1022, 1024, 1075, 89.415986, 710.4758600739439,
     /* Where one method gives way to another */
-    0.75, 0.78, M_SQRT1_2, M_SQRT2, 4, 6, 10, 20, 0x1p33, 0x1p102,
+    0.75, 0.78, M_SQRT1_2, M_SQRT2, 4, 6, 10, 20, 40, 0x1p17, 0x1p33, 0x1p60, 0x1p-60, 0x1p102,
+    0x1p480, 0x1p-480,
     /* Very near a multiple of pi / 2 */
     M_PI_2, M_PI, 0x1.f37c8ap95, 0x1.6c6cbc45dc8dep5, 0x1.6ac5b262ca1ffp849};
 
