@@ -55,7 +55,10 @@ static Hull subscript_hull(Domain domain, const Array *array, const Index *subsc
                            Indexes *provided)
 {
     Hull hull = domain_hull(domain, subscript);
-    if ((hull.least && hull.most) || array->shape || array->origin)
+    /* Reads of an undeclared array were checked not to wrap, and they are its copies' too. */
+    while (array->origin && !array->shape)
+        array = array->origin;
+    if ((hull.least && hull.most) || array->shape)
         return hull;
     return domain_hull_unwrapped(domain, subscript, provided ? provided : &(Indexes){0});
 }

@@ -40,7 +40,7 @@ static void mark_op(Liveness *liveness, const Op *op)
 static void mark_effects(Liveness *liveness, const Region *region)
 {
     EACH (op, region->ops) {
-        if (!(op->def->traits & (PURE | READS | HAS_BODY | TERMINATOR)))
+        if (op_has_effect(op))
             mark_op(liveness, op);
         for (int i = 0; i < op->def->regions; i++)
             mark_effects(liveness, op->regions[i]);

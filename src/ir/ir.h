@@ -181,6 +181,12 @@ static inline bool op_in_dialect(const Op *op, const Dialect *dialect)
     return op->def->code < dialect->op_count && op->def == &dialect->ops[op->def->code];
 }
 
+/* Of its own, whatever is in its regions. */
+static inline bool op_has_effect(const Op *op)
+{
+    return !(op->def->traits & (PURE | READS | HAS_BODY | TERMINATOR));
+}
+
 /* NULL if the op has none of that name. */
 const Attribute *op_attribute(const Op *op, const char *name);
 int64_t op_int(const Op *op, const char *name, int64_t otherwise);

@@ -42,8 +42,8 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
     EACH (variable, definition->pure) {
         const Index *extent = hull_extent(planner->affine, domain_variable(domain, variable));
         int64_t bound = int_max(constant_bound(planner, domain.facts, extent), 1);
-        piece_note_bound(piece, variable_at, bound);
-        bound = piece->longest[variable_at];
+        piece_note_bound(piece, variable, bound);
+        bound = piece_bound(piece, variable);
         if (!may_spread(planner, piece, facts, variable) &&
             extent != index_constant(planner->affine, 1) && !piece->spread[variable_at]) {
             *size = 1;

@@ -46,17 +46,6 @@ bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts)
            (piece->shaped || !spread_next(planner, piece, facts, &(int64_t){0}));
 }
 
-/* The smallest tile that the loops around the leaf cut of a pure variable, or INT64_MAX. */
-static int64_t smallest_cut(const Node *leaf, const Variable *variable)
-{
-    int64_t size = INT64_MAX;
-    for (const Node *loop = leaf->parent; loop; loop = loop->parent)
-        EACH (cut, loop->loop.cuts)
-            if (cut.leaf == leaf && cut.variable == variable && variable->kind == VARIABLE_PURE)
-                size = int_min(size, cut.size);
-    return size;
-}
-
 static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *facts,
                            const Variable *variable, Hull hull)
 {
@@ -66,11 +55,7 @@ static Extent bound_extent(Planner *planner, const Piece *piece, const Facts *fa
         extent.interval = hull_interval(affine, hull);
         extent.bound =
             int_max(constant_bound(planner, facts, interval_extent(affine, extent.interval)), 1);
-        /* The prover may lose sight of this, where the ends of the box are involved. */
-        extent.bound = int_min(extent.bound, smallest_cut(piece->leaf, variable));
-        EACH (pure, piece->definition->pure)
-            if (pure == variable && piece->longest[pure_at])
-                extent.bound = int_min(extent.bound, piece->longest[pure_at]);
+        extent.bound = int_min(extent.bound, piece_bound(piece, variable));
     }
     if (extent.bound != INT64_MAX)
         return extent;
@@ -100,12 +85,12 @@ void piece_shape(Planner *planner, Piece *piece, const Facts *facts)
     Domain domain = piece_domain(planner, piece, facts, 0);
     piece->box.live = domain.live;
     EACH (variable, piece->definition->pure) {
-        Hull hull = domain_variable(domain, variable);
-        /* A diagonal's hull lies within each of its dimensions, though no proof may show it. */
-        bool is_single = is_point(planner, piece->box.intervals[piece_dimension(piece, variable)]);
+        /* A diagonal's hull lies within each of its dimensions. */
+        if (is_point(planner, piece->box.intervals[piece_dimension(piece, variable)]))
+            piece_note_bound(piece, variable, 1);
         VEC_PUSH(planner->arena, piece->work->extents,
-                 is_single ? (Extent){variable, hull_interval(planner->affine, hull), 1}
-                           : bound_extent(planner, piece, domain.facts, variable, hull));
+                 bound_extent(planner, piece, domain.facts, variable,
+                              domain_variable(domain, variable)));
     }
 }
 
@@ -259,10 +244,7 @@ static const Node *next_pure_loop(Planner *planner, Piece *piece, const Facts *f
     const Variable *next = planner->target->gpu ? spread_next(planner, piece, facts, &size)
                                                 : next_pure(planner, piece);
     EACH (variable, piece->definition->pure)
-        if (variable == next) {
-            piece->spread[variable_at] = true;
-            piece_note_bound(piece, variable_at, size);
-        }
+        piece->spread[variable_at] |= variable == next;
     return loop_around(planner, piece->leaf, piece->leaf, next, size);
 }
 

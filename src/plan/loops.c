@@ -249,6 +249,7 @@ static void apply_division(Planner *planner, const Nest *nest, const Division *d
         piece->stepping = true;
         return;
     }
+    piece_note_bound(piece, division->cut.variable, division->cut.size);
     for (int i = 0; i < piece->box.rank; i++) {
         Interval *interval = &piece->box.intervals[i];
         bool twin = definition_pure_variable(piece->definition, i) == division->cut.variable &&
@@ -412,6 +413,7 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
         if (cut.variable->kind == VARIABLE_STEP)
             find_longness(planner, map_get(&planner->pieces, cut.leaf), facts, nest);
     nest->parallel = kind != LOOP_SERIAL;
+    nest->outside = facts;
     Divisions divisions = count_iterations(planner, nest, facts);
 
     const Facts *inside = facts_assume(affine, facts, one, nest->live);

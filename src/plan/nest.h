@@ -78,7 +78,8 @@ typedef struct {
     Interval result; /* two symbols */
 } Measure;
 
-/* How far a sliding array has been computed, carried from one iteration to the next. */
+/* How far a sliding array has been computed, carried from one iteration to the next. If it moves
+ * down, this is in negated coordinates. */
 typedef struct {
     const Index *reached; /* a symbol */
     const Index *end, *live;
@@ -132,6 +133,7 @@ struct Nest {
     Block body;
 
     const Index *counter, *count; /* a symbol, or 0 if the count is at most 1, in [0, count) */
+    const Facts *outside;         /* what is known before the loop */
     const Index *most_count;      /* of a parallel loop: an invariant bound, or NULL */
     bool parallel;                /* as the script asks, or as a GPU's default grid */
     int64_t unroll;

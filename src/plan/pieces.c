@@ -59,10 +59,19 @@ Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *fac
     return domain;
 }
 
-void piece_note_bound(Piece *piece, int variable, int64_t bound)
+void piece_note_bound(Piece *piece, const Variable *variable, int64_t bound)
 {
-    if (!piece->longest[variable] || bound < piece->longest[variable])
-        piece->longest[variable] = bound;
+    EACH (pure, piece->definition->pure)
+        if (pure == variable && bound < piece_bound(piece, variable))
+            piece->bounds[pure_at] = bound;
+}
+
+int64_t piece_bound(const Piece *piece, const Variable *variable)
+{
+    EACH (pure, piece->definition->pure)
+        if (pure == variable && piece->bounds[pure_at])
+            return piece->bounds[pure_at];
+    return INT64_MAX;
 }
 
 int piece_step_number(const Piece *piece, const Variable *variable)

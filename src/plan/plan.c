@@ -1,4 +1,5 @@
 /* Starts the walk at the root, and answers questions about its result. */
+#include "analysis/need.h"
 #include "plan/planner.h"
 
 Problem *planner_refuse(Planner *planner, Span demand, const char *format, ...)
@@ -24,6 +25,10 @@ static void start_group(Planner *planner, const Placement *placement)
     map_put(&planner->reaches, placement->group, arena_copy(planner->arena, &reach, sizeof reach));
     if (placement->leaves.count)
         map_put(&planner->homes, placement->home, placement);
+    /* Each loop around an output must be shown to cover it. */
+    for (const Node *node = placement->home; node && group_has_output(placement->group);
+         node = node->parent)
+        map_put(&planner->homes, node, placement);
     EACH (leaf, placement->leaves)
         piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
 }

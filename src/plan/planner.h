@@ -28,19 +28,19 @@ typedef struct {
     const Node *leaf;
     const Definition *definition; /* unpadded */
     Box box;
-    Hull *steps;    /* the cuts of each step so far */
-    bool *measured; /* by step: its cuts lie within its own range, as read from data */
+    int64_t bounds[MAX_RANK]; /* by pure variable: on its extent, as cuts and proofs gave; or 0 */
+    Hull *steps;              /* the cuts of each step so far */
+    bool *measured;           /* by step: its cuts lie within its own range, as read from data */
     Work *work;
-    bool stepping;             /* inside a loop over one of its steps */
-    const Index *untouched;    /* positive where its targets hold nothing yet, or NULL */
-    bool accumulating;         /* inside its NEST_ACCUMULATE */
-    bool shaped;               /* its pure extents are in its work */
-    bool laned;                /* and so are its lanes */
-    bool spread[MAX_RANK];     /* on a GPU: by pure variable, whether a default loop has cut it */
-    int64_t longest[MAX_RANK]; /* and the least bound that was found for it on the way, or 0 */
-    bool spreads_steps;        /* and whether one has yet to cut the lanes, which are steps */
-    bool dotted;               /* inside the loop over its dot products */
-    const Node *narrow_loop;   /* at an edge: the loop whose tiles are of this size instead */
+    bool stepping;           /* inside a loop over one of its steps */
+    const Index *untouched;  /* positive where its targets hold nothing yet, or NULL */
+    bool accumulating;       /* inside its NEST_ACCUMULATE */
+    bool shaped;             /* its pure extents are in its work */
+    bool laned;              /* and so are its lanes */
+    bool spread[MAX_RANK];   /* on a GPU: by pure variable, whether a default loop has cut it */
+    bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
+    bool dotted;             /* inside the loop over its dot products */
+    const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
     int64_t narrow_size;
     const Reach *reach;
     const Longness *longness; /* from its first loop over steps on; NULL if it is never long */
@@ -100,7 +100,9 @@ void piece_follow_box(Planner *planner, Piece *piece, int dimension);
 /* Its points, with the pure variables and the first `steps` steps bound. */
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps);
 /* Keeps a bound on the extent of a pure variable, which a later proof might not find again. */
-void piece_note_bound(Piece *piece, int variable, int64_t bound);
+void piece_note_bound(Piece *piece, const Variable *variable, int64_t bound);
+/* The least of those, or INT64_MAX. */
+int64_t piece_bound(const Piece *piece, const Variable *variable);
 /* The place of a step among the definition's, or -1. */
 int piece_step_number(const Piece *piece, const Variable *variable);
 /* The first dimension whose subscript is the pure variable. */

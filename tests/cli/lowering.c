@@ -294,3 +294,45 @@ Test(lowering, integer_products_run_on_the_dot_unit)
         EXPECT_IN(shell_expect(&shell, "%s neoverse-n1", command), "dot\tv");
     }
 }
+
+Test(lowering, an_output_is_fused_only_if_its_readers_cover_it)
+{
+    static const char form[] = "input a: i32[H, W]\noutput f: i32[H, W] pad edge\n"
+                               "output out: i32[H, W]\nf[y, x] = a[y, x] * 3\nout[y, x] = %s\n";
+    static const char tiles[] = "%y, %x = tile out [y = 4, x = 16]\nfuse f into %x\n"
+                                "vectorize f, out [x = 8]\n";
+    const char *in_parallel = arena_format(shell.arena, "%sparallel %%y, %%x\n", tiles);
+    const char *text = lower(arena_format(shell.arena, form, "f[y, x] + 1"), in_parallel, "tile");
+    cr_expect_eq(count_of_text(text, "\n  loop.parallel"), 1);
+    cr_expect_eq(count_of_text(text, "\n  loop.accumulate"), 0);
+    lower(arena_format(shell.arena, form, "f[y - 1, x] + f[y, x + 1]"), tiles, "tile");
+    shell_write(&shell, "k.sched", in_parallel);
+    EXPECT_IN(shell_expect(&shell, "! tegel check k.alg k.sched 2>&1"), "just once");
+    shell_write(&shell, "k.alg", arena_format(shell.arena, form, "f[y, x // 2]"));
+    shell_write(&shell, "k.sched", tiles);
+    EXPECT_IN(shell_expect(&shell, "! tegel check k.alg k.sched 2>&1"), "may not read all of it");
+}
+
+Test(lowering, a_copy_keeps_the_box_of_its_reader)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[N] pad edge\noutput out: f32[M]\nb[x] = sqrt(a[x])\n"
+                "out[x] = { let i = i32(floor(f32(x) * (f32(N) / f32(M)))); b[i] + b[i + 1] }\n");
+    shell_write(&shell, "k.sched",
+                "%x = tile out [x = 64]\nfuse b into %x\nd[x] = copy b\nprint\n");
+    const char *text = shell_expect(&shell, "tegel check k.alg k.sched 2>&1");
+    EXPECT_IN(text, "d [x = x' + max(min(scaled(64 * x)");
+}
+
+Test(lowering, a_loop_with_no_iterations_asks_for_no_scratch)
+{
+    shell_write(&shell, "k.alg",
+                "param edge: index\nf[y, x] = 1\noutput out: i64[W]\nout[x] = 1\n"
+                "out[x] += i64(f[1, index(f32(x))]) for r in reverse(x..edge)\n");
+    shell_write(&shell, "k.sched", "%l = tile out:1 [r = 8]\nfuse f into %l\n");
+    EXPECT_IN(shell_expect(&shell, "tegel run k.alg k.sched edge=-18014398509481984 W=4"),
+              "[1, 1, 1, 1]");
+    const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit loop");
+    cr_assert(strstr(text, "tiny.select"));
+    cr_expect(strstr(text, "tiny.select") < strstr(text, "loop.scratch"));
+}

@@ -93,6 +93,19 @@ Test(recurrences, a_scan_slides_in_a_short_ring)
           "exact");
 }
 
+Test(recurrences, a_window_slides_down_as_it_does_up)
+{
+    static const char slides[] = "%row = tile out [y = 1]\nfuse f into %row\nslide f along %row\n";
+    static const char form[] = "input img: u8[H, 16]\noutput out: u32[H - 3, 16]\n"
+                               "f[y, x] = u32(img[y, x])\n%s"
+                               "out[y, x] = f[H - 1 - y, x] - f[H - 4 - y, x]\n";
+    static const char *const updates[] = {"",
+                                          "f[y, x] += f[y + 1, x] for y in reverse(0..H - 1)\n"};
+    for (int i = 0; i < COUNT_OF(updates); i++)
+        EXPECT_IN(lower(arena_format(shell.arena, form, updates[i]), slides, "exact"),
+                  "!tile.buffer<4x16xu32>");
+}
+
 Test(recurrences, a_sum_inside_an_update_has_lanes)
 {
     const char *text = lower("input L: i32[N, N]\noutput x: i32[N]\nx[i] = 1\n"

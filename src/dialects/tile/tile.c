@@ -2,6 +2,7 @@
 #include "dialects/tile/tile.h"
 
 #include "base/bug.h"
+#include "dialects/loop/loop.h"
 #include "dialects/tiny/tiny.h"
 
 const Type *tile_join(Context *context, ScalarType element, int count, Value *const *values)
@@ -118,4 +119,9 @@ bool tile_access(const Op *op, Access *access)
                        .axes = is_block ? op_attribute(op, "axes") : NULL,
                        .type = writes ? op->operands[0]->type : op->results[0]->type};
     return true;
+}
+
+bool op_writes_memory(const Op *op)
+{
+    return op_has_effect(op) && op->def != TILE(prefetch) && !op_in_dialect(op, &loop_dialect);
 }

@@ -66,3 +66,5 @@ typedef struct {
 } Access;
 
 bool tile_access(const Op *op, Access *access);
+/* Whether an op of any dialect may, whatever is in its regions. */
+bool op_writes_memory(const Op *op);

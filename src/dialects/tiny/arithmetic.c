@@ -341,3 +341,9 @@ bool combine_verify(const Op *op, ScalarType element, Diagnostics *diagnostics)
            op_error(op, diagnostics, "cannot join %s elements by \"%s\"", scalar_type_name(element),
                     combine_name(combine));
 }
+
+bool value_is_operation(const Value *value, Operation wanted)
+{
+    Operation operation;
+    return value->op && op_operation(value->op, &operation) && operation == wanted;
+}

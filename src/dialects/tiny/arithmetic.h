@@ -23,6 +23,7 @@ Arithmetic arithmetic_create(Operation operation, ScalarType element, Value *con
 bool op_tiny_operation(const Op *op, Operation *operation);
 /* Whether the op is the language's arithmetic, on tiles, vectors or scalars, and which. */
 bool op_operation(const Op *op, Operation *operation);
+bool value_is_operation(const Value *value, Operation wanted);
 
 /* A value that, repeated to the result's shape, equals the result; or NULL. It is a scalar constant
  * or a value that was there before. */

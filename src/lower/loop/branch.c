@@ -37,19 +37,10 @@ typedef struct {
     Map arms;      /* by condition, side, outer arm and writes */
     Arm **users;   /* by value id: the innermost arm that holds all its users so far */
     bool *is_data; /* by value id: it rests on more than positions */
+    bool *varies;  /* by value id: it rests on more than the kernel's arguments */
     Ops built;     /* in the branches that are open */
     bool any;
 } Brancher;
-
-static bool has_effect(const Op *op)
-{
-    return !(op->def->traits & (PURE | READS | HAS_BODY | TERMINATOR));
-}
-
-static bool writes_memory(const Op *op)
-{
-    return has_effect(op) && op->def != TILE(prefetch) && !op_in_dialect(op, &loop_dialect);
-}
 
 static bool op_has(const Op *op, bool (*is_wanted)(const Op *op))
 {
@@ -59,14 +50,14 @@ static bool op_has(const Op *op, bool (*is_wanted)(const Op *op))
     return found;
 }
 
-/* Constants and their splats stay where every later op can see what they are. */
-static bool may_move(const Op *op)
+/* What follows from the kernel's arguments stays where later passes can see that it does. */
+static bool may_move(const Brancher *brancher, const Op *op)
 {
     for (int i = 0; i < op->result_count; i++)
-        if (op->results[i]->type->def && !type_is_tile(op->results[i]->type))
+        if ((op->results[i]->type->def && !type_is_tile(op->results[i]->type)) ||
+            !brancher->varies[op->results[i]->id])
             return false;
-    return op->operand_count && op->result_count && op->def != TILE(splat) &&
-           !op_has(op, has_effect);
+    return op->result_count && op->def != TILE(splat) && !op_has(op, op_has_effect);
 }
 
 /* Work on fewer elements than the condition has is shared, or is done outside the loop. */
@@ -162,11 +153,11 @@ static void find_arms(Brancher *brancher, const Region *region)
         for (int i = 0; i < op->result_count; i++)
             if (brancher->users[op->results[i]->id])
                 arm = common_arm(arm, brancher->users[op->results[i]->id]);
-        if (!arm || !arm->condition || arm->writes != writes || !may_move(op))
+        if (!arm || !arm->condition || arm->writes != writes || !may_move(brancher, op))
             arm = whole;
         else
             arm->cost += op_cost(op, type_element_count(arm->condition->type));
-        writes += op_has(op, writes_memory);
+        writes += op_has(op, op_writes_memory);
 
         Membership *member = NEW(brancher->arena, Membership);
         *member = (Membership){arm, at};
@@ -187,14 +178,20 @@ static void find_arms(Brancher *brancher, const Region *region)
 
 static void survey(Brancher *brancher, const Region *region)
 {
-    EACH (argument, region->arguments)
+    EACH (argument, region->arguments) {
         brancher->is_data[argument->id] = argument->type->rank;
+        brancher->varies[argument->id] = region->owner;
+    }
     EACH (op, region->ops) {
-        bool is_data = !(op->def->traits & PURE);
-        for (int i = 0; i < op->operand_count; i++)
+        bool is_data = !(op->def->traits & PURE), varies = is_data;
+        for (int i = 0; i < op->operand_count; i++) {
             is_data |= brancher->is_data[op->operands[i]->id];
-        for (int i = 0; i < op->result_count; i++)
+            varies |= brancher->varies[op->operands[i]->id];
+        }
+        for (int i = 0; i < op->result_count; i++) {
             brancher->is_data[op->results[i]->id] = is_data && op->results[i]->type->rank;
+            brancher->varies[op->results[i]->id] = varies;
+        }
         for (int i = 0; i < op->def->regions; i++)
             survey(brancher, op->regions[i]);
     }
@@ -290,6 +287,7 @@ Kernel *pass_branch(const Kernel *kernel, const Target *target)
                          {.arena = arena},
                          {.arena = arena},
                          NEW_ARRAY(arena, Arm *, kernel->value_count),
+                         NEW_ARRAY(arena, bool, kernel->value_count),
                          NEW_ARRAY(arena, bool, kernel->value_count)};
     survey(&brancher, kernel->body);
     return brancher.any ? rewriter_run(rewriter_create(kernel, branch_hook, &brancher))

@@ -36,8 +36,8 @@ static int count_writes(const Region *region, const Value *buffer)
         Access access;
         if (tile_access(op, &access))
             count += access.value && may_alias(access.buffer, buffer);
-        else if (op->def != TILE(prefetch) && !op_in_dialect(op, &loop_dialect))
-            count += (op->def->traits & EFFECT) != 0;
+        else
+            count += op_writes_memory(op);
         for (int i = 0; i < op->def->regions; i++)
             count += count_writes(op->regions[i], buffer);
     }

@@ -10,17 +10,6 @@
 
 enum { LONGEST_UNTESTED = 16, MOST_DEPTH = 12 };
 
-static bool is_operation(const Value *value, Operation wanted)
-{
-    Operation operation;
-    return value->op && op_operation(value->op, &operation) && operation == wanted;
-}
-
-static bool has_effect(const Op *op)
-{
-    return !(op->def->traits & (PURE | READS | HAS_BODY | TERMINATOR));
-}
-
 /* Whether `next` equals `old` wherever that is true, for `or`, or false, for `and`. */
 static bool absorbs(Operation operation, const Value *next, const Value *old, int depth)
 {
@@ -28,10 +17,10 @@ static bool absorbs(Operation operation, const Value *next, const Value *old, in
     if (next == old || !op || depth == 0 || next->type != old->type)
         return next == old;
     Value *const *operands = op->operands;
-    if (is_operation(next, operation))
+    if (value_is_operation(next, operation))
         return absorbs(operation, operands[0], old, depth - 1) ||
                absorbs(operation, operands[1], old, depth - 1);
-    if (is_operation(next, OPERATION_SELECT))
+    if (value_is_operation(next, OPERATION_SELECT))
         return absorbs(operation, operands[2], old, depth - 1) &&
                absorbs(operation, operands[1], old, depth - 1);
     if (op->def != LOOP(if) && op->def != LOOP(accumulate))
@@ -70,7 +59,7 @@ static bool implies(const Value *condition, bool holds, Activity activity, int d
 {
     if (condition == activity.value)
         return holds == activity.holds;
-    return depth > 0 && is_operation(condition, holds ? OPERATION_AND : OPERATION_OR) &&
+    return depth > 0 && value_is_operation(condition, holds ? OPERATION_AND : OPERATION_OR) &&
            (implies(condition->op->operands[0], holds, activity, depth - 1) ||
             implies(condition->op->operands[1], holds, activity, depth - 1));
 }
@@ -82,7 +71,8 @@ static bool only_active_change(const Region *body, Activity activity)
         const Value *next = yield->operands[i], *old = body->arguments.items[1 + i];
         if (next == old)
             continue;
-        Value *const *parts = is_operation(next, OPERATION_SELECT) ? next->op->operands : NULL;
+        Value *const *parts =
+            value_is_operation(next, OPERATION_SELECT) ? next->op->operands : NULL;
         if (!parts || (parts[1] != old && parts[2] != old) ||
             !implies(parts[0], parts[2] == old, activity, MOST_DEPTH))
             return false;
@@ -102,7 +92,7 @@ static Activity find_filter(Arena *arena, const Region *body, Activity filter, i
         return changes && only_active_change(body, filter) ? filter : (Activity){0};
     }
     Activity found = {0};
-    if (depth > 0 && is_operation(value, filter.holds ? OPERATION_AND : OPERATION_OR))
+    if (depth > 0 && value_is_operation(value, filter.holds ? OPERATION_AND : OPERATION_OR))
         for (int i = 0; i < 2 && !found.value; i++)
             found = find_filter(arena, body, (Activity){value->op->operands[i], filter.holds},
                                 depth - 1);
@@ -119,7 +109,7 @@ static Activity find_activity(Arena *arena, const Region *body)
         if (absorbs(OPERATION_AND, next, old, MOST_DEPTH))
             return (Activity){next, true};
     }
-    if (!is_operation(next, OPERATION_SELECT))
+    if (!value_is_operation(next, OPERATION_SELECT))
         return (Activity){0};
     Value *const *parts = next->op->operands;
     return find_filter(arena, body, (Activity){parts[0], parts[2] == old}, MOST_DEPTH);
@@ -141,7 +131,7 @@ static bool leave_hook(Rewriter *rewriter, const Op *op)
         return false;
     Activity activity = find_activity(builder->arena, op->parent);
     const Type *type = activity.value ? activity.value->type : NULL;
-    if (!type || (type->def && !type_is_tile(type)) || region_has(op->parent, has_effect) ||
+    if (!type || (type->def && !type_is_tile(type)) || region_has(op->parent, op_has_effect) ||
         is_short(rewriter->pass, loop))
         return false;
     Value *goes_on = tile_may_be(builder, rewriter_value(rewriter, activity.value), activity.holds);

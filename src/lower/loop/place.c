@@ -66,18 +66,36 @@ static Value *float_constant(Builder *builder, double value)
     return tiny_constant(builder, type_scalar(builder->context, TYPE_F64), (Scalar){.f = value});
 }
 
-/* In a branch that the call does not take, an extent means nothing, and may be huge. */
-static Value *only_if_reached(Rewriter *rewriter, const Op *alloc, Value *bytes)
+/* Whether the op enters its first region, or a grid has any points along an axis; NULL unless that
+ * is known before the kernel starts. */
+static Value *fixed_entry(Rewriter *rewriter, const Op *op, int axis)
 {
     ScratchAllocator *allocator = rewriter->pass;
+    bool is_serial = op->def == LOOP(accumulate);
+    const Value *last = op->operands[is_serial ? 1 : axis];
+    if (!op_in_dialect(op, &loop_dialect) || !value_is_fixed(last, &allocator->fixed) ||
+        (is_serial && !value_is_fixed(op->operands[0], &allocator->fixed)))
+        return NULL;
+    if (op->def == LOOP(if))
+        return hoist(rewriter, last);
+    Value *start = is_serial ? hoist(rewriter, op->operands[0]) : tiny_index(rewriter->builder, 0);
+    return tiny_binary(rewriter->builder, OPERATION_LT, start, hoist(rewriter, last));
+}
+
+/* In a branch or a loop that the call does not enter, an extent means nothing, and may be huge. */
+static Value *only_if_reached(Rewriter *rewriter, const Op *alloc, Value *bytes)
+{
     Builder *builder = rewriter->builder;
     for (const Region *region = alloc->parent; region->owner; region = region->outer) {
         const Op *op = region->owner;
-        if (op->def != LOOP(if) || !value_is_fixed(op->operands[0], &allocator->fixed))
-            continue;
-        Value *holds = hoist(rewriter, op->operands[0]), *none = float_constant(builder, 0);
-        bool is_then = region == op->regions[0];
-        bytes = tile_select(builder, holds, is_then ? bytes : none, is_then ? none : bytes);
+        int tests = op->def == LOOP(parallel) ? op->operand_count : 1;
+        for (int i = 0; i < tests; i++) {
+            Value *holds = fixed_entry(rewriter, op, i), *none = float_constant(builder, 0);
+            bool is_first = region == op->regions[0];
+            if (holds)
+                bytes =
+                    tile_select(builder, holds, is_first ? bytes : none, is_first ? none : bytes);
+        }
     }
     return bytes;
 }

@@ -17,12 +17,6 @@ typedef struct {
     int64_t period;
 } Periodic;
 
-static bool is_operation(const Value *value, Operation wanted)
-{
-    Operation operation;
-    return value->op && op_operation(value->op, &operation) && operation == wanted;
-}
-
 /* Whether the value is worked out, with no effects, from what is known before the loop. */
 static bool is_invariant(const Value *value, const Region *body)
 {
@@ -37,11 +31,11 @@ static bool is_invariant(const Value *value, const Region *body)
 static bool match_period(Forms *forms, const Region *body, const Value *test, Periodic *periodic)
 {
     Scalar zero, period;
-    if (!is_operation(test, OPERATION_EQ) || !value_constant(test->op->operands[1], &zero) ||
+    if (!value_is_operation(test, OPERATION_EQ) || !value_constant(test->op->operands[1], &zero) ||
         zero.i)
         return false;
     const Value *rest = test->op->operands[0];
-    if (rest->type->element != TYPE_INDEX || !is_operation(rest, OPERATION_MOD) ||
+    if (rest->type->element != TYPE_INDEX || !value_is_operation(rest, OPERATION_MOD) ||
         !value_constant(rest->op->operands[1], &period) || period.i < 2 || period.i > INT32_MAX)
         return false;
     periodic->position = rest->op->operands[0];
@@ -121,7 +115,7 @@ static bool match_loop(Forms *forms, const Op *loop, Periodic *periodic)
         return false; /* as for the last, masked step */
     const Value *test = branch->operands[0];
     bool matches = match_period(forms, body, test, periodic);
-    for (int i = 0; i < 2 && !matches && is_operation(test, OPERATION_AND); i++) {
+    for (int i = 0; i < 2 && !matches && value_is_operation(test, OPERATION_AND); i++) {
         periodic->enabled = test->op->operands[1 - i];
         matches = match_period(forms, body, test->op->operands[i], periodic) &&
                   is_invariant(periodic->enabled, body);

@@ -1,4 +1,5 @@
 /* fuse: computes a producer inside its readers' loop, a piece at a time. */
+#include "analysis/need.h"
 #include "script/transform.h"
 
 static bool expr_reads_group(Arena *arena, const Expr *expr, const Group *group)
@@ -66,7 +67,7 @@ static bool check_readers(Script *script, Subject subject, Handle into, Nodes re
 static bool check_movable(Script *script, Subject subject, Handle into)
 {
     const Placement *placement = subject.placement;
-    if (!script_check_intermediate(script, subject, "fused") ||
+    if ((script->target->gpu && !script_check_intermediate(script, subject, "fused")) ||
         !script_check_unmerged(script, subject, placement->home, "fused"))
         return false;
     Nodes nodes = placement_nodes(script->arena, placement, placement->home);
@@ -138,6 +139,9 @@ static bool apply_fuse(Script *script, TransformCall *call)
 
     /* Readers move first, so that each producer finds them in the loop. */
     Nodes moved = {0};
+    bool has_output = false;
+    EACH (subject, call->arrays)
+        has_output |= group_has_output(subject.placement->group);
     for (int i = script->tree->placements.count - 1; i >= 0; i--) {
         const Subject *subject = map_get(&listed, script->tree->placements.items[i]);
         if (subject && !fuse_one(script, *subject, into, &moved))
@@ -146,16 +150,18 @@ static bool apply_fuse(Script *script, TransformCall *call)
     EACH (leaf, moved)
         if (!check_producers(script, into, leaf))
             return false;
-    return true;
+    return !has_output || script_demand(script);
 }
 
 const Transform transform_fuse = {
-    .help = {"fuse", "fuse P, Q into %loop", "Computes arrays inside a loop of their readers",
-             "Each iteration computes only what it reads of each array, into storage of its own,\n"
-             "just before the first reader. Loops already made for an array move with it. All its\n"
-             "readers must be inside the loop, or in the same list. Outputs cannot be fused, nor\n"
-             "can an array that the loop's own range reads. A dimension shrinks only if it is\n"
-             "pure in every update."},
+    .help =
+        {"fuse", "fuse P, Q into %loop", "Computes arrays inside a loop of their readers",
+         "Each iteration computes only what it reads of each array, into storage of its own,\n"
+         "just before the first reader. Loops already made for an array move with it. All its\n"
+         "readers must be inside the loop, or in the same list. An array that the loop's own\n"
+         "range reads cannot be fused. A dimension shrinks only if it is pure in every update.\n"
+         "On a CPU an output can be fused, if the iterations read all of it between them, and\n"
+         "parallel ones no element twice; it is stored where it belongs."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {"into", OPERAND_LOOPS, SINGLE}},
     .reshapes = true,
     .apply = apply_fuse,

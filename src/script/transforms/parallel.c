@@ -1,4 +1,5 @@
 /* parallel: runs a loop's iterations on threads. They must write different elements. */
+#include "analysis/need.h"
 #include "script/transform.h"
 
 static bool apply_parallel(Script *script, TransformCall *call)
@@ -8,6 +9,10 @@ static bool apply_parallel(Script *script, TransformCall *call)
         if (!script_check_marks(script, loop))
             return false;
     }
+    /* Threads must not share the elements of a fused output. */
+    EACH (placement, script->tree->placements)
+        if (placement->fused.source && group_has_output(placement->group))
+            return script_demand(script);
     return true;
 }
 

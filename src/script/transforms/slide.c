@@ -25,8 +25,8 @@ const Transform transform_slide = {
         {"slide", "slide P, Q along %loop",
          "Reuses what earlier iterations computed, from a ring buffer",
          "The arrays must be fused into the loop, and the loop must be serial. Exactly one\n"
-         "dimension of an array's box may move with the loop, and never backwards. That\n"
-         "dimension must be pure in every update, or swept forwards by the last, and not split\n"
+         "dimension of an array's box may move with the loop, and only one way. That\n"
+         "dimension must be pure in every update, or swept that way by the last, and not split\n"
          "by `pack`. The ring starts empty each time that the loop is entered."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {"along", OPERAND_LOOPS, SINGLE}},
     .apply = apply_slide,

@@ -57,9 +57,11 @@ static const char *fuse_into_new_loop(ScheduleGenerator *generator, bool slides)
 static const char *propose_fuse(ScheduleGenerator *generator)
 {
     for (int tries = 0; tries < 8; tries++) {
-        const Placement *placement = choose_intermediate(generator);
+        const Placement *placement =
+            tries < 2 ? CHOOSE_ITEM(generator->random, generator->tree->placements)
+                      : choose_intermediate(generator);
         const Node *loop = choose_loop(generator);
-        if (placement && loop && placement->home != loop &&
+        if (placement && placement->leaves.count && loop && placement->home != loop &&
             (holds_every_reader(generator, loop, placement->group) || chance(generator->random, 3)))
             return arena_format(generator->arena, "fuse %s into %s", placement_operand(placement),
                                 loop->loop.name);
