@@ -251,16 +251,19 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
     return diagnostics_error_count(diagnostics) == errors ? bounds : NULL;
 }
 
-const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, Assumptions assumptions)
+const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, const Expr *condition,
+                                bool callers_know)
 {
     const Bounds *original = bounds_original(bounds);
-    const Algorithm *algorithm = algorithm_specialise(original->algorithm, assumptions);
+    if (bounds->original)
+        condition = expr_binary(bounds->algorithm->pool, OPERATION_AND, bounds->assumed, condition);
+    const Algorithm *algorithm = algorithm_specialise(original->algorithm, condition, callers_know);
     Bounds *special =
         algorithm ? bounds_analyse(arena, algorithm, &(Diagnostics){.arena = arena}) : NULL;
     if (!special)
         return original;
     special->runs = bounds->runs;
     special->original = original;
-    special->assumptions = assumptions;
+    special->assumed = condition;
     return special;
 }

@@ -46,7 +46,7 @@ typedef struct Bounds {
     RunRules runs; /* the language's, unless a check wants others */
     /* If the algorithm is specialised: the bounds of the original, and what was assumed of it. */
     const struct Bounds *original;
-    Assumptions assumptions;
+    const Expr *assumed;
 } Bounds;
 
 /* The box within which the array's range checks were made, even if a schedule made the array. NULL
@@ -55,9 +55,10 @@ const Box *bounds_checked_box(const Bounds *bounds, const Array *array);
 
 /* NULL after errors. */
 Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *diagnostics);
-/* The bounds of the algorithm under these assumptions and its own requirements. They are the
- * original's if nothing is gained, or if every such call would fail. */
-const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, Assumptions assumptions);
+/* The bounds of the algorithm under an invariant condition, what was assumed before, and its own
+ * requirements. They are the original's if nothing is gained, or if every such call would fail. */
+const Bounds *bounds_specialise(Arena *arena, const Bounds *bounds, const Expr *condition,
+                                bool callers_know);
 
 static inline const Bounds *bounds_original(const Bounds *bounds)
 {

@@ -73,13 +73,15 @@ static const char *specialisation_key(Arena *arena, Assumptions assumptions, con
     return text_string(&key);
 }
 
-/* The arrays still give the sizes that have become constants. */
+/* The arrays still give the sizes that have become constants. A call gets here only when it has
+ * passed the kernel's own checks, and so would pass these. */
 static Specialisation *specialisation_create(TegelKernel *kernel, Variant *variant, const char *key)
 {
+    Bounds *checked = COPY_ARRAY(kernel->arena, Bounds, variant->bounds, 1);
+    checked->argument_checks = (EntryChecks){0};
     Specialisation *special = NEW(kernel->arena, Specialisation);
-    *special =
-        (Specialisation){signature_create(kernel->arena, variant->bounds, kernel->compiler->target),
-                         kernel, variant, key};
+    *special = (Specialisation){signature_create(kernel->arena, checked, kernel->compiler->target),
+                                kernel, variant, key};
     TegelSignature *signature = &special->signature.runtime;
     for (int i = 0; i < signature->count; i++)
         ((TegelParameter *)signature->parameters)[i].sizes =
@@ -126,12 +128,11 @@ static bool choose_for_class(TegelKernel *kernel, CallClass *class)
     else if ((variant = compiler_schedule(compiler, kernel->whole, kernel->script)))
         variant = variant_specialise(compiler, variant, assumptions);
     if (variant && kernel->whole != kernel->bounds)
-        variant = compiler_schedule(
-            compiler,
-            variant->bounds->original
-                ? compiler_specialise(compiler, kernel->bounds, variant->bounds->assumptions)
-                : kernel->bounds,
-            class->script);
+        variant = compiler_schedule(compiler,
+                                    variant->bounds->original
+                                        ? compiler_specialise(compiler, kernel->bounds, assumptions)
+                                        : kernel->bounds,
+                                    class->script);
     class->specialisation = variant ? specialisation_create(kernel, variant, key) : NULL;
     return variant;
 }
@@ -179,8 +180,12 @@ Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const S
     if (!class_add(kernel, buckets))
         return NULL;
     const CallClass *class = class_find(kernel, buckets);
-    if (script)
-        *script = class->script;
+    if (script && kernel->script)
+        *script = kernel->script;
+    else if (script)
+        *script = script_for_any_call(
+            kernel->compiler, kernel->whole,
+            class_assumptions(kernel->arena, &kernel->classifier, buckets), class->script);
     return class->specialisation;
 }
 

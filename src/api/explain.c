@@ -39,13 +39,15 @@ static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *r
         diagnostic_error(&kernel->diagnostics, (Span){0}, "no such call can be made:\n%s", refusal);
         return NULL;
     }
-    const Source *script;
-    Specialisation *special = api_specialise(kernel, call->arguments, &script);
+    const Source *script = NULL;
+    bool wants_script = request->what && strcmp(request->what, "schedule") == 0;
+    Specialisation *special =
+        api_specialise(kernel, call->arguments, wants_script ? &script : NULL);
     if (!special)
         return NULL;
     if (!request->what)
         return api_load_part(special, TEGEL_PART_DENSE) ? "" : NULL;
-    if (strcmp(request->what, "schedule") == 0)
+    if (wants_script)
         return script->text;
     bool html = request->what == PAGE;
     if (!html && request->what != REPORT)

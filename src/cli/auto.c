@@ -18,7 +18,7 @@ const Command auto_command = {
     .usage = "ALG [NAME=VALUE...] [OPTION...]",
     .summary = "Prints a schedule, chosen without running anything",
     .details =
-        "It is what the other commands use when they are given no SCHED. Sizes, or input files,\n"
+        "The other commands choose in the same way when given no SCHED. Sizes, or input files,\n"
         "say what to make it fast for; it is right at every size. Its doubtful choices are knobs\n"
         "for `tegel tune`. Unless --exact is given, it reorders float reductions where that "
         "pays.\n\n"

@@ -6,6 +6,24 @@
 
 #include <string.h>
 
+/* The values on the command line get code of their own, in front of that for all others. */
+static void add_given_values(Job *job, Compiler *compiler, Variant *variant)
+{
+    Assumptions values = job_values(job);
+    if (!values.count)
+        return;
+    const Variant *special = NULL;
+    if (job->options.schedules.count) {
+        special = variant_specialise(compiler, variant, values);
+    } else {
+        const Bounds *bounds = compiler_specialise(compiler, job->bounds, values);
+        special =
+            compiler_schedule(compiler, bounds, compiler_choose(compiler, bounds, job_hints(job)));
+    }
+    if (special)
+        variant_add_special_case(compiler, variant, special);
+}
+
 static bool emit(Job *job)
 {
     const char *path = job->options.output;
@@ -52,6 +70,8 @@ static Status add_target(Job *job, TargetVariants *targets, const char *name)
                                ? job->variants.items[0]->report.sources.items[0]
                                : compiler_choose(compiler, job->bounds, (Hints){0});
     Variant *variant = compiler_schedule(compiler, job->bounds, script);
+    if (variant)
+        add_given_values(job, compiler, variant);
     VEC_PUSH(job->arena, *targets, (TargetVariant){compiler, variant});
     return variant ? STATUS_SUCCESS : STATUS_FAULT;
 }
@@ -83,8 +103,9 @@ static Status compile(Job *job)
         return command_misused(job->command, "%s must end in .so, .a or .o", options->output);
     if (options->emit && *options->more_targets)
         return command_misused(job->command, "--emit shows one target at a time");
-    if (!job_schedule(job))
+    if (!job_schedule(job) || !job_bind_inputs(job))
         return STATUS_FAULT;
+    add_given_values(job, job->compiler, job->variants.items[0]);
     if (options->emit)
         return emit(job) ? STATUS_SUCCESS : STATUS_FAULT;
     return build(job);
@@ -92,18 +113,22 @@ static Status compile(Job *job)
 
 const Command compile_command = {
     .name = "compile",
-    .usage = "ALG [SCHED] (-o FILE | --emit STAGE) [OPTION...]",
+    .usage = "ALG [SCHED] [NAME=VALUE...] (-o FILE | --emit STAGE) [OPTION...]",
     .summary = "Builds a library for C programs, or prints a stage",
-    .details = "Options:\n"
-               "  -o FILE          A .so, .a or .o; its header is written beside it\n"
-               "  --name NAME      Of the C function; by default the algorithm's\n"
-               "  -MD              Also writes a .d file, which tells Make what was read\n"
-               "  --target A,B     Builds for both; each call takes the best that can run\n"
-               "  --emit STAGE     Prints " FORM_NAMES " instead\n" COMMON_OPTIONS "\n"
-               "Examples:\n"
-               "  tegel compile blur.alg tiled.sched -o libblur.so\n"
-               "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"
-               "  tegel compile blur.alg tiled.sched --emit asm\n",
+    .details =
+        "Sizes and integer params that are given get code of their own, with them as constants.\n"
+        "The library is right for all other values too.\n\n"
+        "Options:\n"
+        "  -o FILE          A .so, .a or .o; its header is written beside it\n"
+        "  --name NAME      Of the C function; by default the algorithm's\n"
+        "  -MD              Also writes a .d file, which tells Make what was read\n"
+        "  --target A,B     Builds for both; each call takes the best that can run\n"
+        "  --emit STAGE     Prints " FORM_NAMES " instead\n" COMMON_OPTIONS "\n"
+        "Examples:\n"
+        "  tegel compile blur.alg tiled.sched -o libblur.so\n"
+        "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"
+        "  tegel compile blur.alg H=1080 W=1920 -o libblur.so\n"
+        "  tegel compile blur.alg tiled.sched --emit asm\n",
     .taker = FOR_COMPILE,
     .work = compile,
 };

@@ -175,11 +175,6 @@ static bool add_file(ArgumentParser *parser, const char *path)
 
 static bool add_assignment(ArgumentParser *parser, NamedValue assignment)
 {
-    if (parser->command->taker == FOR_COMPILE)
-        return REFUSE(parser,
-                      "sizes, params and arrays are given at each call, so %s=%s has no "
-                      "place here; -D sets a const",
-                      assignment.name, assignment.value);
     if (!*assignment.value)
         return REFUSE(parser, "%s= has no value; write no space after the =", assignment.name);
     EACH (earlier, parser->invocation->assignments)

@@ -93,13 +93,32 @@ static bool add_variant(Job *job, const Source *script)
     return variant;
 }
 
-const Source *job_choose_schedule(Job *job)
+Hints job_hints(const Job *job)
 {
     Hints hints = {0};
     EACH (binding, job->call->bindings)
         if (binding->variable && binding->bound)
             VEC_PUSH(job->arena, hints, (Hint){binding->variable, binding->value});
-    return compiler_choose(job->compiler, job->bounds, hints);
+    return hints;
+}
+
+Assumptions job_values(const Job *job)
+{
+    Assumptions values = {0};
+    EACH (binding, job->call->bindings)
+        if (binding->variable && binding->bound && !scalar_type_is_float(binding->type))
+            VEC_PUSH(job->arena, values,
+                     (Assumption){binding_at, binding->value.i, binding->value.i});
+    return values;
+}
+
+const Source *job_choose_schedule(Job *job)
+{
+    Classifier classifier = classifier_create(job->arena, job->bounds->algorithm);
+    Assumptions constants = classifier_keep_constants(job->arena, &classifier, job_values(job));
+    const Bounds *bounds = compiler_specialise(job->compiler, job->bounds, constants);
+    const Source *script = compiler_choose(job->compiler, bounds, job_hints(job));
+    return script_for_any_call(job->compiler, job->bounds, constants, script);
 }
 
 /* A call that cannot be made has no class, and the command will say why. */
@@ -131,7 +150,10 @@ static bool make_variants(Job *job, bool for_call)
     if (!job_read_algorithm(job))
         return false;
     bool sound = for_call || job->options.schedules.count ||
-                 (job_bind(job) && add_variant(job, job_choose_schedule(job)));
+                 (job_bind(job) &&
+                  add_variant(job, job->command->taker == FOR_COMPILE
+                                       ? compiler_choose(job->compiler, job->bounds, (Hints){0})
+                                       : job_choose_schedule(job)));
     EACH (path, job->options.schedules) {
         const Source *script = job_read_file(job, path);
         sound &= script && add_variant(job, script);

@@ -37,6 +37,9 @@ bool job_schedule(Job *job);
 bool job_schedule_for_call(Job *job);
 /* One more variant like those. */
 Variant *job_make_variant(Job *job, const Source *script);
+/* What the job's call has bound, as estimates; and those that are no floats, as certain. */
+Hints job_hints(const Job *job);
+Assumptions job_values(const Job *job);
 /* The automatic schedule, for whatever sizes and params the job's call has bound. */
 const Source *job_choose_schedule(Job *job);
 

@@ -186,7 +186,7 @@ const Command run_command = {
     .details =
         "NAME=VALUE gives an input or output a .npy, .png or .jpg file, or a param or size a\n"
         "number. NAME=random or NAME=random:0..N fills an input. An output that is given no file\n"
-        "is summarised. With no SCHED, the schedule is what `tegel auto` prints.\n\n"
+        "is summarised. With no SCHED, tegel chooses one for the call's shape class.\n\n"
         "Options:\n"
         "  --reference      Uses the plain interpreter, whatever the schedule and target\n"
         "  --simulate STAGE Runs the tile, loop, tiny, arith or gpu stage in the simulator\n"

@@ -89,7 +89,8 @@ static void specialise(void *context)
 {
     Task *task = context;
     double start = step_begin(task->compiler, "specialise");
-    task->bounds = bounds_specialise(task->compiler->arena, task->bounds, task->assumptions);
+    const Expr *assumed = assumptions_condition(task->bounds->algorithm, task->assumptions);
+    task->bounds = bounds_specialise(task->compiler->arena, task->bounds, assumed, true);
     step_end(task->compiler, start);
 }
 
@@ -104,12 +105,10 @@ const Bounds *compiler_specialise(Compiler *compiler, const Bounds *bounds, Assu
 
 static const Bounds *with_required_values(Compiler *compiler, const Bounds *bounds)
 {
-    Assumptions values = {0};
     EACH (requirement, bounds->algorithm->requirements)
-        condition_find_values(bounds->algorithm, requirement.condition, &values);
-    return bounds->original || !values.count
-               ? bounds
-               : compiler_specialise(compiler, bounds, (Assumptions){0});
+        if (!bounds->original && condition_fixes_value(bounds->algorithm, requirement.condition))
+            return compiler_specialise(compiler, bounds, (Assumptions){0});
+    return bounds;
 }
 
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
@@ -187,6 +186,19 @@ Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions as
     special->name = variant->name;
     special->seconds = clock_seconds() - start;
     return special;
+}
+
+void variant_add_special_case(Compiler *compiler, Variant *variant, const Variant *special)
+{
+    if (!special->bounds->original || special == variant)
+        return;
+    Schedule *both = COPY_ARRAY(compiler->arena, Schedule, variant->schedule, 1);
+    both->versions.count = both->versions.capacity = 0;
+    const Expr *assumed = special->bounds->assumed;
+    schedule_add_versions(compiler->arena, both, special->schedule, assumed);
+    schedule_add_versions(compiler->arena, both, variant->schedule,
+                          expr_unary(variant->bounds->algorithm->pool, OPERATION_NOT, assumed));
+    variant->schedule = both;
 }
 
 static bool takes_arguments(Compiler *compiler, const Kernel *kernel, const Algorithm *algorithm,

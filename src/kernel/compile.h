@@ -57,6 +57,9 @@ TegelEntry *compiler_load(Compiler *compiler, const Code *object);
 
 /* The same script and knobs, under the assumptions; or the variant itself if that is refused. */
 Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions assumptions);
+/* Has a variant that is yet to be lowered do as a specialised one does, in the calls that suit it.
+ */
+void variant_add_special_case(Compiler *compiler, Variant *variant, const Variant *special);
 /* Every file that the algorithm and the variant, which may be NULL, were read from. */
 Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant);
 const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage);

@@ -3,6 +3,8 @@
 #include "analysis/evaluate.h"
 #include "analysis/strict.h"
 
+#include <string.h>
+
 #define VALUE(n) ((uint64_t)1 << ((n) - 1))
 #define UP_TO(n) (2 * VALUE(n) - 1)
 
@@ -245,4 +247,63 @@ Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buck
             VEC_PUSH(arena, hints,
                      (Hint){use_variable(classifier, use), {.i = buckets[use_at].estimate}});
     return hints;
+}
+
+Assumptions classifier_keep_constants(Arena *arena, const Classifier *classifier,
+                                      Assumptions values)
+{
+    Assumptions constants = {0};
+    EACH (value, values)
+        EACH (use, classifier->uses) {
+            Bucket bucket = choose_bucket(use, use_variable(classifier, use), value.least, false);
+            if (use.argument == value.argument && bucket.least == bucket.most)
+                VEC_PUSH(arena, constants, value);
+        }
+    return constants;
+}
+
+/* Scripts that rest on a class */
+
+/* Without `has_knobs`, `param A = 8 in [4, 8]` becomes `let A = 8`. */
+static void write_block(Text *text, const Source *script, bool has_knobs)
+{
+    for (const char *at = script->text; *at; at += *at == '\n') {
+        const char *line = arena_string(text->arena, at, strcspn(at, "\n")),
+                   *choices = strstr(line, " in [");
+        at += strlen(line);
+        if (!has_knobs && choices && strncmp(line, "param ", strlen("param ")) == 0) {
+            line += strlen("param ");
+            text_format(text, "  let %.*s\n", (int)(choices - line), line);
+        } else {
+            text_format(text, "%s%s\n", *line ? "  " : "", line);
+        }
+    }
+}
+
+const Source *script_for_any_call(Compiler *compiler, const Bounds *bounds, Assumptions assumptions,
+                                  const Source *script)
+{
+    Arena *arena = compiler->arena;
+    int reported = compiler->diagnostics->list.count;
+    bool is_general = !assumptions.count || compiler_schedule(compiler, bounds, script);
+    compiler->diagnostics->list.count = reported;
+    if (is_general)
+        return script;
+    Text text = {.arena = arena};
+    EACH (assumption, assumptions) {
+        const Variable *variable = bounds->algorithm->arguments.items[assumption.argument].variable;
+        const char *most = scalar_format(arena, variable->type, (Scalar){.i = assumption.most});
+        text_add(&text, assumption_at ? " and " : "if ");
+        if (assumption.least == assumption.most)
+            text_format(&text, "%s == %s", variable->name, most);
+        else
+            text_format(&text, "%lld <= %s <= %s", (long long)assumption.least, variable->name,
+                        most);
+    }
+    text_add(&text, " {\n");
+    write_block(&text, script, true);
+    text_add(&text, "} else {\n");
+    write_block(&text, compiler_choose(compiler, bounds, (Hints){0}), false);
+    text_add(&text, "}\n");
+    return source_from_text(arena, script->path, text_string(&text), text.length);
 }

@@ -3,7 +3,7 @@
  * rests on its own values alone. */
 #pragma once
 
-#include "auto/auto.h"
+#include "kernel/compile.h"
 
 /* What an integer or bool argument does in an algorithm. */
 typedef struct {
@@ -29,3 +29,11 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm);
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets);
 Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets);
 Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buckets);
+/* Those of some known values that a class would have as constants. */
+Assumptions classifier_keep_constants(Arena *arena, const Classifier *classifier,
+                                      Assumptions values);
+
+/* A script that was chosen under assumptions, as a user may keep it. If it needs them, it goes in
+ * an `if`, with the general choice for other calls. */
+const Source *script_for_any_call(Compiler *compiler, const Bounds *bounds, Assumptions assumptions,
+                                  const Source *script);

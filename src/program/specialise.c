@@ -60,7 +60,7 @@ static const Definition *copy_definition(const Algorithm *copy, const Definition
     return definition;
 }
 
-static const Window *copy_window(const Algorithm *copy, const Array *array)
+static const Window *copy_window(const Algorithm *copy, const Array *array, bool callers_know)
 {
     Window *window = map_get(copy->copies, array->window);
     if (window)
@@ -68,7 +68,7 @@ static const Window *copy_window(const Algorithm *copy, const Array *array)
     window = COPY_ARRAY(copy->pool->arena, Window, array->window, 1);
     map_put(copy->copies, array->window, window);
     for (int axis = 0; axis < array->rank; axis++)
-        if (array->shape[axis]->kind == EXPR_CONSTANT &&
+        if (callers_know && array->shape[axis]->kind == EXPR_CONSTANT &&
             array->shape[axis]->constant.i <= LONGEST_WHOLE_AXIS) {
             window->starts[axis] = expr_index(copy->pool, 0);
             window->extents[axis] = array->shape[axis];
@@ -78,7 +78,7 @@ static const Window *copy_window(const Algorithm *copy, const Array *array)
     return window;
 }
 
-static void copy_arrays(Algorithm *copy, const Algorithm *original)
+static void copy_arrays(Algorithm *copy, const Algorithm *original, bool callers_know)
 {
     Arena *arena = copy->pool->arena;
     copy->groups = (Groups){0};
@@ -92,7 +92,7 @@ static void copy_arrays(Algorithm *copy, const Algorithm *original)
         array->group = written->group ? map_get(copy->copies, written->group) : NULL;
         array->shape = substitute_all(copy, written->shape, written->rank);
         array->pad_value = substitute(copy->pool, copy->copies, written->pad_value);
-        array->window = written->window ? copy_window(copy, array) : NULL;
+        array->window = written->window ? copy_window(copy, array, callers_know) : NULL;
         map_put(copy->copies, written, array);
         VEC_PUSH(arena, copy->arrays, array);
     }
@@ -124,7 +124,8 @@ static void add_value(const Algorithm *algorithm, const Expr *name, const Expr *
                      (Assumption){argument_at, value->constant.i, value->constant.i});
 }
 
-void condition_find_values(const Algorithm *algorithm, const Expr *condition, Assumptions *values)
+static void condition_find_values(const Algorithm *algorithm, const Expr *condition,
+                                  Assumptions *values)
 {
     ExprPool *pool = algorithm->pool;
     const Expr *const *operands = condition->operands;
@@ -143,21 +144,51 @@ void condition_find_values(const Algorithm *algorithm, const Expr *condition, As
     }
 }
 
-static Requirement require_assumption(const Algorithm *algorithm, Assumption assumption)
+bool condition_fixes_value(const Algorithm *algorithm, const Expr *condition)
 {
-    ExprPool *pool = algorithm->pool;
-    const Variable *variable = algorithm->arguments.items[assumption.argument].variable;
-    const Expr *name = expr_variable(pool, variable);
-    const Expr *least = expr_constant(pool, variable->type, (Scalar){.i = assumption.least});
-    const Expr *most = expr_constant(pool, variable->type, (Scalar){.i = assumption.most});
-    if (least == most)
-        return (Requirement){expr_binary(pool, OPERATION_EQ, name, least), variable->span};
-    const Expr *above = expr_binary(pool, OPERATION_LE, least, name);
-    const Expr *below = expr_binary(pool, OPERATION_LE, name, most);
-    return (Requirement){expr_binary(pool, OPERATION_AND, above, below), variable->span};
+    Assumptions values = {0};
+    condition_find_values(algorithm, condition, &values);
+    return values.count;
 }
 
-const Algorithm *algorithm_specialise(const Algorithm *algorithm, Assumptions assumptions)
+const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assumptions)
+{
+    ExprPool *pool = algorithm->pool;
+    const Expr *all = expr_bool(pool, true);
+    EACH (assumption, assumptions) {
+        const Expr *name =
+            expr_variable(pool, algorithm->arguments.items[assumption.argument].variable);
+        const Expr *least = expr_constant(pool, name->type, (Scalar){.i = assumption.least});
+        const Expr *most = expr_constant(pool, name->type, (Scalar){.i = assumption.most});
+        if (least != most)
+            all =
+                expr_binary(pool, OPERATION_AND, all, expr_binary(pool, OPERATION_LE, least, name));
+        all =
+            expr_binary(pool, OPERATION_AND, all,
+                        expr_binary(pool, least == most ? OPERATION_EQ : OPERATION_LE, name, most));
+    }
+    return all;
+}
+
+/* Each part of a conjunction is a requirement of its own, at the argument that it is about. */
+static void require(Algorithm *algorithm, const Expr *condition)
+{
+    Arena *arena = algorithm->pool->arena;
+    if (expr_is_operation(condition, OPERATION_AND)) {
+        require(algorithm, condition->operands[0]);
+        require(algorithm, condition->operands[1]);
+        return;
+    }
+    EACH (argument, algorithm->arguments)
+        if (argument.variable && expr_uses(arena, condition, argument.variable)) {
+            VEC_PUSH(arena, algorithm->requirements,
+                     (Requirement){condition, argument.variable->span});
+            return;
+        }
+}
+
+const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *condition,
+                                      bool callers_know)
 {
     ExprPool *pool = algorithm->pool;
     Arena *arena = pool->arena;
@@ -165,19 +196,18 @@ const Algorithm *algorithm_specialise(const Algorithm *algorithm, Assumptions as
     copy->requirements.count = copy->requirements.capacity = 0;
     EACH (requirement, algorithm->requirements)
         VEC_PUSH(arena, copy->requirements, requirement);
-    EACH (assumption, assumptions)
-        VEC_PUSH(arena, copy->requirements, require_assumption(algorithm, assumption));
+    require(copy, condition);
 
     Assumptions values = {0};
     EACH (requirement, copy->requirements)
         condition_find_values(algorithm, requirement.condition, &values);
-    if (!values.count && !assumptions.count)
+    if (!values.count && expr_is_true(condition))
         return NULL;
     copy->copies = COPY_ARRAY(arena, Map, &(Map){.arena = arena}, 1);
     EACH (value, values) {
         const Expr *name = expr_variable(pool, algorithm->arguments.items[value.argument].variable);
         map_put(copy->copies, name, expr_constant(pool, name->type, (Scalar){.i = value.least}));
     }
-    copy_arrays(copy, algorithm);
+    copy_arrays(copy, algorithm, callers_know);
     return copy;
 }

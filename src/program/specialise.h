@@ -12,10 +12,14 @@ typedef struct {
 
 typedef VEC(Assumption) Assumptions;
 
-/* A copy that requires the assumptions, with every value that they or a `require` fix put in.
- * NULL if that would be no different. */
-const Algorithm *algorithm_specialise(const Algorithm *algorithm, Assumptions assumptions);
+/* The invariant bool that says that they all hold. */
+const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assumptions);
+/* A copy that requires the invariant condition, with every value that it or a `require` fixes put
+ * in. NULL if that would be no different. If callers will know of it, then as with any algorithm no
+ * window cuts a short constant axis. */
+const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *condition,
+                                      bool callers_know);
 /* An invariant expression, with the values that the algorithm was specialised for. */
 const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr);
-/* Adds the values that must be so for an invariant condition to hold: `k == 2 and flag`. */
-void condition_find_values(const Algorithm *algorithm, const Expr *condition, Assumptions *values);
+/* Whether an invariant condition holds for only one value of some argument: `k == 2 and n > 0`. */
+bool condition_fixes_value(const Algorithm *algorithm, const Expr *condition);

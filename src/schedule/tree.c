@@ -38,3 +38,21 @@ const Cut *loop_cut(const Node *loop, const Node *leaf)
             return &loop->loop.cuts.items[i];
     return NULL;
 }
+
+void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *other,
+                           const Expr *condition)
+{
+    EACH (version, other->versions) {
+        Tree *tree = COPY_ARRAY(arena, Tree, version, 1);
+        tree->condition =
+            expr_binary(tree->bounds->algorithm->pool, OPERATION_AND, condition, tree->condition);
+        VEC_PUSH(arena, schedule->versions, tree);
+    }
+    EACH (reorder, other->reorders) {
+        bool is_new = true;
+        EACH (known, schedule->reorders)
+            is_new &= known.variable != reorder.variable || known.line.start != reorder.line.start;
+        if (is_new)
+            VEC_PUSH(arena, schedule->reorders, reorder);
+    }
+}

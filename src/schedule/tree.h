@@ -110,6 +110,8 @@ typedef struct {
     /* An invariant strict bool that picks this tree at each call; the constant true if none does.
      */
     const Expr *condition;
+    const Bounds
+        *bounds; /* the schedule's, or those of the algorithm specialised for the condition */
 } Tree;
 
 /* A line that changes the order of a float reduction's steps. */
@@ -126,6 +128,9 @@ typedef struct {
     VEC(Reorder) reorders;
 } Schedule;
 
+/* Adds another schedule's versions, for the calls where the condition holds too. */
+void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *other,
+                           const Expr *condition);
 /* The group's record. */
 Placement *tree_placement(const Tree *tree, const Group *group);
 /* Whether the array is read straight from one that is computed outside its home, by loops of its

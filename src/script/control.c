@@ -145,8 +145,11 @@ bool run_if(Script *script, const Statement *statement, Versions *out)
     other->draft = draft_copy(script->arena, &version->draft);
     version_decide(script, version, (Decision){condition, true, span, NULL});
     version_decide(script, other, (Decision){condition, false, span, NULL});
-    return run_block(script, statement->body, version, out) &&
-           run_block(script, statement->otherwise, other, out);
+    const Map *special = &interpreter->special_cases;
+    return (map_get(special, version->draft.tree.condition) ||
+            run_block(script, statement->body, version, out)) &&
+           (map_get(special, other->draft.tree.condition) ||
+            run_block(script, statement->otherwise, other, out));
 }
 
 void describe_decisions(Arena *arena, const Decision *decision, Text *out)

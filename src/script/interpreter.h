@@ -87,6 +87,7 @@ struct Interpreter {
     Map knobs;                        /* the `param` statements that have been reported */
     VEC(const char *) sequence_names; /* in any module */
     VEC(const Statement *) calls;     /* the sequences being run, outermost first */
+    Map special_cases; /* by the condition of a version that only a specialised algorithm takes */
     int version_count, statements_run;
     bool remembers;
 };

@@ -4,6 +4,7 @@
 #include "script/interpreter.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void script_focus(Script *script, Version *version)
 {
@@ -147,22 +148,87 @@ static void report_tile_sizes(Arena *arena, Versions versions, ScriptReport *rep
               compare_sizes);
 }
 
-static bool run_versions(Script *script, Statements statements, Schedule *schedule)
+/* One run of a script: for all calls, or for those of one version whose condition fixes a value. */
+typedef struct {
+    Arena *arena;
+    const Target *target;
+    ScriptOptions options;
+    const Bounds *bounds;
+    const Version *from; /* whose decisions stand; NULL for all calls */
+    Schedule *schedule;
+    ScriptReport report;
+} ScriptRun;
+
+static bool run_script(ScriptRun *run, Diagnostics *diagnostics);
+
+/* NULL unless the version's condition fixes a value, and the script is accepted with that put in.
+ */
+static const ScriptRun *run_special_case(const ScriptRun *general, const Version *version)
 {
+    Arena *arena = general->arena;
+    const Algorithm *algorithm = general->bounds->algorithm;
+    const Expr *condition = version->draft.tree.condition;
+    if (!condition_fixes_value(algorithm, algorithm_substitute(algorithm, condition)))
+        return NULL;
+    ScriptRun run = {arena, general->target, general->options,
+                     bounds_specialise(arena, general->bounds, condition, false), version};
+    bool ran = run.bounds->original && run_script(&run, &(Diagnostics){.arena = arena});
+    return ran ? COPY_ARRAY(arena, ScriptRun, &run, 1) : NULL;
+}
+
+static void add_special_case(ScriptRun *run, ScriptReport *report, const ScriptRun *special)
+{
+    Arena *arena = run->arena;
+    schedule_add_versions(arena, run->schedule, special->schedule,
+                          expr_bool(run->bounds->algorithm->pool, true));
+    EACH (history, special->report.histories)
+        VEC_PUSH(arena, report->histories, history);
+    EACH (knob, special->report.knobs) {
+        bool is_new = true;
+        EACH (known, report->knobs)
+            is_new &= known.span.start != knob.span.start || strcmp(known.name, knob.name) != 0;
+        if (is_new)
+            VEC_PUSH(arena, report->knobs, knob);
+    }
+}
+
+static const Decision *restate_decisions(const Script *script, const Decision *decision)
+{
+    if (!decision)
+        return NULL;
+    Decision *copy = COPY_ARRAY(script->arena, Decision, decision, 1);
+    copy->condition = algorithm_substitute(script->bounds->algorithm, decision->condition);
+    copy->earlier = restate_decisions(script, decision->earlier);
+    return copy;
+}
+
+static bool run_versions(ScriptRun *run, Script *script, Statements statements)
+{
+    ScriptReport *report = &script->interpreter->report;
     Version *plain = NEW(script->arena, Version);
     plain->draft = draft_plain(script->arena, script->bounds);
+    plain->draft.tree.bounds = script->bounds;
+    if (run->from) {
+        plain->draft.tree.condition = run->from->draft.tree.condition;
+        plain->decisions = restate_decisions(script, run->from->decisions);
+    }
     Versions versions = {0};
     if (!run_block(script, statements, plain, &versions))
         return false;
     EACH (version, versions) {
         script_focus(script, version);
-        if (!script_finish(script, schedule))
+        if (!script_finish(script, run->schedule))
             return false;
-        script_hoist(script);
-        VEC_PUSH(script->arena, schedule->versions, script->tree);
-        VEC_PUSH(script->arena, script->interpreter->report.histories, version->history);
+        const ScriptRun *special = run_special_case(run, version);
+        if (special) {
+            add_special_case(run, report, special);
+        } else {
+            script_hoist(script);
+            VEC_PUSH(script->arena, run->schedule->versions, script->tree);
+            VEC_PUSH(script->arena, report->histories, version->history);
+        }
     }
-    report_tile_sizes(script->arena, versions, &script->interpreter->report);
+    report_tile_sizes(script->arena, versions, report);
     return true;
 }
 
@@ -181,37 +247,73 @@ static void finish_error(Script *script)
     *error = sorted;
 }
 
-const Schedule *script_run(Arena *arena, const Bounds *bounds, const Target *target,
-                           ScriptOptions options, ScriptReport *report, Diagnostics *diagnostics)
+/* Leaves out the versions whose conditions are among `special_cases`. If it fails, `refused` is the
+ * version that it failed in, if any. */
+static bool run_once(ScriptRun *run, Map special_cases, Diagnostics *diagnostics,
+                     const Version **refused)
 {
+    Arena *arena = run->arena;
     Map empty = {.arena = arena};
-    Interpreter interpreter = {.defines = options.defines,
+    Interpreter interpreter = {.defines = run->options.defines,
                                .printed = {.arena = arena},
                                .arrays = empty,
                                .imports = empty,
                                .modules = empty,
                                .knobs = empty,
+                               .special_cases = special_cases,
                                .version_count = 1,
-                               .remembers = options.remembers};
+                               .remembers = run->options.remembers};
     Script script = {.arena = arena,
-                     .bounds = bounds,
-                     .target = target,
-                     .pool = bounds->algorithm->pool,
+                     .bounds = run->bounds,
+                     .target = run->target,
+                     .pool = run->bounds->algorithm->pool,
                      .diagnostics = diagnostics,
-                     .exact = options.exact,
+                     .exact = run->options.exact,
                      .interpreter = &interpreter};
-    EACH (array, bounds->algorithm->arrays)
+    EACH (array, run->bounds->algorithm->arrays)
         map_put_name(&interpreter.arrays, array->name, array);
 
-    Schedule *schedule = NEW(arena, Schedule);
-    *schedule = (Schedule){.bounds = bounds, .target = target};
-    const Module *module =
-        options.source ? module_read(&script, options.source) : NEW(arena, Module);
-    bool ran = module && run_versions(&script, module->statements, schedule);
+    run->schedule = NEW(arena, Schedule);
+    *run->schedule = (Schedule){.bounds = run->bounds, .target = run->target};
+    const Source *source = run->options.source;
+    const Module *module = source ? module_read(&script, source) : NEW(arena, Module);
+    bool ran = module && run_versions(run, &script, module->statements);
     if (module && !ran)
         finish_error(&script);
+    *refused = module ? interpreter.version : NULL;
     interpreter.report.printed = text_string(&interpreter.printed);
+    run->report = interpreter.report;
+    return ran;
+}
+
+/* A version may need the value that its `if` fixes, as to unroll in full. The script is then run
+ * again without that version. */
+static bool run_script(ScriptRun *run, Diagnostics *diagnostics)
+{
+    Map conditions = {.arena = run->arena};
+    VEC(const ScriptRun *) special_cases = {0};
+    int reported = diagnostics->list.count;
+    const Version *refused;
+    while (!run_once(run, conditions, diagnostics, &refused)) {
+        bool is_new = refused && !map_get(&conditions, refused->draft.tree.condition);
+        const ScriptRun *special = is_new ? run_special_case(run, refused) : NULL;
+        if (!special)
+            return false;
+        diagnostics->list.count = reported;
+        map_put(&conditions, refused->draft.tree.condition, special);
+        VEC_PUSH(run->arena, special_cases, special);
+    }
+    EACH (special, special_cases)
+        add_special_case(run, &run->report, special);
+    return true;
+}
+
+const Schedule *script_run(Arena *arena, const Bounds *bounds, const Target *target,
+                           ScriptOptions options, ScriptReport *report, Diagnostics *diagnostics)
+{
+    ScriptRun run = {arena, target, options, bounds};
+    bool ran = run_script(&run, diagnostics);
     if (report)
-        *report = interpreter.report;
-    return ran ? schedule : NULL;
+        *report = run.report;
+    return ran ? run.schedule : NULL;
 }

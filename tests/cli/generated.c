@@ -235,3 +235,29 @@ Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
         shell_expect(&shell, "grep -oE 'launch_.|copy|Alloc|Synchronize' calls | xargs"),
         "launch_0 launch_1 copy launch_0 launch_1 copy\n");
 }
+
+Test(generated, values_that_are_given_get_code_of_their_own)
+{
+    shell_write(&shell, "mix.alg",
+                "input a: i32[N, C]\nparam d: i32\noutput b: i32[N]\n"
+                "b[i] = sum(a[i, c] for c in 0..C) // d + (if d == 7 then a[i, 3] else 0)\n");
+    shell_write(&shell, "user.c",
+                "#include \"mix.h\"\n#include <stdio.h>\n"
+                "int main(void) {\n"
+                "    int32_t a[] = {10, 20, 30, 40, 50, 60, 70, 80}, b[2];\n"
+                "    for (int c = 3; c <= 4; c++)\n"
+                "        for (int d = 5; d <= 7; d += 2)\n"
+                "            if (mix(a, d, b, 2, c)) printf(\"fails, \");\n"
+                "            else printf(\"%d %d, \", b[0], b[1]);\n"
+                "}\n");
+    static const char *const given[] = {"C=3 d=5", "d=7", "C=3 d=7", "/dev/null C=4 N=2"};
+    for (int i = 0; i < COUNT_OF(given); i++)
+        cr_expect_str_eq(shell_expect(&shell,
+                                      "tegel compile mix.alg %s -o mix.a && "
+                                      "cc user.c mix.a -pthread && ./a.out",
+                                      given[i]),
+                         "12 30, fails, 20 52, 54 117, ");
+    const char *count = "--emit tile | grep -c tile.store";
+    cr_expect_str_eq(shell_expect(&shell, "tegel compile mix.alg /dev/null %s", count), "1\n");
+    cr_expect_str_eq(shell_expect(&shell, "tegel compile mix.alg /dev/null C=3 %s", count), "2\n");
+}

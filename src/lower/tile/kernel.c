@@ -3,7 +3,8 @@
 #include "lower/passes.h"
 #include "lower/tile/emitter.h"
 
-static void emit_entry_check(TileEmitter *emitter, EntryCheck check)
+/* It is not made where `unless`, if there is one, holds. */
+static void emit_entry_check(TileEmitter *emitter, EntryCheck check, Value *unless)
 {
     Builder *builder = emitter->builder;
     builder->span = check.span;
@@ -12,6 +13,8 @@ static void emit_entry_check(TileEmitter *emitter, EntryCheck check)
              check.condition
                  ? emit_invariant(emitter, check.condition)
                  : emit_positive(emitter, index_offset(emitter->bounds->affine, check.slack, 1)));
+    if (unless)
+        operands.items[0] = tile_binary(builder, OPERATION_OR, unless, operands.items[0]);
     EACH (number, check.numbers)
         VEC_PUSH(emitter->arena, operands, emit_index(emitter, number));
     builder_op(builder, LOOP(require), NULL, operands.count, operands.items,
@@ -40,20 +43,30 @@ static void emit_entry(TileEmitter *emitter)
     const Bounds *bounds = emitter->bounds;
     emit_arguments(emitter);
     EACH (check, bounds->argument_checks)
-        emit_entry_check(emitter, check);
+        emit_entry_check(emitter, check, NULL);
     if (bounds->work->range.least <= 0) {
         Value *zero = tiny_index(builder, 0);
         Value *idle = tile_binary(builder, OPERATION_LE, emit_index(emitter, bounds->work), zero);
         builder_op(builder, LOOP(finish), NULL, OPERANDS(idle), NO_ATTRIBUTES);
     }
     EACH (check, bounds->read_checks)
-        emit_entry_check(emitter, check);
+        emit_entry_check(emitter, check, NULL);
+}
+
+/* With a value known, a check that was made as the kernel ran may be one on entry. */
+static void emit_version_checks(TileEmitter *emitter, const Tree *tree)
+{
+    emitter->bounds = tree->bounds;
+    const Expr *unless = expr_unary(tree->bounds->algorithm->pool, OPERATION_NOT, tree->condition);
+    EACH (check, tree->bounds->read_checks)
+        emit_entry_check(emitter, check, emit_invariant(emitter, unless));
 }
 
 static void emit_version(TileEmitter *emitter, const Tree *tree)
 {
     Builder *builder = emitter->builder;
     Problem problem;
+    emitter->bounds = tree->bounds;
     emitter->plan = plan_build(emitter->arena, emitter->bounds, emitter->target, tree, &problem);
     if (!emitter->plan)
         BUG("a schedule was accepted though %s", problem.message);
@@ -81,6 +94,9 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
                            {.arena = arena}};
     emit_entry(&emitter);
     EACH (tree, schedule->versions)
+        if (tree->bounds != bounds)
+            emit_version_checks(&emitter, tree);
+    EACH (tree, schedule->versions)
         emit_version(&emitter, tree);
     return pass_simplify(emitter.builder->kernel, schedule->target);
 }
@@ -100,6 +116,6 @@ Kernel *lower_shapes(Context *context, const Bounds *bounds, const Target *targe
             builder_op(builder, TINY(store), NULL, OPERANDS(extent, extents, place), NO_ATTRIBUTES);
         }
     EACH (check, bounds->argument_checks)
-        emit_entry_check(&emitter, check);
+        emit_entry_check(&emitter, check, NULL);
     return builder->kernel;
 }

@@ -390,6 +390,17 @@ static PyObject *native_needs(PyObject *module, PyObject *given)
     return call_end(&call, result);
 }
 
+static PyObject *native_to_line(PyObject *module, PyObject *memory)
+{
+    (void)module;
+    Py_buffer view;
+    if (PyObject_GetBuffer(memory, &view, PyBUF_SIMPLE) < 0)
+        return NULL;
+    size_t bytes = -(uintptr_t)view.buf % TEGEL_SCRATCH_ALIGNMENT;
+    PyBuffer_Release(&view);
+    return PyLong_FromSize_t(bytes);
+}
+
 static PyObject *native_version(PyObject *module, PyObject *nothing)
 {
     (void)module, (void)nothing;
@@ -400,19 +411,14 @@ PyMODINIT_FUNC PyInit__native(void); /* NOLINT(readability-identifier-naming) */
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    static PyMethodDef functions[] = {{"compile", native_compile, METH_VARARGS},
-                                      {"diagnostics", native_diagnostics, METH_O},
-                                      {"arguments", native_arguments, METH_O},
-                                      {"imports", native_imports, METH_O},
-                                      {"text", native_text, METH_VARARGS},
-                                      {"explain", native_explain, METH_VARARGS},
-                                      {"text_for", native_text_for, METH_VARARGS},
-                                      {"save", native_save, METH_O},
-                                      {"run", native_run, METH_VARARGS},
-                                      {"shapes", native_shapes, METH_VARARGS},
-                                      {"needs", native_needs, METH_VARARGS},
-                                      {"version", native_version, METH_NOARGS},
-                                      {0}};
+    static PyMethodDef functions[] = {
+        {"compile", native_compile, METH_VARARGS},   {"diagnostics", native_diagnostics, METH_O},
+        {"arguments", native_arguments, METH_O},     {"imports", native_imports, METH_O},
+        {"text", native_text, METH_VARARGS},         {"explain", native_explain, METH_VARARGS},
+        {"text_for", native_text_for, METH_VARARGS}, {"save", native_save, METH_O},
+        {"run", native_run, METH_VARARGS},           {"shapes", native_shapes, METH_VARARGS},
+        {"needs", native_needs, METH_VARARGS},       {"to_line", native_to_line, METH_O},
+        {"version", native_version, METH_NOARGS},    {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "tegel._native", .m_methods = functions};
     return borrow_start() ? PyModuleDef_Init(&module) : NULL;
 }

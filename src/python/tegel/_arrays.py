@@ -4,6 +4,7 @@ A library is never imported here. If one of its arrays has been passed, it is lo
 """
 
 import functools
+import math
 import operator
 import os
 import sys
@@ -12,8 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from tegel import _native
+
 Shape = tuple[int, ...]
 
+_LINE_BYTES = 64
 _CPU_DEVICES = (1, 3)  # DLPack's ordinary and pinned memory
 _IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}  # whose DLPack capsules need not say so
 _TYPE_NAMES = {
@@ -40,6 +44,13 @@ def numpy_type(element: str) -> np.dtype[Any]:
         import ml_dtypes  # only now, since it takes longer than all the rest
     bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return bfloat16
+
+
+def make_array(shape: Shape, element: str) -> np.ndarray[Any, Any]:
+    """It starts on a cache line, as NumPy's own need not, so that no vector straddles two."""
+    dtype = numpy_type(element)
+    memory = np.empty(math.prod(shape) * dtype.itemsize + _LINE_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, memory, _native.to_line(memory))
 
 
 def _has_read_only_buffer(array: Any) -> bool:
@@ -76,7 +87,7 @@ class Library:
             raise TypeError(f"{name} cannot be passed through DLPack: {error}") from error
 
     def make(self, shape: Shape, element: str, like: Any) -> Any:
-        return np.empty(shape, numpy_type(element))
+        return make_array(shape, element)
 
     def finish(self, made: Any, like: Any) -> Any:
         """What the caller gets for a result that `make` made."""

@@ -21,7 +21,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
 from tegel import _native
-from tegel._arrays import Shape, export, libraries, numpy_type
+from tegel._arrays import Shape, export, libraries, make_array, numpy_type
 from tegel._kernel import Kernel, Request
 
 __all__ = ["WholeInputWarning", "apply"]
@@ -91,7 +91,7 @@ def _compute(request: Request, job: _Job, *chunks: Any) -> tuple[Any, ...]:
             own = [_checked(name, next(remaining)) for _ in job.cuts[at]]
             values[at] = _gather(job.cuts[at], own, window, element)
         else:
-            values[at] = np.empty(window.extent, numpy_type(element))
+            values[at] = make_array(window.extent, element)
     kernel._run(values, job.threads)
     return tuple(_crop(values[at], job.windows[at], wanted) for at, wanted in job.wanted.items())
 

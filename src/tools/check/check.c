@@ -333,7 +333,7 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
     EACH (variant, variants) {
         if (!runner_prepare(compiler, variant, options.threads, &(Runner){0}))
             return false;
-        if (variant->bounds->assumptions.count)
+        if (variant->bounds->original && !expr_is_true(variant->bounds->assumed))
             checker.bounds = variant->bounds;
         checker.reorders |= variant->schedule->reorders.count > 0;
         double tolerance = options.tolerance < 0 ? usual_tolerance(variant) : options.tolerance;

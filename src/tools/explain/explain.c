@@ -32,9 +32,10 @@ static const Tree *run_script(Explanation *explanation, const Variant *variant)
     Schedule *chosen = COPY_ARRAY(arena, Schedule, schedule, 1);
     chosen->versions.items += version;
     chosen->versions.count = 1;
+    chosen->bounds = chosen->versions.items[0]->bounds;
     explanation->variant = (Variant){.name = variant->name,
                                      .source = variant->source,
-                                     .bounds = variant->bounds,
+                                     .bounds = chosen->bounds,
                                      .schedule = chosen};
     explanation->has_other_versions = schedule->versions.count > 1;
     explanation->history = report.histories.items[version];
@@ -147,7 +148,7 @@ Explanation *explanation_create(Compiler *compiler, const Variant *variant, cons
                          llvm_trace(arena, kernel, target, CODE_ASSEMBLY, compiler->diagnostics)))
         return NULL;
 
-    const Plan *plan = plan_build(arena, variant->bounds, target, tree, &(Problem){0});
+    const Plan *plan = plan_build(arena, tree->bounds, target, tree, &(Problem){0});
     explanation->counts = counts_create(arena, tree, plan, call);
     weigh_infos(explanation);
     if (options.profile && !profile_take(explanation, options.seconds))

@@ -72,6 +72,7 @@ typedef struct {
     Compiler *compiler;
     const Bounds *bounds; /* NULL if it was refused; specialised for some seeds */
     uint64_t seed;
+    Assumptions assumptions;
     VEC(Expectation) expectations; /* the least effort first */
     bool has_output;               /* some call does */
 } Subject;

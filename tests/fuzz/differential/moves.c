@@ -412,8 +412,8 @@ static const char *propose_pipeline(ScheduleGenerator *generator)
 /* Two tilings that bind the same handles, chosen between at each call. */
 static const char *propose_if(ScheduleGenerator *generator)
 {
-    static const char *const conditions[] = {"W >= 8", "W % 4 == 0", "H < W", "shift == 1",
-                                             "H == 1"};
+    static const char *const conditions[] = {
+        "W >= 8", "W % 4 == 0", "H < W", "shift == 1", "H == 1", "W == 8 and H < 20", "shift == 0"};
     const Node *leaf = choose_leaf(generator);
     const char *line = tile_line(generator, leaf);
     if (!line)

@@ -107,7 +107,7 @@ static Assumptions choose_assumptions(const Subject *subject)
 
 static void meet_assumptions(const Subject *subject, Call *call)
 {
-    EACH (assumption, subject->bounds->assumptions) {
+    EACH (assumption, subject->assumptions) {
         Binding *binding = call->bindings.items[assumption.argument];
         int64_t value = int_min(int_max(binding->value.i, assumption.least), assumption.most);
         binding_set_value(binding, (Scalar){.i = value}, "the fuzzer");
@@ -199,9 +199,10 @@ Subject subject_create(Arena *arena, Program program)
         bounds->runs = short_runs[program.seed / 2 % COUNT_OF(short_runs)];
         subject.bounds = bounds;
     }
-    if (subject.bounds && program.seed % 5 < 2)
-        subject.bounds =
-            compiler_specialise(subject.compiler, subject.bounds, choose_assumptions(&subject));
+    if (subject.bounds && program.seed % 5 < 2) {
+        subject.assumptions = choose_assumptions(&subject);
+        subject.bounds = compiler_specialise(subject.compiler, subject.bounds, subject.assumptions);
+    }
     Random seeds = {program.seed};
     for (int i = 0; subject.bounds && i < CALLS; i++)
         expect(&subject, random_next(&seeds), (Spread)((i + 1) % 3));
