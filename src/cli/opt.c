@@ -139,8 +139,8 @@ static void print_result(const OptRequest *request, Compiler *compiler, const Ke
 {
     if (request->emits_code) {
         compiler->activity = "llvm";
-        const Code *code = llvm_compile(compiler->arena, kernel, compiler->target, request->format,
-                                        compiler->diagnostics);
+        const Code *code = backend_compile(compiler->arena, kernel, compiler->target,
+                                           request->format, compiler->diagnostics);
         fputs(code ? code->bytes : "", stdout);
         return;
     }

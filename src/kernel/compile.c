@@ -298,7 +298,7 @@ const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format
         return NULL;
     double start = step_begin(compiler, "llvm");
     const Code *code =
-        llvm_compile(compiler->arena, kernel, compiler->target, format, compiler->diagnostics);
+        backend_compile(compiler->arena, kernel, compiler->target, format, compiler->diagnostics);
     variant->seconds += step_end(compiler, start);
     return code;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "auto/auto.h"
-#include "backend/llvm/llvm.h"
+#include "backend/backend.h"
 #include "base/budget.h"
 #include "lower/pipeline.h"
 #include "script/script.h"

@@ -111,7 +111,7 @@ const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, Part
     renamed.debugged = target->gpu ? NULL : options.debugged;
     double start = clock_seconds();
     const Code *code =
-        llvm_compile(compiler->arena, &renamed, target, CODE_OBJECT, compiler->diagnostics);
+        backend_compile(compiler->arena, &renamed, target, CODE_OBJECT, compiler->diagnostics);
     VEC_PUSH(compiler->arena, compiler->pipeline.times,
              (PassTime){"llvm", clock_seconds() - start});
     return code;

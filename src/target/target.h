@@ -3,7 +3,12 @@
 
 #include "base/diagnostic.h"
 
-typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_NVPTX } Architecture;
+typedef enum {
+    ARCHITECTURE_X86_64,
+    ARCHITECTURE_AARCH64,
+    ARCHITECTURE_NVPTX,
+    ARCHITECTURE_COUNT
+} Architecture;
 
 /* Every machine has FMA, and converts between f16 and f32. */
 typedef enum {

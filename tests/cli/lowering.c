@@ -99,6 +99,50 @@ Test(lowering, only_rows_that_suit_it_are_streamed)
     cr_expect_eq(count_of_text(text, "tiny.store"), 3); /* streamed, plain and masked */
 }
 
+Test(lowering, a_tile_of_several_rows_streams_only_whole_lines)
+{
+    const char *algorithm = "input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x]\n";
+    const char *text = lower(algorithm, "vectorize out [y = 2, x = 8]\nstream out\n", "tiny");
+    cr_expect(!strstr(text, "phase"), "%s", text);
+    text = lower(algorithm, "vectorize out [y = 2, x = 24]\nstream out\n", "tiny");
+    cr_expect_eq(count_of_text(text, "phase = 0"), 2, "%s", text);
+    cr_expect_eq(count_of_text(text, "phase = 32"), 2, "%s", text);
+    shell_expect(&shell, "tegel check k.alg k.sched --target x86-64-v3");
+}
+
+Test(lowering, unrolled_steps_spill_no_vectors)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[H, W, C]\ninput w: f32[3, C, 64]\noutput o: f32[H - 2, W, 64]\n"
+                "o[y, x, c] = sum(a[y + r, x, i] * w[r, i, c] for r in 0..3, i in 0..C)\n"
+                "require C <= 1024\n");
+    shell_write(
+        &shell, "k.sched",
+        "tile o [y = 1, x = 6]\n_, %i = tile o [r = 1, i = 1]\nunroll %i by 4\nvectorize o\n");
+    const char *text =
+        shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit asm");
+    int unrolled = 0;
+    for (const char *block = text, *end; (end = strstr(block, "\n.LBB")); block = end + 1) {
+        const char *code = arena_string(shell.arena, block, (size_t)(end - block));
+        bool is_unrolled = count_of_text(code, "vfmadd") == 96;
+        cr_expect(!is_unrolled || !strstr(code, "vmovaps"), "%s", code);
+        unrolled += is_unrolled;
+    }
+    cr_expect_gt(unrolled, 0);
+}
+
+Test(lowering, many_loops_that_differ_in_coefficients_share_their_code)
+{
+    shell_write(&shell, "k.alg",
+                "input t: f32[N]\ninput w: f32[90]\noutput out: f32[N]\nout[i] = 0\n"
+                "for k in 0..90 { out[i] += w[k] * sin(t[i] + k) }\n");
+    shell_write(&shell, "k.sched", "vectorize out [i = 8]\n");
+    shell_expect(&shell, "tegel check k.alg k.sched N=19");
+    const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit llvm");
+    cr_expect_geq(count_of_text(text, "call void @k.loop"), 90);
+    cr_expect_lt(count_of_text(text, "define internal void @k.loop"), 20);
+}
+
 Test(lowering, the_sums_of_a_bin_are_updated_together)
 {
     const char *text = lower("input at: u8[64]\ninput w: i32[64]\noutput bins: i32[256, 2]\n"

@@ -58,7 +58,7 @@ static const Code *compile(const Kernel *kernel, const char *name, unsigned lack
     Target target = *target_find(arena, name, &diagnostics);
     target.features &= ~lacking;
     const Code *code =
-        llvm_compile(arena, native_lower(kernel, name), &target, format, &diagnostics);
+        backend_compile(arena, native_lower(kernel, name), &target, format, &diagnostics);
     expect_none(&diagnostics);
     return code;
 }

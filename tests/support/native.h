@@ -1,7 +1,7 @@
 /* For tests that take a kernel of the tiny stage down to machine code. Any error fails the test. */
 #pragma once
 
-#include "backend/llvm/llvm.h"
+#include "backend/backend.h"
 #include "support/texts.h"
 
 /* Reads IR text in which each `$T` stands for `element` and each `$N` for `lanes`. */

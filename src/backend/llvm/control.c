@@ -1,5 +1,5 @@
 /* The loop dialect: loops, branches, and what a kernel asks of the runtime. */
-#include "backend/llvm/device.h"
+#include "backend/llvm/emitter.h"
 
 #include "runtime/runtime.h"
 
@@ -54,7 +54,9 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
     Value *const *arguments = op->regions[0]->arguments.items;
     LLVMValueRef start = emit_value(emitter, op->operands[0]);
     CountedLoop loop = counted_loop_open(emitter, start, emit_value(emitter, op->operands[1]));
-    loop.is_opaque = !emitter->target->gpu && !is_tight(op->regions[0]);
+    loop.is_opaque = emitter->kind->tunes_loops && !is_tight(op->regions[0]);
+    if (emitter->kind->tunes_loops)
+        steps_find(emitter, op);
     emitter->values[arguments[0]->id] = loop.index;
     for (int i = 1; i <= op->result_count; i++)
         emitter->values[arguments[i]->id] =
@@ -178,11 +180,9 @@ static void emit_failure(Emitter *emitter, const Op *op)
     emit_into(emitter, emit_block(emitter, "unreached"));
 }
 
-static LLVMValueRef emit_scratch(Emitter *emitter, const Op *op)
+LLVMValueRef emit_scratch(Emitter *emitter, const Op *op, size_t source)
 {
     LLVMValueRef bytes = emit_value(emitter, op->operands[0]);
-    size_t source =
-        emitter->device ? offsetof(TegelCall, device_scratch) : offsetof(TegelCall, scratch);
     LLVMValueRef memory = emit_runtime_call(emitter, source, emitter->pointer, 1, &bytes);
     emit_exit_if(emitter, LLVMBuildIsNull(emitter->builder, memory, ""));
     return memory;
@@ -207,7 +207,7 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
     case LOOP_OP_workers:
         return load_field(emitter, offsetof(TegelCall, workers), emitter->i64);
     case LOOP_OP_scratch:
-        return emit_scratch(emitter, op);
+        return emit_scratch(emitter, op, offsetof(TegelCall, scratch));
     case LOOP_OP_require:
         emit_require(emitter, op);
         return NULL;
@@ -215,10 +215,7 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         emit_exit_if(emitter, emit_value(emitter, op->operands[0]));
         return NULL;
     case LOOP_OP_report:
-        if (emitter->frame->outline)
-            emit_device_report(emitter, op);
-        else
-            emit_failure(emitter, op);
+        emit_failure(emitter, op);
         return NULL;
     default:
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");

@@ -4,6 +4,7 @@
  * LLVM's own treatment of them, different on each target, out of the result. */
 #pragma once
 
+#include "backend/llvm/module.h"
 #include "dialects/arith/arith.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tiny/tiny.h"
@@ -13,13 +14,11 @@
 
 enum { SLOT_COUNT = 2 };
 
-typedef struct Device Device;
 typedef struct Lines Lines;
-typedef struct Outline Outline;
-typedef struct Twins Twins;
+typedef struct Outliner Outliner;
 
-/* The function being built: the kernel's entry, the body of an outermost parallel loop, or a loop
- * that has twins. */
+/* The function being built: the kernel's entry, the body of an outermost parallel loop, or an
+ * outlined loop. */
 typedef struct {
     LLVMValueRef function, call, worker;
     LLVMBasicBlockRef entry; /* stack space and captures; it is finished last */
@@ -35,8 +34,6 @@ typedef struct {
     Values captures;
     Map captured;
     int64_t capture_bytes;
-
-    const Outline *outline; /* only on a GPU */
 } FunctionState;
 
 typedef struct {
@@ -51,13 +48,15 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTypeRef i1, i8, i32, i64, pointer;
 
-    Device *device; /* NULL unless the kernel is for a GPU */
-    Lines *lines;   /* NULL unless the code is traced */
-    Twins *twins;   /* NULL if it is, or is for a GPU */
+    const ModuleKind *kind;
+    void *state;        /* the kind's own */
+    Lines *lines;       /* NULL unless the code is traced */
+    Outliner *outliner; /* NULL unless loops may be outlined */
     FunctionState *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
     bool *written;         /* by an origin's id */
+    Map barriers;          /* the values that steps_find chose */
     const Value *shared;   /* the origin that stands for all of a block's shared memory */
     bool writes_anywhere;  /* through a pointer of unknown origin */
 } Emitter;
@@ -69,9 +68,11 @@ typedef struct {
 
 /* kernel.c: functions and regions. */
 
-/* Adds the kernel to the module as `symbol`. `traced` is as in lines_open. False after an error. */
-bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 Device *device, const char *symbol, Ops *traced, Diagnostics *diagnostics);
+/* Adds the kernel to the module, as the code's symbol. False after an error. */
+bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *kind, void *state,
+                 Code *code);
+/* The kernel's TegelEntry. `prologue` may be NULL. */
+void emit_entry(Emitter *emitter, const char *symbol, void (*prologue)(Emitter *emitter));
 /* Starts a function whose first parameter is the call, and makes `frame` the current one. */
 void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int count,
                 LLVMTypeRef *types);
@@ -79,8 +80,8 @@ void frame_close(Emitter *emitter);
 LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes);
 /* Stack space for the span of one op; the next op that asks for the same slot may be given it. */
 LLVMValueRef frame_slot(Emitter *emitter, int slot, int64_t bytes);
-/* Returns its only result, or NULL. */
-LLVMValueRef emit_op(Emitter *emitter, const Op *op);
+/* An op of the arith, loop or tiny dialect. Returns its only result, or NULL. */
+LLVMValueRef emit_common_op(Emitter *emitter, const Op *op);
 /* Emits a region's ops, and returns what it yields. */
 LLVMValueRef *emit_region(Emitter *emitter, const Region *region);
 LLVMValueRef emit_value(Emitter *emitter, const Value *value);
@@ -143,18 +144,21 @@ void emit_parallel(Emitter *emitter, const Op *op);
 /* A value of the entry function, as a parallel loop's body sees it. */
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
 
-/* twins.c: loops that share their code. */
+/* outline.c: loops that are functions of their own. */
 
 /* After origins_find. */
-void twins_find(Emitter *emitter);
-/* Emits a twin as a call, or skips an op that its caller has emitted; else returns false. */
-bool twins_take(Emitter *emitter, const Op *op);
+void outline_find(Emitter *emitter);
+/* Emits an outlined loop as a call, or skips an op that its caller has emitted; else returns false.
+ */
+bool outline_take(Emitter *emitter, const Op *op);
 
 /* control.c */
 
 /* Calls the TegelCall's function at that offset, with the call as its first argument. */
 LLVMValueRef emit_runtime_call(Emitter *emitter, size_t offset, LLVMTypeRef result, int count,
                                LLVMValueRef *arguments);
+/* `source` is the offset of the TegelCall's function that gives the memory. */
+LLVMValueRef emit_scratch(Emitter *emitter, const Op *op, size_t source);
 void emit_exit_if(Emitter *emitter, LLVMValueRef condition);
 /* Stores a message's numbers, the op's operands from `first` on, as words from `at` on. */
 void emit_numbers(Emitter *emitter, const Op *op, int first, LLVMValueRef words, int at);
@@ -180,6 +184,13 @@ LLVMMetadataRef lines_enter(const Emitter *emitter, const Op *op);
 void lines_leave(const Emitter *emitter, LLVMMetadataRef outer);
 void lines_close(const Emitter *emitter);
 
+/* steps.c: keeps the steps of an unrolled reduction in order. */
+
+/* Notes where in a loop's body LLVM's scheduler is to be stopped. */
+void steps_find(Emitter *emitter, const Op *loop);
+/* After the op that makes this value. */
+void steps_mark(const Emitter *emitter, const Value *value);
+
 /* origins.c: which accesses cannot touch the same memory. */
 
 void origins_find(Emitter *emitter, const Region *region);
@@ -202,9 +213,20 @@ typedef struct {
 } LaneTransfer;
 
 /* These return what was read, if anything. */
+LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer);
 LLVMValueRef emit_whole(Emitter *emitter, const LaneTransfer *transfer);
 LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer);
 LLVMValueRef emit_each_lane(Emitter *emitter, const LaneTransfer *transfer);
 /* A gather from a table of this many entries, or 0 if that is not known. */
 bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries);
 LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int entries);
+
+/* What differs between a CPU's module, a GPU's, and that of a GPU's host. */
+struct ModuleKind {
+    void (*emit_functions)(Emitter *emitter, const char *symbol);
+    /* Returns the op's only result, or NULL. */
+    LLVMValueRef (*emit_op)(Emitter *emitter, const Op *op);
+    /* Returns what was read, if anything. */
+    LLVMValueRef (*emit_transfer)(Emitter *emitter, const Op *op, const LaneTransfer *transfer);
+    bool tunes_loops; /* false where another compiler comes after LLVM */
+};

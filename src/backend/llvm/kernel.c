@@ -1,5 +1,7 @@
 /* A kernel as an LLVM function: its frame, its arguments, and the walk over its regions. */
-#include "backend/llvm/device.h"
+#include "backend/llvm/emitter.h"
+
+#include "dialects/gpu/gpu.h"
 
 #include <string.h>
 
@@ -23,8 +25,6 @@ static void set_flag(const Emitter *emitter, LLVMValueRef function, const char *
 static void set_attributes(const Emitter *emitter, LLVMValueRef function)
 {
     set_flag(emitter, function, "nounwind");
-    if (emitter->target->gpu)
-        return;
     /* A frame that is larger than the guard page must not step over it. */
     set_attribute(emitter, function, "probe-stack", "inline-asm");
     /* Intel's tuning would otherwise split 512-bit vectors in two. */
@@ -101,23 +101,8 @@ LLVMValueRef emit_refusal(Emitter *emitter, const Op *op, const char *reason)
     return NULL;
 }
 
-/* NULL, or why the side that is being built cannot run the op. */
-static const char *find_misplacement(const Emitter *emitter, const Op *op)
+LLVMValueRef emit_common_op(Emitter *emitter, const Op *op)
 {
-    if (!emitter->device || emitter->frame->outline)
-        return NULL;
-    if (op->def == LOOP(parallel))
-        return "lower the kernel to the gpu stage first";
-    bool touches = op_in_dialect(op, &tiny_dialect) && !(op->def->traits & PURE);
-    return touches ? "on a GPU, only a launch may touch memory" : NULL;
-}
-
-LLVMValueRef emit_op(Emitter *emitter, const Op *op)
-{
-    if (find_misplacement(emitter, op))
-        return emit_refusal(emitter, op, find_misplacement(emitter, op));
-    if (op_is_gpu(op))
-        return emit_gpu(emitter, op);
     if (op_in_dialect(op, &arith_dialect))
         return emit_arithmetic(emitter, op);
     if (op_in_dialect(op, &loop_dialect))
@@ -137,10 +122,13 @@ LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
             return yielded;
         }
         LLVMMetadataRef outer = lines_enter(emitter, op);
-        LLVMValueRef result = twins_take(emitter, op) ? NULL : emit_op(emitter, op);
+        LLVMValueRef result =
+            outline_take(emitter, op) ? NULL : emitter->kind->emit_op(emitter, op);
         lines_leave(emitter, outer);
-        if (result)
+        if (result) {
             emitter->values[op->results[0]->id] = result;
+            steps_mark(emitter, op->results[0]);
+        }
     }
     return NULL;
 }
@@ -177,13 +165,13 @@ static bool only_directs(const Region *region)
     return true;
 }
 
-static void emit_entry(Emitter *emitter, const char *symbol)
+void emit_entry(Emitter *emitter, const char *symbol, void (*prologue)(Emitter *emitter))
 {
     const Kernel *kernel = emitter->kernel;
     FunctionState frame = {.worker = LLVMConstNull(emitter->i64)};
     frame_open(emitter, &frame, symbol, LLVM_TYPES(emitter->pointer, emitter->pointer));
     LLVMSetVisibility(frame.function, LLVMHiddenVisibility);
-    if (!emitter->device && only_directs(kernel->body)) {
+    if (only_directs(kernel->body)) {
         set_flag(emitter, frame.function, "noinline"); /* which optnone needs */
         set_flag(emitter, frame.function, "optnone");
     }
@@ -194,23 +182,27 @@ static void emit_entry(Emitter *emitter, const char *symbol)
             LLVMSetValueName2(value, argument->name, strlen(argument->name));
         emitter->values[argument->id] = value;
     }
-    if (emitter->device)
-        emit_alignment_checks(emitter);
+    if (prologue)
+        prologue(emitter);
     emit_region(emitter, kernel->body);
     frame_close(emitter);
     emitter->frame = NULL;
 }
 
-bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const Target *target,
-                 Device *device, const char *symbol, Ops *traced, Diagnostics *diagnostics)
+bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *kind, void *state,
+                 Code *code)
 {
+    Arena *arena = request.arena;
+    const Kernel *kernel = request.kernel;
     LLVMContextRef context = LLVMGetModuleContext(module);
     Emitter emitter = {
         .arena = arena,
         .kernel = kernel,
-        .target = target,
-        .diagnostics = diagnostics,
-        .device = device,
+        .target = request.target,
+        .diagnostics = request.diagnostics,
+        .kind = kind,
+        .state = state,
+        .barriers.arena = arena,
         .context = context,
         .module = module,
         .builder = LLVMCreateBuilderInContext(context),
@@ -224,15 +216,29 @@ bool emit_kernel(Arena *arena, LLVMModuleRef module, const Kernel *kernel, const
         .written = NEW_ARRAY(arena, bool, kernel->value_count),
     };
     origins_find(&emitter, kernel->body);
-    if (!device && !traced)
-        twins_find(&emitter);
-    lines_open(&emitter, traced);
-
-    if (target->gpu)
-        emit_device_functions(&emitter, kernel->body);
-    else
-        emit_entry(&emitter, symbol);
+    lines_open(&emitter, request.traced ? &code->ops : NULL);
+    kind->emit_functions(&emitter, code->symbol);
     lines_close(&emitter);
     LLVMDisposeBuilder(emitter.builder);
     return !emitter.failed;
+}
+
+static void emit_cpu_functions(Emitter *emitter, const char *symbol)
+{
+    if (!emitter->lines)
+        outline_find(emitter);
+    emit_entry(emitter, symbol, NULL);
+}
+
+static LLVMValueRef emit_cpu_op(Emitter *emitter, const Op *op)
+{
+    return op_is_gpu(op) ? emit_refusal(emitter, op, "it needs a GPU target, such as --target cuda")
+                         : emit_common_op(emitter, op);
+}
+
+const Code *cpu_compile(CodeRequest request)
+{
+    static const ModuleKind kind = {emit_cpu_functions, emit_cpu_op, emit_cpu_transfer,
+                                    .tunes_loops = true};
+    return module_compile(request, &kind, NULL);
 }

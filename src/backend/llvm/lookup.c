@@ -19,7 +19,7 @@ static int part_length(const Target *target, const LaneTransfer *transfer)
 bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries)
 {
     int bytes = transfer->lanes * transfer->element_bytes;
-    if (target->gpu || target->architecture != ARCHITECTURE_X86_64 || !entries || transfer->mask ||
+    if (target->architecture != ARCHITECTURE_X86_64 || !entries || transfer->mask ||
         bytes > target->vector_bytes)
         return false;
     if (transfer->element_bytes == 1)

@@ -1,5 +1,5 @@
 /* Loads, stores, gathers and scatters, by the target's own instructions where it has them. */
-#include "backend/llvm/device.h"
+#include "backend/llvm/emitter.h"
 
 enum { STREAM_ALIGNMENT = 16 };
 
@@ -22,25 +22,30 @@ static void store_past_cache(Emitter *emitter, const LaneTransfer *transfer, int
     emitter->frame->streams = true;
 }
 
-/* x86 streams a vector only to an aligned address. Pieces of 16 bytes fill a line as fast as wider
- * ones, and that is as much alignment as malloc and NumPy promise. */
-static void emit_streaming(Emitter *emitter, const LaneTransfer *transfer)
+/* x86 streams a vector only to an aligned address. With a `phase`, that is so many bytes into a
+ * cache line. Otherwise it goes in pieces of 16 bytes, which is as much alignment as malloc
+ * promises. */
+static void emit_streaming(Emitter *emitter, const LaneTransfer *transfer, int64_t phase)
 {
     LLVMBuilderRef builder = emitter->builder;
-    if (emitter->target->architecture != ARCHITECTURE_X86_64 ||
-        transfer->lanes * transfer->element_bytes < STREAM_ALIGNMENT) {
+    int bytes = transfer->lanes * transfer->element_bytes, line = emitter->target->cache_line_bytes;
+    if (emitter->target->architecture != ARCHITECTURE_X86_64 || bytes < STREAM_ALIGNMENT) {
         store_past_cache(emitter, transfer, transfer->element_bytes);
         return;
     }
     LLVMValueRef address = LLVMBuildPtrToInt(builder, transfer->address, emitter->i64, "");
     LLVMValueRef excess = LLVMBuildAnd(
-        builder, address, emit_integer(emitter, emitter->i64, STREAM_ALIGNMENT - 1), "");
+        builder, address,
+        emit_integer(emitter, emitter->i64, (phase < 0 ? STREAM_ALIGNMENT : line) - 1), "");
+    LLVMValueRef wanted = emit_integer(emitter, emitter->i64, phase < 0 ? 0 : phase);
     LLVMBasicBlockRef aligned = emit_block(emitter, "aligned");
     LLVMBasicBlockRef unaligned = emit_block(emitter, "unaligned");
     LLVMBasicBlockRef after = emit_block(emitter, "after");
-    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, excess, ""), aligned, unaligned);
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, excess, wanted, ""), aligned,
+                    unaligned);
     emit_into(emitter, aligned);
-    store_past_cache(emitter, transfer, STREAM_ALIGNMENT);
+    store_past_cache(emitter, transfer,
+                     phase < 0 ? STREAM_ALIGNMENT : 1 << __builtin_ctzll(phase | line));
     emit_jump(emitter, after);
     emit_into(emitter, unaligned);
     /* Volatile, or LLVM would merge the two stores into a plain one. */
@@ -124,24 +129,30 @@ static LLVMValueRef emit_pairs(Emitter *emitter, const LaneTransfer *transfer)
     return LLVMBuildBitCast(emitter->builder, emit_native(emitter, &wide), transfer->type, "");
 }
 
+LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer)
+{
+    bool plain = !transfer->mask && !transfer->offsets;
+    if (plain && transfer->value && op_int(op, "stream", 0)) {
+        emit_streaming(emitter, transfer, op_int(op, "phase", -1));
+        return NULL;
+    }
+    if (plain)
+        return emit_whole(emitter, transfer);
+    if (transfer->offsets && op_attribute(op, "pairs"))
+        return emit_pairs(emitter, transfer);
+    int64_t entries = op_int(op, "entries", 0);
+    if (can_look_up(emitter->target, transfer, entries))
+        return emit_lookup(emitter, transfer, (int)entries);
+    if (target_can(emitter->target, transfer))
+        return emit_native(emitter, transfer);
+    return transfer->offsets ? emit_each_lane(emitter, transfer)
+                             : emit_masked_copy(emitter, transfer);
+}
+
 LLVMValueRef emit_access(Emitter *emitter, const Op *op)
 {
     LaneTransfer transfer = describe(emitter, op);
-    bool plain = !transfer.mask && !transfer.offsets;
-    if (plain && transfer.value && op_int(op, "stream", 0) && !emitter->target->gpu) {
-        emit_streaming(emitter, &transfer);
-        return NULL;
-    }
-    if (transfer.offsets && op_attribute(op, "pairs"))
-        return emit_pairs(emitter, &transfer);
-    int64_t entries = op_int(op, "entries", 0);
-    LLVMValueRef read = plain ? emit_whole(emitter, &transfer)
-                        : can_look_up(emitter->target, &transfer, entries)
-                            ? emit_lookup(emitter, &transfer, (int)entries)
-                        : emitter->target->gpu ? emit_device_lanes(emitter, &transfer)
-                        : target_can(emitter->target, &transfer) ? emit_native(emitter, &transfer)
-                        : transfer.offsets ? emit_each_lane(emitter, &transfer)
-                                           : emit_masked_copy(emitter, &transfer);
+    LLVMValueRef read = emitter->kind->emit_transfer(emitter, op, &transfer);
     if (read && op->results[0]->type->element == TYPE_BOOL)
         return LLVMBuildIsNotNull(emitter->builder, read, "");
     return read;

@@ -1,6 +1,8 @@
 /* What is written never overlaps another argument or allocation. LLVM hears this as a type for each
  * origin in its type-based alias analysis, which unlike `noalias` survives being captured. */
-#include "backend/llvm/device.h"
+#include "backend/llvm/emitter.h"
+
+#include "dialects/gpu/gpu.h"
 
 #include <string.h>
 

@@ -61,7 +61,7 @@ static void emit_task(Emitter *emitter, const Op *op, LLVMValueRef task)
     emit_region(emitter, op->regions[0]);
 }
 
-static void outline(Emitter *emitter, const Op *op, FunctionState *frame)
+static void emit_task_function(Emitter *emitter, const Op *op, FunctionState *frame)
 {
     FunctionState *outer = emitter->frame;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
@@ -86,7 +86,7 @@ void emit_parallel(Emitter *emitter, const Op *op)
         return;
     }
     FunctionState task;
-    outline(emitter, op, &task);
+    emit_task_function(emitter, op, &task);
     LLVMValueRef block = frame_slot(emitter, 0, task.capture_bytes);
     int64_t bytes = 0;
     EACH (value, task.captures) {

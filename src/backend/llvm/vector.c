@@ -159,8 +159,7 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_scatter:
         return emit_access(emitter, op);
     case TINY_OP_prefetch:
-        if (!emitter->target->gpu)
-            emit_prefetch(emitter, op);
+        emit_prefetch(emitter, op);
         return NULL;
     default:
         return emit_refusal(emitter, op, "lower the kernel to the arith stage first");

@@ -149,7 +149,8 @@ static bool verify_adjacent(const Op *op, Diagnostics *diagnostics)
                        access.pointer->type->element) &&
            (!access.mask ||
             verify_like(op, diagnostics, "mask", access.mask->type, access.type, TYPE_BOOL)) &&
-           verify_optional_int(op, diagnostics, "stream", 0, 1) && verify_align(op, diagnostics);
+           verify_optional_int(op, diagnostics, "stream", 0, 1) &&
+           verify_optional_int(op, diagnostics, "phase", 0, 63) && verify_align(op, diagnostics);
 }
 
 static bool verify_scattered(const Op *op, Diagnostics *diagnostics)

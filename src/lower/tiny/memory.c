@@ -171,7 +171,7 @@ static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transf
     enum { LONG_ROW_BYTES = 8 << 10 };
     Affine *affine = splitter->affine;
     int rank = transfer->subscripts.count, bytes = scalar_type_bytes(transfer->element);
-    if (splitter->target->architecture != ARCHITECTURE_X86_64 || rank < 2)
+    if (rank < 2)
         return NULL;
     const Index *row = transfer->strides[rank - 2];
     Value *is_long = mask_test(splitter, index_offset(affine, row, -LONG_ROW_BYTES / bytes));
@@ -186,15 +186,37 @@ static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transf
                : NULL;
 }
 
-void memory_store(Splitter *splitter, const MemoryAccess *transfer, const Index *offset,
-                  Value *value, Value *mask)
+/* Where a tile has several rows, the next store is to another row. A cache line that one of them
+ * left unfinished would go to memory in parts, so only lines that lie within a row are streamed. */
+static void stream_whole_lines(Splitter *splitter, const Site *site, int64_t start, Value *value,
+                               Value *pointer, Value *distance)
+{
+    Context *context = splitter->context;
+    int64_t bytes = scalar_type_bytes(value->type->element),
+            line = splitter->target->cache_line_bytes;
+    int64_t end = (start + type_width(value->type)) * bytes;
+    bool is_whole = start >= 0 && (end + line - 1) / line * line <= site_extent(site) * bytes;
+    builder_op(
+        splitter->builder, TINY(store), NULL, OPERANDS(value, pointer, distance),
+        ATTRIBUTES({"stream", is_whole ? attribute_int(context, 1) : NULL},
+                   {"phase", is_whole ? attribute_int(context, start * bytes % line) : NULL}));
+}
+
+void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *value, Value *mask)
 {
     Builder *builder = splitter->builder;
+    const MemoryAccess *transfer = row->transfer;
+    const Index *offset = index_offset(splitter->affine, row->base, start);
     Value *pointer = row_pointer(splitter, transfer, offset);
     Value *distance = row_distance(splitter, offset);
     const Attribute *stream = op_attribute(transfer->op, "stream");
+    bool is_picky = stream && !mask && splitter->target->architecture == ARCHITECTURE_X86_64;
+    if (is_picky && type_element_count(row->site.type) > site_extent(&row->site)) {
+        stream_whole_lines(splitter, &row->site, start, value, pointer, distance);
+        return;
+    }
     Value *suits =
-        stream && !mask ? rows_suit_streaming(splitter, transfer, type_width(value->type)) : NULL;
+        is_picky ? rows_suit_streaming(splitter, transfer, type_width(value->type)) : NULL;
     if (!suits || condition_never(suits)) {
         build_store(splitter, value, pointer, distance, mask, stream);
         return;

@@ -81,8 +81,8 @@ Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
 /* Adjacent elements, which are read once until their memory is written. */
 Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index *offset, int lanes,
                    Value *mask, Value *guard);
-void memory_store(Splitter *splitter, const MemoryAccess *transfer, const Index *offset,
-                  Value *value, Value *mask);
+/* Stores from `start` elements past the row's base. */
+void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *value, Value *mask);
 void split_prefetch(Splitter *splitter, const Op *op);
 
 /* order.c */

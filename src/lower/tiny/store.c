@@ -70,7 +70,7 @@ void store_row(Splitter *splitter, const Row *row, Value *value)
         Value *old = memory_load(splitter, write, offset, lanes, mask, NULL);
         value = build_binary(splitter, combine_operation(combine), old, value);
     }
-    memory_store(splitter, write, offset, value, mask);
+    memory_store(splitter, row, start, value, mask);
 }
 
 static void store_piece(Splitter *splitter, const MemoryAccess *write, const Site *site)

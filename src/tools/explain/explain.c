@@ -144,8 +144,8 @@ Explanation *explanation_create(Compiler *compiler, const Variant *variant, cons
         return NULL;
     origins_mark(explanation, tree);
     const Kernel *kernel = variant_stage(compiler, &explanation->variant, stage_last(target));
-    if (!kernel || !(explanation->assembly =
-                         llvm_trace(arena, kernel, target, CODE_ASSEMBLY, compiler->diagnostics)))
+    if (!kernel || !(explanation->assembly = backend_trace(arena, kernel, target, CODE_ASSEMBLY,
+                                                           compiler->diagnostics)))
         return NULL;
 
     const Plan *plan = plan_build(arena, tree->bounds, target, tree, &(Problem){0});

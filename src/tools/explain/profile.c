@@ -89,7 +89,7 @@ static const Code *assemble_with_labels(const Explanation *explanation, const Co
                 STARTS_SYMBOL, STARTS_SYMBOL);
     for (int i = 0; i <= map->owners.count; i++)
         text_format(&text, ".quad .Lpiece%d\n", i);
-    return llvm_assemble(text.arena, text_string(&text), assembly->symbol, explanation->target);
+    return backend_assemble(text.arena, text_string(&text), assembly->symbol, explanation->target);
 }
 
 /* NULL if it is no leaf's. */
@@ -159,7 +159,7 @@ bool profile_take(Explanation *explanation, double seconds)
     Kernel kernel = *explanation->variant.stages[stage_last(target)];
     kernel.name = "profiled"; /* the assembler cannot read back every name that a file may have */
     const Code *assembly =
-        llvm_trace(explanation->arena, &kernel, target, CODE_ASSEMBLY, compiler->diagnostics);
+        backend_trace(explanation->arena, &kernel, target, CODE_ASSEMBLY, compiler->diagnostics);
     CodeMap map = {0};
     Jit *jit = assembly ? jit_load(assemble_with_labels(explanation, assembly, &map),
                                    compiler->diagnostics)

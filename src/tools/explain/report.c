@@ -211,8 +211,8 @@ static bool write_stages(PageWriter *writer)
     const Explanation *explanation = writer->explanation;
     const Kernel *const *stages = explanation->variant.stages;
     Stage last = stage_last(explanation->target);
-    const Code *llvm = llvm_trace(writer->arena, stages[last], explanation->target, CODE_LLVM,
-                                  explanation->compiler->diagnostics);
+    const Code *llvm = backend_trace(writer->arena, stages[last], explanation->target, CODE_LLVM,
+                                     explanation->compiler->diagnostics);
     if (!llvm)
         return false;
     json_open(&writer->json, "stages", '[');

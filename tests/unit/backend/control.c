@@ -142,8 +142,8 @@ Test(llvm_control, an_op_of_an_earlier_stage_is_refused_at_its_line)
     Arena *arena = arena_create();
     Diagnostics diagnostics = {.arena = arena};
     const Target *target = target_find(arena, "aarch64", &diagnostics);
-    cr_assert_null(llvm_compile(arena, native_read(arena, grid, TYPE_I32, 4), target, CODE_LLVM,
-                                &diagnostics));
+    cr_assert_null(backend_compile(arena, native_read(arena, grid, TYPE_I32, 4), target, CODE_LLVM,
+                                   &diagnostics));
     Text errors = {.arena = arena};
     diagnostics_render(&diagnostics, &errors, false);
     cr_assert_eq(diagnostics.list.count, 1);

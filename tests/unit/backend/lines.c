@@ -24,7 +24,7 @@ Test(llvm_lines, each_instruction_names_its_op)
     for (int i = 0; i < COUNT_OF(names); i++) {
         const Target *target = target_find(arena, names[i], &diagnostics);
         const Kernel *kernel = native_lower(native_read(arena, text, TYPE_F32, 1), names[i]);
-        const Code *code = llvm_trace(arena, kernel, target, CODE_ASSEMBLY, &diagnostics);
+        const Code *code = backend_trace(arena, kernel, target, CODE_ASSEMBLY, &diagnostics);
         Instructions instructions = assembly_read(arena, code);
         Text again = {.arena = arena};
         int roots = 0;
@@ -34,7 +34,7 @@ Test(llvm_lines, each_instruction_names_its_op)
             text_format(&again, "%s\n", instruction.text);
         }
         cr_expect_eq(roots, 1, "%s", code->bytes);
-        const Code *object = llvm_assemble(arena, text_string(&again), code->symbol, target);
+        const Code *object = backend_assemble(arena, text_string(&again), code->symbol, target);
         cr_expect(memmem(object->bytes, object->length, code->symbol, strlen(code->symbol)));
         cr_expect(!strstr(native_assembly(kernel, names[i]), "\t.loc\t"));
     }

@@ -1,8 +1,7 @@
 /* A kernel's way through LLVM: a module, a few passes, and the code generator. */
-#include "backend/llvm/llvm.h"
+#include "backend/llvm/module.h"
 
-#include "backend/llvm/backend.h"
-#include "backend/llvm/device.h"
+#include "backend/llvm/emitter.h"
 #include "base/bug.h"
 #include "base/embedded.h"
 
@@ -21,7 +20,6 @@ static const char passes[] =
 
 static LLVMTargetMachineRef machine_create(const Target *target)
 {
-    backend_start(target->architecture);
     LLVMTargetRef backend;
     char *message;
     if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
@@ -108,24 +106,23 @@ static bool check_size(const Kernel *kernel, Diagnostics *diagnostics)
     return !excess;
 }
 
-static const Code *compile_module(Arena *arena, const Kernel *kernel, const Target *target,
-                                  Device *device, CodeFormat format, bool traced,
-                                  Diagnostics *diagnostics)
+const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *state)
 {
-    if (!check_size(kernel, diagnostics))
+    Arena *arena = request.arena;
+    const Kernel *kernel = request.kernel;
+    if (!check_size(kernel, request.diagnostics))
         return NULL;
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
-    LLVMTargetMachineRef machine = machine_create(target);
-    LLVMSetTargetMachineAsmVerbosity(machine, traced);
+    LLVMTargetMachineRef machine = machine_create(request.target);
+    LLVMSetTargetMachineAsmVerbosity(machine, request.traced);
     LLVMContextRef context = LLVMContextCreate();
-    LLVMModuleRef module = module_create(context, machine, target, kernel->name);
-    LLVMContextSetDiscardValueNames(context, format != CODE_LLVM && !traced);
-    bool emitted = emit_kernel(arena, module, kernel, target, device, code->symbol,
-                               traced ? &code->ops : NULL, diagnostics);
+    LLVMModuleRef module = module_create(context, machine, request.target, kernel->name);
+    LLVMContextSetDiscardValueNames(context, request.format != CODE_LLVM && !request.traced);
+    bool emitted = emit_kernel(request, module, kind, state, code);
     if (emitted) {
         module_optimize(module, machine);
-        module_write(arena, module, machine, format, code);
+        module_write(arena, module, machine, request.format, code);
     }
     LLVMDisposeModule(module);
     LLVMContextDispose(context);
@@ -133,35 +130,8 @@ static const Code *compile_module(Arena *arena, const Kernel *kernel, const Targ
     return emitted ? code : NULL;
 }
 
-static const Code *compile(Arena *arena, const Kernel *kernel, const Target *target,
-                           CodeFormat format, bool traced, Diagnostics *diagnostics)
-{
-    if (!target->gpu)
-        return compile_module(arena, kernel, target, NULL, format, traced, diagnostics);
-    Device device = {.outlines.arena = arena};
-    const Code *code =
-        compile_module(arena, kernel, target, &device,
-                       format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY, traced, diagnostics);
-    if (!code || format != CODE_OBJECT)
-        return code;
-    device.ptx = code->bytes;
-    return compile_module(arena, kernel, target->host, &device, format, false, diagnostics);
-}
-
-const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
-                         CodeFormat format, Diagnostics *diagnostics)
-{
-    return compile(arena, kernel, target, format, false, diagnostics);
-}
-
-const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
-                       Diagnostics *diagnostics)
-{
-    return compile(arena, kernel, target, format, true, diagnostics);
-}
-
-const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol,
-                          const Target *target)
+const Code *module_assemble(Arena *arena, const char *assembly, const char *symbol,
+                            const Target *target)
 {
     Code *code = NEW(arena, Code);
     code->symbol = symbol;
@@ -175,13 +145,4 @@ const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol
     LLVMContextDispose(context);
     LLVMDisposeTargetMachine(machine);
     return code;
-}
-
-const char *llvm_version(Arena *arena)
-{
-    unsigned major;
-    unsigned minor;
-    unsigned patch;
-    LLVMGetVersion(&major, &minor, &patch);
-    return arena_format(arena, "%u.%u.%u", major, minor, patch);
 }

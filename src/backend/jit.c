@@ -1,8 +1,7 @@
 /* Running a kernel in this process. It is the same object that would be written to a file, so what
  * is checked and timed is what gets shipped. */
-#include "backend/llvm/llvm.h"
+#include "backend/backend.h"
 
-#include "backend/llvm/backend.h"
 #include "runtime/cuda.h"
 #include "target/host.h"
 

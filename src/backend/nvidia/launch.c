@@ -2,9 +2,9 @@
  *
  * The function's parameters are where failures are reported, a tensor map for each array that boxes
  * are copied from, and then the host's scalars and pointers that it uses. */
-#include "backend/llvm/device.h"
+#include "backend/nvidia/device.h"
 
-#include "backend/llvm/llvm.h"
+#include "backend/backend.h"
 #include "runtime/cuda.h"
 
 #include <llvm-c/Target.h>
@@ -21,20 +21,20 @@ static bool is_remade(const Emitter *emitter, const Value *value)
             (origin && value_op(origin, TINY(table))));
 }
 
-static void need_value(Emitter *emitter, Outline *outline, Value *value)
+static void need_value(Emitter *emitter, LaunchFunction *launch, Value *value)
 {
-    if (region_launch(value->region) || map_get(&outline->needed, value))
+    if (region_launch(value->region) || map_get(&launch->needed, value))
         return;
-    map_put(&outline->needed, value, value);
+    map_put(&launch->needed, value, value);
     if (!is_remade(emitter, value)) {
         if (value->type->def == &tiny_vector_type)
-            emit_refusal(emitter, outline->op, "the host can hand it only scalars and pointers");
-        VEC_PUSH(emitter->arena, outline->parameters, value);
+            emit_refusal(emitter, launch->op, "the host can hand it only scalars and pointers");
+        VEC_PUSH(emitter->arena, launch->parameters, value);
         return;
     }
     for (int i = 0; i < value->op->operand_count; i++)
-        need_value(emitter, outline, value->op->operands[i]);
-    VEC_PUSH(emitter->arena, outline->remade, value);
+        need_value(emitter, launch, value->op->operands[i]);
+    VEC_PUSH(emitter->arena, launch->remade, value);
 }
 
 /* Of values that are the host's: each branch of a launch may work them out again. */
@@ -52,10 +52,10 @@ static bool are_alike(const Value *a, const Value *b)
     return alike;
 }
 
-int outline_find_map(const Outline *outline, const Op *op)
+int launch_find_map(const LaunchFunction *launch, const Op *op)
 {
     int described = op->operand_count - box_copy(op).rank;
-    EACH (other, outline->maps) {
+    EACH (other, launch->maps) {
         bool same = op_attribute(op, "box") == op_attribute(other, "box") &&
                     op_attribute(op, "swizzle") == op_attribute(other, "swizzle");
         for (int i = 2; same && i < described; i++)
@@ -66,15 +66,15 @@ int outline_find_map(const Outline *outline, const Op *op)
     return -1;
 }
 
-static void find_needs(Emitter *emitter, Outline *outline, const Region *region)
+static void find_needs(Emitter *emitter, LaunchFunction *launch, const Region *region)
 {
     EACH (op, region->ops) {
         for (int i = 0; i < op->operand_count; i++)
-            need_value(emitter, outline, op->operands[i]);
-        if (op->def == GPU(copy_box) && outline_find_map(outline, op) < 0)
-            VEC_PUSH(emitter->arena, outline->maps, op);
+            need_value(emitter, launch, op->operands[i]);
+        if (op->def == GPU(copy_box) && launch_find_map(launch, op) < 0)
+            VEC_PUSH(emitter->arena, launch->maps, op);
         for (int i = 0; i < op->def->regions; i++)
-            find_needs(emitter, outline, op->regions[i]);
+            find_needs(emitter, launch, op->regions[i]);
     }
 }
 
@@ -121,18 +121,18 @@ static void mark_maps(const Emitter *emitter, int count, unsigned major)
                  LLVMMDNodeInContext(context, positions, (unsigned)count));
 }
 
-static void mark_kernel(const Emitter *emitter, const Outline *outline)
+static void mark_kernel(const Emitter *emitter, const LaunchFunction *launch)
 {
     unsigned major = 0;
     LLVMGetVersion(&major, NULL, NULL);
-    int64_t threads = op_int(outline->op, "threads", 1);
+    int64_t threads = op_int(launch->op, "threads", 1);
     LLVMSetFunctionCallConv(emitter->frame->function, LLVMPTXKernelCallConv);
     if (major < 21)
         annotate(emitter, "maxntidx", emit_integer(emitter, emitter->i32, threads));
     else
         LLVMAddTargetDependentFunctionAttr(emitter->frame->function, "nvvm.maxntid",
                                            arena_format(emitter->arena, "%d", (int)threads));
-    mark_maps(emitter, outline->maps.count, major);
+    mark_maps(emitter, launch->maps.count, major);
 }
 
 /* Blocks are numbered in one dimension, the only one that may be long. */
@@ -153,48 +153,50 @@ static void find_coordinates(Emitter *emitter, const Op *op)
     }
 }
 
-static void emit_function(Emitter *emitter, Outline *outline)
+static void emit_function(Emitter *emitter, LaunchFunction *launch)
 {
-    int first = 1 + outline->maps.count;
-    int count = first + outline->parameters.count;
+    int first = 1 + launch->maps.count;
+    int count = first + launch->parameters.count;
     LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count);
     for (int i = 0; i < count; i++)
         types[i] = i < first ? emitter->pointer
-                             : parameter_type(emitter, outline->parameters.items[i - first]);
-    FunctionState frame = {.outline = outline};
-    frame_open(emitter, &frame, outline->name, count, types);
-    mark_kernel(emitter, outline);
-    EACH (value, outline->parameters) {
+                             : parameter_type(emitter, launch->parameters.items[i - first]);
+    FunctionState frame = {0};
+    device_of(emitter)->current = launch;
+    frame_open(emitter, &frame, launch->name, count, types);
+    mark_kernel(emitter, launch);
+    EACH (value, launch->parameters) {
         LLVMValueRef given = LLVMGetParam(frame.function, (unsigned)(first + value_at));
         emitter->values[value->id] =
             LLVMBuildTruncOrBitCast(emitter->builder, given, emit_type(emitter, value->type), "");
     }
-    EACH (value, outline->remade)
-        emitter->values[value->id] = emit_op(emitter, value->op);
-    find_coordinates(emitter, outline->op);
-    emit_region(emitter, outline->op->regions[0]);
+    EACH (value, launch->remade)
+        emitter->values[value->id] = emit_common_op(emitter, value->op);
+    find_coordinates(emitter, launch->op);
+    emit_region(emitter, launch->op->regions[0]);
     frame_close(emitter);
     emitter->frame = NULL;
 }
 
 void emit_device_functions(Emitter *emitter, const Region *region)
 {
-    Device *device = emitter->device;
+    Device *device = device_of(emitter);
     EACH (op, region->ops) {
         if (op->def != GPU(launch)) {
             for (int i = 0; i < op->def->regions; i++)
                 emit_device_functions(emitter, op->regions[i]);
             continue;
         }
-        Outline *outline = NEW(emitter->arena, Outline);
-        *outline = (Outline){op, arena_format(emitter->arena, "launch_%d", device->launches++),
+        LaunchFunction *launch = NEW(emitter->arena, LaunchFunction);
+        *launch =
+            (LaunchFunction){op, arena_format(emitter->arena, "launch_%d", device->launches++),
                              .needed.arena = emitter->arena};
-        map_put(&device->outlines, op, outline);
+        map_put(&device->functions, op, launch);
         for (int i = 1; i < op->operand_count; i++)
-            need_value(emitter, outline, op->operands[i]);
-        find_needs(emitter, outline, op->regions[0]);
+            need_value(emitter, launch, op->operands[i]);
+        find_needs(emitter, launch, op->regions[0]);
         if (!emitter->failed)
-            emit_function(emitter, outline);
+            emit_function(emitter, launch);
     }
 }
 
@@ -211,7 +213,7 @@ static LLVMValueRef add_global(const Emitter *emitter, const char *name, LLVMVal
 /* The kernel's TegelModule. */
 static LLVMValueRef find_module(const Emitter *emitter)
 {
-    const Device *device = emitter->device;
+    const Device *device = device_of(emitter);
     const char *name = arena_format(emitter->arena, "%s" MODULE_SUFFIX,
                                     LLVMGetValueName2(emitter->frame->function, &(size_t){0}));
     LLVMValueRef module = LLVMGetNamedGlobal(emitter->module, name);
@@ -252,7 +254,7 @@ static LLVMValueRef emit_on_host(Emitter *emitter, const Value *value)
     if (region_launch(value->region)) {
         for (int i = 0; i < value->op->operand_count; i++)
             emit_on_host(emitter, value->op->operands[i]);
-        emitter->values[value->id] = emit_op(emitter, value->op);
+        emitter->values[value->id] = emit_common_op(emitter, value->op);
     }
     return emit_value(emitter, value);
 }
@@ -283,20 +285,20 @@ static LLVMValueRef describe_boxes(Emitter *emitter, const Op *op)
 
 void emit_launch(Emitter *emitter, const Op *op)
 {
-    const Outline *outline = map_get(&emitter->device->outlines, op);
-    int count = 1 + outline->maps.count + outline->parameters.count;
+    const LaunchFunction *launch = map_get(&device_of(emitter)->functions, op);
+    int count = 1 + launch->maps.count + launch->parameters.count;
     LLVMValueRef *parameters = NEW_ARRAY(emitter->arena, LLVMValueRef, count);
     parameters[0] = LLVMConstNull(emitter->pointer); /* the runtime's own */
-    EACH (copy, outline->maps)
+    EACH (copy, launch->maps)
         parameters[1 + copy_at] = describe_boxes(emitter, copy);
-    EACH (value, outline->parameters) {
+    EACH (value, launch->parameters) {
         LLVMValueRef stored = LLVMBuildZExtOrBitCast(emitter->builder, emit_value(emitter, value),
                                                      parameter_type(emitter, value), "");
-        parameters[1 + outline->maps.count + value_at] = store_words(emitter, 1, &stored);
+        parameters[1 + launch->maps.count + value_at] = store_words(emitter, 1, &stored);
     }
     LLVMValueRef fields[] = {/* of a TegelLaunch */
                              find_module(emitter),
-                             LLVMBuildGlobalString(emitter->builder, outline->name, "name"),
+                             LLVMBuildGlobalString(emitter->builder, launch->name, "name"),
                              count_tasks(emitter, op),
                              emit_integer(emitter, emitter->i64, op_int(op, "threads", 1)),
                              emit_integer(emitter, emitter->i64, op_int(op, "shared", 0)),

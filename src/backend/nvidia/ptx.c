@@ -1,6 +1,6 @@
 /* Barriers, copies and matrix instructions, as inline PTX. That serves every version of LLVM alike,
  * where the intrinsics come, go and change their names. */
-#include "backend/llvm/device.h"
+#include "backend/nvidia/device.h"
 
 #include "base/text.h"
 
@@ -229,8 +229,8 @@ static void write_copy_box(Inline *code, const Op *op)
 {
     const FunctionState *frame = code->emitter->frame;
     BoxCopy copy = box_copy(op);
-    LLVMValueRef map =
-        LLVMGetParam(frame->function, 1U + (unsigned)outline_find_map(frame->outline, op));
+    LLVMValueRef map = LLVMGetParam(
+        frame->function, 1U + (unsigned)launch_find_map(device_of(code->emitter)->current, op));
     text_format(
         &code->text,
         "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",

@@ -1,6 +1,6 @@
 /* What a GPU's threads do in LLVM's own terms: ids, shared memory, shuffles, atomics, reports and
  * accesses under a mask. */
-#include "backend/llvm/device.h"
+#include "backend/nvidia/device.h"
 
 #include "dialects/tiny/arithmetic.h"
 
@@ -91,7 +91,7 @@ static void emit_atomic(Emitter *emitter, const Op *op)
 void emit_device_report(Emitter *emitter, const Op *op)
 {
     LLVMBuilderRef builder = emitter->builder;
-    Device *device = emitter->device;
+    Device *device = device_of(emitter);
     VEC_PUSH(emitter->arena, device->messages, op_string(op, "message"));
     if (device->report_words < 1 + op->operand_count)
         device->report_words = 1 + op->operand_count;
@@ -145,10 +145,13 @@ static LLVMValueRef access_each(Emitter *emitter, const LaneTransfer *transfer, 
     return transfer->value ? NULL : result;
 }
 
-LLVMValueRef emit_device_lanes(Emitter *emitter, const LaneTransfer *transfer)
+LLVMValueRef emit_device_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer)
 {
+    if (op_attribute(op, "pairs"))
+        return emit_refusal(emitter, op, "only a CPU gathers pairs");
     if (!transfer->mask)
-        return access_each(emitter, transfer, NULL);
+        return transfer->offsets ? access_each(emitter, transfer, NULL)
+                                 : emit_whole(emitter, transfer);
     LLVMValueRef mask = emit_value(emitter, transfer->mask);
     if (!transfer->offsets && !value_unrepeated(transfer->mask)->type->def)
         return access_if(emitter, transfer, emit_lane(emitter, mask, 0));
@@ -174,21 +177,13 @@ LLVMValueRef emit_device_lanes(Emitter *emitter, const LaneTransfer *transfer)
 
 LLVMValueRef emit_gpu(Emitter *emitter, const Op *op)
 {
-    const Outline *outline = emitter->frame->outline;
-    if (!emitter->device)
-        return emit_refusal(emitter, op, "it needs a GPU target, such as --target cuda");
-    if (op->def == GPU(launch)) {
-        emit_launch(emitter, op);
-        return NULL;
-    }
-    if (!outline)
-        return emit_refusal(emitter, op, "lower the kernel to the gpu stage first");
+    const LaunchFunction *launch = device_of(emitter)->current;
     switch (op->def->code) {
     case GPU_OP_thread:
         return LLVMBuildZExt(
             emitter->builder,
-            emit_special_register(emitter, "tid.x", op_int(outline->op, "threads", 1)),
-            emitter->i64, "");
+            emit_special_register(emitter, "tid.x", op_int(launch->op, "threads", 1)), emitter->i64,
+            "");
     case GPU_OP_shared:
         return emit_shared(emitter, op);
     case GPU_OP_shuffle:

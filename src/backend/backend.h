@@ -26,13 +26,13 @@ typedef struct {
 
 /* Compiles a kernel of the arith stage. NULL after an error at an op that belongs to an earlier
  * stage, or that only IR written by hand could hold. */
-const Code *llvm_compile(Arena *arena, const Kernel *kernel, const Target *target,
-                         CodeFormat format, Diagnostics *diagnostics);
+const Code *backend_compile(Arena *arena, const Kernel *kernel, const Target *target,
+                            CodeFormat format, Diagnostics *diagnostics);
 
 /* The same code, with debug lines that name its ops, and in assembly with LLVM's comments. Loops
  * that would share a function each have their own code, so that they can be told apart. */
-const Code *llvm_trace(Arena *arena, const Kernel *kernel, const Target *target, CodeFormat format,
-                       Diagnostics *diagnostics);
+const Code *backend_trace(Arena *arena, const Kernel *kernel, const Target *target,
+                          CodeFormat format, Diagnostics *diagnostics);
 
 /* The op that a debug line of traced code stands for, or NULL. */
 static inline const Op *code_op(const Code *code, int64_t line)
@@ -41,9 +41,11 @@ static inline const Op *code_op(const Code *code, int64_t line)
 }
 
 /* An object from assembly for a CPU, whose TegelEntry is `symbol`. */
-const Code *llvm_assemble(Arena *arena, const char *assembly, const char *symbol,
-                          const Target *target);
+const Code *backend_assemble(Arena *arena, const char *assembly, const char *symbol,
+                             const Target *target);
 
+/* Registers a code generator with LLVM, once. The functions above do so themselves. */
+void backend_start(Architecture architecture);
 /* "19.1.7" */
 const char *llvm_version(Arena *arena);
 

@@ -1,0 +1,58 @@
+/* A kernel becomes two modules: the device's, which goes to PTX, and then the host's, which holds
+ * that text and launches it. */
+#include "backend/nvidia/nvidia.h"
+
+#include "backend/nvidia/device.h"
+#include "runtime/runtime.h"
+
+static void emit_device(Emitter *emitter, const char *symbol)
+{
+    (void)symbol;
+    emit_device_functions(emitter, emitter->kernel->body);
+}
+
+static LLVMValueRef emit_device_op(Emitter *emitter, const Op *op)
+{
+    if (op_is_gpu(op))
+        return emit_gpu(emitter, op);
+    if (op->def == LOOP(report))
+        emit_device_report(emitter, op);
+    else if (op->def != TINY(prefetch))
+        return emit_common_op(emitter, op);
+    return NULL;
+}
+
+static void emit_host(Emitter *emitter, const char *symbol)
+{
+    emit_entry(emitter, symbol, emit_alignment_checks);
+}
+
+static LLVMValueRef emit_host_op(Emitter *emitter, const Op *op)
+{
+    if (op->def == GPU(launch)) {
+        emit_launch(emitter, op);
+        return NULL;
+    }
+    if (op->def == LOOP(parallel) || op_is_gpu(op))
+        return emit_refusal(emitter, op, "lower the kernel to the gpu stage first");
+    if (op_in_dialect(op, &tiny_dialect) && !(op->def->traits & PURE))
+        return emit_refusal(emitter, op, "on a GPU, only a launch may touch memory");
+    return op->def == LOOP(scratch) ? emit_scratch(emitter, op, offsetof(TegelCall, device_scratch))
+                                    : emit_common_op(emitter, op);
+}
+
+const Code *nvidia_compile(CodeRequest request)
+{
+    static const ModuleKind device_kind = {emit_device, emit_device_op, emit_device_transfer};
+    static const ModuleKind host_kind = {emit_host, emit_host_op};
+    Device device = {.functions.arena = request.arena};
+    CodeRequest for_device = request;
+    for_device.format = request.format == CODE_LLVM ? CODE_LLVM : CODE_ASSEMBLY;
+    const Code *code = module_compile(for_device, &device_kind, &device);
+    if (!code || request.format != CODE_OBJECT)
+        return code;
+    device.ptx = code->bytes;
+    request.target = request.target->host;
+    request.traced = false;
+    return module_compile(request, &host_kind, &device);
+}
