@@ -239,3 +239,60 @@ bool definition_scan(ExprPool *pool, const Definition *definition, Scan *scan)
     return split_chain(pool, value, scan) ||
            (array->type != TYPE_BOOL && split_affine(pool, parts, scan));
 }
+
+/* How far a read lies from the element that is written, along one dimension. */
+static Range offset_from_write(Translator *translator, const Definition *definition,
+                               const Expr *read, int dimension)
+{
+    const Expr *from = read->operands[dimension], *to = definition->subscripts[dimension];
+    Pad pad = read->array->pad;
+    bool is_moved = pad != PAD_NONE && pad != PAD_CONSTANT && !(read->inside >> dimension & 1);
+    if (is_moved || translate_is_wide(translator, from) || translate_is_wide(translator, to))
+        return RANGE_ALL;
+    const Index *place = translate(translator, from);
+    const Index *offset =
+        index_difference(translator_affine(translator), place, translate(translator, to));
+    return offset ? offset->range : RANGE_ALL;
+}
+
+/* The same, for one read. The step runs along the dimension `along`. */
+static int64_t steps_apart(Translator *translator, const Definition *definition, const Expr *read,
+                           int along)
+{
+    Arena *arena = translator_pool(translator)->arena;
+    const Variable *step = VEC_LAST(definition->steps).variable;
+    for (int i = 0; i < read->array->rank; i++) {
+        Range offset = offset_from_write(translator, definition, read, i);
+        if ((offset.least > 0 || offset.most < 0) &&
+            !expr_uses(arena, definition->subscripts[i], step))
+            return INT64_MAX;
+    }
+    Range offset = offset_from_write(translator, definition, read, along);
+    Range back = step->reverse ? offset : range_mul(offset, range_point(-1));
+    return back.most <= 0 ? INT64_MAX : int_saturate(wide_max(back.least, 1));
+}
+
+int64_t definition_independent_steps(Translator *translator, const Definition *definition)
+{
+    if (!definition->number || !definition->steps.count || VEC_LAST(definition->steps).excess)
+        return 1;
+    int along = definition->group->arrays.items[0]->rank - 1;
+    while (along >= 0 && !find_offset(definition->subscripts[along],
+                                      VEC_LAST(definition->steps).variable, &(int64_t){0}))
+        along--;
+    Arena *arena = translator_pool(translator)->arena;
+    Exprs ranges = {0};
+    Map seen = {.arena = arena};
+    EACH (step, definition->steps) {
+        expr_collect(step.start, &seen, &ranges);
+        expr_collect(step.end, &seen, &ranges);
+    }
+    int64_t count = along < 0 ? 1 : INT64_MAX;
+    Exprs parts = definition_parts(arena, definition);
+    EACH (part, parts)
+        if (count > 1 && is_own_read(definition, part))
+            count = map_get(&seen, part)
+                        ? 1
+                        : int_min(count, steps_apart(translator, definition, part, along));
+    return count;
+}

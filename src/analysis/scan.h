@@ -1,7 +1,7 @@
 /* Updates that read back what their earlier steps wrote. */
 #pragma once
 
-#include "program/algorithm.h"
+#include "analysis/translate.h"
 
 /* An update whose one step runs along a dimension, and whose value joins `prior`, the element of
  * the step before, to what does not depend on that:
@@ -31,3 +31,7 @@ typedef struct {
 } Sweep;
 
 bool definition_sweep(Arena *arena, const Definition *definition, int dimension, Sweep *sweep);
+
+/* How many neighbouring values of an update's last step may be taken at once, since they write
+ * different elements and none reads what an earlier one writes; INT64_MAX for any number. */
+int64_t definition_independent_steps(Translator *translator, const Definition *definition);

@@ -22,6 +22,10 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 #define CANONICALIZE(stage) \
     {"canonicalize", stage, pass_canonicalize, "Folds ops, and puts each in its simplest form"}
 
+/* Before unrolling has copied a recurrence's store, and after it has brought its reads to light. */
+#define CARRY \
+    {"carry", STAGE_LOOP, pass_carry, "Keeps what a recurrence reads back in registers", ON_CPUS}
+
 /* Every pass folds and shares as it builds, so lowering needs `canonicalize` only where a pass has
  * brought constants to light, and `cse` not at all. */
 /* clang-format off */
@@ -29,9 +33,10 @@ static const Pass passes[] = {
     {"cse",        STAGE_TILE,  pass_cse,        "Shares equal pure ops, and drops unused ones"},
     {"separate",   STAGE_LOOP,  pass_separate,   "Cuts loops into an interior with no tests, and the rest"},
     {"strip",      STAGE_LOOP,  pass_strip,      "Takes a branch that comes round rarely out of its loop"},
+    CARRY,
     {"unroll",     STAGE_LOOP,  pass_unroll,     "Unrolls the loops that ask for it"},
     CANONICALIZE(STAGE_LOOP),
-    {"carry",      STAGE_LOOP,  pass_carry,      "Keeps what a recurrence reads back in registers", ON_CPUS},
+    CARRY,
     {"promote",    STAGE_LOOP,  pass_promote,    "Hands stored tiles straight to their loads"},
     {"roll",       STAGE_LOOP,  pass_roll,       "Takes a tile that may lack rows a row at a time", ON_CPUS},
     {"leave",      STAGE_LOOP,  pass_leave,      "Ends a loop once nothing more can change", ON_CPUS},

@@ -132,7 +132,7 @@ static void check_lanes(Planner *planner, const Piece *piece, const Extents *ext
             ->help = "tile it smaller first";
     if (!work->lanes || work->lanes->kind != VARIABLE_STEP)
         return;
-    if (!leaf_accumulates(piece->leaf) && !work->scan) {
+    if (!leaf_accumulates(piece->leaf) && !work->scan && !work->independent) {
         Problem *problem = planner_refuse(
             planner, demand,
             "the lanes of %s would run along %s, whose steps must happen one after another", label,
@@ -216,6 +216,14 @@ static const Scan *find_scan(const Planner *planner, const Node *leaf, const Var
     return COPY_ARRAY(planner->arena, Scan, &scan, 1);
 }
 
+static bool lanes_are_independent(const Planner *planner, const Node *leaf, Extent lanes)
+{
+    const Definition *definition = leaf->leaf.definition;
+    return !planner->target->gpu && lanes.variable->kind == VARIABLE_STEP &&
+           lanes.variable == VEC_LAST(definition->steps).variable && !leaf_accumulates(leaf) &&
+           lanes.bound <= definition_independent_steps(planner->translator, definition);
+}
+
 static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
 {
     const Leaf *leaf = &piece->leaf->leaf;
@@ -228,6 +236,9 @@ static void settle_lanes(Planner *planner, Piece *piece, const Facts *facts)
         if (extent.variable == leaf->along && extent.bound > 1)
             work->lanes = leaf->along;
     work->scan = find_scan(planner, piece->leaf, work->lanes);
+    EACH (extent, extents)
+        if (extent.variable == work->lanes)
+            work->independent = lanes_are_independent(planner, piece->leaf, extent);
     work->dot = choose_dot(planner, piece, facts, &extents);
     if (planner->target->gpu && work->dot && (!leaf->along || leaf->along->kind != VARIABLE_PURE))
         EACH (extent, work->extents)

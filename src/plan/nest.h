@@ -61,6 +61,7 @@ typedef struct {
     const Variable *dot;    /* the step whose products a dot-product instruction adds */
     const Product *product; /* on a GPU, if it has such a step */
     const Scan *scan;       /* if the lanes run along one; its parts are unpadded */
+    bool independent; /* the lanes are steps of an ordered update that do not affect each other */
     InnerLanes inner;
     VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
 } Work;

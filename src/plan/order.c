@@ -145,7 +145,7 @@ Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
 
     Span line = leaf->leaf.vectorize;
     const Work *work = plan && line.source ? map_get(&plan->works, leaf) : NULL;
-    const Variable *lanes = work && !work->scan ? work->lanes : NULL;
+    const Variable *lanes = work && !work->scan && !work->independent ? work->lanes : NULL;
     if (work && work->scan && work->scan->rounds)
         VEC_PUSH(arena, found, (Disorder){DISORDER_REGROUPED, line, work->lanes, NULL});
     else if (leaf->leaf.tensorize)

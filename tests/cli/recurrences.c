@@ -37,6 +37,8 @@ Test(recurrences, what_a_step_reads_back_is_carried_past_the_pad)
               "", "exact");
     /* In the interior, and at the edge. */
     cr_expect_eq(count_lines(text, "loop.accumulate", ": f32, f32, f32 ("), 2);
+    text = lower(smoothing, "%i = tile out:1 [i = 1]\nunroll %i by 4\n", "exact");
+    cr_expect_eq(count_lines(text, "loop.accumulate", ": f32 ("), 2);
 }
 
 Test(recurrences, a_scan_in_lanes_doubles_and_carries_its_last_lane)
@@ -65,6 +67,34 @@ Test(recurrences, a_float_scan_in_lanes_is_reordered_unless_it_only_compares)
           "vectorize out:1 [i = 8]\n", "exact");
     lower(smoothing, "vectorize out:1 [i = 8]\n", "reordered");
     EXPECT_IN(shell_expect(&shell, "! tegel check k.alg k.sched --exact 2>&1"), "--exact forbids");
+}
+
+Test(recurrences, steps_that_do_not_affect_each_other_have_lanes)
+{
+    static const char form[] =
+        "input a: u8[M, N]\noutput f: f32[M, N] pad %s\nf[t, x] = f32(a[t, x])\n"
+        "f[t, x] += 0.5 * %s for t in %d..M, x in %s\n";
+    static const struct {
+        const char *pad, *read;
+        int first;
+        const char *range;
+        bool has_lanes;
+    } cases[] = {{"edge", "f[t - 1, x - 1]", 1, "0..N", true},
+                 {"edge", "f[t - 1, x - 1]", 0, "0..N", false}, /* the first row is its own pad */
+                 {"0", "f[t, x - index(a[t, 0])]", 0, "reverse(0..N)", true},
+                 {"0", "f[t, x - index(a[t, 0])]", 0, "0..N", false},
+                 {"0", "f[t, x - 32]", 0, "0..N", true},
+                 {"0", "f[t, x - 31]", 0, "0..N", false}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *algorithm = arena_format(shell.arena, form, cases[i].pad, cases[i].read,
+                                             cases[i].first, cases[i].range);
+        if (cases[i].has_lanes) {
+            EXPECT_IN(lower(algorithm, "vectorize f:1 [x = 32]\n", "exact"), "!tile.tile<32xf32>");
+            continue;
+        }
+        shell_write(&shell, "k.alg", algorithm);
+        EXPECT_IN(shell_expect(&shell, "! tegel check k.alg k.sched 2>&1"), "one after another");
+    }
 }
 
 Test(recurrences, a_sweep_is_tiled_together_with_the_definitions_before_it)

@@ -6,6 +6,7 @@
 #include "dialects/tiny/tiny.h"
 #include "ir/rewrite.h"
 #include "lower/forms.h"
+#include "lower/loop/interior.h"
 #include "lower/passes.h"
 
 enum { MOST_DISTANCE = 8, MOST_CARRIED = 24 };
@@ -260,5 +261,7 @@ static bool carry_hook(Rewriter *rewriter, const Op *op)
 Kernel *pass_carry(const Kernel *kernel, const Target *target)
 {
     (void)target;
+    if (!region_has(kernel->body, loop_is_recurrence))
+        return (Kernel *)kernel;
     return rewriter_run(rewriter_create(kernel, carry_hook, forms_create(kernel)));
 }

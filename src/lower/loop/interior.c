@@ -308,9 +308,11 @@ static void visit_region(InteriorFinder *finder, const Region *region)
     }
 }
 
-/* Whether the body reads other elements of a buffer than those that it writes there. */
-static bool is_recurrence(const Region *body)
+bool loop_is_recurrence(const Op *loop)
 {
+    if (loop->def != LOOP(accumulate))
+        return false;
+    const Region *body = loop->regions[0];
     EACH (op, body->ops) {
         Access store, load;
         if (op->def != TILE(store) || !tile_access(op, &store))
@@ -337,7 +339,7 @@ Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts 
                              forms_inside(simplifier->forms, facts, loop->regions[0]),
                              {0},
                              {.arena = arena}};
-    if (loop->def == LOOP(accumulate) && is_recurrence(loop->regions[0]))
+    if (loop_is_recurrence(loop))
         finder.counter = forms_index(finder.forms, loop->regions[0]->arguments.items[0]);
     visit_region(&finder, loop->regions[0]);
     Indexes conditions = {0};

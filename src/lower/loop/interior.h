@@ -11,3 +11,5 @@
 Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts);
 /* Just those that make the steps of an accumulator's loop full, which all but the last are. */
 Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts);
+/* Whether the op is a serial loop that reads other elements of a buffer than it writes there. */
+bool loop_is_recurrence(const Op *loop);

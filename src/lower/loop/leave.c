@@ -123,11 +123,19 @@ static bool is_short(Forms *forms, const Op *loop)
     return count->range.most <= LONGEST_UNTESTED;
 }
 
+static bool may_settle(const Op *op)
+{
+    if (op->def != LOOP(accumulate) || !op->result_count)
+        return false;
+    const Value *next = region_terminator(op->regions[0])->operands[0];
+    return next->type->element == TYPE_BOOL || value_is_operation(next, OPERATION_SELECT);
+}
+
 static bool leave_hook(Rewriter *rewriter, const Op *op)
 {
     Builder *builder = rewriter->builder;
     const Op *loop = op->def == LOOP(yield) ? op->parent->owner : NULL;
-    if (!loop || loop->def != LOOP(accumulate) || !loop->result_count)
+    if (!loop || !may_settle(loop))
         return false;
     Activity activity = find_activity(builder->arena, op->parent);
     const Type *type = activity.value ? activity.value->type : NULL;
@@ -143,5 +151,7 @@ static bool leave_hook(Rewriter *rewriter, const Op *op)
 Kernel *pass_leave(const Kernel *kernel, const Target *target)
 {
     (void)target;
+    if (!region_has(kernel->body, may_settle))
+        return (Kernel *)kernel;
     return rewriter_run(rewriter_create(kernel, leave_hook, forms_create(kernel)));
 }

@@ -63,10 +63,13 @@ static bool check_scalar(Script *script, Subject subject, const Node *leaf)
     return false;
 }
 
-static bool is_scan(const Script *script, const Node *leaf)
+/* Whether an ordered update can take several values of the step at once all the same. */
+static bool steps_may_be_lanes(const Script *script, const Node *leaf, const Variable *step)
 {
-    return !script->target->gpu &&
-           definition_scan(script->bounds->algorithm->pool, leaf->leaf.definition, &(Scan){0});
+    const Definition *definition = leaf->leaf.definition;
+    return !script->target->gpu && step == VEC_LAST(definition->steps).variable &&
+           (definition_scan(script->pool, definition, &(Scan){0}) ||
+            definition_independent_steps(script->bounds->translator, definition) > 1);
 }
 
 static bool vectorize_leaf(Script *script, const TransformCall *call, Subject subject, Node *leaf)
@@ -75,7 +78,8 @@ static bool vectorize_leaf(Script *script, const TransformCall *call, Subject su
     if (!check_scalar(script, subject, leaf))
         return false;
     const Variable *along = call->word.text ? leaf_variable(leaf, call->word.text) : NULL;
-    if (along && leaf_role(leaf, along) == ROLE_ORDERED && !is_scan(script, leaf)) {
+    if (along && leaf_role(leaf, along) == ROLE_ORDERED &&
+        !steps_may_be_lanes(script, leaf, along)) {
         Diagnostic *error =
             script_refuse(script, call->word.span,
                           "lanes cannot run along %s: %s does not accumulate", along->name, name);
@@ -191,7 +195,8 @@ const Transform transform_vectorize = {
              "`along` names, or else an array dimension that suits the strides; the others are\n"
              "unrolled. They run along a reduction only if `along` says so or no array dimension\n"
              "is longer than 1, and that reorders it. An update has lanes along a `for` variable\n"
-             "only if it accumulates or is a scan. Listing just the last variable of a reduction\n"
+             "only if it accumulates, is a scan, or has steps that do not affect each other.\n"
+             "Listing just the last variable of a reduction\n"
              "inside an update's value gives lanes to that reduction alone.\n"
              "On a GPU, `threads` spreads the tile over a block's\n"
              "threads, each with `vector` adjacent elements along the last dimension listed."},

@@ -141,7 +141,8 @@ static void write_definition(AlgorithmGenerator *generator, const ArrayGroup *gr
 /* A scatter, a scan or a plain accumulation, as the dice fall. */
 static void write_update(AlgorithmGenerator *generator, const ArrayGroup *group)
 {
-    static const char *const assignments[] = {"+=", "+=", "+=", "-=", "=", "=", "min=", "max=", "*="};
+    static const char *const assignments[] = {"+=", "+=",   "+=",   "-=", "=",
+                                              "=",  "min=", "max=", "*="};
     static const char *const bitwise[] = {"|=", "&=", "^="};
     Random *random = generator->random;
     ReadableArray written = group->members[0];
@@ -260,13 +261,28 @@ static void write_recurrence(AlgorithmGenerator *generator, const ArrayGroup *gr
         first = spare;
         spare = 0;
     }
+    /* A second step, across the first, may read its neighbours in the earlier row or in its own. */
+    int across = array->rank - 1 - (along == array->rank - 1);
+    const char *second = "";
+    if (across >= 0 && chance(random, 35)) {
+        generator->locals[across].is_step = true;
+        int shift = random_below(random, 7) - 3;
+        const char *range = arena_format(arena, "%d..%s - %d", reads_pad || shift > 0 ? 0 : -shift,
+                                         length_text(generator, array->lengths[across]),
+                                         reads_pad || shift < 0 ? 0 : shift);
+        second = arena_format(arena, chance(random, 35) ? ", %s in reverse(%s)" : ", %s in %s",
+                              subscripts[across], range);
+        earlier[across] = arena_format(arena, "%s + %d", subscripts[across], shift);
+        if (chance(random, 35))
+            earlier[along] = subscripts[along];
+    }
     const char *prior = element(generator, array, earlier);
     const char *value =
         recurrence_value(generator, group, prior, element(generator, array, subscripts));
     bool adds = array->type != TYPE_BOOL && chance(random, 20);
     write_statement(generator, group, subscripts, adds ? "+=" : "=", adds ? &prior : &value);
-    text_format(&generator->text, " for %s in %s%d..%s - %d%s\n", step, reverse ? "reverse(" : "",
-                first, length, spare, reverse ? ")" : "");
+    text_format(&generator->text, " for %s in %s%d..%s - %d%s%s\n", step, reverse ? "reverse(" : "",
+                first, length, spare, reverse ? ")" : "", second);
 }
 
 /* An update that is repeated for as long as its filter lets an element through. */

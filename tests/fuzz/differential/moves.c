@@ -133,7 +133,7 @@ static const char *register_tile_line(ScheduleGenerator *generator, const char *
     return text_string(&text);
 }
 
-/* Lanes along a scan, or along a reduction inside an update; NULL if the leaf has neither. */
+/* Lanes along a scan, independent steps, or a reduction inside an update; else NULL. */
 static const char *step_lanes_line(ScheduleGenerator *generator, const Node *leaf)
 {
     static const int lanes[] = {2, 3, 4, 8, 8, 16, 20, 32};
@@ -141,6 +141,8 @@ static const char *step_lanes_line(ScheduleGenerator *generator, const Node *lea
     Scan scan = {0};
     const Variable *step =
         definition_scan(generator->bounds->algorithm->pool, definition, &scan) ? scan.step : NULL;
+    if (definition_independent_steps(generator->bounds->translator, definition) > 1)
+        step = VEC_LAST(definition->steps).variable;
     const char *rows =
         step && definition->pure.count && chance(generator->random, 30)
             ? arena_format(generator->arena, "%s = 3, ", definition->pure.items[0]->name)
