@@ -69,3 +69,48 @@ def downmix(random):
         "Numba": lambda: _six_to_two(pcm.ravel(), gain, out),
     }
     return Job({"pcm": pcm, "gain": gain}, peers, 1)
+
+
+@jit
+def _follow(x, decay, level):
+    held = np.float32(0)
+    for n in range(len(x)):
+        level[n] = held = max(abs(x[n]), decay * held)
+    return level
+
+
+def envelope(random):
+    x, decay = random.standard_normal(480_000, np.float32), np.float32(0.999)
+    level = np.empty_like(x)
+    return Job({"x": x, "decay": decay}, {"Numba": lambda: _follow(x, decay, level)}, 1e-5)
+
+
+def mu_law(random):
+    x = random.uniform(-1, 1, 480_000).astype(np.float32)
+    code, part = np.empty(len(x), np.uint8), np.empty(24_000, np.float32)
+
+    def in_blocks():
+        for samples, out in zip(x.reshape(20, -1), code.reshape(20, -1), strict=True):
+            np.log(np.add(np.multiply(np.abs(samples, part), 255, part), 1, part), part)
+            np.multiply(np.copysign(part, samples, part), float(127.5 / np.log(256)), part)
+            out[:] = np.add(part, 128, part)
+        return code
+
+    return Job({"x": x}, {"NumPy": in_blocks}, 1)
+
+
+@jit
+def _overlap(frames, window, hop, y):
+    y[:] = 0
+    for t in range(len(frames)):
+        part, frame = y[t * hop :], frames[t]
+        for j in range(len(window)):
+            part[j] += frame[j] * window[j]
+    return y
+
+
+def overlap_add(random):
+    frames, window = random.random((1000, 1024), np.float32), np.hanning(1024).astype(np.float32)
+    y = np.empty(999 * 256 + 1024, np.float32)
+    peers = {"Numba": lambda: _overlap(frames, window, 256, y)}
+    return Job({"frames": frames, "window": window, "hop": 256}, peers, 1e-6)

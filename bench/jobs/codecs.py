@@ -1,4 +1,7 @@
-"""Jobs from compressing pictures."""
+"""Jobs from compressing and encoding."""
+
+import binascii
+import string
 
 import numpy as np
 from scipy import fft
@@ -48,3 +51,43 @@ def motion(random):
     best = np.empty((45, 80), np.int32)
     peers = {"Numba": lambda: _search(now, np.pad(before, 4, "edge"), best)}
     return Job({"now": now, "before": before}, peers)
+
+
+@jit
+def _spell(data, alphabet, text):
+    for g in range(len(data) // 3):
+        word = np.uint32(data[3 * g]) << 16 | np.uint32(data[3 * g + 1]) << 8 | data[3 * g + 2]
+        for i in range(4):
+            text[4 * g + i] = alphabet[word >> (18 - 6 * i) & 63]
+    return text
+
+
+def base64(random):
+    data, text = random.integers(0, 256, 1_500_000, np.uint8), np.empty(2_000_000, np.uint8)
+    letters = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+    alphabet = np.frombuffer(letters.encode(), np.uint8)
+    peers = {
+        "Python": lambda: np.frombuffer(binascii.b2a_base64(data, newline=False), np.uint8),
+        "Numba": lambda: _spell(data, alphabet, text),
+    }
+    return Job({"data": data, "alphabet": alphabet}, peers)
+
+
+@jit
+def _filter(rows, out):
+    nothing = np.zeros_like(rows[0])
+    for y in range(len(rows)):
+        row, above = rows[y], rows[y - 1] if y else nothing
+        out[y, :3] = row[:3] - above[:3]
+        own, over, rest = row[3:], above[3:], out[y, 3:]
+        for x in range(len(rest)):
+            a, b, c = np.int16(row[x]), np.int16(over[x]), np.int16(above[x])
+            pa, pb, pc = abs(np.int16(b - c)), abs(np.int16(a - c)), abs(np.int16(a + b - 2 * c))
+            rest[x] = own[x] - (a if (pa <= pb) & (pa <= pc) else b if pb <= pc else c)
+    return out.reshape(len(rows), -1, 3)
+
+
+def paeth(random):
+    img = random.integers(0, 256, (1080, 1920, 3), np.uint8)
+    rows, out = img.reshape(1080, -1), np.empty((1080, 3 * 1920), np.uint8)
+    return Job({"img": img}, {"Numba": lambda: _filter(rows, out)})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from .job import Job, jit
+from .job import Job, jit, jit_in_order
 
 
 @jit
@@ -55,3 +55,42 @@ def drawdown(random):
         "Numba": lambda: _deepest(price),
     }
     return Job({"price": price}, peers, 1e-12)
+
+
+@jit_in_order
+def _weighted(returns, keep, variance):
+    for a in range(len(returns)):
+        held = returns[a, 0] ** 2
+        for t in range(returns.shape[1]):
+            fresh = (1 - keep) * returns[a, t] ** 2
+            variance[a, t] = held = keep * held + fresh
+    return variance
+
+
+def ewma(random):
+    returns = random.normal(0, 0.01, (200, 2520))
+    variance = np.empty_like(returns)
+    return Job({"returns": returns}, {"Numba": lambda: _weighted(returns, 0.94, variance)}, 1e-12)
+
+
+@jit_in_order
+def _walk(shock, drift, vol, path):
+    for p in range(len(shock)):
+        held = np.float32(0)
+        for t in range(shock.shape[1]):
+            path[p, t] = held = held + (drift + vol * shock[p, t])
+    return path
+
+
+def asian(random):
+    shock = random.standard_normal((4000, 252), np.float32)
+    drift, vol, path = np.float32(1e-4), np.float32(0.01), np.empty((200, 252), np.float32)
+    weights = np.full(252, 1 / 252, np.float32)
+
+    def in_blocks():
+        blocks = shock.reshape(-1, *path.shape)
+        means = [np.exp(_walk(block, drift, vol, path), path) @ weights for block in blocks]
+        return np.asarray(np.maximum(np.concatenate(means) - 1, 0).mean())
+
+    arguments = {"shock": shock, "drift": drift, "vol": vol, "strike": 1}
+    return Job(arguments, {"Numba, NumPy": in_blocks}, 1e-4)

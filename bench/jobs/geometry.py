@@ -45,3 +45,51 @@ def in_polygon(random):
     inside = np.empty(len(points), bool)
     peers = {"Numba": lambda: _inside(points, corners, inside)}
     return Job({"points": points, "corners": corners}, peers, may_differ=1e-4)
+
+
+@jit
+def _normals(vertex, face, normal):
+    for f in range(len(face)):
+        a, b, c = np.uint32(face[f, 0]), np.uint32(face[f, 1]), np.uint32(face[f, 2])
+        ux, uy, uz = (
+            vertex[b, 0] - vertex[a, 0],
+            vertex[b, 1] - vertex[a, 1],
+            vertex[b, 2] - vertex[a, 2],
+        )
+        vx, vy, vz = (
+            vertex[c, 0] - vertex[a, 0],
+            vertex[c, 1] - vertex[a, 1],
+            vertex[c, 2] - vertex[a, 2],
+        )
+        x, y, z = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        scale = np.float32(1) / np.sqrt(x * x + y * y + z * z)
+        normal[f, 0], normal[f, 1], normal[f, 2] = x * scale, y * scale, z * scale
+    return normal
+
+
+def normals(random):
+    vertex = random.random((100_000, 3), np.float32)
+    face = (np.arange(200_000)[:, None] // 2 + [0, 1, 300]).astype(np.int32) % len(vertex)
+    normal = np.empty(face.shape, np.float32)
+    peers = {"Numba": lambda: _normals(vertex, face, normal)}
+    return Job({"vertex": vertex, "face": face}, peers, 1e-3)
+
+
+@jit
+def _pull(at, mass, pull):
+    xs, ys, zs = at[:, 0].copy(), at[:, 1].copy(), at[:, 2].copy()
+    for i in range(len(mass)):
+        x = y = z = np.float32(0)
+        for j in range(len(mass)):
+            dx, dy, dz = xs[j] - xs[i], ys[j] - ys[i], zs[j] - zs[i]
+            square = dx * dx + dy * dy + dz * dz + np.float32(0.01)
+            weight = mass[j] / (square * np.sqrt(square))
+            x, y, z = x + weight * dx, y + weight * dy, z + weight * dz
+        pull[i, 0], pull[i, 1], pull[i, 2] = x, y, z
+    return pull
+
+
+def gravity(random):
+    at, mass = random.random((2000, 3), np.float32), random.random(2000, np.float32)
+    pull = np.empty_like(at)
+    return Job({"at": at, "mass": mass}, {"Numba": lambda: _pull(at, mass, pull)}, 1e-4)

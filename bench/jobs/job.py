@@ -7,6 +7,8 @@ from typing import Any
 import numba
 
 jit = numba.njit(cache=True, fastmath=True, error_model="numpy")
+# For a recurrence, whose chain of dependent operations LLVM would lengthen by regrouping it.
+jit_in_order = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .job import Job
+from .job import Job, jit
 
 
 def density(random):
@@ -24,3 +24,39 @@ def density(random):
 def correlation(random):
     x = random.standard_normal((5000, 100))
     return Job({"x": x}, {"NumPy": lambda: np.corrcoef(x, rowvar=False)}, 1e-10)
+
+
+@jit
+def _running(x, window, std):
+    total, squares = x[: window - 1].sum(), (x[: window - 1] ** 2).sum()
+    entering = x[window - 1 :]
+    for i in range(len(std)):
+        total, squares = total + entering[i], squares + entering[i] * entering[i]
+        std[i] = squares - total * total / window
+        total, squares = total - x[i], squares - x[i] * x[i]
+    for i in range(len(std)):
+        std[i] = np.sqrt(std[i] / (window - 1))
+    return std
+
+
+def rolling_std(random):
+    x, std = random.standard_normal(500_000), np.empty(500_000 - 19)
+    return Job({"x": x, "window": 20}, {"Numba": lambda: _running(x, 20, std)}, 1e-9)
+
+
+@jit
+def _by_key(key, value, groups):
+    total, count = np.zeros(groups), np.zeros(groups, np.int32)
+    for i in range(len(key)):
+        total[np.uint32(key[i])] += value[i]
+        count[np.uint32(key[i])] += 1
+    return total / count
+
+
+def group_means(random):
+    key, value = random.integers(0, 1000, 1_000_000, np.int32), random.random(1_000_000)
+    peers = {
+        "NumPy": lambda: np.bincount(key, value) / np.bincount(key),
+        "Numba": lambda: _by_key(key, value, 1000),
+    }
+    return Job({"key": key, "value": value, "G": 1000}, peers, 1e-12)
