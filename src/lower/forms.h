@@ -7,6 +7,9 @@
 
 /* In a buffer of at most this many elements, a gather's offsets take 32 bits. */
 enum { SMALL_BUFFER = 1 << 28 };
+/* The most that a gather loads for one lane. In a buffer of so many elements, any such load fits.
+ */
+enum { WIDEST_GATHER = 8 };
 
 /* The forms of one kernel's values. */
 typedef struct Forms Forms;

@@ -171,9 +171,19 @@ static void find_in_region(Ranges *ranges, const Region *region)
     }
 }
 
+void ranges_assume(Ranges *ranges, const Value *value, Range range)
+{
+    tighten(ranges, value, range);
+}
+
+void ranges_find_all(Ranges *ranges)
+{
+    find_in_region(ranges, ranges->kernel->body);
+}
+
 Ranges *ranges_everywhere(const Kernel *kernel)
 {
     Ranges *ranges = ranges_create(kernel);
-    find_in_region(ranges, kernel->body);
+    ranges_find_all(ranges);
     return ranges;
 }

@@ -14,6 +14,9 @@ void ranges_visit(Ranges *ranges, const Op *op);
 /* The bounds of the whole kernel at once. They take no loop.require as met, so they hold before one
  * too. */
 Ranges *ranges_everywhere(const Kernel *kernel);
+/* The same, after some values have been taken to lie in ranges. */
+void ranges_assume(Ranges *ranges, const Value *value, Range range);
+void ranges_find_all(Ranges *ranges);
 /* Of an integer or a bool; for a vector or a tile, of all its elements. */
 Range ranges_of(const Ranges *ranges, const Value *value);
 

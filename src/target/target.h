@@ -47,6 +47,16 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
 /* Whether this machine can load the target's code. Whether it has a card shows only at a call. */
 bool target_runs_here(const Target *target);
 
+/* The instruction that looks up a table in registers: it moves lanes of `unit` bytes, from so much
+ * of the table at a time. */
+typedef struct {
+    int unit, table_bytes;
+} Permute;
+
+Permute target_permute(const Target *target, int element_bytes, int64_t entries);
+/* Whether that beats a load for each lane, which reads `run` adjacent elements. */
+bool target_looks_up(const Target *target, int element_bytes, int lanes, int run, int64_t entries);
+
 /* What runs the part of its code that is not for a GPU. */
 static inline const Target *target_processor(const Target *target)
 {

@@ -83,3 +83,74 @@ Test(lanes, a_quotient_and_its_remainder_make_one_subscript)
                 "vectorize out [p = 16]\n", "");
     expect_never("tiny.gather");
 }
+
+static const char resample[] =
+    "input img: u8[H, W, 3] pad %s\nparam step: f32\noutput out: u8[H, V, 3]\n"
+    "out[y, x, c] = img[y, index(floor(f32(x) * step)), c] - img[y, index(floor(f32(x) * step)) + "
+    "1, c]\n";
+
+Test(lanes, the_channels_of_a_pixel_share_one_load)
+{
+    write_exact(arena_format(shell.arena, resample, "9"), "vectorize out [x = 16, c = 3]\n",
+                "step=0.7");
+    for (int i = 0; i < COUNT_OF(machines); i++)
+        cr_expect_eq(count_of_text(lowered(machines[i], "arith"), "{run = 4}"), 2);
+}
+
+Test(lanes, positions_that_lie_close_are_a_permute)
+{
+    static const char *const steps[] = {"step=1.5", "step=-0.3", "step=9", "step=1e30",
+                                        "step=-1e19"};
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        write_exact(arena_format(shell.arena, resample, "edge"), "vectorize out [x = 16, c = 3]\n",
+                    arena_format(shell.arena, "%s H=2 W=90 V=70", steps[i]));
+    EXPECT_IN(lowered("sapphirerapids", "arith"), "entries = 128");
+}
+
+Test(lanes, a_wide_param_leaves_a_load_dense)
+{
+    static const char *const shifts[] = {"r=-3", "r=200000000", "r=9223372036854775800"};
+    for (int i = 0; i < COUNT_OF(shifts); i++)
+        write_exact(
+            "input a: f32[N] pad edge\nparam r: index\noutput out: f32[N]\nout[x] = a[x + r]\n",
+            "vectorize out [x = 16]\n", shifts[i]);
+    EXPECT_IN(lowered("x86-64-v3", "loop"), "tile.load %a");
+}
+
+Test(lanes, a_uniform_divisor_is_a_multiplication)
+{
+    write_exact("input a: u8[N]\ninput b: i32[N]\nparam d: u8\nparam e: i32\nparam k: index\n"
+                "require 1 <= k <= 1000000\noutput out: i32[N]\n"
+                "out[i] = i32(a[i] // d) + b[i // k] % e\n",
+                "vectorize out [i = 32]\n", "k=3");
+    expect_never("arith.div ");
+    for (int i = 0; i < COUNT_OF(machines); i++) {
+        const char *text = lowered(machines[i], "arith");
+        for (const char *line; (line = line_take(shell.arena, &text));)
+            cr_expect(!strstr(line, "arith.quot") || !strstr(line, "vector"), "%s", line);
+    }
+}
+
+Test(lanes, tables_of_every_width_are_looked_up_in_registers)
+{
+    static const struct {
+        const char *type;
+        int entries;
+        const char *machine, *instruction;
+    } tables[] = {{"u8", 13, "x86-64-v3", "vpshufb"},     {"u8", 256, "aarch64", "\ttbl"},
+                  {"u8", 1023, "sapphirerapids", "2b\t"}, {"u8", 301, "x86-64-v4", "2w\t"},
+                  {"i16", 50, "x86-64-v3", "vpshufb"},    {"u16", 700, "x86-64-v4", "2w\t"},
+                  {"f32", 250, "x86-64-v4", "vperm"},     {"f64", 7, "x86-64-v3", "vperm"}};
+    for (int i = 0; i < COUNT_OF(tables); i++) {
+        write_exact(
+            arena_format(shell.arena,
+                         "input table: %s[E]\ninput at: u16[N]\noutput out: %s[N]\n"
+                         "require E >= %d\nout[i] = table[at[i] %% %d]\n",
+                         tables[i].type, tables[i].type, tables[i].entries, tables[i].entries),
+            "vectorize out [i = 64]\n", arena_format(shell.arena, "E=%d", tables[i].entries));
+        const char *text = lowered(tables[i].machine, "asm");
+        EXPECT_IN(text, tables[i].instruction);
+        cr_expect(!strstr(text, "gather"), "%d of %s are gathered", tables[i].entries,
+                  tables[i].type);
+    }
+}

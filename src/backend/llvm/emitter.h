@@ -217,8 +217,7 @@ LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfe
 LLVMValueRef emit_whole(Emitter *emitter, const LaneTransfer *transfer);
 LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer);
 LLVMValueRef emit_each_lane(Emitter *emitter, const LaneTransfer *transfer);
-/* A gather from a table of this many entries, or 0 if that is not known. */
-bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries);
+/* lookup.c: a gather from a table of this many entries, where target_looks_up. */
 LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int entries);
 
 /* What differs between a CPU's module, a GPU's, and that of a GPU's host. */

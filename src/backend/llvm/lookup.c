@@ -1,87 +1,165 @@
-/* A gather from a small table is done in registers: each register's worth of the table is permuted
- * by the offsets, and each lane keeps the result from the part that holds its entry. */
+/* A gather from a small table is done in registers: each part of the table is permuted by the
+ * offsets, and each lane keeps the result from the part that holds its entry. Elements that are
+ * wider than what the permute moves are looked up piece by piece, and narrower ones in pairs. */
 #include "backend/llvm/emitter.h"
 
-enum { BYTE_PART = 16, MOST_BYTE_PARTS = 16, MOST_WORD_PARTS = 4 };
+enum { STRIP = 16 /* bytes: all that one pshufb reaches, and one of tbl's registers */ };
 
-/* Whether one shuffle reaches only 16 bytes, and not across the whole register. */
-static bool is_in_strips(const Target *target, const LaneTransfer *transfer)
+typedef struct {
+    Emitter *emitter;
+    const LaneTransfer *transfer;
+    Permute permute;
+    int bytes;        /* of the table */
+    int lanes;        /* of one permute */
+    LLVMTypeRef type; /* of its result */
+} Lookup;
+
+static int lanes_of(LLVMValueRef vector)
 {
-    return transfer->element_bytes == 1 &&
-           (transfer->lanes < 64 || !target_has(target, FEATURE_BYTE_PERMUTE));
+    return (int)LLVMGetVectorSize(LLVMTypeOf(vector));
 }
 
-static int part_length(const Target *target, const LaneTransfer *transfer)
+static LLVMValueRef number_like(const Emitter *emitter, LLVMValueRef vector, int64_t number)
 {
-    return is_in_strips(target, transfer) ? BYTE_PART : transfer->lanes;
+    return emit_integer(emitter, LLVMTypeOf(vector), number);
 }
 
-bool can_look_up(const Target *target, const LaneTransfer *transfer, int64_t entries)
+/* Of two vectors end to end: `period` lanes from `first` on, each `repeat` times, over and over. */
+static LLVMValueRef cycle(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b, int first,
+                          int period, int repeat, int lanes)
 {
-    int bytes = transfer->lanes * transfer->element_bytes;
-    if (target->architecture != ARCHITECTURE_X86_64 || !entries || transfer->mask ||
-        bytes > target->vector_bytes)
-        return false;
-    if (transfer->element_bytes == 1)
-        return bytes >= BYTE_PART && entries <= (int64_t)MOST_BYTE_PARTS * BYTE_PART;
-    return transfer->element_bytes == 4 && transfer->lanes >= 8 &&
-           entries <= (int64_t)MOST_WORD_PARTS * transfer->lanes;
+    LLVMValueRef *picks = NEW_ARRAY(emitter->arena, LLVMValueRef, lanes);
+    for (int i = 0; i < lanes; i++)
+        picks[i] = emit_integer(emitter, emitter->i32, first + i / repeat % period);
+    return LLVMBuildShuffleVector(emitter->builder, a, b, LLVMConstVector(picks, (unsigned)lanes),
+                                  "");
 }
 
-/* The entries from `first` on, repeated to fill the lanes. */
-static LLVMValueRef load_part(Emitter *emitter, const LaneTransfer *transfer, LLVMTypeRef element,
-                              int first, int entries)
+/* A register with up to `length` of the table's bytes from `first` on, repeated to fill it. */
+static LLVMValueRef load_part(const Lookup *lookup, int first, int length)
 {
-    int length = part_length(emitter->target, transfer),
-        count = entries - first < length ? entries - first : length;
-    LaneTransfer part = *transfer;
-    part.type = LLVMVectorType(element, (unsigned)count);
-    part.address = emit_advance(emitter, element, transfer->address,
+    Emitter *emitter = lookup->emitter;
+    if (first >= lookup->bytes)
+        return LLVMConstNull(lookup->type);
+    int count = lookup->bytes - first < length ? lookup->bytes - first : length;
+    LaneTransfer part = *lookup->transfer;
+    part.type = LLVMVectorType(emitter->i8, (unsigned)count);
+    part.address = emit_advance(emitter, emitter->i8, part.address,
                                 emit_integer(emitter, emitter->i64, first));
     LLVMValueRef loaded = emit_whole(emitter, &part);
-    LLVMValueRef *picks = NEW_ARRAY(emitter->arena, LLVMValueRef, transfer->lanes);
-    for (int i = 0; i < transfer->lanes; i++)
-        picks[i] = emit_integer(emitter, emitter->i32, i % length % count);
-    return LLVMBuildShuffleVector(emitter->builder, loaded, loaded,
-                                  LLVMConstVector(picks, (unsigned)transfer->lanes), "");
+    loaded = cycle(emitter, loaded, loaded, 0, count, 1, length);
+    loaded = cycle(emitter, loaded, loaded, 0, length, 1, lookup->lanes * lookup->permute.unit);
+    return LLVMBuildBitCast(emitter->builder, loaded, lookup->type, "");
+}
+
+/* Whether a permute gives 0 for an entry of another part, so that the results can be `or`ed. */
+static bool gives_zeros(const Lookup *lookup)
+{
+    return lookup->permute.table_bytes == STRIP ||
+           lookup->emitter->target->architecture == ARCHITECTURE_AARCH64;
+}
+
+static LLVMValueRef permute_part(const Lookup *lookup, LLVMValueRef offsets, int first)
+{
+    Emitter *emitter = lookup->emitter;
+    LLVMBuilderRef builder = emitter->builder;
+    int width = emitter->target->vector_bytes, length = lookup->permute.table_bytes;
+    LLVMValueRef arguments[5] = {0}, picks = LLVMBuildTrunc(builder, offsets, lookup->type, "");
+    if (gives_zeros(lookup))
+        picks = LLVMBuildXor(builder, picks, number_like(emitter, picks, first), "");
+    if (emitter->target->architecture == ARCHITECTURE_AARCH64) {
+        for (int i = 0; i < 4; i++)
+            arguments[i] = load_part(lookup, first + i * STRIP, STRIP);
+        arguments[4] = picks;
+        LLVMValueRef tbl =
+            emit_declaration(emitter, "llvm.aarch64.neon.tbl4", LLVM_TYPES(lookup->type));
+        return emit_call(emitter, tbl, 5, arguments);
+    }
+    const char *name = "llvm.x86.avx2.permd";
+    if (length ==
+        STRIP) { /* a byte whose top bit is set picks 0, and only this part's stay below */
+        name = width == 64 ? "llvm.x86.avx512.pshuf.b.512" : "llvm.x86.avx2.pshuf.b";
+        if (lookup->bytes > STRIP)
+            picks = emit_intrinsic(emitter, "llvm.uadd.sat",
+                                   LLVM_VALUES(picks, number_like(emitter, picks, 0x80 - STRIP)));
+    } else if (length > width) {
+        static const char *const units[] = {[1] = "qi", [2] = "hi", [4] = "d", [8] = "q"};
+        name = arena_format(emitter->arena, "llvm.x86.avx512.vpermi2var.%s.512",
+                            units[lookup->permute.unit]);
+        arguments[2] = load_part(lookup, first + width, width);
+    }
+    arguments[0] = load_part(lookup, first, length < width ? length : width);
+    arguments[1] = picks;
+    return emit_call(emitter, emit_declaration(emitter, name, NO_TYPES), arguments[2] ? 3 : 2,
+                     arguments);
+}
+
+/* Looks in the `length` bytes from `first` on, which is a power of two. */
+static LLVMValueRef search(const Lookup *lookup, LLVMValueRef offsets, int first, int length)
+{
+    LLVMBuilderRef builder = lookup->emitter->builder;
+    if (length <= lookup->permute.table_bytes)
+        return permute_part(lookup, offsets, first);
+    int half = length / 2;
+    LLVMValueRef low = search(lookup, offsets, first, half);
+    if (first + half >= lookup->bytes)
+        return low;
+    LLVMValueRef high = search(lookup, offsets, first + half, half);
+    if (gives_zeros(lookup))
+        return LLVMBuildOr(builder, low, high, "");
+    LLVMValueRef bit = number_like(lookup->emitter, offsets, half / lookup->permute.unit);
+    return LLVMBuildSelect(builder,
+                           LLVMBuildIsNull(builder, LLVMBuildAnd(builder, offsets, bit, ""), ""),
+                           low, high, "");
+}
+
+/* For any power of two of lanes. */
+static LLVMValueRef search_lanes(const Lookup *lookup, LLVMValueRef offsets)
+{
+    const Emitter *emitter = lookup->emitter;
+    int lanes = lanes_of(offsets), length = STRIP;
+    if (lanes > lookup->lanes) {
+        LLVMValueRef low = search_lanes(lookup, emit_slice(emitter, offsets, 0, 1, lanes / 2));
+        LLVMValueRef high =
+            search_lanes(lookup, emit_slice(emitter, offsets, lanes / 2, 1, lanes / 2));
+        return cycle(emitter, low, high, 0, lanes, 1, lanes);
+    }
+    while (length < lookup->bytes)
+        length *= 2;
+    offsets = cycle(emitter, offsets, offsets, 0, lanes, 1, lookup->lanes);
+    return emit_slice(emitter, search(lookup, offsets, 0, length), 0, 1, lanes);
 }
 
 LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int entries)
 {
-    /* By the register's bytes over 32. */
-    static const char *const bytes[] = {"llvm.x86.ssse3.pshuf.b.128", "llvm.x86.avx2.pshuf.b",
-                                        "llvm.x86.avx512.pshuf.b.512"};
-    static const char *const words[] = {NULL, "llvm.x86.avx2.permd",
-                                        "llvm.x86.avx512.permvar.si.512"};
     LLVMBuilderRef builder = emitter->builder;
-    bool narrow = is_in_strips(emitter->target, transfer);
-    const char *name = (narrow ? bytes : words)[transfer->lanes * transfer->element_bytes / 32];
-    if (!narrow && transfer->element_bytes == 1)
-        name = "llvm.x86.avx512.permvar.qi.512";
-    LLVMValueRef permute = emit_declaration(emitter, name, NO_TYPES), result = NULL;
-    LLVMTypeRef element =
-        LLVMIntTypeInContext(emitter->context, 8 * (unsigned)transfer->element_bytes);
-    LLVMValueRef offsets = LLVMBuildIntCast2(
-        builder, transfer->offsets, LLVMVectorType(element, (unsigned)transfer->lanes), true, "");
-    for (int first = 0; first < entries; first += part_length(emitter->target, transfer)) {
-        LLVMValueRef start = emit_splat(emitter, emit_integer(emitter, element, first),
-                                        transfer->lanes),
-                     picks = offsets;
-        if (narrow) /* a byte whose top bit is set picks 0, and only this part's stay below 0x80 */
-            picks = emit_intrinsic(
-                emitter, "llvm.uadd.sat",
-                LLVM_VALUES(LLVMBuildXor(builder, offsets, start, ""),
-                            emit_splat(emitter, emit_integer(emitter, element, 0x80 - BYTE_PART),
-                                       transfer->lanes)));
-        LLVMValueRef found =
-            emit_call(emitter, permute,
-                      LLVM_VALUES(load_part(emitter, transfer, element, first, entries), picks));
-        if (result && narrow)
-            found = LLVMBuildOr(builder, result, found, "");
-        else if (result)
-            found = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, offsets, start, ""),
-                                    result, found, "");
-        result = found;
-    }
-    return LLVMBuildBitCast(builder, result, transfer->type, "");
+    int bytes = transfer->element_bytes;
+    Permute permute = target_permute(emitter->target, bytes, entries);
+    LLVMTypeRef unit = LLVMIntTypeInContext(emitter->context, 8U * permute.unit);
+    Lookup lookup = {emitter, transfer, permute, entries * bytes,
+                     emitter->target->vector_bytes / permute.unit};
+    lookup.type = LLVMVectorType(unit, (unsigned)lookup.lanes);
+
+    /* An offset for each piece of each element of each run. */
+    int pieces = bytes > permute.unit ? bytes / permute.unit : 1,
+        count = lanes_of(transfer->offsets);
+    int lanes = transfer->lanes * pieces;
+    LLVMTypeRef type = permute.unit == 1 && lookup.bytes > UINT8_MAX + 1
+                           ? LLVMInt16TypeInContext(emitter->context)
+                           : unit;
+    LLVMValueRef offsets = LLVMBuildIntCast2(builder, transfer->offsets,
+                                             LLVMVectorType(type, (unsigned)count), true, "");
+    offsets = LLVMBuildMul(builder, offsets, number_like(emitter, offsets, pieces), "");
+    offsets = cycle(emitter, offsets, offsets, 0, count, lanes / count, lanes);
+    LLVMValueRef within = emit_ramp(emitter, 0, 1, lanes);
+    within = LLVMBuildAnd(builder, within, number_like(emitter, within, lanes / count - 1), "");
+    offsets = LLVMBuildAdd(builder, offsets,
+                           LLVMBuildIntCast2(builder, within, LLVMTypeOf(offsets), false, ""), "");
+    if (bytes >= permute.unit)
+        return LLVMBuildBitCast(builder, search_lanes(&lookup, offsets), transfer->type, "");
+    LLVMValueRef one = number_like(emitter, offsets, 1);
+    LLVMValueRef pairs = search_lanes(&lookup, LLVMBuildLShr(builder, offsets, one, ""));
+    LLVMValueRef shift = LLVMBuildShl(builder, LLVMBuildAnd(builder, offsets, one, ""),
+                                      number_like(emitter, offsets, 3), "");
+    return LLVMBuildTrunc(builder, LLVMBuildLShr(builder, pairs, shift, ""), transfer->type, "");
 }

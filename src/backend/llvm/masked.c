@@ -116,7 +116,7 @@ static LLVMValueRef access_element(Emitter *emitter, const LaneTransfer *transfe
                                    LLVMValueRef offset, LLVMValueRef value)
 {
     LaneTransfer one = *transfer;
-    one.type = transfer->element;
+    one.type = LLVMGetElementType(transfer->type);
     one.address = emit_advance(emitter, transfer->element, transfer->address, offset);
     one.value = value;
     return emit_whole(emitter, &one);
@@ -172,7 +172,8 @@ static void loop_over_lanes(Emitter *emitter, const LaneTransfer *transfer, int 
 
 LLVMValueRef emit_each_lane(Emitter *emitter, const LaneTransfer *transfer)
 {
-    if (!transfer->mask && transfer->lanes <= MAX_UNROLLED_LANES)
+    if (!transfer->mask && (transfer->lanes <= MAX_UNROLLED_LANES ||
+                            LLVMGetElementType(transfer->type) != transfer->element))
         return unroll_lanes(emitter, transfer);
     LLVMValueRef values = slot_open(emitter, transfer);
     LLVMValueRef offsets = frame_slot(emitter, 1, transfer->lanes * (int64_t)sizeof(int64_t));

@@ -120,13 +120,17 @@ static LaneTransfer describe(Emitter *emitter, const Op *op)
     return transfer;
 }
 
-/* Each pair is one 64-bit element, though the offsets still count 32-bit ones. */
-static LLVMValueRef emit_pairs(Emitter *emitter, const LaneTransfer *transfer)
+/* Each run is one wide element, though the offsets still count narrow ones. */
+static LLVMValueRef emit_runs(Emitter *emitter, const LaneTransfer *transfer, int run)
 {
     LaneTransfer wide = *transfer;
-    wide.lanes /= 2;
-    wide.type = LLVMVectorType(emitter->i64, (unsigned)wide.lanes);
-    return LLVMBuildBitCast(emitter->builder, emit_native(emitter, &wide), transfer->type, "");
+    wide.lanes /= run;
+    wide.type =
+        LLVMVectorType(LLVMIntTypeInContext(emitter->context, 8U * run * wide.element_bytes),
+                       (unsigned)wide.lanes);
+    LLVMValueRef read = target_can(emitter->target, transfer) ? emit_native(emitter, &wide)
+                                                              : emit_each_lane(emitter, &wide);
+    return LLVMBuildBitCast(emitter->builder, read, transfer->type, "");
 }
 
 LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer)
@@ -138,11 +142,14 @@ LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfe
     }
     if (plain)
         return emit_whole(emitter, transfer);
-    if (transfer->offsets && op_attribute(op, "pairs"))
-        return emit_pairs(emitter, transfer);
     int64_t entries = op_int(op, "entries", 0);
-    if (can_look_up(emitter->target, transfer, entries))
+    int run = transfer->offsets ? tiny_gather_run(op) : 1;
+    if (entries && !transfer->mask && !transfer->value &&
+        target_looks_up(emitter->target, transfer->element_bytes, transfer->lanes / run, run,
+                        entries))
         return emit_lookup(emitter, transfer, (int)entries);
+    if (run > 1)
+        return emit_runs(emitter, transfer, run);
     if (target_can(emitter->target, transfer))
         return emit_native(emitter, transfer);
     return transfer->offsets ? emit_each_lane(emitter, transfer)

@@ -159,17 +159,18 @@ static bool verify_scattered(const Op *op, Diagnostics *diagnostics)
     const Type *offsets = access.offset->type;
     if (!verify_adjacent(op, diagnostics) ||
         !verify_optional_int(op, diagnostics, "entries", 1, INT32_MAX) ||
-        !verify_optional_int(op, diagnostics, "pairs", 1, 1))
+        !verify_optional_int(op, diagnostics, "pairs", 1, 1) ||
+        !verify_optional_int(op, diagnostics, "run", 2, 8))
         return false;
-    bool pairs = op_attribute(op, "pairs");
-    if (pairs && (access.value || access.mask || op_attribute(op, "entries") ||
-                  scalar_type_bytes(access.type->element) != 4 || !offsets->def ||
-                  type_element_count(access.type) != 2 * type_element_count(offsets)))
-        return op_error(
-            op, diagnostics,
-            "with `pairs` must read two 32-bit lanes for each offset, and nothing else");
+    int64_t run = tiny_gather_run(op);
+    if (run > 1 && (access.value || access.mask || run & (run - 1) ||
+                    run * scalar_type_bytes(access.type->element) > 8 || !offsets->def ||
+                    type_element_count(access.type) != run * type_element_count(offsets)))
+        return op_error(op, diagnostics,
+                        "with a `run` must read so many lanes for each offset, with no mask; they "
+                        "take 2, 4 or 8 bytes");
     return verify_lanes(op, diagnostics, offsets) &&
-           verify_like(op, diagnostics, "offsets", offsets, pairs ? offsets : access.type,
+           verify_like(op, diagnostics, "offsets", offsets, run > 1 ? offsets : access.type,
                        offsets->element == TYPE_I32 ? TYPE_I32 : TYPE_INDEX);
 }
 

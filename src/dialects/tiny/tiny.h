@@ -55,6 +55,12 @@ typedef struct {
 
 PointerAccess tiny_access(const Op *op);
 
+/* How many adjacent elements a gather reads at each offset. */
+static inline int tiny_gather_run(const Op *op)
+{
+    return (int)op_int(op, "run", op_attribute(op, "pairs") ? 2 : 1);
+}
+
 /* The language's arithmetic, with any scalars among vectors splat. `element` is the result's. */
 Value *tiny_apply(Builder *builder, Operation operation, ScalarType element,
                   Value *const *operands);

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct GatherRun {
     const Op *members[BLOCK];
     int length;
-    bool is_gathered; /* eight pairs at once take no longer than loads, and far less code */
+    bool is_gathered; /* as one wide element in each lane */
     int first;        /* the first member's distance from the one that comes first in the kernel */
     Value *slot;      /* of its own, or LLVM would keep the offsets in registers for the next run */
     struct GatherRun *next; /* with the same offsets */
@@ -57,8 +57,7 @@ static void find_gathers(GatherCoalescer *coalescer, const Region *region)
         const Type *type = op->def == TINY(gather) && op->operand_count == 2 && !op->attribute_count
                                ? op->results[0]->type
                                : NULL;
-        if (!type || scalar_type_bytes(type->element) != 4 || type->shape[0] < BLOCK ||
-            type->shape[0] > MOST_LANES)
+        if (!type || type->shape[0] < BLOCK || type->shape[0] > MOST_LANES)
             continue;
         const Value *memory = op->operands[0];
         const Index *base = index_constant(affine, 0);
@@ -97,8 +96,10 @@ static void find_run(GatherCoalescer *coalescer, Gather gather)
     run->length = length < BLOCK ? 2 : BLOCK;
     run->first = length < BLOCK && first < 0 ? -1 : first;
     const Value *offsets = gather.address.common.offsets;
+    int bytes = scalar_type_bytes(gather.op->results[0]->type->element);
     run->is_gathered =
-        run->length == 2 && offsets->type->shape[0] >= 16 && coalescer->target->vector_bytes >= 64;
+        bytes < 4 || (bytes == 4 && run->length == 2 && offsets->type->shape[0] >= 16 &&
+                      coalescer->target->vector_bytes >= 64);
     if (!run->is_gathered) {
         run->next = map_get(&coalescer->readers, offsets);
         map_put(&coalescer->readers, offsets, run);
@@ -160,20 +161,20 @@ static void load_runs(Builder *builder, Value *pointer, Value *slot, int lanes, 
     }
 }
 
-static void gather_pairs(Builder *builder, Value *pointer, Value *offsets, Value **vectors)
+static void gather_runs(Builder *builder, Value *pointer, Value *offsets, int run, Value **vectors)
 {
     int lanes = (int)offsets->type->shape[0];
+    const Type *type = type_vector(builder->context, pointer->type->element, run * lanes / 2);
     Value *halves[2];
     for (int i = 0; i < 2; i++) {
         Value *some = tiny_slice(builder, offsets, offsets, i * lanes / 2, lanes / 2);
-        halves[i] = builder_op(
-            builder, TINY(gather), type_vector(builder->context, pointer->type->element, lanes),
-            OPERANDS(pointer, some), ATTRIBUTES({"pairs", attribute_int(builder->context, 1)}));
+        halves[i] = builder_op(builder, TINY(gather), type, OPERANDS(pointer, some),
+                               ATTRIBUTES({"run", attribute_int(builder->context, run)}));
     }
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < run; i++) {
         int64_t picks[MOST_LANES];
         for (int lane = 0; lane < lanes; lane++)
-            picks[lane] = 2 * lane + i;
+            picks[lane] = run * lane + i;
         vectors[i] = tiny_shuffle(builder, halves[0], halves[1], picks, lanes);
     }
 }
@@ -184,7 +185,7 @@ static void make_run(Rewriter *rewriter, const Op *op, const GatherRun *run)
     Value **operands = rewriter_operands(rewriter, op), *vectors[BLOCK] = {0};
     Value *pointer = tiny_offset(builder, operands[0], tiny_index(builder, run->first));
     if (run->is_gathered)
-        gather_pairs(builder, pointer, operands[1], vectors);
+        gather_runs(builder, pointer, operands[1], run->length, vectors);
     else
         load_runs(builder, pointer, run->slot ? run->slot : spill(builder, operands[1]),
                   (int)operands[1]->type->shape[0], run->length, vectors);

@@ -106,9 +106,73 @@ static Value *divide_as_integers(Builder *builder, Value *a, Value *b, Range bot
     return machine_binary(builder, ARITH(sub), quotient, machine_cast(builder, type, too_high));
 }
 
+/* Lanes of 16 or 32 bits over a positive u64 scalar that fits them. The multiplier is scalar work,
+ * which leaves any loop that keeps the divisor. */
+static Value *multiply_by_inverse(Builder *builder, Value *a, Value *divisor, Wide largest_product)
+{
+    ScalarType type = a->type->element;
+    int bits = type_bits(type);
+    if (largest_product <
+        (Wide)1 << bits) { /* rounding the multiplier down loses less than 1 in a + 1 */
+        Value *all = machine_integer(builder, TYPE_U64, ((Wide)1 << bits) - 1);
+        Value *inverse =
+            machine_cast(builder, type, machine_binary(builder, ARITH(quot), all, divisor));
+        return machine_binary(builder, ARITH(mulhi), machine_with(builder, ARITH(add), a, 1),
+                              inverse);
+    }
+    /* As in divide_wide_lanes. */
+    Value *below = machine_with(builder, ARITH(sub), divisor, 1), *ones = below;
+    for (int shift = 1; shift < bits; shift *= 2)
+        ones = machine_binary(builder, ARITH(or), ones,
+                              machine_with(builder, ARITH(shr), ones, shift));
+    Value *log = machine_cast(builder, type, machine_unary(builder, ARITH(popcount), ones));
+    Value *excess =
+        machine_with(builder, ARITH(shl), machine_binary(builder, ARITH(sub), ones, below), bits);
+    Value *inverse =
+        machine_with(builder, ARITH(add), machine_binary(builder, ARITH(quot), excess, divisor), 1);
+    Value *high = machine_binary(builder, ARITH(mulhi), a, machine_cast(builder, type, inverse));
+    Value *first = machine_with(builder, ARITH(min), log, 1);
+    Value *half =
+        machine_binary(builder, ARITH(shr), machine_binary(builder, ARITH(sub), a, high), first);
+    Value *sum = machine_binary(builder, ARITH(add), half, high);
+    return machine_binary(builder, ARITH(shr), sum,
+                          machine_binary(builder, ARITH(sub), log, first));
+}
+
+/* A vector over a scalar, both of 32 bits at most. For a negative b, a // b = -a // -b; and the
+ * magnitudes fit an unsigned type. */
+static Value *divide_by_uniform(Builder *builder, Value *a, Value *b, Range a_range, Range b_range)
+{
+    ScalarType type = a->type->element, natural = unsigned_of_bytes(scalar_type_bytes(type));
+    Value *zero = machine_integer(builder, type, 0), *turn = zero, *sign = zero;
+    if (b_range.least < 0) {
+        turn = machine_with(builder, ARITH(shr), b, type_bits(type) - 1);
+        a = machine_binary(builder, ARITH(xor), a, turn);
+        b = machine_unary(builder, ARITH(abs), b);
+    }
+    if (a_range.least < 0 || b_range.least < 0) {
+        Value *all = machine_integer(builder, type, -1);
+        sign = machine_select(builder, machine_binary(builder, ARITH(lt), a, turn), all, zero);
+        a = machine_binary(builder, ARITH(xor), machine_binary(builder, ARITH(sub), a, turn), sign);
+    }
+    Wide a_most = range_radius(a_range), b_most = range_radius(b_range);
+    a = machine_cast(builder, wide_max(a_most, b_most) <= UINT16_MAX ? TYPE_U16 : TYPE_U32,
+                     machine_cast(builder, natural, a));
+    Value *divisor = machine_cast(builder, TYPE_U64, machine_cast(builder, natural, b));
+    Value *quotient = multiply_by_inverse(builder, a, machine_with(builder, ARITH(max), divisor, 1),
+                                          (a_most + 1) * wide_max(b_most, 1));
+    quotient = machine_binary(builder, ARITH(xor), machine_cast(builder, type, quotient), sign);
+    if (b_range.least > 0 || b_range.most < 0)
+        return quotient;
+    Value *any = machine_cast(builder, type, machine_with(builder, ARITH(ne), b, 0));
+    return machine_binary(builder, ARITH(and), quotient, machine_unary(builder, ARITH(neg), any));
+}
+
 /* Dividing by 0 or -1 could trap. Those lanes divide by 1, and the right answer is a times b. */
 static Value *divide_by_any(Builder *builder, Value *a, Value *b, Range a_range, Range b_range)
 {
+    if (a->type->def && !b->type->def && range_radius(range_union(a_range, b_range)) <= UINT32_MAX)
+        return divide_by_uniform(builder, a, b, a_range, b_range);
     Value *one = machine_integer(builder, b->type->element, 1);
     Value *awkward = tiny_bool(builder, false);
     if (b_range.least <= 0 && b_range.most >= 0)

@@ -132,6 +132,66 @@ static NarrowIndex split_division(const Narrower *narrower, Operation operation,
     return result;
 }
 
+/* Lanes that are divided by a wide scalar m with one wide division. Those before the next multiple
+ * of m follow on from the lowest; the rest start again from 0, and so are small. A negative m is
+ * turned round, and the lanes with it. */
+typedef struct {
+    Value *sign, *quotient, *rest; /* of m; and of the lowest that a lane can be, over m */
+    Value *lanes;                  /* how far each is beyond that */
+    Value *room, *size;            /* the way to the next multiple, and m, as far as lanes go */
+    Wide spread;
+} Steps;
+
+static bool steps_find(const Narrower *narrower, NarrowIndex a, NarrowIndex m, Steps *steps)
+{
+    if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
+        !range_within(a.small_range, (Range){-(1 << 28), 1 << 28}))
+        return false;
+    Range small = a.small_range;
+    steps->sign = tiny_index(narrower->builder, 1);
+    if (m.range.least < 0) {
+        small = range_around_zero(range_radius(small));
+        steps->sign = apply_constant(narrower, OPERATION_OR,
+                                     apply_constant(narrower, OPERATION_SHR, m.base, 63), 1);
+    }
+    small.least = wide_min(small.least, 0); /* so that the chunks of a row share the division */
+    steps->spread = small.most - small.least + 1;
+    Value *size = apply(narrower, OPERATION_MUL, m.base, steps->sign);
+    Value *lowest = apply_constant(
+        narrower, OPERATION_ADD, apply(narrower, OPERATION_MUL, a.base, steps->sign), small.least);
+    steps->quotient = apply(narrower, OPERATION_FLOORDIV, lowest, size);
+    steps->rest = apply(narrower, OPERATION_MOD, lowest, size);
+    Value *lanes =
+        apply(narrower, OPERATION_MUL, a.small, convert(narrower, TYPE_I32, steps->sign));
+    steps->lanes = apply_constant(narrower, OPERATION_SUB, lanes, small.least);
+    Value *room = apply(narrower, OPERATION_SUB, size, steps->rest);
+    steps->room =
+        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, room, steps->spread));
+    size = apply_constant(narrower, OPERATION_MAX, size, 0);
+    steps->size =
+        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, size, steps->spread));
+    return true;
+}
+
+/* Counts from the multiple before. The min and max change nothing, but give the range. */
+static Value *steps_divide(const Narrower *narrower, Operation operation, const Steps *steps)
+{
+    Value *start = apply(narrower, OPERATION_SUB, steps->size, steps->room);
+    start = apply_constant(narrower, OPERATION_MAX, start, 0);
+    start = apply_constant(narrower, OPERATION_MIN, start, steps->spread);
+    return apply(narrower, operation, apply(narrower, OPERATION_ADD, steps->lanes, start),
+                 steps->size);
+}
+
+static NarrowIndex split_stepped(const Narrower *narrower, NarrowIndex a, NarrowIndex m)
+{
+    Steps steps;
+    if (!steps_find(narrower, a, m, &steps) || !steps.lanes->type->def)
+        return NO_SPLIT;
+    return (NarrowIndex){steps.quotient, steps_divide(narrower, OPERATION_FLOORDIV, &steps),
+                         .small_range = {0, steps.spread}};
+}
+
 /* The nearest i32 to each lane, or NULL if that would take wide lanes. */
 static Value *saturated(const Narrower *narrower, NarrowIndex split)
 {
@@ -255,6 +315,8 @@ static NarrowIndex split_arithmetic(const Narrower *narrower, const Op *op, Oper
         result = split_whole(narrower, operation, op->operand_count, operands, range);
     if (!result.base && (operation == OPERATION_FLOORDIV || operation == OPERATION_MOD))
         result = split_division(narrower, operation, a, b);
+    if (!result.base && operation == OPERATION_FLOORDIV)
+        result = split_stepped(narrower, a, b);
     return result;
 }
 
@@ -308,42 +370,19 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Narro
                    apply(narrower, OPERATION_ADD, convert(narrower, TYPE_F64, a.small), base));
 }
 
-/* a % m for a wide scalar m, as padding that wraps or reflects needs it, with one wide division.
- * The lanes before the next multiple of m follow on from the lowest; the rest start again from 0,
- * and so are small. A negative m is turned round: a % m = -(-a % -m). */
+/* a % m for a wide scalar m, as padding that wraps or reflects needs it. */
 static Value *narrow_modulo(const Narrower *narrower, const Op *op)
 {
+    Steps steps;
     NarrowIndex a = split_of(narrower, op->operands[0]);
-    NarrowIndex m = split_of(narrower, op->operands[1]);
-    Builder *builder = narrower->builder;
-    if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
-        !range_within(a.small_range, (Range){-(1 << 28), 1 << 28}))
+    if (!steps_find(narrower, a, split_of(narrower, op->operands[1]), &steps))
         return NULL;
-    Wide radius =
-        a.small_range.most > -a.small_range.least ? a.small_range.most : -a.small_range.least;
-    Value *sign = tiny_index(builder, 1);
-    if (m.range.least < 0)
-        sign = apply_constant(narrower, OPERATION_OR,
-                              apply_constant(narrower, OPERATION_SHR, m.base, 63), 1);
-    Value *size = apply(narrower, OPERATION_MUL, m.base, sign);
-    Value *lowest = apply_constant(narrower, OPERATION_SUB,
-                                   apply(narrower, OPERATION_MUL, a.base, sign), radius);
-    lowest = apply(narrower, OPERATION_MOD, lowest, size);
-    Value *steps = apply(narrower, OPERATION_MUL, a.small, convert(narrower, TYPE_I32, sign));
-    steps = apply_constant(narrower, OPERATION_ADD, steps, radius);
-
-    Value *room = apply(narrower, OPERATION_SUB, size, lowest);
-    room =
-        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, room, 2 * radius + 1));
-    size =
-        convert(narrower, TYPE_I32, apply_constant(narrower, OPERATION_MIN, size, 2 * radius + 1));
-    Value *parts[MAX_ARITY] = {apply(narrower, OPERATION_LT, steps, room)};
-    parts[1] = apply(narrower, OPERATION_ADD, convert(narrower, TYPE_INDEX, steps), lowest);
-    Value *again =
-        apply(narrower, OPERATION_MOD, apply(narrower, OPERATION_SUB, steps, room), size);
-    parts[2] = convert(narrower, TYPE_INDEX, again);
-    return apply(narrower, OPERATION_MUL, tiny_apply(builder, OPERATION_SELECT, TYPE_INDEX, parts),
-                 sign);
+    Value *parts[MAX_ARITY] = {apply(narrower, OPERATION_LT, steps.lanes, steps.room)};
+    parts[1] =
+        apply(narrower, OPERATION_ADD, convert(narrower, TYPE_INDEX, steps.lanes), steps.rest);
+    parts[2] = convert(narrower, TYPE_INDEX, steps_divide(narrower, OPERATION_MOD, &steps));
+    return apply(narrower, OPERATION_MUL,
+                 tiny_apply(narrower->builder, OPERATION_SELECT, TYPE_INDEX, parts), steps.sign);
 }
 
 static bool is_index_vector(const Value *value)

@@ -198,15 +198,22 @@ static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted
                                             : usual(finder, more, less, USUAL_READ));
 }
 
-/* Offsets of 32 bits make a gather by data twice as wide. Larger buffers take the general version.
+/* Offsets of 32 bits make a gather by data twice as wide. Larger buffers take the general version,
+ * and so do those that may not hold a word.
  */
 static void visit_gather(InteriorFinder *finder, const Access *access)
 {
     Affine *affine = finder->affine;
     bool by_data = false;
     for (int i = 0; i < access->buffer->type->rank; i++) {
+        const Index *subscript = forms_index(finder->forms, access->subscripts[i]);
+        for (int j = 0; j < subscript->count; j++) {
+            const Atom *atom = subscript->terms[j].atom;
+            by_data |= atom->kind == ATOM_DIV && !index_is_constant(atom->b) &&
+                       varies_along(finder, atom->a, access->type->rank - 1);
+        }
         Indexes symbols = {0};
-        index_symbols(affine, forms_index(finder->forms, access->subscripts[i]), &symbols);
+        index_symbols(affine, subscript, &symbols);
         EACH (symbol, symbols) {
             const Value *value = forms_value(index_atom(symbol), NULL);
             by_data |= value && value->type->rank;
@@ -214,8 +221,10 @@ static void visit_gather(InteriorFinder *finder, const Access *access)
     }
     const Index *size;
     forms_strides(finder->forms, access->buffer, &size);
-    if (by_data && !index_is_constant(size))
-        assume(finder, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
+    if (!by_data || index_is_constant(size))
+        return;
+    assume(finder, index_sub(affine, index_constant(affine, SMALL_BUFFER), size));
+    assume(finder, index_offset(affine, size, -WIDEST_GATHER));
 }
 
 static bool is_counter(const Value *value, const Op *loop)

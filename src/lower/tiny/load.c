@@ -74,69 +74,6 @@ static Value *load_phased(Splitter *splitter, const Row *row)
                         row->site.lanes);
 }
 
-/* A gather that says how small its whole buffer is, so that it can be done in registers. */
-static Value *load_looked_up(Splitter *splitter, const Row *row)
-{
-    enum { MOST_TABLE_BYTES = 256 };
-    const MemoryAccess *transfer = row->transfer;
-    int lanes = row->site.lanes;
-    if (splitter->target->gpu || lanes == 1 || row->site.axis != row->site.type->rank - 1 ||
-        !index_is_constant(transfer->size) ||
-        !range_within(transfer->size->range,
-                      (Range){1, MOST_TABLE_BYTES / scalar_type_bytes(transfer->element)}))
-        return NULL;
-    Value *offsets = form_piece(splitter, index_add(splitter->affine, row->base, row->varying),
-                                &row->site, TYPE_I32);
-    Value *mask = build_both(splitter, row_lanes(splitter, row), row->mask.scalar);
-    if (mask)
-        offsets = build_select(splitter, mask, offsets,
-                               build_zero(splitter, piece_type(splitter, TYPE_I32, 1)));
-    Value *pointer = transfer_start(splitter, transfer);
-    return builder_op(
-        splitter->builder, TINY(gather), piece_type(splitter, transfer->element, lanes),
-        OPERANDS(pointer, build_spread(splitter, offsets, lanes)),
-        ATTRIBUTES({"entries", attribute_int(splitter->context, transfer->size->constant)}));
-}
-
-/* The way from data to an address is long, so a few chunks of a row go along it side by side. */
-static void find_later_offsets(Splitter *splitter, const Row *row)
-{
-    enum { MOST_CHUNKS = 4 };
-    Row later = *row;
-    if (splitter->target->gpu || site_start(&row->site) / row->site.lanes % MOST_CHUNKS)
-        return;
-    for (int i = 1; i < MOST_CHUNKS && site_next_chunk(&later.site); i++)
-        row_scattered(splitter, &later, &(Value *){0});
-}
-
-/* Whether the piece of a gather by data has a mask that only cuts it short, to one lane or more. */
-static bool starts_live(Splitter *splitter, const Row *row)
-{
-    RowMask mask = row->mask;
-    return !splitter->target->gpu && form_uses(splitter, row->varying) & USES_VECTOR &&
-           !mask.irregular && !mask.scalar && !mask.from &&
-           form_at_least(splitter, row_to(splitter, row), site_start(&row->site) + 1);
-}
-
-static Value *load_gathered(Splitter *splitter, const Row *row)
-{
-    const Type *type = piece_type(splitter, row->transfer->element, row->site.lanes);
-    Value *mask = build_both(splitter, row_lanes(splitter, row), row->mask.scalar);
-    if (condition_never(mask))
-        return build_zero(splitter, type);
-    if (mask)
-        mask = build_spread(splitter, mask, row->site.lanes);
-    Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
-    find_later_offsets(splitter, row);
-    /* Lanes past the end read what the first does, so that a ragged tile's gathers can adjoin. */
-    if (mask && starts_live(splitter, row)) {
-        offsets = build_select(splitter, mask, offsets, build_extract(splitter, offsets, 0));
-        mask = NULL;
-    }
-    return builder_op(splitter->builder, TINY(gather), type, mask ? 3 : 2,
-                      (Value *[]){pointer, offsets, mask}, NO_ATTRIBUTES);
-}
-
 Value *load_row(Splitter *splitter, const Row *row)
 {
     static Value *(*const ways[])(Splitter *, const Row *) = {

@@ -86,6 +86,12 @@ static Value *row_distance(Splitter *splitter, const Index *offset)
     return tiny_index(splitter->builder, offset->constant);
 }
 
+Value *memory_pointer(Splitter *splitter, const MemoryAccess *transfer, const Index *offset)
+{
+    Value *pointer = row_pointer(splitter, transfer, offset);
+    return tiny_offset(splitter->builder, pointer, row_distance(splitter, offset));
+}
+
 /* How much of a subscript's scalar part can go to the base pointer, where neighbouring gathers
  * differ, and leave offsets that are no larger than a few times a small buffer. */
 static const Index *movable_part(Splitter *splitter, FormParts parts, const Index *stride,
@@ -104,7 +110,7 @@ static const Index *movable_part(Splitter *splitter, FormParts parts, const Inde
 }
 
 /* Goes subscript by subscript: an offset's form would multiply by each term of a stride. */
-Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
+const Index *row_offsets(Splitter *splitter, const Row *row, Value **offsets)
 {
     Affine *affine = splitter->affine;
     const MemoryAccess *transfer = row->transfer;
@@ -139,8 +145,7 @@ Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets)
                            build_binary(splitter, OPERATION_MUL, steps, stride));
     }
     *offsets = build_spread(splitter, sum, row->site.lanes);
-    Value *pointer = row_pointer(splitter, transfer, base);
-    return tiny_offset(splitter->builder, pointer, row_distance(splitter, base));
+    return base;
 }
 
 Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index *offset, int lanes,

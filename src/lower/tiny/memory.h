@@ -75,9 +75,9 @@ Value *row_lanes(Splitter *splitter, const Row *row);
 
 /* A pointer to the first element of the buffer. */
 Value *transfer_start(Splitter *splitter, const MemoryAccess *transfer);
-/* The operands of a gather or scatter, for a row that has not been moved: a pointer, and offsets
- * from it. */
-Value *row_scattered(Splitter *splitter, const Row *row, Value **offsets);
+Value *memory_pointer(Splitter *splitter, const MemoryAccess *transfer, const Index *offset);
+/* For a gather or scatter, in a row that has not been moved: a base, and offsets from it. */
+const Index *row_offsets(Splitter *splitter, const Row *row, Value **offsets);
 /* Adjacent elements, which are read once until their memory is written. */
 Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index *offset, int lanes,
                    Value *mask, Value *guard);
@@ -103,7 +103,8 @@ void memory_end_write(Splitter *splitter, const MemoryAccess *write);
 /* The piece that a write stores, which must be asked for ahead of its guard. */
 Value *memory_written_piece(Splitter *splitter, const MemoryAccess *write, const Site *site);
 
-/* load.c, window.c and clamp.c. A way of loading that does not suit the row gives NULL. */
+/* load.c, window.c, clamp.c and gather.c. A way of loading that does not suit the row gives NULL.
+ */
 
 Value *load_piece(Splitter *splitter, const Op *op, const Site *site);
 Value *load_row(Splitter *splitter, const Row *row);
@@ -112,6 +113,9 @@ bool row_is_clamped(Splitter *splitter, const Row *row);
 Value *load_clamped(Splitter *splitter, const Row *row);
 /* The same for lanes that are strided or interleaved. */
 Value *load_clamped_pattern(Splitter *splitter, const Row *row);
+Value *load_looked_up(Splitter *splitter, const Row *row);
+/* Suits any row. */
+Value *load_gathered(Splitter *splitter, const Row *row);
 
 /* store.c and scatter.c */
 

@@ -65,7 +65,8 @@ void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int 
 {
     int lanes = first->site.lanes;
     ScalarType element = first->transfer->element;
-    Value *offsets, *pointer = row_scattered(splitter, first, &offsets);
+    Value *offsets, *pointer = memory_pointer(splitter, first->transfer,
+                                              row_offsets(splitter, first, &offsets));
     offsets = lanes_spill(splitter, offsets);
     Value *runs = build_stack(splitter, element, count * lanes);
     for (int done = 0; done < count * lanes; done += lanes) {
@@ -89,7 +90,8 @@ void scatter_row(Splitter *splitter, const Row *row, Value *value)
     Value *mask = row_lanes(splitter, row);
     if (condition_never(mask))
         return;
-    Value *offsets, *pointer = row_scattered(splitter, row, &offsets);
+    Value *offsets,
+        *pointer = memory_pointer(splitter, row->transfer, row_offsets(splitter, row, &offsets));
     Combine combine = op_combine(row->transfer->op);
     if (combine == COMBINE_NONE) {
         builder_op(splitter->builder, TINY(scatter), NULL, mask ? 4 : 3,

@@ -101,7 +101,7 @@ Value *piece_rearranged(Splitter *splitter, const Value *value, const Site *site
 
 /* piece.c */
 
-typedef enum { MEMO_PIECE, MEMO_MASK, MEMO_ATOM, MEMO_LOAD } MemoKind;
+typedef enum { MEMO_PIECE, MEMO_MASK, MEMO_ATOM, MEMO_LOAD, MEMO_GATHER } MemoKind;
 
 typedef struct {
     int64_t kind;

@@ -54,7 +54,8 @@ static const char *const index_patterns[] = {
     "index(floor(f32($p) * 0.75))", "($p + index(u8($i) % 3))", "index(u8($i) >> 5)",
     "clamp(index($i), -2, $k)", "($p % max($s, 1))", "($p * $s + $v)", "($p * $v)",
     "($s // 2 - $p // $k)", "($p // shift)", "min($p + $r, $s)", "[0, 2, 5][$p % 3]", "($p ^ 1)",
-    "index(i32(f32($p) * gain))", "index(u8($p + 250))", "($k * $p % 7)", "($p // 2 // $k)",
+    "index(i32(f32($p) * gain))", "index(u8($p + 250))", "($k * $p % 7)",
+    "(index(floor(f32($p) * gain)) + $n)", "($p // 2 // $k)",
     "index(round(f32($k) - f32($p) * f32($n) / 2))"};
 static const char *const tidy_index_patterns[] = {
     "$p", "$p", "$p", "($p + $n)", "($p + $n)", "($p + $r)", "($p + $r)", "$r", "$r", "$v",
@@ -71,6 +72,7 @@ static const char *const limit_patterns[] = {
     "min($l, $v)", "max($l, $v + $n)", "min($l, $l)", "max($l, $l)", "($l // $k)", "($l // -$k)",
     "($l // ($v - $k))", "($l % ($v - $k))", "($l % $s)", "(($v + $n) % $l)", "(($v + $n) // $l)",
     "(if $b then $v else $l)", "($l >> $k)", "($v << 60)", "index(f32($v) * gain * 1e18)",
+    "(index(f32($a) * 1e18) + $n)", "($v + index(f64($a)))",
     "(index(far) * far * $v)", "saturate(index, $i)"};
 static const char *const limit_bool_patterns[] = {
     "($x < $l)", "($x <= $l)", "($x > $l)", "($x >= $l)", "($x == $l)", "($x != $l)", "($l < $l)",

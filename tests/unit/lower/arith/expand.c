@@ -229,7 +229,7 @@ Test(arith_expand, only_lanes_of_64_bits_are_divided_one_at_a_time)
     for (ScalarType type = TYPE_I8; type <= TYPE_U64; type++) {
         Uses divisions = {0};
         EACH (use, uses_of(arena, type))
-            if (use.operation == OPERATION_FLOORDIV &&
+            if (use.operation == OPERATION_FLOORDIV && use.second != UNIFORM &&
                 (scalar_type_bytes(type) < 8 || (use.second == FIXED && use.fixed.i > 0)))
                 VEC_PUSH(arena, divisions, use);
         const char *assembly = native_assembly(build_kernel(arena, divisions, 8), "x86-64-v3");
