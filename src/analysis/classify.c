@@ -313,7 +313,7 @@ static const Expr *strict_reduce(const GuardScope *scope, const Expr *expr)
     GuardScope kept = enter(&steps, operands[REDUCE_FILTER]);
     operands[REDUCE_VALUE] = make_strict(&kept, expr->operands[REDUCE_VALUE]);
     const Expr *strict = expr_with_operands(pool, expr, operands);
-    return expr->reduction->combine >= COMBINE_ARGMIN ? step_position(pool, step, strict) : strict;
+    return expr_finds_position(expr) ? step_position(pool, step, strict) : strict;
 }
 
 static const Expr *const *make_all_strict(const GuardScope *scope, const Expr *const *exprs,

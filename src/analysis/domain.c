@@ -241,7 +241,7 @@ static Hull hull_of_opaque(HullQuery *query, const Meaning *meaning)
                               query_hull(query, translate(translator, expr->operands[i])));
         return hull;
     }
-    if (expr->kind == EXPR_REDUCE && expr->reduction->combine >= COMBINE_ARGMIN) {
+    if (expr_finds_position(expr)) {
         Hull start = query_hull(query, translate(translator, expr->operands[REDUCE_RANGES]));
         Hull end = query_hull(
             query,

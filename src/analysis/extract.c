@@ -3,6 +3,7 @@
  * masked by those ranges. */
 #include "analysis/extract.h"
 
+#include "analysis/steps.h"
 #include "analysis/strict.h"
 
 #include <stdlib.h>
@@ -16,22 +17,49 @@ typedef struct {
     VEC(Step) around;
 } ReductionFinder;
 
+static const Expr *search_key(const Expr *reduce)
+{
+    const Expr *value = reduce->operands[REDUCE_VALUE];
+    return value->kind == EXPR_RANKED ? value->operands[0] : value;
+}
+
+/* Whether two reductions take the same steps, so that one definition can compute both. */
+static bool are_elements(const Expr *a, const Expr *b)
+{
+    if (a->reduction != b->reduction ||
+        (combine_is_search(a->reduction->combine) && search_key(a) != search_key(b)))
+        return false;
+    for (int i = REDUCE_FILTER; i < a->count; i++)
+        if (a->operands[i] != b->operands[i])
+            return false;
+    return a == b || a->reduction->of_tuple;
+}
+
 static void record_place(ReductionFinder *finder, const Expr *reduce)
 {
     int depth = finder->around.count;
     for (int i = 0; i < finder->found.count; i++) {
         NestedReduction *known = &finder->found.items[i];
-        if (known->expr != reduce)
+        if (!are_elements(known->expr, reduce))
             continue;
+        bool is_new = true;
+        EACH (element, known->elements)
+            is_new &= element != reduce;
+        if (is_new)
+            VEC_PUSH(finder->arena, known->elements, reduce);
         int shared = 0;
         while (shared < depth && shared < known->around.count &&
                known->around.items[shared].variable == finder->around.items[shared].variable)
             shared++;
-        known->repeated = shared < depth && (known->repeated || shared < known->around.count);
+        if (known->elements.count > 1)
+            known->repeated |= shared < depth || shared < known->around.count;
+        else
+            known->repeated = shared < depth && (known->repeated || shared < known->around.count);
         known->around.count = shared;
         return;
     }
     NestedReduction nested = {reduce};
+    VEC_PUSH(finder->arena, nested.elements, reduce);
     EACH (step, finder->around)
         VEC_PUSH(finder->arena, nested.around, step);
     VEC_PUSH(finder->arena, finder->found, nested);
@@ -136,7 +164,8 @@ NestedReductions definition_nested_reductions(Arena *arena, const Definition *de
         qsort(all.items, (size_t)all.count, sizeof *all.items, compare_places);
     for (int i = 0; i < all.count; i++) {
         Map used = {.arena = arena};
-        note_variables(all.items[i].expr, &used);
+        EACH (element, all.items[i].elements)
+            note_variables(element, &used);
         all.items[i].free = enclosing_variables(definition, &all.items[i], &used);
         all.items[i].name = name_in_script(arena, all, i);
     }
@@ -213,38 +242,82 @@ static const Expr *range_mask(const Extractor *extractor, const Map *used, const
     return mask;
 }
 
-static void define_as(ExprPool *pool, Definition *definition, const Expr *reduce)
+/* The reductions that the new arrays hold. What a search compares comes first. */
+static Exprs list_results(const Extractor *extractor)
 {
+    ExprPool *pool = extractor->pool;
+    const Expr *first = extractor->nested->expr;
+    Exprs results = {0};
+    if (first->reduction->of_tuple && combine_is_search(first->reduction->combine)) {
+        const Expr **operands =
+            COPY_ARRAY(pool->arena, const Expr *, first->operands, first->count);
+        Expr best = *first;
+        operands[REDUCE_VALUE] = search_key(first);
+        best.type = search_key(first)->type;
+        VEC_PUSH(pool->arena, results, expr_with_operands(pool, &best, operands));
+    }
+    EACH (element, extractor->nested->elements)
+        if (!results.count || element != results.items[0])
+            VEC_PUSH(pool->arena, results, element);
+    return results;
+}
+
+/* `results` are given new variables as one reduction, so that they still share them. */
+static void define_results(const Extractor *extractor, Definition *definition, Exprs results,
+                           const Map *renamed, const Expr *mask)
+{
+    ExprPool *pool = extractor->pool;
+    const Expr **terms = NEW_ARRAY(pool->arena, const Expr *, results.count);
+    EACH (result, results) {
+        const Expr *term = result->operands[REDUCE_VALUE];
+        terms[result_at] = term->kind == EXPR_RANKED ? term->operands[1] : term;
+        definition->is_float_sum |=
+            result->reduction->combine == COMBINE_SUM && scalar_type_is_float(result->type);
+    }
+    const Expr *whole = results.items[0];
+    const Expr **operands = COPY_ARRAY(pool->arena, const Expr *, whole->operands, whole->count);
+    operands[REDUCE_VALUE] = expr_make(pool, (Expr){.kind = EXPR_SEQUENCE,
+                                                    .type = terms[results.count - 1]->type,
+                                                    .count = results.count,
+                                                    .operands = terms});
+    whole = expr_instantiate(pool, expr_with_operands(pool, whole, operands), renamed, mask);
+
     const Expr **subscripts = NEW_ARRAY(pool->arena, const Expr *, definition->pure.count);
     EACH (variable, definition->pure)
         subscripts[variable_at] = expr_variable(pool, variable);
     definition->subscripts = subscripts;
-    for (int i = 0; i < reduce->reduction->steps.count; i++)
-        VEC_PUSH(pool->arena, definition->steps, reduction_step(reduce, i));
-    definition->filter = reduce->operands[REDUCE_FILTER];
-    definition->combine = reduce->reduction->combine;
-    definition->values = &reduce->operands[REDUCE_VALUE];
-    definition->is_float_sum =
-        definition->combine == COMBINE_SUM && scalar_type_is_float(reduce->type);
+    for (int i = 0; i < whole->reduction->steps.count; i++)
+        VEC_PUSH(pool->arena, definition->steps, reduction_step(whole, i));
+    definition->filter = whole->operands[REDUCE_FILTER];
+    definition->combine = whole->reduction->combine;
+    definition->of_tuple = whole->reduction->of_tuple;
+    definition->values = whole->operands[REDUCE_VALUE]->operands;
 }
 
-/* The reader, with a read of the array in place of the reduction. */
-static const Definition *read_instead(const Extractor *extractor, const Array *array,
-                                      Variables dimensions)
+/* Adds an array of this type to the group, and gives what stands for the reduction in its reader.
+ */
+static const Expr *add_array(const Extractor *extractor, Group *group, const Expr *reduce,
+                             ScalarType type, Variables dimensions, const Box *box)
 {
     ExprPool *pool = extractor->pool;
     Translator *translator = extractor->bounds->translator;
-    const Expr *reduce = extractor->nested->expr, *subscripts[MAX_RANK];
-    if (scalar_type_is_integer(reduce->type)) { /* an argmin may be a subscript */
+    const char *name = extractor->name;
+    if (group->arrays.count)
+        name = arena_format(pool->arena, "%s.%d", name, group->arrays.count);
+    Array *array = NEW(pool->arena, Array);
+    *array = (Array){ARRAY_INTERMEDIATE, name,           extractor->span, pool->array_count++, type,
+                     box->rank,          .group = group, .box = box};
+    VEC_PUSH(pool->arena, group->arrays, array);
+    if (expr_finds_position(reduce)) { /* which may be a subscript */
         Hull hull = domain_hull(extractor->domain, translate(translator, reduce));
         translator_bound_values(translator, array,
                                 (ValueBounds){translate_range(translator, reduce), hull});
     }
+    const Expr *subscripts[MAX_RANK];
     EACH (variable, dimensions)
         subscripts[variable_at] = expr_variable(pool, variable);
-    Map replaced = {.arena = pool->arena};
-    map_put(&replaced, reduce, read_make(pool, array, subscripts, expr_bool(pool, true), 0));
-    return definition_replace(pool, extractor->reader, &replaced);
+    return expr_convert(pool, OPERATION_CONVERT, reduce->type,
+                        read_make(pool, array, subscripts, expr_bool(pool, true), 0));
 }
 
 static Extraction extract(const Extractor *extractor, bool masks)
@@ -254,7 +327,8 @@ static Extraction extract(const Extractor *extractor, bool masks)
     const NestedReduction *nested = extractor->nested;
     Span place = nested->expr->reduction->steps.items[0]->span;
     Map used = {.arena = arena}, renamed = {.arena = arena};
-    note_variables(nested->expr, &used);
+    EACH (element, nested->elements)
+        note_variables(element, &used);
     for (int i = nested->around.count - 1; i >= 0; i--) {
         Step step = nested->around.items[i];
         if (map_get(&used, step.variable) && step_reads(step))
@@ -281,21 +355,24 @@ static Extraction extract(const Extractor *extractor, bool masks)
                 arena_format(arena, "it needs %s, whose range has no known bounds", old->name),
                 old->span);
     const Expr *mask = masks ? range_mask(extractor, &used, &renamed) : expr_bool(pool, true);
-    define_as(pool, definition, expr_instantiate(pool, nested->expr, &renamed, mask));
-
-    Array *array = NEW(arena, Array);
-    *array = (Array){ARRAY_INTERMEDIATE, extractor->name,
-                     extractor->span,    pool->array_count++,
-                     nested->expr->type, box.rank,
-                     .group = group,     .box = COPY_ARRAY(arena, Box, &box, 1)};
-    VEC_PUSH(arena, group->arrays, array);
+    Exprs results = list_results(extractor);
+    Map replaced = {.arena = arena};
+    const Box *kept = COPY_ARRAY(arena, Box, &box, 1);
+    EACH (result, results) {
+        const Expr *narrow =
+            sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result);
+        results.items[result_at] = narrow;
+        map_put(&replaced, result,
+                add_array(extractor, group, result, narrow->type, dimensions, kept));
+    }
+    define_results(extractor, definition, results, &renamed, mask);
     VEC_PUSH(arena, group->definitions, definition);
     Arrays reads = definition_reads(arena, definition);
     EACH (read, reads)
         if (read->group == extractor->reader->group)
             return obstructed(
                 arena_format(arena, "it reads %s, which is being updated", read->name), place);
-    return (Extraction){group, read_instead(extractor, array, dimensions)};
+    return (Extraction){group, definition_replace(pool, extractor->reader, &replaced)};
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 
 typedef struct {
     const Expr *expr; /* an EXPR_REDUCE */
+    Exprs elements;   /* that one, and those for the other elements of a tuple */
     const char *name; /* what follows `extract`: "k", or "k:1" if several bind a `k` */
     VEC(Step) around; /* the steps of the definition, and of other reductions, that it stands in */
     bool repeated;    /* it stands in several reductions, which are not in `around` */
@@ -27,7 +28,7 @@ typedef struct {
     Span cause;
 } Extraction;
 
-/* The new array is called `name`. It changes no tree, so it also serves to ask whether `extract`
- * would be refused. */
+/* The new array is called `name`, and any more of its group are numbered after it. It changes no
+ * tree, so it also serves to ask whether `extract` would be refused. */
 Extraction definition_extract(const Bounds *bounds, const Definition *definition,
                               const NestedReduction *nested, const char *name, Span span);

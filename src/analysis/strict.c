@@ -180,8 +180,12 @@ static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr);
 static const Reduction *renew_reduction(Rewrite *rewrite, const Reduction *reduction)
 {
     ExprPool *pool = rewrite->pool;
-    Reduction *fresh = NEW(pool->arena, Reduction);
-    fresh->combine = reduction->combine;
+    Reduction *fresh = map_get(&rewrite->done, reduction);
+    if (fresh) /* for another element of its tuple */
+        return fresh;
+    fresh = NEW(pool->arena, Reduction);
+    map_put(&rewrite->done, reduction, fresh);
+    *fresh = (Reduction){reduction->combine, .of_tuple = reduction->of_tuple};
     EACH (old, reduction->steps) {
         Variable *variable = variable_create(pool, old->kind, old->name, old->type, old->span);
         variable->reverse = old->reverse;
@@ -289,9 +293,12 @@ const Expr *definition_value(ExprPool *pool, const Definition *definition, int m
     if (definition->combine == COMBINE_NONE)
         return definition->values[member];
     Reduction *reduction = NEW(pool->arena, Reduction);
-    reduction->combine = definition->combine;
+    *reduction = (Reduction){definition->combine, .of_tuple = definition->of_tuple};
+    const Expr *term = definition->values[member];
+    if (member && combine_is_search(definition->combine))
+        term = expr_ranked(pool, definition->values[0], term);
     Exprs operands = {0};
-    VEC_PUSH(pool->arena, operands, definition->values[member]);
+    VEC_PUSH(pool->arena, operands, term);
     VEC_PUSH(pool->arena, operands, definition->filter);
     EACH (step, definition->steps) {
         VEC_PUSH(pool->arena, reduction->steps, step.variable);
@@ -305,7 +312,7 @@ const Expr *definition_value(ExprPool *pool, const Definition *definition, int m
                    .count = operands.count,
                    .operands = operands.items};
     const Expr *value = expr_convert(pool, OPERATION_CONVERT, type, expr_make(pool, reduce));
-    return definition->combine >= COMBINE_ARGMIN
+    return definition_finds_position(definition)
                ? step_position(pool, definition->steps.items[0], value)
                : value;
 }

@@ -473,7 +473,7 @@ static Translation find_translation(Translator *translator, const Expr *expr)
         return translate_operation(translator, expr);
     } else if (expr->kind == EXPR_READ) {
         range = translator_values(translator, expr->array).range;
-    } else if (expr->kind == EXPR_REDUCE && expr->reduction->combine >= COMBINE_ARGMIN) {
+    } else if (expr_finds_position(expr)) {
         range = range_point(-1);
         for (int i = REDUCE_RANGES; i < expr->count; i++)
             range = range_union(range, translate_range(translator, expr->operands[i]));

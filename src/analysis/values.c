@@ -76,7 +76,7 @@ static void bound_array(Analysis *analysis, Translator *translator, const Array 
     Domain domain;
     EACH (definition, array->group->definitions) {
         Combine combine = definition->combine;
-        bool keeps_one = combine == COMBINE_NONE || combine >= COMBINE_ARGMIN ||
+        bool keeps_one = combine == COMBINE_NONE || definition_finds_position(definition) ||
                          (definition_at > 0 && (combine == COMBINE_MIN || combine == COMBINE_MAX));
         if (!keeps_one || !find_domain(translator, analysis->bounds->facts, definition, &domain))
             return;

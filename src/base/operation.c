@@ -325,12 +325,12 @@ Scalar combine_identity(Combine combine, ScalarType type)
     case COMBINE_ALL:
         return scalar_from_int(type, 1);
     case COMBINE_MIN:
+    case COMBINE_ARGMIN:
         return scalar_highest(type);
     case COMBINE_MAX:
+    case COMBINE_ARGMAX:
         return scalar_lowest(type);
     case COMBINE_AND:
-    case COMBINE_ARGMIN:
-    case COMBINE_ARGMAX:
         return scalar_from_int(type, -1);
     default:
         return scalar_from_int(type, 0);

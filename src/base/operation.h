@@ -70,6 +70,7 @@ bool combine_is_search(Combine combine);
 bool combine_takes(Combine combine, ScalarType type);
 /* For all the others: a step is `acc = operation(acc, x)`, starting from the identity. */
 Operation combine_operation(Combine combine);
+/* Of a search, that of what it compares. */
 Scalar combine_identity(Combine combine, ScalarType type);
 /* What changes no bit of any value that it is combined with. Adding the identity would change a -0.
  */

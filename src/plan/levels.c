@@ -185,7 +185,7 @@ static void house_group(Level *level, Piece *piece)
         if (array->kind == ARRAY_INTERMEDIATE)
             storage_add(planner, ring ? &level->loop->rings : level->block, level->facts, array,
                         placement, reach->box, reach->whole, ring ? ring->dimension : -1);
-    plan_argmin_state(planner, piece, level->facts, level->block, reach->whole);
+    plan_search_state(planner, piece, level->facts, level->block, reach->whole);
 }
 
 void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *facts, Block *block)

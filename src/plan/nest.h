@@ -3,6 +3,7 @@
 
 #include "analysis/scan.h"
 #include "plan/plan.h"
+#include "plan/reducer.h"
 
 /* Where an array's elements lie in its buffer. */
 typedef struct {
@@ -47,12 +48,11 @@ typedef struct {
 /* What a leaf computes, and where the results go. */
 typedef struct {
     const Definition *definition; /* strict and unpadded */
-    /* The arrays written, and a value for each. An argmin or argmax has three: the position, the
-     * best value, and whether there has been a step. */
+    /* The arrays written, and a value for each: one for each of the reducer's accumulators. */
     Arrays targets;
     const Expr *const *values;
-    bool reverse;      /* of equal values, an argmin or argmax takes the later position */
-    const Index *part; /* if the targets hold partial results, their first subscript */
+    Reducer reducer;
+    const Index *part;             /* if the targets hold partial results, their first subscript */
     const Variable *part_variable; /* and what stands for that in the values */
     Extents extents;               /* the pure variables, then the steps */
     const Variable *lanes;
@@ -65,8 +65,6 @@ typedef struct {
     InnerLanes inner;
     VEC(Step) unsettled; /* steps whose extent may reach outside their own range */
 } Work;
-
-enum { ARGMIN_POSITION, ARGMIN_BEST, ARGMIN_SEEN };
 
 /* What one of the work's targets holds before any step. */
 Scalar work_identity(const Work *work, int target);

@@ -22,7 +22,9 @@ Role leaf_role(const Node *leaf, const Variable *variable)
 
 bool leaf_rounds(const Node *leaf)
 {
-    /* An argmin's array holds indices, and its ties go to the first step in any order. */
+    if (combine_is_search(
+            leaf->leaf.definition->combine)) /* ties go to the first step in any order */
+        return false;
     EACH (array, leaf->leaf.definition->group->arrays)
         if (scalar_type_is_float(array->type))
             return leaf_accumulates(leaf);

@@ -70,7 +70,8 @@ const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *de
     own->work->targets = targets;
     own->work->part = piece->work->part;
     own->work->part_variable = piece->work->part_variable;
-    own->work->reverse = piece->work->reverse;
+    if (combine_is_search(definition->combine))
+        own->work->reducer = piece->work->reducer;
 
     if (planner->target->gpu) { /* it is spread like any leaf that is not vectorized */
         leaf->leaf.vectorize = (Span){0};

@@ -14,6 +14,7 @@ Piece *piece_create(Planner *planner, const Node *leaf, const Definition *defini
         piece->untouched = index_constant(planner->affine, 1);
     piece->work = NEW(arena, Work);
     *piece->work = (Work){definition, definition->group->arrays, definition->values};
+    piece->work->reducer = (Reducer){definition->combine, definition->group->arrays.count};
     piece->work->threads = leaf->leaf.threads;
     piece->work->vector = leaf->leaf.vector;
     piece->work->inner = leaf->leaf.inner;

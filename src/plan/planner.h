@@ -205,8 +205,9 @@ bool piece_can_accumulate(const Planner *planner, const Piece *piece, const Fact
 Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Block *block);
 /* Stores the identity all over the piece, where it is untouched. */
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block);
-/* Storage for the best value and the flag of an argmin or argmax, if the piece is one. */
-void plan_argmin_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);
+/* If the piece is an argmin or argmax, its reducer, and storage for the accumulators that are not
+ * results. */
+void plan_search_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole);
 /* Turns the piece to partial results, one for each of `count` iterations. Returns the leaf that
  * joins them, to be planned after the loop. */
 const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Block *block,

@@ -1,6 +1,6 @@
 /* Where a reduction's results live while its steps run: in registers, in memory that was filled
  * with the identity, or as partial results. */
-#include "analysis/steps.h"
+#include "plan/order.h"
 #include "plan/planner.h"
 
 static bool same_subscripts(const Expr *read, const Definition *definition)
@@ -66,10 +66,10 @@ Block *accumulate_open(Planner *planner, Piece *piece, const Facts **facts, Bloc
 Scalar work_identity(const Work *work, int target)
 {
     Combine combine = work->definition->combine;
-    if (combine < COMBINE_ARGMIN)
-        return (work->part ? combine_neutral : combine_identity)(combine,
-                                                                 work->targets.items[target]->type);
-    return (Scalar){.i = target == ARGMIN_POSITION ? -1 : 0};
+    if (combine_is_search(combine))
+        return work->reducer.identities[target];
+    return (work->part ? combine_neutral : combine_identity)(combine,
+                                                             work->targets.items[target]->type);
 }
 
 void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
@@ -117,25 +117,24 @@ const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts
     return rounding;
 }
 
-void plan_argmin_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
+void plan_search_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
 {
     const Definition *definition = piece->definition;
-    if (definition->combine < COMBINE_ARGMIN)
+    if (!combine_is_search(definition->combine))
         return;
     Work *work = piece->work;
-    const Array *position = work->targets.items[0];
-    const Variable *step = definition->steps.items[0].variable;
-    const Expr *values[] = {[ARGMIN_POSITION] =
-                                step_value(planner->pool, definition->steps.items[0]),
-                            [ARGMIN_BEST] = definition->values[0],
-                            [ARGMIN_SEEN] = expr_bool(planner->pool, true)};
-    work->values = COPY_ARRAY(planner->arena, const Expr *, values, COUNT_OF(values));
-    work->reverse = step->reverse;
+    Reducer *reducer = &work->reducer;
+    *reducer = reducer_of_definition(planner->pool, definition);
+    reducer->breaks_ties =
+        definition->steps.count > 1 && leaf_disorders(planner->arena, NULL, piece->leaf).count;
+    work->values = reducer->terms;
     work->targets.capacity = work->targets.count;
-    for (int i = ARGMIN_BEST; i <= ARGMIN_SEEN; i++)
+    for (int i = work->targets.count; i < reducer->count; i++) {
+        const char *role = i == reducer->key ? "best" : i == reducer->seen ? "seen" : "step";
         VEC_PUSH(planner->arena, work->targets,
-                 own_array(planner, block, facts, position, i == ARGMIN_BEST ? "best" : "seen",
-                           values[i]->type, piece->box, whole));
+                 own_array(planner, block, facts, work->targets.items[0], role,
+                           reducer->terms[i]->type, piece->box, whole));
+    }
 }
 
 const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Block *block,

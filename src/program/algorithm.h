@@ -48,8 +48,8 @@ typedef struct {
  * `arrays[i][subscripts] = combine(arrays[i][subscripts], values[i])`.
  *
  * In a first definition the subscripts are the pure variables, and there are steps only if the
- * whole right side is a reduction. The array then starts from the identity. The value of an
- * argmin or argmax is what it compares. */
+ * whole right side is a reduction. The array then starts from the identity. The first value of
+ * an argmin or argmax is what it compares. */
 typedef struct {
     const Group *group;
     int number; /* 0 for the first definition, 1 for the first update */
@@ -64,7 +64,13 @@ typedef struct {
      * taken in runs (runs.h), and the values of a 16-bit array are f32, which is rounded at the
      * end. */
     bool is_float_sum;
+    bool of_tuple; /* an argmin or argmax then gives the values of its best step */
 } Definition;
+
+static inline bool definition_finds_position(const Definition *definition)
+{
+    return combine_is_search(definition->combine) && !definition->of_tuple;
+}
 
 /* Arrays defined together, usually just one. They have the same rank, and share any shape. */
 struct Group {

@@ -163,15 +163,16 @@ static bool check_value(Checker *checker, Assignment *assignment, int at, const 
     const Syntax *whole = assignment->statement->value;
     const Array *array = declared_array(&assignment->targets.items[at]);
     Combine combine = assignment->definition->combine;
-    bool is_search = combine_is_search(combine),
+    bool finds_position = definition_finds_position(assignment->definition),
          is_reduction = !assignment->definition->number && combine;
     ScalarType type = values_default_type(&value, 1);
     bool widens =
         array && array->type == TYPE_INDEX && scalar_type_is_integer(type) && !is_reduction;
-    if (array && !is_search && (value->kind != VALUE_TYPED || widens))
+    if (array && !finds_position && (value->kind != VALUE_TYPED || widens))
         type = array->type;
-    assignment->types[at] = is_search ? TYPE_INDEX : type;
-    if (!combine_accepts(checker, value->span, combine, type) ||
+    assignment->types[at] = finds_position ? TYPE_INDEX : type;
+    bool is_carried = at > 0 && combine_is_search(combine);
+    if (!(is_carried || combine_accepts(checker, value->span, combine, type)) ||
         (array && !check_type(checker, array, is_reduction ? whole->span : value->span,
                               assignment->types[at])))
         return false;
@@ -295,6 +296,7 @@ static bool check_definition(Checker *checker, Assignment *assignment)
                                                        &assignment->definition->combine, &steps)
                                     : evaluate(checker, statement->value);
     take_steps(assignment->definition, &steps);
+    assignment->definition->of_tuple = assignment->targets.count > 1;
     return check_values(checker, assignment, value);
 }
 

@@ -184,6 +184,19 @@ const Expr *expr_convert(ExprPool *pool, Operation operation, ScalarType type, c
                                   .operands = &a});
 }
 
+const Expr *expr_ranked(ExprPool *pool, const Expr *key, const Expr *other)
+{
+    const Expr *operands[] = {key, other};
+    return expr_make(
+        pool, (Expr){.kind = EXPR_RANKED, .type = other->type, .count = 2, .operands = operands});
+}
+
+bool expr_finds_position(const Expr *expr)
+{
+    return expr->kind == EXPR_REDUCE && combine_is_search(expr->reduction->combine) &&
+           !expr->reduction->of_tuple;
+}
+
 bool expr_is_true(const Expr *expr)
 {
     return expr->kind == EXPR_CONSTANT && expr->type == TYPE_BOOL && expr->constant.i;

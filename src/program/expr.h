@@ -46,15 +46,19 @@ typedef enum {
     EXPR_SEQUENCE, /* evaluates every operand, for its reads, and gives the last */
     EXPR_REDUCE,   /* value, filter, then each step's start and end (exclusive) */
     EXPR_PRODUCT,  /* two factors that a sum adds in one fused multiply-add; only as its value */
+    EXPR_RANKED,   /* the first element of a tuple that is searched, and another; only as the value
+ of a search, which gives that other */
     EXPR_CHECK     /* mask, subscript, extent; only strict. True if the mask holds and the subscript
                       is in range; fails the call if the mask holds and it is not */
 } ExprKind;
 
 enum { REDUCE_VALUE, REDUCE_FILTER, REDUCE_RANGES };
 
+/* Of a tuple, it is shared by an EXPR_REDUCE for each element. */
 typedef struct {
     Combine combine;
     Variables steps; /* outermost first */
+    bool of_tuple;
 } Reduction;
 
 struct Expr {
@@ -112,9 +116,12 @@ const Expr *expr_operation(ExprPool *pool, Operation operation, const Expr *cons
 const Expr *expr_unary(ExprPool *pool, Operation operation, const Expr *a);
 const Expr *expr_binary(ExprPool *pool, Operation operation, const Expr *a, const Expr *b);
 const Expr *expr_select(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
+const Expr *expr_ranked(ExprPool *pool, const Expr *key, const Expr *other);
 /* OPERATION_CONVERT, SATURATE or BITCAST. */
 const Expr *expr_convert(ExprPool *pool, Operation operation, ScalarType type, const Expr *a);
 
+/* Whether it is an argmin or argmax of one value, which gives a value of its variable. */
+bool expr_finds_position(const Expr *expr);
 bool expr_is_true(const Expr *expr);
 bool expr_is_operation(const Expr *expr, Operation operation);
 

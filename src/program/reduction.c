@@ -180,12 +180,20 @@ static bool find_combine(Checker *checker, const Syntax *reduction, Combine *com
             "the reductions are sum, prod, min, max, any, all, argmin and argmax");
         return false;
     }
+    return true;
+}
+
+/* A position is a value of one variable. */
+static bool check_position(Checker *checker, const Syntax *reduction)
+{
     Syntaxes steps = reduction->parts.items[1]->parts;
-    if (!combine_is_search(*combine) || steps.count == 1 || steps.items[1]->kind != SYNTAX_STEP)
+    if (steps.count == 1 || steps.items[1]->kind != SYNTAX_STEP)
         return true;
     diagnostic_help(
-        checker_error(checker, steps.items[1]->span, "%s takes one variable", reduction->text),
-        "search a flat position, as in `a[p // W, p %% W] for p in 0..H * W`");
+        checker_error(checker, steps.items[1]->span, "%s of one value takes one variable",
+                      reduction->text),
+        "search a tuple, which gives all of it at the best step: `%s((a[y, x], y, x) for ...)`",
+        reduction->text);
     return false;
 }
 
@@ -195,25 +203,34 @@ const CheckedValue *evaluate_reduced(Checker *checker, const Syntax *reduction,
     if (!find_combine(checker, reduction, combine))
         return NULL;
     bool whole = evaluate_steps(checker, reduction->parts.items[1], distinct_from, steps);
-    const CheckedValue *value = value_single(checker, evaluate(checker, reduction->parts.items[0]));
+    const CheckedValue *value = evaluate(checker, reduction->parts.items[0]);
+    if (!value || value->kind == VALUE_TUPLE)
+        return whole ? value : NULL;
+    whole &= value_single(checker, value) &&
+             (!combine_is_search(*combine) || check_position(checker, reduction));
     return whole ? value : NULL;
 }
 
-static const CheckedValue *reduce(Checker *checker, const Syntax *syntax, Combine combine,
-                                  const Steps *steps, const CheckedValue *value)
+/* `key` is the first element of a tuple, if `value` is a later one; else NULL. */
+static const CheckedValue *reduce(Checker *checker, const Syntax *syntax,
+                                  const Reduction *reduction, const Steps *steps,
+                                  const CheckedValue *value, const CheckedValue *key)
 {
-    Reduction *reduction = NEW(checker->pool->arena, Reduction);
-    reduction->combine = combine;
+    Combine combine = reduction->combine;
+    if (combine_is_search(combine) || combine == COMBINE_ANY || combine == COMBINE_ALL) {
+        const Expr *term = value_settle_alone(checker, value);
+        const Expr *rank =
+            key && combine_is_search(combine) ? value_settle_alone(checker, key) : NULL;
+        value = value_typed(checker, value->span,
+                            term && rank ? expr_ranked(checker->pool, rank, term) : term);
+    }
     Form form = {.model = {.kind = EXPR_REDUCE, .reduction = reduction}, .open_end = 1};
     VEC_PUSH(checker->arena, form.parts, value);
     VEC_PUSH(checker->arena, form.parts, value_typed(checker, syntax->span, steps->filter));
     EACH (step, steps->list) {
-        VEC_PUSH(checker->pool->arena, reduction->steps, step.variable);
         VEC_PUSH(checker->arena, form.parts, value_typed(checker, syntax->span, step.start));
         VEC_PUSH(checker->arena, form.parts, value_typed(checker, syntax->span, step.end));
     }
-    if (combine_is_search(combine) || combine == COMBINE_ANY || combine == COMBINE_ALL)
-        form.parts.items[0] = value_typed(checker, value->span, value_settle_alone(checker, value));
     return value_combine(checker, syntax->mark, form);
 }
 
@@ -252,6 +269,7 @@ typedef struct {
     const CheckedValue *run,
         *closed; /* what has been combined, and a long sum's earlier runs; or NULL */
     int64_t terms;
+    int element; /* of a tuple */
 } Unrolling;
 
 static void close_run(Checker *checker, Unrolling *unrolling)
@@ -265,8 +283,10 @@ static void close_run(Checker *checker, Unrolling *unrolling)
 
 static bool unroll_term(Checker *checker, Unrolling *unrolling)
 {
-    const CheckedValue *term =
-        converted(checker, evaluate(checker, unrolling->syntax->parts.items[0]), unrolling->type);
+    const CheckedValue *term = evaluate(checker, unrolling->syntax->parts.items[0]);
+    if (term && term->kind == VALUE_TUPLE)
+        term = term->items->items[unrolling->element];
+    term = converted(checker, term, unrolling->type);
     if (unrolling->type == TYPE_F32 && unrolling->terms >= RUN_RULES.short_steps &&
         unrolling->terms % RUN_RULES.run_steps == 0)
         close_run(checker, unrolling);
@@ -368,11 +388,26 @@ const CheckedValue *evaluate_reduction_for(Checker *checker, const Syntax *reduc
     checker->frame->locals = outer;
     if (!value)
         return NULL;
-    ScalarType type =
-        combine == COMBINE_SUM ? type_before_conversion(value, conversion, to) : SCALAR_TYPE_COUNT;
-    value = converted(checker, value, type);
-    return unrolls ? reduce_now(checker, (Unrolling){reduction, combine, type}, value)
-                   : reduce(checker, reduction, combine, &steps, value);
+    bool of_tuple = value->kind == VALUE_TUPLE;
+    Reduction *shared = NEW(checker->pool->arena, Reduction);
+    *shared = (Reduction){combine, .of_tuple = of_tuple};
+    EACH (step, steps.list)
+        VEC_PUSH(checker->pool->arena, shared->steps, step.variable);
+    CheckedValues terms = of_tuple ? *value->items : (CheckedValues){&value, 1, 1}, results = {0};
+    EACH (term, terms) {
+        ScalarType type = combine == COMBINE_SUM ? type_before_conversion(term, conversion, to)
+                                                 : SCALAR_TYPE_COUNT;
+        term = converted(checker, term, type);
+        Unrolling unrolling = {reduction, combine, type, .element = term_at};
+        VEC_PUSH(checker->arena, results,
+                 unrolls ? reduce_now(checker, unrolling, term)
+                         : reduce(checker, reduction, shared, &steps, term,
+                                  term_at ? terms.items[0] : NULL));
+        if (!VEC_LAST(results))
+            return NULL;
+    }
+    return of_tuple ? value_collection(checker, VALUE_TUPLE, reduction->span, results)
+                    : results.items[0];
 }
 
 const CheckedValue *evaluate_reduction(Checker *checker, const Syntax *reduction)

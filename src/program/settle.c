@@ -40,6 +40,9 @@ static const char *advise_on_operand(const Form *form, ScalarType type)
 
 bool form_accepts(Checker *checker, Span span, const Form *form, ScalarType type)
 {
+    const CheckedValue *first = form->parts.count ? form->parts.items[0] : NULL;
+    if (first && first->kind == VALUE_TYPED && first->expr->kind == EXPR_RANKED)
+        return true; /* only the first element of a tuple is compared */
     if (!form->maths && form->model.kind == EXPR_REDUCE)
         return combine_accepts(checker, span, form->model.reduction->combine, type);
     if (!form->maths && form->model.kind != EXPR_OPERATION)
@@ -201,8 +204,7 @@ static const Expr *settle_form(Checker *checker, Span blame, const Form *form, S
         return maths_call(checker, blame.source ? blame : parts.items[0]->span, form, operands);
     if (model.kind == EXPR_OPERATION)
         return expr_operation(checker->pool, model.operation, operands);
-    bool is_search = model.kind == EXPR_REDUCE && combine_is_search(model.reduction->combine);
-    model.type = is_search ? TYPE_INDEX : type;
+    model.type = expr_finds_position(&model) ? TYPE_INDEX : type;
     model.count = parts.count;
     if (model.kind != EXPR_REDUCE || model.reduction->combine != COMBINE_SUM)
         return expr_with_operands(checker->pool, &model, operands);

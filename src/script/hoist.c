@@ -70,7 +70,7 @@ static Node *choose_home(const Script *script, const Node *reader, const Definit
 }
 
 /* A range is read ahead of its loop, once for each point, so it repeats little. */
-static bool is_read_by_range(Arena *arena, const Definition *definition, const Array *array)
+static bool is_read_by_range(Arena *arena, const Definition *definition, const Group *group)
 {
     Map seen = {.arena = arena};
     Exprs parts = {0};
@@ -79,7 +79,7 @@ static bool is_read_by_range(Arena *arena, const Definition *definition, const A
         expr_collect(step.end, &seen, &parts);
     }
     EACH (part, parts)
-        if (part->kind == EXPR_READ && part->array == array)
+        if (part->kind == EXPR_READ && part->array->group == group)
             return true;
     return false;
 }
@@ -122,15 +122,15 @@ static Extraction find_hoistable(const Script *script, const Node *leaf)
     const Definition *definition = leaf->leaf.definition;
     NestedReductions all = definition_nested_reductions(script->arena, definition);
     EACH (nested, all) {
-        if (!is_worth_hoisting(script->bounds, definition, &nested))
+        if (!is_worth_hoisting(script->bounds, definition, &nested) ||
+            reduction_has_lanes(script->arena, leaf, nested.expr))
             continue;
         const Variable *step = nested.expr->reduction->steps.items[0];
         const char *name = arena_format(script->arena, "%s.%s",
                                         definition->group->arrays.items[0]->name, step->name);
         Extraction found =
             definition_extract(script->bounds, definition, &nested, name, step->span);
-        if (found.group &&
-            !is_read_by_range(script->arena, found.reader, found.group->arrays.items[0]))
+        if (found.group && !is_read_by_range(script->arena, found.reader, found.group))
             return found;
     }
     return (Extraction){0};

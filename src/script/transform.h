@@ -199,6 +199,8 @@ bool tensorize_check(Script *script, const Plan *plan, const Node *leaf);
 /* The leaves that are to read a copy or clone: those listed, or else all. (copy.c) */
 bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_group,
                          Nodes *readers);
+/* Whether a line gave lanes to this reduction in the leaf, or to one inside it. (extract.c) */
+bool reduction_has_lanes(Arena *arena, const Node *leaf, const Expr *reduce);
 /* Refuses unless the array is read in the loop and computed outside it. (prefetch.c) */
 bool prefetch_check(Script *script, Prefetch prefetch);
 /* Refuses unless each pipelined loop in the node is serial, and has copies. (pipeline.c) */

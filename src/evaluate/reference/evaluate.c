@@ -207,6 +207,17 @@ static Scalar evaluate_pick(Reference *machine, const RefNode *node)
     return (Scalar){0};
 }
 
+static Scalar evaluate_reduce(Reference *machine, RefNode *node)
+{
+    const Reduction *reduction = node->expr->reduction;
+    RefNode *filter = node->operands[REDUCE_FILTER], *term = node->operands[REDUCE_VALUE];
+    if (!combine_is_search(reduction->combine))
+        return combine_nest(machine, reduction->combine, &node->nest, filter, term);
+    bool is_ranked = term->expr->kind == EXPR_RANKED;
+    return search_nest(machine, reduction->combine, reduction->of_tuple, &node->nest, filter,
+                       is_ranked ? term->operands[0] : term, is_ranked ? term->operands[1] : NULL);
+}
+
 static Scalar evaluate_afresh(Reference *machine, RefNode *node)
 {
     RefNode **operands = node->operands;
@@ -225,8 +236,7 @@ static Scalar evaluate_afresh(Reference *machine, RefNode *node)
     case EXPR_SEQUENCE:
         return evaluate_all(machine, node);
     case EXPR_REDUCE:
-        return combine_nest(machine, node->expr->reduction->combine, &node->nest,
-                            operands[REDUCE_FILTER], operands[REDUCE_VALUE]);
+        return evaluate_reduce(machine, node);
     default:
         BUG("an expression of kind %d has no value of its own in source form", node->expr->kind);
     }

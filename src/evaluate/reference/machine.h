@@ -91,7 +91,11 @@ void accumulator_step(Reference *machine, Accumulator *accumulator, const RefNes
 Scalar accumulator_result(const Accumulator *accumulator);
 /* `old` joined with the value of `term`, for any combination but argmin and argmax. */
 Scalar combine_step(Reference *machine, Combine combine, Scalar old, RefNode *term);
-/* `term` combined over the points of the nest that pass the filter. */
+/* An argmin or argmax of `key`: its position, or of a tuple the best key, or `other` there if that
+ * is not NULL. */
+Scalar search_nest(Reference *machine, Combine combine, bool of_tuple, RefNest *nest,
+                   RefNode *filter, RefNode *key, RefNode *other);
+/* Any other combination of `term`, over the points of the nest that pass the filter. */
 Scalar combine_nest(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
                     RefNode *term);
 

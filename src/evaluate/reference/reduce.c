@@ -27,21 +27,21 @@ static bool is_better(Combine combine, ScalarType type, Scalar value, Scalar bes
 }
 
 static Scalar find_best(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
-                        RefNode *term)
+                        RefNode *key, RefNode *wanted, Scalar none)
 {
-    Scalar place = {.i = -1}, best = {0};
+    Scalar result = none, best = {0};
     bool found = false;
     for (bool more = nest_first(machine, nest); more; more = nest_next(machine, nest)) {
         if (!node_evaluate(machine, filter).i)
             continue;
-        Scalar value = node_evaluate(machine, term);
-        if (!found || is_better(combine, term->expr->type, value, best)) {
-            place = nest->items[0].variable->value;
-            best = value;
+        Scalar rank = node_evaluate(machine, key), value = node_evaluate(machine, wanted);
+        if (!found || is_better(combine, key->expr->type, rank, best)) {
+            result = value;
+            best = rank;
             found = true;
         }
     }
-    return place;
+    return result;
 }
 
 static uint64_t distance(int64_t a, int64_t b)
@@ -108,11 +108,19 @@ Scalar accumulator_result(const Accumulator *accumulator)
                : accumulator->value;
 }
 
+Scalar search_nest(Reference *machine, Combine combine, bool of_tuple, RefNest *nest,
+                   RefNode *filter, RefNode *key, RefNode *other)
+{
+    if (!of_tuple)
+        return find_best(machine, combine, nest, filter, key, nest->items[0].variable,
+                         (Scalar){.i = -1});
+    return find_best(machine, combine, nest, filter, key, other ? other : key,
+                     other ? (Scalar){0} : combine_identity(combine, key->expr->type));
+}
+
 Scalar combine_nest(Reference *machine, Combine combine, RefNest *nest, RefNode *filter,
                     RefNode *term)
 {
-    if (combine == COMBINE_ARGMIN || combine == COMBINE_ARGMAX)
-        return find_best(machine, combine, nest, filter, term);
     ScalarType type = term->expr->type;
     bool is_long =
         combine == COMBINE_SUM && scalar_type_is_float(type) && nest_is_long(machine, nest);

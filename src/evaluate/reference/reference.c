@@ -236,12 +236,17 @@ static void statement_write(Reference *machine, RefStatement *statement)
         return;
     EACH (array, definition->group->arrays) {
         RefNode *value = statement->values.items[array_at];
-        statement->results[array_at] =
-            definition->number == 0
-                ? combine_nest(machine, definition->combine, &statement->steps, statement->filter,
-                               value)
-                : combine_step(machine, definition->combine,
-                               scalar_load(array->type, statement->targets[array_at]), value);
+        Scalar *result = &statement->results[array_at];
+        if (definition->number)
+            *result = combine_step(machine, definition->combine,
+                                   scalar_load(array->type, statement->targets[array_at]), value);
+        else if (combine_is_search(definition->combine))
+            *result =
+                search_nest(machine, definition->combine, definition->of_tuple, &statement->steps,
+                            statement->filter, statement->values.items[0], array_at ? value : NULL);
+        else
+            *result = combine_nest(machine, definition->combine, &statement->steps,
+                                   statement->filter, value);
     }
     statement_store(statement);
 }

@@ -79,7 +79,7 @@ const PrefetchSlice *prefetch_share(TileEmitter *emitter, const PrefetchSlice *w
                                     const Nest *loop);
 void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice);
 
-/* reductions.c */
+/* reducer.c */
 /* What one step brings: a value for each target, or the two factors of a fused product. */
 typedef struct {
     Value *value, *factor;
@@ -87,15 +87,14 @@ typedef struct {
 
 Addend emit_addend(const Point *point, const Expr *expr);
 /* The accumulators after one step, which counts where `keep` holds. */
-Value **emit_combine(Builder *builder, Combine combine, int count, Value *const *accumulators,
+Value **emit_combine(Builder *builder, const Reducer *reducer, Value *const *accumulators,
                      const Addend *addends, Value *keep);
 /* Joins the lanes of `value` where `counts` holds. */
 Value *emit_join_some(Builder *builder, Combine combine, Value *counts, Value *value);
 /* The accumulators with their lanes joined. */
-Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators);
-/* An integer sum of widened terms, in the narrowest type that is sure to hold it. Any other
- * expression stays as it is. */
-const Expr *sum_narrowed(const TileEmitter *emitter, const Expr *expr);
+Value **emit_join_lanes(Builder *builder, const Reducer *reducer, Value *const *accumulators);
+
+/* reductions.c */
 /* An EXPR_REDUCE, as loops. */
 Value *emit_reduce(const Point *point, const Expr *expr);
 
@@ -106,8 +105,6 @@ Value *emit_run_is_due(Builder *builder, Value *is_long, Value *position, int64_
 Value *emit_no_terms(Builder *builder, ScalarType type);
 /* The total of the earlier runs and this one. */
 Value *emit_total(Builder *builder, Value *total, Value *run);
-/* A constant bound on the steps of an EXPR_REDUCE, or INT64_MAX. */
-int64_t reduction_most_steps(const TileEmitter *emitter, const Expr *reduce);
 /* Whether it is a long sum; NULL if it never is. */
 const Expr *reduction_is_long(const TileEmitter *emitter, const Expr *reduce);
 /* Makes the buffers of a loop's totals. Those with no storage are shaped like the accumulators. */

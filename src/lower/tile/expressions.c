@@ -1,4 +1,5 @@
 /* Strict expressions, and a plan's forms, as IR. */
+#include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "base/bug.h"
 #include "lower/forms.h"
@@ -165,8 +166,10 @@ static Value *emit_operation(const Point *point, const Expr *expr)
     if (neighbour)
         return neighbour;
     if (expr->operation == OPERATION_CONVERT && expr->operands[0]->kind == EXPR_REDUCE)
-        return emit_convert(point->emitter->builder, expr->type,
-                            emit_expr(point, sum_narrowed(point->emitter, expr->operands[0])));
+        return emit_convert(
+            point->emitter->builder, expr->type,
+            emit_expr(point, sum_narrowed(point->emitter->bounds->translator,
+                                          point->emitter->plan->facts, expr->operands[0])));
     Operation operation = expr->operation;
     bool has_form = index_operation(operation) || operation == OPERATION_NEG ||
                     operation_info(operation)->shape == SHAPE_TEST;
@@ -336,7 +339,7 @@ static Value *emit_new(const Point *point, const Expr *expr)
     case EXPR_CHECK:
         return emit_check(point, expr);
     default:
-        BUG("a product outside a sum");
+        BUG("a term outside its reduction");
     }
 }
 

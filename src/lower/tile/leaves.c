@@ -195,13 +195,13 @@ void accumulators_finish(TileEmitter *emitter, const Nest *nest, Value **accumul
     Tile tile = tile_create(emitter, work, false);
     Value *all = tile.point.active;
     if (lanes_are_steps(work))
-        accumulators = emit_join_lanes(emitter->builder, work, accumulators);
+        accumulators = emit_join_lanes(emitter->builder, &work->reducer, accumulators);
     if (lanes_are_steps(work) && nest->fresh->range.least <= 0) {
         Addend *addends = NEW_ARRAY(emitter->arena, Addend, work->targets.count);
         for (int i = 0; i < work->targets.count; i++)
             addends[i].value = accumulators[i];
         accumulators =
-            emit_combine(emitter->builder, work->definition->combine, work->targets.count,
+            emit_combine(emitter->builder, &work->reducer,
                          earlier_values(&tile, nest->fresh, accumulators[0]->type), addends, all);
     }
     store_targets(&tile, accumulators, all, COMBINE_NONE);
@@ -240,7 +240,7 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     if (combine != COMBINE_NONE && !lanes_collide(tile->point.emitter, work)) {
         Value *all = tiny_bool(builder, true);
         Value **next =
-            emit_combine(builder, combine, count, load_targets(tile, keep), addends, all);
+            emit_combine(builder, &work->reducer, load_targets(tile, keep), addends, all);
         for (int i = 0; i < count; i++)
             next[i] = tile_expand(builder, next[i], tile_type(tile, next[i]->type->element));
         store_targets(tile, next, keep, COMBINE_NONE);
@@ -294,8 +294,7 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
         addends[0].value = emit_join_some(builder, work->definition->combine, keep, value);
         keep = tiny_bool(builder, true);
     }
-    Value **next =
-        emit_combine(builder, work->definition->combine, count, accumulators, addends, keep);
+    Value **next = emit_combine(builder, &work->reducer, accumulators, addends, keep);
     for (int i = 0; i < count; i++)
         next[i] = tile_expand(builder, next[i], accumulators[i]->type);
     return next;

@@ -1,123 +1,12 @@
-/* The steps of reductions, and reductions inside larger expressions. */
+/* Reductions inside larger expressions. */
 #include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "lower/tile/emitter.h"
 
-#include <math.h>
-
-enum { SHORT_RANGE = 16, MOST_UNROLLED_STEPS = 64 };
+enum { SHORT_RANGE = 16, MOST_UNROLLED_STEPS = 64, MOST_ACCUMULATORS = 3 };
 
 /* Beyond any step, and far enough from the type's limits that counting between two cannot wrap. */
 #define FAR_STEP ((int64_t)1 << 61)
-
-static Value *emit_not(Builder *builder, Value *value)
-{
-    return tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &value);
-}
-
-static Value *is_number(Builder *builder, Value *value)
-{
-    return scalar_type_is_float(value->type->element)
-               ? tile_binary(builder, OPERATION_EQ, value, value)
-               : tiny_bool(builder, true);
-}
-
-Addend emit_addend(const Point *point, const Expr *expr)
-{
-    if (expr->kind != EXPR_PRODUCT)
-        return (Addend){emit_expr(point, expr), NULL};
-    Value *first = emit_expr(point, expr->operands[0]);
-    return (Addend){first, emit_expr(point, expr->operands[1])};
-}
-
-/* Steps arrive in order, so of equals the one held stays. */
-static Value *takes_lead(Builder *builder, Combine combine, Value *const *held,
-                         const Addend *addends)
-{
-    Value *best = held[ARGMIN_BEST], *value = addends[ARGMIN_BEST].value;
-    Value *beats = combine == COMBINE_ARGMIN ? emit_wrapping(builder, OPERATION_LT, value, best)
-                                             : emit_wrapping(builder, OPERATION_LT, best, value);
-    Value *holds_nan = emit_not(builder, is_number(builder, best));
-    Value *beats_nan = emit_and(builder, is_number(builder, value), holds_nan);
-    beats = tile_binary(builder, OPERATION_OR, beats, beats_nan);
-    return emit_and(
-        builder, addends[ARGMIN_SEEN].value,
-        tile_binary(builder, OPERATION_OR, beats, emit_not(builder, held[ARGMIN_SEEN])));
-}
-
-Value **emit_combine(Builder *builder, Combine combine, int count, Value *const *accumulators,
-                     const Addend *addends, Value *keep)
-{
-    Value **next = NEW_ARRAY(builder->arena, Value *, count);
-    if (combine >= COMBINE_ARGMIN)
-        keep = emit_and(builder, keep, takes_lead(builder, combine, accumulators, addends));
-    for (int i = 0; i < count; i++) {
-        Value *old = accumulators[i], *value = addends[i].value;
-        if (addends[i].factor)
-            value = tile_apply(builder, OPERATION_FMA, old->type->element,
-                               (Value *[]){value, addends[i].factor, old});
-        else if (combine != COMBINE_NONE && combine < COMBINE_ARGMIN)
-            value = emit_wrapping(builder, combine_operation(combine), old, value);
-        next[i] = tile_select(builder, keep, value, old);
-    }
-    return next;
-}
-
-static Value *join_last_axis(Builder *builder, Combine combine, Value *value)
-{
-    const Type *type = value->type;
-    if (type->rank == 1)
-        return tile_reduce(builder, combine, value, type_scalar(builder->context, type->element));
-    int64_t *shape = COPY_ARRAY(builder->arena, int64_t, type->shape, type->rank);
-    shape[type->rank - 1] = 1;
-    return tile_reduce(builder, combine, value,
-                       type_get(builder->context, type->def, type->element, type->rank, shape));
-}
-
-Value *emit_join_some(Builder *builder, Combine combine, Value *counts, Value *value)
-{
-    ScalarType type = value->type->element;
-    return join_last_axis(
-        builder, combine,
-        tile_select(builder, counts, value,
-                    emit_constant(builder, type, combine_identity(combine, type))));
-}
-
-static void join_argmin(Builder *builder, const Work *work, Value *const *lanes, Value **joined)
-{
-    Value *best = lanes[ARGMIN_BEST], *seen = lanes[ARGMIN_SEEN];
-    ScalarType type = best->type->element;
-    Value *numbers = emit_and(builder, seen, is_number(builder, best));
-    Value *any_number = join_last_axis(builder, COMBINE_ANY, numbers);
-    Value *top = emit_join_some(
-        builder, work->definition->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX, numbers,
-        best);
-    Value *all_nan = emit_not(builder, any_number);
-    Value *ties = emit_and(builder, seen,
-                           tile_binary(builder, OPERATION_OR,
-                                       emit_wrapping(builder, OPERATION_EQ, best, top), all_nan));
-    Value *first = emit_join_some(builder, work->reverse ? COMBINE_MAX : COMBINE_MIN, ties,
-                                  lanes[ARGMIN_POSITION]);
-    joined[ARGMIN_SEEN] = join_last_axis(builder, COMBINE_ANY, seen);
-    joined[ARGMIN_POSITION] =
-        tile_select(builder, joined[ARGMIN_SEEN], first, tiny_index(builder, -1));
-    joined[ARGMIN_BEST] = scalar_type_is_float(type)
-                              ? tile_select(builder, any_number, top,
-                                            emit_constant(builder, type, (Scalar){.f = NAN}))
-                              : top;
-}
-
-Value **emit_join_lanes(Builder *builder, const Work *work, Value *const *accumulators)
-{
-    Value **joined = NEW_ARRAY(builder->arena, Value *, work->targets.count);
-    Combine combine = work->definition->combine;
-    if (combine >= COMBINE_ARGMIN)
-        join_argmin(builder, work, accumulators, joined);
-    else
-        for (int i = 0; i < work->targets.count; i++)
-            joined[i] = join_last_axis(builder, combine, accumulators[i]);
-    return joined;
-}
 
 /* The elements for which a reduction may differ: those of the variables around it. */
 static const Type *reduction_shape(const Point *point, const Expr *expr)
@@ -148,6 +37,7 @@ static Value *range_hull(Builder *builder, Combine combine, Value *counts, Value
  */
 typedef struct {
     const Expr *expr;
+    Reducer reducer;
     int count;       /* of its accumulators */
     Value *is_long;  /* NULL if it never is */
     Value *any_long; /* the same, for any element */
@@ -158,18 +48,12 @@ static Value **emit_last_step(const Point *point, const Reducing *reducing, Valu
 {
     Builder *builder = point->emitter->builder;
     const Expr *expr = reducing->expr;
-    int count = reducing->is_long ? 1 : reducing->count;
+    int count = reducing->reducer.count;
     Value *keep = emit_and(builder, emit_expr(point, expr->operands[REDUCE_FILTER]), point->active);
-    Addend addends[] = {emit_addend(point, expr->operands[REDUCE_VALUE]), {0}, {0}};
-    if (count > 1) {
-        addends[ARGMIN_BEST] = addends[0];
-        addends[ARGMIN_POSITION].value =
-            emit_expr(point, expr_variable(point->emitter->bounds->algorithm->pool,
-                                           expr->reduction->steps.items[0]));
-        addends[ARGMIN_SEEN].value = tiny_bool(builder, true);
-    }
-    Value **combined =
-        emit_combine(builder, expr->reduction->combine, count, accumulators, addends, keep);
+    Addend addends[MOST_ACCUMULATORS];
+    for (int i = 0; i < count; i++)
+        addends[i] = emit_addend(point, reducing->reducer.terms[i]);
+    Value **combined = emit_combine(builder, &reducing->reducer, accumulators, addends, keep);
     Value **next = COPY_ARRAY(builder->arena, Value *, accumulators, reducing->count);
     for (int i = 0; i < count; i++)
         next[i] = tile_expand(builder, combined[i], accumulators[i]->type);
@@ -297,46 +181,16 @@ static Value **emit_steps(const Point *point, const Reducing *reducing, int numb
     return loop_close(builder, &loop, emit_steps(&inner, reducing, number + 1, accumulators));
 }
 
-const Expr *sum_narrowed(const TileEmitter *emitter, const Expr *expr)
-{
-    static const ScalarType types[] = {TYPE_I16, TYPE_U16, TYPE_I32, TYPE_U32};
-    const Expr *term = expr->operands[REDUCE_VALUE];
-    if (expr->reduction->combine != COMBINE_SUM || !scalar_type_is_integer(expr->type) ||
-        !expr_is_operation(term, OPERATION_CONVERT) ||
-        !scalar_type_is_integer(term->operands[0]->type))
-        return expr;
-    ExprPool *pool = emitter->bounds->algorithm->pool;
-    Range steps = {0, int_max(reduction_most_steps(emitter, expr), 1)};
-    Range total = range_mul(translate(emitter->bounds->translator, term)->range, steps);
-    for (const ScalarType *type = types; type < types + COUNT_OF(types); type++) {
-        int bytes = scalar_type_bytes(*type);
-        if (bytes < scalar_type_bytes(term->operands[0]->type) ||
-            bytes >= scalar_type_bytes(expr->type) || !range_within(total, range_of_type(*type)) ||
-            (total.least < 0 && !scalar_type_is_signed(expr->type)))
-            continue;
-        Expr narrow = *expr;
-        const Expr **operands =
-            COPY_ARRAY(emitter->arena, const Expr *, expr->operands, expr->count);
-        operands[REDUCE_VALUE] = expr_convert(pool, OPERATION_CONVERT, *type, term->operands[0]);
-        narrow.type = *type;
-        return expr_with_operands(pool, &narrow, operands);
-    }
-    return expr;
-}
-
 Value *emit_reduce(const Point *point, const Expr *expr)
 {
     Builder *builder = point->emitter->builder;
     Combine combine = expr->reduction->combine;
-    bool is_argmin = combine >= COMBINE_ARGMIN;
-    Value *accumulators[] = {
-        [ARGMIN_POSITION] =
-            is_argmin ? tiny_index(builder, -1)
-                      : emit_constant(builder, expr->type, combine_identity(combine, expr->type)),
-        [ARGMIN_BEST] = emit_constant(builder, expr->operands[REDUCE_VALUE]->type, (Scalar){0}),
-        [ARGMIN_SEEN] = tiny_bool(builder, false),
-    };
-    Reducing reducing = {expr, is_argmin ? COUNT_OF(accumulators) : 1};
+    int place;
+    Reducer reducer = reducer_of_expr(point->emitter->bounds->algorithm->pool, expr, &place);
+    Value *accumulators[MOST_ACCUMULATORS];
+    for (int i = 0; i < reducer.count; i++)
+        accumulators[i] = emit_constant(builder, reducer.terms[i]->type, reducer.identities[i]);
+    Reducing reducing = {expr, reducer, reducer.count};
     const Expr *is_long = reduction_is_long(point->emitter, expr);
     if (is_long) {
         accumulators[reducing.count++] = emit_no_terms(builder, TYPE_F64);
@@ -355,7 +209,7 @@ Value *emit_reduce(const Point *point, const Expr *expr)
             tile_expand(builder, accumulators[i],
                         type_with_element(builder->context, shape, accumulators[i]->type->element));
     Value **results = emit_steps(point, &reducing, 0, accumulators);
-    Value *result = reducing.lanes ? emit_join_all(builder, combine, results[0]) : results[0];
+    Value *result = reducing.lanes ? emit_join_all(builder, combine, results[0]) : results[place];
     if (!is_long)
         return result;
     /* Where the sum is short its total is still -0, which changes nothing. */

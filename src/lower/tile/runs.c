@@ -1,4 +1,5 @@
 /* The runs of long sums (program/runs.h), where their accumulators are tiles. */
+#include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "lower/tile/emitter.h"
 
@@ -19,26 +20,11 @@ Value *emit_total(Builder *builder, Value *total, Value *run)
     return tile_binary(builder, OPERATION_ADD, total, emit_convert(builder, TYPE_F64, run));
 }
 
-int64_t reduction_most_steps(const TileEmitter *emitter, const Expr *reduce)
-{
-    Translator *translator = emitter->bounds->translator;
-    Affine *affine = emitter->bounds->affine;
-    int64_t steps = 1;
-    for (int i = 0; i < reduce->reduction->steps.count; i++) {
-        Step step = reduction_step(reduce, i);
-        const Index *start = translate(translator, step.start);
-        const Index *extent = index_sub(affine, translate(translator, step.end), start);
-        steps = int_product(
-            steps, int_saturate(wide_max(facts_most(affine, emitter->plan->facts, extent), 0)));
-    }
-    return steps;
-}
-
 const Expr *reduction_is_long(const TileEmitter *emitter, const Expr *reduce)
 {
     int64_t limit = emitter->bounds->runs.short_steps;
     if (reduce->reduction->combine != COMBINE_SUM || !scalar_type_is_float(reduce->type) ||
-        reduction_most_steps(emitter, reduce) <= limit)
+        reduction_most_steps(emitter->bounds->translator, emitter->plan->facts, reduce) <= limit)
         return NULL;
     ExprPool *pool = emitter->bounds->algorithm->pool;
     Step steps[MAX_RANK];

@@ -67,12 +67,32 @@ static const ReductionSite *choose_site(Script *script, const TransformCall *cal
     return NULL;
 }
 
+bool reduction_has_lanes(Arena *arena, const Node *leaf, const Expr *reduce)
+{
+    EACH (step, leaf->leaf.inner.steps) {
+        Exprs parts = {0};
+        expr_collect(reduce, &(Map){.arena = arena}, &parts);
+        EACH (part, parts)
+            if (part->kind == EXPR_REDUCE && VEC_LAST(part->reduction->steps) == step)
+                return true;
+    }
+    return false;
+}
+
 static bool apply_extract(Script *script, TransformCall *call)
 {
     const ReductionSite *site = choose_site(script, call);
     if (!site)
         return false;
     Subject reader = call->arrays.items[0];
+    if (reduction_has_lanes(script->arena, site->leaf, site->nested.expr)) {
+        Diagnostic *error = script_refuse(
+            script, call->word.span, "extracting the reduction over %s would take away its lanes",
+            call->word.text);
+        note_earlier(script, error, site->leaf->leaf.inner.line, "it was given them here");
+        diagnostic_help(error, "extract it first, and vectorize %s", call->new_name.text);
+        return false;
+    }
     Extraction extraction =
         definition_extract(script->bounds, site->leaf->leaf.definition, &site->nested,
                            call->new_name.text, call->new_name.span);

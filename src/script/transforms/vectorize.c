@@ -160,7 +160,7 @@ static InnerLanes inner_lanes(Script *script, const TransformCall *call, Subject
         return inner;
     Exprs parts = definition_parts(script->arena, leaf->leaf.definition);
     EACH (part, parts) {
-        if (part->kind != EXPR_REDUCE || part->reduction->combine >= COMBINE_ARGMIN ||
+        if (part->kind != EXPR_REDUCE || combine_is_search(part->reduction->combine) ||
             part->type == TYPE_INDEX || strcmp(VEC_LAST(part->reduction->steps)->name, name) != 0)
             continue;
         VEC_PUSH(script->arena, inner.steps, VEC_LAST(part->reduction->steps));

@@ -60,6 +60,9 @@ const char *invent_steps(AlgorithmGenerator *generator);
 const char *invent_filter(AlgorithmGenerator *generator);
 /* What a reduction of the type may take at each step. */
 const char *invent_term(AlgorithmGenerator *generator, ScalarType type, int depth);
+/* If the first type is bool, so must the second be. */
+const char *invent_tuple_reduction(AlgorithmGenerator *generator, ScalarType first,
+                                   ScalarType second);
 const char *invent_reduction(AlgorithmGenerator *generator, ScalarType type, int depth);
 /* Fills in a pattern's holes: see expressions.c. */
 const char *invent_from(AlgorithmGenerator *generator, const char *pattern, ScalarType type,

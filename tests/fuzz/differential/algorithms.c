@@ -98,7 +98,7 @@ static void write_statement(AlgorithmGenerator *generator, const ArrayGroup *gro
     for (int i = 0; i < group->count; i++)
         text_format(&generator->text, "%s%s", i ? ", " : "",
                     element(generator, &group->members[i], subscripts));
-    if (group->count == 1)
+    if (group->count == 1 || !values[1])
         text_format(&generator->text, " %s %s", assignment, values[0]);
     else
         text_format(&generator->text, " %s (%s, %s)", assignment, values[0], values[1]);
@@ -122,7 +122,13 @@ static void write_definition(AlgorithmGenerator *generator, const ArrayGroup *gr
         subscripts[d] = variable_name(first, d);
         enter_pure(generator, first, d);
     }
-    for (int i = 0; i < group->count; i++) {
+    ScalarType last = group->members[group->count - 1].type;
+    bool together = group->count == 2 && first->type != TYPE_INDEX && last != TYPE_INDEX &&
+                    (first->type != TYPE_BOOL || last == TYPE_BOOL) &&
+                    !(is_updated && stays_whole(generator, group)) && chance(random, 50);
+    if (together)
+        values[0] = invent_tuple_reduction(generator, first->type, last);
+    for (int i = 0; i < group->count && !together; i++) {
         ScalarType type = group->members[i].type;
         int depth = 1 + random_below(random, 2);
         if (is_updated && chance(random, 40))

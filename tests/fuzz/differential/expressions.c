@@ -327,8 +327,40 @@ const char *invent_term(AlgorithmGenerator *generator, ScalarType type, int dept
                        type, depth);
 }
 
+const char *invent_tuple_reduction(AlgorithmGenerator *generator, ScalarType first,
+                                   ScalarType second)
+{
+    static const char *const names[] = {"argmin", "argmax", "argmin", "sum", "sum", "min", "prod"};
+    bool has_float = scalar_type_is_float(first) || scalar_type_is_float(second);
+    int choices = second == TYPE_BOOL ? 3 : generator->any_order && has_float ? 5 : COUNT_OF(names);
+    const char *name = names[below(generator, choices)];
+    if (first == TYPE_BOOL)
+        name = "any";
+    int outside = generator->local_count;
+    generator->reduction_depth++;
+    const char *steps = invent_steps(generator), *terms[2];
+    terms[0] = invent_term(generator, first, 1);
+    terms[1] = invent_term(generator, second, 1);
+    const char *filter = invent_filter(generator);
+    generator->reduction_depth--;
+    generator->local_count = outside;
+    return arena_format(generator->arena, "%s((%s, %s) for %s%s)", name, terms[0], terms[1], steps,
+                        filter);
+}
+
+/* Both elements of a reduction of a tuple, or just the second. */
+static const char *invent_tuple_use(AlgorithmGenerator *generator, ScalarType type)
+{
+    bool both = below(generator, 2);
+    const char *tuple = invent_tuple_reduction(generator, both ? type : TYPE_U8, type);
+    return arena_format(generator->arena, "{ let (one, other) = %s; %s }", tuple,
+                        both ? "max(one, other)" : "other");
+}
+
 const char *invent_reduction(AlgorithmGenerator *generator, ScalarType type, int depth)
 {
+    if (type != TYPE_BOOL && type != TYPE_INDEX && chance(generator->random, 12))
+        return invent_tuple_use(generator, type);
     static const char *const names[] = {"sum", "sum", "sum", "sum", "min", "max", "prod"};
     const char *name = CHOOSE(generator->random, names);
     if (generator->any_order && scalar_type_is_float(type))
