@@ -43,7 +43,8 @@ static bool suits_streaming(const Target *target, const Func *func)
 
 bool is_streamed(const Target *target, const Func *func)
 {
-    return !target->gpu && may_stream(func) && suits_streaming(target, func) &&
+    return target_has(target, FEATURE_CACHE_CONTROL) && may_stream(func) &&
+           suits_streaming(target, func) &&
            func_bytes(func) >= WORTH_STREAMING * (double)target->l2_bytes;
 }
 

@@ -56,7 +56,9 @@ static int64_t cost_per_element(const Planner *planner, const Work *work, const 
     Extent channels = {0};
     EACH (other, work->extents)
         if (other.bound > 1 && other.variable != extent.variable)
-            channels = other.bound <= MOST_CHANNELS && !planner->target->gpu ? other : (Extent){0};
+            channels = other.bound <= MOST_CHANNELS && target_has(planner->target, FEATURE_SIMD)
+                           ? other
+                           : (Extent){0};
     int64_t cost = 5 + access_cost(planner, work->targets.items[0], work->definition->subscripts,
                                    work->part != NULL, extent, channels);
     EACH (part, *parts) {

@@ -5,9 +5,7 @@
 #include <inttypes.h>
 
 enum {
-    UNIT = 16, /* of the matrix instructions, in every dimension */
-    GROUP_WARPS = 4,
-    WARP_SIZE = 32,
+    UNIT = 16,            /* of the matrix instructions, in every dimension */
     MOST_SUMS = 256,      /* in one thread */
     MOST_PRODUCTS = 2048, /* instructions, in one step of a warp */
     SWIZZLE_SLACK = 1024, /* what aligning a swizzled buffer may waste */
@@ -202,7 +200,7 @@ static bool find_factors(Planner *planner, const Piece *piece, Product *product)
 /* Whole warp groups where the card has them; else warps with sums as square as they can be. */
 static void choose_warps(const Planner *planner, int64_t rows, int64_t columns, int64_t *warps)
 {
-    enum { MOST_WARPS = 8, ROOMY = 64 * WARP_SIZE, GROUP_ROWS = GROUP_WARPS * UNIT };
+    enum { MOST_WARPS = 8, ROOMY = 64 * WARP_THREADS, GROUP_ROWS = GROUP_WARPS * UNIT };
     warps[0] = warps[1] = 1;
     if (target_has(planner->target, FEATURE_WARP_GROUPS) && rows % GROUP_ROWS == 0) {
         int64_t groups = rows / GROUP_ROWS;
@@ -242,7 +240,7 @@ static bool find_warps(Planner *planner, const Piece *piece, Product *product)
                                     "sixteens and the second in eights");
         warps[side] *= asked.count;
     }
-    int64_t each = sides[0] * sides[1] / (warps[0] * warps[1] * WARP_SIZE);
+    int64_t each = sides[0] * sides[1] / (warps[0] * warps[1] * WARP_THREADS);
     if (each > MOST_SUMS)
         return refuse_tensorize(
             planner, piece,

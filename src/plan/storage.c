@@ -103,7 +103,7 @@ static void check_place(Planner *planner, Storage *storage, const Placement *pla
         claim_shared(planner, storage, demand, storage_finish_staging(storage, placement, bytes));
         return;
     }
-    int64_t limit = storage->place == PLACE_STACK || planner->target->gpu
+    int64_t limit = storage->place == PLACE_STACK || !target_has(planner->target, FEATURE_STACK)
                         ? MOST_STACK_BYTES
                         : planner->target->vector_bytes * planner->target->vector_registers;
     if (bytes > limit)
@@ -121,7 +121,8 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     storage->ring = ring;
     storage->place = placement ? placement->place : PLACE_ANY;
     storage->stream = placement && placement->stream.source;
-    if (storage->place == PLACE_STACK && planner->target->gpu) /* the block's own memory */
+    if (storage->place == PLACE_STACK &&
+        !target_has(planner->target, FEATURE_STACK)) /* the block's own memory */
         storage->place = PLACE_SHARED;
     if (placement && planner->target->gpu)
         storage_stage(planner, storage, placement, box, whole);
@@ -148,7 +149,8 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
                            scalar_type_bytes(array->type);
             const Index *lines = index_ceil_div(affine, extent, line);
             /* Long rows take an odd number, or they would meet in the same sets of the cache. */
-            if (!planner->target->gpu && lines->range.most >= FEWEST_ODD_LINES)
+            if (target_has(planner->target, FEATURE_CACHE_CONTROL) &&
+                lines->range.most >= FEWEST_ODD_LINES)
                 lines = index_offset(
                     affine,
                     index_scale(affine, index_div(affine, lines, index_constant(affine, 2)), 2), 1);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    CPU_FEATURES = FEATURE_SIMD | FEATURE_CACHE_CONTROL | FEATURE_STACK,
     AVX2_FEATURES = FEATURE_GATHER | FEATURE_WIDE_MASKS,
     AVX512_FEATURES = AVX2_FEATURES | FEATURE_SCATTER | FEATURE_NARROW_MASKS,
     V3 = EXTENSION_X86_64_V3,
@@ -81,7 +82,6 @@ static const Target ampere = {
     .features = AVX512_FEATURES,
     .gpu = true,
     .capability = 80,
-    .max_threads = 1024,
     .shared_bytes = 163 << 10,
     .vector_bytes = 16,
     .vector_registers = 64,
@@ -110,6 +110,7 @@ static Target *target_create(Arena *arena, const Machine *machine)
     Target *target = COPY_ARRAY(arena, Target, baseline, 1);
     target->name = machine->name;
     target->extensions = extensions;
+    target->features |= CPU_FEATURES;
     target->l1_bytes = machine->l1_kilobytes * 1024;
     target->l2_bytes = machine->l2_kilobytes * 1024;
     target->cache_line_bytes = 64;

@@ -22,7 +22,19 @@ typedef enum {
     FEATURE_DOT_BF16 = 1 << 5,     /* two bf16 products added to an f32 */
     FEATURE_WARP_GROUPS = 1 << 6,  /* matrix instructions of four warps, that read shared memory */
     FEATURE_BYTE_PERMUTE = 1 << 9, /* across a whole register */
+    FEATURE_SIMD =
+        1 << 10, /* a vector is one register, where a GPU's thread has one for each lane */
+    FEATURE_CACHE_CONTROL = 1 << 11, /* prefetches, streaming stores and padded rows pay */
+    FEATURE_STACK = 1 << 12,         /* a thread has quick memory of its own */
 } Feature;
+
+/* Of every GPU. A warp's threads run in step, and a group's share a matrix instruction. */
+enum {
+    WARP_THREADS = 32,
+    GROUP_WARPS = 4,
+    GROUP_THREADS = GROUP_WARPS * WARP_THREADS,
+    MAX_BLOCK_THREADS = 1024
+};
 
 typedef struct Target Target;
 
@@ -36,7 +48,6 @@ struct Target {
     const Target *host; /* of a GPU: the plainest processor like this machine's */
     bool simulated;     /* a GPU whose code is run by the simulator */
     int capability;     /* of a GPU: 80 for sm_80 */
-    int max_threads;    /* in a block */
     int shared_bytes;   /* that a block may have */
     int vector_bytes, vector_registers;
     int l1_bytes, l2_bytes, cache_line_bytes;

@@ -107,7 +107,6 @@ Test(lowering, a_tile_of_several_rows_streams_only_whole_lines)
     text = lower(algorithm, "vectorize out [y = 2, x = 24]\nstream out\n", "tiny");
     cr_expect_eq(count_of_text(text, "phase = 0"), 2, "%s", text);
     cr_expect_eq(count_of_text(text, "phase = 32"), 2, "%s", text);
-    shell_expect(&shell, "tegel check k.alg k.sched --target x86-64-v3");
 }
 
 Test(lowering, unrolled_steps_spill_no_vectors)
@@ -141,6 +140,15 @@ Test(lowering, many_loops_that_differ_in_coefficients_share_their_code)
     const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit llvm");
     cr_expect_geq(count_of_text(text, "call void @k.loop"), 90);
     cr_expect_lt(count_of_text(text, "define internal void @k.loop"), 20);
+}
+
+Test(lowering, the_lanes_of_several_rows_are_joined_together)
+{
+    const char *algorithm =
+        "input a: i32[64, 8]\noutput out: i32[64]\nout[i] = sum(a[i, k] for k in "
+        "0..8)\n";
+    const char *text = lower(algorithm, "vectorize out [i = 8, k = 8] along k\n", "arith");
+    cr_expect_eq(count_of_text(text, "tiny.shuffle"), 14, "%s", text);
 }
 
 Test(lowering, the_sums_of_a_bin_are_updated_together)

@@ -3,6 +3,7 @@
 
 #include "base/operation.h"
 #include "ir/builder.h"
+#include "target/target.h"
 
 typedef enum {
 #define OP(name, ...) GPU_OP_##name,
@@ -16,9 +17,6 @@ extern const OpDef gpu_ops[GPU_OP_COUNT];
 #define GPU(name) (&gpu_ops[GPU_OP_##name])
 
 enum {
-    WARP_THREADS = 32,
-    GROUP_THREADS = 128,
-    MAX_BLOCK_THREADS = 1024,
     MAX_PENDING = 63, /* batches that a wait may leave */
 
     MAX_SHARED_BYTES = 1 << 20

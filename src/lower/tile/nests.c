@@ -290,7 +290,9 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
     PrefetchSlices slices = emitter->slices;
     EACH (fetch, block->fetches)
         VEC_PUSH(emitter->arena, slices, prefetch_create(emitter, fetch));
-    const Nest *runner = slices.count && !emitter->target->gpu ? prefetch_runner(block) : NULL;
+    const Nest *runner = slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)
+                             ? prefetch_runner(block)
+                             : NULL;
     for (int i = 0; !runner && i < slices.count; i++)
         prefetch_run(emitter, slices.items[i]);
     EACH (nest, block->nests) {

@@ -41,8 +41,9 @@ static Value *emit_tile_buffer(TileEmitter *emitter, const Type *tile, ScalarTyp
     Value *sizes[MAX_RANK + 2];
     for (int i = 0; i < tile->rank; i++)
         sizes[i] = tiny_index(builder, tile->shape[i]);
-    const Attribute *place =
-        emitter->target->gpu ? NULL : attribute_string(builder->context, "stack");
+    const Attribute *place = target_has(emitter->target, FEATURE_STACK)
+                                 ? attribute_string(builder->context, "stack")
+                                 : NULL;
     return builder_op(
         builder, TILE(alloc),
         type_get(builder->context, &tile_buffer_type, element, tile->rank, tile->shape), tile->rank,

@@ -226,7 +226,7 @@ static Value *load_pixels(Splitter *splitter, const Row *row, const Index *base,
 {
     Affine *affine = splitter->affine;
     const MemoryAccess *transfer = row->transfer;
-    if (splitter->target->gpu || row->site.lanes == 1 ||
+    if (!target_has(splitter->target, FEATURE_SIMD) || row->site.lanes == 1 ||
         !form_at_least(splitter, transfer->size, WIDEST_GATHER) ||
         !form_at_least(splitter, index_scale(affine, transfer->size, -1), -SMALL_BUFFER))
         return NULL;
@@ -251,7 +251,8 @@ static void find_later_offsets(Splitter *splitter, const Row *row)
 {
     enum { MOST_CHUNKS = 4 };
     Row later = *row;
-    if (splitter->target->gpu || site_start(&row->site) / row->site.lanes % MOST_CHUNKS)
+    if (!target_has(splitter->target, FEATURE_SIMD) ||
+        site_start(&row->site) / row->site.lanes % MOST_CHUNKS)
         return;
     for (int i = 1; i < MOST_CHUNKS && site_next_chunk(&later.site); i++)
         row_offsets(splitter, &later, &(Value *){0});
@@ -261,9 +262,9 @@ static void find_later_offsets(Splitter *splitter, const Row *row)
 static bool starts_live(Splitter *splitter, const Row *row)
 {
     RowMask mask = row->mask;
-    return !splitter->target->gpu && form_uses(splitter, row->varying) & USES_VECTOR &&
-           !mask.irregular && !mask.scalar && !mask.from &&
-           form_at_least(splitter, row_to(splitter, row), site_start(&row->site) + 1);
+    return target_has(splitter->target, FEATURE_SIMD) &&
+           form_uses(splitter, row->varying) & USES_VECTOR && !mask.irregular && !mask.scalar &&
+           !mask.from && form_at_least(splitter, row_to(splitter, row), site_start(&row->site) + 1);
 }
 
 Value *load_gathered(Splitter *splitter, const Row *row)

@@ -106,7 +106,7 @@ Value *load_piece(Splitter *splitter, const Op *op, const Site *site)
     Row row;
     row_at(splitter, transfer_of(splitter, op), site, &row);
     Value *piece = load_row(splitter, &row);
-    if (value_op(piece, TINY(gather)) && !splitter->target->gpu) {
+    if (value_op(piece, TINY(gather)) && target_has(splitter->target, FEATURE_SIMD)) {
         piece_set(splitter, op->results[0], site, piece);
         load_other_rows(splitter, op->results[0], site);
     }

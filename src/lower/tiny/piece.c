@@ -95,7 +95,7 @@ static Value *piece_make(Splitter *splitter, const Value *value, const Site *sit
 static void make_companions(Splitter *splitter, const Value *value, Site site)
 {
     int together = splitter->target->vector_registers / 8;
-    if (splitter->target->gpu || value->op->def != TILE(elementwise) ||
+    if (!target_has(splitter->target, FEATURE_SIMD) || value->op->def != TILE(elementwise) ||
         splitter->plans[value->id].free || site_start(&site) / site.lanes % together ||
         type_element_count(site.type) != site_extent(&site))
         return;

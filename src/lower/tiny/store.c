@@ -152,8 +152,9 @@ static bool rows_make_runs(Splitter *splitter, const MemoryAccess *write, Site s
 static bool store_in_runs(Splitter *splitter, const MemoryAccess *write, Site site)
 {
     int64_t count = site.type->shape[0];
-    if (op_combine(write->op) == COMBINE_NONE || splitter->target->gpu || site.type->rank != 2 ||
-        count == 1 || site.lanes > MAX_RUN_LANES || !write_follows(splitter, write, 0))
+    if (op_combine(write->op) == COMBINE_NONE || !target_has(splitter->target, FEATURE_SIMD) ||
+        site.type->rank != 2 || count == 1 || site.lanes > MAX_RUN_LANES ||
+        !write_follows(splitter, write, 0))
         return false;
     Row first;
     do {

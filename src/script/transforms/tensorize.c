@@ -46,8 +46,7 @@ bool tensorize_check(Script *script, const Plan *plan, const Node *leaf)
 
 static bool choose_warps(Script *script, const TransformCall *call, Subject subject, Node *leaf)
 {
-    enum { WARP_SIZE = 32 };
-    int64_t threads = WARP_SIZE;
+    int64_t threads = WARP_THREADS;
     EACH (size, call->threads) {
         if (!script_check_dimension(script, subject, size.dimension))
             return false;
@@ -61,10 +60,10 @@ static bool choose_warps(Script *script, const TransformCall *call, Subject subj
         if (variable)
             VEC_PUSH(script->arena, leaf->leaf.warps, (ThreadCount){variable, size.size});
         threads *= size.size;
-        if (threads > script->target->max_threads) {
+        if (threads > MAX_BLOCK_THREADS) {
             script_refuse(script, size.span,
                           "this makes %" PRId64 " threads, and a block on %s has at most %d",
-                          threads, script->target->cpu, script->target->max_threads);
+                          threads, script->target->cpu, MAX_BLOCK_THREADS);
             return false;
         }
     }

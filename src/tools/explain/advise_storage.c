@@ -165,7 +165,7 @@ static void advise_working_set(Explanation *explanation, const NestStats *loop, 
 void advise_on_storage(Explanation *explanation)
 {
     const PlanCounts *counts = explanation->counts;
-    bool has_caches = !explanation->target->gpu;
+    bool has_caches = target_has(explanation->target, FEATURE_CACHE_CONTROL);
     EACH (placement, counts->tree->placements) {
         if (placement->leaves.count && placement->fused.source)
             advise_fused(explanation, placement);

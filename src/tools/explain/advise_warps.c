@@ -9,13 +9,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { WARP = 32, SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4, WIDEST_ACCESS = 16 };
+enum { SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4, WIDEST_ACCESS = 16 };
 enum { WASTEFUL_RATIO = 3, MANY_SECTORS = 8 };
 
 /* A scalar in each thread. A pointer's is its distance in bytes from `base`. */
 typedef struct {
     bool known;
-    Scalar threads[WARP];
+    Scalar threads[WARP_THREADS];
     const Value *base;
     const char *name; /* of the array that a pointer is in, or NULL */
 } WarpValue;
@@ -39,7 +39,7 @@ static const WarpValue *warp_value_of(WarpEvaluator *warp, const Value *value);
 static WarpValue warp_value_uniform(Scalar value)
 {
     WarpValue warp_value = {true};
-    for (int thread = 0; thread < WARP; thread++)
+    for (int thread = 0; thread < WARP_THREADS; thread++)
         warp_value.threads[thread] = value;
     return warp_value;
 }
@@ -55,7 +55,7 @@ static WarpValue warp_value_of_argument(WarpEvaluator *warp, const Value *value)
     if (owner->def == LOOP(accumulate)) /* its start, or what it carries in */
         return *warp_value_of(warp, owner->operands[value->position ? value->position + 1 : 0]);
     WarpValue middle = *warp_value_of(warp, owner->operands[value->position]);
-    for (int thread = 0; thread < WARP; thread++)
+    for (int thread = 0; thread < WARP_THREADS; thread++)
         middle.threads[thread].i = (middle.threads[thread].i - 1) / 2;
     return middle;
 }
@@ -73,7 +73,7 @@ static WarpValue warp_value_moved(WarpEvaluator *warp, const Value *pointer, con
     WarpValue moved = *warp_value_of(warp, pointer);
     const WarpValue *by = warp_value_of(warp, offset);
     moved.known &= by->known;
-    for (int thread = 0; thread < WARP; thread++)
+    for (int thread = 0; thread < WARP_THREADS; thread++)
         moved.threads[thread].u +=
             by->threads[thread].u * scalar_type_bytes(pointer->type->element);
     return moved;
@@ -82,7 +82,7 @@ static WarpValue warp_value_moved(WarpEvaluator *warp, const Value *pointer, con
 static WarpValue warp_value_of_arithmetic(WarpEvaluator *warp, const Op *op)
 {
     WarpValue result = {true};
-    for (int thread = 0; thread < WARP && result.known; thread++) {
+    for (int thread = 0; thread < WARP_THREADS && result.known; thread++) {
         Scalar operands[MAX_ARITY];
         ScalarType types[MAX_ARITY];
         for (int i = 0; i < op->operand_count; i++) {
@@ -115,7 +115,7 @@ static WarpValue warp_value_of_result(WarpEvaluator *warp, const Value *value)
     if (op_is_arith(op) && !value->type->rank)
         return warp_value_of_arithmetic(warp, op);
     warp_value.known = op->def == GPU(thread);
-    for (int thread = 0; thread < WARP; thread++)
+    for (int thread = 0; thread < WARP_THREADS; thread++)
         warp_value.threads[thread].i = thread;
     return warp_value;
 }
@@ -136,7 +136,7 @@ static bool thread_reaches(WarpEvaluator *warp, const Op *op, int thread)
     for (const Region *region = op->parent; region->owner; region = region->outer) {
         const Op *owner = region->owner;
         if (owner->def == GPU(launch))
-            return thread < op_int(owner, "threads", WARP);
+            return thread < op_int(owner, "threads", WARP_THREADS);
         const WarpValue *first = warp_value_of(warp, owner->operands[0]);
         if (owner->def == LOOP(if) && first->known &&
             (first->threads[thread].i != 0) != (region == owner->regions[0]))
@@ -151,7 +151,7 @@ static bool thread_reaches(WarpEvaluator *warp, const Op *op, int thread)
 
 /* The different blocks of `unit` bytes that some threads touch. */
 typedef struct {
-    int64_t numbers[WARP * WIDEST_ACCESS];
+    int64_t numbers[WARP_THREADS * WIDEST_ACCESS];
     int count;
 } MemoryUnits;
 
@@ -176,7 +176,7 @@ static MemoryUnits find_units(WarpEvaluator *warp, const Op *op, const WarpValue
 static AccessCost judge_global(WarpEvaluator *warp, const Op *op, const WarpValue *address,
                                int bytes)
 {
-    Range all = {0, WARP - 1};
+    Range all = {0, WARP_THREADS - 1};
     int sectors = find_units(warp, op, address, bytes, all, SECTOR_BYTES).count;
     double needed =
         ceil((double)find_units(warp, op, address, bytes, all, bytes).count * bytes / SECTOR_BYTES);
@@ -187,8 +187,8 @@ static AccessCost judge_global(WarpEvaluator *warp, const Op *op, const WarpValu
 static AccessCost judge_shared(WarpEvaluator *warp, const Op *op, const WarpValue *address,
                                int bytes)
 {
-    int together = (int)int_min(BANKS * BANK_BYTES / bytes, WARP), worst = 0;
-    for (int first = 0; first < WARP; first += together) {
+    int together = (int)int_min(BANKS * BANK_BYTES / bytes, WARP_THREADS), worst = 0;
+    for (int first = 0; first < WARP_THREADS; first += together) {
         MemoryUnits words =
             find_units(warp, op, address, bytes, (Range){first, first + together - 1}, BANK_BYTES);
         int queues[BANKS] = {0};
