@@ -17,10 +17,11 @@ typedef struct {
     Affine *affine;
     ExprPool *pool;
     Diagnostics *diagnostics;
-    Map demands;  /* by group */
-    Map sites;    /* from a strict read to where it was first written */
-    Map harmless; /* strict forms of expressions that read nothing */
-    Map reported; /* the places of errors so far */
+    Map demands;       /* by group */
+    Map sites;         /* from a strict read to where it was first written */
+    Map harmless;      /* strict forms of expressions that read nothing */
+    Map reported;      /* the places of errors so far */
+    int64_t tabulated; /* the entries of all tables so far */
 } Analysis;
 
 /* Stands in a message for a number that is known only at run time. */
@@ -53,3 +54,5 @@ void check_windows(Analysis *analysis);
  * classed, and errors and entry checks added; if not, every guard is kept as a mask. */
 const Definition *definition_make_strict(Analysis *analysis, const Definition *definition, Box box,
                                          bool classifies);
+/* A strict definition, with constant tables in place of the maths that can be done now. */
+const Definition *definition_tabulate(Analysis *analysis, const Definition *definition);

@@ -211,9 +211,10 @@ static void analyse_group(Analysis *analysis, const Group *group)
         bounds->boxes[array->id] = box;
     EACH (definition, group->definitions) {
         const Definition *strict = definition_make_strict(analysis, definition, box, needed);
-        map_put(&bounds->strict, definition, strict);
         if (needed)
             request_reads(&(ReadCollector){analysis, strict, false, false}, box);
+        map_put(&bounds->strict, definition,
+                needed ? definition_tabulate(analysis, strict) : strict);
     }
 }
 

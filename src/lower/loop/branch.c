@@ -189,7 +189,9 @@ static void survey(Brancher *brancher, const Region *region)
             varies |= brancher->varies[op->operands[i]->id];
         }
         for (int i = 0; i < op->result_count; i++) {
-            brancher->is_data[op->results[i]->id] = is_data && op->results[i]->type->rank;
+            const Type *type = op->results[i]->type; /* `separate` cannot solve for floats */
+            brancher->is_data[op->results[i]->id] =
+                (is_data || scalar_type_is_float(type->element)) && type->rank;
             brancher->varies[op->results[i]->id] = varies;
         }
         for (int i = 0; i < op->def->regions; i++)

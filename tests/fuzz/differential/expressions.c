@@ -34,7 +34,8 @@ static const char *const maths_patterns[] = {
     "exp($e)", "exp2($e)", "log($e)", "log2($e)", "tanh($e)", "erf($e)", "sin($e)", "cos($e)",
     "pow($e, $e)", "atan2($e, $e)", "pow($e, 2)", "pow($e, 3)", "pow($e, -2)", "pow($e, 0)",
     "expm1($e)", "log1p($e)", "log10($e)", "tan($e)", "asin($e)", "acos($e)", "atan($e)",
-    "sinh($e)", "cosh($e)", "hypot($e, $e)", "rsqrt($e)", "sigmoid($e)"};
+    "sinh($e)", "sin($t($v) * 0.5)", "($e * exp($t($r) - $t($v) / 4))", "pow($t(u8($i)) / 255, 2.2)",
+    "cosh($e)", "hypot($e, $e)", "rsqrt($e)", "sigmoid($e)"};
 static const char *const comparison_patterns[] = {
     "($e < $e)", "($e <= $e)", "($e > $c)", "($e >= $e)", "($e != $e)", "($c <= $e < $e)",
     "bool($e)", "($e == $c)"};
@@ -401,8 +402,8 @@ static const char *choose_pattern(AlgorithmGenerator *generator, ScalarType type
         return FAVOURITE(generator, number_patterns);
     if (scalar_type_is_integer(type))
         return FAVOURITE(generator, integer_patterns);
-    return chance(random, 6) ? FAVOURITE(generator, maths_patterns)
-                             : FAVOURITE(generator, float_patterns);
+    return chance(random, 15) ? FAVOURITE(generator, maths_patterns)
+                              : FAVOURITE(generator, float_patterns);
 }
 
 const char *invent_value(AlgorithmGenerator *generator, ScalarType type, int depth)
