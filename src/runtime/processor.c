@@ -7,11 +7,11 @@
 
 typedef struct {
     unsigned eax, ebx, ecx, edx;
-} Leaf;
+} CpuidLeaf;
 
-static Leaf leaf_read(unsigned number, unsigned part)
+static CpuidLeaf leaf_read(unsigned number, unsigned part)
 {
-    Leaf leaf = {0};
+    CpuidLeaf leaf = {0};
     __get_cpuid_count(number, part, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
     return leaf;
 }
@@ -33,9 +33,9 @@ static unsigned saved_state(void)
 static unsigned read_extensions(void)
 {
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6, AVX_VNNI = 1 << 4, AVX512_BF16 = 1 << 5 };
-    Leaf basic = leaf_read(1, 0);
-    Leaf more = leaf_read(7, 0);
-    Leaf latest = more.eax >= 1 ? leaf_read(7, 1) : (Leaf){0};
+    CpuidLeaf basic = leaf_read(1, 0);
+    CpuidLeaf more = leaf_read(7, 0);
+    CpuidLeaf latest = more.eax >= 1 ? leaf_read(7, 1) : (CpuidLeaf){0};
     if (!has_all(basic.ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_MOVBE | bit_POPCNT) ||
         !has_all(more.ebx, bit_AVX2 | bit_BMI | bit_BMI2) ||
         !has_all(leaf_read(0x80000001, 0).ecx, bit_LZCNT) || !has_all(saved_state(), SAVES_YMM))

@@ -13,6 +13,15 @@ Architecture host_architecture(void)
 #endif
 }
 
+bool host_is_amd(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 /* Linux lists the level 1 data cache first, then the instruction cache, then level 2. */
 static long listed_cache_bytes(int level)
 {

@@ -61,6 +61,7 @@ typedef struct {
     const char *name;
     unsigned extensions;
     int l1_kilobytes, l2_kilobytes;
+    unsigned features; /* that no extension implies */
 } Machine;
 
 static const Machine machines[] = {
@@ -68,7 +69,7 @@ static const Machine machines[] = {
     {"x86-64-v4", V4, 32, 1024},
     {"alderlake", V3 | EXTENSION_AVX_VNNI, 48, 1280},
     {"sapphirerapids", V4 | AVX512_DOTS | EXTENSION_AVX_VNNI, 48, 2048},
-    {"znver4", V4 | AVX512_DOTS, 32, 1024},
+    {"znver4", V4 | AVX512_DOTS, 32, 1024, FEATURE_STREAMS_PARTS},
     {"aarch64", EXTENSION_NEON, 64, 1024},
     {"neoverse-n1", EXTENSION_NEON | EXTENSION_NEON_DOT, 64, 1024},
 };
@@ -110,7 +111,7 @@ static Target *target_create(Arena *arena, const Machine *machine)
     Target *target = COPY_ARRAY(arena, Target, baseline, 1);
     target->name = machine->name;
     target->extensions = extensions;
-    target->features |= CPU_FEATURES;
+    target->features |= CPU_FEATURES | machine->features;
     target->l1_bytes = machine->l1_kilobytes * 1024;
     target->l2_bytes = machine->l2_kilobytes * 1024;
     target->cache_line_bytes = 64;
@@ -126,7 +127,7 @@ static Target *target_create(Arena *arena, const Machine *machine)
 static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
 {
     Machine host = {"host", tegel_extensions(), host_cache_bytes(1) / 1024,
-                    host_cache_bytes(2) / 1024};
+                    host_cache_bytes(2) / 1024, host_is_amd() ? FEATURE_STREAMS_PARTS : 0};
     if (!host.extensions) {
         Diagnostic *error = diagnostic_error(diagnostics, (Span){0},
                                              "this processor has neither AVX2 with FMA, nor NEON");

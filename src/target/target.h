@@ -17,15 +17,15 @@ typedef enum {
     FEATURE_WIDE_MASKS = 1 << 2,   /* masked loads and stores of 32- and 64-bit elements */
     FEATURE_NARROW_MASKS = 1 << 3, /* and of 8- and 16-bit ones */
     FEATURE_DOT_I8 = 1 << 4,       /* four u8 by i8 products added to an i32 */
-    FEATURE_DOT_ALIKE = 1 << 7,    /* four i8 by i8, or u8 by u8 */
-    FEATURE_DOT_I16 = 1 << 8,      /* two i16 by i16 */
-    FEATURE_DOT_BF16 = 1 << 5,     /* two bf16 products added to an f32 */
-    FEATURE_WARP_GROUPS = 1 << 6,  /* matrix instructions of four warps, that read shared memory */
+    FEATURE_DOT_ALIKE = 1 << 5,    /* four i8 by i8, or u8 by u8 */
+    FEATURE_DOT_I16 = 1 << 6,      /* two i16 by i16 */
+    FEATURE_DOT_BF16 = 1 << 7,     /* two bf16 products added to an f32 */
+    FEATURE_WARP_GROUPS = 1 << 8,  /* matrix instructions of four warps, that read shared memory */
     FEATURE_BYTE_PERMUTE = 1 << 9, /* across a whole register */
-    FEATURE_SIMD =
-        1 << 10, /* a vector is one register, where a GPU's thread has one for each lane */
+    FEATURE_SIMD = 1 << 10,        /* a vector is one register; a GPU has one for each lane */
     FEATURE_CACHE_CONTROL = 1 << 11, /* prefetches, streaming stores and padded rows pay */
-    FEATURE_STACK = 1 << 12,         /* a thread has quick memory of its own */
+    FEATURE_STREAMS_PARTS = 1 << 12, /* streaming pays even for parts of cache lines */
+    FEATURE_STACK = 1 << 13,         /* a thread has quick memory of its own */
 } Feature;
 
 /* Of every GPU. A warp's threads run in step, and a group's share a matrix instruction. */

@@ -12,7 +12,7 @@ typedef struct {
     int bytes;        /* of the table */
     int lanes;        /* of one permute */
     LLVMTypeRef type; /* of its result */
-} Lookup;
+} TableLookup;
 
 static int lanes_of(LLVMValueRef vector)
 {
@@ -36,7 +36,7 @@ static LLVMValueRef cycle(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b
 }
 
 /* A register with up to `length` of the table's bytes from `first` on, repeated to fill it. */
-static LLVMValueRef load_part(const Lookup *lookup, int first, int length)
+static LLVMValueRef load_part(const TableLookup *lookup, int first, int length)
 {
     Emitter *emitter = lookup->emitter;
     if (first >= lookup->bytes)
@@ -53,13 +53,13 @@ static LLVMValueRef load_part(const Lookup *lookup, int first, int length)
 }
 
 /* Whether a permute gives 0 for an entry of another part, so that the results can be `or`ed. */
-static bool gives_zeros(const Lookup *lookup)
+static bool gives_zeros(const TableLookup *lookup)
 {
     return lookup->permute.table_bytes == STRIP ||
            lookup->emitter->target->architecture == ARCHITECTURE_AARCH64;
 }
 
-static LLVMValueRef permute_part(const Lookup *lookup, LLVMValueRef offsets, int first)
+static LLVMValueRef permute_part(const TableLookup *lookup, LLVMValueRef offsets, int first)
 {
     Emitter *emitter = lookup->emitter;
     LLVMBuilderRef builder = emitter->builder;
@@ -95,7 +95,7 @@ static LLVMValueRef permute_part(const Lookup *lookup, LLVMValueRef offsets, int
 }
 
 /* Looks in the `length` bytes from `first` on, which is a power of two. */
-static LLVMValueRef search(const Lookup *lookup, LLVMValueRef offsets, int first, int length)
+static LLVMValueRef search(const TableLookup *lookup, LLVMValueRef offsets, int first, int length)
 {
     LLVMBuilderRef builder = lookup->emitter->builder;
     if (length <= lookup->permute.table_bytes)
@@ -114,7 +114,7 @@ static LLVMValueRef search(const Lookup *lookup, LLVMValueRef offsets, int first
 }
 
 /* For any power of two of lanes. */
-static LLVMValueRef search_lanes(const Lookup *lookup, LLVMValueRef offsets)
+static LLVMValueRef search_lanes(const TableLookup *lookup, LLVMValueRef offsets)
 {
     const Emitter *emitter = lookup->emitter;
     int lanes = lanes_of(offsets), length = STRIP;
@@ -136,8 +136,8 @@ LLVMValueRef emit_lookup(Emitter *emitter, const LaneTransfer *transfer, int ent
     int bytes = transfer->element_bytes;
     Permute permute = target_permute(emitter->target, bytes, entries);
     LLVMTypeRef unit = LLVMIntTypeInContext(emitter->context, 8U * permute.unit);
-    Lookup lookup = {emitter, transfer, permute, entries * bytes,
-                     emitter->target->vector_bytes / permute.unit};
+    TableLookup lookup = {emitter, transfer, permute, entries * bytes,
+                          emitter->target->vector_bytes / permute.unit};
     lookup.type = LLVMVectorType(unit, (unsigned)lookup.lanes);
 
     /* An offset for each piece of each element of each run. */

@@ -216,7 +216,8 @@ void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *valu
     Value *distance = row_distance(splitter, offset);
     const Attribute *stream = op_attribute(transfer->op, "stream");
     bool is_picky = stream && !mask && splitter->target->architecture == ARCHITECTURE_X86_64;
-    if (is_picky && type_element_count(row->site.type) > site_extent(&row->site)) {
+    if (is_picky && !target_has(splitter->target, FEATURE_STREAMS_PARTS) &&
+        type_element_count(row->site.type) > site_extent(&row->site)) {
         stream_whole_lines(splitter, &row->site, start, value, pointer, distance);
         return;
     }
