@@ -137,9 +137,10 @@ static bool affine_apply(ExprPool *pool, const Expr *expr, const AffineValue *op
         (a.factor && b.factor))
         return false;
     if (a.factor || b.factor)
-        *result = affine_scale(pool, a.factor ? a : b, a.factor ? b.term : a.term);
+        *result = affine_scale(pool, a.factor ? a : b, expr->operands[a.factor ? 1 : 0]);
     else
-        *result = (AffineValue){NULL, expr_binary(pool, OPERATION_MUL, a.term, b.term)};
+        *result = (AffineValue){
+            NULL, expr_binary(pool, OPERATION_MUL, expr->operands[0], expr->operands[1])};
     if (is_fused)
         *result = affine_add(pool, OPERATION_ADD, *result, operands[2]);
     return true;

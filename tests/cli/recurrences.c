@@ -1,6 +1,8 @@
 /* Scans and recurrences keep their state in registers, and work that is not wanted is not done. */
 #include "support/suite.h"
 
+#include <stdlib.h>
+
 SHELL_SUITE(recurrences);
 
 /* Checks the pair natively and at every stage, and returns the loop stage's text. */
@@ -39,6 +41,18 @@ Test(recurrences, what_a_step_reads_back_is_carried_past_the_pad)
     cr_expect_eq(count_lines(text, "loop.accumulate", ": f32, f32, f32 ("), 2);
     text = lower(smoothing, "%i = tile out:1 [i = 1]\nunroll %i by 4\n", "exact");
     cr_expect_eq(count_lines(text, "loop.accumulate", ": f32 ("), 2);
+}
+
+Test(recurrences, what_is_carried_joins_a_minimum_last)
+{
+    const char *text = lower("input a: i32[N]\ninput b: i32[N]\noutput out: i32[N]\nout[i] = 0\n"
+                             "out[i] = min(out[i - 1] + 1, a[i], b[i]) for i in 1..N\n",
+                             "", "exact");
+    const char *minimum = strstr(strstr(text, "(%i: index, "), "tiny.min");
+    for (int i = 0; i < 2; i++) {
+        minimum = strchr(minimum, '%') + 1;
+        EXPECT_IN(text, arena_format(shell.arena, "%%%ld = tile.load", strtol(minimum, NULL, 10)));
+    }
 }
 
 Test(recurrences, a_scan_in_lanes_doubles_and_carries_its_last_lane)

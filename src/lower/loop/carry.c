@@ -9,7 +9,7 @@
 #include "lower/loop/interior.h"
 #include "lower/passes.h"
 
-enum { MOST_DISTANCE = 8, MOST_CARRIED = 24 };
+enum { MOST_DISTANCE = 8, MOST_CARRIED = 24, LONGEST_CHAIN = 4 };
 
 typedef struct {
     const Op *load;
@@ -205,6 +205,45 @@ static Value *load_ahead(Rewriter *rewriter, Reuse reuse, Value *iteration, Valu
     return tile_expand(builder, rewriter_value(rewriter, load->results[0]), reuse.stored->type);
 }
 
+/* Sorts the operands of a short chain of one operation into those that wait, and the rest. */
+static void collect_chain(const Value *value, Operation operation, int depth, const Map *waiting,
+                          Values *sides)
+{
+    if (depth > 0 && map_get(waiting, value) && value_is_operation(value, operation)) {
+        for (int i = 0; i < 2; i++)
+            collect_chain(value->op->operands[i], operation, depth - 1, waiting, sides);
+        return;
+    }
+    VEC_PUSH(waiting->arena, sides[!map_get(waiting, value)], (Value *)value);
+}
+
+/* Copies an op, and notes whether it waits for the iteration before. In a chain of integer minima
+ * or maxima what waits goes last, so that the rest is done in the meantime. */
+static void copy_in_order(Rewriter *rewriter, const Op *op, Map *waiting)
+{
+    const Value *result = op->result_count == 1 ? op->results[0] : NULL;
+    for (int i = 0; result && i < op->operand_count; i++)
+        if (map_get(waiting, op->operands[i]))
+            map_put(waiting, result, op);
+    Operation operation;
+    Values sides[2] = {0};
+    if (result && op_operation(op, &operation) && !result->type->def &&
+        (operation == OPERATION_MIN || operation == OPERATION_MAX) &&
+        scalar_type_is_integer(result->type->element))
+        collect_chain(result, operation, LONGEST_CHAIN, waiting, sides);
+    if (sides[0].count != 1 || sides[1].count < 2) {
+        rewriter_op(rewriter, op);
+        return;
+    }
+    VEC_PUSH(waiting->arena, sides[1], sides[0].items[0]);
+    Value *joined = NULL;
+    EACH (operand, sides[1]) {
+        Value *value = rewriter_value(rewriter, operand);
+        joined = joined ? tiny_binary(rewriter->builder, operation, joined, value) : value;
+    }
+    rewriter_map(rewriter, result, joined);
+}
+
 static void carry_reuses(Rewriter *rewriter, const Op *op, Reuses reuses)
 {
     Builder *builder = rewriter->builder;
@@ -224,12 +263,14 @@ static void carry_reuses(Rewriter *rewriter, const Op *op, Reuses reuses)
     EACH (argument, body->arguments)
         rewriter_map(rewriter, argument, argument_at ? loop.carried[argument_at - 1] : loop.index);
 
-    Map heads = {.arena = builder->arena};
+    Map heads = {.arena = builder->arena}, waiting = heads;
     int at = op->result_count;
     EACH (reuse, reuses) {
         Value *head = loop.carried[at];
         map_put(&heads, reuse.load,
                 tile_slice(builder, head, head, reuse.lane, reuse.load->results[0]->type));
+        if (reuse.distance == 1)
+            map_put(&waiting, reuse.load->results[0], reuse.load);
         at += reuse.distance;
     }
     for (int i = 0; i < body->ops.count - 1; i++) {
@@ -237,7 +278,7 @@ static void carry_reuses(Rewriter *rewriter, const Op *op, Reuses reuses)
         if (head)
             rewriter_map(rewriter, body->ops.items[i]->results[0], head);
         else
-            rewriter_op(rewriter, body->ops.items[i]);
+            copy_in_order(rewriter, body->ops.items[i], &waiting);
     }
 
     for (at = 0; at < op->result_count; at++)
