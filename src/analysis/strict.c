@@ -170,7 +170,7 @@ struct Rewrite {
     const Expr *(*on_read)(Rewrite *rewrite, const Expr *read);
     const Expr *mask; /* if not NULL, everything happens only where this holds */
     const Definition *producer;
-    Map arrays;              /* from an array to the one that is read in its place */
+    Map arrays;              /* from an array, or a read, to the one that stands in its place */
     const Map *replacements; /* more of `done`, or NULL */
 };
 
@@ -266,6 +266,18 @@ static const Expr *unpad_read(Rewrite *rewrite, const Expr *read)
 const Definition *definition_unpad(ExprPool *pool, const Definition *definition)
 {
     return rewrite_definition(&(Rewrite){.pool = pool, .on_read = unpad_read}, definition);
+}
+
+static const Expr *replace_read(Rewrite *rewrite, const Expr *read)
+{
+    const Expr *other = map_get(&rewrite->arrays, read);
+    return other ? other : read;
+}
+
+const Definition *definition_replace_reads(ExprPool *pool, const Definition *definition, Map reads)
+{
+    return rewrite_definition(&(Rewrite){.pool = pool, .on_read = replace_read, .arrays = reads},
+                              definition);
 }
 
 static const Expr *mask_read(Rewrite *rewrite, const Expr *read)

@@ -39,6 +39,8 @@ static inline bool pad_repeats(Pad pad)
 const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
 /* With every read unpadded. */
 const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
+/* With each read that is in the map replaced. One with such a read among its operands is not. */
+const Definition *definition_replace_reads(ExprPool *pool, const Definition *definition, Map reads);
 
 /* A first definition's value as one expression. */
 const Expr *definition_value(ExprPool *pool, const Definition *definition, int member);

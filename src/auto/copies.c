@@ -133,6 +133,21 @@ static bool may_read_far(const Dag *dag, const Summary *summary, const Array *ar
     return false;
 }
 
+/* Whether gathering at both ends of each row, for every tap, costs more than copying the row. */
+static bool has_costly_edges(const Dag *dag, const Func *func, const Summary *summary)
+{
+    enum { FEWEST_TAPS = 5, ROW_BYTES_PER_TAP = 256 };
+    int last = func->array->rank - 1;
+    if (!pad_repeats(func->array->pad) || dag->target->gpu || last < 0)
+        return false;
+    double taps = 0;
+    EACH (read, summary->reads)
+        if (read.func == func)
+            taps += read.times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
+    return taps >= FEWEST_TAPS && func->bytes * real_interval_length(func->whole.intervals[last]) <=
+                                      ROW_BYTES_PER_TAP * taps;
+}
+
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */
 static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
 {
@@ -145,7 +160,8 @@ static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
                     (access_is_indirect(&read) || may_read_far(dag, summary, func->array)))
                     return false;
                 if (read.func == func &&
-                    tested_reads(summary, &read) >= MANY_TIMES * func_volume(func)) {
+                    (tested_reads(summary, &read) >= MANY_TIMES * func_volume(func) ||
+                     has_costly_edges(dag, func, summary))) {
                     last = summary;
                     access = read;
                 }

@@ -11,6 +11,7 @@ typedef struct {
     const Index *symbol; /* stands for the variable */
     Hull inside;
     bool found;
+    Map reads; /* each as it is there, with the subscripts that need no padding marked */
 } InteriorSearch;
 
 static void keep_inside(void *context, const Expr *read, Domain domain)
@@ -20,17 +21,44 @@ static void keep_inside(void *context, const Expr *read, Domain domain)
     const Array *array = read->array;
     if (array->pad != PAD_REFLECT && array->pad != PAD_SYMMETRIC && array->pad != PAD_WRAP)
         return;
+    const Facts *facts = search->planner->plan->facts;
+    unsigned inside = read->inside;
     for (int i = 0; i < array->rank; i++) {
         Hull hull = domain_hull(domain, translate(domain.translator, read->operands[i]));
         if (read->inside >> i & 1 || !hull.least || !hull.most ||
             !index_uses(hull.least, search->symbol))
             continue;
         const Index *last = index_offset(affine, translate(domain.translator, array->shape[i]), -1);
-        search->found |= index_solve(affine, search->planner->plan->facts, hull.least,
-                                     search->symbol, &search->inside);
-        index_solve(affine, search->planner->plan->facts, index_sub(affine, last, hull.most),
-                    search->symbol, &search->inside);
+        bool above = index_solve(affine, facts, hull.least, search->symbol, &search->inside);
+        bool below = index_solve(affine, facts, index_sub(affine, last, hull.most), search->symbol,
+                                 &search->inside);
+        search->found |= above;
+        inside |=
+            (unsigned)(above && below && !translate_is_wide(domain.translator, read->operands[i]))
+            << i;
     }
+    const Expr *before = map_get(&search->reads, read); /* at other points */
+    ExprPool *pool = search->planner->pool;
+    map_put(&search->reads, read,
+            read_make(pool, array, read->operands, read_mask(pool, read),
+                      before ? before->inside & inside : inside));
+}
+
+/* Leaves out the padding that the middle has no need of, so that even a ragged tile is dense. */
+static void drop_padding(Planner *planner, Piece *piece, Map reads)
+{
+    const Definition *marked =
+        definition_replace_reads(planner->pool, piece->leaf->leaf.definition, reads);
+    const Definition *definition = definition_unpad(planner->pool, marked);
+    Work *work = piece->work;
+    const Expr **values =
+        COPY_ARRAY(planner->arena, const Expr *, work->values, work->targets.count);
+    for (int i = 0; i < definition->group->arrays.count; i++)
+        for (int target = 0; target < work->targets.count; target++)
+            if (work->values[target] == piece->definition->values[i])
+                values[target] = definition->values[i];
+    work->values = values;
+    work->definition = piece->definition = definition;
 }
 
 /* Whether the loop makes the leaf's register tiles, and has only loops over its steps inside. */
@@ -73,21 +101,16 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     int dimension = piece_dimension(whole, cut.variable);
     Interval all = whole->box.intervals[dimension];
     InteriorSearch search = {planner, index_symbol(affine, cut.variable->name, RANGE_ALL, NULL),
-                             interval_hull(affine, all)};
+                             interval_hull(affine, all), .reads = {.arena = planner->arena}};
     Domain domain = domain_bind(piece_domain(planner, whole, facts, 0), cut.variable,
                                 (Hull){search.symbol, search.symbol});
     definition_visit_reads(cut.leaf->leaf.definition, domain, NULL, keep_inside, &search);
     if (!search.found)
         return false;
 
-    /* A middle that is shorter than a tile is left to the edges, so that its tiles are all whole.
-     */
     Interval middle = hull_interval(affine, search.inside);
-    const Index *room = index_offset(affine, interval_extent(affine, middle), 1 - cut.size);
     Piece *inner = take_zone(planner, whole, facts, dimension, middle);
-    inner->box.live = live_both(affine, facts, inner->box.live, room);
-    middle.end =
-        index_min(affine, middle.end, index_add_scaled(affine, middle.start, cut.size, room));
+    drop_padding(planner, inner, search.reads);
     const Work *work = inner->work;
     plan_loop(planner, loop, facts, block);
     map_put(&planner->plan->works, cut.leaf, work);

@@ -388,3 +388,18 @@ Test(lowering, a_loop_with_no_iterations_asks_for_no_scratch)
     cr_assert(strstr(text, "tiny.select"));
     cr_expect(strstr(text, "tiny.select") < strstr(text, "loop.scratch"));
 }
+
+Test(lowering, only_the_edges_of_a_narrow_reflected_image_gather)
+{
+    const char *text = lower("input a: u8[H, W] pad reflect\noutput out: u8[H, W]\n"
+                             "out[y, x] = a[y, x - 1] + a[y, x + 1]\n",
+                             "vectorize out [x = 64]\n", "loop");
+    int whole = 0, ragged = 0;
+    for (const char *line; (line = line_take(shell.arena, &text));) {
+        cr_expect(!strstr(line, "tile.gather") || strstr(line, "<4xu8>"), "%s", line);
+        whole += strstr(line, "tile.load") && strstr(line, "<64xu8>");
+        ragged += strstr(line, "\"lt\"") && strstr(line, "<64xbool>");
+    }
+    cr_expect_eq(whole, 2 * 2);
+    cr_expect_eq(ragged, 1);
+}

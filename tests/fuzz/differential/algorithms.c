@@ -270,7 +270,7 @@ static void write_recurrence(AlgorithmGenerator *generator, const ArrayGroup *gr
     /* A second step, across the first, may read its neighbours in the earlier row or in its own. */
     int across = array->rank - 1 - (along == array->rank - 1);
     const char *second = "";
-    if (across >= 0 && chance(random, 35)) {
+    if (across >= 0 && array->declared && chance(random, 45)) {
         generator->locals[across].is_step = true;
         int shift = random_below(random, 7) - 3;
         const char *range = arena_format(arena, "%d..%s - %d", reads_pad || shift > 0 ? 0 : -shift,
