@@ -1,6 +1,6 @@
 /* Every operation, conversion and reduction on special values, as a target's own code, against the
- * reference. Operands are data, or constants on either side, since a code generator picks other
- * instructions for those. */
+ * reference. Operands are data, uniform, or constants on either side, since a code generator picks
+ * other instructions for those. */
 #include "fuzz/differential/fuzz.h"
 #include "tools/check/compare.h"
 
@@ -174,6 +174,10 @@ static void add_formulas(Arena *arena, Formulas *formulas, const char *form, Sca
         const char *fixed = constant(arena, type, i);
         VEC_PUSH(arena, *formulas, (Formula){fill(arena, form, "a[i]", fixed, type, type), type});
         VEC_PUSH(arena, *formulas, (Formula){fill(arena, form, fixed, "b[i]", type, type), type});
+        /* Data that is the same in every lane: the specials from either end, in turn. */
+        const char *uniform =
+            arena_format(arena, "a[%d]", i % 2 ? SPECIALS - 1 - i / 2 : i / 2 * 3);
+        VEC_PUSH(arena, *formulas, (Formula){fill(arena, form, "a[i]", uniform, type, type), type});
     }
 }
 
