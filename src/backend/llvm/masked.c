@@ -122,13 +122,28 @@ static LLVMValueRef access_element(Emitter *emitter, const LaneTransfer *transfe
     return emit_whole(emitter, &one);
 }
 
+/* Taking a lane out of a register is slow, so offsets of 32 bits leave two at a time. */
+static LLVMValueRef lane_offset(const Emitter *emitter, const LaneTransfer *transfer, int lane)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    if (LLVMGetElementType(LLVMTypeOf(transfer->offsets)) != emitter->i32 || transfer->lanes % 2)
+        return emit_lane(emitter, transfer->offsets, lane);
+    LLVMTypeRef type = LLVMVectorType(emitter->i64, (unsigned)transfer->lanes / 2);
+    LLVMValueRef pairs = LLVMBuildBitCast(builder, transfer->offsets, type, "");
+    /* Frozen, or LLVM would go back to the single lanes. */
+    LLVMValueRef pair = LLVMBuildFreeze(builder, emit_lane(emitter, pairs, lane / 2), "");
+    LLVMValueRef half = emit_integer(emitter, emitter->i64, 32);
+    return LLVMBuildAShr(builder, lane % 2 ? pair : LLVMBuildShl(builder, pair, half, ""), half,
+                         "");
+}
+
 static LLVMValueRef unroll_lanes(Emitter *emitter, const LaneTransfer *transfer)
 {
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef result = LLVMGetPoison(transfer->type);
     for (int i = 0; i < transfer->lanes; i++) {
         LLVMValueRef lane = emit_integer(emitter, emitter->i64, i);
-        LLVMValueRef offset = LLVMBuildExtractElement(builder, transfer->offsets, lane, "");
+        LLVMValueRef offset = lane_offset(emitter, transfer, i);
         LLVMValueRef value =
             transfer->value ? LLVMBuildExtractElement(builder, transfer->value, lane, "") : NULL;
         value = access_element(emitter, transfer, offset, value);

@@ -81,7 +81,8 @@ typedef struct {
     const Row *row;
     int channels, channel;
     int run;        /* the elements that a lane loads: 1, or a power of two that holds its pixel */
-    int64_t window; /* the elements that all the lanes are likely to lie among, or 0 */
+    int lanes;      /* that share a window */
+    int64_t window; /* the elements that those are likely to lie among, or 0 */
     Value *start, *offsets;
 } PixelGather;
 
@@ -126,10 +127,14 @@ static void find_window(Splitter *splitter, PixelGather *gather)
         }
     }
     int bytes = scalar_type_bytes(transfer->element), lanes = row->site.lanes;
+    lanes = gather->lanes =
+        (int)int_min(lanes, splitter->target->vector_bytes / (bytes * gather->run));
     int64_t window = (int64_t)lanes * gather->channels * WIDEST_STEP_HALVES / 2;
     int64_t part = target_permute(splitter->target, bytes, window).table_bytes / bytes;
     window = (window + part - 1) / part * part;
-    if (!row->pattern && target_looks_up(splitter->target, bytes, lanes, gather->run, window))
+    /* Whole pixels need few loads as it is, so there the permutes must gain twice over. */
+    if (!row->pattern && target_looks_up(splitter->target, bytes, lanes, gather->run,
+                                         gather->run > 1 ? 2 * window : window))
         gather->window = window;
 }
 
@@ -143,7 +148,7 @@ static Value *read_at(Splitter *splitter, const PixelGather *gather, Value *poin
     int bytes = gather->run * scalar_type_bytes(read->type->element);
     ScalarType word = bytes == 2 ? TYPE_U16 : bytes == 4 ? TYPE_U32 : TYPE_U64;
     return builder_op(splitter->builder, TINY(regroup),
-                      piece_type(splitter, word, gather->row->site.lanes), OPERANDS(read),
+                      piece_type(splitter, word, (int)type_width(offsets->type)), OPERANDS(read),
                       NO_ATTRIBUTES);
 }
 
@@ -178,7 +183,7 @@ static Value *read_in_window(Splitter *splitter, const PixelGather *gather)
                                  gather->run == 1 ? gather->channel : 0);
     Value *first = build_extract(splitter, offsets, 0);
     first = build_binary(splitter, OPERATION_MIN, first,
-                         build_extract(splitter, offsets, site_live(&row->site) - 1));
+                         build_extract(splitter, offsets, gather->lanes - 1));
     Value *latest =
         build_i32(splitter, index_offset(splitter->affine, row->transfer->size, -gather->window));
     first = build_binary(splitter, OPERATION_MIN, first, latest);
@@ -201,6 +206,20 @@ static Value *read_in_window(Splitter *splitter, const PixelGather *gather)
     return loop_if(builder, fits ? fits : tiny_bool(builder, true), ways[0], ways[1])[0];
 }
 
+static Value *read_in_windows(Splitter *splitter, const PixelGather *gather)
+{
+    Value *parts[MAX_LANES] = {0};
+    int count = gather->row->site.lanes / gather->lanes;
+    for (int i = 0; i < count; i++) {
+        PixelGather part = *gather;
+        if (count > 1)
+            part.offsets =
+                shuffle_slice(splitter, gather->offsets, i * gather->lanes, gather->lanes);
+        parts[i] = read_in_window(splitter, &part);
+    }
+    return tiny_join(splitter->builder, parts, count);
+}
+
 static Value *read_pixels(Splitter *splitter, const PixelGather *gather)
 {
     const MemoryAccess *transfer = gather->row->transfer;
@@ -210,7 +229,7 @@ static Value *read_pixels(Splitter *splitter, const PixelGather *gather)
                     gather->run == 1 ? gather->channel : 0}};
     Value *read = split_recall(splitter, &key);
     if (!read) {
-        read = (gather->window ? read_in_window : read_each)(splitter, gather);
+        read = (gather->window ? read_in_windows : read_each)(splitter, gather);
         split_remember(splitter, &key, read);
     }
     if (gather->run == 1)
