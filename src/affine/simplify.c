@@ -80,18 +80,21 @@ static const Index *simplify_atom(Affine *affine, const Facts *facts, const Atom
     return index_rebuild(affine, atom, a, b);
 }
 
-/* b * (a // b) + a % b is a, unless b is 0. */
+/* b * (a // b) + a % b is a, unless b is 0; and so is any multiple of that. */
 static const Index *join_digits(Affine *affine, const Facts *facts, const Index *index)
 {
     for (int i = 0; i < index->count && index->count > 1; i++) {
-        const Atom *rest = index->terms[i].atom;
-        if (rest->kind != ATOM_MOD)
+        const Atom *atom = index->terms[i].atom;
+        const Atom *rest = atom->kind == ATOM_MUL ? index_atom(atom->b) : atom;
+        if (!rest || rest->kind != ATOM_MOD)
             continue;
         unsigned wraps = affine->wraps;
+        const Index *factor = rest == atom ? index_constant(affine, 1) : atom->a;
+        factor = index_scale(affine, factor, index->terms[i].coefficient);
         const Index *whole = index_mul(affine, index_div(affine, rest->a, rest->b), rest->b);
-        const Index *others = index_replace_term(affine, index, i, index_scale(affine, whole, -1));
-        const Index *joined =
-            index_add_scaled(affine, others, index->terms[i].coefficient, rest->a);
+        whole = index_mul(affine, factor, whole);
+        const Index *others = index_sub(affine, index_without(affine, index, i), whole);
+        const Index *joined = index_add(affine, others, index_mul(affine, factor, rest->a));
         bool cancels = affine->wraps == wraps && whole->count &&
                        others->count == index->count - 1 - whole->count;
         affine->wraps = wraps;

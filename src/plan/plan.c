@@ -33,6 +33,18 @@ static void start_group(Planner *planner, const Placement *placement)
         piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
 }
 
+/* An output whose dimensions were joined is another array in the same memory. */
+static void house_argument(Planner *planner, const Array *array)
+{
+    const Placement *placement = array->group ? tree_placement(planner->tree, array->group) : NULL;
+    const Array *held = array;
+    for (int i = 0; placement && i < array->group->arrays.count; i++)
+        if (array->group->arrays.items[i] == array)
+            held = placement->group->arrays.items[i];
+    storage_of_argument(planner, held, placement && placement->stream.source);
+    map_put(&planner->plan->storages, array, map_get(&planner->plan->storages, held));
+}
+
 const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target, const Tree *tree,
                        Problem *problem)
 {
@@ -58,8 +70,7 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
 
     EACH (array, bounds->algorithm->arrays)
         if (array->kind != ARRAY_INTERMEDIATE)
-            storage_of_argument(&planner, array,
-                                array->group && tree_placement(tree, array->group)->stream.source);
+            house_argument(&planner, array);
     EACH (placement, tree->placements)
         start_group(&planner, placement);
     EACH (prefetch, tree->prefetches)

@@ -154,3 +154,29 @@ Test(lanes, tables_of_every_width_are_looked_up_in_registers)
                   tables[i].type);
     }
 }
+
+Test(lanes, joined_rows_share_a_vector)
+{
+    write_exact("input a: f32[C, H, W]\ninput w: f32[C]\noutput out: f32[H, W]\n"
+                "mix[y, x] = sum(w[c] * a[c, y, x] for c in 0..C)\nout[y, x] = max(mix[y, x], 0)\n",
+                "join mix, out [y, x] as p\n%p = tile out [p = 16]\nfuse mix into %p\n"
+                "vectorize mix, out [p = 16]\n",
+                "");
+    expect_never("tiny.gather");
+}
+
+Test(lanes, many_joined_dimensions_are_one_run)
+{
+    write_exact("input a: i32[A, B, C, D]\noutput out: i32[A, B, C, D]\n"
+                "out[i, j, k, l] = a[i, j, k, l] + 1\n",
+                "join out [i, j, k, l] as p\nvectorize out [p = 16]\n", "");
+    expect_never("tiny.gather");
+}
+
+Test(lanes, joined_steps_share_a_vector)
+{
+    write_exact("input a: i32[H, W]\noutput out: i32[]\n"
+                "out[] = sum(a[y, x] for y in 0..H, x in 0..W)\n",
+                "join out [y, x] as k\nvectorize out [k = 16]\n", "");
+    expect_never("tiny.gather");
+}

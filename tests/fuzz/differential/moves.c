@@ -352,6 +352,22 @@ static const char *propose_extract(ScheduleGenerator *generator)
                         name, reader);
 }
 
+static const char *propose_join(ScheduleGenerator *generator)
+{
+    const Node *leaf = choose_leaf(generator), *other = choose_leaf(generator);
+    Variables variables = leaf_variables(generator, leaf);
+    if (variables.count < 2 || leaf->parent->parent)
+        return NULL;
+    int first = random_below(generator->random, variables.count - 1);
+    const char *a = variables.items[first]->name, *b = variables.items[first + 1]->name;
+    Variables others = leaf_variables(generator, other);
+    bool both = false;
+    for (int i = 0; i + 1 < others.count && leaf_array(other) != leaf_array(leaf); i++)
+        both |= strcmp(others.items[i]->name, a) == 0 && strcmp(others.items[i + 1]->name, b) == 0;
+    return arena_format(generator->arena, "join %s%s%s [%s, %s] as %s", leaf_array(leaf)->name,
+                        both ? ", " : "", both ? leaf_array(other)->name : "", a, b, b);
+}
+
 static const char *propose_pack(ScheduleGenerator *generator)
 {
     static const int divisors[] = {2, 3, 4, 8, 8, 16};
@@ -444,6 +460,7 @@ static const struct {
     {"tile", 12, propose_tile},
     {"fuse", 26, propose_fuse},
     {"inline", 3, propose_inline},
+    {"join", 16, propose_join},
     {"extract", 24, propose_extract},
     {"slide", 22, propose_slide},
     {"vectorize", 24, propose_vectorize},
