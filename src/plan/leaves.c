@@ -154,7 +154,6 @@ static DotProduct piece_dot(const Planner *planner, const Piece *piece)
 static bool gains_by_dot(const Planner *planner, const Piece *piece, const Facts *facts,
                          Extent step)
 {
-    enum { FEWEST_LANES = 4 };
     const Definition *definition = piece->definition;
     if (definition->combine != COMBINE_SUM || !leaf_accumulates(piece->leaf) ||
         definition->group->arrays.count > 1 || !expr_is_true(definition->filter) ||
@@ -165,7 +164,8 @@ static bool gains_by_dot(const Planner *planner, const Piece *piece, const Facts
         return false;
     bool multiplies = dot.factors[1] && dot.factors[0]->kind != EXPR_CONSTANT &&
                       dot.factors[1]->kind != EXPR_CONSTANT;
-    bool fits = step.variable == piece->work->lanes ? step.bound % (FEWEST_LANES * dot.length) == 0
+    int in_register = planner->target->vector_bytes / 4 * dot.length;
+    bool fits = step.variable == piece->work->lanes ? step.bound % in_register == 0
                                                     : multiplies && step.bound % dot.length == 0;
     return fits && piece_can_accumulate(planner, piece, facts);
 }
