@@ -48,7 +48,7 @@ static void attempt_run(void *context)
 static const Schedule *try_script(Chooser *chooser, const Writer *writer, uint32_t *offset)
 {
     Diagnostics diagnostics = {.arena = chooser->arena};
-    ScriptOptions options = {writer_source(writer), .exact = chooser->exact};
+    ScriptOptions options = {writer_source(writer), .exact = chooser->exact, .unhoisted = true};
     Attempt attempt = {chooser, options, &diagnostics};
     chooser->spent = chooser->spent ||
                      !budget_run(&(WorkBudget){0}, "choosing", attempt_run, &attempt, &diagnostics);

@@ -101,6 +101,9 @@ bool may_take_lanes(const Dag *dag, const Summary *summary, int axis);
 bool may_unroll(const Summary *summary, int axis);
 /* How many neighbouring rows of the func each point reads, along a pure axis; at least 1. */
 double stencil_taps(const Summary *summary, const Func *func, int rows);
+/* Whether it is a wide stencil along an axis ahead of `rows`, and so many streams through the
+ * cache. */
+bool reads_many_planes(const Summary *summary, int rows);
 /* Whether a stencil's rows share so much arithmetic that a tall tile pays, if what they read is in
  * the cache. Integer sums can be factored, but floats share only what each whole step computes. */
 bool suits_tall_tile(const Summary *summary, double taps, double operations);

@@ -118,6 +118,44 @@ static bool runs_in_bands(const Dag *dag, const Func *root)
     return true;
 }
 
+/* An array whose last update sweeps along a dimension can go along it a piece at a time: all the
+ * root's definitions then run on a piece together, or else such a producer slides. */
+static void try_sweep(Fusion *fusion, Sizing *sizing, Cluster cluster, int d)
+{
+    const Func *root = cluster.root;
+    bool is_inner = d == root->order[root->array->rank - 1];
+    cluster.sizes[d] = 0;
+    cluster.row_dimension = d;
+    static const int64_t blocks[] = {SCAN_BLOCK, RECURRENCE_BLOCK};
+    for (int i = 0; i < (is_inner ? COUNT_OF(blocks) : 1); i++) {
+        cluster.rows = is_inner ? blocks[i] : 1;
+        if ((double)cluster.rows >= func_extent(root, d))
+            continue;
+        Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
+        if (outcome.balance < sizing->best.balance &&
+            (root->swept == d || (outcome.joiners && uses_rows(fusion))))
+            sizing->best = outcome;
+    }
+}
+
+static void try_sweeps(Fusion *fusion, Sizing *sizing)
+{
+    Cluster cluster = sizing->best.cluster;
+    const Func *root = cluster.root;
+    bool producer_sweeps = false;
+    for (int at = root->index - 1; at >= 0 && at >= root->index - sizing->most_joiners; at--)
+        producer_sweeps |= fusion->dag->funcs.items[at]->swept >= 0;
+    for (int d = 0; d < root->array->rank; d++)
+        if (root->swept == d || (producer_sweeps && may_cut(root, d))) {
+            try_sweep(fusion, sizing, cluster, d);
+            Cluster wide = cluster;
+            if (sizing->columns >= 0 && cluster.sizes[sizing->columns]) {
+                wide.sizes[sizing->columns] = 0;
+                try_sweep(fusion, sizing, wide, d);
+            }
+        }
+}
+
 /* Along any other dimension a task takes one value, but for one of them, which it may take whole,
  * and may then go along in place of its rows. */
 static Outcome try_sizes(Fusion *fusion, Func *root, int most_joiners)
@@ -142,6 +180,7 @@ static Outcome try_sizes(Fusion *fusion, Func *root, int most_joiners)
             if (most_joiners && d < sizing.rows && func_extent(root, d) >= LONG_EXTENT)
                 try_rectangles(fusion, &sizing, whole);
         }
+    try_sweeps(fusion, &sizing);
     return sizing.best;
 }
 
@@ -188,7 +227,8 @@ static Outcome try_splitting(Fusion *fusion, Outcome best, int most_joiners)
     const Dag *dag = fusion->dag;
     Func *root = best.cluster.root;
     const Summary *summary = heaviest_summary(root);
-    if (best.cluster.tasks >= LEAST_TASKS || !summary_steps(summary) || summary->ragged)
+    if (best.cluster.tasks >= LEAST_TASKS || best.cluster.rows || !summary_steps(summary) ||
+        summary->ragged)
         return best;
     double steps = summary->axes.items[summary->pure_count].extent;
     double cycles = summary_volume(summary, summary_axes(summary)) * summary->tiling.cycles;
@@ -196,6 +236,10 @@ static Outcome try_splitting(Fusion *fusion, Outcome best, int most_joiners)
                        MOST_PARTS);
     bool may_reorder = summary->accumulates && !(dag->exact && summary->rounds);
     bool is_gpu = dag->target->gpu;
+    /* A search that stops at its answer would go on in every other part. */
+    Combine combine = summary->leaf->leaf.definition->combine;
+    may_reorder &= is_gpu || (combine != COMBINE_ANY && combine != COMBINE_ALL) ||
+                   summary->operations > SHORT_EXTENT;
     for (int64_t wanted = is_gpu ? GPU_PARTS : PARTS; most >= 2; wanted *= 8) {
         double parts = fmin((double)wanted, most), affordable = cycles / (16 * func_volume(root));
         Cluster cluster = {root, .row_dimension = -1, .split = summary};

@@ -59,8 +59,8 @@ static void write_hosting(Section *section, const Func *host)
 
 static double axis_extent(const Func *func, Axis axis)
 {
-    return axis.dimension < 0 ? axis.extent
-                              : real_interval_length(func->region.intervals[axis.dimension]);
+    int dimension = axis.sweeps ? func->swept : axis.dimension;
+    return dimension < 0 ? axis.extent : real_interval_length(func->region.intervals[dimension]);
 }
 
 /* Not a sweep that is one tile wide, nor a transpose that is narrow already. */
@@ -122,7 +122,8 @@ static const char *lanes_clause(Arena *arena, const Summary *summary)
         others |= axis != tiling->lanes && tiling->sizes[axis] > 1;
     bool doubtful =
         tiling->lanes >= summary->pure_count || summary->store.strides[tiling->lanes] > 1;
-    return others && doubtful && tiling->pattern != PATTERN_TRANSPOSE
+    return (others || tiling->pattern == PATTERN_SCAN) && doubtful &&
+                   tiling->pattern != PATTERN_TRANSPOSE
                ? arena_format(arena, " along %s", summary->axes.items[tiling->lanes].variable->name)
                : "";
 }
@@ -151,6 +152,23 @@ static void write_dot_product(Section *section, const Func *func, const Summary 
     SAY(section, "alternatives { tensorize %s } or { vectorize %s }", summary->name, summary->name);
 }
 
+/* A long reduction that could not be extracted can still have lanes of its own. */
+static bool write_inner_lanes(Section *section, const Summary *summary)
+{
+    const Dag *dag = section->dag;
+    EACH (inner, summary->inner_reductions) {
+        const Reduction *reduction = inner.expr->reduction;
+        if (inner.longest < LONG_EXTENT || reduction->combine == COMBINE_ARGMIN ||
+            reduction->combine == COMBINE_ARGMAX ||
+            (dag->exact && scalar_type_is_float(inner.expr->type)))
+            continue;
+        SAY(section, "vectorize %s [%s = %s]", summary->name, VEC_LAST(reduction->steps)->name,
+            knob(section, KNOB_LANES, "lanes", 2 * dag->target->vector_bytes / summary->widest));
+        return true;
+    }
+    return false;
+}
+
 /* A short scalar step, as of a histogram, costs little more than the loop around it. */
 static void write_scalar(Section *section, const Summary *summary)
 {
@@ -174,7 +192,7 @@ static void write_tiles(Section *section)
                 write_dot_product(section, func, summary);
                 continue;
             }
-            if (summary->tiling.lanes == NO_AXIS)
+            if (summary->tiling.lanes == NO_AXIS && !write_inner_lanes(section, summary))
                 write_scalar(section, summary);
             const char *sizes = tile_sizes(section, func, summary);
             if (!*sizes)

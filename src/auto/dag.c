@@ -121,6 +121,8 @@ void summary_intervals(const Summary *summary, const RealBox *region, bool one_t
         RealInterval *interval = &axes[axis_at];
         if (axis.dimension >= 0)
             *interval = region->intervals[axis.dimension];
+        else if (axis.sweeps)
+            *interval = region->intervals[summary->store.func->swept];
         else if (axis.start->indirect || axis.end->indirect)
             *interval = (RealInterval){0, GUESSED_STEPS - 1};
         else
@@ -219,6 +221,23 @@ static void count_operation(Summarizer *summarizer, const Expr *expr, double cou
     VEC_PUSH(summarizer->dag->arena, summary->operation_groups, own);
 }
 
+static void note_product(Summary *summary, const Expr *reduction, int first_read)
+{
+    Axes long_axes = 0;
+    EACH (axis, summary->axes)
+        long_axes |= axis.extent >= LONG_EXTENT / 2.0 ? axis_bit(axis_at) : 0;
+    bool found = false;
+    for (int i = first_read; i < summary->reads.count; i++)
+        for (int j = first_read; j < i; j++) {
+            Axes a = summary->reads.items[i].axes & long_axes,
+                 b = summary->reads.items[j].axes & long_axes;
+            found |= a & ~b && b & ~a;
+        }
+    for (int at = 0; at < summary->inner_reductions.count; at++)
+        if (summary->inner_reductions.items[at].expr == reduction)
+            summary->inner_reductions.items[at].is_product = found;
+}
+
 static void visit(Summarizer *summarizer, const Expr *expr, double times)
 {
     if (expr->invariant || expr->rebased || map_get(&summarizer->visited, expr))
@@ -226,11 +245,14 @@ static void visit(Summarizer *summarizer, const Expr *expr, double times)
     map_put(&summarizer->visited, expr, expr);
     Summary *summary = summarizer->summary;
     double outside = times;
+    int first_read = summary->reads.count;
     if (expr->kind == EXPR_REDUCE)
         times = enter_reduction(summarizer, expr, times);
     for (int i = 0; i < expr->count; i++)
         visit(summarizer, expr->operands[i], i >= REDUCE_RANGES ? outside : times);
 
+    if (expr->kind == EXPR_REDUCE)
+        note_product(summary, expr, first_read);
     if (expr->kind == EXPR_READ)
         add_read(summarizer, expr, times);
     if ((expr->kind == EXPR_PICK || expr_is_operation(expr, OPERATION_SELECT)) &&
@@ -293,7 +315,14 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
                          .rounds = leaf_rounds(leaf)};
     summarizer->subscripts = summarizer->visited = summarizer->accesses = (Map){.arena = arena};
 
+    const Dag *dag = summarizer->dag;
+    Scan scan;
+    if (!dag->target->gpu && definition_scan(dag->bounds->algorithm->pool, definition, &scan) &&
+        !(scan.rounds && dag->exact))
+        summary->scan = COPY_ARRAY(arena, Scan, &scan, 1);
     add_axes(summarizer, func, definition);
+    if (func->swept >= 0 && definition->number == definition->group->definitions.count - 1)
+        summary->axes.items[summary->pure_count].sweeps = true;
     visit(summarizer, definition->filter, 1);
     for (int d = 0; d < func->array->rank; d++)
         visit(summarizer, definition->subscripts[d], 1);
@@ -316,7 +345,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
 {
     Dag *dag = summarizer->dag;
     Func *func = NEW(dag->arena, Func);
-    *func = (Func){arrays.items[0], dag->funcs.count};
+    *func = (Func){arrays.items[0], dag->funcs.count, .swept = -1};
     const Box *box = box_of(summarizer, func->array);
     for (int d = 0; d < func->array->rank; d++) {
         func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
@@ -338,6 +367,12 @@ static void summarize_group(Summarizer *summarizer, const Placement *placement)
 {
     Arena *arena = summarizer->dag->arena;
     Func *func = add_func(summarizer, placement->group->arrays);
+    Sweep sweep;
+    for (int d = 0; d < func->array->rank && !summarizer->dag->target->gpu; d++)
+        if (placement->leaves.count > 1 && placement_sweep(arena, placement, d, &sweep)) {
+            func->swept = d;
+            func->sweeps_back = sweep.reverse;
+        }
     EACH (leaf, placement->leaves)
         if (leaf->leaf.definition->pure.count + leaf->leaf.definition->steps.count > MAX_AXES)
             return;

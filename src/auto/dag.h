@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/cost.h"
+#include "analysis/scan.h"
 #include "auto/estimate.h"
 #include "schedule/tree.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     const AffineSubscript *start, *end; /* of a step */
     double extent;
     bool constant; /* whether that is known at compile time */
+    bool sweeps;   /* a step that goes along the array's swept dimension */
 } Axis;
 
 typedef struct {
@@ -43,6 +45,7 @@ typedef struct {
     const Expr *expr;
     double steps, longest; /* in all, and of one variable */
     bool constant;         /* whether they are known at compile time */
+    bool is_product;       /* each of two operands runs along a long axis that the other lacks */
 } InnerReduction;
 
 typedef enum {
@@ -50,6 +53,7 @@ typedef enum {
     PATTERN_STENCIL,   /* neighbouring rows share what they read */
     PATTERN_TRANSPOSE, /* memory runs along two axes */
     PATTERN_REDUCTION, /* lanes take a reduction's steps */
+    PATTERN_SCAN,      /* lanes take a scan's steps */
     PATTERN_SWEEP,     /* each step passes along whole rows */
     PATTERN_PRODUCT    /* rows share one operand, and lanes the other */
 } Pattern;
@@ -83,7 +87,8 @@ typedef struct {
     double inner_steps; /* of the longest reduction inside its expression */
     Axes branches;      /* along which it chooses between values */
     bool accumulates, rounds;
-    bool ragged; /* a range rests on another variable, or on data */
+    const Scan *scan; /* if it is one, and may have lanes along its step */
+    bool ragged;      /* a range rests on another variable, or on data */
     Tiling tiling;
 } Summary;
 
@@ -105,11 +110,13 @@ struct Func {
     RealBox whole;
     double bytes;                 /* at each point */
     unsigned constant_dimensions; /* a bit for each whose extent is known at compile time */
-    bool is_fixed;                /* the caller's memory */
-    int order[MAX_RANK];          /* the dimensions in memory, outermost first */
-    bool is_packed;               /* by the script so far */
-    bool is_rearranged;           /* so that it needs a `pack` */
-    int64_t period; /* of a table whose entries that far apart are to lie side by side, or 0 */
+    int swept; /* the dimension along which it can be computed piece after piece, or -1 */
+    bool sweeps_back;
+    bool is_fixed;       /* the caller's memory */
+    int order[MAX_RANK]; /* the dimensions in memory, outermost first */
+    bool is_packed;      /* by the script so far */
+    bool is_rearranged;  /* so that it needs a `pack` */
+    int64_t period;      /* of a table whose entries that far apart are to lie side by side, or 0 */
     /* Of a copy that is packed for a product, else 0: the lanes in a panel, and how many values of
      * `panel_dimension` lie side by side in each lane. */
     int64_t panel_width, panel_steps;

@@ -8,7 +8,8 @@ static bool is_worth_extracting(const Summary *summary, const Expr *reduction)
 {
     EACH (inner, summary->inner_reductions)
         if (inner.expr == reduction)
-            return !inner.constant || inner.longest >= LONG_EXTENT || inner.steps > 2 * LONG_EXTENT;
+            return !inner.constant || inner.longest >= LONG_EXTENT ||
+                   inner.steps > (inner.is_product ? LONG_EXTENT / 2 : 2 * LONG_EXTENT);
     return false;
 }
 

@@ -11,6 +11,9 @@ static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
  */
 static const double ROW_START_BYTES = 256;
 
+/* How much of the time of one task counts as lost by the other threads. */
+static const double IDLE_WEIGHT = 0.5;
+
 /* How much slower a tall tile runs on rings, whose rows each need an address of their own. */
 static const double RING_LOSS = 1.15;
 
@@ -38,13 +41,14 @@ static double region_cycles(const Func *func, const RealBox *region, Depth depth
         double cycles = tiling->cycles;
         EACH (axis, summary->axes) {
             double size = (double)tiling->sizes[axis_at], extent = axis.extent;
-            if (axis.dimension >= 0)
-                extent = real_interval_length(region->intervals[axis.dimension]);
+            if (axis.dimension >= 0 || axis.sweeps)
+                extent = real_interval_length(
+                    region->intervals[axis.sweeps ? func->swept : axis.dimension]);
             bool shares = axis_at == tiling->rows && tiling->pattern == PATTERN_STENCIL;
             bool rounds = axis_at == tiling->lanes || (axis_at == tiling->rows && !shares);
             /* A scan that is wider than its tile hands each step on through memory. */
             if (axis_at == tiling->lanes && tiling->pattern == PATTERN_SWEEP && extent > size &&
-                !summary->accumulates)
+                !summary->accumulates && depth != DEPTH_ROW)
                 cycles *= 2;
             cycles *= shares ? stencil_loss(tiling, extent, depth) : 1;
             cycles *= rounds && extent < axis.extent ? ceil(extent / size) * size : extent;
@@ -131,6 +135,7 @@ static void follow_reader(Fusion *fusion, const Demand *own, const Summary *summ
         cluster->split && summary->store.func == cluster->root && summary != cluster->split;
     EACH (axis, summary->axes) {
         unsigned follows = axis.dimension >= 0 ? own->follows[axis.dimension]
+                           : axis.sweeps       ? own->follows[summary->store.func->swept]
                            : summary == cluster->split && axis_at == summary->pure_count
                                ? 1U << SPLIT_DIMENSION
                                : 0;
@@ -182,6 +187,19 @@ typedef struct {
     bool slides;
 } Offer;
 
+/* Whether, if it slides along the dimension, its update goes on from where it stopped. */
+static bool goes_on(const Func *func, int dimension)
+{
+    return func->swept == dimension && !func->sweeps_back;
+}
+
+static bool must_slide(const Func *func, const Demand *demand)
+{
+    return func->swept >= 0 &&
+           real_interval_length(demand->regions[DEPTH_ROW].intervals[func->swept]) <
+               func_extent(func, func->swept);
+}
+
 /* Whether rows overlap, and in a way that a ring can hold. */
 static bool may_slide(const Fusion *fusion, const Func *func, const Demand *demand)
 {
@@ -192,8 +210,9 @@ static bool may_slide(const Fusion *fusion, const Func *func, const Demand *dema
             real_interval_length(row->intervals[d]) < real_interval_length(task->intervals[d]);
     return moving == 1 &&
            !is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_SLIDE, fusion->cluster.root) &&
-           region_volume(func, row) * fusion->iterations[DEPTH_ROW] >
-               1.02 * region_volume(func, task) * fusion->iterations[DEPTH_TASK];
+           (must_slide(func, demand) ||
+            region_volume(func, row) * fusion->iterations[DEPTH_ROW] >
+                1.02 * region_volume(func, task) * fusion->iterations[DEPTH_TASK]);
 }
 
 static double iterations_at(const Fusion *fusion, const Demand *demand, Depth depth)
@@ -212,6 +231,11 @@ static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *de
     double times = iterations_at(fusion, demand, computed);
     offer.bytes = region_volume(func, &demand->regions[depth]) * func->bytes;
     offer.cycles = times * region_cycles(func, &demand->regions[computed], depth);
+    /* The waits of recurrences that take short turns overlap. */
+    if (offer.slides && must_slide(func, demand) &&
+        VEC_LAST(func->summaries)->tiling.lanes == NO_AXIS &&
+        fusion->cluster.rows <= RECURRENCE_BLOCK)
+        offer.cycles /= 2;
     if (offer.slides)
         offer.cycles += LOOP_CYCLES * fusion->iterations[DEPTH_ROW];
 
@@ -246,6 +270,8 @@ static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *de
     for (int d = 0; d < func->array->rank; d++)
         if (group_is_pure_in(func->array->group, d))
             loops &= ~demand->follows[d];
+        else if (depth == DEPTH_ROW && goes_on(func, d) && !cluster->sizes[cluster->row_dimension])
+            loops &= ~(demand->follows[d] & 1U << cluster->row_dimension);
     return loops;
 }
 
@@ -260,9 +286,9 @@ static bool may_stand(const Fusion *fusion, const Func *func, const Demand *dema
     if (func_has_pattern(func, PATTERN_PRODUCT) || func->panel_width)
         return false;
     if (depth == DEPTH_ROW)
-        return demand->in_rows;
+        return demand->in_rows && (!must_slide(func, demand) || may_slide(fusion, func, demand));
     /* A host's steps are worth making loops only if they divide the array among them. */
-    return demand->host && !fusion->demands[demand->host->index].slides &&
+    return demand->host && func->swept < 0 && !fusion->demands[demand->host->index].slides &&
            region_volume(func, &demand->regions[DEPTH_STEP]) * SHORT_EXTENT <=
                region_volume(func, &demand->regions[DEPTH_ROW]);
 }
@@ -272,7 +298,8 @@ static Demand demand_widened(const Func *func, Demand demand)
 {
     for (int d = 0; d < func->array->rank; d++)
         for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++)
-            if (!group_is_pure_in(func->array->group, d))
+            if (!group_is_pure_in(func->array->group, d) &&
+                !(depth == DEPTH_ROW && goes_on(func, d)))
                 demand.regions[depth].intervals[d] = func->whole.intervals[d];
     return demand;
 }
@@ -381,7 +408,7 @@ static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
     outcome.cluster.cycles = cycles;
     outcome.balance = cycles +
                       fmax(cycles - WORTH_THREADS, 0) *
-                          (fusion->dag->target->gpu ? GPU_PROCESSORS : 1) /
+                          (fusion->dag->target->gpu ? GPU_PROCESSORS : IDLE_WEIGHT) /
                           (fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) -
                       alone;
     return outcome;

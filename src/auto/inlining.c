@@ -21,8 +21,9 @@ static double inlined_cost(const Func *func)
     if (func->is_fixed || func->summaries.count != 1 || func->array->group->arrays.count > 1)
         return INFINITY;
     const Summary *summary = func->summaries.items[0];
-    if (summary->tiling.pattern == PATTERN_REDUCTION &&
-        summary->axes.items[summary->tiling.lanes].extent >= LONG_EXTENT)
+    if (summary->tiling.pattern == PATTERN_PRODUCT ||
+        (summary->tiling.pattern == PATTERN_REDUCTION &&
+         summary->axes.items[summary->tiling.lanes].extent >= LONG_EXTENT))
         return INFINITY;
     double steps = summary_volume(summary, summary_steps(summary)), cost = summary->operations;
     EACH (axis, summary->axes)
@@ -52,9 +53,10 @@ static double read_count(const Summary *summary, const ArrayAccess *read)
 
 /* What an array's readers would make of its definition. */
 typedef struct {
-    double reads;  /* as the kernel runs */
-    double copies; /* in their text */
-    double bulk;   /* the operations in the largest of them, with all else that it takes in */
+    double reads;   /* as the kernel runs */
+    double copies;  /* in their text */
+    double bulk;    /* the operations in the largest of them, with all else that it takes in */
+    bool is_serial; /* one of them takes an element at a time */
 } Usage;
 
 static int reads_of(const Func *reader, const Func *func)
@@ -82,6 +84,11 @@ static int free_reads(const Func *func)
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
+    /* Its arithmetic would lose its lanes. */
+    if (usage.is_serial && uses >= 0.5 && cost > 2 * STORE_COST && cost < INFINITY &&
+        !dag->target->gpu && func->summaries.items[0]->tiling.lanes != NO_AXIS &&
+        func_volume(func) >= LONG_EXTENT)
+        return false;
     return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
            (uses - 1) * (cost - free_reads(func)) <=
                (dag->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
@@ -92,15 +99,17 @@ static void pass_on_usage(Usage *usages, const Func *func, bool inlined)
 {
     Usage own = usages[func->index];
     EACH (summary, func->summaries) {
-        Usage each = {1, 1, summary->operations / fmax(summary->inner_steps / LONG_EXTENT, 1)};
+        Usage each = {1, 1, summary->operations / fmax(summary->inner_steps / LONG_EXTENT, 1),
+                      summary->tiling.lanes == NO_AXIS};
         if (inlined)
             each = (Usage){own.reads / func_volume(func), own.copies,
-                           own.bulk + own.copies * inlined_cost(func)};
+                           own.bulk + own.copies * inlined_cost(func), own.is_serial};
         EACH (read, summary->reads) {
             Usage *usage = &usages[read.func->index];
             usage->reads += each.reads * read_count(summary, &read);
             usage->copies += each.copies * fmin(read.times, LONG_EXTENT);
             usage->bulk = fmax(usage->bulk, each.bulk);
+            usage->is_serial |= each.is_serial;
         }
     }
 }

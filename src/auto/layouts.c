@@ -3,10 +3,11 @@
 
 #include <math.h>
 
+/* A scan along the last dimension can have lanes as it is. */
 static bool is_scanned(const Func *func, int dimension)
 {
     EACH (summary, func->summaries)
-        if (!summary->accumulates &&
+        if (!summary->accumulates && !(summary->scan && dimension == func->array->rank - 1) &&
             summary->store.subscripts[dimension]->axes & summary_steps(summary))
             return true;
     return false;

@@ -197,7 +197,8 @@ static void describe_summary(const Summary *summary, bool gpu, Text *text)
                     gpu ? "shared memory" : "registers");
     if (tiling->pattern == PATTERN_SWEEP)
         text_format(text, " The steps of %s each sweep along a row.", summary->name);
-    if (tiling->pattern == PATTERN_REDUCTION && summary->rounds)
+    if ((tiling->pattern == PATTERN_REDUCTION && summary->rounds) ||
+        (tiling->pattern == PATTERN_SCAN && summary->scan->rounds))
         text_format(text, " Lanes along %s reorder %s.",
                     summary->axes.items[tiling->lanes].variable->name, summary->name);
 }

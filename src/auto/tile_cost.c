@@ -10,12 +10,13 @@
 
 static const double LOOP_STEP_CYCLES = 1, PADDING_TEST_CYCLES = 1.5;
 static const double UPDATE_CYCLES = 1.5;       /* to add into memory at a place that data picks, */
-static const double SCATTER_CYCLES = 4;        /* and for each lane to do so */
+static const double SCATTER_CYCLES = 5;        /* and for each lane to do so */
 static const double LANE_REDUCTION_CYCLES = 6; /* to combine the lanes of one vector */
 static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
 static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
 /* From one step to the next. */
-static const double FLOAT_LATENCY = 4, SCALAR_SCAN_LATENCY = 8, VECTOR_SCAN_LATENCY = 20;
+static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 20,
+                    SCAN_LATENCY = 8;
 static const double IMPERFECT_OVERLAP = 0.3;
 
 typedef struct {
@@ -126,6 +127,8 @@ static double arithmetic_cycles(const TileCost *cost)
         operations = vectors_along(cost, all, summary->total_bytes) * executions(cost, all);
     if (cost->tiling->dot_steps > 1)
         return LOAD_CYCLES * operations;
+    if (cost->tiling->pattern == PATTERN_SCAN)
+        operations += 2 * log2(cost->lanes) * executions(cost, all);
     EACH (group, summary->operation_groups)
         operations += group.count * vectors_along(cost, group.axes, group.bytes) *
                       executions(cost, group.axes);
@@ -161,8 +164,10 @@ static double chain_cycles(const TileCost *cost)
         chain *= cost->trips[axis];
     if (summary_has_inner_loop(summary))
         return tiles * summary->inner_steps * FLOAT_LATENCY;
+    if (cost->tiling->pattern == PATTERN_SCAN)
+        return tiles * SCAN_LATENCY;
     if (steps && !summary->accumulates)
-        return tiles * (cost->lane_axis ? VECTOR_SCAN_LATENCY : SCALAR_SCAN_LATENCY);
+        return tiles * (cost->lane_axis ? VECTOR_RECURRENCE_LATENCY : RECURRENCE_LATENCY);
     return summary->rounds && chain >= LONG_EXTENT ? tiles * FLOAT_LATENCY : 0;
 }
 

@@ -20,14 +20,19 @@ enum {
 
 /* Lanes */
 
-/* A long pure axis other than the lanes', along which the access is dense. */
+/* A long pure axis other than the lanes', along which the access is dense, channels and all. */
 static int transposed_axis(const Summary *summary, const ArrayAccess *access, int lanes)
 {
     if (summary->axes.items[lanes].extent < LONG_EXTENT ||
         !(access->strides[lanes] > NEAR_STRIDE && access->strides[lanes] < INFINITY))
         return NO_AXIS;
+    int last = summary->pure_count - 1;
+    double channels = last >= 0 && last != lanes && access->strides[last] == 1
+                          ? (double)summary->tiling.sizes[last]
+                          : 1;
     for (int axis = 0; axis < summary->pure_count && lanes < summary->pure_count; axis++)
-        if (access->strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT)
+        if (access->strides[axis] >= 1 && access->strides[axis] <= channels &&
+            summary->axes.items[axis].extent >= LONG_EXTENT)
             return axis;
     return NO_AXIS;
 }
@@ -58,6 +63,8 @@ bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
 {
     if (axis < summary->pure_count)
         return may_unroll(summary, axis);
+    if (summary->scan)
+        return summary->store.strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT;
     return summary->axes.items[axis].extent >= 2 && summary->accumulates &&
            !(dag->exact && summary->rounds);
 }
@@ -72,14 +79,15 @@ Tiling tiling_scalar(const Summary *summary)
 
 void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling candidate)
 {
-    bool reorders = candidate.lanes >= summary->pure_count && summary->rounds;
+    bool reorders = candidate.lanes >= summary->pure_count &&
+                    (summary->scan ? summary->scan->rounds : summary->rounds);
     candidate.cycles = tile_cycles(dag->target, summary, &candidate);
     candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1);
     if (candidate.merit < best->merit)
         *best = candidate;
 }
 
-static bool is_scan(const Summary *summary)
+static bool is_recurrence(const Summary *summary)
 {
     return !summary->accumulates && summary->store.axes & summary_steps(summary);
 }
@@ -92,7 +100,7 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
     bool chained = summary_volume(summary, summary_steps(summary)) >= 2 * LONG_EXTENT ||
                    summary_has_inner_loop(summary);
     int64_t vectors = chained && !summary->ragged && summary->store.func->bytes <= 8 ? 4 : 2;
-    vectors *= vectors == 4 && is_scan(summary) ? 2 : 1;
+    vectors *= vectors == 4 && is_recurrence(summary) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / summary->widest,
                             int_min(bytes / summary->narrowest, 4 * bytes / summary->widest));
     return int_min(lanes, int_round_to_power((int64_t)summary->axes.items[axis].extent));
@@ -208,6 +216,16 @@ bool suits_tall_tile(const Summary *summary, double taps, double operations)
            (!is_float || summary->axes.count == summary->pure_count + 1);
 }
 
+bool reads_many_planes(const Summary *summary, int rows)
+{
+    for (int axis = 0; axis < rows; axis++)
+        EACH (read, summary->reads)
+            if (axis != summary->tiling.lanes &&
+                stencil_taps(summary, read.func, axis) > SHORT_EXTENT)
+                return true;
+    return false;
+}
+
 /* A tall tile, whose rows share what they read, takes the place of a wide one; but not where
  * it would only scatter more rows at once. */
 static void choose_stencil(const Dag *dag, Summary *summary)
@@ -220,12 +238,15 @@ static void choose_stencil(const Dag *dag, Summary *summary)
     EACH (read, summary->reads)
         if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
             taps = stencil_taps(summary, read.func, rows);
-    if (taps < 3 || tile_operations(summary) > 2 * MOST_UNROLLED ||
+    if (taps < 3 || reads_many_planes(summary, rows) ||
+        tile_operations(summary) > 2 * MOST_UNROLLED ||
         summary->store.strides[tiling->lanes] > NEAR_STRIDE)
         return;
     tiling->pattern = PATTERN_STENCIL;
     tiling->rows = rows;
-    tiling->sizes[rows] = (int64_t)STENCIL_ROWS * (summary->widest <= 2 ? 2 : 1);
+    tiling->sizes[rows] = interleaved_axis(summary, tiling) != NO_AXIS
+                              ? STENCIL_ROWS / 2
+                              : (int64_t)STENCIL_ROWS * (summary->widest <= 2 ? 2 : 1);
     tiling->sizes[tiling->lanes] =
         int_min(tiling->sizes[tiling->lanes], narrow_lanes(dag, summary));
     tiling->taps = taps;
@@ -253,12 +274,15 @@ static void choose_transpose(const Dag *dag, Summary *summary)
     int bytes = distant ? dag->target->cache_line_bytes : dag->target->vector_bytes;
     tiling->pattern = PATTERN_TRANSPOSE;
     tiling->rows = other;
-    if (summary->store.strides[other] == 1) {
+    if (summary->store.strides[other] < summary->store.strides[tiling->lanes]) {
         tiling->rows = tiling->lanes;
         tiling->lanes = other;
     }
     tiling->sizes[tiling->rows] = tiling->sizes[tiling->lanes] =
         int_min(LONG_EXTENT, bytes / summary->narrowest);
+    /* Pixels of several channels are gathered, and only the blocks are square. */
+    if (interleaved_axis(summary, tiling) != NO_AXIS)
+        tiling->sizes[tiling->rows] = 1;
     if (!is_streamed(dag->target, summary->store.func))
         tiling->blocks[tiling->rows] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
 }
@@ -310,6 +334,11 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
     *tiling = tiling_scalar(summary);
     tiling->lanes = lanes;
     tiling->sizes[lanes] = lane_count(dag, summary, lanes);
+    if (lanes >= summary->pure_count && summary->scan) {
+        tiling->pattern = PATTERN_SCAN;
+        tiling->sizes[lanes] = dag->target->vector_bytes / summary->total_bytes;
+        return *tiling;
+    }
     if (lanes >= summary->pure_count) {
         tiling->pattern = PATTERN_REDUCTION;
         if (scatters(summary, lanes) && scattered_run(summary) > 1)
@@ -404,7 +433,8 @@ static void adapt_to_gpu(Summary *summary)
 static void match_scan(const Func *func)
 {
     const Summary *scan = VEC_LAST(func->summaries);
-    if (!is_scan(scan) || scan->tiling.lanes == NO_AXIS)
+    if (!is_recurrence(scan) || scan->tiling.lanes == NO_AXIS ||
+        scan->tiling.pattern == PATTERN_SCAN)
         return;
     EACH (summary, func->summaries) {
         Tiling *tiling = &summary->tiling;

@@ -5,7 +5,9 @@
 #include <math.h>
 
 /* In L2 caches: from what size each is worth trying, and from what size it is likely to pay. */
-enum { WORTH_TRYING = 2, WORTH_STREAMING = 12, WORTH_PREFETCHING = 8 };
+enum { WORTH_TRYING = 2, WORTH_STREAMING = 8, WORTH_PREFETCHING = 8 };
+
+enum { SMALL_TABLE = 4 << 10 }; /* bytes */
 
 /* An output that is written once, and along its rows. */
 static bool may_stream(const Func *func)
@@ -18,13 +20,13 @@ static bool may_stream(const Func *func)
            summary->store.strides[tiling->lanes] <= SHORT_EXTENT;
 }
 
-/* Gathers wait for the same buffers that streamed lines hold. */
-static bool gathers(const Summary *summary)
+/* Gathers, and reads from many planes, wait for the same buffers that streamed lines hold. */
+static bool reads_far_and_wide(const Summary *summary)
 {
     EACH (read, summary->reads)
-        if (read.strides[summary->tiling.lanes] == INFINITY)
+        if (read.strides[summary->tiling.lanes] == INFINITY && func_bytes(read.func) > SMALL_TABLE)
             return true;
-    return false;
+    return reads_many_planes(summary, summary->pure_count - 2);
 }
 
 /* A line that is streamed only in part costs more than it saves. */
@@ -34,7 +36,7 @@ static bool suits_streaming(const Target *target, const Func *func)
     const Axis *lanes = &summary->axes.items[summary->tiling.lanes];
     double bytes =
         scalar_type_bytes(func->array->type) * summary->store.strides[summary->tiling.lanes];
-    return !gathers(summary) &&
+    return !reads_far_and_wide(summary) &&
            (lanes->dimension == 0 || fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             (double)summary->tiling.sizes[summary->tiling.lanes] * bytes >=

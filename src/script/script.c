@@ -223,7 +223,8 @@ static bool run_versions(ScriptRun *run, Script *script, Statements statements)
         if (special) {
             add_special_case(run, report, special);
         } else {
-            script_hoist(script);
+            if (!run->options.unhoisted)
+                script_hoist(script);
             VEC_PUSH(script->arena, run->schedule->versions, script->tree);
             VEC_PUSH(script->arena, report->histories, version->history);
         }
