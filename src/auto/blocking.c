@@ -40,20 +40,6 @@ bool is_long_reduction(const Summary *summary)
            summary_volume(summary, steps) >= LEAST_STEPS && !summary_has_inner_loop(summary);
 }
 
-/* Narrow integers are multiplied several steps at a time. */
-static int64_t dot_steps(const Target *target, const Summary *summary)
-{
-    const Definition *definition = summary->leaf->leaf.definition;
-    const Expr *value = definition->values[0];
-    if (definition->combine != COMBINE_SUM || value->type != TYPE_I32 ||
-        !expr_is_operation(value, OPERATION_MUL) || !target_has(target, FEATURE_DOT_I8))
-        return 1;
-    int bytes = 1;
-    EACH (read, summary->reads)
-        bytes = (int)int_max(bytes, scalar_type_bytes(read.array->type));
-    return VEC_LAST(summary->axes).extent >= SHORT_EXTENT ? int_max(4 / bytes, 1) : 1;
-}
-
 typedef struct {
     const Dag *dag;
     const Summary *summary;
@@ -128,12 +114,15 @@ static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_produc
         tiling.pattern = PATTERN_REDUCTION;
     } else if (product_operand(summary, rows, lanes)) {
         tiling.pattern = PATTERN_PRODUCT;
-        tiling.sizes[summary->axes.count - 1] = tiling.dot_steps = dot_steps(target, summary);
+        if (VEC_LAST(summary->axes).extent >= SHORT_EXTENT)
+            tiling.sizes[summary->axes.count - 1] = tiling.dot_steps = summary->dot_length;
         tiling.packed = operand_to_pack(summary, &tiling, rows);
     } else if (only_products) {
         return;
     }
-    int64_t vector = target->vector_bytes / summary->widest;
+    int64_t vector = target->vector_bytes / (lanes >= summary->pure_count && summary->dot_length > 1
+                                                 ? 4 / summary->dot_length
+                                                 : summary->widest);
     int64_t panel = product_operand(summary, lanes, rows)->func->panel_width;
     int64_t most = int_round_to_power((int64_t)summary->axes.items[lanes].extent);
     for (int64_t width = int_min(vector, most); width <= int_min(MOST_VECTORS * vector, most);

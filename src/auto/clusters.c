@@ -7,6 +7,10 @@
 #include <math.h>
 
 enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512, MOST_PARTS = 1 << 14 };
+enum { SCAN_BLOCK = 512 }; /* steps that a scan along memory takes at a turn */
+
+/* The share of its time that splitting a float reduction must save, to be worth its last bits. */
+static const double SPLIT_GAIN = 0.15;
 
 static bool uses_rows(const Fusion *fusion)
 {
@@ -126,16 +130,13 @@ static void try_sweep(Fusion *fusion, Sizing *sizing, Cluster cluster, int d)
     bool is_inner = d == root->order[root->array->rank - 1];
     cluster.sizes[d] = 0;
     cluster.row_dimension = d;
-    static const int64_t blocks[] = {SCAN_BLOCK, RECURRENCE_BLOCK};
-    for (int i = 0; i < (is_inner ? COUNT_OF(blocks) : 1); i++) {
-        cluster.rows = is_inner ? blocks[i] : 1;
-        if ((double)cluster.rows >= func_extent(root, d))
-            continue;
-        Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
-        if (outcome.balance < sizing->best.balance &&
-            (root->swept == d || (outcome.joiners && uses_rows(fusion))))
-            sizing->best = outcome;
-    }
+    cluster.rows = is_inner ? SCAN_BLOCK : 1;
+    if ((double)cluster.rows >= func_extent(root, d))
+        return;
+    Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
+    if (outcome.balance < sizing->best.balance &&
+        (root->swept == d || (outcome.joiners && uses_rows(fusion))))
+        sizing->best = outcome;
 }
 
 static void try_sweeps(Fusion *fusion, Sizing *sizing)
@@ -248,6 +249,8 @@ static Outcome try_splitting(Fusion *fusion, Outcome best, int most_joiners)
             (int64_t)(steps / (cluster.is_serial ? parts : fmin(parts, affordable))));
         Outcome outcome = fusion_evaluate(fusion, cluster, is_gpu ? 0 : most_joiners);
         outcome.cluster.is_serial |= outcome.cluster.cycles < WORTH_THREADS;
+        if (summary->rounds && !outcome.cluster.is_serial && !is_gpu)
+            outcome.balance += SPLIT_GAIN * outcome.cluster.cycles;
         if ((outcome.joiners || !outcome.cluster.is_serial) && outcome.balance < best.balance)
             best = outcome;
         if (is_gpu || parts == most)

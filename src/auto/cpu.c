@@ -143,15 +143,6 @@ static const char *tile_sizes(Section *section, const Func *func, const Summary 
                         : "";
 }
 
-static void write_dot_product(Section *section, const Func *func, const Summary *summary)
-{
-    Text sizes = {.arena = section->arena};
-    EACH (axis, summary->axes)
-        add_size(&sizes, axis.variable->name, tile_size(section, func, summary, axis_at));
-    SAY(section, "tile %s [%s]", summary->name, text_string(&sizes));
-    SAY(section, "alternatives { tensorize %s } or { vectorize %s }", summary->name, summary->name);
-}
-
 /* A long reduction that could not be extracted can still have lanes of its own. */
 static bool write_inner_lanes(Section *section, const Summary *summary)
 {
@@ -188,10 +179,6 @@ static void write_tiles(Section *section)
     const char *pending = "";
     EACH (func, section->all)
         EACH (summary, func->summaries) {
-            if (summary->tiling.dot_steps > 1) {
-                write_dot_product(section, func, summary);
-                continue;
-            }
             if (summary->tiling.lanes == NO_AXIS && !write_inner_lanes(section, summary))
                 write_scalar(section, summary);
             const char *sizes = tile_sizes(section, func, summary);

@@ -1,6 +1,7 @@
 #include "auto/dag.h"
 
 #include "plan/order.h"
+#include "schedule/dot.h"
 #include "schedule/draft.h"
 
 #include <math.h>
@@ -316,6 +317,11 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
     summarizer->subscripts = summarizer->visited = summarizer->accesses = (Map){.arena = arena};
 
     const Dag *dag = summarizer->dag;
+    DotProduct dot = dot_product(dag->target, definition->values[0]);
+    bool dots = definition->combine == COMBINE_SUM && summary->accumulates && !summary->rounds &&
+                !dag->target->gpu && dot.is_on_target && expr_is_true(definition->filter);
+    summary->dot_length = dots ? dot.length : 1;
+    summary->has_like_factors = dot.types[0] == dot.types[1];
     Scan scan;
     if (!dag->target->gpu && definition_scan(dag->bounds->algorithm->pool, definition, &scan) &&
         !(scan.rounds && dag->exact))

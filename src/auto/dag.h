@@ -87,8 +87,10 @@ typedef struct {
     double inner_steps; /* of the longest reduction inside its expression */
     Axes branches;      /* along which it chooses between values */
     bool accumulates, rounds;
-    const Scan *scan; /* if it is one, and may have lanes along its step */
-    bool ragged;      /* a range rests on another variable, or on data */
+    const Scan *scan;      /* if it is one, and may have lanes along its step */
+    int dot_length;        /* how many of its terms one integer instruction adds to a lane; or 1 */
+    bool has_like_factors; /* of that instruction, in type */
+    bool ragged;           /* a range rests on another variable, or on data */
     Tiling tiling;
 } Summary;
 

@@ -231,11 +231,10 @@ static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *de
     double times = iterations_at(fusion, demand, computed);
     offer.bytes = region_volume(func, &demand->regions[depth]) * func->bytes;
     offer.cycles = times * region_cycles(func, &demand->regions[computed], depth);
-    /* The waits of recurrences that take short turns overlap. */
+    /* A scalar recurrence in a ring cannot keep its last steps in registers as well. */
     if (offer.slides && must_slide(func, demand) &&
-        VEC_LAST(func->summaries)->tiling.lanes == NO_AXIS &&
-        fusion->cluster.rows <= RECURRENCE_BLOCK)
-        offer.cycles /= 2;
+        VEC_LAST(func->summaries)->tiling.lanes == NO_AXIS)
+        offer.cycles *= 2;
     if (offer.slides)
         offer.cycles += LOOP_CYCLES * fusion->iterations[DEPTH_ROW];
 

@@ -9,9 +9,6 @@
 /* Stands for the step that a split reduction's tasks divide, among the root's dimensions. */
 enum { SPLIT_DIMENSION = MAX_RANK };
 
-/* How many steps of a scalar recurrence, and of one in lanes, are taken at a turn. */
-enum { RECURRENCE_BLOCK = 32, SCAN_BLOCK = 512 };
-
 /* An array's part in a fusion. */
 typedef struct {
     int round;   /* the rest is stale unless this is the latest */

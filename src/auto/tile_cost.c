@@ -10,7 +10,7 @@
 
 static const double LOOP_STEP_CYCLES = 1, PADDING_TEST_CYCLES = 1.5;
 static const double UPDATE_CYCLES = 1.5;       /* to add into memory at a place that data picks, */
-static const double SCATTER_CYCLES = 5;        /* and for each lane to do so */
+static const double SCATTER_CYCLES = 4;        /* and for each lane to do so */
 static const double LANE_REDUCTION_CYCLES = 6; /* to combine the lanes of one vector */
 static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
 static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
@@ -25,7 +25,9 @@ typedef struct {
     const Tiling *tiling;
     Axes lane_axis;
     double lanes;
-    int channels; /* the axis that the lanes run over too, or NO_AXIS */
+    bool dots;       /* whether dot-product instructions do its arithmetic */
+    int value_bytes; /* that a lane then takes, else 0 */
+    int channels;    /* the axis that the lanes run over too, or NO_AXIS */
     double trips[MAX_AXES];
 } TileCost;
 
@@ -50,6 +52,11 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
     if (tiling->lanes != NO_AXIS) {
         cost.lane_axis = axis_bit(tiling->lanes);
         cost.lanes = (double)tiling->sizes[tiling->lanes];
+        bool along_sum = summary->dot_length > 1 && tiling->lanes >= summary->pure_count &&
+                         !(summary->store.axes & cost.lane_axis) &&
+                         tiling->sizes[tiling->lanes] % (4L * summary->dot_length) == 0;
+        cost.dots = along_sum || tiling->dot_steps > 1;
+        cost.value_bytes = along_sum ? 4 / summary->dot_length : cost.dots ? 4 : 0;
     }
     EACH (axis, summary->axes)
         cost.trips[axis_at] = ceil(axis.extent / (double)tiling->sizes[axis_at]);
@@ -69,6 +76,7 @@ static double rows_along(const TileCost *cost, Axes axes)
 
 static double vectors_along(const TileCost *cost, Axes axes, int bytes)
 {
+    bytes = cost->dots ? cost->value_bytes : bytes;
     return rows_along(cost, axes) *
            (axes & cost->lane_axis ? ceil(cost->lanes * bytes / cost->target->vector_bytes) : 1);
 }
@@ -118,6 +126,7 @@ static double access_cycles(const TileCost *cost, const ArrayAccess *access)
     return cycles * access->times * rows_along(cost, access->axes) * executions(cost, access->axes);
 }
 
+/* A dot product does the multiplication, and each factor's conversion. */
 static double arithmetic_cycles(const TileCost *cost)
 {
     const Summary *summary = cost->summary;
@@ -125,14 +134,14 @@ static double arithmetic_cycles(const TileCost *cost)
     double operations = 0;
     if (summary->leaf->leaf.definition->combine != COMBINE_NONE)
         operations = vectors_along(cost, all, summary->total_bytes) * executions(cost, all);
-    if (cost->tiling->dot_steps > 1)
-        return LOAD_CYCLES * operations;
+    if (cost->dots && summary->dot_length == 4 && !target_dots_bytes(cost->target))
+        operations *= 4;
     if (cost->tiling->pattern == PATTERN_SCAN)
         operations += 2 * log2(cost->lanes) * executions(cost, all);
     EACH (group, summary->operation_groups)
-        operations += group.count * vectors_along(cost, group.axes, group.bytes) *
-                      executions(cost, group.axes);
-    return (summary->rounds ? LOAD_CYCLES : OPERATION_CYCLES) * operations;
+        operations += fmax(group.count - cost->dots, 0) *
+                      vectors_along(cost, group.axes, group.bytes) * executions(cost, group.axes);
+    return (summary->rounds || cost->dots ? LOAD_CYCLES : OPERATION_CYCLES) * operations;
 }
 
 static double store_cycles(const TileCost *cost)
@@ -168,7 +177,10 @@ static double chain_cycles(const TileCost *cost)
         return tiles * SCAN_LATENCY;
     if (steps && !summary->accumulates)
         return tiles * (cost->lane_axis ? VECTOR_RECURRENCE_LATENCY : RECURRENCE_LATENCY);
-    return summary->rounds && chain >= LONG_EXTENT ? tiles * FLOAT_LATENCY : 0;
+    return (summary->rounds || cost->dots) && !access_is_indirect(&summary->store) &&
+                   chain >= LONG_EXTENT
+               ? tiles * FLOAT_LATENCY
+               : 0;
 }
 
 double tile_cycles(const Target *target, const Summary *summary, const Tiling *tiling)
@@ -203,6 +215,12 @@ double tile_registers(const Target *target, const Summary *summary, const Tiling
         double vectors = vectors_along(&cost, read.axes & tile, summary->total_bytes);
         held += read.axes & steps && !(read.axes & passing) && vectors < totals ? vectors : 0;
     }
-    double temporaries = tiling->dot_steps > 1 ? 1 : fmin(summary->operations, 3);
+    double temporaries = fmin(summary->operations, 3);
+    /* Bytes may need widening, or a correction for their signs. */
+    if (cost.dots)
+        temporaries =
+            summary->dot_length == 4 && (!target_dots_bytes(target) || summary->has_like_factors)
+                ? held + 2
+                : 1;
     return totals * summary->store.array->group->arrays.count + held + temporaries;
 }

@@ -404,6 +404,9 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         }
         return;
     }
+    if (tiling->pattern == PATTERN_REDUCTION && summary->dot_length > 1 &&
+        is_long_reduction(summary))
+        widen_lanes(dag, summary);
     if (tiling->lanes == NO_AXIS || tiling->pattern != PATTERN_PLAIN)
         return;
     if (!dag->target->gpu)

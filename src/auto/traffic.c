@@ -5,9 +5,10 @@
 #include <math.h>
 
 /* In L2 caches: from what size each is worth trying, and from what size it is likely to pay. */
-enum { WORTH_TRYING = 2, WORTH_STREAMING = 8, WORTH_PREFETCHING = 8 };
+enum { WORTH_TRYING = 2, WORTH_PREFETCHING = 8 };
 
-enum { SMALL_TABLE = 4 << 10 }; /* bytes */
+/* In bytes. An output under this size may well stay in the last cache for its reader. */
+enum { WORTH_STREAMING = 10 << 20, SMALL_TABLE = 4 << 10 };
 
 /* An output that is written once, and along its rows. */
 static bool may_stream(const Func *func)
@@ -46,8 +47,7 @@ static bool suits_streaming(const Target *target, const Func *func)
 bool is_streamed(const Target *target, const Func *func)
 {
     return target_has(target, FEATURE_CACHE_CONTROL) && may_stream(func) &&
-           suits_streaming(target, func) &&
-           func_bytes(func) >= WORTH_STREAMING * (double)target->l2_bytes;
+           suits_streaming(target, func) && func_bytes(func) >= WORTH_STREAMING;
 }
 
 static void write_streaming(Section *section)
@@ -64,7 +64,7 @@ static void write_streaming(Section *section)
         }
     if (bytes >= WORTH_TRYING * (double)target->l2_bytes)
         write_switch(
-            section, "stream", fills && bytes >= WORTH_STREAMING * (double)target->l2_bytes,
+            section, "stream", fills && bytes >= WORTH_STREAMING,
             arena_format(section->arena, "stream %s", funcs_text(section->arena, outputs)));
 }
 
