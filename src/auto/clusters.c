@@ -27,7 +27,9 @@ static int64_t rows_wanted(const Fusion *fusion)
     int64_t rows = 1;
     EACH (func, fusion->asked)
         EACH (summary, func->summaries)
-            if (fusion->demands[func->index].joined && summary->tiling.pattern == PATTERN_STENCIL)
+            if (fusion->demands[func->index].joined && summary->tiling.rows != NO_AXIS &&
+                (summary->tiling.pattern == PATTERN_STENCIL ||
+                 summary->tiling.pattern == PATTERN_PLAIN))
                 rows = int_max(rows, summary->tiling.sizes[summary->tiling.rows]);
     return rows;
 }
@@ -300,7 +302,7 @@ static bool reads_own_plane(const Func *reader, const Func *func)
 static bool goes_by_planes(const Cluster *cluster)
 {
     return cluster->root->array->rank > 2 && cluster->sizes[0] == 1 && !cluster->siblings.count &&
-           cluster->tasks >= LEAST_TASKS / 2.0 * func_extent(cluster->root, 0);
+           (cluster->rows || cluster->tasks >= LEAST_TASKS / 2.0 * func_extent(cluster->root, 0));
 }
 
 /* Clusters that cannot share tasks may still take turns at each plane, which a cache may then keep.
@@ -360,7 +362,8 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
         func->hosts = false;
         if (!func->summaries.count)
             continue;
-        func->row_dimension = sizing_begin(func, 0).rows;
+        Sizing sizing = sizing_begin(func, 0);
+        func->row_dimension = func->array->rank == 1 ? sizing.columns : sizing.rows;
         fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
     }
     for (int at = dag->funcs.count - 1; at >= 0; at--)

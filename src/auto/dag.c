@@ -97,7 +97,10 @@ Axes summary_channels(const Summary *summary)
 {
     Axes worthwhile = summary->branches, channels = 0;
     if (summary->pure_count)
-        worthwhile |= axis_bit(summary->pure_count - 1);
+        worthwhile |=
+            axis_bit(summary->pure_count - 1) |
+            summary->store.subscripts[summary->store.func->order[summary->store.array->rank - 1]]
+                ->axes;
     EACH (read, summary->reads)
         worthwhile |= read.axes ? ~read.axes | read.subscripts[read.array->rank - 1]->axes : 0;
     for (int at = summary->pure_count - 1; at >= 0; at--)

@@ -231,9 +231,9 @@ static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *de
     double times = iterations_at(fusion, demand, computed);
     offer.bytes = region_volume(func, &demand->regions[depth]) * func->bytes;
     offer.cycles = times * region_cycles(func, &demand->regions[computed], depth);
-    /* A scalar recurrence in a ring cannot keep its last steps in registers as well. */
-    if (offer.slides && must_slide(func, demand) &&
-        VEC_LAST(func->summaries)->tiling.lanes == NO_AXIS)
+    /* A recurrence in a ring cannot keep its last steps in registers as well. */
+    if (offer.slides && must_slide(func, demand) && !VEC_LAST(func->summaries)->scan &&
+        fusion->cluster.rows > 1)
         offer.cycles *= 2;
     if (offer.slides)
         offer.cycles += LOOP_CYCLES * fusion->iterations[DEPTH_ROW];

@@ -61,6 +61,9 @@ void choose_order(Func *func)
     int inner = rank - 2;
     while (inner >= 0 && (func_extent(func, inner) < 2 * LONG_EXTENT || is_scanned(func, inner)))
         inner--;
+    /* A recurrence gains even by a few lanes, since it spends its time waiting. */
+    for (int d = rank - 2; d >= 0 && inner < 0 && is_scanned(func, rank - 1); d--)
+        inner = func_extent(func, d) >= 2 && !is_scanned(func, d) ? d : inner;
     if (inner >= 0)
         order_innermost(func, inner);
 }

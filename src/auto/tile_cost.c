@@ -15,7 +15,7 @@ static const double LANE_REDUCTION_CYCLES = 6; /* to combine the lanes of one ve
 static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
 static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
 /* From one step to the next. */
-static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 20,
+static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 10,
                     SCAN_LATENCY = 8;
 static const double IMPERFECT_OVERLAP = 0.3;
 

@@ -6,8 +6,8 @@
 
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3;
-/* And a wider tile, to be worth its longer edges and code. */
-static const double WIDENING_GAIN = 1.1;
+/* And a wider or a taller tile, to be worth its longer edges and code. */
+static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
 /* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
 static const double GPU_ARITHMETIC = 0.2;
 
@@ -100,6 +100,11 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
     bool chained = summary_volume(summary, summary_steps(summary)) >= 2 * LONG_EXTENT ||
                    summary_has_inner_loop(summary);
     int64_t vectors = chained && !summary->ragged && summary->store.func->bytes <= 8 ? 4 : 2;
+    /* Tiles at the edges of a padded array are slow, and are much of a short row. */
+    EACH (read, summary->reads)
+        if (!chained && read.array->pad != PAD_NONE && read.axes & axis_bit(axis) &&
+            summary->axes.items[axis].extent * summary->widest <= 16 * bytes)
+            vectors = 1;
     vectors *= vectors == 4 && is_recurrence(summary) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / summary->widest,
                             int_min(bytes / summary->narrowest, 4 * bytes / summary->widest));
@@ -220,7 +225,7 @@ bool reads_many_planes(const Summary *summary, int rows)
 {
     for (int axis = 0; axis < rows; axis++)
         EACH (read, summary->reads)
-            if (axis != summary->tiling.lanes &&
+            if (axis != summary->tiling.lanes && read.strides[axis] > read.strides[rows] &&
                 stencil_taps(summary, read.func, axis) > SHORT_EXTENT)
                 return true;
     return false;
@@ -380,6 +385,39 @@ static void widen_lanes(const Dag *dag, Summary *summary)
     }
 }
 
+/* Rows along an axis share the arithmetic that does not change with it, such as coordinates and
+ * coefficients that rest on the lanes alone. */
+static void share_arithmetic(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling, plain = *tiling;
+    double least = tile_cycles(dag->target, summary, &plain);
+    for (int axis = summary->pure_count - 1; axis >= 0; axis--) {
+        double own = (double)summary->reads.count, shared = 0;
+        EACH (group, summary->operation_groups) {
+            own += group.axes & axis_bit(axis) ? group.count : 0;
+            shared += group.axes & axis_bit(plain.lanes) && !(group.axes & axis_bit(axis))
+                          ? group.count
+                          : 0;
+        }
+        if (plain.sizes[axis] > 1 || shared < own / 2 || summary_has_inner_loop(summary))
+            continue;
+        Tiling tall = plain;
+        tall.rows = axis;
+        tall.sizes[tall.lanes] = int_min(tall.sizes[tall.lanes], narrow_lanes(dag, summary));
+        for (int64_t rows = 4;
+             rows <= LONG_EXTENT && (double)rows <= summary->axes.items[axis].extent / 2 &&
+             (double)rows * own <= 2 * MOST_UNROLLED;
+             rows *= 2) {
+            tall.sizes[axis] = rows;
+            tall.cycles = tile_cycles(dag->target, summary, &tall);
+            if (tall.cycles * SHARING_GAIN < least) {
+                least = tall.cycles;
+                *tiling = tall;
+            }
+        }
+    }
+}
+
 static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
 {
     Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
@@ -405,7 +443,7 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         return;
     }
     if (tiling->pattern == PATTERN_REDUCTION && summary->dot_length > 1 &&
-        is_long_reduction(summary))
+        is_long_reduction(summary) && interleaved_axis(summary, tiling) == NO_AXIS)
         widen_lanes(dag, summary);
     if (tiling->lanes == NO_AXIS || tiling->pattern != PATTERN_PLAIN)
         return;
@@ -417,6 +455,8 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         else if (is_long_reduction(summary))
             widen_lanes(dag, summary);
     }
+    if (tiling->pattern == PATTERN_PLAIN && !summary_steps(summary) && !dag->target->gpu)
+        share_arithmetic(dag, summary);
 }
 
 /* On a GPU only the pattern and its axes count: the compiler spreads a tile over threads. */
