@@ -12,6 +12,9 @@
 /* Up to this many elements apart, lanes are loaded whole and then shuffled. */
 enum { NEAR_STRIDE = 8 };
 
+/* What a range that rests on data is taken to hold. */
+enum { GUESSED_STEPS = 16 };
+
 /* How many simple operations the expression's own is worth, its operands aside. */
 double operation_weight(const Expr *expr);
 

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { GUESSED_STEPS = 32 };
-
 typedef struct {
     Estimator *estimator;
     Dag *dag;

@@ -399,7 +399,8 @@ static void share_arithmetic(const Dag *dag, Summary *summary)
                           ? group.count
                           : 0;
         }
-        if (plain.sizes[axis] > 1 || shared < own / 2 || summary_has_inner_loop(summary))
+        if (plain.sizes[axis] > 1 || shared < fmax(own / 2, SHORT_EXTENT) ||
+            summary_has_inner_loop(summary))
             continue;
         Tiling tall = plain;
         tall.rows = axis;

@@ -65,9 +65,6 @@ bool call_evaluate(const Call *call, const Expr *expr, Scalar *value);
 /* "H=480 W=640 sigma=1.5": the sizes, then the params. */
 const char *call_describe(const Call *call);
 
-/* What a range that rests on data is taken to hold. */
-enum { GUESSED_STEPS = 16 };
-
 /* For estimates. A point is an Environment's map of values, in which a loop variable that is not
  * set is 0. An expression that rests on data has the value NULL. */
 void point_set(Map *point, const Variable *variable, int64_t value);

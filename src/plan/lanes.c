@@ -1,9 +1,11 @@
 /* Which dimension of a register tile its lanes run along: the one whose memory accesses cost least
  * for each element. */
+#include "analysis/cost.h"
 #include "plan/planner.h"
-#include "program/maths.h"
 
-enum { FAR = 1 << 10, NEAR = 4, MOST_CHANNELS = 8, USEFUL_LANES = 16 };
+#include <math.h>
+
+enum { FAR = 1 << 10, MOST_CHANNELS = 8, USEFUL_LANES = 16, SHORTEST_GATHER = 4 };
 
 /* Roughly how many elements apart neighbours along a dimension lie. */
 static int64_t dimension_stride(const Storage *storage, int dimension)
@@ -37,21 +39,21 @@ static int64_t access_stride(const Planner *planner, const Array *array,
     return stride;
 }
 
-/* In tenths of a dense vector load. Lanes take in the channels that lie between them. */
-static int64_t access_cost(const Planner *planner, const Array *array,
-                           const Expr *const *subscripts, int first, Extent lanes, Extent channels)
+/* Of one vector. Lanes take in the channels that lie between them. */
+static double access_cost(const Planner *planner, const Array *array, const Expr *const *subscripts,
+                          int first, Extent lanes, Extent channels)
 {
     int64_t stride = access_stride(planner, array, subscripts, first, lanes.variable);
     if (channels.variable &&
         access_stride(planner, array, subscripts, first, channels.variable) == 1)
         stride = (stride + channels.bound - 1) / channels.bound;
-    if (stride <= 1)
-        return stride ? 10 : 5;
-    return 15 * (stride <= NEAR ? stride : int_max(int_min(lanes.bound, USEFUL_LANES), NEAR));
+    double count = (double)int_max(int_min(lanes.bound, USEFUL_LANES), SHORTEST_GATHER);
+    return row_access_cycles(planner->target, (RowAccess){(double)stride, count, 1, 1}) /
+           (stride ? 1 : 2);
 }
 
-static int64_t cost_per_element(const Planner *planner, const Work *work, const Exprs *parts,
-                                Extent extent)
+static double cost_per_element(const Planner *planner, const Work *work, const Exprs *parts,
+                               Extent extent)
 {
     Extent channels = {0};
     EACH (other, work->extents)
@@ -59,29 +61,28 @@ static int64_t cost_per_element(const Planner *planner, const Work *work, const 
             channels = other.bound <= MOST_CHANNELS && target_has(planner->target, FEATURE_SIMD)
                            ? other
                            : (Extent){0};
-    int64_t cost = 5 + access_cost(planner, work->targets.items[0], work->definition->subscripts,
-                                   work->part != NULL, extent, channels);
+    double cost = OPERATION_CYCLES + access_cost(planner, work->targets.items[0],
+                                                 work->definition->subscripts, work->part != NULL,
+                                                 extent, channels);
     EACH (part, *parts) {
         if (part->kind == EXPR_READ)
             cost += access_cost(planner, part->array, part->operands, 0, extent, channels);
-        else if (part->kind == EXPR_OPERATION && part->type != TYPE_INDEX)
-            cost += 5;
-        else if (part->kind == EXPR_CALL)
-            cost += (int64_t)5 * part->function->usual.count;
+        else if (part->type != TYPE_INDEX)
+            cost += OPERATION_CYCLES * operation_weight(part);
     }
-    return cost * USEFUL_LANES / int_min(extent.bound, USEFUL_LANES);
+    return cost * USEFUL_LANES / (double)int_min(extent.bound, USEFUL_LANES);
 }
 
 const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents)
 {
     Exprs parts = definition_parts(planner->arena, work->definition);
     const Variable *best = NULL;
-    int64_t least = INT64_MAX;
+    double least = INFINITY;
     EACH (extent, *extents) {
         if (extent.bound == 1 ||
             (best && best->kind == VARIABLE_PURE && extent.variable->kind == VARIABLE_STEP))
             continue;
-        int64_t cost = cost_per_element(planner, work, &parts, extent);
+        double cost = cost_per_element(planner, work, &parts, extent);
         if (cost <= least) {
             least = cost;
             best = extent.variable;

@@ -16,8 +16,8 @@ typedef struct {
     const Source *source; /* NULL, like an empty file, is the plain schedule */
     Defines *defines;     /* may be NULL; those that name a knob are marked used */
     bool exact;           /* refuses what would reorder a float reduction */
-    bool unhoisted; /* leaves every reduction where it stands, for a later line to extract */
-bool remembers;       /* fills in the report's histories */
+    bool unhoisted;       /* leaves every reduction where it stands, for a later line to extract */
+    bool remembers;       /* fills in the report's histories */
 } ScriptOptions;
 
 /* The tree just after a command. */

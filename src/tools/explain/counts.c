@@ -2,6 +2,8 @@
  * and a few from its middle that share the weight of the rest. */
 #include "tools/explain/counts.h"
 
+#include "analysis/cost.h"
+
 enum {
     BUDGET = 1024,     /* samples of a leaf, for each loop around it */
     PLAIN_SAMPLES = 3, /* of a loop that takes one value at a time */

@@ -1,7 +1,8 @@
 /* Puts an explanation together: plans and compiles the schedule afresh, then looks at
  * each result. */
+#include "analysis/effort.h"
 #include "analysis/strict.h"
-#include "program/maths.h"
+
 #include "tools/explain/findings.h"
 
 #include <math.h>
@@ -54,33 +55,13 @@ static const Tree *run_script(Explanation *explanation, const Variant *variant)
     return chosen->versions.items[0];
 }
 
-/* Counts what is done to values, not to subscripts. A reduction inside repeats its part. */
-static double count_operations(PlanCounts *counts, Map *point, Map *counted, const Expr *expr)
-{
-    if (expr->invariant || map_get(counted, expr))
-        return 0;
-    map_put(counted, expr, expr);
-    double operations = expr->count > 0 && (expr->type != TYPE_INDEX || expr->has_read);
-    if (expr->kind == EXPR_CALL)
-        operations = expr->function->usual.count;
-    for (int i = 0; i < expr->count; i++)
-        operations += count_operations(counts, point, counted, expr->operands[i]);
-    for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->reduction->steps.count; i++) {
-        Step step = reduction_step(expr, i);
-        const Scalar *start = point_value(counts->numbers.call, point, step.start);
-        const Scalar *end = point_value(counts->numbers.call, point, step.end);
-        operations *= start && end ? fmax((double)end->i - (double)start->i, 0) : GUESSED_STEPS;
-    }
-    return operations;
-}
-
 double definition_operations(PlanCounts *counts, Map *point, const Definition *definition)
 {
-    Map counted = {.arena = counts->arena};
-    double operations = 0;
-    for (int i = 0; i < definition->group->arrays.count; i++)
-        operations += count_operations(counts, point, &counted, definition->values[i]);
-    return operations;
+    const Call *call = counts->numbers.call;
+    Effort effort = {0};
+    effort_add_values(&effort, &(Environment){call->algorithm, call->arguments, point}, definition,
+                      1);
+    return effort.cost;
 }
 
 static int widest_bytes(Arena *arena, const Work *work)

@@ -76,7 +76,7 @@ Test(automatic, reorders_only_where_that_pays)
     Variant *variant;
     choose(compiler_for("x86-64-v3", false), along_rows, -1, &variant);
     cr_expect_eq(variant->schedule->reorders.count, 1);
-    choose(compiler_for("x86-64-v3", false), down_columns, -1, &variant);
+    choose(compiler_for("x86-64-v3", false), down_columns, 256, &variant);
     cr_expect_eq(variant->schedule->reorders.count, 0);
 }
 
@@ -86,7 +86,8 @@ Test(automatic, gives_up_only_the_choice_that_is_refused)
                                   "f[y, x] = exp(a[y, x])\n"
                                   "out[y, x] = f[%s, x] + f[%s + 1, x] + f[%s + 2, x]\n";
     EXPECT_IN(chosen(arena_format(shell.arena, pattern, "y", "y", "y")), "slide f");
-    const char *backwards = chosen(arena_format(shell.arena, pattern, "H - y", "H - y", "H - y"));
+    const char *turn = "abs(y - 100)";
+    const char *backwards = chosen(arena_format(shell.arena, pattern, turn, turn, turn));
     expect_without(backwards, "slide f");
     EXPECT_IN(backwards, "fuse f");
     EXPECT_IN(backwards, "vectorize f");
@@ -193,4 +194,72 @@ Test(automatic, lets_scans_across_each_other_take_turns_at_a_plane)
                                   "out[c, y, x] = g[c, x, y]\n";
     EXPECT_IN(chosen(arena_format(shell.arena, pattern, "c")), "fuse f into %out_c");
     expect_without(chosen(arena_format(shell.arena, pattern, "c // 2")), "fuse f");
+}
+
+Test(automatic, schedules_a_sum_inside_an_expression_as_one_outside)
+{
+    static const char head[] = "input x: f32[M, K]\ninput w: f32[K, N]\noutput out: f32[M, N]\n";
+    static const char tile[] = "vectorize out_k [i = OUT_ROWS, j = 16]";
+    const char *inside = chosen(arena_format(
+        shell.arena, "%sout[i, j] = sum(x[i, k] * w[k, j] for k in 0..K) + 1\n", head));
+    const char *outside = chosen(arena_format(
+        shell.arena,
+        "%sout_k[i, j] = sum(x[i, k] * w[k, j] for k in 0..K)\nout[i, j] = out_k[i, j] + 1\n",
+        head));
+    EXPECT_IN(inside, "out_k = extract k from out");
+    EXPECT_IN(outside, tile);
+    EXPECT_IN(inside, strstr(outside, "\n\n"));
+}
+
+Test(automatic, blocks_a_product_however_it_is_read)
+{
+    EXPECT_IN(chosen("input x: f32[M, K]\ninput w: f32[P, K, 64]\noutput out: f32[M, 64 * P]\n"
+                     "out[i, j] = sum(x[i, k] * w[j // 64, k, j % 64] for k in 0..K)\n"),
+              "[i = OUT_ROWS, j = 16]");
+    EXPECT_IN(chosen("input p: f32[M, M]\ninput v: f32[M, D]\noutput out: f32[M, D]\n"
+                     "out[i, d] = sum(p[i, j] * v[j, d] for j in 0..=i)\n"),
+              "[i = OUT_ROWS, d = 16]");
+}
+
+Test(automatic, transposes_no_matrix_for_a_few_rows)
+{
+    const char *script = chosen("input x: f32[3, K]\ninput w: f32[N, K]\noutput out: f32[3, N]\n"
+                                "out[i, j] = sum(x[i, k] * w[j, k] for k in 0..K)\n");
+    expect_without(script, "copy w");
+    EXPECT_IN(script, "along k");
+}
+
+Test(automatic, never_stores_all_that_a_reduction_passes_through)
+{
+    EXPECT_IN(
+        chosen("input p: f32[N, D]\noutput out: f32[]\n"
+               "out[] = sum(exp(sum(p[i, d] * p[j, d] for d in 0..D)) for i in 0..N, j in 0..N)\n"),
+        "fuse out_d into %out_part");
+}
+
+Test(automatic, fuses_nothing_into_a_loop_that_does_not_divide_it)
+{
+    static const char text[] =
+        "input a: f32[4, N]\noutput out: f32[4, N]\ntotal[i] = sum(a[i, j] for j in 0..N)\n"
+        "out[i, j] = exp(sin(a[i, j])) / total[i]\n";
+    for (int64_t size = 100; size < 1000000; size *= 3)
+        expect_without(chosen_at(text, size), "fuse total into %out_j");
+}
+
+Test(automatic, shares_between_rows_what_only_the_lanes_change)
+{
+    EXPECT_IN(
+        chosen("input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x] * cos(f32(x))\n"),
+        "vectorize out [y = 16, x = ");
+}
+
+Test(automatic, gives_lanes_to_scans_and_to_channels_of_a_recurrence)
+{
+    EXPECT_IN(chosen("input a: i32[N]\noutput out: i32[N]\nout[i] = a[i]\nout[i] += out[i - 1] for "
+                     "i in 1..N\n"),
+              "along i");
+    EXPECT_IN(
+        chosen("input a: f32[2, N]\noutput out: f32[2, N]\nf[c, n] = a[c, n]\n"
+               "f[c, n] += f[c, n - 1] - f[c, n - 2] / 2 for n in 2..N\nout[c, n] = f[c, n]\n"),
+        "pack f [n, c]");
 }
