@@ -9,6 +9,8 @@
 enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512, MOST_PARTS = 1 << 14 };
 enum { SCAN_BLOCK = 512 }; /* steps that a scan along memory takes at a turn */
 
+/* How much slower a large array may be when fused, for the memory that this saves. */
+static const double SCRATCH_LOSS = 1.06;
 /* The share of its time that splitting a float reduction must save, to be worth its last bits. */
 static const double SPLIT_GAIN = 0.15;
 
@@ -365,6 +367,8 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
         Sizing sizing = sizing_begin(func, 0);
         func->row_dimension = func->array->rank == 1 ? sizing.columns : sizing.rows;
         fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
+        if (!func->is_fixed && !dag->target->gpu && func_bytes(func) >= dag->target->l2_bytes)
+            fusion.alone[func_at] *= SCRATCH_LOSS;
     }
     for (int at = dag->funcs.count - 1; at >= 0; at--)
         if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)
