@@ -9,8 +9,9 @@
 enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512, MOST_PARTS = 1 << 14 };
 enum { SCAN_BLOCK = 512 }; /* steps that a scan along memory takes at a turn */
 
-/* How much slower a large array may be when fused, for the memory that this saves. */
-static const double SCRATCH_LOSS = 1.06;
+/* How much slower a large array may be when fused, for the memory that this saves; and the bytes
+ * that are worth all of its time again. */
+static const double SCRATCH_LOSS = 1.06, HUGE_SCRATCH = 512 << 20;
 /* The share of its time that splitting a float reduction must save, to be worth its last bits. */
 static const double SPLIT_GAIN = 0.15;
 
@@ -368,7 +369,7 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
         func->row_dimension = func->array->rank == 1 ? sizing.columns : sizing.rows;
         fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
         if (!func->is_fixed && !dag->target->gpu && func_bytes(func) >= dag->target->l2_bytes)
-            fusion.alone[func_at] *= SCRATCH_LOSS;
+            fusion.alone[func_at] *= SCRATCH_LOSS + func_bytes(func) / HUGE_SCRATCH;
     }
     for (int at = dag->funcs.count - 1; at >= 0; at--)
         if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)

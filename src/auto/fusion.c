@@ -5,6 +5,7 @@
 #include <math.h>
 
 static const double LOOP_CYCLES = 25, TASK_CYCLES = 150;
+static const double PARTIAL_CYCLES = 2; /* to clear an element of a partial result, and join it */
 /* On a GPU, a block's arrays must leave room for other blocks in its processor's shared memory. */
 static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
 /* What a row of an array costs beyond its own bytes, until the processor has seen where it leads.
@@ -370,6 +371,8 @@ static void place_root(Fusion *fusion)
             region_cycles(root, &demand->regions[demand->depth], demand->depth) +
         (passes(root) - 2) * func_bytes(root) * byte_cycles(fusion->dag->target, bytes) +
         TASK_CYCLES * cluster->tasks;
+    if (cluster->split && !cluster->is_serial && !fusion->dag->target->gpu)
+        fusion->inside += PARTIAL_CYCLES * func_volume(root) * cluster->tasks;
 }
 
 /* Returns what the siblings would cost alone. */

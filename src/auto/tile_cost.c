@@ -58,8 +58,12 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
         cost.dots = along_sum || tiling->dot_steps > 1;
         cost.value_bytes = along_sum ? 4 / summary->dot_length : cost.dots ? 4 : 0;
     }
-    EACH (axis, summary->axes)
-        cost.trips[axis_at] = ceil(axis.extent / (double)tiling->sizes[axis_at]);
+    EACH (axis, summary->axes) {
+        double size = (double)tiling->sizes[axis_at];
+        /* A range that rests on data has a ragged last tile, whatever its length. */
+        bool varies = axis.start && (axis.start->indirect || axis.end->indirect) && size > 1;
+        cost.trips[axis_at] = varies ? axis.extent / size + 1 : ceil(axis.extent / size);
+    }
     return cost;
 }
 
@@ -178,7 +182,7 @@ static double chain_cycles(const TileCost *cost)
     if (steps && !summary->accumulates)
         return tiles * (cost->lane_axis ? VECTOR_RECURRENCE_LATENCY : RECURRENCE_LATENCY);
     return (summary->rounds || cost->dots) && !access_is_indirect(&summary->store) &&
-                   chain >= LONG_EXTENT
+                   chain > LONG_EXTENT
                ? tiles * FLOAT_LATENCY
                : 0;
 }

@@ -167,7 +167,8 @@ Test(automatic, writes_out_padding_that_loops_read_again_and_again)
 
 Test(automatic, keeps_side_by_side_what_one_lane_gathers_or_scatters)
 {
-    EXPECT_IN(chosen("input a: u8[H, W]\noutput out: f32[6, H, W]\ncurve[t] = exp(f32(t) / 99)\n"
+    EXPECT_IN(chosen("input a: u8[H, W]\nparam s: f32\noutput out: f32[6, H, W]\n"
+                     "curve[t] = exp(f32(t) / s)\n"
                      "out[k, y, x] = curve[i32(a[y, x]) + 300 * k]\n"),
               "pack curve [t % 300, t // 300]");
     const char *script = chosen("input a: u8[N, 8]\noutput out: i32[N]\nbins[n, b, c] = 0\n"
@@ -232,8 +233,9 @@ Test(automatic, transposes_no_matrix_for_a_few_rows)
 Test(automatic, never_stores_all_that_a_reduction_passes_through)
 {
     EXPECT_IN(
-        chosen("input p: f32[N, D]\noutput out: f32[]\n"
-               "out[] = sum(exp(sum(p[i, d] * p[j, d] for d in 0..D)) for i in 0..N, j in 0..N)\n"),
+        chosen(
+            "input p: f32[N, 32]\noutput out: f32[]\n"
+            "out[] = sum(exp(sum(p[i, d] * p[j, d] for d in 0..32)) for i in 0..N, j in 0..N)\n"),
         "fuse out_d into %out_part");
 }
 
