@@ -53,7 +53,8 @@ Value *slice_piece(Splitter *splitter, const Op *op, const Site *site)
         lanes = i == 0 || !plan->free ? plan->lanes : lanes;
     }
     lanes = width > 1 ? lanes : site->lanes;
-    Values sources = {0};
+    Value **sources = NEW_ARRAY(splitter->arena, Value *, site->lanes);
+    int count = 0;
     Pick picks[MAX_LANES];
     for (int i = 0; i < site->lanes; i++) {
         int64_t at = op_int(op, "from", 0) + site_start(site) + int_min(i, site_live(site) - 1);
@@ -67,11 +68,11 @@ Value *slice_piece(Splitter *splitter, const Op *op, const Site *site)
         if (site->lanes == 1)
             return piece->type->rank ? build_extract(splitter, piece, lane) : piece;
         piece = build_spread(splitter, piece, lanes);
-        if (!sources.count || VEC_LAST(sources) != piece)
-            VEC_PUSH(splitter->arena, sources, piece);
-        picks[i] = (Pick){sources.count - 1, lane};
+        if (!count || sources[count - 1] != piece)
+            sources[count++] = piece;
+        picks[i] = (Pick){count - 1, lane};
     }
-    return shuffle_pick(splitter, sources.items, sources.count, picks, site->lanes);
+    return shuffle_pick(splitter, sources, count, picks, site->lanes);
 }
 
 /* Alternates the lanes of two vectors, from the lower or the upper half of each block. */
