@@ -195,6 +195,11 @@ Test(recurrences, a_loop_ends_once_nothing_can_change)
                              "out[] = any(a[y, x] > 250 for y in 0..H, x in 0..W)\n",
                              "vectorize out [x = 32]\n", "exact");
     cr_expect_geq(count_of_text(text, "loop.break"), 2);
+    lower("input a: bool[N]\noutput out: bool[]\nout[] = all(a[i] for i in 0..N)\n",
+          "vectorize out [i = 64]\n", "exact");
+    text = shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v3 --emit tiny");
+    EXPECT_IN(text, "loop.break");
+    cr_expect_gt(count_lines(text, "tiny.load", "<32xbool>"), 0);
     text = lower("input a: u32[N]\noutput v: u32[N]\nv[i] = a[i]\n"
                  "v[i] = v[i] // 3 for t in 0..40 where v[i] > 9\n",
                  "vectorize v [i = 8]\n", "exact");

@@ -4,7 +4,8 @@
 
 /* Pieces are made by recursion, so a longer chain of ops is split in stretches. */
 enum { MAX_LAZY_DEPTH = 256 };
-/* For tiles of nothing but bools and indexes, whose arithmetic is mostly narrowed to this. */
+/* For tiles of indexes, and bools that come of them: their arithmetic is mostly narrowed to this.
+ */
 enum { DEFAULT_ELEMENT_BYTES = 4 };
 
 /* A node of a union-find forest. */
@@ -14,6 +15,7 @@ typedef struct {
     int bytes; /* of the narrowest data in a root's group; 0 if there is none */
     int depth;
     int64_t gain;     /* of a root's group, if its tiles are interleaved */
+    bool has_index;   /* in a root's group */
     bool accumulates; /* it is carried by a loop, or is a later state of such a tile */
 } LaneGroup;
 
@@ -61,12 +63,15 @@ static void group_join(LaneGroups *groups, const Value *a, const Value *b)
     LaneGroup *kept = group_of(groups, a), *joined = group_of(groups, b);
     joined->parent = kept->parent;
     group_narrow(kept, joined->bytes);
+    kept->has_index |= joined->has_index;
 }
 
 static void add_value(LaneGroups *groups, const Value *value)
 {
-    groups->members[value->id] =
-        (LaneGroup){.value = value, .parent = value->id, .bytes = data_bytes(value->type->element)};
+    groups->members[value->id] = (LaneGroup){.value = value,
+                                             .parent = value->id,
+                                             .bytes = data_bytes(value->type->element),
+                                             .has_index = value->type->element == TYPE_INDEX};
 }
 
 static bool adds_products(const Op *op)
@@ -193,6 +198,8 @@ const SplitPlan *split_plans_choose(const Kernel *kernel, Forms *forms, const Ta
         if (!value || !has_lanes(value))
             continue;
         int bytes = group_of(&groups, value)->bytes;
+        if (!bytes && !group_of(&groups, value)->has_index && !groups.plans[id].free)
+            bytes = scalar_type_bytes(TYPE_BOOL);
         int64_t lanes = target->vector_bytes / (bytes ? bytes : DEFAULT_ELEMENT_BYTES);
         lanes = int_max(2, int_min(lanes, MAX_PIECE_LANES));
         groups.plans[id].lanes = (int)int_min(lanes, int_round_to_power(type_width(value->type)));
