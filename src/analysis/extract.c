@@ -5,6 +5,7 @@
 
 #include "analysis/steps.h"
 #include "analysis/strict.h"
+#include "base/bug.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -267,6 +268,7 @@ static void define_results(const Extractor *extractor, Definition *definition, E
                            const Map *renamed, const Expr *mask)
 {
     ExprPool *pool = extractor->pool;
+    ASSERT(results.count > 0);
     const Expr **terms = NEW_ARRAY(pool->arena, const Expr *, results.count);
     EACH (result, results) {
         const Expr *term = result->operands[REDUCE_VALUE];
@@ -282,10 +284,6 @@ static void define_results(const Extractor *extractor, Definition *definition, E
                                                     .operands = terms});
     whole = expr_instantiate(pool, expr_with_operands(pool, whole, operands), renamed, mask);
 
-    const Expr **subscripts = NEW_ARRAY(pool->arena, const Expr *, definition->pure.count);
-    EACH (variable, definition->pure)
-        subscripts[variable_at] = expr_variable(pool, variable);
-    definition->subscripts = subscripts;
     for (int i = 0; i < whole->reduction->steps.count; i++)
         VEC_PUSH(pool->arena, definition->steps, reduction_step(whole, i));
     definition->filter = whole->operands[REDUCE_FILTER];
@@ -325,7 +323,8 @@ static Extraction extract(const Extractor *extractor, bool masks)
     ExprPool *pool = extractor->pool;
     Arena *arena = pool->arena;
     const NestedReduction *nested = extractor->nested;
-    Span place = nested->expr->reduction->steps.items[0]->span;
+    bool reduces = nested->expr->kind == EXPR_REDUCE;
+    Span place = reduces ? nested->expr->reduction->steps.items[0]->span : extractor->span;
     Map used = {.arena = arena}, renamed = {.arena = arena};
     EACH (element, nested->elements)
         note_variables(element, &used);
@@ -355,17 +354,28 @@ static Extraction extract(const Extractor *extractor, bool masks)
                 arena_format(arena, "it needs %s, whose range has no known bounds", old->name),
                 old->span);
     const Expr *mask = masks ? range_mask(extractor, &used, &renamed) : expr_bool(pool, true);
-    Exprs results = list_results(extractor);
+    const Expr **subscripts = NEW_ARRAY(arena, const Expr *, box.rank);
+    EACH (variable, definition->pure)
+        subscripts[variable_at] = expr_variable(pool, variable);
+    definition->subscripts = subscripts;
+    Exprs results = reduces ? list_results(extractor) : nested->elements;
     Map replaced = {.arena = arena};
     const Box *kept = COPY_ARRAY(arena, Box, &box, 1);
     EACH (result, results) {
-        const Expr *narrow =
-            sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result);
-        results.items[result_at] = narrow;
-        map_put(&replaced, result,
-                add_array(extractor, group, result, narrow->type, dimensions, kept));
+        if (reduces)
+            results.items[result_at] =
+                sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result);
+        map_put(
+            &replaced, result,
+            add_array(extractor, group, result, results.items[result_at]->type, dimensions, kept));
     }
-    define_results(extractor, definition, results, &renamed, mask);
+    if (reduces) {
+        define_results(extractor, definition, results, &renamed, mask);
+    } else {
+        const Expr *value = expr_instantiate(pool, nested->expr, &renamed, mask);
+        definition->values = COPY_ARRAY(arena, const Expr *, &value, 1);
+        definition->filter = expr_bool(pool, true);
+    }
     VEC_PUSH(arena, group->definitions, definition);
     Arrays reads = definition_reads(arena, definition);
     EACH (read, reads)
@@ -432,4 +442,15 @@ Extraction definition_extract(const Bounds *bounds, const Definition *definition
         return obstructed("it is used in several other reductions, and may fail outside them",
                           nested->expr->reduction->steps.items[0]->span);
     return extract(&extractor, true);
+}
+
+Extraction definition_extract_part(const Bounds *bounds, const Definition *definition,
+                                   const Expr *part, const char *name)
+{
+    Arena *arena = bounds->algorithm->pool->arena;
+    NestedReduction whole = {part};
+    VEC_PUSH(arena, whole.elements, part);
+    EACH (step, definition->steps)
+        VEC_PUSH(arena, whole.around, step);
+    return definition_extract(bounds, definition, &whole, name, definition->span);
 }

@@ -32,3 +32,6 @@ typedef struct {
  * tree, so it also serves to ask whether `extract` would be refused. */
 Extraction definition_extract(const Bounds *bounds, const Definition *definition,
                               const NestedReduction *nested, const char *name, Span span);
+/* The same for any part of the definition's values that stands in no reduction. */
+Extraction definition_extract_part(const Bounds *bounds, const Definition *definition,
+                                   const Expr *part, const char *name);

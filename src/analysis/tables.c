@@ -4,6 +4,7 @@
 #include "analysis/analysis.h"
 #include "analysis/cost.h"
 #include "analysis/strict.h"
+#include "base/bug.h"
 #include "program/maths.h"
 
 enum {
@@ -107,6 +108,7 @@ static const MathsFunction *function_of_keys(ExprPool *pool, const Expr *expr,
 static const Expr *make_table(const Tabulator *tabulator, const MathsFunction *function,
                               const TableKeys *keys)
 {
+    ASSERT(keys->count > 0 && keys->count <= MOST_KEYS);
     ExprPool *pool = tabulator->analysis->pool;
     int64_t firsts[MOST_KEYS], lengths[MOST_KEYS];
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, 1 + keys->entries);

@@ -1,5 +1,6 @@
-/* Once a script has ended, takes each long reduction out of the long loops that it does not depend
- * on. It is extracted, and keeps those of its reader's outer loops that move through it. */
+/* Once a script has ended, takes each long reduction and each maths call out of the long loops that
+ * it does not depend on. It is extracted, and keeps those of its reader's outer loops that move
+ * through it. */
 #include "analysis/extract.h"
 #include "analysis/strict.h"
 #include "script/transform.h"
@@ -8,6 +9,8 @@
 
 /* A reduction with so few steps is unrolled, and one with so few repeats fits in a tile. */
 enum { FEW = 16 };
+/* Each takes a pass over its reader, and another array. */
+enum { MOST_FROM_ONE = 32 };
 
 static bool variables_contain(Variables variables, const Variable *wanted)
 {
@@ -24,15 +27,19 @@ static double most_steps(const Bounds *bounds, Step step)
     return (double)index_sub(bounds->affine, end, start)->range.most;
 }
 
+static double most_values(const Bounds *bounds, const Variable *pure)
+{
+    Range range = translate_variable(bounds->translator, pure, RANGE_ALL)->range;
+    return (double)(range.most - range.least + 1);
+}
+
 static bool is_worth_hoisting(const Bounds *bounds, const Definition *definition,
                               const NestedReduction *nested)
 {
     double steps = 1, repeats = 1;
-    EACH (variable, definition->pure) {
-        Range range = translate_variable(bounds->translator, variable, RANGE_ALL)->range;
+    EACH (variable, definition->pure)
         if (!variables_contain(nested->free, variable))
-            repeats *= (double)(range.most - range.least + 1);
-    }
+            repeats *= most_values(bounds, variable);
     EACH (step, nested->around)
         if (!variables_contain(nested->free, step.variable))
             repeats *= most_steps(bounds, step);
@@ -93,7 +100,7 @@ static void wrap_in_loop(Script *script, Node *leaf, const Variable *variable, i
 }
 
 /* Gives the leaf the lanes that it had as part of its reader: along its last dimension, as many as
- * the reader's innermost tile has. */
+ * the reader's innermost tile has. Maths alone always gains from lanes. */
 static void inherit_lanes(Script *script, Node *leaf, const Node *reader)
 {
     enum { MOST_LANES = 64 };
@@ -105,16 +112,99 @@ static void inherit_lanes(Script *script, Node *leaf, const Node *reader)
     const Node *loop = reader->parent;
     while (loop->parent && moved_variable(loop, definition) != lanes)
         loop = loop->parent;
-    if (!loop->parent || loop->loop.cuts.items[0].size == 1)
+    int64_t size = loop->parent ? int_min(loop->loop.cuts.items[0].size, MOST_LANES) : 1;
+    if (size == 1 && definition->steps.count)
         return;
     leaf->leaf.vectorize = reader->leaf.vectorize;
     leaf->leaf.along = lanes;
     leaf->leaf.sized = true;
     EACH (variable, definition->pure)
-        wrap_in_loop(script, leaf, variable,
-                     variable == lanes ? int_min(loop->loop.cuts.items[0].size, MOST_LANES) : 1);
+        wrap_in_loop(script, leaf, variable, variable == lanes ? (size > 1 ? size : FEW) : 1);
     EACH (step, definition->steps)
         wrap_in_loop(script, leaf, step.variable, 1);
+}
+
+/* A search of a definition's values for maths that its outer loops repeat. What only inner loops
+ * repeat, LLVM moves out of them. */
+typedef struct {
+    const Script *script;
+    const Definition *definition;
+    Map uses; /* by part: a bit for each pure variable and then each step, and those below */
+    Map visited;
+} MathsFinder;
+
+#define USES_CALL ((uint64_t)1 << 62)
+#define USES_REDUCTION ((uint64_t)1 << 63)
+
+static uint64_t part_uses(const MathsFinder *finder, const Expr *part)
+{
+    return *(const uint64_t *)map_get(&finder->uses, part);
+}
+
+static uint64_t find_uses(const MathsFinder *finder, const Expr *part)
+{
+    const Definition *definition = finder->definition;
+    uint64_t uses = part->kind == EXPR_REDUCE ? USES_REDUCTION : 0;
+    for (int i = 0; i < part->count; i++)
+        uses |= part_uses(finder, part->operands[i]);
+    if (part->kind != EXPR_VARIABLE)
+        return part->kind == EXPR_CALL && !part->invariant ? uses | USES_CALL : uses;
+    EACH (variable, definition->pure)
+        uses |= (uint64_t)(variable == part->variable) << variable_at;
+    EACH (step, definition->steps)
+        uses |= (uint64_t)(step.variable == part->variable) << (definition->pure.count + step_at);
+    return uses;
+}
+
+/* Its array must be small beside its reader's, or have just one dimension. */
+static bool is_repeated(const MathsFinder *finder, uint64_t variables)
+{
+    const Definition *definition = finder->definition;
+    if (variables >> definition->pure.count && variables & (variables - 1))
+        return false;
+    double repeats = 1;
+    EACH (variable, definition->pure)
+        if (variables >> variable_at && !(variables >> variable_at & 1))
+            repeats *= most_values(finder->script->bounds, variable);
+    return repeats > FEW;
+}
+
+/* Takes the largest part that will do. */
+static Extraction find_repeated_maths(MathsFinder *finder, const Expr *part)
+{
+    const Script *script = finder->script;
+    uint64_t uses = part_uses(finder, part);
+    Extraction found = {0};
+    if (!(uses & USES_CALL) || part->kind == EXPR_REDUCE || map_get(&finder->visited, part))
+        return found;
+    map_put(&finder->visited, part, part);
+    bool computes = part->kind == EXPR_OPERATION || part->kind == EXPR_CALL;
+    if (computes && scalar_type_is_float(part->type) && !(uses & USES_REDUCTION) &&
+        is_repeated(finder, uses & ~USES_CALL)) {
+        const char *reader = finder->definition->group->arrays.items[0]->name;
+        found = definition_extract_part(script->bounds, finder->definition, part,
+                                        arena_format(script->arena, "%s.maths", reader));
+    }
+    if (found.group && is_read_by_range(script->arena, found.reader, found.group))
+        found = (Extraction){0};
+    for (int i = 0; i < part->count && !found.group; i++)
+        found = find_repeated_maths(finder, part->operands[i]);
+    return found;
+}
+
+static Extraction find_hoistable_maths(const Script *script, const Definition *definition)
+{
+    Arena *scratch = arena_create();
+    MathsFinder finder = {script, definition, {.arena = scratch}, {.arena = scratch}};
+    Exprs parts = definition_parts(scratch, definition);
+    EACH (part, parts)
+        map_put(&finder.uses, part,
+                COPY_ARRAY(scratch, uint64_t, &(uint64_t){find_uses(&finder, part)}, 1));
+    Extraction found = {0};
+    for (int i = 0; i < definition->group->arrays.count && !found.group; i++)
+        found = find_repeated_maths(&finder, definition->values[i]);
+    arena_destroy(scratch);
+    return found;
 }
 
 static Extraction find_hoistable(const Script *script, const Node *leaf)
@@ -133,7 +223,9 @@ static Extraction find_hoistable(const Script *script, const Node *leaf)
         if (found.group && !is_read_by_range(script->arena, found.reader, found.group))
             return found;
     }
-    return (Extraction){0};
+    /* On a GPU, another launch costs more than the maths. */
+    return script->target->gpu || leaf->leaf.tensorize ? (Extraction){0}
+                                                       : find_hoistable_maths(script, definition);
 }
 
 /* Returns the new leaf. */
@@ -161,7 +253,10 @@ void script_hoist(Script *script)
     Nodes leaves = {0};
     node_leaves(script->arena, script->tree->root, &leaves);
     for (int i = 0; i < leaves.count; i++)
-        for (Extraction found; (found = find_hoistable(script, leaves.items[i])).group;) {
+        for (int count = 0; count < MOST_FROM_ONE; count++) {
+            Extraction found = find_hoistable(script, leaves.items[i]);
+            if (!found.group)
+                break;
             if (!before.tree.root)
                 before = draft_copy(script->arena, script->draft);
             VEC_PUSH(script->arena, leaves, hoist(script, leaves.items[i], found));

@@ -6,7 +6,7 @@ endif
 runtime! syntax/tegel.vim
 
 syntax keyword tegelDeclaration sequence yield alternatives print
-syntax keyword tegelKeyword into along by at ahead
+syntax keyword tegelKeyword into from along by at ahead
 syntax match tegelTransform /\v((^|[{;=])\s*)@<=<\h\w*>\ze\s+((in|and|or|then|else)>)@!([%"]=\h|")/
 syntax match tegelHandle "%\h\w*"
 
