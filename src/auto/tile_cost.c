@@ -18,6 +18,8 @@ static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another ord
 static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 10,
                     SCAN_LATENCY = 8;
 static const double IMPERFECT_OVERLAP = 0.3;
+/* Scalar code works out and checks each element's subscripts, which lanes do once for all. */
+static const double SCALAR_INDEXING = 2;
 
 typedef struct {
     const Target *target;
@@ -197,6 +199,8 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
         loads += access_cycles(&cost, &summary->reads.items[at]);
     double busy = fmax(arithmetic, loads) + IMPERFECT_OVERLAP * fmin(arithmetic, loads);
     double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
+    if (!cost.lane_axis && !summary_steps(summary))
+        cycles *= SCALAR_INDEXING;
     if (tiling->packed)
         cycles +=
             PACKED_ELEMENT_CYCLES *

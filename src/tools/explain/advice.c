@@ -7,7 +7,7 @@
 
 enum { MOST_OF_A_KIND = 3 };
 
-static const double LEAST_WEIGHT = 0.02;
+static const double LEAST_WEIGHT = 0.02, FAR_FROM_LIMIT = 0.1;
 
 static Advice *advice_push(Explanation *explanation, Advice advice, const char *format,
                            va_list arguments) PRINTF(3, 0);
@@ -63,6 +63,7 @@ static bool is_in_history(const Moment *history, Span line)
 /* These are about results and not about speed, so they always show, and come last. */
 static void note_reorders(Explanation *explanation)
 {
+    int first = explanation->advice.count;
     EACH (reorder, explanation->variant.schedule->reorders) {
         if (explanation->has_other_versions && !is_in_history(explanation->history, reorder.line))
             continue;
@@ -74,6 +75,33 @@ static void note_reorders(Explanation *explanation)
         advice->cause = reorder.variable->span;
         advice->help = "`tegel check` shows by how much, and --exact refuses it";
     }
+    int count = explanation->advice.count - first;
+    if (count > MOST_OF_A_KIND) {
+        Advice *kept = &explanation->advice.items[first];
+        kept->message = arena_format(explanation->arena, "%s (and %d more like this)",
+                                     kept->message, count - 1);
+        explanation->advice.count = first + 1;
+    }
+}
+
+/* A call that is far from both of the machine's limits always hears where its time goes. */
+static void note_hotspot(Explanation *explanation)
+{
+    Utilisations limits = profile_utilisations(explanation->arena, explanation->profile);
+    EACH (limit, limits)
+        if (limit.fraction >= FAR_FROM_LIMIT)
+            return;
+    const LeafInfo *top = NULL;
+    EACH (info, explanation->infos)
+        top = info->stats->points > 0 && (!top || info->share > top->share) ? info : top;
+    if (top)
+        advice_about(explanation, "hotspot", top,
+                     "the call is far from both limits, and %.0f%% of its time goes to %s: %.2g ns "
+                     "for each point of about %.0f operations",
+                     100 * top->share, top->name,
+                     1e9 * top->share * explanation->profile->seconds / top->stats->points,
+                     top->operations)
+            ->help = "--html shows its assembly beside its source";
 }
 
 /* Stable, so that equal weights stay in the order of running. */
@@ -136,5 +164,7 @@ void advice_find(Explanation *explanation)
     }
     if (explanation->advice.count)
         keep_weightiest(explanation);
+    if (explanation->profile && !explanation->advice.count)
+        note_hotspot(explanation);
     note_reorders(explanation);
 }

@@ -1,5 +1,7 @@
 /* Advice on each leaf's vectors: none at all, lanes that do nothing, and sums that wait on
  * themselves. */
+#include "analysis/scan.h"
+#include "plan/order.h"
 #include "tools/explain/findings.h"
 
 #include <inttypes.h>
@@ -8,7 +10,7 @@
 /* An addition takes about four cycles, in which a core could start that many more. */
 enum { CHAINS_WANTED = 4, LONG_REDUCTION = 64 };
 
-static const double BUSY_LANES = 0.7;
+static const double BUSY_LANES = 0.7, MUCH_TIME = 0.25;
 
 static double variable_length(const Explanation *explanation, const Work *work,
                               const Variable *variable)
@@ -48,9 +50,42 @@ static const Variable *suggest_lanes(const Explanation *explanation, const LeafI
     return best;
 }
 
+/* An update whose steps keep their order, and that has no long pure variable. */
+static void advise_ordered(Explanation *explanation, const LeafInfo *info)
+{
+    const Definition *definition = info->leaf->leaf.definition;
+    const Bounds *bounds = explanation->variant.bounds;
+    const Variable *last = VEC_LAST(definition->steps).variable;
+    if (variable_length(explanation, info->work, last) < info->vector_lanes)
+        return;
+    int64_t lanes = int_min(definition_independent_steps(bounds->translator, definition),
+                            2L * info->vector_lanes);
+    const char *help = NULL;
+    if (lanes >= info->vector_lanes)
+        help = arena_format(explanation->arena, "vectorize %s [%s = %" PRId64 "]", info->name,
+                            last->name, lanes);
+    else if (definition_scan(bounds->algorithm->pool, definition, &(Scan){0}))
+        help = arena_format(explanation->arena, "vectorize %s [%s = %d] along %s", info->name,
+                            last->name, info->vector_lanes, last->name);
+    if (help)
+        advice_about(explanation, "scalar", info,
+                     "%s takes one step at a time, where a vector could take %d", info->name,
+                     info->vector_lanes)
+            ->help = help;
+    else if (info->share >= MUCH_TIME)
+        advice_about(
+            explanation, "ordered", info,
+            "%s has %.0f%% of the time, and is scalar: a step may read what the one before wrote",
+            info->name, 100 * info->share)
+            ->help =
+            "only another algorithm can give it lanes, such as one over several independent rows";
+}
+
 static void advise_scalar(Explanation *explanation, const LeafInfo *info)
 {
     const Variable *along = suggest_lanes(explanation, info);
+    if (!along && info->leaf->leaf.definition->steps.count && !leaf_accumulates(info->leaf))
+        advise_ordered(explanation, info);
     if (!along)
         return;
     advice_about(explanation, "scalar", info,
