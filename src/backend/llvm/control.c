@@ -3,6 +3,8 @@
 
 #include "runtime/runtime.h"
 
+#include <string.h>
+
 enum { MOST_TIGHT_OPS = 32 };
 
 /* The test is at the bottom, behind a guard, so that LLVM can hoist without rotating the loop. */
@@ -78,6 +80,24 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
     }
 }
 
+/* Says that every lane of a bool is `holds` from here on, and so what its operands must be. */
+static void settle(Emitter *emitter, const Value *value, bool holds)
+{
+    LLVMValueRef *emitted = &emitter->values[value->id];
+    if (!*emitted || LLVMIsConstant(*emitted))
+        return;
+    VEC_PUSH(emitter->arena, emitter->settled, (SettledValue){value->id, *emitted});
+    *emitted = emit_integer(emitter, emit_type(emitter, value->type), holds);
+    const Op *op = value->op;
+    if (value_op(value, ARITH(not)))
+        settle(emitter, op->operands[0], !holds);
+    bool is_any = value_op(value, TINY(reduce)) && strcmp(op_attribute(op, "combine")->string, "any") == 0;
+    if (value_op(value, holds ? ARITH(and) : ARITH(or)) || (is_any && !holds))
+        for (int i = 0; i < op->operand_count; i++)
+            settle(emitter, op->operands[i], holds);
+}
+
+/* Past a check that stops the thread, the accesses that it guards need no mask. */
 static void emit_if(Emitter *emitter, const Op *op)
 {
     LLVMBasicBlockRef arms[] = {emit_block(emitter, "then"), emit_block(emitter, "else")};
@@ -93,6 +113,8 @@ static void emit_if(Emitter *emitter, const Op *op)
     for (int i = 0; i < op->result_count; i++)
         emitter->values[op->results[i]->id] =
             emit_merge(emitter, yielded[0][i], arms[0], yielded[1][i], arms[1]);
+    if (emitter->failure && emitter->failure->parent == op->regions[0])
+        settle(emitter, op->operands[0], false);
 }
 
 static LLVMValueRef load_field(const Emitter *emitter, size_t offset, LLVMTypeRef type)
@@ -178,6 +200,7 @@ static void emit_failure(Emitter *emitter, const Op *op)
     emit_report(emitter, op, 0);
     emit_jump(emitter, emitter->frame->exit);
     emit_into(emitter, emit_block(emitter, "unreached"));
+    emitter->failure = op;
 }
 
 LLVMValueRef emit_scratch(Emitter *emitter, const Op *op, size_t source)

@@ -36,6 +36,12 @@ typedef struct {
     int64_t capture_bytes;
 } FunctionState;
 
+/* A bool that is a constant for the rest of a region, and what it was before. */
+typedef struct {
+    int id;
+    LLVMValueRef before;
+} SettledValue;
+
 typedef struct {
     Arena *arena;
     const Kernel *kernel;
@@ -59,6 +65,8 @@ typedef struct {
     Map barriers;          /* the values that steps_find chose */
     const Value *shared;   /* the origin that stands for all of a block's shared memory */
     bool writes_anywhere;  /* through a pointer of unknown origin */
+    const Op *failure;     /* the latest report after which the thread stops */
+    VEC(SettledValue) settled;
 } Emitter;
 
 /* Spell a count and a list, as OPERANDS does. */

@@ -112,7 +112,7 @@ LLVMValueRef emit_common_op(Emitter *emitter, const Op *op)
     return emit_refusal(emitter, op, "lower the kernel to the arith stage first");
 }
 
-LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
+static LLVMValueRef *emit_ops(Emitter *emitter, const Region *region)
 {
     EACH (op, region->ops) {
         if (op->def->traits & TERMINATOR) {
@@ -131,6 +131,15 @@ LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
         }
     }
     return NULL;
+}
+
+LLVMValueRef *emit_region(Emitter *emitter, const Region *region)
+{
+    int outside = emitter->settled.count;
+    LLVMValueRef *yielded = emit_ops(emitter, region);
+    for (; emitter->settled.count > outside; emitter->settled.count--)
+        emitter->values[VEC_LAST(emitter->settled).id] = VEC_LAST(emitter->settled).before;
+    return yielded;
 }
 
 static LLVMValueRef load_argument(const Emitter *emitter, const Value *argument, int position)

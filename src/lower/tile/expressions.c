@@ -285,6 +285,21 @@ Value *emit_join_all(Builder *builder, Combine combine, Value *value)
                              : value;
 }
 
+/* One number from data takes one unsigned comparison. Lanes may be narrowed, and other subscripts
+ * solved for a loop's counter, so those keep both. */
+static Value *emit_is_inside(const Point *point, const Expr *subscript, const Expr *extent, bool is_scalar)
+{
+    ExprPool *pool = point->emitter->bounds->algorithm->pool;
+    if (is_scalar && subscript->has_read) {
+        const Expr *at = expr_convert(pool, OPERATION_CONVERT, TYPE_U64, subscript);
+        const Expr *end = expr_convert(pool, OPERATION_CONVERT, TYPE_U64, extent);
+        return emit_expr(point, expr_binary(pool, OPERATION_LT, at, end));
+    }
+    Value *above = emit_expr(point, expr_binary(pool, OPERATION_LE, expr_index(pool, 0), subscript));
+    Value *below = emit_expr(point, expr_binary(pool, OPERATION_LT, subscript, extent));
+    return emit_and(point->emitter->builder, above, below);
+}
+
 static Value *emit_check(const Point *point, const Expr *check)
 {
     Builder *builder = point->emitter->builder;
@@ -293,10 +308,7 @@ static Value *emit_check(const Point *point, const Expr *check)
     Value *subscript =
         emit_expr(point, translate_subscript(point->emitter->bounds->translator, parts[1]));
     Value *extent = emit_expr(point, parts[2]);
-    ExprPool *pool = point->emitter->bounds->algorithm->pool;
-    Value *above = emit_expr(point, expr_binary(pool, OPERATION_LE, expr_index(pool, 0), parts[1]));
-    Value *inside = emit_and(builder, above,
-                             emit_expr(point, expr_binary(pool, OPERATION_LT, parts[1], parts[2])));
+    Value *inside = emit_is_inside(point, parts[1], parts[2], !subscript->type->rank);
     Value *outside = tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &inside);
     Value *bad = emit_and(builder, point_mask(point, mask, 1, &subscript), outside);
     Value *fails = emit_join_all(builder, COMBINE_ANY, bad);
