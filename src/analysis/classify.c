@@ -223,6 +223,24 @@ static const Expr *const *narrow_subscripts(const Analysis *analysis, const Arra
     return narrowed;
 }
 
+/* A checked subscript from data into the short rows of a table is clamped as well. Its range then
+ * shows that all the lanes look in one row, which can be held in registers. */
+static const Expr *const *keep_in_row(ExprPool *pool, const Array *array,
+                                      const Expr *const *subscripts, const Expr *mask)
+{
+    enum { LONGEST_ROW = 256 };
+    int last = array->rank - 1;
+    if (last < 1 || mask->kind != EXPR_CHECK || mask->operands[1] != subscripts[last] ||
+        !subscripts[last]->has_read || array->kind != ARRAY_INPUT || array->pad != PAD_NONE)
+        return subscripts;
+    const Expr *extent = array->shape[last];
+    if (extent->kind != EXPR_CONSTANT || extent->constant.i < 1 || extent->constant.i > LONGEST_ROW)
+        return subscripts;
+    const Expr **kept = COPY_ARRAY(pool->arena, const Expr *, subscripts, array->rank);
+    kept[last] = pad_subscript(pool, PAD_EDGE, subscripts[last], extent);
+    return kept;
+}
+
 static const Expr *strict_read(const GuardScope *scope, const Expr *read,
                                const Expr *const *subscripts)
 {
@@ -242,6 +260,7 @@ static const Expr *strict_read(const GuardScope *scope, const Expr *read,
         ((array->kind == ARRAY_INTERMEDIATE && guard_narrows(scope, subscripts, array->rank)) ||
          rests_on_mask(scope, subscripts, array->rank)))
         mask = scope->guard;
+    subscripts = keep_in_row(analysis->pool, array, subscripts, mask);
     unsigned inside = needless_pads(scope, array, subscripts);
     subscripts = narrow_subscripts(analysis, array, subscripts, &inside);
     const Expr *strict = read_make(analysis->pool, array, subscripts, mask, inside);

@@ -9,14 +9,14 @@ enum { MOST_COMBINATIONS = 256 };
 typedef struct {
     const char *name;
     VEC(const char *) values;
-} Sweep;
+} KnobSweep;
 
-typedef VEC(Sweep) Sweeps;
+typedef VEC(KnobSweep) KnobSweeps;
 
 /* Cuts the value at each comma that is not inside brackets, since a list is one value. */
-static Sweep sweep_parse(Arena *arena, Define define)
+static KnobSweep sweep_parse(Arena *arena, Define define)
 {
-    Sweep sweep = {define.name};
+    KnobSweep sweep = {define.name};
     int depth = 0;
     for (const char *start = define.value, *at = start;; at++) {
         depth += (*at == '[' || *at == '(') - (*at == ']' || *at == ')');
@@ -37,7 +37,7 @@ static bool has_knob(const Variant *variant, const char *name)
     return false;
 }
 
-static bool check_sweep(Job *job, Sweep sweep)
+static bool check_sweep(Job *job, KnobSweep sweep)
 {
     bool is_knob = false,
          is_const = algorithm_name_kind(job->bounds->algorithm, sweep.name) == NAME_CONST;
@@ -59,7 +59,8 @@ static bool check_sweep(Job *job, Sweep sweep)
 }
 
 /* The last sweep varies fastest. */
-static void add_combination(Job *job, const Variant *model, Sweeps sweeps, int number, int count)
+static void add_combination(Job *job, const Variant *model, KnobSweeps sweeps, int number,
+                            int count)
 {
     Compiler *compiler = job->compiler;
     Text name = {.arena = job->arena};
@@ -84,9 +85,9 @@ static void add_combination(Job *job, const Variant *model, Sweeps sweeps, int n
                        reason.message);
 }
 
-static bool expand_variant(Job *job, Variant *model, Sweeps all)
+static bool expand_variant(Job *job, Variant *model, KnobSweeps all)
 {
-    Sweeps own = {0};
+    KnobSweeps own = {0};
     int64_t count = 1;
     EACH (sweep, all)
         if (has_knob(model, sweep.name)) {
@@ -109,10 +110,10 @@ static bool expand_variant(Job *job, Variant *model, Sweeps all)
 
 bool job_schedule_sweeps(Job *job)
 {
-    Sweeps sweeps = {0};
+    KnobSweeps sweeps = {0};
     Defines fixed = {0};
     EACH (define, job->compiler->defines) {
-        Sweep sweep = sweep_parse(job->arena, define);
+        KnobSweep sweep = sweep_parse(job->arena, define);
         if (sweep.values.count > 1)
             VEC_PUSH(job->arena, sweeps, sweep);
         else

@@ -47,6 +47,7 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
         use->constants |= more.constants;
         use->is_extent |= more.is_extent;
         use->is_summed |= more.is_summed;
+        use->is_table |= more.is_table;
     }
 }
 
@@ -99,6 +100,13 @@ static void note_subscript(UseFinder *finder, const Expr *subscript)
     }
 }
 
+static void note_tables(UseFinder *finder, const Array *array, const Expr *const *subscripts)
+{
+    for (int axis = 0; array->shape && axis < array->rank; axis++)
+        if (subscripts[axis]->has_read)
+            note_use(finder, array->shape[axis], (ArgumentUse){.is_table = true});
+}
+
 static void note_definition(UseFinder *finder, const Definition *definition)
 {
     Exprs parts = definition_parts(finder->arena, definition);
@@ -110,8 +118,11 @@ static void note_definition(UseFinder *finder, const Definition *definition)
                       part->reduction->combine == COMBINE_SUM && scalar_type_is_float(part->type));
     for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
         note_subscript(finder, definition->subscripts[i]);
+    note_tables(finder, definition->group->arrays.items[0], definition->subscripts);
     Map seen = {.arena = finder->arena};
     EACH (part, parts) {
+        if (part->kind == EXPR_READ)
+            note_tables(finder, part->array, part->operands);
         if (is_division(part))
             note_factor(finder, part);
         if (part->kind == EXPR_VARIABLE && part->type == TYPE_BOOL)
@@ -198,11 +209,17 @@ static int64_t estimate_extent(Wide value)
     return MODEST;
 }
 
+/* A table of a few registers is looked up there, and a byte needs no check against 256 entries. */
+static bool is_worth_a_constant(ArgumentUse use, Wide value)
+{
+    return (value >= 1 && value <= 64 && use.constants & VALUE((int)value)) ||
+           (use.is_table && (value == 16 || value == 32 || value == 64 || value == 256));
+}
+
 /* Its bounds are coarser than its estimate, so that classes often come to the same code. */
 static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide value, bool tiny)
 {
-    if (!tiny && (variable->type == TYPE_BOOL ||
-                  (value >= 1 && value <= 64 && use.constants & VALUE((int)value))))
+    if (!tiny && (variable->type == TYPE_BOOL || is_worth_a_constant(use, value)))
         return (Bucket){(int64_t)value, (int64_t)value, (int64_t)value};
     if (variable->type == TYPE_BOOL)
         return (Bucket){1, 0};

@@ -179,3 +179,25 @@ def test_results_start_on_a_cache_line():
     kernel = tegel.compile(ROW_SUMS)
     results = [kernel(np.ones((rows, 1), np.float32)) for rows in range(1, 40)]
     assert all(result.ctypes.data % 64 == 0 for result in results)
+
+
+def test_a_table_of_256_needs_no_check_and_a_shorter_one_has_it():
+    text = "input a: u8[N]\ninput table: i32[T]\noutput b: i32[N]\nb[i] = table[a[i]]\n"
+    kernel, a = tegel.compile(text), (np.arange(1000) % 256).astype(np.uint8)
+    assert "loop.report" not in kernel.stage("tile", N=1000, T=256)
+    assert np.array_equal(kernel(a, -np.arange(256, dtype=np.int32)), -a.astype(np.int32))
+    with pytest.raises(ValueError, match="table is read at .*, but has only 0..64"):
+        kernel(a, np.zeros(64, np.int32))
+
+
+@pytest.mark.parametrize("bad", [-1, 4, 100])
+def test_the_row_of_a_table_is_still_checked(bad):
+    kernel = tegel.compile(
+        "input a: i8[N]\ninput rows: i32[L, K]\noutput b: i32[N]\n"
+        "b[i] = sum(rows[j, a[i]] for j in 0..L)\n"
+    )
+    a, rows = RANDOM.integers(0, 4, 1000, np.int8), image(12, 4)
+    assert np.array_equal(kernel(a, rows), rows.sum(0)[a])
+    a[777] = bad
+    with pytest.raises(ValueError, match=f"rows is read at {bad} in dimension 1"):
+        kernel(a, rows)

@@ -125,10 +125,11 @@ assert os.waitpid(child, 0)[1] == 0
 
 
 def test_cached_code_is_not_used_on_a_card_with_less_shared_memory(on_mock, tmp_path):
-    on_mock(COMPILE, CARD="80", SHARED="166912")
+    call = COMPILE + "double(on_card(0))"
+    on_mock(call, CARD="80", SHARED="166912")
     (entry,) = tmp_path.glob("*.kernel")
     inode = entry.stat().st_ino
-    on_mock(COMPILE, CARD="80", SHARED="166912")
+    on_mock(call, CARD="80", SHARED="166912")
     assert entry.stat().st_ino == inode
-    on_mock(COMPILE, CARD="89", SHARED="101376")
+    on_mock(call, CARD="89", SHARED="101376")
     assert entry.stat().st_ino != inode

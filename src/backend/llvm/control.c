@@ -91,7 +91,8 @@ static void settle(Emitter *emitter, const Value *value, bool holds)
     const Op *op = value->op;
     if (value_op(value, ARITH(not)))
         settle(emitter, op->operands[0], !holds);
-    bool is_any = value_op(value, TINY(reduce)) && strcmp(op_attribute(op, "combine")->string, "any") == 0;
+    bool is_any =
+        value_op(value, TINY(reduce)) && strcmp(op_attribute(op, "combine")->string, "any") == 0;
     if (value_op(value, holds ? ARITH(and) : ARITH(or)) || (is_any && !holds))
         for (int i = 0; i < op->operand_count; i++)
             settle(emitter, op->operands[i], holds);

@@ -287,7 +287,8 @@ Value *emit_join_all(Builder *builder, Combine combine, Value *value)
 
 /* One number from data takes one unsigned comparison. Lanes may be narrowed, and other subscripts
  * solved for a loop's counter, so those keep both. */
-static Value *emit_is_inside(const Point *point, const Expr *subscript, const Expr *extent, bool is_scalar)
+static Value *emit_is_inside(const Point *point, const Expr *subscript, const Expr *extent,
+                             bool is_scalar)
 {
     ExprPool *pool = point->emitter->bounds->algorithm->pool;
     if (is_scalar && subscript->has_read) {
@@ -295,7 +296,8 @@ static Value *emit_is_inside(const Point *point, const Expr *subscript, const Ex
         const Expr *end = expr_convert(pool, OPERATION_CONVERT, TYPE_U64, extent);
         return emit_expr(point, expr_binary(pool, OPERATION_LT, at, end));
     }
-    Value *above = emit_expr(point, expr_binary(pool, OPERATION_LE, expr_index(pool, 0), subscript));
+    Value *above =
+        emit_expr(point, expr_binary(pool, OPERATION_LE, expr_index(pool, 0), subscript));
     Value *below = emit_expr(point, expr_binary(pool, OPERATION_LT, subscript, extent));
     return emit_and(point->emitter->builder, above, below);
 }

@@ -1,5 +1,5 @@
 /* What must hold of every automatic schedule. Its choices are shown in tests/golden/auto/. */
-#include "kernel/compile.h"
+#include "kernel/shape_class.h"
 #include "support/suite.h"
 
 SHELL_SUITE(automatic);
@@ -264,4 +264,25 @@ Test(automatic, gives_lanes_to_scans_and_to_channels_of_a_recurrence)
         chosen("input a: f32[2, N]\noutput out: f32[2, N]\nf[c, n] = a[c, n]\n"
                "f[c, n] += f[c, n - 1] - f[c, n - 2] / 2 for n in 2..N\nout[c, n] = f[c, n]\n"),
         "pack f [n, c]");
+}
+
+Test(automatic, a_script_that_needs_its_constants_is_kept_under_an_if)
+{
+    static const char text[] = "input a: i32[N, C]\noutput b: i32[N, C]\nb[i, c] = a[i, c] + 1\n";
+    static const char needy[] =
+        "param ROWS = 4 in [4, 8]\n%i, %c = tile b [i = ROWS, c = 1]\nunroll %c\n";
+    Compiler *compiler = compiler_for("x86-64-v3", false);
+    Variant *general;
+    const Source *free = choose(compiler, text, -1, &general);
+    Assumptions class = {(Assumption[]){{2, 1, 512}, {3, 3, 3}}, 2, 2};
+    cr_expect_eq(script_for_any_call(compiler, general->bounds, class, free), free);
+
+    const Source *kept =
+        script_for_any_call(compiler, general->bounds, class,
+                            source_from_text(shell.arena, "auto", needy, strlen(needy)));
+    EXPECT_IN(kept->text, "if 1 <= N <= 512 and C == 3 {\n  param ROWS");
+    const Variant *both = compiler_schedule(compiler, general->bounds, kept);
+    cr_assert_not_null(both, "%s", kept->text);
+    cr_expect_eq(both->schedule->versions.count, 2);
+    cr_expect_eq(both->report.knobs.count, 1);
 }
