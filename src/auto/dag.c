@@ -327,6 +327,9 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
     if (!dag->target->gpu && definition_scan(dag->bounds->algorithm->pool, definition, &scan) &&
         !(scan.rounds && dag->exact))
         summary->scan = COPY_ARRAY(arena, Scan, &scan, 1);
+    if (!dag->target->gpu && !summary->accumulates)
+        summary->independent_steps =
+            definition_independent_steps(dag->bounds->translator, definition);
     add_axes(summarizer, func, definition);
     if (func->swept >= 0 && definition->number == definition->group->definitions.count - 1)
         summary->axes.items[summary->pure_count].sweeps = true;

@@ -53,7 +53,7 @@ typedef enum {
     PATTERN_STENCIL,   /* neighbouring rows share what they read */
     PATTERN_TRANSPOSE, /* memory runs along two axes */
     PATTERN_REDUCTION, /* lanes take a reduction's steps */
-    PATTERN_SCAN,      /* lanes take a scan's steps */
+    PATTERN_SCAN,      /* lanes take the steps of a scan, or independent ones */
     PATTERN_SWEEP,     /* each step passes along whole rows */
     PATTERN_PRODUCT    /* rows share one operand, and lanes the other */
 } Pattern;
@@ -90,7 +90,8 @@ typedef struct {
     const Scan *scan;      /* if it is one, and may have lanes along its step */
     int dot_length;        /* how many of its terms one integer instruction adds to a lane; or 1 */
     bool has_like_factors; /* of that instruction, in type */
-    bool ragged;           /* a range rests on another variable, or on data */
+    int64_t independent_steps; /* how many values of an ordered update's last step may be lanes */
+    bool ragged;               /* a range rests on another variable, or on data */
     Tiling tiling;
 } Summary;
 

@@ -198,7 +198,7 @@ static void describe_summary(const Summary *summary, bool gpu, Text *text)
     if (tiling->pattern == PATTERN_SWEEP)
         text_format(text, " The steps of %s each sweep along a row.", summary->name);
     if ((tiling->pattern == PATTERN_REDUCTION && summary->rounds) ||
-        (tiling->pattern == PATTERN_SCAN && summary->scan->rounds))
+        (tiling->pattern == PATTERN_SCAN && summary->scan && summary->scan->rounds))
         text_format(text, " Lanes along %s reorder %s.",
                     summary->axes.items[tiling->lanes].variable->name, summary->name);
 }

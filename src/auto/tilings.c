@@ -63,6 +63,8 @@ bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
 {
     if (axis < summary->pure_count)
         return may_unroll(summary, axis);
+    if (summary->independent_steps > 1)
+        return axis == summary->axes.count - 1 && summary->axes.items[axis].extent >= SHORT_EXTENT;
     if (summary->scan)
         return summary->store.strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT;
     return summary->axes.items[axis].extent >= 2 && summary->accumulates &&
@@ -342,6 +344,12 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
     *tiling = tiling_scalar(summary);
     tiling->lanes = lanes;
     tiling->sizes[lanes] = lane_count(dag, summary, lanes);
+    if (lanes >= summary->pure_count && summary->independent_steps > 1) {
+        tiling->pattern = PATTERN_SCAN;
+        while (tiling->sizes[lanes] > summary->independent_steps)
+            tiling->sizes[lanes] /= 2;
+        return *tiling;
+    }
     if (lanes >= summary->pure_count && summary->scan) {
         tiling->pattern = PATTERN_SCAN;
         tiling->sizes[lanes] = dag->target->vector_bytes / summary->total_bytes;

@@ -111,6 +111,16 @@ Test(recurrences, steps_that_do_not_affect_each_other_have_lanes)
     }
 }
 
+Test(recurrences, auto_gives_lanes_to_the_rows_of_a_dynamic_program)
+{
+    shell_write(&shell, "k.alg",
+                "input e: f32[H, W]\noutput f: f32[H, W] pad edge\nf[y, x] = e[y, x]\n"
+                "f[y, x] += min(f[y - 1, x - 1], f[y - 1, x + 1]) for y in 1..H, x in 0..W\n");
+    shell_expect(&shell, "tegel auto k.alg H=500 W=1000 --exact >k.sched");
+    EXPECT_IN(shell_expect(&shell, "cat k.sched"), "vectorize f:1 [x = ");
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched"), "exact");
+}
+
 Test(recurrences, a_sweep_is_tiled_together_with_the_definitions_before_it)
 {
     const char *text = lower(integral, "%y = tile out [y = 2]\n", "exact");
