@@ -65,7 +65,7 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
     /* A positive product has positive factors, if one of them is not negative. */
     if (fact->count == 1 && fact->constant < 0 && term->coefficient > 0 &&
         term->atom->kind == ATOM_MUL &&
-        facts_prove(affine, facts, index_constant(affine, 0), term->atom->a)) {
+        facts_prove(affine, facts, index_constant(affine, 0), term->atom->b)) {
         facts = assume(affine, facts, index_offset(affine, term->atom->a, -1), splits);
         facts = assume(affine, facts, index_offset(affine, term->atom->b, -1), splits);
     }

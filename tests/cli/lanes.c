@@ -89,12 +89,12 @@ static const char resample[] =
     "out[y, x, c] = img[y, index(floor(f32(x) * step)), c] - img[y, index(floor(f32(x) * step)) + "
     "1, c]\n";
 
-Test(lanes, the_channels_of_a_pixel_share_one_load)
+Test(lanes, neighbouring_pixels_share_one_load)
 {
     write_exact(arena_format(shell.arena, resample, "9"), "vectorize out [x = 16, c = 3]\n",
                 "step=0.7");
     for (int i = 0; i < COUNT_OF(machines); i++)
-        cr_expect_eq(count_of_text(lowered(machines[i], "arith"), "{run = 4}"), 2);
+        cr_expect_eq(count_of_text(lowered(machines[i], "arith"), "{run = 8}"), 1);
 }
 
 Test(lanes, positions_that_lie_close_are_a_permute)

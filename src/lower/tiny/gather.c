@@ -152,6 +152,25 @@ static Value *read_at(Splitter *splitter, const PixelGather *gather, Value *poin
                       NO_ATTRIBUTES);
 }
 
+/* Shifts words that were read at `offsets`, so that they start with the gather's own pixels. */
+static Value *words_from(Splitter *splitter, const PixelGather *gather, Value *words,
+                         Value *offsets)
+{
+    Value *early = build_binary(splitter, OPERATION_SUB, gather->offsets, offsets);
+    early = with_number(splitter, OPERATION_AND, early, gather->run - 1);
+    early = with_number(splitter, OPERATION_MUL, early,
+                        (int64_t)8 * scalar_type_bytes(gather->row->transfer->element));
+    return build_binary(splitter, OPERATION_SHR, words,
+                        build_convert(splitter, early, words->type->element));
+}
+
+static Value *channel_of(Splitter *splitter, const PixelGather *gather, Value *words)
+{
+    ScalarType element = gather->row->transfer->element;
+    int64_t shift = (int64_t)8 * scalar_type_bytes(element) * gather->channel;
+    return build_convert(splitter, with_number(splitter, OPERATION_SHR, words, shift), element);
+}
+
 /* A run that would pass the end of the buffer is read from earlier on, and shifted. */
 static Value *read_each(Splitter *splitter, const PixelGather *gather)
 {
@@ -165,13 +184,8 @@ static Value *read_each(Splitter *splitter, const PixelGather *gather)
         return read_at(splitter, gather, gather->start, gather->offsets, 0);
     Value *last = build_i32(splitter, index_offset(splitter->affine, transfer->size, -gather->run));
     Value *offsets = build_binary(splitter, OPERATION_MIN, gather->offsets, last);
-    Value *words = read_at(splitter, gather, gather->start, offsets, 0);
-    Value *early = build_binary(splitter, OPERATION_SUB, gather->offsets, offsets);
-    early = with_number(splitter, OPERATION_AND, early, gather->run - 1);
-    early = with_number(splitter, OPERATION_MUL, early,
-                        (int64_t)8 * scalar_type_bytes(transfer->element));
-    return build_binary(splitter, OPERATION_SHR, words,
-                        build_convert(splitter, early, words->type->element));
+    return words_from(splitter, gather, read_at(splitter, gather, gather->start, offsets, 0),
+                      offsets);
 }
 
 /* The window starts at the lesser of the first lane and the last, unless the buffer ends first. */
@@ -232,11 +246,50 @@ static Value *read_pixels(Splitter *splitter, const PixelGather *gather)
         read = (gather->window ? read_in_windows : read_each)(splitter, gather);
         split_remember(splitter, &key, read);
     }
-    if (gather->run == 1)
-        return read;
-    int64_t shift = (int64_t)8 * scalar_type_bytes(transfer->element) * gather->channel;
-    return build_convert(splitter, with_number(splitter, OPERATION_SHR, read, shift),
-                         transfer->element);
+    return gather->run == 1 ? read : channel_of(splitter, gather, read);
+}
+
+/* Whether a load that is waiting reads the same elements as this one, but so many further on. */
+static bool has_neighbour(Splitter *splitter, const MemoryAccess *transfer, int64_t distance)
+{
+    const Index *offset = index_offset(splitter->affine, transfer->offset, distance);
+    EACH (load, transfer->memory->pending)
+        if (transfer_of(splitter, load)->offset == offset)
+            return true;
+    return false;
+}
+
+/* Pixels that are read side by side, as to interpolate, pair off from the left and share a load.
+ * Either may be masked, so the pair is clamped to the buffer instead. NULL if it has no partner. */
+static Value *read_pair(Splitter *splitter, PixelGather pair, const Index *base, Value *offsets)
+{
+    const MemoryAccess *transfer = pair.row->transfer;
+    int bytes = scalar_type_bytes(transfer->element), before = 0;
+    pair.run = (int)int_round_to_power(2 * (int64_t)pair.channels);
+    if (bytes >= 4 || pair.run * bytes > WIDEST_GATHER ||
+        !scalar_type_is_integer(transfer->element))
+        return NULL;
+    while (has_neighbour(splitter, transfer, -(before + 1) * (int64_t)pair.channels))
+        before++;
+    if (before % 2 == 0 && !has_neighbour(splitter, transfer, pair.channels))
+        return NULL;
+    base = index_offset(splitter->affine, base, -(before % 2) * (int64_t)pair.channels);
+    Value *first = build_binary(splitter, OPERATION_ADD, offsets, build_i32(splitter, base));
+    Value *last = build_i32(splitter, index_offset(splitter->affine, transfer->size, -pair.run));
+    first =
+        build_binary(splitter, OPERATION_MIN, with_number(splitter, OPERATION_MAX, first, 0), last);
+    MemoKey key = {MEMO_GATHER,
+                   {transfer->memory, first, transfer->access.buffer, first},
+                   {memory_version(splitter, transfer->memory), pair.run}};
+    Value *words = split_recall(splitter, &key);
+    if (!words) {
+        words = read_at(splitter, &pair, pair.start, first, 0);
+        split_remember(splitter, &key, words);
+    }
+    words = words_from(splitter, &pair, words, first);
+    if (scalar_type_bytes(words->type->element) > 4)
+        words = build_convert(splitter, words, TYPE_U32);
+    return channel_of(splitter, &pair, words);
 }
 
 /* NULL unless the buffer is known to be small, and to hold a word. */
@@ -259,9 +312,12 @@ static Value *load_pixels(Splitter *splitter, const Row *row, const Index *base,
     if (gather.run == 1 && !gather.window && (!mask || masks_itself))
         return NULL;
     offsets = build_convert(splitter, offsets, TYPE_I32);
-    offsets = build_binary(splitter, OPERATION_ADD, offsets,
-                           build_i32(splitter, index_offset(affine, base, -gather.channel)));
-    gather.offsets = offsets_masked(splitter, offsets, mask);
+    base = index_offset(affine, base, -gather.channel);
+    gather.offsets = build_binary(splitter, OPERATION_ADD, offsets, build_i32(splitter, base));
+    Value *paired = gather.window ? NULL : read_pair(splitter, gather, base, offsets);
+    if (paired)
+        return paired;
+    gather.offsets = offsets_masked(splitter, gather.offsets, mask);
     return read_pixels(splitter, &gather);
 }
 
