@@ -58,7 +58,7 @@ static Hull subscript_hull(Domain domain, const Array *array, const Index *subsc
     /* Reads of an undeclared array were checked not to wrap, and they are its copies' too. */
     while (array->origin && !array->shape)
         array = array->origin;
-    if ((hull.least && hull.most) || array->shape)
+    if ((hull.least && hull.most) || array->shape || array->box)
         return hull;
     return domain_hull_unwrapped(domain, subscript, provided ? provided : &(Indexes){0});
 }

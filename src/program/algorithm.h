@@ -32,7 +32,7 @@ struct Array {
     const Group *group;    /* NULL for an input */
     const Array *origin;   /* what a schedule copied or cloned to make it */
     const Window *window;
-    const struct Box *box; /* of an extracted reduction: where it may be computed */
+    const struct Box *box; /* of an extracted or joined array: where it may be computed */
 };
 
 typedef VEC(const Array *) Arrays;

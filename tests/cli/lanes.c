@@ -170,6 +170,7 @@ Test(lanes, many_joined_dimensions_are_one_run)
     write_exact("input a: i32[A, B, C, D]\noutput out: i32[A, B, C, D]\n"
                 "out[i, j, k, l] = a[i, j, k, l] + 1\n",
                 "join out [i, j, k, l] as p\nvectorize out [p = 16]\n", "");
+    cr_expect_eq(count_of_text(lowered("x86-64-v3", "tiny"), "tiny.floordiv %D"), 0);
     expect_never("tiny.gather");
 }
 

@@ -227,6 +227,36 @@ static void visit_gather(InteriorFinder *finder, const Access *access)
     assume(finder, index_offset(affine, size, -WIDEST_GATHER));
 }
 
+/* Quotients and remainders that add up to a plain offset may wrap as they like. */
+static bool offset_is_plain(InteriorFinder *finder, const Access *access)
+{
+    Affine *affine = finder->affine;
+    const Index *size, **strides = forms_strides(finder->forms, access->buffer, &size);
+    const Index *offset = index_constant(affine, 0);
+    for (int i = 0; i < access->buffer->type->rank; i++) {
+        const Index *subscript = forms_index(finder->forms, access->subscripts[i]);
+        offset = index_add(affine, offset, index_mul(affine, subscript, strides[i]));
+    }
+    offset = facts_simplify(affine, finder->facts, offset);
+    for (int i = 0; i < offset->count; i++) {
+        const Atom *atom = offset->terms[i].atom;
+        bool is_axis = atom->kind == ATOM_SYMBOL && !forms_value(atom, NULL);
+        if (!is_axis && !forms_is_uniform(finder->forms, index_of_atom(affine, atom)))
+            return false;
+    }
+    return true;
+}
+
+static void visit_subscripts(InteriorFinder *finder, const Access *access)
+{
+    if (access->axes || offset_is_plain(finder, access))
+        return;
+    visit_gather(finder, access);
+    for (int i = 0; i < access->buffer->type->rank; i++)
+        visit_form(finder, forms_index(finder->forms, access->subscripts[i]),
+                   access->type->rank - 1);
+}
+
 static bool is_counter(const Value *value, const Op *loop)
 {
     const Region *body = loop->regions[0];
@@ -293,10 +323,7 @@ static void visit_region(InteriorFinder *finder, const Region *region)
         Operation operation;
         if (tile_access(op, &access)) {
             visit_test(finder, access.mask, WANTS_TRUE);
-            visit_gather(finder, &access);
-            for (int i = 0; !access.axes && i < access.buffer->type->rank; i++)
-                visit_form(finder, forms_index(finder->forms, access.subscripts[i]),
-                           access.type->rank - 1);
+            visit_subscripts(finder, &access);
         } else if (op_operation(op, &operation) && operation == OPERATION_SELECT) {
             visit_test(finder, op->operands[0], WANTS_EITHER);
         } else if (op->def == LOOP(accumulate)) {

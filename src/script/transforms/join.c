@@ -217,6 +217,8 @@ static Group *group_joined(Script *script, const Group *old, const Box *box, con
         array->box = COPY_ARRAY(arena, Box, &joined, 1);
         if (source->shape)
             array->shape = splice_exprs(arena, radix, source->shape, source->rank, radix->total);
+        translator_bound_values(script->bounds->translator, array,
+                                translator_values(script->bounds->translator, source));
         VEC_PUSH(arena, group->arrays, array);
         VEC_PUSH(script->arena, script->draft->made, array);
     }
