@@ -44,6 +44,13 @@ static const Facts *assume(Affine *affine, const Facts *facts, const Index *fact
             return assume(affine, facts, index_replace_term(affine, fact, i, term->atom->b),
                           splits + 1);
         }
+        /* Of two sides, one of which must hold, a constant may be plainly false. */
+        bool is_choice = term->atom->kind == ATOM_MIN || term->atom->kind == ATOM_MAX;
+        if (is_choice && fact->count == 1 && splits < MOST_SPLITS &&
+            !term_is_lesser_of_sides(*term) &&
+            index_replace_term(affine, fact, i, term->atom->b)->range.most < 0)
+            facts = assume(affine, facts, index_replace_term(affine, fact, i, term->atom->a),
+                           splits + 1);
         if (has_constant_divisor(term->atom) && !quotients++)
             quotient = i;
     }

@@ -140,9 +140,9 @@ typedef struct {
     Value *lanes;                  /* how far each is beyond that */
     Value *room, *size;            /* the way to the next multiple, and m, as far as lanes go */
     Wide spread;
-} Steps;
+} SteppedLanes;
 
-static bool steps_find(const Narrower *narrower, NarrowIndex a, NarrowIndex m, Steps *steps)
+static bool steps_find(const Narrower *narrower, NarrowIndex a, NarrowIndex m, SteppedLanes *steps)
 {
     if (!a.base || !m.base || !is_uniform(m) || !is_exact(a) || !is_exact(m) ||
         !range_within(a.small_range, (Range){-(1 << 28), 1 << 28}))
@@ -174,7 +174,7 @@ static bool steps_find(const Narrower *narrower, NarrowIndex a, NarrowIndex m, S
 }
 
 /* Counts from the multiple before. The min and max change nothing, but give the range. */
-static Value *steps_divide(const Narrower *narrower, Operation operation, const Steps *steps)
+static Value *steps_divide(const Narrower *narrower, Operation operation, const SteppedLanes *steps)
 {
     Value *start = apply(narrower, OPERATION_SUB, steps->size, steps->room);
     start = apply_constant(narrower, OPERATION_MAX, start, 0);
@@ -185,7 +185,7 @@ static Value *steps_divide(const Narrower *narrower, Operation operation, const 
 
 static NarrowIndex split_stepped(const Narrower *narrower, NarrowIndex a, NarrowIndex m)
 {
-    Steps steps;
+    SteppedLanes steps;
     if (!steps_find(narrower, a, m, &steps) || !steps.lanes->type->def)
         return NO_SPLIT;
     return (NarrowIndex){steps.quotient, steps_divide(narrower, OPERATION_FLOORDIV, &steps),
@@ -373,7 +373,7 @@ static Value *narrow_conversion(const Narrower *narrower, ScalarType type, Narro
 /* a % m for a wide scalar m, as padding that wraps or reflects needs it. */
 static Value *narrow_modulo(const Narrower *narrower, const Op *op)
 {
-    Steps steps;
+    SteppedLanes steps;
     NarrowIndex a = split_of(narrower, op->operands[0]);
     if (!steps_find(narrower, a, split_of(narrower, op->operands[1]), &steps))
         return NULL;
