@@ -200,6 +200,9 @@ bool region_within(const Region *region, const Region *outer);
 bool region_has(const Region *region, bool (*is_wanted)(const Op *op));
 /* How many loops and branches it has, at any depth. */
 int64_t region_count_nested(const Region *region);
+/* False after an error if it has over `limit` ops, and `per_region` more for each loop or branch.
+ */
+bool kernel_check_size(const Kernel *kernel, int limit, int per_region, Diagnostics *diagnostics);
 /* The op that defines the value, if it is of this kind; else NULL. */
 const Op *value_op(const Value *value, const OpDef *def);
 /* What the value is a splat or broadcast of; else the value itself. */

@@ -95,3 +95,30 @@ bool region_has(const Region *region, bool (*is_wanted)(const Op *op))
     }
     return false;
 }
+
+/* The first op that there is no `room` for, or NULL. */
+static const Op *find_excess(const Region *region, int *room, int per_region)
+{
+    EACH (op, region->ops) {
+        *room += op->def->regions ? per_region : 0;
+        const Op *excess = --*room < 0 ? op : NULL;
+        for (int i = 0; !excess && i < op->def->regions; i++)
+            excess = find_excess(op->regions[i], room, per_region);
+        if (excess)
+            return excess;
+    }
+    return NULL;
+}
+
+bool kernel_check_size(const Kernel *kernel, int limit, int per_region, Diagnostics *diagnostics)
+{
+    int room = limit;
+    const Op *excess = find_excess(kernel->body, &room, per_region);
+    if (excess)
+        diagnostic_help(diagnostic_error(diagnostics, excess->span,
+                                         "the kernel passes the limit of %d operations here",
+                                         limit),
+                        "inline and unroll less, or use smaller register tiles; in place of a long "
+                        "`for` of updates, write one update with a `for`");
+    return !excess;
+}

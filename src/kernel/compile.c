@@ -252,9 +252,12 @@ bool compiler_check_defines(Compiler *compiler, const Source *algorithm)
 
 static const Kernel *make_tile_stage(Compiler *compiler, Variant *variant)
 {
+    enum { MAX_TILE_OPS = 400000 };
     double start = step_begin(compiler, "tile");
     const Kernel *kernel = lower_to_tile(dialects_context(compiler->arena), variant->schedule);
     variant->seconds += step_end(compiler, start);
+    if (!kernel_check_size(kernel, MAX_TILE_OPS, 0, compiler->diagnostics))
+        return NULL;
     variant->budget.spent -= WORK_PER_REGION * region_count_nested(kernel->body);
     if (compiler->pipeline.verifies && !kernel_verify(kernel, compiler->diagnostics)) {
         diagnostic_error(compiler->diagnostics, (Span){0},

@@ -36,6 +36,8 @@ static const Trial trials[] = {
           "a[v300]\n}\n",
      "vectorize out [i = 8]\n"},
     {"long_pipeline", NULL, CHAIN(300, "p[i] + p[i + 1]"), ""},
+    {"many_updates", "400000 operations",
+     HEAD "out[i] = 0\nfor k in 0..3000 { out[i] += sin(a[i] + k) * cos(a[i] - k) }\n", ""},
     {"inline_wide", "100000 operations", CHAIN(40, "p[2 * i] + p[2 * i + 1]"), INLINE_ALL},
     {"inline_tall", "nested 4000 deep", CHAIN(9, "p[i]{*900: / a[i]*}"), INLINE_ALL},
     {"inline_long", WORK, CHAIN(3900, "p[i] / 3"), INLINE_ALL},

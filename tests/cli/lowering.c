@@ -138,8 +138,8 @@ Test(lowering, many_loops_that_differ_in_coefficients_share_their_code)
     shell_write(&shell, "k.sched", "vectorize out [i = 8]\n");
     shell_expect(&shell, "tegel check k.alg k.sched N=19");
     const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit llvm");
-    cr_expect_geq(count_of_text(text, "call void @k.loop"), 90);
-    cr_expect_lt(count_of_text(text, "define internal void @k.loop"), 20);
+    cr_expect_geq(count_of_text(text, "call preserve_mostcc void @k.loop"), 90);
+    cr_expect_lt(count_of_text(text, "define internal preserve_mostcc void @k.loop"), 20);
 }
 
 Test(lowering, the_lanes_of_several_rows_are_joined_together)

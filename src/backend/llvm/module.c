@@ -79,38 +79,12 @@ static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRe
     LLVMDisposeMemoryBuffer(buffer);
 }
 
-/* The first op that there is no `room` for, or NULL. */
-static const Op *find_excess(const Region *region, int *room)
-{
-    EACH (op, region->ops) {
-        *room += op->def->regions ? OPS_PER_REGION : 0;
-        const Op *excess = --*room < 0 ? op : NULL;
-        for (int i = 0; !excess && i < op->def->regions; i++)
-            excess = find_excess(op->regions[i], room);
-        if (excess)
-            return excess;
-    }
-    return NULL;
-}
-
-/* LLVM cannot be stopped once it has begun, and its time grows faster than its input. */
-static bool check_size(const Kernel *kernel, Diagnostics *diagnostics)
-{
-    int room = MAX_KERNEL_OPS;
-    const Op *excess = find_excess(kernel->body, &room);
-    if (excess)
-        diagnostic_help(diagnostic_error(diagnostics, excess->span,
-                                         "the kernel passes the limit of %d operations here",
-                                         MAX_KERNEL_OPS),
-                        "inline and unroll less, or use smaller register tiles");
-    return !excess;
-}
-
 const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *state)
 {
     Arena *arena = request.arena;
     const Kernel *kernel = request.kernel;
-    if (!check_size(kernel, request.diagnostics))
+    /* LLVM cannot be stopped once it has begun, and its time grows faster than its input. */
+    if (!kernel_check_size(kernel, MAX_KERNEL_OPS, OPS_PER_REGION, request.diagnostics))
         return NULL;
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);

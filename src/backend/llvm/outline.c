@@ -250,6 +250,9 @@ static void emit_function(Emitter *emitter, const Op *loop, LoopFunction *shared
     frame_open(emitter, &frame, arena_format(emitter->arena, "%s.loop", emitter->kernel->name),
                1 + passed.count, types);
     LLVMSetLinkage(frame.function, LLVMInternalLinkage);
+    /* Or the register allocator splits the caller's values around each of thousands of calls. */
+    if (emitter->outliner->is_large)
+        LLVMSetFunctionCallConv(frame.function, LLVMPreserveMostCallConv);
     LLVMValueRef *outside = NEW_ARRAY(emitter->arena, LLVMValueRef, passed.count);
     EACH (value, passed) {
         outside[value_at] = emitter->values[value->id];
