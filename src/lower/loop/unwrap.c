@@ -82,7 +82,7 @@ static void addressing_add(Unwrapper *unwrapper, Addressing *addressing, const V
     map_put(&addressing->parts, value, value);
     VEC_PUSH(unwrapper->arena, addressing->values, value);
     const Op *op = value->op ? value->op : value->region->owner;
-    bool is_made = operation_of(value) != OPERATION_COUNT || tile_repeats(value->op);
+    bool is_made = value->op && (operation_of(value) != OPERATION_COUNT || tile_repeats(op));
     bool is_counter =
         !value->op && op && (op->def == LOOP(parallel) || op->def == LOOP(accumulate));
     if (is_counter ||
