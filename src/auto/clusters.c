@@ -1,5 +1,5 @@
 /* Tasks and fusion. From the outputs backwards, each array that no loop has taken in becomes a
- * root. Every likely size of task is put on fusion for it, and the one with the best balance wins.
+ * root. Every likely size of task is costed for it, and the one with the best balance wins.
  */
 #include "analysis/need.h"
 #include "auto/fusion.h"
@@ -228,10 +228,10 @@ static Outcome try_siblings(Fusion *fusion, Func *root, int most_joiners)
 
 /* A long reduction or update with few elements has only its steps to divide among tasks: for
  * threads, and so that its producers need not be stored whole. */
-static Outcome try_splitting(Fusion *fusion, Outcome best, int most_joiners)
+static Outcome try_splitting(Fusion *fusion, Func *root, Outcome best, int most_joiners)
 {
     const Dag *dag = fusion->dag;
-    Func *root = best.cluster.root;
+
     const Summary *summary = heaviest_summary(root);
     if (best.cluster.tasks >= LEAST_TASKS || best.cluster.rows || !summary_steps(summary) ||
         summary->ragged)
@@ -330,7 +330,7 @@ static void form_cluster(Fusion *fusion, Func *root)
     bool vetoed = is_vetoed(fusion->vetoes, arena, VETO_CLUSTER, root);
     Outcome best = try_sizes(fusion, root, vetoed ? 0 : MOST_JOINERS);
     Outcome joint = try_siblings(fusion, root, vetoed ? 0 : MOST_JOINERS);
-    best = try_splitting(fusion, joint.balance < best.balance ? joint : best,
+    best = try_splitting(fusion, root, joint.balance < best.balance ? joint : best,
                          vetoed ? 0 : MOST_JOINERS);
     fusion_evaluate(fusion, best.cluster, best.joiners);
     Cluster *cluster = COPY_ARRAY(arena, Cluster, &best.cluster, 1);

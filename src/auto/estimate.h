@@ -4,6 +4,7 @@
 
 #include "analysis/evaluate.h"
 #include "auto/auto.h"
+#include "base/bug.h"
 
 /* A definition with more variables than this is left as it is. */
 enum { MAX_AXES = 20 };
@@ -16,6 +17,7 @@ typedef uint32_t Axes;
 
 static inline Axes axis_bit(int axis)
 {
+    ASSERT(axis >= 0 && axis <= MAX_AXES);
     return (Axes)1 << axis;
 }
 

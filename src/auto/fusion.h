@@ -9,7 +9,7 @@
 /* Stands for the step that a split reduction's tasks divide, among the root's dimensions. */
 enum { SPLIT_DIMENSION = MAX_RANK };
 
-/* An array's part in a fusion. */
+/* An array's part in the cluster that is being costed. */
 typedef struct {
     int round;   /* the rest is stale unless this is the latest */
     int readers; /* that have joined */

@@ -11,9 +11,9 @@
 static const double LOOP_STEP_CYCLES = 1, PADDING_TEST_CYCLES = 1.5;
 static const double UPDATE_CYCLES = 1.5;       /* to add into memory at a place that data picks, */
 static const double SCATTER_CYCLES = 4;        /* and for each lane to do so */
-static const double LANE_REDUCTION_CYCLES = 6; /* to combine the lanes of one vector */
+static const double LANE_REDUCTION_CYCLES = 6; /* to combine one vector's lanes; rows share it */
 static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
-static const double PACKED_ELEMENT_CYCLES = 0.4; /* to copy one into another order */
+static const double PACKED_ELEMENT_CYCLES = 0.7; /* to copy one into another order */
 /* From one step to the next. */
 static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 10,
                     SCAN_LATENCY = 8;
@@ -65,6 +65,10 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
         /* A range that rests on data has a ragged last tile, whatever its length. */
         bool varies = axis.start && (axis.start->indirect || axis.end->indirect) && size > 1;
         cost.trips[axis_at] = varies ? axis.extent / size + 1 : ceil(axis.extent / size);
+        /* A short size is known only roughly, so a product's lanes may well be half empty. */
+        if (tiling->pattern == PATTERN_PRODUCT && axis_at == tiling->lanes && !axis.constant &&
+            axis.extent <= LONG_EXTENT)
+            cost.trips[axis_at] += 0.5;
     }
     return cost;
 }
@@ -164,7 +168,7 @@ static double store_cycles(const TileCost *cost)
                                               : UPDATE_CYCLES);
     if (cost->lane_axis & ~store->axes)
         return rows *
-               (LANE_REDUCTION_CYCLES +
+               (LANE_REDUCTION_CYCLES / (rows_along(cost, store->axes) >= SHORT_EXTENT ? 2 : 1) +
                 OPERATION_CYCLES * vectors_along(cost, cost->lane_axis, summary->total_bytes));
     return access_cycles(cost, store) * summary->store.array->group->arrays.count;
 }
@@ -195,8 +199,14 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
     Axes all = summary_axes(summary);
     double arithmetic = arithmetic_cycles(&cost) + LOOP_STEP_CYCLES * executions(&cost, all);
     double loads = 0;
-    for (int at = 0; at < summary->reads.count; at++)
-        loads += access_cycles(&cost, &summary->reads.items[at]);
+    for (int at = 0; at < summary->reads.count; at++) {
+        const ArrayAccess *read = &summary->reads.items[at];
+        double own = access_cycles(&cost, read);
+        loads += own;
+        /* Shuffles take the units that a product would keep busy. */
+        arithmetic +=
+            tiling->pattern == PATTERN_PRODUCT && row_access(&cost, read).stride > 1 ? own / 2 : 0;
+    }
     double busy = fmax(arithmetic, loads) + IMPERFECT_OVERLAP * fmin(arithmetic, loads);
     double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
     if (!cost.lane_axis && !summary_steps(summary))

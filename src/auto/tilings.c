@@ -182,8 +182,10 @@ static void take_table_entries(Summary *summary)
  * is all of them. */
 static bool unroll_steps(Summary *summary)
 {
-    for (int at = summary->axes.count - 1; at >= summary->pure_count; at--) {
+    for (int at = summary->axes.count - 1; at >= 0; at--) {
         Axis axis = summary->axes.items[at];
+        if (axis.dimension >= 0)
+            break;
         if (!axis.constant || axis.extent > LONG_EXTENT || !summary->accumulates ||
             summary->store.axes & axis_bit(at) ||
             tile_operations(summary) * axis.extent > MOST_UNROLLED)

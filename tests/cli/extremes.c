@@ -122,7 +122,8 @@ Test(extremes, ranges_that_run_off_an_array)
         {"o[i] = sum(a[k] for k in lo..hi)", LEAST, MOST, "a is read at " LEAST ".." MOST},
         {"o[i] = sum(a[k] for k in 0..=hi)", "0", MOST, "a is read at 0.." MOST},
         {"o[i] = 1 + sum(a[k] for k in los[i]..his[i])", "0", MOST, "error"},
-        {"o[i] = 1 + sum(a[k] for k in los[i]..=his[i])", LEAST, MOST, LEAST},
+        /* With lanes along k, any of the first vector's subscripts may be the one that is named. */
+        {"o[i] = 1 + sum(a[k] for k in los[i]..=his[i])", LEAST, MOST, "-9223372036854775"},
     };
     expect_extremes(cases, COUNT_OF(cases));
 }
