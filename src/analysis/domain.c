@@ -323,6 +323,19 @@ static Domain narrow_symbols(Domain domain, const Index *index)
     return narrowed;
 }
 
+/* Whether both have a term that is no mere symbol and varies, so that solving cannot relate them.
+ */
+static bool share_varying_atom(Affine *affine, const Index *a, const Index *b)
+{
+    for (int i = 0; i < a->count; i++) {
+        const Index *atom = index_of_atom(affine, a->terms[i].atom);
+        if (a->terms[i].atom->kind != ATOM_SYMBOL && index_coefficient(b, atom) &&
+            varying_symbols(affine, atom).count)
+            return true;
+    }
+    return false;
+}
+
 Hull domain_hull_unwrapped(Domain domain, const Index *index, Indexes *provided)
 {
     Affine *affine = translator_affine(domain.translator);
@@ -331,7 +344,8 @@ Hull domain_hull_unwrapped(Domain domain, const Index *index, Indexes *provided)
     Hull hull = query_hull(&query, index);
     /* With c >= 0, index - c <= index <= index + c, and these may cancel several variables. */
     EACH (condition, domain.conditions) {
-        if (count_shared(affine, index, condition) < 2)
+        if (count_shared(affine, index, condition) < 2 &&
+            !share_varying_atom(affine, index, condition))
             continue;
         Hull other = {query_hull(&query, index_sub(affine, index, condition)).least,
                       query_hull(&query, index_add(affine, index, condition)).most};

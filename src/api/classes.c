@@ -190,36 +190,68 @@ Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const S
 }
 
 typedef struct {
+    const Bounds *bounds;
+    void *const *values;
+    bool passes;
+} ReadQuery;
+
+static void check_reads(void *context)
+{
+    ReadQuery *query = context;
+    const Bounds *bounds = query->bounds;
+    Environment environment = {bounds->algorithm, query->values};
+    query->passes = evaluate_form(&environment, bounds->work) <= 0 ||
+                    evaluate_checks(&environment, bounds->read_checks, api_message());
+}
+
+static int read_status(const Bounds *bounds, void *const *values)
+{
+    ReadQuery query = {bounds, values, true};
+    Mishap mishap = bounds->read_checks.count
+                        ? bug_catch(check_reads, &query, api_message(), TEGEL_MESSAGE_SIZE)
+                        : 0;
+    if (mishap)
+        return api_status_of(mishap);
+    return query.passes ? TEGEL_OK : TEGEL_FAILED;
+}
+
+typedef struct {
     const TegelKernel *kernel;
     void *const *values;
-    bool checks_reads;
     Bucket *buckets;
-    bool passes;
 } ClassQuery;
 
-/* Specialised code may need less of an array, but a call fails wherever the source says so. */
 static void classify(void *context)
 {
     ClassQuery *query = context;
-    const Bounds *bounds = query->kernel->bounds;
-    Environment environment = {bounds->algorithm, query->values};
-    query->passes = !query->checks_reads || !bounds->read_checks.count ||
-                    evaluate_form(&environment, bounds->work) <= 0 ||
-                    evaluate_checks(&environment, bounds->read_checks, api_message());
     classify_call(&query->kernel->classifier, query->values, query->buckets);
 }
 
-int api_find_specialisation(TegelKernel *kernel, void *const *values, bool checks_reads,
-                            Specialisation **special)
+static int find_in_class(TegelKernel *kernel, Bucket *buckets, Specialisation **special)
 {
-    Bucket buckets[kernel->classifier.uses.count + 1];
-    ClassQuery query = {kernel, values, checks_reads, buckets};
-    Mishap mishap = bug_catch(classify, &query, api_message(), TEGEL_MESSAGE_SIZE);
-    if (mishap || !query.passes)
-        return mishap ? api_status_of(mishap) : TEGEL_FAILED;
     const CallClass *class = class_find(kernel, buckets);
     int status = class ? TEGEL_OK : api_work(kernel, class_add, buckets);
     if (!status)
         *special = (class ? class : class_find(kernel, buckets))->specialisation;
     return status;
+}
+
+/* The analysis of specialised code may find that it needs less of an array, or more. A call fails
+ * just where the source's says so. */
+int api_find_specialisation(TegelKernel *kernel, void *const *values, bool checks_reads,
+                            Specialisation **special)
+{
+    Bucket buckets[kernel->classifier.uses.count + 1];
+    Mishap mishap = bug_catch(classify, &(ClassQuery){kernel, values, buckets}, api_message(),
+                              TEGEL_MESSAGE_SIZE);
+    int status = mishap ? api_status_of(mishap) : TEGEL_OK;
+    if (!status && checks_reads)
+        status = read_status(kernel->bounds, values);
+    if (!status)
+        status = find_in_class(kernel, buckets, special);
+    if (status || !checks_reads || !read_status((*special)->variant->bounds, values))
+        return status;
+    for (int i = 0; i < kernel->classifier.uses.count; i++)
+        buckets[i] = (Bucket){1, 0, buckets[i].estimate};
+    return find_in_class(kernel, buckets, special);
 }

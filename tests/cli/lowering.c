@@ -74,8 +74,8 @@ Test(lowering, the_rows_of_a_tile_gather_together)
 
 Test(lowering, pairs_are_gathered_whole_where_eight_fit_a_register)
 {
-    lower("input table: f32[257]\ninput at: u8[N]\noutput out: f32[N]\n"
-          "out[i] = table[i32(at[i]) + 1] - table[i32(at[i])]\n",
+    lower("input table: f32[4097]\ninput at: u16[N]\noutput out: f32[N]\n"
+          "out[i] = table[i32(at[i] >> 4) + 1] - table[i32(at[i] >> 4)]\n",
           "vectorize out [i = 16]\n", "arith");
     const char *text =
         shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit arith");
