@@ -231,7 +231,8 @@ static const Expr *const *keep_in_row(ExprPool *pool, const Array *array,
     enum { LONGEST_ROW = 256 };
     int last = array->rank - 1;
     if (last < 1 || mask->kind != EXPR_CHECK || mask->operands[1] != subscripts[last] ||
-        !subscripts[last]->has_read || array->kind != ARRAY_INPUT || array->pad != PAD_NONE)
+        !subscripts[last]->has_read || array->kind != ARRAY_INPUT || array->pad != PAD_NONE ||
+        !array->shape)
         return subscripts;
     const Expr *extent = array->shape[last];
     if (extent->kind != EXPR_CONSTANT || extent->constant.i < 1 || extent->constant.i > LONGEST_ROW)

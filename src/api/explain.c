@@ -18,7 +18,7 @@ static const char REPORT[] = " report", PAGE[] = " page";
 static bool bind_value(Call *call, const char *word, Diagnostics *diagnostics)
 {
     size_t length = strcspn(word, "=");
-    Binding *binding = call_find(call, arena_string(call->arena, word, length));
+    CallBinding *binding = call_find(call, arena_string(call->arena, word, length));
     if (word[length] && binding && binding->variable)
         return binding_parse_value(binding, word + length + 1, "the request", diagnostics);
     diagnostic_error(diagnostics, (Span){0}, "`%s` is not NAME=VALUE for a size or param", word);
@@ -34,7 +34,7 @@ static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *r
     sizes_typical(kernel->bounds, call);
     if (!call_resolve(call, &kernel->diagnostics))
         return NULL;
-    const char *refusal = work_estimate(kernel->bounds, call, &(Work){0});
+    const char *refusal = work_estimate(kernel->bounds, call, &(WorkEstimate){0});
     if (refusal) {
         diagnostic_error(&kernel->diagnostics, (Span){0}, "no such call can be made:\n%s", refusal);
         return NULL;

@@ -114,7 +114,7 @@ static bool take_wanted(WindowQuery *query, const Array *output, const TegelWind
     return true;
 }
 
-static TegelWindow needed_window(WindowQuery *query, const Array *array, const Footprint *need)
+static TegelWindow needed_window(WindowQuery *query, const Array *array, const ConcreteBox *need)
 {
     TegelWindow window = {0};
     for (int axis = 0; axis < array->rank; axis++) {
@@ -135,7 +135,7 @@ static TegelWindow needed_window(WindowQuery *query, const Array *array, const F
 static bool settle(WindowQuery *query)
 {
     const Algorithm *algorithm = query->bounds->algorithm;
-    Footprint *needs = NEW_ARRAY(query->arena, Footprint, algorithm->arguments.count);
+    ConcreteBox *needs = NEW_ARRAY(query->arena, ConcreteBox, algorithm->arguments.count);
     for (ArrayKind kind = ARRAY_OUTPUT;;) {
         if (!reference_needs(query->bounds, query->values, needs, &query->error))
             return false;

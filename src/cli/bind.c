@@ -43,7 +43,7 @@ static bool check_name(Job *job, NamedValue assignment)
  * are u64, so that `0..256` suits a u8. */
 static bool parse_bound(const Job *job, ScalarType type, const char *text, Scalar *value)
 {
-    const Binding *named = call_find(job->call, text);
+    const CallBinding *named = call_find(job->call, text);
     if (named && named->variable && named->bound)
         text = scalar_format(job->arena, named->type, named->value);
     if (scalar_type_is_float(type))
@@ -70,7 +70,7 @@ static bool parse_range(const Job *job, ScalarType type, const char *text, Value
            range->high.i <= scalar_highest(type).i;
 }
 
-static bool bind_range(Job *job, Binding *binding, const char *text)
+static bool bind_range(Job *job, CallBinding *binding, const char *text)
 {
     binding->has_range = parse_range(job, binding->type, text, &binding->range);
     if (!binding->has_range)

@@ -64,7 +64,7 @@ static void show_statistics(Arena *arena, const Buffer *buffer)
     printf("checksum %08" PRIx32, checksum(buffer));
 }
 
-static void summarise(Arena *arena, const Binding *output)
+static void summarise(Arena *arena, const CallBinding *output)
 {
     const Buffer *buffer = &output->buffer;
     printf("%s: %s ", output->name, buffer_describe(arena, buffer));

@@ -32,7 +32,7 @@ typedef struct {
 /* Only a number can be a list: a file's name may have a comma in it. */
 static ValueList split_values(Job *job, const Call *names, NamedValue assignment)
 {
-    const Binding *binding = call_find(names, assignment.name);
+    const CallBinding *binding = call_find(names, assignment.name);
     const char *separators = binding && binding->variable ? "," : "", *rest = assignment.value;
     ValueList values = {0};
     do {

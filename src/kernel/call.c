@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static void add_binding(Call *call, Binding model)
+static void add_binding(Call *call, CallBinding model)
 {
-    Binding *binding = COPY_ARRAY(call->arena, Binding, &model, 1);
+    CallBinding *binding = COPY_ARRAY(call->arena, CallBinding, &model, 1);
     call->arguments[call->bindings.count] =
         binding->array ? binding->buffer.data : (void *)&binding->stored;
     VEC_PUSH(call->arena, call->bindings, binding);
@@ -28,11 +28,11 @@ Call *call_create(Arena *arena, const Bounds *bounds)
     EACH (argument, call->algorithm->arguments) {
         const Array *array = argument.array;
         const Variable *variable = argument.variable;
-        add_binding(call, (Binding){.name = array ? array->name : variable->name,
-                                    .span = array ? array->span : variable->span,
-                                    .type = array ? array->type : variable->type,
-                                    .array = array,
-                                    .variable = array ? NULL : variable});
+        add_binding(call, (CallBinding){.name = array ? array->name : variable->name,
+                                        .span = array ? array->span : variable->span,
+                                        .type = array ? array->type : variable->type,
+                                        .array = array,
+                                        .variable = array ? NULL : variable});
     }
     return call;
 }
@@ -41,7 +41,7 @@ Call *call_copy(Arena *arena, const Call *call)
 {
     Call *copy = call_empty(arena, call->signature);
     EACH (binding, call->bindings) {
-        Binding model = *binding;
+        CallBinding model = *binding;
         model.buffer.mapping = NULL;
         add_binding(copy, model);
     }
@@ -62,7 +62,7 @@ void call_release(Call *call)
         buffer_free(&binding->buffer);
 }
 
-Binding *call_find(const Call *call, const char *name)
+CallBinding *call_find(const Call *call, const char *name)
 {
     EACH (binding, call->bindings)
         if (strcmp(binding->name, name) == 0)
@@ -70,12 +70,12 @@ Binding *call_find(const Call *call, const char *name)
     return NULL;
 }
 
-bool binding_is(const Binding *binding, ArrayKind kind)
+bool binding_is(const CallBinding *binding, ArrayKind kind)
 {
     return binding->array && binding->array->kind == kind;
 }
 
-void binding_set_value(Binding *binding, Scalar value, const char *origin)
+void binding_set_value(CallBinding *binding, Scalar value, const char *origin)
 {
     binding->bound = true;
     binding->value = value;
@@ -104,7 +104,7 @@ static const char *describe_values(Arena *arena, ScalarType type)
                         scalar_format(arena, type, scalar_highest(type)));
 }
 
-bool binding_parse_value(Binding *binding, const char *text, const char *origin,
+bool binding_parse_value(CallBinding *binding, const char *text, const char *origin,
                          Diagnostics *diagnostics)
 {
     Scalar value;
@@ -124,7 +124,7 @@ bool binding_parse_value(Binding *binding, const char *text, const char *origin,
     return false;
 }
 
-Diagnostic *binding_mismatch(const Binding *binding, const char *origin, const char *held,
+Diagnostic *binding_mismatch(const CallBinding *binding, const char *origin, const char *held,
                              Diagnostics *diagnostics)
 {
     return diagnostic_error(diagnostics, binding->span, "%s holds %s, which does not fit %s",
@@ -156,7 +156,7 @@ static TegelTensor *tensor_of(Arena *arena, const Buffer *buffer)
     return tensor;
 }
 
-static bool fits_declaration(const Call *call, const Binding *binding, const Buffer *buffer,
+static bool fits_declaration(const Call *call, const CallBinding *binding, const Buffer *buffer,
                              const char *origin, Diagnostics *diagnostics)
 {
     const Array *array = binding->array;
@@ -178,7 +178,7 @@ static bool fits_declaration(const Call *call, const Binding *binding, const Buf
     return false;
 }
 
-bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *origin,
+bool call_bind_array(Call *call, CallBinding *binding, Buffer buffer, const char *origin,
                      Diagnostics *diagnostics)
 {
     if (!fits_declaration(call, binding, &buffer, origin, diagnostics)) {
@@ -192,7 +192,7 @@ bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *or
         const Expr *extent = binding->array->shape[i];
         if (extent->kind != EXPR_VARIABLE || extent->variable->kind != VARIABLE_SIZE)
             continue;
-        Binding *size = call_find(call, extent->variable->name);
+        CallBinding *size = call_find(call, extent->variable->name);
         if (!size->bound)
             binding_set_value(size, (Scalar){.i = buffer.shape.extents[i]},
                               describe_origin(call, origin, &buffer));
@@ -297,7 +297,7 @@ bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnost
 {
     Random seeds = {seed};
     for (int i = 0; i < call->bindings.count; i++) {
-        Binding *binding = call->bindings.items[i];
+        CallBinding *binding = call->bindings.items[i];
         Buffer *buffer = &binding->buffer;
         Random random = {random_next(&seeds)};
         if (!binding->array)

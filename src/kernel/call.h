@@ -20,14 +20,14 @@ typedef struct {
     bool has_range;
     ValueRange range; /* for an input that is to be random */
     uint64_t stored;  /* `value`, as a kernel reads it */
-} Binding;
+} CallBinding;
 
 typedef struct {
     Arena *arena;
     const Algorithm *algorithm;
     Signature signature;
-    VEC(Binding *) bindings; /* in the order of the arguments */
-    void **arguments;        /* as kernels and interpreters take them */
+    VEC(CallBinding *) bindings; /* in the order of the arguments */
+    void **arguments;            /* as kernels and interpreters take them */
 } Call;
 
 Call *call_create(Arena *arena, const Bounds *bounds);
@@ -39,19 +39,19 @@ Call *call_copy_inputs(Arena *arena, const Call *call);
 void call_release(Call *call);
 
 /* NULL if the kernel has no argument of that name. */
-Binding *call_find(const Call *call, const char *name);
-bool binding_is(const Binding *binding, ArrayKind kind);
-void binding_set_value(Binding *binding, Scalar value, const char *origin);
+CallBinding *call_find(const Call *call, const char *name);
+bool binding_is(const CallBinding *binding, ArrayKind kind);
+void binding_set_value(CallBinding *binding, Scalar value, const char *origin);
 /* The same from a user's text. False after an error. */
-bool binding_parse_value(Binding *binding, const char *text, const char *origin,
+bool binding_parse_value(CallBinding *binding, const char *text, const char *origin,
                          Diagnostics *diagnostics);
 
 /* Takes over the buffer, whose type and rank must be the declared ones, and binds each size that
  * the buffer's shape gives. False after an error. */
-bool call_bind_array(Call *call, Binding *binding, Buffer buffer, const char *origin,
+bool call_bind_array(Call *call, CallBinding *binding, Buffer buffer, const char *origin,
                      Diagnostics *diagnostics);
 /* Starts the error for an array that does not fit its declaration. */
-Diagnostic *binding_mismatch(const Binding *binding, const char *origin, const char *held,
+Diagnostic *binding_mismatch(const CallBinding *binding, const char *origin, const char *held,
                              Diagnostics *diagnostics);
 
 /* Gives params their defaults, checks that nothing is missing but arrays, makes the kernel's checks

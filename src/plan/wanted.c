@@ -18,7 +18,8 @@ static void want(ExprPool *pool, Map *wanted, const void *thing, const Expr *whe
 /* When an operand's value counts, given when that of the whole does. */
 static const Expr *operand_wanted(ExprPool *pool, const Expr *whole, int operand, const Expr *when)
 {
-    bool only_computes = whole->kind == EXPR_OPERATION || whole->kind == EXPR_CALL || whole->kind == EXPR_PRODUCT ||
+    bool only_computes = whole->kind == EXPR_OPERATION || whole->kind == EXPR_CALL ||
+                         whole->kind == EXPR_PRODUCT ||
                          (whole->kind == EXPR_REDUCE && operand == REDUCE_VALUE);
     if (!only_computes)
         return expr_bool(pool, true);

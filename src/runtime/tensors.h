@@ -1,4 +1,4 @@
-/* Binding and checking a call's arguments, and making the call. The commands, libtegel and
+/* CallBinding and checking a call's arguments, and making the call. The commands, libtegel and
  * generated libraries each describe their kernel in a TegelSignature, and all the rest is done
  * here. */
 #pragma once

@@ -79,7 +79,7 @@ Test(lowering, pairs_are_gathered_whole_where_eight_fit_a_register)
           "vectorize out [i = 16]\n", "arith");
     const char *text =
         shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v4 --emit arith");
-    cr_expect_eq(count_of_text(text, "{pairs = 1}"), 2 * 2); /* in each version */
+    cr_expect_eq(count_of_text(text, "{run = 2}"), 2 * 2); /* in each version */
 }
 
 Test(lowering, a_ragged_tile_gathers_neighbours_by_loads_too)

@@ -147,8 +147,8 @@ static LLVMValueRef access_each(Emitter *emitter, const LaneTransfer *transfer, 
 
 LLVMValueRef emit_device_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer)
 {
-    if (op_attribute(op, "pairs"))
-        return emit_refusal(emitter, op, "only a CPU gathers pairs");
+    if (tiny_gather_run(op) > 1)
+        return emit_refusal(emitter, op, "only a CPU gathers pairs or longer runs");
     if (!transfer->mask)
         return transfer->offsets ? access_each(emitter, transfer, NULL)
                                  : emit_whole(emitter, transfer);

@@ -122,7 +122,7 @@ static const char *decode_file(Arena *arena, const char *path, Image *image, boo
     return problem;
 }
 
-bool array_file_read(Call *call, Binding *binding, const char *path, Images *originals,
+bool array_file_read(Call *call, CallBinding *binding, const char *path, Images *originals,
                      Diagnostics *diagnostics)
 {
     Image image = {0};
@@ -149,7 +149,7 @@ bool array_file_read(Call *call, Binding *binding, const char *path, Images *ori
     return call_bind_array(call, binding, buffer, path, diagnostics);
 }
 
-static bool image_format_holds(Arena *arena, const FileFormat *format, const Binding *binding)
+static bool image_format_holds(Arena *arena, const FileFormat *format, const CallBinding *binding)
 {
     const Buffer *buffer = &binding->buffer;
     int64_t channels = image_channels(arena, binding);
@@ -159,7 +159,7 @@ static bool image_format_holds(Arena *arena, const FileFormat *format, const Bin
             (buffer->type == TYPE_U16 && format->sixteen_bits));
 }
 
-bool array_file_can_hold(const Binding *binding, const char *path, Diagnostics *diagnostics)
+bool array_file_can_hold(const CallBinding *binding, const char *path, Diagnostics *diagnostics)
 {
     const FileFormat *format = format_of_path(path);
     if (!format) {
@@ -189,7 +189,7 @@ static bool colours_suit(ColourSpace colours, int64_t channels)
 }
 
 typedef struct {
-    const Binding *binding;
+    const CallBinding *binding;
     Images originals;
 } ArrayOutput;
 
@@ -218,7 +218,8 @@ static const char *write_array(Arena *arena, const Output *output, FILE *file)
     return problem;
 }
 
-Output array_file_output(Arena *arena, const Binding *binding, const char *path, Images originals)
+Output array_file_output(Arena *arena, const CallBinding *binding, const char *path,
+                         Images originals)
 {
     ArrayOutput *array = NEW(arena, ArrayOutput);
     *array = (ArrayOutput){binding, originals};

@@ -12,11 +12,12 @@ bool array_file_has_extension(const char *path);
 
 /* Binds an input to a file's contents, and adds to `originals` if that is a picture. False after an
  * error. */
-bool array_file_read(Call *call, Binding *binding, const char *path, Images *originals,
+bool array_file_read(Call *call, CallBinding *binding, const char *path, Images *originals,
                      Diagnostics *diagnostics);
 
 /* Whether a file of that name can hold an output, whose shape has been resolved. If not,
  * says why. */
-bool array_file_can_hold(const Binding *binding, const char *path, Diagnostics *diagnostics);
+bool array_file_can_hold(const CallBinding *binding, const char *path, Diagnostics *diagnostics);
 /* How to write such an output, once it has been computed. */
-Output array_file_output(Arena *arena, const Binding *binding, const char *path, Images originals);
+Output array_file_output(Arena *arena, const CallBinding *binding, const char *path,
+                         Images originals);

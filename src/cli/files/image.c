@@ -90,7 +90,7 @@ static bool fits_channels(const Buffer *image, int64_t wanted)
 /* The extent's value if it is a constant or a size that has one already, or else -1. */
 static int64_t known_extent(const Call *call, const Expr *extent)
 {
-    const Binding *size =
+    const CallBinding *size =
         extent->kind == EXPR_VARIABLE ? call_find(call, extent->variable->name) : NULL;
     return extent->kind == EXPR_CONSTANT ? extent->constant.i
            : size && size->bound         ? size->value.i
@@ -108,7 +108,7 @@ static int64_t declared_channels(const Call *call, const Array *array, bool plan
 
 /* A width that comes first would be given the picture's height. That is meant only where it has a
  * value already, as for a second picture that is the first one's transpose. */
-static bool check_axes(const Call *call, const Binding *binding, ChannelOrder order,
+static bool check_axes(const Call *call, const CallBinding *binding, ChannelOrder order,
                        const char *path, Diagnostics *diagnostics)
 {
     const Array *array = binding->array;
@@ -126,7 +126,7 @@ static bool check_axes(const Call *call, const Binding *binding, ChannelOrder or
     return false;
 }
 
-static bool check_fit(const Buffer *image, const Binding *binding, int64_t channels,
+static bool check_fit(const Buffer *image, const CallBinding *binding, int64_t channels,
                       const char *path, Diagnostics *diagnostics)
 {
     bool type_fits = fits_type(image, binding->type), shape_fits = fits_channels(image, channels);
@@ -170,8 +170,8 @@ static const unsigned char *sample_table(Arena *arena, const Buffer *image, Scal
     return table.data;
 }
 
-bool image_to_array(const Buffer *image, const Call *call, const Binding *binding, const char *path,
-                    Buffer *array, Diagnostics *diagnostics)
+bool image_to_array(const Buffer *image, const Call *call, const CallBinding *binding,
+                    const char *path, Buffer *array, Diagnostics *diagnostics)
 {
     const int64_t *extents = image->shape.extents;
     int64_t rows = extents[IMAGE_ROWS], columns = extents[IMAGE_COLUMNS], pixels = rows * columns;
@@ -200,7 +200,7 @@ bool image_to_array(const Buffer *image, const Call *call, const Binding *bindin
     return true;
 }
 
-int64_t image_channels(Arena *arena, const Binding *binding)
+int64_t image_channels(Arena *arena, const CallBinding *binding)
 {
     const Shape *shape = &binding->buffer.shape;
     ChannelOrder order = axes_channel_order(arena, binding->array);
@@ -212,7 +212,7 @@ int64_t image_channels(Arena *arena, const Binding *binding)
 /* Floats on another scale, such as 0 to 255, would be written white or black. A sample that misses
  * the range by a rounding error is not changed, and a black background says nothing of the scale.
  */
-static const char *check_scale(Arena *arena, const Binding *binding)
+static const char *check_scale(Arena *arena, const CallBinding *binding)
 {
     const Buffer *array = &binding->buffer;
     const double margin = 0.5 / UINT8_MAX;
@@ -237,7 +237,8 @@ static const char *check_scale(Arena *arena, const Binding *binding)
                         binding->name, least, most);
 }
 
-const char *image_from_array(Arena *arena, const Binding *binding, ScalarType depth, Buffer *image)
+const char *image_from_array(Arena *arena, const CallBinding *binding, ScalarType depth,
+                             Buffer *image)
 {
     const Buffer *array = &binding->buffer;
     bool planar = axes_channel_order(arena, binding->array) == CHANNELS_FIRST;

@@ -10,11 +10,12 @@ const char *image_allocate(Arena *arena, Buffer *image, ScalarType type, int64_t
                            int64_t columns, int channels);
 
 /* The image as the array of one of the call's bindings. False after an error. */
-bool image_to_array(const Buffer *image, const Call *call, const Binding *binding, const char *path,
-                    Buffer *array, Diagnostics *diagnostics);
+bool image_to_array(const Buffer *image, const Call *call, const CallBinding *binding,
+                    const char *path, Buffer *array, Diagnostics *diagnostics);
 
 /* How many channels the binding's resolved shape has, or 0 if it is no image's. */
-int64_t image_channels(Arena *arena, const Binding *binding);
+int64_t image_channels(Arena *arena, const CallBinding *binding);
 /* Floats from 0 to 1 become samples of the type `depth`. NULL, or else why the image cannot be
  * made. */
-const char *image_from_array(Arena *arena, const Binding *binding, ScalarType depth, Buffer *image);
+const char *image_from_array(Arena *arena, const CallBinding *binding, ScalarType depth,
+                             Buffer *image);

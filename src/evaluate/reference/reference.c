@@ -103,7 +103,7 @@ static void check_overlaps(Reference *machine)
 }
 
 /* False if the box is empty. */
-static bool evaluate_box(Reference *machine, const Box *box, Footprint *region)
+static bool evaluate_box(Reference *machine, const Box *box, ConcreteBox *region)
 {
     if (evaluate_index(machine, box->live) <= 0)
         return false;
@@ -117,11 +117,12 @@ static bool evaluate_box(Reference *machine, const Box *box, Footprint *region)
 }
 
 /* Arrays that are defined together are computed together, over all that is needed of any. */
-static bool group_region(Reference *machine, const Box *boxes, const Group *group, Footprint *hull)
+static bool group_region(Reference *machine, const Box *boxes, const Group *group,
+                         ConcreteBox *hull)
 {
     bool needed = false;
     EACH (array, group->arrays) {
-        Footprint region = {0};
+        ConcreteBox region = {0};
         if (!evaluate_box(machine, &boxes[array->id], &region))
             continue;
         for (int d = 0; d < array->rank; d++) {
@@ -135,7 +136,7 @@ static bool group_region(Reference *machine, const Box *boxes, const Group *grou
     return needed;
 }
 
-static void allocate(Reference *machine, const Array *array, const Footprint *region)
+static void allocate(Reference *machine, const Array *array, const ConcreteBox *region)
 {
     RefStorage *storage = &machine->storage[array->id];
     for (int d = 0; d < array->rank; d++) {
@@ -165,7 +166,7 @@ typedef struct {
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
 static RefLoop pure_loop(Reference *machine, const Definition *definition, const Variable *variable,
-                         const Footprint *region)
+                         const ConcreteBox *region)
 {
     int64_t start = INT64_MIN, end = INT64_MAX;
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
@@ -180,7 +181,7 @@ static RefLoop pure_loop(Reference *machine, const Definition *definition, const
 }
 
 static RefStatement statement_prepare(Reference *machine, const Definition *definition,
-                                      const Footprint *region)
+                                      const ConcreteBox *region)
 {
     Arena *arena = machine->arena;
     Arrays arrays = definition->group->arrays;
@@ -298,7 +299,7 @@ static void run_groups(Reference *machine, const Box *boxes)
 {
     VEC(RefStatement) statements = {0};
     EACH (group, machine->algorithm->groups) {
-        Footprint region = {0};
+        ConcreteBox region = {0};
         machine->definition = NULL;
         if (machine->failed || !group_region(machine, boxes, group, &region))
             continue;
@@ -359,7 +360,7 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error)
     return machine_finish(&machine, error);
 }
 
-bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
+bool reference_survey(const Bounds *bounds, void *const *arguments, ConcreteBox *regions,
                       bool *computed, Text *error)
 {
     Reference machine = machine_start(bounds->algorithm, arguments);
@@ -370,7 +371,7 @@ bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *r
     return machine_finish(&machine, error);
 }
 
-bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error)
+bool reference_needs(const Bounds *bounds, void *const *arguments, ConcreteBox *needs, Text *error)
 {
     Reference machine = machine_start(bounds->algorithm, arguments);
     EACH (check, bounds->argument_checks)
@@ -378,6 +379,6 @@ bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *ne
     bool has_work = !machine.failed && evaluate_index(&machine, bounds->work) > 0;
     for (int i = 0; i < bounds->algorithm->arguments.count; i++)
         if (!has_work || !evaluate_box(&machine, &bounds->needs[i], &needs[i]))
-            needs[i] = (Footprint){0};
+            needs[i] = (ConcreteBox){0};
     return machine_finish(&machine, error);
 }

@@ -13,13 +13,13 @@ bool reference_run(const Bounds *bounds, void *const *arguments, Text *error);
 /* [start, end) in each dimension. */
 typedef struct {
     int64_t starts[MAX_RANK], ends[MAX_RANK];
-} Footprint;
+} ConcreteBox;
 
 /* Makes only the entry checks, and looks at no array. Says for each of the algorithm's groups
  * whether the call would compute it, and over what. */
-bool reference_survey(const Bounds *bounds, void *const *arguments, Footprint *regions,
+bool reference_survey(const Bounds *bounds, void *const *arguments, ConcreteBox *regions,
                       bool *computed, Text *error);
 
 /* Makes only the checks on sizes and params, and gives each of the bounds' needs, by argument. One
  * that is not needed is all zeroes. */
-bool reference_needs(const Bounds *bounds, void *const *arguments, Footprint *needs, Text *error);
+bool reference_needs(const Bounds *bounds, void *const *arguments, ConcreteBox *needs, Text *error);

@@ -106,7 +106,7 @@ static Value *total_whole(TileEmitter *emitter, const Nest *nest, const Work *wo
 {
     Builder *builder = emitter->builder;
     Tile tile = tile_create(emitter, work, nest->at_step);
-    if (nest->kind == NEST_CLEAR_TOTALS) {
+    if (nest->kind == NEST_CLEAR_TOTALS || !accumulator) {
         access_totals(&tile, row, emit_no_terms(builder, TYPE_F64));
         return accumulator;
     }

@@ -60,7 +60,7 @@ static double usual_tolerance(const Variant *variant)
     return tolerance;
 }
 
-static const char *describe_difference(const Call *call, const Binding *output,
+static const char *describe_difference(const Call *call, const CallBinding *output,
                                        const Buffer *expected, Comparison comparison)
 {
     Arena *arena = call->arena;
@@ -304,7 +304,7 @@ static void explain_no_check(const CheckRun *checker, const Call *given)
         return;
     const char *refusal = checker->refusal;
     if (!refusal && !has_open_size(given))
-        refusal = work_estimate(checker->bounds, call, &(Work){0});
+        refusal = work_estimate(checker->bounds, call, &(WorkEstimate){0});
     if (!refusal) {
         diagnostic_help(diagnostic_error(diagnostics, (Span){0},
                                          "found no sizes that %s allows and that are small enough",

@@ -22,7 +22,7 @@ typedef struct {
     VEC(OpenSize) unknowns;
 } SizeSearch;
 
-bool binding_sets_shape(const Call *call, const Binding *binding)
+bool binding_sets_shape(const Call *call, const CallBinding *binding)
 {
     EACH (other, call->bindings)
         for (int d = 0; binding->variable && other->array && d < other->array->rank; d++)
@@ -31,7 +31,7 @@ bool binding_sets_shape(const Call *call, const Binding *binding)
     return false;
 }
 
-static void set_integer(Binding *binding, int64_t value)
+static void set_integer(CallBinding *binding, int64_t value)
 {
     binding_set_value(binding, scalar_from_int(binding->type, value), NULL);
 }
@@ -43,7 +43,7 @@ static bool holds(const Call *call, const Expr *condition)
 }
 
 /* Moves the value up, or failing that down, until the condition holds. */
-static bool move_until(const Call *call, Binding *binding, const Expr *condition)
+static bool move_until(const Call *call, CallBinding *binding, const Expr *condition)
 {
     int64_t first = binding->value.i;
     for (int64_t value = first + 1; value <= FAR_SEARCH;) {
@@ -68,7 +68,8 @@ static void meet_requirements(const SizeSearch *search, const Call *call)
         bool met = !count || holds(call, requirement.condition);
         for (int i = 0, first = met ? 0 : random_below(search->random, count); !met && i < count;
              i++) {
-            Binding *binding = call->bindings.items[search->unknowns.items[(first + i) % count].at];
+            CallBinding *binding =
+                call->bindings.items[search->unknowns.items[(first + i) % count].at];
             met = expr_uses(call->arena, requirement.condition, binding->variable) &&
                   move_until(call, binding, requirement.condition);
         }
@@ -118,7 +119,7 @@ static bool has_negative_extent(const Call *call, const Variable *variable)
 static int64_t find_margin(const SizeSearch *search, const OpenSize *unknown)
 {
     Call *call = call_with_all(search, LARGEST_MARGIN);
-    Binding *binding = call->bindings.items[unknown->at];
+    CallBinding *binding = call->bindings.items[unknown->at];
     for (int64_t value = 0; value <= LARGEST_MARGIN; value++) {
         set_integer(binding, value);
         if (!has_negative_extent(call, binding->variable))
@@ -306,7 +307,7 @@ void sizes_typical(const Bounds *bounds, Call *call)
     if (*refusal && strcmp(refusal, find_refusal(call_with_all(&search, NEAR_SEARCH))) == 0)
         best.call = call_with_all(&search, LARGEST_MARGIN);
     EACH (unknown, search.unknowns) {
-        Binding *binding = call->bindings.items[unknown.at];
+        CallBinding *binding = call->bindings.items[unknown.at];
         if (best.call && !binding->variable->default_value && binding_sets_shape(call, binding))
             set_integer(binding, best.call->bindings.items[unknown.at]->value.i);
     }

@@ -7,7 +7,7 @@
 /* A resolved call, and what it costs. */
 typedef struct {
     Call *call;
-    Work work;
+    WorkEstimate work;
 } Trial;
 
 typedef VEC(Trial) Trials;
@@ -28,4 +28,4 @@ Trials sizes_awkward(const Bounds *bounds, const Call *given, Integers edges, Bu
 void sizes_typical(const Bounds *bounds, Call *call);
 
 /* Whether the caller could choose this argument's value to make arrays larger or smaller. */
-bool binding_sets_shape(const Call *call, const Binding *binding);
+bool binding_sets_shape(const Call *call, const CallBinding *binding);

@@ -6,7 +6,7 @@
 #include <math.h>
 
 static void count_definition(Effort *effort, const Environment *middle,
-                             const Definition *definition, const Footprint *footprint)
+                             const Definition *definition, const ConcreteBox *footprint)
 {
     double times = 1;
     EACH (variable, definition->pure)
@@ -26,9 +26,9 @@ static void count_definition(Effort *effort, const Environment *middle,
     effort_add_values(effort, middle, definition, times);
 }
 
-const char *work_estimate(const Bounds *bounds, const Call *call, Work *work)
+const char *work_estimate(const Bounds *bounds, const Call *call, WorkEstimate *work)
 {
-    *work = (Work){0};
+    *work = (WorkEstimate){0};
     EACH (binding, call->bindings) {
         work->bytes += (double)buffer_bytes(&binding->buffer);
         work->effort += (double)binding->buffer.count;
@@ -37,7 +37,7 @@ const char *work_estimate(const Bounds *bounds, const Call *call, Work *work)
 
     Arena *arena = arena_create();
     Groups groups = bounds->algorithm->groups;
-    Footprint *footprints = NEW_ARRAY(arena, Footprint, groups.count);
+    ConcreteBox *footprints = NEW_ARRAY(arena, ConcreteBox, groups.count);
     bool *computed = NEW_ARRAY(arena, bool, groups.count);
     Effort effort = {0};
     Text refusal = {.arena = call->arena};

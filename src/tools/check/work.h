@@ -10,8 +10,8 @@ typedef struct {
     double bytes;      /* of the inputs and outputs */
     bool has_output;   /* some output has an element */
     bool is_guess;     /* some range depends on data */
-} Work;
+} WorkEstimate;
 
 /* For a resolved call, whose arrays need not be there. Returns NULL, or else the message with which
  * the entry checks would fail it. */
-const char *work_estimate(const Bounds *bounds, const Call *call, Work *work);
+const char *work_estimate(const Bounds *bounds, const Call *call, WorkEstimate *work);

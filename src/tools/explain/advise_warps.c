@@ -48,7 +48,7 @@ static WarpValue warp_value_of_argument(WarpEvaluator *warp, const Value *value)
 {
     const Op *owner = value->region->owner;
     if (!owner) {
-        const Binding *binding = warp->explanation->call->bindings.items[value->position];
+        const CallBinding *binding = warp->explanation->call->bindings.items[value->position];
         return binding->array ? (WarpValue){true, .base = value, .name = binding->name}
                               : warp_value_uniform(binding->value);
     }

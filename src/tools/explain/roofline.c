@@ -27,7 +27,7 @@ static const Source *benchmark_file(const Microbenchmark *benchmark, const char 
 
 /* The fastest call's seconds, and its work; 0 after an error. `define` is a -D for the benchmark.
  */
-static double benchmark_run(const Microbenchmark *benchmark, Define define, Work *work)
+static double benchmark_run(const Microbenchmark *benchmark, Define define, WorkEstimate *work)
 {
     Arena *arena = benchmark->compiler->arena;
     Diagnostics *diagnostics = benchmark->compiler->diagnostics;
@@ -57,7 +57,7 @@ static double benchmark_run(const Microbenchmark *benchmark, Define define, Work
 bool roofline_measure(Compiler *compiler, const Bounds *bounds, const Call *call, int threads,
                       Roofline *roofline)
 {
-    Work work;
+    WorkEstimate work;
     work_estimate(bounds, call, &work);
     *roofline = (Roofline){work.is_guess ? 0 : work.arithmetic, work.bytes};
 

@@ -32,7 +32,7 @@ static bool link_guest(BuildDirectory *directory, const Code *object)
            run(directory, "AARCH64_CC", "aarch64-linux-gnu-gcc", COUNT_OF(words), words);
 }
 
-static size_t argument_bytes(const Binding *binding)
+static size_t argument_bytes(const CallBinding *binding)
 {
     return binding->array ? buffer_bytes(&binding->buffer) : sizeof binding->stored;
 }

@@ -40,7 +40,7 @@ int64_t random_limit(Random *random)
 }
 
 /* Later tries are smaller. */
-static Scalar choose_value(const Binding *binding, Random *random, int try)
+static Scalar choose_value(const CallBinding *binding, Random *random, int try)
 {
     static const int sizes[] = {0,  1,  1,  2,  3,  4,  5,  6,  7,  8,  8,  9,  11, 12, 13, 15,
                                 16, 16, 17, 19, 23, 24, 31, 32, 33, 37, 48, 64, 65, 71, 97, 131};
@@ -108,7 +108,7 @@ static Assumptions choose_assumptions(const Subject *subject)
 static void meet_assumptions(const Subject *subject, Call *call)
 {
     EACH (assumption, subject->assumptions) {
-        Binding *binding = call->bindings.items[assumption.argument];
+        CallBinding *binding = call->bindings.items[assumption.argument];
         int64_t value = int_min(int_max(binding->value.i, assumption.least), assumption.most);
         binding_set_value(binding, (Scalar){.i = value}, "the fuzzer");
     }
@@ -130,7 +130,7 @@ static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
         if (!call_resolve(call, &ignored))
             continue;
         /* A call that the entry checks refuse is worth making now and then. */
-        Work work;
+        WorkEstimate work;
         bool refused = work_estimate(bounds_original(subject->bounds), call, &work);
         if (work.effort > most_effort(subject) || (refused && (seed + try) % 8))
             continue;
@@ -144,8 +144,8 @@ static Call *find_call(const Subject *subject, uint64_t seed, double *effort)
  * one that the entry checks find, must fail the call. Specialised code may need less. */
 static bool must_fail(const Subject *subject, const Call *call, const char *failure)
 {
-    if (work_estimate(bounds_original(subject->bounds), call, &(Work){0}))
-        return work_estimate(subject->bounds, call, &(Work){0});
+    if (work_estimate(bounds_original(subject->bounds), call, &(WorkEstimate){0}))
+        return work_estimate(subject->bounds, call, &(WorkEstimate){0});
     const char *place = strchr(failure, ':');
     long line = place ? strtol(place + 1, NULL, 10) : 0;
     EACH (group, subject->bounds->algorithm->groups)

@@ -108,20 +108,21 @@ Test(algorithm_read, maths_functions_stay_calls_and_small_powers_multiply)
 {
     EXPECT_VALUES({"exp(a)", "exp(a)"}, {"hypot(h, 2)", "f16(hypot(f32(h), 2:f32))"},
                   {"pow(a, 2) + b", "add(mul(a, a), b)"}, {"pow(d, 3.0)", "mul(mul(d, d), d)"},
-                  {"pow(a, 4)", "mul(mul(a, a), mul(a, a))"}, {"pow(a, -2)", "div(1:f32, mul(a, a))"},
-                  {"pow(A[i], 0)", "after(A(i), 1:f32)"}, {"pow(a, 5)", "pow(a, 5:f32)"},
-                  {"pow(a, f32(2))", "pow(a, 2:f32)"}, {"log10(1000) + log10(f32(100))", "5:f32"});
+                  {"pow(a, 4)", "mul(mul(a, a), mul(a, a))"},
+                  {"pow(a, -2)", "div(1:f32, mul(a, a))"}, {"pow(A[i], 0)", "after(A(i), 1:f32)"},
+                  {"pow(a, 5)", "pow(a, 5:f32)"}, {"pow(a, f32(2))", "pow(a, 2:f32)"},
+                  {"log10(1000) + log10(f32(100))", "5:f32"});
 }
 
 Test(algorithm_read, exact_functions_give_exact_values)
 {
-    EXPECT_VALUES({"sign(-7) * 10 + sign(0)", "-10:i32"}, {"sign(u8(200))", "1:u8"},
-                  {"sign(-0.0)", "-0:f32"}, {"sign(f16(-0.25))", "-1:f16"}, {"isnan(sign(nan))", "true"},
-                  {"copysign(2, -0.0)", "-2:f32"}, {"copysign(bf16(-3), 1)", "3:bf16"},
-                  {"isinf(-inf) and not isinf(nan) and not isinf(1e300)", "true"},
-                  {"clz(1)", "31:i32"}, {"u8(clz(1))", "7:u8"}, {"clz(i16(-1))", "0:i16"},
-                  {"clz(u64(0))", "64:u64"}, {"ctz(40)", "3:i32"}, {"ctz(i8(0))", "8:i8"},
-                  {"ctz(i16(-32768))", "15:i16"});
+    EXPECT_VALUES(
+        {"sign(-7) * 10 + sign(0)", "-10:i32"}, {"sign(u8(200))", "1:u8"}, {"sign(-0.0)", "-0:f32"},
+        {"sign(f16(-0.25))", "-1:f16"}, {"isnan(sign(nan))", "true"},
+        {"copysign(2, -0.0)", "-2:f32"}, {"copysign(bf16(-3), 1)", "3:bf16"},
+        {"isinf(-inf) and not isinf(nan) and not isinf(1e300)", "true"}, {"clz(1)", "31:i32"},
+        {"u8(clz(1))", "7:u8"}, {"clz(i16(-1))", "0:i16"}, {"clz(u64(0))", "64:u64"},
+        {"ctz(40)", "3:i32"}, {"ctz(i8(0))", "8:i8"}, {"ctz(i16(-32768))", "15:i16"});
 }
 
 Test(algorithm_read, a_users_names_hide_the_built_ins)

@@ -178,7 +178,7 @@ Test(checker, counts_the_work_of_a_matrix_product)
     Call *call = call_create(arena, bounds);
     binding_set_value(call_find(call, "M"), (Scalar){.i = 3}, NULL);
     binding_set_value(call_find(call, "K"), (Scalar){.i = 5}, NULL);
-    Work work;
+    WorkEstimate work;
     cr_assert(call_resolve(call, &diagnostics));
     cr_assert_null(work_estimate(bounds, call, &work));
     cr_expect_eq(work.arithmetic, 2 * 3 * 5 * 7);

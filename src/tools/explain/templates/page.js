@@ -32,7 +32,7 @@ const bar = (fraction, kind = "") =>
 const figures = value => String(Number(value.toPrecision(value < 1000 ? 3 : 4)));
 
 const TOKENS =
-  /(?<comment>#.*)|(?<handle>%[A-Za-z_]\w*)|(?<number>\b\d[\d.]*\b(?!\w))|(?<keyword>(?<=^\s*(?:[^=#]*=\s*)?)(?:tile|fuse|inline|slide|vectorize|parallel|unroll|interchange|merge|split_reduction|copy|clone|pack|store|stream|prefetch|tensorize|pipeline|match)(?=\s+[\w%"])|\b(?:input|output|param|const|let|fn|require|import|pad|for|in|into|along|if|then|else|sequence|yield|alternatives)\b)/g;
+  /(?<comment>#.*)|(?<handle>%[A-Za-z_]\w*)|(?<number>\b\d[\d.]*\b(?!\w))|(?<keyword>(?<=^\s*(?:[^=#]*=\s*)?)[a-z_]+(?=\s+(?!(?:for|in|where|and|or|then|else)\b)[\w%"])|\b(?:input|output|param|const|let|fn|require|import|pad|for|in|into|along|if|then|else|sequence|yield|alternatives)\b)/g;
 
 function coloured(text) {
   if (text.length > 400) return [text];
