@@ -270,7 +270,7 @@ static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *de
     for (int d = 0; d < func->array->rank; d++)
         if (group_is_pure_in(func->array->group, d))
             loops &= ~demand->follows[d];
-        else if (depth == DEPTH_ROW && goes_on(func, d) && !cluster->sizes[cluster->row_dimension])
+        else if (depth == DEPTH_ROW && cluster->row_dimension >= 0 && goes_on(func, d) && !cluster->sizes[cluster->row_dimension])
             loops &= ~(demand->follows[d] & 1U << cluster->row_dimension);
     return loops;
 }
