@@ -97,7 +97,9 @@ static double executions(const TileCost *cost, Axes axes)
     double outer = 1, count = 1;
     for (int axis = 0; axes >> axis; axis++) {
         outer *= cost->trips[axis];
-        count = axes & axis_bit(axis) && cost->trips[axis] > 1 ? outer : count;
+        /* A size that fits one tile still has its loop, and nothing moves out of that. */
+        bool loops = cost->trips[axis] > 1 || !cost->summary->axes.items[axis].constant;
+        count = axes & axis_bit(axis) && loops ? outer : count;
     }
     return count;
 }
@@ -126,6 +128,11 @@ static double access_cycles(const TileCost *cost, const ArrayAccess *access)
     if (row.stride > 0 && cost->summary->axes.items[cost->tiling->lanes].extent < row.lanes &&
         row.lanes <= SHORT_EXTENT)
         cycles *= 3;
+    /* The one tile in which a subscript starts again gathers. */
+    RowAccess wrapping = {INFINITY, row.lanes, row.bytes, 1};
+    for (int d = 0; d < access->array->rank; d++)
+        if (access->subscripts[d]->cyclic & cost->lane_axis)
+            cycles += row_access_cycles(cost->target, wrapping) / cost->trips[cost->tiling->lanes];
     if (access->array->pad != PAD_NONE && access_is_indirect(access))
         cycles += PADDING_TEST_CYCLES;
     Axes unused = summary_axes(cost->summary) & ~access->axes;

@@ -144,12 +144,33 @@ static LLVMValueRef emit_special(Emitter *emitter, const Op *op, LLVMValueRef *o
     }
 }
 
+/* On x86, LLVM makes a 16-bit multiply-high of a product of widened lanes that is shifted right by
+ * 16 in all, and in lanes of 64 bits it then extends that by the wrong sign. */
+static bool shifts_wide_product(const Emitter *emitter, const Op *op)
+{
+    Scalar count;
+    const Type *type = op->results[0]->type;
+    if (op->def != ARITH(shr) || !type->def || scalar_type_bytes(type->element) < 8 ||
+        emitter->target->architecture != ARCHITECTURE_X86_64 || emitter->target->gpu ||
+        !value_constant(op->operands[1], &count) || count.u > 16)
+        return false;
+    const Op *source = op->operands[0]->op;
+    while (source && source->def != ARITH(mul) &&
+           (source->def == ARITH(shr) || source->operand_count == 1))
+        source = source->operands[0]->op;
+    return source && source->def == ARITH(mul);
+}
+
 LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op)
 {
     LLVMBuilderRef builder = emitter->builder;
     LLVMValueRef operands[MAX_ARITY] = {0};
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = emit_value(emitter, op->operands[i]);
+    if (shifts_wide_product(emitter, op)) {
+        LLVMValueRef count = emit_hidden(emitter, emit_lane(emitter, operands[1], 0));
+        operands[1] = emit_splat(emitter, count, (int)type_element_count(op->results[0]->type));
+    }
     const Spelling *spelling = &spellings[op->def->code];
     Class class = class_of(op->operands[0]->type->element);
     int predicate = spelling->predicates[class];

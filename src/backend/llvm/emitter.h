@@ -108,6 +108,8 @@ LLVMValueRef emit_scalar(LLVMTypeRef type, ScalarType element, Scalar value);
 LLVMValueRef emit_integer(const Emitter *emitter, LLVMTypeRef type, int64_t value);
 /* A vector of i32: first, first + step, ... */
 LLVMValueRef emit_ramp(const Emitter *emitter, int first, int step, int lanes);
+/* The same integer in a CPU's register, at no cost, but with nothing known of it. */
+LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer);
 /* One lane of a vector; anything else, NULL included, stays as it is. */
 LLVMValueRef emit_lane(const Emitter *emitter, LLVMValueRef value, int lane);
 LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);

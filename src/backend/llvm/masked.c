@@ -130,8 +130,9 @@ static LLVMValueRef lane_offset(const Emitter *emitter, const LaneTransfer *tran
         return emit_lane(emitter, transfer->offsets, lane);
     LLVMTypeRef type = LLVMVectorType(emitter->i64, (unsigned)transfer->lanes / 2);
     LLVMValueRef pairs = LLVMBuildBitCast(builder, transfer->offsets, type, "");
-    /* Frozen, or LLVM would go back to the single lanes. */
-    LLVMValueRef pair = LLVMBuildFreeze(builder, emit_lane(emitter, pairs, lane / 2), "");
+    /* Hidden, or LLVM would go back to the single lanes. Through a mere freeze, LLVM 19 can take a
+     * pair's upper half for zero. */
+    LLVMValueRef pair = emit_hidden(emitter, emit_lane(emitter, pairs, lane / 2));
     LLVMValueRef half = emit_integer(emitter, emitter->i64, 32);
     return LLVMBuildAShr(builder, lane % 2 ? pair : LLVMBuildShl(builder, pair, half, ""), half,
                          "");

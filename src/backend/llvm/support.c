@@ -161,3 +161,19 @@ void emit_metadata(const Emitter *emitter, LLVMValueRef instruction, const char 
                     LLVMGetMDKindIDInContext(emitter->context, kind, (unsigned)strlen(kind)),
                     LLVMMDNodeInContext(emitter->context, operands, (unsigned)count));
 }
+
+LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer)
+{
+    static const char constraints[] = "=r,0";
+    LLVMTypeRef type = LLVMTypeOf(integer), function = LLVMFunctionType(type, &type, 1, false);
+    LLVMValueRef nothing = LLVMGetInlineAsm(function, "", 0, constraints, sizeof constraints - 1,
+                                            false, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(emitter->builder, function, nothing, &integer, 1, "");
+    static const char *const traits[] = {"memory", "nounwind", "willreturn"};
+    for (int i = 0; i < COUNT_OF(traits); i++) {
+        unsigned kind = LLVMGetEnumAttributeKindForName(traits[i], strlen(traits[i]));
+        LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                                 LLVMCreateEnumAttribute(emitter->context, kind, 0));
+    }
+    return call;
+}

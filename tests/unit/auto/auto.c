@@ -286,3 +286,16 @@ Test(automatic, a_script_that_needs_its_constants_is_kept_under_an_if)
     cr_expect_eq(both->schedule->versions.count, 2);
     cr_expect_eq(both->report.knobs.count, 1);
 }
+
+Test(automatic, expects_no_load_to_leave_a_loop_that_happens_to_be_short)
+{
+    static const char text[] =
+        "input p: f32[N]\ninput c: f32[V, 2]\noutput o: i32[N]\n"
+        "o[n] = sum(i32(p[n] < c[(v + 1) % V, 0] / c[(v + 1) % V, 1]) for v in 0..V)\n";
+    Compiler *compiler = compiler_for("x86-64-v4", false);
+    const Bounds *bounds =
+        compiler_read(compiler, source_from_text(shell.arena, "test", text, strlen(text)));
+    const Argument *sizes = bounds->algorithm->arguments.items + 3;
+    Hint hints[] = {{sizes[0].variable, {.i = 100000}}, {sizes[1].variable, {.i = 64}}};
+    expect_without(compiler_choose(compiler, bounds, (Hints){hints, 2, 2})->text, "along v");
+}
