@@ -161,6 +161,22 @@ static bool shifts_wide_product(const Emitter *emitter, const Op *op)
     return source && source->def == ARITH(mul);
 }
 
+/* No CPU divides a vector. The divisors are hidden, since LLVM 19 can move a division of vectors
+ * past the select that keeps a zero out of one lane, and then drop all the lanes. */
+static LLVMValueRef divide_each_lane(Emitter *emitter, LLVMOpcode opcode, LLVMValueRef a,
+                                     LLVMValueRef b)
+{
+    LLVMValueRef result = LLVMGetPoison(LLVMTypeOf(a));
+    for (int i = 0; i < (int)LLVMGetVectorSize(LLVMTypeOf(a)); i++) {
+        LLVMValueRef divisor = emit_hidden(emitter, emit_lane(emitter, b, i));
+        LLVMValueRef quotient =
+            LLVMBuildBinOp(emitter->builder, opcode, emit_lane(emitter, a, i), divisor, "");
+        result = LLVMBuildInsertElement(emitter->builder, result, quotient,
+                                        emit_integer(emitter, emitter->i64, i), "");
+    }
+    return result;
+}
+
 LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op)
 {
     LLVMBuilderRef builder = emitter->builder;
@@ -174,6 +190,9 @@ LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op)
     const Spelling *spelling = &spellings[op->def->code];
     Class class = class_of(op->operands[0]->type->element);
     int predicate = spelling->predicates[class];
+    if (op->def == ARITH(quot) && op->results[0]->type->def && !emitter->target->gpu &&
+        !value_op(op->operands[1], TINY(constant)))
+        return divide_each_lane(emitter, spelling->opcodes[class], operands[0], operands[1]);
     if (spelling->opcodes[class])
         return LLVMBuildBinOp(builder, spelling->opcodes[class], operands[0], operands[1], "");
     if (predicate && class == FLOATING)

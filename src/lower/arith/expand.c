@@ -105,8 +105,8 @@ static bool expand_op(Rewriter *rewriter, const Op *op)
     Value *value;
     if (op_tiny_operation(op, &operation)) {
         value = expand_arithmetic(rewriter, op, operation);
-    } else if (op->def == TINY(sum) ||
-               (op->def == TINY(reduce) && op->results[0]->type->element != TYPE_BOOL)) {
+    } else if (op->def == TINY(sum) || (op->def == TINY(reduce) && op_combine(op) != COMBINE_ANY &&
+                                        op_combine(op) != COMBINE_ALL)) {
         operation = op->def == TINY(sum) ? OPERATION_ADD : combine_operation(op_combine(op));
         value = expand_reduction(rewriter->builder, operation,
                                  rewriter_value(rewriter, op->operands[0]));
