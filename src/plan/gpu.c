@@ -220,7 +220,7 @@ void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t
             name, bytes,
             before ? arena_format(planner->arena, " beside the %" PRId64 " of other arrays", before)
                    : "",
-            planner->target->cpu, limit)
+            planner->target->card, limit)
             ->help = "use smaller tiles";
     else
         planner->shared_bytes +=

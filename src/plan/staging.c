@@ -276,7 +276,7 @@ void plan_product(Planner *planner, Piece *piece, const Facts *facts)
                                       "its factors need %" PRId64
                                       " bytes of shared memory, and a block on %s has %" PRId64
                                       " left",
-                                      bytes, planner->target->cpu, left),
+                                      bytes, planner->target->card, left),
                          "use smaller tiles");
     piece->work->product = product;
 }

@@ -23,7 +23,7 @@ static bool check_counts(Script *script, const TransformCall *call)
     if (total > MAX_BLOCK_THREADS) {
         error = script_refuse(script, call->gpu_clause.span,
                               "this is %" PRId64 " threads, and a block on %s has at most %d",
-                              total, script->target->cpu, MAX_BLOCK_THREADS);
+                              total, script->target->card, MAX_BLOCK_THREADS);
         diagnostic_help(error, "use fewer: they are repeated to cover the tile");
     } else if (call->number_span.source && !call->threads.count) {
         error = script_error(script, call->number_span, "`vector` needs `threads` ahead of it");

@@ -70,6 +70,7 @@ static bool target_field(Asker *asker, const char *name, Answer *answer)
         {"target.vector_registers", ANSWER_INTEGER, target->vector_registers},
         {"target.l1_bytes", ANSWER_INTEGER, target->l1_bytes},
         {"target.l2_bytes", ANSWER_INTEGER, target->l2_bytes},
+        {"target.shared_bytes", ANSWER_INTEGER, target->shared_bytes},
     };
     for (int i = 0; i < COUNT_OF(fields); i++)
         if (strcmp(fields[i].name, name) == 0) {

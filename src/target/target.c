@@ -82,24 +82,20 @@ static const Target ampere = {
     .attributes = "+ptx80",
     .features = AVX512_FEATURES,
     .gpu = true,
-    .capability = 80,
-    .shared_bytes = 163 << 10,
     .vector_bytes = 16,
     .vector_registers = 64,
-    .l1_bytes = 192 << 10,
-    .l2_bytes = 40 << 20,
     .cache_line_bytes = 128,
 };
 
 typedef struct {
     const char *name;
-    int capability;
-    bool simulated;
+    int capability, shared_kilobytes, l1_kilobytes, l2_megabytes;
 } Card;
 
+/* sm_90a's code runs on nothing else. All other cards get sm_80's. */
 static const Card cards[] = {
-    {"cuda:sm_80", 80, false}, {"cuda:sm_90a", 90, false}, {"sim", 90, true},
-    {"sim:sm_80", 80, true},   {"sim:sm_90a", 90, true},
+    {"sm_80", 80, 163, 192, 40},  {"sm_86", 86, 99, 128, 6},    {"sm_89", 89, 99, 128, 48},
+    {"sm_90a", 90, 227, 256, 50}, {"sm_120", 120, 99, 128, 64},
 };
 
 static Target *target_create(Arena *arena, const Machine *machine)
@@ -139,34 +135,45 @@ static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
     return target_create(arena, &host);
 }
 
-static Target *card_create(Arena *arena, const Card *card)
+static Target *card_create(Arena *arena, const Card *card, const char *name)
 {
     Target *target = COPY_ARRAY(arena, Target, &ampere, 1);
-    target->name = card->name;
+    target->name = name;
+    target->card = card->name;
     target->host = target_find(
         arena, host_architecture() == ARCHITECTURE_X86_64 ? "x86-64-v3" : "aarch64", NULL);
-    target->simulated = card->simulated;
+    target->simulated = strncmp(name, "sim", strlen("sim")) == 0;
+    target->capability = card->capability;
+    target->shared_bytes = card->shared_kilobytes << 10;
+    target->l1_bytes = card->l1_kilobytes << 10;
+    target->l2_bytes = card->l2_megabytes << 20;
     if (card->capability == 90) {
-        target->cpu = "sm_90a";
+        target->cpu = card->name;
         target->features |= FEATURE_WARP_GROUPS;
-        target->capability = 90;
-        target->shared_bytes = 227 << 10;
-        target->l1_bytes = 256 << 10;
-        target->l2_bytes = 50 << 20;
     }
     return target;
 }
 
-/* A later card runs sm_80's code, but sm_90a's runs on nothing else. */
+/* For one that is not in the table, an sm_80 under its own name. */
+static Card card_with(Arena *arena, int capability)
+{
+    for (int i = 0; i < COUNT_OF(cards); i++)
+        if (cards[i].capability == capability)
+            return cards[i];
+    Card card = cards[0];
+    card.name = arena_format(arena, "sm_%d", capability);
+    return card;
+}
+
 static const Target *find_card(Arena *arena, Diagnostics *diagnostics)
 {
     TegelCall call = {.message = arena_alloc(arena, TEGEL_MESSAGE_SIZE)};
     int shared_bytes = 0;
     int capability = tegel_cuda_capability(&call, &shared_bytes);
     if (capability >= 80) {
-        Target *target = card_create(arena, &(Card){"cuda", capability});
-        target->shared_bytes = shared_bytes;
-        return target;
+        Card card = card_with(arena, capability);
+        card.shared_kilobytes = shared_bytes >> 10;
+        return card_create(arena, &card, "cuda");
     }
     Diagnostic *error =
         capability
@@ -190,12 +197,19 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
             return target_create(arena, &machines[i]);
         text_format(&names, ", %s", machines[i].name);
     }
+    if (strcmp(name, "sim") == 0) {
+        Card card = card_with(arena, 90);
+        return card_create(arena, &card, "sim");
+    }
     text_add(&names, ", cuda");
     for (int i = 0; i < COUNT_OF(cards); i++) {
-        if (strcmp(name, cards[i].name) == 0)
-            return card_create(arena, &cards[i]);
-        text_format(&names, ", %s", cards[i].name);
+        const char *real = arena_format(arena, "cuda:%s", cards[i].name);
+        const char *simulated = arena_format(arena, "sim:%s", cards[i].name);
+        if (strcmp(name, real) == 0 || strcmp(name, simulated) == 0)
+            return card_create(arena, &cards[i], strcmp(name, real) == 0 ? real : simulated);
+        text_format(&names, ", %s", real);
     }
+    text_add(&names, ", and sim in place of cuda");
     Diagnostic *error = diagnostic_error(diagnostics, (Span){0}, "unknown target '%s'", name);
     diagnostic_help(error, "the targets are host%s", text_string(&names));
     return NULL;

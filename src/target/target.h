@@ -47,6 +47,7 @@ struct Target {
     bool gpu;
     const Target *host; /* of a GPU: the plainest processor like this machine's */
     bool simulated;     /* a GPU whose code is run by the simulator */
+    const char *card;   /* of a GPU, for messages: "sm_86" */
     int capability;     /* of a GPU: 80 for sm_80 */
     int shared_bytes;   /* that a block may have */
     int vector_bytes, vector_registers;

@@ -63,7 +63,7 @@ static bool choose_warps(Script *script, const TransformCall *call, Subject subj
         if (threads > MAX_BLOCK_THREADS) {
             script_refuse(script, size.span,
                           "this makes %" PRId64 " threads, and a block on %s has at most %d",
-                          threads, script->target->cpu, MAX_BLOCK_THREADS);
+                          threads, script->target->card, MAX_BLOCK_THREADS);
             return false;
         }
     }
