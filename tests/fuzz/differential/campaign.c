@@ -62,7 +62,8 @@ static Round round_create(const Options *options, uint64_t seed)
         left -= shares[round.share++].percent;
     round.share = options->target ? 0 : round.share;
     round.program.target = options->target ? options->target : shares[round.share].name;
-    bool gpu = strncmp(round.program.target, "sim", 3) == 0;
+    bool gpu = strncmp(round.program.target, "sim", 3) == 0 ||
+               strncmp(round.program.target, "cuda", 4) == 0;
     round.program.algorithm = algorithm_invent(round.arena, &round.random, gpu);
     return round;
 }

@@ -144,6 +144,18 @@ static bool run_natively(Judge *judge)
     return true;
 }
 
+static bool run_on_card(Judge *judge)
+{
+    Runner runner;
+    if (!runner_prepare(judge->compiler, judge->variant, 1, &runner))
+        return false;
+    EACH (expected, judge->subject->expectations) {
+        Call *call = trial_open(expected, GUARD_END);
+        trial_close(judge, expected, call, runner_call(&runner, call), WAY_NATIVE, "on the card");
+    }
+    return true;
+}
+
 static bool run_emulated(Judge *judge)
 {
     Arena *arena = judge->compiler->arena;
@@ -191,8 +203,8 @@ static bool run_as_host(Judge *judge)
 static bool run_code(Judge *judge)
 {
     const Target *target = judge->compiler->target;
-    if (!target->gpu && target_runs_here(target))
-        return run_natively(judge);
+    if (target_runs_here(target))
+        return target->gpu ? run_on_card(judge) : run_natively(judge);
     if (emulator_suits(target))
         return run_emulated(judge);
     if (now_and_then(judge, 30) &&
@@ -251,13 +263,15 @@ Verdict subject_judge(const Subject *subject, Variant *variant, CheckDepth depth
     if (!variant_stage(compiler, variant, judge.last))
         return judge_refusal(&judge);
 
-    bool compiles = goes_through_llvm(&judge);
+    bool on_card = compiler->target->gpu && !compiler->target->simulated;
+    bool compiles = on_card || goes_through_llvm(&judge);
     judge.allowance = depth.thorough          ? 10 * ALLOWED_IN_FULL
                       : !depth.dice           ? ALLOWED_IN_FULL
                       : compiler->target->gpu ? ALLOWED_ON_GPUS
                       : compiles              ? ALLOWED_BESIDE_CODE
                                               : ALLOWED_ALONE;
-    simulate_calls(&judge);
+    if (!on_card || depth.thorough)
+        simulate_calls(&judge);
     if (!verdict->fault && compiles && !run_code(&judge))
         return judge_refusal(&judge);
     for (Stage stage = 0; !verdict->fault && stage <= judge.last; stage++)

@@ -185,9 +185,13 @@ Subject subject_create(Arena *arena, Program program)
 {
     Diagnostics *diagnostics = NEW(arena, Diagnostics);
     diagnostics->arena = arena;
-    Subject subject = {
-        compiler_create(arena, target_find(arena, program.target, diagnostics), diagnostics),
-        .seed = program.seed};
+    const Target *target = target_find(arena, program.target, diagnostics);
+    if (!target) {
+        fprintf(stderr, "%s\n",
+                compiler_take_errors(&(Compiler){.arena = arena, .diagnostics = diagnostics}));
+        exit(2);
+    }
+    Subject subject = {compiler_create(arena, target, diagnostics), .seed = program.seed};
     subject.compiler->pipeline.verifies = true;
     subject.compiler->exact = strncmp(program.algorithm, ANY_ORDER, strlen(ANY_ORDER)) != 0;
     subject.bounds =
