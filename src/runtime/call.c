@@ -66,28 +66,24 @@ int64_t tegel_workers(const TegelOptions *options)
 
 int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message)
 {
-    return tegel_run_with(entry, arguments, &(TegelOptions){.threads = threads}, message);
+    return tegel_run_with(entry, arguments,
+                          &(TegelCall){.message = message, .options.threads = threads});
 }
 
-int tegel_run_with(TegelEntry *entry, void *const *arguments, const TegelOptions *options,
-                   char *message)
+int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call)
 {
-    TegelCall call = {
-        .parallel = tegel_parallel,
-        .scratch = options->scratch ? tegel_borrow_scratch : tegel_scratch,
-        .report = tegel_report,
-        .workers = tegel_workers(options),
-        .device_scratch = tegel_cuda_scratch,
-        .describe = tegel_cuda_describe,
-        .launch = tegel_cuda_launch,
-        .message = message,
-        .options = *options,
-    };
-    message[0] = '\0';
+    call->parallel = tegel_parallel;
+    call->scratch = call->options.scratch ? tegel_borrow_scratch : tegel_scratch;
+    call->report = tegel_report;
+    call->workers = tegel_workers(&call->options);
+    call->device_scratch = tegel_cuda_scratch;
+    call->describe = tegel_cuda_describe;
+    call->launch = tegel_cuda_launch;
+    call->message[0] = '\0';
     FloatMode callers = float_mode_set_standard();
-    entry(&call, arguments);
+    entry(call, arguments);
     float_mode_restore(callers);
-    tegel_cuda_end(&call);
-    tegel_scratch_release(&call);
-    return atomic_load(&call.failed);
+    tegel_cuda_end(call);
+    tegel_scratch_release(call);
+    return atomic_load(&call->failed);
 }

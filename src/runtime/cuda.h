@@ -14,7 +14,7 @@ struct TegelModule {
     const char *ptx;
     const char *const *messages; /* a report's first word numbers them from 1 */
     int64_t message_count, report_words;
-    TegelLoaded *loaded; /* in each context so far */
+    _Atomic(TegelLoaded *) loaded; /* in each context so far */
 };
 
 struct TegelLaunch {
@@ -44,7 +44,7 @@ TEGEL_RUNTIME void *tegel_cuda_scratch(TegelCall *call, int64_t bytes);
 /* Ends a call. It waits for the card only if the kernel has checks that may have failed there. */
 TEGEL_RUNTIME void tegel_cuda_end(TegelCall *call);
 
-/* For a kernel that will not be called again. Waits for the card, and unloads its code from each
+/* For a kernel that will not be called again. Unloads its code from each
  * context that is this thread's or that we opened; from any other, when that next loads or unloads
  * a kernel. Code that a CUDA graph has captured stays. */
 TEGEL_RUNTIME void tegel_cuda_unload(TegelModule *module);

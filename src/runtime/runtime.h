@@ -25,6 +25,7 @@ enum {
 
 typedef struct TegelCall TegelCall;
 typedef struct TegelBoxes TegelBoxes;
+typedef struct TegelContext TegelContext;
 typedef struct TegelLaunch TegelLaunch;
 typedef struct TegelModule TegelModule;
 typedef struct TegelScratch TegelScratch;
@@ -56,7 +57,10 @@ struct TegelCall {
     _Atomic(TegelScratch *) blocks;
     TegelOptions options;
     struct {
-        void *context, *callers_context, *scratch, *report;
+        void *current, *callers; /* contexts, as the driver knows them */
+        TegelContext *context;   /* NULL until the call has entered one */
+        bool is_capturing;       /* its stream's work goes into a CUDA graph */
+        void *scratch, *report;
         const TegelModule *module; /* that may report */
     } device;
 };
@@ -64,9 +68,9 @@ struct TegelCall {
 /* Calls a kernel on up to `threads` threads, or if that is 0 on tegel_default_threads(). Returns 0,
  * or a status with the reason in `message`, which has TEGEL_MESSAGE_SIZE bytes. */
 TEGEL_RUNTIME int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message);
-/* The same, with options that tegel_options_read has passed. */
-TEGEL_RUNTIME int tegel_run_with(TegelEntry *entry, void *const *arguments,
-                                 const TegelOptions *options, char *message);
+/* The same, once, for a call that has its message, and options that tegel_options_read has passed.
+ */
+TEGEL_RUNTIME int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call);
 /* How many threads a call with these options may use. */
 TEGEL_RUNTIME int64_t tegel_workers(const TegelOptions *options);
 

@@ -365,7 +365,7 @@ static void run_entry(const BoundCall *bound, TegelEntry *entry, TegelCall *work
     place_arrays(bound, copies, dense_strides);
     copy_arrays(bound, work, TEGEL_ROLE_INPUT);
     if (!work->failed)
-        work->failed = tegel_run_with(entry, bound->values, &work->options, bound->message);
+        tegel_run_with(entry, bound->values, work);
     copy_arrays(bound, work, TEGEL_ROLE_OUTPUT);
     if (owns_copies && bound->signature->machine == TEGEL_ON_GPU)
         tegel_cuda_free(work, copies);

@@ -43,8 +43,6 @@ Test(cuda, a_run_copies_launches_and_frees)
                      "cuModuleLoadDataEx\n sm_90a\ncuFuncSetAttribute\n"
                      "cuLaunchKernel launch_0: 2 blocks of 64, 65536 bytes\n"
                      "cuLaunchKernel launch_1: 2 blocks of 16, 0 bytes\n");
-    cr_assert_str_eq(shell_expect(&shell, "grep -E 'CtxSync|Unload' calls"),
-                     "cuCtxSynchronize\ncuModuleUnload\n");
     expect_all_freed();
 }
 
@@ -82,7 +80,7 @@ Test(cuda, every_call_of_the_driver_is_checked)
     for (int own = 0; own <= 1; own++) {
         const char *context = own ? "CURRENT=0" : "";
         run_mocked(context, ON_CARD "x=random:0..9");
-        const char *names = shell_expect(&shell, "sed '/CtxSynchronize/,$d' calls | head -n -1 | "
+        const char *names = shell_expect(&shell, "sed '/ModuleUnload/,$d' calls | head -n -3 | "
                                                  "grep -o '^cu[^ ]*' | sort -u | grep -v Version");
         int count = 0;
         for (const char *name; (name = line_take(shell.arena, &names)); count++)

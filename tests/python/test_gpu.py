@@ -15,14 +15,16 @@ from unittest.mock import MagicMock
 import numpy
 
 float32 = numpy.float32
-cuda = Fields(current_stream=lambda device: Fields(cuda_stream=7))
 nn, _C, autograd = Fields(Parameter=None), MagicMock(), MagicMock()
 for keys in _C.DispatchKeySet, _C._dispatch_keys, _C._dispatch_tls_local_include_set:
     keys().raw_repr.return_value = 0
+_C._cuda_getCurrentRawStream.return_value = 7
 autograd.forward_ad._current_level = -1
 
 class Tensor:
     requires_grad, is_cuda = False, True
+    def get_device(self):
+        return self.device
 
 def empty(shape, dtype, device):
     tensor = Tensor()

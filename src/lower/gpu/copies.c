@@ -250,8 +250,25 @@ static Value *test_mapped(const StagedCopy *copy)
                     is_below(builder, index_plus(builder, copy->op.limits[i], -1), farthest));
         test = both(builder, test,
                     is_below(builder, copy->strides[i], tiny_index(builder, LONGEST_STRIDE)));
+        if (copy->extents[i] > 1)
+            test =
+                both(builder, test,
+                     tiny_binary(builder, OPERATION_LT, tiny_index(builder, 0), copy->strides[i]));
     }
     return fits ? test : tiny_bool(builder, false);
+}
+
+/* A map has only the first element of an axis that is broadcast. */
+static Value *corner_in_map(const StagedCopy *copy, int axis)
+{
+    Builder *builder = copy->builder;
+    Value *corner = copy->op.corner[axis];
+    if (copy->extents[axis] > 1)
+        return corner;
+    Value *zero = tiny_index(builder, 0);
+    Value *repeats = tiny_binary(builder, OPERATION_EQ, copy->strides[axis], zero);
+    repeats = both(builder, repeats, is_below(builder, corner, copy->op.limits[axis]));
+    return tiny_apply(builder, OPERATION_SELECT, TYPE_INDEX, (Value *[]){repeats, zero, corner});
 }
 
 static void copy_panels(const StagedCopy *copy, Value *signal)
@@ -269,8 +286,9 @@ static void copy_panels(const StagedCopy *copy, Value *signal)
             operands[3 + i] = copy->op.limits[i];
             if (i < rank - 1)
                 operands[3 + rank + i] = copy->strides[i];
-            operands[2 + 2 * rank + i] =
-                index_plus(builder, copy->op.corner[i], i == rank - 1 ? column : 0);
+            operands[2 + 2 * rank + i] = i == rank - 1
+                                             ? index_plus(builder, copy->op.corner[i], column)
+                                             : corner_in_map(copy, i);
         }
         builder_op(builder, GPU(copy_box), NULL, 2 + 3 * rank, operands,
                    ATTRIBUTES({"box", attribute_ints(builder->context, box, rank)},

@@ -218,7 +218,11 @@ class Torch(Library):
         return self.torch.empty(shape, dtype=self.types[element], device=like.device)
 
     def stream(self, array: Any) -> int | None:
-        return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
+        # torch.cuda.current_stream would take as long as all the rest of a call.
+        if not array.is_cuda:
+            return None
+        stream: int = self.torch._C._cuda_getCurrentRawStream(array.get_device())
+        return stream
 
 
 class Standard(Library):
