@@ -269,11 +269,8 @@ static void visit(Summarizer *summarizer, const Expr *expr, double times)
 static void add_axis(Summarizer *summarizer, Axis axis)
 {
     Summary *summary = summarizer->summary;
-    AffineSubscript *subscript = NEW(summarizer->dag->arena, AffineSubscript);
-    subscript->slopes[summary->axes.count] = 1;
-    subscript->axes = axis_bit(summary->axes.count);
-    subscript->indirect = axis.start && (axis.start->indirect || axis.end->indirect);
-    map_put(&summarizer->subscripts, axis.variable, subscript);
+    subscripts_add_axis(&summarizer->subscripts, axis.variable, summary->axes.count)->indirect =
+        axis.start && (axis.start->indirect || axis.end->indirect);
     VEC_PUSH(summarizer->dag->arena, summary->axes, axis);
 }
 

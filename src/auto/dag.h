@@ -2,9 +2,10 @@
  * how it reads the others. The later steps write their choices into the same records. */
 #pragma once
 
+#include "analysis/access.h"
 #include "analysis/cost.h"
 #include "analysis/scan.h"
-#include "auto/estimate.h"
+#include "auto/auto.h"
 #include "schedule/tree.h"
 
 enum { NO_AXIS = -1 };

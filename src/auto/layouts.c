@@ -68,33 +68,26 @@ void choose_order(Func *func)
         order_innermost(func, inner);
 }
 
-static double access_stride(const ArrayAccess *access, int axis)
+static void find_access_strides(ArrayAccess *access, int axis_count)
 {
-    double stride = 0, step = 1;
-    for (int at = access->array->rank - 1; at >= 0; at--) {
+    const Array *array = access->array;
+    double distances[MAX_RANK], distance = 1;
+    for (int at = array->rank - 1; at >= 0; at--) {
         int d = access->func->order[at];
-        const AffineSubscript *subscript = access->subscripts[d];
-        double slope = fabs(subscript->slopes[axis]) + (subscript->cyclic >> axis & 1);
-        if (subscript->irregular & axis_bit(axis) ||
-            (subscript->axes & axis_bit(axis) && slope == 0))
-            return INFINITY;
-        /* A slow subscript seldom changes within a vector. */
-        stride += stride > 0 && slope <= 1.0 / LONG_EXTENT ? 0 : slope * step;
+        distances[d] = distance;
         /* Only a stride that is known at compile time can be shuffled. */
-        const Expr *const *shape = access->array->shape;
-        bool open = shape && shape[d]->kind != EXPR_CONSTANT;
-        step *= fmax(func_extent(access->func, d), open ? LONG_EXTENT : 1);
+        bool open = array->shape && array->shape[d]->kind != EXPR_CONSTANT;
+        distance *= fmax(func_extent(access->func, d), open ? LONG_EXTENT : 1);
     }
-    return stride;
+    for (int axis = 0; axis < axis_count; axis++)
+        access->strides[axis] = access_stride(array->rank, access->subscripts, distances, axis);
 }
 
 void find_strides(Summary *summary)
 {
-    for (int axis = 0; axis < summary->axes.count; axis++) {
-        summary->store.strides[axis] = access_stride(&summary->store, axis);
-        for (int at = 0; at < summary->reads.count; at++)
-            summary->reads.items[at].strides[axis] = access_stride(&summary->reads.items[at], axis);
-    }
+    find_access_strides(&summary->store, summary->axes.count);
+    for (int at = 0; at < summary->reads.count; at++)
+        find_access_strides(&summary->reads.items[at], summary->axes.count);
 }
 
 void order_innermost(Func *func, int dimension)

@@ -1,88 +1,113 @@
 /* Which dimension of a register tile its lanes run along: the one whose memory accesses cost least
  * for each element. */
+#include "analysis/access.h"
 #include "analysis/cost.h"
 #include "plan/planner.h"
 
 #include <math.h>
 
-enum { FAR = 1 << 10, MOST_CHANNELS = 8, USEFUL_LANES = 16, SHORTEST_GATHER = 4 };
+enum { MOST_CHANNELS = 8, USEFUL_LANES = 16, SHORTEST_GATHER = 4 };
 
-/* Roughly how many elements apart neighbours along a dimension lie. */
-static int64_t dimension_stride(const Storage *storage, int dimension)
+/* How many elements apart neighbours along a dimension lie. */
+static double dimension_distance(Estimator *estimator, const Storage *storage, int dimension)
 {
-    int64_t stride = 1;
-    for (int i = storage->digits.count - 1; i >= 0 && stride < FAR; i--) {
+    double distance = 1;
+    for (int i = storage->digits.count - 1; i >= 0; i--) {
         Digit digit = storage->digits.items[i];
         if (digit.dimension == dimension && digit.divisor == 1)
-            return stride;
-        stride *= index_is_constant(storage->extents[i])
-                      ? int_min(storage->extents[i]->constant, FAR)
-                      : FAR;
+            break;
+        distance *= (double)evaluate_form(&estimator->environment, storage->extents[i]);
     }
-    return FAR;
+    return distance;
 }
 
-/* How many elements apart an access's neighbours along a variable lie. */
-static int64_t access_stride(const Planner *planner, const Array *array,
-                             const Expr *const *subscripts, int first, const Variable *variable)
+double plan_stride(const Plan *plan, Estimator *estimator, Map *axes, const Array *array,
+                   const Expr *const *subscripts, int first, int axis)
 {
-    const Index *lane = translate_variable(planner->translator, variable, RANGE_ALL);
-    const Storage *storage = map_get(&planner->plan->storages, array);
-    int64_t stride = 0;
-    for (int i = first; storage && i < array->rank; i++) {
-        const Expr *subscript = subscripts[i - first];
-        const Index *form = translate(planner->translator, subscript);
-        int64_t step = int_min(int_gcd(index_coefficient(form, lane), 0), FAR);
-        if (step || index_uses(form, lane))
-            stride += int_max(step, 1) * dimension_stride(storage, i);
+    const Storage *storage = map_get(&plan->storages, array);
+    const AffineSubscript *affine[MAX_RANK];
+    double distances[MAX_RANK];
+    int rank = storage ? array->rank - first : 0;
+    for (int d = 0; d < rank; d++) {
+        affine[d] = estimate_subscript(estimator, axes, subscripts[d]);
+        distances[d] = dimension_distance(estimator, storage, first + d);
     }
-    return stride;
+    return access_stride(rank, affine, distances, axis);
 }
+
+typedef struct {
+    Planner *planner;
+    Extents tile; /* by axis */
+    Map axes;
+    int lanes, channels; /* axes; -1 for no channels */
+} LaneSearch;
 
 /* Of one vector. Lanes take in the channels that lie between them. */
-static double access_cost(const Planner *planner, const Array *array, const Expr *const *subscripts,
-                          int first, Extent lanes, Extent channels)
+static double access_cost(LaneSearch *search, const Array *array, const Expr *const *subscripts,
+                          int first)
 {
-    int64_t stride = access_stride(planner, array, subscripts, first, lanes.variable);
-    if (channels.variable &&
-        access_stride(planner, array, subscripts, first, channels.variable) == 1)
-        stride = (stride + channels.bound - 1) / channels.bound;
-    double count = (double)int_max(int_min(lanes.bound, USEFUL_LANES), SHORTEST_GATHER);
-    return row_access_cycles(planner->target, (RowAccess){(double)stride, count, 1, 1}) /
-           (stride ? 1 : 2);
+    const Plan *plan = search->planner->plan;
+    Estimator *typical = &search->planner->typical;
+    double stride =
+        plan_stride(plan, typical, &search->axes, array, subscripts, first, search->lanes);
+    if (search->channels >= 0 &&
+        plan_stride(plan, typical, &search->axes, array, subscripts, first, search->channels) == 1)
+        stride /= (double)search->tile.items[search->channels].bound;
+    int64_t lanes = int_min(search->tile.items[search->lanes].bound, USEFUL_LANES);
+    RowAccess row = {ceil(stride), (double)int_max(lanes, SHORTEST_GATHER), 1, 1};
+    return row_access_cycles(search->planner->target, row) / (stride > 0 ? 1 : 2);
 }
 
-static double cost_per_element(const Planner *planner, const Work *work, const Exprs *parts,
-                               Extent extent)
+/* How many of the tile's rows have the same value of the expression. */
+static double sharing_rows(LaneSearch *search, const Expr *expr)
 {
-    Extent channels = {0};
-    EACH (other, work->extents)
-        if (other.bound > 1 && other.variable != extent.variable)
-            channels = other.bound <= MOST_CHANNELS && target_has(planner->target, FEATURE_SIMD)
-                           ? other
-                           : (Extent){0};
-    double cost = OPERATION_CYCLES + access_cost(planner, work->targets.items[0],
-                                                 work->definition->subscripts, work->part != NULL,
-                                                 extent, channels);
+    Axes used = estimate_subscript(&search->planner->typical, &search->axes, expr)->axes;
+    double rows = 1;
+    EACH (extent, search->tile)
+        rows *= extent_at == search->lanes || used & axis_bit(extent_at) ? 1 : (double)extent.bound;
+    return rows;
+}
+
+static double cost_per_element(LaneSearch *search, const Work *work, const Exprs *parts)
+{
+    search->channels = -1;
+    EACH (other, search->tile)
+        if (other_at != search->lanes)
+            search->channels =
+                other.bound <= MOST_CHANNELS && target_has(search->planner->target, FEATURE_SIMD)
+                    ? other_at
+                    : -1;
+    double cost = OPERATION_CYCLES + access_cost(search, work->targets.items[0],
+                                                 work->definition->subscripts, work->part != NULL);
     EACH (part, *parts) {
-        if (part->kind == EXPR_READ)
-            cost += access_cost(planner, part->array, part->operands, 0, extent, channels);
-        else if (part->type != TYPE_INDEX)
-            cost += OPERATION_CYCLES * operation_weight(part);
+        if (part->kind == EXPR_READ) {
+            double own = access_cost(search, part->array, part->operands, 0);
+            cost += own / sharing_rows(search, part);
+        } else if (part->type != TYPE_INDEX) {
+            cost += OPERATION_CYCLES * operation_weight(part) / sharing_rows(search, part);
+        }
     }
-    return cost * USEFUL_LANES / (double)int_min(extent.bound, USEFUL_LANES);
+    return cost / (double)int_min(search->tile.items[search->lanes].bound, USEFUL_LANES);
 }
 
-const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents)
+const Variable *choose_lanes(Planner *planner, const Work *work, const Extents *extents)
 {
+    LaneSearch search = {planner, .axes = {.arena = planner->arena}};
+    EACH (extent, *extents)
+        if (extent.bound > 1 && search.tile.count < MAX_AXES) {
+            subscripts_add_axis(&search.axes, extent.variable, search.tile.count);
+            VEC_PUSH(planner->arena, search.tile, extent);
+        }
+    if (search.tile.count <= 1)
+        return search.tile.count ? search.tile.items[0].variable : NULL;
     Exprs parts = definition_parts(planner->arena, work->definition);
     const Variable *best = NULL;
     double least = INFINITY;
-    EACH (extent, *extents) {
-        if (extent.bound == 1 ||
-            (best && best->kind == VARIABLE_PURE && extent.variable->kind == VARIABLE_STEP))
-            continue;
-        double cost = cost_per_element(planner, work, &parts, extent);
+    EACH (extent, search.tile) {
+        if (best && best->kind == VARIABLE_PURE && extent.variable->kind == VARIABLE_STEP)
+            break;
+        search.lanes = extent_at;
+        double cost = cost_per_element(&search, work, &parts);
         if (cost <= least) {
             least = cost;
             best = extent.variable;

@@ -66,7 +66,8 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
                        empty,
                        empty,
                        1,
-                       problem};
+                       problem,
+                       estimator_create(arena, bounds->algorithm, (Hints){0})};
 
     EACH (array, bounds->algorithm->arrays)
         if (array->kind != ARRAY_INTERMEDIATE)

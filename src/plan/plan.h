@@ -3,6 +3,7 @@
  * here, so a tree that has a plan can always be lowered. */
 #pragma once
 
+#include "analysis/estimate.h"
 #include "schedule/tree.h"
 
 typedef struct Plan Plan;
@@ -29,6 +30,10 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
 
 /* The variable that a vectorized leaf's lanes run along; NULL if none is longer than 1. */
 const Variable *plan_lanes(const Plan *plan, const Node *leaf);
+/* An access_stride (analysis/access.h) in the array's buffer. The subscripts are those from
+ * dimension `first` on. */
+double plan_stride(const Plan *plan, Estimator *estimator, Map *axes, const Array *array,
+                   const Expr *const *subscripts, int first, int axis);
 /* A constant bound on how many values the variable takes in all, or INT64_MAX. */
 int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *variable);
 /* The tree with its boxes and storage, in the user's names. */

@@ -61,6 +61,7 @@ typedef struct {
     Map homes;                  /* the nodes that are a home, or prefetch */
     int64_t unrolled;           /* the product of the unroll factors around this point */
     Problem *problem;           /* its message is set at the first one */
+    Estimator typical;          /* sizes and params, for choosing lanes */
     VEC(StepLoop *) step_loops; /* of sums that may be long, outer ones first */
     /* On a GPU: */
     bool in_grid;
@@ -133,7 +134,7 @@ void piece_shape(Planner *planner, Piece *piece, const Facts *facts);
 bool piece_is_one_tile(Planner *planner, Piece *piece, const Facts *facts);
 
 /* lanes.c: the variable among the work's extents that is cheapest to run lanes along, or NULL. */
-const Variable *choose_lanes(const Planner *planner, const Work *work, const Extents *extents);
+const Variable *choose_lanes(Planner *planner, const Work *work, const Extents *extents);
 
 /* gpu.c */
 typedef enum { LOOP_SERIAL, LOOP_PARALLEL, LOOP_DEFAULT_GRID, LOOP_IN_ONE_BLOCK } LoopKind;

@@ -1,59 +1,77 @@
 /* Advice on accesses whose elements are not side by side. The IR says whether lowering had to give
  * up on one, and the plan says which it was and why. */
+#include "analysis/access.h"
 #include "analysis/strict.h"
 #include "dialects/tiny/tiny.h"
 #include "tools/explain/findings.h"
 
-/* The access that is worst along a variable. */
+#include <math.h>
+
+/* How an access moves along a variable. */
 typedef struct {
     const Array *array;
-    int64_t stride;
-} StridedRead;
+    double stride;
+    const char *irregularity; /* why the stride is not the whole story, or NULL */
+} StridedAccess;
 
-static bool wraps_around(Arena *arena, const Expr *read, const Variable *variable)
+static StridedAccess follow_access(Explanation *explanation, const Array *array,
+                                   const Expr *const *subscripts, const Variable *variable)
 {
-    Map seen = {.arena = arena};
+    Arena *arena = explanation->arena;
+    const Call *call = explanation->call;
+    Map seen = {.arena = arena}, values = seen, axes = seen;
+    subscripts_add_axis(&axes, variable, 0);
+    Estimator estimator = {arena, .environment = {call->algorithm, call->arguments, &values}};
+    StridedAccess access = {
+        array, plan_stride(explanation->counts->plan, &estimator, &axes, array, subscripts, 0, 0)};
+    if (access.stride == INFINITY)
+        access.irregularity = "takes uneven steps";
     Exprs parts = {0};
-    for (int i = 0; i < read->array->rank; i++)
-        expr_collect(read->operands[i], &seen, &parts);
-    EACH (part, parts)
+    for (int i = 0; i < array->rank; i++)
+        expr_collect(subscripts[i], &seen, &parts);
+    EACH (part, parts) {
+        if (part->kind == EXPR_READ && expr_uses(arena, part, variable))
+            return (StridedAccess){array, INFINITY, "rests on data"};
         if (expr_is_operation(part, OPERATION_MOD) && expr_uses(arena, part, variable))
-            return true;
-    return false;
+            access.irregularity = "wraps around";
+    }
+    return access;
 }
 
-static StridedRead worst_read(Explanation *explanation, const Work *work, const Variable *variable)
+static StridedAccess worst_read(Explanation *explanation, const Work *work,
+                                const Variable *variable)
 {
-    StridedRead worst = {NULL, 1};
+    StridedAccess worst = {NULL, 1};
     Exprs parts = definition_parts(explanation->arena, work->definition);
     EACH (part, parts) {
         if (part->kind != EXPR_READ)
             continue;
-        int64_t stride =
-            subscripts_stride(explanation->counts, work, part->array, part->operands, variable);
-        if (stride == STRIDE_UNKNOWN)
-            return (StridedRead){part->array, stride};
-        if (stride > worst.stride ||
-            (!worst.array && wraps_around(explanation->arena, part, variable)))
-            worst = (StridedRead){part->array, stride};
+        StridedAccess read = follow_access(explanation, part->array, part->operands, variable);
+        if (read.stride > worst.stride || (!worst.array && read.irregularity))
+            worst = read;
     }
     return worst;
 }
 
-static const char *distance_text(Arena *arena, StridedRead access)
+static bool is_far_apart(StridedAccess access)
 {
-    return bytes_text(arena, (double)access.stride * scalar_type_bytes(access.array->type));
+    return access.stride > 1 && access.stride < INFINITY;
+}
+
+static const char *distance_text(Arena *arena, StridedAccess access)
+{
+    return bytes_text(arena, access.stride * scalar_type_bytes(access.array->type));
 }
 
 static void advise_gather(Explanation *explanation, const LeafInfo *info)
 {
     Arena *arena = explanation->arena;
     const char *along = info->work->lanes->name;
-    StridedRead read = worst_read(explanation, info->work, info->work->lanes);
+    StridedAccess read = worst_read(explanation, info->work, info->work->lanes);
     if (!read.array)
         return;
     const char *name = read.array->name;
-    if (read.stride > 1)
+    if (is_far_apart(read))
         advice_about(explanation, "gather", info,
                      "%s gathers from %s: its lanes along %s read elements %s apart", info->name,
                      name, along, distance_text(arena, read))
@@ -64,7 +82,7 @@ static void advise_gather(Explanation *explanation, const LeafInfo *info)
     else
         advice_about(explanation, "gather", info,
                      "%s gathers from %s, one lane at a time: a subscript %s", info->name, name,
-                     read.stride == STRIDE_UNKNOWN ? "rests on data" : "wraps around")
+                     read.irregularity)
             ->help = arena_format(arena,
                                   "if a dimension other than %s leaves that subscript alone, "
                                   "run the lanes along it",
@@ -75,11 +93,11 @@ static void advise_scatter(Explanation *explanation, const LeafInfo *info)
 {
     const Work *work = info->work;
     const Array *array = work->definition->group->arrays.items[0];
-    StridedRead write = {array, subscripts_stride(explanation->counts, work, array,
-                                                  work->definition->subscripts, work->lanes)};
-    if (write.stride == STRIDE_UNKNOWN)
-        advice_about(explanation, "scatter", info,
-                     "%s stores one lane at a time: a subscript rests on data", info->name)
+    StridedAccess write =
+        follow_access(explanation, array, work->definition->subscripts, work->lanes);
+    if (write.stride == INFINITY)
+        advice_about(explanation, "scatter", info, "%s stores one lane at a time: a subscript %s",
+                     info->name, write.irregularity)
             ->help = "run the lanes along a pure variable, or leave it scalar";
     else if (write.stride > 1)
         advice_about(explanation, "scatter", info,
@@ -98,10 +116,10 @@ static void advise_stride(Explanation *explanation, const LeafInfo *info)
     if (!cut)
         return;
     const Target *target = explanation->target;
-    StridedRead read = worst_read(explanation, info->work, cut->variable);
+    StridedAccess read = worst_read(explanation, info->work, cut->variable);
     double trips = (double)nest_stats(explanation->counts, VEC_LAST(*loops))->count.most;
-    if (!read.array ||
-        read.stride < target->cache_line_bytes / scalar_type_bytes(read.array->type) ||
+    if (!is_far_apart(read) ||
+        read.stride * scalar_type_bytes(read.array->type) < target->cache_line_bytes ||
         trips * target->cache_line_bytes < target->l1_bytes / 2.0)
         return;
     advice_about(

@@ -109,11 +109,5 @@ double storage_bytes(PlanCounts *counts, const Storage *storage);
 /* Each of the work's variables at the middle of what it covers in the call. */
 Map counts_middle(const PlanCounts *counts, const Work *work);
 
-enum { STRIDE_UNKNOWN = -1 };
-
-/* How many elements an access moves in its buffer when the variable goes up by one. */
-int64_t subscripts_stride(PlanCounts *counts, const Work *work, const Array *array,
-                          const Expr *const *subscripts, const Variable *variable);
-
 /* How many times, on average, each needed element of the group is computed; 0 if none is. */
 double counts_recompute(PlanCounts *counts, const Placement *placement);

@@ -146,44 +146,6 @@ Map counts_middle(const PlanCounts *counts, const Work *work)
     return point;
 }
 
-/* In elements, between neighbours along one of the array's dimensions. */
-static int64_t dimension_stride(PlanCounts *counts, const Storage *storage, int dimension)
-{
-    Range stride = range_point(1);
-    for (int i = storage->digits.count - 1; i >= 0; i--) {
-        Digit digit = storage->digits.items[i];
-        if (digit.dimension == dimension && digit.divisor == 1)
-            break;
-        stride =
-            range_mul(stride, range_point(numbers_index(&counts->numbers, storage->extents[i])));
-    }
-    return int_saturate(stride.most);
-}
-
-int64_t subscripts_stride(PlanCounts *counts, const Work *work, const Array *array,
-                          const Expr *const *subscripts, const Variable *variable)
-{
-    const Storage *storage = map_get(&counts->plan->storages, array);
-    Map here = counts_middle(counts, work), next = counts_middle(counts, work);
-    const Scalar *middle = map_get(&here, variable);
-    point_set(&here, variable, middle ? middle->i - 1 : 0);
-    point_set(&next, variable, middle ? middle->i : 1);
-
-    Range stride = range_point(0);
-    for (int i = 0; i < array->rank; i++) {
-        if (!expr_uses(counts->arena, subscripts[i], variable))
-            continue;
-        const Scalar *a = point_value(counts->numbers.call, &here, subscripts[i]);
-        const Scalar *b = point_value(counts->numbers.call, &next, subscripts[i]);
-        if (!a || !b)
-            return STRIDE_UNKNOWN;
-        Range move = range_point((int64_t)(b->u - a->u));
-        stride =
-            range_add(stride, range_mul(move, range_point(dimension_stride(counts, storage, i))));
-    }
-    return int_saturate(range_radius(stride));
-}
-
 double counts_recompute(PlanCounts *counts, const Placement *placement)
 {
     double elements = 0;

@@ -1,84 +1,6 @@
-#include "auto/estimate.h"
+#include "analysis/access.h"
 
 #include <math.h>
-
-RealInterval real_interval_join(RealInterval a, RealInterval b)
-{
-    return (RealInterval){fmin(a.low, b.low), fmax(a.high, b.high)};
-}
-
-/* Sizes and params */
-
-static int open_dimensions(const Array *array)
-{
-    int count = 0;
-    for (int d = 0; d < array->rank; d++)
-        count += array->shape[d]->kind != EXPR_CONSTANT;
-    return count;
-}
-
-/* The more dimensions an array has, the shorter each tends to be. */
-static int64_t typical_size(Arena *arena, const Algorithm *algorithm, const Variable *variable)
-{
-    static const int64_t by_rank[] = {64, 1 << 20, 2048, 256, 96, 32};
-    int rank = 0;
-    EACH (argument, algorithm->arguments)
-        for (int d = 0; argument.array && d < argument.array->rank; d++)
-            if (expr_uses(arena, argument.array->shape[d], variable))
-                rank = (int)int_max(rank, open_dimensions(argument.array));
-    return wide_min(by_rank[int_min(rank, COUNT_OF(by_rank) - 1)],
-                    scalar_type_is_integer(variable->type) ? range_of_type(variable->type).most
-                                                           : 1);
-}
-
-static Scalar assumed_value(Arena *arena, const Algorithm *algorithm, Hints given,
-                            const Variable *variable)
-{
-    EACH (hint, given)
-        if (hint.variable == variable)
-            return hint.value;
-    if (variable->default_value)
-        return variable->default_value->constant;
-    return scalar_from_int(variable->type, typical_size(arena, algorithm, variable));
-}
-
-Estimator estimator_create(Arena *arena, const Algorithm *algorithm, Hints given)
-{
-    void **arguments = NEW_ARRAY(arena, void *, algorithm->arguments.count);
-    Estimator estimator = {arena, .environment = {algorithm, arguments}};
-    EACH (argument, algorithm->arguments) {
-        const Variable *variable = argument.variable;
-        if (!variable)
-            continue;
-        Hint hint = {variable, assumed_value(arena, algorithm, given, variable)};
-        arguments[argument_at] = NEW(arena, Scalar);
-        scalar_store(variable->type, arguments[argument_at], hint.value);
-        VEC_PUSH(arena, estimator.hints, hint);
-    }
-    estimator.environment.values = COPY_ARRAY(arena, Map, &(Map){.arena = arena}, 1);
-    return estimator;
-}
-
-static double within_reach(double value)
-{
-    return fmin(fmax(value, -(double)MAX_COORDINATE), (double)MAX_COORDINATE);
-}
-
-double estimate_invariant(Estimator *estimator, const Expr *expr)
-{
-    Scalar value;
-    evaluate_expr(&estimator->environment, expr, &value);
-    return within_reach(scalar_type_is_float(expr->type) ? value.f : (double)value.i);
-}
-
-RealInterval estimate_interval(Estimator *estimator, Interval interval)
-{
-    double start = (double)evaluate_form(&estimator->environment, interval.start);
-    double end = (double)evaluate_form(&estimator->environment, interval.end);
-    return (RealInterval){within_reach(start), within_reach(fmax(start, end - 1))};
-}
-
-/* Subscripts */
 
 static bool is_point(const AffineSubscript *subscript)
 {
@@ -137,7 +59,8 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
         subscript->offset.high = fmax(constant - 1, 0);
         for (int axis = 0; axis < MAX_AXES && constant >= LONG_EXTENT; axis++)
             subscript->cyclic |= a->slopes[axis] == 1 ? axis_bit(axis) : 0;
-        return is_point(b) && !a->indirect;
+        subscript->indirect = a->indirect;
+        return is_point(b);
     case OPERATION_MIN:
     case OPERATION_MAX:
         add_scaled(subscript, is_point(a) ? b : a, 1);
@@ -154,6 +77,15 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
     default:
         return false;
     }
+}
+
+AffineSubscript *subscripts_add_axis(Map *subscripts, const Variable *variable, int axis)
+{
+    AffineSubscript *subscript = NEW(subscripts->arena, AffineSubscript);
+    subscript->slopes[axis] = 1;
+    subscript->axes = axis_bit(axis);
+    map_put(subscripts, variable, subscript);
+    return subscript;
 }
 
 const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts, const Expr *expr)
@@ -178,9 +110,9 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
         if (i < MAX_ARITY)
             operands[i] = operand;
     }
-    if (expr->kind != EXPR_OPERATION || !follow_operation(subscript, expr, operands))
-        subscript->indirect = true;
-    if (subscript->indirect || scalar_type_is_float(expr->type))
+    bool is_followed = expr->kind == EXPR_OPERATION && follow_operation(subscript, expr, operands);
+    subscript->indirect |= !is_followed;
+    if (!is_followed || scalar_type_is_float(expr->type))
         subscript->irregular = subscript->axes;
     return subscript;
 }
@@ -196,4 +128,23 @@ RealInterval affine_subscript_span(const AffineSubscript *subscript, const RealI
         interval.high += slope * (slope > 0 ? axes[axis].high : axes[axis].low);
     }
     return (RealInterval){within_reach(interval.low), within_reach(interval.high)};
+}
+
+double access_stride(int rank, const AffineSubscript *const *subscripts, const double *distances,
+                     int axis)
+{
+    double stride = 0, nearest = INFINITY;
+    for (int d = 0; d < rank; d++)
+        if (subscripts[d]->axes & axis_bit(axis))
+            nearest = fmin(nearest, distances[d]);
+    for (int d = 0; d < rank; d++) {
+        const AffineSubscript *subscript = subscripts[d];
+        double slope = fabs(subscript->slopes[axis]) + (subscript->cyclic >> axis & 1);
+        if (subscript->irregular & axis_bit(axis) ||
+            (subscript->axes & axis_bit(axis) && slope == 0))
+            return INFINITY;
+        /* A slow subscript seldom changes within a vector. */
+        stride += distances[d] > nearest && slope <= 1.0 / LONG_EXTENT ? 0 : slope * distances[d];
+    }
+    return stride;
 }
