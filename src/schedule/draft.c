@@ -181,6 +181,21 @@ void tree_rehome(Tree *tree, const Node *from, Node *to)
             placement->home = to;
 }
 
+void draft_merge(Draft *draft, Node *kept, Node *gone, Span line)
+{
+    Tree *tree = &draft->tree;
+    EACH (cut, gone->loop.cuts)
+        VEC_PUSH(tree->arena, kept->loop.cuts, cut);
+    while (gone->body.count)
+        node_move(tree->arena, gone->body.items[0], kept);
+    tree_rehome(tree, gone, kept);
+    for (int i = 0; i < tree->prefetches.count; i++)
+        if (tree->prefetches.items[i].loop == gone)
+            tree->prefetches.items[i].loop = kept;
+    draft_remove(draft, gone, line);
+    draft->fates.items[gone->id].merged_into = kept->id;
+}
+
 static void tree_index(Tree *tree, Placement *placement)
 {
     EACH (array, placement->group->arrays) {

@@ -30,6 +30,8 @@ Fate draft_follow(const Draft *draft, int id);
 Node *draft_loop(Draft *draft, const char *name, Span span);
 /* Takes a node and all that is in it out of the tree for good. */
 void draft_remove(Draft *draft, Node *node, Span line);
+/* Gives `kept` all that belongs to the loop `gone`, and removes that. */
+void draft_merge(Draft *draft, Node *kept, Node *gone, Span line);
 /* Adds a group of strict definitions to `home`, ahead of `readers`, which are all in that loop. */
 void draft_add_group(Draft *draft, const Group *group, Node *home, Nodes readers);
 

@@ -26,6 +26,7 @@ typedef struct {
     int64_t unroll_factor;        /* 0 for in full */
     Span pipeline;
     int64_t depth; /* of the pipeline: how many slots each copy has */
+    Span claim;    /* the latest line that needs the loop to stay */
     Span merged;   /* the latest line that merged another loop into it */
     Span hoisted;  /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
@@ -87,6 +88,7 @@ typedef struct {
     Nodes leaves; /* by definition number; none once it is inlined */
     Node *home;   /* the root, or the loop that it is fused into */
     Span inlined, fused, slide, pack, store, stream;
+    Span claim;        /* the latest line that rests on its storage */
     VEC(Digit) digits; /* outermost first; none for the declared order */
     Place place;
 } Placement;

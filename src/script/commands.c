@@ -104,6 +104,15 @@ static bool read_new_array(Script *script, const Transform *transform, const Sta
 
 /* Commands */
 
+static void record_claims(const Script *script, const TransformCall *call)
+{
+    EACH (subject, call->arrays)
+        if (subject.placement)
+            subject.placement->claim = script->line;
+    EACH (loop, call->loops)
+        loop.node->loop.claim = script->line;
+}
+
 static bool run_transform(Script *script, const Transform *transform, const Statement *statement)
 {
     TransformCall call = {.transform = transform->help.name};
@@ -116,6 +125,8 @@ static bool run_transform(Script *script, const Transform *transform, const Stat
         return false;
     if (!transform->apply(script, &call) || (transform->reshapes && !script_recheck(script)))
         return false;
+    if (transform->claims)
+        record_claims(script, &call);
 
     ScriptValue *loops = NEW_ARRAY(script->arena, ScriptValue, call.results.count);
     EACH (loop, call.results)

@@ -116,12 +116,12 @@ bool script_order_matters(const Script *script, const Node *leaf)
 
 static bool plan_holds(Script *script, Arena *scratch, const Plan *plan)
 {
-    if (script->target->gpu && !pipeline_check(script, script->tree->root))
-        return false;
+    const Transform *transform;
+    for (int i = 0; (transform = transform_at(i)); i++)
+        if (transform->check_plan && !transform->check_plan(script, plan))
+            return false;
     EACH (placement, script->tree->placements)
         EACH (leaf, placement->leaves) {
-            if (leaf->leaf.tensorize && !tensorize_check(script, plan, leaf))
-                return false;
             if (!script_order_matters(script, leaf) && !leaf->leaf.inner.count)
                 continue;
             Disorders disorders = leaf_disorders(scratch, plan, leaf);
@@ -207,8 +207,9 @@ bool script_check_loops(Script *script, const Node *leaf)
 
 bool script_recheck(Script *script)
 {
-    EACH (prefetch, script->tree->prefetches)
-        if (!prefetch_check(script, prefetch))
+    const Transform *transform;
+    for (int i = 0; (transform = transform_at(i)); i++)
+        if (transform->check_tree && !transform->check_tree(script))
             return false;
     return !script->draft->demanding || script_demand(script);
 }

@@ -17,9 +17,14 @@ const Transform *transform_find(const char *name)
     return NULL;
 }
 
+const Transform *transform_at(int index)
+{
+    return index >= 0 && index < COUNT_OF(transforms) ? transforms[index] : NULL;
+}
+
 const TransformHelp *transform_help_at(int index)
 {
-    return index >= 0 && index < COUNT_OF(transforms) ? &transforms[index]->help : NULL;
+    return transform_at(index) ? &transforms[index]->help : NULL;
 }
 
 const TransformHelp *transform_help(const char *name)

@@ -121,7 +121,12 @@ typedef struct {
     OperandSpec operands[MAX_OPERANDS];
     Gives gives;
     bool reshapes; /* it may change any box, so what earlier lines need of them is checked again */
+    bool claims;   /* it rests on its arrays' storage and on its loops, so these must stay */
     bool (*apply)(Script *script, TransformCall *call);
+    /* What its lines need of the tree, which a later line could break. Each may be NULL. The first
+     * is asked after a transform that reshapes, and the second of every plan. */
+    bool (*check_tree)(Script *script);
+    bool (*check_plan)(Script *script, const Plan *plan);
 } Transform;
 
 #define TRANSFORM(name) extern const Transform transform_##name;
@@ -129,6 +134,8 @@ typedef struct {
 #undef TRANSFORM
 
 const Transform *transform_find(const char *name);
+/* NULL past the last. */
+const Transform *transform_at(int index);
 
 /* Failing (judge.c) */
 
@@ -194,16 +201,10 @@ bool vectorize_leaves(Script *script, const TransformCall *call, Subject subject
 bool vectorize_threads(Script *script, const TransformCall *call, Subject subject);
 /* The checks that follow, for every subject of the call. */
 bool vectorize_check(Script *script, const TransformCall *call);
-/* Refuses unless the leaf is a sum that the dot-product units can do. (tensorize.c) */
-bool tensorize_check(Script *script, const Plan *plan, const Node *leaf);
 /* The leaves that are to read a copy or clone: those listed, or else all. (copy.c) */
 bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_group,
                          Nodes *readers);
 /* Whether a line gave lanes to this reduction in the leaf, or to one inside it. (extract.c) */
 bool reduction_has_lanes(Arena *arena, const Node *leaf, const Expr *reduce);
-/* Refuses unless the array is read in the loop and computed outside it. (prefetch.c) */
-bool prefetch_check(Script *script, Prefetch prefetch);
-/* Refuses unless each pipelined loop in the node is serial, and has copies. (pipeline.c) */
-bool pipeline_check(Script *script, const Node *node);
 /* Refuses if the array is both streamed and kept in registers. (stream.c) */
 bool stream_check(Script *script, Subject subject);

@@ -7,10 +7,6 @@
 #include "dialects/tiny/tiny.h"
 #include "plan/nest.h"
 
-/* Some of a box that is to be prefetched. */
-typedef struct PrefetchSlice PrefetchSlice;
-typedef VEC(const PrefetchSlice *) PrefetchSlices;
-
 typedef struct {
     Builder *builder;
     Arena *arena;
@@ -20,9 +16,9 @@ typedef struct {
     Map values; /* of sizes and params by variable, buffers by array, and the plan's symbols by atom
                  */
     /* In `values` too: by a storage with slots, the one in use; and by its source, its signals. */
-    PrefetchSlices slices; /* for the next block to run, or to hand on */
-    bool lags;             /* the product being emitted may */
-    bool has_runs;         /* false in a version for calls with no long sum */
+    Map fetches;   /* by the body of a loop, what it has been handed to fetch */
+    bool lags;     /* the product being emitted may */
+    bool has_runs; /* false in a version for calls with no long sum */
 } TileEmitter;
 
 /* Where an expression is evaluated: at one element, or at all those of a register tile at once. */
@@ -71,13 +67,10 @@ void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordina
                 Value *value, Combine combine);
 
 /* prefetch.c */
-const PrefetchSlice *prefetch_create(TileEmitter *emitter, Fetch fetch);
-/* The loop in the block whose iterations should share its prefetches, or NULL. */
-const Nest *prefetch_runner(const Block *block);
-/* The part that falls to the present iteration of such a loop. */
-const PrefetchSlice *prefetch_share(TileEmitter *emitter, const PrefetchSlice *whole,
-                                    const Nest *loop);
-void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice);
+/* Starts the block's fetches, or hands them to a loop in it. */
+void prefetch_in_block(TileEmitter *emitter, const Block *block);
+/* Narrows what the loop was handed to the part that falls to its present iteration. */
+void prefetch_in_iteration(TileEmitter *emitter, const Nest *loop);
 
 /* reducer.c */
 /* What one step brings: a value for each target, or the two factors of a fused product. */

@@ -90,8 +90,8 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
                            arena,
                            bounds,
                            schedule->target,
-                           NULL,
-                           {.arena = arena}};
+                           .values.arena = arena,
+                           .fetches.arena = arena};
     emit_entry(&emitter);
     EACH (tree, schedule->versions)
         if (tree->bounds != bounds)

@@ -59,8 +59,6 @@ static void emit_measure(TileEmitter *emitter, Measure measure)
 static Carry emit_run_codes(TileEmitter *emitter, RunCodes codes, Carry carry)
 {
     Builder *builder = emitter->builder;
-    PrefetchSlices slices = emitter->slices;
-    emitter->slices = (PrefetchSlices){0};
     for (int i = 0; emitter->has_runs && i < codes.count; i++) {
         const RunCode *code = &codes.items[i];
         if (!code->body.nests.count)
@@ -72,7 +70,6 @@ static Carry emit_run_codes(TileEmitter *emitter, RunCodes codes, Carry carry)
         Value **after = emit_block(emitter, &code->body, carry).values;
         carry.values = guard_close(emitter, due, carry.count, after, carry.values);
     }
-    emitter->slices = slices;
     return carry;
 }
 
@@ -92,8 +89,6 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
                 ? carry.values[i]
                 : tiny_index(builder, nest->slides.items[i - carry.count].reached->range.least);
 
-    PrefetchSlices slices = emitter->slices;
-    emitter->slices = (PrefetchSlices){0};
     emit_block(emitter, &nest->rings, (Carry){0});
     Value *end = emit_index(emitter, nest->count);
     bool is_pipelined = nest->node->loop.pipeline.source != NULL;
@@ -113,8 +108,7 @@ static Carry emit_serial(TileEmitter *emitter, const Nest *nest, Carry carry)
         carried[carry.count + slide_at] =
             tile_select(builder, emit_positive(emitter, slide.live), further, reached);
     }
-    EACH (slice, slices)
-        VEC_PUSH(emitter->arena, emitter->slices, prefetch_share(emitter, slice, nest));
+    prefetch_in_iteration(emitter, nest);
     carry.values = loop.carried;
     carry = emit_run_codes(emitter, nest->each, carry);
     if (is_pipelined)
@@ -287,16 +281,8 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
     EACH (storage, block->storages)
         if (storage->slots <= 1)
             emit_buffer(emitter, storage, NULL);
-    PrefetchSlices slices = emitter->slices;
-    EACH (fetch, block->fetches)
-        VEC_PUSH(emitter->arena, slices, prefetch_create(emitter, fetch));
-    const Nest *runner = slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)
-                             ? prefetch_runner(block)
-                             : NULL;
-    for (int i = 0; !runner && i < slices.count; i++)
-        prefetch_run(emitter, slices.items[i]);
+    prefetch_in_block(emitter, block);
     EACH (nest, block->nests) {
-        emitter->slices = nest == runner ? slices : (PrefetchSlices){0};
         bool carries =
             carry.leaf && (nest->kind == NEST_LOOP ? loop_cut(nest->node, carry.leaf) != NULL
                                                    : nest->node == carry.leaf);
@@ -305,7 +291,6 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
         else if (!emit_if_staged(emitter, block, nest))
             emit_plain_nest(emitter, nest);
     }
-    emitter->slices = (PrefetchSlices){0};
     return carry;
 }
 

@@ -10,14 +10,17 @@ enum {
     SHORT = 32 /* a count or an extent with a bound up to this */
 };
 
-struct PrefetchSlice {
+/* Some of a box. */
+typedef struct {
     const Array *array;
     int along;    /* the dimension that rows run along; -1 for a scalar */
     int64_t step; /* along it, from one cache line to the next */
     Value *starts[MAX_RANK];
     Value *counts[MAX_RANK]; /* of rows; and `along`, of cache lines */
     Value *from, *to;
-};
+} PrefetchSlice;
+
+typedef VEC(const PrefetchSlice *) PrefetchSlices;
 
 static Value *apply_constant(Builder *builder, Operation operation, Value *a, int64_t b)
 {
@@ -56,7 +59,7 @@ static const Index *held_extent(const TileEmitter *emitter, Fetch fetch, int dim
     return index_min(affine, interval_extent(affine, fetch.box.intervals[dimension]), held);
 }
 
-const PrefetchSlice *prefetch_create(TileEmitter *emitter, Fetch fetch)
+static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
 {
     Builder *builder = emitter->builder;
     Affine *affine = emitter->bounds->affine;
@@ -101,8 +104,9 @@ static bool runs_long(const Nest *nest)
     return nest->count->range.most > SHORT;
 }
 
-/* A short loop after a long one is likely to be its edge. */
-const Nest *prefetch_runner(const Block *block)
+/* The loop whose iterations should share the block's fetches, or NULL. A short loop after a long
+ * one is likely to be its edge. */
+static const Nest *find_runner(const Block *block)
 {
     const Nest *last = NULL, *last_long = NULL;
     EACH (nest, block->nests) {
@@ -112,8 +116,8 @@ const Nest *prefetch_runner(const Block *block)
     return last_long ? last_long : last;
 }
 
-const PrefetchSlice *prefetch_share(TileEmitter *emitter, const PrefetchSlice *whole,
-                                    const Nest *loop)
+static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlice *whole,
+                                        const Nest *loop)
 {
     Builder *builder = emitter->builder;
     Value *length = tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
@@ -140,7 +144,7 @@ static Value *line_at(Builder *builder, const PrefetchSlice *slice, Value *row, 
     return apply_constant(builder, OPERATION_FLOORDIV, part, ONE_ROW);
 }
 
-void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice)
+static void slice_fetch(TileEmitter *emitter, const PrefetchSlice *slice)
 {
     Builder *builder = emitter->builder;
     Value *first = apply_constant(builder, OPERATION_FLOORDIV, slice->from, ONE_ROW);
@@ -170,4 +174,27 @@ void prefetch_run(TileEmitter *emitter, const PrefetchSlice *slice)
     builder_op(builder, TILE(prefetch), NULL, operands.count, operands.items, NO_ATTRIBUTES);
     loop_close(builder, &lines, NULL);
     loop_close(builder, &rows, NULL);
+}
+
+void prefetch_in_block(TileEmitter *emitter, const Block *block)
+{
+    const PrefetchSlices *handed = map_get(&emitter->fetches, block);
+    PrefetchSlices slices = handed ? *handed : (PrefetchSlices){0};
+    EACH (fetch, block->fetches)
+        VEC_PUSH(emitter->arena, slices, slice_create(emitter, fetch));
+    const Nest *runner = slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)
+                             ? find_runner(block)
+                             : NULL;
+    if (runner)
+        map_put(&emitter->fetches, &runner->body,
+                COPY_ARRAY(emitter->arena, PrefetchSlices, &slices, 1));
+    for (int i = 0; !runner && i < slices.count; i++)
+        slice_fetch(emitter, slices.items[i]);
+}
+
+void prefetch_in_iteration(TileEmitter *emitter, const Nest *loop)
+{
+    const PrefetchSlices *handed = map_get(&emitter->fetches, &loop->body);
+    for (int i = 0; handed && i < handed->count; i++)
+        handed->items[i] = slice_share(emitter, handed->items[i], loop);
 }

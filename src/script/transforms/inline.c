@@ -21,13 +21,11 @@ static bool check_single(Script *script, Subject subject)
 /* An earlier line that rests on the array's storage or on its loops, which are about to go. */
 static Span earlier_claim(const Tree *tree, const Placement *placement, const Node *nest)
 {
-    Span lines[] = {placement->slide, placement->pack, placement->store, placement->stream};
-    for (int i = 0; i < COUNT_OF(lines); i++)
-        if (lines[i].source)
-            return lines[i];
-    EACH (prefetch, tree->prefetches)
-        if (prefetch.array->group == placement->group || node_within(prefetch.loop, nest))
-            return prefetch.span;
+    if (placement->claim.source)
+        return placement->claim;
+    for (const Node *node = placement->leaves.items[0]; node != nest->parent; node = node->parent)
+        if (node->loop.claim.source)
+            return node->loop.claim;
     if (nest->kind == NODE_LOOP)
         EACH (other, tree->placements)
             if (node_within(other->home, nest))

@@ -294,13 +294,8 @@ static const Definition *redirect_reads(const Join *join, const Definition *defi
 /* A line that has already decided something about the array, or nowhere. */
 static Span earlier_line(const Tree *tree, const Placement *placement)
 {
-    Span lines[] = {placement->fused, placement->pack, placement->store, placement->stream};
-    for (int i = 0; i < COUNT_OF(lines); i++)
-        if (lines[i].source)
-            return lines[i];
-    EACH (prefetch, tree->prefetches)
-        if (prefetch.array->group == placement->group)
-            return prefetch.span;
+    if (placement->fused.source || placement->claim.source)
+        return placement->fused.source ? placement->fused : placement->claim;
     EACH (leaf, placement->leaves)
         if (leaf->parent != tree->root || leaf->leaf.vectorize.source)
             return leaf->parent != tree->root ? leaf->parent->span : leaf->leaf.vectorize;

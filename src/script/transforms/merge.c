@@ -111,21 +111,6 @@ static bool join_marks(Script *script, Handle first, Handle second)
     return true;
 }
 
-static void absorb(Script *script, Node *kept, Node *gone)
-{
-    Tree *tree = script->tree;
-    EACH (cut, gone->loop.cuts)
-        VEC_PUSH(script->arena, kept->loop.cuts, cut);
-    while (gone->body.count)
-        node_move(script->arena, gone->body.items[0], kept);
-    tree_rehome(tree, gone, kept);
-    for (int i = 0; i < tree->prefetches.count; i++)
-        if (tree->prefetches.items[i].loop == gone)
-            tree->prefetches.items[i].loop = kept;
-    draft_remove(script->draft, gone, script->line);
-    script->draft->fates.items[gone->id].merged_into = kept->id;
-}
-
 /* On success `*merged` names the one loop. */
 static bool merge_pair(Script *script, Handle *merged, Handle other)
 {
@@ -144,7 +129,7 @@ static bool merge_pair(Script *script, Handle *merged, Handle other)
     Handle first = in_order ? *merged : other, second = in_order ? other : *merged;
     if (!bring_together(script, first, second) || !join_marks(script, first, second))
         return false;
-    absorb(script, first.node, second.node);
+    draft_merge(script->draft, first.node, second.node, script->line);
     *merged = first;
     return true;
 }

@@ -91,5 +91,6 @@ const Transform transform_pack = {
              "counted from the corner of the array's box. No two elements may get the same place.\n"
              "Inputs and outputs keep the caller's layout: pack a `copy` of one instead."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {NULL, OPERAND_LEVELS, 0}},
+    .claims = true,
     .apply = apply_pack,
 };

@@ -18,10 +18,10 @@ static const char *obstacle(const Script *script, const Node *loop)
                     "memory";
 }
 
-bool pipeline_check(Script *script, const Node *node)
+static bool check_loops(Script *script, const Node *node)
 {
     EACH (child, node->body)
-        if (!pipeline_check(script, child))
+        if (!check_loops(script, child))
             return false;
     const char *reason = node->loop.pipeline.source ? obstacle(script, node) : NULL;
     if (!reason)
@@ -35,6 +35,12 @@ bool pipeline_check(Script *script, const Node *node)
     return false;
 }
 
+static bool check_pipelines(Script *script, const Plan *plan)
+{
+    (void)plan;
+    return check_loops(script, script->tree->root);
+}
+
 static bool apply_pipeline(Script *script, TransformCall *call)
 {
     if (!script->target->gpu)
@@ -46,7 +52,7 @@ static bool apply_pipeline(Script *script, TransformCall *call)
     Node *loop = call->loops.items[0].node;
     loop->loop.pipeline = script->line;
     loop->loop.depth = int_max(call->number, LEAST_DEPTH);
-    return pipeline_check(script, loop) && script_demand(script);
+    return check_loops(script, loop) && script_demand(script);
 }
 
 const Transform transform_pipeline = {
@@ -57,4 +63,5 @@ const Transform transform_pipeline = {
          "others are being filled. It is refused on a CPU target, where `prefetch` does the like."},
     .operands = {{NULL, OPERAND_LOOPS, SINGLE}, {"depth", OPERAND_NUMBER, 0}},
     .apply = apply_pipeline,
+    .check_plan = check_pipelines,
 };

@@ -12,7 +12,7 @@ static bool node_reads(const Node *node, const Array *array)
     return accumulates || leaf_reads(node, array);
 }
 
-bool prefetch_check(Script *script, Prefetch prefetch)
+static bool check_one(Script *script, Prefetch prefetch)
 {
     const Array *array = prefetch.array;
     const Placement *placement = array->group ? tree_placement(script->tree, array->group) : NULL;
@@ -29,16 +29,21 @@ bool prefetch_check(Script *script, Prefetch prefetch)
     return false;
 }
 
+static bool check_prefetches(Script *script)
+{
+    EACH (prefetch, script->tree->prefetches)
+        if (!check_one(script, prefetch))
+            return false;
+    return true;
+}
+
 static bool apply_prefetch(Script *script, TransformCall *call)
 {
-    EACH (subject, call->arrays) {
-        Prefetch prefetch = {subject.array, call->loops.items[0].node,
-                             call->number_span.source ? call->number : 1, script->line};
-        if (!prefetch_check(script, prefetch))
-            return false;
-        VEC_PUSH(script->arena, script->tree->prefetches, prefetch);
-    }
-    return true;
+    EACH (subject, call->arrays)
+        VEC_PUSH(script->arena, script->tree->prefetches,
+                 (Prefetch){subject.array, call->loops.items[0].node,
+                            call->number_span.source ? call->number : 1, script->line});
+    return check_prefetches(script);
 }
 
 const Transform transform_prefetch = {
@@ -50,5 +55,7 @@ const Transform transform_prefetch = {
     .operands = {{NULL, OPERAND_SOURCES, 0},
                  {"at", OPERAND_LOOPS, SINGLE},
                  {"ahead", OPERAND_NUMBER, OPTIONAL}},
+    .claims = true,
     .apply = apply_prefetch,
+    .check_tree = check_prefetches,
 };

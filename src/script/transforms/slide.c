@@ -29,5 +29,6 @@ const Transform transform_slide = {
          "dimension must be pure in every update, or swept that way by the last, and not split\n"
          "by `pack`. The ring starts empty each time that the loop is entered."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {"along", OPERAND_LOOPS, SINGLE}},
+    .claims = true,
     .apply = apply_slide,
 };

@@ -48,5 +48,6 @@ const Transform transform_store = {
              "heap need a small constant bound on the array's size, which usually comes from\n"
              "fusing it into a tile first. Without this line the compiler chooses."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {"in", OPERAND_WORD, 0}},
+    .claims = true,
     .apply = apply_store,
 };

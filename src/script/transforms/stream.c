@@ -31,5 +31,6 @@ const Transform transform_stream = {
          "again soon. On x86, a call whose rows are unaligned, or short and ragged, uses plain\n"
          "stores. An array kept in registers cannot be streamed."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}},
+    .claims = true,
     .apply = apply_stream,
 };

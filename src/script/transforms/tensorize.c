@@ -29,7 +29,7 @@ static const char *obstacle(const Script *script, const Plan *plan, const Node *
     return NULL;
 }
 
-bool tensorize_check(Script *script, const Plan *plan, const Node *leaf)
+static bool check_leaf(Script *script, const Plan *plan, const Node *leaf)
 {
     const char *reason = obstacle(script, plan, leaf);
     if (!reason)
@@ -70,6 +70,15 @@ static bool choose_warps(Script *script, const TransformCall *call, Subject subj
     return true;
 }
 
+static bool check_tensorized(Script *script, const Plan *plan)
+{
+    EACH (placement, script->tree->placements)
+        EACH (leaf, placement->leaves)
+            if (leaf->leaf.tensorize && !check_leaf(script, plan, leaf))
+                return false;
+    return true;
+}
+
 static bool apply_tensorize(Script *script, TransformCall *call)
 {
     EACH (subject, call->arrays) {
@@ -81,8 +90,8 @@ static bool apply_tensorize(Script *script, TransformCall *call)
             sums = sums || leaf->leaf.definition->steps.count;
         EACH (leaf, subject.leaves) {
             leaf->leaf.tensorize = !sums || leaf->leaf.definition->steps.count;
-            if (leaf->leaf.tensorize && (!tensorize_check(script, NULL, leaf) ||
-                                         !choose_warps(script, call, subject, leaf)))
+            if (leaf->leaf.tensorize &&
+                (!check_leaf(script, NULL, leaf) || !choose_warps(script, call, subject, leaf)))
                 return false;
         }
     }
@@ -105,4 +114,5 @@ const Transform transform_tensorize = {
                  {"along", OPERAND_WORD, OPTIONAL},
                  {"warps", OPERAND_SIZES, OPTIONAL | GPU_ONLY}},
     .apply = apply_tensorize,
+    .check_plan = check_tensorized,
 };
