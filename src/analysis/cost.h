@@ -8,6 +8,7 @@
 #define OPERATION_CYCLES 0.4 /* on one vector, or one scalar */
 #define LOAD_CYCLES 0.5      /* of the same */
 #define GATHER_CYCLES 1.2    /* of each lane */
+#define MASKED_ACCESS 3      /* times a load or store, where a few lanes never fill their vector */
 
 /* Up to this many elements apart, lanes are loaded whole and then shuffled. */
 enum { NEAR_STRIDE = 8 };

@@ -127,7 +127,7 @@ static double access_cycles(const TileCost *cost, const ArrayAccess *access)
     /* Lanes that never fill their tile go under a mask. */
     if (row.stride > 0 && cost->summary->axes.items[cost->tiling->lanes].extent < row.lanes &&
         row.lanes <= SHORT_EXTENT)
-        cycles *= 3;
+        cycles *= MASKED_ACCESS;
     /* The one tile in which a subscript starts again gathers. */
     RowAccess wrapping = {INFINITY, row.lanes, row.bytes, 1};
     for (int d = 0; d < access->array->rank; d++)

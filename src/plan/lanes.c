@@ -50,12 +50,15 @@ static double access_cost(LaneSearch *search, const Array *array, const Expr *co
     Estimator *typical = &search->planner->typical;
     double stride =
         plan_stride(plan, typical, &search->axes, array, subscripts, first, search->lanes);
+    double columns = 1;
     if (search->channels >= 0 &&
         plan_stride(plan, typical, &search->axes, array, subscripts, first, search->channels) == 1)
-        stride /= (double)search->tile.items[search->channels].bound;
+        columns = (double)search->tile.items[search->channels].bound;
     int64_t lanes = int_min(search->tile.items[search->lanes].bound, USEFUL_LANES);
-    RowAccess row = {ceil(stride), (double)int_max(lanes, SHORTEST_GATHER), 1, 1};
-    return row_access_cycles(search->planner->target, row) / (stride > 0 ? 1 : 2);
+    RowAccess row = {ceil(stride / columns), (double)int_max(lanes, SHORTEST_GATHER), 1,
+                     stride == INFINITY ? columns : 1};
+    double cycles = row_access_cycles(search->planner->target, row);
+    return stride == 0 ? cycles / 2 : lanes == 3 ? MASKED_ACCESS * cycles : cycles;
 }
 
 /* How many of the tile's rows have the same value of the expression. */
