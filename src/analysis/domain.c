@@ -457,6 +457,12 @@ static void visit_expr(const ReadWalk *visit, const Expr *expr, Domain domain, M
                      domain_assume(domain, read_mask(translator_pool(domain.translator), expr)));
 }
 
+void expr_visit_reads(const Expr *expr, Domain domain, ReadVisitor *visitor, void *context)
+{
+    visit_expr(&(ReadWalk){visitor, context}, expr, domain,
+               &(Map){.arena = translator_affine(domain.translator)->arena});
+}
+
 Domain definition_visit_reads(const Definition *definition, Domain domain, const Hull *within,
                               ReadVisitor *visitor, void *context)
 {

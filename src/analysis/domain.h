@@ -57,6 +57,9 @@ typedef void ReadVisitor(void *context, const Expr *read, Domain domain);
 Domain definition_visit_reads(const Definition *definition, Domain domain, const Hull *within,
                               ReadVisitor *visit, void *context);
 
+/* Visits those of an expression. */
+void expr_visit_reads(const Expr *expr, Domain domain, ReadVisitor *visit, void *context);
+
 /* Forms that are positive where both are, and where either is; 1 where that is certain. */
 const Index *live_both(Affine *affine, const Facts *facts, const Index *a, const Index *b);
 const Index *live_either(Affine *affine, const Facts *facts, const Index *a, const Index *b);

@@ -22,6 +22,13 @@ Exprs definition_parts(Arena *arena, const Definition *definition)
         expr_collect(definition->subscripts[i], &seen, &parts);
     for (int i = 0; i < definition->group->arrays.count; i++)
         expr_collect(definition->values[i], &seen, &parts);
+    const Follower *follower = definition->follower;
+    if (follower) {
+        expr_collect(follower->leader, &seen, &parts);
+        expr_collect(follower->rate, &seen, &parts);
+        expr_collect(follower->factor, &seen, &parts);
+        expr_collect(follower->divisor, &seen, &parts);
+    }
     return parts;
 }
 
@@ -255,6 +262,13 @@ static const Definition *rewrite_definition(Rewrite *rewrite, const Definition *
         rewrite_all(rewrite, definition->subscripts, definition_rank(definition), &changed);
     result->values =
         rewrite_all(rewrite, definition->values, definition->group->arrays.count, &changed);
+    if (definition->follower) {
+        Follower *follower = COPY_ARRAY(arena, Follower, definition->follower, 1);
+        follower->rate = *rewrite_all(rewrite, &follower->rate, 1, &changed);
+        follower->factor = *rewrite_all(rewrite, &follower->factor, 1, &changed);
+        follower->divisor = *rewrite_all(rewrite, &follower->divisor, 1, &changed);
+        result->follower = follower;
+    }
     return changed ? result : definition;
 }
 

@@ -70,7 +70,7 @@ static bool is_tile_loop(const Planner *planner, const Node *loop)
     if (loop->id < 0 || marks->cuts.count > 1 || marks->parallel.source || marks->unroll.source ||
         cut.variable->kind != VARIABLE_PURE || cut.size <= EDGE_LANES ||
         !cut.leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
-        !target_has(planner->target, FEATURE_SIMD))
+        piece->leader || !target_has(planner->target, FEATURE_SIMD))
         return false;
     for (const Node *node = loop; node != cut.leaf; node = node->body.items[0])
         if (node->body.count > 1 || map_get(&planner->homes, node) || node->loop.split.source ||

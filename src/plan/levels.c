@@ -32,9 +32,26 @@ static void add_read(void *context, const Expr *read, Domain domain)
 {
     Level *level = context;
     const Array *array = read->array;
-    if ((array->group != level->reader && level_narrows(level, array->group)) ||
-        level_fetches(level, array))
-        need_add(level_need(level, array), level->facts, array, read->operands, domain, NULL);
+    bool narrows = array->group != level->reader && level_narrows(level, array->group);
+    if (!narrows && !level_fetches(level, array))
+        return;
+    Need *need = level_need(level, array);
+    /* A block on a causal diagonal keeps all its rows, so that its arrays' tiles line up. */
+    if (narrows && level->node->loop.online.source && domain.conditions.count &&
+        ((const Reach *)map_get(&level->planner->reaches, array->group))->bounded) {
+        domain.conditions = (Indexes){0};
+        need->loose = true;
+    }
+    need_add(need, level->facts, array, read->operands, domain, NULL);
+}
+
+static void add_follower_reads(Level *level, const Piece *piece)
+{
+    const Follower *follower = piece->follower;
+    const Expr *parts[] = {follower->leader, follower->rate, follower->factor, follower->divisor};
+    Domain domain = piece_domain(level->planner, piece, level->facts, 0);
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        expr_visit_reads(parts[i], domain, add_read, level);
 }
 
 static void add_accumulators(Level *level, const Piece *piece)
@@ -161,6 +178,8 @@ static void find_boxes(Level *level)
             continue;
         definition_visit_reads(piece->definition, piece_domain(planner, piece, level->facts, 0),
                                piece->steps, add_read, level);
+        if (piece->follower)
+            add_follower_reads(level, piece);
         if (!narrowed && piece->definition->combine != COMBINE_NONE)
             add_accumulators(level, piece);
     }

@@ -299,8 +299,6 @@ static void plan_fresh_start(Planner *planner, const Nest *nest, Piece *piece, c
     piece->untouched = live_both(affine, NULL, before, index_sub(affine, one, nest->counter));
 }
 
-typedef VEC(const Node *) Sequels;
-
 /* Before a loop over steps, the results move into registers or else must exist in memory. Returns
  * the block that the loop goes into, and appends the leaves that must follow it. */
 static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **facts, Block *block,
@@ -364,6 +362,13 @@ static Divisions count_iterations(Planner *planner, Nest *nest, const Facts *fac
     Affine *affine = planner->affine;
     Divisions divisions = {0};
     EACH (cut, nest->node->loop.cuts) {
+        if (cut_at > 0 && nest->node->loop.online.source) { /* it takes the leader's blocks */
+            Division same = divisions.items[0];
+            same.cut = cut;
+            same.piece = map_get(&planner->pieces, cut.leaf);
+            VEC_PUSH(planner->arena, divisions, same);
+            continue;
+        }
         Division division = divide(planner, nest, cut, facts);
         const Index *live = division.piece->box.live,
                     *most = nest->parallel ? bound_count(planner, &division, facts) : NULL;
@@ -389,8 +394,11 @@ static void plan_body(Planner *planner, Nest *nest, LoopKind kind, const Facts *
     plan_level(planner, node, nest, facts, &nest->body);
     planner->widens_grid = kind == LOOP_DEFAULT_GRID && node->body.count == 1 &&
                            !map_get(&planner->homes, node) && !node->loop.split.source;
-    EACH (child, node->body)
-        plan_node(planner, child, facts, &nest->body);
+    if (node->loop.online.source)
+        online_plan_body(planner, node, facts, &nest->body);
+    else
+        EACH (child, node->body)
+            plan_node(planner, child, facts, &nest->body);
     planner->in_grid = in_grid;
     planner->widens_grid = false;
     planner->shared_bytes = shared_bytes;
@@ -406,8 +414,12 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
         plan_in_one_block(planner, node, facts, block);
         return;
     }
-    Sequels sequels = {0};
-    block = prepare_steps(planner, node, &facts, block, &sequels);
+    Sequels joins = {0}, endings = {0};
+    bool online = node->loop.online.source, splits = node->loop.split.source;
+    if (online)
+        online_open(planner, node, facts, block, &endings);
+    else
+        block = prepare_steps(planner, node, &facts, block, &endings);
     Nest *nest = nest_add(planner, block, NEST_LOOP, node, NULL);
     EACH (cut, node->loop.cuts)
         if (cut.variable->kind == VARIABLE_STEP)
@@ -427,12 +439,15 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
     inside = facts_assume_within(affine, facts_assume(affine, inside, one, nest->count),
                                  nest->counter, zero, nest->count);
 
-    if (divisions.count == 1) { /* the same, in the form that later proofs ask for */
+    if (divisions.count == 1 || online) { /* the same, in the form that later proofs ask for */
         const Index *extent = interval_extent(affine, divisions.items[0].whole);
         const Index *taken = index_scale(affine, nest->counter, divisions.items[0].cut.size);
         inside = facts_assume(affine, inside, index_offset(affine, taken, 1), extent);
     }
 
+    if (online && splits)
+        online_split(planner, nest, facts, block, divisions.items[0].count,
+                     bound_count(planner, &divisions.items[0], facts), &joins);
     EACH (division, divisions) {
         Piece *piece = division.piece;
         bool over_steps = division.step >= 0;
@@ -442,8 +457,8 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
                 : NULL;
         if (over_steps && piece->untouched)
             plan_fresh_start(planner, nest, piece, facts, block);
-        if (over_steps && node->loop.split.source)
-            VEC_PUSH(planner->arena, sequels,
+        if (over_steps && splits && !online)
+            VEC_PUSH(planner->arena, joins,
                      plan_partials(planner, piece, facts, block, nest, division.count,
                                    bound_count(planner, &division, facts)));
         apply_division(planner, nest, &division, inside);
@@ -452,8 +467,10 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
     }
     plan_body(planner, nest, kind, inside);
     planner->unrolled = unrolled;
-    EACH (sequel, sequels)
-        plan_node(planner, sequel, facts, block);
+    EACH (join, joins)
+        plan_node(planner, join, facts, block);
+    EACH (ending, endings)
+        plan_node(planner, ending, facts, block);
 }
 
 void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *block)

@@ -20,6 +20,7 @@ typedef struct {
     const Array *source; /* if a slot is filled from it in one go, with zeros beyond `whole` */
     Box box, whole;
     bool swizzled;
+    bool overwritten; /* if each store is of one tile at its corner, that has all that is read */
 } Storage;
 
 /* The values that one of a definition's variables takes in a step of a leaf. */
@@ -68,6 +69,9 @@ typedef struct {
 
 /* What one of the work's targets holds before any step. */
 Scalar work_identity(const Work *work, int target);
+
+/* What a leaf of the planner's own does to its first target: "clear". */
+const char *work_action(const Work *work);
 
 /* A range that rests on data, read before its loop. */
 typedef struct {

@@ -140,6 +140,10 @@ Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
     if (!definition->steps.count)
         return found;
 
+    if (definition->follower)
+        VEC_PUSH(arena, found,
+                 (Disorder){DISORDER_ONLINE, leaf_online_loop(leaf)->loop.online,
+                            loop_cut(leaf_online_loop(leaf), leaf)->variable, NULL});
     int64_t *spans = NEW_ARRAY(arena, int64_t, definition->steps.count);
     EACH (step, definition->steps)
         spans[step_at] = step_bound(plan, leaf, step);

@@ -36,6 +36,7 @@ typedef enum {
     DISORDER_SPLIT,
     DISORDER_LANES,
     DISORDER_TENSORIZE,
+    DISORDER_ONLINE,
     DISORDER_REGROUPED /* lanes along a float scan, or a reduction inside a value */
 } DisorderKind;
 

@@ -57,9 +57,9 @@ const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *de
                       Arrays targets)
 {
     const Storage *storage = map_get(&planner->plan->storages, piece->work->targets.items[0]);
-    int along = storage->digits.count
-                    ? VEC_LAST(storage->digits).dimension - (piece->work->part != NULL)
-                    : -1;
+    int last = storage->digits.count
+                   ? VEC_LAST(storage->digits).dimension - (piece->work->part != NULL)
+                   : -1;
     Node *leaf = NEW(planner->arena, Node);
     *leaf = (Node){NODE_LEAF, -1, .leaf = {definition, definition->span}};
     Piece *own = piece_create(planner, leaf, definition);
@@ -73,6 +73,12 @@ const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *de
     if (combine_is_search(definition->combine))
         own->work->reducer = piece->work->reducer;
 
+    if (piece->one_tile && !definition->steps.count) { /* with the same axes as the piece's */
+        const Variable *along = piece->leaf->leaf.along;
+        own->laned = along && along->kind == VARIABLE_STEP;
+        leaf->leaf.along = own->laned ? NULL : along;
+        return leaf;
+    }
     if (planner->target->gpu) { /* it is spread like any leaf that is not vectorized */
         leaf->leaf.vectorize = (Span){0};
         return leaf;
@@ -80,7 +86,7 @@ const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *de
     Node *node = leaf;
     EACH (step, definition->steps)
         node = own_loop(planner, node, leaf, step.variable, 1);
-    const Variable *lanes = along >= 0 ? definition_pure_variable(definition, along) : NULL;
+    const Variable *lanes = last >= 0 ? definition_pure_variable(definition, last) : NULL;
     if (lanes)
         node = own_loop(planner, node, leaf, lanes, OWN_LANES);
     for (int i = definition->pure.count - 1; i >= 0; i--)
@@ -94,6 +100,27 @@ Piece *own_piece(const Planner *planner, const Node *nodes)
     while (nodes->kind != NODE_LEAF)
         nodes = nodes->body.items[0];
     return map_get(&planner->pieces, nodes);
+}
+
+const Node *own_conversion(Planner *planner, const Piece *piece, Arrays from, Arrays to)
+{
+    Definition *conversion = own_definition(planner, piece, to);
+    const Expr **values = NEW_ARRAY(planner->arena, const Expr *, to.count);
+    EACH (array, from)
+        values[array_at] = expr_convert(planner->pool, OPERATION_CONVERT, to.items[array_at]->type,
+                                        own_read(planner, piece, conversion, array));
+    conversion->values = values;
+    return own_nodes(planner, piece, conversion, to);
+}
+
+const char *work_action(const Work *work)
+{
+    if (work->definition->steps.count)
+        return "join the parts of";
+    const Expr *value = work->values[0];
+    if (value->kind == EXPR_CONSTANT)
+        return "clear";
+    return expr_is_operation(value, OPERATION_MUL) ? "rescale" : "store";
 }
 
 const Array *own_name(Planner *planner, const Array *model, const char *suffix, ScalarType type,

@@ -29,8 +29,12 @@ static void start_group(Planner *planner, const Placement *placement)
     for (const Node *node = placement->home; node && group_has_output(placement->group);
          node = node->parent)
         map_put(&planner->homes, node, placement);
-    EACH (leaf, placement->leaves)
-        piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
+    EACH (leaf, placement->leaves) {
+        Piece *piece =
+            piece_create(planner, leaf, definition_unpad(planner->pool, leaf->leaf.definition));
+        if (piece->definition->follower)
+            online_detach_follower(planner, piece);
+    }
 }
 
 /* An output whose dimensions were joined is another array in the same memory. */

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct StepLoop StepLoop;
 
 /* What a leaf covers at the point that the walk has reached. */
-typedef struct {
+typedef struct Piece {
     const Node *leaf;
     const Definition *definition; /* unpadded */
     Box box;
@@ -46,7 +46,14 @@ typedef struct {
     const Longness *longness; /* from its first loop over steps on; NULL if it is never long */
     const Index *run_origin;  /* where its run variable starts, if that was read from data */
     StepLoop *step_loop;      /* then the innermost such loop that adds to its present targets */
+    /* In a loop of `online`: */
+    const Follower *follower;   /* its definition's, safe to read all over its box */
+    const struct Piece *leader; /* as it was when it got the running array that this one goes by */
+    bool one_tile;              /* on a GPU: its box is one tile, and so are its own leaves */
 } Piece;
+
+/* Leaves to be planned after a loop. */
+typedef VEC(const Node *) Sequels;
 
 typedef struct {
     Arena *arena;
@@ -174,6 +181,8 @@ const Node *own_nodes(Planner *planner, const Piece *piece, const Definition *de
                       Arrays targets);
 /* The piece of that leaf. */
 Piece *own_piece(const Planner *planner, const Node *nodes);
+/* The leaf that converts each array to the type of another, and stores it there. */
+const Node *own_conversion(Planner *planner, const Piece *piece, Arrays from, Arrays to);
 /* A new array, named after `model`. */
 const Array *own_name(Planner *planner, const Array *model, const char *suffix, ScalarType type,
                       int rank);
@@ -193,6 +202,26 @@ StepLoop *step_loop_open(Planner *planner, Piece *piece, const Facts *facts, Nes
 void step_loop_enter(Planner *planner, StepLoop *loop, const Piece *piece, const Facts *facts);
 /* Once the walk is over: gives the right loops the code that ends runs. */
 void plan_runs(Planner *planner);
+
+/* online.c */
+/* Moves its definition's `follower` to the piece. */
+void online_detach_follower(Planner *planner, Piece *piece);
+/* Before each loop of `online`: at the outermost, starts the running arrays and adds the endings.
+ */
+void online_open(Planner *planner, const Node *loop, const Facts *facts, Block *block,
+                 Sequels *sequels);
+/* As plan_partials, for all of such a loop's reductions. */
+void online_split(Planner *planner, const Nest *loop, const Facts *facts, Block *block,
+                  const Index *count, const Index *most_count, Sequels *sequels);
+void online_plan_body(Planner *planner, const Node *loop, const Facts *facts, Block *block);
+/* An array for the leader's value at some time, and the leaf that stores the present one there. */
+const Array *online_reference(Planner *planner, const Piece *leader, const Facts *facts,
+                              Block *block);
+const Node *online_remember(Planner *planner, const Piece *leader, const Array *reference);
+/* A follower's `sum`, which is relative to `reference` or to one `part` of it, made relative to the
+ * running maximum. */
+const Expr *online_repair(const Planner *planner, const Piece *piece, const Expr *sum,
+                          const Array *reference, const Expr *part);
 
 /* reductions.c */
 /* Narrows the box to the element that an update writes, where that is known. */

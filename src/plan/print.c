@@ -20,8 +20,7 @@ static void print_step(const Plan *plan, const Nest *nest, Text *out)
     if (nest->node->id >= 0)
         text_add(out, definition_label(plan->arena, work->definition));
     else
-        text_format(out, "%s %s", work->definition->steps.count ? "join the parts of" : "clear",
-                    work->targets.items[0]->name);
+        text_format(out, "%s %s", work_action(work), work->targets.items[0]->name);
     EACH (extent, work->extents) {
         text_format(out, "%s%s = ", extent_at ? ", " : " [", extent.variable->name);
         index_print(extent.interval.start, out);

@@ -86,17 +86,6 @@ void plan_fill(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     plan_node(planner, own_nodes(planner, &where, fill, piece->work->targets), facts, block);
 }
 
-static const Node *own_conversion(Planner *planner, const Piece *piece, Arrays from, Arrays to)
-{
-    Definition *conversion = own_definition(planner, piece, to);
-    const Expr **values = NEW_ARRAY(planner->arena, const Expr *, to.count);
-    EACH (array, from)
-        values[array_at] = expr_convert(planner->pool, OPERATION_CONVERT, to.items[array_at]->type,
-                                        own_read(planner, piece, conversion, array));
-    conversion->values = values;
-    return own_nodes(planner, piece, conversion, to);
-}
-
 const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts, Block *block)
 {
     Work *work = piece->work;

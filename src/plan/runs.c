@@ -3,7 +3,10 @@
  *
  * If the schedule keeps the order of the steps, runs end just where the language says, whatever the
  * tiles. If not, they end once a run's worth has been added to any one accumulator. Both rest on
- * the lanes, so the walk only notes the loops, and the choice is made after it. */
+ * the lanes, so the walk only notes the loops, and the choice is made after it.
+ *
+ * In the loops of `online`, totals are relative to the maximum as it was when a run last ended, and
+ * are repaired in f64 at the next. Loops inside a block have totals of their own. */
 #include "plan/order.h"
 #include "plan/planner.h"
 
@@ -28,12 +31,13 @@ struct StepLoop {
     Snapshot outside, inside;
 
     /* Found afterwards. */
-    StepLoop *first; /* the outermost loop that has the same accumulators */
-    Arrays totals;   /* of that one: by target, or NULL for an integer */
-    int64_t adds;    /* at most how many an iteration makes to one accumulator */
-    bool has_inner;  /* loop that may end runs */
-    bool ends_runs;  /* or one around it does */
-    int64_t span;    /* at most how many values of the run variable an iteration has */
+    StepLoop *first;        /* the outermost loop that has the same accumulators */
+    Arrays totals;          /* of that one: by target, or NULL for an integer */
+    const Array *reference; /* and of a follower, the maximum that those are relative to */
+    int64_t adds;           /* at most how many an iteration makes to one accumulator */
+    bool has_inner;         /* loop that may end runs */
+    bool ends_runs;         /* or one around it does */
+    int64_t span;           /* at most how many values of the run variable an iteration has */
 };
 
 /* Whether a sum is long */
@@ -171,7 +175,8 @@ typedef struct {
 
 static const Expr *action_filter(Planner *planner, const Piece *piece, Action action)
 {
-    if (action.kind == NEST_CLEAR_TOTALS)
+    /* All of a follower's totals must keep up with their reference. */
+    if (action.kind == NEST_CLEAR_TOTALS || piece->follower)
         return expr_bool(planner->pool, true);
     return action.at_step
                ? expr_binary(planner->pool, OPERATION_AND, piece->longness->element, action.at_step)
@@ -180,7 +185,7 @@ static const Expr *action_filter(Planner *planner, const Piece *piece, Action ac
 
 /* The action on a target that is in memory. */
 static const Node *action_leaf(Planner *planner, const Piece *piece, Action action,
-                               const Array *target, const Array *totals)
+                               const Array *target, const Array *totals, const Array *reference)
 {
     ExprPool *pool = planner->pool;
     const Array *arrays[] = {action.kind == NEST_TAKE_TOTALS ? target : totals, target};
@@ -189,8 +194,9 @@ static const Node *action_leaf(Planner *planner, const Piece *piece, Action acti
     Definition *definition = own_definition(planner, piece, targets);
     const Expr *run = own_read(planner, piece, definition, target);
     run = expr_convert(pool, OPERATION_CONVERT, TYPE_F64, run);
-    const Expr *total =
-        expr_binary(pool, OPERATION_ADD, own_read(planner, piece, definition, totals), run);
+    const Expr *total = own_read(planner, piece, definition, totals);
+    total = reference ? online_repair(planner, piece, total, reference, NULL) : total;
+    total = expr_binary(pool, OPERATION_ADD, total, run);
     Scalar none = combine_neutral(COMBINE_SUM, TYPE_F64);
     const Expr *values[2];
     values[0] = action.kind == NEST_CLEAR_TOTALS
@@ -232,12 +238,16 @@ static void add_code(Planner *planner, const StepLoop *loop, RunCodes *codes, Ac
         piece.box.live =
             live_both(affine, NULL, piece.box.live, index_sub(affine, one, piece.untouched));
     planner->in_grid = at->in_grid;
+    const Array *reference = loop->first->reference;
     EACH (totals, loop->first->totals) {
         const Array *target = piece.work->targets.items[totals_at];
         if (totals && !piece.accumulating && piece.box.live->range.most > 0)
-            plan_node(planner, action_leaf(planner, &piece, action, target, totals), at->facts,
-                      &code.body);
+            plan_node(planner, action_leaf(planner, &piece, action, target, totals, reference),
+                      at->facts, &code.body);
     }
+    if (reference && action.kind != NEST_TAKE_TOTALS)
+        plan_node(planner, online_remember(planner, piece.leader, reference), at->facts,
+                  &code.body);
     VEC_PUSH(planner->arena, *codes, code);
 }
 
@@ -287,6 +297,11 @@ static void add_totals(Planner *planner, StepLoop *loop)
                  scalar_type_is_float(target->type) ? totals_array(planner, loop, target) : NULL);
     EACH (totals, loop->totals)
         VEC_PUSH(planner->arena, loop->nest->totals, totals);
+    if (loop->nest->node->loop.online.source) {
+        loop->reference =
+            online_reference(planner, piece->leader, loop->outside.facts, &(Block){0});
+        VEC_PUSH(planner->arena, loop->nest->totals, loop->reference);
+    }
     const Index *zero = index_constant(planner->affine, 0);
     add_code(planner, loop, &loop->nest->before, (Action){NEST_CLEAR_TOTALS, zero, 1});
     add_code(planner, loop, &loop->nest->after, (Action){NEST_TAKE_TOTALS, zero, 1});
@@ -378,13 +393,17 @@ static void count_adds(const Planner *planner, StepLoop *loop)
     EACH (extent, work->extents)
         if (extent.variable == work->dot && !loop->has_inner && !splits)
             loop->adds =
-                work->product ? (extent.bound + MATRIX_STEPS - 1) / MATRIX_STEPS : extent.bound;
+                int_max(loop->adds, work->product ? (extent.bound + MATRIX_STEPS - 1) / MATRIX_STEPS
+                                                  : extent.bound);
     if (outer && work->lanes && work->lanes->kind == VARIABLE_STEP && !splits &&
         loop->outside.piece.accumulating && !outer->outside.piece.accumulating) {
         loop->outer = NULL;
     } else if (outer) {
         outer->adds = int_max(outer->adds, adds_in_all(planner, loop));
-        outer->has_inner |= !splits;
+        if (outer->nest->node->loop.online.source && !loop->nest->node->loop.online.source)
+            loop->outer = NULL;
+        else
+            outer->has_inner |= !splits;
     }
 }
 

@@ -124,8 +124,10 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
     if (storage->place == PLACE_STACK &&
         !target_has(planner->target, FEATURE_STACK)) /* the block's own memory */
         storage->place = PLACE_SHARED;
-    if (placement && planner->target->gpu)
+    if (placement && planner->target->gpu) {
         storage_stage(planner, storage, placement, box, whole);
+        storage->overwritten = placement->home->loop.online.source && placement->leaves.count == 1;
+    }
     bool in_frame = storage->place != PLACE_ANY && storage->place != PLACE_HEAP;
     const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */

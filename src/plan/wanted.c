@@ -76,6 +76,9 @@ void find_wanted(Planner *planner)
         EACH (leaf, placement->leaves) {
             const Piece *piece = map_get(&planner->pieces, leaf);
             want_reads(planner, piece->definition, &wanted);
+            EACH (read, leaf->leaf.reads)
+                if (piece->follower && read->group)
+                    want(planner->pool, &wanted, read->group, expr_bool(planner->pool, true));
             if (may_fail(planner, piece->definition, &failing))
                 map_put(&failing, placement->group, leaf);
         }

@@ -44,6 +44,15 @@ typedef struct {
     const Expr *excess; /* if not NULL, what to add for the user's variable: see analysis/steps.h */
 } Step;
 
+/* What `online` has taken out of a sum of exp((x - m) * rate) * w * factor / divisor, to be applied
+ * outside its steps. None of it uses those. */
+typedef struct {
+    const Expr *leader; /* the read of m */
+    const Expr *rate, *factor, *divisor;
+    const MathsFunction *power, *wide_power; /* exp or exp2, as written and in f64 */
+    bool guarded;                            /* it subtracts 0 where m is -inf */
+} Follower;
+
 /* For each value of the pure variables, and each step that passes the filter,
  * `arrays[i][subscripts] = combine(arrays[i][subscripts], values[i])`.
  *
@@ -64,7 +73,8 @@ typedef struct {
      * taken in runs (runs.h), and the values of a 16-bit array are f32, which is rounded at the
      * end. */
     bool is_float_sum;
-    bool of_tuple; /* an argmin or argmax then gives the values of its best step */
+    bool of_tuple;            /* an argmin or argmax then gives the values of its best step */
+    const Follower *follower; /* only of a strict sum, after `online` */
 } Definition;
 
 static inline bool definition_finds_position(const Definition *definition)

@@ -148,8 +148,7 @@ static const MathsFunction *maths_instantiate(Checker *checker, Span span, const
     return maths_function_create(pool->arena, name, parameters, body, has_tables);
 }
 
-static const MathsFunction *maths_find(Checker *checker, Span span, const char *name,
-                                       ScalarType type)
+const MathsFunction *maths_find(Checker *checker, Span span, const char *name, ScalarType type)
 {
     const ScopeFrame *top = checker->frame;
     while (top->caller)

@@ -135,6 +135,8 @@ const CheckedValue *evaluate_if(Checker *checker, const Syntax *syntax);
 
 /* calls.c */
 const CheckedValue *evaluate_call(Checker *checker, const Syntax *call);
+/* The maths library's function of f32 or f64; NULL after an error. */
+const MathsFunction *maths_find(Checker *checker, Span span, const char *name, ScalarType type);
 /* A function of the maths library, of floats of any one type. */
 const Expr *maths_call(Checker *checker, Span span, const Form *form, const Expr *const *operands);
 

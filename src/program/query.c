@@ -15,6 +15,15 @@ static Checker checker_for(const Query *query, ScopeFrame *frame)
     return checker;
 }
 
+const MathsFunction *algorithm_maths(const Algorithm *algorithm, const char *name, ScalarType type)
+{
+    Arena *arena = algorithm->pool->arena;
+    Query query = {arena, algorithm, &(Diagnostics){.arena = arena}};
+    ScopeFrame frame;
+    Checker checker = checker_for(&query, &frame);
+    return maths_find(&checker, (Span){0}, name, type);
+}
+
 static const CheckedValue *value_of_answer(Checker *checker, Span span, const Answer *answer)
 {
     switch (answer->kind) {

@@ -40,6 +40,9 @@ const char *query_name(const Query *query, const Syntax *syntax);
 /* The value of `-D name=value`, never an expression. Marks it used. */
 bool query_define(const Query *query, Define *define, Answer *answer);
 
+/* A function of the maths library, which the algorithm need not call. */
+const MathsFunction *algorithm_maths(const Algorithm *algorithm, const char *name, ScalarType type);
+
 typedef enum { NAME_UNKNOWN, NAME_ARRAY, NAME_SIZE, NAME_PARAM, NAME_CONST, NAME_LET } NameKind;
 
 /* What a top-level name of the algorithm is. */

@@ -165,7 +165,8 @@ const Placement *tree_missing_producer(const Tree *tree, const Node *leaf)
         if (!read->group || read->group == leaf->leaf.definition->group)
             continue;
         const Placement *producer = tree_placement(tree, read->group);
-        const Node *home = producer->home;
+        const Node *running = placement_running_loop(producer, leaf);
+        const Node *home = running ? running : producer->home;
         if (!node_within(leaf, home) ||
             node_position(node_branch(home, VEC_LAST(producer->leaves))) >=
                 node_position(node_branch(home, leaf)))

@@ -38,7 +38,8 @@ void draft_add_group(Draft *draft, const Group *group, Node *home, Nodes readers
 /* The leaves that read the array, or any of the group's arrays, but for the group's own. */
 Nodes tree_readers_of_array(const Tree *tree, const Array *array);
 Nodes tree_readers_of_group(const Tree *tree, const Group *group);
-/* A group that the leaf reads, and that is not complete where the leaf stands; else NULL. */
+/* A group that the leaf reads, and that is not complete where the leaf stands; else NULL. In
+ * the innermost loop of `online`, that loop's reductions need only have taken their block. */
 const Placement *tree_missing_producer(const Tree *tree, const Node *leaf);
 /* Whatever is fused into `from` now belongs to `to`. */
 void tree_rehome(Tree *tree, const Node *from, Node *to);

@@ -39,6 +39,20 @@ const Cut *loop_cut(const Node *loop, const Node *leaf)
     return NULL;
 }
 
+const Node *leaf_online_loop(const Node *leaf)
+{
+    for (const Node *loop = leaf->parent; loop && loop_cut(loop, leaf); loop = loop->parent)
+        if (loop->loop.online.source)
+            return loop;
+    return NULL;
+}
+
+const Node *placement_running_loop(const Placement *placement, const Node *reader)
+{
+    const Node *loop = leaf_online_loop(placement->leaves.items[0]);
+    return loop && node_within(reader, loop) ? loop : NULL;
+}
+
 void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *other,
                            const Expr *condition)
 {

@@ -28,6 +28,7 @@ typedef struct {
     int64_t depth; /* of the pipeline: how many slots each copy has */
     Span claim;    /* the latest line that needs the loop to stay */
     Span merged;   /* the latest line that merged another loop into it */
+    Span online;   /* its first cut is then of a leader, and the rest are of its followers */
     Span hoisted;  /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
 
@@ -142,3 +143,8 @@ bool placement_is_copy(const Tree *tree, const Placement *placement);
 bool node_within(const Node *node, const Node *ancestor);
 /* The loop's cut of the leaf, or NULL. */
 const Cut *loop_cut(const Node *loop, const Node *leaf);
+/* The innermost loop of `online` that cuts the leaf, or NULL. */
+const Node *leaf_online_loop(const Node *leaf);
+/* That of the placement's leaf, if `reader` stands in it and so reads a running value; else NULL.
+ */
+const Node *placement_running_loop(const Placement *placement, const Node *reader);

@@ -62,7 +62,10 @@ static Node *choose_home(const Script *script, const Node *reader, const Definit
     Node *home = script->tree->root;
     Arrays reads = definition_reads(script->arena, hoisted);
     EACH (array, reads) {
-        Node *source = array->group ? tree_placement(script->tree, array->group)->home : home;
+        const Placement *placement =
+            array->group ? tree_placement(script->tree, array->group) : NULL;
+        const Node *running = placement ? placement_running_loop(placement, reader) : NULL;
+        Node *source = running ? (Node *)running : placement ? placement->home : home;
         if (node_within(source, home))
             home = source;
     }

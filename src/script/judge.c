@@ -80,6 +80,7 @@ static bool refuse_disorder(Script *script, const Node *leaf, Disorder disorder)
         [DISORDER_SPLIT] = "run an array dimension in parallel instead",
         [DISORDER_LANES] = "run the lanes along an array dimension",
         [DISORDER_TENSORIZE] = "use `vectorize`",
+        [DISORDER_ONLINE] = "tile each reduction by itself",
         [DISORDER_REGROUPED] = "run the lanes along a pure variable",
     };
     const char *name = leaf_name(script->arena, leaf), *variable = disorder.variable->name;
@@ -284,6 +285,7 @@ bool script_check_unmerged(Script *script, Subject subject, const Node *below, c
                                       "%s shares a loop with another array, so it cannot be %s",
                                       subject.name, verb);
     note_earlier(script, error, merged->loop.merged, "the loops were merged here");
-    diagnostic_help(error, "do this before the merge");
+    diagnostic_help(error, "do this before %s",
+                    merged->loop.online.source ? "`online`" : "the merge");
     return false;
 }

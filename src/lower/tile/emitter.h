@@ -66,6 +66,9 @@ Value *emit_read(TileEmitter *emitter, const Array *array, Value *const *coordin
 void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordinates, Value *mask,
                 Value *value, Combine combine);
 
+/* mem2reg.c: the kernel, with values in place of the `overwritten` buffers that hold one tile. */
+Kernel *promote_whole_tiles(Kernel *kernel);
+
 /* prefetch.c */
 /* Starts the block's fetches, or hands them to a loop in it. */
 void prefetch_in_block(TileEmitter *emitter, const Block *block);

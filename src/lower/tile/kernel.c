@@ -98,7 +98,7 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
             emit_version_checks(&emitter, tree);
     EACH (tree, schedule->versions)
         emit_version(&emitter, tree);
-    return pass_simplify(emitter.builder->kernel, schedule->target);
+    return promote_whole_tiles(pass_simplify(emitter.builder->kernel, schedule->target));
 }
 
 Kernel *lower_shapes(Context *context, const Bounds *bounds, const Target *target)

@@ -37,11 +37,14 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
                                  : attribute_int(context, SLACK);
     const Attribute *swizzle =
         storage->swizzled ? attribute_int(context, panel_for(2 * shape[rank - 1])) : NULL;
+    const Attribute *overwritten =
+        storage->overwritten && !pointer && !place ? attribute_int(context, 1) : NULL;
     builder->span = storage->array->span;
     const Type *type = type_get(context, &tile_buffer_type, storage->array->type, rank, shape);
     Value *buffer = builder_op(builder, pointer ? TILE(view) : TILE(alloc), type, operands.count,
                                operands.items,
-                               ATTRIBUTES({"place", place}, {"slack", slack}, {"panel", swizzle}));
+                               ATTRIBUTES({"place", place}, {"slack", slack}, {"panel", swizzle},
+                                          {"overwritten", overwritten}));
     buffer->name = storage->array->name;
     map_put(&emitter->values, storage->array, buffer);
 }

@@ -29,6 +29,8 @@ static bool apply_clone(Script *script, TransformCall *call)
                         call->new_name.text, source.name);
         return false;
     }
+    if (source.leaves.items[0]->leaf.definition->follower)
+        return script_check_unmerged(script, source, source.placement->home, "cloned");
     Nodes readers;
     if (!copy_choose_readers(script, call, true, &readers))
         return false;

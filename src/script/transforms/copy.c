@@ -43,6 +43,18 @@ bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_g
     EACH (listed, call->readers)
         if (!choose_listed(script, source, listed, all, readers))
             return false;
+    EACH (reader, *readers) {
+        const Node *loop =
+            source.placement ? placement_running_loop(source.placement, reader) : NULL;
+        if (!loop)
+            continue;
+        Diagnostic *error =
+            script_refuse(script, source.span, "%s must read %s itself, which is not yet complete",
+                          leaf_name(script->arena, reader), source.name);
+        note_earlier(script, error, loop->loop.online, "they were given one loop here");
+        diagnostic_help(error, "list the readers outside that loop after `for`");
+        return false;
+    }
     if (!readers->count)
         script_refuse(script, source.span, "nothing reads %s, so nothing would read its %s",
                       source.name, call->transform);

@@ -84,6 +84,27 @@ static bool bring_together(Script *script, Handle first, Handle second)
     return true;
 }
 
+void merge_clear_between(Script *script, Nodes siblings)
+{
+    Node *parent = siblings.items[0]->parent, *last = VEC_LAST(siblings);
+    Map writers = {.arena = script->arena};
+    Nodes behind = {0};
+    for (int i = node_position(siblings.items[0]), next = 0; next < siblings.count; i++) {
+        Node *node = parent->body.items[i];
+        bool is_listed = node == siblings.items[next];
+        next += is_listed;
+        if (!is_listed && !find_dependence(script->arena, &writers, node).leaf)
+            continue;
+        add_writers(script->arena, &writers, node);
+        if (!is_listed)
+            VEC_PUSH(script->arena, behind, node);
+    }
+    EACH (node, behind)
+        node_detach(node);
+    EACH (node, behind)
+        node_insert(script->arena, parent, node_position(last) + 1 + node_at, node);
+}
+
 static bool join_marks(Script *script, Handle first, Handle second)
 {
     Loop *kept = &first.node->loop;
@@ -138,6 +159,13 @@ static bool apply_merge(Script *script, TransformCall *call)
 {
     if (!script_check_several(script, call))
         return false;
+    EACH (loop, call->loops)
+        if (loop.node->loop.online.source) {
+            Diagnostic *error = script_refuse(
+                script, loop.span, "%s is a loop of `online`, so it cannot be merged", loop.name);
+            note_earlier(script, error, loop.node->loop.online, "it was made here");
+            return false;
+        }
     Handle merged = call->loops.items[0];
     for (int i = 1; i < call->loops.count; i++)
         if (!merge_pair(script, &merged, call->loops.items[i]))

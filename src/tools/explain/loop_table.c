@@ -81,8 +81,7 @@ static void add_step(LoopTableBuilder *builder, const Nest *nest, int depth)
     if (nest->node->id >= 0)
         text_add(&text, leaf_name(builder->arena, nest->node));
     else
-        text_format(&text, "%s %s", work->definition->steps.count ? "join the parts of" : "clear",
-                    work->targets.items[0]->name);
+        text_format(&text, "%s %s", work_action(work), work->targets.items[0]->name);
     int axes = 0;
     bool gpu = builder->explanation->target->gpu;
     EACH (extent, work->extents)
