@@ -37,6 +37,7 @@ typedef struct {
     const Expr *value; /* before it is widened */
     Extent rows;       /* the pure variable that it has and the other has not */
     bool is_ready;     /* it is a read of a swizzled buffer, which the units can take as it lies */
+    bool is_held;      /* it is worked out from tiles in registers, and stays there */
     bool transposed;   /* its steps are not adjacent in memory, but its rows are */
 } Factor;
 

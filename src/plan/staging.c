@@ -144,6 +144,22 @@ static bool reads_across(const Planner *planner, const Factor *factor)
     return false;
 }
 
+/* Whether the first factor reads only what may be in registers, where each warp has whole rows. */
+static bool may_hold(const Planner *planner, const Product *product)
+{
+    const Factor *factor = &product->factors[0];
+    bool may = product->warps[1] == 1 && !factor->transposed && factor->value->has_read &&
+               !target_has(planner->target, FEATURE_WARP_GROUPS);
+    Exprs parts = {0};
+    expr_collect(factor->value, &(Map){.arena = planner->arena}, &parts);
+    EACH (part, parts) {
+        const Storage *storage =
+            part->kind == EXPR_READ ? map_get(&planner->plan->storages, part->array) : NULL;
+        may &= !storage || (storage->overwritten && storage->place == PLACE_ANY);
+    }
+    return may;
+}
+
 static bool find_extents(Planner *planner, const Piece *piece, Product *product)
 {
     const Work *work = piece->work;
@@ -267,7 +283,9 @@ void plan_product(Planner *planner, Piece *piece, const Facts *facts)
         if (factor->is_ready)
             continue;
         factor->transposed = reads_across(planner, factor);
-        bytes += 2 * factor->rows.bound * product->steps.bound + SWIZZLE_SLACK;
+        factor->is_held = factor == product->factors && may_hold(planner, product);
+        if (!factor->is_held)
+            bytes += 2 * factor->rows.bound * product->steps.bound + SWIZZLE_SLACK;
     }
     int64_t left = planner->target->shared_bytes - planner->shared_bytes;
     if (bytes > left)

@@ -31,8 +31,11 @@ TileCopy tile_copy(const Op *op)
 
 TileFactor tile_factor(const Op *op, int side)
 {
-    return (TileFactor){op->operands[1 + side],
-                        op->operands + 3 + (side ? op->operands[1]->type->rank : 0),
+    bool is_held = type_is_tile(op->operands[1]->type);
+    if (is_held && side == 0)
+        return (TileFactor){.tile = op->operands[1]};
+    return (TileFactor){op->operands[1 + side], NULL,
+                        op->operands + 3 + (side && !is_held ? op->operands[1]->type->rank : 0),
                         op_attribute(op, "transposed")->items[side]->scalar.i != 0};
 }
 
@@ -167,19 +170,41 @@ static bool lies_as_product(const Type *sum, int64_t down, int64_t across)
     return fits;
 }
 
+static bool is_swizzled(const Value *factor)
+{
+    return value_op(factor, TILE(alloc)) && buffer_panel(factor);
+}
+
+/* Each warp must hold all the steps of its own rows. */
+static bool verify_held_factor(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *factor = op->operands[1]->type;
+    const Attribute *const *warps = op_attribute(op, "warps")->items;
+    return (factor->rank == 2 && factor->shape[0] == op->results[0]->type->shape[0] &&
+            factor->shape[1] == op_int(op, "steps", 0) && warps[1]->scalar.i == 1 &&
+            factor->layout && lies_as_product(factor, warps[0]->scalar.i, 1)) ||
+           op_error(op, diagnostics,
+                    "needs a factor in registers to be rows by `steps`, and to lie as a sum does "
+                    "with one warp across");
+}
+
 bool verify_tile_product(const Op *op, Diagnostics *diagnostics)
 {
+    if (op->operand_count < 3)
+        return op_error(op, diagnostics, "needs a sum and two factors");
     const Value *a = op->operands[1], *b = op->operands[2];
     ScalarType element = a->type->element;
-    if (!buffer_panel(a) || !buffer_panel(b) || b->type->element != element ||
+    bool is_held = type_is_tile(a->type);
+    if (!(is_held || is_swizzled(a)) || !is_swizzled(b) || b->type->element != element ||
         (element != TYPE_F16 && element != TYPE_BF16))
         return op_error(op, diagnostics, "needs swizzled factors, both of f16 or both of bf16");
     if (!verify_sum(op, diagnostics) ||
-        !verify_index_run(op, diagnostics, 3, a->type->rank + b->type->rank) ||
+        !verify_index_run(op, diagnostics, 3, (is_held ? 0 : a->type->rank) + b->type->rank) ||
         !verify_ints(op, diagnostics, "transposed", 2, 0, 1) ||
         !verify_ints(op, diagnostics, "warps", 2, 1, MAX_BLOCK_THREADS / WARP_THREADS) ||
         !verify_int(op, diagnostics, "steps", MATRIX_DEPTH, 1 << 12) ||
-        !verify_optional_int(op, diagnostics, "lags", 0, 1))
+        !verify_optional_int(op, diagnostics, "lags", 0, 1) ||
+        (is_held && !verify_held_factor(op, diagnostics)))
         return false;
     const Attribute *const *warps = op_attribute(op, "warps")->items;
     return (op_int(op, "steps", 0) % MATRIX_DEPTH == 0 &&

@@ -24,9 +24,9 @@ typedef struct {
 
 TileCopy tile_copy(const Op *op);
 
-/* One factor of a tile.product: a matrix in the last two dimensions of a buffer. */
+/* One factor of a tile.product: a matrix in the last two dimensions of a buffer, or else a tile. */
 typedef struct {
-    Value *buffer;
+    Value *buffer, *tile;
     Value *const *corner;
     bool transposed; /* its rows are the steps */
 } TileFactor;

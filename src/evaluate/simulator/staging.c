@@ -52,6 +52,12 @@ static bool factor_read(SimulatedThread *thread, const Op *op, int side, int64_t
                         Cell *cells)
 {
     TileFactor factor = tile_factor(op, side);
+    if (factor.tile) {
+        const Cell *held = value_cells(thread, factor.tile);
+        memcpy(cells, held + row * factor.tile->type->shape[1] + first,
+               sizeof(Cell) * MATRIX_DEPTH);
+        return true;
+    }
     int rank = factor.buffer->type->rank;
     int64_t at[MAX_TYPE_RANK] = {0};
     for (int i = 0; i < rank; i++)

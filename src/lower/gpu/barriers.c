@@ -153,9 +153,10 @@ static EffectSummary summarize_op(BarrierInserter *inserter, const Op *op)
                                touches_of(arena, touch_buffer(inserter, op->operands[1], false)),
                                true};
     if (op->def == TILE(product)) {
-        MemoryEffects factors = touches_of(arena, touch_buffer(inserter, op->operands[1], false));
-        touches_add(arena, &factors,
-                    touches_of(arena, touch_buffer(inserter, op->operands[2], false)));
+        MemoryEffects factors = touches_of(arena, touch_buffer(inserter, op->operands[2], false));
+        if (!type_is_tile(op->operands[1]->type))
+            touches_add(arena, &factors,
+                        touches_of(arena, touch_buffer(inserter, op->operands[1], false)));
         return (EffectSummary){factors, factors, false};
     }
     MemoryEffect touch = {NULL, 0, INT64_MAX, op->def == TINY(store) || op->def == TINY(scatter),

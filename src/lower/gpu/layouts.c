@@ -204,8 +204,11 @@ static Value *op_laid_like(Rewriter *rewriter, const Op *op, const TileLayout *l
 {
     Builder *builder = rewriter->builder;
     Value **operands = NEW_ARRAY(builder->arena, Value *, op->operand_count);
-    for (int i = 0; i < op->operand_count; i++)
-        operands[i] = value_laid_like(rewriter, op->operands[i], layout);
+    for (int i = 0; i < op->operand_count; i++) {
+        bool is_factor = op->def == TILE(product) && i == 1; /* which has a layout of its own */
+        operands[i] = value_laid_like(rewriter, op->operands[i],
+                                      is_factor ? op->operands[i]->type->layout : layout);
+    }
     if (op->def == TILE(layout_cast))
         return operands[0];
     const Type *type =

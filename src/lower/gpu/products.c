@@ -25,6 +25,7 @@ typedef struct {
     int64_t steps;
     MatrixOperand operands[2];
     Value **sums;
+    Value **held; /* the registers of a first factor that is a tile; else NULL */
 } MatrixProduct;
 
 static Value *vector_join(Builder *builder, Value *const *scalars, int64_t count)
@@ -116,13 +117,21 @@ static Value *load_fragments(const MatrixOperand *operand, int64_t along, int64_
             {"transposed", operand->transposed ? attribute_int(builder->context, 1) : NULL}));
 }
 
+/* Two 16x8 pieces that lie side by side as a sum's do are one fragment of a first factor. */
+static Value *held_fragment(const MatrixProduct *multiplier, int64_t band, int64_t step)
+{
+    int64_t piece = (band * multiplier->steps + step) / PIECE;
+    return vector_join(multiplier->builder, multiplier->held + 4 * piece, 8);
+}
+
 static void multiply_by_warps(const MatrixProduct *multiplier)
 {
     Builder *builder = multiplier->builder;
     int64_t bands = multiplier->bands, pieces = multiplier->pieces, together = 2 - pieces % 2;
     Value *down = thread_digit(builder, WARP_THREADS, multiplier->warps[0], MATRIX_DEPTH);
-    MatrixOperand a = operand_by_lane(
-        operand_moved(multiplier->operands[0], down, small_constant(builder, 0)), false, 4);
+    MatrixOperand a = multiplier->operands[0];
+    if (!multiplier->held)
+        a = operand_by_lane(operand_moved(a, down, small_constant(builder, 0)), false, 4);
     MatrixOperand b = operand_by_lane(multiplier->operands[1], true, 2 * together);
     Value **sums = NEW_ARRAY(builder->arena, Value *, bands * pieces),
           **rows = NEW_ARRAY(builder->arena, Value *, bands);
@@ -130,7 +139,10 @@ static void multiply_by_warps(const MatrixProduct *multiplier)
         sums[i] = vector_join(builder, multiplier->sums + 4 * i, 4);
     for (int64_t step = 0; step < multiplier->steps; step += MATRIX_DEPTH) {
         for (int64_t band = 0; band < bands; band++)
-            rows[band] = load_fragments(&a, band * MATRIX_DEPTH * multiplier->warps[0], step, 4);
+            rows[band] =
+                multiplier->held
+                    ? held_fragment(multiplier, band, step)
+                    : load_fragments(&a, band * MATRIX_DEPTH * multiplier->warps[0], step, 4);
         Value *loaded = NULL;
         for (int64_t piece = 0; piece < pieces; piece++) {
             if (piece % together == 0)
@@ -158,7 +170,7 @@ static bool suits_groups(const Thread *thread, const MatrixProduct *multiplier)
 {
     const MatrixOperand *b = &multiplier->operands[1];
     int64_t sums = 4 * multiplier->bands * multiplier->pieces;
-    return target_has(thread->target, FEATURE_WARP_GROUPS) &&
+    return target_has(thread->target, FEATURE_WARP_GROUPS) && !multiplier->held &&
            multiplier->warps[0] % GROUP_WARPS == 0 && thread->count % GROUP_THREADS == 0 &&
            sums + SPARE_REGISTERS <= int_min(BLOCK_REGISTERS / thread->count, 255) &&
            (!b->transposed || group_width(multiplier->pieces) * PIECE % b->slots.panel == 0);
@@ -221,6 +233,15 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
         settle_sums(builder, multiplier->sums, 4 * width * count);
 }
 
+static Value **tile_registers(Thread *thread, const Value *tile)
+{
+    const Type *type = tile->type;
+    Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(type));
+    for (Register at = {type, 0}; at.number < type_registers(type); at.number++)
+        registers[at.number] = register_value(thread, tile, at);
+    return registers;
+}
+
 static void thread_product(Thread *thread, const Op *op, Value **sums)
 {
     Builder *builder = thread->builder;
@@ -232,8 +253,13 @@ static void thread_product(Thread *thread, const Op *op, Value **sums)
                                 .sums = sums};
     multiplier.bands = shape[0] / MATRIX_DEPTH / multiplier.warps[0];
     multiplier.pieces = shape[1] / PIECE / multiplier.warps[1];
-    for (int side = 0; side < 2; side++)
-        multiplier.operands[side] = operand_create(thread, tile_factor(op, side));
+    for (int side = 0; side < 2; side++) {
+        TileFactor factor = tile_factor(op, side);
+        if (factor.tile)
+            multiplier.held = tile_registers(thread, factor.tile);
+        else
+            multiplier.operands[side] = operand_create(thread, factor);
+    }
     Value *across = thread_digit(builder, WARP_THREADS * multiplier.warps[0], multiplier.warps[1],
                                  PIECE * multiplier.pieces);
     multiplier.operands[1] =
@@ -251,9 +277,7 @@ bool thread_product_op(Thread *thread, const Op *op)
     if (op->def != TILE(product) && op->def != TILE(settle))
         return false;
     const Type *type = op->results[0]->type;
-    Value **sums = NEW_ARRAY(thread->arena, Value *, type_registers(type));
-    for (Register at = {type, 0}; at.number < type_registers(type); at.number++)
-        sums[at.number] = register_value(thread, op->operands[0], at);
+    Value **sums = tile_registers(thread, op->operands[0]);
     if (op->def == TILE(product))
         thread_product(thread, op, sums);
     else if (thread->lagging)

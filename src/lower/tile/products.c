@@ -1,5 +1,6 @@
-/* One step of a leaf on a GPU's matrix units. They read both factors from shared memory, so a
- * factor that does not lie ready there is worked out first, as a tile of its own. */
+/* One step of a leaf on a GPU's matrix units. A factor that does not lie ready in shared memory is
+ * worked out first, as a tile of its own. That is stored there, unless the units can take it from
+ * registers. */
 #include "dialects/tile/staging.h"
 #include "lower/tile/emitter.h"
 
@@ -76,6 +77,18 @@ static Value *stage_factor(TileEmitter *emitter, const Work *work, const Factor 
     return buffer;
 }
 
+static Value *hold_factor(TileEmitter *emitter, const Work *work, const Factor *factor)
+{
+    Context *context = emitter->builder->context;
+    const Product *product = work->product;
+    int64_t shape[] = {factor->rows.bound, product->steps.bound};
+    const Type *type = type_get(context, &tile_tile_type, factor->value->type, 2, shape);
+    Value *value = emit_factor(emitter, work, factor, (Extent[]){factor->rows, product->steps});
+    return tile_expand(
+        emitter->builder, value,
+        type_with_layout(context, type, layout_of_product(context, type, product->warps)));
+}
+
 Value *emit_product(TileEmitter *emitter, const Work *work, Value *sum)
 {
     Builder *builder = emitter->builder;
@@ -90,9 +103,10 @@ Value *emit_product(TileEmitter *emitter, const Work *work, Value *sum)
         const Factor *factor = &product->factors[side];
         if (factor->is_ready)
             find_ready(emitter, work, factor, &operands);
-        Value *buffer = factor->is_ready ? map_get(&emitter->values, factor->value->array)
-                                         : stage_factor(emitter, work, factor, &operands);
-        operands.items[1 + side] = buffer;
+        Value *source = factor->is_ready  ? map_get(&emitter->values, factor->value->array)
+                        : factor->is_held ? hold_factor(emitter, work, factor)
+                                          : stage_factor(emitter, work, factor, &operands);
+        operands.items[1 + side] = source;
         transposed[side] = factor->transposed;
     }
     return builder_op(builder, TILE(product), sum->type, operands.count, operands.items,
