@@ -2,7 +2,7 @@
  * substituted and no masks. It is rewritten where it stands, in whichever array that is. */
 #include "analysis/online.h"
 
-#include "analysis/restate.h"
+#include "analysis/filter.h"
 #include "analysis/strict.h"
 #include "base/budget.h"
 #include "program/maths.h"
@@ -57,14 +57,6 @@ static bool depends(const Matcher *matcher, const Expr *expr)
     Exprs parts = expr_parts(matcher, expr);
     EACH (part, parts)
         if (is_dependent_read(matcher, part))
-            return true;
-    return false;
-}
-
-static bool uses_steps(Arena *arena, const Definition *definition, const Expr *expr)
-{
-    EACH (step, definition->steps)
-        if (expr_uses(arena, expr, step.variable))
             return true;
     return false;
 }
@@ -268,7 +260,7 @@ static bool match_difference(Matcher *matcher, const Expr *x, const Expr *refere
     bool reads = read->kind == EXPR_READ && read->array == leader && leader->pad == PAD_NONE;
     for (int i = 0; reads && i < leader->rank; i++)
         reads = !read->operands[i]->has_read &&
-                !uses_steps(matcher->arena, matcher->sum, read->operands[i]);
+                !expr_uses_steps(matcher->arena, matcher->sum, read->operands[i]);
     if (!reads)
         return refuse_operand(
             matcher, reference,
@@ -322,7 +314,7 @@ static bool match_exponent(Matcher *matcher, const Expr *exponent)
                               "take the maximum of all that is added, and subtract it last");
     int inner = multiplies && !depends(matcher, operands[0]);
     const Expr *rate = operands[!inner];
-    if (depends(matcher, rate) || uses_steps(matcher->arena, matcher->sum, rate))
+    if (depends(matcher, rate) || expr_uses_steps(matcher->arena, matcher->sum, rate))
         return refuse_operand(matcher, rate,
                               depends(matcher, rate)
                                   ? "a factor of its exponent depends on a listed array"
@@ -412,7 +404,7 @@ static const Expr *strip_late(Matcher *matcher, const Instance *instance, const 
     const Expr *resolved = resolve(matcher, instance, expr);
     if (!depends(matcher, expr))
         return expr;
-    if (!uses_steps(matcher->arena, matcher->sum, resolved))
+    if (!expr_uses_steps(matcher->arena, matcher->sum, resolved))
         return take_late(matcher, resolved, divides)
                    ? expr_constant(matcher->pool, expr->type, (Scalar){.f = 1})
                    : NULL;
@@ -492,57 +484,13 @@ static const Expr *read_running(Matcher *matcher, const Expr *expr, Map *done)
     return result;
 }
 
-/* If the test bounds just one step, by pure variables and sizes, puts that into its range. */
-static bool narrow_range(const Bounds *bounds, Definition *definition, const Expr *test)
-{
-    ExprPool *pool = bounds->algorithm->pool;
-    Indexes conditions = {0};
-    if (!test->has_read &&
-        (expr_is_operation(test, OPERATION_LT) || expr_is_operation(test, OPERATION_LE)))
-        translate_condition(bounds->translator, test, true, &conditions);
-    for (int i = 0; conditions.count == 1 && i < definition->steps.count; i++) {
-        Step *step = &definition->steps.items[i];
-        const Index *at = translate_variable(bounds->translator, step->variable, RANGE_ALL);
-        int64_t sign = index_coefficient(conditions.items[0], at);
-        if ((sign != 1 && sign != -1) || step->excess || step_reads(*step))
-            continue;
-        const Index *rest = index_add_scaled(bounds->affine, conditions.items[0], -sign, at);
-        const Expr *limit = index_restate(pool, sign > 0 ? index_scale(bounds->affine, rest, -1)
-                                                         : index_offset(bounds->affine, rest, 1));
-        if (uses_steps(pool->arena, definition, limit) ||
-            translate_is_wide(bounds->translator, limit) ||
-            range_radius(translate_range(bounds->translator, limit)) > MAX_COORDINATE)
-            continue;
-        const Expr **end = sign > 0 ? &step->start : &step->end;
-        *end = expr_binary(pool, sign > 0 ? OPERATION_MAX : OPERATION_MIN, *end, limit);
-        return true;
-    }
-    return false;
-}
-
-/* What is left of a filter once the ranges have taken what they can. No block is then visited for
- * steps that those tests would turn away. */
-static const Expr *narrow_ranges(const Bounds *bounds, Definition *definition, const Expr *filter)
-{
-    ExprPool *pool = bounds->algorithm->pool;
-    budget_spend(1);
-    if (!expr_is_operation(filter, OPERATION_AND))
-        return narrow_range(bounds, definition, filter) ? expr_bool(pool, true) : filter;
-    const Expr *first = narrow_ranges(bounds, definition, filter->operands[0]);
-    return expr_binary(pool, OPERATION_AND, first,
-                       narrow_ranges(bounds, definition, filter->operands[1]));
-}
-
 static const Definition *running_definition(Matcher *matcher, const Definition *written)
 {
     const Definition *stripped = map_get(&matcher->rewritten, written->group);
     Definition *running = COPY_ARRAY(matcher->arena, Definition, stripped ? stripped : written, 1);
     const Expr *value = read_running(matcher, running->values[0], &(Map){.arena = matcher->arena});
     running->values = COPY_ARRAY(matcher->arena, const Expr *, &value, 1);
-    running->steps.items =
-        COPY_ARRAY(matcher->arena, Step, written->steps.items, written->steps.count);
-    running->filter = narrow_ranges(matcher->bounds, running, written->filter);
-    return running;
+    return definition_narrow_ranges(matcher->bounds, running);
 }
 
 static void refuse_outside(Matcher *matcher, const Array *array, const Definition *reader)

@@ -326,7 +326,7 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     }
     work->extents = all_extents(planner, piece, domain);
     if (work->dot && planner->target->gpu)
-        plan_product(planner, piece, domain.facts);
+        plan_product(planner, piece, domain);
     for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
         if (work->extents.items[i].variable == work->dot && work->dot != work->lanes)
             work->extents.items[i].bound = piece_dot(planner, piece).length;

@@ -45,6 +45,11 @@ typedef struct {
     Factor factors[2]; /* the second has the lanes */
     Extent steps;
     int64_t warps[2];
+    /* If a range or a filter leaves out some steps of the box: the factor that is then 0, and a
+     * form that is positive where none is left out. */
+    const Factor *masked;
+    const Index *is_full;
+    const Expr *common; /* the tests of the filter that hold for the other factor too */
 } Product;
 
 /* What a leaf computes, and where the results go. */

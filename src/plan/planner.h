@@ -167,7 +167,7 @@ void storage_stage(Planner *planner, Storage *storage, const Placement *placemen
  */
 int64_t storage_finish_staging(Storage *storage, const Placement *placement, int64_t bytes);
 /* Says how the matrix units do a step of the piece, whose work has all its extents. */
-void plan_product(Planner *planner, Piece *piece, const Facts *facts);
+void plan_product(Planner *planner, Piece *piece, Domain domain);
 
 /* own.c: leaves that no script made, which run all over a piece's box. */
 /* A definition of the targets, as yet with no values. It has the piece's pure variables, and a new

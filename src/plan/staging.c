@@ -1,5 +1,6 @@
 /* Copies into a GPU's shared memory that run ahead of their loop, or that the matrix units read;
  * and how a tensorized leaf uses those units. */
+#include "analysis/filter.h"
 #include "plan/planner.h"
 
 #include <inttypes.h>
@@ -99,15 +100,18 @@ static bool fills_part(const Planner *planner, const Storage *storage, int digit
            offset->constant % extent.bound == 0 && index_stride(offset) % extent.bound == 0;
 }
 
-/* Whether the units can read the factor where it lies. Steps past the last must find zeros there.
- */
-static bool lies_ready(const Planner *planner, const Facts *facts, Factor *factor, Extent steps)
+/* Whether the units can read the factor where it lies. Steps past the last must find zeros there,
+ * unless the other factor is masked. */
+static bool lies_ready(const Planner *planner, const Facts *facts, const Product *product,
+                       Factor *factor)
 {
+    Extent steps = product->steps;
     Affine *affine = planner->affine;
     const Expr *read = factor->value;
     const Storage *storage =
         read->kind == EXPR_READ ? map_get(&planner->plan->storages, read->array) : NULL;
-    if (!storage || !storage->swizzled || read->count != read->array->rank)
+    if (factor == product->masked || !storage || !storage->swizzled ||
+        read->count != read->array->rank)
         return false;
     int last = storage->digits.count - 1;
     for (int i = 0; i < last - 1; i++) {
@@ -123,7 +127,7 @@ static bool lies_ready(const Planner *planner, const Facts *facts, Factor *facto
         index_min(affine, limit, index_offset(affine, steps.interval.start, steps.bound));
     if (!fills_part(planner, storage, last - transposed, read, steps) ||
         !fills_part(planner, storage, last - !transposed, read, factor->rows) ||
-        !facts_prove(affine, facts, reach, steps.interval.end))
+        !(product->masked || facts_prove(affine, facts, reach, steps.interval.end)))
         return false;
     factor->transposed = transposed;
     return true;
@@ -187,23 +191,103 @@ static bool find_extents(Planner *planner, const Piece *piece, Product *product)
                "tile two of them by multiples of 16, and any others by 1");
 }
 
+static bool steps_use(const Planner *planner, const Work *work, const Variable *variable)
+{
+    bool uses = expr_uses(planner->arena, work->definition->filter, variable);
+    EACH (step, work->unsettled)
+        uses |= expr_uses(planner->arena, step.start, variable) ||
+                expr_uses(planner->arena, step.end, variable);
+    return uses;
+}
+
+static const Index *find_full(const Planner *planner, const Work *work, Extent steps, Domain domain)
+{
+    Affine *affine = planner->affine;
+    const Index *never = index_constant(affine, 0);
+    if (!expr_is_true(work->definition->filter))
+        return never;
+    const Index *slack =
+        index_offset(affine, interval_extent(affine, steps.interval), -steps.bound);
+    Indexes conditions = domain.conditions;
+    domain.conditions = (Indexes){0};
+    EACH (condition, conditions) {
+        const Index *least = domain_hull(domain, condition).least;
+        if (!least)
+            return never;
+        slack = index_min(affine, slack, least);
+    }
+    return index_offset(affine, slack, 1);
+}
+
+static bool find_mask(Planner *planner, const Piece *piece, Product *product, Domain domain)
+{
+    const Work *work = piece->work;
+    if (!work->unsettled.count && expr_is_true(work->definition->filter))
+        return true;
+    const Variable *rows = product->factors[0].rows.variable, *columns = work->lanes;
+    int side = steps_use(planner, work, columns);
+    if (side && steps_use(planner, work, rows))
+        return refuse_tensorize(
+            planner, piece,
+            arena_format(planner->arena, "which steps it takes depends on both %s and %s",
+                         rows->name, columns->name),
+            "sum over the whole range, and make a factor 0 where it should not count");
+    product->masked = &product->factors[side];
+    product->is_full = find_full(planner, work, product->steps, domain);
+    return true;
+}
+
+/* Reads may have the filter as their mask. One factor cannot make the tests that differ along the
+ * other's rows, and need not make those that say nothing of where it is read. */
+static const Expr *drop_row_tests(const Planner *planner, const Work *work, Product *product,
+                                  const Expr *factor)
+{
+    ExprPool *pool = planner->pool;
+    const Expr *always = expr_bool(pool, true);
+    Map dropped = {.arena = planner->arena};
+    Exprs tests = filter_tests(planner->arena, work->definition->filter);
+    product->common = always;
+    EACH (test, tests) {
+        Indexes conditions = {0};
+        translate_condition(planner->translator, test, true, &conditions);
+        if (!expr_uses(planner->arena, test, product->masked->rows.variable))
+            product->common = expr_binary(pool, OPERATION_AND, product->common, test);
+        else if (!conditions.count)
+            map_put(&dropped, test, always);
+    }
+    return expr_instantiate(pool, factor, &dropped, always);
+}
+
+static bool has_check(Arena *arena, const Expr *expr)
+{
+    Exprs parts = {0};
+    expr_collect(expr, &(Map){.arena = arena}, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_CHECK)
+            return true;
+    return false;
+}
+
 static bool find_factors(Planner *planner, const Piece *piece, Product *product)
 {
     const Expr *value = piece->work->values[0];
-    if (piece->work->unsettled.count)
-        return refuse_tensorize(
-            planner, piece, "its range differs from one element of the box to the next",
-            "sum over the whole range, and make a factor 0 where it should not count");
     for (int first = 0; first < 2 && value->count == 2 && value->kind != EXPR_SEQUENCE; first++) {
         bool fits = true;
         for (int side = 0; side < 2; side++) {
             const Expr *wide = value->operands[side ^ first];
+            if (product->masked && product->masked != &product->factors[side])
+                wide = drop_row_tests(planner, piece->work, product, wide);
             fits &= expr_is_operation(wide, OPERATION_CONVERT) &&
                     !expr_uses(planner->arena, wide, product->factors[!side].rows.variable);
             product->factors[side].value = fits ? wide->operands[0] : NULL;
         }
         if (fits)
-            return true;
+            return !product->masked ||
+                   !has_check(planner->arena,
+                              product->factors[product->masked == product->factors].value) ||
+                   refuse_tensorize(planner, piece,
+                                    "a subscript would be checked at steps that it does not take",
+                                    "make that factor an array of its own");
     }
     return refuse_tensorize(
         planner, piece,
@@ -271,20 +355,21 @@ static bool find_warps(Planner *planner, const Piece *piece, Product *product)
                             "tile its reduction smaller first");
 }
 
-void plan_product(Planner *planner, Piece *piece, const Facts *facts)
+void plan_product(Planner *planner, Piece *piece, Domain domain)
 {
     Product *product = NEW(planner->arena, Product);
     if (planner->problem->message || !find_extents(planner, piece, product) ||
-        !find_factors(planner, piece, product) || !find_warps(planner, piece, product))
+        !find_mask(planner, piece, product, domain) || !find_factors(planner, piece, product) ||
+        !find_warps(planner, piece, product))
         return;
     int64_t bytes = 0;
     for (Factor *factor = product->factors; factor < product->factors + 2; factor++) {
-        factor->is_ready = lies_ready(planner, facts, factor, product->steps);
+        factor->is_ready = lies_ready(planner, domain.facts, product, factor);
         if (factor->is_ready)
             continue;
         factor->transposed = reads_across(planner, factor);
         factor->is_held = factor == product->factors && may_hold(planner, product);
-        if (!factor->is_held)
+        if (!factor->is_held || product->masked)
             bytes += 2 * factor->rows.bound * product->steps.bound + SWIZZLE_SLACK;
     }
     int64_t left = planner->target->shared_bytes - planner->shared_bytes;

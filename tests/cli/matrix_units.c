@@ -25,14 +25,18 @@ static void write_product(const char *type, const char *a, const char *b)
                              type, first, type, second, a, b));
 }
 
+static void expect_tolerably_right(const char *schedule, const char *sizes, const char *tolerance)
+{
+    static const char *const cards[] = {"sm_80", "sm_90a"};
+    shell_write(&shell, "k.sched", schedule);
+    for (int i = 0; i < COUNT_OF(cards); i++)
+        shell_expect(&shell, "tegel check k.alg k.sched %s --tolerance %s --verify --target sim:%s",
+                     sizes, tolerance, cards[i]);
+}
+
 static void expect_right(const char *schedule, const char *sizes)
 {
-    shell_write(&shell, "k.sched", schedule);
-    shell_expect(
-        &shell, "tegel check k.alg k.sched %s --tolerance 1e-5 --verify --target sim:sm_80", sizes);
-    shell_expect(&shell,
-                 "tegel check k.alg k.sched %s --tolerance 1e-5 --verify --target sim:sm_90a",
-                 sizes);
+    expect_tolerably_right(schedule, sizes, "1e-5");
 }
 
 static const char *emitted(const char *stage, const char *card)
@@ -100,6 +104,46 @@ Test(matrix_units, a_sum_that_stops_short_reads_no_further)
                 "A[i, k] = if k < K - 5 then X[i, k] else X[i, k] / 0\nD[i, k] = A[i, k]\n"
                 "C[i, j] = sum(f32(A[i, k]) * f32(B[j, k]) for k in 0..K - 5)\n");
     expect_right(STAGED(64, 32, 32) "tensorize C\npipeline %k depth 3\n", "M=20 N=24 K=48");
+}
+
+/* A factor is infinite at step 40, which only some elements take. */
+Test(matrix_units, a_range_or_a_filter_may_leave_steps_out)
+{
+    static const char *const steps[] = {"0..min(i, K)", "j..K", "0..K where k <= i and k % 3 != 2",
+                                        "0..K where k % 8 != 0", "0..K where X[i, k] > 0"};
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena,
+                                 "input X: f16[M, K]\ninput Y: f16[N, K]\noutput C: f32[M, N]\n"
+                                 "array A: f16[M, K]\narray B: f16[N, K]\n"
+                                 "A[i, k] = if k == 40 and i %% 2 == 0 then inf else X[i, k]\n"
+                                 "B[j, k] = if k == 40 and j %% 2 == 0 then inf else Y[j, k]\n"
+                                 "C[i, j] = sum(f32(A[i, k]) * f32(B[j, k]) for k in %s)\n",
+                                 steps[i]));
+        expect_right(STAGED(64, 32, 32) "tensorize C\npipeline %k depth 3\n", "M=70 N=48 K=72");
+    }
+}
+
+static void write_attention(const char *steps)
+{
+    const char *text = shell_read(&shell, SOURCE_FOLDER "/examples/attention.alg");
+    shell_write(&shell, "plain.alg", text);
+    shell_expect(&shell, "sed 's/for j in 0..N/for j in %s/' plain.alg >k.alg", steps);
+}
+
+Test(matrix_units, attention_is_one_launch_with_two_products_and_no_array_in_memory)
+{
+    static const char *const steps[] = {"0..N", "0..N where j <= i", "0..min(i + 1, N)"};
+    const char *schedule = shell_read(&shell, SOURCE_FOLDER "/schedules/attention/gpu.sched");
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        write_attention(steps[i]);
+        expect_tolerably_right(schedule, "B=1 M=140 N=150 D=16", "2e-3");
+        shell_expect(&shell, "echo 'require D == 64 and N <= 4096' >>k.alg && "
+                             "tegel compile k.alg k.sched --emit tile --target sim:sm_80 >tile");
+        cr_expect_str_eq(shell_expect(&shell, "grep -c loop.parallel tile"), "1\n");
+        cr_expect_str_eq(shell_expect(&shell, "grep -c tile.product tile"), "2\n");
+        shell_expect(&shell, "! grep -E '%%(score|peak|p|total|mixed)[a-z.]* = tile.alloc' tile");
+    }
 }
 
 Test(matrix_units, a_pipeline_keeps_every_bit)

@@ -1,4 +1,5 @@
 /* tensorize: vectorizes a sum of products onto the dot-product units. */
+#include "analysis/filter.h"
 #include "schedule/dot.h"
 #include "script/transform.h"
 
@@ -12,12 +13,12 @@ static const char *obstacle(const Script *script, const Plan *plan, const Node *
         return "it is not a sum";
     if (definition->group->arrays.count > 1)
         return "it defines several arrays at once";
-    if (!expr_is_true(definition->filter))
-        return "its steps are filtered";
     if (script->target->gpu) /* the plan judges the rest */
         return suits_matrix_units(definition->values[0])
                    ? NULL
                    : "a GPU's matrix units sum only f32(f16) * f32(f16) or f32(bf16) * f32(bf16)";
+    if (!expr_is_true(definition->filter))
+        return "its steps are filtered";
     DotProduct dot = dot_product(script->target, definition->values[0]);
     if (!dot.length)
         return "a CPU's dot products sum only widened u8, i8 and i16, or f32(bf16) * f32(bf16)";
@@ -93,6 +94,9 @@ static bool apply_tensorize(Script *script, TransformCall *call)
             if (leaf->leaf.tensorize &&
                 (!check_leaf(script, NULL, leaf) || !choose_warps(script, call, subject, leaf)))
                 return false;
+            if (leaf->leaf.tensorize && !expr_is_true(leaf->leaf.definition->filter))
+                leaf_define(script->arena, leaf,
+                            definition_narrow_ranges(script->bounds, leaf->leaf.definition));
         }
     }
     return vectorize_check(script, call);
@@ -108,7 +112,8 @@ const Transform transform_tensorize = {
          "so it usually stands in `alternatives`. The lanes may run along the sum. With bf16 it\n"
          "reorders the sum and may round differently.\n"
          "On a GPU the factors are both f16 or both bf16, loaded or computed, and the box is a\n"
-         "multiple of 16 in the reduction and in two array dimensions, which `warps` shares out."},
+         "multiple of 16 in the reduction and in two array dimensions, which `warps` shares out.\n"
+         "There the range and the `where` may use one of those two, as in `j in 0..=i`."},
     .operands = {{NULL, OPERAND_DEFINITIONS, 0},
                  {NULL, OPERAND_SIZES, OPTIONAL},
                  {"along", OPERAND_WORD, OPTIONAL},
