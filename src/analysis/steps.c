@@ -34,6 +34,33 @@ static bool form_varies(Affine *affine, const Index *index)
     return forms_share_variable(affine, index, index);
 }
 
+bool form_is_far(const Index *form)
+{
+    enum { NEAR = 1 << 12, FEW_TIMES = 64 };
+    if (range_radius(form->range) <= NEAR)
+        return false;
+    for (int i = 0; i < form->count; i++) {
+        const Atom *atom = form->terms[i].atom;
+        const Meaning *meaning = atom->meaning;
+        if (range_radius(range_mul(atom->range, range_point(form->terms[i].coefficient))) <= NEAR)
+            continue;
+        if (llabs(form->terms[i].coefficient) > FEW_TIMES || atom->kind == ATOM_MUL ||
+            (atom->b ? form_is_far(atom->a) || form_is_far(atom->b)
+                     : !meaning || meaning->expr->kind != EXPR_VARIABLE ||
+                           meaning->expr->variable->kind != VARIABLE_SIZE))
+            return true;
+    }
+    return form->constant < -NEAR || form->constant > NEAR;
+}
+
+/* Where the signs differ, a small number's remainder is near the divisor. That is no matter if the
+ * divisor is a size, since there are as many points. */
+static bool remainder_leaps(const Atom *remainder)
+{
+    return (remainder->a->range.least < 0 || remainder->b->range.least < 0) &&
+           form_is_far(remainder->b);
+}
+
 bool form_leaps(Affine *affine, const Index *index)
 {
     enum { LONGEST_STRIDE = 64, LARGEST_SPREAD = 1 << 10 };
@@ -44,7 +71,8 @@ bool form_leaps(Affine *affine, const Index *index)
         if (!form_varies(affine, alone) || alone->range.most - alone->range.least <= LARGEST_SPREAD)
             continue;
         if (llabs(term.coefficient) > LONGEST_STRIDE || atom->kind == ATOM_MUL ||
-            (atom->kind == ATOM_DIV && form_varies(affine, atom->b)))
+            (atom->kind == ATOM_DIV && form_varies(affine, atom->b)) ||
+            (atom->kind == ATOM_MOD && remainder_leaps(atom)))
             return true;
         if (atom->b ? form_leaps(affine, atom->a) || form_leaps(affine, atom->b)
                     : ((const Meaning *)atom->meaning)->expr->kind != EXPR_VARIABLE)

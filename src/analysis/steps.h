@@ -4,6 +4,8 @@
 
 #include "analysis/translate.h"
 
+/* Whether the form may be more than a small multiple of the sizes. */
+bool form_is_far(const Index *form);
 /* Whether the form may change by much from one point to the next. A loop over all the steps of
  * several points, whose ranges start so, would spend its time between them. */
 bool form_leaps(Affine *affine, const Index *index);

@@ -1,5 +1,6 @@
 #include "analysis/strict.h"
 
+#include "analysis/padding.h"
 #include "analysis/restate.h"
 #include "analysis/steps.h"
 #include "analysis/window.h"
@@ -179,6 +180,7 @@ struct Rewrite {
     const Definition *producer;
     Map arrays;              /* from an array, or a read, to the one that stands in its place */
     const Map *replacements; /* more of `done`, or NULL */
+    unsigned near; /* the dimensions along which redirected reads are brought near the array */
 };
 
 static const Expr *rewrite_expr(Rewrite *rewrite, const Expr *expr);
@@ -390,7 +392,13 @@ static const Expr *redirect_read(Rewrite *rewrite, const Expr *read)
     if (!to)
         return read;
     const Expr *mask = read_mask(rewrite->pool, read);
-    const Expr *value = read_make(rewrite->pool, to, read->operands, mask, read->inside);
+    const Expr *subscripts[MAX_RANK];
+    for (int i = 0; i < to->rank; i++)
+        subscripts[i] = rewrite->near >> i & 1
+                            ? subscript_near(rewrite->pool, read->array->pad, read->operands[i],
+                                             read->array->shape[i])
+                            : read->operands[i];
+    const Expr *value = read_make(rewrite->pool, to, subscripts, mask, read->inside);
     /* A constant pad is given whatever the mask, and an earlier copy's mask relies on that. */
     bool loses_pad = read->array->pad == PAD_CONSTANT && to->pad == PAD_NONE;
     return loses_pad && !expr_is_true(mask)
@@ -399,9 +407,10 @@ static const Expr *redirect_read(Rewrite *rewrite, const Expr *read)
 }
 
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
-                                      const Array *to)
+                                      const Array *to, unsigned near)
 {
-    Rewrite rewrite = {.pool = pool, .on_read = redirect_read, .arrays = {.arena = pool->arena}};
+    Rewrite rewrite = {
+        .pool = pool, .on_read = redirect_read, .arrays = {.arena = pool->arena}, .near = near};
     map_put(&rewrite.arrays, from, to);
     return rewrite_definition(&rewrite, reader);
 }

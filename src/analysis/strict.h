@@ -55,9 +55,10 @@ const Definition *definition_replace(ExprPool *pool, const Definition *definitio
  * reductions get new variables. */
 const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replacements,
                              const Expr *mask);
-/* `reader`, reading `to` wherever it read `from`. */
+/* `reader`, reading `to` wherever it read `from`. If that is padded, `near` has a bit for each
+ * dimension whose subscripts go through subscript_near (padding.h). */
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
-                                      const Array *to);
+                                      const Array *to, unsigned near);
 
 /* A new group, of one array called `name` that equals `source`, padding included. Its definition is
  * strict, with a pure variable for each of `dimensions`. */

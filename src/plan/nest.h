@@ -172,4 +172,7 @@ struct Plan {
     Map works;                  /* by leaf */
     Map domains;                /* by leaf: all its points */
     const Index *has_long_sums; /* invariant; positive if a sum may be long in this call */
+    /* Extents that are 0 where their array is not needed. They are worked out ahead of all loops,
+     * inside which it is known to be needed and the test would be simplified away. */
+    Indexes guarded_extents;
 };

@@ -97,11 +97,16 @@ const Variable *plan_lanes(const Plan *plan, const Node *leaf)
     return work->lanes;
 }
 
+Domain plan_domain(const Plan *plan, const Node *leaf)
+{
+    return *(const Domain *)map_get(&plan->domains, leaf);
+}
+
 int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *variable)
 {
     Affine *affine = plan->bounds->affine;
-    const Domain *domain = map_get(&plan->domains, leaf);
-    const Index *extent = hull_extent(affine, domain_variable(*domain, variable));
-    int64_t most = extent ? int_saturate(facts_most(affine, domain->facts, extent)) : INT64_MAX;
+    Domain domain = plan_domain(plan, leaf);
+    const Index *extent = hull_extent(affine, domain_variable(domain, variable));
+    int64_t most = extent ? int_saturate(facts_most(affine, domain.facts, extent)) : INT64_MAX;
     return most <= MOST_CONSTANT_BOUND ? most : INT64_MAX;
 }

@@ -34,6 +34,8 @@ const Variable *plan_lanes(const Plan *plan, const Node *leaf);
  * dimension `first` on. */
 double plan_stride(const Plan *plan, Estimator *estimator, Map *axes, const Array *array,
                    const Expr *const *subscripts, int first, int axis);
+/* All the points of a leaf. */
+Domain plan_domain(const Plan *plan, const Node *leaf);
 /* A constant bound on how many values the variable takes in all, or INT64_MAX. */
 int64_t plan_variable_bound(const Plan *plan, const Node *leaf, const Variable *variable);
 /* The tree with its boxes and storage, in the user's names. */

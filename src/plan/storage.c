@@ -159,13 +159,17 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
             extent = index_scale(affine, lines, line);
         }
         /* The bounds of a box that is not needed mean nothing, and may be huge. */
-        if (whole.live->range.least <= 0 &&
-            (!index_is_constant(extent) || (is_vast && !digit.modulus)) && digit.dimension != ring)
+        bool is_guarded = whole.live->range.least <= 0 &&
+                          (!index_is_constant(extent) || (is_vast && !digit.modulus)) &&
+                          digit.dimension != ring;
+        if (is_guarded)
             extent = index_mul(affine, extent,
                                index_min(affine,
                                          index_max(affine, whole.live, index_constant(affine, 0)),
                                          index_constant(affine, 1)));
         storage->extents[digit_at] = facts_simplify(affine, planner->plan->facts, extent);
+        if (is_guarded)
+            VEC_PUSH(planner->arena, planner->plan->guarded_extents, storage->extents[digit_at]);
     }
     if (placement && in_frame)
         check_place(planner, storage, placement);

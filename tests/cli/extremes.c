@@ -148,3 +148,24 @@ Test(extremes, short_ranges_far_out)
     };
     expect_extremes(cases, COUNT_OF(cases));
 }
+
+Test(extremes, a_copy_leaves_out_padding_between_distant_reads)
+{
+    static const char *const cases[][2] = {
+        {"edge", "[13, 14, 15, 16]"},      {"7", "[12, 13, 14, 15]"},
+        {"wrap", "[11, 13, 15, 13]"},      {"reflect", "[11, 13, 15, 15]"},
+        {"symmetric", "[11, 13, 15, 16]"},
+    };
+    Shell shell = shell_open();
+    shell_write(&shell, "k.sched", "b[i] = copy a\nvectorize o [i = 8]\n");
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena,
+                                 "param far: index\noutput o: i32[N]\narray a: i32[N] pad %s\n"
+                                 "a[i] = i32(i) + 5\no[i] = a[i] + a[i + far]\n",
+                                 cases[i][0]));
+        Outcome outcome = shell_run(&shell, "tegel run k.alg k.sched N=4 far=1200000000001");
+        cr_expect(strstr(outcome.output, cases[i][1]), "pad %s: %s", cases[i][0], outcome.output);
+    }
+    shell_close(&shell);
+}

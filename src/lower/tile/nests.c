@@ -1,4 +1,5 @@
 /* A plan's loops and blocks. */
+#include "analysis/strict.h"
 #include "lower/tile/emitter.h"
 
 /* The accumulators of the leaf whose steps are being taken, if any. */
@@ -49,8 +50,9 @@ static void emit_measure(TileEmitter *emitter, Measure measure)
     EACH (extent, measure.points)
         point_bind(&point, extent.variable, emit_index(emitter, extent.interval.start));
     Value *ends[2];
-    ends[0] = emit_expr(&point, measure.step.start);
-    ends[1] = emit_expr(&point, measure.step.end);
+    Step step = step_defined(emitter->bounds->algorithm->pool, measure.step);
+    ends[0] = emit_expr(&point, step.start);
+    ends[1] = emit_expr(&point, step.end);
     Value **results = guard_close(emitter, guard, 2, ends, (Value *[]){zero, zero});
     bind_symbol(emitter, measure.result.start, results[0]);
     bind_symbol(emitter, measure.result.end, results[1]);
@@ -297,5 +299,7 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
 void emit_plan(TileEmitter *emitter)
 {
     emitter->has_runs = true;
+    EACH (extent, emitter->plan->guarded_extents)
+        emit_index(emitter, extent);
     emit_block(emitter, &emitter->plan->body, (Carry){0});
 }

@@ -44,8 +44,9 @@ static bool apply_clone(Script *script, TransformCall *call)
     EACH (array, source.array->group->arrays) {
         const Array *clone = group->arrays.items[array_at];
         EACH (reader, readers)
-            leaf_define(script->arena, reader,
-                        definition_redirect(script->pool, reader->leaf.definition, array, clone));
+            leaf_define(
+                script->arena, reader,
+                definition_redirect(script->pool, reader->leaf.definition, array, clone, 0));
         if (array == source.array)
             VEC_PUSH(script->arena, script->draft->made, clone);
     }

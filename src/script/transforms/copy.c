@@ -1,4 +1,5 @@
 /* copy: a new array equal to another, to be placed and laid out for some of its readers. */
+#include "analysis/padding.h"
 #include "analysis/strict.h"
 #include "script/transform.h"
 
@@ -61,6 +62,23 @@ bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_g
     return readers->count > 0;
 }
 
+/* The dimensions along which the copy would hold vast stretches of padding that nothing reads. */
+static unsigned find_gaps(Script *script, Nodes readers, const Array *source, const Array *copy)
+{
+    Arena *scratch = arena_create();
+    const Plan *plan =
+        plan_build(scratch, script->bounds, script->target, script->tree, &(Problem){0});
+    Spread spread = {copy};
+    for (int i = 0; plan && i < readers.count; i++) {
+        const Definition *reader =
+            definition_redirect(script->pool, readers.items[i]->leaf.definition, source, copy, 0);
+        spread_add(&spread, definition_unpad(script->pool, reader),
+                   plan_domain(plan, readers.items[i]));
+    }
+    arena_destroy(scratch);
+    return spread_gaps(&spread);
+}
+
 static bool apply_copy(Script *script, TransformCall *call)
 {
     Subject source = call->arrays.items[0];
@@ -83,14 +101,17 @@ static bool apply_copy(Script *script, TransformCall *call)
     const Group *group = group_copy(script->bounds, source.array, call->new_name.text, dimensions,
                                     call->new_name.span);
     const Array *copy = group->arrays.items[0];
+    unsigned gaps =
+        source.array->pad == PAD_NONE ? 0 : find_gaps(script, readers, source.array, copy);
     EACH (reader, readers)
-        leaf_define(script->arena, reader,
-                    definition_redirect(script->pool, reader->leaf.definition, source.array, copy));
+        leaf_define(
+            script->arena, reader,
+            definition_redirect(script->pool, reader->leaf.definition, source.array, copy, gaps));
     draft_add_group(script->draft, group,
                     source.placement ? source.placement->home : script->tree->root, readers);
     VEC_PUSH(script->arena, script->draft->made, copy);
 
-    /* A copy holds its source's padding too, and reads of padding may be at any distance. */
+    /* A later line may still leave the reads of padding with no bound. */
     return source.array->pad == PAD_NONE || script_demand(script);
 }
 

@@ -27,8 +27,8 @@ Footprint footprint_of_array(PlanCounts *counts, const Array *array)
         if (!placement->leaves.count)
             continue;
         const Node *leaf = placement->leaves.items[0];
-        const Domain *domain = map_get(&counts->plan->domains, leaf);
-        Hull hull = domain_variable(*domain, definition_pure_variable(leaf->leaf.definition, i));
+        Hull hull = domain_variable(plan_domain(counts->plan, leaf),
+                                    definition_pure_variable(leaf->leaf.definition, i));
         if (hull.least && hull.most)
             footprint.ranges[i] = interval_range(counts, hull_interval(bounds->affine, hull));
     }

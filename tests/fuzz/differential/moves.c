@@ -178,7 +178,7 @@ static const char *pipeline_lines(ScheduleGenerator *generator, const Node *leaf
 {
     int loop = generator->name_count - 1, copy = generator->name_count;
     const Array *array = choose_read(generator, leaf);
-    if (!array || is_gathered(generator, array))
+    if (!array)
         return NULL;
     const char *line = copy_line(generator, array);
     return arena_format(
@@ -321,7 +321,7 @@ static const char *propose_copy(ScheduleGenerator *generator)
 {
     const Node *leaf = choose_leaf(generator);
     const Array *array = choose_read(generator, leaf);
-    if (!array || (array->pad != PAD_NONE && is_gathered(generator, array)))
+    if (!array)
         return NULL;
     const char *line = copy_line(generator, array);
     return chance(generator->random, 30)

@@ -79,44 +79,6 @@ const Array *choose_read(ScheduleGenerator *generator, const Node *leaf)
     return leaf->leaf.reads.count ? CHOOSE_ITEM(generator->random, leaf->leaf.reads) : NULL;
 }
 
-static bool may_be_huge(const ScheduleGenerator *generator, const Expr *expr)
-{
-    Translator *translator = generator->bounds->translator;
-    if (expr->type != TYPE_INDEX && expr->type != TYPE_I64)
-        return false;
-    Range range = translate_range(translator, expr);
-    bool is_flat = expr->kind == EXPR_OPERATION && !translate_is_wide(translator, expr);
-    return range.least > INT32_MAX || range.most < INT32_MIN ||
-           (!is_flat && range_radius(range) > MAX_COORDINATE);
-}
-
-/* Whether the subscript takes in a wide integer from data or the param `far`, or may be huge. */
-static bool reaches_far(const ScheduleGenerator *generator, const Expr *subscript)
-{
-    Exprs parts = {0};
-    expr_collect(subscript, &(Map){.arena = generator->arena}, &parts);
-    EACH (part, parts)
-        if ((part->kind == EXPR_VARIABLE && strcmp(part->variable->name, "far") == 0) ||
-            may_be_huge(generator, part) ||
-            (part == subscript && part->kind == EXPR_CONSTANT &&
-             (part->constant.i < -999 || part->constant.i > 999)))
-            return true;
-    return subscript->has_read && expr_is_operation(subscript, OPERATION_CONVERT) &&
-           scalar_type_bytes(subscript->operands[0]->type) > 1;
-}
-
-bool is_gathered(const ScheduleGenerator *generator, const Array *array)
-{
-    EACH (leaf, generator->leaves) {
-        Exprs parts = definition_parts(generator->arena, leaf->leaf.definition);
-        EACH (part, parts)
-            for (int i = 0; part->kind == EXPR_READ && part->array == array && i < array->rank; i++)
-                if (reaches_far(generator, part->operands[i]))
-                    return true;
-    }
-    return false;
-}
-
 bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node *other)
 {
     const Group *own = leaf->leaf.definition->group;

@@ -28,9 +28,6 @@ Variables leaf_variables(ScheduleGenerator *generator, const Node *leaf);
 bool reads_group(const Node *node, const Group *group);
 bool holds_every_reader(const ScheduleGenerator *generator, const Node *loop, const Group *group);
 const Array *choose_read(ScheduleGenerator *generator, const Node *leaf);
-/* A copy of a padded array reaches as far as any subscript could, which may be too far to wait for.
- */
-bool is_gathered(const ScheduleGenerator *generator, const Array *array);
 /* Whether the leaf needs the other's array, however indirectly. */
 bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node *other);
 
