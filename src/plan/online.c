@@ -240,8 +240,8 @@ static void redirect_readers(Planner *planner, const Node *node, const Array *fr
     if (node->kind != NODE_LEAF)
         return;
     Piece *piece = map_get(&planner->pieces, node);
-    const Definition *definition =
-        definition_redirect(planner->pool, piece->definition, from, leader->work->targets.items[0]);
+    const Definition *definition = definition_redirect(planner->pool, piece->definition, from,
+                                                       leader->work->targets.items[0], 0);
     if (definition == piece->definition)
         return;
     piece->definition = piece->work->definition = definition;
