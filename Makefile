@@ -10,6 +10,7 @@
 # make golden-update   rewrites the golden tests' expected output, or some: ONLY=part/of/a/path
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
+# make fuzz-ptx        the same for each kind of card, through a driver that interprets PTX
 # make fuzz-planted    shows that the fuzzer finds each of the bugs in tests/fuzz/planted
 # make fuzz-inputs     feeds the readers damaged text and arrays: make fuzz-inputs FOR=600 KINDS=ir
 # make lint            runs the formatter and the linters; `make format` applies the formatter
@@ -58,7 +59,7 @@ PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))
 LEXERS := $(patsubst grammar/%.re,$(GENERATED)/%.c,$(wildcard grammar/*.re))
 SOURCES := $(filter-out src/cli/main.c src/python/%,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PARSERS:.c=.o) $(LEXERS:.c=.o) $(GENERATED)/embedded.o
-TEST_SOURCES := $(filter-out tests/fuzz/% tests/races/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
+TEST_SOURCES := $(filter-out tests/driver/% tests/fuzz/% tests/races/%,$(sort $(shell find tests -name '*.c' 2>/dev/null)))
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/%.o)
 TEST_SUPPORT := $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS))
 C_FILES = $(sort $(shell find $(wildcard src tests bench examples) -name '*.[ch]'))
@@ -197,6 +198,22 @@ $(BUILD)/tests/all: $(TEST_OBJECTS) $(BUILD)/compiler.a
 $(filter-out $(TEST_SUPPORT:.o=),$(TEST_OBJECTS:.o=)): %: %.o $(BUILD)/tests/support.a $(BUILD)/compiler.a
 	$(call say,LINK,$@) $(link) $(LLVM_shared) -lcriterion
 
+# The tests' stand-in for NVIDIA's driver. It is built in one way whatever CFLAGS is, since programs
+# with no sanitizer load it.
+DRIVER := $(BUILD)/driver/libcuda.so.1
+DRIVER_SOURCES := $(wildcard tests/driver/*.c)
+DRIVER_OBJECTS := $(patsubst %.c,$(BUILD)/driver/%.o,$(DRIVER_SOURCES) \
+    $(addprefix src/base/,arena.c budget.c bug.c diagnostic.c map.c source.c text.c vec.c))
+$(DRIVER) $(DRIVER_OBJECTS): private override CFLAGS := -Itests -O2 -g1 -fvisibility=hidden
+-include $(DRIVER_OBJECTS:.o=.d)
+
+$(DRIVER_OBJECTS): $(BUILD)/driver/%.o: %.c | $(BUILD)/packages-found
+	$(call say,CC,$<) $(compile)
+
+$(DRIVER_SOURCES:%.c=$(BUILD)/%.o): private FLAGS += $(TEST_FLAGS)
+$(DRIVER): $(DRIVER_OBJECTS)
+	$(call say,LINK,$@) $(CC) -shared $^ -lm -lpthread -Wl,-z,defs,-soname,$(@F) -o $@
+
 FUZZ_SOURCES := $(wildcard tests/fuzz/differential/*.c)
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/%.o)
 $(FUZZ_OBJECTS): private FLAGS += $(TEST_FLAGS)
@@ -224,8 +241,15 @@ demo:
 	@+$(again) all
 	@demo/run $(BUILD)
 
+# NVIDIA's assembler: the one on the path, or else the one in NVIDIA's wheel.
+$(BUILD)/ptxas:
+	$(call say,PTXAS,$@) mkdir -p $(@D) && found=$$(command -v ptxas) || { \
+	    $(install) python && python3 -m venv $@-wheel && \
+	    $@-wheel/bin/pip install --quiet --disable-pip-version-check nvidia-cuda-nvcc-cu12==12.9.86 && \
+	    found=$$(find '$(abspath $@)-wheel' -type f -name ptxas); } && ln -sf "$$found" $@
+
 .PHONY: test-programs
-test-programs: installable $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
+test-programs: installable $(BUILD)/ptxas $(DRIVER) $(BUILD)/tests/all $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@:
 
 test:
@@ -245,6 +269,15 @@ fuzz:
 	@+$(again) $(BUILD)/fuzz $(BUILD)/fuzz-guest.o
 	@$(BUILD)/fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),$$(date +%s)000) --out $(BUILD)/faults \
 	    --jobs $(JOBS) $(addprefix --seeds ,$(SEEDS)) $(addprefix --programs ,$(PROGRAMS))
+
+fuzz-ptx:
+	@$(install) build test
+	@+$(again) $(BUILD)/fuzz $(DRIVER)
+	@for card in 80 86 90; do \
+	    DRIVER_CARD=$$card LD_LIBRARY_PATH=$(BUILD)/driver $(BUILD)/fuzz --target cuda --jobs $(JOBS) \
+	        --seconds $(or $(FOR),20) --seed $(or $(SEED),$$(date +%s))$${card}000 --out $(BUILD)/faults \
+	        $(addprefix --seeds ,$(SEEDS)) || { echo "It was DRIVER_CARD=$$card"; exit 1; }; \
+	done
 
 fuzz-planted:
 	@+$(again) $(PLANTED)
@@ -278,7 +311,7 @@ lint-order:
 lint-python: $(RUFF)
 	$(call say,RUFF,.) $(RUFF) check --quiet --no-cache && $(RUFF) format --quiet --no-cache --diff
 
-lint-tidy: $(patsubst %,$(BUILD)/lint/%.tidy,$(SOURCES) src/cli/main.c $(TEST_SOURCES) $(FUZZ_SOURCES))
+lint-tidy: $(patsubst %,$(BUILD)/lint/%.tidy,$(SOURCES) src/cli/main.c $(TEST_SOURCES) $(FUZZ_SOURCES) $(DRIVER_SOURCES))
 
 # The object file stands for the headers that the source includes.
 $(BUILD)/lint/%.c.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy tests/.clang-tidy)
@@ -297,7 +330,7 @@ include tests/sanitizers.mk
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-planted bench lint lint-format lint-order lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-ptx fuzz-planted bench lint lint-format lint-order lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

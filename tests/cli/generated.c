@@ -202,7 +202,6 @@ Test(generated, tells_make_and_debuggers_about_its_sources)
     EXPECT_IN(lines, "rows.alg:6\n");
 }
 
-/* Against the mock of the driver, whose memory is the host's and whose launches do nothing. */
 Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
 {
     write_sources();
@@ -227,9 +226,8 @@ Test(generated, a_gpu_call_with_scratch_neither_allocates_nor_waits)
                 "    if (rows_dlpack(&in, 1, &out, &o)) puts(rows_error());\n"
                 "}\n");
     const char *said = shell_expect(
-        &shell, "cc -shared -fPIC -x c \"$ROOT\"/tests/cli/mock_driver.c.in -o libcuda.so.1 && "
-                "tegel compile rows.alg gpu.sched -o rows.so --target cuda:sm_80 && "
-                "cc user.c rows.so && LD_LIBRARY_PATH=\"$TMP\" ./a.out");
+        &shell, WITH_DRIVER "tegel compile rows.alg gpu.sched -o rows.so --target cuda:sm_80 && "
+                            "cc user.c \"$TMP/rows.so\" && DRIVER_HOST_MEMORY=1 ./a.out");
     EXPECT_IN(said, "img is on the CPU, but the kernel runs on a CUDA device");
     cr_expect_str_eq(
         shell_expect(&shell, "grep -oE 'launch_.|copy|Alloc|Synchronize' calls | xargs"),

@@ -1,5 +1,5 @@
-/* The PTX of the GPU examples: NVIDIA's assembler must take it without a murmur, where it is
- * installed, and its arithmetic must be the CPU's. */
+/* The PTX of the GPU examples: NVIDIA's assembler must take it without a murmur, and its
+ * arithmetic must be the CPU's. */
 #include "base/sanitizer.h"
 #include "support/cases.h"
 #include "support/suite.h"
@@ -32,8 +32,6 @@ static bool has_runs(const char *ptx, const char *note)
 ParameterizedTest(Case *test, ptx, assembles_without_spills_or_serialised_products)
 {
     static const char *const cards[] = {"sm_80", "sm_90a"};
-    if (shell_run(&shell, "command -v ptxas").status)
-        cr_skip_test("ptxas is not installed");
     if (SANITIZED)
         cr_skip_test("this judges the code's speed, which is left to the usual build");
     const char *name = test->path + strlen("schedules/");

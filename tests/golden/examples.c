@@ -151,6 +151,12 @@ ParameterizedTest(Case *test, examples, give_the_same_bits_on_a_gpu)
         shell_expect(&shell, run, example.files, example.defines, example.assignments,
                      "--target sim --verify"),
         shell_expect(&shell, run, example.files, example.defines, example.assignments, ""));
+    shell_expect(
+        &shell,
+        WITH_DRIVER
+        "cd \"$ROOT\" && tegel auto examples/%s.alg %s --target cuda >\"$TMP/auto.sched\" && "
+        "tegel check examples/%s.alg \"$TMP/auto.sched\" %s %s --target cuda",
+        example.name, example.defines, example.name, example.defines, example.assignments);
     const char *schedule =
         arena_format(shell.arena, SOURCE_FOLDER "/schedules/%s/gpu.sched", example.name);
     if (shell_read(&shell, schedule))

@@ -1,4 +1,4 @@
-"""Calls for a card, against the mock of the driver, which logs its launches and runs nothing."""
+"""Calls for a card, against the driver in tests/driver, which interprets their PTX."""
 
 import os
 import subprocess
@@ -7,6 +7,8 @@ import sys
 import pytest
 from support import ROOT
 
+BUILD = ROOT / os.environ.get("TEGEL_BUILD", "build")
+
 # Stands in for PyTorch. A tensor is a NumPy array whose DLPack capsule claims to be on a card.
 TORCH = """
 import ctypes
@@ -14,7 +16,7 @@ from types import SimpleNamespace as Fields
 from unittest.mock import MagicMock
 import numpy
 
-float32 = numpy.float32
+float16, float32, int32 = numpy.float16, numpy.float32, numpy.int32
 nn, _C, autograd = Fields(Parameter=None), MagicMock(), MagicMock()
 for keys in _C.DispatchKeySet, _C._dispatch_keys, _C._dispatch_tls_local_include_set:
     keys().raw_repr.return_value = 0
@@ -26,10 +28,13 @@ class Tensor:
     def get_device(self):
         return self.device
 
-def empty(shape, dtype, device):
+def holding(array, device=0):
     tensor = Tensor()
-    tensor.held, tensor.device = numpy.empty(shape, dtype), device
+    tensor.held, tensor.device = array, device
     return tensor
+
+def empty(shape, dtype, device):
+    return holding(numpy.empty(shape, dtype), device)
 
 def to_dlpack(tensor):
     capsule = tensor.held.__dlpack__()
@@ -39,63 +44,63 @@ def to_dlpack(tensor):
     return capsule
 """
 COMPILE = """
-import os, pytest, tegel, torch
+import numpy, os, pytest, tegel, threading, torch
 
 def on_card(card):
-    return torch.empty(64, torch.float32, card)
+    return torch.holding(numpy.arange(64, dtype="f4"), card)
 
 double = tegel.compile("input a: f32[N]\\noutput b: f32[N]\\nb[i] = 2 * a[i]", target="cuda")
 """
 
 
 @pytest.fixture
-def on_mock(tmp_path):
-    mock = ROOT / "tests/cli/mock_driver.c.in"
-    command = ["cc", "-shared", "-fPIC", "-x", "c", mock, "-o", tmp_path / "libcuda.so.1"]
-    subprocess.run(command, check=True)
+def on_driver(tmp_path):
     (tmp_path / "torch.py").write_text(TORCH)
 
     def run(script, **settings):
-        folders = dict.fromkeys(("LD_LIBRARY_PATH", "TMP", "TEGEL_CACHE"), str(tmp_path))
+        settings |= {"LOG": "calls", "HOST_MEMORY": "1"}
+        environment = os.environ | {f"DRIVER_{name}": value for name, value in settings.items()}
+        environment["LD_LIBRARY_PATH"] = str(BUILD / "driver")
+        environment["TEGEL_CACHE"] = str(tmp_path)
         command = [sys.executable, "-c", script]
-        subprocess.run(command, cwd=tmp_path, env=os.environ | folders | settings, check=True)
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=300)
         lines = (tmp_path / "calls").read_text().splitlines()
         return [line for line in lines if " card " in line and not line.startswith("asked")]
 
     return run
 
 
-def test_a_tensor_runs_on_the_current_stream_with_no_copy_and_no_wait(on_mock, tmp_path):
+def test_a_tensor_runs_on_the_current_stream_with_no_copy_and_no_wait(on_driver, tmp_path):
     call = """
 result = double(on_card(0))
-assert type(result) is torch.Tensor and result.held.shape == (64,)
+assert type(result) is torch.Tensor and list(result.held) == list(range(0, 128, 2))
 """
-    on_mock(COMPILE + call)
+    on_driver(COMPILE + call)
     calls = (tmp_path / "calls").read_text()
     assert calls.count("cuLaunchKernel") == calls.count("on a stream") == 1
     assert "cuMemcpy" not in calls and "cuStreamSynchronize" not in calls
 
 
-def test_a_call_runs_on_its_tensors_card_and_opens_no_other(on_mock):
-    used = on_mock(COMPILE + "assert double(on_card(2)).device == 2")
+def test_a_call_runs_on_its_tensors_card_and_opens_no_other(on_driver):
+    used = on_driver(COMPILE + "assert double(on_card(2)).device == 2")
     assert used == ["opened card 2", "launched card 2", "unloaded card 2"]
 
 
-def test_compiling_asks_about_the_threads_card(on_mock, tmp_path):
-    assert on_mock(COMPILE, CURRENT="3") == []
+def test_compiling_asks_about_the_threads_card(on_driver, tmp_path):
+    assert on_driver(COMPILE, CURRENT="3") == []
     calls = (tmp_path / "calls").read_text()
     assert "asked card 3" in calls and "card 0" not in calls
 
 
-def test_tensors_on_two_cards_are_refused(on_mock):
+def test_tensors_on_two_cards_are_refused(on_driver):
     call = """
 with pytest.raises(TypeError, match="b is on card 2, but a is on card 1"):
     double(on_card(1), out=on_card(2))
 """
-    assert on_mock(COMPILE + call, CURRENT="3") == []
+    assert on_driver(COMPILE + call, CURRENT="3") == []
 
 
-def test_another_librarys_array_is_told_the_stream_and_waited_for(on_mock):
+def test_another_librarys_array_is_told_the_stream_and_waited_for(on_driver):
     call = """
 class Foreign:
     def __dlpack_device__(self):
@@ -105,15 +110,15 @@ class Foreign:
         return torch.to_dlpack(on_card(1))
 double(Foreign(), out=on_card(1))
 """
-    assert on_mock(COMPILE + call)[:3] == ["opened card 1", "launched card 1", "waited card 1"]
+    assert on_driver(COMPILE + call)[:3] == ["opened card 1", "launched card 1", "waited card 1"]
 
 
-def test_code_that_a_graph_has_captured_outlives_its_kernel(on_mock):
-    used = on_mock(COMPILE + "double(on_card(0))\ndel double", CURRENT="0", CAPTURING="1")
+def test_code_that_a_graph_has_captured_outlives_its_kernel(on_driver):
+    used = on_driver(COMPILE + "double(on_card(0))\ndel double", CURRENT="0", CAPTURING="7")
     assert used == ["launched card 0"]
 
 
-def test_a_child_is_told_that_the_driver_is_its_parents(on_mock):
+def test_a_child_is_told_that_the_driver_is_its_parents(on_driver):
     call = """
 double(on_card(0))
 if not (child := os.fork()):
@@ -123,15 +128,93 @@ if not (child := os.fork()):
     os._exit(0)
 assert os.waitpid(child, 0)[1] == 0
 """
-    assert on_mock(COMPILE + call, CURRENT="0") == ["launched card 0", "unloaded card 0"]
+    assert on_driver(COMPILE + call, CURRENT="0") == ["launched card 0", "unloaded card 0"]
 
 
-def test_cached_code_is_not_used_on_a_card_with_less_shared_memory(on_mock, tmp_path):
+def test_cached_code_is_not_used_on_a_card_with_less_shared_memory(on_driver, tmp_path):
     call = COMPILE + "double(on_card(0))"
-    on_mock(call, CARD="80", SHARED="166912")
+    on_driver(call, CARD="80")
     (entry,) = tmp_path.glob("*.kernel")
     inode = entry.stat().st_ino
-    on_mock(call, CARD="80", SHARED="166912")
+    on_driver(call, CARD="80")
     assert entry.stat().st_ino == inode
-    on_mock(call, CARD="89", SHARED="101376")
+    on_driver(call, CARD="89")
     assert entry.stat().st_ino != inode
+
+
+def test_a_repeated_call_asks_the_driver_little(on_driver, tmp_path):
+    call = 'double(on_card(0))\nos.remove("calls")\ndouble(on_card(0))\nos._exit(0)'
+    on_driver(COMPILE + call, CURRENT="0")
+    calls = [line for line in (tmp_path / "calls").read_text().split() if line.startswith("cu")]
+    assert calls == ["cuCtxGetCurrent", "cuCtxGetId", "cuStreamIsCapturing", "cuLaunchKernel"]
+
+
+GATHER = """
+gather = tegel.compile(
+    "input a: f32[N]\\ninput at: i32[M]\\noutput b: f32[M]\\nb[i] = a[at[i]]", target="cuda"
+)
+at = torch.holding(numpy.int32([3, 1]))
+"""
+
+
+def test_nothing_breaks_a_capture(on_driver, tmp_path):
+    call = """
+double(on_card(0))
+os.environ["DRIVER_CAPTURING"] = "7"
+del double
+with pytest.raises(ValueError, match="kernel.alg:4:8: error: a CUDA graph cannot capture"):
+    gather(on_card(0), at)
+
+os.environ["DRIVER_CAPTURING"] = "8"
+assert list(gather(on_card(0), at).held) == [3, 1]
+
+os.environ["DRIVER_BLOCKING"] = "1"
+torch._C._cuda_getCurrentRawStream.return_value = 0
+with pytest.raises(ValueError, match="the default stream would break"):
+    gather(on_card(0), at)
+"""
+    assert on_driver(COMPILE + GATHER + call, CURRENT="0").count("unloaded card 0") == 2
+    assert "broke the capture" not in (tmp_path / "calls").read_text()
+
+
+def test_a_slow_load_holds_up_no_other_kernel(on_driver):
+    call = """
+os.mkfifo("gate")
+os.environ["DRIVER_FILTER"] = "cat gate -"
+slow = threading.Thread(target=double, args=[on_card(0)])
+slow.start()
+with open("gate", "w"):
+    del os.environ["DRIVER_FILTER"]
+    gather(on_card(0), at)
+    del gather
+slow.join()
+"""
+    used = on_driver(COMPILE + GATHER + call, CURRENT="0")
+    assert used[-3:] == ["unloaded card 0", "launched card 0", "unloaded card 0"]
+
+
+def test_a_broadcast_factor_has_no_stride_of_zero_in_a_tensor_map(on_driver, tmp_path):
+    call = '''
+product = tegel.compile("""
+input A: f16[G, M, K]
+input B: f16[G, N, K]
+output C: f32[G, M, N]
+C[g, i, j] = sum(f32(A[g, i, k]) * f32(B[g, j, k]) for k in 0..K)
+""", """
+%g, %i, %j = tile C [g = 1, i = 64, j = 16]
+parallel %g, %i, %j
+%k = tile C [k = 16]
+As[g, i, k] = copy A
+Bs[g, j, k] = copy B
+fuse As, Bs into %k
+tensorize C
+pipeline %k depth 2
+""", target="cuda")
+A, B = numpy.random.default_rng(1).integers(-3, 4, (2, 3, 20, 40)).astype("f2")
+for part in B[:1], B[:, :1]:
+    strides = numpy.broadcast_to(part, B.shape).strides
+    spread = numpy.lib.stride_tricks.as_strided(B, B.shape, strides)
+    assert (product(torch.holding(A), torch.holding(spread)).held == A @ spread.mT).all()
+'''
+    on_driver(COMPILE + call)
+    assert (tmp_path / "calls").read_text().count("box 16 x 16") == 1

@@ -11,6 +11,10 @@
 #define LIBRARY_CC "cc"
 #endif
 
+/* Starts a command line whose programs find the driver in tests/driver, which logs to $TMP/calls.
+ */
+#define WITH_DRIVER "export LD_LIBRARY_PATH='" BUILD_FOLDER "/driver' DRIVER_LOG=\"$TMP/calls\"; "
+
 typedef struct {
     Arena *arena;
     const char *folder; /* empty at first, and where commands run */

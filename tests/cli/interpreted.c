@@ -1,0 +1,132 @@
+/* The PTX that ships, run by the driver in tests/driver: its results, what it costs, and that the
+ * driver would notice if it were wrong. */
+#include "support/cases.h"
+#include "support/suite.h"
+
+#include <stdlib.h>
+
+SHELL_SUITE(interpreted);
+
+typedef struct {
+    const char *name;
+    const char *ragged, *whole;
+    int most[4]; /* at the whole sizes: launches, sectors read and written, bank conflicts */
+    bool needs_large_card; /* with more than 99 KB of shared memory */
+} ScheduledExample;
+
+static const ScheduledExample scheduled[] = {
+    {"attention", "B=2 M=19 N=137 D=24", "B=1 M=128 N=256 D=64", {1, 2560, 1024, 0}, true},
+    {"blur", "H=45 W=301", "H=66 W=1026", {1, 30704, 2048, 0}},
+    {"harris", "H=41 W=75", "H=68 W=516", {1, 16644, 4352, 41264}},
+    {"layernorm", "M=11 N=149", "M=8 N=4096", {1, 12288, 4096, 0}},
+    {"matmul", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 3072, 2048, 768}},
+    {"matmul_bias", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 5120, 2048, 768}},
+    {"matmul_f16", "M=19 K=137 N=21", "M=128 N=256 K=320", {1, 7680, 2048, 0}, true},
+    {"row_dot", "M=37 K=149", "M=8 K=4096", {1, 4096, 8, 0}},
+    {"softmax", "M=11 N=149", "M=8 N=4096", {1, 4096, 4096, 0}},
+    {"square", "N=149", "N=16384", {1, 1024, 1024, 0}},
+    {"transpose", "M=37 N=75", "M=128 N=128", {1, 2048, 2048, 512}},
+    {"unsharp", "H=37 W=75", "H=64 W=512", {2, 34316, 12289, 11392}},
+};
+
+ParameterizedTestParameters(interpreted, schedules_are_right_and_frugal_on_each_card)
+{
+    Arena *arena = arena_create();
+    Paths files = checkout_files(arena, "schedules"), schedules = {0};
+    EACH (path, files)
+        if (ends_with(path, "/gpu.sched"))
+            VEC_PUSH(arena, schedules, path);
+    struct criterion_test_params cases = cases_from_paths(paths_thinned(schedules));
+    arena_destroy(arena);
+    return cases;
+}
+
+static void expect_frugal(const ScheduledExample *example, int card)
+{
+    static const char *const names[] = {"launches", "sectors read", "sectors written",
+                                        "bank conflicts"};
+    char *counts = (char *)shell_expect(
+        &shell,
+        "awk '/^counted/ { n++; r += $4; w += $7; c += $9 } END { print n, r, w, c }' calls");
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        long count = strtol(counts, &counts, 10);
+        cr_expect(count <= example->most[i] && (count || i == COUNT_OF(names) - 1),
+                  "%s on sm_%d has %ld %s, and may have %d", example->name, card, count, names[i],
+                  example->most[i]);
+    }
+}
+
+ParameterizedTest(Case *test, interpreted, schedules_are_right_and_frugal_on_each_card)
+{
+    static const int cards[] = {80, 86, 90};
+    static const char check[] =
+        WITH_DRIVER "rm -f calls; cd \"$ROOT\" && DRIVER_CARD=%d tegel check "
+                    "examples/%s.alg %s %s --target cuda";
+    const ScheduledExample *example = scheduled;
+    while (!strstr(test->path, arena_format(shell.arena, "/%s/", example->name)))
+        cr_assert_lt(++example - scheduled, COUNT_OF(scheduled), "%s needs a row", test->path);
+    for (int i = 0; i < COUNT_OF(cards); i++) {
+        if (cards[i] == 86 && example->needs_large_card)
+            continue;
+        shell_expect(&shell, check, cards[i], example->name, test->path, example->ragged);
+        shell_expect(&shell, check, cards[i], example->name, test->path, example->whole);
+        expect_frugal(example, cards[i]);
+    }
+}
+
+Test(interpreted, special_values)
+{
+    shell_expect(&shell, WITH_DRIVER
+                 "LSAN_OPTIONS=detect_leaks=0 fuzz --sweep all --constants 1 --target cuda");
+}
+
+/* Tiles of 128 x 128 x 32, with rows that the copy engines can take. */
+static void write_product(void)
+{
+    shell_write(&shell, "k.sched",
+                "%i, %j = tile C [i = 128, j = 128]\nparallel %i, %j\nfuse acc into %j\n"
+                "%k = tile acc [k = 32]\nAs[i, k] = copy A\nBs[j, k] = copy B\n"
+                "fuse As, Bs into %k\ntensorize acc\npipeline %k depth 3\nvectorize C\n");
+}
+
+#define ALIGNED "M=72 N=88 K=200"
+#define UNALIGNED "M=19 N=67 K=137"
+
+Test(interpreted, each_planted_fault_is_found)
+{
+    static const struct {
+        int card;
+        const char *sizes, *edit, *finding;
+    } faults[] = {
+        {90, ALIGNED,
+         "s/(wgmma.mma_async.*, (%rd[0-9]+), 1, 1, 1)/xor.b64 \\2, \\2, 0x4000000000000000; \\1/",
+         "wrong"},
+        {90, ALIGNED, "s/(wgmma.mma_async.*), 0;/\\1, 1;/", "wrong"},
+        {90, ALIGNED, "/wgmma.fence/d", "no wgmma.fence has come before it"},
+        {90, ALIGNED, "s/(wgmma.wait_group[^ ]*) 1/\\1 2/", "may still be reading byte"},
+        {90, ALIGNED, "s/(wgmma.wait_group[^ ]*) 0/\\1 1/", "a wgmma may still be making"},
+        {90, ALIGNED, "/try_wait|bra retry/d", "has not been awaited"},
+        {90, ALIGNED, "s/(expect_tx.*), [^,]*;/\\1, 99999;/", "it waits for ever"},
+        {90, ALIGNED, "/fence.proxy/d", "initialised with no fence.proxy.async since"},
+        {90, UNALIGNED, "/mbarrier.init/{n;b}; /fence.proxy/d",
+         "written with no fence.proxy.async since"},
+        {80, ALIGNED, "s/(cp.async.wait_group) [0-9]+/\\1 9/", "has not been awaited"},
+        {80, ALIGNED, "/bar.sync/d", "with no barrier since"},
+        {80, ALIGNED, "s/(ldmatrix.*)\\.x4/\\1.x4.trans/", "wrong"},
+        {80, ALIGNED, "s/(st.global.*\\[%rd[0-9]+)[^]]*/\\1+2/", "is not a multiple of"},
+        {80, ALIGNED, "s/(st.global.*\\[%rd[0-9]+)[^]]*/\\1+12672/", "outside every allocation"},
+        {80, ALIGNED, "s/bar.sync 0/nanosleep.u32 0/", "know the instruction `nanosleep.u32`"},
+        {80, ALIGNED, "s/cvt.rn/cvt.rna/", "know the instruction `cvt.rna."},
+    };
+    static const char check[] =
+        WITH_DRIVER "DRIVER_CARD=%d DRIVER_FILTER=\"sed -E '%s'\" tegel check "
+                    "\"$ROOT\"/examples/matmul_f16.alg k.sched --target cuda %s";
+    write_product();
+    for (int i = 0; i < 4; i++)
+        shell_expect(&shell, check, i & 1 ? 80 : 90, "", i & 2 ? ALIGNED : UNALIGNED);
+    for (int i = 0; i < COUNT_OF(faults); i++) {
+        Outcome outcome = shell_run(&shell, check, faults[i].card, faults[i].edit, faults[i].sizes);
+        cr_expect(outcome.status == 1 && strstr(outcome.output, faults[i].finding), "after %s:\n%s",
+                  faults[i].edit, outcome.output);
+    }
+}
