@@ -5,8 +5,6 @@
 
 #include "analysis/bounds.h"
 
-typedef VEC(const Definition *) Definitions;
-
 typedef struct {
     /* As they are to run in one loop, in the program's order, so the leader is first. */
     Definitions reductions, between;
@@ -15,8 +13,21 @@ typedef struct {
     const Array *culprit; /* one of those listed */
     const char *obstacle, *note, *help;
     Span cause;
+    Arrays shared; /* if that is all that is wrong: the arrays between that others read */
 } OnlineMatch;
 
 /* `program` is every strict definition, each after those that it reads. `listed` is a leader and
  * then its followers. */
 OnlineMatch online_match(const Bounds *bounds, Definitions program, Arrays listed);
+
+/* A maximum with every sum that can follow it. */
+typedef struct {
+    Arrays listed; /* as `online` takes them */
+    Arrays between;
+    Arrays shared; /* those between that something else reads, so they must be inlined or cloned */
+} OnlinePattern;
+
+typedef VEC(OnlinePattern) OnlinePatterns;
+
+/* All that the program has, in its order. No array is listed in two. */
+OnlinePatterns online_find(const Bounds *bounds, Definitions program);

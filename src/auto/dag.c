@@ -433,5 +433,8 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact)
             summarize_group(&summarizer, placement);
             read_packing(VEC_LAST(dag->funcs), placement);
         }
+    if (!exact)
+        dag->patterns =
+            online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));
     return dag;
 }

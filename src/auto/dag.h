@@ -4,6 +4,7 @@
 
 #include "analysis/access.h"
 #include "analysis/cost.h"
+#include "analysis/online.h"
 #include "analysis/scan.h"
 #include "auto/auto.h"
 #include "schedule/tree.h"
@@ -139,7 +140,8 @@ typedef struct {
     const Bounds *bounds;
     const Target *target;
     bool exact;
-    Funcs funcs; /* each after those that it reads */
+    Funcs funcs;             /* each after those that it reads */
+    OnlinePatterns patterns; /* none if it is exact */
 } Dag;
 
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */

@@ -77,6 +77,8 @@ typedef struct {
     const Follower *follower; /* only of a strict sum, after `online` */
 } Definition;
 
+typedef VEC(const Definition *) Definitions;
+
 static inline bool definition_finds_position(const Definition *definition)
 {
     return combine_is_search(definition->combine) && !definition->of_tuple;
@@ -85,7 +87,7 @@ static inline bool definition_finds_position(const Definition *definition)
 /* Arrays defined together, usually just one. They have the same rank, and share any shape. */
 struct Group {
     Arrays arrays;
-    VEC(const Definition *) definitions;
+    Definitions definitions;
 };
 
 typedef VEC(const Group *) Groups;

@@ -7,6 +7,15 @@ Placement *tree_placement(const Tree *tree, const Group *group)
     return id < tree->by_array.count ? tree->by_array.items[id] : NULL;
 }
 
+Definitions tree_definitions(Arena *arena, const Tree *tree)
+{
+    Definitions definitions = {0};
+    EACH (placement, tree->placements)
+        EACH (leaf, placement->leaves)
+            VEC_PUSH(arena, definitions, leaf->leaf.definition);
+    return definitions;
+}
+
 bool placement_is_copy(const Tree *tree, const Placement *placement)
 {
     if (placement->leaves.count != 1 || placement->group->arrays.count != 1 ||

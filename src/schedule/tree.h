@@ -136,6 +136,8 @@ void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *oth
                            const Expr *condition);
 /* The group's record. */
 Placement *tree_placement(const Tree *tree, const Group *group);
+/* Those of all the leaves, each after those that it reads. */
+Definitions tree_definitions(Arena *arena, const Tree *tree);
 /* Whether the array is read straight from one that is computed outside its home, by loops of its
  * own, and may lie in shared memory. A pipeline runs such copies ahead. */
 bool placement_is_copy(const Tree *tree, const Placement *placement);

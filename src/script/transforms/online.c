@@ -37,14 +37,10 @@ static bool check_listed(Script *script, Subject subject, Subject leader)
 
 static bool find_match(Script *script, const TransformCall *call, OnlineMatch *match)
 {
-    Definitions program = {0};
-    EACH (placement, script->tree->placements)
-        EACH (leaf, placement->leaves)
-            VEC_PUSH(script->arena, program, leaf->leaf.definition);
     Arrays listed = {0};
     EACH (subject, call->arrays)
         VEC_PUSH(script->arena, listed, subject.placement->group->arrays.items[0]);
-    *match = online_match(script->bounds, program, listed);
+    *match = online_match(script->bounds, tree_definitions(script->arena, script->tree), listed);
     if (!match->obstacle)
         return true;
     Subject culprit = find_subject(call, match->culprit), leader = call->arrays.items[0];
