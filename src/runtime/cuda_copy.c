@@ -2,84 +2,110 @@
 #include "runtime/cuda.h"
 #include "runtime/tensors.h"
 
-enum { COPY_THREADS = 256 };
+#include <stdlib.h>
+
+enum { COPY_THREADS = 256, COPY_SECTOR_BYTES = 32, COPY_MOST_AXES = TEGEL_MOST_AXES + 3 };
+
+typedef struct {
+    int64_t extent, from_step, to_step; /* in bytes */
+} CopyAxis;
 
 /* The kernel reads this by its offsets. */
 typedef struct {
-    char *view, *dense;
-    int64_t count, element_bytes, is_output, rank;
-    struct {
-        int64_t extent, step; /* in bytes */
-    } axes[TEGEL_MOST_AXES];  /* the fastest first */
+    char *from, *to;
+    int64_t count, unit_bytes, rank;
+    CopyAxis axes[COPY_MOST_AXES]; /* the digits of a thread's number, the fastest first */
 } CopyPlan;
 
-_Static_assert(sizeof(CopyPlan) == 304 && offsetof(CopyPlan, axes) == 48, "as the kernel has it");
+_Static_assert(sizeof(CopyPlan) == 496 && offsetof(CopyPlan, axes) == 40, "as the kernel has it");
 
-/* Bytes move one at a time, since a view may be copied for being out of alignment. */
+#define COPY_IF_UNIT_IS(bytes, type)                    \
+    "    setp.eq.u64 %holds, %unit, " #bytes ";\n"      \
+    "    @%holds ld.global." #type " %word, [%from];\n" \
+    "    @%holds st.global." #type " [%to], %word;\n"
+
 static TegelModule copy_module = {
     ".version 7.0\n"
     ".target sm_80\n"
     ".address_size 64\n"
-    ".visible .entry copy_view(.param .u64 report, .param .align 8 .b8 plan[304]) {\n"
-    "    .reg .pred %done, %outwards;\n"
-    "    .reg .b32 %block, %threads, %thread, %byte;\n"
-    "    .reg .b64 %view, %dense, %bytes, %rank, %axis, %extent, %step, %at, %word, %from, %to;\n"
+    ".visible .entry copy_view(.param .u64 report, .param .align 8 .b8 plan[496]) {\n"
+    "    .reg .pred %holds;\n"
+    "    .reg .b32 %block, %threads, %thread;\n"
+    "    .reg .b64 %from, %to, %unit, %rank, %axis, %extent, %at, %rest, %digit, %word;\n"
     "    mov.u32 %block, %ctaid.x;\n"
     "    mov.u32 %threads, %ntid.x;\n"
     "    mov.u32 %thread, %tid.x;\n"
     "    cvt.u64.u32 %at, %thread;\n"
     "    mad.wide.u32 %at, %block, %threads, %at;\n"
     "    ld.param.u64 %word, [plan + 16];\n"
-    "    setp.ge.u64 %done, %at, %word;\n"
-    "    @%done ret;\n"
-    "    ld.param.u64 %view, [plan];\n"
-    "    ld.param.u64 %dense, [plan + 8];\n"
-    "    ld.param.u64 %bytes, [plan + 24];\n"
-    "    ld.param.u64 %rank, [plan + 40];\n"
-    "    mad.lo.u64 %dense, %at, %bytes, %dense;\n"
+    "    setp.ge.u64 %holds, %at, %word;\n"
+    "    @%holds ret;\n"
+    "    ld.param.u64 %from, [plan];\n"
+    "    ld.param.u64 %to, [plan + 8];\n"
+    "    ld.param.u64 %unit, [plan + 24];\n"
+    "    ld.param.u64 %rank, [plan + 32];\n"
     "    mov.u64 %axis, plan;\n"
     "next_axis:\n"
-    "    setp.eq.u64 %done, %rank, 0;\n"
-    "    @%done bra found;\n"
-    "    ld.param.u64 %extent, [%axis + 48];\n"
-    "    ld.param.u64 %step, [%axis + 56];\n"
-    "    rem.u64 %word, %at, %extent;\n"
-    "    div.u64 %at, %at, %extent;\n"
-    "    mad.lo.u64 %view, %word, %step, %view;\n"
-    "    add.u64 %axis, %axis, 16;\n"
+    "    setp.eq.u64 %holds, %rank, 0;\n"
+    "    @%holds bra.uni found;\n"
+    "    ld.param.u64 %extent, [%axis + 40];\n"
+    "    div.u64 %rest, %at, %extent;\n"
+    "    mul.lo.u64 %digit, %rest, %extent;\n"
+    "    sub.u64 %digit, %at, %digit;\n"
+    "    mov.u64 %at, %rest;\n"
+    "    ld.param.u64 %word, [%axis + 48];\n"
+    "    mad.lo.u64 %from, %digit, %word, %from;\n"
+    "    ld.param.u64 %word, [%axis + 56];\n"
+    "    mad.lo.u64 %to, %digit, %word, %to;\n"
+    "    add.u64 %axis, %axis, 24;\n"
     "    sub.u64 %rank, %rank, 1;\n"
-    "    bra next_axis;\n"
+    "    bra.uni next_axis;\n"
     "found:\n"
-    "    ld.param.u64 %word, [plan + 32];\n"
-    "    setp.ne.u64 %outwards, %word, 0;\n"
-    "    selp.b64 %from, %dense, %view, %outwards;\n"
-    "    selp.b64 %to, %view, %dense, %outwards;\n"
-    "next_byte:\n"
-    "    ld.u8 %byte, [%from];\n"
-    "    st.u8 [%to], %byte;\n"
-    "    add.u64 %from, %from, 1;\n"
-    "    add.u64 %to, %to, 1;\n"
-    "    sub.u64 %bytes, %bytes, 1;\n"
-    "    setp.eq.u64 %done, %bytes, 0;\n"
-    "    @!%done bra next_byte;\n"
+    /* clang-format off */
+    COPY_IF_UNIT_IS(1, u8)
+    COPY_IF_UNIT_IS(2, u16)
+    COPY_IF_UNIT_IS(4, u32)
+    COPY_IF_UNIT_IS(8, u64)
+    /* clang-format on */
     "    ret;\n"
     "}\n"};
 
+/* Moves a factor of the axis's extent to the plan: `extent`, halved until it is one. */
+static void copy_take_digit(CopyPlan *plan, CopyAxis *axis, int64_t extent)
+{
+    while (axis->extent % extent)
+        extent /= 2;
+    if (extent > 1)
+        plan->axes[plan->rank++] = (CopyAxis){extent, axis->from_step, axis->to_step};
+    *axis = (CopyAxis){axis->extent / extent, axis->from_step * extent, axis->to_step * extent};
+}
+
 void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense)
 {
-    int rank = view->parameter->rank;
-    int64_t element = view->parameter->bits / 8;
-    CopyPlan plan = {view->data,
-                     NULL,
-                     view->bytes / element,
-                     element,
-                     view->parameter->role == TEGEL_ROLE_OUTPUT,
-                     rank};
-    plan.dense = dense;
-    for (int axis = 0; axis < rank; axis++) {
-        plan.axes[rank - 1 - axis].extent = view->shape[axis];
-        plan.axes[rank - 1 - axis].step = view->strides[axis] * element;
+    int rank = view->parameter->rank, adjacent = rank - 1;
+    bool is_output = view->parameter->role == TEGEL_ROLE_OUTPUT;
+    int64_t element = view->parameter->bits / 8, dense_step = element;
+    CopyAxis axes[TEGEL_MOST_AXES];
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t step = view->strides[axis] * element;
+        axes[axis] = (CopyAxis){view->shape[axis], is_output ? dense_step : step,
+                                is_output ? step : dense_step};
+        dense_step *= view->shape[axis];
+        adjacent = view->shape[axis] > 1 && llabs(step) == element ? axis : adjacent;
     }
+    /* Elements that are out of alignment move a byte at a time. */
+    int64_t unit = (uintptr_t)view->data % (uintptr_t)element ? 1 : element;
+    CopyPlan plan = {is_output ? dense : view->data, is_output ? view->data : dense,
+                     view->bytes / unit, unit};
+    copy_take_digit(&plan, &(CopyAxis){element / unit, 1, 1}, element / unit);
+    /* Of a view that is transposed, a block takes a tile, so as to use whole sectors on both sides.
+     */
+    if (adjacent != rank - 1) {
+        copy_take_digit(&plan, &axes[rank - 1], COPY_SECTOR_BYTES / element);
+        copy_take_digit(&plan, &axes[adjacent], COPY_THREADS * element / COPY_SECTOR_BYTES);
+    }
+    for (int axis = rank - 1; axis >= 0; axis--)
+        copy_take_digit(&plan, &axes[axis], axes[axis].extent);
     tegel_cuda_launch(call, &(TegelLaunch){&copy_module, "copy_view",
                                            (plan.count + COPY_THREADS - 1) / COPY_THREADS,
                                            COPY_THREADS, 0, (void *[]){NULL, &plan}});

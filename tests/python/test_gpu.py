@@ -218,3 +218,37 @@ for part in B[:1], B[:, :1]:
 '''
     on_driver(COMPILE + call)
     assert (tmp_path / "calls").read_text().count("box 16 x 16") == 1
+
+
+@pytest.mark.parametrize("element", ["u8", "i16", "f32", "i64"])
+def test_views_that_must_be_copied_give_the_same(on_driver, element):
+    call = f"""
+plus = tegel.compile(
+    "input a: {element}[L, M, N]\\noutput b: {element}[L, M, N]\\nb[l, m, n] = a[l, m, n] + 1",
+    target="cuda",
+)
+dtype = numpy.dtype("{element[0]}{int(element[1:]) // 8}")
+def views(offset):
+    memory = numpy.zeros(3 * 48 * 40 * dtype.itemsize + offset, "u1")
+    whole = memory[offset:].view(dtype).reshape(3, 48, 40)
+    return whole.mT, whole.T, whole[:, 1:, 3:].mT, whole[:, :, 1:], whole[:, ::-1, ::-3]
+for offset in 0, 1:
+    for a, b in zip(views(offset), views(offset)):
+        a[...] = numpy.random.default_rng(1).integers(0, 120, a.shape)
+        plus(torch.holding(a), out=torch.holding(b))
+        assert (b == a + 1).all()
+        b[...] = 0
+        assert not b.base.any()
+"""
+    on_driver(COMPILE + call)
+
+
+def test_a_transposed_view_is_copied_in_tiles(on_driver, tmp_path):
+    call = """
+same = tegel.compile("input a: f32[M, N]\\noutput b: f32[M, N]\\nb[i, j] = a[i, j]", target="cuda")
+memory = numpy.zeros(64 * 64 + 8, "f4")
+same(torch.holding(memory[-memory.ctypes.data % 32 // 4 :][: 64 * 64].reshape(64, 64).T))
+"""
+    on_driver(COMPILE + call)
+    counts = (tmp_path / "calls").read_text().split("counted")[1]
+    assert "1024 sectors read, 512 written" in counts  # of 512, or 4096 with no tiles
