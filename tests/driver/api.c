@@ -56,7 +56,8 @@ __attribute__((constructor)) static void start(void)
 
 PRINTF(1, 2) static void log_line(const char *format, ...)
 {
-    FILE *log = getenv("DRIVER_LOG") ? fopen(getenv("DRIVER_LOG"), "a") : NULL;
+    const char *path = getenv("DRIVER_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
     if (!log)
         return;
     va_list arguments;

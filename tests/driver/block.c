@@ -19,7 +19,7 @@ _Noreturn void fault(const char *format, ...)
     const Warp *warp = running.warp;
     int length = snprintf(
         running.fault, running.fault_bytes,
-        "%s, block %d, warp %d, line %d of the PTX, `%s`: ", warp->block->function->name,
+        "%.200s, block %d, warp %d, line %d of the PTX, `%s`: ", warp->block->function->name,
         warp->block->number, warp->number, warp->instruction->line, warp->instruction->mnemonic);
     va_list arguments;
     va_start(arguments, format);

@@ -16,7 +16,7 @@ static uint64_t flushed(const Instruction *instruction, Type type, uint64_t bits
 static double source_value(const Instruction *instruction, uint64_t bits, int half)
 {
     Type type = instruction->type;
-    return float_value(type, flushed(instruction, type, bits >> half * type.bits));
+    return float_value(type, flushed(instruction, type, bits >> 16 * half));
 }
 
 static uint64_t result_bits(const Instruction *instruction, long double value, Rounding rounding)

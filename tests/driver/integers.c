@@ -93,19 +93,26 @@ static void run_with_carry(Warp *warp, const Instruction *instruction, uint32_t 
     }
 }
 
+/* The manual takes a field's start and length modulo 256, but a card does so only for 32 bits. */
+static int field_number(Type type, uint64_t source)
+{
+    return shift_count(type.bits == 32 ? source & 0xff : source, type.bits);
+}
+
 /* The field's length is cut at the value's top, and a signed one repeats its last bit. */
 static uint64_t extract_field(const Instruction *instruction, const uint64_t *sources)
 {
     Type type = instruction->type;
-    int first = shift_count(sources[1] & 0xff, type.bits);
-    int length = shift_count(sources[2] & 0xff, type.bits);
+    int first = field_number(type, sources[1]);
+    int length = field_number(type, sources[2]);
     uint64_t field = (uint64_t)(number(type, sources[0]) >> first);
     return length ? type_extend((Type){type.kind, length}, field) : 0;
 }
 
 static uint64_t insert_field(const Instruction *instruction, const uint64_t *sources)
 {
-    int first = sources[2] & 0xff, length = sources[3] & 0xff;
+    int first = field_number(instruction->type, sources[2]);
+    int length = field_number(instruction->type, sources[3]);
     if (first >= instruction->type.bits)
         return sources[1];
     uint64_t mask = low_bits(UINT64_MAX, length) << first;
@@ -195,12 +202,13 @@ static void run_move(Warp *warp, const Instruction *instruction, uint32_t lanes)
 {
     int results = instruction->operands[0].items.count;
     int sources = instruction->operands[1].items.count, bits = type_bits(instruction->type);
+    int given = bits / sources, taken = bits / results;
     EACH_LANE (lane, lanes) {
-        uint64_t whole = 0;
+        Wide whole = 0;
         for (int i = 0; i < sources; i++)
-            whole |= low_bits(operand_row(warp, 1, i)[lane], bits / sources) << bits / sources * i;
-        for (int i = 0; i < results; i++)
-            operand_row(warp, 0, i)[lane] = low_bits(whole >> bits / results * i, bits / results);
+            whole |= (Wide)low_bits(operand_row(warp, 1, i)[lane], given) << given * i;
+        for (int i = 0; i < results; i++, whole >>= taken)
+            operand_row(warp, 0, i)[lane] = low_bits((uint64_t)whole, taken);
     }
 }
 

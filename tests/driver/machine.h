@@ -123,7 +123,7 @@ static inline bool type_is_float(Type type)
 
 static inline uint64_t type_extend(Type type, uint64_t value)
 {
-    int spare = 64 - type_bits(type);
+    int spare = -type_bits(type) & 63;
     return type.kind == KIND_SIGNED ? (uint64_t)((int64_t)(value << spare) >> spare)
                                     : value << spare >> spare;
 }

@@ -21,7 +21,7 @@ static void run_move_matrices(Warp *warp, const Instruction *instruction, uint32
     int count = instruction->operands[stores].items.count;
     if (lanes != UINT32_MAX || count > LANES / ROWS || !HAS(instruction, shared))
         fault("it needs a whole warp, up to four matrices, and an address in shared memory");
-    Row addresses;
+    Row addresses = {0};
     for (int lane = 0; lane < ROWS * count; lane++)
         addresses[lane] = operand_address(warp, !stores, lane, SPACE_SHARED, ROW_BYTES);
     warp->block->counts.bank_conflicts +=
