@@ -26,7 +26,8 @@ bool api_load_part(Specialisation *special, TegelPart part)
     if (!compiler->target->simulated && !compiler_can_run(compiler))
         return false;
     const char *key = arena_format(kernel->arena, "part %d of %s", part, special->key);
-    PartOptions options = {"jit", .signature = &special->signature.runtime};
+    PartOptions options = {kernel->bounds->algorithm->name,
+                           .signature = &special->signature.runtime};
     const Code *code = api_recall(kernel, key);
     if (!code && (code = part_code(compiler, special->variant, part, options)))
         api_remember(kernel, key, *code);

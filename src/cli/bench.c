@@ -41,9 +41,13 @@ static const char *title_text(const Job *job)
 {
     int threads = job->options.threads ? (int)job->options.threads : tegel_default_threads();
     const char *sizes = call_describe(job->call);
-    return arena_format(job->arena, "%s%s%s on %s, %d thread%s%s", job->bounds->algorithm->name,
-                        *sizes ? " " : "", sizes, job->compiler->target->name, threads,
-                        threads == 1 ? "" : "s", job->options.cold ? ", cold caches" : "");
+    const Target *target = job->compiler->target;
+    const char *machine = target->gpu ? target->name
+                                      : arena_format(job->arena, "%s, %d thread%s", target->name,
+                                                     threads, threads == 1 ? "" : "s");
+    return arena_format(job->arena, "%s%s%s on %s%s", job->bounds->algorithm->name,
+                        *sizes ? " " : "", sizes, machine,
+                        job->options.cold ? ", cold caches" : "");
 }
 
 static bool write_page(Job *job, const BenchResults *results)

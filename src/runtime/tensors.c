@@ -106,9 +106,13 @@ int tegel_tensor_check(const TegelSignature *signature, int at, const TegelTenso
     if (device != (on_device ? TEGEL_DEVICE_CUDA : TEGEL_DEVICE_CPU) &&
         device != TEGEL_DEVICE_PINNED && device != TEGEL_DEVICE_MANAGED)
         return tegel_refuse(parameter, message, TEGEL_WRONG_TYPE,
-                            "%s is on %s, but the kernel runs on %s", name,
-                            device == TEGEL_DEVICE_CPU ? "the CPU" : "another device",
-                            on_device ? "a CUDA device" : "the CPU");
+                            "%s is on %s, but the kernel runs on %s: move it there%s", name,
+                            device == TEGEL_DEVICE_CPU    ? "the CPU"
+                            : device == TEGEL_DEVICE_CUDA ? "a CUDA device"
+                                                          : "another device",
+                            on_device ? "a CUDA device" : "the CPU",
+                            device == TEGEL_DEVICE_CUDA ? ", or compile for the target \"cuda\""
+                                                        : "");
     if (tensor->dtype.code != parameter->code || tensor->dtype.bits != parameter->bits ||
         tensor->dtype.lanes != 1)
         return tegel_refuse(

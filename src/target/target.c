@@ -4,6 +4,7 @@
 #include "runtime/cuda.h"
 #include "target/host.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -94,8 +95,8 @@ typedef struct {
 
 /* sm_90a's code runs on nothing else. All other cards get sm_80's. */
 static const Card cards[] = {
-    {"sm_80", 80, 163, 192, 40},  {"sm_86", 86, 99, 128, 6},    {"sm_89", 89, 99, 128, 48},
-    {"sm_90a", 90, 227, 256, 50}, {"sm_120", 120, 99, 128, 64},
+    {"sm_80", 80, 163, 192, 40},  {"sm_86", 86, 99, 128, 6},      {"sm_89", 89, 99, 128, 48},
+    {"sm_90a", 90, 227, 256, 50}, {"sm_100", 100, 227, 256, 126}, {"sm_120", 120, 99, 128, 64},
 };
 
 static Target *target_create(Arena *arena, const Machine *machine)
@@ -211,7 +212,12 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
     }
     text_add(&names, ", and sim in place of cuda");
     Diagnostic *error = diagnostic_error(diagnostics, (Span){0}, "unknown target '%s'", name);
-    diagnostic_help(error, "the targets are host%s", text_string(&names));
+    if (strncmp(name, "cuda:", strlen("cuda:")) == 0 &&
+        isdigit((unsigned char)name[strlen("cuda:")]))
+        diagnostic_help(error, "say only cuda: a call runs on the card that its arrays are on, and "
+                               "a command on the first in CUDA_VISIBLE_DEVICES");
+    else
+        diagnostic_help(error, "the targets are host%s", text_string(&names));
     return NULL;
 }
 

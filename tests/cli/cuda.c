@@ -33,8 +33,8 @@ Test(cuda, a_run_copies_launches_and_frees)
     cr_assert_str_eq(outcome.output, shell_expect(&shell, REVERSE "--reference x=random:0..9"));
     cr_assert_str_eq(shell_expect(&shell, "grep -E '^loaded|blocks' calls"),
                      "loaded sm_90a\n"
-                     "launch_0: 2 blocks of 64, 65536 bytes\n"
-                     "launch_1: 2 blocks of 16, 0 bytes\n");
+                     "reverse_launch_0: 2 blocks of 64, 65536 bytes\n"
+                     "reverse_launch_1: 2 blocks of 16, 0 bytes\n");
     expect_all_freed();
 }
 

@@ -22,7 +22,7 @@ ParameterizedTestParameters(ptx, assembles_without_spills_or_serialised_products
  * f64. Such a launch may spill where it adds a run to the totals. */
 static bool has_runs(const char *ptx, const char *note)
 {
-    const char *name = strstr(note, "launch_");
+    const char *name = strchr(note, '\'') + 1;
     const char *entry =
         strstr(ptx, arena_format(shell.arena, ".entry %.*s(", (int)strcspn(name, "'"), name));
     const char *next = strstr(entry + 1, ".entry "), *wide = strstr(entry, "add.rn.f64");

@@ -252,3 +252,24 @@ same(torch.holding(memory[-memory.ctypes.data % 32 // 4 :][: 64 * 64].reshape(64
     on_driver(COMPILE + call)
     counts = (tmp_path / "calls").read_text().split("counted")[1]
     assert "1024 sectors read, 512 written" in counts  # of 512, or 4096 with no tiles
+
+
+def test_a_wrong_device_is_answered_with_what_to_do(on_driver):
+    call = """
+SOURCE = "input a: f32[N]\\noutput b: f32[N]\\nb[i] = a[i]"
+with pytest.raises(TypeError, match='a is on a CUDA device.*compile for the target "cuda"'):
+    tegel.compile(SOURCE)(on_card(0))
+with pytest.raises(TypeError, match="a is on the CPU.*move it there"):
+    double(numpy.zeros(4, "f4"))
+with pytest.raises(TypeError, match="pass out="):
+    tegel.compile("output b: f32[N]\\nb[i] = 1", target="cuda")(N=4)
+with pytest.raises(tegel.CompileError, match="say only cuda"):
+    tegel.compile(SOURCE, target="cuda:0")
+"""
+    on_driver(COMPILE + call)
+
+
+def test_a_launch_is_named_after_its_kernel(on_driver, tmp_path):
+    source = "input a: f32[N]\\noutput b: f32[N]\\nb[i] = a[i]"
+    on_driver(COMPILE + f'tegel.compile("{source}", name="3x3 flöu", target="cuda")(on_card(0))')
+    assert "\n_3x3_fl__u_launch_0: " in (tmp_path / "calls").read_text()

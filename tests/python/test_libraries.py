@@ -124,7 +124,7 @@ def test_tensors_of_other_layouts(scale):
             scale(tensor)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("error:Dynamo does not know")
 def test_torch_compile_runs_the_call_each_time(scale):
     compiled = torch.compile(lambda t: scale(t + 1) + 1, backend="aot_eager")
     assert [compiled(torch.full((1,), n)).item() for n in (1.0, 2.0)] == [5, 7]
@@ -135,6 +135,8 @@ def test_torch_compile_runs_the_call_each_time(scale):
     torch.compile(lambda t: scale(t + 1, out=saved), backend="aot_eager")(torch.ones(3))
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+    with pytest.raises(RuntimeError, match="tegel kernel; wrap that in a torch.library.custom_op"):
+        torch.compile(lambda t: scale(t), backend="aot_eager", fullgraph=True)(saved)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -178,6 +178,18 @@ static void emit_function(Emitter *emitter, LaunchFunction *launch)
     emitter->frame = NULL;
 }
 
+/* What a profiler shows. PTX takes only the names that C does. */
+static const char *launch_name(const Emitter *emitter, int number)
+{
+    const char *kernel = emitter->kernel->name;
+    char *name = arena_format(emitter->arena, "%s%s_launch_%d",
+                              *kernel >= '0' && *kernel <= '9' ? "_" : "", kernel, number);
+    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    for (char *at = name; *(at += strspn(at, allowed));)
+        *at = '_';
+    return name;
+}
+
 void emit_device_functions(Emitter *emitter, const Region *region)
 {
     Device *device = device_of(emitter);
@@ -188,9 +200,8 @@ void emit_device_functions(Emitter *emitter, const Region *region)
             continue;
         }
         LaunchFunction *launch = NEW(emitter->arena, LaunchFunction);
-        *launch =
-            (LaunchFunction){op, arena_format(emitter->arena, "launch_%d", device->launches++),
-                             .needed.arena = emitter->arena};
+        *launch = (LaunchFunction){op, launch_name(emitter, device->launches++),
+                                   .needed.arena = emitter->arena};
         map_put(&device->functions, op, launch);
         for (int i = 1; i < op->operand_count; i++)
             need_value(emitter, launch, op->operands[i]);

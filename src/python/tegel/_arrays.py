@@ -89,6 +89,12 @@ class Library:
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return make_array(shape, element)
 
+    def make_on_card(self, shape: Shape, element: str, like: Any) -> Any:
+        raise TypeError(
+            "an output is made on the card only if the first input is a PyTorch tensor there: "
+            "pass out="
+        )
+
     def finish(self, made: Any, like: Any) -> Any:
         """What the caller gets for a result that `make` made."""
         return made
@@ -217,6 +223,9 @@ class Torch(Library):
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return self.torch.empty(shape, dtype=self.types[element], device=like.device)
 
+    def make_on_card(self, shape: Shape, element: str, like: Any) -> Any:
+        return (self.make if like.is_cuda else super().make_on_card)(shape, element, like)
+
     def stream(self, array: Any) -> int | None:
         # torch.cuda.current_stream would take as long as all the rest of a call.
         if not array.is_cuda:
@@ -227,11 +236,6 @@ class Torch(Library):
 
 class Standard(Library):
     """The array API standard. Its arrays may be immutable, so results are filled in first."""
-
-    def make(self, shape: Shape, element: str, like: Any) -> Any:
-        if like.__dlpack_device__()[0] not in _CPU_DEVICES:
-            raise TypeError(f"cannot make a {type(like).__name__} on its device: pass out=")
-        return super().make(shape, element, like)
 
     def finish(self, made: Any, like: Any) -> Any:
         space = like.__array_namespace__()

@@ -4,6 +4,7 @@ import collections
 import functools
 import html
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -98,7 +99,18 @@ class Kernel:
         `out=`, or an output's name, gives an array to fill; other outputs are made like the first
         input. Several come back as a named tuple.
         """
+        if "torch._dynamo" in sys.modules:
+            compiler = sys.modules["torch"].compiler
+            if compiler.is_dynamo_compiling():
+                return compiler.disable(self.__call__)(*inputs, **named)
         return self._run(self._bind(inputs, named), self.threads)
+
+    # torch.compile must not trace a call, or it might keep the stream that it saw. These marks keep
+    # it from inlining one, and the test above from tracing one on its own.
+    vars(__call__).update(
+        _torchdynamo_disable=True,
+        _torchdynamo_disable_msg="it calls a tegel kernel; wrap that in a torch.library.custom_op",
+    )
 
     def _run(self, values: list[Any], threads: int | None) -> Any:
         like = None
@@ -108,7 +120,7 @@ class Kernel:
         library = libraries[type(like)]
         given = values.copy()
         stream, waits = self._choose_stream(values) if self._is_on_card else (0, False)
-        make = library.make
+        make = library.make_on_card if self._is_on_card else library.make
         if _native.run(self._handle, values, export, make, like, stream, waits, threads or 0):
             self._save()
         for at in self._outputs:
