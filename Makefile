@@ -245,7 +245,7 @@ demo:
 $(BUILD)/ptxas:
 	$(call say,PTXAS,$@) mkdir -p $(@D) && found=$$(command -v ptxas) || { \
 	    $(install) python && python3 -m venv $@-wheel && \
-	    $@-wheel/bin/pip install --quiet --disable-pip-version-check nvidia-cuda-nvcc-cu12==12.9.86 && \
+	    $@-wheel/bin/pip install --quiet --disable-pip-version-check --no-deps nvidia-cuda-nvcc==13.0.88 && \
 	    found=$$(find '$(abspath $@)-wheel' -type f -name ptxas); } && ln -sf "$$found" $@
 
 .PHONY: test-programs
