@@ -34,6 +34,8 @@ bool type_decode(const char *word, size_t length, Type *type)
         {"f64", {KIND_FLOAT, 64}},
         {"bf16", {KIND_BFLOAT, 16}},
         {"f16x2", {KIND_FLOAT, 16, true}},
+        {"u16x2", {KIND_UNSIGNED, 16, true}},
+        {"s16x2", {KIND_SIGNED, 16, true}},
         {"bf16x2", {KIND_BFLOAT, 16, true}},
     };
     for (int i = 0; i < COUNT_OF(types); i++)

@@ -12,17 +12,22 @@ static Wide number(Type type, uint64_t bits)
 }
 
 /* Defines a LaneFunction by its value for the numbers a and b, of `bits` bits. */
-#define ARITHMETIC(name, on_floats, value)                                        \
-    static uint64_t name(const Instruction *instruction, const uint64_t *sources) \
-    {                                                                             \
-        LaneFunction *other = on_floats;                                          \
-        Type type = instruction->type;                                            \
-        if (other && type_is_float(type))                                         \
-            return other(instruction, sources);                                   \
-        Wide a = number(type, sources[0]), b = number(type, sources[1]);          \
-        int bits = type.bits;                                                     \
-        (void)b, (void)bits;                                                      \
-        return type_extend(type, (uint64_t)(value));                              \
+#define ARITHMETIC(name, on_floats, value)                                                       \
+    static uint64_t name(const Instruction *instruction, const uint64_t *sources)                \
+    {                                                                                            \
+        LaneFunction *other = on_floats;                                                         \
+        Type type = {instruction->type.kind, instruction->type.bits};                            \
+        if (other && type_is_float(type))                                                        \
+            return other(instruction, sources);                                                  \
+        uint64_t whole = 0;                                                                      \
+        for (int shift = 0; shift <= 16 * instruction->type.is_pair; shift += 16) {              \
+            Wide a = number(type, sources[0] >> shift), b = number(type, sources[1] >> shift);   \
+            int bits = type.bits;                                                                \
+            (void)b;                                                                             \
+            Wide result = value;                                                                 \
+            whole |= low_bits(HAS(instruction, relu) && result < 0 ? 0 : result, bits) << shift; \
+        }                                                                                        \
+        return whole;                                                                            \
     }
 
 /* A count of bits is a u32, whatever is shifted. */
@@ -221,8 +226,8 @@ const Opcode integer_opcodes[] = {
     {"rem", "", remainder_of},
     {"neg", "ftz", negate},
     {"abs", "ftz", absolute},
-    {"min", "ftz NaN", minimum},
-    {"max", "ftz NaN", maximum},
+    {"min", "ftz NaN relu", minimum},
+    {"max", "ftz NaN relu", maximum},
     {"add.cc", "", .run = run_with_carry},
     {"sub.cc", "", .run = run_with_carry},
     {"addc", "cc", .run = run_with_carry},

@@ -108,7 +108,7 @@ static inline uint64_t *row_at(const Warp *warp, Slot slot)
 
 static inline uint64_t low_bits(uint64_t value, int bits)
 {
-    return bits < 64 ? value & (((uint64_t)1 << bits) - 1) : value;
+    return (unsigned)bits < 64 ? value & (((uint64_t)1 << bits) - 1) : value;
 }
 
 static inline int type_bits(Type type)

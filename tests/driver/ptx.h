@@ -6,7 +6,7 @@
 
 enum { LANES = 32, MOST_OPERANDS = 12 };
 
-/* A register of a warp. A value narrower than 64 bits is extended as its type says. */
+/* A register of a warp. Whoever reads a value narrower than 64 bits extends it. */
 typedef uint64_t Row[LANES];
 
 typedef enum { KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_BFLOAT } Kind;
@@ -14,18 +14,19 @@ typedef enum { KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_BFLOAT } 
 typedef struct {
     Kind kind;
     int bits;     /* of one element; 1 for a predicate */
-    bool is_pair; /* f16x2 or bf16x2 */
+    bool is_pair; /* as f16x2 is */
 } Type;
 
 /* The modifiers that change what an instruction does. */
-#define MODIFIERS(M)                                                                               \
-    M(lo)                                                                                          \
-    M(hi)                                                                                          \
-    M(wide)                                                                                        \
-    M(cc) M(sat) M(ftz) M(NaN) M(relu) M(rz) M(rm) M(rp) M(rni) M(rzi) M(rmi) M(rpi) M(eq) M(ne)   \
-        M(lt) M(le) M(gt) M(ge) M(equ) M(neu) M(ltu) M(leu) M(gtu) M(geu) M(num) M(nan) M(and)     \
-            M(or) M(xor) M(add) M(min) M(max) M(cas) M(exch) M(l) M(clamp) M(up) M(down) M(bfly)   \
-                M(all) M(any) M(ballot) M(global) M(shared) M(local) M(param) M(to) M(nc) M(trans) \
+#define MODIFIERS(M)                                                                              \
+    M(lo)                                                                                         \
+    M(hi)                                                                                         \
+    M(wide)                                                                                       \
+    M(cc)                                                                                         \
+    M(sat) M(ftz) M(NaN) M(relu) M(rz) M(rm) M(rp) M(rni) M(rzi) M(rmi) M(rpi) M(eq) M(ne) M(lt)  \
+        M(le) M(gt) M(ge) M(equ) M(neu) M(ltu) M(leu) M(gtu) M(geu) M(num) M(nan) M(and) M(or)    \
+            M(xor) M(add) M(min) M(max) M(cas) M(exch) M(l) M(clamp) M(up) M(down) M(bfly) M(all) \
+                M(any) M(ballot) M(global) M(shared) M(local) M(param) M(to) M(nc) M(trans)       \
                     M(expect_tx) M(arrive) M(satfinite)
 
 typedef enum {
