@@ -21,7 +21,7 @@ typedef struct {
     Map dependent; /* by group: the last definition of one that is listed, or reads one that is */
     Map rewritten; /* by group */
     Map origins;   /* from a resolved expression to the definition that it stands in */
-    bool dropped_check;
+    bool is_near, dropped_check;
 
     const Definition *sum; /* the follower in hand */
     Follower *follower;
@@ -459,6 +459,32 @@ static bool match_follower(Matcher *matcher)
 
 /* What runs in the loop */
 
+/* A rate that changing the base would take to infinity is as good as infinite already. */
+const Expr *online_near_power(ExprPool *pool, const Expr *call)
+{
+    if (call->type != TYPE_F32)
+        return call;
+    const Expr *exponent = call->operands[0];
+    if (strcmp(call->function->name, "exp") == 0) {
+        const Expr *rate = expr_constant(pool, TYPE_F32, (Scalar){.f = (float)M_LOG2E});
+        for (int i = 0; i < 2 && expr_is_operation(call->operands[0], OPERATION_MUL); i++) {
+            const Expr *own = call->operands[0]->operands[i];
+            if (!own->invariant)
+                continue;
+            const Expr *infinity = expr_constant(pool, TYPE_F32, (Scalar){.f = INFINITY});
+            rate = expr_binary(pool, OPERATION_MUL, own, rate);
+            rate = expr_select(
+                pool,
+                expr_binary(pool, OPERATION_LT, expr_unary(pool, OPERATION_ABS, rate), infinity),
+                rate, own);
+            exponent = call->operands[0]->operands[!i];
+            break;
+        }
+        exponent = expr_binary(pool, OPERATION_MUL, exponent, rate);
+    }
+    return expr_unary(pool, OPERATION_NEAR_EXP2, exponent);
+}
+
 /* The running maximum may be -inf where the last is not. It may also be far below a product's
  * exact value, by enough to overflow `exp`, so the product is rounded as the leader's is. */
 static const Expr *read_running(Matcher *matcher, const Expr *expr, Map *done)
@@ -479,6 +505,8 @@ static const Expr *read_running(Matcher *matcher, const Expr *expr, Map *done)
         result =
             expr_binary(pool, OPERATION_ADD,
                         expr_binary(pool, OPERATION_MUL, operands[0], operands[1]), operands[2]);
+    } else if (matcher->is_near && expr->kind == EXPR_CALL && depends(matcher, expr)) {
+        result = online_near_power(pool, result);
     }
     map_put(done, expr, result);
     return result;
@@ -562,11 +590,11 @@ static bool check_reduction(Matcher *matcher, const Definition *definition, bool
                "list the maximum first; `extract` makes an array of a reduction in an expression");
 }
 
-OnlineMatch online_match(const Bounds *bounds, Definitions program, Arrays listed)
+OnlineMatch online_match(const Bounds *bounds, Definitions program, Arrays listed, bool is_near)
 {
     ExprPool *pool = bounds->algorithm->pool;
     Map empty = {.arena = pool->arena};
-    Matcher matcher = {bounds, pool, pool->arena, {{0}}, NULL, empty, empty, empty, empty};
+    Matcher matcher = {bounds, pool, pool->arena, {{0}}, NULL, empty, empty, empty, empty, is_near};
     EACH (array, listed)
         map_put(&matcher.listed, array->group, array);
     EACH (definition, program) {

@@ -17,8 +17,10 @@ typedef struct {
 } OnlineMatch;
 
 /* `program` is every strict definition, each after those that it reads. `listed` is a leader and
- * then its followers. */
-OnlineMatch online_match(const Bounds *bounds, Definitions program, Arrays listed);
+ * then its followers. With `is_near`, their exponentials become a card's own. */
+OnlineMatch online_match(const Bounds *bounds, Definitions program, Arrays listed, bool is_near);
+/* A call of `exp` or `exp2`, by a card's own instruction if it is in f32. */
+const Expr *online_near_power(ExprPool *pool, const Expr *call);
 
 /* A maximum with every sum that can follow it. */
 typedef struct {

@@ -35,7 +35,7 @@ static OnlinePattern find_followers(const Bounds *bounds, Definitions program, i
         if (!definition->is_float_sum || definition->number > 0)
             continue;
         VEC_PUSH(arena, pattern.listed, array);
-        OnlineMatch match = online_match(bounds, program, pattern.listed);
+        OnlineMatch match = online_match(bounds, program, pattern.listed, false);
         if (match.obstacle && !match.shared.count) {
             pattern.listed.count--;
             continue;

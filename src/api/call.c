@@ -17,7 +17,8 @@ void api_describe(TegelKernel *kernel)
     kernel->signature = signature_create(kernel->arena, kernel->bounds, target);
     TegelSignature *signature = &kernel->signature.runtime;
     signature->machine = target->simulated ? TEGEL_ON_SIMULATOR : signature->machine;
-    kernel->classifier = classifier_create(kernel->arena, kernel->whole->algorithm);
+    kernel->classifier =
+        classifier_create(kernel->arena, kernel->whole->algorithm, kernel->compiler->target);
     EACH (argument, kernel->bounds->algorithm->arguments) {
         const TegelParameter *parameter = &signature->parameters[argument_at];
         const Expr *usual = argument.array ? NULL : argument.variable->default_value;

@@ -65,8 +65,8 @@ static const char *specialisation_key(Arena *arena, Assumptions assumptions, con
 {
     Text key = {.arena = arena};
     EACH (assumption, assumptions)
-        text_format(&key, "%d:%" PRId64 ":%" PRId64 " ", assumption.argument, assumption.least,
-                    assumption.most);
+        text_format(&key, "%d:%" PRId64 ":%" PRId64 ":%" PRId64 " ", assumption.argument,
+                    assumption.least, assumption.most, assumption.multiple);
     for (const char *at = script ? script->text : ""; *at; at += *at == '\n') {
         text_format(&key, "\n%.*s", (int)strcspn(at, "#\n"), at);
         at += strcspn(at, "\n");

@@ -77,7 +77,7 @@ static Writer writer_after(const Chooser *chooser)
 static bool add_part(Chooser *chooser, Part *part)
 {
     Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact);
-    choose_tilings(dag);
+    (dag->target->gpu ? choose_gpu_tilings : choose_tilings)(dag);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         Writer writer = writer_after(chooser);
         if (!part(&writer, dag) || !writer.lines.count ||
@@ -100,7 +100,8 @@ static bool add_part(Chooser *chooser, Part *part)
 
 static bool write_loops(Writer *writer, const Dag *dag)
 {
-    write_clusters(writer, dag, choose_clusters(dag, writer->vetoes));
+    write_clusters(writer, dag,
+                   (dag->target->gpu ? choose_launches : choose_clusters)(dag, writer->vetoes));
     return true;
 }
 

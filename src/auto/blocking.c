@@ -169,27 +169,3 @@ bool choose_blocking(const Dag *dag, Summary *summary, bool only_products)
     choose_blocks(dag->target, summary, &summary->tiling);
     return true;
 }
-
-/* On a GPU the lanes' axis must be adjacent in the result, and in the operand or a copy of it. */
-bool choose_gpu_product(Summary *summary)
-{
-    Tiling *tiling = &summary->tiling;
-    for (int lanes = summary->pure_count - 1; lanes >= 0 && !summary->ragged; lanes--) {
-        if (summary->axes.items[lanes].extent < LONG_EXTENT / 2.0 ||
-            summary->store.strides[lanes] != 1)
-            continue;
-        for (int rows = summary->pure_count - 1; rows >= 0; rows--) {
-            const ArrayAccess *shared = product_operand(summary, lanes, rows);
-            if (shared && summary->axes.items[rows].extent > 1 &&
-                product_operand(summary, rows, lanes) &&
-                (shared->strides[lanes] <= 2 || dimension_of_axis(shared, lanes) >= 0)) {
-                tiling->pattern = PATTERN_PRODUCT;
-                tiling->lanes = lanes;
-                tiling->rows = rows;
-                tiling->cycles = LOAD_CYCLES * summary->operations / SHORT_EXTENT;
-                return true;
-            }
-        }
-    }
-    return false;
-}

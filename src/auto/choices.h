@@ -21,8 +21,9 @@ struct Cluster {
     int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
     int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
     int64_t rows;
-    const Summary *split; /* or else the tasks are parts of this reduction, */
-    int64_t part;         /* each so many values of its first step */
+    const Summary *split;  /* or else the tasks are parts of this reduction, */
+    int64_t part;          /* each so many values of its first step */
+    const Summary *leader; /* on a GPU, whose tile the blocks take */
     double tasks, cycles;
     bool is_serial; /* the parts keep their order, and share one total */
     bool is_parallel;
@@ -113,7 +114,6 @@ bool is_streamed(const Target *target, const Func *func);
 bool is_long_reduction(const Summary *summary);
 /* Replaces the tiling of such a reduction, if one whose rows share an operand is better. */
 bool choose_blocking(const Dag *dag, Summary *summary, bool only_products);
-bool choose_gpu_product(Summary *summary);
 /* The one dimension whose subscript is just the axis, or -1. */
 int dimension_of_axis(const ArrayAccess *access, int axis);
 /* A read that changes along one axis and with the steps, but not along the other axis; or NULL. */
@@ -123,5 +123,10 @@ const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayA
                             const char **names);
 /* Divides the computed arrays into clusters, in the order of running. (clusters.c) */
 Clusters choose_clusters(const Dag *dag, const Map *vetoes);
+/* The same two steps for a GPU, where each cluster is a launch. (gpu/) */
+void choose_gpu_tilings(const Dag *dag);
+Clusters choose_launches(const Dag *dag, const Map *vetoes);
+/* Those that the funcs have been given. */
+Clusters dag_clusters(const Dag *dag);
 /* (section.c) */
 void write_clusters(Writer *writer, const Dag *dag, Clusters clusters);

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, GPU_PARTS = 512, MOST_PARTS = 1 << 14 };
+enum { MOST_JOINERS = 48, LEAST_TASKS = 8, PARTS = 32, MOST_PARTS = 1 << 14 };
 enum { SCAN_BLOCK = 512 }; /* steps that a scan along memory takes at a turn */
 
 /* How much slower a large array may be when fused, for the memory that this saves; and the bytes
@@ -85,7 +85,7 @@ static void try_size(Fusion *fusion, Sizing *sizing, Cluster cluster)
     Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
     if (outcome.balance < sizing->best.balance || !sizing->best.cluster.root)
         sizing->best = outcome;
-    if (cluster.row_dimension < 0 || !sizing->most_joiners || fusion->dag->target->gpu)
+    if (cluster.row_dimension < 0 || !sizing->most_joiners)
         return;
     cluster.rows = cluster.row_dimension == sizing->rows ? rows_wanted(fusion) : 1;
     if (cluster.sizes[cluster.row_dimension] &&
@@ -215,7 +215,7 @@ static Outcome try_siblings(Fusion *fusion, Func *root, int most_joiners)
     const Dag *dag = fusion->dag;
     Sizing sizing = {root->row_dimension, -1, most_joiners, {.balance = INFINITY}};
     Cluster cluster = {root, .row_dimension = root->row_dimension};
-    if (!root->is_fixed || root->row_dimension < 0 || dag->target->gpu ||
+    if (!root->is_fixed || root->row_dimension < 0 ||
         is_vetoed(fusion->vetoes, dag->arena, VETO_SIBLINGS, root))
         return sizing.best;
     for (int at = root->index - 1; at >= 0 && at >= root->index - MOST_JOINERS; at--)
@@ -241,24 +241,23 @@ static Outcome try_splitting(Fusion *fusion, Func *root, Outcome best, int most_
     double most = fmin(steps / (summary->tiling.lanes == summary->pure_count ? 4 * LONG_EXTENT : 1),
                        MOST_PARTS);
     bool may_reorder = summary->accumulates && !(dag->exact && summary->rounds);
-    bool is_gpu = dag->target->gpu;
     /* A search that stops at its answer would go on in every other part. */
     Combine combine = summary->leaf->leaf.definition->combine;
-    may_reorder &= is_gpu || (combine != COMBINE_ANY && combine != COMBINE_ALL) ||
-                   summary->operations > SHORT_EXTENT;
-    for (int64_t wanted = is_gpu ? GPU_PARTS : PARTS; most >= 2; wanted *= 8) {
+    may_reorder &=
+        (combine != COMBINE_ANY && combine != COMBINE_ALL) || summary->operations > SHORT_EXTENT;
+    for (int64_t wanted = PARTS; most >= 2; wanted *= 8) {
         double parts = fmin((double)wanted, most), affordable = cycles / (16 * func_volume(root));
         Cluster cluster = {root, .row_dimension = -1, .split = summary};
         cluster.is_serial = !may_reorder || fmin(parts, affordable) < LEAST_TASKS;
         cluster.part = int_round_to_power(
             (int64_t)(steps / (cluster.is_serial ? parts : fmin(parts, affordable))));
-        Outcome outcome = fusion_evaluate(fusion, cluster, is_gpu ? 0 : most_joiners);
+        Outcome outcome = fusion_evaluate(fusion, cluster, most_joiners);
         outcome.cluster.is_serial |= outcome.cluster.cycles < WORTH_THREADS;
-        if (summary->rounds && !outcome.cluster.is_serial && !is_gpu)
+        if (summary->rounds && !outcome.cluster.is_serial)
             outcome.balance += SPLIT_GAIN * outcome.cluster.cycles;
         if ((outcome.joiners || !outcome.cluster.is_serial) && outcome.balance < best.balance)
             best = outcome;
-        if (is_gpu || parts == most)
+        if (parts == most)
             break;
     }
     return best;
@@ -313,8 +312,8 @@ static bool goes_by_planes(const Cluster *cluster)
 static void consider_nesting(const Fusion *fusion, Func *root)
 {
     const Dag *dag = fusion->dag;
-    if (dag->target->gpu || root->is_fixed || root->readers.count != 1 ||
-        !goes_by_planes(root->cluster) || func_bytes(root) < 8.0 * dag->target->l2_bytes)
+    if (root->is_fixed || root->readers.count != 1 || !goes_by_planes(root->cluster) ||
+        func_bytes(root) < 8.0 * dag->target->l2_bytes)
         return;
     const Func *reader = root->readers.items[0];
     Cluster *host = reader->cluster;
@@ -368,12 +367,17 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
         Sizing sizing = sizing_begin(func, 0);
         func->row_dimension = func->array->rank == 1 ? sizing.columns : sizing.rows;
         fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
-        if (!func->is_fixed && !dag->target->gpu && func_bytes(func) >= dag->target->l2_bytes)
+        if (!func->is_fixed && func_bytes(func) >= dag->target->l2_bytes)
             fusion.alone[func_at] *= SCRATCH_LOSS + func_bytes(func) / HUGE_SCRATCH;
     }
     for (int at = dag->funcs.count - 1; at >= 0; at--)
         if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)
             form_cluster(&fusion, dag->funcs.items[at]);
+    return dag_clusters(dag);
+}
+
+Clusters dag_clusters(const Dag *dag)
+{
     Clusters clusters = {0};
     EACH (func, dag->funcs)
         if (func->cluster && func->cluster->root == func)

@@ -134,11 +134,11 @@ static bool may_read_far(const Dag *dag, const Summary *summary, const Array *ar
 }
 
 /* Whether gathering at both ends of each row, for every tap, costs more than copying the row. */
-static bool has_costly_edges(const Dag *dag, const Func *func, const Summary *summary)
+static bool has_costly_edges(const Func *func, const Summary *summary)
 {
     enum { FEWEST_TAPS = 5, ROW_BYTES_PER_TAP = 256 };
     int last = func->array->rank - 1;
-    if (!pad_repeats(func->array->pad) || dag->target->gpu || last < 0)
+    if (!pad_repeats(func->array->pad) || last < 0)
         return false;
     double taps = 0;
     EACH (read, summary->reads)
@@ -161,7 +161,7 @@ static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
                     return false;
                 if (read.func == func &&
                     (tested_reads(summary, &read) >= MANY_TIMES * func_volume(func) ||
-                     has_costly_edges(dag, func, summary))) {
+                     has_costly_edges(func, summary))) {
                     last = summary;
                     access = read;
                 }

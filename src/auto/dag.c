@@ -23,6 +23,20 @@ bool access_is_indirect(const ArrayAccess *access)
     return false;
 }
 
+void access_widen(const ArrayAccess *access, const RealInterval *axes, bool joins, RealBox *region)
+{
+    const Func *func = access->func;
+    for (int d = 0; d < func->array->rank; d++) {
+        RealInterval *known = &region->intervals[d];
+        RealInterval interval = access->subscripts[d]->indirect
+                                    ? func->whole.intervals[d]
+                                    : affine_subscript_span(access->subscripts[d], axes);
+        interval = joins ? real_interval_join(*known, interval) : interval;
+        *known = real_interval_length(interval) < func_extent(func, d) ? interval
+                                                                       : func->whole.intervals[d];
+    }
+}
+
 double region_volume(const Func *func, const RealBox *region)
 {
     double volume = 1;

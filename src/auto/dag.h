@@ -72,6 +72,11 @@ typedef struct {
     double cycles;             /* for each step at each point */
     double merit;              /* the same, weighted against reordering floats; less is better */
     const ArrayAccess *packed; /* a read that the tile needs a packed copy of, or NULL */
+
+    /* On a GPU the tile is a block's, and `blocks` has the parts of a split step. */
+    int64_t threads[MAX_AXES], vector;
+    int64_t depth, resident; /* of a product's pipeline, and blocks on a multiprocessor */
+    bool uses_matrix_units;
 } Tiling;
 
 typedef struct {
@@ -149,6 +154,8 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact);
 
 /* Whether it may be anywhere along some dimension. */
 bool access_is_indirect(const ArrayAccess *access);
+/* Makes the region, or with `joins` widens it to, what is read while the axes cover so much. */
+void access_widen(const ArrayAccess *access, const RealInterval *axes, bool joins, RealBox *region);
 double region_volume(const Func *func, const RealBox *region);
 double func_extent(const Func *func, int dimension);
 double func_volume(const Func *func);

@@ -6,8 +6,6 @@
 
 static const double LOOP_CYCLES = 25, TASK_CYCLES = 150;
 static const double PARTIAL_CYCLES = 2; /* to clear an element of a partial result, and join it */
-/* On a GPU, a block's arrays must leave room for other blocks in its processor's shared memory. */
-static const double GPU_PROCESSORS = 100, BLOCK_BYTES = 48 << 10;
 /* What a row of an array costs beyond its own bytes, until the processor has seen where it leads.
  */
 static const double ROW_START_BYTES = 256;
@@ -103,16 +101,7 @@ static Demand *demand_of(Fusion *fusion, Func *func)
 static void demand_read(Demand *demand, Depth depth, const ArrayAccess *read,
                         const RealInterval *axes)
 {
-    const Func *func = read->func;
-    for (int d = 0; d < func->array->rank; d++) {
-        RealInterval *known = &demand->regions[depth].intervals[d];
-        RealInterval interval = read->subscripts[d]->indirect
-                                    ? func->whole.intervals[d]
-                                    : affine_subscript_span(read->subscripts[d], axes);
-        interval = demand->has_region[depth] ? real_interval_join(*known, interval) : interval;
-        *known = real_interval_length(interval) < func_extent(func, d) ? interval
-                                                                       : func->whole.intervals[d];
-    }
+    access_widen(read, axes, demand->has_region[depth], &demand->regions[depth]);
     demand->has_region[depth] = true;
 }
 
@@ -246,18 +235,6 @@ static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *de
     return offer;
 }
 
-/* Shared memory needs a size that is known at compile time. A product has blocks of its own. */
-static bool fits_block(const Fusion *fusion, const Func *func, const RealBox *region)
-{
-    for (int d = 0; d < func->array->rank; d++)
-        if (real_interval_length(region->intervals[d]) == func_extent(func, d) &&
-            func_extent(func, d) > SHORT_EXTENT)
-            return false;
-    return !func_has_pattern(func, PATTERN_PRODUCT) &&
-           !func_has_pattern(fusion->cluster.root, PATTERN_PRODUCT) &&
-           fusion->held[DEPTH_TASK] + region_volume(func, region) * func->bytes <= BLOCK_BYTES;
-}
-
 /* Whether some loop around it would compute the same part again in each iteration. However little
  * that costs at these sizes, it grows with the others. */
 static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *demand, Depth depth)
@@ -270,7 +247,8 @@ static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *de
     for (int d = 0; d < func->array->rank; d++)
         if (group_is_pure_in(func->array->group, d))
             loops &= ~demand->follows[d];
-        else if (depth == DEPTH_ROW && cluster->row_dimension >= 0 && goes_on(func, d) && !cluster->sizes[cluster->row_dimension])
+        else if (depth == DEPTH_ROW && cluster->row_dimension >= 0 && goes_on(func, d) &&
+                 !cluster->sizes[cluster->row_dimension])
             loops &= ~(demand->follows[d] & 1U << cluster->row_dimension);
     return loops;
 }
@@ -279,8 +257,6 @@ static bool may_stand(const Fusion *fusion, const Func *func, const Demand *dema
 {
     if (demand->needed_outside || is_repeated(fusion, func, demand, depth))
         return false;
-    if (fusion->dag->target->gpu)
-        return depth == DEPTH_TASK && fits_block(fusion, func, &demand->regions[depth]);
     if (depth == DEPTH_TASK)
         return true;
     if (func_has_pattern(func, PATTERN_PRODUCT) || func->panel_width)
@@ -371,7 +347,7 @@ static void place_root(Fusion *fusion)
             region_cycles(root, &demand->regions[demand->depth], demand->depth) +
         (passes(root) - 2) * func_bytes(root) * byte_cycles(fusion->dag->target, bytes) +
         TASK_CYCLES * cluster->tasks;
-    if (cluster->split && !cluster->is_serial && !fusion->dag->target->gpu)
+    if (cluster->split && !cluster->is_serial)
         fusion->inside += PARTIAL_CYCLES * func_volume(root) * cluster->tasks;
 }
 
@@ -409,8 +385,7 @@ static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
             cycles += outside_cycles(fusion, func);
     outcome.cluster.cycles = cycles;
     outcome.balance = cycles +
-                      fmax(cycles - WORTH_THREADS, 0) *
-                          (fusion->dag->target->gpu ? GPU_PROCESSORS : IDLE_WEIGHT) /
+                      fmax(cycles - WORTH_THREADS, 0) * IDLE_WEIGHT /
                           (fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) -
                       alone;
     return outcome;

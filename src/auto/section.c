@@ -117,8 +117,8 @@ static bool goes_by_columns(const Section *section)
     bool multiplies = false;
     EACH (func, section->all)
         multiplies |= func_has_pattern(func, PATTERN_PRODUCT);
-    return multiplies && !section->dag->target->gpu &&
-           cluster->row_dimension == cluster->root->array->rank - 2 && cluster->row_dimension >= 0;
+    return multiplies && cluster->row_dimension == cluster->root->array->rank - 2 &&
+           cluster->row_dimension >= 0;
 }
 
 Tasks write_tasks(Section *section)
@@ -197,6 +197,12 @@ static void describe_summary(const Summary *summary, bool gpu, Text *text)
                     gpu ? "shared memory" : "registers");
     if (tiling->pattern == PATTERN_SWEEP)
         text_format(text, " The steps of %s each sweep along a row.", summary->name);
+    for (int axis = summary->pure_count; axis < summary->axes.count; axis++)
+        if (summary->rounds && axis != tiling->lanes && tiling->threads[axis] > 1)
+            text_format(text, " Threads along %s reorder %s.",
+                        summary->axes.items[axis].variable->name, summary->name);
+    if (summary->rounds && tiling->uses_matrix_units)
+        text_format(text, " The matrix units reorder %s.", summary->name);
     if ((tiling->pattern == PATTERN_REDUCTION && summary->rounds) ||
         (tiling->pattern == PATTERN_SCAN && summary->scan && summary->scan->rounds))
         text_format(text, " Lanes along %s reorder %s.",

@@ -66,4 +66,4 @@ const char *write_steps(Section *section, const Summary *summary, const char *tu
 void write_traffic(Section *section, const char *loop);
 
 void write_cpu_cluster(Section *section); /* cpu.c */
-void write_gpu_cluster(Section *section); /* gpu.c */
+void write_gpu_cluster(Section *section); /* gpu/script.c */

@@ -8,13 +8,10 @@
 static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 /* And a wider or a taller tile, to be worth its longer edges and code. */
 static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
-/* What arithmetic costs on a GPU, against a CPU, for the same cost of memory. */
-static const double GPU_ARITHMETIC = 0.2;
 
 enum {
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
     SWEEP_STEPS = 8,
-    FEWEST_THREADS = 32,
     TRANSPOSE_BLOCK = 64
 };
 
@@ -361,7 +358,7 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
         tiling->pattern = PATTERN_REDUCTION;
         if (scatters(summary, lanes) && scattered_run(summary) > 1)
             tiling->sizes[summary->pure_count - 1] = (int64_t)scattered_run(summary);
-        else if (!scatters(summary, lanes) && !dag->target->gpu)
+        else if (!scatters(summary, lanes))
             take_channels(dag, summary);
         return *tiling;
     }
@@ -445,9 +442,7 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         choose_panel(summary, func);
         return;
     }
-    if (is_long_reduction(summary) &&
-        (dag->target->gpu ? choose_gpu_product(summary)
-                          : choose_blocking(dag, summary, has_few_steps(summary)))) {
+    if (is_long_reduction(summary) && choose_blocking(dag, summary, has_few_steps(summary))) {
         /* The totals are stored as they lie in their registers, where the layout is free. */
         if (tiling->pattern == PATTERN_PRODUCT && !func->is_fixed && !func->is_packed &&
             func->summaries.count == 1) {
@@ -461,29 +456,15 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         widen_lanes(dag, summary);
     if (tiling->lanes == NO_AXIS || tiling->pattern != PATTERN_PLAIN)
         return;
-    if (!dag->target->gpu)
-        take_table_entries(summary);
+    take_table_entries(summary);
     if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary)) {
         if (unroll_steps(summary))
             choose_stencil(dag, summary);
         else if (is_long_reduction(summary))
             widen_lanes(dag, summary);
     }
-    if (tiling->pattern == PATTERN_PLAIN && !summary_steps(summary) && !dag->target->gpu)
+    if (tiling->pattern == PATTERN_PLAIN && !summary_steps(summary))
         share_arithmetic(dag, summary);
-}
-
-/* On a GPU only the pattern and its axes count: the compiler spreads a tile over threads. */
-static void adapt_to_gpu(Summary *summary)
-{
-    Tiling *tiling = &summary->tiling;
-    tiling->cycles *= GPU_ARITHMETIC;
-    for (int axis = 0; axis < summary->axes.count; axis++)
-        tiling->sizes[axis] = 1;
-    if (tiling->pattern == PATTERN_SWEEP ||
-        (tiling->pattern == PATTERN_REDUCTION &&
-         summary->axes.items[tiling->lanes].extent < FEWEST_THREADS))
-        tiling->pattern = PATTERN_PLAIN;
 }
 
 /* A strip that is as wide as a scan's tile is one tile of the array's other definitions too. */
@@ -507,11 +488,8 @@ void choose_tilings(const Dag *dag)
 {
     EACH (func, dag->funcs) {
         choose_order(func);
-        EACH (summary, func->summaries) {
+        EACH (summary, func->summaries)
             choose_tiling(dag, func, summary);
-            if (dag->target->gpu)
-                adapt_to_gpu(summary);
-        }
         if (func->summaries.count)
             match_scan(func);
     }

@@ -4,6 +4,7 @@
 
 #include "base/bug.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -178,6 +179,8 @@ static double float_apply(Operation operation, ScalarType type, const Scalar *x)
         return -a;
     case OPERATION_ABS:
         return fabs(a);
+    case OPERATION_NEAR_EXP2:
+        return a < FLT_MIN_EXP - 1 ? 0 : exp2(a);
     case OPERATION_SQRT:
         return sqrt(a);
     case OPERATION_FLOOR:

@@ -114,7 +114,8 @@ Assumptions job_values(const Job *job)
 
 const Source *job_choose_schedule(Job *job)
 {
-    Classifier classifier = classifier_create(job->arena, job->bounds->algorithm);
+    Classifier classifier =
+        classifier_create(job->arena, job->bounds->algorithm, job->compiler->target);
     Assumptions constants = classifier_keep_constants(job->arena, &classifier, job_values(job));
     const Bounds *bounds = compiler_specialise(job->compiler, job->bounds, constants);
     const Source *script = compiler_choose(job->compiler, bounds, job_hints(job));
@@ -130,7 +131,8 @@ static bool specialise_variants(Job *job)
     sizes_typical(job->bounds, call);
     Hints hints = {0};
     if (call_resolve(call, &(Diagnostics){.arena = job->arena})) {
-        Classifier classifier = classifier_create(job->arena, job->bounds->algorithm);
+        Classifier classifier =
+            classifier_create(job->arena, job->bounds->algorithm, job->compiler->target);
         Bucket *buckets = NEW_ARRAY(job->arena, Bucket, classifier.uses.count);
         classify_call(&classifier, call->arguments, buckets);
         job->assumptions = class_assumptions(job->arena, &classifier, buckets);

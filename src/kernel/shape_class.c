@@ -16,7 +16,9 @@ static const uint64_t SHORT_EXTENTS = UP_TO(4), CHANNELS = UP_TO(8) | VALUE(16),
 enum {
     TINY_ELEMENTS = 256, /* in all its arrays; the call then costs more than the work */
     TINY_ESTIMATE = 16,
-    SHORT_SUM = 512, /* so that a sum over this and a few taps is not long */
+    SHORT_SUM = 512,   /* so that a sum over this and a few taps is not long */
+    ROW_MULTIPLE = 16, /* so that rows of any type start on a thread's widest access */
+    LONGEST_HELD_ROW = 1 << 14,
     MODEST = 1 << 24 /* so that no arithmetic on a few such values wraps */
 };
 
@@ -48,6 +50,7 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
         use->is_extent |= more.is_extent;
         use->is_summed |= more.is_summed;
         use->is_table |= more.is_table;
+        use->is_row |= more.is_row && part->variable->kind == VARIABLE_SIZE;
     }
 }
 
@@ -135,17 +138,19 @@ static void note_definition(UseFinder *finder, const Definition *definition)
     }
 }
 
-Classifier classifier_create(Arena *arena, const Algorithm *algorithm)
+Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Target *target)
 {
     Arena *scratch = arena_create();
     UseFinder finder = {scratch, {.arena = scratch}, {.arena = scratch}};
     EACH (array, algorithm->arrays)
         for (int axis = 0; array->shape && axis < array->rank; axis++) {
             const Expr *extent = array->shape[axis];
-            uint64_t constants = axis && axis == array->rank - 1 ? CHANNELS : SHORT_EXTENTS;
+            bool is_row = axis && axis == array->rank - 1;
+            uint64_t constants = is_row ? CHANNELS : SHORT_EXTENTS;
             note_use(&finder, extent,
                      (ArgumentUse){.constants = extent->kind == EXPR_VARIABLE ? constants : 0,
-                                   .is_extent = true});
+                                   .is_extent = true,
+                                   .is_row = is_row && target->gpu});
         }
     EACH (group, algorithm->groups)
         EACH (definition, group->definitions)
@@ -213,7 +218,9 @@ static int64_t estimate_extent(Wide value)
 static bool is_worth_a_constant(ArgumentUse use, Wide value)
 {
     return (value >= 1 && value <= 64 && use.constants & VALUE((int)value)) ||
-           (use.is_table && (value == 16 || value == 32 || value == 64 || value == 256));
+           (use.is_row && value == 128) ||
+           ((use.is_table || use.is_row) &&
+            (value == 16 || value == 32 || value == 64 || value == 256));
 }
 
 /* Its bounds are coarser than its estimate, so that classes often come to the same code. */
@@ -232,10 +239,18 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     }
     if (value < bucket.least || value > bucket.most)
         return (Bucket){1, 0, bucket.estimate};
+    /* A block keeps a row in its registers, given a bound on its length. The estimate is as well
+     * aligned as the row. */
+    if (use.is_row && bucket.least > 0) {
+        if (value <= LONGEST_HELD_ROW)
+            bucket.most = bucket.estimate = int_round_to_power((int64_t)value);
+        bucket.multiple = value % ROW_MULTIPLE == 0 ? ROW_MULTIPLE : value % 4 == 0 ? 4 : 0;
+        bucket.estimate -= bucket.multiple == ROW_MULTIPLE ? 0 : int_max(bucket.multiple, 1);
+    }
     Range range =
         range_intersect((Range){bucket.least, bucket.most}, range_of_type(variable->type));
     return (Bucket){(int64_t)range.least, (int64_t)range.most,
-                    (int64_t)wide_min(bucket.estimate, range.most)};
+                    (int64_t)wide_min(bucket.estimate, range.most), bucket.multiple};
 }
 
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets)
@@ -252,7 +267,8 @@ Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const 
     EACH (use, classifier->uses)
         if (buckets[use_at].least <= buckets[use_at].most)
             VEC_PUSH(arena, assumptions,
-                     (Assumption){use.argument, buckets[use_at].least, buckets[use_at].most});
+                     (Assumption){use.argument, buckets[use_at].least, buckets[use_at].most,
+                                  buckets[use_at].multiple});
     return assumptions;
 }
 

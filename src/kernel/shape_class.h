@@ -12,6 +12,7 @@ typedef struct {
     bool is_extent;     /* it says how long an array or a range is */
     bool is_summed;     /* and that of a float sum */
     bool is_table;      /* or that of an axis that data subscripts */
+    bool is_row;        /* or, on a GPU, that of the last of an array's several axes */
 } ArgumentUse;
 
 typedef struct {
@@ -23,9 +24,10 @@ typedef struct {
 typedef struct {
     int64_t least, most;
     int64_t estimate; /* for choosing a schedule; 0 for none */
+    int64_t multiple; /* that the value is of; 0 for none */
 } Bucket;
 
-Classifier classifier_create(Arena *arena, const Algorithm *algorithm);
+Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Target *target);
 /* Fills in a bucket for each use. `arguments` are as a kernel takes them. */
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets);
 Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets);

@@ -40,6 +40,7 @@ PassFunction pass_grids;      /* loop, on a GPU: leaves one level of parallel lo
 PassFunction pass_layouts;    /* loop, on a GPU: says which thread holds each element of a tile */
 PassFunction pass_distribute; /* tiny, on a GPU: grids to launches of one thread's code */
 PassFunction pass_split;      /* tiny: tiles to vectors, buffers to pointers */
+PassFunction pass_shorten;    /* arith, on a GPU: scalars of index to i32 */
 PassFunction pass_narrow;     /* arith: vectors of index to a scalar plus a vector of i32 */
 PassFunction pass_signs;  /* arith: dot products of bytes get the signs that the machine takes */
 PassFunction pass_idioms; /* arith: one op for a widening, a step and a narrowing */

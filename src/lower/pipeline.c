@@ -53,6 +53,7 @@ static const Pass passes[] = {
     {"widen",      STAGE_ARITH, pass_widen,      "Widens bytes without moving them, as even and odd lanes", ON_CPUS},
     {"factor",     STAGE_ARITH, pass_factor,     "Adds up once what several integer sums take in the same proportions"},
     {"narrow",     STAGE_ARITH, pass_narrow,     "Computes vectors of indices in 32 bits, beside a scalar"},
+    {"shorten",    STAGE_ARITH, pass_shorten,    "On a GPU, computes scalar indices in 32 bits where they fit", ON_GPUS},
     {"adjoin",     STAGE_ARITH, pass_adjoin,     "Turns gathers of neighbouring elements into short loads and a transpose", ON_CPUS},
     {"expand",     STAGE_ARITH, pass_expand,     "Writes the language's arithmetic in the machine's"},
 };

@@ -1,5 +1,6 @@
 #include "lower/ranges.h"
 
+#include "dialects/gpu/gpu.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
 
@@ -81,6 +82,8 @@ static void find_result(Ranges *ranges, const Op *op)
         result = of_constant(op->results[0]);
     else if (tile_repeats(op) || op->def == TINY(splat) || op->def == TINY(extract))
         result = ranges_of(ranges, op->operands[0]);
+    else if (op->def == GPU(thread) && region_launch(op->parent))
+        result = (Range){0, op_int(region_launch(op->parent), "threads", 1) - 1};
     else if (op->def == TILE(iota))
         result = (Range){0, op->results[0]->type->shape[op_int(op, "axis", 0)] - 1};
     else if (op->def == TINY(shuffle))
@@ -144,7 +147,7 @@ static void find_ranges(Ranges *ranges, const Op *op)
     if (op->def == LOOP(accumulate))
         bound_index(ranges, op->regions[0]->arguments.items[0],
                     ranges_of(ranges, op->operands[0]).least, op->operands[1]);
-    else if (op->def == LOOP(parallel))
+    else if (op->def == LOOP(parallel) || op->def == GPU(launch))
         EACH (index, op->regions[0]->arguments)
             bound_index(ranges, index, 0, op->operands[index_at]);
     else

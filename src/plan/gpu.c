@@ -53,6 +53,14 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
         elements = int_product(elements, bounds[variable_at]);
         wide += bounds[variable_at] > 1;
     }
+    /* A few results of many parts get a block each. */
+    bool is_few = piece->joins && (!planner->in_grid || planner->widens_grid) &&
+                  elements <= FEWEST_SPREAD_STEPS;
+    EACH (variable, definition->pure)
+        if (is_few && bounds[variable_at] > 1 && !piece->spread[variable_at]) {
+            *size = 1;
+            return variable;
+        }
     bool copies = definition->values[0]->kind == EXPR_READ && !definition->steps.count;
     if (planner->in_grid && elements <= (copies ? MOST_COPIED : MOST_SPREAD))
         return NULL;
@@ -75,7 +83,8 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
 static bool steps_may_spread(const Planner *planner, const Piece *piece, const Facts *facts)
 {
     const Definition *definition = piece->definition;
-    if (!definition->steps.count || !leaf_accumulates(piece->leaf) || leaf_rounds(piece->leaf))
+    if (!definition->steps.count || !leaf_accumulates(piece->leaf) ||
+        (leaf_rounds(piece->leaf) && !piece->joins))
         return false;
     return piece_can_accumulate(planner, piece, facts) ||
            (combine_is_atomic(definition->combine, piece->work->targets.items[0]->type) &&

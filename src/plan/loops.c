@@ -455,7 +455,7 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
             over_steps && piece->longness
                 ? step_loop_open(planner, piece, facts, nest, division.cut, division.whole)
                 : NULL;
-        if (over_steps && piece->untouched)
+        if (over_steps && piece->untouched && !node->loop.split.source)
             plan_fresh_start(planner, nest, piece, facts, block);
         if (over_steps && splits && !online)
             VEC_PUSH(planner->arena, joins,

@@ -2,6 +2,7 @@
  * the maximum so far, m, and when that rises to m' the sum is *repaired*: multiplied by
  * exp((m - m') * c). After the loop an *ending* gives each array its value. The iterations of a
  * split loop have running arrays of their own, and are joined by the same repair. */
+#include "analysis/online.h"
 #include "analysis/restate.h"
 #include "plan/order.h"
 #include "plan/planner.h"
@@ -158,6 +159,7 @@ const Expr *online_repair(const Planner *planner, const Piece *piece, const Expr
                                .function = is_wide ? follower->wide_power : follower->power,
                                .count = 1,
                                .operands = &exponent});
+    power = planner->target->gpu ? online_near_power(pool, power) : power;
     const Expr *stays = expr_binary(pool, OPERATION_EQ, from, to);
     stays = expr_binary(pool, OPERATION_OR, stays, is_minus_infinity(planner, from));
     const Expr *scale = expr_select(pool, stays, float_constant(planner, type, 1), power);

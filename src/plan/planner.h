@@ -39,6 +39,7 @@ typedef struct Piece {
     bool laned;              /* and so are its lanes */
     bool spread[MAX_RANK];   /* on a GPU: by pure variable, whether a default loop has cut it */
     bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
+    bool joins;              /* partial results, whose order is the planner's to choose */
     bool dotted;             /* inside the loop over its dot products */
     const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
     int64_t narrow_size;

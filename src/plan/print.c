@@ -50,6 +50,8 @@ static void print_loop(const Nest *nest, const char *counter, Text *out)
     index_print(nest->count, out);
     if (nest->unroll > 1)
         text_format(out, ", unrolled by %" PRId64, nest->unroll);
+    if (loop->resident)
+        text_format(out, ", %" PRId64 " resident", loop->resident);
     if (loop->pipeline.source)
         text_format(out, ", pipelined %" PRId64 " deep", loop->depth);
     text_add(out, loop->split.source ? ", with partial results\n" : "\n");

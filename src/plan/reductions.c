@@ -166,8 +166,9 @@ const Node *plan_partials(Planner *planner, Piece *piece, const Facts *facts, Bl
     const Node *nodes = own_nodes(planner, piece, join, work->targets);
     Piece *joining = own_piece(planner, nodes);
     joining->steps[0] = interval_hull(planner->affine, (Interval){zero, count});
-    joining->measured[0] = true;
+    joining->measured[0] = joining->joins = true;
     joining->longness = piece->longness;
+    joining->untouched = piece->untouched;
 
     work->targets = partials;
     work->part = loop->counter;

@@ -9,9 +9,15 @@ enum {
     UNIT = 16,            /* of the matrix instructions, in every dimension */
     MOST_SUMS = 256,      /* in one thread */
     MOST_PRODUCTS = 2048, /* instructions, in one step of a warp */
-    SWIZZLE_SLACK = 1024, /* what aligning a swizzled buffer may waste */
+    SWIZZLE_BYTES = 1024, /* that a swizzled buffer starts on */
     SIGNALS_BYTES = 128
 };
+
+static bool pads_with_zeros(const Array *array)
+{
+    return array->kind == ARRAY_INPUT && !array->window && array->pad == PAD_CONSTANT &&
+           array->pad_value->kind == EXPR_CONSTANT && !array->pad_value->constant.u;
+}
 
 /* Whether the script has the array's box copied in one go from another that is complete before any
  * block starts. */
@@ -25,8 +31,8 @@ static bool is_box_copy(const Planner *planner, const Placement *placement)
     const Array *source = read->array;
     const Placement *origin = source->group ? tree_placement(planner->tree, source->group) : NULL;
     bool plain = leaf->parent == placement->home && !leaf->leaf.threads.count &&
-                 source->pad == PAD_NONE && source->rank > 0 && read->count == source->rank &&
-                 definition->pure.count == source->rank &&
+                 (source->pad == PAD_NONE || pads_with_zeros(source)) && source->rank > 0 &&
+                 read->count == source->rank && definition->pure.count == source->rank &&
                  (!origin || (origin->home->kind == NODE_ROOT && !origin->digits.count)) &&
                  (!placement->digits.count || placement->digits.count == source->rank);
     for (int i = 0; plain && i < source->rank; i++)
@@ -66,17 +72,44 @@ void storage_stage(Planner *planner, Storage *storage, const Placement *placemen
     }
 }
 
+/* Such buffers are placed ahead of all others. */
+static Wide swizzled_bytes(Wide bytes)
+{
+    return (bytes + SWIZZLE_BYTES - 1) / SWIZZLE_BYTES * SWIZZLE_BYTES;
+}
+
+/* That moves no element, and leaves a matrix in the last two dimensions. */
+static void put_single_rows_first(Storage *storage)
+{
+    Digit *digits = storage->digits.items;
+    for (int i = 1; i < storage->digits.count - 1; i++)
+        for (int at = i;
+             at && storage->extents[at]->constant == 1 && storage->extents[at - 1]->constant > 1;
+             at--) {
+            Digit digit = digits[at];
+            const Index *extent = storage->extents[at];
+            digits[at] = digits[at - 1];
+            storage->extents[at] = storage->extents[at - 1];
+            digits[at - 1] = digit;
+            storage->extents[at - 1] = extent;
+        }
+}
+
 int64_t storage_finish_staging(Storage *storage, const Placement *placement, int64_t bytes)
 {
     int rank = storage->digits.count;
+    if (storage->source)
+        put_single_rows_first(storage);
     storage->swizzled = storage->source && rank >= 2 &&
-                        scalar_type_bytes(storage->array->type) == 2 &&
-                        storage->extents[rank - 1]->constant % UNIT == 0 &&
+                        scalar_type_bytes(storage->array->type) <= 2 &&
+                        storage->extents[rank - 1]->constant *
+                                scalar_type_bytes(storage->array->type) % (2L * UNIT) ==
+                            0 &&
                         storage->extents[rank - 2]->constant % UNIT == 0 &&
                         is_multiplied(placement->home, storage->array);
     Wide all = (Wide)bytes * int_max(storage->slots, 1);
-    int64_t extra = (storage->swizzled ? SWIZZLE_SLACK : 0) + (storage->source ? SIGNALS_BYTES : 0);
-    return int_saturate(all + extra);
+    return int_saturate((storage->swizzled ? swizzled_bytes(all) : all) +
+                        (storage->source ? SIGNALS_BYTES : 0));
 }
 
 static bool refuse_tensorize(Planner *planner, const Piece *piece, const char *reason,
@@ -89,20 +122,25 @@ static bool refuse_tensorize(Planner *planner, const Piece *piece, const char *r
 }
 
 /* Whether the factor's stretch of a variable is a whole part of the buffer's dimension. */
-static bool fills_part(const Planner *planner, const Storage *storage, int digit, const Expr *read,
-                       Extent extent)
+static bool fills_part(const Planner *planner, Domain domain, const Storage *storage, int digit,
+                       const Expr *read, Extent extent)
 {
+    Affine *affine = planner->affine;
     int dimension = storage->digits.items[digit].dimension;
-    const Index *offset =
-        index_sub(planner->affine, extent.interval.start, storage->corner[dimension]);
-    return read->operands[dimension] == expr_variable(planner->pool, extent.variable) &&
-           storage->extents[digit]->constant % extent.bound == 0 &&
+    const Index *form = translate(domain.translator, read->operands[dimension]);
+    const Index *variable = translate_variable(domain.translator, extent.variable, RANGE_ALL);
+    Hull shift = domain_hull(domain, index_sub(affine, form, variable));
+    if (index_coefficient(form, variable) != 1 || !shift.least || shift.least != shift.most)
+        return false;
+    const Index *offset = index_sub(affine, index_add(affine, extent.interval.start, shift.least),
+                                    storage->corner[dimension]);
+    return storage->extents[digit]->constant % extent.bound == 0 &&
            offset->constant % extent.bound == 0 && index_stride(offset) % extent.bound == 0;
 }
 
 /* Whether the units can read the factor where it lies. Steps past the last must find zeros there,
  * unless the other factor is masked. */
-static bool lies_ready(const Planner *planner, const Facts *facts, const Product *product,
+static bool lies_ready(const Planner *planner, Domain domain, const Product *product,
                        Factor *factor)
 {
     Extent steps = product->steps;
@@ -120,14 +158,17 @@ static bool lies_ready(const Planner *planner, const Facts *facts, const Product
             expr_uses(planner->arena, subscript, factor->rows.variable))
             return false;
     }
-    bool transposed = !fills_part(planner, storage, last, read, steps);
+    bool transposed = !fills_part(planner, domain, storage, last, read, steps);
     const Index *limit =
         storage->whole.intervals[storage->digits.items[last - transposed].dimension].end;
     const Index *reach =
         index_min(affine, limit, index_offset(affine, steps.interval.start, steps.bound));
-    if (!fills_part(planner, storage, last - transposed, read, steps) ||
-        !fills_part(planner, storage, last - !transposed, read, factor->rows) ||
-        !(product->masked || facts_prove(affine, facts, reach, steps.interval.end)))
+    if (!fills_part(planner, domain, storage, last - transposed, read, steps) ||
+        !fills_part(planner, domain, storage, last - !transposed, read, factor->rows) ||
+        !(product->masked || facts_prove(affine, domain.facts, reach, steps.interval.end)) ||
+        (transposed && scalar_type_bytes(read->type) == 1) ||
+        read->operands[storage->digits.items[last - transposed].dimension] !=
+            expr_variable(planner->pool, steps.variable))
         return false;
     factor->transposed = transposed;
     return true;
@@ -153,7 +194,7 @@ static bool may_hold(const Planner *planner, const Product *product)
 {
     const Factor *factor = &product->factors[0];
     bool may = product->warps[1] == 1 && !factor->transposed && factor->value->has_read &&
-               !target_has(planner->target, FEATURE_WARP_GROUPS);
+               scalar_type_bytes(factor->value->type) == 2;
     Exprs parts = {0};
     expr_collect(factor->value, &(Map){.arena = planner->arena}, &parts);
     EACH (part, parts) {
@@ -172,12 +213,13 @@ static bool find_extents(Planner *planner, const Piece *piece, Product *product)
         bool is_pure = extent.variable->kind == VARIABLE_PURE && extent.bound > 1;
         if (!is_pure && extent.variable != work->dot)
             continue;
-        if (extent.bound % UNIT)
-            return refuse_tensorize(planner, piece,
-                                    arena_format(planner->arena,
-                                                 "its box is %" PRId64 " long in %s", extent.bound,
-                                                 extent.variable->name),
-                                    "tile it in multiples of 16");
+        int unit = is_pure || scalar_type_is_float(work->values[0]->type) ? UNIT : 2 * UNIT;
+        if (extent.bound % unit)
+            return refuse_tensorize(
+                planner, piece,
+                arena_format(planner->arena, "its box is %" PRId64 " long in %s", extent.bound,
+                             extent.variable->name),
+                arena_format(planner->arena, "tile it in multiples of %d", unit));
         *(is_pure ? &product->factors[extent.variable == work->lanes].rows : &product->steps) =
             extent;
         wide += is_pure;
@@ -224,6 +266,10 @@ static bool find_mask(Planner *planner, const Piece *piece, Product *product, Do
     const Work *work = piece->work;
     if (!work->unsettled.count && expr_is_true(work->definition->filter))
         return true;
+    if (!scalar_type_is_float(work->values[0]->type))
+        return refuse_tensorize(
+            planner, piece, "it sums bytes, and some elements skip steps that others take",
+            "sum over the whole range, and make a factor 0 where it should not count");
     const Variable *rows = product->factors[0].rows.variable, *columns = work->lanes;
     int side = steps_use(planner, work, columns);
     if (side && steps_use(planner, work, rows))
@@ -364,13 +410,15 @@ void plan_product(Planner *planner, Piece *piece, Domain domain)
         return;
     int64_t bytes = 0;
     for (Factor *factor = product->factors; factor < product->factors + 2; factor++) {
-        factor->is_ready = lies_ready(planner, domain.facts, product, factor);
+        factor->is_ready = lies_ready(planner, domain, product, factor);
         if (factor->is_ready)
             continue;
-        factor->transposed = reads_across(planner, factor);
+        factor->transposed =
+            scalar_type_bytes(factor->value->type) == 2 && reads_across(planner, factor);
         factor->is_held = factor == product->factors && may_hold(planner, product);
         if (!factor->is_held || product->masked)
-            bytes += 2 * factor->rows.bound * product->steps.bound + SWIZZLE_SLACK;
+            bytes += (int64_t)swizzled_bytes((Wide)scalar_type_bytes(factor->value->type) *
+                                             factor->rows.bound * product->steps.bound);
     }
     int64_t left = planner->target->shared_bytes - planner->shared_bytes;
     if (bytes > left)

@@ -166,6 +166,12 @@ const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assump
         all =
             expr_binary(pool, OPERATION_AND, all,
                         expr_binary(pool, least == most ? OPERATION_EQ : OPERATION_LE, name, most));
+        if (!assumption.multiple)
+            continue;
+        const Expr *rest =
+            expr_binary(pool, OPERATION_MOD, name, expr_index(pool, assumption.multiple));
+        all = expr_binary(pool, OPERATION_AND, all,
+                          expr_binary(pool, OPERATION_EQ, rest, expr_index(pool, 0)));
     }
     return all;
 }

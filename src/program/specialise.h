@@ -4,10 +4,12 @@
 
 #include "program/algorithm.h"
 
-/* That an integer or bool argument lies between two values, both included. */
+/* That an integer or bool argument lies between two values, both included, and perhaps that it is a
+ * multiple of a third. */
 typedef struct {
     int argument;
     int64_t least, most;
+    int64_t multiple; /* or 0 */
 } Assumption;
 
 typedef VEC(Assumption) Assumptions;

@@ -110,5 +110,11 @@ DotProduct dot_product(const Target *target, const Expr *term)
 
 bool suits_matrix_units(const Expr *term)
 {
-    return multiplies_halves(term, TYPE_F16) || multiplies_halves(term, TYPE_BF16);
+    bool bytes = term->type == TYPE_I32 && is_product(term);
+    for (int i = 0; bytes && i < 2; i++) {
+        const Expr *factor = term->operands[i];
+        bytes = expr_is_operation(factor, OPERATION_CONVERT) &&
+                (factor->operands[0]->type == TYPE_I8 || factor->operands[0]->type == TYPE_U8);
+    }
+    return bytes || multiplies_halves(term, TYPE_F16) || multiplies_halves(term, TYPE_BF16);
 }

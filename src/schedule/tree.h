@@ -24,6 +24,7 @@ typedef struct {
     VEC(Cut) cuts;
     Span parallel, split, unroll; /* the lines that asked for these */
     int64_t unroll_factor;        /* 0 for in full */
+    int64_t resident;             /* blocks of its grid that a multiprocessor is to hold; or 0 */
     Span pipeline;
     int64_t depth; /* of the pipeline: how many slots each copy has */
     Span claim;    /* the latest line that needs the loop to stay */

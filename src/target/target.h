@@ -33,7 +33,9 @@ enum {
     WARP_THREADS = 32,
     GROUP_WARPS = 4,
     GROUP_THREADS = GROUP_WARPS * WARP_THREADS,
-    MAX_BLOCK_THREADS = 1024
+    MAX_BLOCK_THREADS = 1024,
+    MAX_RESIDENT_BLOCKS = 16, /* on a multiprocessor of any card */
+    MAX_RESIDENT_THREADS = 2048
 };
 
 typedef struct Target Target;

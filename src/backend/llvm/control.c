@@ -3,6 +3,7 @@
 
 #include "runtime/runtime.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 enum { MOST_TIGHT_OPS = 32 };
@@ -51,6 +52,22 @@ static bool is_tight(const Region *body)
     return body->ops.count <= MOST_TIGHT_OPS;
 }
 
+/* A device's assembler unrolls loops unless it is told not to. A loop's metadata names itself
+ * first. */
+static void keep_rolled(const Emitter *emitter, LLVMBasicBlockRef last)
+{
+    static const char name[] = "llvm.loop.unroll.disable", kind[] = "llvm.loop";
+    LLVMContextRef context = emitter->context;
+    LLVMMetadataRef request = LLVMMDStringInContext2(context, name, sizeof name - 1);
+    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(context, NULL, 0),
+                               LLVMMDNodeInContext2(context, &request, 1)};
+    LLVMMetadataRef node = LLVMMDNodeInContext2(context, parts, COUNT_OF(parts));
+    LLVMMetadataReplaceAllUsesWith(parts[0], node);
+    LLVMSetMetadata(LLVMGetBasicBlockTerminator(last),
+                    LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1),
+                    LLVMMetadataAsValue(context, node));
+}
+
 static void emit_accumulate(Emitter *emitter, const Op *op)
 {
     Value *const *arguments = op->regions[0]->arguments.items;
@@ -71,6 +88,8 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
         loop.stops = loop.stops ? LLVMBuildOr(emitter->builder, loop.stops, stops, "") : stops;
     }
     LLVMBasicBlockRef last = counted_loop_close(emitter, &loop);
+    if (!emitter->kind->tunes_loops && op_attribute(op, "edges"))
+        keep_rolled(emitter, last);
     for (int i = 0; i < op->result_count; i++) {
         LLVMValueRef initial = emit_value(emitter, op->operands[2 + i]);
         LLVMAddIncoming(emitter->values[arguments[1 + i]->id], (LLVMValueRef[]){initial, next[i]},

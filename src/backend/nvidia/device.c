@@ -188,6 +188,11 @@ LLVMValueRef emit_gpu(Emitter *emitter, const Op *op)
         return emit_shared(emitter, op);
     case GPU_OP_shuffle:
         return emit_warp_shuffle(emitter, op);
+    case GPU_OP_extreme:
+        return emit_intrinsic(emitter,
+                              op_combine(op) == COMBINE_MAX ? "llvm.maxnum" : "llvm.minnum", 2,
+                              (LLVMValueRef[]){emit_value(emitter, op->operands[0]),
+                                               emit_value(emitter, op->operands[1])});
     case GPU_OP_atomic:
         emit_atomic(emitter, op);
         return NULL;

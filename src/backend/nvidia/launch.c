@@ -121,17 +121,24 @@ static void mark_maps(const Emitter *emitter, int count, unsigned major)
                  LLVMMDNodeInContext(context, positions, (unsigned)count));
 }
 
+static void mark_number(const Emitter *emitter, unsigned major, const char *annotation,
+                        const char *attribute, int64_t number)
+{
+    if (major < 21)
+        annotate(emitter, annotation, emit_integer(emitter, emitter->i32, number));
+    else
+        LLVMAddTargetDependentFunctionAttr(emitter->frame->function, attribute,
+                                           arena_format(emitter->arena, "%d", (int)number));
+}
+
 static void mark_kernel(const Emitter *emitter, const LaunchFunction *launch)
 {
     unsigned major = 0;
     LLVMGetVersion(&major, NULL, NULL);
-    int64_t threads = op_int(launch->op, "threads", 1);
     LLVMSetFunctionCallConv(emitter->frame->function, LLVMPTXKernelCallConv);
-    if (major < 21)
-        annotate(emitter, "maxntidx", emit_integer(emitter, emitter->i32, threads));
-    else
-        LLVMAddTargetDependentFunctionAttr(emitter->frame->function, "nvvm.maxntid",
-                                           arena_format(emitter->arena, "%d", (int)threads));
+    mark_number(emitter, major, "maxntidx", "nvvm.maxntid", op_int(launch->op, "threads", 1));
+    if (op_attribute(launch->op, "resident"))
+        mark_number(emitter, major, "minctasm", "nvvm.minctasm", op_int(launch->op, "resident", 1));
     mark_maps(emitter, launch->maps.count, major);
 }
 

@@ -3,6 +3,7 @@
 #include "backend/nvidia/nvidia.h"
 
 #include "backend/nvidia/device.h"
+#include "dialects/arith/arith.h"
 #include "runtime/runtime.h"
 
 static void emit_device(Emitter *emitter, const char *symbol)
@@ -15,6 +16,8 @@ static LLVMValueRef emit_device_op(Emitter *emitter, const Op *op)
 {
     if (op_is_gpu(op))
         return emit_gpu(emitter, op);
+    if (op->def == ARITH(near_exp2) && type_is_scalar(op->results[0]->type, TYPE_F32))
+        return emit_near_exp2(emitter, op);
     if (op->def == LOOP(report))
         emit_device_report(emitter, op);
     else if (op->def != TINY(prefetch))

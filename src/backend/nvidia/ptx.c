@@ -70,16 +70,25 @@ static const char *input_shared(Inline *code, const Value *pointer)
     return input(code, "r", address_in(code->emitter, pointer, SHARED_SPACE, code->emitter->i32));
 }
 
-/* Two halves to a register. */
-static const char *input_fragment(Inline *code, const Value *halves)
+/* A vector's 32-bit registers: floats as they are, and anything else packed into integers. */
+static LLVMValueRef registers_of(Emitter *emitter, const Value *vector, int *count)
+{
+    *count = (int)vector->type->shape[0] * scalar_type_bytes(vector->type->element) / 4;
+    LLVMValueRef value = emit_value(emitter, vector);
+    return vector->type->element == TYPE_F32
+               ? value
+               : LLVMBuildBitCast(emitter->builder, value,
+                                  LLVMVectorType(emitter->i32, (unsigned)*count), "");
+}
+
+static const char *input_fragment(Inline *code, const Value *fragment)
 {
     Emitter *emitter = code->emitter;
-    int count = (int)halves->type->shape[0] / 2;
-    LLVMValueRef pairs = LLVMBuildBitCast(emitter->builder, emit_value(emitter, halves),
-                                          LLVMVectorType(emitter->i32, (unsigned)count), "");
+    int count;
+    LLVMValueRef words = registers_of(emitter, fragment, &count);
     Text names = {.arena = emitter->arena};
     for (int i = 0; i < count; i++)
-        text_format(&names, "%s%s", i ? ", " : "", input(code, "r", emit_lane(emitter, pairs, i)));
+        text_format(&names, "%s%s", i ? ", " : "", input(code, "r", emit_lane(emitter, words, i)));
     return text_string(&names);
 }
 
@@ -96,15 +105,16 @@ static const char *outputs(Inline *code, const char *constraint, LLVMTypeRef typ
     return text_string(&names);
 }
 
-/* Registers that are read and written in place. */
-static const char *outputs_summed(Inline *code, const Value *sum)
+/* Registers like a vector's. If they `keep` its values, they are read and written in place. */
+static const char *outputs_like(Inline *code, const Value *vector, bool keep)
 {
     Emitter *emitter = code->emitter;
-    int count = (int)sum->type->shape[0];
-    const char *names = outputs(code, "f", LLVMFloatTypeInContext(emitter->context), count);
-    for (int i = 0; i < count; i++)
-        add_input(code, arena_format(emitter->arena, "%d", i),
-                  emit_lane(emitter, emit_value(emitter, sum), i));
+    int count;
+    LLVMValueRef words = registers_of(emitter, vector, &count);
+    const char *names = outputs(code, vector->type->element == TYPE_F32 ? "f" : "r",
+                                LLVMGetElementType(LLVMTypeOf(words)), count);
+    for (int i = 0; keep && i < count; i++)
+        add_input(code, arena_format(emitter->arena, "%d", i), emit_lane(emitter, words, i));
     return names;
 }
 
@@ -160,21 +170,30 @@ static void write_wait(Inline *code, const Op *op)
 
 static void write_load_matrix(Inline *code, const Op *op)
 {
-    int count = (int)op->results[0]->type->shape[0] / 2;
+    const Type *type = op->results[0]->type;
+    int count = (int)type->shape[0] * scalar_type_bytes(type->element) / 4;
     text_format(&code->text, "ldmatrix.sync.aligned.m8n8.x%d%s.shared.b16 {%s}, ", count,
                 op_int(op, "transposed", 0) ? ".trans" : "",
                 outputs(code, "r", code->emitter->i32, count));
     text_format(&code->text, "[%s];", input_shared(code, op->operands[0]));
 }
 
+static const char *matrix_type(const Value *value)
+{
+    ScalarType type = value->type->element;
+    return type == TYPE_I8 ? "s8" : type == TYPE_I32 ? "s32" : scalar_type_name(type);
+}
+
 static void write_mma(Inline *code, const Op *op)
 {
-    const char *type = scalar_type_name(op->operands[1]->type->element);
-    const char *sum = outputs_summed(code, op->operands[0]);
-    const char *a = input_fragment(code, op->operands[1]);
+    Value *const *operands = op->operands;
+    const char *sum = outputs_like(code, operands[0], true);
+    const char *a = input_fragment(code, operands[1]);
     text_format(&code->text,
-                "mma.sync.aligned.m16n8k16.row.col.f32.%s.%s.f32 {%s}, {%s}, {%s}, {%s};", type,
-                type, sum, a, input_fragment(code, op->operands[2]), sum);
+                "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s {%s}, {%s}, {%s}, {%s};",
+                matrix_steps(operands[1]->type->element), matrix_type(operands[0]),
+                matrix_type(operands[1]), matrix_type(operands[2]), matrix_type(operands[0]), sum,
+                a, input_fragment(code, operands[2]), sum);
 }
 
 /* The address, the two strides and the swizzle, all in one word. */
@@ -194,22 +213,41 @@ static const char *input_descriptor(Inline *code, const Op *op, int operand)
                  LLVMBuildOr(builder, start, LLVMConstInt(emitter->i64, fixed, false), ""));
 }
 
+/* A sum that starts from zero need not be read. Only halves can be negated or transposed. */
 static void write_group_mma(Inline *code, const Op *op)
 {
-    const char *type = scalar_type_name(op->operands[1]->type->element);
-    const char *sum = outputs_summed(code, op->operands[0]);
-    const char *a = input_descriptor(code, op, 1);
-    text_format(&code->text,
-                "wgmma.mma_async.sync.aligned.m64n%dk16.f32.%s.%s {%s}, %s, %s, 1, 1, 1, %d, %d;",
-                2 * code->output_count, type, type, sum, a, input_descriptor(code, op, 2),
-                factor_layout(op, 1).transposed, factor_layout(op, 2).transposed);
+    Value *const *operands = op->operands;
+    Scalar start;
+    bool adds = !value_constant(operands[0], &start) || start.u;
+    bool is_held = !op_attribute(op, "a");
+    const char *sum = outputs_like(code, operands[0], adds);
+    const char *a =
+        is_held ? arena_format(code->emitter->arena, "{%s}", input_fragment(code, operands[1]))
+                : input_descriptor(code, op, 1);
+    text_format(&code->text, "wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {%s}, %s, %s, %d",
+                2 * code->output_count, matrix_steps(operands[1]->type->element),
+                matrix_type(operands[0]), matrix_type(operands[1]), matrix_type(operands[2]), sum,
+                a, input_descriptor(code, op, 2), adds);
+    if (operands[0]->type->element == TYPE_F32) {
+        text_add(&code->text, ", 1, 1");
+        for (int operand = 1 + is_held; operand <= 2; operand++)
+            text_format(&code->text, ", %d", factor_layout(op, operand).transposed);
+    }
+    text_add(&code->text, ";");
 }
 
+/* One fence serves all the signals that are made in a row. */
 static void write_signal(Inline *code, const Op *op)
 {
-    text_format(&code->text,
-                "mbarrier.init.shared::cta.b64 [%s], 1;\n\tfence.proxy.async.shared::cta;",
+    text_format(&code->text, "mbarrier.init.shared::cta.b64 [%s], 1;",
                 input_shared(code, op->operands[0]));
+    const Op *const *next = (const Op *const *)op->parent->ops.items;
+    while (*next++ != op)
+        ;
+    while ((*next)->def->traits & PURE)
+        next++;
+    if ((*next)->def != GPU(signal))
+        text_add(&code->text, "\n\tfence.proxy.async.shared::cta;");
 }
 
 static void write_retire(Inline *code, const Op *op)
@@ -293,15 +331,28 @@ LLVMValueRef emit_instruction(Emitter *emitter, const Op *op)
         instructions[op->def->code].write(&code, op);
     else
         text_add(&code.text, instructions[op->def->code].text);
-    if (op->def != GPU(group_wait))
+    if (op->def != GPU(group_begin) && op->def != GPU(group_wait))
         return finish(&code, op->result_count ? op->results[0] : NULL);
 
-    /* Nothing else would keep LLVM from reading a sum before the wait. */
-    finish(&code, NULL);
+    /* Nothing else would keep LLVM from writing a register after the fence, or reading one before
+     * the wait. */
+    if (op->def == GPU(group_wait))
+        finish(&code, NULL);
     for (int i = 0; i < op->result_count; i++) {
         Inline pin = inline_open(emitter);
-        outputs_summed(&pin, op->operands[i]);
+        outputs_like(&pin, op->operands[i], true);
         emitter->values[op->results[i]->id] = finish(&pin, op->results[i]);
     }
-    return NULL;
+    return op->def == GPU(group_begin) ? finish(&code, NULL) : NULL;
+}
+
+LLVMValueRef emit_near_exp2(Emitter *emitter, const Op *op)
+{
+    static const char text[] = "ex2.approx.ftz.f32 $0, $1;", constraints[] = "=f,f";
+    LLVMValueRef exponent = emit_value(emitter, op->operands[0]);
+    LLVMTypeRef single = LLVMTypeOf(exponent), type = LLVMFunctionType(single, &single, 1, false);
+    LLVMValueRef code =
+        LLVMGetInlineAsm(type, text, sizeof text - 1, constraints, sizeof constraints - 1, false,
+                         false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(emitter->builder, type, code, &exponent, 1, "");
 }

@@ -40,7 +40,8 @@ static bool machines_have(ArithOp code, ScalarType result, const ScalarType *ope
     case ARITH_OP_convert:
         if (first == TYPE_F16 || result == TYPE_F16)
             return first == TYPE_F32 || result == TYPE_F32;
-        return result != TYPE_BOOL && first != TYPE_BF16 && result != TYPE_BF16;
+        return result != TYPE_BOOL && first != TYPE_BF16 &&
+               (result != TYPE_BF16 || first == TYPE_F32);
     default:
         return first != TYPE_F16 && first != TYPE_BF16;
     }

@@ -4,16 +4,17 @@
 #include "dialects/tiny/tiny.h"
 
 void gpu_launch(Builder *builder, int count, Value *const *extents, int64_t threads,
-                int64_t shared_bytes)
+                int64_t shared_bytes, int64_t resident)
 {
     builder_op(builder, GPU(return), NULL, NO_OPERANDS, NO_ATTRIBUTES);
     Region *body = builder_leave(builder);
     NamedAttribute attributes[] = {{"threads", attribute_int(builder->context, threads)},
-                                   {"shared", attribute_int(builder->context, shared_bytes)}};
+                                   {"shared", attribute_int(builder->context, shared_bytes)},
+                                   {"resident", attribute_int(builder->context, resident)}};
     builder_build(builder, (OpSpec){.def = GPU(launch),
                                     .operand_count = count,
                                     .operands = extents,
-                                    .attribute_count = COUNT_OF(attributes),
+                                    .attribute_count = COUNT_OF(attributes) - !resident,
                                     .attributes = attributes,
                                     .regions = &body});
 }
@@ -44,6 +45,13 @@ void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer,
 {
     builder_op(builder, GPU(atomic), NULL, OPERANDS(value, pointer, offset),
                ATTRIBUTES({"combine", attribute_string(builder->context, combine_name(combine))}));
+}
+
+ScalarType matrix_sum(ScalarType a, ScalarType b)
+{
+    if ((a == TYPE_I8 || a == TYPE_U8) && (b == TYPE_I8 || b == TYPE_U8))
+        return TYPE_I32;
+    return a == b && (a == TYPE_F16 || a == TYPE_BF16) ? TYPE_F32 : TYPE_BOOL;
 }
 
 FactorLayout factor_layout(const Op *op, int operand)

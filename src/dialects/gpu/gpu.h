@@ -29,12 +29,21 @@ static inline bool op_is_gpu(const Op *op)
 
 /* Ends the current region, which has an index argument for each extent, and launches it. */
 void gpu_launch(Builder *builder, int count, Value *const *extents, int64_t threads,
-                int64_t shared_bytes);
+                int64_t shared_bytes, int64_t resident);
 Value *gpu_thread(Builder *builder);
 Value *gpu_shared(Builder *builder, ScalarType element, int64_t byte_offset);
 void gpu_barrier(Builder *builder);
 Value *gpu_shuffle(Builder *builder, Value *value, Value *lane);
 void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer, Value *offset);
+
+/* The type in which the matrix units sum products of these two; TYPE_BOOL, which is 0, if they do
+ * not. */
+ScalarType matrix_sum(ScalarType a, ScalarType b);
+/* How many steps one of their instructions takes. */
+static inline int matrix_steps(ScalarType factor)
+{
+    return 32 / scalar_type_bytes(factor);
+}
 
 /* How a factor of a gpu.group_mma lies in shared memory: the four numbers of its attribute. With r
  * for its row or column of the sum and W for the swizzle, element (r, k) is at byte
@@ -42,7 +51,8 @@ void gpu_atomic(Builder *builder, Combine combine, Value *value, Value *pointer,
  *   r / 8 * stride + r % 8 * W + 2 * k                                       or, if transposed,
  *   r / (W / 2) * leading + k / 8 * stride + k % 8 * W + r % (W / 2) * 2
  *
- * from its pointer; and then the address is swizzled: a ^= (a >> 7 & (W / 16 - 1)) << 4. */
+ * from its pointer; and then the address is swizzled: a ^= (a >> 7 & (W / 16 - 1)) << 4. Bytes have
+ * k in place of 2 * k. */
 typedef struct {
     int64_t swizzle; /* 32, 64 or 128 */
     int64_t leading, stride;

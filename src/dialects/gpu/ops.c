@@ -43,6 +43,7 @@ static bool verify_launch(const Op *op, Diagnostics *diagnostics)
         return op_error(stray, diagnostics, "runs on the host, so it cannot be in a gpu.launch");
     return verify_indices(op, diagnostics, 0) &&
            verify_int(op, diagnostics, "threads", 1, MAX_BLOCK_THREADS) &&
+           verify_optional_int(op, diagnostics, "resident", 1, MAX_RESIDENT_BLOCKS) &&
            verify_int(op, diagnostics, "shared", 0, MAX_SHARED_BYTES);
 }
 
@@ -56,6 +57,16 @@ static bool verify_shuffle(const Op *op, Diagnostics *diagnostics)
 {
     return verify_device(op, diagnostics) &&
            verify_type(op, diagnostics, "result", op->results[0]->type, op->operands[0]->type);
+}
+
+static bool verify_extreme(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *type = op->results[0]->type;
+    if ((type->element != TYPE_F32 && type->element != TYPE_F64) || op->operands[0]->type != type ||
+        op->operands[1]->type != type ||
+        (op_combine(op) != COMBINE_MIN && op_combine(op) != COMBINE_MAX))
+        return op_error(op, diagnostics, "needs two f32 or two f64, and a `combine` of min or max");
+    return verify_device(op, diagnostics);
 }
 
 static bool verify_atomic(const Op *op, Diagnostics *diagnostics)
@@ -78,54 +89,62 @@ static bool verify_wait(const Op *op, Diagnostics *diagnostics)
     return verify_device(op, diagnostics) && verify_int(op, diagnostics, "pending", 0, MAX_PENDING);
 }
 
-static bool is_half(const Value *value)
+static bool has_bytes(const Value *value, int64_t least, int64_t most)
 {
-    return value->type->element == TYPE_F16 || value->type->element == TYPE_BF16;
-}
-
-static bool has_lanes(const Value *value, int64_t least, int64_t most)
-{
-    return value->type->shape[0] >= least && value->type->shape[0] <= most;
+    int64_t bytes = value->type->shape[0] * scalar_type_bytes(value->type->element);
+    return value->type->def == &tiny_vector_type && bytes >= least && bytes <= most;
 }
 
 static bool verify_load_matrix(const Op *op, Diagnostics *diagnostics)
 {
     const Value *result = op->results[0];
-    if (!is_half(result) || !has_lanes(result, 2, 8) ||
-        op->operands[0]->type->element != result->type->element)
-        return op_error(op, diagnostics, "gives 2, 4 or 8 lanes of its pointer's f16 or bf16");
+    ScalarType element = result->type->element;
+    if (!matrix_sum(element, element) || !has_bytes(result, 4, 16) ||
+        op->operands[0]->type->element != element)
+        return op_error(op, diagnostics,
+                        "gives 4, 8 or 16 bytes of its pointer's f16, bf16, i8 or u8");
     return verify_device(op, diagnostics) &&
-           verify_optional_int(op, diagnostics, "transposed", 0, 1);
+           verify_optional_int(op, diagnostics, "transposed", 0, scalar_type_bytes(element) - 1);
 }
 
 static bool verify_product(const Op *op, Diagnostics *diagnostics)
 {
     Value *const *operands = op->operands;
-    if (operands[0]->type->element != TYPE_F32 || !is_half(operands[1]) ||
-        operands[1]->type->element != operands[2]->type->element)
-        return op_error(op, diagnostics, "needs a sum of f32, and factors both f16 or both bf16");
+    ScalarType sum = matrix_sum(operands[1]->type->element, operands[2]->type->element);
+    if (!sum || operands[0]->type->element != sum)
+        return op_error(
+            op, diagnostics,
+            "needs a sum of f32 and factors both f16 or both bf16, or of i32 and bytes");
     return verify_device(op, diagnostics) &&
            verify_type(op, diagnostics, "result", op->results[0]->type, operands[0]->type);
 }
 
 static bool verify_mma(const Op *op, Diagnostics *diagnostics)
 {
-    if (!has_lanes(op->operands[0], 4, 4) || !has_lanes(op->operands[1], 8, 8) ||
-        !has_lanes(op->operands[2], 4, 4))
-        return op_error(op, diagnostics, "needs operands of 4, 8 and 4 lanes");
+    if (!has_bytes(op->operands[0], 16, 16) || !has_bytes(op->operands[1], 16, 16) ||
+        !has_bytes(op->operands[2], 8, 8))
+        return op_error(op, diagnostics, "needs operands of 16, 16 and 8 bytes");
     return verify_product(op, diagnostics);
 }
 
 static bool verify_group_mma(const Op *op, Diagnostics *diagnostics)
 {
     enum { MOST_STRIDE = (1 << 18) - 16 };
-    if (!has_lanes(op->operands[0], 4, 128))
-        return op_error(op, diagnostics, "needs a sum of 4 to 128 lanes");
-    if (!verify_ints(op, diagnostics, "a", 4, 0, MOST_STRIDE) ||
-        !verify_ints(op, diagnostics, "b", 4, 0, MOST_STRIDE))
-        return false;
-    for (int operand = 1; operand <= 2; operand++) {
+    int first = op_attribute(op, "a") ? 1 : 2;
+    if (op->operand_count != 3 || !has_bytes(op->operands[0], 16, 512) ||
+        (first == 2 && !has_bytes(op->operands[1], 16, 16)))
+        return op_error(
+            op, diagnostics,
+            "needs a sum of 4 to 128 lanes, and two factors, of which a fragment has 16 bytes");
+    for (int operand = first; operand <= 2; operand++) {
+        const Type *type = op->operands[operand]->type;
+        if (!verify_ints(op, diagnostics, operand == 1 ? "a" : "b", 4, 0, MOST_STRIDE))
+            return false;
         FactorLayout layout = factor_layout(op, operand);
+        if (type->def != &tiny_pointer_type ||
+            (layout.transposed && scalar_type_bytes(type->element) == 1))
+            return op_error(op, diagnostics,
+                            "needs a pointer for each layout, and no bytes transposed");
         if ((layout.swizzle != 32 && layout.swizzle != 64 && layout.swizzle != 128) ||
             layout.leading % 16 || layout.stride % 16)
             return op_error(op, diagnostics,
@@ -134,16 +153,19 @@ static bool verify_group_mma(const Op *op, Diagnostics *diagnostics)
     return verify_product(op, diagnostics);
 }
 
-static bool verify_group_wait(const Op *op, Diagnostics *diagnostics)
+static bool verify_handed_on(const Op *op, Diagnostics *diagnostics)
 {
     bool fits = op->operand_count == op->result_count;
-    for (int i = 0; fits && i < op->result_count; i++) {
-        const Type *type = op->results[i]->type;
-        fits = type == op->operands[i]->type && type->def == &tiny_vector_type &&
-               type->element == TYPE_F32;
-    }
-    return fits ? verify_wait(op, diagnostics)
-                : op_error(op, diagnostics, "needs vectors of f32, and a result like each");
+    for (int i = 0; fits && i < op->result_count; i++)
+        fits = op->results[i]->type == op->operands[i]->type &&
+               has_bytes(op->results[i], 16, 512) && op->results[i]->type->element != TYPE_BOOL;
+    return fits ? verify_device(op, diagnostics)
+                : op_error(op, diagnostics, "needs sums or fragments, and a result like each");
+}
+
+static bool verify_group_wait(const Op *op, Diagnostics *diagnostics)
+{
+    return verify_handed_on(op, diagnostics) && verify_wait(op, diagnostics);
 }
 
 static bool verify_copy_box(const Op *op, Diagnostics *diagnostics)

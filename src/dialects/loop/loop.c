@@ -78,10 +78,14 @@ Value **loop_if(Builder *builder, Value *condition, Region *then, Region *otherw
         });
 }
 
-void loop_parallel(Builder *builder, int count, Value *const *extents, Region *body)
+void loop_parallel(Builder *builder, int count, Value *const *extents, Region *body,
+                   int64_t resident)
 {
+    NamedAttribute attribute = {"resident", attribute_int(builder->context, resident)};
     builder_build(builder, (OpSpec){.def = LOOP(parallel),
                                     .operand_count = count,
                                     .operands = extents,
+                                    .attribute_count = resident > 0,
+                                    .attributes = &attribute,
                                     .regions = &body});
 }

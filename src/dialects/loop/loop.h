@@ -39,4 +39,5 @@ Region *loop_yield(Builder *builder, int count, Value *const *values);
 /* A loop.if of two finished regions; `otherwise` may be NULL if nothing is yielded. */
 Value **loop_if(Builder *builder, Value *condition, Region *then, Region *otherwise);
 /* A loop.parallel of a finished region, which has an index argument for each extent. */
-void loop_parallel(Builder *builder, int count, Value *const *extents, Region *body);
+void loop_parallel(Builder *builder, int count, Value *const *extents, Region *body,
+                   int64_t resident);

@@ -3,6 +3,7 @@
 #include "ir/rewrite.h"
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "target/target.h"
 
 #include <string.h>
 
@@ -65,6 +66,7 @@ static bool verify_if(const Op *op, Diagnostics *diagnostics)
 static bool verify_parallel(const Op *op, Diagnostics *diagnostics)
 {
     return verify_indices(op, diagnostics, 0) &&
+           verify_optional_int(op, diagnostics, "resident", 1, MAX_RESIDENT_BLOCKS) &&
            verify_arguments(op, diagnostics, op->regions[0], op->operand_count, 0);
 }
 

@@ -29,6 +29,17 @@ TileCopy tile_copy(const Op *op)
     return copy;
 }
 
+bool box_keeps_order(int rank, const int *axes, const int64_t *extents)
+{
+    int latest = -1;
+    for (int i = 0; i < rank; i++) {
+        if (extents[i] > 1 && axes[i] < latest)
+            return false;
+        latest = extents[i] > 1 ? axes[i] : latest;
+    }
+    return axes[rank - 1] == rank - 1;
+}
+
 TileFactor tile_factor(const Op *op, int side)
 {
     bool is_held = type_is_tile(op->operands[1]->type);
@@ -147,8 +158,8 @@ bool verify_tile_signals(const Op *op, Diagnostics *diagnostics)
 static bool verify_sum(const Op *op, Diagnostics *diagnostics)
 {
     const Type *sum = op->results[0]->type;
-    if (sum->element != TYPE_F32 || sum->rank != 2 || !sum->layout)
-        return op_error(op, diagnostics, "needs a sum of f32, with two axes and a layout");
+    if ((sum->element != TYPE_F32 && sum->element != TYPE_I32) || sum->rank != 2 || !sum->layout)
+        return op_error(op, diagnostics, "needs a sum of f32 or i32, with two axes and a layout");
     return verify_type(op, diagnostics, "sum", op->operands[0]->type, sum);
 }
 
@@ -195,22 +206,26 @@ bool verify_tile_product(const Op *op, Diagnostics *diagnostics)
     const Value *a = op->operands[1], *b = op->operands[2];
     ScalarType element = a->type->element;
     bool is_held = type_is_tile(a->type);
-    if (!(is_held || is_swizzled(a)) || !is_swizzled(b) || b->type->element != element ||
-        (element != TYPE_F16 && element != TYPE_BF16))
-        return op_error(op, diagnostics, "needs swizzled factors, both of f16 or both of bf16");
+    if (!(is_held || is_swizzled(a)) || !is_swizzled(b) || !matrix_sum(element, b->type->element) ||
+        matrix_sum(element, b->type->element) != op->results[0]->type->element)
+        return op_error(
+            op, diagnostics,
+            "needs swizzled factors, both of f16 or both of bf16, or bytes for a sum of i32");
+    bool is_half = scalar_type_bytes(element) == 2;
     if (!verify_sum(op, diagnostics) ||
         !verify_index_run(op, diagnostics, 3, (is_held ? 0 : a->type->rank) + b->type->rank) ||
-        !verify_ints(op, diagnostics, "transposed", 2, 0, 1) ||
+        !verify_ints(op, diagnostics, "transposed", 2, 0, is_half) ||
         !verify_ints(op, diagnostics, "warps", 2, 1, MAX_BLOCK_THREADS / WARP_THREADS) ||
         !verify_int(op, diagnostics, "steps", MATRIX_DEPTH, 1 << 12) ||
         !verify_optional_int(op, diagnostics, "lags", 0, 1) ||
         (is_held && !verify_held_factor(op, diagnostics)))
         return false;
     const Attribute *const *warps = op_attribute(op, "warps")->items;
-    return (op_int(op, "steps", 0) % MATRIX_DEPTH == 0 &&
+    return (op_int(op, "steps", 0) % matrix_steps(element) == 0 && (is_half || !is_held) &&
             lies_as_product(op->results[0]->type, warps[0]->scalar.i, warps[1]->scalar.i)) ||
-           op_error(op, diagnostics,
-                    "needs `steps` in sixteens, and a sum that lies as its `warps` hold one");
+           op_error(
+               op, diagnostics,
+               "needs `steps` in runs of 32 bytes, and a sum that lies as its `warps` hold one");
 }
 
 bool verify_tile_settle(const Op *op, Diagnostics *diagnostics)

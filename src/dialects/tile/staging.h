@@ -23,6 +23,8 @@ typedef struct {
 } TileCopy;
 
 TileCopy tile_copy(const Op *op);
+/* Whether a slot with these axes and extents has its elements in the order that the array does. */
+bool box_keeps_order(int rank, const int *axes, const int64_t *extents);
 
 /* One factor of a tile.product: a matrix in the last two dimensions of a buffer, or else a tile. */
 typedef struct {

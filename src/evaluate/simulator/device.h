@@ -65,6 +65,6 @@ StepFunction step_copy, step_commit, step_wait, step_publish, step_group_commit,
 /* launch.c, matrix.c and boxes.c. A step that a team takes together is given the first of its
  * threads. */
 
-StepFunction step_launch, step_thread, step_shared, step_barrier, step_warp_shuffle;
+StepFunction step_launch, step_thread, step_shared, step_barrier, step_warp_shuffle, step_extreme;
 StepFunction step_signal, step_retire, step_expect, step_copy_box, step_await;
 StepFunction step_load_matrix, step_mma, step_group_begin, step_group_mma;

@@ -1,7 +1,9 @@
 /* Launches. Blocks run one after another. Each thread of a block runs by itself until it reaches a
  * step that its warp, warp group or block takes together, and that step runs once all are there. */
+#include "dialects/tiny/arithmetic.h"
 #include "evaluate/simulator/device.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,6 +138,18 @@ bool step_barrier(SimulatedThread *threads, DecodedOp *step)
     threads->machine->epoch++;
     for (int i = 0; i < threads->launch->thread_count; i++)
         threads[i].published = threads[i].publications;
+    return true;
+}
+
+bool step_extreme(SimulatedThread *thread, DecodedOp *step)
+{
+    const Op *op = step->op;
+    Cell a = *value_cells(thread, op->operands[0]), b = *value_cells(thread, op->operands[1]);
+    bool a_is_less = a.scalar.f < b.scalar.f || (a.scalar.f == b.scalar.f && signbit(a.scalar.f));
+    bool takes_b =
+        isnan(a.scalar.f) || (!isnan(b.scalar.f) && a_is_less == (op_combine(op) == COMBINE_MAX));
+    *value_cells(thread, op->results[0]) =
+        (Cell){takes_b ? b.scalar : a.scalar, a.undefined || b.undefined};
     return true;
 }
 

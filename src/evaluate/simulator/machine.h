@@ -182,7 +182,7 @@ StepFunction step_scratch, step_stack, step_alloc, step_table, step_offset, step
 /* staging.c and matrix.c */
 
 /* The sum after sixteen products. */
-Cell add_products(Cell sum, const Cell *a, const Cell *b);
+Cell add_products(ScalarType factor, Cell sum, const Cell *a, const Cell *b);
 StepFunction step_tile_copy, step_product, step_settle;
 
 /* access.c */

@@ -76,6 +76,7 @@ static const struct {
     {GPU(shared), step_shared},
     {GPU(barrier), step_barrier, SCOPE_BLOCK},
     {GPU(shuffle), step_warp_shuffle, SCOPE_WARP},
+    {GPU(extreme), step_extreme},
     {GPU(atomic), step_atomic},
     {GPU(copy), step_copy},
     {GPU(commit), step_commit},

@@ -65,7 +65,7 @@ static bool factor_read(SimulatedThread *thread, const Op *op, int side, int64_t
     int64_t *k = &at[rank - 1 - factor.transposed];
     at[rank - 2 + factor.transposed] += row;
     *k += first;
-    for (int i = 0; i < MATRIX_DEPTH; i++, ++*k)
+    for (int i = 0; i < matrix_steps(factor.buffer->type->element); i++, ++*k)
         if (!element_read(thread, op, factor.buffer, at, &cells[i]))
             return false;
     return true;
@@ -77,15 +77,16 @@ bool step_product(SimulatedThread *thread, DecodedOp *step)
     const int64_t *shape = op->results[0]->type->shape;
     Cell *sums = value_cells(thread, op->results[0]);
     step_settle(thread, step);
-    for (int64_t first = 0; first < op_int(op, "steps", 0); first += MATRIX_DEPTH)
+    ScalarType factor = op->operands[1]->type->element;
+    for (int64_t first = 0; first < op_int(op, "steps", 0); first += matrix_steps(factor))
         for (int64_t n = 0; n < shape[1]; n++) {
-            Cell a[MATRIX_DEPTH], b[MATRIX_DEPTH];
+            Cell a[2 * MATRIX_DEPTH], b[2 * MATRIX_DEPTH];
             if (!factor_read(thread, op, 1, n, first, b))
                 return false;
             for (int64_t m = 0; m < shape[0]; m++) {
                 if (!factor_read(thread, op, 0, m, first, a))
                     return false;
-                sums[m * shape[1] + n] = add_products(sums[m * shape[1] + n], a, b);
+                sums[m * shape[1] + n] = add_products(factor, sums[m * shape[1] + n], a, b);
             }
         }
     return true;

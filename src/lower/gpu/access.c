@@ -1,15 +1,20 @@
-/* A thread's part of a load, store, gather or scatter. Registers at adjacent, aligned addresses
- * move as one vector. Where that rests on a stride or a mask that is known only at run time, one
- * test picks between all the vectors and all the single elements. */
+/* A thread's part of a load, store, gather or scatter. Cells at adjacent, aligned addresses move as
+ * one vector. Where that rests on a stride or a mask that is known only at run time, one test picks
+ * between all the vectors and all the single elements. */
 #include "lower/gpu/staged.h"
 
-/* What one register reads or writes. */
+#include <stdlib.h>
+
+/* What one register reads or writes. The last dimensions of a buffer, as far as their strides are
+ * constants, count as one: the column. */
 typedef struct {
-    const Index **subscripts;
+    const Index **rows, *column;
+    const Index *run; /* the column less its constant */
+    int row_count;
     Value *mask;
-    int width;    /* how many registers, from this one on, may move together */
-    Value *known; /* what an earlier load found there, or NULL */
-} RegisterAccess;
+    Register at;
+    int width; /* how many cells, from this one on, may move together */
+} Cell;
 
 typedef struct {
     Thread *thread;
@@ -18,8 +23,7 @@ typedef struct {
     Access access;
     Value *pointer;
     Value **strides;
-    int64_t count;
-    RegisterAccess *cells;
+    VEC(Cell) cells;
     Value *together; /* whether the widths may be used */
 } ThreadAccess;
 
@@ -33,41 +37,84 @@ Value *buffer_pointer(const Thread *thread, const Value *buffer)
                       op->attribute_count, op->attributes);
 }
 
-/* The value that says how far apart a dimension's neighbours are, or else the next one's extent. */
-static const Value *buffer_pitch(const Value *buffer, int dimension, bool *is_stride)
+Value **buffer_strides(Thread *thread, const Value *buffer)
 {
-    int given = 1 + buffer->type->rank + dimension;
-    *is_stride = given < buffer->op->operand_count;
-    return buffer->op->operands[*is_stride ? given : 2 + dimension];
-}
-
-Value **buffer_strides(const Thread *thread, const Value *buffer)
-{
-    int rank = buffer->type->rank;
-    Value **strides = NEW_ARRAY(thread->arena, Value *, rank + 1);
-    strides[rank ? rank - 1 : 0] = tiny_index(thread->builder, 1);
-    for (int i = rank - 2; i >= 0; i--) {
-        bool is_stride;
-        strides[i] = rewriter_value(thread->rewriter, buffer_pitch(buffer, i, &is_stride));
-        if (!is_stride)
-            strides[i] = tiny_binary(thread->builder, OPERATION_MUL, strides[i + 1], strides[i]);
-    }
+    const Index **forms = forms_strides(thread->forms, buffer, &(const Index *){NULL});
+    Value **strides = NEW_ARRAY(thread->arena, Value *, buffer->type->rank);
+    for (int i = 0; i < buffer->type->rank; i++)
+        strides[i] = form_value(thread, forms[i], (Register){0});
     return strides;
 }
 
-static RegisterAccess cell_locate(Thread *thread, const Access *access, Register at)
+/* Cells */
+
+static Cell cell_locate(Thread *thread, const Access *access, Register at)
 {
-    RegisterAccess cell = {NEW_ARRAY(thread->arena, const Index *, access->buffer->type->rank),
-                           NULL, 1};
-    for (int i = 0; i < access->buffer->type->rank; i++) {
-        cell.subscripts[i] = register_form(thread, access->subscripts[i], at);
+    Affine *affine = thread->affine;
+    int rank = access->buffer->type->rank;
+    const Index **strides = forms_strides(thread->forms, access->buffer, &(const Index *){NULL});
+    Cell cell = {NEW_ARRAY(thread->arena, const Index *, rank), index_constant(affine, 0),
+                 .row_count = rank, .at = at, .width = 1};
+    for (int i = rank - 1; i >= 0; i--) {
+        cell.rows[i] = register_form(thread, access->subscripts[i], at);
         int64_t axis = access->axes ? access->axes->items[i]->scalar.i : -1;
         if (axis >= 0)
-            cell.subscripts[i] = index_add(thread->affine, cell.subscripts[i],
-                                           register_position(thread, at, (int)axis));
+            cell.rows[i] =
+                index_add(affine, cell.rows[i], register_position(thread, at, (int)axis));
+        if (cell.row_count == i + 1 && index_is_constant(strides[i]))
+            cell.column = index_add_scaled(affine, cell.column, strides[i]->constant,
+                                           cell.rows[--cell.row_count]);
     }
+    cell.run = index_offset(affine, cell.column, -cell.column->constant);
     return cell;
 }
+
+/* Whether other tiles give its address, so that its forms do not tell it from other cells. */
+static bool cell_is_indirect(const Thread *thread, const Cell *cell)
+{
+    for (int i = 0; i < cell->row_count; i++)
+        if (form_uses_tiles(thread, cell->rows[i]))
+            return true;
+    return form_uses_tiles(thread, cell->run);
+}
+
+/* 0 if they differ at most by a constant along the column. */
+static int runs_compare(const Cell *a, const Cell *b)
+{
+    for (int i = 0; i < a->row_count; i++)
+        if (a->rows[i] != b->rows[i])
+            return a->rows[i]->id - b->rows[i]->id;
+    return a->run->id - b->run->id;
+}
+
+static int cells_compare(const void *first, const void *second)
+{
+    const Cell *a = first, *b = second;
+    int order = runs_compare(a, b);
+    if (!order && a->column != b->column)
+        order = a->column->constant < b->column->constant ? -1 : 1;
+    if (!order)
+        order = a->mask->id - b->mask->id;
+    return order ? order : (int)(a->at.number - b->at.number);
+}
+
+/* Where the thread remembers what it read of a cell under its mask. A stencil's taps overlap, so
+ * most of theirs are found here. */
+static Value **cell_memory(const ThreadAccess *transfer, const Cell *cell)
+{
+    const void *key[4 + MAX_TYPE_RANK] = {transfer->access.buffer, cell->mask, cell->column};
+    int count = 3;
+    for (int i = 0; i < cell->row_count; i++)
+        key[count++] = cell->rows[i];
+    if (cell_is_indirect(transfer->thread, cell)) {
+        key[0] = transfer->op;
+        key[count++] = index_constant(transfer->thread->affine, cell->at.number);
+    }
+    return (Value **)map_slot(&transfer->thread->loaded, (const void *)key,
+                              sizeof(void *) * (size_t)count);
+}
+
+/* Addresses */
 
 static Value *swizzle_offset(Builder *builder, const Value *buffer, Value *offset)
 {
@@ -82,29 +129,37 @@ static Value *swizzle_offset(Builder *builder, const Value *buffer, Value *offse
     return tiny_binary(builder, OPERATION_XOR, offset, chunks);
 }
 
-/* The subscripts' constants are added last. So registers, and a stencil's taps, share the rest, and
- * the constants end up in the instructions. */
-static Value *cell_offset(const ThreadAccess *transfer, int64_t number)
+/* Moves the pointer on by what cells share, and returns the rest of the offset. That is a constant,
+ * which ends up in the instruction, unless the buffer is swizzled. */
+static Value *cell_address(const ThreadAccess *transfer, const Cell *cell, Value **pointer)
 {
+    Thread *thread = transfer->thread;
     Builder *builder = transfer->builder;
-    Value *shared = tiny_index(builder, 0), *rows = shared, *constant = shared;
-    for (int i = 0; i < transfer->access.buffer->type->rank; i++) {
-        const Index *form = transfer->cells[number].subscripts[i];
+    const Value *buffer = transfer->access.buffer;
+    Value *shared = form_value(thread, cell->run, cell->at), *rows = tiny_index(builder, 0);
+    for (int i = 0; i < cell->row_count; i++) {
+        const Index *form = cell->rows[i];
         Value *stride = transfer->strides[i];
-        Value *at = form_value(transfer->thread,
-                               index_offset(transfer->thread->affine, form, -form->constant),
-                               (Register){transfer->access.type, number});
+        Value *at =
+            form_value(thread, index_offset(thread->affine, form, -form->constant), cell->at);
         shared = tiny_binary(builder, OPERATION_ADD, shared,
                              tiny_binary(builder, OPERATION_MUL, at, stride));
-        Value **sum = value_constant(stride, &(Scalar){0}) ? &constant : &rows;
-        *sum = tiny_binary(
-            builder, OPERATION_ADD, *sum,
+        rows = tiny_binary(
+            builder, OPERATION_ADD, rows,
             tiny_binary(builder, OPERATION_MUL, stride, tiny_index(builder, form->constant)));
     }
-    shared = tiny_binary(builder, OPERATION_ADD, shared, rows);
-    return swizzle_offset(builder, transfer->access.buffer,
-                          tiny_binary(builder, OPERATION_ADD, shared, constant));
+    Value *constant = tiny_index(builder, cell->column->constant);
+    *pointer = transfer->pointer;
+    if (buffer_panel(buffer))
+        return panel_offset(thread, buffer, tiny_binary(builder, OPERATION_ADD, shared, constant));
+    if (op_int(buffer->op, "swizzle", 0))
+        return swizzle_offset(builder, buffer,
+                              tiny_binary(builder, OPERATION_ADD, shared, constant));
+    *pointer = tiny_offset(builder, tiny_offset(builder, *pointer, shared), rows);
+    return constant;
 }
+
+/* Vectors */
 
 int widest_vector(const Value *buffer)
 {
@@ -118,90 +173,56 @@ int widest_vector(const Value *buffer)
     return aligned ? ACCESS_BYTES / scalar_type_bytes(buffer->type->element) : 1;
 }
 
-/* The test that a form is a multiple of `width`; NULL if it is not so in every thread alike. */
-static Value *test_multiple(const ThreadAccess *transfer, const Index *form, int width)
-{
-    Thread *thread = transfer->thread;
-    Builder *builder = transfer->builder;
-    for (int i = form->count - 1; i >= 0; i--) {
-        if (form->terms[i].coefficient % width == 0)
-            form = index_without(thread->affine, form, i);
-        else if (term_is_digit(thread, form->terms[i]))
-            return NULL;
-    }
-    form = index_offset(thread->affine, form, int_mod(form->constant, width) - form->constant);
-    if (index_is_constant(form))
-        return form->constant ? NULL : tiny_bool(builder, true);
-    Value *value = form_value(thread, form, (Register){0});
-    Value *low = tiny_binary(builder, OPERATION_AND, value, tiny_index(builder, width - 1));
-    return tiny_binary(builder, OPERATION_EQ, low, tiny_index(builder, 0));
-}
-
 static bool is_never(const Value *condition)
 {
     Scalar constant;
     return value_constant(condition, &constant) && !constant.i;
 }
 
-static bool cells_adjoin(const ThreadAccess *transfer, const RegisterAccess *cells, int width)
+/* The test that so many cells can move together; NULL if they never can. */
+static Value *test_vector(const ThreadAccess *transfer, const Cell *cells, int width)
 {
     Thread *thread = transfer->thread;
-    int last = transfer->access.buffer->type->rank - 1;
-    for (int d = 0; d <= last; d++) {
-        for (int i = 1; i < width; i++)
-            if (is_never(cells[i].mask) || cells[0].known || cells[i].known ||
-                cells[i].subscripts[d] !=
-                    index_offset(thread->affine, cells[0].subscripts[d], d == last ? i : 0))
-                return false;
-        if (form_uses_tiles(thread, cells[0].subscripts[d]))
-            return false;
-    }
-    return last >= 0;
-}
-
-/* The test that so many cells can move together; NULL if they never can. */
-static Value *test_vector(const ThreadAccess *transfer, const RegisterAccess *cells, int width)
-{
     Builder *builder = transfer->builder;
-    const Value *buffer = transfer->access.buffer;
-    int last = buffer->type->rank - 1;
-    Value *test = cells_adjoin(transfer, cells, width)
-                      ? test_multiple(transfer, cells[0].subscripts[last], width)
-                      : NULL;
-    for (int i = 0; test && i < last; i++) {
-        bool is_stride;
-        const Index *pitch =
-            forms_index(transfer->thread->forms, buffer_pitch(buffer, i, &is_stride));
-        Value *rows = is_stride || i == last - 1 ? test_multiple(transfer, pitch, width) : test;
-        test = rows ? tiny_binary(builder, OPERATION_AND, rows, test) : NULL;
-    }
-    if (!test)
-        return NULL;
     for (int i = 1; i < width; i++)
-        if (cells[i].mask != cells[0].mask)
+        if (is_never(cells[i].mask) || runs_compare(cells, cells + i) ||
+            cells[i].column->constant != cells->column->constant + i)
+            return NULL;
+    Value *test =
+        cell_is_indirect(thread, cells) ? NULL : form_is_multiple(thread, cells->column, width);
+    Value *rows =
+        test ? strides_are_multiples(thread, transfer->access.buffer, cells->row_count, width)
+             : NULL;
+    if (!rows)
+        return NULL;
+    test = tiny_binary(builder, OPERATION_AND, test, rows);
+    for (int i = 1; i < width; i++)
+        if (cells[i].mask != cells->mask)
             test = tiny_binary(builder, OPERATION_AND, test,
-                               tiny_binary(builder, OPERATION_EQ, cells[i].mask, cells[0].mask));
-    return test;
+                               tiny_binary(builder, OPERATION_EQ, cells[i].mask, cells->mask));
+    return is_never(test) ? NULL : test;
 }
 
 static void find_vectors(ThreadAccess *transfer)
 {
+    Cell *cells = transfer->cells.items;
+    int count = transfer->cells.count;
     int widest =
         op_combine(transfer->op) != COMBINE_NONE ? 1 : widest_vector(transfer->access.buffer);
-    for (int64_t at = 0; at < transfer->count; at += transfer->cells[at].width) {
+    for (int at = 0; at < count; at += cells[at].width) {
         Value *test = NULL;
         for (int width = widest; width > 1 && !test; width /= 2) {
-            test = at + width <= transfer->count
-                       ? test_vector(transfer, transfer->cells + at, width)
-                       : NULL;
+            test = at + width <= count ? test_vector(transfer, cells + at, width) : NULL;
             if (test) {
-                transfer->cells[at].width = width;
+                cells[at].width = width;
                 transfer->together =
                     tiny_binary(transfer->builder, OPERATION_AND, transfer->together, test);
             }
         }
     }
 }
+
+/* Moving */
 
 static Value *vector_of(Builder *builder, Value *const *scalars, int width)
 {
@@ -216,87 +237,87 @@ static Value *vector_of(Builder *builder, Value *const *scalars, int width)
     return vector;
 }
 
-/* Reads into `registers`, or writes from them, at the cell with this number. */
-static void move_cells(const ThreadAccess *transfer, int64_t number, int width, Value **registers)
+/* Reads into `values`, or writes from them, at the cell and those after it. */
+static void move_cells(const ThreadAccess *transfer, const Cell *cell, int width, Value **values)
 {
     Builder *builder = transfer->builder;
     ScalarType element = transfer->access.type->element;
     const Type *scalar = type_scalar(builder->context, element);
-    Value *offset = cell_offset(transfer, number);
-    if (buffer_panel(transfer->access.buffer))
-        offset = panel_offset(transfer->thread, transfer->access.buffer, offset);
+    Value *pointer, *offset = cell_address(transfer, cell, &pointer);
     const Attribute *align =
         width > 1 ? attribute_int(builder->context, (int64_t)width * scalar_type_bytes(element))
                   : NULL;
     if (op_combine(transfer->op) != COMBINE_NONE) {
-        gpu_atomic(builder, op_combine(transfer->op), registers[0], transfer->pointer, offset);
+        gpu_atomic(builder, op_combine(transfer->op), values[0], pointer, offset);
     } else if (transfer->access.value) {
-        Value *value = width > 1 ? vector_of(builder, registers, width) : registers[0];
-        builder_op(builder, TINY(store), NULL, OPERANDS(value, transfer->pointer, offset),
+        Value *value = width > 1 ? vector_of(builder, values, width) : values[0];
+        builder_op(builder, TINY(store), NULL, OPERANDS(value, pointer, offset),
                    ATTRIBUTES({"stream", op_attribute(transfer->op, "stream")}, {"align", align}));
     } else {
         Value *value = builder_op(
             builder, TINY(load), width > 1 ? type_vector(builder->context, element, width) : scalar,
-            OPERANDS(transfer->pointer, offset), ATTRIBUTES({"align", align}));
+            OPERANDS(pointer, offset), ATTRIBUTES({"align", align}));
         for (int i = 0; i < width; i++)
-            registers[i] = width == 1 ? value : tiny_extract(builder, value, i);
+            values[i] = width == 1 ? value : tiny_extract(builder, value, i);
     }
 }
 
 /* Moves the cells from `first` on that have its mask, under one branch. Returns the next cell. */
-static int64_t move_run(const ThreadAccess *transfer, bool vectors, int64_t first,
-                        Value **registers)
+static int move_run(const ThreadAccess *transfer, bool vectors, int first, Value **values)
 {
     Builder *builder = transfer->builder;
-    Value *mask = transfer->cells[first].mask;
+    const Cell *cells = transfer->cells.items;
+    Value *mask = cells[first].mask;
     bool guarded = !value_constant(mask, &(Scalar){0}) || is_never(mask);
     if (guarded)
         builder_enter(builder);
-    int64_t at = first;
-    while (at < transfer->count && transfer->cells[at].mask == mask && !transfer->cells[at].known) {
-        int width = vectors ? transfer->cells[at].width : 1;
-        move_cells(transfer, at, width, registers + at);
+    int at = first;
+    while (at < transfer->cells.count && cells[at].mask == mask) {
+        int width = vectors ? cells[at].width : 1;
+        move_cells(transfer, cells + at, width, values + at);
         at += width;
     }
     if (!guarded)
         return at;
-    int count = transfer->access.value ? 0 : (int)(at - first);
-    Region *then = loop_yield(builder, count, registers + first);
+    int count = transfer->access.value ? 0 : at - first;
+    Region *then = loop_yield(builder, count, values + first);
     builder_enter(builder);
     for (int i = 0; i < count; i++)
-        registers[first + i] = tiny_constant(builder, registers[first + i]->type, (Scalar){0});
-    Value **results = loop_if(builder, mask, then, loop_yield(builder, count, registers + first));
+        values[first + i] = tiny_constant(builder, values[first + i]->type, (Scalar){0});
+    Value **results = loop_if(builder, mask, then, loop_yield(builder, count, values + first));
     for (int i = 0; i < count; i++)
-        registers[first + i] = results[i];
+        values[first + i] = results[i];
     return at;
 }
 
 static Value **move_all(const ThreadAccess *transfer, bool vectors)
 {
-    const Access *access = &transfer->access;
-    Value **registers = NEW_ARRAY(transfer->builder->arena, Value *, transfer->count);
-    for (int64_t i = 0; access->value && i < transfer->count; i++)
-        registers[i] = register_value(transfer->thread, access->value, (Register){access->type, i});
-    for (int64_t at = 0; at < transfer->count;) {
-        if (transfer->cells[at].known) {
-            registers[at] = transfer->cells[at].known;
-            at++;
-        } else {
-            at = move_run(transfer, vectors, at, registers);
-        }
-    }
-    return registers;
+    Value **values = NEW_ARRAY(transfer->builder->arena, Value *, transfer->cells.count);
+    EACH (cell, transfer->cells)
+        if (transfer->access.value)
+            values[cell_at] = register_value(transfer->thread, transfer->access.value, cell.at);
+    for (int at = 0; at < transfer->cells.count;)
+        at = move_run(transfer, vectors, at, values);
+    return values;
 }
 
-static Value **move_either_way(const ThreadAccess *transfer)
+static void sort_cells(ThreadAccess *transfer)
+{
+    if (transfer->cells.count > 1 && !cell_is_indirect(transfer->thread, transfer->cells.items))
+        qsort(transfer->cells.items, (size_t)transfer->cells.count, sizeof(Cell), cells_compare);
+}
+
+/* Returns what is read, cell by cell. */
+static Value **move_either_way(ThreadAccess *transfer)
 {
     Builder *builder = transfer->builder;
+    find_vectors(transfer);
     if (value_constant(transfer->together, &(Scalar){0}))
         return move_all(transfer, !is_never(transfer->together));
     Region *ways[2];
     for (int i = 0; i < 2; i++) {
         builder_enter(builder);
-        ways[i] = loop_yield(builder, transfer->access.value ? 0 : (int)transfer->count,
+        ways[i] = loop_yield(builder, transfer->access.value ? 0 : transfer->cells.count,
                              move_all(transfer, i == 0));
     }
     return loop_if(builder, transfer->together, ways[0], ways[1]);
@@ -304,73 +325,147 @@ static Value **move_either_way(const ThreadAccess *transfer)
 
 static ThreadAccess transfer_create(Thread *thread, const Op *op, Access access)
 {
-    int64_t count = type_registers(access.type);
-    ThreadAccess transfer = {thread,
-                             thread->builder,
-                             op,
-                             access,
-                             buffer_pointer(thread, access.buffer),
-                             buffer_strides(thread, access.buffer),
-                             count,
-                             NEW_ARRAY(thread->arena, RegisterAccess, count),
-                             tiny_bool(thread->builder, true)};
-    for (Register at = {access.type, 0}; at.number < count; at.number++)
-        transfer.cells[at.number] = cell_locate(thread, &access, at);
-    return transfer;
+    Value *pointer = buffer_pointer(thread, access.buffer);
+    Value **strides = buffer_strides(thread, access.buffer);
+    return (ThreadAccess){thread,
+                          thread->builder,
+                          op,
+                          access,
+                          pointer,
+                          strides,
+                          .together = tiny_bool(thread->builder, true)};
 }
 
-/* Where the thread remembers what it read of a cell under a mask; NULL if other tiles give the
- * address. A stencil's taps overlap, so most of theirs are found here. */
-static Value **cell_memory(const ThreadAccess *transfer, const RegisterAccess *cell)
+static void add_cells(ThreadAccess *transfer, const Access *access)
 {
     Thread *thread = transfer->thread;
-    const void *key[2 + MAX_TYPE_RANK] = {transfer->access.buffer, cell->mask};
-    int rank = transfer->access.buffer->type->rank;
-    for (int i = 0; i < rank; i++) {
-        if (form_uses_tiles(thread, cell->subscripts[i]))
-            return NULL;
-        key[2 + i] = cell->subscripts[i];
+    Builder *builder = transfer->builder;
+    Value *acts = access->value ? thread_is_owner(thread, access->type) : tiny_bool(builder, true);
+    for (Register at = {access->type, 0}; at.number < thread_registers(thread, at.type);
+         at.number++) {
+        Cell cell = cell_locate(thread, access, at);
+        Value *used = tiny_binary(builder, OPERATION_AND, acts, register_is_used(thread, at));
+        cell.mask =
+            tiny_binary(builder, OPERATION_AND, used, register_value(thread, access->mask, at));
+        VEC_PUSH(thread->arena, transfer->cells, cell);
     }
-    return (Value **)map_slot(&thread->loaded, (const void *)key,
-                              sizeof(void *) * (size_t)(2 + rank));
+}
+
+/* The reads that soon follow an op, with nothing between that could change what they find. */
+static Ops reads_after(const Thread *thread, const Op *op)
+{
+    enum { MOST_OPS_AHEAD = 400 };
+    const Region *region = op->parent;
+    Ops reads = {0};
+    int at = 0;
+    while (region->ops.items[at++] != op)
+        ;
+    for (int end = (int)int_min(at + MOST_OPS_AHEAD, region->ops.count);
+         at < end && region->ops.items[at]->def->traits & (PURE | READS); at++)
+        if (region->ops.items[at]->def->traits & READS &&
+            !map_get(&thread->slices, region->ops.items[at]) == !thread->turn)
+            VEC_PUSH(thread->arena, reads, region->ops.items[at]);
+    return reads;
+}
+
+/* Whether one access is the other, moved by constants. */
+static bool is_shifted(const Thread *thread, const Access *a, const Access *b)
+{
+    bool is =
+        a->buffer == b->buffer && a->mask == b->mask && a->type == b->type && a->axes == b->axes;
+    for (int i = 0; is && i < a->buffer->type->rank; i++) {
+        const Index *form = forms_index(thread->forms, a->subscripts[i]);
+        is = index_is_constant(
+            index_sub(thread->affine, form, forms_index(thread->forms, b->subscripts[i])));
+    }
+    return is;
+}
+
+/* Adds the cells of later loads that lie close by in the same rows, as a stencil's taps and a
+ * pixel's channels do. Together they make whole vectors. */
+static void add_neighbours(ThreadAccess *transfer)
+{
+    const Access *own = &transfer->access;
+    Cell first = transfer->cells.items[0];
+    Ops later = reads_after(transfer->thread, transfer->op);
+    EACH (op, later) {
+        Access other;
+        if (!tile_access(op, &other) || !is_shifted(transfer->thread, &other, own))
+            continue;
+        Cell cell = cell_locate(transfer->thread, &other, first.at);
+        if (!runs_compare(&first, &cell) &&
+            llabs(cell.column->constant - first.column->constant) <= ACCESS_BYTES)
+            add_cells(transfer, &other);
+    }
 }
 
 static void thread_load(ThreadAccess *transfer)
 {
-    Value ***memories = NEW_ARRAY(transfer->builder->arena, Value **, transfer->count);
-    for (int64_t i = 0; i < transfer->count; i++) {
-        memories[i] = cell_memory(transfer, &transfer->cells[i]);
-        transfer->cells[i].known = memories[i] ? *memories[i] : NULL;
+    Arena *arena = transfer->thread->arena;
+    int count = transfer->cells.count;
+    const Cell *own = COPY_ARRAY(arena, Cell, transfer->cells.items, count);
+    if (!cell_is_indirect(transfer->thread, own))
+        add_neighbours(transfer);
+    sort_cells(transfer);
+    VEC(Value **) memories = {0};
+    EACH (cell, transfer->cells) {
+        Value **memory = cell_memory(transfer, &cell);
+        if (*memory || (memories.count && VEC_LAST(memories) == memory))
+            continue;
+        transfer->cells.items[memories.count] = cell;
+        VEC_PUSH(arena, memories, memory);
     }
-    find_vectors(transfer);
-    Value **registers = move_either_way(transfer);
-    for (int64_t i = 0; i < transfer->count; i++) {
-        if (transfer->cells[i].known)
-            registers[i] = transfer->cells[i].known;
-        else if (memories[i])
-            *memories[i] = registers[i];
-    }
+    transfer->cells.count = memories.count;
+    Value **values = move_either_way(transfer), **registers = NEW_ARRAY(arena, Value *, count);
+    EACH (memory, memories)
+        *memory = values[memory_at];
+    for (int i = 0; i < count; i++)
+        registers[i] = *cell_memory(transfer, own + i);
     registers_set(transfer->thread, transfer->op->results[0], registers);
 }
 
 void thread_access(Thread *thread, const Op *op)
 {
-    Builder *builder = thread->builder;
     Access access;
     tile_access(op, &access);
     ThreadAccess transfer = transfer_create(thread, op, access);
-    Value *acts = access.value ? thread_is_owner(thread, access.type) : tiny_bool(builder, true);
-    for (Register at = {access.type, 0}; at.number < transfer.count; at.number++) {
-        Value *used = tiny_binary(builder, OPERATION_AND, acts, register_is_used(thread, at));
-        transfer.cells[at.number].mask =
-            tiny_binary(builder, OPERATION_AND, used, register_value(thread, access.mask, at));
-    }
-    if (access.value) {
-        find_vectors(&transfer);
-        move_either_way(&transfer);
-        thread_publish(thread, access.buffer);
-    } else {
+    add_cells(&transfer, &access);
+    if (!access.value) {
         thread_load(&transfer);
+        return;
+    }
+    sort_cells(&transfer);
+    move_either_way(&transfer);
+    thread_publish(thread, access.buffer);
+}
+
+/* Whether the load needs only what is defined ahead of the value. */
+static bool is_ready_before(const Thread *thread, const Access *access, const Value *value)
+{
+    Indexes symbols = {0};
+    for (int i = 0; i < access->buffer->type->rank; i++)
+        index_symbols(thread->affine, forms_index(thread->forms, access->subscripts[i]), &symbols);
+    EACH (symbol, symbols) {
+        const Value *used = forms_value(index_atom(symbol), NULL);
+        if (used && used->id >= value->id)
+            return false;
+    }
+    return access->mask->id < value->id && access->buffer->id < value->id;
+}
+
+void thread_load_ahead(Thread *thread, const Op *op)
+{
+    enum { MOST_REGISTERS_AHEAD = 32 };
+    Ops later = reads_after(thread, op);
+    int64_t registers = 0, start, end;
+    EACH (read, later) {
+        Access access;
+        if (!tile_access(read, &access) || view_in_shared(access.buffer, &start, &end) ||
+            !is_ready_before(thread, &access, op->results[0]))
+            continue;
+        if ((registers += type_registers(access.type)) > MOST_REGISTERS_AHEAD)
+            return;
+        thread_access(thread, read);
     }
 }
 
@@ -380,6 +475,7 @@ void thread_prefetch(Thread *thread, const Op *op)
                      .subscripts = op->operands + 1,
                      .type = type_scalar(thread->builder->context, op->operands[0]->type->element)};
     ThreadAccess transfer = transfer_create(thread, op, access);
-    builder_op(thread->builder, TINY(prefetch), NULL,
-               OPERANDS(transfer.pointer, cell_offset(&transfer, 0)), NO_ATTRIBUTES);
+    Cell cell = cell_locate(thread, &access, (Register){access.type, 0});
+    Value *pointer, *offset = cell_address(&transfer, &cell, &pointer);
+    builder_op(thread->builder, TINY(prefetch), NULL, OPERANDS(pointer, offset), NO_ATTRIBUTES);
 }

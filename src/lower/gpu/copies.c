@@ -16,6 +16,7 @@ typedef struct {
     const int64_t *extents; /* of a slot */
     Value *slot, *start;
     Value *source, **strides;
+    const Index *column; /* of the box's corner */
 } StagedCopy;
 
 /* How threads share out a slot: a piece's number, read as digits, gives its position. */
@@ -173,12 +174,9 @@ static Value *test_aligned(const StagedCopy *copy)
     if (copy->op.axes[last] != last || copy->slots.columns % width ||
         widest_vector(copy->op.from) != width)
         return tiny_bool(builder, false);
-    Value *bits = copy->op.corner[last];
-    for (int i = 0; i < last; i++)
-        bits = tiny_binary(builder, OPERATION_OR, bits, copy->strides[i]);
-    Value *zero = tiny_index(builder, 0);
-    return tiny_binary(builder, OPERATION_EQ, both(builder, bits, tiny_index(builder, width - 1)),
-                       zero);
+    Value *corner = form_is_multiple(copy->thread, copy->column, width);
+    Value *rows = strides_are_multiples(copy->thread, copy->op.from, last, width);
+    return corner && rows ? both(builder, corner, rows) : tiny_bool(builder, false);
 }
 
 static Value *test_inside(const StagedCopy *copy)
@@ -239,13 +237,15 @@ static Value *test_mapped(const StagedCopy *copy)
     Value *test = test_aligned(copy);
     bool fits = copy->op.rank <= MAX_BOX_RANK && copy->slots.panel <= MAX_BOX_EXTENT &&
                 target_has(copy->thread->target, FEATURE_WARP_GROUPS) &&
+                box_keeps_order(copy->op.rank, copy->op.axes, copy->extents) &&
                 value_is_hosts(copy->source);
     for (int i = 0; i < copy->op.rank; i++) {
-        fits &= copy->op.axes[i] == i && value_is_hosts(copy->op.limits[i]) &&
-                value_is_hosts(copy->strides[i]) &&
+        fits &= value_is_hosts(copy->op.limits[i]) && value_is_hosts(copy->strides[i]) &&
                 (i == copy->op.rank - 1 || copy->extents[i] <= MAX_BOX_EXTENT);
         Value *farthest = tiny_index(builder, FARTHEST);
-        test = both(builder, test, is_below(builder, copy->op.corner[i], farthest));
+        test = both(
+            builder, test,
+            is_below(builder, index_plus(builder, copy->op.corner[i], FARTHEST / 2), farthest));
         test = both(builder, test,
                     is_below(builder, index_plus(builder, copy->op.limits[i], -1), farthest));
         test = both(builder, test,
@@ -276,7 +276,9 @@ static void copy_panels(const StagedCopy *copy, Value *signal)
     Builder *builder = copy->builder;
     const StagedBuffer *slots = &copy->slots;
     int rank = copy->op.rank;
-    int64_t *box = COPY_ARRAY(builder->arena, int64_t, copy->extents, rank);
+    int64_t box[MAX_TYPE_RANK];
+    for (int i = 0; i < rank; i++)
+        box[copy->op.axes[i]] = copy->extents[i];
     box[rank - 1] = slots->panel;
     for (int64_t column = 0; column < slots->columns; column += slots->panel) {
         Value *operands[2 + 3 * MAX_BOX_RANK] = {
@@ -340,6 +342,7 @@ static void thread_copy(Thread *thread, const Op *op)
     Op mapped = *op;
     mapped.operands = rewriter_operands(thread->rewriter, op);
     TileCopy numbers = tile_copy(&mapped);
+    copy.column = forms_index(thread->forms, copy.op.corner[copy.op.rank - 1]);
     copy.op.corner = numbers.corner;
     copy.op.limits = numbers.limits;
     builder_enter(builder);

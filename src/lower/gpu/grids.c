@@ -125,7 +125,7 @@ Kernel *pass_grids(const Kernel *kernel, const Target *target)
         rewriter_op(rewriter, op);
     }
     if (in_single_block)
-        loop_parallel(builder, 1, &one, loop_yield(builder, 0, NULL));
+        loop_parallel(builder, 1, &one, loop_yield(builder, 0, NULL), 0);
     kernel_remove_dead(builder->kernel);
     return builder->kernel;
 }

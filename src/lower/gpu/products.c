@@ -22,7 +22,7 @@ typedef struct {
     Builder *builder;
     int64_t warps[2];
     int64_t bands, pieces; /* of a warp's sum, down and across */
-    int64_t steps;
+    int64_t steps, depth;  /* in all, and of one instruction */
     MatrixOperand operands[2];
     Value **sums;
     Value **held; /* the registers of a first factor that is a tile; else NULL */
@@ -97,8 +97,9 @@ static MatrixOperand operand_create(Thread *thread, TileFactor factor)
 static MatrixOperand operand_by_lane(MatrixOperand operand, bool steps_first, int64_t count)
 {
     Builder *builder = operand.slots.builder;
-    Value *first = thread_digit(builder, PIECE, 2, PIECE),
-          *second = thread_digit(builder, 2L * PIECE, count / 2, PIECE);
+    int64_t steps = ACCESS_BYTES / operand.slots.element_bytes;
+    Value *first = thread_digit(builder, PIECE, 2, steps_first ? steps : PIECE),
+          *second = thread_digit(builder, 2L * PIECE, count / 2, steps_first ? PIECE : steps);
     operand = operand_moved(operand, steps_first ? second : first, steps_first ? first : second);
     operand.row =
         tiny_binary(builder, OPERATION_ADD, operand.row, thread_digit(builder, 1, PIECE, 1));
@@ -111,7 +112,8 @@ static Value *load_fragments(const MatrixOperand *operand, int64_t along, int64_
     Builder *builder = operand->slots.builder;
     Value *row = operand_at(operand, along, step);
     return builder_op(
-        builder, GPU(load_matrix), type_vector(builder->context, row->type->element, 2 * count),
+        builder, GPU(load_matrix),
+        type_vector(builder->context, row->type->element, 4 * count / operand->slots.element_bytes),
         OPERANDS(row),
         ATTRIBUTES(
             {"transposed", operand->transposed ? attribute_int(builder->context, 1) : NULL}));
@@ -137,7 +139,7 @@ static void multiply_by_warps(const MatrixProduct *multiplier)
           **rows = NEW_ARRAY(builder->arena, Value *, bands);
     for (int64_t i = 0; i < bands * pieces; i++)
         sums[i] = vector_join(builder, multiplier->sums + 4 * i, 4);
-    for (int64_t step = 0; step < multiplier->steps; step += MATRIX_DEPTH) {
+    for (int64_t step = 0; step < multiplier->steps; step += multiplier->depth) {
         for (int64_t band = 0; band < bands; band++)
             rows[band] =
                 multiplier->held
@@ -147,7 +149,8 @@ static void multiply_by_warps(const MatrixProduct *multiplier)
         for (int64_t piece = 0; piece < pieces; piece++) {
             if (piece % together == 0)
                 loaded = load_fragments(&b, piece * PIECE, step, 2 * together);
-            Value *columns = tiny_slice(builder, loaded, loaded, piece % together * 4, 4);
+            int lanes = (int)multiplier->depth / 4;
+            Value *columns = tiny_slice(builder, loaded, loaded, piece % together * lanes, lanes);
             for (Value **sum = &sums[piece], **row = rows; row < rows + bands; row++, sum += pieces)
                 *sum = builder_op(builder, GPU(mma), (*sum)->type, OPERANDS(*sum, *row, columns),
                                   NO_ATTRIBUTES);
@@ -170,7 +173,7 @@ static bool suits_groups(const Thread *thread, const MatrixProduct *multiplier)
 {
     const MatrixOperand *b = &multiplier->operands[1];
     int64_t sums = 4 * multiplier->bands * multiplier->pieces;
-    return target_has(thread->target, FEATURE_WARP_GROUPS) && !multiplier->held &&
+    return target_has(thread->target, FEATURE_WARP_GROUPS) &&
            multiplier->warps[0] % GROUP_WARPS == 0 && thread->count % GROUP_THREADS == 0 &&
            sums + SPARE_REGISTERS <= int_min(BLOCK_REGISTERS / thread->count, 255) &&
            (!b->transposed || group_width(multiplier->pieces) * PIECE % b->slots.panel == 0);
@@ -184,21 +187,46 @@ static const Attribute *describe_operand(const MatrixOperand *operand)
     return attribute_ints(slots->builder->context, numbers, COUNT_OF(numbers));
 }
 
+/* An op that hands on the vectors that it is given. */
+static Value **hand_on(Builder *builder, const OpDef *def, Values vectors, int attribute_count,
+                       const NamedAttribute *attributes)
+{
+    const Type **types = NEW_ARRAY(builder->arena, const Type *, vectors.count);
+    EACH (vector, vectors)
+        types[vector_at] = vector->type;
+    return builder_build(builder, (OpSpec){def, vectors.count, vectors.items, vectors.count, types,
+                                           attribute_count, attributes});
+}
+
 /* Waits for all products, and makes the sums readable. */
 static void settle_sums(Builder *builder, Value **sums, int64_t count)
 {
     int64_t lanes = 4 * group_width(count / 4);
     Values vectors = {0};
-    VEC(const Type *) types = {0};
-    for (int64_t at = 0; at < count; at += lanes) {
+    for (int64_t at = 0; at < count; at += lanes)
         VEC_PUSH(builder->arena, vectors, vector_join(builder, sums + at, lanes));
-        VEC_PUSH(builder->arena, types, VEC_LAST(vectors)->type);
-    }
-    Value **results = builder_build(
-        builder, (OpSpec){GPU(group_wait), vectors.count, vectors.items, types.count, types.items,
-                          ATTRIBUTES({"pending", attribute_int(builder->context, 0)})});
+    Value **results = hand_on(builder, GPU(group_wait), vectors,
+                              ATTRIBUTES({"pending", attribute_int(builder->context, 0)}));
     for (int i = 0; i < vectors.count; i++)
         vector_split(builder, results[i], sums + i * lanes);
+}
+
+/* Returns the fragments of a first factor that is held, band by band. They and their sums have
+ * just been worked out, and must be so before the batch begins. */
+static Value **begin_batch(const MatrixProduct *multiplier, Value **sums, int64_t count)
+{
+    Builder *builder = multiplier->builder;
+    Values given = {0};
+    bool sums_too = multiplier->held && !value_constant(sums[0], &(Scalar){0});
+    for (int64_t i = 0; sums_too && i < count; i++)
+        VEC_PUSH(builder->arena, given, sums[i]);
+    for (int64_t band = 0; multiplier->held && band < multiplier->bands; band++)
+        for (int64_t step = 0; step < multiplier->steps; step += multiplier->depth)
+            VEC_PUSH(builder->arena, given, held_fragment(multiplier, band, step));
+    Value **results = hand_on(builder, GPU(group_begin), given, NO_ATTRIBUTES);
+    for (int64_t i = 0; sums_too && i < count; i++)
+        sums[i] = *results++;
+    return results;
 }
 
 static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
@@ -208,20 +236,25 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
             count = multiplier->bands * multiplier->pieces / width;
     Value *down =
         thread_digit(builder, GROUP_THREADS, multiplier->warps[0] / GROUP_WARPS, GROUP_ROWS);
-    MatrixOperand a = operand_moved(multiplier->operands[0], down, small_constant(builder, 0));
+    MatrixOperand a = multiplier->operands[0];
+    if (!multiplier->held)
+        a = operand_moved(a, down, small_constant(builder, 0));
     const MatrixOperand *b = &multiplier->operands[1];
     Value **sums = NEW_ARRAY(builder->arena, Value *, count);
     for (int64_t i = 0; i < count; i++)
         sums[i] = vector_join(builder, multiplier->sums + 4 * width * i, 4 * width);
-    builder_op(builder, GPU(group_begin), NULL, NO_OPERANDS, NO_ATTRIBUTES);
-    for (int64_t step = 0; step < multiplier->steps; step += MATRIX_DEPTH)
+    Value **fragments = begin_batch(multiplier, sums, count);
+    for (int64_t step = 0; step < multiplier->steps; step += multiplier->depth)
         for (int64_t i = 0; i < count; i++) {
             int64_t band = i * width / multiplier->pieces, piece = i * width % multiplier->pieces;
-            Value *rows = operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
+            Value *rows = multiplier->held
+                              ? fragments[(band * multiplier->steps + step) / multiplier->depth]
+                              : operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
             Value *columns = operand_at(b, piece * PIECE, step);
             sums[i] =
                 builder_op(builder, GPU(group_mma), sums[i]->type, OPERANDS(sums[i], rows, columns),
-                           ATTRIBUTES({"a", describe_operand(&a)}, {"b", describe_operand(b)}));
+                           ATTRIBUTES({"a", multiplier->held ? NULL : describe_operand(&a)},
+                                      {"b", describe_operand(b)}));
         }
     builder_op(builder, GPU(group_commit), NULL, NO_OPERANDS, NO_ATTRIBUTES);
     for (int64_t i = 0; i < count; i++)
@@ -250,6 +283,7 @@ static void thread_product(Thread *thread, const Op *op, Value **sums)
     MatrixProduct multiplier = {builder,
                                 {warps[0]->scalar.i, warps[1]->scalar.i},
                                 .steps = op_int(op, "steps", 0),
+                                .depth = matrix_steps(op->operands[2]->type->element),
                                 .sums = sums};
     multiplier.bands = shape[0] / MATRIX_DEPTH / multiplier.warps[0];
     multiplier.pieces = shape[1] / PIECE / multiplier.warps[1];

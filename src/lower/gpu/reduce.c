@@ -2,6 +2,8 @@
  * through a buffer. Every thread that holds a result joins in the same order, so all agree. */
 #include "lower/gpu/thread.h"
 
+#include <math.h>
+
 typedef enum {
     PART_KEPT,     /* it tells results apart */
     PART_SHUFFLED, /* it is reduced, and is one bit of the lane */
@@ -67,6 +69,22 @@ int64_t reduce_partials(Arena *arena, const Op *reduce)
                : stored * parts_count(parts, PART_KEPT) * type_registers(reduce->results[0]->type);
 }
 
+static bool is_extreme(Combine combine, ScalarType element)
+{
+    return (combine == COMBINE_MIN || combine == COMBINE_MAX) &&
+           (element == TYPE_F32 || element == TYPE_F64);
+}
+
+/* What a card's own min and max make of zeros and NaNs, some order of the steps does too. */
+static Value *join(Builder *builder, Combine combine, Value *a, Value *b)
+{
+    if (!is_extreme(combine, a->type->element))
+        return tiny_binary(builder, combine_operation(combine), a, b);
+    return builder_op(
+        builder, GPU(extreme), a->type, OPERANDS(a, b),
+        ATTRIBUTES({"combine", attribute_string(builder->context, combine_name(combine))}));
+}
+
 static Value **join_registers(Thread *thread, const Op *op)
 {
     Builder *builder = thread->builder;
@@ -74,12 +92,22 @@ static Value **join_registers(Thread *thread, const Op *op)
     Value **joined = NEW_ARRAY(thread->arena, Value *, type_registers(result));
     Value *identity = tiny_constant(builder, type_scalar(builder->context, whole->element),
                                     combine_neutral(op_combine(op), whole->element));
+    /* A tile that starts from a constant, and so has no NaN, need meet that only once. */
+    const Value *tile = op->operands[0];
+    Operation operation;
+    Scalar start;
+    if (is_extreme(op_combine(op), whole->element) && tile->op &&
+        op_operation(tile->op, &operation) && operation == combine_operation(op_combine(op)) &&
+        value_constant(tile->op->operands[0], &start) && !isnan(start.f)) {
+        tile = tile->op->operands[1];
+        for (int64_t i = 0; i < type_registers(result); i++)
+            joined[i] = tiny_constant(builder, identity->type, start);
+    }
     for (Register at = {whole, 0}; at.number < type_registers(whole); at.number++) {
         Value *value = tile_select(builder, register_is_used(thread, at),
-                                   register_value(thread, op->operands[0], at), identity);
+                                   register_value(thread, tile, at), identity);
         Value **into = &joined[layout_register_in(whole->layout, at.number, result)];
-        *into =
-            *into ? tiny_binary(builder, combine_operation(op_combine(op)), *into, value) : value;
+        *into = *into ? join(builder, op_combine(op), *into, value) : value;
     }
     return joined;
 }
@@ -91,8 +119,8 @@ static Value *join_lanes(Thread *thread, Combine combine, ThreadBits part, Value
     Value *partner = tiny_binary(builder, OPERATION_XOR, gpu_thread(builder), bit);
     Value *other = gpu_shuffle(builder, value, partner);
     if (!scalar_type_is_float(value->type->element) || combine == COMBINE_SUM ||
-        combine == COMBINE_PROD)
-        return tiny_binary(builder, combine_operation(combine), value, other);
+        combine == COMBINE_PROD || is_extreme(combine, value->type->element))
+        return join(builder, combine, value, other);
     /* Of -0 and 0, min and max take the first, so both lanes must have the same one first. */
     Value *lower = tiny_binary(builder, OPERATION_LT, gpu_thread(builder), partner);
     Value *first = tile_select(builder, lower, value, other);
@@ -138,9 +166,7 @@ static void join_warps(Thread *thread, const Op *op, ThreadBitsList parts, Value
             Value *offset = form_value(thread, index_offset(affine, row, i * pitch + k), none);
             Value *partial = builder_op(builder, TINY(load), joined[i]->type,
                                         OPERANDS(pointer, offset), NO_ATTRIBUTES);
-            joined[i] =
-                k ? tiny_binary(builder, combine_operation(op_combine(op)), joined[i], partial)
-                  : partial;
+            joined[i] = k ? join(builder, op_combine(op), joined[i], partial) : partial;
         }
 }
 

@@ -85,9 +85,11 @@ static bool place_all(SharedAllocator *allocator, const Op *grid)
     swizzles_count_conflicts(&allocator->conflicts, allocator->forms, grid->regions[0]);
     allocator->placed.count = 0;
     int64_t asked = 0, limit = allocator->target->shared_bytes;
-    EACH (range, ranges)
-        if (is_placed_in(range->alloc, "shared"))
-            asked = int_max(asked, place_first_fit(allocator, range, limit));
+    for (int panels = 1; panels >= 0; panels--)
+        EACH (range, ranges)
+            if (is_placed_in(range->alloc, "shared") &&
+                (op_attribute(range->alloc, "panel") != NULL) == panels)
+                asked = int_max(asked, place_first_fit(allocator, range, limit));
     EACH (range, ranges)
         if (!map_get(&allocator->by_alloc, range->alloc) && !is_placed_in(range->alloc, "heap"))
             place_first_fit(allocator, range, int_min(asked + MODEST_BYTES, limit));
@@ -122,7 +124,7 @@ static void fold_grid(Rewriter *rewriter, const Op *grid)
     }
     rewriter_splice(rewriter, grid->regions[0]);
     loop_close(builder, &loop, NULL);
-    loop_parallel(builder, 1, &blocks, loop_yield(builder, 0, NULL));
+    loop_parallel(builder, 1, &blocks, loop_yield(builder, 0, NULL), op_int(grid, "resident", 0));
 }
 
 static Value *place_buffer(Rewriter *rewriter, const Op *alloc)

@@ -7,6 +7,12 @@ int64_t type_registers(const Type *type)
     return type->layout ? digits_count(type->layout->registers) : 1;
 }
 
+int64_t thread_registers(const Thread *thread, const Type *type)
+{
+    const Turn *turn = thread->turn;
+    return !turn ? type_registers(type) : type->shape[turn->axis] > 1 ? turn->vector : 1;
+}
+
 Value *register_value(const Thread *thread, const Value *value, Register at)
 {
     if (!type_is_tile(value->type))
@@ -42,12 +48,16 @@ static Value *apply_at(Thread *thread, const Op *op, Register at)
     return tiny_apply(thread->builder, operation, at.type->element, operands);
 }
 
-/* An op whose registers each follow from the same of its operands. */
-static void thread_compute(Thread *thread, const Op *op)
+void thread_compute(Thread *thread, const Op *op)
 {
     const Type *type = op->results[0]->type;
     Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(type));
-    for (Register at = {type, 0}; at.number < type_registers(type); at.number++) {
+    Operation operation;
+    /* These branch on a card, and the assembler moves no load up past a branch. */
+    if (!thread->turn && op_operation(op, &operation) &&
+        (operation == OPERATION_DIV || operation == OPERATION_SQRT))
+        thread_load_ahead(thread, op);
+    for (Register at = {type, 0}; at.number < thread_registers(thread, type); at.number++) {
         if (op->def == TILE(iota))
             registers[at.number] =
                 form_value(thread, register_position(thread, at, (int)op_int(op, "axis", 0)), at);
@@ -78,6 +88,7 @@ static const Type *register_type(const Thread *thread, const Type *type)
 
 static void enter_region(Thread *thread, const Region *region)
 {
+    thread_find_edges(thread, region);
     builder_enter(thread->builder);
     EACH (argument, region->arguments) {
         Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(argument->type));
@@ -119,7 +130,9 @@ static void launch_grid(Thread *thread, const Op *grid)
     thread->loaded = (Map){.arena = thread->arena};
     enter_region(thread, grid->regions[0]);
     rewriter_splice(thread->rewriter, grid->regions[0]);
-    gpu_launch(thread->builder, grid->operand_count, extents, thread->count, thread->shared_bytes);
+    gpu_launch(thread->builder, grid->operand_count, extents, thread->count, thread->shared_bytes,
+               int_min(op_int(grid, "resident", 0),
+                       MAX_RESIDENT_THREADS / int_max(thread->count, WARP_THREADS)));
     thread->grid = NULL;
 }
 
@@ -144,7 +157,7 @@ static bool thread_op(Thread *thread, const Op *op)
 
     if (!(op->def->traits & (PURE | READS)))
         thread->loaded = (Map){.arena = thread->arena};
-    if (thread_copy_op(thread, op) || thread_product_op(thread, op))
+    if (thread_edge_op(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op))
         return true;
     if (op->def->regions) {
         thread_control(thread, op);
@@ -173,6 +186,8 @@ static bool thread_op(Thread *thread, const Op *op)
 static bool launch_hook(Rewriter *rewriter, const Op *op)
 {
     Thread *thread = rewriter->pass;
+    if (op->def == LOOP(require) && !op->parent->owner)
+        thread_assume(thread, op->operands[0]);
     if (op->def == LOOP(workers))
         rewriter_map(rewriter, op->results[0], tiny_index(thread->builder, RESIDENT_BLOCKS));
     else if (thread->grid)
@@ -191,7 +206,9 @@ static Kernel *kernel_launch(const Kernel *kernel, const Target *target)
                      .arena = arena,
                      .forms = forms_create(kernel),
                      .registers = NEW_ARRAY(arena, Value **, kernel->value_count),
-                     .digits = {.arena = arena}};
+                     .digits = {.arena = arena},
+                     .multiples = {.arena = arena},
+                     .slices = {.arena = arena}};
     thread.affine = forms_affine(thread.forms);
     thread.rewriter = rewriter_create(kernel, launch_hook, &thread);
     thread.builder = thread.rewriter->builder;

@@ -10,7 +10,8 @@
 
 typedef struct {
     Simplifier simplifier;
-    bool general; /* inside a general version */
+    bool general;       /* inside a general version */
+    bool unrolls_edges; /* their constant loops; a GPU's threads loop over their vectors instead */
 } Separator;
 
 /* A loop, and how it is to be cut. */
@@ -42,7 +43,11 @@ static Value **emit_version(const LoopCut *cut, bool interior, Value *start, Val
     Rewriter *rewriter = cut->separator->simplifier.rewriter;
     Values arguments = cut->loop->regions[0]->arguments;
     OpenLoop loop = loop_open(cut->builder, NULL, start, end, cut->loop->result_count, initial);
-    loop.unroll = interior && !cut->separator->general ? op_int(cut->loop, "unroll", 0) : 0;
+    bool is_fixed = value_constant(start, &(Scalar){0}) && value_constant(end, &(Scalar){0});
+    loop.unroll =
+        (interior && !cut->separator->general) || (is_fixed && cut->separator->unrolls_edges)
+            ? op_int(cut->loop, "unroll", 0)
+            : 0;
     EACH (argument, arguments)
         rewriter_map(rewriter, argument, argument_at ? loop.carried[argument_at - 1] : loop.index);
     return loop_close(cut->builder, &loop, splice_version(cut, interior));
@@ -182,7 +187,7 @@ static void cut_parallel(LoopCut *cut, Indexes conditions)
     }
     loop_if(builder, cut->allowed, versions[0], versions[1]);
     loop_parallel(builder, loop->operand_count, rewriter_operands(rewriter, loop),
-                  loop_yield(builder, 0, NULL));
+                  loop_yield(builder, 0, NULL), op_int(loop, "resident", 0));
 }
 
 static bool separate_loop(Separator *separator, const Op *loop)
@@ -219,8 +224,7 @@ static bool separate_hook(Rewriter *rewriter, const Op *op)
 
 Kernel *pass_separate(const Kernel *kernel, const Target *target)
 {
-    (void)target;
-    Separator separator = {0};
+    Separator separator = {.unrolls_edges = target->gpu};
     simplifier_start(&separator.simplifier, kernel, separate_hook, &separator);
     return rewriter_run(separator.simplifier.rewriter);
 }

@@ -36,7 +36,10 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
                                  ? NULL
                                  : attribute_int(context, SLACK);
     const Attribute *swizzle =
-        storage->swizzled ? attribute_int(context, panel_for(2 * shape[rank - 1])) : NULL;
+        storage->swizzled
+            ? attribute_int(context,
+                            panel_for(scalar_type_bytes(storage->array->type) * shape[rank - 1]))
+            : NULL;
     const Attribute *overwritten =
         storage->overwritten && !pointer && !place ? attribute_int(context, 1) : NULL;
     builder->span = storage->array->span;

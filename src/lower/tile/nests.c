@@ -165,7 +165,9 @@ static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
     Grid grid = find_grid(emitter, outermost);
     Value **extents = NEW_ARRAY(emitter->arena, Value *, grid.count);
     const Index *live = index_constant(affine, 1);
+    int64_t resident = 0;
     EACH (nest, grid) {
+        resident = int_max(resident, nest->node->loop.resident);
         bool ragged = uses_grid(nest->count, &grid);
         extents[nest_at] = emit_index(emitter, ragged ? nest->most_count : nest->count);
         if (ragged)
@@ -182,7 +184,7 @@ static void emit_parallel(TileEmitter *emitter, const Nest *outermost)
     emit_block(emitter, &VEC_LAST(grid)->body, (Carry){0});
     guard_close(emitter, guard, 0, NULL, NULL);
     builder->span = outermost->node->span;
-    loop_parallel(builder, grid.count, extents, loop_yield(builder, 0, NULL));
+    loop_parallel(builder, grid.count, extents, loop_yield(builder, 0, NULL), resident);
 }
 
 static Carry emit_loop(TileEmitter *emitter, const Nest *nest, Carry carry)

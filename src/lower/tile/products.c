@@ -83,11 +83,13 @@ static Operand stage_factor(Builder *builder, const Factor *factor, Value *value
         sizes[i] = tiny_index(builder, shape[i]);
         VEC_PUSH(builder->arena, operand.corner, zero);
     }
-    operand.source =
-        builder_op(builder, TILE(alloc),
-                   type_get(context, &tile_buffer_type, value->type->element, 3, shape), 3, sizes,
-                   ATTRIBUTES({"place", attribute_string(context, "shared")},
-                              {"panel", attribute_int(context, panel_for(2 * shape[2]))}));
+    operand.source = builder_op(
+        builder, TILE(alloc), type_get(context, &tile_buffer_type, value->type->element, 3, shape),
+        3, sizes,
+        ATTRIBUTES({"place", attribute_string(context, "shared")},
+                   {"panel",
+                    attribute_int(context,
+                                  panel_for(scalar_type_bytes(value->type->element) * shape[2]))}));
     operand.source->name = "factor";
     builder_op(builder, TILE(store), NULL,
                OPERANDS(value, operand.source, tiny_bool(builder, true), zero, zero, zero),

@@ -44,13 +44,15 @@ static bool suits_signals(const TileEmitter *emitter, const Storage *storage)
     bool suits = storage->source && rank <= MAX_BOX_RANK &&
                  target_has(emitter->target, FEATURE_WARP_GROUPS) &&
                  storage->extents[rank - 1]->constant * bytes % 16 == 0;
+    int axes[MAX_RANK];
+    int64_t extents[MAX_RANK];
     for (int i = 0; suits && i < rank; i++) {
-        int64_t extent = storage->extents[i]->constant;
-        suits = storage->digits.items[i].dimension == i &&
-                (extent <= MAX_BOX_EXTENT || (i == rank - 1 && storage->swizzled));
-        bytes *= extent;
+        axes[i] = storage->digits.items[i].dimension;
+        extents[i] = storage->extents[i]->constant;
+        suits = extents[i] <= MAX_BOX_EXTENT || (i == rank - 1 && storage->swizzled);
+        bytes *= extents[i];
     }
-    return suits && bytes % SIGNALLED_ALIGNMENT == 0;
+    return suits && box_keeps_order(rank, axes, extents) && bytes % SIGNALLED_ALIGNMENT == 0;
 }
 
 /* The copy is not cut short at its box, but only where the whole array is no longer needed. */

@@ -126,6 +126,7 @@ static bool join_marks(Script *script, Handle first, Handle second)
     }
     if (gone->parallel.source)
         kept->parallel = gone->parallel;
+    kept->resident = int_max(kept->resident, gone->resident);
     if (gone->split.source)
         kept->split = gone->split;
     kept->merged = script->line;

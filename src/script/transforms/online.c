@@ -40,7 +40,8 @@ static bool find_match(Script *script, const TransformCall *call, OnlineMatch *m
     Arrays listed = {0};
     EACH (subject, call->arrays)
         VEC_PUSH(script->arena, listed, subject.placement->group->arrays.items[0]);
-    *match = online_match(script->bounds, tree_definitions(script->arena, script->tree), listed);
+    *match = online_match(script->bounds, tree_definitions(script->arena, script->tree), listed,
+                          script->target->gpu);
     if (!match->obstacle)
         return true;
     Subject culprit = find_subject(call, match->culprit), leader = call->arrays.items[0];

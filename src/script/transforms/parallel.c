@@ -4,7 +4,13 @@
 
 static bool apply_parallel(Script *script, TransformCall *call)
 {
+    if (call->number > MAX_RESIDENT_BLOCKS) {
+        script_refuse(script, call->number_span, "a multiprocessor holds at most %d blocks",
+                      MAX_RESIDENT_BLOCKS);
+        return false;
+    }
     EACH (loop, call->loops) {
+        loop.node->loop.resident = int_max(loop.node->loop.resident, call->number);
         loop.node->loop.parallel = script->line;
         if (!script_check_marks(script, loop))
             return false;
@@ -17,10 +23,13 @@ static bool apply_parallel(Script *script, TransformCall *call)
 }
 
 const Transform transform_parallel = {
-    .help = {"parallel", "parallel %a, %b", "Runs loops' iterations on threads",
-             "The loop must be over an array dimension or a pure variable, or have been through\n"
-             "`split_reduction`. It cannot also be unrolled, or have an array slide along it.\n"
-             "Parallel loops that are directly nested share one pool of tasks."},
-    .operands = {{NULL, OPERAND_LOOPS, 0}},
+    .help =
+        {"parallel", "parallel %a, %b", "Runs loops' iterations on threads",
+         "The loop must be over an array dimension or a pure variable, or have been through\n"
+         "`split_reduction`. It cannot also be unrolled, or have an array slide along it.\n"
+         "Parallel loops that are directly nested share one pool of tasks. On a GPU each task\n"
+         "is a block, and `resident 2` leaves a thread only so many registers that two blocks fit\n"
+         "on a multiprocessor."},
+    .operands = {{NULL, OPERAND_LOOPS, 0}, {"resident", OPERAND_NUMBER, OPTIONAL | GPU_ONLY}},
     .apply = apply_parallel,
 };

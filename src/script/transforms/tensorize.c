@@ -16,7 +16,8 @@ static const char *obstacle(const Script *script, const Plan *plan, const Node *
     if (script->target->gpu) /* the plan judges the rest */
         return suits_matrix_units(definition->values[0])
                    ? NULL
-                   : "a GPU's matrix units sum only f32(f16) * f32(f16) or f32(bf16) * f32(bf16)";
+                   : "a GPU's matrix units sum only f32(f16) * f32(f16), f32(bf16) * f32(bf16), or "
+                     "bytes that are each widened to i32";
     if (!expr_is_true(definition->filter))
         return "its steps are filtered";
     DotProduct dot = dot_product(script->target, definition->values[0]);

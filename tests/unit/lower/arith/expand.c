@@ -67,7 +67,8 @@ static Scalar sample(ScalarType type, int operand, int row)
 
 static void add_use(Arena *arena, Uses *uses, Use use)
 {
-    if (operation_accepts(use.operation, use.result, use.types))
+    if (operation_accepts(use.operation, use.result, use.types) &&
+        use.operation != OPERATION_NEAR_EXP2)
         VEC_PUSH(arena, *uses, use);
 }
 

@@ -1,0 +1,156 @@
+/* A product's block keeps a tile of the sums in registers, while the operands come through shared
+ * memory. The tile is the largest that still gives most processors a block. */
+#include "auto/gpu/gpu.h"
+#include "schedule/dot.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    LEAST_STEPS = 32,
+    PLAIN_SIDE = 128,
+    PLAIN_VECTOR = 4,
+    UNIT_ROWS = 16, /* of the matrix units */
+    PANEL_BYTES = 128,
+    LONG_SUM_BYTES =
+        4096, /* of one row; a shorter sum leaves its block's first and last steps a large share */
+    SHARED_SLACK = 4096
+};
+
+static bool has_operands(const Summary *summary, int rows, int lanes)
+{
+    const ArrayAccess *across = product_operand(summary, lanes, rows);
+    return across && product_operand(summary, rows, lanes) &&
+           (across->strides[lanes] <= 2 || dimension_of_axis(across, lanes) >= 0);
+}
+
+static bool uses_matrix_units(const Dag *dag, const Summary *summary)
+{
+    const Definition *definition = summary->leaf->leaf.definition;
+    return !(dag->exact && summary->rounds) && definition->combine == COMBINE_SUM &&
+           expr_is_true(definition->filter) && suits_matrix_units(definition->values[0]);
+}
+
+/* The lanes' axis is adjacent in the result. A few rows are better taken as channels. */
+static bool find_axes(const Summary *summary, double least_rows, int *rows, int *lanes)
+{
+    for (*lanes = summary->pure_count - 1; *lanes >= 0; --*lanes) {
+        if (summary->axes.items[*lanes].extent < LONG_EXTENT || summary->store.strides[*lanes] != 1)
+            continue;
+        for (*rows = summary->pure_count - 1; *rows >= 0; --*rows)
+            if (summary->axes.items[*rows].extent >= least_rows &&
+                has_operands(summary, *rows, *lanes))
+                return true;
+    }
+    return false;
+}
+
+static int64_t operand_bytes(const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    return scalar_type_bytes(product_operand(summary, tiling->lanes, tiling->rows)->array->type);
+}
+
+static int64_t side_of(const Summary *summary, int axis, int64_t least, int64_t most)
+{
+    return int_max(int_min(int_round_to_power((int64_t)summary->axes.items[axis].extent), most),
+                   least);
+}
+
+static void shrink_tile(Summary *summary, int64_t least)
+{
+    int64_t *rows = &summary->tiling.sizes[summary->tiling.rows],
+            *columns = &summary->tiling.sizes[summary->tiling.lanes];
+    while (tiling_blocks(summary) < 0.75 * PROCESSORS && int_max(*rows, *columns) > least)
+        *(*columns > *rows ? columns : rows) /= 2;
+}
+
+static void choose_depth(const Dag *dag, Summary *summary, int64_t most)
+{
+    Tiling *tiling = &summary->tiling;
+    int64_t slot = (tiling->sizes[tiling->rows] + tiling->sizes[tiling->lanes]) *
+                   tiling->sizes[summary->axes.count - 1] * operand_bytes(summary);
+    int64_t room = dag->target->shared_bytes - SHARED_SLACK;
+    tiling->resident = tiling->resident && room / 2 / slot >= 3 ? 2 : 0;
+    tiling->depth = int_max(int_min(room / int_max(tiling->resident, 1) / slot, most), 2);
+}
+
+static void choose_matrix_tile(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int step = summary->axes.count - 1;
+    int64_t bytes = operand_bytes(summary), steps = PANEL_BYTES / bytes;
+    bool is_long = summary->axes.items[step].extent * (double)bytes >= LONG_SUM_BYTES;
+    bool is_wide = is_long && target_has(dag->target, FEATURE_WARP_GROUPS);
+    tiling->uses_matrix_units = true;
+    tiling->sizes[tiling->rows] = side_of(summary, tiling->rows, UNIT_ROWS, PLAIN_SIDE);
+    tiling->sizes[tiling->lanes] =
+        side_of(summary, tiling->lanes, UNIT_ROWS, PLAIN_SIDE << is_wide);
+    shrink_tile(summary, PLAIN_SIDE / 2);
+    int64_t sums = tiling->sizes[tiling->rows] * tiling->sizes[tiling->lanes];
+    /* A small tile is done with a slot sooner than the next can come. */
+    tiling->sizes[step] = side_of(summary, step, steps / 4, steps << (is_long && sums <= 64L * 64));
+    tiling->resident =
+        sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
+    choose_depth(dag, summary, tiling->resident ? 3 : 4);
+}
+
+static void choose_plain_tile(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int step = summary->axes.count - 1;
+    int64_t side = summary->total_bytes > 4 || summary->operations > 2 * SHORT_EXTENT
+                       ? PLAIN_SIDE / 2
+                       : PLAIN_SIDE;
+    tiling->sizes[tiling->rows] = side_of(summary, tiling->rows, 1, side);
+    tiling->sizes[tiling->lanes] = side_of(summary, tiling->lanes, LONG_EXTENT, side);
+    shrink_tile(summary, PLAIN_SIDE / 4);
+    tiling->vector = int_min(tiling->sizes[tiling->lanes] / LONG_EXTENT, PLAIN_VECTOR);
+    tiling->threads[tiling->lanes] = LONG_EXTENT;
+    tiling->threads[tiling->rows] = int_min(tiling->sizes[tiling->rows] / 2, LONG_EXTENT);
+    tiling->sizes[step] =
+        side_of(summary, step, 1, summary->operations > 2 ? LONG_EXTENT : LEAST_STEPS);
+    tiling->resident = true;
+    choose_depth(dag, summary, 3);
+}
+
+bool choose_product(const Dag *dag, Summary *summary)
+{
+    int rows, lanes;
+    if (!is_long_reduction(summary) || summary->ragged ||
+        summary_volume(summary, summary_steps(summary)) < LEAST_STEPS ||
+        !find_axes(summary, SHORT_EXTENT + 1, &rows, &lanes))
+        return false;
+    Tiling *tiling = &summary->tiling;
+    for (int axis = 0; axis < summary->axes.count; axis++)
+        tiling->sizes[axis] = tiling->threads[axis] = 1;
+    tiling->pattern = PATTERN_PRODUCT;
+    tiling->rows = rows;
+    tiling->lanes = lanes;
+    (uses_matrix_units(dag, summary) ? choose_matrix_tile : choose_plain_tile)(dag, summary);
+    choose_parts(dag, summary, PROCESSORS / 2.0, PROCESSORS);
+    return true;
+}
+
+void write_product(Section *section, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    const ArrayAccess *left = product_operand(summary, tiling->rows, tiling->lanes);
+    const ArrayAccess *right = product_operand(summary, tiling->lanes, tiling->rows);
+    const char *steps =
+        write_steps(section, summary,
+                    knob(section, KNOB_BLOCK, "steps", tiling->sizes[summary->axes.count - 1]));
+    /* A copy serves all of a definition's reads of its array. */
+    bool stages = left->array != right->array;
+    if (stages) {
+        write_staging(section, summary, left, steps);
+        write_staging(section, summary, right, steps);
+    }
+    if (tiling->uses_matrix_units)
+        SAY(section, "alternatives { tensorize %s } or { vectorize %s }", summary->name,
+            summary->name);
+    else
+        SAY(section, "vectorize %s%s", summary->name, threads_text(section->arena, summary));
+    if (stages)
+        SAY(section, "pipeline %s depth %" PRId64, steps, tiling->depth);
+}
