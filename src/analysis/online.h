@@ -26,6 +26,7 @@ const Expr *online_near_power(ExprPool *pool, const Expr *call);
 typedef struct {
     Arrays listed; /* as `online` takes them */
     Arrays between;
+    Arrays copies; /* those between that only read another, once the late factors are gone */
     Arrays shared; /* those between that something else reads, so they must be inlined or cloned */
 } OnlinePattern;
 

@@ -42,9 +42,12 @@ static OnlinePattern find_followers(const Bounds *bounds, Definitions program, i
         }
         map_put(taken, array, definition);
         pattern.shared = match.shared;
-        pattern.between = (Arrays){0};
-        EACH (between, match.between)
+        pattern.between = pattern.copies = (Arrays){0};
+        EACH (between, match.between) {
             VEC_PUSH(arena, pattern.between, defined_array(between));
+            if (between->values[0]->kind == EXPR_READ && !defined_array(between)->origin)
+                VEC_PUSH(arena, pattern.copies, defined_array(between));
+        }
     }
     return pattern;
 }

@@ -18,7 +18,8 @@ typedef struct {
     Map vetoes;
     Writer writer;            /* what has been accepted, */
     const Schedule *schedule; /* and what it gives */
-    bool spent;               /* a script has passed the limit on work */
+    Hints given;
+    bool spent; /* a script has passed the limit on work */
 } Chooser;
 
 typedef bool Part(Writer *writer, const Dag *dag);
@@ -77,7 +78,9 @@ static Writer writer_after(const Chooser *chooser)
 static bool add_part(Chooser *chooser, Part *part)
 {
     Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact);
+    dag->given = chooser->given;
     (dag->target->gpu ? choose_gpu_tilings : choose_tilings)(dag);
+    choose_online(dag);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         Writer writer = writer_after(chooser);
         if (!part(&writer, dag) || !writer.lines.count ||
@@ -122,6 +125,7 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
     Chooser chooser = {
         arena,           bounds, target, exact, estimator_create(arena, bounds->algorithm, hints),
         {.arena = arena}};
+    chooser.given = hints;
     chooser.writer = writer_create(arena, bounds->algorithm, &chooser.vetoes);
     write_heading(&chooser);
     chooser.schedule = try_script(&chooser, &chooser.writer, &(uint32_t){0});

@@ -32,7 +32,7 @@ struct Cluster {
 typedef VEC(Cluster *) Clusters;
 
 /* What the transforms refused on an earlier try. */
-typedef enum { VETO_SLIDE, VETO_STEPS, VETO_CLUSTER, VETO_SIBLINGS, VETO_NESTED } Veto;
+typedef enum { VETO_SLIDE, VETO_STEPS, VETO_CLUSTER, VETO_SIBLINGS, VETO_NESTED, VETO_ONLINE } Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
 typedef struct {
@@ -121,6 +121,14 @@ const ArrayAccess *product_operand(const Summary *summary, int along, int across
 /* Names each dimension of what is read after the axis that runs along it, and lists the names. */
 const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayAccess *operand,
                             const char **names);
+/* Marks the arrays that gain by a loop of `online`, once they have tilings. (online.c) */
+void choose_online(const Dag *dag);
+/* As much of the region as such a loop holds at a time. */
+RealBox block_region(const Func *func, RealBox region);
+/* If the func leads such a loop and has few elements, makes all that is in the loop a cluster,
+ * whose tasks are parts of the steps. */
+void cluster_in_parts(const Dag *dag, Func *leader, const Map *vetoes);
+bool cluster_is_online(const Cluster *cluster);
 /* Divides the computed arrays into clusters, in the order of running. (clusters.c) */
 Clusters choose_clusters(const Dag *dag, const Map *vetoes);
 /* The same two steps for a GPU, where each cluster is a launch. (gpu/) */

@@ -361,7 +361,9 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
                      NEW_ARRAY(dag->arena, Demand, dag->funcs.count)};
     EACH (func, dag->funcs) {
         func->cluster = NULL;
-        func->hosts = false;
+        func->hosts = func->slides = false;
+        func->host = NULL;
+        func->depth = DEPTH_TASK;
         if (!func->summaries.count)
             continue;
         Sizing sizing = sizing_begin(func, 0);
@@ -370,6 +372,8 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
         if (!func->is_fixed && func_bytes(func) >= dag->target->l2_bytes)
             fusion.alone[func_at] *= SCRATCH_LOSS + func_bytes(func) / HUGE_SCRATCH;
     }
+    EACH (func, dag->funcs)
+        cluster_in_parts(dag, func, vetoes);
     for (int at = dag->funcs.count - 1; at >= 0; at--)
         if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)
             form_cluster(&fusion, dag->funcs.items[at]);

@@ -60,6 +60,8 @@ static void write_hosting(Section *section, const Func *host)
 static double axis_extent(const Func *func, Axis axis)
 {
     int dimension = axis.sweeps ? func->swept : axis.dimension;
+    if (dimension < 0 && func->is_online)
+        return fmin(axis.extent, (double)func->leader->block);
     return dimension < 0 ? axis.extent : real_interval_length(func->region.intervals[dimension]);
 }
 
@@ -195,9 +197,23 @@ static void write_tiles(Section *section)
         SAY(section, "vectorize %s %s", text_string(&names), pending);
 }
 
+static void write_definitions(Section *section)
+{
+    write_online(section);
+    write_layouts(section);
+    EACH (func, section->all)
+        EACH (summary, func->summaries)
+            write_blocks(section, func, summary);
+    write_tiles(section);
+}
+
 void write_cpu_cluster(Section *section)
 {
     const Cluster *cluster = section->cluster;
+    if (cluster_is_online(cluster)) {
+        write_definitions(section);
+        return;
+    }
     Tasks tasks = write_tasks(section);
     const char *task = tasks.inner, *row = NULL;
     if (cluster->rows)
@@ -217,11 +233,7 @@ void write_cpu_cluster(Section *section)
     const char *sliding = names_at(section, DEPTH_ROW, NULL, true);
     if (sliding)
         say_or_veto(section, VETO_SLIDE, cluster->root, "slide %s along %s", sliding, row);
-    write_layouts(section);
-    EACH (func, section->all)
-        EACH (summary, func->summaries)
-            write_blocks(section, func, summary);
-    write_tiles(section);
+    write_definitions(section);
     write_traffic(section, row ? row : task);
     if (tasks.all && cluster->is_parallel)
         SAY(section, "parallel %s", tasks.all);

@@ -132,6 +132,15 @@ struct Func {
     int64_t panel_width, panel_steps;
     int panel_dimension;
 
+    /* If it is to be in a loop of `online`, else NULL; and the dimension that the loop cuts, or -1
+     * if it is one of the reductions. */
+    Func *leader;
+    int block_dimension;
+    int64_t block;       /* of a leader: the steps in one iteration */
+    bool hinders_online; /* unless it is inlined */
+    bool is_only_copied; /* in that loop, where its factors are applied later */
+    bool is_online;      /* of a reduction: the script has that loop */
+
     int row_dimension; /* that its tasks would be strips across, or -1 */
     Cluster *cluster;
     Depth depth;
@@ -145,6 +154,7 @@ typedef struct {
     const Bounds *bounds;
     const Target *target;
     bool exact;
+    Hints given;             /* the sizes and params that are not guessed */
     Funcs funcs;             /* each after those that it reads */
     OnlinePatterns patterns; /* none if it is exact */
 } Dag;

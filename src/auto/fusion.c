@@ -109,7 +109,7 @@ static void demand_read(Demand *demand, Depth depth, const ArrayAccess *read,
 static bool may_host(const Fusion *fusion, const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
-    return func->summaries.count == 1 && summary != fusion->cluster.split &&
+    return func->summaries.count == 1 && summary != fusion->cluster.split && !func->leader &&
            summary_steps(summary) && !summary->ragged &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             summary->tiling.pattern == PATTERN_STENCIL) &&
@@ -219,7 +219,8 @@ static Offer make_offer(const Fusion *fusion, const Func *func, const Demand *de
     Offer offer = {.depth = depth, .slides = depth == DEPTH_ROW && may_slide(fusion, func, demand)};
     Depth computed = offer.slides ? DEPTH_TASK : depth;
     double times = iterations_at(fusion, demand, computed);
-    offer.bytes = region_volume(func, &demand->regions[depth]) * func->bytes;
+    RealBox held = block_region(func, demand->regions[depth]);
+    offer.bytes = region_volume(func, &held) * func->bytes;
     offer.cycles = times * region_cycles(func, &demand->regions[computed], depth);
     /* A recurrence in a ring cannot keep its last steps in registers as well. */
     if (offer.slides && must_slide(func, demand) && !VEC_LAST(func->summaries)->scan &&
@@ -284,7 +285,7 @@ static Demand demand_widened(const Func *func, Demand demand)
 static bool try_joining(Fusion *fusion, Func *func)
 {
     Demand *demand = &fusion->demands[func->index];
-    if (func->is_fixed || demand->readers < func->readers.count)
+    if (func->is_fixed || func->cluster || demand->readers < func->readers.count)
         return false;
     Offer best = {fusion->alone[func->index] + outside_cycles(fusion, func) +
                   4 * LOOP_CYCLES * fusion->iterations[DEPTH_ROW]};

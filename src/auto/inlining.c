@@ -120,8 +120,10 @@ bool write_inlining(Writer *writer, const Dag *dag)
     Usage *usages = NEW_ARRAY(dag->arena, Usage, count);
     bool *chosen = NEW_ARRAY(dag->arena, bool, count);
     for (int at = count - 1; at >= 0; at--) {
-        chosen[at] = is_worth_inlining(dag, dag->funcs.items[at], usages[at]);
-        pass_on_usage(usages, dag->funcs.items[at], chosen[at]);
+        const Func *func = dag->funcs.items[at];
+        chosen[at] =
+            (func->hinders_online && !func->is_fixed) || is_worth_inlining(dag, func, usages[at]);
+        pass_on_usage(usages, func, chosen[at]);
     }
 
     Funcs inlined = {0};

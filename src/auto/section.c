@@ -244,6 +244,10 @@ static void describe(const Section *section)
         if (func->period)
             text_format(&text, " Entries of %s that are looked up together lie side by side.",
                         func->array->name);
+        if (func->is_online && func->leader == func)
+            text_format(&text,
+                        " %s and the sums that subtract it take one pass, which reorders them.",
+                        func->array->name);
         if (func->hosts)
             text_format(&text, " As %s takes its steps, it computes their parts of %s.",
                         func->array->name, names_at(section, DEPTH_STEP, func, false));

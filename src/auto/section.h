@@ -65,5 +65,8 @@ const char *write_steps(Section *section, const Summary *summary, const char *tu
 /* Streams the outputs, and prefetches the sources at the loop, if there is one. (traffic.c) */
 void write_traffic(Section *section, const char *loop);
 
+/* Once the funcs are fused: the loops of `online`, and what goes into them. (online.c) */
+void write_online(Section *section);
+
 void write_cpu_cluster(Section *section); /* cpu.c */
 void write_gpu_cluster(Section *section); /* gpu/script.c */

@@ -36,8 +36,10 @@ static void add_read(void *context, const Expr *read, Domain domain)
     if (!narrows && !level_fetches(level, array))
         return;
     Need *need = level_need(level, array);
-    /* A block on a causal diagonal keeps all its rows, so that its arrays' tiles line up. */
-    if (narrows && level->node->loop.online.source && domain.conditions.count &&
+    /* On a GPU a block on a causal diagonal keeps all its rows, so that its arrays' tiles line up.
+     */
+    if (narrows && level->planner->target->gpu && level->node->loop.online.source &&
+        domain.conditions.count &&
         ((const Reach *)map_get(&level->planner->reaches, array->group))->bounded) {
         domain.conditions = (Indexes){0};
         need->loose = true;

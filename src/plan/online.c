@@ -85,7 +85,7 @@ static const Expr *mask_unchecked(Planner *planner, Domain domain, const Expr *e
 static void check_follower_parts(Planner *planner, const Piece *piece, const Expr *expr)
 {
     const Node *loop = leaf_online_loop(piece->leaf);
-    while (loop_cut(loop->parent, piece->leaf))
+    while (loop->parent->loop.online.source && loop_cut(loop->parent, piece->leaf))
         loop = loop->parent;
     const char *name = definition_label(planner->arena, piece->definition);
     Exprs parts = {0};

@@ -284,8 +284,23 @@ static bool carries_tile(const Op *loop)
     return false;
 }
 
+/* Whether, with some side of each `min` and `max`, it is a negative constant. It then holds only
+ * where something else cuts the loop short. */
+static bool has_failing_side(Affine *affine, const Index *condition, int depth)
+{
+    for (int i = 0; i < condition->count && depth > 0; i++) {
+        Term term = condition->terms[i];
+        if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
+            continue;
+        const Index *a = index_replace_term(affine, condition, i, term.atom->a);
+        const Index *b = index_replace_term(affine, condition, i, term.atom->b);
+        return has_failing_side(affine, a, depth - 1) || has_failing_side(affine, b, depth - 1);
+    }
+    return index_is_constant(condition) && condition->constant < 0;
+}
+
 /* A condition under which another holds at every step of the loop. NULL if it has no margin, as
- * when it asks that the last step be full. */
+ * when it asks that the last step be full, or that the steps stop short of a diagonal. */
 static const Index *throughout(InteriorFinder *finder, const Op *loop, const Index *condition)
 {
     const Index *counter = forms_index(finder->forms, loop->regions[0]->arguments.items[0]);
@@ -293,8 +308,12 @@ static const Index *throughout(InteriorFinder *finder, const Op *loop, const Ind
                   index_offset(finder->affine, forms_index(finder->forms, loop->operands[1]), -1)};
     const Index *always =
         index_hull_over(finder->affine, finder->facts, condition, counter, steps).least;
-    return !always || always == condition || margin(finder, always, MOST_SPLITS) > 0 ? always
-                                                                                     : NULL;
+    if (!always || always == condition)
+        return always;
+    return margin(finder, always, MOST_SPLITS) > 0 &&
+                   !has_failing_side(finder->affine, always, 2 * MOST_SPLITS)
+               ? always
+               : NULL;
 }
 
 /* An accumulator's loop belongs to the tile around it, if its conditions can hold for all its

@@ -19,7 +19,8 @@ static Node **find_nest(Script *script, const TransformCall *call)
     for (int i = 1; i < call->loops.count; i++) {
         Node *outer = nest[i - 1], *inner = outer->body.items[0];
         if (outer->body.count == 1 && is_listed(call, inner) &&
-            outer->loop.cuts.count == inner->loop.cuts.count) {
+            outer->loop.cuts.count == inner->loop.cuts.count &&
+            !outer->loop.online.source == !inner->loop.online.source) {
             nest[i] = inner;
             continue;
         }

@@ -12,17 +12,17 @@ static Subject find_subject(const TransformCall *call, const Array *array)
 
 static bool check_listed(Script *script, Subject subject, Subject leader)
 {
-    const Node *leaf = subject.leaves.items[0], *home = subject.placement->home;
-    if (home != leader.placement->home) {
+    const Node *leaf = subject.leaves.items[0], *home = leader.placement->home;
+    if (subject.placement->home != home && !loop_cut(home, leaf)) {
         Diagnostic *error =
             script_refuse(script, subject.span, "%s and %s are not computed in the same loop",
                           leader.name, subject.name);
         note_earlier(script, error, leader.placement->fused, "one was fused here");
         note_earlier(script, error, subject.placement->fused, "one was fused here");
-        diagnostic_help(error, "fuse them into one loop first");
+        diagnostic_help(error, "fuse them into one loop first, which may be one of a sum's own");
         return false;
     }
-    for (const Node *loop = leaf->parent; loop != home; loop = loop->parent) {
+    for (const Node *loop = leaf->parent; loop != subject.placement->home; loop = loop->parent) {
         const Variable *variable = loop_cut(loop, leaf)->variable;
         if (variable->kind != VARIABLE_STEP)
             continue;
@@ -32,7 +32,8 @@ static bool check_listed(Script *script, Subject subject, Subject leader)
         diagnostic_help(error, "put this line first");
         return false;
     }
-    return script_check_unmerged(script, subject, home, "taken online");
+    return subject.leaves.count > 1 || /* which is refused for its updates */
+           script_check_unmerged(script, subject, home, "taken online");
 }
 
 static bool find_match(Script *script, const TransformCall *call, OnlineMatch *match)
