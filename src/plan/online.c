@@ -324,6 +324,8 @@ static const Expr *follower_result(const Planner *planner, const Piece *piece, c
     sum = apply_late(planner, sum, OPERATION_MUL, follower->factor);
     sum = apply_late(planner, sum, OPERATION_DIV, follower->divisor);
     const Expr *zero = float_constant(planner, sum->type, 0);
+    if (follower->factor->kind != EXPR_CONSTANT || follower->divisor->kind != EXPR_CONSTANT)
+        sum = expr_binary(pool, OPERATION_ADD, sum, zero); /* no sum is -0 */
     return expr_select(pool, has_step(planner, piece), sum, zero);
 }
 

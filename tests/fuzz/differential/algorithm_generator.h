@@ -67,3 +67,7 @@ const char *invent_reduction(AlgorithmGenerator *generator, ScalarType type, int
 /* Fills in a pattern's holes: see expressions.c. */
 const char *invent_from(AlgorithmGenerator *generator, const char *pattern, ScalarType type,
                         int depth);
+/* A matrix that something else defines, read by these subscripts in either order. (algorithms.c) */
+const char *matrix_element(AlgorithmGenerator *generator, const char *outer, const char *step);
+/* A maximum, sums of exponentials that subtract it, and an output. (softmax.c) */
+void write_softmax(AlgorithmGenerator *generator);

@@ -330,9 +330,7 @@ static void write_family(AlgorithmGenerator *generator)
     VEC_PUSH(generator->arena, generator->arrays, member);
 }
 
-/* A matrix that something else defines, read by these subscripts in either order. */
-static const char *matrix_element(AlgorithmGenerator *generator, const char *outer,
-                                  const char *step)
+const char *matrix_element(AlgorithmGenerator *generator, const char *outer, const char *step)
 {
     ReadableArray *matrix = &generator->arrays.items[0];
     for (int i = 0; i < generator->arrays.count; i++)
@@ -399,8 +397,10 @@ static void write_product(AlgorithmGenerator *generator, bool gpu)
         kind ? arena_format(generator->arena, "%s(%s(%s(%s))) * %s(%s(%s(%s)))", type,
                             kinds[kind].factor, whole, a, type, kinds[kind].factor, whole, b)
              : integer_term(generator, type, a, b);
-    text_format(&generator->text, "%s[y, x] = sum(%s for k in 0..%s)\n", product.name, term,
-                chance(generator->random, 50) ? "H" : "W");
+    static const char *const masks[] = {" where k <= y", " where k > x and k % 4 != 1"};
+    const char *mask = gpu && chance(generator->random, 25) ? CHOOSE(generator->random, masks) : "";
+    text_format(&generator->text, "%s[y, x] = sum(%s for k in 0..%s%s)\n", product.name, term,
+                chance(generator->random, 50) ? "H" : "W", mask);
 }
 
 static void write_stage(AlgorithmGenerator *generator, bool is_output)
@@ -442,9 +442,9 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
                                        TYPE_I8,  TYPE_U64, TYPE_F16, TYPE_BF16};
     static const char *const requirements[] = {"W % 4 == 0",      "W >= 8", "H >= 1 and W >= 1",
                                                "0 <= shift <= 2", "H <= W", "W <= 32"};
-    bool multiplies = chance(random, gpu ? 35 : 9);
+    bool softens = chance(random, 8), multiplies = softens || chance(random, gpu ? 35 : 9);
     AlgorithmGenerator generator = {arena, random, {.arena = arena}};
-    generator.any_order = chance(random, !multiplies ? 35 : gpu ? 90 : 55);
+    generator.any_order = softens || chance(random, !multiplies ? 35 : gpu ? 90 : 55);
     for (int i = 0; i < COUNT_OF(generator.types); i++)
         generator.types[i] = CHOOSE(random, usual);
     generator.is_tidy = chance(random, 45);
@@ -478,7 +478,9 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
             write_family(&generator);
         else
             write_stage(&generator, chance(random, 8));
-    if (multiplies)
+    if (softens)
+        write_softmax(&generator);
+    else if (multiplies)
         write_product(&generator, gpu);
     else
         write_stage(&generator, true);

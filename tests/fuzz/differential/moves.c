@@ -208,7 +208,8 @@ static const char *matrix_unit_lines(ScheduleGenerator *generator, const Node *l
 static bool suits_units(const ScheduleGenerator *generator, const Definition *definition)
 {
     const Expr *term = definition->values[0];
-    if (!expr_is_true(definition->filter) || (generator->compiler->exact && term->type == TYPE_F32))
+    if ((!generator->gpu && !expr_is_true(definition->filter)) ||
+        (generator->compiler->exact && term->type == TYPE_F32))
         return false;
     return generator->gpu ? suits_matrix_units(term)
                           : dot_product(generator->compiler->target, term).is_on_target;
@@ -470,6 +471,7 @@ static const struct {
     {"interchange", 5, propose_interchange},
     {"merge", 30, propose_merge},
     {"split_reduction", 8, propose_split_reduction},
+    {"online", 150, propose_online},
     {"copy", 4, propose_copy},
     {"clone", 2, propose_clone},
     {"pack", 4, propose_pack},

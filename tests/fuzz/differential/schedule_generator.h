@@ -36,3 +36,7 @@ bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node
 int move_choose(Random *random);
 /* A line or a few, or NULL if the tree offers the move no chance. */
 const char *move_propose(ScheduleGenerator *generator, int move);
+
+/* softmax.c */
+
+const char *propose_online(ScheduleGenerator *generator);
