@@ -304,10 +304,13 @@ static bool match_exponent(Matcher *matcher, const Expr *exponent)
         return match_exponent(matcher, operands[0]);
     if (expr_is_operation(exponent, OPERATION_SUB))
         return match_difference(matcher, operands[0], operands[1]);
-    if (expr_is_operation(exponent, OPERATION_FMA) && expr_is_operation(operands[2], OPERATION_NEG))
-        return match_difference(matcher,
-                                expr_binary(matcher->pool, OPERATION_MUL, operands[0], operands[1]),
-                                operands[2]->operands[0]);
+    if (expr_is_operation(exponent, OPERATION_FMA) &&
+        expr_is_operation(operands[2], OPERATION_NEG)) {
+        const Expr *product = expr_binary(matcher->pool, OPERATION_MUL, operands[0], operands[1]);
+        map_put(&matcher->origins, product,
+                map_get(&matcher->origins, operands[!operands[0]->has_read]));
+        return match_difference(matcher, product, operands[2]->operands[0]);
+    }
     bool multiplies = expr_is_operation(exponent, OPERATION_MUL);
     if (!multiplies && !expr_is_operation(exponent, OPERATION_DIV))
         return refuse_operand(matcher, exponent, "its exponent is not of the form (x - m) * c",

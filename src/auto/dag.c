@@ -1,5 +1,6 @@
 #include "auto/dag.h"
 
+#include "analysis/filter.h"
 #include "plan/order.h"
 #include "schedule/dot.h"
 #include "schedule/draft.h"
@@ -311,10 +312,20 @@ static void add_axes(Summarizer *summarizer, const Func *func, const Definition 
     }
 }
 
+/* On a CPU, a reduction whose filter `online` can turn into a range will run that way. */
+static const Definition *definition_to_run(const Dag *dag, const Definition *definition)
+{
+    EACH (pattern, dag->patterns)
+        EACH (array, pattern.listed)
+            if (array->group == definition->group && !pattern.shared.count && !dag->target->gpu)
+                return definition_narrow_ranges(dag->bounds, definition);
+    return definition;
+}
+
 static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const Node *leaf)
 {
     Arena *arena = summarizer->dag->arena;
-    const Definition *definition = leaf->leaf.definition;
+    const Definition *definition = definition_to_run(summarizer->dag, leaf->leaf.definition);
     int bytes = scalar_type_bytes(func->array->type);
     Summary *summary = summarizer->summary = NEW(arena, Summary);
     *summary = (Summary){leaf,
@@ -438,6 +449,9 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact)
     Arena *arena = estimator->arena;
     Dag *dag = NEW(arena, Dag);
     *dag = (Dag){arena, schedule->bounds, schedule->target, exact};
+    if (!exact)
+        dag->patterns =
+            online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));
     Summarizer summarizer = {estimator, dag, {.arena = arena}};
     EACH (array, schedule->bounds->algorithm->arrays)
         if (array->kind == ARRAY_INPUT)
@@ -447,8 +461,5 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact)
             summarize_group(&summarizer, placement);
             read_packing(VEC_LAST(dag->funcs), placement);
         }
-    if (!exact)
-        dag->patterns =
-            online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));
     return dag;
 }

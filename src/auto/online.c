@@ -47,6 +47,12 @@ static bool guesses_a_size(const Dag *dag)
     return false;
 }
 
+/* The steps that fill a quarter of a cache. */
+static int64_t block_within(double cache_bytes, double step_bytes)
+{
+    return int_round_to_power((int64_t)(cache_bytes / 4 / step_bytes));
+}
+
 /* How many steps to take at a time, or 0 if the plain passes are as good. A product wants many rows
  * in a task, which the cache holds only in blocks. Otherwise a second pass costs little until one
  * tile's steps overflow the cache. */
@@ -56,10 +62,11 @@ static int64_t choose_block(const Dag *dag, const OnlinePattern *pattern, Funcs 
     const Definition *definition = leader->leaf->leaf.definition;
     if (definition->steps.count != 1)
         return 0;
-    double steps = VEC_LAST(leader->axes).extent, bytes = leader->widest;
+    double steps = VEC_LAST(leader->axes).extent, tile_bytes = leader->widest;
     for (int axis = 0; axis < leader->pure_count; axis++)
-        bytes *= has_few_rows(listed.items[0]) ? leader->axes.items[axis].extent
-                                               : (double)leader->tiling.sizes[axis];
+        tile_bytes *= (double)leader->tiling.sizes[axis];
+    double bytes =
+        has_few_rows(listed.items[0]) ? func_volume(listed.items[0]) * leader->widest : tile_bytes;
     bool narrows = definition_narrow_ranges(dag->bounds, definition)->filter != definition->filter;
     if (has_product(listed)) {
         bool may_be_long = steps > FEW_BLOCKS * PRODUCT_BLOCK ||
@@ -69,9 +76,7 @@ static int64_t choose_block(const Dag *dag, const OnlinePattern *pattern, Funcs 
     double room = dag->target->l2_bytes * (pattern->shared.count ? CACHES_WORTH_REPEATING : 1);
     if (steps * bytes < room && (!narrows || pattern->shared.count))
         return 0;
-    double cache =
-        has_few_rows(listed.items[0]) ? dag->target->l2_bytes / 4.0 : dag->target->l1_bytes;
-    return int_max(int_round_to_power((int64_t)(cache / 4 / bytes)), LEAST_BLOCK);
+    return int_max(block_within(dag->target->l1_bytes, tile_bytes), LEAST_BLOCK);
 }
 
 /* The axis of a definition that runs through the blocks. */
@@ -225,6 +230,11 @@ static void write_one_pass(Section *section, Func *leader)
             return;
         if (stands_beside(func, leader))
             VEC_PUSH(dag->arena, *(is_listed ? &listed : &inside), func);
+    }
+    if (!has_product(listed)) { /* each pass takes all of a task's rows */
+        double bytes = region_volume(leader, &leader->region) * leader->bytes;
+        leader->block = int_min(leader->block,
+                                int_max(block_within(dag->target->l2_bytes, bytes), LEAST_BLOCK));
     }
     const char *step = VEC_LAST(leader->summaries.items[0]->axes).variable->name;
     const char *parts =
