@@ -205,12 +205,19 @@ static const char *input_descriptor(Inline *code, const Op *op, int operand)
     uint64_t swizzle = layout.swizzle == 128 ? 1 : layout.swizzle == 64 ? 2 : 3;
     uint64_t fixed =
         (uint64_t)layout.leading >> 4 << 16 | (uint64_t)layout.stride >> 4 << 32 | swizzle << 62;
-    LLVMValueRef start = address_in(emitter, op->operands[operand], SHARED_SPACE, emitter->i32);
-    start = LLVMBuildLShr(builder, start, emit_integer(emitter, emitter->i32, 4), "");
-    start = LLVMBuildAnd(builder, start, emit_integer(emitter, emitter->i32, (1 << 14) - 1), "");
-    start = LLVMBuildZExt(builder, start, emitter->i64, "");
+    const Value *pointer = op->operands[operand];
+    const Op *moved = value_op(pointer, TINY(offset));
+    Scalar offset = {0};
+    if (moved && value_constant(moved->operands[1], &offset))
+        pointer = moved->operands[0];
+    /* No address in a block's shared memory reaches the strides' bits, so a sum carries nothing. */
+    LLVMValueRef low = address_in(emitter, pointer, SHARED_SPACE, emitter->i32);
+    low = LLVMBuildLShr(builder, low, emit_integer(emitter, emitter->i32, 4), "");
+    int64_t rest = (int64_t)(fixed & UINT32_MAX) + offset.i * scalar_type_bytes(pointer->type->element) / 16;
+    low = LLVMBuildAdd(builder, low, emit_integer(emitter, emitter->i32, rest), "");
     return input(code, "l",
-                 LLVMBuildOr(builder, start, LLVMConstInt(emitter->i64, fixed, false), ""));
+                 LLVMBuildOr(builder, LLVMBuildZExt(builder, low, emitter->i64, ""),
+                             LLVMConstInt(emitter->i64, fixed >> 32 << 32, false), ""));
 }
 
 /* A sum that starts from zero need not be read. Only halves can be negated or transposed. */

@@ -179,6 +179,20 @@ static bool suits_groups(const Thread *thread, const MatrixProduct *multiplier)
            (!b->transposed || group_width(multiplier->pieces) * PIECE % b->slots.panel == 0);
 }
 
+/* A group's rows come in eights, where the swizzle starts again. So from the start of a panel the
+ * way to any of its instructions' factors is a constant. */
+static Value *group_operand_at(const MatrixOperand *operand, int64_t along, int64_t step)
+{
+    const StagedBuffer *slots = &operand->slots;
+    Scalar corner;
+    if (!value_constant(operand->column, &corner) || corner.i % slots->panel)
+        return operand_at(operand, along, step);
+    int64_t row = operand->transposed ? step : along, column = operand->transposed ? along : step;
+    Value *first = operand_at(operand, 0, 0);
+    return tiny_offset(slots->builder, first,
+                       tiny_index(slots->builder, (column / slots->panel * slots->rows + row) * slots->panel + column % slots->panel));
+}
+
 static const Attribute *describe_operand(const MatrixOperand *operand)
 {
     const StagedBuffer *slots = &operand->slots;
@@ -237,8 +251,9 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
     Value *down =
         thread_digit(builder, GROUP_THREADS, multiplier->warps[0] / GROUP_WARPS, GROUP_ROWS);
     MatrixOperand a = multiplier->operands[0];
-    if (!multiplier->held)
-        a = operand_moved(a, down, small_constant(builder, 0));
+    /* A shuffle shows the assembler that a whole warp has one descriptor. */
+    if (!multiplier->held && multiplier->warps[0] > GROUP_WARPS)
+        a = operand_moved(a, gpu_shuffle(builder, down, tiny_index(builder, 0)), small_constant(builder, 0));
     const MatrixOperand *b = &multiplier->operands[1];
     Value **sums = NEW_ARRAY(builder->arena, Value *, count);
     for (int64_t i = 0; i < count; i++)
@@ -249,8 +264,8 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
             int64_t band = i * width / multiplier->pieces, piece = i * width % multiplier->pieces;
             Value *rows = multiplier->held
                               ? fragments[(band * multiplier->steps + step) / multiplier->depth]
-                              : operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
-            Value *columns = operand_at(b, piece * PIECE, step);
+                              : group_operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
+            Value *columns = group_operand_at(b, piece * PIECE, step);
             sums[i] =
                 builder_op(builder, GPU(group_mma), sums[i]->type, OPERANDS(sums[i], rows, columns),
                            ATTRIBUTES({"a", multiplier->held ? NULL : describe_operand(&a)},

@@ -71,6 +71,38 @@ void thread_compute(Thread *thread, const Op *op)
     registers_set(thread, op->results[0], registers);
 }
 
+/* The test under which a few factors that many registers share are all 1, as those that repair an
+ * `online` sum mostly are; NULL if the op is no such product. */
+static const Value *find_unit_test(const Op *op)
+{
+    enum { LEAST_SHARERS = 16 };
+    Operation operation;
+    Scalar constant;
+    if (!op_operation(op, &operation) || operation != OPERATION_MUL)
+        return NULL;
+    const Value *factor = op->operands[1];
+    bool is_test = factor->op && op_operation(factor->op, &operation) && operation == OPERATION_SELECT &&
+                   op->operands[0]->type == op->results[0]->type && scalar_type_is_float(factor->type->element) &&
+                   value_constant(factor->op->operands[1], &constant) && constant.f == 1 &&
+                   type_registers(factor->type) * LEAST_SHARERS <= type_registers(op->results[0]->type);
+    return is_test ? factor->op->operands[0] : NULL;
+}
+
+static void multiply_unless(Thread *thread, const Op *op, const Value *is_unit)
+{
+    Builder *builder = thread->builder;
+    const Value *result = op->results[0];
+    Value *all = tiny_bool(builder, true);
+    for (Register at = {is_unit->type, 0}; at.number < type_registers(at.type); at.number++)
+        all = tiny_binary(builder, OPERATION_AND, all, register_value(thread, is_unit, at));
+    int count = (int)type_registers(result->type);
+    builder_enter(builder);
+    Region *kept = loop_yield(builder, count, thread->registers[op->operands[0]->id]);
+    builder_enter(builder);
+    thread_compute(thread, op);
+    registers_set(thread, result, loop_if(builder, all, kept, loop_yield(builder, count, thread->registers[result->id])));
+}
+
 static Values all_registers(const Thread *thread, const Op *op)
 {
     Values list = {0};
@@ -173,7 +205,10 @@ static bool thread_op(Thread *thread, const Op *op)
     } else if (op->def == TILE(reduce)) {
         thread_reduce(thread, op);
     } else if (op->result_count && type_is_tile(op->results[0]->type)) {
-        thread_compute(thread, op);
+        if (find_unit_test(op))
+            multiply_unless(thread, op, find_unit_test(op));
+        else
+            thread_compute(thread, op);
     } else if (op->def == LOOP(report) || op->def == TILE(prefetch) || op->def == TINY(store) ||
                op->def == TINY(scatter)) {
         thread_first(thread, op);
