@@ -113,6 +113,15 @@ def attention(B, M, N, D):
     return "cuDNN", attend, (halves(B, M, D), halves(B, N, D), halves(B, N, D))
 
 
+def causal(B, S, H, D):
+    def attend(*given):
+        heads = (a.transpose(1, 2) for a in given)
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            return functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2)
+
+    return "cuDNN", attend, tuple(bfloats(B, S, H, D) for _ in range(3))
+
+
 def total(N):
     return compiled(torch.sum, singles(N))
 

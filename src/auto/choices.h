@@ -21,9 +21,10 @@ struct Cluster {
     int64_t sizes[MAX_RANK]; /* of a task, by the root's dimension; 0 for the whole */
     int row_dimension;       /* along which a task goes a few rows at a time, or -1 */
     int64_t rows;
-    const Summary *split;  /* or else the tasks are parts of this reduction, */
-    int64_t part;          /* each so many values of its first step */
-    const Summary *leader; /* on a GPU, whose tile the blocks take */
+    const Summary *split;        /* or else the tasks are parts of this reduction, */
+    int64_t part;                /* each so many values of its first step */
+    const Summary *leader;       /* on a GPU, whose tile the blocks take */
+    const OnlinePattern *online; /* and what they take in one pass, or NULL */
     double tasks, cycles;
     bool is_serial; /* the parts keep their order, and share one total */
     bool is_parallel;

@@ -77,6 +77,7 @@ typedef struct {
     int64_t threads[MAX_AXES], vector;
     int64_t depth, resident; /* of a product's pipeline, and blocks on a multiprocessor */
     bool uses_matrix_units;
+    bool joins_taps; /* all steps but the last are joined, and pipelined inside it */
 } Tiling;
 
 typedef struct {

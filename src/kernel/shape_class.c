@@ -26,8 +26,9 @@ enum {
 
 typedef struct {
     Arena *arena;
-    Map uses;  /* by variable */
-    Map steps; /* by variable */
+    Map uses;              /* by variable */
+    Map steps;             /* by variable */
+    bool sums_to_variable; /* as in `0..=i`, so that any extent may bound a float sum */
 } UseFinder;
 
 static Exprs parts_of(const UseFinder *finder, const Expr *expr)
@@ -58,6 +59,7 @@ static void note_step(UseFinder *finder, Step step, bool is_float_sum)
 {
     map_put(&finder->steps, step.variable, COPY_ARRAY(finder->arena, Step, &step, 1));
     ArgumentUse use = {.is_extent = true, .is_summed = is_float_sum};
+    finder->sums_to_variable |= is_float_sum && !step.end->invariant && !step.end->has_read;
     if (!step.start->has_read)
         note_use(finder, step.start, use);
     if (!step.end->has_read)
@@ -161,6 +163,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
         ArgumentUse *use = argument.variable ? map_get(&finder.uses, argument.variable) : NULL;
         if (use) {
             use->argument = argument_at;
+            use->is_summed |= finder.sums_to_variable && use->is_extent;
             VEC_PUSH(arena, classifier.uses, *use);
         }
     }

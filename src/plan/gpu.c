@@ -78,6 +78,18 @@ const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, 
     return next;
 }
 
+static bool has_atomics(const Piece *piece)
+{
+    return piece->work->targets.count == 1 &&
+           combine_is_atomic(piece->definition->combine, piece->work->targets.items[0]->type);
+}
+
+bool scatters_atomically(const Planner *planner, const Piece *piece, const Facts *facts)
+{
+    return planner->target->gpu && has_atomics(piece) && !piece->untouched &&
+           !piece_can_accumulate(planner, piece, facts);
+}
+
 /* Whether the steps give the same bits in any order, and threads can take them side by side: in
  * registers, or by atomics. */
 static bool steps_may_spread(const Planner *planner, const Piece *piece, const Facts *facts)
@@ -86,9 +98,7 @@ static bool steps_may_spread(const Planner *planner, const Piece *piece, const F
     if (!definition->steps.count || !leaf_accumulates(piece->leaf) ||
         (leaf_rounds(piece->leaf) && !piece->joins))
         return false;
-    return piece_can_accumulate(planner, piece, facts) ||
-           (combine_is_atomic(definition->combine, piece->work->targets.items[0]->type) &&
-            piece->work->targets.count == 1);
+    return piece_can_accumulate(planner, piece, facts) || has_atomics(piece);
 }
 
 void spread_lanes(Planner *planner, Piece *piece, const Facts *facts)

@@ -457,7 +457,9 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
                 : NULL;
         if (over_steps && piece->untouched && !node->loop.split.source)
             plan_fresh_start(planner, nest, piece, facts, block);
-        if (over_steps && splits && !online)
+        if (over_steps && splits && scatters_atomically(planner, piece, facts))
+            piece->work->is_atomic = true;
+        else if (over_steps && splits && !online)
             VEC_PUSH(planner->arena, joins,
                      plan_partials(planner, piece, facts, block, nest, division.count,
                                    bound_count(planner, &division, facts)));

@@ -156,6 +156,8 @@ void plan_in_one_block(Planner *planner, const Node *node, const Facts *facts, B
 const Variable *spread_next(Planner *planner, Piece *piece, const Facts *facts, int64_t *size);
 /* Gives lanes to such a piece, which no script vectorized. */
 void spread_lanes(Planner *planner, Piece *piece, const Facts *facts);
+/* Whether the parts of a split scatter can all update its array, and need no partial results. */
+bool scatters_atomically(const Planner *planner, const Piece *piece, const Facts *facts);
 /* These refuse what a thread's registers, or a block's shared memory, cannot hold. */
 void check_thread_tile(Planner *planner, const Piece *piece, const Extents *extents);
 void claim_shared(Planner *planner, const Storage *storage, Span demand, int64_t bytes);

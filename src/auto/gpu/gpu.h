@@ -29,11 +29,25 @@ void choose_parts(const Dag *dag, Summary *summary, double enough, double wanted
 
 /* Gives it a product's tiling, if it is one. */
 bool choose_product(const Dag *dag, Summary *summary);
+/* Joins its taps, ahead of any other line about it. */
+void write_tap_join(Section *section, const Summary *summary);
 /* Its loop over steps, with the operands staged in shared memory. */
 void write_product(Section *section, const Summary *summary);
 
+/* attention.c */
+
+/* Whether the root can end a launch that takes two products online, and if so that launch. */
+bool try_attention(const Dag *dag, Func *root, Cluster *cluster);
+/* What follows the fusing of its arrays into the block's loop. */
+void write_attention(Section *section, const char *block);
+
 /* script.c */
 
+/* Takes the cluster's pattern online, so many steps at a time, and returns the loop. */
+const char *write_online(Section *section, const char *steps);
+/* The lines of write_staging, with this between them. */
+const char *staging_text(Section *section, const Summary *summary, const ArrayAccess *read,
+                         const char *loop, const char *between);
 /* Copies what the loop reads into shared memory. */
 void write_staging(Section *section, const Summary *summary, const ArrayAccess *read,
                    const char *loop);

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_JOINERS = 48, SHARED_ROOM = 48 << 10, TALLEST_TILE = 32, SHORTEST_TILE = 8 };
+enum { MOST_JOINERS = 48, SHARED_ROOM = 48 << 10, STRIP_ROWS = 8 };
 
 /* How many times over the blocks may compute an array, with their borders. */
 static const double MOST_OVERLAP = 1.75, MOST_REDUCTION_OVERLAP = 1.05;
@@ -209,31 +209,87 @@ static bool try_reductions(const Dag *dag, Func *root, Launch *best)
     return found;
 }
 
-/* The tallest tile that lets the most producers join. */
+/* How much longer than the root's tile its producers' are, at most, along one of its dimensions. */
+static int64_t border_along(const Launch *launch, int dimension)
+{
+    double longest = 0, size = (double)launch->cluster.sizes[dimension];
+    EACH (func, launch->cluster.fused)
+        for (int d = 0; d < func->array->rank; d++)
+            if (need_of(launch, func)->follows[d] >> dimension & 1)
+                longest =
+                    fmax(longest, real_interval_length(need_of(launch, func)->region.intervals[d]));
+    return (int64_t)fmax(longest - size, 0);
+}
+
+/* The tile is narrowed so that, border and all, the threads cover it once. */
+static Launch try_stencil_tile(const Dag *dag, Summary *own, int rows, int64_t height,
+                               int64_t across)
+{
+    Tiling *tiling = &own->tiling;
+    int lanes = tiling->lanes;
+    bool is_strip = across == USUAL_THREADS;
+    spread_points(own, is_strip ? across : MANY_THREADS, across);
+    if (is_strip && tiling->vector * own->widest >= 4 * SHORT_EXTENT)
+        tiling->vector /= 2;
+    tiling->sizes[lanes] = tiling->threads[lanes] * tiling->vector;
+    Cluster cluster = cluster_led_by(own->store.func, NULL, own);
+    if (rows != NO_AXIS && is_strip)
+        tiling->sizes[rows] = height;
+    cluster.sizes[rows != NO_AXIS ? rows : lanes] =
+        rows != NO_AXIS ? height : height * tiling->sizes[lanes];
+    Launch launch = launch_try(dag, cluster, true);
+    int64_t unit = int_max(tiling->vector, 4L * SHORT_EXTENT / own->narrowest);
+    int64_t border = (border_along(&launch, lanes) + unit - 1) / unit * unit;
+    if (!border || border * SHORT_EXTENT > cluster.sizes[lanes])
+        return launch;
+    cluster.sizes[lanes] -= border;
+    Launch narrowed = launch_try(dag, cluster, true);
+    return narrowed.cluster.fused.count >= launch.cluster.fused.count ? narrowed : launch;
+}
+
+/* In a low strip each thread goes down some columns, and its rows share their taps. A tall border,
+ * or a narrow array, asks for a squarer tile. */
 static void try_stencils(const Dag *dag, Func *root, Launch *best)
 {
     Summary *own = root->summaries.items[0];
-    Tiling alone = own->tiling;
-    spread_points(own, MANY_THREADS, own->pure_count > 1 ? WARP_THREADS : MANY_THREADS);
-    int rows = own->pure_count - 1;
-    while (rows >= 0 && (rows == own->tiling.lanes || own->tiling.threads[rows] == 1))
+    int lanes = own->tiling.lanes, rows = own->pure_count - 1;
+    while (rows >= 0 && (rows == lanes || own->axes.items[rows].extent < LONG_EXTENT))
         rows--;
-    int axis = rows >= 0 ? rows : own->tiling.lanes;
-    Cluster cluster = cluster_led_by(root, NULL, own);
-    int64_t *size = &cluster.sizes[own->axes.items[axis].dimension];
-    Launch found = {0};
-    for (*size *= TALLEST_TILE / SHORTEST_TILE; *size >= own->tiling.sizes[axis]; *size /= 2) {
-        Launch launch = launch_try(dag, cluster, true);
-        if (launch.cluster.fused.count > found.cluster.fused.count ||
-            (launch.cluster.fused.count &&
-             launch.cluster.fused.count == found.cluster.fused.count &&
-             found.cluster.tasks < 2 * PROCESSORS))
-            found = launch;
+    const struct {
+        int64_t height, across;
+    } shapes[] = {{STRIP_ROWS, USUAL_THREADS},
+                  {4L * STRIP_ROWS, LONG_EXTENT},
+                  {2L * STRIP_ROWS, LONG_EXTENT}};
+    Tiling chosen = own->tiling;
+    int most = 0;
+    for (int i = rows != NO_AXIS && lanes_extent(own) < 4 * USUAL_THREADS;
+         i < (rows != NO_AXIS ? COUNT_OF(shapes) : 1); i++) {
+        Launch launch = try_stencil_tile(dag, own, rows, shapes[i].height, shapes[i].across);
+        bool is_wasteful = best->cluster.fused.count && rows != NO_AXIS &&
+                           (2 * border_along(best, rows) > best->cluster.sizes[rows]
+                                ? i == 1
+                                : best->cluster.tasks < 2 * PROCESSORS && i == 2);
+        if (launch.cluster.fused.count > most ||
+            (launch.cluster.fused.count == most && is_wasteful)) {
+            *best = launch;
+            chosen = own->tiling;
+            most = launch.cluster.fused.count;
+        }
     }
-    if (found.cluster.root)
-        *best = found;
-    else
-        own->tiling = alone;
+    own->tiling = chosen;
+}
+
+/* A strip's producers go down its columns as it does. */
+static void follow_strip(const Launch *launch, Summary *summary, int lanes)
+{
+    const Tiling *model = &launch->cluster.leader->tiling;
+    if (lanes >= summary->pure_count || model->threads[model->lanes] < USUAL_THREADS ||
+        root_dimension(launch, summary, lanes) != model->lanes)
+        return;
+    for (int axis = 0; axis < summary->axes.count; axis++)
+        summary->tiling.threads[axis] = axis == lanes ? model->threads[model->lanes] : 1;
+    summary->tiling.lanes = lanes;
+    summary->tiling.vector = model->vector;
 }
 
 /* A member takes the leader's tile and threads along the root's dimensions, and the leader's
@@ -247,6 +303,8 @@ static void follow_leader(const Launch *launch, Summary *summary)
     if (summary == leader)
         return;
     tiling->lanes = NO_AXIS;
+    if (!has_long_steps(leader) && lanes != NO_AXIS)
+        follow_strip(launch, summary, lanes);
     if (model->pattern != PATTERN_REDUCTION || lanes == NO_AXIS)
         return;
     for (int axis = 0; axis < summary->pure_count; axis++) {
@@ -271,17 +329,41 @@ static void follow_leader(const Launch *launch, Summary *summary)
     tiling->sizes[lanes] = model->sizes[model->lanes];
 }
 
+/* A row that is too long for a block's registers is read once for its maximum and its sums. */
+static const OnlinePattern *find_online(const Launch *launch)
+{
+    const Summary *leader = launch->cluster.leader;
+    if (leader->tiling.pattern != PATTERN_REDUCTION ||
+        leader->axes.count != leader->pure_count + 1 ||
+        lanes_extent(leader) <= (double)leader->tiling.sizes[leader->tiling.lanes])
+        return NULL;
+    for (int at = 0; at < launch->dag->patterns.count; at++) {
+        const OnlinePattern *pattern = &launch->dag->patterns.items[at];
+        int joined = 0;
+        EACH (array, pattern->listed)
+            EACH (func, launch->cluster.fused)
+                joined += func->array == array;
+        if (joined == pattern->listed.count && !pattern->between.count)
+            return pattern;
+    }
+    return NULL;
+}
+
 static void form_launch(const Dag *dag, const Map *vetoes, Func *root)
 {
     const Summary *own = root->summaries.items[0];
     Launch best = {dag, cluster_led_by(root, NULL, own)};
-    if (is_one_leaf(root) && !is_vetoed(vetoes, dag->arena, VETO_CLUSTER, root) &&
-        !try_reductions(dag, root, &best) && own->tiling.lanes != NO_AXIS) {
+    bool may_fuse = is_one_leaf(root) && !is_vetoed(vetoes, dag->arena, VETO_CLUSTER, root);
+    bool may_be_online = may_fuse && !is_vetoed(vetoes, dag->arena, VETO_STEPS, root);
+    bool attends = may_be_online && try_attention(dag, root, &best.cluster);
+    if (may_fuse && !attends && !try_reductions(dag, root, &best) && own->tiling.lanes != NO_AXIS) {
         if (own->tiling.pattern == PATTERN_REDUCTION)
             best = launch_try(dag, best.cluster, true);
         else if (!has_long_steps(own))
             try_stencils(dag, root, &best);
     }
+    if (may_be_online && !attends)
+        best.cluster.online = find_online(&best);
     Cluster *cluster = root->cluster = COPY_ARRAY(dag->arena, Cluster, &best.cluster, 1);
     cluster->tasks = cluster->fused.count ? cluster->tasks : tiling_blocks(own);
     EACH (summary, root->summaries) {
@@ -291,9 +373,10 @@ static void form_launch(const Dag *dag, const Map *vetoes, Func *root)
     EACH (func, cluster->fused) {
         func->cluster = cluster;
         cluster->cycles += summary_work(func->summaries.items[0]);
-        follow_leader(&best, func->summaries.items[0]);
+        if (!attends)
+            follow_leader(&best, func->summaries.items[0]);
     }
-    if (cluster->fused.count)
+    if (cluster->fused.count && !attends)
         follow_leader(&best, root->summaries.items[0]);
 }
 

@@ -28,7 +28,8 @@ static bool uses_matrix_units(const Dag *dag, const Summary *summary)
 {
     const Definition *definition = summary->leaf->leaf.definition;
     return !(dag->exact && summary->rounds) && definition->combine == COMBINE_SUM &&
-           expr_is_true(definition->filter) && suits_matrix_units(definition->values[0]);
+           (summary->rounds || (expr_is_true(definition->filter) && !summary->ragged)) &&
+           suits_matrix_units(definition->values[0]);
 }
 
 /* The lanes' axis is adjacent in the result. A few rows are better taken as channels. */
@@ -93,6 +94,10 @@ static void choose_matrix_tile(const Dag *dag, Summary *summary)
     tiling->resident =
         sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
     choose_depth(dag, summary, tiling->resident ? 3 : 4);
+    /* A pipeline needs a long loop, and a convolution's channels seldom make one. */
+    tiling->joins_taps = step > summary->pure_count + 1 && !is_long;
+    for (int axis = summary->pure_count; axis < step; axis++)
+        tiling->joins_taps &= summary->axes.items[axis].constant;
 }
 
 static void choose_plain_tile(const Dag *dag, Summary *summary)
@@ -117,9 +122,10 @@ static void choose_plain_tile(const Dag *dag, Summary *summary)
 bool choose_product(const Dag *dag, Summary *summary)
 {
     int rows, lanes;
-    if (!is_long_reduction(summary) || summary->ragged ||
+    if (!is_long_reduction(summary) || (summary->ragged && !uses_matrix_units(dag, summary)) ||
         summary_volume(summary, summary_steps(summary)) < LEAST_STEPS ||
-        !find_axes(summary, SHORT_EXTENT + 1, &rows, &lanes))
+        !find_axes(summary, SHORT_EXTENT + 1, &rows, &lanes) || !may_unroll(summary, rows) ||
+        !may_unroll(summary, lanes))
         return false;
     Tiling *tiling = &summary->tiling;
     for (int axis = 0; axis < summary->axes.count; axis++)
@@ -128,8 +134,29 @@ bool choose_product(const Dag *dag, Summary *summary)
     tiling->rows = rows;
     tiling->lanes = lanes;
     (uses_matrix_units(dag, summary) ? choose_matrix_tile : choose_plain_tile)(dag, summary);
-    choose_parts(dag, summary, PROCESSORS / 2.0, PROCESSORS);
+    if (!tiling->joins_taps)
+        choose_parts(dag, summary, PROCESSORS / 2.0, PROCESSORS);
     return true;
+}
+
+/* It is named as the first of them. */
+void write_tap_join(Section *section, const Summary *summary)
+{
+    Text taps = {.arena = section->arena};
+    for (int axis = summary->pure_count; axis < summary->axes.count - 1; axis++)
+        text_format(&taps, "%s%s", taps.length ? ", " : "",
+                    summary->axes.items[axis].variable->name);
+    SAY(section, "join %s [%s] as %s", summary->name, text_string(&taps),
+        summary->axes.items[summary->pure_count].variable->name);
+}
+
+static const char *write_taps(Section *section, const Summary *summary, const char *turn)
+{
+    const char *loop = handle(section, summary->store.func, "tap");
+    SAY(section, "_, %s = tile %s [%s = %s, %s = 1]", loop, summary->name,
+        VEC_LAST(summary->axes).variable->name, turn,
+        summary->axes.items[summary->pure_count].variable->name);
+    return loop;
 }
 
 void write_product(Section *section, const Summary *summary)
@@ -137,9 +164,9 @@ void write_product(Section *section, const Summary *summary)
     const Tiling *tiling = &summary->tiling;
     const ArrayAccess *left = product_operand(summary, tiling->rows, tiling->lanes);
     const ArrayAccess *right = product_operand(summary, tiling->lanes, tiling->rows);
-    const char *steps =
-        write_steps(section, summary,
-                    knob(section, KNOB_BLOCK, "steps", tiling->sizes[summary->axes.count - 1]));
+    const char *steps = (tiling->joins_taps ? write_taps : write_steps)(
+        section, summary,
+        knob(section, KNOB_BLOCK, "steps", tiling->sizes[summary->axes.count - 1]));
     /* A copy serves all of a definition's reads of its array. */
     bool stages = left->array != right->array;
     if (stages) {

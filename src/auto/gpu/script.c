@@ -33,15 +33,35 @@ const char *threads_text(Arena *arena, const Summary *summary)
                         tiling->vector > 1 ? number(arena, tiling->vector) : "");
 }
 
-void write_staging(Section *section, const Summary *summary, const ArrayAccess *read,
-                   const char *loop)
+const char *staging_text(Section *section, const Summary *summary, const ArrayAccess *read,
+                         const char *loop, const char *between)
 {
     const char *names[MAX_RANK] = {0};
     const char *list = name_dimensions(section->writer, summary, read, names);
     const char *copy = writer_name(section->writer, read->array->name, "near", false);
-    SAY(section, "%s[%s] = copy %s for %s", copy, list, read->array->name, summary->name);
-    SAY(section, "fuse %s into %s", copy, loop);
-    SAY(section, "store %s in shared", copy);
+    return arena_format(section->arena,
+                        "%s[%s] = copy %s for %s%sfuse %s into %s%sstore %s in shared", copy, list,
+                        read->array->name, summary->name, between, copy, loop, between, copy);
+}
+
+void write_staging(Section *section, const Summary *summary, const ArrayAccess *read,
+                   const char *loop)
+{
+    SAY(section, "%s", staging_text(section, summary, read, loop, "\n"));
+}
+
+const char *write_online(Section *section, const char *steps)
+{
+    const Cluster *cluster = section->cluster;
+    const Array *leader = cluster->online->listed.items[0];
+    const char *loop = handle(section, cluster->root, "pass");
+    Text names = {.arena = section->arena};
+    EACH (array, cluster->online->listed)
+        text_format(&names, "%s%s", array_at ? ", " : "", array->name);
+    say_or_veto(section, VETO_STEPS, cluster->root, "%s = online %s [%s = %s]", loop,
+                text_string(&names),
+                leader->group->definitions.items[0]->steps.items[0].variable->name, steps);
+    return loop;
 }
 
 /* The loops of a grid, as they are written. */
@@ -73,6 +93,7 @@ static int banded_axis(const Summary *summary, const Summary *leader, const int6
 {
     int rows = summary->pure_count - 2;
     return leader->tiling.pattern == PATTERN_PRODUCT && rows >= 0 &&
+                   summary->axes.items[rows + 1].extent > (double)sizes[rows + 1] &&
                    summary->axes.items[rows].extent >= (double)(BAND_TILES * sizes[rows]) &&
                    sizes[rows] > 1
                ? rows
@@ -112,7 +133,7 @@ static const char *write_grid(Section *section, const Summary *summary, const Su
     return grid.innermost;
 }
 
-/* With `is_cut`, the grid has made its pure axes one tile already. */
+/* With `is_cut`, loops have made it one tile already. */
 static void write_tile(Section *section, const Summary *summary, bool is_cut)
 {
     const Tiling *tiling = &summary->tiling;
@@ -120,10 +141,10 @@ static void write_tile(Section *section, const Summary *summary, bool is_cut)
     EACH (axis, summary->axes)
         if (tiling->sizes[axis_at] > 1 || axis_at == tiling->lanes)
             add_size(&sizes, axis.variable->name, number(section->arena, tiling->sizes[axis_at]));
-    bool is_whole = tiling->lanes == NO_AXIS || (is_cut && !summary_steps(summary));
+    bool is_whole = tiling->lanes == NO_AXIS || is_cut;
     if (tiling->pattern == PATTERN_PRODUCT)
         write_product(section, summary);
-    else if (is_whole && !has_long_steps(summary))
+    else if (is_whole && (is_cut || !has_long_steps(summary)))
         SAY(section, "vectorize %s%s", summary->name, threads_text(section->arena, summary));
     else if (!is_whole)
         SAY(section, "vectorize %s [%s]%s", summary->name, text_string(&sizes),
@@ -142,12 +163,16 @@ static void write_alone(Section *section, const Summary *summary)
             write_staging(section, summary, &read, loop);
             break;
         }
-    write_tile(section, summary, true);
+    write_tile(section, summary, !summary_steps(summary));
 }
 
 void write_gpu_cluster(Section *section)
 {
     const Cluster *cluster = section->cluster;
+    EACH (func, section->all)
+        EACH (summary, func->summaries)
+            if (summary->tiling.joins_taps)
+                write_tap_join(section, summary);
     if (!cluster->fused.count) {
         EACH (summary, cluster->root->summaries)
             write_alone(section, summary);
@@ -157,10 +182,22 @@ void write_gpu_cluster(Section *section)
         write_grid(section, cluster->root->summaries.items[0], cluster->leader, cluster->sizes);
     if (loop)
         write_fusion(section, DEPTH_TASK, NULL, loop);
+    if (cluster->online && cluster->leader->tiling.pattern == PATTERN_PRODUCT) {
+        write_attention(section, loop);
+        return;
+    }
+    const Tiling *tiling = &cluster->leader->tiling;
+    if (cluster->online)
+        write_online(section, number(section->arena, tiling->sizes[tiling->lanes]));
     /* A border must have a bound that is known as the kernel is compiled. */
     if (!has_long_steps(cluster->leader))
         say_or_veto(section, VETO_CLUSTER, cluster->root, "store %s in shared",
                     names_at(section, DEPTH_TASK, NULL, false));
-    EACH (func, section->all)
-        write_tile(section, func->summaries.items[0], false);
+    EACH (func, section->all) {
+        bool is_online = false;
+        for (int i = 0; cluster->online && i < cluster->online->listed.count; i++)
+            is_online |= cluster->online->listed.items[i] == func->array;
+        write_tile(section, func->summaries.items[0],
+                   is_online || (!has_long_steps(cluster->leader) && func != cluster->root));
+    }
 }

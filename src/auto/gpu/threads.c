@@ -137,6 +137,10 @@ static int64_t choose_vector(const Summary *summary, int axis)
             vector = int_min(vector, access_vector(&read, axis));
     if (summary->ragged && axis >= summary->pure_count)
         return 1;
+    /* Each tap of each element needs a register for a while. */
+    if (axis < summary->pure_count && !has_long_steps(summary) &&
+        summary->reads.count * summary_volume(summary, summary_steps(summary)) > 2 * SHORT_EXTENT)
+        vector = int_min(vector, summary->narrowest == 1 ? 2 * SHORT_EXTENT : SHORT_EXTENT);
     return int_min(vector, power_between(extent_of(summary, axis) / LINE_THREADS, 1, VECTOR_BYTES));
 }
 

@@ -60,18 +60,7 @@ static LLVMValueRef convert_half(const Emitter *emitter, LLVMValueRef value, LLV
     return LLVMBuildBitCast(builder, LLVMBuildFPTrunc(builder, value, half, ""), type, "");
 }
 
-/* A CPU's instruction for this flushes subnormals. */
-static LLVMValueRef round_to_bfloat(Emitter *emitter, const Op *op, LLVMValueRef value,
-                                    LLVMTypeRef type)
-{
-    if (!emitter->target->gpu)
-        return emit_refusal(emitter, op, "only a GPU rounds to bf16");
-    LLVMTypeRef rounded = type_shaped_as(type, LLVMBFloatTypeInContext(emitter->context));
-    return LLVMBuildBitCast(emitter->builder,
-                            LLVMBuildFPTrunc(emitter->builder, value, rounded, ""), type, "");
-}
-
-static LLVMValueRef emit_convert(Emitter *emitter, const Op *op, LLVMValueRef value)
+static LLVMValueRef emit_convert(const Emitter *emitter, const Op *op, LLVMValueRef value)
 {
     LLVMBuilderRef builder = emitter->builder;
     ScalarType source = op->operands[0]->type->element;
@@ -79,8 +68,6 @@ static LLVMValueRef emit_convert(Emitter *emitter, const Op *op, LLVMValueRef va
     LLVMTypeRef type = emit_type(emitter, op->results[0]->type);
     if (source == TYPE_F16 || result == TYPE_F16)
         return convert_half(emitter, value, type, source == TYPE_F16);
-    if (result == TYPE_BF16)
-        return round_to_bfloat(emitter, op, value, type);
     Class from = class_of(source);
     Class to = class_of(result);
     if (from == FLOATING && to == FLOATING)
@@ -206,7 +193,8 @@ LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op)
     if (op->def == ARITH(quot) && op->results[0]->type->def && !emitter->target->gpu &&
         !value_op(op->operands[1], TINY(constant)))
         return divide_each_lane(emitter, spelling->opcodes[class], operands[0], operands[1]);
-    if (op->def == ARITH(near_exp2))
+    if (op->def == ARITH(near_exp2) ||
+        (op->def == ARITH(convert) && op->results[0]->type->element == TYPE_BF16))
         return emit_refusal(emitter, op, "only a GPU has it, and only for a scalar f32");
     if (spelling->opcodes[class])
         return LLVMBuildBinOp(builder, spelling->opcodes[class], operands[0], operands[1], "");

@@ -50,4 +50,6 @@ LLVMValueRef emit_device_transfer(Emitter *emitter, const Op *op, const LaneTran
 /* ptx.c: the instructions that LLVM has no name for in every version. */
 
 LLVMValueRef emit_instruction(Emitter *emitter, const Op *op);
-LLVMValueRef emit_near_exp2(Emitter *emitter, const Op *op);
+/* Of an op with one operand and one result. */
+LLVMValueRef emit_pure_instruction(Emitter *emitter, const Op *op, const char *text,
+                                   const char *constraints);

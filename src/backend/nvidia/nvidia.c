@@ -17,7 +17,10 @@ static LLVMValueRef emit_device_op(Emitter *emitter, const Op *op)
     if (op_is_gpu(op))
         return emit_gpu(emitter, op);
     if (op->def == ARITH(near_exp2) && type_is_scalar(op->results[0]->type, TYPE_F32))
-        return emit_near_exp2(emitter, op);
+        return emit_pure_instruction(emitter, op, "ex2.approx.ftz.f32 $0, $1;", "=f,f");
+    /* LLVM 19 cannot put two of its own bfloats in a register. */
+    if (op->def == ARITH(convert) && type_is_scalar(op->results[0]->type, TYPE_BF16))
+        return emit_pure_instruction(emitter, op, "cvt.rn.bf16.f32 $0, $1;", "=h,f");
     if (op->def == LOOP(report))
         emit_device_report(emitter, op);
     else if (op->def != TINY(prefetch))

@@ -213,7 +213,8 @@ static const char *input_descriptor(Inline *code, const Op *op, int operand)
     /* No address in a block's shared memory reaches the strides' bits, so a sum carries nothing. */
     LLVMValueRef low = address_in(emitter, pointer, SHARED_SPACE, emitter->i32);
     low = LLVMBuildLShr(builder, low, emit_integer(emitter, emitter->i32, 4), "");
-    int64_t rest = (int64_t)(fixed & UINT32_MAX) + offset.i * scalar_type_bytes(pointer->type->element) / 16;
+    int64_t rest =
+        (int64_t)(fixed & UINT32_MAX) + offset.i * scalar_type_bytes(pointer->type->element) / 16;
     low = LLVMBuildAdd(builder, low, emit_integer(emitter, emitter->i32, rest), "");
     return input(code, "l",
                  LLVMBuildOr(builder, LLVMBuildZExt(builder, low, emitter->i64, ""),
@@ -353,13 +354,13 @@ LLVMValueRef emit_instruction(Emitter *emitter, const Op *op)
     return op->def == GPU(group_begin) ? finish(&code, NULL) : NULL;
 }
 
-LLVMValueRef emit_near_exp2(Emitter *emitter, const Op *op)
+LLVMValueRef emit_pure_instruction(Emitter *emitter, const Op *op, const char *text,
+                                   const char *constraints)
 {
-    static const char text[] = "ex2.approx.ftz.f32 $0, $1;", constraints[] = "=f,f";
-    LLVMValueRef exponent = emit_value(emitter, op->operands[0]);
-    LLVMTypeRef single = LLVMTypeOf(exponent), type = LLVMFunctionType(single, &single, 1, false);
-    LLVMValueRef code =
-        LLVMGetInlineAsm(type, text, sizeof text - 1, constraints, sizeof constraints - 1, false,
-                         false, LLVMInlineAsmDialectATT, false);
-    return LLVMBuildCall2(emitter->builder, type, code, &exponent, 1, "");
+    LLVMValueRef operand = emit_value(emitter, op->operands[0]);
+    LLVMTypeRef given = LLVMTypeOf(operand);
+    LLVMTypeRef type = LLVMFunctionType(emit_type(emitter, op->results[0]->type), &given, 1, false);
+    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints),
+                                         false, false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(emitter->builder, type, code, &operand, 1, "");
 }

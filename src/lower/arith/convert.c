@@ -70,7 +70,7 @@ Value *expand_conversion(Builder *builder, const Target *target, ScalarType type
                                           : machine_cast(builder, type, a);
     if (!scalar_type_is_float(from))
         return integer_to_float(builder, target, type, a);
-    if (from == TYPE_F32 && target->gpu)
+    if (from == TYPE_F32 && !a->type->def && target->gpu)
         return machine_cast(builder, type, a);
     return type_is_half(type) ? half_round(builder, type, a) : machine_cast(builder, type, a);
 }

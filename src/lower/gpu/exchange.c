@@ -37,6 +37,11 @@ Value *tile_spill(Builder *builder, Value *tile)
     return buffer;
 }
 
+Value *tile_reload(Builder *builder, Value *buffer, const Type *type)
+{
+    return move_whole(builder, buffer, NULL, type);
+}
+
 /* One element of a spilt tile, which repeats along its axes of extent 1. */
 static Value *spilt_element(Builder *builder, Value *buffer, Value *const *at)
 {
@@ -86,8 +91,7 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
         rewriter_copy_with(rewriter, op, OPERANDS(tile, buffer));
     } else if (op->def == TILE(layout_cast)) {
         Value *buffer = tile_spill(builder, rewriter_value(rewriter, op->operands[0]));
-        rewriter_map(rewriter, op->results[0],
-                     move_whole(builder, buffer, NULL, op->results[0]->type));
+        rewriter_map(rewriter, op->results[0], tile_reload(builder, buffer, op->results[0]->type));
     } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE &&
                !combine_is_atomic(op_combine(op), op->operands[0]->type->element)) {
         scatter_in_order(rewriter, op);

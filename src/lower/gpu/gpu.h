@@ -35,6 +35,12 @@ Kernel *kernel_exchange(const Kernel *kernel);
 /* A new buffer that holds the tile. */
 Value *tile_spill(Builder *builder, Value *tile);
 
+/* All that such a buffer holds. */
+Value *tile_reload(Builder *builder, Value *buffer, const Type *type);
+
+/* private.c: gives each block its own copy of a small array that it only updates by atomics. */
+Kernel *kernel_privatize(const Kernel *kernel);
+
 /* dot.c: builds a tile.matmul from other ops, ahead of any layouts. */
 void dot_expand(Rewriter *rewriter, const Op *op);
 

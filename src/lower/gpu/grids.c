@@ -127,5 +127,5 @@ Kernel *pass_grids(const Kernel *kernel, const Target *target)
     if (in_single_block)
         loop_parallel(builder, 1, &one, loop_yield(builder, 0, NULL), 0);
     kernel_remove_dead(builder->kernel);
-    return builder->kernel;
+    return kernel_privatize(builder->kernel);
 }

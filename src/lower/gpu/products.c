@@ -189,8 +189,10 @@ static Value *group_operand_at(const MatrixOperand *operand, int64_t along, int6
         return operand_at(operand, along, step);
     int64_t row = operand->transposed ? step : along, column = operand->transposed ? along : step;
     Value *first = operand_at(operand, 0, 0);
-    return tiny_offset(slots->builder, first,
-                       tiny_index(slots->builder, (column / slots->panel * slots->rows + row) * slots->panel + column % slots->panel));
+    return tiny_offset(
+        slots->builder, first,
+        tiny_index(slots->builder, (column / slots->panel * slots->rows + row) * slots->panel +
+                                       column % slots->panel));
 }
 
 static const Attribute *describe_operand(const MatrixOperand *operand)
@@ -253,7 +255,8 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
     MatrixOperand a = multiplier->operands[0];
     /* A shuffle shows the assembler that a whole warp has one descriptor. */
     if (!multiplier->held && multiplier->warps[0] > GROUP_WARPS)
-        a = operand_moved(a, gpu_shuffle(builder, down, tiny_index(builder, 0)), small_constant(builder, 0));
+        a = operand_moved(a, gpu_shuffle(builder, down, tiny_index(builder, 0)),
+                          small_constant(builder, 0));
     const MatrixOperand *b = &multiplier->operands[1];
     Value **sums = NEW_ARRAY(builder->arena, Value *, count);
     for (int64_t i = 0; i < count; i++)
@@ -262,9 +265,10 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
     for (int64_t step = 0; step < multiplier->steps; step += multiplier->depth)
         for (int64_t i = 0; i < count; i++) {
             int64_t band = i * width / multiplier->pieces, piece = i * width % multiplier->pieces;
-            Value *rows = multiplier->held
-                              ? fragments[(band * multiplier->steps + step) / multiplier->depth]
-                              : group_operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
+            Value *rows =
+                multiplier->held
+                    ? fragments[(band * multiplier->steps + step) / multiplier->depth]
+                    : group_operand_at(&a, band * MATRIX_DEPTH * multiplier->warps[0], step);
             Value *columns = group_operand_at(b, piece * PIECE, step);
             sums[i] =
                 builder_op(builder, GPU(group_mma), sums[i]->type, OPERANDS(sums[i], rows, columns),

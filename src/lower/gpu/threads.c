@@ -81,10 +81,12 @@ static const Value *find_unit_test(const Op *op)
     if (!op_operation(op, &operation) || operation != OPERATION_MUL)
         return NULL;
     const Value *factor = op->operands[1];
-    bool is_test = factor->op && op_operation(factor->op, &operation) && operation == OPERATION_SELECT &&
-                   op->operands[0]->type == op->results[0]->type && scalar_type_is_float(factor->type->element) &&
-                   value_constant(factor->op->operands[1], &constant) && constant.f == 1 &&
-                   type_registers(factor->type) * LEAST_SHARERS <= type_registers(op->results[0]->type);
+    bool is_test =
+        factor->op && op_operation(factor->op, &operation) && operation == OPERATION_SELECT &&
+        op->operands[0]->type == op->results[0]->type &&
+        scalar_type_is_float(factor->type->element) &&
+        value_constant(factor->op->operands[1], &constant) && constant.f == 1 &&
+        type_registers(factor->type) * LEAST_SHARERS <= type_registers(op->results[0]->type);
     return is_test ? factor->op->operands[0] : NULL;
 }
 
@@ -100,7 +102,9 @@ static void multiply_unless(Thread *thread, const Op *op, const Value *is_unit)
     Region *kept = loop_yield(builder, count, thread->registers[op->operands[0]->id]);
     builder_enter(builder);
     thread_compute(thread, op);
-    registers_set(thread, result, loop_if(builder, all, kept, loop_yield(builder, count, thread->registers[result->id])));
+    registers_set(
+        thread, result,
+        loop_if(builder, all, kept, loop_yield(builder, count, thread->registers[result->id])));
 }
 
 static Values all_registers(const Thread *thread, const Op *op)

@@ -237,7 +237,7 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     const Work *work = tile->work;
     Combine combine = work->definition->combine;
     int count = work->targets.count;
-    if (combine != COMBINE_NONE && !lanes_collide(tile->point.emitter, work)) {
+    if (combine != COMBINE_NONE && !work->is_atomic && !lanes_collide(tile->point.emitter, work)) {
         Value *all = tiny_bool(builder, true);
         Value **next =
             emit_combine(builder, &work->reducer, load_targets(tile, keep), addends, all);
