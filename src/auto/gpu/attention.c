@@ -149,7 +149,7 @@ void write_attention(Section *section, const char *block)
     const Tiling *tiling = &mixer->tiling;
     int64_t row = int_max(cluster->sizes[tiling->lanes], (int64_t)VEC_LAST(scores->axes).extent);
     const char *loop =
-        write_online(section, knob(section, KNOB_BLOCK, "steps",
+        write_one_pass(section, knob(section, KNOB_BLOCK, "steps",
                                    int_min(STEP_BYTES / 2 / int_round_to_power(row), ROWS)));
     Funcs inside = {0};
     EACH (func, section->all)

@@ -44,7 +44,7 @@ void write_attention(Section *section, const char *block);
 /* script.c */
 
 /* Takes the cluster's pattern online, so many steps at a time, and returns the loop. */
-const char *write_online(Section *section, const char *steps);
+const char *write_one_pass(Section *section, const char *steps);
 /* The lines of write_staging, with this between them. */
 const char *staging_text(Section *section, const Summary *summary, const ArrayAccess *read,
                          const char *loop, const char *between);

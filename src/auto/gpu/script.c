@@ -50,7 +50,7 @@ void write_staging(Section *section, const Summary *summary, const ArrayAccess *
     SAY(section, "%s", staging_text(section, summary, read, loop, "\n"));
 }
 
-const char *write_online(Section *section, const char *steps)
+const char *write_one_pass(Section *section, const char *steps)
 {
     const Cluster *cluster = section->cluster;
     const Array *leader = cluster->online->listed.items[0];
@@ -188,7 +188,7 @@ void write_gpu_cluster(Section *section)
     }
     const Tiling *tiling = &cluster->leader->tiling;
     if (cluster->online)
-        write_online(section, number(section->arena, tiling->sizes[tiling->lanes]));
+        write_one_pass(section, number(section->arena, tiling->sizes[tiling->lanes]));
     /* A border must have a bound that is known as the kernel is compiled. */
     if (!has_long_steps(cluster->leader))
         say_or_veto(section, VETO_CLUSTER, cluster->root, "store %s in shared",
