@@ -16,7 +16,7 @@ from types import SimpleNamespace as Fields
 from unittest.mock import MagicMock
 import numpy
 
-float16, float32, int32 = numpy.float16, numpy.float32, numpy.int32
+float32, uint8 = numpy.float32, numpy.uint8
 nn, _C, autograd = Fields(Parameter=None), MagicMock(), MagicMock()
 for keys in _C.DispatchKeySet, _C._dispatch_keys, _C._dispatch_tls_local_include_set:
     keys().raw_repr.return_value = 0
@@ -241,6 +241,17 @@ for offset in 0, 1:
         assert not b.base.any()
 """
     on_driver(COMPILE + call)
+
+
+def test_a_large_view_is_copied_in_rounds(on_driver, tmp_path):
+    call = """
+same = tegel.compile("input a: u8[M, N]\\noutput b: u8[M, N]\\nb[i, j] = a[i, j]", target="cuda")
+whole = numpy.random.default_rng(1).integers(0, 256, (608, 1001), "u1")
+for view in whole[:, 1:], whole.T:
+    assert (same(torch.holding(view)).held == view).all()
+"""
+    on_driver(COMPILE + call)
+    assert "copy_view: 794 blocks" in (tmp_path / "calls").read_text()  # 608 x 334 threads
 
 
 def test_a_transposed_view_is_copied_in_tiles(on_driver, tmp_path):
