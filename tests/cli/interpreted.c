@@ -15,7 +15,7 @@ typedef struct {
 } ScheduledExample;
 
 static const ScheduledExample scheduled[] = {
-    {"attention", "B=2 M=19 N=137 D=24", "B=1 M=128 N=256 D=64", {1, 2560, 1024, 0}, true},
+    {"attention", "B=2 M=19 N=137 D=24", "B=1 M=128 N=256 D=64", {1, 2560, 1024, 0}},
     {"blur", "H=45 W=301", "H=66 W=1026", {1, 30704, 2048, 0}},
     {"harris", "H=41 W=75", "H=68 W=516", {1, 16644, 4352, 41264}},
     {"layernorm", "M=11 N=149", "M=8 N=4096", {1, 12288, 4096, 0}},

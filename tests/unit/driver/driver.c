@@ -8,25 +8,29 @@
 
 SHELL_SUITE(driver);
 
-/* Runs a block of threads. Each has its number in `t`, and in `cell` the address of some zeros.
+/* Runs a block of threads. Each has its number in `t`, and in `cell` the address of some zeros,
+ * which `map` has as rows of 8 halves.
  * Returns NULL and the first word there, or else what went wrong. */
 static const char *run_block(int threads, const char *body, uint64_t *word)
 {
     static uint8_t zeros[8192];
     setenv("DRIVER_LOG", shell_path(&shell, "calls"), 1);
     cr_assert_not_null(dlopen(BUILD_FOLDER "/driver/libcuda.so.1", RTLD_NOW));
-    TegelModule module = {arena_format(shell.arena,
-                                       ".version 8.0\n.target sm_90a\n.address_size 64\n"
-                                       ".extern .shared .align 16 .b8 memory[];\n"
-                                       ".entry k(.param .u64 report, .param .u64 zeros) {\n"
-                                       ".reg .pred p; .reg .b32 t, x, y, z; .reg .b64 cell, at;\n"
-                                       "mov.u32 t, %%tid.x; ld.param.u64 cell, [zeros];\n%s\n}\n",
-                                       body)};
+    TegelModule module = {arena_format(
+        shell.arena,
+        ".version 8.0\n.target sm_90a\n.address_size 64\n"
+        ".extern .shared .align 16 .b8 memory[];\n"
+        ".entry k(.param .u64 report, .param .u64 zeros, .param .align 64 .b8 map[128]) {\n"
+        ".reg .pred p; .reg .b32 t, x, y, z; .reg .b64 cell, at;\n"
+        "mov.u32 t, %%tid.x; ld.param.u64 cell, [zeros];\n%s\n}\n",
+        body)};
     TegelCall call = {.message = arena_alloc(shell.arena, TEGEL_MESSAGE_SIZE)};
     void *memory = tegel_cuda_allocate(&call, sizeof zeros);
     tegel_cuda_upload(&call, memory, zeros, sizeof zeros);
+    _Alignas(64) char map[TEGEL_MAP_BYTES];
+    tegel_cuda_describe(&call, &(TegelBoxes){memory, 2, 0, 2, {{8, 1, 8}, {64, 8, 8}}}, map);
     tegel_cuda_launch(&call, &(TegelLaunch){&module, "k", 1, threads, sizeof zeros,
-                                            (void *[]){NULL, (void *)&memory}});
+                                            (void *[]){NULL, (void *)&memory, map}});
     tegel_cuda_download(&call, word, memory, sizeof *word);
     tegel_cuda_free(&call, memory);
     tegel_cuda_unload(&module);
@@ -108,4 +112,30 @@ Test(driver, a_barrier_needs_all_of_a_warp)
 Test(driver, memory_that_the_launch_writes_is_not_read_only)
 {
     expect_fault(32, "st.global.u32 [cell], t; ld.global.nc.u32 x, [cell];", "by ld.global.nc");
+}
+
+/* A matrix of the lanes' numbers goes to shared memory transposed, and from there in a box. */
+#define STORE_MATRIX SHARED_AT(16) "stmatrix.sync.aligned.m8n8.x1.trans.shared.b16 [x], {t};"
+#define FENCE "fence.proxy.async.shared::cta;"
+#define STORE_BOX                                                                 \
+    "setp.eq.u32 p, t, 0; mov.u64 at, map; cvta.param.u64 at, at;"                \
+    "@p cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [at, {0, 0}], [x];" \
+    "cp.async.bulk.commit_group;"
+#define WAIT "cp.async.bulk.wait_group.read 0;"
+
+Test(driver, a_matrix_is_stored_in_a_box)
+{
+    uint64_t word = 0;
+    cr_assert_null(run_block(32, STORE_MATRIX FENCE STORE_BOX WAIT, &word));
+    cr_assert_eq(word, 0x000c000800040000);
+}
+
+Test(driver, a_bulk_store_needs_a_fence)
+{
+    expect_fault(32, STORE_MATRIX STORE_BOX WAIT, "no fence.proxy.async since");
+}
+
+Test(driver, a_bulk_store_needs_a_wait)
+{
+    expect_fault(32, STORE_MATRIX FENCE STORE_BOX, "its bulk store may still be reading");
 }
