@@ -48,9 +48,14 @@ static bool narrow_range(const Bounds *bounds, Definition *definition, const Exp
         const Expr *limit = index_restate(pool, sign > 0 ? index_scale(bounds->affine, rest, -1)
                                                          : index_offset(bounds->affine, rest, 1));
         if (expr_uses_steps(pool->arena, definition, limit) ||
-            translate_is_wide(bounds->translator, limit) ||
-            range_radius(translate_range(bounds->translator, limit)) > 2 * (Wide)MAX_COORDINATE)
+            translate_is_wide(bounds->translator, limit))
             continue;
+        if (range_radius(translate_range(bounds->translator, limit)) > 2 * (Wide)MAX_COORDINATE) {
+            limit =
+                expr_binary(pool, OPERATION_MAX, limit, expr_index(pool, (int64_t)at->range.least));
+            limit = expr_binary(pool, OPERATION_MIN, limit,
+                                expr_index(pool, (int64_t)at->range.most + 1));
+        }
         const Expr **end = sign > 0 ? &step->start : &step->end;
         *end = expr_binary(pool, sign > 0 ? OPERATION_MAX : OPERATION_MIN, *end, limit);
         return true;

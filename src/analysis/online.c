@@ -465,7 +465,7 @@ static bool match_follower(Matcher *matcher)
 /* A rate that changing the base would take to infinity is as good as infinite already. */
 const Expr *online_near_power(ExprPool *pool, const Expr *call)
 {
-    if (call->type != TYPE_F32)
+    if (call->kind != EXPR_CALL || call->type != TYPE_F32) /* it may have been folded */
         return call;
     const Expr *exponent = call->operands[0];
     if (strcmp(call->function->name, "exp") == 0) {

@@ -74,13 +74,30 @@ static Writer writer_after(const Chooser *chooser)
     return writer;
 }
 
-/* Returns whether the script grew. */
-static bool add_part(Chooser *chooser, Part *part)
+/* The arrays as the script has left them, with their tilings. */
+static const Dag *survey(Chooser *chooser)
 {
-    Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact);
+    Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact, &chooser->vetoes);
     dag->given = chooser->given;
     (dag->target->gpu ? choose_gpu_tilings : choose_tilings)(dag);
     choose_online(dag);
+    return dag;
+}
+
+/* Tilings that were chosen for a loop of `online` would not suit the plain passes. */
+static void drop_unused_passes(Chooser *chooser)
+{
+    const Dag *dag = survey(chooser);
+    if (!dag->patterns.count)
+        return;
+    choose_clusters(dag, &chooser->vetoes);
+    veto_scattered(dag, &chooser->vetoes);
+}
+
+/* Returns whether the script grew. */
+static bool add_part(Chooser *chooser, Part *part)
+{
+    const Dag *dag = survey(chooser);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         Writer writer = writer_after(chooser);
         if (!part(&writer, dag) || !writer.lines.count ||
@@ -139,6 +156,7 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
     if (!target->gpu) {
         add_part(&chooser, write_clones);
         add_part(&chooser, write_copies);
+        drop_unused_passes(&chooser);
     }
     add_part(&chooser, write_loops);
     return writer_source(&chooser.writer);

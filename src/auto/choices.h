@@ -15,6 +15,7 @@ enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
 struct Cluster {
     Func *root;
     Funcs siblings;          /* other outputs, whose loops over rows are merged with the root's */
+    bool shares_tasks;       /* or else all their loops are: they have its leading dimensions */
     Funcs fused;             /* the others, readers first */
     Funcs sources;           /* outside it, whose next part is worth fetching ahead */
     Funcs nested;            /* roots whose clusters run in its outermost loop, a plane at a time */
@@ -60,6 +61,7 @@ void writer_comment(Writer *writer, const char *format, ...) PRINTF(2, 3);
 void writer_line(Writer *writer, const char *format, ...) PRINTF(2, 3);
 /* Says what to give up if the latest line is refused, in place of that line alone. */
 void writer_blame(Writer *writer, Veto veto, const Func *func);
+void veto_add(Map *vetoes, Veto veto, const Func *func);
 bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Func *func);
 /* A new name made of the two, which means nothing else in the algorithm or the script. */
 const char *writer_name(Writer *writer, const char *stem, const char *suffix, bool capitals);
@@ -130,6 +132,11 @@ RealBox block_region(const Func *func, RealBox region);
  * whose tasks are parts of the steps. */
 void cluster_in_parts(const Dag *dag, Func *leader, const Map *vetoes);
 bool cluster_is_online(const Cluster *cluster);
+/* Whether the func is an output with the root's leading dimensions, and both read results of one
+ * such loop. That can be fused only into tasks that they share. */
+bool shares_one_pass(const Func *func, const Func *root);
+/* Once there are clusters: vetoes each such loop whose reductions they keep apart. */
+void veto_scattered(const Dag *dag, Map *vetoes);
 /* Divides the computed arrays into clusters, in the order of running. (clusters.c) */
 Clusters choose_clusters(const Dag *dag, const Map *vetoes);
 /* The same two steps for a GPU, where each cluster is a launch. (gpu/) */

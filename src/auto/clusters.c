@@ -226,6 +226,27 @@ static Outcome try_siblings(Fusion *fusion, Func *root, int most_joiners)
     return sizing.best;
 }
 
+static Outcome try_shared_tasks(Fusion *fusion, Func *root, int most_joiners)
+{
+    const Dag *dag = fusion->dag;
+    Sizing sizing = {-1, -1, most_joiners, {.balance = INFINITY}};
+    Cluster cluster = {root, .shares_tasks = true, .row_dimension = -1};
+    int rank = root->array->rank;
+    EACH (func, dag->funcs)
+        if (root->is_fixed && !func->cluster && shares_one_pass(func, root)) {
+            VEC_PUSH(dag->arena, cluster.siblings, func);
+            rank = (int)int_min(rank, func->array->rank);
+        }
+    for (int d = 0; d < rank; d++) {
+        cluster.sizes[d] = may_cut(root, d);
+        sizing.rows = cluster.sizes[d] ? d : sizing.rows;
+    }
+    if (cluster.siblings.count && sizing.rows >= 0 &&
+        !is_vetoed(fusion->vetoes, dag->arena, VETO_SIBLINGS, root))
+        try_rectangles(fusion, &sizing, cluster);
+    return sizing.best;
+}
+
 /* A long reduction or update with few elements has only its steps to divide among tasks: for
  * threads, and so that its producers need not be stored whole. */
 static Outcome try_splitting(Fusion *fusion, Func *root, Outcome best, int most_joiners)
@@ -329,12 +350,14 @@ static void form_cluster(Fusion *fusion, Func *root)
     bool vetoed = is_vetoed(fusion->vetoes, arena, VETO_CLUSTER, root);
     Outcome best = try_sizes(fusion, root, vetoed ? 0 : MOST_JOINERS);
     Outcome joint = try_siblings(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    Outcome shared = try_shared_tasks(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    joint = shared.balance < joint.balance ? shared : joint;
     best = try_splitting(fusion, root, joint.balance < best.balance ? joint : best,
                          vetoed ? 0 : MOST_JOINERS);
     fusion_evaluate(fusion, best.cluster, best.joiners);
     Cluster *cluster = COPY_ARRAY(arena, Cluster, &best.cluster, 1);
     cluster->is_parallel = cluster->split ? !cluster->is_serial : cluster->cycles >= WORTH_THREADS;
-    for (int at = root->index, left = fusion->asked.count; left; at--) {
+    for (int at = fusion->dag->funcs.count - 1, left = fusion->asked.count; left; at--) {
         Func *func = fusion->dag->funcs.items[at];
         const Demand *demand = &fusion->demands[at];
         left -= demand->round == fusion->round;
@@ -353,6 +376,17 @@ static void form_cluster(Fusion *fusion, Func *root)
     choose_sources(fusion, cluster);
 
     consider_nesting(fusion, root);
+}
+
+/* Whether an earlier output may take it into its own tasks. */
+static bool may_be_taken(const Dag *dag, const Func *func)
+{
+    for (int at = 0; func->is_fixed && at < func->index; at++) {
+        const Func *root = dag->funcs.items[at];
+        if (root->is_fixed && root->array->rank > func->array->rank && shares_one_pass(func, root))
+            return true;
+    }
+    return false;
 }
 
 Clusters choose_clusters(const Dag *dag, const Map *vetoes)
@@ -374,9 +408,12 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
     }
     EACH (func, dag->funcs)
         cluster_in_parts(dag, func, vetoes);
-    for (int at = dag->funcs.count - 1; at >= 0; at--)
-        if (dag->funcs.items[at]->summaries.count && !dag->funcs.items[at]->cluster)
-            form_cluster(&fusion, dag->funcs.items[at]);
+    for (int round = 0; round < 2; round++)
+        for (int at = dag->funcs.count - 1; at >= 0; at--) {
+            Func *func = dag->funcs.items[at];
+            if (func->summaries.count && !func->cluster && (round || !may_be_taken(dag, func)))
+                form_cluster(&fusion, func);
+        }
     return dag_clusters(dag);
 }
 

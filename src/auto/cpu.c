@@ -13,26 +13,31 @@ static const char *row_count(Section *section)
     return rows > 1 ? knob(section, KNOB_STENCIL_ROWS, "rows", rows) : "1";
 }
 
-static void write_merge(Section *section, const Func *sibling, const char *size, const char *loop,
-                        bool is_row)
+static void write_merge(Section *section, const Func *sibling, int along, const char *size,
+                        const char *loop, bool is_row)
 {
-    const char *dimension = func_dimension(sibling, sibling->row_dimension);
+    const char *dimension = func_dimension(sibling, along);
     const char *own = handle(section, sibling, is_row ? "row" : dimension);
     SAY(section, "%s = tile %s [%s = %s]", own, sibling->array->name, dimension, size);
     say_or_veto(section, VETO_SIBLINGS, section->cluster->root, "merge %s, %s", loop, own);
 }
 
 /* Other outputs are tiled as the root is, and share its loops. */
-static void write_siblings(Section *section, const char *task, const char *row)
+static void write_siblings(Section *section, const Tasks *tasks, const char *row)
 {
     const Cluster *cluster = section->cluster;
     EACH (sibling, cluster->siblings) {
-        int64_t size = cluster->sizes[cluster->row_dimension];
-        const char *dimension = func_dimension(cluster->root, cluster->row_dimension);
-        write_merge(section, sibling, size > 1 ? knob(section, KNOB_TASK, dimension, size) : "1",
-                    task, false);
+        for (int d = 0; d < cluster->root->array->rank; d++) {
+            int64_t size = cluster->sizes[d];
+            if (!size)
+                continue;
+            const char *dimension = func_dimension(cluster->root, d);
+            write_merge(section, sibling, cluster->shares_tasks ? d : sibling->row_dimension,
+                        size > 1 ? knob(section, KNOB_TASK, dimension, size) : "1", tasks->loops[d],
+                        false);
+        }
         if (row)
-            write_merge(section, sibling, row_count(section), row, true);
+            write_merge(section, sibling, sibling->row_dimension, row_count(section), row, true);
     }
 }
 
@@ -218,7 +223,7 @@ void write_cpu_cluster(Section *section)
     const char *task = tasks.inner, *row = NULL;
     if (cluster->rows)
         row = write_rows(section);
-    write_siblings(section, task, row);
+    write_siblings(section, &tasks, row);
     /* Readers move first, so the inner loops are filled before the outer. */
     EACH (func, section->all)
         if (func->hosts)

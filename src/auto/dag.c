@@ -1,6 +1,7 @@
 #include "auto/dag.h"
 
 #include "analysis/filter.h"
+#include "auto/choices.h"
 #include "plan/order.h"
 #include "schedule/dot.h"
 #include "schedule/draft.h"
@@ -444,14 +445,17 @@ static bool is_needed(const Summarizer *summarizer, const Placement *placement)
     return placement->leaves.count && !(index_is_constant(live) && live->constant <= 0);
 }
 
-Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact)
+Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, const Map *vetoes)
 {
     Arena *arena = estimator->arena;
     Dag *dag = NEW(arena, Dag);
     *dag = (Dag){arena, schedule->bounds, schedule->target, exact};
-    if (!exact)
-        dag->patterns =
-            online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));
+    OnlinePatterns found =
+        exact ? (OnlinePatterns){0}
+              : online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));
+    EACH (pattern, found)
+        if (!is_vetoed(vetoes, arena, VETO_ONLINE, &(Func){pattern.listed.items[0]}))
+            VEC_PUSH(arena, dag->patterns, pattern);
     Summarizer summarizer = {estimator, dag, {.arena = arena}};
     EACH (array, schedule->bounds->algorithm->arrays)
         if (array->kind == ARRAY_INPUT)

@@ -161,7 +161,7 @@ typedef struct {
 } Dag;
 
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */
-Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact);
+Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, const Map *vetoes);
 
 /* Whether it may be anywhere along some dimension. */
 bool access_is_indirect(const ArrayAccess *access);

@@ -362,11 +362,14 @@ static double place_siblings(Fusion *fusion)
         Demand *demand = demand_of(fusion, sibling);
         demand->joined = true;
         demand->depth = lead->depth;
-        demand->follows[sibling->row_dimension] = 1U << cluster->row_dimension;
-        for (Depth depth = DEPTH_TASK; depth <= DEPTH_ROW; depth++) {
-            demand->regions[depth] = sibling->whole;
-            demand->regions[depth].intervals[sibling->row_dimension] =
-                lead->regions[depth].intervals[cluster->row_dimension];
+        demand->regions[DEPTH_TASK] = demand->regions[DEPTH_ROW] = sibling->whole;
+        for (int d = 0; d < sibling->array->rank; d++) {
+            if (!cluster->shares_tasks && d != sibling->row_dimension)
+                continue;
+            int followed = cluster->shares_tasks ? d : cluster->row_dimension;
+            demand->follows[d] = 1U << followed;
+            for (Depth depth = DEPTH_TASK; depth <= DEPTH_ROW; depth++)
+                demand->regions[depth].intervals[d] = lead->regions[depth].intervals[followed];
         }
         fusion->inside += fusion->iterations[lead->depth] *
                           region_cycles(sibling, &demand->regions[lead->depth], lead->depth);

@@ -24,12 +24,12 @@ static bool has_few_rows(const Func *leader)
 }
 
 /* Whether a product makes the leader's terms, or takes a follower's. */
-static bool has_product(Funcs listed)
+static bool has_product(const Func *leader, Funcs listed)
 {
     bool has = false;
     EACH (func, listed)
         has |= func_has_pattern(func, PATTERN_PRODUCT);
-    EACH (read, listed.items[0]->summaries.items[0]->reads)
+    EACH (read, leader->summaries.items[0]->reads)
         has |= func_has_pattern(read.func, PATTERN_PRODUCT) &&
                read.func->readers.count <= listed.count;
     return has;
@@ -56,25 +56,28 @@ static int64_t block_within(double cache_bytes, double step_bytes)
 /* How many steps to take at a time, or 0 if the plain passes are as good. A product wants many rows
  * in a task, which the cache holds only in blocks. Otherwise a second pass costs little until one
  * tile's steps overflow the cache. */
-static int64_t choose_block(const Dag *dag, const OnlinePattern *pattern, Funcs listed)
+static int64_t choose_block(const Dag *dag, const OnlinePattern *pattern, const Func *maximum,
+                            Funcs listed)
 {
-    const Summary *leader = listed.items[0]->summaries.items[0];
+    const Summary *leader = maximum->summaries.items[0];
     const Definition *definition = leader->leaf->leaf.definition;
     if (definition->steps.count != 1)
         return 0;
     double steps = VEC_LAST(leader->axes).extent, tile_bytes = leader->widest;
     for (int axis = 0; axis < leader->pure_count; axis++)
         tile_bytes *= (double)leader->tiling.sizes[axis];
-    double bytes =
-        has_few_rows(listed.items[0]) ? func_volume(listed.items[0]) * leader->widest : tile_bytes;
+    double bytes = has_few_rows(maximum) ? func_volume(maximum) * leader->widest : tile_bytes;
     bool narrows = definition_narrow_ranges(dag->bounds, definition)->filter != definition->filter;
-    if (has_product(listed)) {
+    bool repeats = false; /* an array that must be inlined has a value for each step */
+    EACH (array, pattern->shared)
+        repeats |= array->rank > maximum->array->rank;
+    if (has_product(maximum, listed)) {
         bool may_be_long = steps > FEW_BLOCKS * PRODUCT_BLOCK ||
                            (!VEC_LAST(leader->axes).constant && guesses_a_size(dag));
-        return !pattern->shared.count && (narrows || may_be_long) ? PRODUCT_BLOCK : 0;
+        return !repeats && (narrows || may_be_long) ? PRODUCT_BLOCK : 0;
     }
-    double room = dag->target->l2_bytes * (pattern->shared.count ? CACHES_WORTH_REPEATING : 1);
-    if (steps * bytes < room && (!narrows || pattern->shared.count))
+    double room = dag->target->l2_bytes * (repeats ? CACHES_WORTH_REPEATING : 1);
+    if (steps * bytes < room && (!narrows || repeats))
         return 0;
     return int_max(block_within(dag->target->l1_bytes, tile_bytes), LEAST_BLOCK);
 }
@@ -109,19 +112,21 @@ static int find_block_dimension(const Func *func, const Func *leader)
 
 static void adopt_pattern(const Dag *dag, const OnlinePattern *pattern)
 {
+    Func *leader = find_func(dag, pattern->listed.items[0]);
+    if (!leader)
+        return;
     Funcs listed = {0};
     EACH (array, pattern->listed) {
         VEC_PUSH(dag->arena, listed, find_func(dag, array));
         if (!VEC_LAST(listed) || VEC_LAST(listed)->leader)
             return;
     }
-    int64_t block = choose_block(dag, pattern, listed);
+    int64_t block = choose_block(dag, pattern, leader, listed);
     EACH (array, pattern->shared)
         if (block && find_func(dag, array))
             find_func(dag, array)->hinders_online = true;
     if (!block || pattern->shared.count)
         return;
-    Func *leader = listed.items[0];
     leader->block = block;
     EACH (func, listed) {
         func->leader = leader;
@@ -130,7 +135,7 @@ static void adopt_pattern(const Dag *dag, const OnlinePattern *pattern)
     EACH (array, pattern->copies)
         if (find_func(dag, array))
             find_func(dag, array)->is_only_copied = true;
-    for (int at = VEC_LAST(listed)->index; at >= 0; at--) {
+    for (int at = dag->funcs.count - 1; at >= 0; at--) {
         Func *func = dag->funcs.items[at];
         int d = func->leader ? -1 : find_block_dimension(func, leader);
         if (d >= 0) {
@@ -194,6 +199,43 @@ static bool stands_beside(const Func *func, const Func *leader)
            func->host == leader->host && !func->slides;
 }
 
+static bool stand_together(const Dag *dag, const Func *leader)
+{
+    EACH (func, dag->funcs)
+        if (func->leader == leader && func->block_dimension < 0 && !stands_beside(func, leader))
+            return false;
+    return !leader->cluster->split || cluster_is_online(leader->cluster);
+}
+
+void veto_scattered(const Dag *dag, Map *vetoes)
+{
+    EACH (func, dag->funcs)
+        if (func->leader == func && !stand_together(dag, func))
+            veto_add(vetoes, VETO_ONLINE, func);
+}
+
+/* The leader of a loop whose results the func is among, or reads; else NULL. */
+static const Func *leader_behind(const Func *func)
+{
+    const Func *leader = func->leader;
+    EACH (summary, func->summaries)
+        EACH (read, summary->reads)
+            leader = leader ? leader : read.func->leader;
+    return leader;
+}
+
+bool shares_one_pass(const Func *func, const Func *root)
+{
+    bool shares = func != root && func->is_fixed && func->summaries.count == 1 &&
+                  !func->readers.count && func->array->rank <= root->array->rank &&
+                  leader_behind(func) && leader_behind(func) == leader_behind(root);
+    for (int d = 0; shares && d < func->array->rank; d++)
+        shares = func_extent(func, d) == func_extent(root, d);
+    for (int i = 0; shares && i < func->summaries.items[0]->reads.count; i++)
+        shares = func->summaries.items[0]->reads.items[i].func->index < root->index;
+    return shares;
+}
+
 /* Drops from the section the arrays that have become mere copies, and inlines them. */
 static void write_inside(Section *section, Funcs inside, const char *loop)
 {
@@ -222,16 +264,10 @@ static void write_one_pass(Section *section, Func *leader)
     const Dag *dag = section->dag;
     const Cluster *cluster = section->cluster;
     Funcs listed = {0}, inside = {0};
-    EACH (func, dag->funcs) {
-        if (func->leader != leader)
-            continue;
-        bool is_listed = func->block_dimension < 0;
-        if (is_listed && !stands_beside(func, leader))
-            return;
-        if (stands_beside(func, leader))
-            VEC_PUSH(dag->arena, *(is_listed ? &listed : &inside), func);
-    }
-    if (!has_product(listed)) { /* each pass takes all of a task's rows */
+    EACH (func, dag->funcs)
+        if (func->leader == leader && stands_beside(func, leader))
+            VEC_PUSH(dag->arena, *(func->block_dimension < 0 ? &listed : &inside), func);
+    if (!has_product(leader, listed)) { /* each pass takes all of a task's rows */
         double bytes = region_volume(leader, &leader->region) * leader->bytes;
         leader->block = int_min(leader->block,
                                 int_max(block_within(dag->target->l2_bytes, bytes), LEAST_BLOCK));
@@ -257,12 +293,11 @@ static void write_one_pass(Section *section, Func *leader)
 
 void write_online(Section *section)
 {
-    const Cluster *cluster = section->cluster;
     Funcs all = section->all;
     EACH (func, all)
         func->is_online = false;
     EACH (func, all)
-        if (func->leader == func && (!cluster->split || cluster_is_online(cluster)) &&
+        if (func->leader == func && stand_together(section->dag, func) &&
             !is_vetoed(section->writer->vetoes, section->arena, VETO_ONLINE, func))
             write_one_pass(section, func);
 }

@@ -138,7 +138,7 @@ Tasks write_tasks(Section *section)
         if (!cluster->sizes[d])
             continue;
         const char *name = func_dimension(root, d);
-        tasks.inner = handle(section, root, name);
+        tasks.inner = tasks.loops[d] = handle(section, root, name);
         text_format(&handles, "%s%s", handles.length ? ", " : "", tasks.inner);
         tasks.outer = tasks.outer ? tasks.outer : tasks.inner;
         add_size(&sizes, name,

@@ -51,8 +51,9 @@ const char *names_at(const Section *section, Depth depth, const Func *host, bool
 
 /* Handles, or NULL where there is no such loop. */
 typedef struct {
-    const char *all;           /* a list of those that may be parallel */
-    const char *outer, *inner; /* of those that cut the root into tiles */
+    const char *all;             /* a list of those that may be parallel */
+    const char *outer, *inner;   /* of those that cut the root into tiles */
+    const char *loops[MAX_RANK]; /* all those, by its dimension */
 } Tasks;
 
 Tasks write_tasks(Section *section);

@@ -62,6 +62,11 @@ void writer_blame(Writer *writer, Veto veto, const Func *func)
     VEC_LAST(writer->lines).key = veto_key(writer->arena, veto, func);
 }
 
+void veto_add(Map *vetoes, Veto veto, const Func *func)
+{
+    map_put_name(vetoes, veto_key(vetoes->arena, veto, func), func);
+}
+
 bool is_vetoed(const Map *vetoes, Arena *arena, Veto veto, const Func *func)
 {
     return vetoes->count && map_get_name(vetoes, veto_key(arena, veto, func));

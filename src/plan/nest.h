@@ -49,6 +49,7 @@ typedef struct {
      * form that is positive where none is left out. */
     const Factor *masked;
     const Index *is_full;
+    Exprs checks;       /* of the other factor's subscripts, which the masked one makes for it */
     const Expr *common; /* the tests of the filter that hold for the other factor too */
 } Product;
 

@@ -205,6 +205,8 @@ static const Node *action_leaf(Planner *planner, const Piece *piece, Action acti
     values[1] = expr_constant(pool, target->type, none);
     definition->values = COPY_ARRAY(planner->arena, const Expr *, values, count);
     definition->filter = action_filter(planner, piece, action);
+    if (!expr_is_true(definition->filter)) /* its store leaves some elements as they are */
+        ((Storage *)map_get(&planner->plan->storages, target))->overwritten = false;
     definition->span = runs_span(piece->definition);
     if (action.at_step)
         definition->steps = piece->definition->steps;

@@ -304,17 +304,64 @@ static const Expr *drop_row_tests(const Planner *planner, const Work *work, Prod
     return expr_instantiate(pool, factor, &dropped, always);
 }
 
-static bool has_check(Arena *arena, const Expr *expr)
+/* Whether the check holds at all of the box's steps, given the checks on entry. */
+static bool always_passes(const Planner *planner, Domain domain, const Expr *check)
 {
-    Exprs parts = {0};
-    expr_collect(expr, &(Map){.arena = arena}, &parts);
-    EACH (part, parts)
-        if (part->kind == EXPR_CHECK)
-            return true;
-    return false;
+    Affine *affine = planner->affine;
+    domain.conditions = (Indexes){0};
+    EACH (entry, planner->plan->bounds->read_checks)
+        if (entry.slack)
+            domain.facts = facts_assume(affine, domain.facts, index_constant(affine, 0),
+                                        facts_simplify(affine, domain.facts, entry.slack));
+    const Index *subscript = translate(planner->translator, check->operands[1]);
+    return domain_within(domain, subscript, translate(planner->translator, check->operands[2]));
 }
 
-static bool find_factors(Planner *planner, const Piece *piece, Product *product)
+/* Whether the read is of a buffer that holds one matrix, so no subscript can take it outside. */
+static bool reads_one_matrix(const Planner *planner, const Expr *read)
+{
+    const Storage *storage = map_get(&planner->plan->storages, read->array);
+    bool is = true;
+    for (int i = 0; i < storage->digits.count - 2; i++)
+        is &= storage->extents[i] == index_constant(planner->affine, 1);
+    return is;
+}
+
+/* That factor is read at all of the box's steps, and must not fail a check at one that no element
+ * takes. If it lies ready without its checks, the masked factor makes them instead. */
+static bool move_checks(Planner *planner, const Piece *piece, Product *product, Domain domain)
+{
+    ExprPool *pool = planner->pool;
+    Factor *other = &product->factors[product->masked == product->factors], bare = *other;
+    Map dropped = {.arena = planner->arena};
+    Exprs parts = {0}, checks = {0};
+    expr_collect(other->value, &(Map){.arena = planner->arena}, &parts);
+    bool uses_rows = false, uses_steps = false;
+    EACH (part, parts) {
+        if (part->kind != EXPR_CHECK)
+            continue;
+        map_put(&dropped, part, expr_bool(pool, true));
+        if (always_passes(planner, domain, part))
+            continue;
+        VEC_PUSH(planner->arena, checks, part);
+        uses_rows |= expr_uses(planner->arena, part, other->rows.variable);
+        uses_steps |= expr_uses(planner->arena, part, product->steps.variable);
+    }
+    bare.value = expr_instantiate(pool, other->value, &dropped, expr_bool(pool, true));
+    if (dropped.count && !uses_rows && lies_ready(planner, domain, product, &bare) &&
+        (!checks.count || reads_one_matrix(planner, bare.value))) {
+        other->value = bare.value;
+        product->checks = checks;
+        return true;
+    }
+    return !uses_steps ||
+           refuse_tensorize(planner, piece,
+                            "a subscript would be checked at steps that it does not take",
+                            "`require` the sizes that keep it in range, or `copy` that factor into "
+                            "shared memory");
+}
+
+static bool find_factors(Planner *planner, const Piece *piece, Product *product, Domain domain)
 {
     const Expr *value = piece->work->values[0];
     for (int first = 0; first < 2 && value->count == 2 && value->kind != EXPR_SEQUENCE; first++) {
@@ -328,12 +375,7 @@ static bool find_factors(Planner *planner, const Piece *piece, Product *product)
             product->factors[side].value = fits ? wide->operands[0] : NULL;
         }
         if (fits)
-            return !product->masked ||
-                   !has_check(planner->arena,
-                              product->factors[product->masked == product->factors].value) ||
-                   refuse_tensorize(planner, piece,
-                                    "a subscript would be checked at steps that it does not take",
-                                    "make that factor an array of its own");
+            return !product->masked || move_checks(planner, piece, product, domain);
     }
     return refuse_tensorize(
         planner, piece,
@@ -405,8 +447,8 @@ void plan_product(Planner *planner, Piece *piece, Domain domain)
 {
     Product *product = NEW(planner->arena, Product);
     if (planner->problem->message || !find_extents(planner, piece, product) ||
-        !find_mask(planner, piece, product, domain) || !find_factors(planner, piece, product) ||
-        !find_warps(planner, piece, product))
+        !find_mask(planner, piece, product, domain) ||
+        !find_factors(planner, piece, product, domain) || !find_warps(planner, piece, product))
         return;
     int64_t bytes = 0;
     for (Factor *factor = product->factors; factor < product->factors + 2; factor++) {

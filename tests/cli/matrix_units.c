@@ -124,6 +124,18 @@ Test(matrix_units, a_range_or_a_filter_may_leave_steps_out)
     }
 }
 
+/* B has too few steps only for the rows past K - 1, and then the call must fail. */
+Test(matrix_units, a_subscript_is_checked_just_at_the_steps_that_are_taken)
+{
+    shell_write(&shell, "k.alg",
+                "input A: f16[M, M]\ninput B: f16[N, K]\noutput C: f32[M, N]\n"
+                "C[i, j] = sum(f32(A[i, k]) * f32(B[j, k]) for k in 0..=i)\n");
+    expect_right(STAGED(32, 32, 32) "tensorize C\n", "M=40 N=24 K=40");
+    shell_expect(&shell,
+                 "tegel run k.alg k.sched A=random B=random M=40 N=24 K=39 --target sim 2>&1 | "
+                 "grep 'B is read at 39'");
+}
+
 static void write_attention(const char *steps)
 {
     const char *text = shell_read(&shell, SOURCE_FOLDER "/examples/attention.alg");
@@ -133,12 +145,12 @@ static void write_attention(const char *steps)
 
 Test(matrix_units, attention_is_one_launch_with_two_products_and_no_array_in_memory)
 {
-    static const char *const steps[] = {"0..N", "0..N where j <= i", "0..min(i + 1, N)"};
+    static const char *const steps[] = {"0..N", "0..N where j <= i", "0..=i"};
     const char *schedule = shell_read(&shell, SOURCE_FOLDER "/schedules/attention/gpu.sched");
     for (int i = 0; i < COUNT_OF(steps); i++) {
         write_attention(steps[i]);
         expect_tolerably_right(schedule, "B=1 M=140 N=150 D=16", "2e-3");
-        shell_expect(&shell, "echo 'require D == 64 and N <= 4096' >>k.alg && "
+        shell_expect(&shell, "echo 'require D == 64 and M <= 4096 and N <= 4096' >>k.alg && "
                              "tegel compile k.alg k.sched --emit tile --target sim:sm_80 >tile");
         cr_expect_str_eq(shell_expect(&shell, "grep -c loop.parallel tile"), "1\n");
         cr_expect_str_eq(shell_expect(&shell, "grep -c tile.product tile"), "2\n");

@@ -61,10 +61,17 @@ static Value *emit_factor(TileEmitter *emitter, const Work *work, const Factor *
     Value *counts = point.tail;
     for (int axis = 0; axis < 2; axis++)
         counts = emit_and(builder, counts, point_spread(&point, extents[axis], axis));
-    if (factor == work->product->masked)
+    if (factor == work->product->masked) {
         counts = emit_and(builder, counts, emit_takes_step(&point, work));
-    else if (work->product->common)
+        Point taken = point;
+        taken.outer = &point;
+        taken.values = &(Map){.arena = emitter->arena};
+        taken.active = counts;
+        EACH (check, work->product->checks)
+            emit_expr(&taken, check);
+    } else if (work->product->common) {
         counts = emit_and(builder, counts, emit_expr(&point, work->product->common));
+    }
     Value *value = emit_expr(&point, factor->value);
     ScalarType element = factor->value->type;
     value = tile_select(builder, counts, value, emit_constant(builder, element, (Scalar){0}));
@@ -108,6 +115,9 @@ static Operand emit_operand(TileEmitter *emitter, const Work *work, const Factor
         for (int i = 0; i < read->count; i++)
             coordinates[i] = emit_expr(&point, read->operands[i]);
         push_subscripts(emitter, read->array, coordinates, &operand.corner);
+        for (int i = 1; i < operand.corner.count - 2; i++)
+            if (operand.source->type->shape[i] == 1) /* even if its check fails */
+                operand.corner.items[i] = tiny_index(builder, 0);
         return operand;
     }
     Value *value = emit_factor(emitter, work, factor);

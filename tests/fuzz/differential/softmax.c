@@ -81,6 +81,8 @@ void write_softmax(AlgorithmGenerator *generator)
         text_format(text, "output peak: %s[H]\n", type);
     write_exponentials(generator, type, steps);
     text_format(text, "total[y] = sum(e[y, k] for %s)\n", at_row(arena, steps, "y"));
+    if (chance(random, 20))
+        text_add(text, "output spread: f32[H]\nspread[y] = f32(total[y]) - f32(peak[y])\n");
     text_format(text, "weight[y, k] = f16(f32(e[y, k])%s)\n", CHOOSE(random, late));
     const char *row = chance(random, 85) ? "y" : "(y // 2)";
     text_format(text, "mixed[y, x] = sum(f32(weight[%s, k]) * f32(f16(whole(%s))) for %s)\n", row,
