@@ -1,3 +1,6 @@
 """Everyday jobs, each an .alg file here and a function of its name in its field's module."""
 
-FIELDS = ("audio", "geometry", "statistics", "finance", "codecs", "graphs", "biology")
+FIELDS = (
+    *("audio", "geometry", "statistics", "finance", "codecs", "graphs", "biology"),
+    *("imaging", "physics", "learning"),
+)

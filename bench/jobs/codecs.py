@@ -2,6 +2,7 @@
 
 import binascii
 import string
+import zlib
 
 import numpy as np
 from scipy import fft
@@ -91,3 +92,25 @@ def paeth(random):
     img = random.integers(0, 256, (1080, 1920, 3), np.uint8)
     rows, out = img.reshape(1080, -1), np.empty((1080, 3 * 1920), np.uint8)
     return Job({"img": img}, {"Numba": lambda: _filter(rows, out)})
+
+
+@jit
+def _count_words(text):
+    lines = np.int32(text[0] == 10)
+    words = np.int32(text[0] != 32 and not 9 <= text[0] <= 13)
+    for i in range(len(text) - 1):
+        a, b = text[i], text[i + 1]
+        starts = ((a == 32) | (np.uint8(a - 9) <= 4)) & (b != 32) & (np.uint8(b - 9) > 4)
+        lines, words = np.int32(lines + (b == 10)), np.int32(words + starts)
+    return np.array(lines), np.array(words)
+
+
+def word_count(random):
+    text = random.choice(np.frombuffer(b"etaoinshrdlu  \n", np.uint8), 4_000_000)
+    return Job({"text": text}, {"Numba": lambda: _count_words(text)})
+
+
+def crc(random):
+    packets = random.integers(0, 256, (10_000, 64), np.uint8)
+    peers = {"zlib": lambda: np.fromiter(map(zlib.crc32, packets), np.uint32, len(packets))}
+    return Job({"packets": packets}, peers)

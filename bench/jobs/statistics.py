@@ -60,3 +60,28 @@ def group_means(random):
         "Numba": lambda: _by_key(key, value, 1000),
     }
     return Job({"key": key, "value": value, "G": 1000}, peers, 1e-12)
+
+
+@jit
+def _describe(table):
+    least, greatest = table[0].copy(), table[0].copy()
+    mean, spread = np.zeros_like(least), np.zeros_like(least)
+    for n in range(len(table)):
+        for c in range(len(least)):
+            value = table[n, c]
+            least[c], greatest[c] = min(least[c], value), max(greatest[c], value)
+            mean[c] += value
+    mean /= len(table)
+    for n in range(len(table)):
+        for c in range(len(least)):
+            spread[c] += (table[n, c] - mean[c]) ** 2
+    return least, greatest, mean, np.sqrt(spread / len(table))
+
+
+def describe(random):
+    table = random.random((50_000, 40), np.float32)
+    peers = {
+        "NumPy": lambda: (table.min(0), table.max(0), table.mean(0), table.std(0)),
+        "Numba": lambda: _describe(table),
+    }
+    return Job({"table": table}, peers, 1e-3)
