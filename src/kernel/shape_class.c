@@ -16,7 +16,10 @@ static const uint64_t SHORT_EXTENTS = UP_TO(4), CHANNELS = UP_TO(8) | VALUE(16),
 enum {
     TINY_ELEMENTS = 256, /* in all its arrays; the call then costs more than the work */
     TINY_ESTIMATE = 16,
-    SHORT_SUM = 512,   /* so that a sum over this and a few taps is not long */
+    FEW_TAPS = 48,   /* so that a filter's sum of bytes fits 16 bits, and of their products 32 */
+    SHORT_SUM = 512, /* so that a sum over this and a few taps is not long */
+    SHORT_SIDE =
+        1 << 14,       /* so that a product of two fits 32 bits, and a sum over one is not long */
     ROW_MULTIPLE = 16, /* so that rows of any type start on a thread's widest access */
     LONGEST_HELD_ROW = 1 << 14,
     MODEST = 1 << 24 /* so that no arithmetic on a few such values wraps */
@@ -50,6 +53,7 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
         use->constants |= more.constants;
         use->is_extent |= more.is_extent;
         use->is_summed |= more.is_summed;
+        use->is_taps |= more.is_taps;
         use->is_table |= more.is_table;
         use->is_row |= more.is_row && part->variable->kind == VARIABLE_SIZE;
     }
@@ -99,8 +103,8 @@ static void note_subscript(UseFinder *finder, const Expr *subscript)
         const Step *step =
             slides && part->kind == EXPR_VARIABLE ? map_get(&finder->steps, part->variable) : NULL;
         if (step && step->start->invariant && step->end->invariant) {
-            note_use(finder, step->start, (ArgumentUse){.constants = TAPS});
-            note_use(finder, step->end, (ArgumentUse){.constants = TAPS});
+            note_use(finder, step->start, (ArgumentUse){.constants = TAPS, .is_taps = true});
+            note_use(finder, step->end, (ArgumentUse){.constants = TAPS, .is_taps = true});
         }
     }
 }
@@ -237,8 +241,10 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     if (use.is_extent && value >= 0) {
         bucket.least = variable->kind == VARIABLE_SIZE && value > 0 && !tiny;
         bucket.estimate = tiny ? TINY_ESTIMATE : estimate_extent(value);
-        if (use.is_summed && value <= RUN_RULES.short_steps)
-            bucket.most = value <= SHORT_SUM ? SHORT_SUM : RUN_RULES.short_steps;
+        bucket.most = use.is_taps && value <= FEW_TAPS      ? FEW_TAPS
+                      : use.is_summed && value <= SHORT_SUM ? SHORT_SUM
+                      : value <= SHORT_SIDE                 ? SHORT_SIDE
+                                                            : MODEST;
     }
     if (value < bucket.least || value > bucket.most)
         return (Bucket){1, 0, bucket.estimate};

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t constants; /* bit n - 1 is set if the value n is worth code of its own */
     bool is_extent;     /* it says how long an array or a range is */
     bool is_summed;     /* and that of a float sum */
+    bool is_taps;       /* or that of a filter */
     bool is_table;      /* or that of an axis that data subscripts */
     bool is_row;        /* or, on a GPU, that of the last of an array's several axes */
 } ArgumentUse;
