@@ -133,19 +133,29 @@ static bool may_read_far(const Dag *dag, const Summary *summary, const Array *ar
     return false;
 }
 
-/* Whether gathering at both ends of each row, for every tap, costs more than copying the row. */
+/* Whether the tiles at both ends of each row cost more, for every tap, than copying the row. Under
+ * a pad that repeats they gather, and under any other they are masked. */
 static bool has_costly_edges(const Func *func, const Summary *summary)
 {
-    enum { FEWEST_TAPS = 5, ROW_BYTES_PER_TAP = 256 };
+    enum { FEWEST_TAPS = 5, GATHERED_BYTES_PER_TAP = 256, MASKED_BYTES_PER_TAP = 32 };
     int last = func->array->rank - 1;
-    if (!pad_repeats(func->array->pad) || last < 0)
+    if (last < 0)
         return false;
     double taps = 0;
-    EACH (read, summary->reads)
-        if (read.func == func)
-            taps += read.times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
-    return taps >= FEWEST_TAPS && func->bytes * real_interval_length(func->whole.intervals[last]) <=
-                                      ROW_BYTES_PER_TAP * taps;
+    bool leaves_row = false;
+    RealInterval axes[MAX_AXES];
+    summary_intervals(summary, &summary->store.func->whole, false, axes);
+    EACH (read, summary->reads) {
+        if (read.func != func)
+            continue;
+        taps += read.times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
+        RealInterval span = affine_subscript_span(read.subscripts[last], axes);
+        leaves_row |= span.low < 0 || span.high > func->whole.intervals[last].high;
+    }
+    return leaves_row && taps >= FEWEST_TAPS &&
+           func->bytes * real_interval_length(func->whole.intervals[last]) <=
+               (pad_repeats(func->array->pad) ? GATHERED_BYTES_PER_TAP : MASKED_BYTES_PER_TAP) *
+                   taps;
 }
 
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */

@@ -1,6 +1,6 @@
 /* Gives each loop over tiles two versions: the interior, rewritten under the conditions of
- * interior.h, and the general one, which is right everywhere. That is never unrolled, and is cut
- * only to keep the last, masked step of a reduction apart. */
+ * interior.h, and the general one, which is right everywhere. That is unrolled only in a small
+ * kernel or on a GPU, and is cut only to keep the last, masked step of a reduction apart. */
 #include "affine/hull.h"
 #include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
@@ -11,7 +11,7 @@
 typedef struct {
     Simplifier simplifier;
     bool general;       /* inside a general version */
-    bool unrolls_edges; /* their constant loops; a GPU's threads loop over their vectors instead */
+    bool unrolls_edges; /* their constant loops */
 } Separator;
 
 /* A loop, and how it is to be cut. */
@@ -222,9 +222,24 @@ static bool separate_hook(Rewriter *rewriter, const Op *op)
     return true;
 }
 
+static int64_t count_unrolled_ops(const Region *region)
+{
+    int64_t count = 0;
+    EACH (op, region->ops) {
+        count++;
+        for (int i = 0; i < op->def->regions; i++)
+            count += count_unrolled_ops(op->regions[i]) * op_int(op, "unroll", 1);
+    }
+    return int_min(count, INT32_MAX);
+}
+
+/* Edges are much of a short row, and unrolled, a stencil's taps share their masks. A large kernel
+ * cannot spare the time to compile them, but a GPU's threads loop over their vectors instead. */
 Kernel *pass_separate(const Kernel *kernel, const Target *target)
 {
-    Separator separator = {.unrolls_edges = target->gpu};
+    enum { SMALL_KERNEL = 700 };
+    Separator separator = {.unrolls_edges =
+                               target->gpu || count_unrolled_ops(kernel->body) <= SMALL_KERNEL};
     simplifier_start(&separator.simplifier, kernel, separate_hook, &separator);
     return rewriter_run(separator.simplifier.rewriter);
 }
