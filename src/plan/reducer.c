@@ -2,6 +2,8 @@
 
 #include "analysis/steps.h"
 
+#include <math.h>
+
 static Reducer fold_create(Arena *arena, Combine combine, const Expr *const *terms, int count)
 {
     Scalar *identities = NEW_ARRAY(arena, Scalar, count);
@@ -13,7 +15,11 @@ static Reducer fold_create(Arena *arena, Combine combine, const Expr *const *ter
 /* With no step, the position is -1. */
 static Reducer position_search_create(ExprPool *pool, Combine combine, const Expr *key, Step step)
 {
-    static const Scalar identities[] = {{.i = -1}, {0}, {0}};
+    Scalar *identities = NEW_ARRAY(pool->arena, Scalar, 3);
+    identities[0].i = -1;
+    identities[1] = scalar_type_is_float(key->type) ? (Scalar){.f = NAN}
+                    : key->type == TYPE_INDEX       ? (Scalar){0}
+                                                    : combine_identity(combine, key->type);
     const Expr *terms[] = {step_value(pool, step), key, NULL};
     terms[2] = expr_bool(pool, true);
     Reducer reducer = {combine,    COUNT_OF(terms), COPY_ARRAY(pool->arena, const Expr *, terms, 3),
@@ -46,9 +52,12 @@ Reducer reducer_of_definition(ExprPool *pool, const Definition *definition)
 {
     Combine combine = definition->combine;
     int count = definition->group->arrays.count;
-    if (definition_finds_position(definition))
-        return position_search_create(pool, combine, definition->values[0],
-                                      definition->steps.items[0]);
+    if (definition_finds_position(definition)) {
+        const Expr *key = definition->values[0];
+        Reducer reducer = position_search_create(pool, combine, key, definition->steps.items[0]);
+        reducer.folds_key = key->type != TYPE_INDEX;
+        return reducer;
+    }
     if (combine_is_search(combine))
         return tuple_search_create(pool, combine, definition->values, count,
                                    definition->steps.items, definition->steps.count);

@@ -23,7 +23,10 @@ typedef struct {
     /* Of a search: */
     int key, seen; /* the places of what it compares, and of whether there has been a step */
     VEC(SearchOrder) order; /* outermost first; these say which of two steps is the earlier */
-    bool breaks_ties;       /* steps may arrive out of order, so `order` decides between equals */
+    /* The key is no result, so a zero's sign is no matter; and it starts as the worst there is. A
+     * search inside an expression is often unrolled, and then spills if its key runs ahead. */
+    bool folds_key;
+    bool breaks_ties; /* steps may arrive out of order, so `order` decides between equals */
 } Reducer;
 
 Reducer reducer_of_definition(ExprPool *pool, const Definition *definition);

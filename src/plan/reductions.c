@@ -106,6 +106,17 @@ const Node *plan_wide_targets(Planner *planner, Piece *piece, const Facts *facts
     return rounding;
 }
 
+/* The parts of the first step are joined in order. */
+static bool steps_may_overtake(const Planner *planner, const Node *leaf)
+{
+    Disorders disorders = leaf_disorders(planner->arena, NULL, leaf);
+    EACH (disorder, disorders)
+        if (disorder.kind != DISORDER_SPLIT ||
+            disorder.variable != leaf->leaf.definition->steps.items[0].variable)
+            return true;
+    return false;
+}
+
 void plan_search_state(Planner *planner, Piece *piece, const Facts *facts, Block *block, Box whole)
 {
     const Definition *definition = piece->definition;
@@ -114,8 +125,7 @@ void plan_search_state(Planner *planner, Piece *piece, const Facts *facts, Block
     Work *work = piece->work;
     Reducer *reducer = &work->reducer;
     *reducer = reducer_of_definition(planner->pool, definition);
-    reducer->breaks_ties =
-        definition->steps.count > 1 && leaf_disorders(planner->arena, NULL, piece->leaf).count;
+    reducer->breaks_ties = definition->steps.count > 1 && steps_may_overtake(planner, piece->leaf);
     work->values = reducer->terms;
     work->targets.capacity = work->targets.count;
     for (int i = work->targets.count; i < reducer->count; i++) {

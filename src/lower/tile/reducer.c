@@ -43,11 +43,9 @@ static Value *is_earlier_step(Builder *builder, const Reducer *reducer, Value *c
 /* Any number beats a NaN. */
 static Value *is_better(Builder *builder, Combine combine, Value *key, Value *rival)
 {
-    Value *beats = combine == COMBINE_ARGMIN ? emit_wrapping(builder, OPERATION_LT, key, rival)
-                                             : emit_wrapping(builder, OPERATION_LT, rival, key);
-    Value *meets_nan = emit_not(builder, is_number(builder, rival));
-    Value *beats_nan = emit_and(builder, is_number(builder, key), meets_nan);
-    return tile_binary(builder, OPERATION_OR, beats, beats_nan);
+    bool is_min = combine == COMBINE_ARGMIN;
+    Value *loses = emit_wrapping(builder, OPERATION_LE, is_min ? rival : key, is_min ? key : rival);
+    return emit_and(builder, is_number(builder, key), emit_not(builder, loses));
 }
 
 static Value *takes_lead(Builder *builder, const Reducer *reducer, Value *const *held,
@@ -65,13 +63,27 @@ static Value *takes_lead(Builder *builder, const Reducer *reducer, Value *const 
     return emit_and(builder, addends[reducer->seen].value, leads);
 }
 
+/* The best key so far, by a min or max, which the next step waits less for than for a comparison
+ * and a select. It gives way to any number if it is a NaN. */
+static Value *fold_key(Builder *builder, const Reducer *reducer, Value *const *held,
+                       const Addend *addends, Value *keep)
+{
+    Value *best = held[reducer->key], *key = addends[reducer->key].value;
+    keep = emit_and(builder, keep, addends[reducer->seen].value);
+    keep = emit_and(builder, keep, is_number(builder, key));
+    Value *better = emit_wrapping(
+        builder, reducer->combine == COMBINE_ARGMIN ? OPERATION_MIN : OPERATION_MAX, key, best);
+    return tile_select(builder, keep, better, best);
+}
+
 Value **emit_combine(Builder *builder, const Reducer *reducer, Value *const *accumulators,
                      const Addend *addends, Value *keep)
 {
     Value **next = NEW_ARRAY(builder->arena, Value *, reducer->count);
     Combine combine = reducer->combine;
+    Value *leads = keep;
     if (combine_is_search(combine))
-        keep = emit_and(builder, keep, takes_lead(builder, reducer, accumulators, addends));
+        leads = emit_and(builder, keep, takes_lead(builder, reducer, accumulators, addends));
     for (int i = 0; i < reducer->count; i++) {
         Value *old = accumulators[i], *value = addends[i].value;
         if (addends[i].factor)
@@ -79,8 +91,10 @@ Value **emit_combine(Builder *builder, const Reducer *reducer, Value *const *acc
                                (Value *[]){value, addends[i].factor, old});
         else if (combine != COMBINE_NONE && !combine_is_search(combine))
             value = emit_wrapping(builder, combine_operation(combine), old, value);
-        next[i] = tile_select(builder, keep, value, old);
+        next[i] = tile_select(builder, leads, value, old);
     }
+    if (reducer->folds_key)
+        next[reducer->key] = fold_key(builder, reducer, accumulators, addends, keep);
     return next;
 }
 
