@@ -62,12 +62,58 @@ static Range of_constant(const Value *value)
     return result;
 }
 
+/* Of the entries that a read of a constant table may give. */
+static Range of_table(const Ranges *ranges, const Access *access)
+{
+    const Attribute *values = op_attribute(access->buffer->op, "values");
+    Range at = ranges_of(ranges, access->subscripts[0]), result = RANGE_EMPTY;
+    if (access->axes)
+        at.most += type_element_count(access->type) - 1;
+    for (Wide i = wide_max(at.least, 0); i <= at.most && i < values->count; i++)
+        result = range_union(
+            result, range_point(scalar_wide(access->type->element, values->items[i]->scalar)));
+    return result;
+}
+
+static Value *const *operands_of(const Value *value, Operation wanted)
+{
+    Operation operation;
+    value = value_unrepeated(value);
+    return value->op && op_operation(value->op, &operation) && operation == wanted
+               ? value->op->operands
+               : NULL;
+}
+
+/* a * w + b * (whole - w), with w from 0 to `whole`, lies between a * whole and b * whole. */
+static Range of_blend(const Ranges *ranges, const Value *first, const Value *second)
+{
+    Value *const *left = operands_of(first, OPERATION_MUL), *const *right =
+                                                                operands_of(second, OPERATION_MUL);
+    for (int i = 0; left && right && i < 4; i++) {
+        const Value *weight = value_unrepeated(left[i % 2]);
+        Value *const *rest = operands_of(right[i / 2], OPERATION_SUB);
+        Wide whole;
+        if (!rest || value_unrepeated(rest[1]) != weight ||
+            !value_integer(value_unrepeated(rest[0]), &whole) ||
+            !range_within(ranges_of(ranges, weight), (Range){0, whole}))
+            continue;
+        Range ends =
+            range_union(ranges_of(ranges, left[1 - i % 2]), ranges_of(ranges, right[1 - i / 2]));
+        Range blend = range_mul(ends, range_point(whole));
+        return range_fits(blend, first->type->element) ? blend : RANGE_ALL;
+    }
+    return RANGE_ALL;
+}
+
 static Range of_arithmetic(const Ranges *ranges, const Op *op, Operation operation)
 {
     Range operands[MAX_ARITY];
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = ranges_of(ranges, op->operands[i]);
-    return range_apply(operation, op->results[0]->type->element, operands);
+    Range range = range_apply(operation, op->results[0]->type->element, operands);
+    for (int i = 0; operation == OPERATION_ADD && i < 2; i++)
+        range = range_intersect(range, of_blend(ranges, op->operands[i], op->operands[1 - i]));
+    return range;
 }
 
 static void find_result(Ranges *ranges, const Op *op)
@@ -75,6 +121,7 @@ static void find_result(Ranges *ranges, const Op *op)
     if (op->result_count != 1 || !scalar_type_is_integer(op->results[0]->type->element))
         return;
     Operation operation;
+    Access access;
     Range result = RANGE_ALL;
     if (op_operation(op, &operation))
         result = of_arithmetic(ranges, op, operation);
@@ -84,6 +131,8 @@ static void find_result(Ranges *ranges, const Op *op)
         result = ranges_of(ranges, op->operands[0]);
     else if (op->def == GPU(thread) && region_launch(op->parent))
         result = (Range){0, op_int(region_launch(op->parent), "threads", 1) - 1};
+    else if (tile_access(op, &access) && value_op(access.buffer, TILE(table)))
+        result = of_table(ranges, &access);
     else if (op->def == TILE(iota))
         result = (Range){0, op->results[0]->type->shape[op_int(op, "axis", 0)] - 1};
     else if (op->def == TINY(shuffle))

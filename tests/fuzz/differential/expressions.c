@@ -25,7 +25,10 @@ static const char *const integer_patterns[] = {
     "popcount($e)", "saturate($t, $i)", "$t(($w($e) + $w($e) + 1) >> 1)", "($e // $t(shift))",
     "$t(($w($e) + $w($e)) // 2)", "saturate($t, $w($e) + $w($e))", "saturate($t, $w($e) - $w($e))",
     "$t(($w($e) * $w($e)) >> 16)", "($t($h) * $t($h))", "$t(($w($e) * $k + $w($e)) // 9)",
-    "$t(clamp($w($e) * $k, 0, 127))", "($e + $t(bitcast(u32, number(f32($a)))))"};
+    "$t(clamp($w($e) * $k, 0, 127))", "($e + $t(bitcast(u32, number(f32($a)))))",
+    "$t((i32(u8($e)) * $k - i32(i8($e))) // $k)", "$t(max(abs(i32(u8($e)) - i32(u8($e))), $k) >> 1)",
+    "$t(i64(i16($e)) * i64(u8($e)) % 1000)", "$t((if i32(u8($e)) + $k < 2 * i32(i8($e)) then 3 else 70000) << 1)",
+    "{ let w = i32(u8($e)); $t((i32(u8($e)) * w + (255 - w) * i32(u8($e)) + 127) // 255) }"};
 static const char *const float_patterns[] = {
     "($e / $e)", "($e * 0.25)", "sqrt(abs($e))", "floor($e)", "ceil($e)", "round($e * 3)",
     "trunc($e)", "fma($e, $e, $e)", "($e * $e + $e)", "($e * $t(gain))", "($e / $t($s))",
@@ -315,6 +318,8 @@ const char *invent_term(AlgorithmGenerator *generator, ScalarType type, int dept
 {
     if (type == TYPE_I32 && chance(generator->random, 30))
         return invent_from(generator, "i32(u8($a)) * i32(i8($a))", type, 1);
+    if (type == TYPE_I32 && chance(generator->random, 30)) /* a sum that fits fewer bits */
+        return invent_from(generator, "i32(u8($a)) * $k", type, 1);
     /* Never -0, whose sign the dot-product units need not keep. */
     if (type == TYPE_F32 && generator->any_order && chance(generator->random, 30))
         return invent_from(generator, "f32(bf16(whole($a) | 1)) * f32(bf16(whole($a) | 1))", type,
