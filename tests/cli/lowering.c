@@ -238,14 +238,15 @@ Test(lowering, like_steps_of_a_chain_share_their_code)
 {
     shell_write(&shell, "k.alg",
                 "const GAP = 0\ninput a: i32[H, W] pad edge\noutput out: i32[H, W]\n"
-                "f@0[y, x] = a[y, x]\nfor n in 1..=8 {\n"
+                "f@0[y, x] = a[y, x]\nfor n in 1..=4 {\n"
                 "  f@n[y, x] = sum(i32(3 * r + s + 7 + GAP * n) * f@(n - 1)[y + r, x + s]\n"
+                "                  + max(f@(n - 1)[y - r, x - s] >> 3, 5)\n"
                 "                  for r in -1..=1, s in -1..=1)\n"
-                "}\nout[y, x] = f@8[y, x]\n");
+                "}\nout[y, x] = f@4[y, x]\n");
     shell_write(&shell, "k.sched",
                 "%y, %x = tile out [y = 16, x = 32]\n"
-                "for n in reverse(0..=8) { fuse f@n into %x }\n"
-                "for n in 1..=8 { vectorize f@n [y = 4, x = 8, r = 3, s = 3] }\nparallel %y\n");
+                "for n in reverse(0..=4) { fuse f@n into %x }\n"
+                "for n in 1..=4 { vectorize f@n [y = 4, x = 8, r = 3, s = 3] }\nparallel %y\n");
     /* With a gap, each step has weights of its own. The last step's rows are shorter in any case.
      */
     for (int gap = 0; gap < 2; gap++) {
@@ -253,7 +254,7 @@ Test(lowering, like_steps_of_a_chain_share_their_code)
         const char *text = shell_expect(
             &shell, "tegel compile k.alg k.sched -D GAP=%d --target x86-64-v3 --emit llvm", gap);
         cr_expect_eq(count_of_text(text, "define internal void @k.loop"), gap ? 0 : 1);
-        cr_expect_eq(count_of_text(text, "call void @k.loop"), gap ? 0 : 7);
+        cr_expect_eq(count_of_text(text, "call void @k.loop"), gap ? 0 : 3);
     }
 }
 

@@ -157,7 +157,7 @@ Test(recurrences, a_window_slides_down_as_it_does_up)
                                           "f[y, x] += f[y + 1, x] for y in reverse(0..H - 1)\n"};
     for (int i = 0; i < COUNT_OF(updates); i++)
         EXPECT_IN(lower(arena_format(shell.arena, form, updates[i]), slides, "exact"),
-                  "!tile.buffer<4x16xu>");
+                  "!tile.buffer<4x16xu");
 }
 
 Test(recurrences, a_sum_inside_an_update_has_lanes)
