@@ -196,6 +196,8 @@ const char *op_string(const Op *op, const char *name);
 const Op *region_terminator(const Region *region);
 /* Whether `region` is `outer`, or lies at any depth inside it. */
 bool region_within(const Region *region, const Region *outer);
+/* Among the ops of its region. */
+int op_position(const Op *op);
 /* Whether it holds such an op, at any depth. */
 bool region_has(const Region *region, bool (*is_wanted)(const Op *op));
 /* How many loops and branches it has, at any depth. */

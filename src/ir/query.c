@@ -122,3 +122,11 @@ bool kernel_check_size(const Kernel *kernel, int limit, int per_region, Diagnost
                         "`for` of updates, write one update with a `for`");
     return !excess;
 }
+
+int op_position(const Op *op)
+{
+    int at = 0;
+    while (op->parent->ops.items[at] != op)
+        at++;
+    return at;
+}

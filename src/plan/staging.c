@@ -54,6 +54,23 @@ static bool is_multiplied(const Node *node, const Array *array)
     return false;
 }
 
+/* Whether neighbouring threads of some leaf read different rows of it. */
+static bool is_read_across(const Planner *planner, const Node *node, const Storage *storage)
+{
+    EACH (child, node->body)
+        if (is_read_across(planner, child, storage))
+            return true;
+    if (node->kind != NODE_LEAF || !node->leaf.threads.count || !node->leaf.along)
+        return false;
+    Exprs parts = definition_parts(planner->arena, node->leaf.definition);
+    int rows = storage->digits.items[storage->digits.count - 2].dimension;
+    EACH (part, parts)
+        if (part->kind == EXPR_READ && part->array == storage->array &&
+            expr_uses(planner->arena, part->operands[rows], node->leaf.along))
+            return true;
+    return false;
+}
+
 void storage_stage(Planner *planner, Storage *storage, const Placement *placement, Box box,
                    Box whole)
 {
@@ -95,18 +112,18 @@ static void put_single_rows_first(Storage *storage)
         }
 }
 
-int64_t storage_finish_staging(Storage *storage, const Placement *placement, int64_t bytes)
+int64_t storage_finish_staging(const Planner *planner, Storage *storage, const Placement *placement, int64_t bytes)
 {
     int rank = storage->digits.count;
     if (storage->source)
         put_single_rows_first(storage);
     storage->swizzled = storage->source && rank >= 2 &&
-                        scalar_type_bytes(storage->array->type) <= 2 &&
                         storage->extents[rank - 1]->constant *
                                 scalar_type_bytes(storage->array->type) % (2L * UNIT) ==
                             0 &&
                         storage->extents[rank - 2]->constant % UNIT == 0 &&
-                        is_multiplied(placement->home, storage->array);
+                        ((scalar_type_bytes(storage->array->type) <= 2 && is_multiplied(placement->home, storage->array)) ||
+                        is_read_across(planner, placement->home, storage));
     Wide all = (Wide)bytes * int_max(storage->slots, 1);
     return int_saturate((storage->swizzled ? swizzled_bytes(all) : all) +
                         (storage->source ? SIGNALS_BYTES : 0));

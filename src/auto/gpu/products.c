@@ -52,6 +52,15 @@ static int64_t operand_bytes(const Summary *summary)
     return scalar_type_bytes(product_operand(summary, tiling->lanes, tiling->rows)->array->type);
 }
 
+/* The step that the pipeline goes along: the last of the longest. */
+static int main_step(const Summary *summary)
+{
+    int step = summary->axes.count - 1;
+    for (int axis = step; axis >= summary->pure_count; axis--)
+        step = summary->axes.items[axis].extent > summary->axes.items[step].extent ? axis : step;
+    return step;
+}
+
 static int64_t side_of(const Summary *summary, int axis, int64_t least, int64_t most)
 {
     return int_max(int_min(int_round_to_power((int64_t)summary->axes.items[axis].extent), most),
@@ -69,8 +78,9 @@ static void shrink_tile(Summary *summary, int64_t least)
 static void choose_depth(const Dag *dag, Summary *summary, int64_t most)
 {
     Tiling *tiling = &summary->tiling;
-    int64_t slot = (tiling->sizes[tiling->rows] + tiling->sizes[tiling->lanes]) *
-                   tiling->sizes[summary->axes.count - 1] * operand_bytes(summary);
+    int64_t slot = (tiling->sizes[tiling->rows] + tiling->sizes[tiling->lanes]) * operand_bytes(summary);
+    for (int axis = summary->pure_count; axis < summary->axes.count; axis++)
+        slot *= tiling->sizes[axis];
     int64_t room = dag->target->shared_bytes - SHARED_SLACK;
     tiling->resident = tiling->resident && room / 2 / slot >= 3 ? 2 : 0;
     tiling->depth = int_max(int_min(room / int_max(tiling->resident, 1) / slot, most), 2);
@@ -79,7 +89,7 @@ static void choose_depth(const Dag *dag, Summary *summary, int64_t most)
 static void choose_matrix_tile(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
-    int step = summary->axes.count - 1;
+    int step = main_step(summary);
     int64_t bytes = operand_bytes(summary), steps = PANEL_BYTES / bytes;
     bool is_long = summary->axes.items[step].extent * (double)bytes >= LONG_SUM_BYTES;
     bool is_wide = is_long && target_has(dag->target, FEATURE_WARP_GROUPS);
@@ -95,7 +105,7 @@ static void choose_matrix_tile(const Dag *dag, Summary *summary)
         sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
     choose_depth(dag, summary, tiling->resident ? 3 : 4);
     /* A pipeline needs a long loop, and a convolution's channels seldom make one. */
-    tiling->joins_taps = step > summary->pure_count + 1 && !is_long;
+    tiling->joins_taps = step > summary->pure_count + 1 && step == summary->axes.count - 1 && !is_long;
     for (int axis = summary->pure_count; axis < step; axis++)
         tiling->joins_taps &= summary->axes.items[axis].constant;
 }
@@ -103,18 +113,24 @@ static void choose_matrix_tile(const Dag *dag, Summary *summary)
 static void choose_plain_tile(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
-    int step = summary->axes.count - 1;
+    int step = main_step(summary);
     int64_t side = summary->total_bytes > 4 || summary->operations > 2 * SHORT_EXTENT
                        ? PLAIN_SIDE / 2
                        : PLAIN_SIDE;
     tiling->sizes[tiling->rows] = side_of(summary, tiling->rows, 1, side);
     tiling->sizes[tiling->lanes] = side_of(summary, tiling->lanes, LONG_EXTENT, side);
     shrink_tile(summary, PLAIN_SIDE / 4);
-    tiling->vector = int_min(tiling->sizes[tiling->lanes] / LONG_EXTENT, PLAIN_VECTOR);
+    /* An operand that lies along the steps is read by vectors along them. */
+    bool lies_across = product_operand(summary, tiling->lanes, tiling->rows)->strides[tiling->lanes] == 1;
+    tiling->vector = lies_across ? int_min(tiling->sizes[tiling->lanes] / LONG_EXTENT, PLAIN_VECTOR) : 1;
     tiling->threads[tiling->lanes] = LONG_EXTENT;
     tiling->threads[tiling->rows] = int_min(tiling->sizes[tiling->rows] / 2, LONG_EXTENT);
-    tiling->sizes[step] =
-        side_of(summary, step, 1, summary->operations > 2 ? LONG_EXTENT : LEAST_STEPS);
+    int64_t room = summary->operations > 2 ? LONG_EXTENT : LEAST_STEPS;
+    for (int axis = summary->axes.count - 1; axis > step; axis--) {
+        tiling->sizes[axis] = int_min((int64_t)summary->axes.items[axis].extent, room);
+        room = int_max(room / tiling->sizes[axis], 1);
+    }
+    tiling->sizes[step] = side_of(summary, step, 1, int_round_to_power(room));
     tiling->resident = true;
     choose_depth(dag, summary, 3);
 }
@@ -135,7 +151,7 @@ bool choose_product(const Dag *dag, Summary *summary)
     tiling->lanes = lanes;
     (uses_matrix_units(dag, summary) ? choose_matrix_tile : choose_plain_tile)(dag, summary);
     if (!tiling->joins_taps)
-        choose_parts(dag, summary, PROCESSORS / 2.0, PROCESSORS);
+        choose_parts(dag, summary, PROCESSORS >> tiling->uses_matrix_units, 2 * PROCESSORS >> tiling->uses_matrix_units);
     return true;
 }
 
@@ -150,12 +166,29 @@ void write_tap_join(Section *section, const Summary *summary)
         summary->axes.items[summary->pure_count].variable->name);
 }
 
-static const char *write_taps(Section *section, const Summary *summary, const char *turn)
+/* Returns the innermost loop that is not a single turn. */
+static const char *write_step_loops(Section *section, const Summary *summary)
 {
-    const char *loop = handle(section, summary->store.func, "tap");
-    SAY(section, "_, %s = tile %s [%s = %s, %s = 1]", loop, summary->name,
-        VEC_LAST(summary->axes).variable->name, turn,
-        summary->axes.items[summary->pure_count].variable->name);
+    const Tiling *tiling = &summary->tiling;
+    const char *loop = handle(section, summary->store.func, "step");
+    int step = main_step(summary);
+    Text blanks = {.arena = section->arena}, sizes = blanks;
+    for (int axis = summary->pure_count; axis < summary->axes.count && !tiling->joins_taps; axis++) {
+        bool is_whole = summary->axes.items[axis].constant && (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
+        if (axis == step || is_whole || (axis > step && !tiling->uses_matrix_units))
+            continue;
+        text_add(&blanks, "_, ");
+        add_size(&sizes, summary->axes.items[axis].variable->name, "1");
+    }
+    add_size(&sizes, summary->axes.items[step].variable->name, knob(section, KNOB_BLOCK, "steps", tiling->sizes[step]));
+    for (int axis = summary->pure_count; axis < summary->axes.count; axis++) {
+        bool is_whole = summary->axes.items[axis].constant && (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
+        if (tiling->joins_taps ? axis != summary->pure_count : axis <= step || is_whole || tiling->uses_matrix_units)
+            continue;
+        text_add(&blanks, "_, ");
+        add_size(&sizes, summary->axes.items[axis].variable->name, arena_format(section->arena, "%" PRId64, tiling->sizes[axis]));
+    }
+    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), loop, summary->name, text_string(&sizes));
     return loop;
 }
 
@@ -164,9 +197,7 @@ void write_product(Section *section, const Summary *summary)
     const Tiling *tiling = &summary->tiling;
     const ArrayAccess *left = product_operand(summary, tiling->rows, tiling->lanes);
     const ArrayAccess *right = product_operand(summary, tiling->lanes, tiling->rows);
-    const char *steps = (tiling->joins_taps ? write_taps : write_steps)(
-        section, summary,
-        knob(section, KNOB_BLOCK, "steps", tiling->sizes[summary->axes.count - 1]));
+    const char *steps = write_step_loops(section, summary);
     /* A copy serves all of a definition's reads of its array. */
     bool stages = left->array != right->array;
     if (stages) {

@@ -12,7 +12,9 @@ enum {
     ENOUGH_THREADS = PROCESSORS * 512,
     MOST_UNROLLED_STEPS = 32,
     MOST_TOTALS = 32, /* in one thread */
+    MOST_TAPS = 300, /* of all its points together */
     STEPS_AT_ONCE = 4,
+    SCAN_STEPS = 16,
     TRANSPOSE_SIDE = 64
 };
 
@@ -68,6 +70,14 @@ static Axes thread_channels(const Summary *summary)
 
 /* Memory */
 
+static double point_reads(const Summary *summary)
+{
+    double reads = 0;
+    EACH (read, summary->reads)
+        reads += read.axes & ~summary_steps(summary) ? read.times : 0;
+    return reads * summary_volume(summary, summary_steps(summary));
+}
+
 static double access_bytes(const Summary *summary, const ArrayAccess *access)
 {
     Axes axes = access == &summary->store ? access->axes : summary_axes(summary);
@@ -93,6 +103,8 @@ static double fetched_bytes(const Summary *summary, int axis)
                    access_waste(summary, &summary->store, axis);
     EACH (read, summary->reads)
         bytes += access_bytes(summary, &read) * access_waste(summary, &read, axis);
+    /* Threads along the steps must join their results. */
+    bytes *= axis < summary->pure_count ? 1 : 1 + WARP_THREADS / extent_of(summary, axis);
     return bytes * fmax(LINE_THREADS / extent_of(summary, axis), 1);
 }
 
@@ -139,7 +151,7 @@ static int64_t choose_vector(const Summary *summary, int axis)
         return 1;
     /* Each tap of each element needs a register for a while. */
     if (axis < summary->pure_count && !has_long_steps(summary) &&
-        summary->reads.count * summary_volume(summary, summary_steps(summary)) > 2 * SHORT_EXTENT)
+        point_reads(summary) > 2 * SHORT_EXTENT)
         vector = int_min(vector, summary->narrowest == 1 ? 2 * SHORT_EXTENT : SHORT_EXTENT);
     return int_min(vector, power_between(extent_of(summary, axis) / LINE_THREADS, 1, VECTOR_BYTES));
 }
@@ -243,7 +255,8 @@ static void share_reads(Summary *summary, double threads)
         }
     int64_t rows = most > 0.8 && has_long_steps(summary) ? 2 * SHORT_EXTENT : SHORT_EXTENT;
     while (rows > 1 && (threads / (double)rows < ENOUGH_THREADS ||
-                        thread_elements(summary) * (double)rows > MOST_TOTALS))
+                        thread_elements(summary) * (double)rows > MOST_TOTALS ||
+                        (!has_long_steps(summary) && thread_elements(summary) * (double)rows * point_reads(summary) > MOST_TAPS)))
         rows /= 2;
     if (tiling->rows != NO_AXIS)
         take_threads(summary, tiling->rows, 1, rows);
@@ -396,9 +409,8 @@ static void choose_threads(const Dag *dag, Summary *summary)
         spread_points(
             summary, point_threads(summary) < ENOUGH_THREADS / 2 ? WARP_THREADS : USUAL_THREADS, 0);
         int last = summary->axes.count - 1;
-        if (summary->accumulates && !summary->ragged && tiling->sizes[last] == 1 &&
-            extent_of(summary, last) >= LONG_EXTENT)
-            tiling->sizes[last] = STEPS_AT_ONCE;
+        if (!summary->ragged && tiling->sizes[last] == 1 && extent_of(summary, last) >= LONG_EXTENT)
+            tiling->sizes[last] = summary->accumulates ? STEPS_AT_ONCE : power_between(2 * SCAN_STEPS / thread_elements(summary), 1, SCAN_STEPS);
     }
 }
 

@@ -249,9 +249,7 @@ static void write_signal(Inline *code, const Op *op)
 {
     text_format(&code->text, "mbarrier.init.shared::cta.b64 [%s], 1;",
                 input_shared(code, op->operands[0]));
-    const Op *const *next = (const Op *const *)op->parent->ops.items;
-    while (*next++ != op)
-        ;
+    Op *const *next = op->parent->ops.items + op_position(op) + 1;
     while ((*next)->def->traits & PURE)
         next++;
     if ((*next)->def != GPU(signal))

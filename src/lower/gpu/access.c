@@ -8,7 +8,8 @@
 /* What one register reads or writes. The last dimensions of a buffer, as far as their strides are
  * constants, count as one: the column. */
 typedef struct {
-    const Index **rows, *column;
+    const Index **rows; /* a subscript for every dimension, of which the first `row_count` count */
+    const Index *column;
     const Index *run; /* the column less its constant */
     int row_count;
     Value *mask;
@@ -136,6 +137,10 @@ static Value *cell_address(const ThreadAccess *transfer, const Cell *cell, Value
     Thread *thread = transfer->thread;
     Builder *builder = transfer->builder;
     const Value *buffer = transfer->access.buffer;
+    if (buffer_panel(buffer)) {
+        *pointer = staged_element(thread, buffer, cell->rows, cell->at);
+        return tiny_index(builder, 0);
+    }
     Value *shared = form_value(thread, cell->run, cell->at), *rows = tiny_index(builder, 0);
     for (int i = 0; i < cell->row_count; i++) {
         const Index *form = cell->rows[i];
@@ -150,8 +155,6 @@ static Value *cell_address(const ThreadAccess *transfer, const Cell *cell, Value
     }
     Value *constant = tiny_index(builder, cell->column->constant);
     *pointer = transfer->pointer;
-    if (buffer_panel(buffer))
-        return panel_offset(thread, buffer, tiny_binary(builder, OPERATION_ADD, shared, constant));
     if (op_int(buffer->op, "swizzle", 0))
         return swizzle_offset(builder, buffer,
                               tiny_binary(builder, OPERATION_ADD, shared, constant));
@@ -357,9 +360,7 @@ static Ops reads_after(const Thread *thread, const Op *op)
     enum { MOST_OPS_AHEAD = 400 };
     const Region *region = op->parent;
     Ops reads = {0};
-    int at = 0;
-    while (region->ops.items[at++] != op)
-        ;
+    int at = op_position(op) + 1;
     for (int end = (int)int_min(at + MOST_OPS_AHEAD, region->ops.count);
          at < end && region->ops.items[at]->def->traits & (PURE | READS); at++)
         if (region->ops.items[at]->def->traits & READS &&
@@ -394,7 +395,7 @@ static void add_neighbours(ThreadAccess *transfer)
             continue;
         Cell cell = cell_locate(transfer->thread, &other, first.at);
         if (!runs_compare(&first, &cell) &&
-            llabs(cell.column->constant - first.column->constant) <= ACCESS_BYTES)
+            llabs(cell.column->constant - first.column->constant) < ACCESS_BYTES)
             add_cells(transfer, &other);
     }
 }
@@ -437,36 +438,6 @@ void thread_access(Thread *thread, const Op *op)
     sort_cells(&transfer);
     move_either_way(&transfer);
     thread_publish(thread, access.buffer);
-}
-
-/* Whether the load needs only what is defined ahead of the value. */
-static bool is_ready_before(const Thread *thread, const Access *access, const Value *value)
-{
-    Indexes symbols = {0};
-    for (int i = 0; i < access->buffer->type->rank; i++)
-        index_symbols(thread->affine, forms_index(thread->forms, access->subscripts[i]), &symbols);
-    EACH (symbol, symbols) {
-        const Value *used = forms_value(index_atom(symbol), NULL);
-        if (used && used->id >= value->id)
-            return false;
-    }
-    return access->mask->id < value->id && access->buffer->id < value->id;
-}
-
-void thread_load_ahead(Thread *thread, const Op *op)
-{
-    enum { MOST_REGISTERS_AHEAD = 32 };
-    Ops later = reads_after(thread, op);
-    int64_t registers = 0, start, end;
-    EACH (read, later) {
-        Access access;
-        if (!tile_access(read, &access) || view_in_shared(access.buffer, &start, &end) ||
-            !is_ready_before(thread, &access, op->results[0]))
-            continue;
-        if ((registers += type_registers(access.type)) > MOST_REGISTERS_AHEAD)
-            return;
-        thread_access(thread, read);
-    }
 }
 
 void thread_prefetch(Thread *thread, const Op *op)

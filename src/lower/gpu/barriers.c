@@ -163,6 +163,8 @@ static EffectSummary summarize_op(BarrierInserter *inserter, const Op *op)
                           NULL};
     Access access;
     if (tile_access(op, &access)) {
+        if (value_op(access.buffer, TILE(table)))
+            return (EffectSummary){0};
         touch = touch_buffer(inserter, access.buffer, access.value != NULL);
         touch.owners =
             op_combine(op) != COMBINE_NONE ? &atomically : find_owners(inserter, &access);

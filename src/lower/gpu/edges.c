@@ -62,9 +62,7 @@ static bool slice_find(Slice *slice)
         slice->rolled.count--;
     }
     const Region *region = slice->store->parent;
-    int at = region->ops.count - 1;
-    while (region->ops.items[at--] != slice->store)
-        ;
+    int at = op_position(slice->store) - 1;
     for (; at >= 0 && region->ops.items[at]->def->traits & (PURE | READS); at--)
         map_put(&slice->movable, region->ops.items[at], region);
     return slice->rolled.count && slice_add(slice, slice->store) &&

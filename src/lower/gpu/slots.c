@@ -76,16 +76,17 @@ Value *slot_element(const StagedBuffer *slots, Value *start, Value *row, int64_t
     return tiny_offset(builder, tiny_offset(builder, start, small_widen(builder, offset)), further);
 }
 
-Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset)
+Value *staged_element(Thread *thread, const Value *buffer, const Index **subscripts, Register at)
 {
     Builder *builder = thread->builder;
+    Affine *affine = thread->affine;
     StagedBuffer slots = slots_of(thread, buffer);
-    Value *whole = small_of(builder, offset);
-    Value *within = small_apply(builder, OPERATION_MOD, whole, slots.rows * slots.columns);
-    Value *column = small_apply(builder, OPERATION_MOD, within, slots.columns);
-    Value *moved = offset_in_slot(
-        &slots, small_apply(builder, OPERATION_FLOORDIV, within, slots.columns), column);
-    return small_widen(builder,
-                       tiny_binary(builder, OPERATION_ADD,
-                                   tiny_binary(builder, OPERATION_SUB, whole, within), moved));
+    int last = buffer->type->rank - 1;
+    const Index *row = index_constant(affine, 0);
+    for (int i = 1; i < last; i++)
+        row = index_add_scaled(affine, subscripts[i], buffer->type->shape[i], row);
+    int64_t more = row->constant > 0 && row->range.least >= row->constant ? row->constant : 0;
+    Value *start = slot_start(&slots, small_of(builder, form_value(thread, subscripts[0], at)));
+    Value *first = small_of(builder, form_value(thread, index_offset(affine, row, -more), at));
+    return slot_element(&slots, start, first, more, small_of(builder, form_value(thread, subscripts[last], at)));
 }

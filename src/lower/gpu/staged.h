@@ -22,8 +22,8 @@ Value *slot_start(const StagedBuffer *slots, Value *slot);
 /* An element of the slot that starts at `start`. Its row is `row` plus a constant. */
 Value *slot_element(const StagedBuffer *slots, Value *start, Value *row, int64_t more_rows,
                     Value *column);
-/* Where the element that is this far into a swizzled buffer, in row-major order, really lies. */
-Value *panel_offset(const Thread *thread, const Value *buffer, Value *offset);
+/* The same, by a form for each of the buffer's dimensions. */
+Value *staged_element(Thread *thread, const Value *buffer, const Index **subscripts, Register at);
 
 /* An index as a u32, and back; a u32 constant; and an operation with one. */
 Value *small_of(Builder *builder, Value *index);

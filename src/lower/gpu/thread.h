@@ -22,6 +22,7 @@ typedef struct {
     Value ***registers; /* by the id of a source tile */
     Map digits;         /* the symbol of a digit by place and extent, and those by its atom */
     Map multiples;      /* by source value: what the checks so far have found it a multiple of */
+    Map early;          /* the loads that have been made ahead of their place */
     Map slices;         /* by op: the rolled store that it belongs to */
     Map loaded;         /* since the latest write, barrier, or edge of a region */
     const Op *grid;     /* NULL on the host */
@@ -82,9 +83,11 @@ Value **buffer_strides(Thread *thread, const Value *buffer);
 /* The most elements that the buffer's start is aligned for. */
 int widest_vector(const Value *buffer);
 void thread_access(Thread *thread, const Op *op);
-/* Makes now the next few loads from the device's memory that need nothing from this op on. */
-void thread_load_ahead(Thread *thread, const Op *op);
 void thread_prefetch(Thread *thread, const Op *op);
+
+/* ahead.c: makes now those of the loads after the op that gain by it. Returns whether the op is a
+ * load that has been made already. */
+bool thread_load_ahead(Thread *thread, const Op *op);
 
 /* edges.c */
 

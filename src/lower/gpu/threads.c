@@ -52,11 +52,6 @@ void thread_compute(Thread *thread, const Op *op)
 {
     const Type *type = op->results[0]->type;
     Value **registers = NEW_ARRAY(thread->arena, Value *, type_registers(type));
-    Operation operation;
-    /* These branch on a card, and the assembler moves no load up past a branch. */
-    if (!thread->turn && op_operation(op, &operation) &&
-        (operation == OPERATION_DIV || operation == OPERATION_SQRT))
-        thread_load_ahead(thread, op);
     for (Register at = {type, 0}; at.number < thread_registers(thread, type); at.number++) {
         if (op->def == TILE(iota))
             registers[at.number] =
@@ -193,7 +188,7 @@ static bool thread_op(Thread *thread, const Op *op)
 
     if (!(op->def->traits & (PURE | READS)))
         thread->loaded = (Map){.arena = thread->arena};
-    if (thread_edge_op(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op))
+    if (thread_edge_op(thread, op) || thread_load_ahead(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op))
         return true;
     if (op->def->regions) {
         thread_control(thread, op);
@@ -247,7 +242,7 @@ static Kernel *kernel_launch(const Kernel *kernel, const Target *target)
                      .registers = NEW_ARRAY(arena, Value **, kernel->value_count),
                      .digits = {.arena = arena},
                      .multiples = {.arena = arena},
-                     .slices = {.arena = arena}};
+                     .slices = {.arena = arena}, .early = {.arena = arena}};
     thread.affine = forms_affine(thread.forms);
     thread.rewriter = rewriter_create(kernel, launch_hook, &thread);
     thread.builder = thread.rewriter->builder;
