@@ -54,12 +54,12 @@ static bool are_alike(const Value *a, const Value *b)
 
 int launch_find_map(const LaunchFunction *launch, const Op *op)
 {
-    int described = op->operand_count - box_copy(op).rank;
+    int described = 2 * box_copy(op).rank;
     EACH (other, launch->maps) {
         bool same = op_attribute(op, "box") == op_attribute(other, "box") &&
                     op_attribute(op, "swizzle") == op_attribute(other, "swizzle");
-        for (int i = 2; same && i < described; i++)
-            same = are_alike(op->operands[i], other->operands[i]);
+        for (int i = 0; same && i < described; i++)
+            same = are_alike(op->operands[box_array_operand(op) + i], other->operands[box_array_operand(other) + i]);
         if (same)
             return other_at;
     }
@@ -71,7 +71,7 @@ static void find_needs(Emitter *emitter, LaunchFunction *launch, const Region *r
     EACH (op, region->ops) {
         for (int i = 0; i < op->operand_count; i++)
             need_value(emitter, launch, op->operands[i]);
-        if (op->def == GPU(copy_box) && launch_find_map(launch, op) < 0)
+        if ((op->def == GPU(copy_box) || op->def == GPU(store_box)) && launch_find_map(launch, op) < 0)
             VEC_PUSH(emitter->arena, launch->maps, op);
         for (int i = 0; i < op->def->regions; i++)
             find_needs(emitter, launch, op->regions[i]);

@@ -178,6 +178,12 @@ static void write_load_matrix(Inline *code, const Op *op)
     text_format(&code->text, "[%s];", input_shared(code, op->operands[0]));
 }
 
+static void write_store_matrix(Inline *code, const Op *op)
+{
+    text_format(&code->text, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%s], ", input_shared(code, op->operands[1]));
+    text_format(&code->text, "{%s};", input_fragment(code, op->operands[0]));
+}
+
 static const char *matrix_type(const Value *value)
 {
     ScalarType type = value->type->element;
@@ -244,15 +250,21 @@ static void write_group_mma(Inline *code, const Op *op)
     text_add(&code->text, ";");
 }
 
+/* Whether the next op with an effect is of another kind. */
+static bool ends_row(const Op *op)
+{
+    Op *const *next = op->parent->ops.items + op_position(op) + 1;
+    while ((*next)->def->traits & PURE)
+        next++;
+    return (*next)->def != op->def;
+}
+
 /* One fence serves all the signals that are made in a row. */
 static void write_signal(Inline *code, const Op *op)
 {
     text_format(&code->text, "mbarrier.init.shared::cta.b64 [%s], 1;",
                 input_shared(code, op->operands[0]));
-    Op *const *next = op->parent->ops.items + op_position(op) + 1;
-    while ((*next)->def->traits & PURE)
-        next++;
-    if ((*next)->def != GPU(signal))
+    if (ends_row(op))
         text_add(&code->text, "\n\tfence.proxy.async.shared::cta;");
 }
 
@@ -269,20 +281,36 @@ static void write_expect(Inline *code, const Op *op)
                 input_number(code, op->operands[1]));
 }
 
+/* The map, and the corner in it. */
+static const char *input_box(Inline *code, const Op *op)
+{
+    Emitter *emitter = code->emitter;
+    BoxCopy copy = box_copy(op);
+    LLVMValueRef map = LLVMGetParam(emitter->frame->function, 1U + (unsigned)launch_find_map(device_of(emitter)->current, op));
+    Text text = {.arena = emitter->arena};
+    text_format(&text, "[%s, {", input(code, "l", map));
+    for (int i = copy.rank - 1; i >= 0; i--)
+        text_format(&text, "%s%s", input_number(code, copy.corner[i]), i ? ", " : "}]");
+    return text_string(&text);
+}
+
 static void write_copy_box(Inline *code, const Op *op)
 {
-    const FunctionState *frame = code->emitter->frame;
     BoxCopy copy = box_copy(op);
-    LLVMValueRef map = LLVMGetParam(
-        frame->function, 1U + (unsigned)launch_find_map(device_of(code->emitter)->current, op));
-    text_format(
-        &code->text,
-        "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",
+    text_format(&code->text, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",
         copy.rank, input_shared(code, copy.to));
-    text_format(&code->text, "[%s, {", input(code, "l", map));
-    for (int i = copy.rank - 1; i >= 0; i--)
-        text_format(&code->text, "%s%s", input_number(code, copy.corner[i]), i ? ", " : "}], ");
+    text_format(&code->text, "%s, ", input_box(code, op));
     text_format(&code->text, "[%s];", input_shared(code, copy.signal));
+}
+
+/* The block's shared memory must last until the last box has been read. */
+static void write_store_box(Inline *code, const Op *op)
+{
+    BoxCopy copy = box_copy(op);
+    text_format(&code->text, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, ", copy.rank, input_box(code, op));
+    text_format(&code->text, "[%s];", input_shared(code, copy.to));
+    if (ends_row(op))
+        text_add(&code->text, "\n\tcp.async.bulk.commit_group;\n\tcp.async.bulk.wait_group.read 0;");
 }
 
 static void write_await(Inline *code, const Op *op)
@@ -309,6 +337,7 @@ static const struct {
     [GPU_OP_commit] = {"cp.async.commit_group;"},
     [GPU_OP_wait] = {NULL, write_wait},
     [GPU_OP_load_matrix] = {NULL, write_load_matrix},
+    [GPU_OP_store_matrix] = {NULL, write_store_matrix, true},
     [GPU_OP_mma] = {NULL, write_mma},
     [GPU_OP_publish] = {"fence.proxy.async.shared::cta;", NULL, true},
     [GPU_OP_group_begin] = {"wgmma.fence.sync.aligned;", NULL, true},
@@ -319,6 +348,7 @@ static const struct {
     [GPU_OP_retire] = {NULL, write_retire, true},
     [GPU_OP_expect] = {NULL, write_expect, true},
     [GPU_OP_copy_box] = {NULL, write_copy_box, true},
+    [GPU_OP_store_box] = {NULL, write_store_box, true},
     [GPU_OP_await] = {NULL, write_await, true},
 };
 

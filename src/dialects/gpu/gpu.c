@@ -65,8 +65,8 @@ BoxCopy box_copy(const Op *op)
 {
     Value *const *operands = op->operands;
     const Attribute *box = op_attribute(op, "box");
-    BoxCopy copy = {operands[0], operands[1],  operands[2],
-                    box->count,  operands + 3, .swizzle = op_int(op, "swizzle", 0)};
+    int array = box_array_operand(op);
+    BoxCopy copy = {operands[0], array > 1 ? operands[1] : NULL, operands[array], box->count, operands + array + 1, .swizzle = op_int(op, "swizzle", 0)};
     copy.strides = copy.extents + copy.rank;
     copy.corner = copy.strides + copy.rank - 1;
     for (int i = 0; i < copy.rank; i++)

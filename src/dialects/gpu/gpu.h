@@ -64,7 +64,7 @@ FactorLayout factor_layout(const Op *op, int operand);
 
 enum { MAX_BOX_RANK = 5, MAX_BOX_EXTENT = 256 };
 
-/* The parts of a gpu.copy_box. The array, its extents and its strides are the host's. Strides,
+/* The parts of a gpu.copy_box, or of a gpu.store_box, whose `to` is its source. The array, its extents and its strides are the host's. Strides,
  * the last coordinate of the corner and the box's rows must all be multiples of 16 bytes. */
 typedef struct {
     Value *to, *signal, *array;
@@ -75,6 +75,11 @@ typedef struct {
 } BoxCopy;
 
 BoxCopy box_copy(const Op *op);
+
+static inline int box_array_operand(const Op *op)
+{
+    return op->def == GPU(copy_box) ? 2 : 1;
+}
 
 /* Whether the value is of the kernel's own body, or follows from such values in a few steps. */
 bool value_is_hosts(const Value *value);

@@ -107,6 +107,14 @@ static bool verify_load_matrix(const Op *op, Diagnostics *diagnostics)
            verify_optional_int(op, diagnostics, "transposed", 0, scalar_type_bytes(element) - 1);
 }
 
+static bool verify_store_matrix(const Op *op, Diagnostics *diagnostics)
+{
+    ScalarType element = op->operands[0]->type->element;
+    if (scalar_type_bytes(element) != 2 || !has_bytes(op->operands[0], 16, 16) || op->operands[1]->type->element != element)
+        return op_error(op, diagnostics, "needs 8 lanes of its pointer's 16-bit elements");
+    return verify_device(op, diagnostics);
+}
+
 static bool verify_product(const Op *op, Diagnostics *diagnostics)
 {
     Value *const *operands = op->operands;
@@ -170,11 +178,11 @@ static bool verify_group_wait(const Op *op, Diagnostics *diagnostics)
 
 static bool verify_copy_box(const Op *op, Diagnostics *diagnostics)
 {
-    int rank = (op->operand_count - 2) / 3;
-    if (rank < 1 || rank > MAX_BOX_RANK || op->operand_count != 2 + 3 * rank)
+    int array = box_array_operand(op), rank = (op->operand_count - array) / 3;
+    if (rank < 1 || rank > MAX_BOX_RANK || op->operand_count != array + 3 * rank)
         return op_error(op, diagnostics,
                         "needs extents, strides and a corner in 1 to 5 dimensions");
-    if (!verify_device(op, diagnostics) || !verify_indices(op, diagnostics, 3) ||
+    if (!verify_device(op, diagnostics) || !verify_indices(op, diagnostics, array + 1) ||
         !verify_ints(op, diagnostics, "box", rank, 1, MAX_BOX_EXTENT) ||
         !verify_int(op, diagnostics, "swizzle", 0, 128))
         return false;
@@ -184,7 +192,7 @@ static bool verify_copy_box(const Op *op, Diagnostics *diagnostics)
         return op_error(op, diagnostics,
                         "needs rows in multiples of 16 bytes, and as long as a swizzle of 32, 64 "
                         "or 128");
-    for (int i = 2; i < op->operand_count - rank; i++) {
+    for (int i = array; i < op->operand_count - rank; i++) {
         if (!value_is_hosts(op->operands[i]))
             return op_error(op, diagnostics, "needs operand %d to come from the host", i + 1);
     }

@@ -43,6 +43,9 @@ int64_t panel_for(int64_t row_bytes);
 /* How the matrix units hold a sum, with warps[0] warps down it and warps[1] across. */
 const TileLayout *layout_of_product(Context *context, const Type *sum, const int64_t warps[2]);
 
+/* Whether a tile of halves lies so, with an even number of 16x8 pieces across each warp. */
+bool lies_in_fragments(const Type *type);
+
 bool verify_panel(const Op *op, Diagnostics *diagnostics);
 bool verify_tile_copy(const Op *op, Diagnostics *diagnostics);
 bool verify_tile_await(const Op *op, Diagnostics *diagnostics);

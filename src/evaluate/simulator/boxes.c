@@ -124,6 +124,33 @@ bool step_copy_box(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
+/* Its source is read as a product's factors are, and never waited for. */
+bool step_store_box(SimulatedThread *thread, DecodedOp *step)
+{
+    const Op *op = step->op;
+    BoxCopy copy = box_copy(op);
+    ScalarType element = copy.array->type->element;
+    int64_t element_bytes = scalar_type_bytes(element), bytes = element_bytes;
+    if (!check_box(thread, op, &copy, element_bytes))
+        return false;
+    for (int i = 0; i < copy.rank; i++)
+        bytes *= copy.box[i];
+    Address from = *value_address(thread, copy.to), to;
+    for (int64_t at = 0, start = from.offset; at < bytes; at += CHUNK) {
+        from.offset = address_swizzled(start + at, copy.swizzle);
+        if (find_chunk(thread, &copy, at / element_bytes, &to) != CHUNK || !to.memory || to.memory->constant ||
+            to.offset < 0 || to.offset > to.memory->size - CHUNK)
+            return thread_fault(thread, op, "writes outside its array");
+        if (!check_shared(thread, op, &from, CHUNK) ||
+            !memory_touch(thread, op, from.memory, from.offset, CHUNK, ACCESS_PRODUCT) ||
+            !memory_touch(thread, op, to.memory, to.offset, CHUNK, ACCESS_WRITE))
+            return false;
+        for (int64_t i = 0; i < CHUNK; i += element_bytes)
+            memory_write(to.memory, op, element, to.offset + i, memory_read(from.memory, element, from.offset + i));
+    }
+    return true;
+}
+
 bool step_await(SimulatedThread *threads, DecodedOp *step)
 {
     const Op *op = step->op;

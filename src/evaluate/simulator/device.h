@@ -66,5 +66,5 @@ StepFunction step_copy, step_commit, step_wait, step_publish, step_group_commit,
  * threads. */
 
 StepFunction step_launch, step_thread, step_shared, step_barrier, step_warp_shuffle, step_extreme;
-StepFunction step_signal, step_retire, step_expect, step_copy_box, step_await;
-StepFunction step_load_matrix, step_mma, step_group_begin, step_group_mma;
+StepFunction step_signal, step_retire, step_expect, step_copy_box, step_store_box, step_await;
+StepFunction step_load_matrix, step_store_matrix, step_mma, step_group_begin, step_group_mma;

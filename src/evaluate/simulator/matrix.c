@@ -41,6 +41,22 @@ bool step_load_matrix(SimulatedThread *warp, DecodedOp *step)
     return true;
 }
 
+bool step_store_matrix(SimulatedThread *warp, DecodedOp *step)
+{
+    const Op *op = step->op;
+    const Value *value = op->operands[0];
+    for (int lane = 0; lane < WARP_THREADS; lane++) {
+        const Address *row = value_address(&warp[lane], op->operands[1]);
+        if (!check_shared(&warp[lane], op, row, ROW_BYTES) ||
+            !memory_touch(&warp[lane], op, row->memory, row->offset, ROW_BYTES, ACCESS_WRITE))
+            return false;
+        for (int i = 0; i < PIECE; i++)
+            memory_write(row->memory, op, value->type->element, row->offset + 2L * i,
+                         *fragment_cell(warp, value, lane / PIECE, lane % PIECE, i));
+    }
+    return true;
+}
+
 Cell add_products(ScalarType factor, Cell sum, const Cell *a, const Cell *b)
 {
     bool is_float = scalar_type_is_float(factor);

@@ -1,6 +1,6 @@
 /* A tile.copy, by one thread that has the box copied for it, or by all threads a piece at a time.
  * Pieces are 16 bytes where the source turns out to be aligned, and else single elements. */
-#include "lower/gpu/staged.h"
+#include "lower/gpu/copies.h"
 
 enum {
     MOST_UNROLLED_PIECES = 16,
@@ -8,39 +8,12 @@ enum {
     TURNING_RUN = 4 /* threads in a row that read adjacent elements of a box that is turned */
 };
 
-typedef struct {
-    Thread *thread;
-    Builder *builder;
-    TileCopy op;
-    StagedBuffer slots;
-    const int64_t *extents; /* of a slot */
-    Value *slot, *start;
-    Value *source, **strides;
-    const Index *column; /* of the box's corner */
-} StagedCopy;
-
 /* How threads share out a slot: a piece's number, read as digits, gives its position. */
 typedef struct {
     int64_t width, count;
     LayoutDigits digits;
     bool may_overhang; /* the limits */
 } CopyPartition;
-
-static Value *both(Builder *builder, Value *a, Value *b)
-{
-    return tiny_binary(builder, OPERATION_AND, a, b);
-}
-
-static Value *is_below(Builder *builder, Value *index, Value *limit)
-{
-    Value *below = tiny_binary(builder, OPERATION_LT, index, limit);
-    return both(builder, tiny_binary(builder, OPERATION_LE, tiny_index(builder, 0), index), below);
-}
-
-static Value *index_plus(Builder *builder, Value *index, int64_t constant)
-{
-    return tiny_binary(builder, OPERATION_ADD, index, tiny_index(builder, constant));
-}
 
 static Value *add_product(Builder *builder, Value *sum, Value *a, Value *b)
 {
@@ -165,20 +138,6 @@ static void copy_pieces(const StagedCopy *copy, int64_t width, bool may_overhang
     loop_close(builder, &loop, NULL);
 }
 
-/* The test that every row of the box starts on 16 bytes; a constant false if rows are turned. */
-static Value *test_aligned(const StagedCopy *copy)
-{
-    Builder *builder = copy->builder;
-    int last = copy->op.rank - 1;
-    int64_t width = ACCESS_BYTES / copy->slots.element_bytes;
-    if (copy->op.axes[last] != last || copy->slots.columns % width ||
-        widest_vector(copy->op.from) != width)
-        return tiny_bool(builder, false);
-    Value *corner = form_is_multiple(copy->thread, copy->column, width);
-    Value *rows = strides_are_multiples(copy->thread, copy->op.from, last, width);
-    return corner && rows ? both(builder, corner, rows) : tiny_bool(builder, false);
-}
-
 static Value *test_inside(const StagedCopy *copy)
 {
     Builder *builder = copy->builder;
@@ -227,80 +186,6 @@ static Value *signal_of(const Thread *thread, const Value *signals, Value *slot)
 {
     Value *offset = small_widen(thread->builder, slot);
     return tiny_offset(thread->builder, buffer_pointer(thread, signals), offset);
-}
-
-/* The test that a tensor map can describe the source, and reach the box. */
-static Value *test_mapped(const StagedCopy *copy)
-{
-    static const int64_t FARTHEST = (int64_t)1 << 30, LONGEST_STRIDE = (int64_t)1 << 36;
-    Builder *builder = copy->builder;
-    Value *test = test_aligned(copy);
-    bool fits = copy->op.rank <= MAX_BOX_RANK && copy->slots.panel <= MAX_BOX_EXTENT &&
-                target_has(copy->thread->target, FEATURE_WARP_GROUPS) &&
-                box_keeps_order(copy->op.rank, copy->op.axes, copy->extents) &&
-                value_is_hosts(copy->source);
-    for (int i = 0; i < copy->op.rank; i++) {
-        fits &= value_is_hosts(copy->op.limits[i]) && value_is_hosts(copy->strides[i]) &&
-                (i == copy->op.rank - 1 || copy->extents[i] <= MAX_BOX_EXTENT);
-        Value *farthest = tiny_index(builder, FARTHEST);
-        test = both(
-            builder, test,
-            is_below(builder, index_plus(builder, copy->op.corner[i], FARTHEST / 2), farthest));
-        test = both(builder, test,
-                    is_below(builder, index_plus(builder, copy->op.limits[i], -1), farthest));
-        test = both(builder, test,
-                    is_below(builder, copy->strides[i], tiny_index(builder, LONGEST_STRIDE)));
-        if (copy->extents[i] > 1)
-            test =
-                both(builder, test,
-                     tiny_binary(builder, OPERATION_LT, tiny_index(builder, 0), copy->strides[i]));
-    }
-    return fits ? test : tiny_bool(builder, false);
-}
-
-/* A map has only the first element of an axis that is broadcast. */
-static Value *corner_in_map(const StagedCopy *copy, int axis)
-{
-    Builder *builder = copy->builder;
-    Value *corner = copy->op.corner[axis];
-    if (copy->extents[axis] > 1)
-        return corner;
-    Value *zero = tiny_index(builder, 0);
-    Value *repeats = tiny_binary(builder, OPERATION_EQ, copy->strides[axis], zero);
-    repeats = both(builder, repeats, is_below(builder, corner, copy->op.limits[axis]));
-    return tiny_apply(builder, OPERATION_SELECT, TYPE_INDEX, (Value *[]){repeats, zero, corner});
-}
-
-static void copy_panels(const StagedCopy *copy, Value *signal)
-{
-    Builder *builder = copy->builder;
-    const StagedBuffer *slots = &copy->slots;
-    int rank = copy->op.rank;
-    int64_t box[MAX_TYPE_RANK];
-    for (int i = 0; i < rank; i++)
-        box[copy->op.axes[i]] = copy->extents[i];
-    box[rank - 1] = slots->panel;
-    for (int64_t column = 0; column < slots->columns; column += slots->panel) {
-        Value *operands[2 + 3 * MAX_BOX_RANK] = {
-            tiny_offset(builder, copy->start, tiny_index(builder, column * slots->rows)), signal,
-            copy->source};
-        for (int i = 0; i < rank; i++) {
-            operands[3 + i] = copy->op.limits[i];
-            if (i < rank - 1)
-                operands[3 + rank + i] = copy->strides[i];
-            operands[2 + 2 * rank + i] = i == rank - 1
-                                             ? index_plus(builder, copy->op.corner[i], column)
-                                             : corner_in_map(copy, i);
-        }
-        builder_op(builder, GPU(copy_box), NULL, 2 + 3 * rank, operands,
-                   ATTRIBUTES({"box", attribute_ints(builder->context, box, rank)},
-                              {"swizzle", attribute_int(builder->context, slots->swizzle)}));
-    }
-}
-
-static Value *is_first_thread(Thread *thread)
-{
-    return thread_is_owner(thread, type_scalar(thread->builder->context, TYPE_BOOL));
 }
 
 /* The first thread ends the signal's round: when the box has come, or with no box at once. */

@@ -1,15 +1,16 @@
 /* Elements that must pass between threads go through a buffer, which later steps place and guard
  * like any other. */
+#include "dialects/tile/staging.h"
 #include "lower/gpu/gpu.h"
 
-static Value *buffer_create(Builder *builder, ScalarType element, int rank, const int64_t *shape)
+static Value *buffer_create(Builder *builder, ScalarType element, int rank, const int64_t *shape, int64_t panel)
 {
     Value *extents[MAX_TYPE_RANK];
     for (int axis = 0; axis < rank; axis++)
         extents[axis] = tiny_index(builder, shape[axis]);
     Value *buffer = builder_op(builder, TILE(alloc),
                                type_get(builder->context, &tile_buffer_type, element, rank, shape),
-                               rank, extents, NO_ATTRIBUTES);
+                               rank, extents, ATTRIBUTES({"panel", panel ? attribute_int(builder->context, panel) : NULL}));
     buffer->name = "exchange";
     return buffer;
 }
@@ -22,7 +23,7 @@ static Value *move_whole(Builder *builder, Value *buffer, Value *value, const Ty
     int rank = buffer->type->rank;
     for (int axis = 0; axis < rank; axis++) {
         operands[3 + axis] = tiny_index(builder, 0);
-        axes[axis] = axis;
+        axes[axis] = axis - (rank - (value ? value->type : type)->rank);
     }
     return builder_op(builder, value ? TILE(store) : TILE(load), type, rank + (value ? 3 : 2),
                       operands + !value,
@@ -32,7 +33,7 @@ static Value *move_whole(Builder *builder, Value *buffer, Value *value, const Ty
 Value *tile_spill(Builder *builder, Value *tile)
 {
     Value *buffer =
-        buffer_create(builder, tile->type->element, tile->type->rank, tile->type->shape);
+        buffer_create(builder, tile->type->element, tile->type->rank, tile->type->shape, 0);
     move_whole(builder, buffer, tile, NULL);
     return buffer;
 }
@@ -40,6 +41,20 @@ Value *tile_spill(Builder *builder, Value *tile)
 Value *tile_reload(Builder *builder, Value *buffer, const Type *type)
 {
     return move_whole(builder, buffer, NULL, type);
+}
+
+/* A card with warp groups can store fragments whole, and have panels copied out for it. */
+static bool stages_fragments(const Target *target, const Value *tile)
+{
+    return target_has(target, FEATURE_WARP_GROUPS) && lies_in_fragments(tile->type);
+}
+
+static Value *spill_in_panels(Builder *builder, Value *tile)
+{
+    const int64_t shape[] = {1, tile->type->shape[0], tile->type->shape[1]};
+    Value *buffer = buffer_create(builder, tile->type->element, 3, shape, panel_for(2 * shape[2]));
+    move_whole(builder, buffer, tile, NULL);
+    return buffer;
 }
 
 /* One element of a spilt tile, which repeats along its axes of extent 1. */
@@ -87,10 +102,11 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
     int64_t partials = op->def == TILE(reduce) ? reduce_partials(builder->arena, op) : 0;
     if (partials) {
         Value *tile = rewriter_value(rewriter, op->operands[0]);
-        Value *buffer = buffer_create(builder, tile->type->element, 1, &partials);
+        Value *buffer = buffer_create(builder, tile->type->element, 1, &partials, 0);
         rewriter_copy_with(rewriter, op, OPERANDS(tile, buffer));
     } else if (op->def == TILE(layout_cast)) {
-        Value *buffer = tile_spill(builder, rewriter_value(rewriter, op->operands[0]));
+        Value *tile = rewriter_value(rewriter, op->operands[0]);
+        Value *buffer = stages_fragments(rewriter->pass, tile) ? spill_in_panels(builder, tile) : tile_spill(builder, tile);
         rewriter_map(rewriter, op->results[0], tile_reload(builder, buffer, op->results[0]->type));
     } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE &&
                !combine_is_atomic(op_combine(op), op->operands[0]->type->element)) {
@@ -101,7 +117,7 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
     return true;
 }
 
-Kernel *kernel_exchange(const Kernel *kernel)
+Kernel *kernel_exchange(const Kernel *kernel, const Target *target)
 {
-    return rewriter_run(rewriter_create(kernel, exchange_hook, NULL));
+    return rewriter_run(rewriter_create(kernel, exchange_hook, (void *)target));
 }

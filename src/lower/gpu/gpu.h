@@ -31,7 +31,7 @@ const Op *region_grid(const Region *region);
 /* exchange.c: sends through buffers whatever must pass between threads that cannot shuffle. No
  * layout cast is left, a scatter that combines is one for atomics, and a reduction that spans warps
  * has a buffer for its partial results as a second operand. */
-Kernel *kernel_exchange(const Kernel *kernel);
+Kernel *kernel_exchange(const Kernel *kernel, const Target *target);
 /* A new buffer that holds the tile. */
 Value *tile_spill(Builder *builder, Value *tile);
 

@@ -338,3 +338,33 @@ bool thread_product_op(Thread *thread, const Op *op)
     registers_set(thread, op->results[0], sums);
     return true;
 }
+
+/* Each lane points at a row of one of four pieces, as for a first factor. */
+bool thread_store_fragments(Thread *thread, const Op *op)
+{
+    Builder *builder = thread->builder;
+    Affine *affine = thread->affine;
+    Access access;
+    Scalar number;
+    if (op->def != TILE(store) || !tile_access(op, &access) || !buffer_panel(access.buffer) ||
+        access.buffer->type->rank != 3 || !target_has(thread->target, FEATURE_WARP_GROUPS) ||
+        !lies_in_fragments(access.type) || digits_count(access.type->layout->threads) != thread->count ||
+        !value_constant(access.mask, &number) || !number.i)
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (!value_constant(access.subscripts[i], &number) || number.i || access.axes->items[i]->scalar.i != i - 1)
+            return false;
+    const Index *down = index_sub(affine, digit_form(thread, 1, MATRIX_DEPTH), digit_form(thread, 4, PIECE));
+    const Index *across = index_scale(affine, digit_form(thread, MATRIX_DEPTH, 2), PIECE);
+    across = index_add_scaled(affine, across, -2, digit_form(thread, 1, 4));
+    Value **registers = tile_registers(thread, access.value);
+    for (Register at = {access.type, 0}; at.number < type_registers(at.type); at.number += PIECE) {
+        const Index *subscripts[3] = {index_constant(affine, 0)};
+        subscripts[1] = index_add(affine, register_position(thread, at, 0), down);
+        subscripts[2] = index_add(affine, register_position(thread, at, 1), across);
+        Value *row = staged_element(thread, access.buffer, subscripts, at);
+        builder_op(builder, GPU(store_matrix), NULL, OPERANDS(vector_join(builder, registers + at.number, PIECE), row), NO_ATTRIBUTES);
+    }
+    thread_publish(thread, access.buffer);
+    return true;
+}

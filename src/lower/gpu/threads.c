@@ -1,4 +1,5 @@
 /* Rewrites what a block does into what each of its threads does, and launches it. */
+#include "affine/hull.h"
 #include "base/bug.h"
 #include "lower/gpu/staged.h"
 
@@ -152,6 +153,36 @@ static void thread_control(Thread *thread, const Op *op)
         registers_set(thread, op->results[i], results);
 }
 
+/* Whether some loop gets longer along a coordinate of the grid, as over a triangle. */
+static bool grows_along(const Thread *thread, const Region *region, const Index *coordinate)
+{
+    EACH (op, region->ops) {
+        if (op->def == LOOP(accumulate)) {
+            const Index *end = forms_index(thread->forms, op->operands[1]);
+            const Index *count = index_sub(thread->affine, end, forms_index(thread->forms, op->operands[0]));
+            if (index_uses(count, coordinate) && index_never_falls(thread->affine, NULL, count, coordinate))
+                return true;
+        }
+        for (int i = 0; i < op->def->regions; i++)
+            if (grows_along(thread, op->regions[i], coordinate))
+                return true;
+    }
+    return false;
+}
+
+/* Blocks start in order, so the longest go first, and the last to end are short. */
+static void order_blocks(Thread *thread, const Op *grid, Value *const *extents)
+{
+    Builder *builder = thread->builder;
+    EACH (coordinate, grid->regions[0]->arguments) {
+        if (!grows_along(thread, grid->regions[0], forms_index(thread->forms, coordinate)))
+            continue;
+        Value *last = tiny_binary(builder, OPERATION_SUB, extents[coordinate_at], tiny_index(builder, 1));
+        Value *back = tiny_binary(builder, OPERATION_SUB, last, rewriter_value(thread->rewriter, coordinate));
+        rewriter_map(thread->rewriter, coordinate, tiny_binary(builder, OPERATION_MAX, back, tiny_index(builder, 0)));
+    }
+}
+
 static void launch_grid(Thread *thread, const Op *grid)
 {
     Value **extents = rewriter_operands(thread->rewriter, grid);
@@ -160,6 +191,7 @@ static void launch_grid(Thread *thread, const Op *grid)
     thread->shared_bytes = 0;
     thread->loaded = (Map){.arena = thread->arena};
     enter_region(thread, grid->regions[0]);
+    order_blocks(thread, grid, extents);
     rewriter_splice(thread->rewriter, grid->regions[0]);
     gpu_launch(thread->builder, grid->operand_count, extents, thread->count, thread->shared_bytes,
                int_min(op_int(grid, "resident", 0),
@@ -188,7 +220,7 @@ static bool thread_op(Thread *thread, const Op *op)
 
     if (!(op->def->traits & (PURE | READS)))
         thread->loaded = (Map){.arena = thread->arena};
-    if (thread_edge_op(thread, op) || thread_load_ahead(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op))
+    if (thread_edge_op(thread, op) || thread_load_ahead(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op) || thread_store_box(thread, op) || thread_store_fragments(thread, op))
         return true;
     if (op->def->regions) {
         thread_control(thread, op);
@@ -257,6 +289,6 @@ Kernel *pass_distribute(const Kernel *kernel, const Target *target)
         return grids;
     kernel = pass_layouts(grids, target);
 
-    kernel = kernel_share_memory(kernel_exchange(kernel), target);
+    kernel = kernel_share_memory(kernel_exchange(kernel, target), target);
     return kernel_launch(kernel_synchronize(pass_place(kernel, target)), target);
 }
