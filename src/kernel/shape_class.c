@@ -167,6 +167,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
         ArgumentUse *use = argument.variable ? map_get(&finder.uses, argument.variable) : NULL;
         if (use) {
             use->argument = argument_at;
+            use->is_for_gpu = target->gpu;
             use->is_summed |= finder.sums_to_variable && use->is_extent;
             VEC_PUSH(arena, classifier.uses, *use);
         }
@@ -230,6 +231,20 @@ static bool is_worth_a_constant(ArgumentUse use, Wide value)
             (value == 16 || value == 32 || value == 64 || value == 256));
 }
 
+/* How many blocks there are matters to a factor of two. A block keeps a row in its registers, given
+ * a bound on its length; and a row's estimate is as well aligned as the row. */
+static void refine_for_gpu(Bucket *bucket, ArgumentUse use, int64_t value)
+{
+    if (value <= LONGEST_HELD_ROW)
+        bucket->estimate = int_round_to_power(value);
+    if (!use.is_row)
+        return;
+    int64_t unit = int_min(value & -value, ROW_MULTIPLE);
+    bucket->most = int_min(bucket->most, value <= LONGEST_HELD_ROW ? bucket->estimate : MODEST);
+    bucket->multiple = unit >= 4 ? unit : 0;
+    bucket->estimate -= unit == ROW_MULTIPLE ? 0 : int_max(bucket->multiple, 1);
+}
+
 /* Its bounds are coarser than its estimate, so that classes often come to the same code. */
 static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide value, bool tiny)
 {
@@ -248,14 +263,8 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     }
     if (value < bucket.least || value > bucket.most)
         return (Bucket){1, 0, bucket.estimate};
-    /* A block keeps a row in its registers, given a bound on its length. The estimate is as well
-     * aligned as the row. */
-    if (use.is_row && bucket.least > 0) {
-        if (value <= LONGEST_HELD_ROW)
-            bucket.most = bucket.estimate = int_round_to_power((int64_t)value);
-        bucket.multiple = value % ROW_MULTIPLE == 0 ? ROW_MULTIPLE : value % 4 == 0 ? 4 : 0;
-        bucket.estimate -= bucket.multiple == ROW_MULTIPLE ? 0 : int_max(bucket.multiple, 1);
-    }
+    if (use.is_for_gpu && bucket.least > 0)
+        refine_for_gpu(&bucket, use, (int64_t)value);
     Range range =
         range_intersect((Range){bucket.least, bucket.most}, range_of_type(variable->type));
     return (Bucket){(int64_t)range.least, (int64_t)range.most,

@@ -14,6 +14,7 @@ typedef struct {
     bool is_taps;       /* or that of a filter */
     bool is_table;      /* or that of an axis that data subscripts */
     bool is_row;        /* or, on a GPU, that of the last of an array's several axes */
+    bool is_for_gpu;
 } ArgumentUse;
 
 typedef struct {

@@ -10,6 +10,7 @@ enum {
     VECTOR_BYTES = 16,
     LINE_THREADS = 8,
     ENOUGH_THREADS = PROCESSORS * 512,
+    LOADS_IN_FLIGHT = 4 * ENOUGH_THREADS, /* that keep the memory busy */
     MOST_UNROLLED_STEPS = 32,
     MOST_TOTALS = 32, /* in one thread */
     MOST_TAPS = 300, /* of all its points together */
@@ -363,7 +364,8 @@ static void spread_across_steps(const Dag *dag, Summary *summary)
     take_threads(summary, lanes, across, tiling->vector);
     take_threads(summary, step, power_between(turns, 1, block / across), at_once);
     fill_block(summary, USUAL_THREADS);
-    choose_parts(dag, summary, PROCESSORS, 2 * PROCESSORS);
+    double enough = fmax(LOADS_IN_FLIGHT / (double)(block * at_once), PROCESSORS);
+    choose_parts(dag, summary, enough, 2 * enough);
 }
 
 /* A read that lies along another axis than the result goes through shared memory. */
