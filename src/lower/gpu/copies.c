@@ -132,7 +132,6 @@ static void copy_pieces(const StagedCopy *copy, int64_t width, bool may_overhang
                               small_constant(builder, pieces.count + threads - 1), number);
     Value *rounds = small_widen(builder, small_apply(builder, OPERATION_FLOORDIV, left, threads));
     OpenLoop loop = loop_open(builder, "piece", tiny_index(builder, 0), rounds, 0, NULL);
-    loop.edges = may_overhang;
     Value *stride = small_constant(builder, threads);
     copy_piece(copy, &pieces, add_product(builder, number, small_of(builder, loop.index), stride),
                0);
