@@ -168,7 +168,8 @@ void storage_stage(Planner *planner, Storage *storage, const Placement *placemen
                    Box whole);
 /* Once its extents are known to be constants: returns what it takes in all, given one slot's bytes.
  */
-int64_t storage_finish_staging(const Planner *planner, Storage *storage, const Placement *placement, int64_t bytes);
+int64_t storage_finish_staging(const Planner *planner, Storage *storage, const Placement *placement,
+                               int64_t bytes);
 /* Says how the matrix units do a step of the piece, whose work has all its extents. */
 void plan_product(Planner *planner, Piece *piece, Domain domain);
 

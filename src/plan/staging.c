@@ -112,7 +112,8 @@ static void put_single_rows_first(Storage *storage)
         }
 }
 
-int64_t storage_finish_staging(const Planner *planner, Storage *storage, const Placement *placement, int64_t bytes)
+int64_t storage_finish_staging(const Planner *planner, Storage *storage, const Placement *placement,
+                               int64_t bytes)
 {
     int rank = storage->digits.count;
     if (storage->source)
@@ -122,8 +123,9 @@ int64_t storage_finish_staging(const Planner *planner, Storage *storage, const P
                                 scalar_type_bytes(storage->array->type) % (2L * UNIT) ==
                             0 &&
                         storage->extents[rank - 2]->constant % UNIT == 0 &&
-                        ((scalar_type_bytes(storage->array->type) <= 2 && is_multiplied(placement->home, storage->array)) ||
-                        is_read_across(planner, placement->home, storage));
+                        ((scalar_type_bytes(storage->array->type) <= 2 &&
+                          is_multiplied(placement->home, storage->array)) ||
+                         is_read_across(planner, placement->home, storage));
     Wide all = (Wide)bytes * int_max(storage->slots, 1);
     return int_saturate((storage->swizzled ? swizzled_bytes(all) : all) +
                         (storage->source ? SIGNALS_BYTES : 0));

@@ -100,7 +100,8 @@ static void check_place(Planner *planner, Storage *storage, const Placement *pla
         bytes = int_product(bytes, storage->extents[digit_at]->constant);
     }
     if (storage->place == PLACE_SHARED) {
-        claim_shared(planner, storage, demand, storage_finish_staging(planner, storage, placement, bytes));
+        claim_shared(planner, storage, demand,
+                     storage_finish_staging(planner, storage, placement, bytes));
         return;
     }
     int64_t limit = storage->place == PLACE_STACK || !target_has(planner->target, FEATURE_STACK)

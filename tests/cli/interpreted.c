@@ -80,6 +80,16 @@ Test(interpreted, special_values)
                  "LSAN_OPTIONS=detect_leaks=0 fuzz --sweep all --constants 1 --target cuda");
 }
 
+Test(interpreted, a_choice_of_minus_one_keeps_its_sign_as_a_float)
+{
+    shell_write(
+        &shell, "k.alg",
+        "input a: u8[N]\noutput single: f32[N]\noutput double: f64[N]\noutput half: f16[N]\n"
+        "sign[i] = if a[i] > 100 then i32(-1) else i32(0)\n"
+        "single[i] = f32(sign[i])\ndouble[i] = f64(sign[i])\nhalf[i] = f16(sign[i])\n");
+    shell_expect(&shell, WITH_DRIVER "tegel check k.alg N=99 --target cuda");
+}
+
 /* Tiles of 128 x 128 x 32, with rows that the copy engines can take. */
 static void write_product(void)
 {

@@ -18,16 +18,14 @@ typedef struct {
 } Type;
 
 /* The modifiers that change what an instruction does. */
-#define MODIFIERS(M)                                                                              \
-    M(lo)                                                                                         \
-    M(hi)                                                                                         \
-    M(wide)                                                                                       \
-    M(cc)                                                                                         \
-    M(sat) M(ftz) M(NaN) M(relu) M(rz) M(rm) M(rp) M(rni) M(rzi) M(rmi) M(rpi) M(eq) M(ne) M(lt)  \
-        M(le) M(gt) M(ge) M(equ) M(neu) M(ltu) M(leu) M(gtu) M(geu) M(num) M(nan) M(and) M(or)    \
-            M(xor) M(add) M(min) M(max) M(cas) M(exch) M(l) M(clamp) M(up) M(down) M(bfly) M(all) \
-                M(any) M(ballot) M(global) M(shared) M(local) M(param) M(to) M(nc) M(trans)       \
-                    M(expect_tx) M(arrive) M(satfinite)
+/* clang-format off */
+#define MODIFIERS(M) \
+    M(lo) M(hi) M(wide) M(cc) M(sat) M(ftz) M(NaN) M(relu) M(rz) M(rm) M(rp) M(rni) M(rzi) \
+    M(rmi) M(rpi) M(eq) M(ne) M(lt) M(le) M(gt) M(ge) M(equ) M(neu) M(ltu) M(leu) M(gtu) M(geu) \
+    M(num) M(nan) M(and) M(or) M(xor) M(add) M(min) M(max) M(cas) M(exch) M(l) M(clamp) M(up) \
+    M(down) M(bfly) M(all) M(any) M(ballot) M(global) M(shared) M(local) M(param) M(to) M(nc) \
+    M(trans) M(expect_tx) M(arrive) M(satfinite)
+/* clang-format on */
 
 typedef enum {
 #define NAME(word) MODIFIER_##word,

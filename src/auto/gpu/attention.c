@@ -91,7 +91,7 @@ static bool gather_members(const Dag *dag, Cluster *cluster)
             !cluster->leader)
             return false;
     }
-    return find_scores(cluster) != NULL;
+    return cluster->leader && find_scores(cluster);
 }
 
 bool try_attention(const Dag *dag, Func *root, Cluster *cluster)
@@ -150,7 +150,7 @@ void write_attention(Section *section, const char *block)
     int64_t row = int_max(cluster->sizes[tiling->lanes], (int64_t)VEC_LAST(scores->axes).extent);
     const char *loop =
         write_one_pass(section, knob(section, KNOB_BLOCK, "steps",
-                                   int_min(STEP_BYTES / 2 / int_round_to_power(row), ROWS)));
+                                     int_min(STEP_BYTES / 2 / int_round_to_power(row), ROWS)));
     Funcs inside = {0};
     EACH (func, section->all)
         if (func != cluster->root && !is_in_pattern(cluster->online, func))

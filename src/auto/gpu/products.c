@@ -78,7 +78,8 @@ static void shrink_tile(Summary *summary, int64_t least)
 static void choose_depth(const Dag *dag, Summary *summary, int64_t most)
 {
     Tiling *tiling = &summary->tiling;
-    int64_t slot = (tiling->sizes[tiling->rows] + tiling->sizes[tiling->lanes]) * operand_bytes(summary);
+    int64_t slot =
+        (tiling->sizes[tiling->rows] + tiling->sizes[tiling->lanes]) * operand_bytes(summary);
     for (int axis = summary->pure_count; axis < summary->axes.count; axis++)
         slot *= tiling->sizes[axis];
     int64_t room = dag->target->shared_bytes - SHARED_SLACK;
@@ -105,7 +106,8 @@ static void choose_matrix_tile(const Dag *dag, Summary *summary)
         sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
     choose_depth(dag, summary, tiling->resident ? 3 : 4);
     /* A pipeline needs a long loop, and a convolution's channels seldom make one. */
-    tiling->joins_taps = step > summary->pure_count + 1 && step == summary->axes.count - 1 && !is_long;
+    tiling->joins_taps =
+        step > summary->pure_count + 1 && step == summary->axes.count - 1 && !is_long;
     for (int axis = summary->pure_count; axis < step; axis++)
         tiling->joins_taps &= summary->axes.items[axis].constant;
 }
@@ -121,8 +123,10 @@ static void choose_plain_tile(const Dag *dag, Summary *summary)
     tiling->sizes[tiling->lanes] = side_of(summary, tiling->lanes, LONG_EXTENT, side);
     shrink_tile(summary, PLAIN_SIDE / 4);
     /* An operand that lies along the steps is read by vectors along them. */
-    bool lies_across = product_operand(summary, tiling->lanes, tiling->rows)->strides[tiling->lanes] == 1;
-    tiling->vector = lies_across ? int_min(tiling->sizes[tiling->lanes] / LONG_EXTENT, PLAIN_VECTOR) : 1;
+    bool lies_across =
+        product_operand(summary, tiling->lanes, tiling->rows)->strides[tiling->lanes] == 1;
+    tiling->vector =
+        lies_across ? int_min(tiling->sizes[tiling->lanes] / LONG_EXTENT, PLAIN_VECTOR) : 1;
     tiling->threads[tiling->lanes] = LONG_EXTENT;
     tiling->threads[tiling->rows] = int_min(tiling->sizes[tiling->rows] / 2, LONG_EXTENT);
     int64_t room = summary->operations > 2 ? LONG_EXTENT : LEAST_STEPS;
@@ -151,7 +155,8 @@ bool choose_product(const Dag *dag, Summary *summary)
     tiling->lanes = lanes;
     (uses_matrix_units(dag, summary) ? choose_matrix_tile : choose_plain_tile)(dag, summary);
     if (!tiling->joins_taps)
-        choose_parts(dag, summary, PROCESSORS >> tiling->uses_matrix_units, 2 * PROCESSORS >> tiling->uses_matrix_units);
+        choose_parts(dag, summary, PROCESSORS >> tiling->uses_matrix_units,
+                     2 * PROCESSORS >> tiling->uses_matrix_units);
     return true;
 }
 
@@ -173,22 +178,29 @@ static const char *write_step_loops(Section *section, const Summary *summary)
     const char *loop = handle(section, summary->store.func, "step");
     int step = main_step(summary);
     Text blanks = {.arena = section->arena}, sizes = blanks;
-    for (int axis = summary->pure_count; axis < summary->axes.count && !tiling->joins_taps; axis++) {
-        bool is_whole = summary->axes.items[axis].constant && (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
+    for (int axis = summary->pure_count; axis < summary->axes.count && !tiling->joins_taps;
+         axis++) {
+        bool is_whole = summary->axes.items[axis].constant &&
+                        (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
         if (axis == step || is_whole || (axis > step && !tiling->uses_matrix_units))
             continue;
         text_add(&blanks, "_, ");
         add_size(&sizes, summary->axes.items[axis].variable->name, "1");
     }
-    add_size(&sizes, summary->axes.items[step].variable->name, knob(section, KNOB_BLOCK, "steps", tiling->sizes[step]));
+    add_size(&sizes, summary->axes.items[step].variable->name,
+             knob(section, KNOB_BLOCK, "steps", tiling->sizes[step]));
     for (int axis = summary->pure_count; axis < summary->axes.count; axis++) {
-        bool is_whole = summary->axes.items[axis].constant && (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
-        if (tiling->joins_taps ? axis != summary->pure_count : axis <= step || is_whole || tiling->uses_matrix_units)
+        bool is_whole = summary->axes.items[axis].constant &&
+                        (double)tiling->sizes[axis] >= summary->axes.items[axis].extent;
+        if (tiling->joins_taps ? axis != summary->pure_count
+                               : axis <= step || is_whole || tiling->uses_matrix_units)
             continue;
         text_add(&blanks, "_, ");
-        add_size(&sizes, summary->axes.items[axis].variable->name, arena_format(section->arena, "%" PRId64, tiling->sizes[axis]));
+        add_size(&sizes, summary->axes.items[axis].variable->name,
+                 arena_format(section->arena, "%" PRId64, tiling->sizes[axis]));
     }
-    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), loop, summary->name, text_string(&sizes));
+    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), loop, summary->name,
+        text_string(&sizes));
     return loop;
 }
 

@@ -13,7 +13,7 @@ enum {
     LOADS_IN_FLIGHT = 4 * ENOUGH_THREADS, /* that keep the memory busy */
     MOST_UNROLLED_STEPS = 32,
     MOST_TOTALS = 32, /* in one thread */
-    MOST_TAPS = 300, /* of all its points together */
+    MOST_TAPS = 300,  /* of all its points together */
     STEPS_AT_ONCE = 4,
     SCAN_STEPS = 16,
     TRANSPOSE_SIDE = 64
@@ -255,9 +255,11 @@ static void share_reads(Summary *summary, double threads)
             tiling->rows = axis;
         }
     int64_t rows = most > 0.8 && has_long_steps(summary) ? 2 * SHORT_EXTENT : SHORT_EXTENT;
-    while (rows > 1 && (threads / (double)rows < ENOUGH_THREADS ||
-                        thread_elements(summary) * (double)rows > MOST_TOTALS ||
-                        (!has_long_steps(summary) && thread_elements(summary) * (double)rows * point_reads(summary) > MOST_TAPS)))
+    while (rows > 1 &&
+           (threads / (double)rows < ENOUGH_THREADS ||
+            thread_elements(summary) * (double)rows > MOST_TOTALS ||
+            (!has_long_steps(summary) &&
+             thread_elements(summary) * (double)rows * point_reads(summary) > MOST_TAPS)))
         rows /= 2;
     if (tiling->rows != NO_AXIS)
         take_threads(summary, tiling->rows, 1, rows);
@@ -275,7 +277,7 @@ void spread_points(Summary *summary, int64_t block, int64_t across)
     Tiling *tiling = &summary->tiling;
     int lanes = tiling->lanes;
     tiling_begin(summary, lanes);
-    while (tiling->vector > 1 && point_threads(summary) < ENOUGH_THREADS / 2)
+    while (tiling->vector > 1 && 2 * point_threads(summary) < ENOUGH_THREADS)
         take_threads(summary, lanes, 1, tiling->vector /= 2);
     if (!across)
         share_reads(summary, point_threads(summary));
@@ -383,7 +385,7 @@ static bool choose_transpose(Summary *summary)
                 tiling->vector =
                     int_min(access_vector(&summary->store, tiling->lanes), SHORT_EXTENT);
                 int64_t side = power_between(extent_of(summary, tiling->lanes), 1, TRANSPOSE_SIDE);
-                int64_t threads = int_min(side / tiling->vector, WARP_THREADS);
+                int64_t threads = int_max(int_min(side / tiling->vector, WARP_THREADS), 1);
                 take_threads(summary, tiling->lanes, threads, side / threads);
                 side = power_between(extent_of(summary, axis), 1, TRANSPOSE_SIDE);
                 threads = int_min(MANY_THREADS / threads, side);
@@ -409,10 +411,13 @@ static void choose_threads(const Dag *dag, Summary *summary)
         spread_across_steps(dag, summary);
     } else {
         spread_points(
-            summary, point_threads(summary) < ENOUGH_THREADS / 2 ? WARP_THREADS : USUAL_THREADS, 0);
+            summary, 2 * point_threads(summary) < ENOUGH_THREADS ? WARP_THREADS : USUAL_THREADS, 0);
         int last = summary->axes.count - 1;
         if (!summary->ragged && tiling->sizes[last] == 1 && extent_of(summary, last) >= LONG_EXTENT)
-            tiling->sizes[last] = summary->accumulates ? STEPS_AT_ONCE : power_between(2 * SCAN_STEPS / thread_elements(summary), 1, SCAN_STEPS);
+            tiling->sizes[last] =
+                summary->accumulates
+                    ? STEPS_AT_ONCE
+                    : power_between(2 * SCAN_STEPS / thread_elements(summary), 1, SCAN_STEPS);
     }
 }
 

@@ -238,4 +238,6 @@ struct ModuleKind {
     /* Returns what was read, if anything. */
     LLVMValueRef (*emit_transfer)(Emitter *emitter, const Op *op, const LaneTransfer *transfer);
     bool tunes_loops; /* false where another compiler comes after LLVM */
+    /* Rewrites an optimised instruction that the code generator would get wrong. May be NULL. */
+    void (*mend)(LLVMBuilderRef builder, LLVMValueRef instruction);
 };

@@ -58,6 +58,20 @@ static void module_optimize(LLVMModuleRef module, LLVMTargetMachineRef machine)
     LLVMDisposePassBuilderOptions(options);
 }
 
+static void module_mend(LLVMModuleRef module, const ModuleKind *kind)
+{
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
+         function = LLVMGetNextFunction(function))
+        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+             block = LLVMGetNextBasicBlock(block))
+            for (LLVMValueRef next = LLVMGetFirstInstruction(block), at; (at = next);) {
+                next = LLVMGetNextInstruction(at);
+                kind->mend(builder, at);
+            }
+    LLVMDisposeBuilder(builder);
+}
+
 static void module_write(Arena *arena, LLVMModuleRef module, LLVMTargetMachineRef machine,
                          CodeFormat format, Code *code)
 {
@@ -96,6 +110,8 @@ const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *st
     bool emitted = emit_kernel(request, module, kind, state, code);
     if (emitted) {
         module_optimize(module, machine);
+        if (kind->mend)
+            module_mend(module, kind);
         module_write(arena, module, machine, request.format, code);
     }
     LLVMDisposeModule(module);

@@ -59,7 +59,8 @@ int launch_find_map(const LaunchFunction *launch, const Op *op)
         bool same = op_attribute(op, "box") == op_attribute(other, "box") &&
                     op_attribute(op, "swizzle") == op_attribute(other, "swizzle");
         for (int i = 0; same && i < described; i++)
-            same = are_alike(op->operands[box_array_operand(op) + i], other->operands[box_array_operand(other) + i]);
+            same = are_alike(op->operands[box_array_operand(op) + i],
+                             other->operands[box_array_operand(other) + i]);
         if (same)
             return other_at;
     }
@@ -71,7 +72,8 @@ static void find_needs(Emitter *emitter, LaunchFunction *launch, const Region *r
     EACH (op, region->ops) {
         for (int i = 0; i < op->operand_count; i++)
             need_value(emitter, launch, op->operands[i]);
-        if ((op->def == GPU(copy_box) || op->def == GPU(store_box)) && launch_find_map(launch, op) < 0)
+        if ((op->def == GPU(copy_box) || op->def == GPU(store_box)) &&
+            launch_find_map(launch, op) < 0)
             VEC_PUSH(emitter->arena, launch->maps, op);
         for (int i = 0; i < op->def->regions; i++)
             find_needs(emitter, launch, op->regions[i]);

@@ -28,6 +28,21 @@ static LLVMValueRef emit_device_op(Emitter *emitter, const Op *op)
     return NULL;
 }
 
+/* LLVM 19 converts the signed bit -1 to the float 1. */
+static void mend_signed_bit(LLVMBuilderRef builder, LLVMValueRef instruction)
+{
+    if (LLVMGetInstructionOpcode(instruction) != LLVMSIToFP)
+        return;
+    LLVMValueRef bit = LLVMGetOperand(instruction, 0);
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    if (LLVMTypeOf(bit) != LLVMInt1TypeInContext(LLVMGetTypeContext(type)))
+        return;
+    LLVMPositionBuilderBefore(builder, instruction);
+    LLVMReplaceAllUsesWith(instruction, LLVMBuildSelect(builder, bit, LLVMConstReal(type, -1),
+                                                        LLVMConstNull(type), ""));
+    LLVMInstructionEraseFromParent(instruction);
+}
+
 static void emit_host(Emitter *emitter, const char *symbol)
 {
     emit_entry(emitter, symbol, emit_alignment_checks);
@@ -49,7 +64,8 @@ static LLVMValueRef emit_host_op(Emitter *emitter, const Op *op)
 
 const Code *nvidia_compile(CodeRequest request)
 {
-    static const ModuleKind device_kind = {emit_device, emit_device_op, emit_device_transfer};
+    static const ModuleKind device_kind = {emit_device, emit_device_op, emit_device_transfer,
+                                           .mend = mend_signed_bit};
     static const ModuleKind host_kind = {emit_host, emit_host_op};
     Device device = {.functions.arena = request.arena};
     CodeRequest for_device = request;

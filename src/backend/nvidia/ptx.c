@@ -180,7 +180,8 @@ static void write_load_matrix(Inline *code, const Op *op)
 
 static void write_store_matrix(Inline *code, const Op *op)
 {
-    text_format(&code->text, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%s], ", input_shared(code, op->operands[1]));
+    text_format(&code->text, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%s], ",
+                input_shared(code, op->operands[1]));
     text_format(&code->text, "{%s};", input_fragment(code, op->operands[0]));
 }
 
@@ -286,7 +287,8 @@ static const char *input_box(Inline *code, const Op *op)
 {
     Emitter *emitter = code->emitter;
     BoxCopy copy = box_copy(op);
-    LLVMValueRef map = LLVMGetParam(emitter->frame->function, 1U + (unsigned)launch_find_map(device_of(emitter)->current, op));
+    LLVMValueRef map = LLVMGetParam(
+        emitter->frame->function, 1U + (unsigned)launch_find_map(device_of(emitter)->current, op));
     Text text = {.arena = emitter->arena};
     text_format(&text, "[%s, {", input(code, "l", map));
     for (int i = copy.rank - 1; i >= 0; i--)
@@ -297,7 +299,9 @@ static const char *input_box(Inline *code, const Op *op)
 static void write_copy_box(Inline *code, const Op *op)
 {
     BoxCopy copy = box_copy(op);
-    text_format(&code->text, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",
+    text_format(
+        &code->text,
+        "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",
         copy.rank, input_shared(code, copy.to));
     text_format(&code->text, "%s, ", input_box(code, op));
     text_format(&code->text, "[%s];", input_shared(code, copy.signal));
@@ -307,10 +311,12 @@ static void write_copy_box(Inline *code, const Op *op)
 static void write_store_box(Inline *code, const Op *op)
 {
     BoxCopy copy = box_copy(op);
-    text_format(&code->text, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, ", copy.rank, input_box(code, op));
+    text_format(&code->text, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, ",
+                copy.rank, input_box(code, op));
     text_format(&code->text, "[%s];", input_shared(code, copy.to));
     if (ends_row(op))
-        text_add(&code->text, "\n\tcp.async.bulk.commit_group;\n\tcp.async.bulk.wait_group.read 0;");
+        text_add(&code->text,
+                 "\n\tcp.async.bulk.commit_group;\n\tcp.async.bulk.wait_group.read 0;");
 }
 
 static void write_await(Inline *code, const Op *op)

@@ -66,7 +66,9 @@ BoxCopy box_copy(const Op *op)
     Value *const *operands = op->operands;
     const Attribute *box = op_attribute(op, "box");
     int array = box_array_operand(op);
-    BoxCopy copy = {operands[0], array > 1 ? operands[1] : NULL, operands[array], box->count, operands + array + 1, .swizzle = op_int(op, "swizzle", 0)};
+    BoxCopy copy = {operands[0],          array > 1 ? operands[1] : NULL,
+                    operands[array],      box->count,
+                    operands + array + 1, .swizzle = op_int(op, "swizzle", 0)};
     copy.strides = copy.extents + copy.rank;
     copy.corner = copy.strides + copy.rank - 1;
     for (int i = 0; i < copy.rank; i++)

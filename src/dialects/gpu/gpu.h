@@ -64,8 +64,9 @@ FactorLayout factor_layout(const Op *op, int operand);
 
 enum { MAX_BOX_RANK = 5, MAX_BOX_EXTENT = 256 };
 
-/* The parts of a gpu.copy_box, or of a gpu.store_box, whose `to` is its source. The array, its extents and its strides are the host's. Strides,
- * the last coordinate of the corner and the box's rows must all be multiples of 16 bytes. */
+/* The parts of a gpu.copy_box, or of a gpu.store_box, whose `to` is its source. The array, its
+ * extents and its strides are the host's. Strides, the last coordinate of the corner and the box's
+ * rows must all be multiples of 16 bytes. */
 typedef struct {
     Value *to, *signal, *array;
     int rank;

@@ -110,7 +110,8 @@ static bool verify_load_matrix(const Op *op, Diagnostics *diagnostics)
 static bool verify_store_matrix(const Op *op, Diagnostics *diagnostics)
 {
     ScalarType element = op->operands[0]->type->element;
-    if (scalar_type_bytes(element) != 2 || !has_bytes(op->operands[0], 16, 16) || op->operands[1]->type->element != element)
+    if (scalar_type_bytes(element) != 2 || !has_bytes(op->operands[0], 16, 16) ||
+        op->operands[1]->type->element != element)
         return op_error(op, diagnostics, "needs 8 lanes of its pointer's 16-bit elements");
     return verify_device(op, diagnostics);
 }

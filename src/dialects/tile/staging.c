@@ -87,13 +87,17 @@ static bool verify_staged(const Op *op, Diagnostics *diagnostics, const Value *b
 bool lies_in_fragments(const Type *type)
 {
     const TileLayout *layout = type->layout;
-    if (!layout || type->rank != 2 || scalar_type_bytes(type->element) != 2 || layout->registers.count < 3 ||
-        layout->threads.count < 2 || layout->registers.items[2].extent % 2)
+    if (!layout || type->rank != 2 || scalar_type_bytes(type->element) != 2 ||
+        layout->registers.count < 3 || layout->threads.count < 2 ||
+        layout->registers.items[2].extent % 2)
         return false;
     LayoutDigit pieces = layout->registers.items[2];
-    const LayoutDigit expected[] = {{2, 1, 1}, {2, 0, 8}, {pieces.extent, 1, 8}}, lanes[] = {{4, 1, 2}, {8, 0, 1}};
-    return !memcmp(layout->registers.items, expected, sizeof expected) && !memcmp(layout->threads.items, lanes, sizeof lanes) &&
-           digits_count(layout->registers) * digits_count(layout->threads) == type_element_count(type);
+    const LayoutDigit expected[] = {{2, 1, 1}, {2, 0, 8}, {pieces.extent, 1, 8}},
+                      lanes[] = {{4, 1, 2}, {8, 0, 1}};
+    return !memcmp(layout->registers.items, expected, sizeof expected) &&
+           !memcmp(layout->threads.items, lanes, sizeof lanes) &&
+           digits_count(layout->registers) * digits_count(layout->threads) ==
+               type_element_count(type);
 }
 
 bool verify_panel(const Op *op, Diagnostics *diagnostics)

@@ -138,15 +138,16 @@ bool step_store_box(SimulatedThread *thread, DecodedOp *step)
     Address from = *value_address(thread, copy.to), to;
     for (int64_t at = 0, start = from.offset; at < bytes; at += CHUNK) {
         from.offset = address_swizzled(start + at, copy.swizzle);
-        if (find_chunk(thread, &copy, at / element_bytes, &to) != CHUNK || !to.memory || to.memory->constant ||
-            to.offset < 0 || to.offset > to.memory->size - CHUNK)
+        if (find_chunk(thread, &copy, at / element_bytes, &to) != CHUNK || !to.memory ||
+            to.memory->constant || to.offset < 0 || to.offset > to.memory->size - CHUNK)
             return thread_fault(thread, op, "writes outside its array");
         if (!check_shared(thread, op, &from, CHUNK) ||
             !memory_touch(thread, op, from.memory, from.offset, CHUNK, ACCESS_PRODUCT) ||
             !memory_touch(thread, op, to.memory, to.offset, CHUNK, ACCESS_WRITE))
             return false;
         for (int64_t i = 0; i < CHUNK; i += element_bytes)
-            memory_write(to.memory, op, element, to.offset + i, memory_read(from.memory, element, from.offset + i));
+            memory_write(to.memory, op, element, to.offset + i,
+                         memory_read(from.memory, element, from.offset + i));
     }
     return true;
 }

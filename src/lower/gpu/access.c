@@ -384,10 +384,9 @@ static bool is_shifted(const Thread *thread, const Access *a, const Access *b)
 
 /* Adds the cells of later loads that lie close by in the same rows, as a stencil's taps and a
  * pixel's channels do. Together they make whole vectors. */
-static void add_neighbours(ThreadAccess *transfer)
+static void add_neighbours(ThreadAccess *transfer, Cell first)
 {
     const Access *own = &transfer->access;
-    Cell first = transfer->cells.items[0];
     Ops later = reads_after(transfer->thread, transfer->op);
     EACH (op, later) {
         Access other;
@@ -406,7 +405,7 @@ static void thread_load(ThreadAccess *transfer)
     int count = transfer->cells.count;
     const Cell *own = COPY_ARRAY(arena, Cell, transfer->cells.items, count);
     if (!cell_is_indirect(transfer->thread, own))
-        add_neighbours(transfer);
+        add_neighbours(transfer, own[0]);
     sort_cells(transfer);
     VEC(Value **) memories = {0};
     EACH (cell, transfer->cells) {

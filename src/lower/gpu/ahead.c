@@ -24,7 +24,8 @@ static bool are_apart(const Thread *thread, const Access *load, const Access *st
 {
     for (int i = 0; load->buffer == store->buffer && load->axes && i < load->axes->count; i++) {
         const Index *form = forms_index(thread->forms, load->subscripts[i]);
-        const Index *gap = index_sub(thread->affine, form, forms_index(thread->forms, store->subscripts[i]));
+        const Index *gap =
+            index_sub(thread->affine, form, forms_index(thread->forms, store->subscripts[i]));
         if (load->axes->items[i]->scalar.i < 0 && store->axes->items[i]->scalar.i < 0 &&
             index_is_constant(gap) && gap->constant)
             return true;
@@ -50,7 +51,8 @@ static Ops find_loads(const Thread *thread, const Op *op, bool *passes_store)
         else if (!(later->def->traits & (PURE | READS)))
             break;
         bool can = is_access && !access.value && !map_get(&thread->slices, later) &&
-                   !view_in_shared(access.buffer, &start, &end) && is_ready_before(thread, &access, op->results[0]);
+                   !view_in_shared(access.buffer, &start, &end) &&
+                   is_ready_before(thread, &access, op->results[0]);
         EACH (store, stores)
             can = can && are_apart(thread, &access, &store);
         if (can && (registers += type_registers(access.type)) > MOST_REGISTERS_AHEAD)
@@ -65,11 +67,13 @@ static Ops find_loads(const Thread *thread, const Op *op, bool *passes_store)
 bool thread_load_ahead(Thread *thread, const Op *op)
 {
     Operation operation;
-    bool branches = op_operation(op, &operation) && (operation == OPERATION_DIV || operation == OPERATION_SQRT);
+    bool branches =
+        op_operation(op, &operation) && (operation == OPERATION_DIV || operation == OPERATION_SQRT);
     bool passes_store = false;
     if (map_get(&thread->early, op))
         return true;
-    Ops loads = branches || op->def == TILE(load) ? find_loads(thread, op, &passes_store) : (Ops){0};
+    Ops loads =
+        branches || op->def == TILE(load) ? find_loads(thread, op, &passes_store) : (Ops){0};
     if (!branches && !passes_store)
         return false;
     EACH (load, loads) {

@@ -84,7 +84,8 @@ void copy_panels(const StagedCopy *copy, Value *signal)
                                              ? index_plus(builder, copy->op.corner[i], column)
                                              : corner_in_map(copy, i);
         }
-        builder_op(builder, signal ? GPU(copy_box) : GPU(store_box), NULL, 2 + 3 * rank - !signal, operands + !signal,
+        builder_op(builder, signal ? GPU(copy_box) : GPU(store_box), NULL, 2 + 3 * rank - !signal,
+                   operands + !signal,
                    ATTRIBUTES({"box", attribute_ints(builder->context, box, rank)},
                               {"swizzle", attribute_int(builder->context, slots->swizzle)}));
     }
@@ -109,10 +110,11 @@ static bool is_whole_slot(const Op *load)
     Scalar number;
     tile_access(load, &access);
     const Type *type = access.buffer->type;
-    bool is = buffer_panel(access.buffer) && type->rank == 3 && access.type->rank == 2 && type->shape[1] > 1 &&
-              value_constant(access.mask, &number) && number.i;
+    bool is = buffer_panel(access.buffer) && type->rank == 3 && access.type->rank == 2 &&
+              type->shape[1] > 1 && value_constant(access.mask, &number) && number.i;
     for (int i = 0; is && i < 3; i++)
-        is = value_constant(access.subscripts[i], &number) && !number.i && access.axes->items[i]->scalar.i == i - 1 &&
+        is = value_constant(access.subscripts[i], &number) && !number.i &&
+             access.axes->items[i]->scalar.i == i - 1 &&
              (!i || type->shape[i] == access.type->shape[i - 1]);
     return is;
 }
@@ -123,7 +125,8 @@ static const Value *find_staged(const Op *op, const Access *store)
     const Op *load = value_op(store->value, TILE(load));
     Scalar mask;
     int64_t start, end;
-    if (!load || load->parent != op->parent || op_position(op) != op_position(load) + 1 || !is_whole_slot(load) || !value_constant(store->mask, &mask) || !mask.i ||
+    if (!load || load->parent != op->parent || op_position(op) != op_position(load) + 1 ||
+        !is_whole_slot(load) || !value_constant(store->mask, &mask) || !mask.i ||
         store->buffer->type->rank > MAX_BOX_RANK || view_in_shared(store->buffer, &start, &end))
         return NULL;
     return ends_block(op) ? load->operands[0] : NULL;
@@ -133,13 +136,18 @@ bool thread_store_box(Thread *thread, const Op *op)
 {
     Builder *builder = thread->builder;
     Access store;
-    const Value *staged = op->def == TILE(store) && tile_access(op, &store) ? find_staged(op, &store) : NULL;
+    const Value *staged =
+        op->def == TILE(store) && tile_access(op, &store) ? find_staged(op, &store) : NULL;
     if (!staged)
         return false;
     int rank = store.buffer->type->rank, singles = 0;
     int64_t extents[MAX_BOX_RANK];
     Value *corner[MAX_BOX_RANK];
-    StagedCopy copy = {thread, builder, {.from = store.buffer, .rank = rank, .corner = corner}, slots_of(thread, staged), extents};
+    StagedCopy copy = {thread,
+                       builder,
+                       {.from = store.buffer, .rank = rank, .corner = corner},
+                       slots_of(thread, staged),
+                       extents};
     for (int i = 0; i < rank; i++) {
         int64_t axis = store.axes->items[i]->scalar.i;
         int at = axis < 0 ? singles++ : rank - 2 + (int)axis;

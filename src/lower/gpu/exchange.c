@@ -3,14 +3,16 @@
 #include "dialects/tile/staging.h"
 #include "lower/gpu/gpu.h"
 
-static Value *buffer_create(Builder *builder, ScalarType element, int rank, const int64_t *shape, int64_t panel)
+static Value *buffer_create(Builder *builder, ScalarType element, int rank, const int64_t *shape,
+                            int64_t panel)
 {
     Value *extents[MAX_TYPE_RANK];
     for (int axis = 0; axis < rank; axis++)
         extents[axis] = tiny_index(builder, shape[axis]);
-    Value *buffer = builder_op(builder, TILE(alloc),
-                               type_get(builder->context, &tile_buffer_type, element, rank, shape),
-                               rank, extents, ATTRIBUTES({"panel", panel ? attribute_int(builder->context, panel) : NULL}));
+    Value *buffer = builder_op(
+        builder, TILE(alloc), type_get(builder->context, &tile_buffer_type, element, rank, shape),
+        rank, extents,
+        ATTRIBUTES({"panel", panel ? attribute_int(builder->context, panel) : NULL}));
     buffer->name = "exchange";
     return buffer;
 }
@@ -106,7 +108,8 @@ static bool exchange_hook(Rewriter *rewriter, const Op *op)
         rewriter_copy_with(rewriter, op, OPERANDS(tile, buffer));
     } else if (op->def == TILE(layout_cast)) {
         Value *tile = rewriter_value(rewriter, op->operands[0]);
-        Value *buffer = stages_fragments(rewriter->pass, tile) ? spill_in_panels(builder, tile) : tile_spill(builder, tile);
+        Value *buffer = stages_fragments(rewriter->pass, tile) ? spill_in_panels(builder, tile)
+                                                               : tile_spill(builder, tile);
         rewriter_map(rewriter, op->results[0], tile_reload(builder, buffer, op->results[0]->type));
     } else if (op->def == TILE(scatter) && op_combine(op) != COMBINE_NONE &&
                !combine_is_atomic(op_combine(op), op->operands[0]->type->element)) {

@@ -254,9 +254,10 @@ static void multiply_by_groups(const MatrixProduct *multiplier, bool lags)
         thread_digit(builder, GROUP_THREADS, multiplier->warps[0] / GROUP_WARPS, GROUP_ROWS);
     MatrixOperand a = multiplier->operands[0];
     /* A shuffle shows the assembler that a whole warp has one descriptor. */
-    if (!multiplier->held && multiplier->warps[0] > GROUP_WARPS)
-        a = operand_moved(a, gpu_shuffle(builder, down, tiny_index(builder, 0)),
-                          small_constant(builder, 0));
+    if (!multiplier->held && multiplier->warps[0] > GROUP_WARPS) {
+        Value *uniform = gpu_shuffle(builder, down, tiny_index(builder, 0));
+        a = operand_moved(a, uniform, small_constant(builder, 0));
+    }
     const MatrixOperand *b = &multiplier->operands[1];
     Value **sums = NEW_ARRAY(builder->arena, Value *, count);
     for (int64_t i = 0; i < count; i++)
@@ -348,13 +349,16 @@ bool thread_store_fragments(Thread *thread, const Op *op)
     Scalar number;
     if (op->def != TILE(store) || !tile_access(op, &access) || !buffer_panel(access.buffer) ||
         access.buffer->type->rank != 3 || !target_has(thread->target, FEATURE_WARP_GROUPS) ||
-        !lies_in_fragments(access.type) || digits_count(access.type->layout->threads) != thread->count ||
+        !lies_in_fragments(access.type) ||
+        digits_count(access.type->layout->threads) != thread->count ||
         !value_constant(access.mask, &number) || !number.i)
         return false;
     for (int i = 0; i < 3; i++)
-        if (!value_constant(access.subscripts[i], &number) || number.i || access.axes->items[i]->scalar.i != i - 1)
+        if (!value_constant(access.subscripts[i], &number) || number.i ||
+            access.axes->items[i]->scalar.i != i - 1)
             return false;
-    const Index *down = index_sub(affine, digit_form(thread, 1, MATRIX_DEPTH), digit_form(thread, 4, PIECE));
+    const Index *down =
+        index_sub(affine, digit_form(thread, 1, MATRIX_DEPTH), digit_form(thread, 4, PIECE));
     const Index *across = index_scale(affine, digit_form(thread, MATRIX_DEPTH, 2), PIECE);
     across = index_add_scaled(affine, across, -2, digit_form(thread, 1, 4));
     Value **registers = tile_registers(thread, access.value);
@@ -363,7 +367,9 @@ bool thread_store_fragments(Thread *thread, const Op *op)
         subscripts[1] = index_add(affine, register_position(thread, at, 0), down);
         subscripts[2] = index_add(affine, register_position(thread, at, 1), across);
         Value *row = staged_element(thread, access.buffer, subscripts, at);
-        builder_op(builder, GPU(store_matrix), NULL, OPERANDS(vector_join(builder, registers + at.number, PIECE), row), NO_ATTRIBUTES);
+        builder_op(builder, GPU(store_matrix), NULL,
+                   OPERANDS(vector_join(builder, registers + at.number, PIECE), row),
+                   NO_ATTRIBUTES);
     }
     thread_publish(thread, access.buffer);
     return true;

@@ -88,5 +88,6 @@ Value *staged_element(Thread *thread, const Value *buffer, const Index **subscri
     int64_t more = row->constant > 0 && row->range.least >= row->constant ? row->constant : 0;
     Value *start = slot_start(&slots, small_of(builder, form_value(thread, subscripts[0], at)));
     Value *first = small_of(builder, form_value(thread, index_offset(affine, row, -more), at));
-    return slot_element(&slots, start, first, more, small_of(builder, form_value(thread, subscripts[last], at)));
+    return slot_element(&slots, start, first, more,
+                        small_of(builder, form_value(thread, subscripts[last], at)));
 }

@@ -35,7 +35,8 @@ Value *small_apply(Builder *builder, Operation operation, Value *small, int64_t 
 
 bool thread_copy_op(Thread *thread, const Op *op);
 bool thread_product_op(Thread *thread, const Op *op);
-/* boxes.c and products.c: the same, of a store from a staged buffer, and of one of fragments to it. */
+/* boxes.c and products.c: the same, of a store from a staged buffer, and of one of fragments to it.
+ */
 bool thread_store_box(Thread *thread, const Op *op);
 bool thread_store_fragments(Thread *thread, const Op *op);
 /* After this thread has written to the buffer, lets warp groups multiply it, if they may want to.

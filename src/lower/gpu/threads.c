@@ -159,8 +159,10 @@ static bool grows_along(const Thread *thread, const Region *region, const Index 
     EACH (op, region->ops) {
         if (op->def == LOOP(accumulate)) {
             const Index *end = forms_index(thread->forms, op->operands[1]);
-            const Index *count = index_sub(thread->affine, end, forms_index(thread->forms, op->operands[0]));
-            if (index_uses(count, coordinate) && index_never_falls(thread->affine, NULL, count, coordinate))
+            const Index *count =
+                index_sub(thread->affine, end, forms_index(thread->forms, op->operands[0]));
+            if (index_uses(count, coordinate) &&
+                index_never_falls(thread->affine, NULL, count, coordinate))
                 return true;
         }
         for (int i = 0; i < op->def->regions; i++)
@@ -177,9 +179,12 @@ static void order_blocks(Thread *thread, const Op *grid, Value *const *extents)
     EACH (coordinate, grid->regions[0]->arguments) {
         if (!grows_along(thread, grid->regions[0], forms_index(thread->forms, coordinate)))
             continue;
-        Value *last = tiny_binary(builder, OPERATION_SUB, extents[coordinate_at], tiny_index(builder, 1));
-        Value *back = tiny_binary(builder, OPERATION_SUB, last, rewriter_value(thread->rewriter, coordinate));
-        rewriter_map(thread->rewriter, coordinate, tiny_binary(builder, OPERATION_MAX, back, tiny_index(builder, 0)));
+        Value *last =
+            tiny_binary(builder, OPERATION_SUB, extents[coordinate_at], tiny_index(builder, 1));
+        Value *back =
+            tiny_binary(builder, OPERATION_SUB, last, rewriter_value(thread->rewriter, coordinate));
+        rewriter_map(thread->rewriter, coordinate,
+                     tiny_binary(builder, OPERATION_MAX, back, tiny_index(builder, 0)));
     }
 }
 
@@ -220,7 +225,9 @@ static bool thread_op(Thread *thread, const Op *op)
 
     if (!(op->def->traits & (PURE | READS)))
         thread->loaded = (Map){.arena = thread->arena};
-    if (thread_edge_op(thread, op) || thread_load_ahead(thread, op) || thread_copy_op(thread, op) || thread_product_op(thread, op) || thread_store_box(thread, op) || thread_store_fragments(thread, op))
+    if (thread_edge_op(thread, op) || thread_load_ahead(thread, op) || thread_copy_op(thread, op) ||
+        thread_product_op(thread, op) || thread_store_box(thread, op) ||
+        thread_store_fragments(thread, op))
         return true;
     if (op->def->regions) {
         thread_control(thread, op);
@@ -274,7 +281,8 @@ static Kernel *kernel_launch(const Kernel *kernel, const Target *target)
                      .registers = NEW_ARRAY(arena, Value **, kernel->value_count),
                      .digits = {.arena = arena},
                      .multiples = {.arena = arena},
-                     .slices = {.arena = arena}, .early = {.arena = arena}};
+                     .slices = {.arena = arena},
+                     .early = {.arena = arena}};
     thread.affine = forms_affine(thread.forms);
     thread.rewriter = rewriter_create(kernel, launch_hook, &thread);
     thread.builder = thread.rewriter->builder;

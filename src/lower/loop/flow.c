@@ -46,7 +46,7 @@ static Growth growth_of(FlowFinder *finder, const Value *value, const Value *car
 static Growth find_growth(FlowFinder *finder, const Value *value, const Value *carried, Map *known)
 {
     const Op *op = value->op;
-    Growth apart = {RANGE_EMPTY, ranges_of(finder->ranges, value)}, growth = apart;
+    Growth apart = {RANGE_EMPTY, ranges_of(finder->ranges, value)}, growth;
     Operation operation;
     if (op->def == LOOP(accumulate))
         return loop_growth(finder, op, value->position,

@@ -45,7 +45,8 @@ static Value *is_better(Builder *builder, Combine combine, Value *key, Value *ri
 {
     bool is_min = combine == COMBINE_ARGMIN;
     Value *loses = emit_wrapping(builder, OPERATION_LE, is_min ? rival : key, is_min ? key : rival);
-    return emit_and(builder, is_number(builder, key), emit_not(builder, loses));
+    Value *counts = is_number(builder, key);
+    return emit_and(builder, counts, emit_not(builder, loses));
 }
 
 static Value *takes_lead(Builder *builder, const Reducer *reducer, Value *const *held,

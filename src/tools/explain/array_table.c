@@ -37,7 +37,8 @@ static Map find_places(const Explanation *explanation)
 {
     const Kernel *kernel = explanation->variant.stages[STAGE_LOOP];
     if (explanation->target->gpu)
-        kernel = kernel_share_memory(kernel_exchange(kernel, explanation->target), explanation->target);
+        kernel =
+            kernel_share_memory(kernel_exchange(kernel, explanation->target), explanation->target);
     Map places = {.arena = explanation->arena};
     region_visit(kernel->body, note_place, &places);
     return places;

@@ -182,7 +182,7 @@ Test(api, names_the_argument_that_is_wrong)
          "img holds u8, but must hold f32"},
         {{&(TegelTensor){a, {2, 0}, 2, {2, 32, 1}}, [OUT] = MATRIX(b, 2, 2)},
          TEGEL_WRONG_TYPE,
-         "img is on another device"},
+         "img is on a CUDA device, but the kernel runs on the CPU"},
         {{&(TegelTensor){a, {1, 0}, 1, {2, 32, 1}}, [OUT] = MATRIX(b, 2, 2)},
          TEGEL_WRONG_VALUE,
          "img has 1 dimension, but must have 2"},
