@@ -52,7 +52,7 @@ LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lexif -lm -lpthread
 
 # Built into the compiler, and found by these paths: see src/base/embedded.h.
-EMBEDDED := $(sort $(wildcard schedules/lib/*.sched src/*/templates/* src/*/*/templates/* src/runtime/*.[ch]) \
+EMBEDDED := $(sort $(wildcard library/*.alg schedules/lib/*.sched src/*/templates/* src/*/*/templates/* src/runtime/*.[ch]) \
                    $(shell find src -name '*.alg' -o -name '*.template'))
 
 PARSERS := $(patsubst grammar/%.y,$(GENERATED)/%.c,$(wildcard grammar/*.y))

@@ -98,6 +98,8 @@ algorithm_statement
         { $$ = STATEMENT(CONST, .name = $2, .value = $4); }
     | FN word parameters ASSIGN expression
         { $$ = STATEMENT(FN, .name = $2, .parameters = $3, .value = $5); }
+    | FN word parameters statements
+        { $$ = STATEMENT(FN, .name = $2, .parameters = $3, .body = $4); }
     | REQUIRE expression
         { $$ = STATEMENT(REQUIRE, .value = $2); }
     | FOR word IN ranged statements
@@ -240,6 +242,8 @@ postfix
         { $$ = BUILD(parser, SYNTAX_DEFINITION, @$, $1, $3); }
     | postfix DOT NAME
         { $$ = build_named(parser, BUILD(parser, SYNTAX_FIELD, @$, $1), $3); }
+    | postfix DOT NAME AT member
+        { $$ = build_named(parser, BUILD(parser, SYNTAX_FIELD, @$, $1, $5), $3); }
     | postfix DOT NAME OPEN_ROUND arguments CLOSE_ROUND
         { $$ = build_method(parser, @$, $1, $3); }
     ;
@@ -313,8 +317,8 @@ element
     ;
 
 parameter
-    : NAME             { $$ = build_leaf(parser, SYNTAX_PARAMETER, $1); }
-    | NAME COLON word  { $$ = build_named(parser, BUILD(parser, SYNTAX_PARAMETER, @$, $3), $1); }
+    : NAME                { $$ = build_leaf(parser, SYNTAX_PARAMETER, $1); }
+    | NAME COLON postfix  { $$ = build_named(parser, BUILD(parser, SYNTAX_PARAMETER, @$, $3), $1); }
     ;
 
 /* Lists. Those in brackets may be empty, or end with a comma. */

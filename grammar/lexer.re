@@ -8,7 +8,7 @@
 
 typedef struct {
     Arena *arena;
-    const unsigned char *start, *cursor, *limit;
+    const unsigned char *text, *start, *cursor, *limit;
     Token token;
 } Lexer;
 
@@ -43,6 +43,11 @@ static int lookalike(Lexer *lexer, const char *name, const char *plain)
 {
     return invalid(lexer, arena_format(lexer->arena, "this is %s", name),
                    arena_format(lexer->arena, "replace it with %s", plain));
+}
+
+static bool follows_at(const Lexer *lexer)
+{
+    return lexer->start > lexer->text && lexer->start[-1] == '@';
 }
 
 static int integer(Lexer *lexer, unsigned base, int prefix)
@@ -182,6 +187,10 @@ static int scan(Lexer *lexer)
         "'"   { return invalid(lexer, "unexpected `'`", "strings are written in double quotes"); }
         ["]   { return invalid(lexer, "this string is never closed", "end it with `\"`"); }
         "." digits | digits "." / [^.] {
+            if (lexer->cursor[-1] == '.' && follows_at(lexer)) { /* `h@1.acc` */
+                lexer->cursor--;
+                return integer(lexer, 10, 0);
+            }
             return invalid(lexer, "a float needs a digit on each side of its point",
                            "write it like `0.5` or `1.0`");
         }
@@ -221,7 +230,7 @@ static int scan(Lexer *lexer)
 void lexer_scan(Arena *arena, const Source *source, Tokens *tokens)
 {
     const unsigned char *text = (const unsigned char *)source->text;
-    Lexer lexer = {.arena = arena, .cursor = text, .limit = text + source->length};
+    Lexer lexer = {.arena = arena, .text = text, .cursor = text, .limit = text + source->length};
     if (!strncmp(source->text, "\xef\xbb\xbf", 3))
         lexer.cursor += 3;
     do {

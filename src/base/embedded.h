@@ -1,5 +1,5 @@
-/* The files that the build puts inside the compiler: the maths library, the schedule library and
- * templates. The Makefile's EMBEDDED lists them. */
+/* The files that the build puts inside the compiler: the libraries of maths, algorithms and
+ * schedules, and templates. The Makefile's EMBEDDED lists them. */
 #pragma once
 
 #include "base/source.h"
@@ -9,3 +9,4 @@ extern const Source embedded_files[];
 
 /* The file at a path such as "schedules/lib/gemm.sched", or NULL. */
 const Source *embedded_find(const char *path);
+bool source_is_built_in(const Source *source);

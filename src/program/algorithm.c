@@ -65,7 +65,7 @@ static bool read_import(Checker *checker, const Syntax *name, const char *path,
     if (!source) {
         diagnostic_help(
             checker_error(checker, name->span, "cannot read %s: %s", path, source_problem(errno)),
-            "the path is relative to the file that imports it");
+            "the path is relative to the file that imports it, or is one of the built-in %s", library_names(checker->arena));
         return false;
     }
     if (!checker->frame->is_library)
@@ -91,7 +91,8 @@ static void check_import(Checker *checker, const Statement *statement)
     int folder = slash && name[0] != '/' ? (int)(slash + 1 - from) : 0;
     const char *path = arena_format(checker->arena, "%.*s%s", folder, from, name);
     Statements statements;
-    if (!is_first_import(checker, statement->span.source, path))
+    if (library_import(checker, statement->name, path) ||
+        !is_first_import(checker, statement->span.source, path))
         return;
     if (!read_import(checker, statement->name, path, &statements)) {
         checker->gave_up = true;
@@ -125,24 +126,28 @@ void check_statements(Checker *checker, Statements statements)
     }
 }
 
-static void report_undefined(Checker *checker, const Array *array)
+void report_undefined_arrays(Checker *checker)
 {
-    Diagnostic *error =
-        checker_error(checker, array->span, "%s is declared but never defined", array->name);
-    diagnostic_help(error, "say what each element is: `%s[%s] = ...`", array->name,
-                    array->rank ? "..." : "");
+    EACH (binding, checker->scope->bindings) {
+        const Array *array = binding->value ? binding->array : NULL;
+        if (!array || array->kind == ARRAY_INPUT || array->group)
+            continue;
+        Diagnostic *error = checker_error(checker, binding->span,
+                                          "%s is declared but never defined", binding->name);
+        diagnostic_help(error, "say what each element is: `%s[%s] = ...`", binding->name,
+                        array->rank ? "..." : "");
+    }
 }
 
 static void finish(Checker *checker)
 {
     Algorithm *algorithm = checker->algorithm;
     bool has_output = false;
+    report_undefined_arrays(checker);
     EACH (binding, checker->scope->bindings) {
         if (!binding->value)
             continue;
         const Array *array = binding->array;
-        if (array && array->kind != ARRAY_INPUT && !array->group)
-            report_undefined(checker, array);
         has_output |= array && array->kind == ARRAY_OUTPUT;
         if (binding->kind == BINDING_SIZE)
             VEC_PUSH(checker->arena, algorithm->arguments,

@@ -31,6 +31,7 @@ struct Array {
     const Expr *pad_value; /* invariant; for PAD_CONSTANT */
     const Group *group;    /* NULL for an input */
     const Array *origin;   /* what a schedule copied or cloned to make it */
+    int leading;           /* of a copy of a slice, the dimensions that the slice left out */
     const Window *window;
     const struct Box *box; /* of an extracted or joined array: where it may be computed */
 };
@@ -95,7 +96,20 @@ typedef VEC(const Group *) Groups;
 typedef struct {
     const Expr *condition; /* invariant */
     Span span;
+    const char *fault; /* what a call of a fn needs, if the text at the span does not say */
 } Requirement;
+
+/* How a schedule knows an array that is a parameter or result of a call, as `h.w`. */
+typedef struct {
+    const char *name;
+    int array;   /* its id */
+    int leading; /* the dimensions that a slice leaves out */
+} Alias;
+
+/* A call of a function of arrays, and the name of its first result. */
+typedef struct {
+    const char *fn, *name;
+} ArrayCall;
 
 /* One of the kernel's arguments: an input or output, or else a param or size. */
 typedef struct {
@@ -117,12 +131,14 @@ typedef struct Scope Scope;
 typedef struct {
     const char *name; /* the file's, without its folder or extension */
     const Source *source;
-    Sources imports; /* at any depth, but for the maths library */
+    Sources imports; /* at any depth, but for what is built in */
     ExprPool *pool;
     VEC(Argument) arguments; /* inputs, params and outputs as declared, then sizes as first seen */
     VEC(Requirement) requirements;
     Arrays arrays; /* by id */
     Groups groups; /* by last definition, so each reads only itself, inputs and those before it */
+    VEC(Alias) aliases;
+    VEC(ArrayCall) calls;
     const Scope *scope;
     bool windowed;
     Map *copies; /* if it is specialised: from each part of the original to its own */

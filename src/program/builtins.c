@@ -24,7 +24,7 @@ bool syntax_type(Checker *checker, const Syntax *syntax, ScalarType *type)
         {"uint8", "u8"},    {"uint16", "u16"},  {"uint32", "u32"},  {"uint64", "u64"},
     };
     bool is_name = syntax->kind == SYNTAX_NAME;
-    if (is_name && scalar_type_parse(syntax->text, type))
+    if (is_name && type_find(checker, syntax->text, type))
         return true;
     Diagnostic *error = is_name
                             ? checker_error(checker, syntax->span, "unknown type %s", syntax->text)
@@ -288,7 +288,7 @@ static bool evaluate_arguments(Checker *checker, const Syntax *call, const Built
     bool saturates = builtin && builtin->operation == OPERATION_SATURATE;
     ScalarType type;
     if (last->kind != SYNTAX_REDUCTION || (saturates && first->kind != SYNTAX_NAME) ||
-        !scalar_type_parse(saturates ? first->text : call->text, &type))
+        !type_find(checker, saturates ? first->text : call->text, &type))
         return evaluate_all(checker, call->parts, takes_type, arguments);
     const CheckedValue *value = evaluate_reduction_for(
         checker, last, saturates ? OPERATION_SATURATE : OPERATION_CONVERT, type);
@@ -310,6 +310,6 @@ const CheckedValue *builtin_call(Checker *checker, const Syntax *call)
     if (builtin)
         return builtin->apply(checker, builtin, call, arguments);
     ScalarType type;
-    scalar_type_parse(call->text, &type);
+    type_find(checker, call->text, &type);
     return apply_conversion(checker, type, arguments.items[0]);
 }

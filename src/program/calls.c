@@ -22,6 +22,7 @@ static Identity value_identity(const CheckedValue *value)
     } else {
         /* Every other kind is one double or one pointer. */
         memcpy(&identity.low, &value->real, sizeof identity.low);
+        identity.high = (uintptr_t)value->leading;
     }
     return identity;
 }
@@ -36,76 +37,50 @@ static void **remembered(Checker *checker, const Binding *fn, CheckedValues argu
     return map_slot(&checker->calls, key, count * sizeof *key);
 }
 
-static const CheckedValue *check_argument(Checker *checker, const Syntax *parameter,
-                                          const CheckedValue *argument)
+ScopeFrame frame_for_call(const Checker *checker, const Binding *fn, const Syntax *call)
 {
-    ScalarType type;
-    if (!parameter->parts.count || !scalar_type_parse(parameter->parts.items[0]->text, &type))
-        return value_named(checker, argument);
-    bool is_array = argument->kind == VALUE_ARRAY;
-    if (!is_array && argument->kind != VALUE_TYPED)
-        return value_typed(checker, argument->span, value_settle(checker, argument, type));
-    if ((is_array ? argument->array->type : argument->expr->type) == type)
-        return value_named(checker, argument);
-    Diagnostic *error = checker_error(
-        checker, argument->span, "%s must be %s, not %s", parameter->text, scalar_type_name(type),
-        scalar_type_name(is_array ? argument->array->type : argument->expr->type));
-    diagnostic_note(error, parameter->span, "its type is given here");
-    if (!is_array)
-        diagnostic_help(error, "convert it: `%s(%s)`", scalar_type_name(type),
-                        checker_quote(checker, argument->span));
-    return NULL;
+    bool is_library = checker->frame->is_library;
+    return (ScopeFrame){.scope = fn->scope,
+                        .visible = fn->order,
+                        .locals = fn->counters,
+                        .call = is_library ? NULL : call,
+                        .caller = checker->frame,
+                        .is_library = is_library};
 }
 
-/* `frame` says whose fn it is, and where it is called. */
 static const CheckedValue *expand(Checker *checker, ScopeFrame frame, const Binding *fn,
                                   CheckedValues arguments)
 {
-    void **result = remembered(checker, fn, arguments);
-    if (*result)
-        return *result;
     ScopeFrame *caller = checker->frame;
-    frame.visible = fn->order;
-    frame.locals = fn->counters;
-    frame.caller = caller;
     checker->frame = &frame;
-    EACH (argument, arguments) {
-        const Syntax *parameter = fn->fn->parameters.items[argument_at];
-        scope_bind(checker, BINDING_ARGUMENT, parameter->text, parameter->mark, argument);
+    void **result =
+        bind_parameters(checker, fn, arguments) ? remembered(checker, fn, arguments) : NULL;
+    if (result && !*result) {
+        const CheckedValue *body = value_named(checker, evaluate(checker, fn->fn->value));
+        *result = (void *)value_after(checker, arguments, body);
     }
-    const CheckedValue *body = value_named(checker, evaluate(checker, fn->fn->value));
-    body = value_after(checker, arguments, body);
     checker->frame = caller;
-    *result = (void *)body;
-    return body;
+    return result ? *result : NULL;
 }
 
 const CheckedValue *evaluate_call(Checker *checker, const Syntax *call)
 {
     const Binding *fn = scope_find_fn(checker, call->text);
-    if (!fn && builtin_exists(call->text))
+    ScalarType type;
+    if (!fn && (builtin_exists(call->text) || type_find(checker, call->text, &type)))
         return builtin_call(checker, call);
     if (!fn) {
         scope_report_unknown_fn(checker, call);
         return NULL;
     }
-    Syntaxes parameters = fn->fn->parameters;
-    if (call->parts.count != parameters.count) {
-        Diagnostic *error =
-            checker_error(checker, call->mark, "%s takes %d argument%s, not %d", call->text,
-                          parameters.count, plural(parameters.count), call->parts.count);
-        diagnostic_note(error, fn->span, "%s is defined here", call->text);
+    if (!fn->fn->value) {
+        report_misplaced_call(checker, call);
         return NULL;
     }
     CheckedValues arguments = {0};
-    bool whole = evaluate_all(checker, call->parts, 0, &arguments);
-    for (int i = 0; whole && i < arguments.count; i++) {
-        arguments.items[i] = check_argument(checker, parameters.items[i], arguments.items[i]);
-        whole = arguments.items[i] != NULL;
-    }
-    ScopeFrame frame = {.scope = checker->frame->scope, .is_library = checker->frame->is_library};
-    frame.call = frame.is_library ? NULL : call;
-    return whole ? expand(checker, frame, fn, arguments) : NULL;
+    return evaluate_call_arguments(checker, call, fn, &arguments) && !fn->is_faulty
+               ? expand(checker, frame_for_call(checker, fn, call), fn, arguments)
+               : NULL;
 }
 
 /* The library is read into the algorithm's own arena, since a schedule may be the first to
@@ -139,7 +114,9 @@ static const MathsFunction *maths_instantiate(Checker *checker, Span span, const
     }
     /* The library's own text is no place to point at, so the call is given the blame. */
     Syntax call = {.kind = SYNTAX_CALL, .span = span, .mark = span, .text = name};
-    ScopeFrame frame = {.scope = maths, .call = &call, .is_library = true};
+    ScopeFrame frame = frame_for_call(checker, fn, &call);
+    frame.call = &call;
+    frame.is_library = true;
     const Expr *body =
         value_settle(checker, value_at(checker, expand(checker, frame, fn, arguments), span), type);
     if (!body)

@@ -1,6 +1,8 @@
 /* The checker's errors, and the limits that keep it from running or recursing without end. */
 #include "program/checker.h"
 
+#include "base/embedded.h"
+
 #include <string.h>
 
 enum { MAX_ERRORS = 20, MAX_CALLS_SHOWN = 3, MAX_QUOTE = 40 };
@@ -13,8 +15,18 @@ Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, S
                      .diagnostics = diagnostics,
                      .frame = frame,
                      .imported = empty,
+                     .libraries = empty,
+                     .bindings = empty,
                      .calls = empty,
                      .reported = empty};
+}
+
+const Span *checker_blame(const Checker *checker, const Span *span)
+{
+    for (const ScopeFrame *frame = checker->frame; frame->caller; frame = frame->caller)
+        if (frame->call && source_is_built_in(span->source))
+            span = &frame->call->span;
+    return span;
 }
 
 /* The innermost calls, and the outermost, which is in the statement being checked. */
@@ -29,8 +41,9 @@ static void note_calls(const Checker *checker, Diagnostic *error)
 Diagnostic *checker_error(Checker *checker, Span span, const char *format, ...)
 {
     bool heard = !checker->quiet && !checker->gave_up;
+    const Span *blamed = checker_blame(checker, &span);
     if (heard) {
-        void **seen = map_slot(&checker->reported, &span, sizeof span);
+        void **seen = map_slot(&checker->reported, blamed, sizeof span);
         heard = !*seen;
         *seen = checker;
     }
@@ -38,10 +51,13 @@ Diagnostic *checker_error(Checker *checker, Span span, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     Diagnostic *error =
-        diagnostic_verror(heard ? checker->diagnostics : &unheard, span, format, arguments);
+        diagnostic_verror(heard ? checker->diagnostics : &unheard, *blamed, format, arguments);
     va_end(arguments);
     if (heard) {
-        note_calls(checker, error);
+        if (blamed == &span)
+            note_calls(checker, error);
+        else
+            diagnostic_note(error, span, "it comes from this line of the library");
         checker->gave_up = ++checker->errors == MAX_ERRORS;
     } else {
         checker->work += 100;

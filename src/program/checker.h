@@ -20,6 +20,7 @@ typedef enum {
     BINDING_FN,
     BINDING_COUNTER, /* of a compile-time `for` */
     BINDING_ARGUMENT,
+    BINDING_TYPE, /* as the `T` of a parameter `x: T[N]` */
     BINDING_VARIABLE
 } BindingKind;
 
@@ -34,15 +35,25 @@ typedef struct Binding {
 
     const Statement *fn;
     const struct Binding *counters; /* those of the `for` loops around a fn */
+    const Scope *scope;             /* of the fn's file */
+    bool is_faulty;                 /* so that its calls say nothing */
+    ScalarType type;
 
     Array *array;
     const Syntax *declared; /* its type and shape, if it has a declaration */
     Group *group;
     const Array *reader; /* the first other array that read it */
     Span read_at;
+    bool is_result; /* of a call, which is to define it */
 } Binding;
 
+typedef struct Expansion Expansion;
+
+/* The names of an algorithm and its imports, of a built-in library, or of one call's body. */
 struct Scope {
+    Map offered;          /* the fns of the built-in libraries that it imports, by name */
+    const char *prefix;   /* of a body: what its arrays' names start with */
+    Expansion *expansion; /* likewise */
     Map values, functions;
     VEC(const Binding *) bindings;
     Map instances; /* of the library's: each MathsFunction so far, as "exp_f32" */
@@ -53,6 +64,7 @@ struct Scope {
 typedef struct ScopeFrame {
     const Scope *scope;
     int visible; /* how many of the scope's names had been defined here */
+    const Scope *body; /* of a function of arrays, whose names hide the scope's */
     const Binding *locals;
     const Syntax *call; /* NULL at the top level */
     const struct ScopeFrame *caller;
@@ -70,7 +82,8 @@ struct Checker {
     Algorithm *algorithm;
     Scope *scope;
     Defines *defines;
-    Map imported;
+    Map imported, libraries;
+    Map bindings; /* by array, the one that statements about it go through */
     int import_depth;
     const Statement *assignment; /* the definition or update being checked */
     VEC(const Definition *) definitions;
@@ -88,6 +101,8 @@ struct Checker {
 /* checker.c */
 Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, ScopeFrame *frame);
 Diagnostic *checker_error(Checker *checker, Span span, const char *format, ...) PRINTF(3, 4);
+/* The span, or if it is in a built-in library, that of the user's call. */
+const Span *checker_blame(const Checker *checker, const Span *span);
 /* Counts work towards the limit. False once it has been passed, or there are too many errors. */
 bool checker_spend(Checker *checker, Span span, int64_t work);
 void checker_too_deep(Checker *checker, Span span);
@@ -103,8 +118,10 @@ const Binding *scope_find_fn(const Checker *checker, const char *name);
 Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span span,
                       const CheckedValue *value);
 /* A local name, which lasts until the frame's `locals` is put back. */
-void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
-                const CheckedValue *value);
+Binding *scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
+                    const CheckedValue *value);
+/* Whether the name is a type's, or a fn's parameter has made it stand for one. */
+bool type_find(Checker *checker, const char *name, ScalarType *type);
 /* Whether a variable may have this name; an error if it would hide a value. */
 bool scope_allows_variable(Checker *checker, const char *name, Span span);
 const char *binding_describe(const Binding *binding);
@@ -124,8 +141,8 @@ bool evaluate_integer(Checker *checker, const Syntax *syntax, const char *what, 
 /* The names that `let pattern = syntax` binds, and a value for each. */
 void evaluate_pattern(Checker *checker, const Syntax *pattern, const Syntax *syntax,
                       Syntaxes *names, CheckedValues *values);
-/* Whether a SYNTAX_INDEX has as many subscripts as the array takes; else an error. */
-bool check_rank(Checker *checker, const Syntax *index, const Array *array);
+/* Whether a SYNTAX_INDEX has as many subscripts as the array or slice takes; else an error. */
+bool check_rank(Checker *checker, const Syntax *index, const CheckedValue *value);
 
 /* operators.c */
 const CheckedValue *evaluate_unary(Checker *checker, const Syntax *syntax);
@@ -133,7 +150,31 @@ const CheckedValue *evaluate_binary(Checker *checker, const Syntax *syntax);
 const CheckedValue *evaluate_chain(Checker *checker, const Syntax *syntax);
 const CheckedValue *evaluate_if(Checker *checker, const Syntax *syntax);
 
+/* parameters.c */
+void check_parameters(Checker *checker, const Statement *fn);
+/* One for each parameter; some may be slices. False after an error. */
+bool evaluate_call_arguments(Checker *checker, const Syntax *call, const Binding *fn,
+                             CheckedValues *arguments);
+/* In the fn's frame: binds its parameters, and the types and sizes that they name. The arguments
+ * take their parameters' types. False after an error. */
+bool bind_parameters(Checker *checker, const Binding *fn, CheckedValues arguments);
+/* In a fn's frame: requires that an extent of the caller's is the one that the fn has written. */
+bool require_extent(Checker *checker, Span span, const char *name, int dimension,
+                    const Syntax *written, const Expr *wanted, const Expr *given);
+
+/* function.c */
+void check_fn_body(Checker *checker, Statements body);
+/* False if the assignment is no call of a function of arrays. */
+bool check_call_statement(Checker *checker, const Statement *statement);
+/* An `output` in a body. The model is NULL after an error. */
+void check_result(Checker *checker, const Statement *declaration, const char *name,
+                  const Array *model);
+/* What a schedule calls an array of the current scope. */
+const char *local_array_name(Checker *checker, const char *name, Span span);
+void report_misplaced_call(Checker *checker, const Syntax *call);
+
 /* calls.c */
+ScopeFrame frame_for_call(const Checker *checker, const Binding *fn, const Syntax *call);
 const CheckedValue *evaluate_call(Checker *checker, const Syntax *call);
 /* The maths library's function of f32 or f64; NULL after an error. */
 const MathsFunction *maths_find(Checker *checker, Span span, const char *name, ScalarType type);
@@ -182,6 +223,7 @@ bool evaluate_repeats(Checker *checker, const Syntax *syntax, CheckedValues *val
 /* declaration.c */
 Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span span,
                       ScalarType type, int rank);
+const Expr *check_extent(Checker *checker, const Syntax *syntax, bool declares_sizes);
 void check_array(Checker *checker, const Statement *statement);
 void check_param(Checker *checker, const Statement *statement);
 void check_const(Checker *checker, const Statement *statement);
@@ -198,11 +240,21 @@ void check_assignment(Checker *checker, const Statement *statement);
 void check_own_reads(Checker *checker, const Statement *statement, const Definition *definition,
                      Exprs parts);
 
+/* library.c */
+/* If the import is of a built-in library, offers its fns to the current scope. */
+bool library_import(Checker *checker, const Syntax *name, const char *path);
+/* The library that has a fn of this name, or NULL. */
+const char *library_offering(Arena *arena, const char *fn);
+/* "image.alg, nn.alg, ..." */
+const char *library_names(Arena *arena);
+
 /* missing.c: how to write a well-known function that the language lacks, or NULL. */
 const char *missing_function_help(Arena *arena, const char *name);
 
 /* algorithm.c */
 void check_statements(Checker *checker, Statements statements);
+/* Those of the current scope. */
+void report_undefined_arrays(Checker *checker);
 
 /* query.c */
 /* Whether a schedule that is asking has this name, and if so its value. */

@@ -18,14 +18,15 @@ Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span s
         return NULL;
     Array *array = binding->array = NEW(checker->arena, Array);
     *array = (Array){.kind = kind,
-                     .name = name,
-                     .span = span,
+                     .name = local_array_name(checker, name, span),
+                     .span = *checker_blame(checker, &span),
                      .id = checker->pool->array_count++,
                      .type = type,
                      .rank = rank};
     binding->value =
         value_make(checker, (CheckedValue){.kind = VALUE_ARRAY, .span = span, .array = array});
     VEC_PUSH(checker->arena, checker->algorithm->arrays, array);
+    map_put(&checker->bindings, array, binding);
     return binding;
 }
 
@@ -49,7 +50,7 @@ static Variable *declare_variable(Checker *checker, BindingKind kind, const Synt
     return variable;
 }
 
-static const Expr *check_extent(Checker *checker, const Syntax *syntax, bool declares_sizes)
+const Expr *check_extent(Checker *checker, const Syntax *syntax, bool declares_sizes)
 {
     if (declares_sizes && syntax->kind == SYNTAX_NAME && !scope_find(checker, syntax->text))
         declare_variable(checker, BINDING_SIZE, syntax, TYPE_INDEX);
@@ -103,7 +104,7 @@ static bool check_shape(Checker *checker, const Syntax *syntax, Array *model)
     const Expr **shape = NEW_ARRAY(checker->arena, const Expr *, model->rank);
     for (int i = 0; i < model->rank; i++) {
         shape[i] =
-            check_extent(checker, syntax->parts.items[i + 1], model->kind != ARRAY_INTERMEDIATE);
+            check_extent(checker, syntax->parts.items[i + 1], model->kind != ARRAY_INTERMEDIATE && !checker->frame->body);
         whole &= shape[i] != NULL;
     }
     model->shape = shape;
@@ -115,10 +116,16 @@ void check_array(Checker *checker, const Statement *statement)
     static const ArrayKind kinds[] = {[STATEMENT_INPUT] = ARRAY_INPUT,
                                       [STATEMENT_OUTPUT] = ARRAY_OUTPUT,
                                       [STATEMENT_ARRAY] = ARRAY_INTERMEDIATE};
-    Array model = {.kind = kinds[statement->kind]};
     Span span = statement->name->span;
+    Array model = {.kind = kinds[statement->kind], .span = span};
     const char *name = evaluate_name(checker, statement->name);
     bool whole = check_shape(checker, statement->type, &model);
+    if (name && model.kind == ARRAY_OUTPUT && checker->frame->body) {
+        if (whole && statement->value)
+            check_pad(checker, statement->value, &model);
+        check_result(checker, statement, name, whole ? &model : NULL);
+        return;
+    }
     if (name && !whole)
         scope_define(checker, BINDING_ARRAY, name, span, NULL);
     Binding *binding = name && whole
@@ -206,7 +213,7 @@ void check_const(Checker *checker, const Statement *statement)
         return;
     const CheckedValue *value =
         check_constant(checker, statement->value->span, evaluate(checker, statement->value));
-    for (int i = 0; checker->defines && i < checker->defines->count; i++)
+    for (int i = 0; checker->defines && !checker->frame->body && i < checker->defines->count; i++)
         if (!strcmp(checker->defines->items[i].name, name))
             value = define_evaluate(checker, &checker->defines->items[i]);
     scope_define(checker, BINDING_CONST, name, statement->name->span, value);
@@ -233,21 +240,16 @@ void check_let(Checker *checker, const Statement *statement)
 
 void check_fn(Checker *checker, const Statement *statement)
 {
-    Map names = {.arena = checker->arena};
-    ScalarType type;
-    EACH (parameter, statement->parameters) {
-        if (map_get_name(&names, parameter->text))
-            checker_error(checker, parameter->mark, "the parameter %s is named twice",
-                          parameter->text);
-        map_put_name(&names, parameter->text, parameter);
-        if (parameter->parts.count)
-            syntax_type(checker, parameter->parts.items[0], &type);
-    }
+    int errors = checker->errors;
+    check_parameters(checker, statement);
+    check_fn_body(checker, statement->body);
     Binding *binding =
         scope_define(checker, BINDING_FN, statement->name->text, statement->name->span, NULL);
     if (binding) {
         binding->fn = statement;
         binding->counters = checker->frame->locals;
+        binding->scope = checker->scope;
+        binding->is_faulty = checker->errors > errors;
     }
 }
 
@@ -257,7 +259,9 @@ void check_require(Checker *checker, const Statement *statement)
     const Expr *condition = value_settle_bool(checker, evaluate(checker, statement->value));
     if (!check_invariant(checker, span, condition, "a requirement") || expr_is_true(condition))
         return;
+    const Span *blamed = checker_blame(checker, &span);
+    const char *fault = blamed == &span ? NULL : arena_format(checker->arena, "%s needs %s", checker->frame->call->text, span_text(checker->arena, span));
     if (condition->kind == EXPR_CONSTANT)
-        checker_error(checker, span, "this requirement is false");
-    VEC_PUSH(checker->arena, checker->algorithm->requirements, (Requirement){condition, span});
+        checker_error(checker, span, "%s", fault ? fault : "this requirement is false");
+    VEC_PUSH(checker->arena, checker->algorithm->requirements, (Requirement){condition, *blamed, fault});
 }

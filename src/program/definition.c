@@ -62,7 +62,7 @@ static bool find_target(Checker *checker, const Syntax *syntax, Assignee *target
     if (!binding)
         return true;
     if (binding->array && binding->array->kind != ARRAY_INPUT)
-        return check_rank(checker, syntax, binding->array);
+        return check_rank(checker, syntax, binding->value);
     Diagnostic *error =
         checker_error(checker, syntax->mark, "%s is %s, so it cannot be assigned", target->name,
                       binding->array ? "an input" : binding_describe(binding));
@@ -392,7 +392,7 @@ static bool record_reads(Checker *checker, const Statement *statement, const Def
     EACH (part, parts) {
         if (part->kind != EXPR_READ)
             continue;
-        Binding *binding = map_get_name(&checker->scope->values, part->array->name);
+        Binding *binding = map_get(&checker->bindings, part->array);
         reads_own |= part->array->group == definition->group;
         if (part->array->group != definition->group && !binding->reader) {
             binding->reader = array;
@@ -436,7 +436,7 @@ static Group *check_statement(Checker *checker, Assignment *assignment)
 {
     ASSERT(assignment->targets.count > 0);
     Definition *definition = assignment->definition = NEW(checker->arena, Definition);
-    definition->span = assignment->statement->results.items[0]->mark;
+    definition->span = *checker_blame(checker, &assignment->statement->results.items[0]->mark);
     definition->subscripts = assignment->subscripts =
         NEW_ARRAY(checker->arena, const Expr *, assignment->rank);
     definition->values = assignment->values =
@@ -459,6 +459,8 @@ static Group *check_statement(Checker *checker, Assignment *assignment)
 
 void check_assignment(Checker *checker, const Statement *statement)
 {
+    if (check_call_statement(checker, statement))
+        return;
     Assignment assignment = {.statement = statement, .outer = checker->frame->locals};
     Group *group =
         find_targets(checker, &assignment) ? check_statement(checker, &assignment) : NULL;

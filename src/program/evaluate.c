@@ -54,6 +54,9 @@ static const CheckedValue *evaluate_variable(Checker *checker, const Syntax *syn
     if (!name || query_lookup(checker, name, syntax->span, &value))
         return value;
     const Binding *binding = scope_find(checker, name);
+    if (binding && binding->kind == BINDING_TYPE)
+        diagnostic_help(checker_error(checker, syntax->span, "%s is a type, not a value", name),
+                        "it converts a value: `%s(x)`", name);
     if (binding)
         return binding->value;
     const double *constant = named_constant(name);
@@ -61,6 +64,15 @@ static const CheckedValue *evaluate_variable(Checker *checker, const Syntax *syn
         return constant_real(checker, syntax->span, *constant);
     scope_report_unknown(checker, name, syntax->mark);
     return NULL;
+}
+
+static bool algorithm_has_local(const Checker *checker, const Syntax *field)
+{
+    const char *name = span_text(checker->arena, field->span);
+    for (int i = 0; checker->algorithm && i < checker->algorithm->arrays.count; i++)
+        if (!strcmp(checker->algorithm->arrays.items[i]->name, name))
+            return true;
+    return false;
 }
 
 static const CheckedValue *evaluate_field(Checker *checker, const Syntax *syntax)
@@ -76,6 +88,8 @@ static const CheckedValue *evaluate_field(Checker *checker, const Syntax *syntax
     Diagnostic *error = checker_error(checker, syntax->mark, "values have no fields");
     if (syntax_is_word(base, "target"))
         diagnostic_help(error, "only a schedule can ask about the target");
+    else if (algorithm_has_local(checker, syntax))
+        diagnostic_help(error, "only a schedule can name a call's own arrays: to read one, make it an `output` of the fn");
     else if (!strcmp(syntax->text, "shape") || !strcmp(syntax->text, "size"))
         diagnostic_help(error, "a declaration names an array's sizes: `input a: f32[M, N]`");
     return NULL;
@@ -91,9 +105,10 @@ bool evaluate_all(Checker *checker, Syntaxes list, int first, CheckedValues *val
     return whole;
 }
 
-static const CheckedValue *read_array(Checker *checker, const Syntax *syntax, const Array *array,
-                                      CheckedValues subscripts)
+static const CheckedValue *read_array(Checker *checker, const Syntax *syntax,
+                                      const CheckedValue *base, CheckedValues subscripts)
 {
+    const Array *array = base->array;
     if (checker->query) {
         checker_error(checker, syntax->span, "a schedule cannot read the elements of %s",
                       array->name);
@@ -103,33 +118,36 @@ static const CheckedValue *read_array(Checker *checker, const Syntax *syntax, co
         report_early_read(checker, array->name, syntax->mark);
         return NULL;
     }
-    if (!check_rank(checker, syntax, array))
+    if (!check_rank(checker, syntax, base))
         return NULL;
-    const Expr *operands[MAX_RANK];
+    const Expr *operands[MAX_RANK], **next = operands;
     bool whole = true;
+    EACH (subscript, value_leading(base))
+        *next++ = subscript;
     EACH (subscript, subscripts) {
-        operands[subscript_at] = value_settle_index(checker, subscript, "a subscript");
-        whole &= operands[subscript_at] != NULL;
+        *next = value_settle_index(checker, subscript, "a subscript");
+        whole &= *next++ != NULL;
     }
     Expr model = {.kind = EXPR_READ,
                   .type = array->type,
                   .array = array,
-                  .site = &syntax->span,
+                  .site = checker_blame(checker, &syntax->span),
                   .count = array->rank,
                   .operands = operands};
     return whole ? value_typed(checker, syntax->span, expr_make(checker->pool, model)) : NULL;
 }
 
-bool check_rank(Checker *checker, const Syntax *index, const Array *array)
+bool check_rank(Checker *checker, const Syntax *index, const CheckedValue *value)
 {
-    int count = index->parts.count - 1;
-    if (count == array->rank)
+    const Array *array = value->array;
+    int count = index->parts.count - 1, rank = value_rank(value);
+    if (count == rank)
         return true;
-    Diagnostic *error = checker_error(checker, index->span, "%s takes %d subscript%s, not %d",
-                                      array->name, array->rank, plural(array->rank), count);
+    Diagnostic *error = checker_error(checker, index->span, "%s%s takes %d subscript%s, not %d",
+                                      value->leading ? "this slice of " : "", array->name, rank, plural(rank), count);
     diagnostic_note(error, array->span, "%s is %s here", array->name,
                     array->shape ? "declared" : "defined");
-    if (count < array->rank)
+    if (count < rank)
         diagnostic_help(error, "give them all in one pair of brackets, as in `f[y, x]`");
     return false;
 }
@@ -142,7 +160,7 @@ static const CheckedValue *evaluate_index(Checker *checker, const Syntax *syntax
     if (!evaluate_all(checker, syntax->parts, 1, &subscripts) || !base)
         return NULL;
     if (base->kind == VALUE_ARRAY)
-        return read_array(checker, syntax, base->array, subscripts);
+        return read_array(checker, syntax, base, subscripts);
     if (base->kind != VALUE_LIST) {
         Diagnostic *error = checker_error(checker, name->span, "%s cannot be subscripted",
                                           value_describe(checker, base));

@@ -11,7 +11,8 @@ Scope *scope_create(Arena *arena)
 {
     Scope *scopes = NEW_ARRAY(arena, Scope, 2);
     for (int i = 0; i < 2; i++)
-        scopes[i].values.arena = scopes[i].functions.arena = scopes[i].instances.arena = arena;
+        scopes[i].values.arena = scopes[i].functions.arena = scopes[i].instances.arena =
+            scopes[i].offered.arena = arena;
     scopes[0].maths = &scopes[1];
     return scopes;
 }
@@ -30,12 +31,24 @@ const Binding *scope_find(Checker *checker, const char *name)
             return local;
         checker->work += ++passed % 32 == 0;
     }
-    return if_visible(frame, map_get_name(&frame->scope->values, name));
+    const Binding *own = frame->body ? map_get_name(&frame->body->values, name) : NULL;
+    return own ? own : if_visible(frame, map_get_name(&frame->scope->values, name));
 }
 
 const Binding *scope_find_fn(const Checker *checker, const char *name)
 {
-    return if_visible(checker->frame, map_get_name(&checker->frame->scope->functions, name));
+    const Scope *scope = checker->frame->scope;
+    const Binding *own = if_visible(checker->frame, map_get_name(&scope->functions, name));
+    return own ? own : map_get_name(&scope->offered, name);
+}
+
+bool type_find(Checker *checker, const char *name, ScalarType *type)
+{
+    const Binding *binding = isupper((unsigned char)*name) ? scope_find(checker, name) : NULL;
+    if (!binding || binding->kind != BINDING_TYPE)
+        return scalar_type_parse(name, type);
+    *type = binding->type;
+    return true;
 }
 
 const char *binding_describe(const Binding *binding)
@@ -49,6 +62,7 @@ const char *binding_describe(const Binding *binding)
         [BINDING_FN] = "a fn",
         [BINDING_COUNTER] = "the variable of a loop",
         [BINDING_ARGUMENT] = "a fn's parameter",
+        [BINDING_TYPE] = "a type",
         [BINDING_VARIABLE] = "a variable",
     };
     return words[binding->kind];
@@ -71,29 +85,32 @@ static void report_taken(Checker *checker, const Binding *old, Span span)
 Binding *scope_define(Checker *checker, BindingKind kind, const char *name, Span span,
                       const CheckedValue *value)
 {
+    Scope *scope = checker->scope;
+    const ScopeFrame *frame = checker->frame;
     const Binding *old =
-        kind == BINDING_FN ? scope_find_fn(checker, name) : scope_find(checker, name);
-    if (old) {
+        kind == BINDING_FN ? map_get_name(&scope->functions, name) : scope_find(checker, name);
+    if (old && !(frame->body && old == map_get_name(&frame->scope->values, name))) {
         report_taken(checker, old, span);
         return NULL;
     }
-    Scope *scope = checker->scope;
     Binding *binding = NEW(checker->arena, Binding);
     *binding = (Binding){
         .kind = kind, .name = name, .span = span, .value = value, .order = scope->bindings.count};
     map_put_name(kind == BINDING_FN ? &scope->functions : &scope->values, name, binding);
     VEC_PUSH(checker->arena, scope->bindings, binding);
-    checker->frame->visible = scope->bindings.count;
+    if (!frame->body)
+        checker->frame->visible = scope->bindings.count;
     return binding;
 }
 
-void scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
-                const CheckedValue *value)
+Binding *scope_bind(Checker *checker, BindingKind kind, const char *name, Span span,
+                    const CheckedValue *value)
 {
     Binding *binding = NEW(checker->arena, Binding);
     *binding = (Binding){
         .kind = kind, .name = name, .span = span, .value = value, .outer = checker->frame->locals};
     checker->frame->locals = binding;
+    return binding;
 }
 
 bool scope_allows_variable(Checker *checker, const char *name, Span span)
@@ -115,6 +132,8 @@ static NameList visible_names(Checker *checker, bool functions)
     EACH (binding, frame->scope->bindings)
         if (if_visible(frame, binding) && (binding->kind == BINDING_FN) == functions)
             VEC_PUSH(checker->arena, names, binding->name);
+    for (int i = 0; frame->body && !functions && i < frame->body->bindings.count; i++)
+        VEC_PUSH(checker->arena, names, frame->body->bindings.items[i]->name);
     checker->work += frame->scope->bindings.count;
     return names;
 }
@@ -154,7 +173,7 @@ static const char *advise_on_value(Checker *checker, const char *name)
 
 static bool is_being_defined(const Checker *checker, const char *name)
 {
-    if (!checker->assignment || checker->frame->caller)
+    if (!checker->assignment || (checker->frame->caller && !checker->frame->body))
         return false;
     EACH (result, checker->assignment->results)
         if (result->kind == SYNTAX_INDEX && syntax_is_word(result->parts.items[0], name))
@@ -208,6 +227,9 @@ static bool has_same_letters(const char *name, const char *builtin)
 
 static const char *advise_on_fn(Checker *checker, const char *name)
 {
+    const char *library = library_offering(checker->arena, name);
+    if (library)
+        return arena_format(checker->arena, "it is in the library: `import \"%s\"`", library);
     const char *known = missing_function_help(checker->arena, name);
     if (known)
         return known;

@@ -98,7 +98,7 @@ const CheckedValue *value_single(Checker *checker, const CheckedValue *value)
     const char *text = checker_quote(checker, value->span);
     if (value->kind == VALUE_TUPLE)
         diagnostic_help(error, "take it apart first: `let (a, b) = ...`");
-    else if (value->kind == VALUE_ARRAY && !value->array->rank)
+    else if (value->kind == VALUE_ARRAY && !value_rank(value))
         diagnostic_help(error, "its one element is `%s[]`", text);
     else
         diagnostic_help(error, "expressions work on one element at a time: `%s[...]`", text);

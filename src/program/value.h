@@ -60,7 +60,18 @@ struct CheckedValue {
     };
     /* The two factors, while this is a product that a `+` or `-` would have directly. */
     const CheckedValue *const *factors;
+    const Exprs *leading; /* of a slice of an array: the subscripts that it has been given */
 };
+
+static inline Exprs value_leading(const CheckedValue *array)
+{
+    return array->leading ? *array->leading : (Exprs){0};
+}
+
+static inline int value_rank(const CheckedValue *array)
+{
+    return array->array->rank - value_leading(array).count;
+}
 
 /* value.c */
 const CheckedValue *value_make(Checker *checker, CheckedValue model);

@@ -164,14 +164,40 @@ static void match_array(Script *script, const Syntax *pattern, const Array *arra
                  (ScriptValue){.kind = VALUE_NAME, .span = pattern->span, .name = array->name});
 }
 
+/* `match "*" of dense` */
+static bool match_calls(Script *script, const Statement *statement, const Syntax *pattern,
+                        const Syntax *fn)
+{
+    const Algorithm *algorithm = script->bounds->algorithm;
+    ScriptValue found = {.kind = VALUE_ARRAYS};
+    EACH (call, algorithm->calls)
+        if (!strcmp(call.fn, fn->text) && pattern_fits(pattern->text, call.name))
+            VEC_PUSH(script->arena, found.arrays,
+                     (ScriptValue){.kind = VALUE_NAME, .span = pattern->span, .name = call.name});
+    if (found.arrays.count)
+        return bind_results(script, statement, &found, 1);
+    script_error(script, fn->span, "no call of %s has a first result that fits this pattern",
+                 fn->text);
+    return false;
+}
+
+static const Syntax *lone_operand(Phrases phrases, int at, SyntaxKind kind)
+{
+    bool is_lone = at < phrases.count && phrases.items[at].count == 1;
+    return is_lone && phrases.items[at].items[0]->kind == kind ? phrases.items[at].items[0] : NULL;
+}
+
 static bool run_match(Script *script, const Statement *statement)
 {
     Phrases phrases = statement->phrases;
-    const Syntax *pattern =
-        phrases.count == 1 && phrases.items[0].count == 1 ? phrases.items[0].items[0] : NULL;
-    if (!pattern || pattern->kind != SYNTAX_STRING) {
+    const Syntax *pattern = lone_operand(phrases, 0, SYNTAX_STRING),
+                 *of = lone_operand(phrases, 1, SYNTAX_NAME),
+                 *fn = lone_operand(phrases, 2, SYNTAX_NAME);
+    if (pattern && phrases.count == 3 && of && syntax_is_word(of, "of") && fn)
+        return match_calls(script, statement, pattern, fn);
+    if (!pattern || phrases.count > 1) {
         diagnostic_help(script_error(script, script->line, "match takes one pattern, in quotes"),
-                        "write it like `%%all = match \"blur*\"`");
+                        "write it like `%%all = match \"blur*\"` or `%%all = match \"*\" of dense`");
         return false;
     }
     ScriptValue found = {.kind = VALUE_ARRAYS};

@@ -134,7 +134,6 @@ bool run_import(Script *script, const Statement *statement);
 
 /* Parses the script and all that it imports, and checks what can be without running it. */
 const Module *module_read(Script *script, const Source *source);
-bool source_is_built_in(const Source *source);
 
 /* knob.c */
 

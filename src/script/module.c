@@ -24,11 +24,6 @@ typedef struct {
 
 static Module *read_module(ModuleReader *reader, const Source *source);
 
-bool source_is_built_in(const Source *source)
-{
-    return source && embedded_find(source->path) == source;
-}
-
 /* One name for a file, however it was reached. */
 static const char *true_path(Arena *arena, const Source *source)
 {

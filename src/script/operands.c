@@ -25,6 +25,8 @@ static bool report_unknown_array(Script *script, ScriptValue name)
     }
     EACH (array, script->draft->made)
         VEC_PUSH(script->arena, names, array->name);
+    EACH (alias, script->bounds->algorithm->aliases)
+        VEC_PUSH(script->arena, names, alias.name);
 
     Diagnostic *error = script_error(script, name.span, "there is no array called %s", name.name);
     const char *meant = spelling_suggest(name.name, names.items, names.count);

@@ -1,4 +1,5 @@
 /* Sequences: defining, importing and calling them. */
+#include "base/embedded.h"
 #include "script/interpreter.h"
 
 #include <string.h>

@@ -122,11 +122,31 @@ const Query *script_query(Script *script)
 
 /* Evaluation */
 
-/* "f", or "gauss@2". A family's name may itself have come as an argument. */
+static bool is_name(const Syntax *syntax)
+{
+    return syntax->kind == SYNTAX_NAME || syntax->kind == SYNTAX_MEMBER ||
+           syntax->kind == SYNTAX_FIELD;
+}
+
+static const char *spell_dotted(Script *script, const Syntax *field)
+{
+    Syntax last = {field->parts.count > 1 ? SYNTAX_MEMBER : SYNTAX_NAME, field->span, field->mark,
+                   field->text, .parts = {field->parts.items + 1, field->parts.count - 1}};
+    Word owner;
+    const char *name = script_word(script, field->parts.items[0], "a name before the dot", &owner)
+                           ? query_name(script_query(script), &last)
+                           : NULL;
+    return name ? arena_format(script->arena, "%s.%s", owner.text, name) : NULL;
+}
+
+/* "f", "gauss@2" or "h.acc". A family's name, or what is before a dot, may itself have come as an
+ * argument. */
 static const char *spell_name(Script *script, const Syntax *syntax)
 {
     if (syntax->kind == SYNTAX_NAME)
         return syntax->text;
+    if (syntax->kind == SYNTAX_FIELD)
+        return spell_dotted(script, syntax);
     const char *name = query_name(script_query(script), syntax);
     const ScriptValue *family = script_lookup(script, syntax->text);
     if (name && family && family->kind == VALUE_NAME)
@@ -143,7 +163,7 @@ static Word word_for(const Script *script, const char *name, Span span)
 
 bool script_word(Script *script, const Syntax *syntax, const char *wanted, Word *word)
 {
-    if (syntax->kind != SYNTAX_NAME && syntax->kind != SYNTAX_MEMBER) {
+    if (!is_name(syntax)) {
         script_error(script, syntax->span, "expected %s", wanted);
         return false;
     }
@@ -306,6 +326,10 @@ bool value_evaluate(Script *script, const Syntax *syntax, ScriptValue *value)
     case SYNTAX_NAME:
     case SYNTAX_MEMBER:
         return evaluate_name(script, syntax, value);
+    case SYNTAX_FIELD:
+        return syntax_is_word(syntax->parts.items[0], "target") && !script_array(script, span_text(script->arena, syntax->span))
+                   ? evaluate_answer(script, syntax, value)
+                   : evaluate_name(script, syntax, value);
     case SYNTAX_DEFINITION:
         return evaluate_definition(script, syntax, value);
     case SYNTAX_HANDLE:

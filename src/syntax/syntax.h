@@ -20,7 +20,7 @@ typedef enum {
     SYNTAX_NAME,       /* `text`, which may be `_` */
     SYNTAX_MEMBER,     /* `text@l`: the number */
     SYNTAX_HANDLE,     /* `text` includes the `%` */
-    SYNTAX_FIELD,      /* `target.text`: the name before the dot */
+    SYNTAX_FIELD,      /* `h.text` or `h.text@l`: what is before the dot, then any number */
     SYNTAX_DEFINITION, /* `f:1`: the array, the number */
     SYNTAX_UNARY,      /* the operand */
     SYNTAX_BINARY,     /* left, right; `and`, `or` and single comparisons too */
@@ -37,7 +37,7 @@ typedef enum {
     SYNTAX_STEPS,      /* each SYNTAX_STEP, then the filter if there is one */
     SYNTAX_STEP,       /* `text in range`: the range; the span is the name's */
     SYNTAX_RANGE,      /* start, end; `reverse(a..b)` is a call of one */
-    SYNTAX_PARAMETER   /* `text` or `text: f32`, of a fn or sequence: the type if there is one */
+    SYNTAX_PARAMETER   /* `text` or `text: T[N]`, of a fn or sequence: the type if there is one */
 } SyntaxKind;
 
 typedef enum {
@@ -103,7 +103,7 @@ typedef enum {
     STATEMENT_OUTPUT,
     STATEMENT_ARRAY,
     STATEMENT_CONST,   /* `const name = value` */
-    STATEMENT_FN,      /* `fn name(parameters) = value` */
+    STATEMENT_FN,      /* `fn name(parameters) = value`, or `fn name(parameters) { body }` */
     STATEMENT_REQUIRE, /* `require value` */
     STATEMENT_ASSIGN,  /* `results op= value steps`: a definition or an update */
 

@@ -26,3 +26,18 @@ def blurred(img):
 def assert_identical(got, expected):
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     assert np.asarray(got).tobytes() == expected.tobytes(), np.argwhere(got != expected)[:5]
+
+
+def library_call(library, statements, like, **inputs):
+    """Runs statements that define `out`, an array like the given one, with no schedule."""
+
+    def declared(array, extents):
+        kind = {"b": "bool"}.get(array.dtype.kind, f"{array.dtype.kind}{8 * array.itemsize}")
+        return f"{kind}[{', '.join(map(str, extents))}]"
+
+    lines = [f'import "{library}.alg"']
+    for name, array in inputs.items():
+        sizes = [f"{name}{axis}" for axis in range(array.ndim)]
+        lines.append(f"input {name}: {declared(array, sizes)}")
+    lines += [f"output out: {declared(like, like.shape)}", statements]
+    return tegel.compile("\n".join(lines))(**inputs)

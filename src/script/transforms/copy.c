@@ -3,6 +3,8 @@
 #include "analysis/strict.h"
 #include "script/transform.h"
 
+#include <string.h>
+
 static bool nodes_contain(Nodes nodes, const Node *wanted)
 {
     EACH (node, nodes)
@@ -79,10 +81,19 @@ static unsigned find_gaps(Script *script, Nodes readers, const Array *source, co
     return spread_gaps(&spread);
 }
 
+/* How many dimensions the name leaves out, if it is a slice's. */
+static int count_leading(const Script *script, Subject source)
+{
+    EACH (alias, script->bounds->algorithm->aliases)
+        if (strcmp(alias.name, source.name) == 0)
+            return alias.leading;
+    return source.array->leading;
+}
+
 static bool apply_copy(Script *script, TransformCall *call)
 {
     Subject source = call->arrays.items[0];
-    int rank = source.array->rank;
+    int leading = count_leading(script, source), rank = source.array->rank - leading;
     if (call->new_dimensions.count != rank) {
         Diagnostic *error =
             script_error(script, call->new_name.span, "%s needs %d dimension%s, as %s has, not %d",
@@ -95,12 +106,15 @@ static bool apply_copy(Script *script, TransformCall *call)
     if (!copy_choose_readers(script, call, false, &readers))
         return false;
 
-    const char **dimensions = NEW_ARRAY(script->arena, const char *, rank);
+    const char **dimensions = NEW_ARRAY(script->arena, const char *, leading + rank);
+    for (int i = 0; i < leading; i++)
+        dimensions[i] = arena_format(script->arena, "slice%d", i);
     EACH (dimension, call->new_dimensions)
-        dimensions[dimension_at] = dimension.text;
+        dimensions[leading + dimension_at] = dimension.text;
     const Group *group = group_copy(script->bounds, source.array, call->new_name.text, dimensions,
                                     call->new_name.span);
     const Array *copy = group->arrays.items[0];
+    ((Array *)copy)->leading = leading;
     unsigned gaps =
         source.array->pad == PAD_NONE ? 0 : find_gaps(script, readers, source.array, copy);
     EACH (reader, readers)

@@ -51,6 +51,8 @@ static bool pack_one(Script *script, const TransformCall *call, Subject subject)
         note_earlier(script, error, placement->pack, "it was packed here");
         return false;
     }
+    for (int i = 0; i < subject.array->leading; i++)
+        VEC_PUSH(script->arena, placement->digits, (Digit){i, 1, 0});
     EACH (level, call->levels) {
         if (!script_check_dimension(script, subject, level.dimension))
             return false;
