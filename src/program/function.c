@@ -225,12 +225,17 @@ bool check_call_statement(Checker *checker, const Statement *statement)
 {
     const Syntax *call = statement->value;
     const Binding *fn = call->kind == SYNTAX_CALL ? scope_find_fn(checker, call->text) : NULL;
-    if (!fn || fn->fn->value)
+    bool is_unknown = call->kind == SYNTAX_CALL && !fn && !builtin_exists(call->text) &&
+                      statement->results.items[0]->kind != SYNTAX_INDEX &&
+                      statement->results.items[0]->kind != SYNTAX_CALL;
+    if (is_unknown)
+        scope_report_unknown_fn(checker, call);
+    else if (!fn || fn->fn->value)
         return false;
     Expansion expansion = {statement, checker->frame, checker->scope};
     CheckedValues arguments = {0};
     checker->unrolls = true; /* an argument may be used by several definitions */
-    bool whole = name_results(checker, &expansion) &&
+    bool whole = name_results(checker, &expansion) && fn &&
                  evaluate_call_arguments(checker, call, fn, &arguments) && !fn->is_faulty;
     if (whole) {
         Scope *body = scope_create(checker->arena);

@@ -143,8 +143,7 @@ bool require_extent(Checker *checker, Span span, const char *name, int dimension
     }
     ScopeFrame *frame = checker->frame;
     checker->frame = (ScopeFrame *)frame->caller;
-    Diagnostic *error = checker_error(checker, span, "%s: %lld, not %lld", fault,
-                                      (long long)wanted->constant.i, (long long)given->constant.i);
+    Diagnostic *error = checker_error(checker, span, "%s, and it is %lld", fault, (long long)given->constant.i);
     checker->frame = frame;
     diagnostic_note(error, written->span, "that extent is given here");
     return false;
