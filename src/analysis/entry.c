@@ -194,7 +194,8 @@ void check_arguments(Analysis *analysis)
             check_size(analysis, argument.variable);
     EACH (requirement, algorithm->requirements) {
         check_lists(analysis, requirement.condition, requirement.span);
-        check_requirement(analysis, requirement, requirement.fault ? requirement.fault : "this requirement is not met");
+        check_requirement(analysis, requirement,
+                          requirement.fault ? requirement.fault : "this requirement is not met");
     }
     EACH (array, algorithm->arrays) {
         for (int i = 0; array->shape && i < array->rank; i++) {

@@ -208,7 +208,8 @@ static const char *describe_arguments(Arena *arena, const Algorithm *algorithm)
                         name, declared_as(arena, array ? array->span : argument.variable->span));
     }
     EACH (requirement, algorithm->requirements) {
-        const char *condition = requirement.fault ? requirement.fault : span_text(arena, requirement.span);
+        const char *condition =
+            requirement.fault ? requirement.fault : span_text(arena, requirement.span);
         text_format(&lines, " *   require %s\n", as_comment(arena, condition, strlen(condition)));
     }
     return text_string(&lines);

@@ -65,7 +65,8 @@ static bool read_import(Checker *checker, const Syntax *name, const char *path,
     if (!source) {
         diagnostic_help(
             checker_error(checker, name->span, "cannot read %s: %s", path, source_problem(errno)),
-            "the path is relative to the file that imports it, or is one of the built-in %s", library_names(checker->arena));
+            "the path is relative to the file that imports it, or is one of the built-in %s",
+            library_names(checker->arena));
         return false;
     }
     if (!checker->frame->is_library)

@@ -63,7 +63,7 @@ struct Scope {
 /* The place that names are looked up from: the top level, or the body of a fn. */
 typedef struct ScopeFrame {
     const Scope *scope;
-    int visible; /* how many of the scope's names had been defined here */
+    int visible;       /* how many of the scope's names had been defined here */
     const Scope *body; /* of a function of arrays, whose names hide the scope's */
     const Binding *locals;
     const Syntax *call; /* NULL at the top level */

@@ -103,8 +103,8 @@ static bool check_shape(Checker *checker, const Syntax *syntax, Array *model)
     bool whole = syntax_type(checker, syntax->parts.items[0], &model->type);
     const Expr **shape = NEW_ARRAY(checker->arena, const Expr *, model->rank);
     for (int i = 0; i < model->rank; i++) {
-        shape[i] =
-            check_extent(checker, syntax->parts.items[i + 1], model->kind != ARRAY_INTERMEDIATE && !checker->frame->body);
+        shape[i] = check_extent(checker, syntax->parts.items[i + 1],
+                                model->kind != ARRAY_INTERMEDIATE && !checker->frame->body);
         whole &= shape[i] != NULL;
     }
     model->shape = shape;
@@ -260,8 +260,12 @@ void check_require(Checker *checker, const Statement *statement)
     if (!check_invariant(checker, span, condition, "a requirement") || expr_is_true(condition))
         return;
     const Span *blamed = checker_blame(checker, &span);
-    const char *fault = blamed == &span ? NULL : arena_format(checker->arena, "%s needs %s", checker->frame->call->text, span_text(checker->arena, span));
+    const char *fault =
+        blamed == &span ? NULL
+                        : arena_format(checker->arena, "%s needs %s", checker->frame->call->text,
+                                       span_text(checker->arena, span));
     if (condition->kind == EXPR_CONSTANT)
         checker_error(checker, span, "%s", fault ? fault : "this requirement is false");
-    VEC_PUSH(checker->arena, checker->algorithm->requirements, (Requirement){condition, *blamed, fault});
+    VEC_PUSH(checker->arena, checker->algorithm->requirements,
+             (Requirement){condition, *blamed, fault});
 }

@@ -89,7 +89,8 @@ static const CheckedValue *evaluate_field(Checker *checker, const Syntax *syntax
     if (syntax_is_word(base, "target"))
         diagnostic_help(error, "only a schedule can ask about the target");
     else if (algorithm_has_local(checker, syntax))
-        diagnostic_help(error, "only a schedule can name a call's own arrays: to read one, make it an `output` of the fn");
+        diagnostic_help(error, "only a schedule can name a call's own arrays: to read one, make it "
+                               "an `output` of the fn");
     else if (!strcmp(syntax->text, "shape") || !strcmp(syntax->text, "size"))
         diagnostic_help(error, "a declaration names an array's sizes: `input a: f32[M, N]`");
     return NULL;
@@ -144,7 +145,8 @@ bool check_rank(Checker *checker, const Syntax *index, const CheckedValue *value
     if (count == rank)
         return true;
     Diagnostic *error = checker_error(checker, index->span, "%s%s takes %d subscript%s, not %d",
-                                      value->leading ? "this slice of " : "", array->name, rank, plural(rank), count);
+                                      value->leading ? "this slice of " : "", array->name, rank,
+                                      plural(rank), count);
     diagnostic_note(error, array->span, "%s is %s here", array->name,
                     array->shape ? "declared" : "defined");
     if (count < rank)

@@ -22,9 +22,9 @@ void check_fn_body(Checker *checker, Statements body)
     EACH (statement, body) {
         StatementKind kind = statement->kind;
         if (kind == STATEMENT_INPUT || kind == STATEMENT_PARAM)
-            diagnostic_help(
-                checker_error(checker, statement->span, "a fn cannot add to the kernel's arguments"),
-                "declare this outside, and pass it to the fn");
+            diagnostic_help(checker_error(checker, statement->span,
+                                          "a fn cannot add to the kernel's arguments"),
+                            "declare this outside, and pass it to the fn");
         else if (kind == STATEMENT_IMPORT || kind == STATEMENT_FN)
             diagnostic_help(checker_error(checker, statement->span, "this cannot be inside a fn"),
                             "move it above the fn");
@@ -38,7 +38,8 @@ const char *local_array_name(Checker *checker, const char *name, Span span)
     const char *prefix = checker->scope->prefix;
     if (!prefix)
         return name;
-    bool is_step = !strncmp(name, "step", 4) && name[4] && !name[4 + strspn(name + 4, "0123456789")];
+    bool is_step =
+        !strncmp(name, "step", 4) && name[4] && !name[4 + strspn(name + 4, "0123456789")];
     if (is_step || !strcmp(name, "next") || !strcmp(name, "loop"))
         diagnostic_help(checker_error(checker, span, "a fn's array cannot be called %s", name),
                         "`.%s` after an array's name belongs to `repeat`: choose another name",
@@ -59,8 +60,8 @@ static Binding *find_result(Checker *checker, const Syntax *syntax, const char *
 {
     Binding *binding = map_get_name(&checker->scope->values, name);
     if (!binding) {
-        binding = array_create(checker, ARRAY_INTERMEDIATE, name, syntax->span, model->type,
-                               model->rank);
+        binding =
+            array_create(checker, ARRAY_INTERMEDIATE, name, syntax->span, model->type, model->rank);
         if (binding)
             binding->array->shape = model->shape;
         return binding;
@@ -69,9 +70,10 @@ static Binding *find_result(Checker *checker, const Syntax *syntax, const char *
     if (!binding->value)
         return NULL;
     if (!array || array->kind == ARRAY_INPUT || array->group || binding->is_result) {
-        Diagnostic *error = checker_error(
-            checker, syntax->span, "%s is already %s", name,
-            !array ? binding_describe(binding) : array->kind == ARRAY_INPUT ? "an input" : "defined");
+        Diagnostic *error = checker_error(checker, syntax->span, "%s is already %s", name,
+                                          !array                       ? binding_describe(binding)
+                                          : array->kind == ARRAY_INPUT ? "an input"
+                                                                       : "defined");
         diagnostic_note(error, binding->span, "it is declared here");
         diagnostic_help(error, "a call defines new arrays: choose another name");
         return NULL;
@@ -79,8 +81,8 @@ static Binding *find_result(Checker *checker, const Syntax *syntax, const char *
     if (array->type == model->type && array->rank == model->rank)
         return binding;
     Diagnostic *error = checker_error(
-        checker, syntax->span, "%s holds %s in %d dimension%s, and this result holds %s in %d", name,
-        scalar_type_name(array->type), array->rank, plural(array->rank),
+        checker, syntax->span, "%s holds %s in %d dimension%s, and this result holds %s in %d",
+        name, scalar_type_name(array->type), array->rank, plural(array->rank),
         scalar_type_name(model->type), model->rank);
     diagnostic_note(error, binding->span, "%s is declared here", name);
     diagnostic_note(error, model->span, "the result is declared here");
@@ -102,9 +104,11 @@ static bool match_result(Checker *checker, const Statement *declaration, const S
 {
     for (int i = 0; i < model->rank; i++)
         if (!require_extent(checker, syntax->span, checker_quote(checker, syntax->span), i,
-                            declaration->type->parts.items[i + 1], model->shape[i], array->shape[i]))
+                            declaration->type->parts.items[i + 1], model->shape[i],
+                            array->shape[i]))
             return false;
-    if (model->pad == PAD_NONE || (model->pad == array->pad && model->pad_value == array->pad_value))
+    if (model->pad == PAD_NONE ||
+        (model->pad == array->pad && model->pad_value == array->pad_value))
         return true;
     if (array->pad != PAD_NONE || strstr(array->name, ".next")) {
         diagnostic_note(checker_error(checker, syntax->span, "this result needs another `pad`"),
@@ -127,7 +131,8 @@ void check_result(Checker *checker, const Statement *declaration, const char *na
     const Syntax *syntax = is_named ? expansion->statement->results.items[at] : NULL;
     checker->frame = expansion->caller;
     checker->scope = expansion->outer;
-    Binding *outer = model && is_named ? find_result(checker, syntax, expansion->names.items[at], model) : NULL;
+    Binding *outer =
+        model && is_named ? find_result(checker, syntax, expansion->names.items[at], model) : NULL;
     checker->frame = frame;
     checker->scope = body;
     if (outer && !match_result(checker, declaration, syntax, model, outer->array))
@@ -192,7 +197,8 @@ static void hand_back(Checker *checker, const Expansion *expansion, bool whole)
         Binding *binding = map_get_name(&checker->scope->values, name);
         if (!binding && !scope_find(checker, name))
             scope_define(checker, BINDING_ARRAY, name, expansion->statement->span, NULL);
-        else if (binding && binding->array && binding->array->kind != ARRAY_INPUT && !binding->group)
+        else if (binding && binding->array && binding->array->kind != ARRAY_INPUT &&
+                 !binding->group)
             binding->value = NULL;
     }
 }
@@ -210,7 +216,7 @@ static bool name_results(Checker *checker, Expansion *expansion)
     }
     if (!whole)
         report_misplaced_call(checker, statement->value);
-    return whole && expansion->names.count == statement->results.count;
+    return whole && expansion->names.items && expansion->names.count == statement->results.count;
 }
 
 void report_misplaced_call(Checker *checker, const Syntax *call)

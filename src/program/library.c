@@ -1,5 +1,5 @@
-/* The built-in libraries, in library/. Each has a scope of its own, and offers its importers the fns
- * whose names do not start with `_`. */
+/* The built-in libraries, in library/. Each has a scope of its own, and offers its importers the
+ * fns whose names do not start with `_`. */
 #include "program/checker.h"
 
 #include "base/embedded.h"

@@ -133,9 +133,9 @@ bool require_extent(Checker *checker, Span span, const char *name, int dimension
     if (wanted == given || checker->unused || !checker->algorithm)
         return true;
     const Expr *equal = expr_binary(checker->pool, OPERATION_EQ, given, wanted);
-    const char *fault =
-        arena_format(checker->arena, "%s needs dimension %d of %s to be %s",
-                     checker->frame->call->text, dimension, name, checker_quote(checker, written->span));
+    const char *fault = arena_format(checker->arena, "%s needs dimension %d of %s to be %s",
+                                     checker->frame->call->text, dimension, name,
+                                     checker_quote(checker, written->span));
     if (equal->kind != EXPR_CONSTANT) {
         VEC_PUSH(checker->arena, checker->algorithm->requirements,
                  (Requirement){equal, *checker_blame(checker, &span), fault});
@@ -143,7 +143,8 @@ bool require_extent(Checker *checker, Span span, const char *name, int dimension
     }
     ScopeFrame *frame = checker->frame;
     checker->frame = (ScopeFrame *)frame->caller;
-    Diagnostic *error = checker_error(checker, span, "%s, and it is %lld", fault, (long long)given->constant.i);
+    Diagnostic *error =
+        checker_error(checker, span, "%s, and it is %lld", fault, (long long)given->constant.i);
     checker->frame = frame;
     diagnostic_note(error, written->span, "that extent is given here");
     return false;
@@ -165,11 +166,11 @@ static bool has_shape(Checker *checker, const Syntax *parameter, const CheckedVa
         return false;
     }
     if (!argument->array->shape)
-        diagnostic_help(
-            argument_error(checker, parameter, argument->span,
-                           "must be an array with a declared shape"),
-            "declare it above its definition: `array %s: %s[...]`",
-            checker_quote(checker, argument->span), scalar_type_name(argument->array->type));
+        diagnostic_help(argument_error(checker, parameter, argument->span,
+                                       "must be an array with a declared shape"),
+                        "declare it above its definition: `array %s: %s[...]`",
+                        checker_quote(checker, argument->span),
+                        scalar_type_name(argument->array->type));
     return argument->array->shape != NULL;
 }
 

@@ -196,8 +196,9 @@ static bool run_match(Script *script, const Statement *statement)
     if (pattern && phrases.count == 3 && of && syntax_is_word(of, "of") && fn)
         return match_calls(script, statement, pattern, fn);
     if (!pattern || phrases.count > 1) {
-        diagnostic_help(script_error(script, script->line, "match takes one pattern, in quotes"),
-                        "write it like `%%all = match \"blur*\"` or `%%all = match \"*\" of dense`");
+        diagnostic_help(
+            script_error(script, script->line, "match takes one pattern, in quotes"),
+            "write it like `%%all = match \"blur*\"` or `%%all = match \"*\" of dense`");
         return false;
     }
     ScriptValue found = {.kind = VALUE_ARRAYS};

@@ -274,7 +274,8 @@ static bool run_once(ScriptRun *run, Map special_cases, Diagnostics *diagnostics
     EACH (array, run->bounds->algorithm->arrays)
         map_put_name(&interpreter.arrays, array->name, array);
     EACH (alias, run->bounds->algorithm->aliases)
-        map_put_name(&interpreter.arrays, alias.name, run->bounds->algorithm->arrays.items[alias.array]);
+        map_put_name(&interpreter.arrays, alias.name,
+                     run->bounds->algorithm->arrays.items[alias.array]);
 
     run->schedule = NEW(arena, Schedule);
     *run->schedule = (Schedule){.bounds = run->bounds, .target = run->target};

@@ -327,7 +327,8 @@ bool value_evaluate(Script *script, const Syntax *syntax, ScriptValue *value)
     case SYNTAX_MEMBER:
         return evaluate_name(script, syntax, value);
     case SYNTAX_FIELD:
-        return syntax_is_word(syntax->parts.items[0], "target") && !script_array(script, span_text(script->arena, syntax->span))
+        return syntax_is_word(syntax->parts.items[0], "target") &&
+                       !script_array(script, span_text(script->arena, syntax->span))
                    ? evaluate_answer(script, syntax, value)
                    : evaluate_name(script, syntax, value);
     case SYNTAX_DEFINITION:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-
 from support import library_call
 
 
@@ -70,7 +69,9 @@ def test_transposed_convolution(size, stride, padding):
     check(call, expected, a=channels_last(a), w=w, b=b)
 
 
-@pytest.mark.parametrize(("name", "peer"), [("max_pool", F.max_pool2d), ("average_pool", F.avg_pool2d)])
+@pytest.mark.parametrize(
+    ("name", "peer"), [("max_pool", F.max_pool2d), ("average_pool", F.avg_pool2d)]
+)
 def test_pooling(name, peer):
     a = normal(2, 19, 9, 12) - 2
     check(f"out = {name}(a, 3, 2, 1)", channels_last(peer(a, 3, 2, 1)), a=channels_last(a))
