@@ -76,6 +76,7 @@ typedef struct {
     /* On a GPU the tile is a block's, and `blocks` has the parts of a split step. */
     int64_t threads[MAX_AXES], vector;
     int64_t depth, resident; /* of a product's pipeline, and blocks on a multiprocessor */
+    int64_t turns;           /* of the threads' step that are unrolled, for more loads in flight */
     bool uses_matrix_units;
     bool joins_taps; /* all steps but the last are joined, and pipelined inside it */
 } Tiling;

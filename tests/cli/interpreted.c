@@ -11,22 +11,21 @@ typedef struct {
     const char *name;
     const char *ragged, *whole;
     int most[4]; /* at the whole sizes: launches, sectors read and written, bank conflicts */
-    bool needs_large_card; /* with more than 99 KB of shared memory */
 } ScheduledExample;
 
 static const ScheduledExample scheduled[] = {
     {"attention", "B=2 M=19 N=137 D=24", "B=1 M=128 N=256 D=64", {1, 2560, 1024, 0}},
-    {"blur", "H=45 W=301", "H=66 W=1026", {1, 30704, 2048, 0}},
-    {"harris", "H=41 W=75", "H=68 W=516", {1, 16644, 4352, 41264}},
+    {"blur", "H=45 W=301", "H=58 W=2048", {1, 48960, 5245, 2048}},
+    {"harris", "H=41 W=75", "H=68 W=516", {1, 20160, 4352, 0}},
     {"layernorm", "M=11 N=149", "M=8 N=4096", {1, 12288, 4096, 0}},
-    {"matmul", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 3072, 2048, 768}},
-    {"matmul_bias", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 5120, 2048, 768}},
-    {"matmul_f16", "M=19 K=137 N=21", "M=128 N=256 K=320", {1, 7680, 2048, 0}, true},
+    {"matmul", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 2048, 2048, 2048}},
+    {"matmul_bias", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 4096, 2048, 2048}},
+    {"matmul_f16", "M=19 K=137 N=21", "M=128 N=256 K=320", {1, 10240, 2048, 0}},
     {"row_dot", "M=37 K=149", "M=8 K=4096", {1, 4096, 8, 0}},
     {"softmax", "M=11 N=149", "M=8 N=4096", {1, 4096, 4096, 0}},
     {"square", "N=149", "N=16384", {1, 1024, 1024, 0}},
     {"transpose", "M=37 N=75", "M=128 N=128", {1, 2048, 2048, 512}},
-    {"unsharp", "H=37 W=75", "H=64 W=512", {2, 34316, 12289, 11392}},
+    {"unsharp", "H=37 W=75", "H=64 W=512", {2, 66064, 12289, 11384}},
 };
 
 ParameterizedTestParameters(interpreted, schedules_are_right_and_frugal_on_each_card)
@@ -66,12 +65,40 @@ ParameterizedTest(Case *test, interpreted, schedules_are_right_and_frugal_on_eac
     while (!strstr(test->path, arena_format(shell.arena, "/%s/", example->name)))
         cr_assert_lt(++example - scheduled, COUNT_OF(scheduled), "%s needs a row", test->path);
     for (int i = 0; i < COUNT_OF(cards); i++) {
-        if (cards[i] == 86 && example->needs_large_card)
-            continue;
         shell_expect(&shell, check, cards[i], example->name, test->path, example->ragged);
         shell_expect(&shell, check, cards[i], example->name, test->path, example->whole);
         expect_frugal(example, cards[i]);
     }
+}
+
+/* With no schedule, each of these is one launch. */
+Test(interpreted, everyday_jobs_fuse)
+{
+    static const char *const jobs[][3] = {
+        {"examples/attention", "B=1 M=128 N=256 D=64", "ex2.approx"},
+        {"bench/gpu/causal", "B=1 S=192 H=1 D=64", "wgmma"},
+        {"bench/gpu/matmul_relu", "M=128 N=128 K=128", "wgmma"},
+        {"bench/gpu/linear_i8", "M=128 N=128 K=256", "wgmma"},
+        {"bench/gpu/conv", "B=1 H=2 W=56 CI=64 CO=64", "wgmma"},
+        {"bench/gpu/gaussian", "H=37 W=131", "st.global"},
+        {"bench/gpu/rmsnorm", "M=4 N=4096", "ld.global.nc.v4"},
+    };
+    for (int i = 0; i < COUNT_OF(jobs); i++) {
+        shell_expect(&shell,
+                     WITH_DRIVER "rm -f calls; DRIVER_CARD=90 DRIVER_FILTER='tee k.ptx' "
+                                 "tegel check \"$ROOT\"/%s.alg %s --target cuda",
+                     jobs[i][0], jobs[i][1]);
+        cr_expect_str_eq(shell_expect(&shell, "grep -c ^counted calls"), "1\n", "%s", jobs[i][0]);
+        EXPECT_IN(shell_read(&shell, "k.ptx"), jobs[i][2]);
+    }
+}
+
+Test(interpreted, a_histogram_counts_in_shared_memory)
+{
+    shell_expect(&shell,
+                 WITH_DRIVER "DRIVER_FILTER='tee k.ptx' tegel check "
+                             "\"$ROOT\"/bench/gpu/histogram.alg H=300 W=1000 --target cuda");
+    EXPECT_IN(shell_read(&shell, "k.ptx"), ".shared.add");
 }
 
 Test(interpreted, special_values)

@@ -95,6 +95,48 @@ Test(matrix_units, factors_may_be_computed_or_read_where_they_are)
         "H=2 M=40 N=24 K=56");
 }
 
+Test(matrix_units, bytes_of_either_sign_are_multiplied_exactly)
+{
+    for (int i = 0; i < 4; i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena,
+                                 "input A: %s[M, K]\ninput B: %s[N, K]\noutput C: i32[M, N]\n"
+                                 "C[i, j] = sum(i32(A[i, k]) * i32(B[j, k]) for k in 0..K)\n",
+                                 i & 1 ? "i8" : "u8", i & 2 ? "i8" : "u8"));
+        expect_right(STAGED(64, 64, 64) "tensorize C\npipeline %k depth 3\n",
+                     i % 3 ? "M=40 N=24 K=144 --exact" : UNALIGNED " --exact");
+    }
+    EXPECT_IN(emitted("ptx", "sm_80"), "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32");
+    EXPECT_IN(emitted("ptx", "sm_90a"), "wgmma.mma_async.sync.aligned.m64n64k32.s32.s8.s8");
+}
+
+Test(matrix_units, the_copy_engines_fill_in_a_pad_of_zeros)
+{
+    shell_write(&shell, "k.alg",
+                "input A: f16[M, K] pad 0\ninput B: f16[N, K]\noutput C: f32[M, N]\n"
+                "C[i, j] = sum(f32(A[i - 3, k]) * f32(B[j, k]) for k in 0..K)\n");
+    expect_right(STAGED(64, 64, 32) "tensorize C\npipeline %k depth 3\n", ALIGNED);
+    expect_right(STAGED(64, 64, 32) "tensorize C\npipeline %k depth 3\n", UNALIGNED);
+    const char *ptx = emitted("ptx", "sm_90a");
+    EXPECT_IN(ptx, "cp.async.bulk.tensor.2d");
+    cr_expect_null(strstr(emitted("tile", "sm_90a"), "tile.load %A"));
+}
+
+Test(matrix_units, halves_leave_by_the_copy_engines_and_blocks_share_a_multiprocessor)
+{
+    static const char schedule[] =
+        "%i, %j = tile C [i = 128, j = 128]\nparallel %i, %j resident 2\nfuse acc into %j\n"
+        "%k = tile acc [k = 32]\nAs[i, k] = copy A\nBs[j, k] = copy B\nfuse As, Bs into %k\n"
+        "tensorize acc\npipeline %k depth 3\nvectorize C\n";
+    shell_expect(&shell, "cp \"$ROOT\"/examples/matmul_f16.alg k.alg");
+    expect_tolerably_right(schedule, ALIGNED, "1e-2");
+    expect_tolerably_right(schedule, UNALIGNED, "1e-2");
+    const char *ptx = emitted("ptx", "sm_90a");
+    EXPECT_IN(ptx, ".minnctapersm 2");
+    EXPECT_IN(ptx, "stmatrix");
+    EXPECT_IN(ptx, "cp.async.bulk.tensor.2d.global.shared");
+}
+
 /* The elements that follow are infinite, and 0 times that would spoil the sum. */
 Test(matrix_units, a_sum_that_stops_short_reads_no_further)
 {

@@ -4,6 +4,9 @@
 #include "support/cases.h"
 #include "support/suite.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 SHELL_SUITE(ptx);
 
 ParameterizedTestParameters(ptx, assembles_without_spills_or_serialised_products)
@@ -18,15 +21,19 @@ ParameterizedTestParameters(ptx, assembles_without_spills_or_serialised_products
     return cases;
 }
 
-/* Whether the launch that a note of ptxas names is for long sums: in the examples, no other has an
- * f64. Such a launch may spill where it adds a run to the totals. */
-static bool has_runs(const char *ptx, const char *note)
+/* The bytes that the launch which a note of ptxas names may spill. One for long sums, which alone
+ * has an f64 in the examples, may spill where it adds a run to the totals. One that gives up half
+ * its registers for a second resident block may spill a few counts and addresses. */
+static long allowed_spills(const char *ptx, const char *note)
 {
     const char *name = strchr(note, '\'') + 1;
     const char *entry =
         strstr(ptx, arena_format(shell.arena, ".entry %.*s(", (int)strcspn(name, "'"), name));
     const char *next = strstr(entry + 1, ".entry "), *wide = strstr(entry, "add.rn.f64");
-    return wide && (!next || wide < next);
+    const char *resident = strstr(entry, ".minnctapersm");
+    if (wide && (!next || wide < next))
+        return LONG_MAX;
+    return resident && (!next || resident < next) ? 64 : 0;
 }
 
 ParameterizedTest(Case *test, ptx, assembles_without_spills_or_serialised_products)
@@ -43,12 +50,13 @@ ParameterizedTest(Case *test, ptx, assembles_without_spills_or_serialised_produc
         const char *notes = shell_expect(&shell, "ptxas -v -arch=%s k.ptx -o k.cubin", cards[i]);
         EXPECT_IN(notes, "bytes spill stores");
         const char *ptx = shell_read(&shell, "k.ptx");
-        bool may_spill = false;
+        long allowed = 0;
         for (const char *line; (line = line_take(shell.arena, &notes));) {
             if (strstr(line, "Compiling entry function"))
-                may_spill = has_runs(ptx, line);
-            bool spills = strstr(line, "spill") && !strstr(line, " 0 bytes spill stores");
-            cr_expect(!strstr(line, "(C75") && (may_spill || !spills), "%s on %s: %s", test->path,
+                allowed = allowed_spills(ptx, line);
+            const char *spills = strstr(line, "stack frame, ");
+            long spilled = spills ? strtol(spills + strlen("stack frame, "), NULL, 10) : 0;
+            cr_expect(!strstr(line, "(C75") && spilled <= allowed, "%s on %s: %s", test->path,
                       cards[i], line);
         }
     }

@@ -54,11 +54,12 @@ Test(tune_command, keeps_the_best_when_interrupted)
                 "param B = 9 in [1, 2, 3, 4, 5, 6, 7, 8, 9]\n"
                 "param C = 9 in [1, 2, 3, 4, 5, 6, 7, 8, 9]\n"
                 "tile out [y = A, x = B, y = C]\n");
-    /* A shell starts a command in the background with Ctrl-C ignored, so the killer goes there. */
+    /* A shell starts a command in the background with Ctrl-C ignored, perhaps these tests too. */
     shell_write(
         &shell, "interrupt",
         "(while kill -0 $$ && ! grep -qs ^tuning log; do sleep 0.05; done; kill -INT $$) &\n"
-        "exec tegel tune " BLUR " many.sched H=9 W=9 --seconds 600 -o out.sched 2>log\n");
+        "exec env --default-signal=INT tegel tune " BLUR
+        " many.sched H=9 W=9 --seconds 600 -o out.sched 2>log\n");
     EXPECT_IN(shell_expect(&shell, "sh interrupt"), "until interrupted");
     EXPECT_IN(shell_read(&shell, "out.sched"), "\ntile out [y = A, x = B, y = C]\n");
 }

@@ -87,11 +87,23 @@ static void choose_depth(const Dag *dag, Summary *summary, int64_t most)
     tiling->depth = int_max(int_min(room / int_max(tiling->resident, 1) / slot, most), 2);
 }
 
+/* Otherwise each thread computes its share of a factor, for which it needs registers. */
+static bool reads_its_factors(const Summary *summary)
+{
+    const Expr *term = summary->leaf->leaf.definition->values[0];
+    for (int i = 0; i < 2; i++)
+        if (!expr_is_operation(term->operands[i], OPERATION_CONVERT) ||
+            term->operands[i]->operands[0]->kind != EXPR_READ)
+            return false;
+    return true;
+}
+
 static void choose_matrix_tile(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
     int step = main_step(summary);
-    int64_t bytes = operand_bytes(summary), steps = PANEL_BYTES / bytes;
+    bool is_plain = reads_its_factors(summary);
+    int64_t bytes = operand_bytes(summary), steps = is_plain ? PANEL_BYTES / bytes : LEAST_STEPS;
     bool is_long = summary->axes.items[step].extent * (double)bytes >= LONG_SUM_BYTES;
     bool is_wide = is_long && target_has(dag->target, FEATURE_WARP_GROUPS);
     tiling->uses_matrix_units = true;
@@ -101,9 +113,10 @@ static void choose_matrix_tile(const Dag *dag, Summary *summary)
     shrink_tile(summary, PLAIN_SIDE / 2);
     int64_t sums = tiling->sizes[tiling->rows] * tiling->sizes[tiling->lanes];
     /* A small tile is done with a slot sooner than the next can come. */
-    tiling->sizes[step] = side_of(summary, step, steps / 4, steps << (is_long && sums <= 64L * 64));
+    tiling->sizes[step] = side_of(summary, step, is_plain ? steps / 4 : steps,
+                                  steps << (is_long && sums <= 64L * 64));
     tiling->resident =
-        sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
+        is_plain && sums <= (int64_t)PLAIN_SIDE * PLAIN_SIDE && tiling_blocks(summary) > PROCESSORS;
     choose_depth(dag, summary, tiling->resident ? 3 : 4);
     /* A pipeline needs a long loop, and a convolution's channels seldom make one. */
     tiling->joins_taps =
@@ -135,7 +148,7 @@ static void choose_plain_tile(const Dag *dag, Summary *summary)
         room = int_max(room / tiling->sizes[axis], 1);
     }
     tiling->sizes[step] = side_of(summary, step, 1, int_round_to_power(room));
-    tiling->resident = true;
+    tiling->resident = summary->operations <= 2;
     choose_depth(dag, summary, 3);
 }
 

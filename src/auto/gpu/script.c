@@ -133,6 +133,19 @@ static const char *write_grid(Section *section, const Summary *summary, const Su
     return grid.innermost;
 }
 
+static void write_unrolled_turns(Section *section, const Summary *summary, const char *sizes)
+{
+    const Tiling *tiling = &summary->tiling;
+    const char *loop = handle(section, summary->store.func, "step");
+    Text handles = {.arena = section->arena};
+    EACH (axis, summary->axes)
+        if (tiling->sizes[axis_at] > 1 || axis_at == tiling->lanes)
+            text_format(&handles, "%s%s", handles.length ? ", " : "",
+                        axis.start && tiling->threads[axis_at] > 1 ? loop : "_");
+    SAY(section, "%s = tile %s [%s]", text_string(&handles), summary->name, sizes);
+    SAY(section, "unroll %s by %" PRId64, loop, tiling->turns);
+}
+
 /* With `is_cut`, loops have made it one tile already. */
 static void write_tile(Section *section, const Summary *summary, bool is_cut)
 {
@@ -141,6 +154,10 @@ static void write_tile(Section *section, const Summary *summary, bool is_cut)
     EACH (axis, summary->axes)
         if (tiling->sizes[axis_at] > 1 || axis_at == tiling->lanes)
             add_size(&sizes, axis.variable->name, number(section->arena, tiling->sizes[axis_at]));
+    if (tiling->turns > 1 && !is_cut) {
+        write_unrolled_turns(section, summary, text_string(&sizes));
+        is_cut = true;
+    }
     bool is_whole = tiling->lanes == NO_AXIS || is_cut;
     if (tiling->pattern == PATTERN_PRODUCT)
         write_product(section, summary);

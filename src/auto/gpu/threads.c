@@ -366,6 +366,8 @@ static void spread_across_steps(const Dag *dag, Summary *summary)
     take_threads(summary, lanes, across, tiling->vector);
     take_threads(summary, step, power_between(turns, 1, block / across), at_once);
     fill_block(summary, USUAL_THREADS);
+    tiling->turns =
+        may_unroll(summary, step) && tiling->threads[step] > 1 ? STEPS_AT_ONCE / at_once : 1;
     double enough = fmax(LOADS_IN_FLIGHT / (double)(block * at_once), PROCESSORS);
     choose_parts(dag, summary, enough, 2 * enough);
 }

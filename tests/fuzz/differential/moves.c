@@ -263,7 +263,8 @@ static const char *propose_parallel(ScheduleGenerator *generator)
     EACH (loop, generator->loops)
         if (loop->loop.split.source && !loop->loop.parallel.source && chance(generator->random, 60))
             return arena_format(generator->arena, "parallel %s", loop->loop.name);
-    return on_loop(generator, "parallel", "");
+    bool is_capped = generator->gpu && chance(generator->random, 20);
+    return on_loop(generator, "parallel", is_capped ? " resident 2" : "");
 }
 
 static const char *propose_unroll(ScheduleGenerator *generator)
