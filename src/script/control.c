@@ -1,5 +1,6 @@
 /* `for`, `if` and `alternatives`. */
 #include "analysis/strict.h"
+#include "program/specialise.h"
 #include "script/interpreter.h"
 
 /* for */
@@ -120,6 +121,21 @@ static void version_decide(Script *script, Version *version, Decision decision)
     version->decisions = COPY_ARRAY(script->arena, Decision, &decision, 1);
 }
 
+/* A constant if the version's earlier decisions settle it. */
+static const Expr *decided(const Script *script, const Version *version, const Expr *condition)
+{
+    for (const Decision *known = version->decisions; known; known = known->earlier)
+        if (known->condition == condition)
+            return expr_bool(script->pool, known->taken);
+    const Algorithm *algorithm = script->bounds->algorithm;
+    const Expr *holds = algorithm_substitute(algorithm, version->draft.tree.condition);
+    if (!condition_fixes_value(algorithm, holds))
+        return condition;
+    const Expr *fixed =
+        algorithm_substitute(algorithm_specialise(algorithm, holds, false), condition);
+    return fixed->kind == EXPR_CONSTANT ? fixed : condition;
+}
+
 bool run_if(Script *script, const Statement *statement, Versions *out)
 {
     Interpreter *interpreter = script->interpreter;
@@ -128,9 +144,7 @@ bool run_if(Script *script, const Statement *statement, Versions *out)
     const Expr *condition;
     if (!read_condition(script, statement->value, &condition))
         return false;
-    for (const Decision *known = version->decisions; known; known = known->earlier)
-        if (known->condition == condition)
-            condition = expr_bool(script->pool, known->taken);
+    condition = decided(script, version, condition);
     if (condition->kind == EXPR_CONSTANT)
         return run_block(script, expr_is_true(condition) ? statement->body : statement->otherwise,
                          version, out);

@@ -105,6 +105,8 @@ Test(script, a_condition_is_decided_once_in_a_version)
 {
     EXPECT_OUTLINE(single, "for n in 1..3 { if M < 4 { tile out [x = n] } }",
                    "x1 { x2 { out } } | out");
+    EXPECT_OUTLINE(single, "if M == 3 { if M < 4 { tile out [x = 2] } else { tile out [x = 5] } }",
+                   "x2 { out } | out");
 }
 
 Test(script, a_version_knows_its_condition)
