@@ -26,7 +26,7 @@ typedef struct {
 
 /* clang-format off */
 static const Option options[] = {
-    {"-D",            FOR_ALL,                         VALUE_DEFINE,  FIELD(defines),     0, 0},
+    {"-D",            FOR_ALL | FOR_GRAD,              VALUE_DEFINE,  FIELD(defines),     0, 0},
     {"--target",      FOR_ALL,                         VALUE_TEXT,    FIELD(target),      0, 0},
     {"--threads",     FOR_ALL,                         VALUE_INTEGER, FIELD(threads),     1, TEGEL_MAX_THREADS},
     {"--exact",       FOR_ALL,                         VALUE_NONE,    FIELD(exact),       0, 0},
@@ -48,6 +48,11 @@ static const Option options[] = {
     {"--watch",       FOR_BENCH,                       VALUE_NONE,    FIELD(watch),       0, 0},
     {"--html",        FOR_BENCH | FOR_EXPLAIN,         VALUE_TEXT,    FIELD(html),        0, 0},
     {"--profile",     FOR_EXPLAIN,                     VALUE_NONE,    FIELD(profile),     0, 0},
+    {"--grad",        FOR_CHECK,                       VALUE_NONE,    FIELD(checks_gradient), 0, 0},
+    {"--of",          FOR_CHECK | FOR_GRAD,            VALUE_TEXT,    FIELD(gradient.of), 0, 0},
+    {"--saved",       FOR_GRAD,                        VALUE_TEXT,    FIELD(gradient.saved), 0, 0},
+    {"--constant",    FOR_GRAD,                        VALUE_TEXT,    FIELD(gradient.constant), 0, 0},
+    {"--forward",     FOR_GRAD,                        VALUE_NONE,    FIELD(gradient.forward), 0, 0},
 };
 /* clang-format on */
 

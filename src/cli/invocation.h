@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "lower/pipeline.h"
+#include "tools/grad/grad.h"
 
 /* Each command takes the common options, and names the others that it takes. */
 enum {
@@ -12,7 +13,8 @@ enum {
     FOR_BENCH = 8,
     FOR_EXPLAIN = 16,
     FOR_AUTO = 32,
-    FOR_TUNE = 64
+    FOR_TUNE = 64,
+    FOR_GRAD = 128
 };
 
 typedef struct {
@@ -28,6 +30,8 @@ typedef struct {
     const char *target, *output, *name, *emit, *ir, *simulate, *html;
     const char *more_targets; /* of `compile`: each after a comma */
     bool dependencies;
+    GradOptions gradient;
+    bool checks_gradient;
     int64_t threads, seed;
     double tolerance, seconds;
     bool exact, time_passes, verify, reference, stages, cold, json, profile, watch;

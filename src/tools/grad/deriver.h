@@ -1,0 +1,146 @@
+/* What the parts of `tegel grad` share. An array's *adjoint* is the gradient with respect to it. */
+#pragma once
+
+#include "tools/grad/grad.h"
+
+typedef VEC(Step) StepList;
+typedef struct ArrayState ArrayState;
+
+/* What one read adds to its array's adjoint: `value`, at `subscripts`, at each point of the steps
+ * where all the guards hold. Each guard is safe to evaluate only after those before it. */
+typedef struct {
+    StepList steps; /* the reader's pure variables come first */
+    const Expr *subscripts[MAX_RANK];
+    Exprs guards;
+    const Expr *value;
+    const ArrayState *reader; /* if the read is in its first definition; else NULL */
+    bool is_sparse;
+} Contribution;
+
+typedef struct {
+    const Expr *starts[MAX_RANK], *ends[MAX_RANK];
+} Ranges;
+
+/* An array of the forward algorithm, or a param as an array of no dimensions. */
+struct ArrayState {
+    Array *array;
+    const char *written; /* its name in the user's algorithm */
+    Ranges computed;     /* its box */
+    Ranges stored;       /* what its adjoint holds: its shape if it has one, and else its box */
+    const Expr *live;    /* whether it is computed at all */
+    bool is_active;      /* it depends on what the gradient is of */
+    bool is_constant;
+    bool needs_shape; /* it is read under tests, from which its box might not be found again */
+    bool is_sparse; /* its adjoint may be 0 where its value is not even finite */
+    VEC(Contribution) contributions;
+    Array *seed;    /* of an output: OUTPUT_grad */
+    Array *result;  /* of what the gradient is of */
+    Array *adjoint; /* once all its readers have been differentiated; NULL if it is 0 */
+};
+
+typedef VEC(Group *) GroupList;
+
+typedef struct {
+    Arena *arena;
+    ExprPool *pool;
+    const Bounds *bounds;
+    Diagnostics *diagnostics;
+    Translator *translator;
+    const Facts *facts; /* on the sizes and params */
+    Map names;          /* that are taken */
+    Map states;         /* by array, original or copy, and by param */
+    Map parts;          /* arrays that several gathers read, by their value */
+    const Facts *occupied; /* the bounds' own, and that no box is empty */
+    VEC(ArrayState *) arrays;
+    GroupList forward, backward; /* each reads only what comes before it */
+} Deriver;
+
+/* algebra.c */
+
+const Expr *number(ExprPool *pool, ScalarType type, double value);
+const Expr *negated(ExprPool *pool, const Expr *a);
+const Expr *times(ExprPool *pool, const Expr *a, const Expr *b);
+/* Fused if either is a product. `a` may be NULL. */
+const Expr *plus(ExprPool *pool, const Expr *a, const Expr *b);
+const Expr *converted(ExprPool *pool, ScalarType type, const Expr *a);
+const Expr *opposite(ExprPool *pool, const Expr *condition);
+const Expr *choice(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
+/* `and` of them all, in order. */
+const Expr *conjunction(ExprPool *pool, Exprs conditions);
+/* The value where they all hold, and else 0. */
+const Expr *guarded(ExprPool *pool, Exprs conditions, const Expr *value);
+const Expr *reduction(ExprPool *pool, Reduction model, StepList steps, const Expr *filter,
+                      const Expr *value);
+/* A value as the term of a sum. */
+const Expr *summand(ExprPool *pool, const Expr *value);
+const Expr *element(ExprPool *pool, const Array *array, const Expr *const *subscripts);
+/* With each key of the map replaced by its value. The map also remembers what has been done. */
+const Expr *replaced(ExprPool *pool, const Expr *expr, Map *map);
+bool uses_any(Arena *arena, const Expr *expr, StepList steps);
+StepList reduction_steps(Arena *arena, const Expr *reduce);
+
+const Expr *form_to_expr(ExprPool *pool, const Index *form);
+/* Index arithmetic in its simplest form. */
+const Expr *tidy(const Deriver *deriver, const Facts *facts, const Expr *expr);
+/* `a - b`, likewise. */
+const Expr *difference(const Deriver *deriver, const Expr *a, const Expr *b);
+/* Whether a <= b - gap follows from the facts. */
+bool proves(const Deriver *deriver, const Facts *facts, const Expr *a, const Expr *b, int gap);
+/* The facts, and that each variable is in its range. */
+const Facts *facts_with_steps(const Deriver *deriver, StepList steps);
+/* The invariant range that holds all of the expression's values. False if there is none. */
+bool range_over(const Deriver *deriver, StepList steps, const Expr *expr, Step *range);
+
+/* forward.c */
+
+/* A name like this one that nothing else has. */
+const char *name_take(Deriver *deriver, const char *name, const char *suffix);
+Step step_create(Deriver *deriver, const char *name, const Expr *start, const Expr *end);
+/* The definition's pure variables, over these ranges. */
+StepList pure_steps(Arena *arena, const Definition *definition, const Ranges *ranges);
+/* With the shape that holds the ranges, or none if they are NULL. */
+Array *array_add(Deriver *deriver, const char *name, ScalarType type, int rank,
+                 const Ranges *ranges);
+/* Gives the array a group of its own, whose first definition has the steps' variables. */
+Group *array_define(Deriver *deriver, Array *array, StepList pure, const Expr *value);
+ArrayState *state_add(Deriver *deriver, Array *array, Ranges box, const Expr *live);
+/* Fills in `forward`, with a state for each array. */
+void forward_normalise(Deriver *deriver);
+bool definition_reads_own(Arena *arena, const Definition *definition);
+
+/* invariance.c */
+
+/* Whether the array is a maximum that is subtracted only to keep exponentials finite, so that no
+ * output would change with it. */
+bool maximum_cancels(const Deriver *deriver, const ArrayState *state);
+
+/* adjoint.c */
+
+bool expr_is_active(const Deriver *deriver, const Expr *expr, Map *known);
+/* The adjoint's element at these subscripts of the array. */
+const Expr *adjoint_at(const Deriver *deriver, const ArrayState *state,
+                       const Expr *const *subscripts);
+/* Adds the contributions of every read in the group's definitions. */
+void group_differentiate(Deriver *deriver, const Group *group);
+
+/* gather.c */
+
+/* The contribution as a function of the element that it adds to, whose subscripts are `targets`.
+ * Their variables lie in `known`. NULL if that would take a search. */
+const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int rank,
+                                const Expr *const *targets, StepList known, bool *has_holes);
+
+/* transpose.c */
+
+/* Defines the array's adjoint, from all its contributions. */
+void adjoint_define(Deriver *deriver, ArrayState *state);
+
+/* print.c */
+
+typedef struct {
+    VEC(Argument) arguments; /* a size among them is declared as a param */
+    GroupList groups;
+    int forward_count; /* of the groups; a blank line follows them */
+} Listing;
+
+void listing_print(Deriver *deriver, Listing listing, bool in_f64, Text *whole);

@@ -1,0 +1,370 @@
+/* Defines an array's adjoint from the contributions of its reads: as gathers where it can, through
+ * a wider array where they read a pad, and else by scattering. */
+#include "tools/grad/deriver.h"
+
+#include "analysis/steps.h"
+#include "analysis/strict.h"
+
+typedef VEC(Contribution) Contributions;
+
+typedef struct {
+    Deriver *deriver;
+    ArrayState *state;
+    int rank;
+    StepList pure; /* the adjoint's variables, which count from 0 */
+    const Expr *at[MAX_RANK];
+    const Expr *targets[MAX_RANK]; /* the array's subscripts there */
+    /* Of the reads that go past an edge. */
+    Pad pads[MAX_RANK];
+    Ranges wide;
+    Contributions padded, scattered;
+} Transposer;
+
+static const char *dimension_name(const ArrayState *state, int d)
+{
+    const Array *array = state->array;
+    if (array->group)
+        return array->group->definitions.items[0]->pure.items[d]->name;
+    EACH (contribution, state->contributions) {
+        for (const Expr *at = contribution.subscripts[d];; at = at->operands[0]) {
+            if (at->count == 2 && at->operands[0]->invariant)
+                at = at->operands[1];
+            if (at->kind == EXPR_VARIABLE && !at->invariant)
+                return at->variable->name;
+            if (at->kind != EXPR_OPERATION)
+                break;
+        }
+    }
+    return "n";
+}
+
+/* The pad that a subscript is read under, whether it is declared or written out as a `clamp` or a
+ * `%`. Gives the subscript before padding. */
+static Pad find_pad(const Transposer *transposer, int d, const Expr **subscript)
+{
+    Deriver *deriver = transposer->deriver;
+    const Ranges *stored = &transposer->state->stored;
+    const Expr *whole = *subscript, *zero = expr_index(deriver->pool, 0), *inner = NULL, *end = NULL;
+    Pad pad = transposer->state->array->pad;
+    if (pad != PAD_NONE)
+        return pad == PAD_CONSTANT ? PAD_NONE : pad;
+    if (expr_is_operation(whole, OPERATION_MOD)) {
+        pad = PAD_WRAP;
+        inner = whole->operands[0];
+        end = whole->operands[1];
+    } else if (expr_is_operation(whole, OPERATION_MIN) &&
+               expr_is_operation(whole->operands[0], OPERATION_MAX) &&
+               whole->operands[0]->operands[1] == zero) {
+        pad = PAD_EDGE;
+        inner = whole->operands[0]->operands[0];
+        end = expr_binary(deriver->pool, OPERATION_ADD, whole->operands[1],
+                          expr_index(deriver->pool, 1));
+    }
+    if (!inner || stored->starts[d] != zero ||
+        tidy(deriver, deriver->facts,
+             expr_binary(deriver->pool, OPERATION_SUB, end, stored->ends[d])) != zero)
+        return PAD_NONE;
+    *subscript = inner;
+    return pad;
+}
+
+static bool is_far(const Deriver *deriver, const Expr *expr)
+{
+    return form_is_far(translate(deriver->translator, expr));
+}
+
+typedef enum { REACH_INSIDE, REACH_BORDER, REACH_ANYWHERE } Reach;
+
+/* Unless it may be anywhere, takes the pads off the subscripts and widens the wide array. */
+static Reach find_reach(Transposer *transposer, Contribution *contribution)
+{
+    Deriver *deriver = transposer->deriver;
+    ExprPool *pool = deriver->pool;
+    const Facts *facts = facts_with_steps(deriver, contribution->steps);
+    Transposer widened = *transposer;
+    Contribution unpadded = *contribution;
+    Reach reach = REACH_INSIDE;
+    for (int d = 0; d < transposer->rank; d++) {
+        const Expr *at = contribution->subscripts[d];
+        Pad pad = find_pad(transposer, d, &at);
+        if (pad == PAD_NONE)
+            continue;
+        Step range;
+        if (proves(deriver, facts, expr_index(pool, 0), at, 0) &&
+            proves(deriver, facts, at, transposer->state->stored.ends[d], 1)) {
+            unpadded.subscripts[d] = at;
+            continue;
+        }
+        /* A window such as -r..=r may be long, but all of it is read. */
+        if (!range_over(deriver, contribution->steps, at, &range) ||
+            (widened.pads[d] && widened.pads[d] != pad) ||
+            (is_far(deriver, range.start) &&
+             is_far(deriver, expr_binary(pool, OPERATION_ADD, range.start, range.end))))
+            return REACH_ANYWHERE;
+        Ranges *wide = &widened.wide;
+        wide->starts[d] = tidy(deriver, deriver->facts,
+                               expr_binary(pool, OPERATION_MIN, wide->starts[d], range.start));
+        wide->ends[d] = tidy(deriver, deriver->facts,
+                             expr_binary(pool, OPERATION_MAX, wide->ends[d], range.end));
+        widened.pads[d] = pad;
+        unpadded.subscripts[d] = at;
+        reach = REACH_BORDER;
+    }
+    *transposer = widened;
+    *contribution = unpadded;
+    return reach;
+}
+
+/* Adds `+=` at the subscripts. A variable that covers a whole dimension is pure. */
+static void scatter(const Transposer *transposer, Group *group, Contribution contribution)
+{
+    Deriver *deriver = transposer->deriver;
+    ExprPool *pool = deriver->pool;
+    const ArrayState *state = transposer->state;
+    const Facts *facts = facts_with_steps(deriver, contribution.steps);
+    const Expr **subscripts = NEW_ARRAY(deriver->arena, const Expr *, transposer->rank);
+    Exprs tests = contribution.guards;
+    tests.capacity = tests.count;
+    for (int d = 0; d < transposer->rank; d++) {
+        const Expr *at = contribution.subscripts[d], *zero = expr_index(pool, 0);
+        const Expr *end = state->stored.ends[d];
+        Pad pad = state->array->pad;
+        bool is_above = !pad || proves(deriver, facts, zero, at, 0);
+        bool is_below = !pad || proves(deriver, facts, at, end, 1);
+        if (pad == PAD_CONSTANT && !is_above)
+            VEC_PUSH(deriver->arena, tests, expr_binary(pool, OPERATION_LE, zero, at));
+        if (pad == PAD_CONSTANT && !is_below)
+            VEC_PUSH(deriver->arena, tests, expr_binary(pool, OPERATION_LT, at, end));
+        if (pad != PAD_CONSTANT && !(is_above && is_below))
+            at = pad_subscript(pool, pad, at, end);
+        subscripts[d] = difference(deriver, at, state->stored.starts[d]);
+    }
+    const Expr *value = summand(pool, contribution.value);
+    Definition *update = NEW(deriver->arena, Definition);
+    *update = (Definition){group,
+                           group->definitions.count,
+                           .subscripts = subscripts,
+                           .filter = conjunction(pool, tests),
+                           .combine = COMBINE_SUM,
+                           .values = COPY_ARRAY(deriver->arena, const Expr *, &value, 1)};
+    EACH (step, contribution.steps) {
+        int places = 0, whole = 0;
+        for (int d = 0; d < transposer->rank; d++) {
+            bool is_here = subscripts[d] == expr_variable(pool, step.variable);
+            places += is_here;
+            whole += is_here && step.start == state->stored.starts[d] &&
+                     step.end == state->stored.ends[d];
+        }
+        if (places == 1 && whole == 1)
+            VEC_PUSH(deriver->arena, update->pure, step.variable);
+        else
+            VEC_PUSH(deriver->arena, update->steps, step);
+    }
+    VEC_PUSH(deriver->arena, group->definitions, update);
+}
+
+/* The slab of the wide array beyond one end of dimension `d`. The corners go with the first
+ * dimension that they lie outside. */
+static void fold_border(Transposer *transposer, const Array *wide, int d, bool is_high)
+{
+    Deriver *deriver = transposer->deriver;
+    ExprPool *pool = deriver->pool;
+    const Ranges *stored = &transposer->state->stored;
+    Contribution border = {0};
+    const Expr *at[MAX_RANK];
+    EACH (own, transposer->pure) {
+        int e = own_at;
+        const Ranges *ranges = e < d ? stored : &transposer->wide;
+        Step step = step_create(deriver, own.variable->name, ranges->starts[e], ranges->ends[e]);
+        if (e == d && is_high)
+            step.start = stored->ends[e];
+        else if (e == d)
+            step.end = stored->starts[e];
+        if (e == d && proves(deriver, deriver->facts, step.end, step.start, 0))
+            return;
+        VEC_PUSH(deriver->arena, border.steps, step);
+        border.subscripts[e] = at[e] = expr_variable(pool, step.variable);
+        if (e < d || !transposer->pads[e])
+            continue;
+        if (!transposer->state->array->pad)
+            border.subscripts[e] = pad_subscript(pool, transposer->pads[e], at[e], stored->ends[e]);
+        if (!proves(deriver, deriver->facts, stored->starts[e], stored->ends[e], 1))
+            VEC_PUSH(deriver->arena, border.guards,
+                     expr_binary(pool, OPERATION_LT, stored->starts[e], stored->ends[e]));
+    }
+    border.value = element(pool, wide, at);
+    VEC_PUSH(deriver->arena, transposer->scattered, border);
+}
+
+/* Gathers the reads of the pad as if the array went on, and gives the element of that. */
+static const Expr *gather_wide(Transposer *transposer)
+{
+    Deriver *deriver = transposer->deriver;
+    ArrayState *state = transposer->state;
+    StepList pure = {0}, known = {0};
+    const Expr *total = NULL, *at[MAX_RANK];
+    EACH (own, transposer->pure) {
+        Step step = step_create(deriver, own.variable->name, state->stored.starts[own_at],
+                                state->stored.ends[own_at]);
+        at[own_at] = expr_variable(deriver->pool, step.variable);
+        VEC_PUSH(deriver->arena, pure, step);
+        if (!transposer->pads[own_at])
+            VEC_PUSH(deriver->arena, known, step);
+    }
+    for (int i = 0; i < transposer->padded.count; i += 2) {
+        const Expr *term = contribution_gather(deriver, transposer->padded.items[i],
+                                               transposer->rank, at, known, &state->is_sparse);
+        if (term)
+            total = plus(deriver->pool, total, term);
+        else
+            VEC_PUSH(deriver->arena, transposer->scattered, transposer->padded.items[i + 1]);
+    }
+    if (!total)
+        return NULL;
+    Array *wide = array_add(deriver, name_take(deriver, state->array->name, "_wide"), total->type,
+                            transposer->rank, NULL);
+    VEC_PUSH(deriver->arena, deriver->backward, array_define(deriver, wide, pure, total));
+    for (int d = 0; d < transposer->rank; d++) {
+        fold_border(transposer, wide, d, false);
+        fold_border(transposer, wide, d, true);
+    }
+    return element(deriver->pool, wide, transposer->targets);
+}
+
+/* The sum of all that need not be scattered; NULL if there is none. */
+static const Expr *gather_all(Transposer *transposer)
+{
+    Deriver *deriver = transposer->deriver;
+    ExprPool *pool = deriver->pool;
+    ArrayState *state = transposer->state;
+    const Expr *total = NULL;
+    if (state->seed)
+        total = converted(pool, sum_type(state->array->type),
+                          element(pool, state->seed, transposer->at));
+    bool is_dense = total;
+    /* The last read in an expression is reached first. */
+    for (int i = state->contributions.count - 1; i >= 0; i--) {
+        Contribution written = state->contributions.items[i], contribution = written;
+        Reach reach = find_reach(transposer, &contribution);
+        bool has_holes = written.is_sparse || written.guards.count;
+        const Expr *term = reach == REACH_INSIDE
+                               ? contribution_gather(deriver, contribution, transposer->rank,
+                                                     transposer->targets, transposer->pure,
+                                                     &has_holes)
+                               : NULL;
+        is_dense |= !has_holes && (term || reach == REACH_BORDER);
+        if (term) {
+            total = plus(pool, total, term);
+        } else if (reach == REACH_BORDER) { /* each is followed by the same as it was written */
+            VEC_PUSH(deriver->arena, transposer->padded, contribution);
+            VEC_PUSH(deriver->arena, transposer->padded, written);
+        } else {
+            VEC_PUSH(deriver->arena, transposer->scattered, written);
+        }
+    }
+    state->is_sparse = !is_dense;
+    const Expr *wide = gather_wide(transposer);
+    return wide ? plus(pool, total, wide) : total;
+}
+
+/* Whether a read, at the adjoint's own point, is of an array that can be the adjoint. */
+static bool is_same_array(const Transposer *transposer, const Expr *read)
+{
+    const Array *array = read->array;
+    bool is_same = array->shape && array->rank == transposer->rank &&
+                   !map_get(&transposer->deriver->states, array);
+    for (int d = 0; is_same && d < array->rank; d++)
+        is_same = read->operands[d] == transposer->at[d] &&
+                  array->shape[d] == transposer->pure.items[d].end;
+    return is_same;
+}
+
+/* Joins a recent group of the same shape, if they have costly arithmetic in common. */
+static bool join_group(const Transposer *transposer, const Expr *total)
+{
+    enum { MOST_GROUPS_BACK = 32 };
+    Deriver *deriver = transposer->deriver;
+    Array *adjoint = transposer->state->adjoint;
+    Exprs parts = {0};
+    expr_collect(total, &(Map){.arena = deriver->arena}, &parts);
+    for (int i = deriver->backward.count - 1;
+         i >= 0 && i >= deriver->backward.count - MOST_GROUPS_BACK; i--) {
+        Group *group = deriver->backward.items[i];
+        EACH (part, parts)
+            if (part->kind == EXPR_REDUCE || (part->kind == EXPR_READ && part->array->group == group))
+                return false;
+        Definition *definition = (Definition *)group->definitions.items[0];
+        const Array *first = group->arrays.items[0];
+        bool fits = first->shape && first->rank == adjoint->rank && first->kind == adjoint->kind &&
+                    group->definitions.count == 1 && !definition->steps.count;
+        Map renamed = {.arena = deriver->arena}, theirs = renamed;
+        for (int d = 0; fits && d < first->rank; d++) {
+            fits = first->shape[d] == adjoint->shape[d];
+            map_put(&renamed, transposer->at[d], definition->subscripts[d]);
+        }
+        Exprs values = {(const Expr **)definition->values, group->arrays.count, group->arrays.count};
+        bool shares = false;
+        for (int v = 0; fits && v < values.count; v++)
+            expr_collect(values.items[v], &theirs, &(Exprs){0});
+        EACH (part, parts)
+            shares |= fits && part->has_read &&
+                      (part->kind == EXPR_CALL || expr_is_operation(part, OPERATION_DIV) ||
+                       expr_is_operation(part, OPERATION_SQRT)) &&
+                      map_get(&theirs, replaced(deriver->pool, part, &renamed));
+        if (!shares)
+            continue;
+        VEC_PUSH(deriver->arena, values, replaced(deriver->pool, total, &renamed));
+        VEC_PUSH(deriver->arena, group->arrays, adjoint);
+        definition->values = values.items;
+        adjoint->group = group;
+        return true;
+    }
+    return false;
+}
+
+void adjoint_define(Deriver *deriver, ArrayState *state)
+{
+    ExprPool *pool = deriver->pool;
+    const Array *array = state->array;
+    if (!state->contributions.count && !state->result) {
+        state->adjoint = state->is_active ? state->seed : NULL;
+        return;
+    }
+    Transposer transposer = {deriver, state, array->rank, .wide = state->stored};
+    for (int d = 0; d < array->rank; d++) {
+        const Expr *start = state->stored.starts[d];
+        Step step = step_create(deriver, dimension_name(state, d), expr_index(pool, 0),
+                                difference(deriver, state->stored.ends[d], start));
+        VEC_PUSH(deriver->arena, transposer.pure, step);
+        transposer.at[d] = expr_variable(pool, step.variable);
+        transposer.targets[d] = difference(deriver, transposer.at[d], negated(pool, start));
+    }
+    ScalarType type = sum_type(array->type);
+    const Expr *total = gather_all(&transposer);
+    total = total ? total : number(pool, type, 0);
+
+    Array *result = state->result;
+    if (!result && !transposer.scattered.count && total->kind == EXPR_READ &&
+        is_same_array(&transposer, total)) {
+        state->adjoint = (Array *)total->array;
+        return;
+    }
+    bool is_direct = result && (type == result->type || !transposer.scattered.count);
+    state->adjoint =
+        is_direct ? result
+                  : array_add(deriver,
+                              name_take(deriver, array->name, result || state->seed ? "_total" : "_grad"),
+                              type, array->rank, &state->stored);
+    total = converted(pool, state->adjoint->type, total);
+    if (!transposer.scattered.count && join_group(&transposer, total))
+        return;
+    Group *group = array_define(deriver, state->adjoint, transposer.pure, total);
+    EACH (contribution, transposer.scattered)
+        scatter(&transposer, group, contribution);
+    VEC_PUSH(deriver->arena, deriver->backward, group);
+    if (result && !is_direct) {
+        total = converted(pool, result->type, element(pool, state->adjoint, transposer.at));
+        VEC_PUSH(deriver->arena, deriver->backward,
+                 array_define(deriver, result, transposer.pure, total));
+    }
+}
