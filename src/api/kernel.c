@@ -325,6 +325,8 @@ static const char *make_text(TegelKernel *kernel, const char *what)
     Compiler *compiler = kernel->compiler;
     if (strcmp(what, "name") == 0)
         return kernel->bounds->algorithm->name;
+    if (strcmp(what, "extents") == 0)
+        return api_extents(kernel);
     if (strcmp(what, "printed") == 0)
         return kernel->printed;
     Variant *variant = api_variant(kernel);

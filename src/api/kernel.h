@@ -84,6 +84,12 @@ bool api_load_part(Specialisation *special, TegelPart part);
 /* Fills in the signature and the arguments. */
 void api_describe(TegelKernel *kernel);
 
+/* grad.c */
+
+/* For the Python package, as JSON: each argument's extents. One is a number, `["argument", NAME]`
+ * with any default after that, or an operation's name and then its operands. */
+const char *api_extents(TegelKernel *kernel);
+
 /* simulate.c */
 
 /* Work: what stands in for the part's machine code, or NULL after an error. */

@@ -92,6 +92,11 @@ int tegel_kernel_compile_for(TegelKernel *kernel, const char *const *values);
 int tegel_kernel_text_for(TegelKernel *kernel, const char *const *values, const char *what,
                           const char **text);
 
+/* The algorithm that `tegel grad` prints with these options. Each list has commas between its
+ * names, and may be NULL. */
+int tegel_kernel_grad(TegelKernel *kernel, const char *of, const char *saved, const char *constant,
+                      int forward, const char **text);
+
 /* The machine code so far, for a later request. It has no bytes if the request's `saved` has it
  * all. */
 int tegel_kernel_save(TegelKernel *kernel, const void **saved, size_t *bytes);

@@ -196,6 +196,30 @@ static PyObject *native_text_for(PyObject *module, PyObject *given)
     return result;
 }
 
+static PyObject *native_grad(PyObject *module, PyObject *given)
+{
+    (void)module;
+    TegelKernel *kernel;
+    const char *of, *saved, *constant, *text;
+    int forward;
+    if (!PyArg_ParseTuple(given, "O&sssp", to_kernel, &kernel, &of, &saved, &constant, &forward))
+        return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    int status = tegel_kernel_grad(kernel, of, saved, constant, forward, &text);
+    PyEval_RestoreThread(state);
+    return status ? raise_status(status) : decode(text);
+}
+
+static PyObject *native_xla_handler(PyObject *module, PyObject *given)
+{
+    (void)module;
+    TegelKernel *kernel;
+    long long key;
+    return PyArg_ParseTuple(given, "O&L", to_kernel, &kernel, &key)
+               ? xla_register(kernel, PyTuple_GetItem(given, 0), key)
+               : NULL;
+}
+
 static PyObject *native_save(PyObject *module, PyObject *capsule)
 {
     (void)module;
@@ -418,7 +442,8 @@ PyMODINIT_FUNC PyInit__native(void)
         {"text_for", native_text_for, METH_VARARGS}, {"save", native_save, METH_O},
         {"run", native_run, METH_VARARGS},           {"shapes", native_shapes, METH_VARARGS},
         {"needs", native_needs, METH_VARARGS},       {"to_line", native_to_line, METH_O},
-        {"version", native_version, METH_NOARGS},    {0}};
+        {"grad", native_grad, METH_VARARGS}, {"xla_handler", native_xla_handler, METH_VARARGS},
+{"version", native_version, METH_NOARGS},    {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "tegel._native", .m_methods = functions};
     return borrow_start() ? PyModuleDef_Init(&module) : NULL;
 }

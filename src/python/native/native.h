@@ -36,3 +36,6 @@ bool borrow_start(void);
 bool borrow_value(Borrowed *borrowed, const TegelArgument *argument, PyObject *value,
                   Exporter exporter);
 void borrow_release(Borrowed *borrowed);
+
+/* Keeps the kernel's owner for good, and gives a capsule of the handler that finds it by `key`. */
+PyObject *xla_register(TegelKernel *kernel, PyObject *owner, int64_t key);

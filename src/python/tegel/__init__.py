@@ -4,12 +4,16 @@ blur = tegel.load("blur.alg", "tiled.sched")
 out = blur(img)
 """
 
+import importlib
+from types import ModuleType
+
 from tegel import _native
 from tegel._diagnostics import CompileError, CompileWarning, Diagnostic
-from tegel._kernel import Argument, Explanation, Kernel, compile, load
+from tegel._kernel import Argument, ArrayType, Explanation, Kernel, compile, load
 
 __all__ = [
     "Argument",
+    "ArrayType",
     "CompileError",
     "CompileWarning",
     "Diagnostic",
@@ -19,3 +23,10 @@ __all__ = [
     "load",
 ]
 __version__ = _native.version()
+
+
+def __getattr__(name: str) -> ModuleType:
+    """A module that needs another library is imported when it is first named."""
+    if name not in ("dask", "jax", "torch"):
+        raise AttributeError(f"module 'tegel' has no attribute {name!r}")
+    return importlib.import_module(f"tegel.{name}")

@@ -20,7 +20,7 @@ Shape = tuple[int, ...]
 _LINE_BYTES = 64
 _CPU_DEVICES = (1, 3)  # DLPack's ordinary and pinned memory
 _IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}  # whose DLPack capsules need not say so
-_TYPE_NAMES = {
+TYPE_NAMES = {
     "bool": "bool",
     "index": "int64",
     "bf16": "bfloat16",
@@ -39,7 +39,7 @@ os.register_at_fork(
 @functools.cache
 def numpy_type(element: str) -> np.dtype[Any]:
     if element != "bf16":
-        return np.dtype(_TYPE_NAMES[element])
+        return np.dtype(TYPE_NAMES[element])
     with _importing:
         import ml_dtypes  # only now, since it takes longer than all the rest
     bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
@@ -51,6 +51,18 @@ def make_array(shape: Shape, element: str) -> np.ndarray[Any, Any]:
     dtype = numpy_type(element)
     memory = np.empty(math.prod(shape) * dtype.itemsize + _LINE_BYTES, np.uint8)
     return np.ndarray(shape, dtype, memory, _native.to_line(memory))
+
+
+def from_sequence(name: str, element: str, items: object) -> np.ndarray[Any, Any]:
+    """Lists or tuples as an array of the type, if that loses no more than a float's last digits."""
+    dtype, natural = numpy_type(element), np.array(items)
+    kinds = "biuf" if "f" in element else "b" if element == "bool" else "biu"
+    if natural.size and natural.dtype.kind not in kinds:
+        raise TypeError(f"{name} holds {natural.dtype}, but must hold {element}")
+    array = natural.astype(dtype)
+    if "f" not in element and not np.array_equal(array, natural):
+        raise ValueError(f"{name} is {element}, which cannot hold {natural[array != natural][0]}")
+    return array
 
 
 def _has_read_only_buffer(array: Any) -> bool:
@@ -85,6 +97,11 @@ class Library:
                 return array.__dlpack__(**options)
         except BufferError as error:
             raise TypeError(f"{name} cannot be passed through DLPack: {error}") from error
+
+    def conversion(self, name: str, element: str) -> str:
+        """What to write for an array of another type."""
+        dtype = "ml_dtypes.bfloat16" if element == "bf16" else f"np.{TYPE_NAMES[element]}"
+        return f"{name}.astype({dtype})" if hasattr(self.kind, "astype") else f"np.asarray({name}, {dtype})"
 
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return make_array(shape, element)
@@ -152,6 +169,16 @@ class Buffers(Library):
         return (made.view(np.uint16) if made.dtype.name == "bfloat16" else made).data
 
 
+class Sequences(Library):
+    def lend(
+        self, name: str, element: str, is_output: bool, array: Any, stream: int | None
+    ) -> object:
+        if is_output:
+            raise TypeError(f"the output {name} must be an array, not a {self.kind.__name__}")
+        made = from_sequence(name, element, array)
+        return made.view(np.uint16) if element == "bf16" else made
+
+
 class Torch(Library):
     """PyTorch marks all that makes a tensor more than its memory by dispatch keys, and likewise all
     that watches a thread's operations. Only the ordinary keys are let through."""
@@ -160,7 +187,7 @@ class Torch(Library):
         super().__init__(kind)
         torch = sys.modules["torch"]
         self.torch: Any = torch
-        self.types = {key: getattr(torch, name, None) for key, name in _TYPE_NAMES.items()}
+        self.types = {key: getattr(torch, name, None) for key, name in TYPE_NAMES.items()}
         self.is_subclass = kind not in (torch.Tensor, torch.nn.Parameter)
         self.unusual = ~self._mask(
             *("BackendSelect", "ADInplaceOrView"),
@@ -187,7 +214,7 @@ class Torch(Library):
         ):
             raise TypeError(
                 f"{name} is being traced or transformed by PyTorch, which cannot see into a "
-                "kernel: wrap the call in a torch.library.custom_op"
+                "kernel: call tegel.torch.op(kernel) instead"
             )
         if self.tensor_keys(value).raw_repr() & self.unusual:
             if value.is_neg():
@@ -201,7 +228,8 @@ class Torch(Library):
             and self.forward_ad.unpack_dual(value).tangent is not None
         ):
             raise TypeError(
-                f"{name} requires a gradient, and a kernel has none: pass {name}.detach()"
+                f"{name} requires a gradient, and a kernel has none: pass {name}.detach(), "
+                "or call tegel.torch.op(kernel) instead"
             )
 
     def lend(
@@ -220,6 +248,9 @@ class Torch(Library):
             self.increment_version(array)
         return capsule
 
+    def conversion(self, name: str, element: str) -> str:
+        return f"{name}.to(torch.{TYPE_NAMES[element]})"
+
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return self.torch.empty(shape, dtype=self.types[element], device=like.device)
 
@@ -236,6 +267,13 @@ class Torch(Library):
 
 class Standard(Library):
     """The array API standard. Its arrays may be immutable, so results are filled in first."""
+
+    def check(self, name: str, value: Any) -> None:
+        if isinstance(value, getattr(sys.modules.get("jax.core"), "Tracer", ())):
+            raise TypeError(
+                f"{name} is being traced by JAX, which cannot see into a kernel: "
+                "call tegel.jax.op(kernel) instead"
+            )
 
     def finish(self, made: Any, like: Any) -> Any:
         space = like.__array_namespace__()
@@ -256,6 +294,10 @@ class _Libraries(dict[type, Library]):
             library = NumPy
         elif issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
             library = Torch
+        elif issubclass(kind, list | tuple):
+            library = Sequences
+        elif issubclass(kind, getattr(sys.modules.get("jax.core"), "Tracer", ())):
+            library = Standard
         elif hasattr(kind, "__dlpack__"):
             library = Standard if hasattr(kind, "__array_namespace__") else Library
         else:

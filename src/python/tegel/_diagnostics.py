@@ -1,5 +1,6 @@
 """What the compiler says about a source, as data and as exceptions."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,6 +37,15 @@ class CompileWarning(UserWarning):
 
 def render(diagnostics: Iterable[Diagnostic]) -> str:
     return "".join(diagnostic.rendered for diagnostic in diagnostics).rstrip("\n")
+
+
+def parse(text: str) -> list[Diagnostic]:
+    """From the rendered message of a call into libtegel that failed."""
+    start = r"^(?:(.*?):(\d+):(\d+): |tegel: )?(error|warning|note|help): (.*)\n(?: .*\n)*"
+    return [
+        Diagnostic(found[4], found[5], found[1], int(found[2] or 0), int(found[3] or 0), found[0])
+        for found in re.finditer(start, text + "\n", re.MULTILINE)
+    ]
 
 
 def collect(handle: "_native.Handle") -> tuple[Diagnostic, ...]:

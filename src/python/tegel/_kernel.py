@@ -3,7 +3,9 @@
 import collections
 import functools
 import html
+import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
@@ -12,10 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tegel import _cache, _diagnostics, _native
-from tegel._arrays import export, libraries
+from tegel import _cache, _diagnostics, _native, _shapes
+from tegel._arrays import export, libraries, numpy_type
 
 Sizes = Mapping[str, object] | Iterable[Mapping[str, object]]
+Names = str | Iterable[str]
 
 _KINDS = ("input", "output", "param", "size")
 
@@ -25,6 +28,11 @@ class Argument(NamedTuple):
     kind: str  # "input", "output", "param" or "size"
     type: str  # as the algorithm spells it: "f32"
     rank: int
+
+
+class ArrayType(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
 
 
 class Request(NamedTuple):
@@ -109,7 +117,7 @@ class Kernel:
     # it from inlining one, and the test above from tracing one on its own.
     vars(__call__).update(
         _torchdynamo_disable=True,
-        _torchdynamo_disable_msg="it calls a tegel kernel; wrap that in a torch.library.custom_op",
+        _torchdynamo_disable_msg="it calls a tegel kernel; use tegel.torch.op(kernel)",
     )
 
     def _run(self, values: list[Any], threads: int | None) -> Any:
@@ -121,8 +129,12 @@ class Kernel:
         given = values.copy()
         stream, waits = self._choose_stream(values) if self._is_on_card else (0, False)
         make = library.make_on_card if self._is_on_card else library.make
-        if _native.run(self._handle, values, export, make, like, stream, waits, threads or 0):
-            self._save()
+        try:
+            if _native.run(self._handle, values, export, make, like, stream, waits, threads or 0):
+                self._save()
+        except TypeError as error:
+            self._advise_conversion(error, given)
+            raise
         for at in self._outputs:
             if given[at] is None:
                 values[at] = library.finish(values[at], like)
@@ -130,13 +142,19 @@ class Kernel:
             return values[self._outputs[0]]
         return self._results(*[values[at] for at in self._outputs])
 
+    def _advise_conversion(self, error: TypeError, values: list[Any]) -> None:
+        found = re.search(r"error: (\S+) holds \S+, but must hold (\w+)", str(error))
+        if found and (at := self._places[found[1]]) in self._inputs:
+            conversion = libraries[type(values[at])].conversion(found[1], found[2])
+            error.args = (f"{error}\nhelp: convert it: {conversion}",)
+
     def _choose_stream(self, values: list[Any]) -> tuple[int, bool]:
         """Also whether to wait for the card, since some array's next use may be off the stream."""
         arrays = [values[at] for at in self._arrays if values[at] is not None]
         streams = [libraries[type(array)].stream(array) for array in arrays]
         return next((stream for stream in streams if stream is not None), 0), None in streams
 
-    def _bind(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> list[Any]:
+    def _bind(self, inputs: tuple[Any, ...], named: Mapping[str, Any], lacks_inputs: bool = False) -> list[Any]:
         """A value or None for each argument."""
         values: list[Any] = [None] * len(self.arguments)
         if len(inputs) > len(self._inputs):
@@ -154,7 +172,7 @@ class Kernel:
             elif value is not None:
                 self._bind_once(values, at, value)
         for at in self._inputs:
-            if values[at] is None:
+            if values[at] is None and not lacks_inputs:
                 raise TypeError(f"{self._signature()} lacks the input {self.arguments[at].name}")
         return values
 
@@ -181,6 +199,53 @@ class Kernel:
     def _output_names(self) -> list[str]:
         return [self.arguments[at].name for at in self._outputs]
 
+    @property
+    def algorithm(self) -> str:
+        """The text of its algorithm."""
+        return self._request.algorithm_text.decode(errors="replace")
+
+    @functools.cached_property
+    def _extents(self) -> Any:
+        return json.loads(_native.text(self._handle, "extents"))
+
+    def shapes(self, /, *inputs: Any, **named: Any) -> dict[str, ArrayType]:
+        """The shape and type of each output of a call, which is checked but not made.
+
+        An input need only have a `shape`, and sizes by name may stand in for the inputs.
+        """
+        values = self._bind(inputs, named, lacks_inputs=True)
+        for at in self._inputs:
+            if isinstance(values[at], list | tuple):
+                values[at] = np.array(values[at])
+        shapes = _shapes.find(self, values)
+        return {
+            self.arguments[at].name: ArrayType(shapes[at], numpy_type(self.arguments[at].type))
+            for at in self._outputs
+        }
+
+    def grad(
+        self,
+        /,
+        *of: str,
+        saved: Names = (),
+        constant: Names = (),
+        forward: bool = False,
+        schedule: str | None = None,
+    ) -> "Kernel":
+        """The kernel that `tegel grad` prints, with the same options, under a schedule's text.
+
+        It takes OUT_grad in place of each float output, and gives the gradients of the named inputs
+        and params; by default, of every float input. Raises CompileError.
+        """
+        lists = [names if isinstance(names, str) else ",".join(names) for names in (of, saved, constant)]
+        try:
+            text = _native.grad(self._handle, lists[0], lists[1], lists[2], forward)
+        except ValueError as error:
+            raise _diagnostics.CompileError(_diagnostics.parse(str(error))) from None
+        name = f"{self.name}_{'forward' if forward else 'grad'}"
+        target, exact = self._request.target, self._request.exact
+        return compile(text, schedule, name=name, target=target, exact=exact, threads=self.threads)
+
     def stage(self, name: str, /, **values: object) -> str:
         """The text of a stage, named as for `tegel compile --emit`: "tile", "tiny", "asm"...
 
@@ -201,11 +266,11 @@ class Kernel:
         if inputs or len(numbers) < len(named):
             shapes = _native.shapes(self._handle, self._bind(inputs, named), export)
             numbers |= {self.arguments[at].name: shapes[at][0] for at in self._places_of("size")}
-        return _spell_all(numbers)
+        return spell_all(numbers)
 
     def explain(self, /, **values: object) -> Explanation:
         """What `tegel explain` says, at these sizes and params. Sizes left out are chosen."""
-        return Explanation(self._handle, _spell_all(values))
+        return Explanation(self._handle, spell_all(values))
 
     def __repr__(self) -> str:
         return f"<tegel.Kernel {self._signature()}>"
@@ -238,7 +303,7 @@ def _spell(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _spell_all(values: Mapping[str, object]) -> tuple[bytes, ...]:
+def spell_all(values: Mapping[str, object]) -> tuple[bytes, ...]:
     return tuple(f"{name}={_spell(value)}".encode() for name, value in values.items())
 
 
@@ -251,7 +316,7 @@ def _build(
     threads: int | None,
     sizes: Sizes | None,
 ) -> Kernel:
-    words = _spell_all(defines or {})
+    words = spell_all(defines or {})
     request = Request(*algorithm, schedule[0], schedule[1], None, target, words, exact)
     kernel = Kernel(request, threads)
     if printed := _native.text(kernel._handle, "printed"):
