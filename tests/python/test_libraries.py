@@ -135,7 +135,7 @@ def test_torch_compile_runs_the_call_each_time(scale):
     torch.compile(lambda t: scale(t + 1, out=saved), backend="aot_eager")(torch.ones(3))
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
-    with pytest.raises(RuntimeError, match="tegel kernel; wrap that in a torch.library.custom_op"):
+    with pytest.raises(RuntimeError, match="tegel kernel; use tegel.torch.op"):
         torch.compile(lambda t: scale(t), backend="aot_eager", fullgraph=True)(saved)
 
 

@@ -74,6 +74,7 @@ def test_one_message(folder, which, a, b, start):
     first, line, *_ = message.splitlines()
     assert first == "add.alg:" + start
     assert line.endswith(TEXT.splitlines()[int(start.partition(":")[0]) - 1])
+    message = message.partition("\nhelp: convert it")[0]
     assert from_command(folder, which, a, b).startswith(message)
     if which < 256:
         assert from_library(folder, which, a, b) == message

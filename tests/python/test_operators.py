@@ -145,12 +145,18 @@ def test_an_error_in_training_points_at_the_users_source(wide):
 
 
 def test_a_backward_of_ones_own(tmp_path):
-    text = "input y: f32[N]\ninput y_grad: f32[N]\noutput x_grad: f32[N]\nx_grad[i] = y_grad[i] + y[i]"
+    text = (
+        "input y: f32[N]\ninput y_grad: f32[N]\noutput x_grad: f32[N]\nx_grad[i] = y_grad[i] + y[i]"
+    )
     (tmp_path / "own.alg").write_text(text)
     square, x = tegel.compile(SQUARE), torch.tensor([2.0, 3.0], requires_grad=True)
     tegel.torch.op(square, backward=tmp_path / "own.alg")(x).sum().backward()
     op = tegel.jax.op(square, backward=tegel.compile(text))
-    assert x.grad.tolist() == jax.grad(lambda x: op(x).sum())(jnp.array([2.0, 3.0])).tolist() == [5, 10]
+    assert (
+        x.grad.tolist()
+        == jax.grad(lambda x: op(x).sum())(jnp.array([2.0, 3.0])).tolist()
+        == [5, 10]
+    )
     with pytest.raises(ValueError, match="has no output among x_grad"):
         tegel.torch.op(square, backward=square)
 

@@ -101,7 +101,11 @@ class Library:
     def conversion(self, name: str, element: str) -> str:
         """What to write for an array of another type."""
         dtype = "ml_dtypes.bfloat16" if element == "bf16" else f"np.{TYPE_NAMES[element]}"
-        return f"{name}.astype({dtype})" if hasattr(self.kind, "astype") else f"np.asarray({name}, {dtype})"
+        return (
+            f"{name}.astype({dtype})"
+            if hasattr(self.kind, "astype")
+            else f"np.asarray({name}, {dtype})"
+        )
 
     def make(self, shape: Shape, element: str, like: Any) -> Any:
         return make_array(shape, element)

@@ -154,7 +154,9 @@ class Kernel:
         streams = [libraries[type(array)].stream(array) for array in arrays]
         return next((stream for stream in streams if stream is not None), 0), None in streams
 
-    def _bind(self, inputs: tuple[Any, ...], named: Mapping[str, Any], lacks_inputs: bool = False) -> list[Any]:
+    def _bind(
+        self, inputs: tuple[Any, ...], named: Mapping[str, Any], lacks_inputs: bool = False
+    ) -> list[Any]:
         """A value or None for each argument."""
         values: list[Any] = [None] * len(self.arguments)
         if len(inputs) > len(self._inputs):
@@ -237,7 +239,9 @@ class Kernel:
         It takes OUT_grad in place of each float output, and gives the gradients of the named inputs
         and params; by default, of every float input. Raises CompileError.
         """
-        lists = [names if isinstance(names, str) else ",".join(names) for names in (of, saved, constant)]
+        lists = [
+            names if isinstance(names, str) else ",".join(names) for names in (of, saved, constant)
+        ]
         try:
             text = _native.grad(self._handle, lists[0], lists[1], lists[2], forward)
         except ValueError as error:

@@ -37,7 +37,7 @@ def bind_sizes(kernel: "Kernel", values: Sequence[Any]) -> list[Any]:
 
 
 def find(kernel: "Kernel", values: Sequence[Any]) -> list[tuple[int, ...]]:
-    """Each argument's shape, after the checks that need no data. An array need only have a shape."""
+    """Each argument's shape, after the checks that need no data. Arrays need only a shape."""
     shapes = _native.shapes(kernel._handle, bind_sizes(kernel, values), export)
     for at in kernel._arrays:
         if values[at] is not None and tuple(values[at].shape) != shapes[at]:

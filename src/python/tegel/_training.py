@@ -30,7 +30,10 @@ class Pair(NamedTuple):
     def kept(self, values: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
         """What the backward takes from a call of the forward, by name."""
         numbers = _shapes.bind_sizes(self.forward, values)
-        known = [number if value is None else value for value, number in zip(values, numbers, strict=True)]
+        known = [
+            number if value is None else value
+            for value, number in zip(values, numbers, strict=True)
+        ]
         for at, output in zip(self.forward._outputs, outputs, strict=True):
             known[at] = output
         taken = {each.name for each in self.backward.arguments if each.kind in ("input", "param")}
@@ -41,7 +44,11 @@ class Trainer:
     """Makes a pair for each set of arguments that gradients are asked of."""
 
     def __init__(
-        self, kernel: Kernel, backward: Backward = None, saved: Names | None = None, constant: Names = ()
+        self,
+        kernel: Kernel,
+        backward: Backward = None,
+        saved: Names | None = None,
+        constant: Names = (),
     ) -> None:
         if not isinstance(kernel, Kernel):
             raise TypeError(f"expected a kernel from tegel.load or tegel.compile, not {kernel!r}")
@@ -65,11 +72,15 @@ class Trainer:
         if not isinstance(backward, Kernel):
             backward = load(backward, target=kernel._request.target, threads=kernel.threads)
         seeds = {f"{name}_grad": n for n, name in enumerate(kernel._output_names())}
-        takers = {f"{each.name}_grad": each.name for each in kernel.arguments if each.kind != "output"}
+        takers = {
+            f"{each.name}_grad": each.name for each in kernel.arguments if each.kind != "output"
+        }
         gives = [takers.get(name) for name in backward._output_names()]
         if not any(gives):
             raise ValueError(f"{backward._signature()} has no output among {', '.join(takers)}")
-        return self._pair(backward, {name: n for name, n in seeds.items() if name in backward._places}, gives)
+        return self._pair(
+            backward, {name: n for name, n in seeds.items() if name in backward._places}, gives
+        )
 
     def pair(self, of: tuple[str, ...]) -> Pair:
         if self.given:

@@ -50,21 +50,33 @@ def _as_number(kernel: Kernel, at: int, value: Any) -> Any:
     """An array of no dimensions, of the argument's kind if not of its width."""
     name, _, element, _ = kernel.arguments[at]
     dtype = jax.dtypes.canonicalize_dtype(numpy_type(element))
-    if np.ndim(value) or (jnp.issubdtype(jnp.result_type(value), jnp.floating) and not is_float(kernel, at)):
+    if np.ndim(value) or (
+        jnp.issubdtype(jnp.result_type(value), jnp.floating) and not is_float(kernel, at)
+    ):
         raise TypeError(f"{name} must be a single {element}, not {value!r}")
     return jnp.asarray(value, dtype)
 
 
 def _output_shapes(kernel: Kernel, values: Sequence[Any]) -> list[tuple[Any, ...]]:
     numbers = _shapes.bind_sizes(kernel, values)
-    if not any(isinstance(each, jax.core.Tracer) or jax.export.is_symbolic_dim(each) for each in numbers):
+    if not any(
+        isinstance(each, jax.core.Tracer) or jax.export.is_symbolic_dim(each) for each in numbers
+    ):
         shapes = _shapes.find(kernel, values)
-        known = {name: numbers[at] for name, at in kernel._places.items() if numbers[at] is not None}
-        _native.text_for(kernel._handle, spell_all({name: np.asarray(each) for name, each in known.items()}), None)
+        known = {
+            name: numbers[at] for name, at in kernel._places.items() if numbers[at] is not None
+        }
+        _native.text_for(
+            kernel._handle,
+            spell_all({name: np.asarray(each) for name, each in known.items()}),
+            None,
+        )
         kernel._save()
         return [shapes[at] for at in kernel._outputs]
     found = _shapes.evaluate(kernel, values, _EXTREMES)
-    if found is None or any(isinstance(extent, jax.core.Tracer) for shape in found for extent in shape):
+    if found is None or any(
+        isinstance(extent, jax.core.Tracer) for shape in found for extent in shape
+    ):
         raise TypeError(
             f"a shape of {kernel._signature()} rests on a traced number: make that static, "
             "as with static_argnames"
@@ -74,7 +86,9 @@ def _output_shapes(kernel: Kernel, values: Sequence[Any]) -> list[tuple[Any, ...
 
 def _run(kernel: Kernel, values: Sequence[Any]) -> tuple[Any, ...]:
     places = [at for at, value in enumerate(values) if value is not None]
-    operands = [values[at] if at in kernel._arrays else _as_number(kernel, at, values[at]) for at in places]
+    operands = [
+        values[at] if at in kernel._arrays else _as_number(kernel, at, values[at]) for at in places
+    ]
     shapes = zip(kernel._outputs, _output_shapes(kernel, values), strict=True)
     results = [jax.ShapeDtypeStruct(shape, _type(kernel, at)) for at, shape in shapes]
     key = _register(kernel)
@@ -102,16 +116,28 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     given = dict(zip(kernel._places, values, strict=True))
     traced = [name for name, value in given.items() if isinstance(value, jax.core.Tracer)]
     if not traced or not any(is_float(kernel, at) for at in kernel._outputs):
-        return _run(kernel, [jax.lax.stop_gradient(given[name]) if name in traced else given[name] for name in given])
+        return _run(
+            kernel,
+            [
+                jax.lax.stop_gradient(given[name]) if name in traced else given[name]
+                for name in given
+            ],
+        )
     fixed = {name: value for name, value in given.items() if name not in traced}
 
     @jax.custom_vjp
     def function(*arrays: Any) -> tuple[Any, ...]:
-        return _run(kernel, list(map((fixed | dict(zip(traced, arrays, strict=True))).get, kernel._places)))
+        return _run(
+            kernel, list(map((fixed | dict(zip(traced, arrays, strict=True))).get, kernel._places))
+        )
 
     def forward(*primals: Any) -> tuple[tuple[Any, ...], Any]:
         named = dict(zip(traced, primals, strict=True))
-        of = tuple(name for name in traced if named[name].perturbed and is_float(kernel, kernel._places[name]))
+        of = tuple(
+            name
+            for name in traced
+            if named[name].perturbed and is_float(kernel, kernel._places[name])
+        )
         pair = trainer.pair(of)
         arrays = {name: primal.value for name, primal in named.items()}
         own = list(map((fixed | arrays).get, pair.forward._places))
@@ -129,7 +155,9 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
             named[name] = jnp.zeros(seeds[n].shape, seeds[n].dtype) if is_zero else seeds[n]
         results = _call(_trainer(pair.backward), list(map(named.get, pair.backward._places)))
         gradients = dict(zip(pair.gives, results, strict=True))
-        return tuple(gradients[name].astype(types[name]) if name in gradients else None for name in traced)
+        return tuple(
+            gradients[name].astype(types[name]) if name in gradients else None for name in traced
+        )
 
     types = {name: given[name].dtype for name in traced}
     function.defvjp(forward, backward, symbolic_zeros=True)
@@ -141,8 +169,8 @@ def op(
 ) -> Callable[..., Any]:
     """A function that is called as the kernel is, and that JAX can trace and differentiate.
 
-    The backward is derived as `kernel.grad` does it, with `saved` and `constant`, unless it is given
-    as a kernel or an .alg file. A param may be traced, unless a shape rests on it.
+    The backward is derived as `kernel.grad` does it, with `saved` and `constant`, unless it is
+    given as a kernel or an .alg file. A param may be traced, unless a shape rests on it.
     """
     trainer = Trainer(kernel, backward, saved, constant)
     if kernel._is_on_card:
@@ -153,7 +181,9 @@ def op(
         values = kernel._bind(inputs, named)
         for at in kernel._outputs:
             if values[at] is not None:
-                raise TypeError(f"an operator makes its outputs, so leave out {kernel.arguments[at].name}")
+                raise TypeError(
+                    f"an operator makes its outputs, so leave out {kernel.arguments[at].name}"
+                )
         for at in kernel._inputs:
             values[at] = _as_array(kernel, at, values[at])
         outputs = _call(trainer, values)

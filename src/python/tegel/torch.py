@@ -41,8 +41,10 @@ class _Runner:
         self.places = kernel._inputs + numbers + self.floats
         self.types = [getattr(torch, TYPE_NAMES[each.type]) for each in kernel.arguments]
         names = [_identifier(each.name) for each in kernel.arguments]
-        kinds = ["float" if is_float(kernel, at) else "bool" if each.type == "bool" else "SymInt"
-                 for at, each in enumerate(kernel.arguments)]
+        kinds = [
+            "float" if is_float(kernel, at) else "bool" if each.type == "bool" else "SymInt"
+            for at, each in enumerate(kernel.arguments)
+        ]
         taken = [f"Tensor {names[at]}" for at in kernel._inputs]
         taken += [f"{kinds[at]}? {names[at]}=None" for at in numbers]
         taken += [f"Tensor? {names[at]}_tensor=None" for at in self.floats]
@@ -65,7 +67,9 @@ class _Runner:
     def operands(self, values: Sequence[Any]) -> list[Any]:
         first = len(self.places) - len(self.floats)
         return [
-            None if at in self.floats and isinstance(values[at], torch.Tensor) != (n >= first) else values[at]
+            None
+            if at in self.floats and isinstance(values[at], torch.Tensor) != (n >= first)
+            else values[at]
             for n, at in enumerate(self.places)
         ]
 
@@ -80,21 +84,28 @@ class _Runner:
     def fake(self, *operands: Any) -> Any:
         kernel, values = self.kernel, self.values(operands)
         sizes = [size for at in kernel._inputs for size in values[at].shape]
-        is_known = all(type(each) in (int, float, bool, type(None)) for each in [*sizes, *operands[len(kernel._inputs):]])
+        is_known = all(
+            type(each) in (int, float, bool, type(None))
+            for each in [*sizes, *operands[len(kernel._inputs) :]]
+        )
         shapes = None if is_known else _shapes.evaluate(kernel, values, _EXTREMES)
         if shapes is None:  # which fixes any symbols to their present values
             found = _shapes.find(kernel, values)
             shapes = [found[at] for at in kernel._outputs]
         device = values[kernel._inputs[0]].device if kernel._inputs else "cpu"
-        return self.pack([
-            torch.empty(shape, dtype=self.types[at], device=device)
-            for at, shape in zip(kernel._outputs, shapes, strict=True)
-        ])
+        return self.pack(
+            [
+                torch.empty(shape, dtype=self.types[at], device=device)
+                for at, shape in zip(kernel._outputs, shapes, strict=True)
+            ]
+        )
 
     def map(self, info: Any, axes: Sequence[int | None], *operands: Any) -> Any:
         pairs = list(zip(operands, axes, strict=True))
         calls = [
-            _as_tuple(self.op(*[each if axis is None else each.select(axis, n) for each, axis in pairs]))
+            _as_tuple(
+                self.op(*[each if axis is None else each.select(axis, n) for each, axis in pairs])
+            )
             for n in range(info.batch_size)
         ]
         outputs = [torch.stack(parts) for parts in zip(*calls, strict=True)]
@@ -131,7 +142,8 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
         if isinstance(value, torch.Tensor) and _needs_gradient(value)
     )
     if torch.autograd.forward_ad._current_level >= 0 and any(
-        isinstance(value, torch.Tensor) and torch.autograd.forward_ad.unpack_dual(value).tangent is not None
+        isinstance(value, torch.Tensor)
+        and torch.autograd.forward_ad.unpack_dual(value).tangent is not None
         for value in values
     ):
         raise NotImplementedError(f"{kernel.name} has a backward, but no forward-mode derivative")
@@ -142,7 +154,9 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     _runner(pair.backward)  # now, since a cached graph may call it without tracing it
     named = dict(zip(kernel._places, values, strict=True))
     try:
-        outputs: tuple[Any, ...] = _Function.apply(pair, len(kernel._outputs), *map(named.get, pair.forward._places))
+        outputs: tuple[Any, ...] = _Function.apply(
+            pair, len(kernel._outputs), *map(named.get, pair.forward._places)
+        )
     except (TypeError, ValueError):
         with torch.no_grad():  # so that the error points at the user's own source
             _call(trainer, values)
@@ -164,22 +178,34 @@ class _Function(torch.autograd.Function):
         kept = ctx.pair.kept(values, output)
         tensors = {name: each for name, each in kept.items() if isinstance(each, torch.Tensor)}
         ctx.numbers = {name: each for name, each in kept.items() if name not in tensors}
-        ctx.names, ctx.models = list(tensors), [(each.shape, each.dtype, each.device) for each in output]
+        ctx.names, ctx.models = (
+            list(tensors),
+            [(each.shape, each.dtype, each.device) for each in output],
+        )
         ctx.save_for_backward(*tensors.values())
         ctx.set_materialize_grads(False)
-        ctx.params = {at: (each.shape, each.device) for at, each in enumerate(values)
-                      if isinstance(each, torch.Tensor) and at not in ctx.pair.forward._arrays}
+        ctx.params = {
+            at: (each.shape, each.device)
+            for at, each in enumerate(values)
+            if isinstance(each, torch.Tensor) and at not in ctx.pair.forward._arrays
+        }
 
     @staticmethod
     def backward(ctx: Any, *seeds: Any) -> tuple[Any, ...]:
         pair: Pair = ctx.pair
         if any(seed is not None for seed in seeds[ctx.count :]):  # a gradient of a gradient
             needs = zip(pair.forward._places, ctx.needs_input_grad[2:], strict=True)
-            pair = _trainer(pair.forward).pair(tuple(name for name, is_needed in needs if is_needed))
+            pair = _trainer(pair.forward).pair(
+                tuple(name for name, is_needed in needs if is_needed)
+            )
         named = ctx.numbers | dict(zip(ctx.names, ctx.saved_tensors, strict=True))
         for name, n in pair.seeds.items():
             shape, dtype, device = ctx.models[n]
-            named[name] = torch.zeros(shape, dtype=dtype, device=device) if seeds[n] is None else seeds[n].contiguous()
+            named[name] = (
+                torch.zeros(shape, dtype=dtype, device=device)
+                if seeds[n] is None
+                else seeds[n].contiguous()
+            )
         results = _call(_trainer(pair.backward), list(map(named.get, pair.backward._places)))
         gradients = list(map(dict(zip(pair.gives, results, strict=True)).get, pair.forward._places))
         for at, (shape, device) in ctx.params.items():
@@ -208,7 +234,9 @@ class Operator(torch.library.CustomOpDef):
         values = self.kernel._bind(inputs, named)
         for at in self.kernel._outputs:
             if values[at] is not None:
-                raise TypeError(f"an operator makes its outputs, so leave out {self.kernel.arguments[at].name}")
+                raise TypeError(
+                    f"an operator makes its outputs, so leave out {self.kernel.arguments[at].name}"
+                )
         for at in self.kernel._inputs:
             if isinstance(values[at], (list, tuple)):
                 values[at] = torch.tensor(values[at], dtype=self._runner.types[at])
@@ -226,8 +254,8 @@ def op(
 ) -> Operator:
     """Registers the kernel with `torch.library`, and gives an operator that is called as it is.
 
-    The backward is derived as `kernel.grad` does it, with `saved` and `constant`, unless it is given
-    as a kernel or an .alg file. A float param may be a tensor, and then has a gradient.
+    The backward is derived as `kernel.grad` does it, with `saved` and `constant`, unless it is
+    given as a kernel or an .alg file. A float param may be a tensor, and then has a gradient.
     """
     trainer = Trainer(kernel, backward, saved, constant)
     return _operators.get(trainer.key) or _operators.setdefault(trainer.key, Operator(trainer))

@@ -46,7 +46,8 @@ static States find_states(Deriver *deriver, const char *option, const char *list
                        : !state->array->group)
                 continue;
             text_format(&choices, "%s%s", choices.length ? ", " : "", state->written);
-            found = strcmp(state->written, name) ? found : state;
+            if (!strcmp(state->written, name) || !strcmp(state->array->name, name))
+ found = state;
         }
         bool is_new = true;
         EACH (earlier, states)
@@ -400,10 +401,12 @@ static void derive(void *context)
     deriver_start(derivation);
     if (!read_options(derivation))
         return;
-    differentiate(derivation);
-    EACH (state, derivation->of)
-        need(derivation, state->result->group);
     GradOptions options = derivation->options;
+    if (!options.forward || derivation->chooses_saved) {
+        differentiate(derivation);
+        EACH (state, derivation->of)
+            need(derivation, state->result->group);
+    }
     listing_print(deriver, options.forward ? list_forward(derivation) : list_backward(derivation),
                   options.in_f64, &derivation->text);
 }
