@@ -16,7 +16,7 @@
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make gpu-bundle      builds build/gpu-bundle/, to take to a machine with a GPU; `make bench-gpu` runs it
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
-#                      STUDY=auto times `tegel auto` and `tegel tune` instead
+#                      STUDY=auto times `tegel auto` and `tegel tune` instead; STUDY=training, gradients
 #
 # demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
 
@@ -288,8 +288,8 @@ fuzz-planted:
 	done
 
 bench:
-	@$(install) build
-	@+$(again) all
+	@$(install) build $(if $(filter jobs training,$(STUDY)),python)
+	@+$(again) all $(if $(filter jobs training,$(STUDY)),python)
 	@bench/run $(addprefix --study ,$(STUDY)) $(CASES)
 
 # Linters. Versions differ in what they accept, so these are fixed.

@@ -59,9 +59,9 @@ class Run:
             report.write_json(rows, options.json)
 
     def study(self, name: str) -> None:
-        if name == "jobs":
-            print("\nStudy: jobs. Threads: 1.")
-            self.failures += everyday()
+        if name in ("jobs", "training"):
+            print(f"\nStudy: {name}. Threads: 1.")
+            self.failures += everyday(name)
             return
         if name == "auto":
             for threads in self.options.threads:

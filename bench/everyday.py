@@ -1,4 +1,4 @@
-"""The study of everyday jobs: tegel from Python with no schedule, beside the usual tool."""
+"""The studies of tegel from Python with no schedule, beside the usual tool: jobs and training."""
 
 import json
 import sys
@@ -19,11 +19,11 @@ SETTINGS = (
 )
 
 
-def everyday() -> list[str]:
+def everyday(study: str) -> list[str]:
     """Prints a row for each job, and their mean. Returns what could not be measured."""
     if not (BUILD / "python" / "tegel").is_dir():
-        return ["jobs: the Python package is not built; run make python first"]
-    lines = run("env", *SETTINGS, sys.executable, "-m", "bench.jobs").splitlines()
+        return [f"{study}: the Python package is not built; run make python first"]
+    lines = run("env", *SETTINGS, sys.executable, "-m", f"bench.{study}").splitlines()
     rows = [json.loads(line) for line in lines]
     timed = [row for row in rows if "error" not in row]
     ratios = [row["tool_ms"] / row["ms"] for row in timed]

@@ -10,11 +10,11 @@ import numpy as np
 
 import tegel
 
+from ..turns import least_ms
 from . import FIELDS
 from .job import Job
 
 HERE = Path(__file__).parent
-SECONDS, TURN_SECONDS = 0.3, 0.03
 
 
 def as_tuple(result):
@@ -27,22 +27,6 @@ def agrees(job: Job, got: np.ndarray, wanted: np.ndarray) -> bool:
     scale = np.abs(wanted).max() if got.dtype.kind == "f" else 1
     close = np.abs(got.astype(float) - wanted) <= job.tolerance * scale
     return bool(np.mean(~close) <= job.may_differ)
-
-
-def least_ms(contestants):
-    """They take turns, at least two each."""
-    best = dict.fromkeys(contestants, np.inf)
-    end, rounds = time.perf_counter() + SECONDS, 0
-    while rounds < 2 or time.perf_counter() < end:
-        rounds += 1
-        for name, call in contestants.items():
-            now = time.perf_counter()
-            turn_end = now + TURN_SECONDS
-            while now < turn_end:
-                call()
-                before, now = now, time.perf_counter()
-                best[name] = min(best[name], 1e3 * (now - before))
-    return best
 
 
 def prepare(name: str, job: Job):

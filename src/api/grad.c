@@ -17,11 +17,12 @@ static bool find_gradient(TegelKernel *kernel, void *context)
 {
     GradRequest *request = context;
     GradOptions options = request->options;
-    const char *key = arena_format(kernel->arena, " grad\n%s\n%s\n%s\n%d", options.of, options.saved,
-                                   options.constant, options.forward);
+    const char *key = arena_format(kernel->arena, " grad\n%s\n%s\n%s\n%d", options.of,
+                                   options.saved, options.constant, options.forward);
     if ((request->text = map_get_name(&kernel->texts, key)))
         return true;
-    Compiler *compiler = compiler_create(kernel->arena, kernel->compiler->target, &kernel->diagnostics);
+    Compiler *compiler =
+        compiler_create(kernel->arena, kernel->compiler->target, &kernel->diagnostics);
     compiler->defines = kernel->compiler->defines;
     const Bounds *bounds = compiler_read(compiler, kernel->whole->algorithm->source);
     const Source *source =
@@ -60,7 +61,9 @@ static void write_extent(Json *json, const Expr *extent, int depth)
         bool is_plain = extent->kind == EXPR_OPERATION && scalar_type_is_signed(extent->type) &&
                         scalar_type_bytes(extent->type) >= 4;
         json_open(json, NULL, '[');
-        json_string(json, NULL, is_plain && depth < DEEPEST ? operation_info(extent->operation)->name : "other");
+        json_string(json, NULL,
+                    is_plain && depth < DEEPEST ? operation_info(extent->operation)->name
+                                                : "other");
         for (int i = 0; depth < DEEPEST && i < extent->count; i++)
             write_extent(json, extent->operands[i], depth + 1);
         json_close(json, ']');

@@ -4,9 +4,10 @@
 static Status print_gradient(Job *job)
 {
     if (job->options.schedules.count || job->options.assignments.count)
-        return command_misused(job->command, "a gradient is for every size and schedule, so leave out %s",
-                               job->options.schedules.count ? job->options.schedules.items[0]
-                                                            : job->options.assignments.items[0].name);
+        return command_misused(
+            job->command, "a gradient is for every size and schedule, so leave out %s",
+            job->options.schedules.count ? job->options.schedules.items[0]
+                                         : job->options.assignments.items[0].name);
     if (!job_read_algorithm(job) ||
         !compiler_check_defines(job->compiler, job->bounds->algorithm->source))
         return STATUS_FAULT;

@@ -70,11 +70,10 @@ def from_library(folder, which, *inputs):
     ],
 )
 def test_one_message(folder, which, a, b, start):
-    message = from_python(which, a, b)
+    message = from_python(which, a, b).partition("help: convert it")[0]
     first, line, *_ = message.splitlines()
     assert first == "add.alg:" + start
     assert line.endswith(TEXT.splitlines()[int(start.partition(":")[0]) - 1])
-    message = message.partition("\nhelp: convert it")[0]
     assert from_command(folder, which, a, b).startswith(message)
     if which < 256:
         assert from_library(folder, which, a, b) == message

@@ -197,7 +197,7 @@ def test_neither_framework_is_imported_unasked():
 
 def test_the_training_examples(capsys):
     for name in "fit_camera", "train_network":
-        runpy.run_path(ROOT / f"examples/{name}.py")
+        runpy.run_path(f"{ROOT}/examples/{name}.py")
     assert capsys.readouterr().out.splitlines() == [
         "balance 1.30 1.00 0.80, sharpen 0.60, gamma 0.45",
         "accuracy 100%",

@@ -435,15 +435,22 @@ PyMODINIT_FUNC PyInit__native(void); /* NOLINT(readability-identifier-naming) */
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    static PyMethodDef functions[] = {
-        {"compile", native_compile, METH_VARARGS},   {"diagnostics", native_diagnostics, METH_O},
-        {"arguments", native_arguments, METH_O},     {"imports", native_imports, METH_O},
-        {"text", native_text, METH_VARARGS},         {"explain", native_explain, METH_VARARGS},
-        {"text_for", native_text_for, METH_VARARGS}, {"save", native_save, METH_O},
-        {"run", native_run, METH_VARARGS},           {"shapes", native_shapes, METH_VARARGS},
-        {"needs", native_needs, METH_VARARGS},       {"to_line", native_to_line, METH_O},
-        {"grad", native_grad, METH_VARARGS}, {"xla_handler", native_xla_handler, METH_VARARGS},
-{"version", native_version, METH_NOARGS},    {0}};
+    static PyMethodDef functions[] = {{"compile", native_compile, METH_VARARGS},
+                                      {"diagnostics", native_diagnostics, METH_O},
+                                      {"arguments", native_arguments, METH_O},
+                                      {"imports", native_imports, METH_O},
+                                      {"text", native_text, METH_VARARGS},
+                                      {"explain", native_explain, METH_VARARGS},
+                                      {"text_for", native_text_for, METH_VARARGS},
+                                      {"save", native_save, METH_O},
+                                      {"run", native_run, METH_VARARGS},
+                                      {"shapes", native_shapes, METH_VARARGS},
+                                      {"needs", native_needs, METH_VARARGS},
+                                      {"to_line", native_to_line, METH_O},
+                                      {"grad", native_grad, METH_VARARGS},
+                                      {"xla_handler", native_xla_handler, METH_VARARGS},
+                                      {"version", native_version, METH_NOARGS},
+                                      {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "tegel._native", .m_methods = functions};
     return borrow_start() ? PyModuleDef_Init(&module) : NULL;
 }

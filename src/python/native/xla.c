@@ -142,7 +142,8 @@ static void *handle(XlaCall *call)
         arguments[at] = is_number ? (void *)&numbers[at] : &tensors[at];
     }
     TegelOptions options = {sizeof options, words[1]};
-    return tegel_kernel_run(found->kernel, arguments, &options) ? refuse(call, tegel_error()) : NULL;
+    return tegel_kernel_run(found->kernel, arguments, &options) ? refuse(call, tegel_error())
+                                                                : NULL;
 }
 
 PyObject *xla_register(TegelKernel *kernel, PyObject *owner, int64_t key)

@@ -110,8 +110,8 @@ static const Expr *derivative_apply(const Sweep *sweep, const char *rule, const 
         else if (*word == '/')
             result = expr_binary(pool, OPERATION_DIV, x[0], x[1]);
         else if (arity)
-            result = arity == 1 ? negated(pool, x[0])
-                                : (*word == '+' ? plus : times)(pool, x[0], x[1]);
+            result =
+                arity == 1 ? negated(pool, x[0]) : (*word == '+' ? plus : times)(pool, x[0], x[1]);
         else if (*word != 'g')
             result = converted(pool, g->type, *word == 'y' ? y : expr->operands[*word - 'a']);
         VEC_PUSH(deriver->arena, stack, result);
@@ -264,8 +264,8 @@ static void sweep_part(Sweep *sweep, const Expr *expr, Adjoint adjoint)
         ASSERT(derivative);
         for (int i = 0; i < expr->count; i++)
             pass(sweep, x[i],
-                 (Adjoint){adjoint.guards, derivative_apply(sweep, derivative->to[i], expr,
-                                                            adjoint.value)});
+                 (Adjoint){adjoint.guards,
+                           derivative_apply(sweep, derivative->to[i], expr, adjoint.value)});
     }
 }
 
@@ -298,7 +298,8 @@ static void enter_steps(Sweep *sweep, StepList steps, Map *renamed)
     sweep->model.steps.capacity = sweep->model.steps.count;
     EACH (old, steps) {
         const Expr *start = replaced(pool, old.start, renamed);
-        Step step = step_create(deriver, old.variable->name, start, replaced(pool, old.end, renamed));
+        Step step =
+            step_create(deriver, old.variable->name, start, replaced(pool, old.end, renamed));
         const Expr *value = expr_variable(pool, step.variable);
         const Expr *length = difference(deriver, step.end, start);
         if (!start->invariant && length->invariant) {
@@ -399,8 +400,8 @@ static bool may_be_singular(const Sweep *sweep, const Expr *value)
     EACH (part, parts) {
         if (!expr_is_active(sweep->deriver, part, sweep->active))
             continue;
-        bool multiplies = expr_is_operation(part, OPERATION_MUL) ||
-                          expr_is_operation(part, OPERATION_FMA);
+        bool multiplies =
+            expr_is_operation(part, OPERATION_MUL) || expr_is_operation(part, OPERATION_FMA);
         if (part->kind == EXPR_CALL || expr_is_operation(part, OPERATION_SQRT) ||
             (expr_is_operation(part, OPERATION_DIV) && !part->operands[1]->invariant) ||
             (multiplies && !sweep->definition->steps.count && !part->operands[0]->invariant &&
@@ -423,8 +424,8 @@ static void differentiate(Sweep *sweep, const ArrayState *state, int member)
                                   .is_sparse = state->is_sparse && !steps.count};
     if (definition->number)
         enter_steps(sweep, steps, &renamed);
-    Adjoint adjoint = {.value = replaced(pool, adjoint_at(deriver, state, definition->subscripts),
-                                         &renamed)};
+    Adjoint adjoint = {
+        .value = replaced(pool, adjoint_at(deriver, state, definition->subscripts), &renamed)};
     adjoint = under(deriver->arena, adjoint, state->live);
     if (definition->number)
         adjoint = under(deriver->arena, adjoint, replaced(pool, definition->filter, &renamed));

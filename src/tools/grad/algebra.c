@@ -105,9 +105,9 @@ const Expr *summand(ExprPool *pool, const Expr *value)
     const Expr *product = is_negative ? value->operands[0] : value;
     if (!expr_is_operation(product, OPERATION_MUL))
         return value;
-    const Expr *factors[] = {
-        is_negative ? negated(pool, product->operands[0]) : product->operands[0],
-        product->operands[1]};
+    const Expr *factors[] = {is_negative ? negated(pool, product->operands[0])
+                                         : product->operands[0],
+                             product->operands[1]};
     return expr_make(
         pool, (Expr){.kind = EXPR_PRODUCT, .type = value->type, .count = 2, .operands = factors});
 }

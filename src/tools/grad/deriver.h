@@ -31,7 +31,7 @@ struct ArrayState {
     bool is_active;      /* it depends on what the gradient is of */
     bool is_constant;
     bool needs_shape; /* it is read under tests, from which its box might not be found again */
-    bool is_sparse; /* its adjoint may be 0 where its value is not even finite */
+    bool is_sparse;   /* its adjoint may be 0 where its value is not even finite */
     VEC(Contribution) contributions;
     Array *seed;    /* of an output: OUTPUT_grad */
     Array *result;  /* of what the gradient is of */
@@ -46,10 +46,10 @@ typedef struct {
     const Bounds *bounds;
     Diagnostics *diagnostics;
     Translator *translator;
-    const Facts *facts; /* on the sizes and params */
-    Map names;          /* that are taken */
-    Map states;         /* by array, original or copy, and by param */
-    Map parts;          /* arrays that several gathers read, by their value */
+    const Facts *facts;    /* on the sizes and params */
+    Map names;             /* that are taken */
+    Map states;            /* by array, original or copy, and by param */
+    Map parts;             /* arrays that several gathers read, by their value */
     const Facts *occupied; /* the bounds' own, and that no box is empty */
     VEC(ArrayState *) arrays;
     GroupList forward, backward; /* each reads only what comes before it */

@@ -166,7 +166,8 @@ GradVerdicts gradient_check(Compiler *compiler, const Bounds *bounds, GradOption
     GradCheck check = {compiler, .random = {seed}, tolerance < 0 ? USUAL_TOLERANCE : tolerance};
     for (int i = 0; i < 2; i++) {
         GradOptions wide = {options.of, .forward = i, .in_f64 = true};
-        const Source *source = gradient_derive(compiler->arena, bounds, wide, compiler->diagnostics);
+        const Source *source =
+            gradient_derive(compiler->arena, bounds, wide, compiler->diagnostics);
         const Bounds *read = source ? compiler_read(compiler, source) : NULL;
         if (!read)
             return (GradVerdicts){0};

@@ -132,10 +132,12 @@ static const Expr *restate_copysign(ExprPool *pool, const Expr *expr)
         return NULL;
     const Expr *size = expr->operands[0]->operands[0], *sign = expr->operands[0]->operands[1];
     if (!expr_is_operation(size, OPERATION_BITCAST) ||
-        !expr_is_operation(size->operands[0], OPERATION_ABS) || size->operands[0]->type != expr->type)
+        !expr_is_operation(size->operands[0], OPERATION_ABS) ||
+        size->operands[0]->type != expr->type)
         return NULL;
     const Expr *zero = expr_constant(pool, sign->type, (Scalar){0});
-    const Expr *bit = expr_convert(pool, OPERATION_BITCAST, sign->type, number(pool, expr->type, -0.0));
+    const Expr *bit =
+        expr_convert(pool, OPERATION_BITCAST, sign->type, number(pool, expr->type, -0.0));
     if (sign != zero && (expr_is_operation(sign, OPERATION_AND) ? sign->operands[1] : sign) != bit)
         return NULL;
     const Expr *is_positive = expr_binary(pool, OPERATION_EQ, sign, zero);
@@ -294,7 +296,8 @@ static void restate_update(Deriver *deriver, Definition *update, const Group *be
         if (!variable) {
             variable = step_create(deriver, old->name, NULL, NULL).variable;
             const Expr *at = expr_variable(pool, variable);
-            VEC_PUSH(deriver->arena, tests, expr_binary(pool, OPERATION_EQ, at, subscripts[old_at]));
+            VEC_PUSH(deriver->arena, tests,
+                     expr_binary(pool, OPERATION_EQ, at, subscripts[old_at]));
             subscripts[old_at] = at;
         }
         VEC_PUSH(deriver->arena, pure, variable);

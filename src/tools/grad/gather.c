@@ -109,8 +109,9 @@ static bool solve_scaled(Solver *solver, const Expr *factor, const Expr *scale, 
                            step.start));
         return solve(solver, factor, expr_binary(pool, OPERATION_FLOORDIV, whole, scale));
     }
-    if (scale->kind == EXPR_CONSTANT ? !scale->constant.i
-                                     : !proves(deriver, deriver->facts, expr_index(pool, 1), scale, 0))
+    if (scale->kind == EXPR_CONSTANT
+            ? !scale->constant.i
+            : !proves(deriver, deriver->facts, expr_index(pool, 1), scale, 0))
         return false;
     require_equal(solver, expr_binary(pool, OPERATION_MOD, right, scale), expr_index(pool, 0));
     return solve(solver, factor, expr_binary(pool, OPERATION_FLOORDIV, right, scale));
@@ -246,8 +247,8 @@ static bool pad_reader(Deriver *deriver, Contribution *contribution, Exprs *othe
     const Expr *own = number(pool, contribution->value->type, 1), *rest = own, *at[MAX_RANK];
     Operands factors = collect_factors(pool, contribution->value);
     EACH (factor, factors) {
-        bool moves = uses_any(pool->arena, factor.expr, pure) &&
-                     !uses_any(pool->arena, factor.expr, steps);
+        bool moves =
+            uses_any(pool->arena, factor.expr, pure) && !uses_any(pool->arena, factor.expr, steps);
         *(moves ? &own : &rest) = multiply(pool, moves ? own : rest, factor);
     }
     Exprs own_guards = {0}, guards = {0};
@@ -268,7 +269,8 @@ static bool pad_reader(Deriver *deriver, Contribution *contribution, Exprs *othe
         const Expr *value = guarded(pool, own_guards, own);
         array = map_get(&deriver->parts, value);
         EACH (step, pure) {
-            map_put(&shifts, at[step_at], expr_binary(pool, OPERATION_ADD, at[step_at], step.start));
+            map_put(&shifts, at[step_at],
+                    expr_binary(pool, OPERATION_ADD, at[step_at], step.start));
             at[step_at] = difference(deriver, at[step_at], step.start);
         }
         if (!array) {
@@ -321,9 +323,8 @@ static void test_solutions(const Solver *solver, const Facts *facts, Contributio
     EACH (step, solver->solved) {
         int count = tests->count;
         test_range(solver, facts, step, solver->solutions.items[step_at], tests);
-        if (tests->count == count ||
-            !uses_any(arena, expr_variable(solver->pool, step.variable),
-                      (StepList){contribution->steps.items, rank}))
+        if (tests->count == count || !uses_any(arena, expr_variable(solver->pool, step.variable),
+                                               (StepList){contribution->steps.items, rank}))
             continue;
         if (!has_tried)
             is_padded = pad_reader(solver->deriver, contribution, &others);
@@ -378,7 +379,8 @@ static const Expr *sum_over(ExprPool *pool, StepList steps, Exprs tests, const E
     Operands factors = collect_factors(pool, value), outside = {0};
     const Expr *term = number(pool, value->type, 1);
     EACH (factor, factors) {
-        if (uses_any(pool->arena, factor.expr, steps) || ((inner.count || is_ragged) && !factor.expr->invariant))
+        if (uses_any(pool->arena, factor.expr, steps) ||
+            ((inner.count || is_ragged) && !factor.expr->invariant))
             term = multiply(pool, term, factor);
         else
             VEC_PUSH(pool->arena, outside, factor);
@@ -404,8 +406,10 @@ const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int
         return NULL;
     /* Each element would take a long sum, and all but one would drop it. */
     EACH (test, solver.tests)
-        for (int i = 0; i < steps.count && !expr_is_operation(test->operands[0], OPERATION_MOD); i++)
-            if (difference(deriver, steps.items[i].end, steps.items[i].start)->kind != EXPR_CONSTANT)
+        for (int i = 0; i < steps.count && !expr_is_operation(test->operands[0], OPERATION_MOD);
+             i++)
+            if (difference(deriver, steps.items[i].end, steps.items[i].start)->kind !=
+                EXPR_CONSTANT)
                 return NULL;
 
     known.capacity = known.count;

@@ -47,7 +47,7 @@ static States find_states(Deriver *deriver, const char *option, const char *list
                 continue;
             text_format(&choices, "%s%s", choices.length ? ", " : "", state->written);
             if (!strcmp(state->written, name) || !strcmp(state->array->name, name))
- found = state;
+                found = state;
         }
         bool is_new = true;
         EACH (earlier, states)
@@ -57,11 +57,11 @@ static States find_states(Deriver *deriver, const char *option, const char *list
         else if (found)
             diagnostic_error(deriver->diagnostics, (Span){0}, "%s names %s twice", option, name);
         else
-            diagnostic_help(
-                diagnostic_error(deriver->diagnostics, (Span){0}, "%s names %s, which is no %s of %s",
-                                 option, name, inputs ? "float input or param" : "computed array",
-                                 deriver->bounds->algorithm->source->path),
-                "it has %s", choices.length ? text_string(&choices) : "none");
+            diagnostic_help(diagnostic_error(deriver->diagnostics, (Span){0},
+                                             "%s names %s, which is no %s of %s", option, name,
+                                             inputs ? "float input or param" : "computed array",
+                                             deriver->bounds->algorithm->source->path),
+                            "it has %s", choices.length ? text_string(&choices) : "none");
     }
     return states;
 }
@@ -78,7 +78,8 @@ static void deriver_start(Derivation *derivation)
     Affine *affine = affine_create(deriver->arena);
     deriver->translator = translator_create(affine, algorithm);
     EACH (requirement, algorithm->requirements)
-        deriver->facts = translate_assume(deriver->translator, deriver->facts, requirement.condition);
+        deriver->facts =
+            translate_assume(deriver->translator, deriver->facts, requirement.condition);
     EACH (argument, algorithm->arguments) {
         map_put_name(&deriver->names, argument_name(argument), deriver);
         for (int d = 0; argument.array && d < argument.array->rank; d++)
@@ -215,7 +216,8 @@ static bool is_score(const Deriver *deriver, const Array *array)
 static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
 {
     const Array *array = state->array;
-    if (array->kind == ARRAY_OUTPUT || combine_is_search(array->group->definitions.items[0]->combine))
+    if (array->kind == ARRAY_OUTPUT ||
+        combine_is_search(array->group->definitions.items[0]->combine))
         return array->kind == ARRAY_OUTPUT;
     bool is_costly = false;
     EACH (definition, array->group->definitions)
@@ -356,7 +358,8 @@ static void list_needed(Derivation *derivation, GroupList groups, Listing *listi
         VEC_PUSH(deriver->arena, listing->groups, group);
         EACH (array, group->arrays) {
             const ArrayState *state = map_get(&deriver->states, array);
-            if (!state || !state->needs_shape || array->shape || map_get(&derivation->is_saved, array))
+            if (!state || !state->needs_shape || array->shape ||
+                map_get(&derivation->is_saved, array))
                 continue;
             const Array *declared = declare(deriver, state, ARRAY_INTERMEDIATE, &listing->groups);
             if (declared != array)

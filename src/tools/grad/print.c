@@ -99,7 +99,8 @@ static const char *variable_name(Printer *printer, const Variable *variable)
 
 static const char *at_level(const Printer *printer, Printed printed, Precedence level)
 {
-    return printed.level < level ? arena_format(printer->arena, "(%s)", printed.text) : printed.text;
+    return printed.level < level ? arena_format(printer->arena, "(%s)", printed.text)
+                                 : printed.text;
 }
 
 static Printed as_type(const Printer *printer, Printed printed, ScalarType type)
@@ -153,9 +154,8 @@ static Printed print_list(Printer *printer, const Expr *const *items, int count)
 static Printed print_constant(const Printer *printer, const Expr *expr)
 {
     bool is_float = scalar_type_is_float(expr->type);
-    const char *text = scalar_format(printer->arena,
-                                     is_float && printer->in_f64 ? TYPE_F64 : expr->type,
-                                     expr->constant);
+    const char *text = scalar_format(
+        printer->arena, is_float && printer->in_f64 ? TYPE_F64 : expr->type, expr->constant);
     if (is_float && expr->constant.f == 0 && signbit(expr->constant.f))
         text = "-0.0";
     return (Printed){text, *text == '-' ? LEVEL_UNARY : LEVEL_PRIMARY, expr->type != TYPE_BOOL};
@@ -327,20 +327,22 @@ static Printed print_reduction(Printer *printer, const Expr *expr)
 {
     Printer inner = *printer;
     Combine combine = expr->reduction->combine;
-    const char *steps = print_steps(&inner, reduction_steps(printer->arena, expr),
-                                    expr->operands[REDUCE_FILTER]);
+    const char *steps =
+        print_steps(&inner, reduction_steps(printer->arena, expr), expr->operands[REDUCE_FILTER]);
     const Expr *value = expr->operands[REDUCE_VALUE];
     bool is_pair = combine_is_search(combine) && expr->reduction->of_tuple;
     Exprs terms = !is_pair                     ? terms_of(printer, combine, &value, 1)
                   : value->kind == EXPR_RANKED ? terms_of(printer, combine, value->operands, 2)
                                                : (Exprs){(const Expr *[]){value, value}, 2};
     Printed term = with_type(printer, print_block(&inner, terms, "; "), value->type);
-    Printed whole = PRINTED(printer, LEVEL_PRIMARY, "%s(%s%s)", combine_name(combine), term.text, steps);
+    Printed whole =
+        PRINTED(printer, LEVEL_PRIMARY, "%s(%s%s)", combine_name(combine), term.text, steps);
     if (!is_pair)
         return whole;
     inner = *printer;
     const char *key = name_bind(&inner, NULL, "best", 0), *other = name_bind(&inner, NULL, "at", 0);
-    return PRINTED(printer, LEVEL_PRIMARY, "{ let (%s, %s) = %s; %s }", key, other, whole.text, other);
+    return PRINTED(printer, LEVEL_PRIMARY, "{ let (%s, %s) = %s; %s }", key, other, whole.text,
+                   other);
 }
 
 static Printed print_pick(Printer *printer, const Expr *pick)
@@ -356,10 +358,9 @@ static Printed print_pick(Printer *printer, const Expr *pick)
         map_put_name(printer->tables, text, name);
         text_format(printer->consts, "const %s = %s\n", name, text);
     }
-    Printed printed =
-        PRINTED(printer, LEVEL_PRIMARY, "%s[%s]",
-                is_table ? (const char *)map_get_name(printer->tables, text) : text,
-                print(printer, pick->operands[0]).text);
+    Printed printed = PRINTED(printer, LEVEL_PRIMARY, "%s[%s]",
+                              is_table ? (const char *)map_get_name(printer->tables, text) : text,
+                              print(printer, pick->operands[0]).text);
     printed.is_untyped = list.is_untyped;
     return printed;
 }
@@ -442,7 +443,8 @@ static bool is_worth_a_name(const Expr *expr)
     if (expr->kind == EXPR_PRODUCT || expr->kind == EXPR_RANKED || expr->kind == EXPR_SEQUENCE)
         return false;
     bool is_short = expr->kind == EXPR_READ || (expr->type == TYPE_INDEX && !expr->has_read) ||
-                    expr_is_operation(expr, OPERATION_CONVERT) || expr_is_operation(expr, OPERATION_NEG);
+                    expr_is_operation(expr, OPERATION_CONVERT) ||
+                    expr_is_operation(expr, OPERATION_NEG);
     return expr->count && expr->height > (is_short ? 4 : 2);
 }
 
@@ -460,8 +462,8 @@ static Printed print_block(Printer *printer, Exprs values, const char *separator
         bool is_safe = part->kind != EXPR_READ && part->kind != EXPR_PICK &&
                        part->kind != EXPR_REDUCE && (part->count || part->invariant);
         for (int i = 0; i < part->count; i++)
-            is_safe &= map_get(&block.certain, part->operands[i]) ||
-                       name_find(printer, part->operands[i]);
+            is_safe &=
+                map_get(&block.certain, part->operands[i]) || name_find(printer, part->operands[i]);
         if (is_safe)
             map_put(&block.certain, part, part);
         if (map_get(&block.uses, part) == &block && map_get(&block.certain, part) &&
@@ -489,10 +491,9 @@ static Printed print_block(Printer *printer, Exprs values, const char *separator
 static void print_definition(Printer printer, const Definition *definition, Text *out)
 {
     static const char *const updates[COMBINE_COUNT] = {
-        [COMBINE_NONE] = "",   [COMBINE_SUM] = "+",   [COMBINE_PROD] = "*",
-        [COMBINE_MIN] = "min", [COMBINE_MAX] = "max", [COMBINE_ANY] = "|",
-        [COMBINE_ALL] = "&",   [COMBINE_OR] = "|",    [COMBINE_AND] = "&",
-        [COMBINE_XOR] = "^"};
+        [COMBINE_NONE] = "",   [COMBINE_SUM] = "+", [COMBINE_PROD] = "*", [COMBINE_MIN] = "min",
+        [COMBINE_MAX] = "max", [COMBINE_ANY] = "|", [COMBINE_ALL] = "&",  [COMBINE_OR] = "|",
+        [COMBINE_AND] = "&",   [COMBINE_XOR] = "^"};
     Arrays arrays = definition->group->arrays;
     EACH (variable, definition->pure)
         variable_name(&printer, variable);
@@ -500,7 +501,8 @@ static void print_definition(Printer printer, const Definition *definition, Text
         &printer, (StepList){definition->steps.items, definition->steps.count}, definition->filter);
     const char *subscripts = "";
     for (int d = 0; d < arrays.items[0]->rank; d++)
-        subscripts = join(&printer, subscripts, print_lazy(&printer, definition->subscripts[d]).text);
+        subscripts =
+            join(&printer, subscripts, print_lazy(&printer, definition->subscripts[d]).text);
     const Expr **values = COPY_ARRAY(printer.arena, const Expr *, definition->values, arrays.count);
     EACH (array, arrays) {
         text_format(out, "%s%s[%s]", array_at ? ", " : "", array->name, subscripts);
@@ -511,8 +513,9 @@ static void print_definition(Printer printer, const Definition *definition, Text
                                             : converted(printer.deriver->pool, array->type, value);
     }
     bool reduces = !definition->number && definition->combine;
-    Printed value = print_block(&printer, terms_of(&printer, definition->combine, values, arrays.count),
-                                reduces ? "; " : "\n  ");
+    Printed value =
+        print_block(&printer, terms_of(&printer, definition->combine, values, arrays.count),
+                    reduces ? "; " : "\n  ");
     if (!arrays.items[0]->shape || reduces)
         value = with_type(&printer, value, values[0]->type);
     if (reduces)
@@ -550,8 +553,8 @@ void listing_print(Deriver *deriver, Listing listing, bool in_f64, Text *whole)
                 VEC_PUSH(deriver->arena, listing.arguments, (Argument){array});
     int width = 0;
     EACH (argument, listing.arguments)
-        width = int_max(width, (int)strlen(argument.array ? argument.array->name
-                                                          : argument.variable->name));
+        width = int_max(
+            width, (int)strlen(argument.array ? argument.array->name : argument.variable->name));
     EACH (argument, listing.arguments) {
         const Variable *param = argument.variable;
         if (!param) {

@@ -44,7 +44,8 @@ static Pad find_pad(const Transposer *transposer, int d, const Expr **subscript)
 {
     Deriver *deriver = transposer->deriver;
     const Ranges *stored = &transposer->state->stored;
-    const Expr *whole = *subscript, *zero = expr_index(deriver->pool, 0), *inner = NULL, *end = NULL;
+    const Expr *whole = *subscript, *zero = expr_index(deriver->pool, 0), *inner = NULL,
+               *end = NULL;
     Pad pad = transposer->state->array->pad;
     if (pad != PAD_NONE)
         return pad == PAD_CONSTANT ? PAD_NONE : pad;
@@ -247,11 +248,11 @@ static const Expr *gather_all(Transposer *transposer)
         Contribution written = state->contributions.items[i], contribution = written;
         Reach reach = find_reach(transposer, &contribution);
         bool has_holes = written.is_sparse || written.guards.count;
-        const Expr *term = reach == REACH_INSIDE
-                               ? contribution_gather(deriver, contribution, transposer->rank,
-                                                     transposer->targets, transposer->pure,
-                                                     &has_holes)
-                               : NULL;
+        const Expr *term =
+            reach == REACH_INSIDE
+                ? contribution_gather(deriver, contribution, transposer->rank, transposer->targets,
+                                      transposer->pure, &has_holes)
+                : NULL;
         is_dense |= !has_holes && (term || reach == REACH_BORDER);
         if (term) {
             total = plus(pool, total, term);
@@ -291,7 +292,8 @@ static bool join_group(const Transposer *transposer, const Expr *total)
          i >= 0 && i >= deriver->backward.count - MOST_GROUPS_BACK; i--) {
         Group *group = deriver->backward.items[i];
         EACH (part, parts)
-            if (part->kind == EXPR_REDUCE || (part->kind == EXPR_READ && part->array->group == group))
+            if (part->kind == EXPR_REDUCE ||
+                (part->kind == EXPR_READ && part->array->group == group))
                 return false;
         Definition *definition = (Definition *)group->definitions.items[0];
         const Array *first = group->arrays.items[0];
@@ -302,7 +304,8 @@ static bool join_group(const Transposer *transposer, const Expr *total)
             fits = first->shape[d] == adjoint->shape[d];
             map_put(&renamed, transposer->at[d], definition->subscripts[d]);
         }
-        Exprs values = {(const Expr **)definition->values, group->arrays.count, group->arrays.count};
+        Exprs values = {(const Expr **)definition->values, group->arrays.count,
+                        group->arrays.count};
         bool shares = false;
         for (int v = 0; fits && v < values.count; v++)
             expr_collect(values.items[v], &theirs, &(Exprs){0});
@@ -351,10 +354,11 @@ void adjoint_define(Deriver *deriver, ArrayState *state)
     }
     bool is_direct = result && (type == result->type || !transposer.scattered.count);
     state->adjoint =
-        is_direct ? result
-                  : array_add(deriver,
-                              name_take(deriver, array->name, result || state->seed ? "_total" : "_grad"),
-                              type, array->rank, &state->stored);
+        is_direct
+            ? result
+            : array_add(deriver,
+                        name_take(deriver, array->name, result || state->seed ? "_total" : "_grad"),
+                        type, array->rank, &state->stored);
     total = converted(pool, state->adjoint->type, total);
     if (!transposer.scattered.count && join_group(&transposer, total))
         return;

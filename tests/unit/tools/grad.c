@@ -16,9 +16,9 @@ typedef struct {
     const char *step; /* the innermost variable of a `for` */
 } Generator;
 
-#define PICK(generator, ...)                                \
-    ((const char *[]){__VA_ARGS__})[random_below(           \
-        &(generator)->random, COUNT_OF(((const char *[]){__VA_ARGS__})))]
+#define PICK(generator, ...)                                           \
+    ((const char *[]){__VA_ARGS__})[random_below(&(generator)->random, \
+                                                 COUNT_OF(((const char *[]){__VA_ARGS__})))]
 
 static const char *expand(Generator *generator, const char *pattern);
 
@@ -84,11 +84,10 @@ static const char *expand(Generator *generator, const char *pattern)
         if (*at == '$' && *++at == 'N')
             text_format(&text, "t%d", generator->arrays + 1);
         else if (at > pattern && at[-1] == '$')
-            text_add(&text, expand(generator, *at == 'F' ? expand_function(generator)
-                                              : *at == 'P'
-                                                  ? PICK(generator, "edge", "0", "wrap", "reflect",
-                                                         "symmetric", "gain")
-                                                  : expand_mark(generator, *at)));
+            text_add(&text, expand(generator, *at == 'F'   ? expand_function(generator)
+                                              : *at == 'P' ? PICK(generator, "edge", "0", "wrap",
+                                                                  "reflect", "symmetric", "gain")
+                                                           : expand_mark(generator, *at)));
         else if (*at != '@')
             text_append(&text, at, 1);
     }
@@ -102,21 +101,24 @@ static const char *generate(Arena *arena, uint64_t seed)
     text_add(&text, expand(g, "input a: f32[H, W] pad $P\ninput b: f32[N] pad $P\n"));
     const char *inputs = arena_format(arena, "%s", text_string(&text));
     text.length = 0;
-    text_format(&text, "param gain: f32 = 0.6\nparam n: i32 = 2\nparam flag: bool = true\n%s"
-                       "input ids: i8[H] pad 1\noutput out: f32[H, W]\nrequire 0 <= n <= 3\n"
-                       "t0[y, x] = a[y, x]\n", inputs);
+    text_format(&text,
+                "param gain: f32 = 0.6\nparam n: i32 = 2\nparam flag: bool = true\n%s"
+                "input ids: i8[H] pad 1\noutput out: f32[H, W]\nrequire 0 <= n <= 3\n"
+                "t0[y, x] = a[y, x]\n",
+                inputs);
     for (int count = 1 + random_below(&g->random, 3); g->arrays < count; g->arrays++) {
         bool is_declared = !random_below(&g->random, 3);
         if (is_declared)
             text_add(&text, expand(g, "array $N: f32[H, W] pad $P\n"));
-        const char *first = PICK(g, "$N[y, x] = f32($E)\n", "$N[y, x] = f32($E)\n",
-                                "$N[y, x] = sum(@f32($E) for r in $G)\n",
-                                "$N[y, x] = $T[y, x] * sum(@f32($E) for r in $G)\n",
-                                "$N[y, x] = min(@f32($E) + f32(r) / 9 for r in 0..3)\n",
-                                "$Nk[y, x], $N[y, x] = argmax(@(b[x + r], f32($E)) for r in 0..3)\n",
-                                "$Nm[y, x] = max(@$T[y, x + r] for r in 0..3)\n"
-                                "$N[y, x] = log(sum(exp(t0[y, x + r] - $Nm[y, x]) for r in 0..3)) + "
-                                "$K * $Nm[y, x]\n");
+        const char *first =
+            PICK(g, "$N[y, x] = f32($E)\n", "$N[y, x] = f32($E)\n",
+                 "$N[y, x] = sum(@f32($E) for r in $G)\n",
+                 "$N[y, x] = $T[y, x] * sum(@f32($E) for r in $G)\n",
+                 "$N[y, x] = min(@f32($E) + f32(r) / 9 for r in 0..3)\n",
+                 "$Nk[y, x], $N[y, x] = argmax(@(b[x + r], f32($E)) for r in 0..3)\n",
+                 "$Nm[y, x] = max(@$T[y, x + r] for r in 0..3)\n"
+                 "$N[y, x] = log(sum(exp(t0[y, x + r] - $Nm[y, x]) for r in 0..3)) + "
+                 "$K * $Nm[y, x]\n");
         text_add(&text, expand(g, first));
         if (strstr(first, "argmax") || random_below(&g->random, 2))
             continue;
@@ -171,7 +173,8 @@ static bool outputs_match(const Call *call, const Call *other)
  */
 static const char *check_saving(Compiler *compiler, const Bounds *bounds, Call *given)
 {
-    const Bounds *forward = derive(compiler, bounds, (GradOptions){.saved = "auto", .forward = true});
+    const Bounds *forward =
+        derive(compiler, bounds, (GradOptions){.saved = "auto", .forward = true});
     const Bounds *plain = derive(compiler, bounds, (GradOptions){0});
     const Bounds *saving = derive(compiler, bounds, (GradOptions){.saved = "auto"});
     if (!forward || !plain || !saving)
@@ -182,9 +185,9 @@ static const char *check_saving(Compiler *compiler, const Bounds *bounds, Call *
         calls[1] = run_on(forward, calls[0], given);
         calls[2] = run_on(plain, calls[0], given);
         calls[3] = calls[1] && calls[2] ? run_on(saving, calls[1], calls[2]) : NULL;
-        fault = !outputs_match(calls[0], calls[1])               ? "--forward differs"
+        fault = !outputs_match(calls[0], calls[1])                ? "--forward differs"
                 : !calls[2] || !outputs_match(calls[2], calls[3]) ? "--saved differs"
-                                                                 : NULL;
+                                                                  : NULL;
     }
     for (int i = 0; i < 4; i++)
         if (calls[i])
@@ -197,7 +200,8 @@ static int try_program(uint64_t seed)
 {
     Arena *arena = arena_create();
     Diagnostics diagnostics = {arena};
-    Compiler *compiler = compiler_create(arena, target_find(arena, "host", &diagnostics), &diagnostics);
+    Compiler *compiler =
+        compiler_create(arena, target_find(arena, "host", &diagnostics), &diagnostics);
     const char *text = generate(arena, seed), *fault = NULL;
     const Bounds *bounds =
         compiler_read(compiler, source_from_text(arena, "random.alg", text, strlen(text)));
@@ -207,7 +211,8 @@ static int try_program(uint64_t seed)
     for (int i = 0; given && i < 4; i++) {
         const char *name = (const char *[]){"H", "W", "N", "flag"}[i];
         binding_set_value(call_find(given, name),
-                          (Scalar){.i = i < 3 ? 2 + random_below(&random, 4) : (int64_t)(seed & 1)}, "the test");
+                          (Scalar){.i = i < 3 ? 2 + random_below(&random, 4) : (int64_t)(seed & 1)},
+                          "the test");
     }
     if (given) {
         GradVerdicts verdicts =

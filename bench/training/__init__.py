@@ -1,0 +1,1 @@
+"""Forward and backward together, beside eager PyTorch and torch.compile."""
