@@ -20,7 +20,14 @@ typedef struct {
     ((const char *[]){__VA_ARGS__})[random_below(&(generator)->random, \
                                                  COUNT_OF(((const char *[]){__VA_ARGS__})))]
 
-static const char *expand(Generator *generator, const char *pattern);
+static const char *expand_function(Generator *g)
+{
+    return PICK(g, "exp(sin($E))", "exp2(cos($E))", "expm1(tanh($E))", "log1p(sigmoid($E))",
+                "log2(1 + abs($E))", "log10(cosh(atan($E)))", "sqrt(2 + erf($E))",
+                "rsqrt(2 + sin($E))", "pow(1.5 + sin($E), cos($E))", "pow($E, 3)", "hypot($E, $E)",
+                "atan2($E, 1.5 + sin($E))", "tan(sin($E))", "asin(sin($E) / 2)",
+                "acos(cos($E) / 2)", "sinh(sin($E))", "copysign($E, $R - 0.5)", "fma($E, $E, $E)");
+}
 
 static const char *expand_mark(Generator *g, char mark)
 {
@@ -33,6 +40,14 @@ static const char *expand_mark(Generator *g, char mark)
                     "clamp(y + $W, 0, H - 1)", "x + y", "$V + n", "n * x + $W", "3 * x - $W",
                     "clamp(index(ids[y]), 0, 4)", "x + index(ids[x] & 1)", "min(x, 2)",
                     "clamp(index(floor(3 * a[y, x])), -1, 3)", "index(f32(x) * 0.7)");
+    case 'F':
+        return expand_function(g);
+    case 'P':
+        return PICK(g, "edge", "0", "wrap", "reflect", "symmetric", "gain");
+    case 'N': /* the array being defined */
+        return arena_format(g->arena, "t%d", g->arrays + 1);
+    case 'L': /* a maximum that may cancel */
+        return "log(sum(exp(t0[y, x + r] - $Nm[y, x]) for r in 0..3)) + $K * $Nm[y, x]";
     case 'W':
         return g->step;
     case 'K':
@@ -61,15 +76,6 @@ static const char *expand_mark(Generator *g, char mark)
     }
 }
 
-static const char *expand_function(Generator *g)
-{
-    return PICK(g, "exp(sin($E))", "exp2(cos($E))", "expm1(tanh($E))", "log1p(sigmoid($E))",
-                "log2(1 + abs($E))", "log10(cosh(atan($E)))", "sqrt(2 + erf($E))",
-                "rsqrt(2 + sin($E))", "pow(1.5 + sin($E), cos($E))", "pow($E, 3)", "hypot($E, $E)",
-                "atan2($E, 1.5 + sin($E))", "tan(sin($E))", "asin(sin($E) / 2)",
-                "acos(cos($E) / 2)", "sinh(sin($E))", "copysign($E, $R - 0.5)", "fma($E, $E, $E)");
-}
-
 /* `$X` stands for one of its choices, and `@` starts the scope of the step `r`. */
 static const char *expand(Generator *generator, const char *pattern)
 {
@@ -79,17 +85,12 @@ static const char *expand(Generator *generator, const char *pattern)
             generator->step = *at == '@' ? "r" : "1";
         if (*at == '\n')
             generator->depth = 0;
-        if (*at == '$' && at[1] == 'G')
-            generator->step = "1";
-        if (*at == '$' && *++at == 'N')
-            text_format(&text, "t%d", generator->arrays + 1);
-        else if (at > pattern && at[-1] == '$')
-            text_add(&text, expand(generator, *at == 'F'   ? expand_function(generator)
-                                              : *at == 'P' ? PICK(generator, "edge", "0", "wrap",
-                                                                  "reflect", "symmetric", "gain")
-                                                           : expand_mark(generator, *at)));
-        else if (*at != '@')
-            text_append(&text, at, 1);
+        if (*at != '$') {
+            text_append(&text, at, *at != '@');
+            continue;
+        }
+        generator->step = *++at == 'G' ? "1" : generator->step;
+        text_add(&text, expand(generator, expand_mark(generator, *at)));
     }
     return text_string(&text);
 }
@@ -116,9 +117,7 @@ static const char *generate(Arena *arena, uint64_t seed)
                  "$N[y, x] = $T[y, x] * sum(@f32($E) for r in $G)\n",
                  "$N[y, x] = min(@f32($E) + f32(r) / 9 for r in 0..3)\n",
                  "$Nk[y, x], $N[y, x] = argmax(@(b[x + r], f32($E)) for r in 0..3)\n",
-                 "$Nm[y, x] = max(@$T[y, x + r] for r in 0..3)\n"
-                 "$N[y, x] = log(sum(exp(t0[y, x + r] - $Nm[y, x]) for r in 0..3)) + "
-                 "$K * $Nm[y, x]\n");
+                 "$Nm[y, x] = max(@$T[y, x + r] for r in 0..3)\n$N[y, x] = $L\n");
         text_add(&text, expand(g, first));
         if (strstr(first, "argmax") || random_below(&g->random, 2))
             continue;
