@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._library.custom_ops import CustomOpDef
 
 from tegel import _shapes
 from tegel._arrays import TYPE_NAMES
@@ -214,7 +215,7 @@ class _Function(torch.autograd.Function):
         return None, None, *gradients
 
 
-class Operator(torch.library.CustomOpDef):
+class Operator(CustomOpDef):
     """What `op` gives. It is a CustomOpDef so that `torch.library.opcheck` takes it."""
 
     def __init__(self, trainer: Trainer) -> None:
