@@ -36,6 +36,7 @@ static void language_error(const Span *span, Parser *parser, const char *message
 %token INPUT "`input`" OUTPUT "`output`" ARRAY "`array`" PARAM "`param`" CONST "`const`"
 %token LET "`let`" FN "`fn`" REQUIRE "`require`" IMPORT "`import`" FOR "`for`" IN "`in`"
 %token WHERE "`where`" IF "`if`" THEN "`then`" ELSE "`else`"
+%token REPEAT "`repeat`" WHILE "`while`" INOUT "`inout`"
 %token SEQUENCE "`sequence`" ALTERNATIVES "`alternatives`"
 %token OPEN_ROUND "`(`" CLOSE_ROUND "`)`" OPEN_SQUARE "`[`" CLOSE_SQUARE "`]`"
 %token OPEN_CURLY "`{`" CLOSE_CURLY "`}`" COMMA "`,`" COLON "`:`" DOT "`.`" AT "`@`" ASSIGN "`=`"
@@ -54,7 +55,7 @@ static void language_error(const Span *span, Parser *parser, const char *message
 %type <Syntaxes> arguments argument_list elements element_list
 %type <Syntax *> expression logic comparison arithmetic postfix primary name member word
 %type <Syntax *> ranged element let steps step parameter padding
-%type <Syntax *> optional_steps optional_default optional_choices optional_filter
+%type <Syntax *> optional_steps optional_default optional_choices optional_filter optional_while
 
 %left OR
 %left AND
@@ -104,6 +105,8 @@ algorithm_statement
         { $$ = STATEMENT(REQUIRE, .value = $2); }
     | FOR word IN ranged statements
         { $$ = STATEMENT(FOR, .name = $2, .value = $4, .body = $5); }
+    | REPEAT word IN ranged optional_while statements
+        { $$ = STATEMENT(REPEAT, .name = $2, .value = $4, .choices = $5, .body = $6); }
     | static_if
     | operands assigner expression optional_steps
         { $$ = STATEMENT(ASSIGN, .results = $1, .op = $2, .value = $3, .steps = $4); }
@@ -125,6 +128,7 @@ statements: OPEN_CURLY algorithm CLOSE_CURLY { $$ = $2; } ;
 declarer
     : INPUT   { $$ = STATEMENT_INPUT; }
     | OUTPUT  { $$ = STATEMENT_OUTPUT; }
+    | INOUT   { $$ = STATEMENT_INOUT; }
     | ARRAY   { $$ = STATEMENT_ARRAY; }
     ;
 
@@ -138,6 +142,8 @@ assigner
     | UPDATE       { $$ = $1->op; }
     | NAME ASSIGN  { $$ = build_update_operator(parser, $1); }
     ;
+
+optional_while: %empty { $$ = NULL; } | WHILE expression { $$ = $2; } ;
 
 optional_default: %empty { $$ = NULL; } | ASSIGN expression { $$ = $2; } ;
 

@@ -105,6 +105,14 @@ static Domain request_reads(ReadCollector *collector, Box box)
     return definition_visit_reads(unpadded, domain, NULL, request_read, collector);
 }
 
+/* The array's shape, if its loops have any step. */
+static Box box_in_steps(const Bounds *bounds, const Array *array)
+{
+    Box box = box_of_shape(bounds->translator, array);
+    box.live = domain_of_repeat(bounds->translator, bounds->facts, array_repeat(array), NULL).live;
+    return box;
+}
+
 /* The box that the group's demand comes to so far. */
 static Box demanded_box(Analysis *analysis, const Group *group)
 {
@@ -114,6 +122,8 @@ static Box demanded_box(Analysis *analysis, const Group *group)
     EACH (array, group->arrays)
         if (array->kind == ARRAY_OUTPUT)
             return box_of_argument(bounds->translator, array);
+    if (group_is_kept(group))
+        return box_in_steps(bounds, first);
     const Need *need = &group_demand(analysis, group)->need;
     const Index *zero = index_constant(affine, 0);
     Box box = {first->rank, NEW_ARRAY(analysis->arena, Interval, first->rank),
@@ -243,7 +253,7 @@ Bounds *bounds_analyse(Arena *arena, const Algorithm *algorithm, Diagnostics *di
     check_arguments(&analysis);
     bound_values(&analysis);
     EACH (array, algorithm->arrays)
-        if (array->kind == ARRAY_INPUT)
+        if (!array->group)
             bounds->boxes[array->id] = box_of_argument(bounds->translator, array);
     for (int i = algorithm->groups.count - 1; i >= 0; i--)
         analyse_group(&analysis, algorithm->groups.items[i]);

@@ -409,6 +409,7 @@ const Definition *definition_make_strict(Analysis *analysis, const Definition *d
                         expr_bool(analysis->pool, true),
                         &(Map){.arena = arena},
                         NULL};
+    repeat_rebase(analysis->bounds->translator, definition->group->repeat, scope.done);
     Definition *strict = arena_copy(arena, definition, sizeof *definition);
     strict->steps.count = strict->steps.capacity = 0;
     EACH (step, definition->steps)

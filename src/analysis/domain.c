@@ -2,6 +2,7 @@
 
 #include "analysis/strict.h"
 #include "base/budget.h"
+#include "analysis/steps.h"
 
 struct VariableHull {
     const Atom *symbol;
@@ -147,11 +148,28 @@ Domain domain_assume(Domain domain, const Expr *condition)
     return domain;
 }
 
+Domain domain_of_repeat(Translator *translator, const Facts *facts, const Repeat *repeat,
+                        const Map *now)
+{
+    if (!repeat)
+        return (Domain){translator, facts,
+                        .live = index_constant(translator_affine(translator), 1)};
+    Domain domain = domain_of_repeat(translator, facts, repeat->outer, now);
+    const Index *time = now ? map_get(now, repeat) : NULL;
+    return time ? domain_bind(domain, repeat->step.variable, (Hull){time, time})
+                : domain_step(domain, repeat_step(translator, repeat), (Hull){0});
+}
+
 Domain domain_of_box(Translator *translator, const Facts *facts, const Definition *definition,
                      Box box)
 {
-    Affine *affine = translator_affine(translator);
-    Domain domain = {translator, facts, .live = index_constant(affine, 1)};
+    return domain_over_box(domain_of_repeat(translator, facts, definition->group->repeat, NULL),
+                           definition, box);
+}
+
+Domain domain_over_box(Domain domain, const Definition *definition, Box box)
+{
+    Affine *affine = translator_affine(domain.translator);
     domain = domain_require(domain, box.live);
     for (int i = 0; i < box.rank; i++)
         domain = domain_require(domain, interval_extent(affine, box.intervals[i]));

@@ -32,7 +32,13 @@ Domain domain_bind(Domain domain, const Variable *variable, Hull hull);
 Domain domain_step(Domain domain, Step step, Hull within);
 /* Only the points where a strict bool holds. */
 Domain domain_assume(Domain domain, const Expr *condition);
-/* A definition's pure variables, running over a box of its arrays. */
+/* The steps of a loop, which may be NULL, and of those around it. `now` may be NULL, or give some
+ * of the loops the one form that their variable has. */
+Domain domain_of_repeat(Translator *translator, const Facts *facts, const Repeat *repeat,
+                        const Map *now);
+/* With a definition's pure variables, running over a box of its arrays. */
+Domain domain_over_box(Domain domain, const Definition *definition, Box box);
+/* The same, at every step of the loops that the definition is in. */
 Domain domain_of_box(Translator *translator, const Facts *facts, const Definition *definition,
                      Box box);
 

@@ -1,5 +1,6 @@
 /* The checks made on entering a kernel, and the messages of all checks. */
 #include "analysis/analysis.h"
+#include "analysis/need.h"
 
 Diagnostic *failure_create(Analysis *analysis, Span span, const char *message)
 {
@@ -43,7 +44,7 @@ void note_readers(const Analysis *analysis, Diagnostic *diagnostic, const Group 
     for (int notes = 0; notes < MOST_NOTES; notes++) {
         const GroupNeed *demand = map_get(&analysis->demands, group);
         if (!demand || !demand->reader || !demand->site ||
-            group->arrays.items[0]->kind == ARRAY_OUTPUT)
+            group_is_kept(group))
             return;
         diagnostic_note(diagnostic, *demand->site, "that part of %s is needed by %s",
                         group->arrays.items[0]->name, demand->reader->group->arrays.items[0]->name);
@@ -208,7 +209,7 @@ void check_arguments(Analysis *analysis)
 
     bounds->work = index_constant(affine, 0);
     EACH (array, algorithm->arrays) {
-        if (array->kind != ARRAY_OUTPUT)
+        if (array->kind != ARRAY_OUTPUT && array->kind != ARRAY_INOUT)
             continue;
         const Index *occupied =
             box_occupied(affine, bounds->facts, box_of_argument(bounds->translator, array));

@@ -1,4 +1,5 @@
 #include "analysis/estimate.h"
+#include "analysis/cost.h"
 
 #include <math.h>
 
@@ -74,4 +75,18 @@ RealInterval estimate_interval(Estimator *estimator, Interval interval)
     double start = (double)evaluate_form(&estimator->environment, interval.start);
     double end = (double)evaluate_form(&estimator->environment, interval.end);
     return (RealInterval){within_reach(start), within_reach(fmax(start, end - 1))};
+}
+
+double estimate_steps(Estimator *estimator, const Repeat *repeat)
+{
+    if (!repeat || !repeat->step.start->invariant || !repeat->step.end->invariant)
+        return repeat ? GUESSED_STEPS : 1;
+    double start = estimate_invariant(estimator, repeat->step.start);
+    double steps = fmax(estimate_invariant(estimator, repeat->step.end) - start, 1);
+    return repeat->goes ? fmin(steps, GUESSED_STEPS) : steps;
+}
+
+double estimate_runs(Estimator *estimator, const Repeat *repeat)
+{
+    return repeat ? estimate_steps(estimator, repeat) * estimate_runs(estimator, repeat->outer) : 1;
 }

@@ -37,3 +37,6 @@ double estimate_invariant(Estimator *estimator, const Expr *expr);
 RealInterval estimate_interval(Estimator *estimator, Interval interval);
 /* Nothing is further from 0 than MAX_COORDINATE. */
 double within_reach(double value);
+/* How many steps the loop takes each time, and in a whole call; for NULL, 1. */
+double estimate_steps(Estimator *estimator, const Repeat *repeat);
+double estimate_runs(Estimator *estimator, const Repeat *repeat);

@@ -344,6 +344,7 @@ static Extraction extract(const Extractor *extractor, bool masks)
         return obstructed("it uses more variables than an array has dimensions", place);
 
     Group *group = NEW(arena, Group);
+    group->repeat = extractor->reader->group->repeat;
     Definition *definition = NEW(arena, Definition);
     *definition = (Definition){group, .span = extractor->span};
     Box box = {dimensions.count, NEW_ARRAY(arena, Interval, dimensions.count),

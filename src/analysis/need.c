@@ -153,3 +153,11 @@ bool group_has_output(const Group *group)
             return true;
     return false;
 }
+
+bool group_is_kept(const Group *group)
+{
+    EACH (array, group->arrays)
+        if (array->kind == ARRAY_OUTPUT || array->state || array->ends_range)
+            return true;
+    return false;
+}

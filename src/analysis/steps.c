@@ -147,6 +147,30 @@ Step step_narrow(Translator *translator, Step step)
     return (has_near_end ? take_stand_ins : count_from_stand_in)(translator, step, limit);
 }
 
+Step repeat_step(Translator *translator, const Repeat *repeat)
+{
+    ExprPool *pool = translator_pool(translator);
+    Step step = repeat->step;
+    Map values = {.arena = pool->arena};
+    if (!step.start->invariant || !step.end->invariant)
+        repeat_rebase(translator, repeat->outer, &values);
+    if (values.count) {
+        step.start = expr_instantiate(pool, step.start, &values, expr_bool(pool, true));
+        step.end = expr_instantiate(pool, step.end, &values, expr_bool(pool, true));
+    }
+    return step_narrow(translator, step);
+}
+
+void repeat_rebase(Translator *translator, const Repeat *repeat, Map *values)
+{
+    ExprPool *pool = translator_pool(translator);
+    for (; repeat; repeat = repeat->outer) {
+        Step step = repeat_step(translator, repeat);
+        if (step.excess)
+            map_put(values, expr_variable(pool, step.variable), step_value(pool, step));
+    }
+}
+
 const Expr *step_value(ExprPool *pool, Step step)
 {
     const Expr *variable = expr_variable(pool, step.variable);

@@ -15,6 +15,10 @@ bool form_leaps(Affine *affine, const Index *index);
  * where the start leaps and the length does not. A range of more than 2^52
  * steps, which no call could finish, may be cut to about that many. */
 Step step_narrow(Translator *translator, Step step);
+/* The same for a step loop's range. */
+Step repeat_step(Translator *translator, const Repeat *repeat);
+/* Maps the variable of this loop and of each around it to its value, where it has an excess. */
+void repeat_rebase(Translator *translator, const Repeat *repeat, Map *values);
 /* The value that the user's variable has at a step. */
 const Expr *step_value(ExprPool *pool, Step step);
 /* The user's result of an argmin or argmax over the step, given the one in its own variable. */

@@ -316,6 +316,17 @@ const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replac
     return rewrite_expr(&rewrite, expr);
 }
 
+const Definition *definition_instantiate(ExprPool *pool, const Definition *definition, const Map *replacements, const Expr *mask)
+{
+    if (expr_is_true(mask))
+        return definition_replace(pool, definition, replacements);
+    Rewrite rewrite = {pool, {.arena = pool->arena}, mask_read, mask, .replacements = replacements};
+    const Definition *masked = rewrite_definition(&rewrite, definition);
+    for (int i = 0; masked != definition && i < masked->steps.count; i++)
+        masked->steps.items[i].end = step_masked_end(pool, masked->steps.items[i], mask);
+    return masked;
+}
+
 const Expr *definition_value(ExprPool *pool, const Definition *definition, int member)
 {
     if (definition->combine == COMBINE_NONE)
@@ -415,7 +426,7 @@ const Definition *definition_redirect(ExprPool *pool, const Definition *reader, 
     return rewrite_definition(&rewrite, reader);
 }
 
-static Array *derive_array(ExprPool *pool, const Array *source, Group *group, const char *name,
+Array *array_derive(ExprPool *pool, const Array *source, Group *group, const char *name,
                            Span span)
 {
     Array *array = arena_copy(pool->arena, source, sizeof *source);
@@ -426,6 +437,9 @@ static Array *derive_array(ExprPool *pool, const Array *source, Group *group, co
     array->group = group;
     array->origin = source;
     array->window = NULL;
+    array->state = NULL;
+    array->ends_range = false;
+    group->repeat = array_repeat(source);
     VEC_PUSH(pool->arena, group->arrays, array);
     return array;
 }
@@ -474,7 +488,7 @@ const Group *group_copy(const Bounds *bounds, const Array *source, const char *n
     ExprPool *pool = bounds->algorithm->pool;
     Arena *arena = pool->arena;
     Group *group = NEW(arena, Group);
-    Array *array = derive_array(pool, source, group, name, span);
+    Array *array = array_derive(pool, source, group, name, span);
     if (source->pad != PAD_NONE) { /* the padding becomes part of it */
         array->pad = PAD_NONE;
         array->shape = NULL;
@@ -506,7 +520,7 @@ const Group *group_clone(ExprPool *pool, const Array *source, const Definition *
     Rewrite rewrite = {.pool = pool, .on_read = redirect_read, .arrays = {.arena = arena}};
     EACH (array, source->group->arrays) {
         const char *own = array == source ? name : arena_format(arena, "%s.%s", name, array->name);
-        map_put(&rewrite.arrays, array, derive_array(pool, array, group, own, span));
+        map_put(&rewrite.arrays, array, array_derive(pool, array, group, own, span));
     }
     for (int i = 0; i < source->group->definitions.count; i++) {
         Definition *definition =

@@ -55,11 +55,15 @@ const Definition *definition_replace(ExprPool *pool, const Definition *definitio
  * reductions get new variables. */
 const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replacements,
                              const Expr *mask);
+/* The same for a definition. */
+const Definition *definition_instantiate(ExprPool *pool, const Definition *definition, const Map *replacements, const Expr *mask);
 /* `reader`, reading `to` wherever it read `from`. If that is padded, `near` has a bit for each
  * dimension whose subscripts go through subscript_near (padding.h). */
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,
                                       const Array *to, unsigned near);
 
+/* Adds to the group a new intermediate array, with the source's type, shape, pad and box. */
+Array *array_derive(ExprPool *pool, const Array *source, Group *group, const char *name, Span span);
 /* A new group, of one array called `name` that equals `source`, padding included. Its definition is
  * strict, with a pure variable for each of `dimensions`. */
 const Group *group_copy(const Bounds *bounds, const Array *source, const char *name,

@@ -2,6 +2,7 @@
  * They are found forwards and before any box, so they hold wherever an array may be computed. */
 #include "analysis/analysis.h"
 #include "analysis/strict.h"
+#include "analysis/steps.h"
 
 /* Adds to `seen` every part of the definition that may decide what is read or written. */
 static void collect_deciders(Arena *arena, const Definition *definition, bool with_values,
@@ -33,6 +34,8 @@ static Map find_deciding_groups(Arena *arena, Groups groups)
     for (int i = groups.count - 1; i >= 0; i--) {
         const Group *group = groups.items[i];
         Exprs deciders = {0};
+        if (group->arrays.items[0]->ends_range)
+            map_put(&deciding, group, group);
         EACH (definition, group->definitions)
             collect_deciders(arena, definition, map_get(&deciding, group), &seen, &deciders);
         EACH (part, deciders)
@@ -48,10 +51,12 @@ static bool find_domain(Translator *translator, const Facts *facts, const Defini
                         Domain *domain)
 {
     const Array *first = definition->group->arrays.items[0];
-    *domain =
-        first->shape
-            ? domain_of_box(translator, facts, definition, box_of_shape(translator, first))
-            : (Domain){translator, facts, .live = index_constant(translator_affine(translator), 1)};
+    for (const Repeat *repeat = definition->group->repeat; repeat; repeat = repeat->outer)
+        if (repeat_step(translator, repeat).excess)
+            return false;
+    *domain = domain_of_repeat(translator, facts, definition->group->repeat, NULL);
+    if (first->shape)
+        *domain = domain_over_box(*domain, definition, box_of_shape(translator, first));
     EACH (step, definition->steps) {
         if (translate_is_wide(translator, step.start) || translate_is_wide(translator, step.end))
             return false;

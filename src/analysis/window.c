@@ -27,7 +27,7 @@ static bool stays_whole(const Array *array, int axis)
 {
     const Expr *extent = array->shape[axis];
     return (extent->kind == EXPR_CONSTANT && extent->constant.i <= LONGEST_WHOLE_AXIS) ||
-           (array->group && !group_is_pure_in(array->group, axis));
+           array->state || (array->group && !group_is_pure_in(array->group, axis));
 }
 
 static void add_window(Algorithm *algorithm, Array *array)
@@ -58,7 +58,7 @@ void algorithm_add_windows(Algorithm *algorithm)
 {
     algorithm->windowed = true;
     EACH (array, algorithm->arrays)
-        if (array->kind != ARRAY_INTERMEDIATE)
+        if (array_is_argument(array))
             add_window(algorithm, (Array *)array);
 }
 

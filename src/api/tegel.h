@@ -48,7 +48,7 @@ typedef struct {
     const char *rendered; /* as the command prints it, with the source line */
 } TegelDiagnostic;
 
-enum { TEGEL_INPUT, TEGEL_OUTPUT, TEGEL_PARAM, TEGEL_SIZE };
+enum { TEGEL_INPUT, TEGEL_OUTPUT, TEGEL_PARAM, TEGEL_SIZE, TEGEL_INOUT };
 enum { TEGEL_MAX_RANK = 16 };
 
 typedef struct {

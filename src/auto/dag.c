@@ -380,6 +380,8 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
     Func *func = NEW(dag->arena, Func);
     *func = (Func){arrays.items[0], dag->funcs.count, .swept = -1};
     const Box *box = box_of(summarizer, func->array);
+    func->repeat = array_repeat(func->array);
+    func->runs = estimate_runs(summarizer->estimator, func->repeat);
     for (int d = 0; d < func->array->rank; d++) {
         func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
         func->order[d] = d;
@@ -389,7 +391,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
     }
     EACH (array, arrays) {
         func->bytes += scalar_type_bytes(array->type);
-        func->is_fixed |= array->kind != ARRAY_INTERMEDIATE;
+        func->is_fixed |= array->kind != ARRAY_INTERMEDIATE || array->state || array->ends_range;
         map_put(&summarizer->funcs, array, func);
     }
     VEC_PUSH(dag->arena, dag->funcs, func);
@@ -458,7 +460,7 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, cons
             VEC_PUSH(arena, dag->patterns, pattern);
     Summarizer summarizer = {estimator, dag, {.arena = arena}};
     EACH (array, schedule->bounds->algorithm->arrays)
-        if (array->kind == ARRAY_INPUT)
+        if (!array->group)
             add_func(&summarizer, (Arrays){.items = &array, .count = 1});
     EACH (placement, schedule->versions.items[0]->placements)
         if (is_needed(&summarizer, placement)) {

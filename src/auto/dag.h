@@ -119,12 +119,14 @@ struct Func {
     int index;
     Summaries summaries; /* none for an input, or for what cannot be judged */
     Funcs readers;
+    const Repeat *repeat; /* the innermost step loop that it is in, or NULL */
+    double runs;          /* how often it is computed in a call */
     RealBox whole;
     double bytes;                 /* at each point */
     unsigned constant_dimensions; /* a bit for each whose extent is known at compile time */
     int swept; /* the dimension along which it can be computed piece after piece, or -1 */
     bool sweeps_back;
-    bool is_fixed;       /* the caller's memory */
+    bool is_fixed;       /* the caller's memory, or a state */
     int order[MAX_RANK]; /* the dimensions in memory, outermost first */
     bool is_packed;      /* by the script so far */
     bool is_rearranged;  /* so that it needs a `pack` */

@@ -106,7 +106,7 @@ static void pass_on_usage(Usage *usages, const Func *func, bool inlined)
                            own.bulk + own.copies * inlined_cost(func), own.is_serial};
         EACH (read, summary->reads) {
             Usage *usage = &usages[read.func->index];
-            usage->reads += each.reads * read_count(summary, &read);
+            usage->reads += each.reads * read_count(summary, &read) * func->runs / read.func->runs;
             usage->copies += each.copies * fmin(read.times, LONG_EXTENT);
             usage->bulk = fmax(usage->bulk, each.bulk);
             usage->is_serial |= each.is_serial;

@@ -15,10 +15,18 @@ const char *job_assigned(const Job *job, const char *name)
     return NULL;
 }
 
+const char *job_destination(const Job *job, const CallBinding *binding)
+{
+    if (binding_is(binding, ARRAY_INOUT))
+        return job_assigned(job, arena_format(job->arena, "%s.next", binding->name));
+    return binding_is(binding, ARRAY_OUTPUT) ? job_assigned(job, binding->name) : NULL;
+}
+
 static bool check_name(Job *job, NamedValue assignment)
 {
-    if (call_find(job->call, assignment.name))
-        return true;
+    EACH (binding, job->call->bindings)
+        if (!strcmp(binding->name, assignment.name) || job_destination(job, binding) == assignment.value)
+            return true;
     VEC(const char *) names = {0};
     Text list = {.arena = job->arena};
     EACH (binding, job->call->bindings) {
@@ -118,10 +126,10 @@ bool job_bind_inputs(Job *job)
     if (!job_bind(job))
         return false;
     EACH (binding, job->call->bindings)
-        if (binding_is(binding, ARRAY_OUTPUT) && job_assigned(job, binding->name)) {
+        if (job_destination(job, binding)) {
             diagnostic_help(diagnostic_error(&job->diagnostics, binding->span,
-                                             "%s is an output, and `tegel %s` writes no files",
-                                             binding->name, job->command->name),
+                                             "%s%s is an output, and `tegel %s` writes no files",
+                                             binding->name, binding_is(binding, ARRAY_INOUT) ? ".next" : "", job->command->name),
                             "leave it out, or use `tegel run`");
             return false;
         }

@@ -70,6 +70,8 @@ typedef struct {
 static bool split_assignment(Arena *arena, const char *word, NamedValue *assignment)
 {
     size_t length = strcspn(word, "=/.");
+    if (length && !strncmp(word + length, ".next=", strlen(".next=")))
+        length += strlen(".next");
     if (length == 0 || word[length] != '=')
         return false;
     *assignment = (NamedValue){arena_string(arena, word, length), word + length + 1};

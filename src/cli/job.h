@@ -48,6 +48,8 @@ const Source *job_choose_schedule(Job *job);
 bool job_bind(Job *job);
 /* The value that the command line gives the name, or NULL. */
 const char *job_assigned(const Job *job, const char *name);
+/* The file for an output, or for an inout's next value; NULL if there is none. */
+const char *job_destination(const Job *job, const CallBinding *binding);
 
 /* The same as job_bind, for a command that writes no outputs. */
 bool job_bind_inputs(Job *job);

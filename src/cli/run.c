@@ -123,8 +123,8 @@ static bool plan_outputs(Job *job, Outputs *outputs)
 {
     bool sound = true;
     EACH (binding, job->call->bindings) {
-        const char *path = job_assigned(job, binding->name);
-        if (path && binding_is(binding, ARRAY_OUTPUT)) {
+        const char *path = job_destination(job, binding);
+        if (path) {
             sound &= array_file_can_hold(binding, path, &job->diagnostics);
             VEC_PUSH(job->arena, *outputs,
                      array_file_output(job->arena, binding, path, job->pictures));
@@ -174,7 +174,7 @@ static Status run(Job *job)
     if (status != STATUS_SUCCESS || !outputs_write(outputs, &job->diagnostics))
         return STATUS_FAULT;
     EACH (binding, job->call->bindings)
-        if (binding_is(binding, ARRAY_OUTPUT) && !job_assigned(job, binding->name))
+        if (binding_is(binding, ARRAY_OUTPUT) && !job_destination(job, binding))
             summarise(job->arena, binding);
     return STATUS_SUCCESS;
 }
@@ -186,7 +186,8 @@ const Command run_command = {
     .details =
         "NAME=VALUE gives an input or output a .npy, .png or .jpg file, or a param or size a\n"
         "number. NAME=random or NAME=random:0..N fills an input. An output that is given no file\n"
-        "is summarised. With no SCHED, tegel chooses one for the call's shape class.\n\n"
+        "is summarised. An inout is read from NAME=FILE and written to NAME.next=FILE. With no\n"
+        "SCHED, tegel chooses one for the call's shape class.\n\n"
         "Options:\n"
         "  --reference      Uses the plain interpreter, whatever the schedule and target\n"
         "  --simulate STAGE Runs the tile, loop, tiny, arith or gpu stage in the simulator\n"

@@ -42,7 +42,7 @@ Call *call_copy(Arena *arena, const Call *call)
     Call *copy = call_empty(arena, call->signature);
     EACH (binding, call->bindings) {
         CallBinding model = *binding;
-        model.buffer.mapping = NULL;
+        model.buffer.mapping = model.given.mapping = NULL;
         add_binding(copy, model);
     }
     return copy;
@@ -58,8 +58,10 @@ Call *call_copy_inputs(Arena *arena, const Call *call)
 
 void call_release(Call *call)
 {
-    EACH (binding, call->bindings)
+    EACH (binding, call->bindings) {
         buffer_free(&binding->buffer);
+        buffer_free(&binding->given);
+    }
 }
 
 CallBinding *call_find(const Call *call, const char *name)
@@ -72,7 +74,7 @@ CallBinding *call_find(const Call *call, const char *name)
 
 bool binding_is(const CallBinding *binding, ArrayKind kind)
 {
-    return binding->array && binding->array->kind == kind;
+    return binding->array && (binding->array->kind == kind || binding->array->kind == ARRAY_INOUT);
 }
 
 void binding_set_value(CallBinding *binding, Scalar value, const char *origin)
@@ -293,6 +295,27 @@ bool call_resolve(Call *call, Diagnostics *diagnostics)
     return true;
 }
 
+static bool binding_allocate(const Call *call, CallBinding *binding, Guard guard, Diagnostics *diagnostics)
+{
+    Buffer *buffer = &binding->buffer;
+    if (buffer_allocate(buffer, buffer->type, &buffer->shape, guard))
+        return true;
+    diagnostic_error(diagnostics, binding->span, "out of memory: %s is %s, which needs %zu bytes",
+                     binding->name, buffer_describe(call->arena, buffer), buffer_bytes(buffer));
+    return false;
+}
+
+bool call_restore(const Call *call)
+{
+    bool has_inout = false;
+    EACH (binding, call->bindings)
+        if (binding->given.data) {
+            memcpy(binding->buffer.data, binding->given.data, buffer_bytes(&binding->given));
+            has_inout = true;
+        }
+    return has_inout;
+}
+
 bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnostics)
 {
     Random seeds = {seed};
@@ -302,17 +325,20 @@ bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnost
         Random random = {random_next(&seeds)};
         if (!binding->array)
             continue;
-        if (!binding->bound && !buffer_allocate(buffer, buffer->type, &buffer->shape, guard)) {
-            diagnostic_error(diagnostics, binding->span,
-                             "out of memory: %s is %s, which needs %zu bytes", binding->name,
-                             buffer_describe(call->arena, buffer), buffer_bytes(buffer));
+        if (!binding->bound && !binding_allocate(call, binding, guard, diagnostics))
             return false;
-        }
-        if (!binding->bound && binding_is(binding, ARRAY_INPUT))
+        if (!binding->bound && binding_is(binding, ARRAY_INPUT) && !binding->given.data)
             random_fill(&random, buffer,
                         binding->has_range ? binding->range : value_range_default(binding->type));
+        if (binding_is(binding, ARRAY_INOUT) && !binding->given.data) {
+            binding->given = *buffer;
+            buffer->mapping = NULL;
+            if (!binding_allocate(call, binding, guard, diagnostics))
+                return false;
+        }
         binding->bound = true;
         call->arguments[i] = buffer->data;
     }
+    call_restore(call);
     return true;
 }

@@ -17,6 +17,7 @@ typedef struct {
     const char *origin; /* for messages: an array's file, or what gave a size its value */
     Scalar value;
     Buffer buffer; /* has its type and shape after call_resolve, and its data once it is bound */
+    Buffer given;  /* of an inout, once it is allocated: what each call starts from */
     bool has_range;
     ValueRange range; /* for an input that is to be random */
     uint64_t stored;  /* `value`, as a kernel reads it */
@@ -40,6 +41,7 @@ void call_release(Call *call);
 
 /* NULL if the kernel has no argument of that name. */
 CallBinding *call_find(const Call *call, const char *name);
+/* An inout is both an input and an output. */
 bool binding_is(const CallBinding *binding, ArrayKind kind);
 void binding_set_value(CallBinding *binding, Scalar value, const char *origin);
 /* The same from a user's text. False after an error. */
@@ -59,6 +61,9 @@ Diagnostic *binding_mismatch(const CallBinding *binding, const char *origin, con
 bool call_resolve(Call *call, Diagnostics *diagnostics);
 /* After call_resolve: makes each array that is not bound. Inputs are random, from the seed. */
 bool call_allocate(Call *call, uint64_t seed, Guard guard, Diagnostics *diagnostics);
+
+/* Puts back in each inout what was given. Returns whether there is any. */
+bool call_restore(const Call *call);
 
 /* An invariant expression's value, once all that it uses is bound. False if it has none. */
 bool call_evaluate(const Call *call, const Expr *expr, Scalar *value);

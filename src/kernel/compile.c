@@ -70,6 +70,12 @@ static void read_algorithm(void *context)
     step_end(compiler, start);
     if (!read)
         return;
+    EACH (array, read->arrays)
+        if (compiler->windowed && array->kind == ARRAY_INOUT) {
+            diagnostic_help(diagnostic_error(compiler->diagnostics, array->span, "%s is an inout, so the kernel cannot run in chunks", array->name),
+                            "make it an input, and its next value an output");
+            return;
+        }
     if (compiler->windowed)
         algorithm_add_windows(read);
 

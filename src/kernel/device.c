@@ -17,6 +17,15 @@ DeviceCall *device_call_open(const Call *call)
     return device;
 }
 
+void device_call_restore(DeviceCall *device)
+{
+    EACH (binding, device->call->bindings)
+        if (binding->given.data) {
+            tegel_cuda_upload(&device->work, device->arguments[binding_at], binding->given.data, buffer_bytes(&binding->given));
+            tegel_cuda_wait(&device->work);
+        }
+}
+
 void device_call_start(DeviceCall *device, TegelEntry *entry)
 {
     if (!device->work.failed)

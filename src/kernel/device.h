@@ -20,3 +20,5 @@ void device_call_sweep(DeviceCall *device, const Buffer *sweeper);
 const char *device_call_wait(DeviceCall *device);
 /* Copies the outputs back, and frees the card's memory. */
 const char *device_call_close(DeviceCall *device);
+/* Puts back in each inout what was given. */
+void device_call_restore(DeviceCall *device);

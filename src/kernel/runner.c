@@ -33,6 +33,12 @@ bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *r
 
 const char *runner_call(const Runner *runner, const Call *call)
 {
+    call_restore(call);
+    return runner_run(runner, call);
+}
+
+const char *runner_run(const Runner *runner, const Call *call)
+{
     if (runner->entry && runner->on_device) {
         DeviceCall *device = device_call_open(call);
         device_call_start(device, runner->entry);

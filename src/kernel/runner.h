@@ -19,3 +19,5 @@ bool runner_prepare(Compiler *compiler, Variant *variant, int threads, Runner *r
 /* Runs a call whose arrays are all there. NULL, or else why it failed, rendered and in whole lines.
  */
 const char *runner_call(const Runner *runner, const Call *call);
+/* The same, but it leaves inouts as the last call did. */
+const char *runner_run(const Runner *runner, const Call *call);

@@ -40,7 +40,7 @@ static TegelParameter describe_array(Arena *arena, const Array *array, const Map
     }
     return (TegelParameter){.name = array->name,
                             .role =
-                                array->kind == ARRAY_INPUT ? TEGEL_ROLE_INPUT : TEGEL_ROLE_OUTPUT,
+                                array->kind == ARRAY_INPUT ? TEGEL_ROLE_INPUT : array->kind == ARRAY_INOUT ? TEGEL_ROLE_INOUT : TEGEL_ROLE_OUTPUT,
                             .rank = array->rank,
                             .free_axes = count_free_axes(array, on_gpu),
                             .sizes = sizes};

@@ -130,7 +130,8 @@ static bool holds_parallel(const Node *node)
 static bool may_be_parallel(const Planner *planner, const Node *loop)
 {
     EACH (cut, loop->loop.cuts)
-        if (cut.variable->kind == VARIABLE_STEP && !loop->loop.split.source)
+        if (cut.variable->kind == VARIABLE_STEP && !loop->loop.split.source &&
+            leaf_role(cut.leaf, cut.variable) != ROLE_FREE)
             return false;
     if (map_get(&planner->homes, loop))
         EACH (placement, planner->tree->placements)

@@ -219,6 +219,8 @@ static const Scan *find_scan(const Planner *planner, const Node *leaf, const Var
 static bool lanes_are_independent(const Planner *planner, const Node *leaf, Extent lanes)
 {
     const Definition *definition = leaf->leaf.definition;
+    if (leaf_role(leaf, lanes.variable) == ROLE_FREE)
+        return true;
     return !planner->target->gpu && lanes.variable->kind == VARIABLE_STEP &&
            lanes.variable == VEC_LAST(definition->steps).variable && !leaf_accumulates(leaf) &&
            lanes.bound <= definition_independent_steps(planner->translator, definition);
@@ -330,7 +332,8 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
         if (work->extents.items[i].variable == work->dot && work->dot != work->lanes)
             work->extents.items[i].bound = piece_dot(planner, piece).length;
-    nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
+    if (!map_get(&planner->skipped, piece->leaf))
+        nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
     if (rounding)
         plan_node(planner, rounding, facts, block);
 }

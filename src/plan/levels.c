@@ -24,7 +24,7 @@ Need *level_need(Level *level, const Array *array)
 
 bool level_narrows(const Level *level, const Group *group)
 {
-    return group && (level->loop || !group_has_output(group)) &&
+    return group && (level->node->kind == NODE_LOOP || !group_is_kept(group)) &&
            node_within(tree_placement(level->planner->tree, group)->home, level->node);
 }
 
@@ -125,7 +125,7 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
                                    need->hulls ? need->live : zero};
     bool clips = reach->bounded && need->loose;
     reach->swept = 1 + sliding_sweep(level, group, need);
-    clips |= group_has_output(group);
+    clips |= group_is_kept(group);
     for (int i = 0; i < box.rank; i++) {
         Hull hull = need->hulls ? need->hulls[i] : (Hull){zero, zero};
         if (i == reach->swept - 1) {
@@ -146,7 +146,7 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
     }
     if (clips)
         box.live = live_both(affine, level->facts, box.live, outer.live);
-    if (group_has_output(group))
+    if (group_is_kept(group))
         check_cover(level, tree_placement(planner->tree, group), box, outer);
     reach->box = box;
     reach->bounded = true;
@@ -203,7 +203,7 @@ static void house_group(Level *level, Piece *piece)
     if (ring)
         map_put(&level->rings, group, ring);
     EACH (array, group->arrays)
-        if (array->kind == ARRAY_INTERMEDIATE)
+        if (array->kind == ARRAY_INTERMEDIATE && !array->state)
             storage_add(planner, ring ? &level->loop->rings : level->block, level->facts, array,
                         placement, reach->box, reach->whole, ring ? ring->dimension : -1);
     plan_search_state(planner, piece, level->facts, level->block, reach->whole);
@@ -217,6 +217,7 @@ void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *fac
     collect_pieces(&level, node);
     find_boxes(&level);
     plan_prefetches(&level);
+    house_states(planner, node, facts, block);
     EACH (piece, level.pieces) {
         if (node->kind == NODE_ROOT) {
             Domain domain = piece_domain(planner, piece, facts, piece->definition->steps.count);

@@ -191,7 +191,7 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
     if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
         !index_atom(nest->counter) || loop->loop.cuts.count > 1 || loop->loop.parallel.source ||
         !leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
-        wants_alignment(planner, loop))
+        map_get(&planner->unmoved, loop) || wants_alignment(planner, loop))
         return false;
     for (const Node *inner = leaf->parent; inner != loop; inner = inner->parent)
         if (loop_cut(inner, leaf) && loop_cut(inner, leaf)->variable == division->cut.variable)
@@ -481,6 +481,8 @@ void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *bl
         return;
     if (node->kind == NODE_LEAF)
         plan_leaf(planner, map_get(&planner->pieces, node), facts, block);
+    else if (node->kind == NODE_REPEAT)
+        plan_repeat(planner, node, facts, block);
     else if (!plan_with_edges(planner, node, facts, block))
         plan_loop(planner, node, facts, block);
 }

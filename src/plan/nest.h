@@ -14,6 +14,10 @@ typedef struct {
     int ring;              /* the dimension whose positions wrap around its extent, or -1 */
     Place place;
     bool stream;
+    /* The values of a state share one buffer. If that holds two of them, it has one more dimension,
+     * its first, and `turn` says which of the two this is. */
+    Arrays sharers; /* the other arrays that lie in it */
+    const Index *turn;
 
     /* On a GPU. A buffer with slots has one more dimension, its first, that counts them. */
     int64_t slots;
@@ -152,6 +156,10 @@ struct Nest {
     VEC(Measure) measures;
     VEC(Slide) slides;
     Block rings;                  /* the storage of what slides, which outlasts an iteration */
+    /* Of a step loop: its variable in this iteration; a symbol for the turn of its current values,
+     * and below it of its last; and unless its range is invariant, two symbols for that. */
+    const Index *time, *turn;
+    Interval range;
     RunCodes before, each, after; /* around the loop, and first in each iteration */
 
     const Work *work;

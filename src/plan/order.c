@@ -17,7 +17,9 @@ Role leaf_role(const Node *leaf, const Variable *variable)
 {
     if (!definition_step(leaf->leaf.definition, variable))
         return ROLE_PURE;
-    return leaf_accumulates(leaf) ? ROLE_REDUCTION : ROLE_ORDERED;
+    if (leaf_accumulates(leaf))
+        return ROLE_REDUCTION;
+    return step_is_free(leaf->leaf.definition, variable) ? ROLE_FREE : ROLE_ORDERED;
 }
 
 bool leaf_rounds(const Node *leaf)
@@ -98,7 +100,7 @@ static void follow_loops(Arena *arena, const Node *leaf, const Node *loop, int64
 
     const Definition *definition = leaf->leaf.definition;
     const Step *step = definition_step(definition, cut->variable);
-    if (!step)
+    if (!step || leaf_role(leaf, cut->variable) == ROLE_FREE)
         return;
     if (loop->loop.split.source)
         VEC_PUSH(arena, *found, (Disorder){DISORDER_SPLIT, loop->loop.split, cut->variable, NULL});
@@ -146,7 +148,7 @@ Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
                             loop_cut(leaf_online_loop(leaf), leaf)->variable, NULL});
     int64_t *spans = NEW_ARRAY(arena, int64_t, definition->steps.count);
     EACH (step, definition->steps)
-        spans[step_at] = step_bound(plan, leaf, step);
+        spans[step_at] = leaf_role(leaf, step.variable) == ROLE_FREE ? 1 : step_bound(plan, leaf, step);
     follow_loops(arena, leaf, leaf->parent, spans, &found);
 
     Span line = leaf->leaf.vectorize;

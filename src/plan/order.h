@@ -3,9 +3,11 @@
 
 #include "analysis/scan.h"
 #include "plan/plan.h"
+#include "analysis/free.h"
 
 typedef enum {
     ROLE_PURE,      /* iterations write different elements */
+    ROLE_FREE,      /* so do they, though it is a `for` variable: see step_is_free */
     ROLE_REDUCTION, /* iterations combine into the same elements, in any order */
     ROLE_ORDERED    /* a `for` variable of an update that does not accumulate */
 } Role;

@@ -54,7 +54,9 @@ void piece_follow_box(Planner *planner, Piece *piece, int dimension)
 
 Domain piece_domain(const Planner *planner, const Piece *piece, const Facts *facts, int steps)
 {
-    Domain domain = domain_of_box(planner->translator, facts, piece->definition, piece->box);
+    Domain domain = domain_of_repeat(planner->translator, facts, piece->definition->group->repeat,
+                                     &planner->times);
+    domain = domain_over_box(domain, piece->definition, piece->box);
     for (int i = 0; i < steps; i++)
         domain = domain_step(domain, piece->definition->steps.items[i], piece->steps[i]);
     return domain;

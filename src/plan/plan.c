@@ -26,7 +26,7 @@ static void start_group(Planner *planner, const Placement *placement)
     if (placement->leaves.count)
         map_put(&planner->homes, placement->home, placement);
     /* Each loop around an output must be shown to cover it. */
-    for (const Node *node = placement->home; node && group_has_output(placement->group);
+    for (const Node *node = placement->home; node && group_is_kept(placement->group);
          node = node->parent)
         map_put(&planner->homes, node, placement);
     EACH (leaf, placement->leaves) {
@@ -73,8 +73,9 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
                        problem,
                        estimator_create(arena, bounds->algorithm, (Hints){0})};
 
+    planner.times = planner.turns = planner.copies = planner.skipped = planner.unmoved = empty;
     EACH (array, bounds->algorithm->arrays)
-        if (array->kind != ARRAY_INTERMEDIATE)
+        if (array_is_argument(array))
             house_argument(&planner, array);
     EACH (placement, tree->placements)
         start_group(&planner, placement);
@@ -86,6 +87,7 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
     plan_level(&planner, tree->root, NULL, plan->facts, &plan->body);
     EACH (node, tree->root->body)
         plan_node(&planner, node, plan->facts, &plan->body);
+    plan_write_back(&planner, &plan->body);
     if (!problem->message)
         plan_runs(&planner);
     return problem->message ? NULL : plan;

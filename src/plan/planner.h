@@ -71,6 +71,11 @@ typedef struct {
     Problem *problem;           /* its message is set at the first one */
     Estimator typical;          /* sizes and params, for choosing lanes */
     VEC(StepLoop *) step_loops; /* of sums that may be long, outer ones first */
+    Map times;   /* by step loop that the walk is in, its variable */
+    Map turns;   /* by step loop, the symbol of Nest.turn */
+    Map copies;  /* by state, its StateCopies */
+    Map skipped; /* the leaves that would copy an array onto itself */
+    Map unmoved; /* the loops whose iterations must not overlap */
     /* On a GPU: */
     bool in_grid;
     bool widens_grid;     /* a loop here may be one more dimension of a default grid */
@@ -127,6 +132,13 @@ void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *fac
 
 /* wanted.c: finds each group's `wanted`. */
 void find_wanted(Planner *planner);
+
+/* repeat.c */
+/* Gives storage to the states of the step loops in the node's body, and at the root to inouts. */
+void house_states(Planner *planner, const Node *node, const Facts *facts, Block *block);
+void plan_repeat(Planner *planner, const Node *node, const Facts *facts, Block *block);
+/* At the end of the call, hands back what the caller's memory does not hold yet. */
+void plan_write_back(Planner *planner, Block *block);
 
 /* storage.c */
 void storage_of_argument(Planner *planner, const Array *array, bool stream);

@@ -6,8 +6,9 @@
 static void print_storage(const Storage *storage, Text *out)
 {
     text_format(out, "array %s: %s[", storage->array->name, scalar_type_name(storage->array->type));
+    text_add(out, storage->turn ? "2 (turns)" : "");
     EACH (digit, storage->digits) {
-        text_add(out, digit_at ? ", " : "");
+        text_add(out, digit_at || storage->turn ? ", " : "");
         index_print(storage->extents[digit_at], out);
         text_add(out, digit.dimension == storage->ring ? " (a ring)" : "");
     }
@@ -35,7 +36,9 @@ static void print_step(const Plan *plan, const Nest *nest, Text *out)
  */
 static const char *name_counter(const Nest *nest, const Map *taken)
 {
-    const char *name = nest->node->loop.name + (nest->node->loop.name[0] == '%');
+    const Node *node = nest->node;
+    const char *name = node->repeat ? node->repeat->step.variable->name
+                                    : node->loop.name + (node->loop.name[0] == '%');
     while (map_get_name(taken, name))
         name = arena_format(taken->arena, "%s'", name);
     if (index_atom(nest->counter))
@@ -46,8 +49,11 @@ static const char *name_counter(const Nest *nest, const Map *taken)
 static void print_loop(const Nest *nest, const char *counter, Text *out)
 {
     const Loop *loop = &nest->node->loop;
-    text_format(out, "%sfor %s in 0..", nest->parallel ? "parallel " : "", counter);
+    const Repeat *repeat = nest->node->repeat;
+    text_format(out, "%s %s in 0..", repeat ? "repeat" : nest->parallel ? "parallel for" : "for", counter);
     index_print(nest->count, out);
+    if (repeat && repeat->goes)
+        text_format(out, " while %s", repeat->goes->current->name);
     if (nest->unroll > 1)
         text_format(out, ", unrolled by %" PRId64, nest->unroll);
     if (loop->resident)

@@ -33,7 +33,8 @@ static bool is_box_copy(const Planner *planner, const Placement *placement)
     bool plain = leaf->parent == placement->home && !leaf->leaf.threads.count &&
                  (source->pad == PAD_NONE || pads_with_zeros(source)) && source->rank > 0 &&
                  read->count == source->rank && definition->pure.count == source->rank &&
-                 (!origin || (origin->home->kind == NODE_ROOT && !origin->digits.count)) &&
+                 (!origin || (origin->home->kind != NODE_LOOP && !origin->digits.count)) &&
+                 !source->state &&
                  (!placement->digits.count || placement->digits.count == source->rank);
     for (int i = 0; plain && i < source->rank; i++)
         plain = read->operands[i] == definition->subscripts[i];

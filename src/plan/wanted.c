@@ -85,7 +85,7 @@ void find_wanted(Planner *planner)
     EACH (placement, planner->tree->placements) {
         const Expr *when = map_get(&wanted, placement->group);
         if (!when || expr_is_true(when) || map_get(&failing, placement->group) ||
-            group_has_output(placement->group))
+            group_is_kept(placement->group))
             continue;
         Reach *reach = map_get(&planner->reaches, placement->group);
         reach->wanted = translate(planner->translator,

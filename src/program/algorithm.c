@@ -116,6 +116,7 @@ void check_statements(Checker *checker, Statements statements)
         [STATEMENT_OUTPUT] = check_array,    [STATEMENT_ARRAY] = check_array,
         [STATEMENT_CONST] = check_const,     [STATEMENT_FN] = check_fn,
         [STATEMENT_REQUIRE] = check_require, [STATEMENT_ASSIGN] = check_assignment,
+        [STATEMENT_INOUT] = check_array, [STATEMENT_REPEAT] = check_repeat,
     };
     EACH (statement, statements) {
         budget_blame(statement->span);
@@ -131,7 +132,11 @@ void report_undefined_arrays(Checker *checker)
 {
     EACH (binding, checker->scope->bindings) {
         const Array *array = binding->value ? binding->array : NULL;
-        if (!array || array->kind == ARRAY_INPUT || array->group)
+        if (array && array->kind == ARRAY_INOUT && !array->state && !checker->errors)
+            diagnostic_help(checker_error(checker, binding->span, "%s is an inout, but nothing changes it", binding->name),
+                            "say what the call leaves in it, `%s.next[%s] = ...`, or make it an `input`",
+                            binding->name, array->rank ? "..." : "");
+        if (!array || array_is_given(array) || array->group)
             continue;
         Diagnostic *error = checker_error(checker, binding->span,
                                           "%s is declared but never defined", binding->name);
@@ -148,12 +153,12 @@ static void finish(Checker *checker)
     EACH (binding, checker->scope->bindings) {
         if (!binding->value)
             continue;
-        const Array *array = binding->array;
-        has_output |= array && array->kind == ARRAY_OUTPUT;
         if (binding->kind == BINDING_SIZE)
             VEC_PUSH(checker->arena, algorithm->arguments,
                      (Argument){.variable = binding->value->expr->variable});
     }
+    EACH (argument, algorithm->arguments)
+        has_output |= argument.array && argument.array->kind != ARRAY_INPUT;
     if (!has_output && !checker->errors)
         diagnostic_help(checker_error(checker, (Span){.source = algorithm->source},
                                       "the algorithm has no output"),

@@ -6,8 +6,11 @@
 #include "program/expr.h"
 
 typedef struct Group Group;
+typedef struct Repeat Repeat;
+typedef struct State State;
 
-typedef enum { ARRAY_INPUT, ARRAY_OUTPUT, ARRAY_INTERMEDIATE } ArrayKind;
+/* An ARRAY_STATE is a state's value inside its loop, or below it. */
+typedef enum { ARRAY_INPUT, ARRAY_OUTPUT, ARRAY_INOUT, ARRAY_INTERMEDIATE, ARRAY_STATE } ArrayKind;
 typedef enum { PAD_NONE, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP, PAD_CONSTANT } Pad;
 
 /* No window cuts a constant axis this short: schedules unroll them, and nobody cuts an image
@@ -29,11 +32,13 @@ struct Array {
     const Expr *const *shape; /* invariant index extents; NULL if the array is undeclared */
     Pad pad;
     const Expr *pad_value; /* invariant; for PAD_CONSTANT */
-    const Group *group;    /* NULL for an input */
+    const Group *group;    /* NULL for an input, an inout, and a state's current and last */
     const Array *origin;   /* what a schedule copied or cloned to make it */
     int leading;           /* of a copy of a slice, the dimensions that the slice left out */
     const Window *window;
     const struct Box *box; /* of an extracted or joined array: where it may be computed */
+    const State *state;    /* that it is one of the values of */
+    bool ends_range;       /* it holds an end of a step loop's range */
 };
 
 typedef VEC(const Array *) Arrays;
@@ -89,9 +94,48 @@ static inline bool definition_finds_position(const Definition *definition)
 struct Group {
     Arrays arrays;
     Definitions definitions;
+    const Repeat *repeat; /* the innermost step loop that it belongs to, or NULL */
 };
 
 typedef VEC(const Group *) Groups;
+
+/* What a step loop carries, as four arrays of one type, shape and pad. Only `start` and `next` have
+ * definitions, so no group depends on itself. If it is an output, `last` is the argument.
+ *
+ * An inout is the `start` of a state. With no loop it is the `current` too, and `next` is `last`. */
+struct State {
+    const Array *start, *current, *next, *last;
+    const Repeat *repeat; /* NULL if the step is the call */
+};
+
+typedef VEC(const State *) States;
+
+/* A step loop. Its groups are adjacent among the algorithm's. */
+struct Repeat {
+    Step step; /* its ends read only arrays of no dimensions, and cannot fail */
+    const Repeat *outer;
+    States states;
+    const State *goes; /* of a `while`: one more state, a bool that is tested before each step */
+};
+
+static inline bool array_is_argument(const Array *array)
+{
+    return array->kind <= ARRAY_INOUT;
+}
+
+static inline bool array_is_given(const Array *array)
+{
+    return array->kind == ARRAY_INPUT || array->kind == ARRAY_INOUT;
+}
+
+/* The innermost step loop in which the array has new values at each step, or NULL. */
+static inline const Repeat *array_repeat(const Array *array)
+{
+    const Repeat *loop = array->state ? array->state->repeat : NULL;
+    if (array->group || !loop)
+        return array->group ? array->group->repeat : NULL;
+    return array == array->state->current ? loop : loop->outer;
+}
 
 typedef struct {
     const Expr *condition; /* invariant */
@@ -139,6 +183,8 @@ typedef struct {
     Groups groups; /* by last definition, so each reads only itself, inputs and those before it */
     VEC(Alias) aliases;
     VEC(ArrayCall) calls;
+    VEC(const Repeat *) repeats;
+    States states; /* of all loops, and of inouts */
     const Scope *scope;
     bool windowed;
     Map *copies; /* if it is specialised: from each part of the original to its own */

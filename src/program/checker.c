@@ -14,7 +14,7 @@ Checker checker_create(Arena *arena, ExprPool *pool, Diagnostics *diagnostics, S
                      .pool = pool,
                      .diagnostics = diagnostics,
                      .frame = frame,
-                     .imported = empty,
+                     .imported = empty, .nexts = empty,
                      .libraries = empty,
                      .bindings = empty,
                      .calls = empty,

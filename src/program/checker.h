@@ -44,6 +44,8 @@ typedef struct Binding {
     Group *group;
     const Array *reader; /* the first other array that read it */
     Span read_at;
+    const Repeat *repeat; /* of a `let` that uses a step loop's variable */
+    const Array *result;  /* of `u.next.next`: the copy of its loop's last value that the outer step ends with */
     bool is_result; /* of a call, which is to define it */
 } Binding;
 
@@ -85,6 +87,8 @@ struct Checker {
     Map imported, libraries;
     Map bindings; /* by array, the one that statements about it go through */
     int import_depth;
+    Repeat *repeat; /* the innermost step loop around this statement, or NULL */
+    Map nexts;      /* by a state's starting array, the binding of its `.next` */
     const Statement *assignment; /* the definition or update being checked */
     VEC(const Definition *) definitions;
 
@@ -203,6 +207,8 @@ typedef struct {
 /* Binds a variable in the current frame. Its name must differ from those of the locals that were
  * bound after `distinct_from`. */
 bool variable_bind(Checker *checker, const Variable *variable, const Binding *distinct_from);
+/* Fills in the step's ends, and its variable's direction. */
+bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, Variable *variable);
 /* Binds the variables of a `for ... where ...`, which may be NULL. */
 bool evaluate_steps(Checker *checker, const Syntax *syntax, const Binding *distinct_from,
                     Steps *steps);
@@ -235,6 +241,28 @@ const CheckedValue *define_evaluate(Checker *checker, Define *define);
 
 /* definition.c */
 void check_assignment(Checker *checker, const Statement *statement);
+
+/* Adds a finished definition to its group. Returns whether it reads its own arrays. */
+bool definition_record(Checker *checker, const Statement *statement, Definition *definition, Group *group);
+
+/* states.c */
+/* The binding of `u.next`, for a statement that assigns it. NULL after an error. */
+Binding *next_binding(Checker *checker, const Syntax *field);
+/* The same, to be read. */
+const CheckedValue *evaluate_next(Checker *checker, const Syntax *field);
+bool syntax_is_next(const Syntax *syntax);
+/* Whether what belongs to that step loop, or to none, may be used here; else an error. */
+bool check_in_reach(Checker *checker, Span span, const char *name, const Repeat *repeat);
+/* Whether step loops allow a statement here about the array; else an error. */
+bool check_assignable(Checker *checker, Span span, const Binding *binding);
+/* A new array like the model, that no name leads to. */
+Array *array_like(Checker *checker, const Array *model, ArrayKind kind, const char *suffix);
+State *state_create(Checker *checker, Array *start, Array *next);
+/* Defines the arrays as copies of the sources. `names` may give its dimensions' names. */
+Group *define_copies(Checker *checker, Span span, Arrays arrays, Arrays sources, const char *const *names);
+
+/* repeat.c */
+void check_repeat(Checker *checker, const Statement *statement);
 
 /* recurrence.c: an error if an update's `parts` read its own arrays where it may not. */
 void check_own_reads(Checker *checker, const Statement *statement, const Definition *definition,

@@ -34,7 +34,8 @@ static const Expr *check_invariant(Checker *checker, Span span, const Expr *expr
 {
     if (!expr || expr->invariant)
         return expr;
-    diagnostic_help(checker_error(checker, span, "%s cannot depend on an array's elements", what),
+    diagnostic_help(checker_error(checker, span, "%s cannot depend on %s", what,
+                                  checker->repeat && !expr->has_read ? "the step" : "an array's elements"),
                     "it may use sizes, params and constants");
     return NULL;
 }
@@ -111,10 +112,18 @@ static bool check_shape(Checker *checker, const Syntax *syntax, Array *model)
     return whole;
 }
 
+static void check_outside_loops(Checker *checker, const Statement *statement)
+{
+    if (checker->repeat)
+        diagnostic_help(checker_error(checker, statement->span, "a `repeat` cannot add to the kernel's arguments"),
+                        "move this above the loop");
+}
+
 void check_array(Checker *checker, const Statement *statement)
 {
     static const ArrayKind kinds[] = {[STATEMENT_INPUT] = ARRAY_INPUT,
                                       [STATEMENT_OUTPUT] = ARRAY_OUTPUT,
+                                      [STATEMENT_INOUT] = ARRAY_INOUT,
                                       [STATEMENT_ARRAY] = ARRAY_INTERMEDIATE};
     Span span = statement->name->span;
     Array model = {.kind = kinds[statement->kind], .span = span};
@@ -126,6 +135,8 @@ void check_array(Checker *checker, const Statement *statement)
         check_result(checker, statement, name, whole ? &model : NULL);
         return;
     }
+    if (model.kind != ARRAY_INTERMEDIATE)
+        check_outside_loops(checker, statement);
     if (name && !whole)
         scope_define(checker, BINDING_ARRAY, name, span, NULL);
     Binding *binding = name && whole
@@ -146,6 +157,7 @@ void check_param(Checker *checker, const Statement *statement)
 {
     ScalarType type;
     bool has_shape = statement->type->kind == SYNTAX_INDEX;
+    check_outside_loops(checker, statement);
     if (has_shape)
         diagnostic_help(checker_error(checker, statement->type->span, "a param is a single number"),
                         "an array that is passed in is an `input`");
@@ -227,14 +239,19 @@ void check_let(Checker *checker, const Statement *statement)
     EACH (pattern, names) {
         const char *name = evaluate_name(checker, pattern);
         const CheckedValue *value = values.items[pattern_at];
-        if (name && value && value_varies(value)) {
+        bool varies = value && value_varies(value);
+        bool uses_step = varies && checker->repeat &&
+                         (value->kind == VALUE_TYPED ? !value->expr->has_read
+                                                     : value->kind == VALUE_PENDING && !value->form->may_fail);
+        if (name && varies && !uses_step) {
             Diagnostic *error = checker_error(checker, statement->value->span,
                                               "a top-level let cannot depend on an array");
             diagnostic_help(error, "an array of no dimensions holds one value: `%s[] = ...`", name);
             value = NULL;
         }
-        if (name)
-            scope_define(checker, BINDING_LET, name, pattern->span, value);
+        Binding *binding = name ? scope_define(checker, BINDING_LET, name, pattern->span, value) : NULL;
+        if (binding && uses_step)
+            binding->repeat = checker->repeat;
     }
 }
 

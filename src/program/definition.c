@@ -48,6 +48,12 @@ static bool find_target(Checker *checker, const Syntax *syntax, Assignee *target
     const Syntax *base = syntax->kind == SYNTAX_INDEX ? syntax->parts.items[0] : syntax;
     bool is_named = base->kind == SYNTAX_NAME || base->kind == SYNTAX_MEMBER;
     *target = (Assignee){.syntax = syntax};
+    if (base != syntax && syntax_is_next(base)) {
+        Binding *next = target->binding = next_binding(checker, base);
+        target->name = next ? next->name : NULL;
+        return next && next->value && check_assignable(checker, syntax->mark, next) &&
+               check_rank(checker, syntax, next->value);
+    }
     if (is_named || base->kind == SYNTAX_CALL)
         target->name = is_named ? evaluate_name(checker, base) : base->text;
     if (target->name)
@@ -62,7 +68,8 @@ static bool find_target(Checker *checker, const Syntax *syntax, Assignee *target
     if (!binding)
         return true;
     if (binding->array && binding->array->kind != ARRAY_INPUT)
-        return check_rank(checker, syntax, binding->value);
+        return check_assignable(checker, syntax->mark, binding) &&
+               check_rank(checker, syntax, binding->value);
     Diagnostic *error =
         checker_error(checker, syntax->mark, "%s is %s, so it cannot be assigned", target->name,
                       binding->array ? "an input" : binding_describe(binding));
@@ -232,6 +239,7 @@ static bool share_shape(Checker *checker, const Assignment *assignment)
 static Group *create_group(Checker *checker, Assignment *assignment)
 {
     Group *group = NEW(checker->arena, Group);
+    group->repeat = checker->repeat;
     for (int i = 0; i < assignment->targets.count; i++) {
         Assignee *target = &assignment->targets.items[i];
         if (!target->binding)
@@ -388,18 +396,27 @@ static bool record_reads(Checker *checker, const Statement *statement, const Def
     for (int i = 0; i < definition->group->arrays.count; i++)
         expr_collect(definition->values[i], &seen, &parts);
     checker_spend(checker, definition->span, parts.count / 2);
-    check_own_reads(checker, statement, definition, parts);
+    if (statement)
+        check_own_reads(checker, statement, definition, parts);
     EACH (part, parts) {
         if (part->kind != EXPR_READ)
             continue;
         Binding *binding = map_get(&checker->bindings, part->array);
         reads_own |= part->array->group == definition->group;
-        if (part->array->group != definition->group && !binding->reader) {
+        if (part->array->group != definition->group && binding && !binding->reader && part->site) {
             binding->reader = array;
             binding->read_at = *part->site;
         }
     }
     return reads_own;
+}
+
+bool definition_record(Checker *checker, const Statement *statement, Definition *definition, Group *group)
+{
+    definition->group = group;
+    VEC_PUSH(checker->arena, group->definitions, definition);
+    VEC_PUSH(checker->arena, checker->definitions, definition);
+    return record_reads(checker, statement, definition);
 }
 
 /* Of a definition that does not read its own arrays. */
@@ -426,10 +443,41 @@ static void abandon(Checker *checker, const Assignment *assignment)
         Binding *binding = target.name ? map_get_name(&checker->scope->values, target.name) : NULL;
         if (target.name && !scope_find(checker, target.name))
             scope_define(checker, BINDING_ARRAY, target.name, target.syntax->mark, NULL);
-        else if (binding && binding->array && binding->array->kind != ARRAY_INPUT &&
+        else if (binding && binding->array && !array_is_given(binding->array) &&
                  (!binding->group || !binding->group->definitions.count))
             binding->value = NULL;
     }
+}
+
+/* If the first statement about next values is an update, they start as copies of the current. */
+static Group *start_as_copies(Checker *checker, const Assignment *assignment)
+{
+    const Statement *statement = assignment->statement;
+    const char *names[MAX_RANK] = {0};
+    bool updates = statement->op != OPERATOR_NONE || statement->steps;
+    for (int at = 0; at < assignment->rank; at++) {
+        const Syntax *subscript = subscript_of(&assignment->targets.items[0], at);
+        if (is_pure_name(checker, &(Statement){0}, subscript))
+            names[at] = subscript->text;
+        for (int earlier = 0; earlier < at; earlier++)
+            if (names[earlier] && names[at] && !strcmp(names[earlier], names[at]))
+                names[at] = NULL;
+        updates |= !names[at];
+    }
+    Arrays arrays = {0}, sources = {0};
+    EACH (target, assignment->targets) {
+        const Array *array = declared_array(&target);
+        if (!updates || !array || !array->state)
+            return NULL;
+        VEC_PUSH(checker->arena, arrays, array);
+        VEC_PUSH(checker->arena, sources, array->state->start);
+    }
+    if (!share_shape(checker, assignment))
+        return NULL;
+    Group *group = define_copies(checker, assignment->definition->span, arrays, sources, names);
+    EACH (target, assignment->targets)
+        target.binding->group = group;
+    return group;
 }
 
 static Group *check_statement(Checker *checker, Assignment *assignment)
@@ -446,6 +494,7 @@ static Group *check_statement(Checker *checker, Assignment *assignment)
     EACH (target, assignment->targets)
         if (!group && target.binding)
             group = target.binding->group;
+    group = group ? group : start_as_copies(checker, assignment);
 
     checker->assignment = assignment->statement;
     bool whole =
@@ -468,9 +517,6 @@ void check_assignment(Checker *checker, const Statement *statement)
         abandon(checker, &assignment);
         return;
     }
-    assignment.definition->group = group;
-    VEC_PUSH(checker->arena, group->definitions, assignment.definition);
-    VEC_PUSH(checker->arena, checker->definitions, assignment.definition);
-    if (!record_reads(checker, statement, assignment.definition))
+    if (!definition_record(checker, statement, assignment.definition, group))
         settle_float_sum(checker, &assignment);
 }

@@ -58,7 +58,7 @@ static const CheckedValue *evaluate_variable(Checker *checker, const Syntax *syn
         diagnostic_help(checker_error(checker, syntax->span, "%s is a type, not a value", name),
                         "it converts a value: `%s(x)`", name);
     if (binding)
-        return binding->value;
+        return check_in_reach(checker, syntax->span, name, binding->repeat) ? binding->value : NULL;
     const double *constant = named_constant(name);
     if (constant)
         return constant_real(checker, syntax->span, *constant);
@@ -85,6 +85,8 @@ static const CheckedValue *evaluate_field(Checker *checker, const Syntax *syntax
             scope_report_unknown(checker, name, syntax->span);
         return value;
     }
+    if (!checker->query && syntax_is_next(syntax))
+        return evaluate_next(checker, syntax);
     Diagnostic *error = checker_error(checker, syntax->mark, "values have no fields");
     if (syntax_is_word(base, "target"))
         diagnostic_help(error, "only a schedule can ask about the target");
@@ -115,11 +117,12 @@ static const CheckedValue *read_array(Checker *checker, const Syntax *syntax,
                       array->name);
         return NULL;
     }
-    if (array->kind != ARRAY_INPUT && !array->group) {
+    if (!array_is_given(array) && !array->group && !(array->state && array == array->state->last && array->state->repeat)) {
         report_early_read(checker, array->name, syntax->mark);
         return NULL;
     }
-    if (!check_rank(checker, syntax, base))
+    if (!check_rank(checker, syntax, base) ||
+        !check_in_reach(checker, syntax->span, array->name, array_repeat(array)))
         return NULL;
     const Expr *operands[MAX_RANK], **next = operands;
     bool whole = true;

@@ -18,7 +18,8 @@ typedef enum {
     VARIABLE_SIZE,
     VARIABLE_PARAM,
     VARIABLE_PURE, /* a dimension of the array being defined */
-    VARIABLE_STEP  /* bound by a `for`, of a reduction or an update */
+    VARIABLE_STEP, /* bound by a `for`, of a reduction or an update */
+    VARIABLE_TIME  /* bound by a `repeat` */
 } VariableKind;
 
 typedef struct {

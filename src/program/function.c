@@ -21,7 +21,7 @@ void check_fn_body(Checker *checker, Statements body)
 {
     EACH (statement, body) {
         StatementKind kind = statement->kind;
-        if (kind == STATEMENT_INPUT || kind == STATEMENT_PARAM)
+        if (kind == STATEMENT_INPUT || kind == STATEMENT_INOUT || kind == STATEMENT_PARAM)
             diagnostic_help(checker_error(checker, statement->span,
                                           "a fn cannot add to the kernel's arguments"),
                             "declare this outside, and pass it to the fn");
@@ -68,6 +68,8 @@ static Binding *find_result(Checker *checker, const Syntax *syntax, const char *
     }
     const Array *array = binding->array;
     if (!binding->value)
+        return NULL;
+    if (array && !check_assignable(checker, syntax->span, binding))
         return NULL;
     if (!array || array->kind == ARRAY_INPUT || array->group || binding->is_result) {
         Diagnostic *error = checker_error(checker, syntax->span, "%s is already %s", name,
@@ -187,6 +189,8 @@ static void hand_back(Checker *checker, const Expansion *expansion, bool whole)
         result.outer->read_at = result.inner->read_at;
         result.outer->value = result.inner->value;
         map_put(&checker->bindings, result.outer->array, result.outer);
+        if (result.outer->value)
+            map_put(&checker->bindings, result.outer->value->array, result.outer);
     }
     int count = expansion->results.count;
     if (whole && count != expansion->names.count)
@@ -197,7 +201,7 @@ static void hand_back(Checker *checker, const Expansion *expansion, bool whole)
         Binding *binding = map_get_name(&checker->scope->values, name);
         if (!binding && !scope_find(checker, name))
             scope_define(checker, BINDING_ARRAY, name, expansion->statement->span, NULL);
-        else if (binding && binding->array && binding->array->kind != ARRAY_INPUT &&
+        else if (binding && binding->array && !array_is_given(binding->array) &&
                  !binding->group)
             binding->value = NULL;
     }
@@ -209,8 +213,9 @@ static bool name_results(Checker *checker, Expansion *expansion)
     bool whole = statement->op == OPERATOR_NONE && !statement->steps;
     EACH (result, statement->results) {
         whole &= result->kind != SYNTAX_INDEX;
-        const char *name =
-            evaluate_name(checker, result->kind == SYNTAX_INDEX ? result->parts.items[0] : result);
+        const Syntax *base = result->kind == SYNTAX_INDEX ? result->parts.items[0] : result;
+        const Binding *next = syntax_is_next(base) ? next_binding(checker, base) : NULL;
+        const char *name = next ? next->name : syntax_is_next(base) ? NULL : evaluate_name(checker, base);
         if (name)
             VEC_PUSH(checker->arena, expansion->names, name);
     }

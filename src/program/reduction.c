@@ -42,9 +42,16 @@ static void report_not_range(Checker *checker, const Syntax *syntax)
 static bool count_range(Checker *checker, const Syntax *range, CheckedValues *values)
 {
     int64_t start = 0, end = 0;
+    int errors = checker->errors;
     if (!evaluate_integer(checker, range->parts.items[0], "this loop's range", &start) ||
-        !evaluate_integer(checker, range->parts.items[1], "this loop's range", &end))
+        !evaluate_integer(checker, range->parts.items[1], "this loop's range", &end)) {
+        Diagnostic *error = checker->errors > errors ? VEC_LAST(checker->diagnostics->list) : NULL;
+        if (error && !checker->query && strstr(error->remarks.items[0].message, "compile time"))
+            diagnostic_help(error,
+                            "to take steps as the kernel runs, write `repeat t in %s { u.next[i] = ... }`",
+                            checker_quote(checker, range->span));
         return false;
+    }
     Wide count = (Wide)end - start + (range->op == OPERATOR_THROUGH);
     if (count > MAX_REPEATS) {
         checker_error(checker, range->span, "a compile-time loop repeats at most %d times",
@@ -81,7 +88,7 @@ bool evaluate_repeats(Checker *checker, const Syntax *syntax, CheckedValues *val
     return checker_spend(checker, syntax->span, values->count);
 }
 
-static bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, Variable *variable)
+bool evaluate_range(Checker *checker, const Syntax *syntax, Step *step, Variable *variable)
 {
     const Syntax *range = unwrap_range(syntax, &variable->reverse);
     if (range->kind != SYNTAX_RANGE) {

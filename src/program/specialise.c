@@ -1,7 +1,7 @@
 #include "program/specialise.h"
 
 /* `copies` leads from each of the original's expressions, arrays and groups to the copy's. */
-static const Expr *substitute(ExprPool *pool, Map *copies, const Expr *expr)
+const Expr *expr_substitute(ExprPool *pool, Map *copies, const Expr *expr)
 {
     const Expr *result = expr ? map_get(copies, expr) : NULL;
     if (!expr || result)
@@ -9,9 +9,9 @@ static const Expr *substitute(ExprPool *pool, Map *copies, const Expr *expr)
     Expr model = *expr;
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
     for (int i = 0; i < expr->count; i++)
-        operands[i] = substitute(pool, copies, expr->operands[i]);
+        operands[i] = expr_substitute(pool, copies, expr->operands[i]);
     model.operands = operands;
-    if (expr->kind == EXPR_READ)
+    if (expr->kind == EXPR_READ && map_get(copies, expr->array))
         model.array = map_get(copies, expr->array);
     result = expr_make(pool, model);
     if (result->kind == EXPR_PICK && result->invariant && operands[0]->kind == EXPR_CONSTANT &&
@@ -28,7 +28,7 @@ static const Expr *substitute(ExprPool *pool, Map *copies, const Expr *expr)
 const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr)
 {
     return algorithm->copies && expr->invariant
-               ? substitute(algorithm->pool, algorithm->copies, expr)
+               ? expr_substitute(algorithm->pool, algorithm->copies, expr)
                : expr;
 }
 
@@ -38,7 +38,7 @@ static const Expr *const *substitute_all(const Algorithm *copy, const Expr *cons
         return NULL;
     const Expr **results = NEW_ARRAY(copy->pool->arena, const Expr *, count);
     for (int i = 0; i < count; i++)
-        results[i] = substitute(copy->pool, copy->copies, exprs[i]);
+        results[i] = expr_substitute(copy->pool, copy->copies, exprs[i]);
     return results;
 }
 
@@ -50,11 +50,11 @@ static const Definition *copy_definition(const Algorithm *copy, const Definition
     definition->group = map_get(copy->copies, original->group);
     definition->steps.count = definition->steps.capacity = 0;
     EACH (step, original->steps) {
-        step.start = substitute(pool, copy->copies, step.start);
-        step.end = substitute(pool, copy->copies, step.end);
+        step.start = expr_substitute(pool, copy->copies, step.start);
+        step.end = expr_substitute(pool, copy->copies, step.end);
         VEC_PUSH(pool->arena, definition->steps, step);
     }
-    definition->filter = substitute(pool, copy->copies, original->filter);
+    definition->filter = expr_substitute(pool, copy->copies, original->filter);
     definition->subscripts = substitute_all(copy, original->subscripts, arrays->items[0]->rank);
     definition->values = substitute_all(copy, original->values, arrays->count);
     return definition;
@@ -78,6 +78,40 @@ static const Window *copy_window(const Algorithm *copy, const Array *array, bool
     return window;
 }
 
+static void copy_states(Algorithm *copy, const Algorithm *original)
+{
+    Arena *arena = copy->pool->arena;
+    Map *copies = copy->copies;
+    copy->states = (States){0};
+    copy->repeats.count = copy->repeats.capacity = 0;
+    EACH (written, original->repeats) {
+        Repeat *repeat = NEW(arena, Repeat);
+        repeat->step = (Step){written->step.variable,
+                              expr_substitute(copy->pool, copies, written->step.start),
+                              expr_substitute(copy->pool, copies, written->step.end)};
+        repeat->outer = written->outer ? map_get(copies, written->outer) : NULL;
+        map_put(copies, written, repeat);
+        VEC_PUSH(arena, copy->repeats, repeat);
+    }
+    EACH (written, original->states) {
+        State *state = NEW(arena, State);
+        const Array *from[] = {written->start, written->current, written->next, written->last};
+        const Array **to[] = {&state->start, &state->current, &state->next, &state->last};
+        for (int i = 0; i < COUNT_OF(from); i++) {
+            Array *array = map_get(copies, from[i]);
+            array->state = state;
+            *to[i] = array;
+        }
+        VEC_PUSH(arena, copy->states, state);
+        if (!written->repeat)
+            continue;
+        Repeat *repeat = map_get(copies, written->repeat);
+        state->repeat = repeat;
+        repeat->goes = written->repeat->goes == written ? state : repeat->goes;
+        VEC_PUSH(arena, repeat->states, state);
+    }
+}
+
 static void copy_arrays(Algorithm *copy, const Algorithm *original, bool callers_know)
 {
     Arena *arena = copy->pool->arena;
@@ -91,13 +125,15 @@ static void copy_arrays(Algorithm *copy, const Algorithm *original, bool callers
         Array *array = COPY_ARRAY(arena, Array, written, 1);
         array->group = written->group ? map_get(copy->copies, written->group) : NULL;
         array->shape = substitute_all(copy, written->shape, written->rank);
-        array->pad_value = substitute(copy->pool, copy->copies, written->pad_value);
+        array->pad_value = expr_substitute(copy->pool, copy->copies, written->pad_value);
         array->window = written->window ? copy_window(copy, array, callers_know) : NULL;
         map_put(copy->copies, written, array);
         VEC_PUSH(arena, copy->arrays, array);
     }
+    copy_states(copy, original);
     EACH (written, original->groups) {
         Group *group = map_get(copy->copies, written);
+        group->repeat = written->repeat ? map_get(copy->copies, written->repeat) : NULL;
         group->arrays = (Arrays){0};
         group->definitions.count = group->definitions.capacity = 0;
         EACH (array, written->arrays)

@@ -25,3 +25,5 @@ const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *co
 const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr);
 /* Whether an invariant condition holds for only one value of some argument: `k == 2 and n > 0`. */
 bool condition_fixes_value(const Algorithm *algorithm, const Expr *condition);
+/* With each part, and each array read, that is a key of the map replaced. The map grows. */
+const Expr *expr_substitute(ExprPool *pool, Map *copies, const Expr *expr);

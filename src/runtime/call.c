@@ -64,6 +64,13 @@ int64_t tegel_workers(const TegelOptions *options)
     return threads < TEGEL_MAX_THREADS ? threads : TEGEL_MAX_THREADS;
 }
 
+static int has_stopped(TegelCall *call)
+{
+    if (call->options.should_stop && call->options.should_stop(call->options.stop_context))
+        tegel_fail(call, TEGEL_STOPPED, "the call was asked to stop", NULL);
+    return atomic_load_explicit(&call->failed, memory_order_relaxed);
+}
+
 int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message)
 {
     return tegel_run_with(entry, arguments,
@@ -79,6 +86,8 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call)
     call->device_scratch = tegel_cuda_scratch;
     call->describe = tegel_cuda_describe;
     call->launch = tegel_cuda_launch;
+    call->stopped = has_stopped;
+    call->download = tegel_cuda_download;
     call->message[0] = '\0';
     FloatMode callers = float_mode_set_standard();
     entry(call, arguments);

@@ -123,10 +123,9 @@ static void copy_take_rounds(CopyPlan *plan, int64_t first)
     longest->is_longest = true;
 }
 
-void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense)
+void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense, bool is_output)
 {
     int rank = view->parameter->rank, adjacent = rank - 1;
-    bool is_output = view->parameter->role == TEGEL_ROLE_OUTPUT;
     int64_t element = view->parameter->bits / 8, dense_step = element;
     CopyAxis axes[TEGEL_MOST_AXES];
     for (int axis = rank - 1; axis >= 0; axis--) {

@@ -3,15 +3,20 @@
 #include "runtime/runtime.h"
 
 #include <stdio.h>
+#include <string.h>
 
 int tegel_options_read(const TegelOptions *given, TegelOptions *options, char *message)
 {
     const char *fault = NULL;
-    if (given && given->size != sizeof *given)
+    if (given && given->size != sizeof *given && given->size != offsetof(TegelOptions, should_stop))
         fault = "options.size is not sizeof(TegelOptions)";
     else if (given && (given->threads < 0 || given->scratch_bytes < 0))
         fault = "options.threads and options.scratch_bytes cannot be negative";
-    *options = given && !fault ? *given : (TegelOptions){0};
+    *options = (TegelOptions){0};
+    if (given && !fault) { /* a caller built with an earlier header has fewer fields */
+        memcpy(options, given, given->size);
+        options->size = sizeof *options;
+    }
     if (fault)
         snprintf(message, TEGEL_MESSAGE_SIZE, "%s", fault);
     return fault ? TEGEL_WRONG_VALUE : TEGEL_OK;

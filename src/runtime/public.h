@@ -38,7 +38,8 @@ enum {
     TEGEL_WRONG_TYPE = 2,  /* an argument is missing, or has another element type or device */
     TEGEL_WRONG_VALUE = 3, /* a shape, a stride, a number or an option will not do */
     TEGEL_NO_MEMORY = 4,
-    TEGEL_INTERNAL_ERROR = 5 /* a bug in tegel */
+    TEGEL_INTERNAL_ERROR = 5, /* a bug in tegel */
+    TEGEL_STOPPED = 6         /* by `should_stop` */
 };
 
 /* Calls task(closure, i) once for each i below `count`, on any threads and in any order, and
@@ -55,6 +56,9 @@ typedef struct {
     TegelParallelFor *parallel_for; /* in place of tegel's own threads */
     void *parallel_context;
     void *cuda_stream; /* a CUstream or cudaStream_t */
+    /* Asked on the calling thread after each step of a `repeat`. Nonzero ends the call. */
+    int (*should_stop)(void *context);
+    void *stop_context;
 } TegelOptions;
 
 #endif

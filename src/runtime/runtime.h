@@ -51,6 +51,9 @@ struct TegelCall {
     void *(*device_scratch)(TegelCall *call, int64_t bytes);
     void (*describe)(TegelCall *call, const TegelBoxes *boxes, void *map);
     int (*launch)(TegelCall *call, const TegelLaunch *launch);
+    /* For step loops: nonzero if the call has failed or is asked to stop; and a copy from a GPU. */
+    int (*stopped)(TegelCall *call);
+    void (*download)(TegelCall *call, void *host, const void *device, size_t bytes);
 
     atomic_int failed; /* the status */
     char *message;

@@ -144,7 +144,7 @@ static int bind_arguments(const BoundCall *bound)
     for (TegelRole role = TEGEL_ROLE_INPUT; role <= TEGEL_ROLE_OUTPUT; role++)
         for (int i = 0; i < signature->count; i++) {
             const TegelTensor *tensor = tensor_at(bound, i);
-            if (parameters[i].role != role || !tensor)
+            if (!tensor || !tegel_has_role(&parameters[i], role))
                 continue;
             int status = tegel_tensor_check(signature, i, tensor, bound->message);
             if (status)
@@ -216,7 +216,7 @@ static int measure_view(const BoundCall *bound, TegelView *view, const TegelTens
         fault = "reaches past any memory";
     else if (view->bytes && !view->data && !bound->asking)
         fault = "is a null pointer, but is not empty";
-    else if (parameter->role == TEGEL_ROLE_OUTPUT && !tegel_view_is_distinct(view))
+    else if (tegel_has_role(parameter, TEGEL_ROLE_OUTPUT) && !tegel_view_is_distinct(view))
         fault = "is an output, but its strides may put two elements in one place";
     if (fault)
         return tegel_refuse(parameter, bound->message, TEGEL_WRONG_VALUE, "%s %s", parameter->name,
@@ -270,7 +270,7 @@ static int bind_views(BoundCall *bound)
         axes += parameter->rank;
     }
     for (int i = 0; !status && i < signature->count; i++)
-        if (signature->parameters[i].role == TEGEL_ROLE_OUTPUT && bound->views[i].bytes)
+        if (tegel_has_role(&signature->parameters[i], TEGEL_ROLE_OUTPUT) && bound->views[i].bytes)
             status = keep_apart(bound, &bound->views[i]);
     for (int i = 0; !status && i < signature->count; i++) {
         const TegelView *view = &bound->views[i];
@@ -309,12 +309,12 @@ static void copy_arrays(const BoundCall *bound, TegelCall *work, TegelRole role)
 {
     for (int i = 0; !work->failed && i < bound->signature->count; i++) {
         const TegelView *view = &bound->views[i];
-        if (!view->copied || view->parameter->role != role)
+        if (!view->copied || !tegel_has_role(view->parameter, role))
             continue;
         if (bound->signature->machine == TEGEL_ON_GPU)
-            tegel_view_copy_on_gpu(work, view, bound->values[i]);
+            tegel_view_copy_on_gpu(work, view, bound->values[i], role == TEGEL_ROLE_OUTPUT);
         else
-            tegel_view_copy(view, bound->values[i]);
+            tegel_view_copy(view, bound->values[i], role == TEGEL_ROLE_OUTPUT);
     }
 }
 

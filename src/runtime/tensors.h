@@ -8,7 +8,7 @@
 
 enum { TEGEL_MOST_AXES = 16 };
 
-typedef enum { TEGEL_ROLE_INPUT, TEGEL_ROLE_OUTPUT, TEGEL_ROLE_PARAM, TEGEL_ROLE_SIZE } TegelRole;
+typedef enum { TEGEL_ROLE_INPUT, TEGEL_ROLE_OUTPUT, TEGEL_ROLE_PARAM, TEGEL_ROLE_SIZE, TEGEL_ROLE_INOUT } TegelRole;
 
 typedef struct {
     const char *name;
@@ -20,9 +20,15 @@ typedef struct {
     const char *place, *excerpt; /* of its declaration: "blur.alg:1:8", and the line, marked */
 } TegelParameter;
 
+/* Whether it is an input, or an output. An inout is both. */
+static inline bool tegel_has_role(const TegelParameter *parameter, TegelRole role)
+{
+    return parameter->role == role || parameter->role == TEGEL_ROLE_INOUT;
+}
+
 static inline bool tegel_is_array(const TegelParameter *parameter)
 {
-    return parameter->role == TEGEL_ROLE_INPUT || parameter->role == TEGEL_ROLE_OUTPUT;
+    return tegel_has_role(parameter, TEGEL_ROLE_INPUT) || parameter->role == TEGEL_ROLE_OUTPUT;
 }
 
 /* The pieces of machine code that a kernel has. Each takes the algorithm's arguments, and: */
@@ -96,7 +102,7 @@ TEGEL_RUNTIME int64_t tegel_count_elements(const int64_t *extents, int rank);
 TEGEL_RUNTIME bool tegel_view_measure(TegelView *view, const TegelTensor *tensor);
 /* Whether its strides are sure to keep its elements apart. */
 TEGEL_RUNTIME bool tegel_view_is_distinct(const TegelView *view);
-/* Copies its elements to dense memory or, if it is an output, from it. */
-TEGEL_RUNTIME void tegel_view_copy(const TegelView *view, char *dense);
+/* Copies its elements to dense memory or, as an output, from it. */
+TEGEL_RUNTIME void tegel_view_copy(const TegelView *view, char *dense, bool is_output);
 /* cuda_copy.c: the same, on the stream of a call, which may fail. */
-TEGEL_RUNTIME void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense);
+TEGEL_RUNTIME void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense, bool is_output);

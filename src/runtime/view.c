@@ -118,7 +118,7 @@ static void copy_axes(StridedMemory to, StridedMemory from, const int64_t *shape
     }
 }
 
-void tegel_view_copy(const TegelView *view, char *dense)
+void tegel_view_copy(const TegelView *view, char *dense, bool is_output)
 {
     int64_t own_steps[TEGEL_MOST_AXES] = {0}, dense_steps[TEGEL_MOST_AXES] = {0};
     int64_t element = view->parameter->bits / 8, step = element, run = element;
@@ -129,6 +129,5 @@ void tegel_view_copy(const TegelView *view, char *dense)
         run = axis >= view->dense_from ? step : run;
     }
     StridedMemory own = {view->data, own_steps}, other = {dense, dense_steps};
-    bool output = view->parameter->role == TEGEL_ROLE_OUTPUT;
-    copy_axes(output ? own : other, output ? other : own, view->shape, view->dense_from, run);
+    copy_axes(is_output ? own : other, is_output ? other : own, view->shape, view->dense_from, run);
 }

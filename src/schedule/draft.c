@@ -243,14 +243,31 @@ static void draft_leaf(Draft *draft, Placement *placement, const Definition *def
     node_insert(arena, placement->home, position, leaf);
 }
 
+/* The node of a step loop that is being filled, which is made when its first group comes. */
+static Node *draft_repeat(Draft *draft, const Repeat *repeat)
+{
+    if (!repeat)
+        return draft->tree.root;
+    Node *parent = draft_repeat(draft, repeat->outer);
+    if (parent->body.count && VEC_LAST(parent->body)->repeat == repeat)
+        return VEC_LAST(parent->body);
+    Arena *arena = draft->tree.arena;
+    Node *node = draft_node(draft, NODE_REPEAT, repeat->step.variable->span);
+    node->repeat = repeat;
+    node->loop.name = arena_format(arena, "%s.loop", repeat->states.items[0]->start->name);
+    node_insert(arena, parent, parent->body.count, node);
+    return node;
+}
+
 Draft draft_plain(Arena *arena, const Bounds *bounds)
 {
     Draft draft = {.tree = {.arena = arena, .condition = expr_bool(bounds->algorithm->pool, true)}};
-    Node *root = draft.tree.root = draft_node(&draft, NODE_ROOT, (Span){0});
+    draft.tree.root = draft_node(&draft, NODE_ROOT, (Span){0});
     EACH (group, bounds->algorithm->groups) {
-        Placement *placement = draft_placement(&draft, group, root);
+        Node *home = draft_repeat(&draft, group->repeat);
+        Placement *placement = draft_placement(&draft, group, home);
         EACH (definition, group->definitions)
-            draft_leaf(&draft, placement, map_get(&bounds->strict, definition), root->body.count);
+            draft_leaf(&draft, placement, map_get(&bounds->strict, definition), home->body.count);
     }
     return draft;
 }

@@ -7,6 +7,22 @@ Placement *tree_placement(const Tree *tree, const Group *group)
     return id < tree->by_array.count ? tree->by_array.items[id] : NULL;
 }
 
+Node *tree_repeat(const Tree *tree, const Repeat *repeat)
+{
+    if (!repeat)
+        return tree->root;
+    Node *node = tree_placement(tree, repeat->states.items[0]->next->group)->home;
+    while (node->repeat != repeat)
+        node = node->parent;
+    return node;
+}
+
+Node *tree_home(const Tree *tree, const Array *array)
+{
+    return array->group ? tree_placement(tree, array->group)->home
+                        : tree_repeat(tree, array_repeat(array));
+}
+
 Definitions tree_definitions(Arena *arena, const Tree *tree)
 {
     Definitions definitions = {0};
@@ -26,8 +42,7 @@ bool placement_is_copy(const Tree *tree, const Placement *placement)
     const Definition *definition = leaf->leaf.definition;
     bool is = !definition->steps.count && definition->values[0]->kind == EXPR_READ;
     EACH (source, leaf->leaf.reads)
-        is &= !source->group ||
-              !node_within(tree_placement(tree, source->group)->home, placement->home);
+        is &= !node_within(tree_home(tree, source), placement->home);
     for (const Node *loop = leaf->parent; is && loop != placement->home; loop = loop->parent)
         is = loop->body.count == 1;
     return is;

@@ -63,7 +63,9 @@ typedef struct {
     Arrays reads;     /* what the definition reads, each once */
 } Leaf;
 
-typedef enum { NODE_ROOT, NODE_LOOP, NODE_LEAF } NodeKind;
+/* A NODE_REPEAT is one of the algorithm's step loops. Its `loop` has a name, perhaps an unroll
+ * factor, and no cuts. */
+typedef enum { NODE_ROOT, NODE_REPEAT, NODE_LOOP, NODE_LEAF } NodeKind;
 
 struct Node {
     NodeKind kind;
@@ -73,6 +75,7 @@ struct Node {
     Nodes body; /* in the order of running: every array ahead of its readers */
     Loop loop;
     Leaf leaf;
+    const Repeat *repeat;
 };
 
 /* One level of a packed array: (position in `dimension`) // divisor % modulus. */
@@ -88,9 +91,10 @@ typedef enum { PLACE_ANY, PLACE_HEAP, PLACE_STACK, PLACE_REGISTERS, PLACE_SHARED
 typedef struct {
     const Group *group;
     Nodes leaves; /* by definition number; none once it is inlined */
-    Node *home;   /* the root, or the loop that it is fused into */
+    Node *home;   /* the root, its step loop, or the loop that it is fused into */
     Span inlined, fused, slide, pack, store, stream;
     Span claim;        /* the latest line that rests on its storage */
+    Span in_place;     /* of a next value: the line that wants it to overwrite the current one */
     VEC(Digit) digits; /* outermost first; none for the declared order */
     Place place;
 } Placement;
@@ -137,6 +141,10 @@ void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *oth
                            const Expr *condition);
 /* The group's record. */
 Placement *tree_placement(const Tree *tree, const Group *group);
+/* The step loop's node; for NULL, the root. */
+Node *tree_repeat(const Tree *tree, const Repeat *repeat);
+/* The node in whose body the array is complete. */
+Node *tree_home(const Tree *tree, const Array *array);
 /* Those of all the leaves, each after those that it reads. */
 Definitions tree_definitions(Arena *arena, const Tree *tree);
 /* Whether the array is read straight from one that is computed outside its home, by loops of its

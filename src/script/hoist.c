@@ -52,9 +52,22 @@ static bool is_worth_hoisting(const Bounds *bounds, const Definition *definition
 static const Variable *moved_variable(const Node *loop, const Definition *definition)
 {
     EACH (variable, definition->pure)
-        if (strcmp(variable->name, loop->loop.cuts.items[0].variable->name) == 0)
+        if (loop->loop.cuts.count && strcmp(variable->name, loop->loop.cuts.items[0].variable->name) == 0)
             return variable;
     return NULL;
+}
+
+/* Goes into the reader's loops for as long as they move through the definition. */
+static Node *descend(const Script *script, Node *home, const Node *reader, const Definition *hoisted)
+{
+    while (!script->target->gpu) { /* on a GPU, a launch of its own has threads of its own */
+        Node *inner = node_branch(home, reader);
+        if (inner == reader || !moved_variable(inner, hoisted) ||
+            inner->loop.cuts.items[0].variable->kind != VARIABLE_PURE)
+            break;
+        home = inner;
+    }
+    return home;
 }
 
 static Node *choose_home(const Script *script, const Node *reader, const Definition *hoisted)
@@ -65,18 +78,17 @@ static Node *choose_home(const Script *script, const Node *reader, const Definit
         const Placement *placement =
             array->group ? tree_placement(script->tree, array->group) : NULL;
         const Node *running = placement ? placement_running_loop(placement, reader) : NULL;
-        Node *source = running ? (Node *)running : placement ? placement->home : home;
+        Node *source = running ? (Node *)running : tree_home(script->tree, array);
         if (node_within(source, home))
             home = source;
     }
-    while (!script->target->gpu) { /* on a GPU, a launch of its own has threads of its own */
-        Node *inner = node_branch(home, reader);
-        if (inner == reader || !moved_variable(inner, hoisted) ||
-            inner->loop.cuts.items[0].variable->kind != VARIABLE_PURE)
-            break;
-        home = inner;
-    }
-    return home;
+    /* It stays in a step loop whose variable it uses, or that might never have come to a check. */
+    Exprs parts = definition_parts(script->arena, hoisted);
+    for (const Node *loop = reader; loop != home; loop = loop->parent)
+        EACH (part, parts)
+            if (loop->repeat && (part->kind == EXPR_CHECK || (part->kind == EXPR_VARIABLE && part->variable == loop->repeat->step.variable)))
+                return descend(script, (Node *)loop, reader, hoisted);
+    return descend(script, home, reader, hoisted);
 }
 
 /* A range is read ahead of its loop, once for each point, so it repeats little. */

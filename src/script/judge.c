@@ -258,6 +258,13 @@ bool script_check_several(Script *script, const TransformCall *call)
 bool script_check_intermediate(Script *script, Subject subject, const char *verb)
 {
     EACH (array, subject.placement->group->arrays) {
+        if ((array->state && array == array->state->next) || array->ends_range) {
+            Diagnostic *error = script_refuse(script, subject.span, "%s is kept for %s, so it cannot be %s", array->name,
+                                              array->state && !array->state->repeat ? "the caller" : "its step loop", verb);
+            if (array->state && array->state->start->group)
+                diagnostic_help(error, "`pack %s` and `store %s` cover all of a state's values", array->state->start->name, array->state->start->name);
+            return false;
+        }
         if (array->kind != ARRAY_OUTPUT)
             continue;
         Diagnostic *error =
@@ -274,6 +281,27 @@ bool script_check_intermediate(Script *script, Subject subject, const char *verb
         return false;
     }
     return true;
+}
+
+bool script_check_unstarted(Script *script, Subject subject, const char *verb)
+{
+    EACH (array, subject.placement->group->arrays)
+        if (array->state && array == array->state->start) {
+            Diagnostic *error = script_refuse(script, subject.span, "%s starts a step loop, so it cannot be %s", array->name, verb);
+            diagnostic_note(error, array->state->repeat->step.variable->span, "this loop needs all of it");
+            return false;
+        }
+    return true;
+}
+
+const Array *array_as_read(const Array *array, Nodes leaves)
+{
+    if (array->state && array == array->state->start)
+        EACH (leaf, leaves)
+            EACH (read, leaf->leaf.reads)
+                if (read->state == array->state && read != array->state->next)
+                    return read;
+    return array;
 }
 
 bool script_check_unmerged(Script *script, Subject subject, const Node *below, const char *verb)

@@ -8,6 +8,7 @@ static bool check_split(Script *script, Handle loop, Cut cut)
     Diagnostic *error;
     switch (leaf_role(cut.leaf, cut.variable)) {
     case ROLE_PURE:
+    case ROLE_FREE:
         error = script_refuse(script, loop.span, "%s is not a reduction loop", loop.name);
         diagnostic_note(error, cut.variable->span, "each %s has its own elements of %s",
                         cut.variable->name, name);
@@ -30,7 +31,7 @@ static bool check_split(Script *script, Handle loop, Cut cut)
 static bool check_parallel(Script *script, Handle loop, Cut cut)
 {
     Role role = leaf_role(cut.leaf, cut.variable);
-    if (role == ROLE_PURE || loop.node->loop.split.source)
+    if (role == ROLE_PURE || loop.node->loop.split.source || step_is_free(cut.leaf->leaf.definition, cut.variable))
         return true;
     const Definition *definition = cut.leaf->leaf.definition;
     const char *name = leaf_name(script->arena, cut.leaf);

@@ -116,7 +116,8 @@ static bool check_subjects(Script *script, OperandKind kind, Subjects list)
         if (!subject.placement && kind != OPERAND_SOURCES) {
             Diagnostic *error =
                 script_refuse(script, subject.span,
-                              "%s is an input, so the kernel does not compute it", subject.name);
+                              "%s is an %s, so the kernel does not compute it", subject.name,
+                              subject.array->state ? "inout" : "input");
             diagnostic_note(error, subject.array->span, "the caller supplies it");
             diagnostic_help(error, "to rearrange it, schedule a copy: staged[...] = copy %s",
                             subject.array->name);
@@ -134,12 +135,25 @@ static bool check_subjects(Script *script, OperandKind kind, Subjects list)
 
 /* Loops */
 
+/* The loop that `u.loop` names, or NULL. */
+static Node *find_step_loop(const Script *script, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    const Array *array = dot && !strcmp(dot, ".loop") ? script_array(script, arena_string(script->arena, name, (size_t)(dot - name))) : NULL;
+    return array && array->state && array->state->repeat ? tree_repeat(script->tree, array->state->repeat) : NULL;
+}
+
 static bool read_loops(Script *script, Syntaxes phrase, TransformCall *call)
 {
     EACH (syntax, phrase) {
         ScriptValue value;
         if (!value_evaluate(script, syntax, &value))
             return false;
+        Node *step_loop = value.kind == VALUE_NAME ? find_step_loop(script, value.name) : NULL;
+        if (step_loop) {
+            VEC_PUSH(script->arena, call->loops, (Handle){value.name, syntax->span, step_loop});
+            continue;
+        }
         if (value.kind == VALUE_NAME) {
             const char *handle = arena_format(script->arena, "%%%s", value.name);
             Diagnostic *error = script_error(
@@ -162,8 +176,20 @@ static bool read_loops(Script *script, Syntaxes phrase, TransformCall *call)
     return true;
 }
 
-static bool check_loops(Script *script, const TransformCall *call)
+static bool refuse_step_loop(Script *script, const TransformCall *call, Handle loop)
 {
+    Diagnostic *error = script_refuse(script, loop.span, "%s is a step loop, which `%s` cannot take", loop.name, call->transform);
+    diagnostic_note(error, loop.node->span, "each of its steps needs all of the one before");
+    diagnostic_help(error, "tile %s, and use that loop; `unroll %s by 4` gives arrays for several steps to fuse there",
+                    loop.node->repeat->states.items[0]->next->name, loop.name);
+    return false;
+}
+
+static bool check_loops(Script *script, const Transform *transform, const TransformCall *call)
+{
+    EACH (loop, call->loops)
+        if (loop.node && loop.node->repeat && !transform->takes_step_loop)
+            return refuse_step_loop(script, call, loop);
     EACH (loop, call->loops)
         if (!loop.node) {
             Diagnostic *error = script_refuse(script, loop.span, "%s no longer exists", loop.name);
@@ -380,5 +406,5 @@ bool operands_read(Script *script, const Transform *transform, const Statement *
 
     /* These refusals come last, so that `alternatives` cannot hide an unknown name behind one. */
     return check_subjects(script, transform->operands[0].kind, call->arrays) &&
-           check_subjects(script, OPERAND_READERS, call->readers) && check_loops(script, call);
+           check_subjects(script, OPERAND_READERS, call->readers) && check_loops(script, transform, call);
 }

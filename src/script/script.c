@@ -272,7 +272,8 @@ static bool run_once(ScriptRun *run, Map special_cases, Diagnostics *diagnostics
                      .exact = run->options.exact,
                      .interpreter = &interpreter};
     EACH (array, run->bounds->algorithm->arrays)
-        map_put_name(&interpreter.arrays, array->name, array);
+        if (!array->state || array == array->state->start || array->group)
+            map_put_name(&interpreter.arrays, array->name, array);
     EACH (alias, run->bounds->algorithm->aliases)
         map_put_name(&interpreter.arrays, alias.name,
                      run->bounds->algorithm->arrays.items[alias.array]);

@@ -86,6 +86,7 @@ typedef struct {
     Word new_name; /* `Bp[k, j] =` */
     Words new_dimensions;
     Nodes results; /* the loops that the transform hands back */
+    Arrays steps;  /* or the arrays, once it has unrolled a step loop */
 } TransformCall;
 
 /* The table's row */
@@ -112,7 +113,7 @@ typedef struct {
     unsigned flags;
 } OperandSpec;
 
-typedef enum { GIVES_NOTHING, GIVES_LOOPS, GIVES_ARRAY, GIVES_SUBSCRIPTED_ARRAY } Gives;
+typedef enum { GIVES_NOTHING, GIVES_LOOPS, GIVES_STEPS, GIVES_ARRAY, GIVES_SUBSCRIPTED_ARRAY } Gives;
 
 enum { MAX_OPERANDS = 5 };
 
@@ -122,6 +123,7 @@ typedef struct {
     Gives gives;
     bool reshapes; /* it may change any box, so what earlier lines need of them is checked again */
     bool claims;   /* it rests on its arrays' storage and on its loops, so these must stay */
+    bool takes_step_loop;
     bool (*apply)(Script *script, TransformCall *call);
     /* What its lines need of the tree, which a later line could break. Each may be NULL. The first
      * is asked after a transform that reshapes, and the second of every plan. */
@@ -169,7 +171,7 @@ bool script_check_depth(Script *script, Node *node);
 bool script_check_marks(Script *script, Handle loop);
 /* That the call lists two or more loops, all different. */
 bool script_check_several(Script *script, const TransformCall *call);
-/* That the group has no output; `verb` is as in "an output cannot be fused". */
+/* That the group has no output or next value; `verb` is as in "an output cannot be fused". */
 bool script_check_intermediate(Script *script, Subject subject, const char *verb);
 /* That no loop of the group's own was merged. */
 bool script_check_unmerged(Script *script, Subject subject, const Node *below, const char *verb);
@@ -209,5 +211,11 @@ bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_g
                          Nodes *readers);
 /* Whether a line gave lanes to this reduction in the leaf, or to one inside it. (extract.c) */
 bool reduction_has_lanes(Arena *arena, const Node *leaf, const Expr *reduce);
+/* Of a state's values, the one that the first of the leaves to read any of them reads. (judge.c) */
+const Array *array_as_read(const Array *array, Nodes leaves);
+/* That the group holds no starting value of a state. (judge.c) */
+bool script_check_unstarted(Script *script, Subject subject, const char *verb);
+/* Has each iteration of a step loop take several steps. (steps.c) */
+bool unroll_steps(Script *script, TransformCall *call);
 /* Refuses if the array is both streamed and kept in registers. (stream.c) */
 bool stream_check(Script *script, Subject subject);

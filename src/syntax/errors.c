@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#define REPEAT_HELP \
+    "a step loop has a range, and may end early: `repeat t in 0..steps while goes[] { u.next[i] = ... }`"
+
 typedef struct {
     Parser *parser;
     const Token *first;   /* of the statement */
@@ -33,7 +36,7 @@ static bool is_reserved(const Token *token)
 
 static bool declares_array(const Token *token)
 {
-    return token->kind == TOKEN_INPUT || token->kind == TOKEN_OUTPUT || token->kind == TOKEN_ARRAY;
+    return token->kind == TOKEN_INPUT || token->kind == TOKEN_OUTPUT || token->kind == TOKEN_INOUT || token->kind == TOKEN_ARRAY;
 }
 
 static bool starts_line(const Token *token)
@@ -93,7 +96,9 @@ static const char *advise_on_first_word(const ErrorContext *context)
         {"Func", "an array needs no declaration: define it as `f[y, x] = ...`"},
         {"Var", "variables need no declaration: `f[y, x] = ...` makes y and x"},
         {"RDom", "a reduction names its own range: `sum(a[k] for k in 0..K)`"},
-        {"while", "steps are counted: `f[x] = ... for t in 0..T where condition`"},
+        {"while", REPEAT_HELP},
+        {"repeat", REPEAT_HELP},
+        {"inout", "an array is declared like `inout keys: f32[N, D]`"},
     };
     const char *word = token_text(context, context->first);
     for (int i = 0; i < COUNT_OF(habits); i++)
@@ -173,6 +178,9 @@ static const char *advise(const ErrorContext *context)
                    : advise_on_line_start(context);
     if (!is_schedule && first->kind == TOKEN_FOR && token->kind == TOKEN_END)
         return "a loop is written `for l in 0..4 { ... }`; an update's `for` stays on its line";
+    if (!is_schedule && (first->kind == TOKEN_REPEAT || !strcmp(token_text(context, first), "while") ||
+                         !strcmp(token_text(context, first), "repeat")))
+        return REPEAT_HELP;
     if (!is_schedule && first->kind == TOKEN_IF)
         return "to choose a value, write `f[x] = if c then a else b`; to choose statements at "
                "compile time, `if c { ... } else { ... }`";

@@ -16,6 +16,7 @@ typedef struct {
     int braces;       /* how many of them are curly */
     int command_from; /* the token that names the current command; 0 outside one */
     int command_depth;
+    bool in_repeat; /* the header of one, up to its `while` */
 } Layout;
 
 static int opener_of(int kind)
@@ -99,6 +100,7 @@ static void emit(Layout *layout, Token token)
 static void end_statement(Layout *layout, const Token *cause)
 {
     layout->command_from = 0;
+    layout->in_repeat = false;
     if (at_statement_start(layout))
         return;
     Span span = VEC_LAST(layout->out).span;
@@ -197,6 +199,23 @@ static int class_schedule_token(Layout *layout, int at)
     return at + 1;
 }
 
+/* `repeat`, `while` and `inout` are keywords only here. */
+static void class_algorithm_token(Layout *layout, Token *token)
+{
+    bool starts = at_statement_start(layout) && token[1].kind == TOKEN_NAME;
+    if (starts && is_word(token, "repeat") && token[2].kind == TOKEN_IN) {
+        token->kind = TOKEN_REPEAT;
+        layout->in_repeat = true;
+    } else if (starts && is_word(token, "inout") &&
+               (token[2].kind == TOKEN_COLON || token[2].kind == TOKEN_AT)) {
+        token->kind = TOKEN_INOUT;
+    } else if (layout->in_repeat && is_word(token, "while") &&
+               token_ends_operand(&VEC_LAST(layout->out))) {
+        token->kind = TOKEN_WHILE;
+        layout->in_repeat = false;
+    }
+}
+
 static void track_brackets(Layout *layout, Token *token)
 {
     if (!token->partner)
@@ -232,6 +251,8 @@ void layout_apply(Parser *parser)
             end_statement(&layout, token);
         else if (parser->is_schedule)
             at = class_schedule_token(&layout, at);
+        else
+            class_algorithm_token(&layout, token);
         track_brackets(&layout, token);
         if (token->kind != TOKEN_END)
             emit(&layout, layout.in.items[at]);

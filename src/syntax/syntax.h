@@ -99,12 +99,14 @@ typedef enum {
     STATEMENT_IF,     /* `if value { body } else { otherwise }` */
 
     /* Algorithms. */
-    STATEMENT_INPUT, /* `input name: type pad value`, and likewise the next two */
+    STATEMENT_INPUT, /* `input name: type pad value`, and likewise the next three */
     STATEMENT_OUTPUT,
+    STATEMENT_INOUT,
     STATEMENT_ARRAY,
     STATEMENT_CONST,   /* `const name = value` */
     STATEMENT_FN,      /* `fn name(parameters) = value`, or `fn name(parameters) { body }` */
     STATEMENT_REQUIRE, /* `require value` */
+    STATEMENT_REPEAT, /* `repeat name in value while choices { body }` */
     STATEMENT_ASSIGN,  /* `results op= value steps`: a definition or an update */
 
     /* Schedules. */

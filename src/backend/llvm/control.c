@@ -231,6 +231,20 @@ LLVMValueRef emit_scratch(Emitter *emitter, const Op *op, size_t source)
     return memory;
 }
 
+static LLVMValueRef emit_download(Emitter *emitter, const Op *op)
+{
+    ScalarType element = op->results[0]->type->element;
+    LLVMTypeRef stored = emit_stored_element(emitter, element);
+    LLVMValueRef from = emit_advance(emitter, stored, emit_value(emitter, op->operands[0]),
+                                     emit_value(emitter, op->operands[1]));
+    LLVMValueRef to = frame_slot(emitter, 0, sizeof(int64_t));
+    emit_store(emitter, LLVMConstNull(emitter->i64), to, sizeof(int64_t));
+    emit_runtime_call(emitter, offsetof(TegelCall, download), LLVMVoidTypeInContext(emitter->context),
+                      LLVM_VALUES(to, from, emit_integer(emitter, emitter->i64, scalar_type_bytes(element))));
+    return LLVMBuildTruncOrBitCast(emitter->builder, emit_load(emitter, stored, to, sizeof(int64_t)),
+                                   emit_type(emitter, op->results[0]->type), "");
+}
+
 LLVMValueRef emit_control(Emitter *emitter, const Op *op)
 {
     switch ((LoopOp)op->def->code) {
@@ -257,6 +271,11 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
     case LOOP_OP_finish:
         emit_exit_if(emitter, emit_value(emitter, op->operands[0]));
         return NULL;
+    case LOOP_OP_stopped:
+        return LLVMBuildIsNotNull(
+            emitter->builder, emit_runtime_call(emitter, offsetof(TegelCall, stopped), emitter->i32, 0, NULL), "");
+    case LOOP_OP_download:
+        return emit_download(emitter, op);
     case LOOP_OP_report:
         emit_failure(emitter, op);
         return NULL;

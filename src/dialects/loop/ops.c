@@ -87,6 +87,14 @@ static bool verify_one_thread(const Op *op, Diagnostics *diagnostics)
     return true;
 }
 
+static bool verify_download(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *from = op->operand_count == 2 ? op->operands[0]->type : NULL;
+    if (!from || !from->def || from->def->holds_elements || from->element != op->results[0]->type->element)
+        return op_error(op, diagnostics, "needs memory of its result's type, and an offset");
+    return verify_indices(op, diagnostics, 1) && verify_one_thread(op, diagnostics);
+}
+
 /* That `message` has a %d for each operand from `first` on. */
 static bool verify_message(const Op *op, Diagnostics *diagnostics, int first)
 {

@@ -28,7 +28,7 @@ RefNode *node_of_variable(Reference *machine, const Variable *variable)
     node = cause_create(machine, variable);
     Expr expr = {.kind = EXPR_VARIABLE, .type = variable->type, .variable = variable};
     node->expr = arena_copy(machine->arena, &expr, sizeof expr);
-    if (variable->kind == VARIABLE_PURE || variable->kind == VARIABLE_STEP)
+    if (variable->kind != VARIABLE_SIZE && variable->kind != VARIABLE_PARAM)
         return node;
     EACH (argument, machine->algorithm->arguments)
         if (argument.variable == variable)
@@ -67,7 +67,10 @@ static void prepare_reduction(Reference *machine, RefNode *node)
 static void prepare_read(Reference *machine, RefNode *node)
 {
     const Array *array = node->expr->array;
-    if (array->group == machine->definition->group)
+    const Repeat *repeat = array_repeat(array);
+    if (repeat)
+        node_depend(machine, node, node_of_variable(machine, repeat->step.variable));
+    if (machine->definition && array->group == machine->definition->group)
         node_depend(machine, node, node_of_writes(machine, array->group));
     else
         machine->storage[array->id].reader = machine->definition;
@@ -129,7 +132,7 @@ bool loop_enter(Reference *machine, RefLoop *loop)
     return true;
 }
 
-static bool loop_advance(RefLoop *loop)
+bool loop_advance(RefLoop *loop)
 {
     int64_t now = loop->variable->value.i;
     if (now == loop->last)

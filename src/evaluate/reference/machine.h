@@ -63,6 +63,8 @@ Scalar node_evaluate(Reference *machine, RefNode *node);
 
 /* Starts the loop. False if its range is empty. */
 bool loop_enter(Reference *machine, RefLoop *loop);
+/* Moves it on. False after its last step. */
+bool loop_advance(RefLoop *loop);
 /* `for (bool more = nest_first(...); more; more = nest_next(...))` visits each point in order. */
 bool nest_first(Reference *machine, RefNest *nest);
 bool nest_next(Reference *machine, RefNest *nest);

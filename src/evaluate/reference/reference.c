@@ -96,7 +96,7 @@ static void check_apart(Reference *machine, const Array *output, const Array *ot
 static void check_overlaps(Reference *machine)
 {
     EACH (output, machine->algorithm->arguments)
-        if (output.array && output.array->kind == ARRAY_OUTPUT)
+        if (output.array && output.array->kind != ARRAY_INPUT)
             EACH (other, machine->algorithm->arguments)
                 if (other.array && other.array != output.array)
                     check_apart(machine, output.array, other.array);
@@ -163,6 +163,8 @@ typedef struct {
     Scalar *results;
     Accumulator *sums;
 } RefStatement;
+
+typedef VEC(RefStatement) RefStatements;
 
 /* A pure variable covers the box in every dimension where it is the whole subscript. */
 static RefLoop pure_loop(Reference *machine, const Definition *definition, const Variable *variable,
@@ -295,11 +297,72 @@ static void statement_run(Reference *machine, RefStatement *statement)
     }
 }
 
+/* Groups and step loops */
+
+static void copy_array(Reference *machine, const Array *to, const Array *from)
+{
+    const char *bytes = machine->storage[from->id].bytes;
+    if (bytes && !machine->failed)
+        memcpy(machine->storage[to->id].bytes, bytes, storage_size(machine, from));
+}
+
+static void run_body(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat);
+
+static bool goes_on(const Reference *machine, const Repeat *repeat)
+{
+    return !machine->failed && (!repeat->goes || *machine->storage[repeat->goes->current->id].bytes);
+}
+
+static void run_repeat(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat)
+{
+    machine->definition = NULL;
+    RefLoop loop = {node_of_variable(machine, repeat->step.variable),
+                    node_of(machine, repeat->step.start), node_of(machine, repeat->step.end)};
+    EACH (state, repeat->states)
+        copy_array(machine, state->current, state->start);
+    for (bool more = loop_enter(machine, &loop); more && goes_on(machine, repeat);
+         more = loop_advance(&loop)) {
+        run_body(machine, prepared, at, repeat);
+        EACH (state, repeat->states)
+            copy_array(machine, state->current, state->next);
+    }
+    EACH (state, repeat->states)
+        copy_array(machine, state->last, state->current);
+}
+
+/* The loop directly inside `outer` that holds the group, or `outer` itself; or else NULL. */
+static const Repeat *loop_within(const Group *group, const Repeat *outer)
+{
+    const Repeat *inner = group->repeat;
+    while (inner && inner != outer && inner->outer != outer)
+        inner = inner->outer;
+    return inner;
+}
+
+/* Runs the groups from `at` on that are in the loop, or for NULL in the algorithm. */
+static void run_body(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat)
+{
+    Groups groups = machine->algorithm->groups;
+    for (const Repeat *ended = repeat; at < groups.count; at++) {
+        const Repeat *inner = loop_within(groups.items[at], repeat);
+        if (repeat && !inner)
+            break;
+        for (int i = 0; inner == repeat && i < prepared[at].count; i++)
+            statement_run(machine, &prepared[at].items[i]);
+        if (inner != repeat && inner != ended)
+            run_repeat(machine, prepared, at, ended = inner);
+    }
+}
+
 static void run_groups(Reference *machine, const Box *boxes)
 {
-    VEC(RefStatement) statements = {0};
-    EACH (group, machine->algorithm->groups) {
-        ConcreteBox region = {0};
+    const Algorithm *algorithm = machine->algorithm;
+    RefStatements *prepared = NEW_ARRAY(machine->arena, RefStatements, algorithm->groups.count);
+    ConcreteBox region = {0};
+    EACH (array, algorithm->arrays)
+        if (array->kind == ARRAY_STATE && evaluate_box(machine, &boxes[array->id], &region))
+            allocate(machine, array, &region);
+    EACH (group, algorithm->groups) {
         machine->definition = NULL;
         if (machine->failed || !group_region(machine, boxes, group, &region))
             continue;
@@ -307,12 +370,14 @@ static void run_groups(Reference *machine, const Box *boxes)
             if (array->kind == ARRAY_INTERMEDIATE)
                 allocate(machine, array, &region);
         EACH (definition, group->definitions)
-            VEC_PUSH(machine->arena, statements, statement_prepare(machine, definition, &region));
+            VEC_PUSH(machine->arena, prepared[group_at], statement_prepare(machine, definition, &region));
     }
-    for (int i = 0; i < statements.count; i++)
-        statement_run(machine, &statements.items[i]);
-    EACH (array, machine->algorithm->arrays)
-        if (array->kind == ARRAY_INTERMEDIATE)
+    run_body(machine, prepared, 0, NULL);
+    EACH (state, algorithm->states)
+        if (state->start->kind == ARRAY_INOUT)
+            copy_array(machine, state->start, state->last);
+    EACH (array, algorithm->arrays)
+        if (!array_is_argument(array))
             free(machine->storage[array->id].bytes);
 }
 

@@ -5,7 +5,7 @@
 static bool group_has_output(const Group *group)
 {
     EACH (array, group->arrays)
-        if (array->kind == ARRAY_OUTPUT)
+        if (array->kind == ARRAY_OUTPUT || array->state)
             return true;
     return false;
 }

@@ -156,6 +156,16 @@ bool step_pointer_access(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
+bool step_download(SimulatedThread *thread, DecodedOp *step)
+{
+    const Op *op = step->op;
+    const Address *address = value_address(thread, op->operands[0]);
+    const Cell *offset = value_cells(thread, op->operands[1]);
+    if (offset->undefined || !address->memory || address->memory->lifetime != address->lifetime)
+        return thread_fault(thread, op, "reads at an undefined address");
+    return transfer(thread, step, address, offset->scalar.i, 0);
+}
+
 bool step_atomic(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;

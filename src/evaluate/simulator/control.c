@@ -222,3 +222,9 @@ bool step_report(SimulatedThread *thread, DecodedOp *step)
 {
     return report(thread, step->op, 0);
 }
+
+bool step_stopped(SimulatedThread *thread, DecodedOp *step)
+{
+    set_index(thread, step->op->results[0], thread->machine->result.outcome != SIMULATION_DONE);
+    return true;
+}

@@ -50,6 +50,8 @@ static const struct {
     {LOOP(require), step_require},
     {LOOP(finish), step_finish},
     {LOOP(report), step_report},
+    {LOOP(stopped), step_stopped},
+    {LOOP(download), step_download},
 
     {TINY(constant), step_constant},
     {TINY(splat), step_repeat},

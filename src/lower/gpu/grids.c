@@ -50,7 +50,7 @@ static bool needs_grid(const Op *op)
 static bool needs_host(const Op *op)
 {
     bool needs = op->def == LOOP(require) || op->def == LOOP(finish) || op->def == LOOP(scratch) ||
-                 op->def == GPU(launch);
+                 op->def == LOOP(stopped) || op->def == LOOP(download) || op->def == GPU(launch);
     for (int i = 0; i < op->def->regions && !needs; i++)
         EACH (inner, op->regions[i]->ops)
             needs |= needs_host(inner);

@@ -165,7 +165,11 @@ Value **pipelined_close(const Pipelined *loop, Value **results);
 void bind_symbol(TileEmitter *emitter, const Index *symbol, Value *value);
 /* A nest that carries no accumulators. */
 void emit_plain_nest(TileEmitter *emitter, const Nest *nest);
+void emit_plain_block(TileEmitter *emitter, const Block *block);
 void emit_plan(TileEmitter *emitter);
+
+/* repeat.c */
+void emit_repeat(TileEmitter *emitter, const Nest *nest);
 
 /* dot.c */
 /* The extent's bound. Where a dot product's lanes are its steps, a step's tile has whole groups of

@@ -19,13 +19,14 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
                                          [PLACE_SHARED] = "shared"};
     Builder *builder = emitter->builder;
     Context *context = builder->context;
-    int first = storage->slots > 0, rank = first + storage->digits.count;
+    int64_t slots = storage->turn ? 2 : storage->slots;
+    int first = slots > 0, rank = first + storage->digits.count;
     int64_t *shape = NEW_ARRAY(emitter->arena, int64_t, rank);
     Values operands = {0};
     if (pointer)
         VEC_PUSH(emitter->arena, operands, pointer);
     for (int i = 0; i < rank; i++) {
-        const Index *extent = i < first ? index_constant(emitter->bounds->affine, storage->slots)
+        const Index *extent = i < first ? index_constant(emitter->bounds->affine, slots)
                                         : storage->extents[i - first];
         shape[i] = index_is_constant(extent) && extent->constant > 0 ? extent->constant : DYNAMIC;
         VEC_PUSH(emitter->arena, operands, emit_index(emitter, extent));
@@ -50,6 +51,10 @@ void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer)
                                           {"overwritten", overwritten}));
     buffer->name = storage->array->name;
     map_put(&emitter->values, storage->array, buffer);
+    EACH (sharer, storage->sharers)
+        map_put(&emitter->values, sharer, buffer);
+    if (storage->turn)
+        bind_symbol(emitter, storage->turn, tiny_index(builder, 0));
 }
 
 void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
@@ -59,6 +64,8 @@ void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coo
     const Storage *storage = array_storage(emitter, array);
     if (storage->slots)
         VEC_PUSH(emitter->arena, *operands, map_get(&emitter->values, storage));
+    if (storage->turn)
+        VEC_PUSH(emitter->arena, *operands, emit_index(emitter, storage->turn));
     EACH (digit, storage->digits) {
         Value *at = coordinates[digit.dimension];
         if (digit.dimension == storage->ring)

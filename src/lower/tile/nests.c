@@ -215,15 +215,21 @@ static bool holds_totals(const Nest *nest)
     return nest->totals.count;
 }
 
+/* But for step loops. */
+static bool is_outermost(const Block *block, const Nest *nest)
+{
+    EACH (outer, block->nests)
+        if (outer == nest || (outer->node->repeat && is_outermost(&outer->body, nest)))
+            return true;
+    return false;
+}
+
 /* On a GPU the mere room for totals costs a block registers and shared memory, so a call with no
  * long sum has launches of its own. Emits both, if this is an outermost loop that needs them. */
 static bool emit_if_versioned(TileEmitter *emitter, const Nest *nest)
 {
     const Plan *plan = emitter->plan;
-    bool is_outermost = false;
-    EACH (outer, plan->body.nests)
-        is_outermost |= outer == nest;
-    if (!emitter->target->gpu || !is_outermost || is_certain(plan->has_long_sums) ||
+    if (!emitter->target->gpu || !is_outermost(&plan->body, nest) || is_certain(plan->has_long_sums) ||
         !holds_totals(nest))
         return false;
     Affine *affine = emitter->bounds->affine;
@@ -248,7 +254,9 @@ static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
     if (nest->live->range.most <= 0)
         return carry;
     Value *guard = guard_open(emitter, nest->live), **after = NULL;
-    if (nest->kind == NEST_LOOP) {
+    if (nest->node->repeat) {
+        emit_repeat(emitter, nest);
+    } else if (nest->kind == NEST_LOOP) {
         if (!emit_if_versioned(emitter, nest))
             after = emit_loop(emitter, nest, carry).values;
     } else if (nest->kind == NEST_STEP) {
@@ -296,6 +304,11 @@ static Carry emit_block(TileEmitter *emitter, const Block *block, Carry carry)
             emit_plain_nest(emitter, nest);
     }
     return carry;
+}
+
+void emit_plain_block(TileEmitter *emitter, const Block *block)
+{
+    emit_block(emitter, block, (Carry){0});
 }
 
 void emit_plan(TileEmitter *emitter)

@@ -134,6 +134,11 @@ static bool split_op(Rewriter *rewriter, const Op *op)
         split_control(splitter, op);
     } else if (op->def == LOOP(yield)) {
         split_yield(splitter, op);
+    } else if (op->def == LOOP(download) && value_op(op->operands[0], TILE(view))) {
+        memory_fence(splitter);
+        rewriter_copy_with(rewriter, op,
+                           OPERANDS(rewriter_value(rewriter, op->operands[0]->op->operands[0]),
+                                    rewriter_value(rewriter, op->operands[1])));
     } else if (!op_in_dialect(op, &tile_dialect)) {
         /* The loop dialect's effects touch no buffer. */
         if (op->def->traits & EFFECT && !op_in_dialect(op, &loop_dialect))

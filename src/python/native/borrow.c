@@ -140,7 +140,7 @@ bool borrow_start(void)
 static PyObject *export(const TegelArgument *argument, const char *type, PyObject *value,
                         Exporter exporter)
 {
-    PyObject *is_output = argument->kind == TEGEL_OUTPUT ? Py_True : Py_False;
+    PyObject *is_output = is_written(argument) ? Py_True : Py_False;
     return PyObject_CallFunction(exporter.export, "szOOO", argument->name, type,
                                  exporter.is_fresh ? Py_None : is_output, value,
                                  exporter.stream ? exporter.stream : Py_None);
@@ -164,8 +164,8 @@ static bool take_array(Borrowed *borrowed, const TegelArgument *argument, PyObje
             return false;
         }
     }
-    if (argument->kind == TEGEL_OUTPUT && !writable) {
-        PyErr_Format(PyExc_ValueError, "the output %s is read-only", argument->name);
+    if (is_written(argument) && !writable) {
+        PyErr_Format(PyExc_ValueError, "the %s %s is read-only", argument->kind == TEGEL_INOUT ? "inout" : "output", argument->name);
         return false;
     }
     /* A buffer cannot say that it holds bf16, so the bits may come as a u16. */
@@ -179,7 +179,7 @@ static bool take_array(Borrowed *borrowed, const TegelArgument *argument, PyObje
 bool borrow_value(Borrowed *borrowed, const TegelArgument *argument, PyObject *value,
                   Exporter exporter)
 {
-    if (argument->kind == TEGEL_INPUT || argument->kind == TEGEL_OUTPUT)
+    if (argument->kind == TEGEL_INPUT || is_written(argument))
         return take_array(borrowed, argument, value, exporter);
     bool is_plain = PyFloat_CheckExact(value) || PyLong_CheckExact(value) || PyBool_Check(value);
     if (!is_plain)

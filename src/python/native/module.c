@@ -342,7 +342,8 @@ static int wait_for_card(const PythonCall *call, TegelOptions options)
     int card = -1;
     for (int i = 0; i < call->count; i++) {
         const TegelTensor *tensor = &call->borrowed[i].tensor;
-        if (tegel_kernel_argument(call->kernel, i)->kind <= TEGEL_OUTPUT &&
+        const TegelArgument *argument = tegel_kernel_argument(call->kernel, i);
+        if ((argument->kind == TEGEL_INPUT || is_written(argument)) &&
             (int)tensor->device.device_type == TEGEL_DEVICE_CUDA)
             card = tensor->device.device_id;
     }
@@ -351,6 +352,31 @@ static int wait_for_card(const PythonCall *call, TegelOptions options)
     tegel_cuda_wait(&wait);
     tegel_cuda_leave(&wait);
     return wait.failed;
+}
+
+typedef struct {
+    PyThreadState *state;
+    int64_t due; /* in milliseconds; 0 until the first step has ended */
+    bool raised;
+} SignalPoll;
+
+/* Runs Python's signal handlers. That may wait for the interpreter's lock, so it is done rarely. */
+static int poll_signals(void *context)
+{
+    enum { INTERVAL = 100 };
+    SignalPoll *poll = context;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (poll->raised || now < poll->due)
+        return poll->raised;
+    if (poll->due) {
+        PyEval_RestoreThread(poll->state);
+        poll->raised = PyErr_CheckSignals() < 0;
+        poll->state = PyEval_SaveThread();
+    }
+    poll->due = now + INTERVAL;
+    return poll->raised;
 }
 
 static PyObject *native_run(PyObject *module, PyObject *given)
@@ -368,11 +394,15 @@ static PyObject *native_run(PyObject *module, PyObject *given)
     options.cuda_stream = PyLong_AsVoidPtr(call.exporter.stream);
     if (PyErr_Occurred() || !call_begin(&call) || !make_outputs(&call, make, like))
         return call_end(&call, NULL);
-    PyThreadState *state = PyEval_SaveThread();
+    SignalPoll poll = {PyEval_SaveThread()};
+    options.should_stop = poll_signals;
+    options.stop_context = &poll;
     int status = tegel_kernel_run(call.kernel, call.arguments, &options);
     if (!status && waits)
         status = wait_for_card(&call, options);
-    PyEval_RestoreThread(state);
+    PyEval_RestoreThread(poll.state);
+    if (poll.raised)
+        return call_end(&call, NULL);
     return call_end(&call,
                     status ? raise_status(status) : PyBool_FromLong(call.kernel->has_new_code));
 }

@@ -31,6 +31,11 @@ typedef struct {
     bool is_fresh; /* the values are outputs that we have made, and need no checks */
 } Exporter;
 
+static inline bool is_written(const TegelArgument *argument)
+{
+    return argument->kind == TEGEL_OUTPUT || argument->kind == TEGEL_INOUT;
+}
+
 /* Before any other. These two return false, with an exception set, if they fail. */
 bool borrow_start(void);
 bool borrow_value(Borrowed *borrowed, const TegelArgument *argument, PyObject *value,

@@ -20,12 +20,12 @@ from tegel._arrays import export, libraries, numpy_type
 Sizes = Mapping[str, object] | Iterable[Mapping[str, object]]
 Names = str | Iterable[str]
 
-_KINDS = ("input", "output", "param", "size")
+_KINDS = ("input", "output", "param", "size", "inout")
 
 
 class Argument(NamedTuple):
     name: str
-    kind: str  # "input", "output", "param" or "size"
+    kind: str  # "input", "output", "inout", "param" or "size"
     type: str  # as the algorithm spells it: "f32"
     rank: int
 
@@ -89,7 +89,7 @@ class Kernel:
         imports = tuple(part for file in _native.imports(handle) for part in file)
         self._request = request._replace(imports=imports)
         self._places = {argument.name: at for at, argument in enumerate(self.arguments)}
-        self._inputs = self._places_of("input")
+        self._inputs = self._places_of("input", "inout")
         self._outputs = self._places_of("output")
         self._arrays = self._inputs + self._outputs
         self._results = results_type(tuple(self.arguments[at].name for at in self._outputs))
@@ -98,14 +98,14 @@ class Kernel:
     def _save(self) -> None:
         _cache.write(self._entry, _native.save(self._handle))
 
-    def _places_of(self, kind: str) -> list[int]:
-        return [at for at, argument in enumerate(self.arguments) if argument.kind == kind]
+    def _places_of(self, *kinds: str) -> list[int]:
+        return [at for at, argument in enumerate(self.arguments) if argument.kind in kinds]
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Runs the kernel on inputs, given in order or by name, and on params and sizes by name.
 
         `out=`, or an output's name, gives an array to fill; other outputs are made like the first
-        input. Several come back as a named tuple.
+        input. Several come back as a named tuple. An inout is given as an input is, and changed.
         """
         if "torch._dynamo" in sys.modules:
             compiler = sys.modules["torch"].compiler
@@ -138,8 +138,8 @@ class Kernel:
         for at in self._outputs:
             if given[at] is None:
                 values[at] = library.finish(values[at], like)
-        if len(self._outputs) == 1:
-            return values[self._outputs[0]]
+        if len(self._outputs) <= 1:
+            return values[self._outputs[0]] if self._outputs else None
         return self._results(*[values[at] for at in self._outputs])
 
     def _advise_conversion(self, error: TypeError, values: list[Any]) -> None:
@@ -194,7 +194,7 @@ class Kernel:
         values[at] = value
 
     def _signature(self) -> str:
-        taken = [each.name for each in self.arguments if each.kind == "input"]
+        taken = [each.name for each in self.arguments if each.kind in ("input", "inout")]
         taken += [each.name + "=" for each in self.arguments if each.kind == "param"]
         return f"{self.name}({', '.join(taken)}) -> {', '.join(self._output_names())}"
 

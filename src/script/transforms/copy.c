@@ -90,8 +90,24 @@ static int count_leading(const Script *script, Subject source)
     return source.array->leading;
 }
 
+/* A state's name means the value that the listed readers read; with none listed, the first that has
+ * a reader. */
+static void choose_value(Script *script, TransformCall *call)
+{
+    Subject *source = &call->arrays.items[0];
+    Nodes leaves = {0};
+    EACH (reader, call->readers)
+        EACH (leaf, reader.leaves)
+            VEC_PUSH(script->arena, leaves, leaf);
+    if (!leaves.count)
+        node_leaves(script->arena, script->tree->root, &leaves);
+    source->array = array_as_read(source->array, leaves);
+    source->placement = source->array->group ? source->placement : NULL;
+}
+
 static bool apply_copy(Script *script, TransformCall *call)
 {
+    choose_value(script, call);
     Subject source = call->arrays.items[0];
     int leading = count_leading(script, source), rank = source.array->rank - leading;
     if (call->new_dimensions.count != rank) {
@@ -122,7 +138,7 @@ static bool apply_copy(Script *script, TransformCall *call)
             script->arena, reader,
             definition_redirect(script->pool, reader->leaf.definition, source.array, copy, gaps));
     draft_add_group(script->draft, group,
-                    source.placement ? source.placement->home : script->tree->root, readers);
+                    tree_home(script->tree, source.array), readers);
     VEC_PUSH(script->arena, script->draft->made, copy);
 
     /* A later line may still leave the reads of padding with no bound. */

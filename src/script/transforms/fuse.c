@@ -64,12 +64,27 @@ static bool check_readers(Script *script, Subject subject, Handle into, Nodes re
     return true;
 }
 
+static bool is_in_same_step(const Node *loop, const Node *steps)
+{
+    while (loop->kind == NODE_LOOP)
+        loop = loop->parent;
+    return loop == steps;
+}
+
 static bool check_movable(Script *script, Subject subject, Handle into)
 {
     const Placement *placement = subject.placement;
-    if ((script->target->gpu && !script_check_intermediate(script, subject, "fused")) ||
+    if (((script->target->gpu || placement->group->arrays.items[0]->ends_range) && !script_check_intermediate(script, subject, "fused")) ||
+        !script_check_unstarted(script, subject, "fused") ||
         !script_check_unmerged(script, subject, placement->home, "fused"))
         return false;
+    const Node *steps = tree_repeat(script->tree, placement->group->repeat);
+    if (!node_within(into.node, steps) || (group_is_kept(placement->group) && !is_in_same_step(into.node, steps))) {
+        Diagnostic *error = script_refuse(script, subject.span, "%s cannot be fused into %s, which is not in the same step", subject.name, into.name);
+        diagnostic_note(error, VEC_LAST(placement->leaves)->leaf.definition->span, "it is computed %s",
+                        steps->repeat ? arena_format(script->arena, "once in each step of %s", steps->loop.name) : "once in the call");
+        return false;
+    }
     Nodes nodes = placement_nodes(script->arena, placement, placement->home);
     EACH (node, nodes)
         if (node_within(into.node, node)) {
@@ -98,6 +113,8 @@ static bool fuse_one(Script *script, Subject subject, Handle into, Nodes *moved)
     Nodes readers = tree_readers_of_group(script->tree, placement->group);
     if (!check_movable(script, subject, into) || !check_readers(script, subject, into, readers))
         return false;
+    if (into.node == placement->home && into.node->repeat)
+        return true;
 
     Nodes nodes = placement_nodes(script->arena, placement, placement->home);
     EACH (node, nodes)
@@ -141,7 +158,7 @@ static bool apply_fuse(Script *script, TransformCall *call)
     Nodes moved = {0};
     bool has_output = false;
     EACH (subject, call->arrays)
-        has_output |= group_has_output(subject.placement->group);
+        has_output |= group_is_kept(subject.placement->group);
     for (int i = script->tree->placements.count - 1; i >= 0; i--) {
         const Subject *subject = map_get(&listed, script->tree->placements.items[i]);
         if (subject && !fuse_one(script, *subject, into, &moved))
@@ -164,5 +181,6 @@ const Transform transform_fuse = {
          "parallel ones no element twice; it is stored where it belongs."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {"into", OPERAND_LOOPS, SINGLE}},
     .reshapes = true,
+    .takes_step_loop = true,
     .apply = apply_fuse,
 };

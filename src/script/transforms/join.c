@@ -210,6 +210,7 @@ static Group *group_joined(Script *script, const Group *old, const Box *box, con
     Box joined = {box->rank - radix->count + 1,
                   splice(arena, radix, box->intervals, box->rank, sizeof all, &all), box->live};
     Group *group = NEW(arena, Group);
+    group->repeat = old->repeat;
     EACH (source, old->arrays) {
         Array *array = COPY_ARRAY(arena, Array, source, 1);
         array->group = group;
@@ -231,11 +232,11 @@ static bool join_dimensions(Join *join, Subject subject, int first)
     Arena *arena = script->pool->arena;
     const Group *old = subject.placement->group;
     EACH (array, old->arrays)
-        if (array->pad != PAD_NONE || array->window || array->origin || array->box ||
+        if (array->pad != PAD_NONE || array->window || array->origin || array->box || array->state ||
             (array->kind == ARRAY_OUTPUT) != group_has_output(old))
             return refuse_dimension(
                 join, 0,
-                "its array is padded, held in a window, made by the schedule, or "
+                "its array is padded, held in a window, a state, made by the schedule, or "
                 "defined with an output");
     const Box *box = bounds_checked_box(script->bounds, old->arrays.items[0]);
     Radix radix = {first};
@@ -292,13 +293,13 @@ static const Definition *redirect_reads(const Join *join, const Definition *defi
 }
 
 /* A line that has already decided something about the array, or nowhere. */
-static Span earlier_line(const Tree *tree, const Placement *placement)
+static Span earlier_line(const Placement *placement)
 {
     if (placement->fused.source || placement->claim.source)
         return placement->fused.source ? placement->fused : placement->claim;
     EACH (leaf, placement->leaves)
-        if (leaf->parent != tree->root || leaf->leaf.vectorize.source)
-            return leaf->parent != tree->root ? leaf->parent->span : leaf->leaf.vectorize;
+        if (leaf->parent->kind == NODE_LOOP || leaf->leaf.vectorize.source)
+            return leaf->parent->kind == NODE_LOOP ? leaf->parent->span : leaf->leaf.vectorize;
     return (Span){0};
 }
 
@@ -330,7 +331,7 @@ static bool check_names(const Join *join, Subject subject)
 static bool join_subject(Join *join, Subject subject)
 {
     Script *script = join->script;
-    Span earlier = earlier_line(script->tree, subject.placement);
+    Span earlier = earlier_line(subject.placement);
     if (earlier.source) {
         Diagnostic *error = script_refuse(
             script, subject.span, "join must come before other lines about %s", subject.name);

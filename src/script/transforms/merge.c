@@ -15,15 +15,34 @@ static void add_writers(Arena *arena, Map *writers, Node *node)
         map_put(writers, leaf->leaf.definition->group, leaf);
 }
 
+/* One of the writers that must run before a step loop can start, or NULL. */
+static const Node *find_starter(Arena *arena, const Map *writers, const Repeat *repeat)
+{
+    Exprs parts = {0};
+    expr_collect(repeat->step.start, &(Map){.arena = arena}, &parts);
+    expr_collect(repeat->step.end, &(Map){.arena = arena}, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_READ && map_get(writers, part->array->group))
+            return map_get(writers, part->array->group);
+    EACH (state, repeat->states)
+        if (state->start->group && map_get(writers, state->start->group))
+            return map_get(writers, state->start->group);
+    return NULL;
+}
+
 static Dependence find_dependence(Arena *arena, const Map *writers, Node *node)
 {
     Nodes leaves = {0};
     node_leaves(arena, node, &leaves);
     EACH (leaf, leaves) {
         const Node *writer = map_get(writers, leaf->leaf.definition->group);
-        EACH (read, leaf->leaf.reads)
-            if (!writer && read->group)
-                writer = map_get(writers, read->group);
+        EACH (read, leaf->leaf.reads) {
+            bool is_last = !read->group && read->state && read->state->repeat && read == read->state->last;
+            if (!writer && (read->group || is_last))
+                writer = map_get(writers, is_last ? read->state->next->group : read->group);
+        }
+        for (const Node *loop = leaf; !writer && loop != node->parent; loop = loop->parent)
+            writer = loop->repeat ? find_starter(arena, writers, loop->repeat) : NULL;
         if (writer)
             return (Dependence){leaf, writer};
     }

@@ -17,7 +17,7 @@ static bool apply_parallel(Script *script, TransformCall *call)
     }
     /* Threads must not share the elements of a fused output. */
     EACH (placement, script->tree->placements)
-        if (placement->fused.source && group_has_output(placement->group))
+        if (placement->fused.source && group_is_kept(placement->group))
             return script_demand(script);
     return true;
 }

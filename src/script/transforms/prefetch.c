@@ -15,11 +15,10 @@ static bool node_reads(const Node *node, const Array *array)
 static bool check_one(Script *script, Prefetch prefetch)
 {
     const Array *array = prefetch.array;
-    const Placement *placement = array->group ? tree_placement(script->tree, array->group) : NULL;
     const char *reason = NULL;
     if (!node_reads(prefetch.loop, array))
         reason = "nothing in that loop reads it";
-    else if (placement && node_within(placement->home, prefetch.loop))
+    else if (node_within(tree_home(script->tree, array), prefetch.loop))
         reason = "it is computed inside that loop";
     if (!reason)
         return true;
@@ -39,9 +38,11 @@ static bool check_prefetches(Script *script)
 
 static bool apply_prefetch(Script *script, TransformCall *call)
 {
+    Nodes leaves = {0};
+    node_leaves(script->arena, call->loops.items[0].node, &leaves);
     EACH (subject, call->arrays)
         VEC_PUSH(script->arena, script->tree->prefetches,
-                 (Prefetch){subject.array, call->loops.items[0].node,
+                 (Prefetch){array_as_read(subject.array, leaves), call->loops.items[0].node,
                             call->number_span.source ? call->number : 1, script->line});
     return check_prefetches(script);
 }
@@ -56,6 +57,7 @@ const Transform transform_prefetch = {
                  {"at", OPERAND_LOOPS, SINGLE},
                  {"ahead", OPERAND_NUMBER, OPTIONAL}},
     .claims = true,
+    .takes_step_loop = true,
     .apply = apply_prefetch,
     .check_tree = check_prefetches,
 };

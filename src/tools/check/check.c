@@ -290,7 +290,7 @@ static Call *without_sizes(const Bounds *bounds, const Call *given)
         if (binding->array ||
             (binding_sets_shape(call, binding) && !is_constant(bounds, binding->variable))) {
             binding->bound = false;
-            binding->buffer = (Buffer){0};
+            binding->buffer = binding->given = (Buffer){0};
         }
     return call;
 }

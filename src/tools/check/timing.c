@@ -34,6 +34,10 @@ static const char *take_sample(const Runner *runner, const Call *call,
                                const Buffer *eviction_buffer, TimedRunner *timed)
 {
     double begun = clock_seconds();
+    if (timed->device)
+        device_call_restore(timed->device);
+    else
+        call_restore(call);
     for (int64_t i = 0; i < eviction_buffer->count; i += CACHE_LINE)
         eviction_buffer->data[i]++;
     if (timed->device)
@@ -45,7 +49,7 @@ static const char *take_sample(const Runner *runner, const Call *call,
         if (timed->device)
             device_call_start(timed->device, runner->entry);
         else
-            failure = runner_call(runner, call);
+            failure = runner_run(runner, call);
     if (timed->device && (failure = device_call_wait(timed->device)))
         failure = text_whole_lines(call->arena, failure);
     double end = clock_seconds();
@@ -75,7 +79,7 @@ static const char *warm_up(const Runner *runner, const Call *call, bool cold, Ti
     TimedRunner trial = {timed->device, .batch = 1};
     const char *failure = take_sample(runner, call, &(Buffer){0}, &trial);
     timed->batch = 1;
-    if (failure || cold || (!timed->device && trial.spent > 1000 * SHORTEST_SAMPLE))
+    if (failure || cold || call_restore(call) || (!timed->device && trial.spent > 1000 * SHORTEST_SAMPLE))
         return failure;
     failure = take_sample(runner, call, &(Buffer){0}, &trial);
     double shortest = timed->device ? SHORTEST_DEVICE_SAMPLE : SHORTEST_SAMPLE;

@@ -2,13 +2,24 @@
 
 #include "analysis/effort.h"
 #include "evaluate/reference/reference.h"
+#include "analysis/cost.h"
 
 #include <math.h>
+
+/* A loop with a `while` is taken to end early. */
+static double count_steps(Effort *effort, const Environment *middle, const Repeat *repeat)
+{
+    if (!repeat)
+        return 1;
+    double outer = count_steps(effort, middle, repeat->outer);
+    double steps = effort_enter_step(effort, middle, repeat->step);
+    return outer * (repeat->goes ? fmin(steps, GUESSED_STEPS) : steps);
+}
 
 static void count_definition(Effort *effort, const Environment *middle,
                              const Definition *definition, const ConcreteBox *footprint)
 {
-    double times = 1;
+    double times = count_steps(effort, middle, definition->group->repeat);
     EACH (variable, definition->pure)
         for (int d = 0; d < definition->group->arrays.items[0]->rank; d++) {
             const Expr *subscript = definition->subscripts[d];

@@ -130,7 +130,7 @@ void array_table_create(Explanation *explanation)
     Map places = find_places(explanation);
 
     EACH (array, algorithm->arrays)
-        if (array->kind == ARRAY_INPUT)
+        if (array_is_given(array))
             add_row(explanation, array, "input");
     add_inlined(explanation);
     EACH (buffer_info, explanation->counts->buffers) {
