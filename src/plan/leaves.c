@@ -332,8 +332,9 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
         if (work->extents.items[i].variable == work->dot && work->dot != work->lanes)
             work->extents.items[i].bound = piece_dot(planner, piece).length;
-    if (!map_get(&planner->skipped, piece->leaf))
-        nest_add(planner, block, NEST_STEP, piece->leaf, domain.live)->work = work;
+    work->is_skipped = map_get(&planner->skipped, piece->leaf);
+    const Index *live = work->is_skipped ? index_constant(planner->affine, 0) : domain.live;
+    nest_add(planner, block, NEST_STEP, piece->leaf, live)->work = work;
     if (rounding)
         plan_node(planner, rounding, facts, block);
 }

@@ -67,6 +67,7 @@ typedef struct {
     const Index *part;             /* if the targets hold partial results, their first subscript */
     const Variable *part_variable; /* and what stands for that in the values */
     bool is_atomic;                /* other blocks update the same elements */
+    bool is_skipped;               /* it would copy a state onto itself */
     Extents extents;               /* the pure variables, then the steps */
     const Variable *lanes;
     ThreadList threads; /* and its vector, as the leaf has them */

@@ -29,7 +29,7 @@ static void print_step(const Plan *plan, const Nest *nest, Text *out)
             text_format(out, " (%" PRId64 " %s)", extent.bound,
                         extent.variable == work->lanes ? "lanes" : "rows");
     }
-    text_add(out, work->extents.count ? "]\n" : "\n");
+    text_format(out, "%s%s\n", work->extents.count ? "]" : "", work->is_skipped ? ", skipped" : "");
 }
 
 /* `taken` has the names of the loops around. The counter is this plan's own, so it can be renamed.

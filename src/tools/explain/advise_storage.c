@@ -99,7 +99,7 @@ static void advise_large(Explanation *explanation, const Placement *placement)
     PlanCounts *counts = explanation->counts;
     const Array *array = placement->group->arrays.items[0];
     double bytes = storage_bytes(counts, map_get(&counts->plan->storages, array));
-    if (array->kind != ARRAY_INTERMEDIATE || bytes <= explanation->target->l2_bytes)
+    if (array->kind != ARRAY_INTERMEDIATE || array->state || bytes <= explanation->target->l2_bytes)
         return;
     bool fused = placement->fused.source;
     Advice *advice = advice_add(explanation, "cache", fused ? placement->fused : array->span,
@@ -150,13 +150,17 @@ static void advise_working_set(Explanation *explanation, const NestStats *loop, 
     if (footprint_bytes(reused) < HEAVY_BYTES_PER_OPERATION * operations)
         return;
     map_put(advised, reused->array, loop);
+    const Node *node = loop->nest->node;
+    if (node->repeat && (node->repeat->goes || node->loop.unroll_factor || !reused->array->state))
+        return;
     advice_add(explanation, "cache", loop->nest->node->span, share,
                "each iteration over %s touches %s, more than the %s L2 cache, so the next must "
                "fetch %s of %s again",
                loop->nest->node->loop.name, bytes_text(counts->arena, bytes),
                bytes_text(counts->arena, cache), bytes_text(counts->arena, footprint_bytes(reused)),
                reused->array->name)
-        ->help = arena_format(counts->arena,
+        ->help = node->repeat ? arena_format(counts->arena, "take several steps in a pass: `%%early = unroll %s by 4`, and `fuse %%early` into a loop of %s",
+                                             node->loop.name, reused->array->state->next->name) : arena_format(counts->arena,
                               "tile the dimensions of %s outside this loop, so that its part stays "
                               "in the cache",
                               reused->array->name);

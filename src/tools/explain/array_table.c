@@ -6,6 +6,8 @@
 #include "dialects/tiny/tiny.h"
 #include "lower/gpu/gpu.h"
 #include "tools/explain/findings.h"
+#include "plan/overwrite.h"
+#include "schedule/draft.h"
 
 #include <inttypes.h>
 
@@ -13,8 +15,9 @@ const char *storage_text(PlanCounts *counts, const Storage *storage)
 {
     Text text = {.arena = counts->arena};
     text_format(&text, "%s[", scalar_type_name(storage->array->type));
+    text_add(&text, storage->turn ? "2" : "");
     for (int i = 0; i < storage->digits.count; i++)
-        text_format(&text, "%s%" PRId64, i ? ", " : "",
+        text_format(&text, "%s%" PRId64, i || storage->turn ? ", " : "",
                     numbers_index(&counts->numbers, storage->extents[i]));
     text_add(&text, "]");
     return text_string(&text);
@@ -123,6 +126,17 @@ static void add_inlined(Explanation *explanation)
         }
 }
 
+/* A next value has no buffer of its own. Where it cannot be in place, this names who is in the way. */
+static void add_next_row(Explanation *explanation, const State *state)
+{
+    Arena *arena = explanation->arena;
+    const Node *obstacle = state_obstacle(arena, explanation->counts->tree, state);
+    const char *name = state->current->name;
+    add_row(explanation, state->next,
+            obstacle ? arena_format(arena, "beside %s, for %s", name, leaf_name(arena, obstacle))
+                     : arena_format(arena, "in place of %s", name))->size = "";
+}
+
 void array_table_create(Explanation *explanation)
 {
     Arena *arena = explanation->arena;
@@ -131,7 +145,7 @@ void array_table_create(Explanation *explanation)
 
     EACH (array, algorithm->arrays)
         if (array_is_given(array))
-            add_row(explanation, array, "input");
+            add_row(explanation, array, array->kind == ARRAY_INOUT ? "inout" : "input");
     add_inlined(explanation);
     EACH (buffer_info, explanation->counts->buffers) {
         const char *place = map_get_name(&places, buffer_info.storage->array->name);
@@ -144,4 +158,7 @@ void array_table_create(Explanation *explanation)
     EACH (array, algorithm->arrays)
         if (array->kind == ARRAY_OUTPUT)
             add_row(explanation, array, "output");
+    EACH (state, algorithm->states)
+        if (state->repeat || !state_obstacle(arena, explanation->counts->tree, state))
+            add_next_row(explanation, state);
 }

@@ -141,6 +141,9 @@ static int choose_samples(const Nest *loop, int64_t count, int budget)
 static void walk_loop(CountWalk *walk, NestStats *stats, Sample sample)
 {
     int64_t count = int_max(numbers_index(&walk->counts->numbers, stats->nest->count), 0);
+    const Repeat *repeat = stats->nest->node->repeat;
+    if (repeat && repeat->goes)
+        count = int_min(count, GUESSED_STEPS);
     stats->count = stats->runs ? range_union(stats->count, range_point(count)) : range_point(count);
     stats->runs += sample.weight;
     stats->iterations += sample.weight * (double)count;
@@ -174,6 +177,10 @@ static void walk_block(CountWalk *walk, const Block *block, Sample sample)
             numbers_bind(numbers, measure.result.start, 0);
             numbers_bind(numbers, measure.result.end, GUESSED_STEPS);
         }
+        if (nest->range.start) {
+            numbers_bind(numbers, nest->range.start, 0);
+            numbers_bind(numbers, nest->range.end, GUESSED_STEPS);
+        }
         if (numbers_index(numbers, nest->live) <= 0)
             continue;
         if (nest->kind == NEST_LOOP)
@@ -205,7 +212,7 @@ static void add_stats(PlanCounts *counts, const Block *block, Nests loops)
         Nests inside = loops;
         if (nest->kind != NEST_ACCUMULATE) {
             NestStats *stats = NEW(counts->arena, NestStats);
-            *stats = (NestStats){nest, NULL, loops, .guessed = nest->measures.count > 0};
+            *stats = (NestStats){nest, NULL, loops, .guessed = nest->measures.count || nest->range.start || (nest->node->repeat && nest->node->repeat->goes)};
             map_put(&counts->stats, nest, stats);
             NestStats *first = nest_stats(counts, nest->node);
             if (first) {

@@ -50,7 +50,7 @@ double footprint_bytes(const Footprint *footprint)
 
 double storage_bytes(PlanCounts *counts, const Storage *storage)
 {
-    double bytes = scalar_type_bytes(storage->array->type);
+    double bytes = scalar_type_bytes(storage->array->type) * (storage->turn ? 2 : 1);
     for (int i = 0; i < storage->digits.count; i++)
         bytes *= (double)numbers_index(&counts->numbers, storage->extents[i]);
     return bytes;
@@ -152,6 +152,9 @@ double counts_recompute(PlanCounts *counts, const Placement *placement)
     for (const NestStats *stats = nest_stats(counts, placement->leaves.items[0]); stats;
          stats = stats->again)
         elements += stats->elements;
+    const NestStats *steps = nest_stats(counts, tree_repeat(counts->tree, placement->group->repeat));
+    if (steps && steps->iterations > 0)
+        elements /= steps->iterations;
     Footprint needed = footprint_of_array(counts, placement->group->arrays.items[0]);
     return footprint_elements(&needed) > 0 ? elements / footprint_elements(&needed) : 0;
 }

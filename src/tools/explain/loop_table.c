@@ -24,6 +24,8 @@ const char *loop_heading(Arena *arena, const Nest *nest)
     Text text = {.arena = arena};
     Map listed = {.arena = arena};
     text_add(&text, nest->parallel ? "parallel for" : "for");
+    if (nest->node->repeat)
+        return arena_format(arena, "repeat %s (%s)", nest->node->repeat->step.variable->name, loop->name);
     if (!loop->cuts.count)
         return "in one block";
     EACH (cut, loop->cuts) {
@@ -95,6 +97,7 @@ static void add_step(LoopTableBuilder *builder, const Nest *nest, int depth)
     text_add(&text, work->threads.count ? "]" : "");
     if (work->vector > 1)
         text_format(&text, " vector %" PRId64, work->vector);
+    text_add(&text, work->is_skipped ? ", skipped" : "");
     text_add(&text, nest->node->leaf.tensorize ? ", tensorized" : "");
     LoopRow *loop_row = add_row(builder, depth, "leaf", text_string(&text));
     loop_row->lines = node_lines(builder->explanation, builder->counts->tree, nest->node);

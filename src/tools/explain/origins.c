@@ -39,7 +39,7 @@ static void add_inlined(const Explanation *explanation, const Tree *tree, const 
 Spans node_lines(const Explanation *explanation, const Tree *tree, const Node *node)
 {
     Spans lines = {0};
-    if (node->kind == NODE_LOOP) {
+    if (node->kind != NODE_LEAF) {
         const Loop *loop = &node->loop;
         Span spans[] = {node->span, loop->parallel, loop->split, loop->unroll, loop->merged};
         for (int i = 0; i < COUNT_OF(spans); i++)
@@ -83,7 +83,7 @@ static void mark_node(Explanation *explanation, const Tree *tree, Node *node)
         Definition *marked = COPY_ARRAY(arena, Definition, node->leaf.definition, 1);
         origin_create(explanation, tree, node, &marked->span)->info = info;
         node->leaf.definition = marked;
-    } else if (node->kind == NODE_LOOP && node->span.source) {
+    } else if (node->span.source) {
         OpOrigin *origin = origin_create(explanation, tree, node, &node->span);
         const OpOrigin *cut = node->loop.cuts.count
                                   ? map_get(&explanation->origins, node->loop.cuts.items[0].leaf)
