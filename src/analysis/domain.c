@@ -1,8 +1,8 @@
 #include "analysis/domain.h"
 
+#include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "base/budget.h"
-#include "analysis/steps.h"
 
 struct VariableHull {
     const Atom *symbol;

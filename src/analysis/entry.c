@@ -43,8 +43,7 @@ void note_readers(const Analysis *analysis, Diagnostic *diagnostic, const Group 
     enum { MOST_NOTES = 8 };
     for (int notes = 0; notes < MOST_NOTES; notes++) {
         const GroupNeed *demand = map_get(&analysis->demands, group);
-        if (!demand || !demand->reader || !demand->site ||
-            group_is_kept(group))
+        if (!demand || !demand->reader || !demand->site || group_is_kept(group))
             return;
         diagnostic_note(diagnostic, *demand->site, "that part of %s is needed by %s",
                         group->arrays.items[0]->name, demand->reader->group->arrays.items[0]->name);

@@ -29,7 +29,8 @@ static int64_t find_factor(Arena *arena, const Expr *expr, const Variable *varia
             return find_factor(arena, expr->operands[side], variable);
         int64_t by = other->kind == EXPR_CONSTANT ? other->constant.i : 0;
         if (!adds && by && -MOST_FACTOR <= by && by <= MOST_FACTOR) {
-            int64_t factor = (by < 0 ? -by : by) * find_factor(arena, expr->operands[side], variable);
+            int64_t factor =
+                (by < 0 ? -by : by) * find_factor(arena, expr->operands[side], variable);
             return factor <= MOST_FACTOR ? factor : 0;
         }
     }
@@ -79,7 +80,8 @@ bool subscripts_stay_apart(const Expr *a, const Expr *b)
     if (rest != without_offset(b, &offsets[1]) || offsets[0] == offsets[1])
         return false;
     Arena *arena = arena_create();
-    bool varies = rest && (uses_kind(arena, rest, VARIABLE_PURE) || uses_kind(arena, rest, VARIABLE_STEP));
+    bool varies =
+        rest && (uses_kind(arena, rest, VARIABLE_PURE) || uses_kind(arena, rest, VARIABLE_STEP));
     arena_destroy(arena);
     return !varies;
 }

@@ -25,5 +25,6 @@ Box box_of_argument(Translator *translator, const Array *array);
 /* Whether each of the group's definitions has a pure variable in this place. */
 bool group_is_pure_in(const Group *group, int dimension);
 bool group_has_output(const Group *group);
-/* Whether all of it is computed and stored, whoever reads it: for the caller, or for a step loop. */
+/* Whether all of it is computed and stored, whoever reads it: for the caller, or for a step loop.
+ */
 bool group_is_kept(const Group *group);

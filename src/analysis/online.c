@@ -549,7 +549,8 @@ static void collect_running(Matcher *matcher, Definitions program)
         const Definition *follower = is_listed ? definition : map_get(&inside, array);
         if (follower && map_get(&matcher->dependent, array->group)) {
             matcher->sum = follower;
-            if (!is_listed && (map_get(&outside, array) || array->kind == ARRAY_OUTPUT || array->state)) {
+            if (!is_listed &&
+                (map_get(&outside, array) || array->kind == ARRAY_OUTPUT || array->state)) {
                 refuse_outside(matcher, array, map_get(&outside, array));
                 VEC_PUSH(matcher->arena, matcher->match.shared, array);
             }

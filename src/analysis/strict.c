@@ -316,7 +316,8 @@ const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replac
     return rewrite_expr(&rewrite, expr);
 }
 
-const Definition *definition_instantiate(ExprPool *pool, const Definition *definition, const Map *replacements, const Expr *mask)
+const Definition *definition_instantiate(ExprPool *pool, const Definition *definition,
+                                         const Map *replacements, const Expr *mask)
 {
     if (expr_is_true(mask))
         return definition_replace(pool, definition, replacements);
@@ -426,8 +427,7 @@ const Definition *definition_redirect(ExprPool *pool, const Definition *reader, 
     return rewrite_definition(&rewrite, reader);
 }
 
-Array *array_derive(ExprPool *pool, const Array *source, Group *group, const char *name,
-                           Span span)
+Array *array_derive(ExprPool *pool, const Array *source, Group *group, const char *name, Span span)
 {
     Array *array = arena_copy(pool->arena, source, sizeof *source);
     array->kind = ARRAY_INTERMEDIATE;

@@ -56,7 +56,8 @@ const Definition *definition_replace(ExprPool *pool, const Definition *definitio
 const Expr *expr_instantiate(ExprPool *pool, const Expr *expr, const Map *replacements,
                              const Expr *mask);
 /* The same for a definition. */
-const Definition *definition_instantiate(ExprPool *pool, const Definition *definition, const Map *replacements, const Expr *mask);
+const Definition *definition_instantiate(ExprPool *pool, const Definition *definition,
+                                         const Map *replacements, const Expr *mask);
 /* `reader`, reading `to` wherever it read `from`. If that is padded, `near` has a bit for each
  * dimension whose subscripts go through subscript_near (padding.h). */
 const Definition *definition_redirect(ExprPool *pool, const Definition *reader, const Array *from,

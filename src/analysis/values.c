@@ -1,8 +1,8 @@
 /* Bounds on the values of the arrays that subscripts and ranges are read from, for their readers.
  * They are found forwards and before any box, so they hold wherever an array may be computed. */
 #include "analysis/analysis.h"
-#include "analysis/strict.h"
 #include "analysis/steps.h"
+#include "analysis/strict.h"
 
 /* Adds to `seen` every part of the definition that may decide what is read or written. */
 static void collect_deciders(Arena *arena, const Definition *definition, bool with_values,

@@ -8,7 +8,8 @@
 
 _Static_assert((int)TEGEL_MAX_RANK == (int)TEGEL_MOST_AXES, "a row of shapes has one length");
 _Static_assert(TEGEL_INPUT == (int)TEGEL_ROLE_INPUT && TEGEL_OUTPUT == (int)TEGEL_ROLE_OUTPUT &&
-                   TEGEL_PARAM == (int)TEGEL_ROLE_PARAM && TEGEL_SIZE == (int)TEGEL_ROLE_SIZE && TEGEL_INOUT == (int)TEGEL_ROLE_INOUT,
+                   TEGEL_PARAM == (int)TEGEL_ROLE_PARAM && TEGEL_SIZE == (int)TEGEL_ROLE_SIZE &&
+                   TEGEL_INOUT == (int)TEGEL_ROLE_INOUT,
                "an argument's kind is its role");
 
 void api_describe(TegelKernel *kernel)

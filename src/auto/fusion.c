@@ -285,7 +285,8 @@ static Demand demand_widened(const Func *func, Demand demand)
 static bool try_joining(Fusion *fusion, Func *func)
 {
     Demand *demand = &fusion->demands[func->index];
-    if (func->is_fixed || func->cluster || func->repeat != fusion->cluster.root->repeat || demand->readers < func->readers.count)
+    if (func->is_fixed || func->cluster || func->repeat != fusion->cluster.root->repeat ||
+        demand->readers < func->readers.count)
         return false;
     Offer best = {fusion->alone[func->index] + outside_cycles(fusion, func) +
                   4 * LOOP_CYCLES * fusion->iterations[DEPTH_ROW]};

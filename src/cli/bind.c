@@ -25,7 +25,8 @@ const char *job_destination(const Job *job, const CallBinding *binding)
 static bool check_name(Job *job, NamedValue assignment)
 {
     EACH (binding, job->call->bindings)
-        if (!strcmp(binding->name, assignment.name) || job_destination(job, binding) == assignment.value)
+        if (!strcmp(binding->name, assignment.name) ||
+            job_destination(job, binding) == assignment.value)
             return true;
     VEC(const char *) names = {0};
     Text list = {.arena = job->arena};
@@ -129,7 +130,9 @@ bool job_bind_inputs(Job *job)
         if (job_destination(job, binding)) {
             diagnostic_help(diagnostic_error(&job->diagnostics, binding->span,
                                              "%s%s is an output, and `tegel %s` writes no files",
-                                             binding->name, binding_is(binding, ARRAY_INOUT) ? ".next" : "", job->command->name),
+                                             binding->name,
+                                             binding_is(binding, ARRAY_INOUT) ? ".next" : "",
+                                             job->command->name),
                             "leave it out, or use `tegel run`");
             return false;
         }

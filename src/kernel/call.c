@@ -295,7 +295,8 @@ bool call_resolve(Call *call, Diagnostics *diagnostics)
     return true;
 }
 
-static bool binding_allocate(const Call *call, CallBinding *binding, Guard guard, Diagnostics *diagnostics)
+static bool binding_allocate(const Call *call, CallBinding *binding, Guard guard,
+                             Diagnostics *diagnostics)
 {
     Buffer *buffer = &binding->buffer;
     if (buffer_allocate(buffer, buffer->type, &buffer->shape, guard))

@@ -72,7 +72,9 @@ static void read_algorithm(void *context)
         return;
     EACH (array, read->arrays)
         if (compiler->windowed && array->kind == ARRAY_INOUT) {
-            diagnostic_help(diagnostic_error(compiler->diagnostics, array->span, "%s is an inout, so the kernel cannot run in chunks", array->name),
+            diagnostic_help(diagnostic_error(compiler->diagnostics, array->span,
+                                             "%s is an inout, so the kernel cannot run in chunks",
+                                             array->name),
                             "make it an input, and its next value an output");
             return;
         }

@@ -21,7 +21,8 @@ void device_call_restore(DeviceCall *device)
 {
     EACH (binding, device->call->bindings)
         if (binding->given.data) {
-            tegel_cuda_upload(&device->work, device->arguments[binding_at], binding->given.data, buffer_bytes(&binding->given));
+            tegel_cuda_upload(&device->work, device->arguments[binding_at], binding->given.data,
+                              buffer_bytes(&binding->given));
             tegel_cuda_wait(&device->work);
         }
 }

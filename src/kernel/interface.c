@@ -204,7 +204,7 @@ static const char *describe_arguments(Arena *arena, const Algorithm *algorithm)
             text_format(&lines, " *   %-7s %s: %s\n",
                         !array                       ? "param"
                         : array->kind == ARRAY_INPUT ? "input"
- : array->kind == ARRAY_INOUT ? "inout"
+                        : array->kind == ARRAY_INOUT ? "inout"
                                                      : "output",
                         name, declared_as(arena, array ? array->span : argument.variable->span));
     }

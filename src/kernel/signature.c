@@ -39,8 +39,9 @@ static TegelParameter describe_array(Arena *arena, const Array *array, const Map
         sizes[axis] = is_size ? *(const int *)map_get(places, extent->variable) : -1;
     }
     return (TegelParameter){.name = array->name,
-                            .role =
-                                array->kind == ARRAY_INPUT ? TEGEL_ROLE_INPUT : array->kind == ARRAY_INOUT ? TEGEL_ROLE_INOUT : TEGEL_ROLE_OUTPUT,
+                            .role = array->kind == ARRAY_INPUT   ? TEGEL_ROLE_INPUT
+                                    : array->kind == ARRAY_INOUT ? TEGEL_ROLE_INOUT
+                                                                 : TEGEL_ROLE_OUTPUT,
                             .rank = array->rank,
                             .free_axes = count_free_axes(array, on_gpu),
                             .sizes = sizes};

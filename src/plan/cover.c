@@ -67,14 +67,14 @@ void check_cover(const Level *level, const Placement *placement, Box box, Box ou
     if (covers(level, box, outer))
         return;
     const Array *array = placement->group->arrays.items[0];
-    Problem *problem =
-        planner_refuse(level->planner, placement->fused,
-                       "%s is %s, and cannot be fused: the iterations of %s may not read %s",
-                       array->name, array->state ? "a next value" : "an output", level->node->loop.name,
-                       level->loop->parallel ? "each of its elements just once" : "all of it");
+    Problem *problem = planner_refuse(
+        level->planner, placement->fused,
+        "%s is %s, and cannot be fused: the iterations of %s may not read %s", array->name,
+        array->state ? "a next value" : "an output", level->node->loop.name,
+        level->loop->parallel ? "each of its elements just once" : "all of it");
     problem->cause = array->span;
-    problem->note =
-        arena_format(level->planner->arena, "all of %s goes to the %s", array->name, array->state ? "next step" : "caller's memory");
+    problem->note = arena_format(level->planner->arena, "all of %s goes to the %s", array->name,
+                                 array->state ? "next step" : "caller's memory");
     problem->help =
         arena_format(level->planner->arena,
                      "its readers can have one of their own: again = clone %s", array->name);

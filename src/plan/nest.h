@@ -156,7 +156,7 @@ struct Nest {
     bool edges; /* it runs over the two edges of a padded read */
     VEC(Measure) measures;
     VEC(Slide) slides;
-    Block rings;                  /* the storage of what slides, which outlasts an iteration */
+    Block rings; /* the storage of what slides, which outlasts an iteration */
     /* Of a step loop: its variable in this iteration; a symbol for the turn of its current values,
      * and below it of its last; and unless its range is invariant, two symbols for that. */
     const Index *time, *turn;

@@ -148,7 +148,8 @@ Disorders leaf_disorders(Arena *arena, const Plan *plan, const Node *leaf)
                             loop_cut(leaf_online_loop(leaf), leaf)->variable, NULL});
     int64_t *spans = NEW_ARRAY(arena, int64_t, definition->steps.count);
     EACH (step, definition->steps)
-        spans[step_at] = leaf_role(leaf, step.variable) == ROLE_FREE ? 1 : step_bound(plan, leaf, step);
+        spans[step_at] =
+            leaf_role(leaf, step.variable) == ROLE_FREE ? 1 : step_bound(plan, leaf, step);
     follow_loops(arena, leaf, leaf->parent, spans, &found);
 
     Span line = leaf->leaf.vectorize;

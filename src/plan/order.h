@@ -1,9 +1,9 @@
 /* The order of a definition's steps: when it may change, and which lines of a script change it. */
 #pragma once
 
+#include "analysis/free.h"
 #include "analysis/scan.h"
 #include "plan/plan.h"
-#include "analysis/free.h"
 
 typedef enum {
     ROLE_PURE,      /* iterations write different elements */

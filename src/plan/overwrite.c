@@ -101,8 +101,9 @@ static bool loops_align(Arena *arena, const Tree *tree, const Node *loop, const 
         Alignment alignment = {arena, tree, loop, {.arena = arena}};
         const Variable *variable = follower(&alignment, writer);
         int dimension = 0;
-        while (dimension < current->rank &&
-               (!variable || definition_lone_variable(writer->leaf.definition, dimension) != variable))
+        while (
+            dimension < current->rank &&
+            (!variable || definition_lone_variable(writer->leaf.definition, dimension) != variable))
             dimension++;
         if (dimension == current->rank ||
             (reader && !reads_follow(&alignment, reader, current, dimension)))
@@ -116,7 +117,8 @@ static bool is_never_written(Nodes writers, const Expr *read)
     for (int i = 0; read->array->pad == PAD_NONE && i < read->array->rank; i++) {
         bool apart = true;
         EACH (writer, writers)
-            apart &= subscripts_stay_apart(writer->leaf.definition->subscripts[i], read->operands[i]);
+            apart &=
+                subscripts_stay_apart(writer->leaf.definition->subscripts[i], read->operands[i]);
         if (apart)
             return true;
     }
@@ -148,7 +150,8 @@ static bool reads_in_time(Arena *arena, const Tree *tree, Nodes writers, const N
         return are_safe;
     while (!node_within(reader, around))
         around = around->parent;
-    return node_position(node_branch(around, reader)) < node_position(node_branch(around, writer)) &&
+    return node_position(node_branch(around, reader)) <
+               node_position(node_branch(around, writer)) &&
            loops_align(arena, tree, around, writer, reader, current);
 }
 

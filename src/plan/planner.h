@@ -71,11 +71,11 @@ typedef struct {
     Problem *problem;           /* its message is set at the first one */
     Estimator typical;          /* sizes and params, for choosing lanes */
     VEC(StepLoop *) step_loops; /* of sums that may be long, outer ones first */
-    Map times;   /* by step loop that the walk is in, its variable */
-    Map turns;   /* by step loop, the symbol of Nest.turn */
-    Map copies;  /* by state, its StateCopies */
-    Map skipped; /* the leaves that would copy an array onto itself */
-    Map unmoved; /* the loops whose iterations must not overlap */
+    Map times;                  /* by step loop that the walk is in, its variable */
+    Map turns;                  /* by step loop, the symbol of Nest.turn */
+    Map copies;                 /* by state, its StateCopies */
+    Map skipped;                /* the leaves that would copy an array onto itself */
+    Map unmoved;                /* the loops whose iterations must not overlap */
     /* On a GPU: */
     bool in_grid;
     bool widens_grid;     /* a loop here may be one more dimension of a default grid */

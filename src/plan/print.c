@@ -50,7 +50,11 @@ static void print_loop(const Nest *nest, const char *counter, Text *out)
 {
     const Loop *loop = &nest->node->loop;
     const Repeat *repeat = nest->node->repeat;
-    text_format(out, "%s %s in 0..", repeat ? "repeat" : nest->parallel ? "parallel for" : "for", counter);
+    text_format(out, "%s %s in 0..",
+                repeat           ? "repeat"
+                : nest->parallel ? "parallel for"
+                                 : "for",
+                counter);
     index_print(nest->count, out);
     if (repeat && repeat->goes)
         text_format(out, " while %s", repeat->goes->current->name);

@@ -48,14 +48,16 @@ static const Node *copy_state(Planner *planner, const State *state, const Array 
     const Node *model = tree_placement(planner->tree, state->next->group)->leaves.items[0];
     Piece piece = *(const Piece *)map_get(&planner->pieces, model);
     piece.box = box_of_shape(planner->translator, to);
-    const Node *nodes =
-        own_conversion(planner, &piece, (Arrays){.items = &from, .count = 1},
-                       (Arrays){.items = COPY_ARRAY(planner->arena, const Array *, &to, 1), .count = 1});
+    const Node *nodes = own_conversion(
+        planner, &piece, (Arrays){.items = &from, .count = 1},
+        (Arrays){.items = COPY_ARRAY(planner->arena, const Array *, &to, 1), .count = 1});
     if (nodes->kind != NODE_LOOP || !holds_parallel_loop(tree_repeat(planner->tree, state->repeat)))
         return nodes;
     Cut cut = nodes->loop.cuts.items[0];
     Node *tasks = loop_around(planner, nodes, cut.leaf, cut.variable,
-                              to->rank == 1 ? RUN : to->rank == 2 ? ROWS : 1);
+                              to->rank == 1   ? RUN
+                              : to->rank == 2 ? ROWS
+                                              : 1);
     ((Node *)nodes)->parent = tasks;
     tasks->loop.parallel = tasks->span;
     return tasks;
@@ -82,14 +84,15 @@ static bool choose_in_place(Planner *planner, const State *state)
         Problem *problem = planner_refuse(planner, placement->in_place, "%s cannot overwrite %s",
                                           state->next->name, state->current->name);
         problem->cause = definition->span;
-        problem->note = arena_format(planner->arena,
-                                     "%s may need elements of %s after they have been overwritten",
-                                     definition_label(planner->arena, definition), state->current->name);
+        problem->note = arena_format(
+            planner->arena, "%s may need elements of %s after they have been overwritten",
+            definition_label(planner->arena, definition), state->current->name);
         problem->help = "without this line, both values are stored";
     }
     /* A last tile that moved back would advance the overlap twice. */
     EACH (leaf, placement->leaves)
-        for (const Node *loop = leaf->parent; !obstacle && loop->kind == NODE_LOOP; loop = loop->parent)
+        for (const Node *loop = leaf->parent; !obstacle && loop->kind == NODE_LOOP;
+             loop = loop->parent)
             map_put(&planner->unmoved, loop, loop);
     return !obstacle;
 }
@@ -131,7 +134,8 @@ static void align_turns(const Planner *planner, Storage *storage)
             planner->affine, index_ceil_div(planner->affine, storage->extents[0], line), line);
 }
 
-static StateCopies house_state(Planner *planner, const State *state, const Facts *facts, Block *block)
+static StateCopies house_state(Planner *planner, const State *state, const Facts *facts,
+                               Block *block)
 {
     Affine *affine = planner->affine;
     const Array *start = state->start, *last = state->last;
@@ -171,14 +175,17 @@ void house_states(Planner *planner, const Node *node, const Facts *facts, Block 
         if ((repeat ? tree_repeat(planner->tree, repeat)->parent : planner->tree->root) != node)
             continue;
         if (repeat && !map_get(&planner->turns, repeat))
-            map_put(&planner->turns, repeat, index_symbol(planner->affine, "turn", (Range){0, 1}, NULL));
-        StateCopies copies = repeat ? house_state(planner, state, facts, block) : house_inout(planner, state, block);
+            map_put(&planner->turns, repeat,
+                    index_symbol(planner->affine, "turn", (Range){0, 1}, NULL));
+        StateCopies copies =
+            repeat ? house_state(planner, state, facts, block) : house_inout(planner, state, block);
         map_put(&planner->copies, state, COPY_ARRAY(planner->arena, StateCopies, &copies, 1));
         skip_copy(planner, state);
     }
 }
 
-static void plan_copy(Planner *planner, const State *state, bool out, const Facts *facts, Block *block)
+static void plan_copy(Planner *planner, const State *state, bool out, const Facts *facts,
+                      Block *block)
 {
     const StateCopies *copies = map_get(&planner->copies, state);
     if (copies && (out ? copies->out : copies->in))

@@ -116,7 +116,7 @@ void check_statements(Checker *checker, Statements statements)
         [STATEMENT_OUTPUT] = check_array,    [STATEMENT_ARRAY] = check_array,
         [STATEMENT_CONST] = check_const,     [STATEMENT_FN] = check_fn,
         [STATEMENT_REQUIRE] = check_require, [STATEMENT_ASSIGN] = check_assignment,
-        [STATEMENT_INOUT] = check_array, [STATEMENT_REPEAT] = check_repeat,
+        [STATEMENT_INOUT] = check_array,     [STATEMENT_REPEAT] = check_repeat,
     };
     EACH (statement, statements) {
         budget_blame(statement->span);
@@ -133,9 +133,11 @@ void report_undefined_arrays(Checker *checker)
     EACH (binding, checker->scope->bindings) {
         const Array *array = binding->value ? binding->array : NULL;
         if (array && array->kind == ARRAY_INOUT && !array->state && !checker->errors)
-            diagnostic_help(checker_error(checker, binding->span, "%s is an inout, but nothing changes it", binding->name),
-                            "say what the call leaves in it, `%s.next[%s] = ...`, or make it an `input`",
-                            binding->name, array->rank ? "..." : "");
+            diagnostic_help(
+                checker_error(checker, binding->span, "%s is an inout, but nothing changes it",
+                              binding->name),
+                "say what the call leaves in it, `%s.next[%s] = ...`, or make it an `input`",
+                binding->name, array->rank ? "..." : "");
         if (!array || array_is_given(array) || array->group)
             continue;
         Diagnostic *error = checker_error(checker, binding->span,

@@ -102,7 +102,8 @@ typedef VEC(const Group *) Groups;
 /* What a step loop carries, as four arrays of one type, shape and pad. Only `start` and `next` have
  * definitions, so no group depends on itself. If it is an output, `last` is the argument.
  *
- * An inout is the `start` of a state. With no loop it is the `current` too, and `next` is `last`. */
+ * An inout is the `start` of a state. With no loop it is the `current` too, and `next` is `last`.
+ */
 struct State {
     const Array *start, *current, *next, *last;
     const Repeat *repeat; /* NULL if the step is the call */

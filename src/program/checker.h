@@ -45,8 +45,9 @@ typedef struct Binding {
     const Array *reader; /* the first other array that read it */
     Span read_at;
     const Repeat *repeat; /* of a `let` that uses a step loop's variable */
-    const Array *result;  /* of `u.next.next`: the copy of its loop's last value that the outer step ends with */
-    bool is_result; /* of a call, which is to define it */
+    const Array *result;  /* of `u.next.next`: the copy of its loop's last value that the outer step
+                             ends with */
+    bool is_result;       /* of a call, which is to define it */
 } Binding;
 
 typedef struct Expansion Expansion;
@@ -87,8 +88,8 @@ struct Checker {
     Map imported, libraries;
     Map bindings; /* by array, the one that statements about it go through */
     int import_depth;
-    Repeat *repeat; /* the innermost step loop around this statement, or NULL */
-    Map nexts;      /* by a state's starting array, the binding of its `.next` */
+    Repeat *repeat;              /* the innermost step loop around this statement, or NULL */
+    Map nexts;                   /* by a state's starting array, the binding of its `.next` */
     const Statement *assignment; /* the definition or update being checked */
     VEC(const Definition *) definitions;
 
@@ -243,7 +244,8 @@ const CheckedValue *define_evaluate(Checker *checker, Define *define);
 void check_assignment(Checker *checker, const Statement *statement);
 
 /* Adds a finished definition to its group. Returns whether it reads its own arrays. */
-bool definition_record(Checker *checker, const Statement *statement, Definition *definition, Group *group);
+bool definition_record(Checker *checker, const Statement *statement, Definition *definition,
+                       Group *group);
 
 /* states.c */
 /* The binding of `u.next`, for a statement that assigns it. NULL after an error. */
@@ -259,7 +261,8 @@ bool check_assignable(Checker *checker, Span span, const Binding *binding);
 Array *array_like(Checker *checker, const Array *model, ArrayKind kind, const char *suffix);
 State *state_create(Checker *checker, Array *start, Array *next);
 /* Defines the arrays as copies of the sources. `names` may give its dimensions' names. */
-Group *define_copies(Checker *checker, Span span, Arrays arrays, Arrays sources, const char *const *names);
+Group *define_copies(Checker *checker, Span span, Arrays arrays, Arrays sources,
+                     const char *const *names);
 
 /* repeat.c */
 void check_repeat(Checker *checker, const Statement *statement);

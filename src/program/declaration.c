@@ -34,9 +34,10 @@ static const Expr *check_invariant(Checker *checker, Span span, const Expr *expr
 {
     if (!expr || expr->invariant)
         return expr;
-    diagnostic_help(checker_error(checker, span, "%s cannot depend on %s", what,
-                                  checker->repeat && !expr->has_read ? "the step" : "an array's elements"),
-                    "it may use sizes, params and constants");
+    diagnostic_help(
+        checker_error(checker, span, "%s cannot depend on %s", what,
+                      checker->repeat && !expr->has_read ? "the step" : "an array's elements"),
+        "it may use sizes, params and constants");
     return NULL;
 }
 
@@ -115,7 +116,8 @@ static bool check_shape(Checker *checker, const Syntax *syntax, Array *model)
 static void check_outside_loops(Checker *checker, const Statement *statement)
 {
     if (checker->repeat)
-        diagnostic_help(checker_error(checker, statement->span, "a `repeat` cannot add to the kernel's arguments"),
+        diagnostic_help(checker_error(checker, statement->span,
+                                      "a `repeat` cannot add to the kernel's arguments"),
                         "move this above the loop");
 }
 
@@ -240,16 +242,18 @@ void check_let(Checker *checker, const Statement *statement)
         const char *name = evaluate_name(checker, pattern);
         const CheckedValue *value = values.items[pattern_at];
         bool varies = value && value_varies(value);
-        bool uses_step = varies && checker->repeat &&
-                         (value->kind == VALUE_TYPED ? !value->expr->has_read
-                                                     : value->kind == VALUE_PENDING && !value->form->may_fail);
+        bool uses_step =
+            varies && checker->repeat &&
+            (value->kind == VALUE_TYPED ? !value->expr->has_read
+                                        : value->kind == VALUE_PENDING && !value->form->may_fail);
         if (name && varies && !uses_step) {
             Diagnostic *error = checker_error(checker, statement->value->span,
                                               "a top-level let cannot depend on an array");
             diagnostic_help(error, "an array of no dimensions holds one value: `%s[] = ...`", name);
             value = NULL;
         }
-        Binding *binding = name ? scope_define(checker, BINDING_LET, name, pattern->span, value) : NULL;
+        Binding *binding =
+            name ? scope_define(checker, BINDING_LET, name, pattern->span, value) : NULL;
         if (binding && uses_step)
             binding->repeat = checker->repeat;
     }

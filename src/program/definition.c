@@ -411,7 +411,8 @@ static bool record_reads(Checker *checker, const Statement *statement, const Def
     return reads_own;
 }
 
-bool definition_record(Checker *checker, const Statement *statement, Definition *definition, Group *group)
+bool definition_record(Checker *checker, const Statement *statement, Definition *definition,
+                       Group *group)
 {
     definition->group = group;
     VEC_PUSH(checker->arena, group->definitions, definition);

@@ -117,7 +117,8 @@ static const CheckedValue *read_array(Checker *checker, const Syntax *syntax,
                       array->name);
         return NULL;
     }
-    if (!array_is_given(array) && !array->group && !(array->state && array == array->state->last && array->state->repeat)) {
+    if (!array_is_given(array) && !array->group &&
+        !(array->state && array == array->state->last && array->state->repeat)) {
         report_early_read(checker, array->name, syntax->mark);
         return NULL;
     }

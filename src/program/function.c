@@ -201,8 +201,7 @@ static void hand_back(Checker *checker, const Expansion *expansion, bool whole)
         Binding *binding = map_get_name(&checker->scope->values, name);
         if (!binding && !scope_find(checker, name))
             scope_define(checker, BINDING_ARRAY, name, expansion->statement->span, NULL);
-        else if (binding && binding->array && !array_is_given(binding->array) &&
-                 !binding->group)
+        else if (binding && binding->array && !array_is_given(binding->array) && !binding->group)
             binding->value = NULL;
     }
 }
@@ -215,7 +214,9 @@ static bool name_results(Checker *checker, Expansion *expansion)
         whole &= result->kind != SYNTAX_INDEX;
         const Syntax *base = result->kind == SYNTAX_INDEX ? result->parts.items[0] : result;
         const Binding *next = syntax_is_next(base) ? next_binding(checker, base) : NULL;
-        const char *name = next ? next->name : syntax_is_next(base) ? NULL : evaluate_name(checker, base);
+        const char *name = next                   ? next->name
+                           : syntax_is_next(base) ? NULL
+                                                  : evaluate_name(checker, base);
         if (name)
             VEC_PUSH(checker->arena, expansion->names, name);
     }

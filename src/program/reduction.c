@@ -47,9 +47,10 @@ static bool count_range(Checker *checker, const Syntax *range, CheckedValues *va
         !evaluate_integer(checker, range->parts.items[1], "this loop's range", &end)) {
         Diagnostic *error = checker->errors > errors ? VEC_LAST(checker->diagnostics->list) : NULL;
         if (error && !checker->query && strstr(error->remarks.items[0].message, "compile time"))
-            diagnostic_help(error,
-                            "to take steps as the kernel runs, write `repeat t in %s { u.next[i] = ... }`",
-                            checker_quote(checker, range->span));
+            diagnostic_help(
+                error,
+                "to take steps as the kernel runs, write `repeat t in %s { u.next[i] = ... }`",
+                checker_quote(checker, range->span));
         return false;
     }
     Wide count = (Wide)end - start + (range->op == OPERATOR_THROUGH);

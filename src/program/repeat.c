@@ -12,16 +12,20 @@ static const Expr *read_scalar(Checker *checker, const Array *array)
 }
 
 /* An array of no dimensions, named after the loop's first state. */
-static Array *define_scalar(Checker *checker, const Repeat *repeat, const char *suffix, Span span, const Expr *value)
+static Array *define_scalar(Checker *checker, const Repeat *repeat, const char *suffix, Span span,
+                            const Expr *value)
 {
-    Array model = {.name = repeat->states.items[0]->start->name, .span = span, .type = value->type,
+    Array model = {.name = repeat->states.items[0]->start->name,
+                   .span = span,
+                   .type = value->type,
                    .shape = NEW(checker->arena, const Expr *)};
     Array *array = array_like(checker, &model, ARRAY_INTERMEDIATE, suffix);
     Group *group = NEW(checker->arena, Group);
     group->repeat = checker->repeat;
     array->group = group;
     VEC_PUSH(checker->arena, group->arrays, array);
-    Definition definition = {.span = span, .filter = expr_bool(checker->pool, true),
+    Definition definition = {.span = span,
+                             .filter = expr_bool(checker->pool, true),
                              .values = COPY_ARRAY(checker->arena, const Expr *, &value, 1)};
     definition_record(checker, NULL, COPY_ARRAY(checker->arena, Definition, &definition, 1), group);
     return array;
@@ -35,7 +39,8 @@ static Exprs parts_of(Checker *checker, const Expr *expr)
 }
 
 /* The end itself if it is plain arithmetic, or else a read of an array that holds it. */
-static const Expr *hold_end(Checker *checker, const Repeat *repeat, const char *suffix, Span span, const Expr *end)
+static const Expr *hold_end(Checker *checker, const Repeat *repeat, const char *suffix, Span span,
+                            const Expr *end)
 {
     bool is_plain = true;
     Exprs parts = parts_of(checker, end);
@@ -55,14 +60,15 @@ static const Expr *evaluate_condition(Checker *checker, const Syntax *syntax)
     EACH (part, parts)
         if (part->kind == EXPR_REDUCE) {
             diagnostic_help(checker_error(checker, syntax->span, "`while` cannot hold a reduction"),
-                            "make it a state: define `goes[]` above the loop and `goes.next[]` in it, and write `while goes[]`");
+                            "make it a state: define `goes[]` above the loop and `goes.next[]` in "
+                            "it, and write `while goes[]`");
             return NULL;
         }
     return condition;
 }
 
-/* The condition at a step, with the replacements in `copies`. It is false unless that step `exists`,
- * if it could fail. */
+/* The condition at a step, with the replacements in `copies`. It is false unless that step
+ * `exists`, if it could fail. */
 static const Expr *condition_at(Checker *checker, const Repeat *repeat, const Expr *condition,
                                 Map copies, const Expr *time, const Expr *exists)
 {
@@ -72,9 +78,13 @@ static const Expr *condition_at(Checker *checker, const Repeat *repeat, const Ex
     EACH (part, parts)
         may_fail |= part->kind == EXPR_READ && part->count;
     map_put(&copies, expr_variable(pool, repeat->step.variable), time);
-    const Expr *operands[] = {exists, expr_substitute(pool, &copies, condition), expr_bool(pool, false)};
-    return may_fail ? expr_make(pool, (Expr){.kind = EXPR_IF, .type = TYPE_BOOL, .count = 3, .operands = operands})
-                    : operands[1];
+    const Expr *operands[] = {exists, expr_substitute(pool, &copies, condition),
+                              expr_bool(pool, false)};
+    return may_fail
+               ? expr_make(
+                     pool,
+                     (Expr){.kind = EXPR_IF, .type = TYPE_BOOL, .count = 3, .operands = operands})
+               : operands[1];
 }
 
 static const Expr *last_time(ExprPool *pool, Step step)
@@ -82,19 +92,22 @@ static const Expr *last_time(ExprPool *pool, Step step)
     return expr_binary(pool, OPERATION_SUB, step.end, expr_index(pool, 1));
 }
 
-static Array *define_first_test(Checker *checker, const Repeat *repeat, Span span, const Expr *condition)
+static Array *define_first_test(Checker *checker, const Repeat *repeat, Span span,
+                                const Expr *condition)
 {
     ExprPool *pool = checker->pool;
     Step step = repeat->step;
     const Expr *last = last_time(pool, step);
-    const Expr *exists = step.variable->inclusive ? expr_binary(pool, OPERATION_LE, step.start, last)
-                                                  : expr_binary(pool, OPERATION_LT, step.start, step.end);
+    const Expr *exists = step.variable->inclusive
+                             ? expr_binary(pool, OPERATION_LE, step.start, last)
+                             : expr_binary(pool, OPERATION_LT, step.start, step.end);
     return define_scalar(checker, repeat, ".goes", span,
                          condition_at(checker, repeat, condition, (Map){.arena = checker->arena},
                                       step.variable->reverse ? last : step.start, exists));
 }
 
-static Array *define_next_test(Checker *checker, const Repeat *repeat, Span span, const Expr *condition)
+static Array *define_next_test(Checker *checker, const Repeat *repeat, Span span,
+                               const Expr *condition)
 {
     ExprPool *pool = checker->pool;
     Step step = repeat->step;
@@ -103,9 +116,12 @@ static Array *define_next_test(Checker *checker, const Repeat *repeat, Span span
         map_put(&copies, state->start, state->next);
     bool reverse = step.variable->reverse;
     const Expr *now = expr_variable(pool, step.variable), *last = last_time(pool, step);
-    const Expr *then = expr_binary(pool, reverse ? OPERATION_SUB : OPERATION_ADD, now, expr_index(pool, 1));
-    const Expr *exists = expr_binary(pool, OPERATION_LT, reverse ? step.start : now, reverse ? now : last);
-    return define_scalar(checker, repeat, ".goes.next", span, condition_at(checker, repeat, condition, copies, then, exists));
+    const Expr *then =
+        expr_binary(pool, reverse ? OPERATION_SUB : OPERATION_ADD, now, expr_index(pool, 1));
+    const Expr *exists =
+        expr_binary(pool, OPERATION_LT, reverse ? step.start : now, reverse ? now : last);
+    return define_scalar(checker, repeat, ".goes.next", span,
+                         condition_at(checker, repeat, condition, copies, then, exists));
 }
 
 static void redirect_all(ExprPool *pool, Map *copies, const Expr *const *exprs, int count)
@@ -140,27 +156,35 @@ static void move_ahead(Checker *checker, int first, int added)
     const Definition **list = checker->definitions.items;
     for (; added < checker->definitions.count; added++, first++) {
         const Definition *moved = list[added];
-        memmove((void *)(list + first + 1), (const void *)(list + first), sizeof(const Definition *) * (size_t)(added - first));
+        memmove((void *)(list + first + 1), (const void *)(list + first),
+                sizeof(const Definition *) * (size_t)(added - first));
         list[first] = moved;
     }
 }
 
 /* `first` is the place of the body's first definition. */
-static void define_header(Checker *checker, const Statement *statement, Repeat *repeat, const Expr *condition, int first)
+static void define_header(Checker *checker, const Statement *statement, Repeat *repeat,
+                          const Expr *condition, int first)
 {
     int added = checker->definitions.count;
-    repeat->step.start = hold_end(checker, repeat, ".first", statement->value->span, repeat->step.start);
-    repeat->step.end = hold_end(checker, repeat, ".limit", statement->value->span, repeat->step.end);
+    repeat->step.start =
+        hold_end(checker, repeat, ".first", statement->value->span, repeat->step.start);
+    repeat->step.end =
+        hold_end(checker, repeat, ".limit", statement->value->span, repeat->step.end);
     EACH (state, repeat->states)
-        if (condition && condition->kind == EXPR_READ && !condition->count && condition->array == state->start)
+        if (condition && condition->kind == EXPR_READ && !condition->count &&
+            condition->array == state->start)
             repeat->goes = state;
-    Array *goes = condition && !repeat->goes ? define_first_test(checker, repeat, statement->choices->span, condition) : NULL;
+    Array *goes = condition && !repeat->goes
+                      ? define_first_test(checker, repeat, statement->choices->span, condition)
+                      : NULL;
     move_ahead(checker, first, added);
     if (!goes)
         return;
     Repeat *outer = checker->repeat;
     checker->repeat = repeat;
-    repeat->goes = state_create(checker, goes, define_next_test(checker, repeat, statement->choices->span, condition));
+    repeat->goes = state_create(
+        checker, goes, define_next_test(checker, repeat, statement->choices->span, condition));
     checker->repeat = outer;
 }
 
@@ -178,14 +202,16 @@ static void rebind(Checker *checker, const State *state)
         define_copies(checker, next->span, result, (Arrays){.items = &last, .count = 1}, NULL);
         last = next->result;
     }
-    binding->value = value_make(checker, (CheckedValue){.kind = VALUE_ARRAY, .span = binding->span, .array = last});
+    binding->value = value_make(
+        checker, (CheckedValue){.kind = VALUE_ARRAY, .span = binding->span, .array = last});
     map_put(&checker->bindings, last, binding);
 }
 
 static bool check_header(Checker *checker, const Statement *statement, Repeat *repeat)
 {
     const Syntax *name = statement->name;
-    Variable *time = variable_create(checker->pool, VARIABLE_TIME, name->text, TYPE_INDEX, *checker_blame(checker, &name->span));
+    Variable *time = variable_create(checker->pool, VARIABLE_TIME, name->text, TYPE_INDEX,
+                                     *checker_blame(checker, &name->span));
     repeat->step.variable = time;
     checker->unrolls = false;
     bool whole = evaluate_range(checker, statement->value, &repeat->step, time);
@@ -208,11 +234,14 @@ void check_repeat(Checker *checker, const Statement *statement)
     checker->repeat = outer;
     checker->unrolls = false;
     checker->calls = (Map){.arena = checker->arena};
-    const Expr *condition = statement->choices ? evaluate_condition(checker, statement->choices) : NULL;
+    const Expr *condition =
+        statement->choices ? evaluate_condition(checker, statement->choices) : NULL;
     checker->frame->locals = locals;
     if (!repeat->states.count && checker->errors == errors)
-        diagnostic_help(checker_error(checker, statement->name->span, "no step of this loop would leave anything to the next"),
-                        "define an array above the loop, and in the loop its next value: `u.next[i] = u[i] + 1`");
+        diagnostic_help(checker_error(checker, statement->name->span,
+                                      "no step of this loop would leave anything to the next"),
+                        "define an array above the loop, and in the loop its next value: "
+                        "`u.next[i] = u[i] + 1`");
     if (whole && !checker->errors && !checker->gave_up) {
         redirect_body(checker, repeat, first);
         define_header(checker, statement, repeat, condition, first);

@@ -86,9 +86,9 @@ static void copy_states(Algorithm *copy, const Algorithm *original)
     copy->repeats.count = copy->repeats.capacity = 0;
     EACH (written, original->repeats) {
         Repeat *repeat = NEW(arena, Repeat);
-        repeat->step = (Step){written->step.variable,
-                              expr_substitute(copy->pool, copies, written->step.start),
-                              expr_substitute(copy->pool, copies, written->step.end)};
+        repeat->step =
+            (Step){written->step.variable, expr_substitute(copy->pool, copies, written->step.start),
+                   expr_substitute(copy->pool, copies, written->step.end)};
         repeat->outer = written->outer ? map_get(copies, written->outer) : NULL;
         map_put(copies, written, repeat);
         VEC_PUSH(arena, copy->repeats, repeat);

@@ -8,7 +8,13 @@
 
 enum { TEGEL_MOST_AXES = 16 };
 
-typedef enum { TEGEL_ROLE_INPUT, TEGEL_ROLE_OUTPUT, TEGEL_ROLE_PARAM, TEGEL_ROLE_SIZE, TEGEL_ROLE_INOUT } TegelRole;
+typedef enum {
+    TEGEL_ROLE_INPUT,
+    TEGEL_ROLE_OUTPUT,
+    TEGEL_ROLE_PARAM,
+    TEGEL_ROLE_SIZE,
+    TEGEL_ROLE_INOUT
+} TegelRole;
 
 typedef struct {
     const char *name;
@@ -105,4 +111,5 @@ TEGEL_RUNTIME bool tegel_view_is_distinct(const TegelView *view);
 /* Copies its elements to dense memory or, as an output, from it. */
 TEGEL_RUNTIME void tegel_view_copy(const TegelView *view, char *dense, bool is_output);
 /* cuda_copy.c: the same, on the stream of a call, which may fail. */
-TEGEL_RUNTIME void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense, bool is_output);
+TEGEL_RUNTIME void tegel_view_copy_on_gpu(TegelCall *call, const TegelView *view, char *dense,
+                                          bool is_output);

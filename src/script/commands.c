@@ -122,7 +122,8 @@ static bool run_transform(Script *script, const Transform *transform, const Stat
     if (!operands_read(script, transform, statement, &call))
         return false;
     bool gives_steps = transform->gives == GIVES_STEPS && call.loops.items[0].node->repeat;
-    if (!makes_array && !check_handles(script, statement, transform->gives ? call.sizes.count + gives_steps : 0))
+    if (!makes_array &&
+        !check_handles(script, statement, transform->gives ? call.sizes.count + gives_steps : 0))
         return false;
     if (!transform->apply(script, &call) || (transform->reshapes && !script_recheck(script)))
         return false;
@@ -131,7 +132,8 @@ static bool run_transform(Script *script, const Transform *transform, const Stat
 
     ScriptValue steps = {.kind = VALUE_ARRAYS};
     EACH (array, call.steps)
-        VEC_PUSH(script->arena, steps.arrays, (ScriptValue){.kind = VALUE_NAME, .span = script->line, .name = array->name});
+        VEC_PUSH(script->arena, steps.arrays,
+                 (ScriptValue){.kind = VALUE_NAME, .span = script->line, .name = array->name});
     if (gives_steps)
         return bind_results(script, statement, &steps, 1);
     ScriptValue *loops = NEW_ARRAY(script->arena, ScriptValue, call.results.count);

@@ -52,13 +52,15 @@ static bool is_worth_hoisting(const Bounds *bounds, const Definition *definition
 static const Variable *moved_variable(const Node *loop, const Definition *definition)
 {
     EACH (variable, definition->pure)
-        if (loop->loop.cuts.count && strcmp(variable->name, loop->loop.cuts.items[0].variable->name) == 0)
+        if (loop->loop.cuts.count &&
+            strcmp(variable->name, loop->loop.cuts.items[0].variable->name) == 0)
             return variable;
     return NULL;
 }
 
 /* Goes into the reader's loops for as long as they move through the definition. */
-static Node *descend(const Script *script, Node *home, const Node *reader, const Definition *hoisted)
+static Node *descend(const Script *script, Node *home, const Node *reader,
+                     const Definition *hoisted)
 {
     while (!script->target->gpu) { /* on a GPU, a launch of its own has threads of its own */
         Node *inner = node_branch(home, reader);
@@ -86,7 +88,9 @@ static Node *choose_home(const Script *script, const Node *reader, const Definit
     Exprs parts = definition_parts(script->arena, hoisted);
     for (const Node *loop = reader; loop != home; loop = loop->parent)
         EACH (part, parts)
-            if (loop->repeat && (part->kind == EXPR_CHECK || (part->kind == EXPR_VARIABLE && part->variable == loop->repeat->step.variable)))
+            if (loop->repeat &&
+                (part->kind == EXPR_CHECK ||
+                 (part->kind == EXPR_VARIABLE && part->variable == loop->repeat->step.variable)))
                 return descend(script, (Node *)loop, reader, hoisted);
     return descend(script, home, reader, hoisted);
 }

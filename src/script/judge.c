@@ -259,10 +259,12 @@ bool script_check_intermediate(Script *script, Subject subject, const char *verb
 {
     EACH (array, subject.placement->group->arrays) {
         if ((array->state && array == array->state->next) || array->ends_range) {
-            Diagnostic *error = script_refuse(script, subject.span, "%s is kept for %s, so it cannot be %s", array->name,
-                                              array->state && !array->state->repeat ? "the caller" : "its step loop", verb);
+            Diagnostic *error = script_refuse(
+                script, subject.span, "%s is kept for %s, so it cannot be %s", array->name,
+                array->state && !array->state->repeat ? "the caller" : "its step loop", verb);
             if (array->state && array->state->start->group)
-                diagnostic_help(error, "`pack %s` and `store %s` cover all of a state's values", array->state->start->name, array->state->start->name);
+                diagnostic_help(error, "`pack %s` and `store %s` cover all of a state's values",
+                                array->state->start->name, array->state->start->name);
             return false;
         }
         if (array->kind != ARRAY_OUTPUT)
@@ -287,8 +289,11 @@ bool script_check_unstarted(Script *script, Subject subject, const char *verb)
 {
     EACH (array, subject.placement->group->arrays)
         if (array->state && array == array->state->start) {
-            Diagnostic *error = script_refuse(script, subject.span, "%s starts a step loop, so it cannot be %s", array->name, verb);
-            diagnostic_note(error, array->state->repeat->step.variable->span, "this loop needs all of it");
+            Diagnostic *error =
+                script_refuse(script, subject.span, "%s starts a step loop, so it cannot be %s",
+                              array->name, verb);
+            diagnostic_note(error, array->state->repeat->step.variable->span,
+                            "this loop needs all of it");
             return false;
         }
     return true;

@@ -31,7 +31,8 @@ static bool check_split(Script *script, Handle loop, Cut cut)
 static bool check_parallel(Script *script, Handle loop, Cut cut)
 {
     Role role = leaf_role(cut.leaf, cut.variable);
-    if (role == ROLE_PURE || loop.node->loop.split.source || step_is_free(cut.leaf->leaf.definition, cut.variable))
+    if (role == ROLE_PURE || loop.node->loop.split.source ||
+        step_is_free(cut.leaf->leaf.definition, cut.variable))
         return true;
     const Definition *definition = cut.leaf->leaf.definition;
     const char *name = leaf_name(script->arena, cut.leaf);

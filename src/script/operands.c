@@ -114,10 +114,9 @@ static bool check_subjects(Script *script, OperandKind kind, Subjects list)
 {
     EACH (subject, list) {
         if (!subject.placement && kind != OPERAND_SOURCES) {
-            Diagnostic *error =
-                script_refuse(script, subject.span,
-                              "%s is an %s, so the kernel does not compute it", subject.name,
-                              subject.array->state ? "inout" : "input");
+            Diagnostic *error = script_refuse(
+                script, subject.span, "%s is an %s, so the kernel does not compute it",
+                subject.name, subject.array->state ? "inout" : "input");
             diagnostic_note(error, subject.array->span, "the caller supplies it");
             diagnostic_help(error, "to rearrange it, schedule a copy: staged[...] = copy %s",
                             subject.array->name);
@@ -139,8 +138,13 @@ static bool check_subjects(Script *script, OperandKind kind, Subjects list)
 static Node *find_step_loop(const Script *script, const char *name)
 {
     const char *dot = strrchr(name, '.');
-    const Array *array = dot && !strcmp(dot, ".loop") ? script_array(script, arena_string(script->arena, name, (size_t)(dot - name))) : NULL;
-    return array && array->state && array->state->repeat ? tree_repeat(script->tree, array->state->repeat) : NULL;
+    const Array *array =
+        dot && !strcmp(dot, ".loop")
+            ? script_array(script, arena_string(script->arena, name, (size_t)(dot - name)))
+            : NULL;
+    return array && array->state && array->state->repeat
+               ? tree_repeat(script->tree, array->state->repeat)
+               : NULL;
 }
 
 static bool read_loops(Script *script, Syntaxes phrase, TransformCall *call)
@@ -178,10 +182,13 @@ static bool read_loops(Script *script, Syntaxes phrase, TransformCall *call)
 
 static bool refuse_step_loop(Script *script, const TransformCall *call, Handle loop)
 {
-    Diagnostic *error = script_refuse(script, loop.span, "%s is a step loop, which `%s` cannot take", loop.name, call->transform);
+    Diagnostic *error = script_refuse(
+        script, loop.span, "%s is a step loop, which `%s` cannot take", loop.name, call->transform);
     diagnostic_note(error, loop.node->span, "each of its steps needs all of the one before");
-    diagnostic_help(error, "tile %s, and use that loop; `unroll %s by 4` gives arrays for several steps to fuse there",
-                    loop.node->repeat->states.items[0]->next->name, loop.name);
+    diagnostic_help(
+        error,
+        "tile %s, and use that loop; `unroll %s by 4` gives arrays for several steps to fuse there",
+        loop.node->repeat->states.items[0]->next->name, loop.name);
     return false;
 }
 
@@ -406,5 +413,6 @@ bool operands_read(Script *script, const Transform *transform, const Statement *
 
     /* These refusals come last, so that `alternatives` cannot hide an unknown name behind one. */
     return check_subjects(script, transform->operands[0].kind, call->arrays) &&
-           check_subjects(script, OPERAND_READERS, call->readers) && check_loops(script, transform, call);
+           check_subjects(script, OPERAND_READERS, call->readers) &&
+           check_loops(script, transform, call);
 }

@@ -1,4 +1,5 @@
-/* Unrolling a step loop: each iteration takes several steps, all but the last in arrays of their own.
+/* Unrolling a step loop: each iteration takes several steps, all but the last in arrays of their
+ * own.
  *
  * There is no loop for the remainder. A step that would pass the range's end hands on its states as
  * they are, and sees the loop's variable held at the last step, so that its reads stay in range. */
@@ -36,20 +37,27 @@ static bool check_body(Script *script, Handle loop)
         return refuse_body(script, loop, loop.node->span, "its `while` is tested before each step",
                            "in the algorithm, nest a loop with no `while` in this one");
     if (loop.node->loop.unroll_factor)
-        return refuse_body(script, loop, loop.node->loop.claim, "it was unrolled here", "unroll it once, by the product");
+        return refuse_body(script, loop, loop.node->loop.claim, "it was unrolled here",
+                           "unroll it once, by the product");
     EACH (node, loop.node->body) {
         if (node->repeat)
-            return refuse_body(script, loop, node->span, "it holds this loop", "unroll the inner loop instead");
+            return refuse_body(script, loop, node->span, "it holds this loop",
+                               "unroll the inner loop instead");
         if (node->kind != NODE_LEAF || node->leaf.vectorize.source || node->leaf.inner.count)
-            return refuse_body(script, loop, node->kind != NODE_LEAF ? node->span : node->leaf.inner.count ? node->leaf.inner.line : node->leaf.vectorize, earlier, sooner);
+            return refuse_body(script, loop,
+                               node->kind != NODE_LEAF  ? node->span
+                               : node->leaf.inner.count ? node->leaf.inner.line
+                                                        : node->leaf.vectorize,
+                               earlier, sooner);
         const Definition *definition = node->leaf.definition;
         const Placement *placement = tree_placement(script->tree, definition->group);
         if (placement->claim.source)
             return refuse_body(script, loop, placement->claim, earlier, sooner);
         EACH (array, definition->group->arrays)
             if (array->state && !definition->number && definition->combine != COMBINE_NONE)
-                return refuse_body(script, loop, definition->span, "this next value is a whole reduction",
-                                   "give the reduction an array of its own, and define the next value as that");
+                return refuse_body(
+                    script, loop, definition->span, "this next value is a whole reduction",
+                    "give the reduction an array of its own, and define the next value as that");
     }
     return true;
 }
@@ -60,23 +68,27 @@ static void find_time(UnrolledStep *step)
     Step range = repeat_step(step->script->bounds->translator, step->repeat);
     const Expr *now = expr_variable(pool, range.variable), *ahead = expr_index(pool, step->number);
     bool reverse = range.variable->reverse;
-    const Expr *last = reverse ? range.start : expr_binary(pool, OPERATION_SUB, range.end, expr_index(pool, 1));
+    const Expr *last =
+        reverse ? range.start : expr_binary(pool, OPERATION_SUB, range.end, expr_index(pool, 1));
     const Expr *time = expr_binary(pool, reverse ? OPERATION_SUB : OPERATION_ADD, now, ahead);
     step->active = expr_bool(pool, true);
     if (!step->number)
         return;
     step->active = expr_binary(pool, OPERATION_LE, reverse ? last : time, reverse ? time : last);
-    map_put(&step->times, now, expr_binary(pool, reverse ? OPERATION_MAX : OPERATION_MIN, time, last));
+    map_put(&step->times, now,
+            expr_binary(pool, reverse ? OPERATION_MAX : OPERATION_MIN, time, last));
 }
 
 /* Gives a next value's first definition the state's value before the step, where that is idle. */
-static const Expr *pass_through(const UnrolledStep *step, const Definition *definition, const Array *array, const Expr *value)
+static const Expr *pass_through(const UnrolledStep *step, const Definition *definition,
+                                const Array *array, const Expr *value)
 {
     ExprPool *pool = step->script->pool;
     if (!array->state || definition->number || !step->number)
         return value;
-    const Expr *before = read_make(pool, map_get(&step->arrays, array->state->current), definition->subscripts,
-                                   expr_bool(pool, true), array->pad == PAD_NONE ? 0 : (1U << array->rank) - 1);
+    const Expr *before =
+        read_make(pool, map_get(&step->arrays, array->state->current), definition->subscripts,
+                  expr_bool(pool, true), array->pad == PAD_NONE ? 0 : (1U << array->rank) - 1);
     return before == value ? value : expr_select(pool, step->active, value, before);
 }
 
@@ -88,11 +100,16 @@ static Definition *restate(const UnrolledStep *step, const Definition *written, 
     Arrays reads = definition_reads(step->script->arena, written);
     EACH (read, reads)
         if (map_get(&step->arrays, read))
-            redirected = definition_redirect(pool, redirected, read, map_get(&step->arrays, read), 0);
-    Definition *definition = COPY_ARRAY(pool->arena, Definition,
-        definition_instantiate(pool, redirected, &step->times, step->has_checks ? step->active : expr_bool(pool, true)), 1);
+            redirected =
+                definition_redirect(pool, redirected, read, map_get(&step->arrays, read), 0);
+    Definition *definition =
+        COPY_ARRAY(pool->arena, Definition,
+                   definition_instantiate(pool, redirected, &step->times,
+                                          step->has_checks ? step->active : expr_bool(pool, true)),
+                   1);
     definition->group = own;
-    const Expr **values = COPY_ARRAY(pool->arena, const Expr *, definition->values, own->arrays.count);
+    const Expr **values =
+        COPY_ARRAY(pool->arena, const Expr *, definition->values, own->arrays.count);
     bool is_state = false;
     EACH (array, written->group->arrays) {
         values[array_at] = pass_through(step, definition, array, values[array_at]);
@@ -105,13 +122,16 @@ static Definition *restate(const UnrolledStep *step, const Definition *written, 
 }
 
 /* Adds a step's own copy of a group, just ahead of the body as it was written. */
-static void add_early_group(UnrolledStep *step, TransformCall *call, const Placement *placement, Node *first)
+static void add_early_group(UnrolledStep *step, TransformCall *call, const Placement *placement,
+                            Node *first)
 {
     Script *script = step->script;
     Arena *arena = script->pool->arena;
     Group *group = NEW(arena, Group);
     EACH (source, placement->group->arrays) {
-        const char *name = arena_format(arena, "%s.step%d", source->state ? source->state->start->name : source->name, step->number + 1);
+        const char *name = arena_format(arena, "%s.step%d",
+                                        source->state ? source->state->start->name : source->name,
+                                        step->number + 1);
         const Array *array = array_derive(script->pool, source, group, name, source->span);
         map_put(&step->arrays, source, array);
         VEC_PUSH(script->arena, script->draft->made, array);
@@ -137,7 +157,9 @@ bool unroll_steps(Script *script, TransformCall *call)
 {
     Handle loop = call->loops.items[0];
     if (call->loops.count > 1 || !call->number_span.source || call->number > MOST_UNROLLED_STEPS) {
-        diagnostic_help(script_refuse(script, script->line, "a step loop is unrolled on its own, by at most %d", MOST_UNROLLED_STEPS),
+        diagnostic_help(script_refuse(script, script->line,
+                                      "a step loop is unrolled on its own, by at most %d",
+                                      MOST_UNROLLED_STEPS),
                         "write it like `%%early = unroll u.loop by 4`");
         return false;
     }
@@ -154,7 +176,8 @@ bool unroll_steps(Script *script, TransformCall *call)
     Map empty = {.arena = script->arena};
     UnrolledStep before = {.arrays = empty};
     for (int number = 0; number < call->number; number++) {
-        UnrolledStep step = {script, loop.node->repeat, number, has_checks(script->arena, body), empty, empty};
+        UnrolledStep step = {
+            script, loop.node->repeat, number, has_checks(script->arena, body), empty, empty};
         find_time(&step);
         EACH (state, step.repeat->states)
             map_put(&step.arrays, state->current, map_get(&before.arrays, state->next));
@@ -163,7 +186,8 @@ bool unroll_steps(Script *script, TransformCall *call)
             if (number == call->number - 1)
                 leaf_define(script->arena, leaf, restate(&step, definition, definition->group));
             else if (!definition->number)
-                add_early_group(&step, call, tree_placement(script->tree, definition->group), body.items[0]);
+                add_early_group(&step, call, tree_placement(script->tree, definition->group),
+                                body.items[0]);
         }
         before = step;
     }

@@ -113,7 +113,13 @@ typedef struct {
     unsigned flags;
 } OperandSpec;
 
-typedef enum { GIVES_NOTHING, GIVES_LOOPS, GIVES_STEPS, GIVES_ARRAY, GIVES_SUBSCRIPTED_ARRAY } Gives;
+typedef enum {
+    GIVES_NOTHING,
+    GIVES_LOOPS,
+    GIVES_STEPS,
+    GIVES_ARRAY,
+    GIVES_SUBSCRIPTED_ARRAY
+} Gives;
 
 enum { MAX_OPERANDS = 5 };
 

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-#define REPEAT_HELP \
-    "a step loop has a range, and may end early: `repeat t in 0..steps while goes[] { u.next[i] = ... }`"
+#define REPEAT_HELP                                                                               \
+    "a step loop has a range, and may end early: `repeat t in 0..steps while goes[] { u.next[i] " \
+    "= ... }`"
 
 typedef struct {
     Parser *parser;
@@ -36,7 +37,8 @@ static bool is_reserved(const Token *token)
 
 static bool declares_array(const Token *token)
 {
-    return token->kind == TOKEN_INPUT || token->kind == TOKEN_OUTPUT || token->kind == TOKEN_INOUT || token->kind == TOKEN_ARRAY;
+    return token->kind == TOKEN_INPUT || token->kind == TOKEN_OUTPUT ||
+           token->kind == TOKEN_INOUT || token->kind == TOKEN_ARRAY;
 }
 
 static bool starts_line(const Token *token)
@@ -178,8 +180,9 @@ static const char *advise(const ErrorContext *context)
                    : advise_on_line_start(context);
     if (!is_schedule && first->kind == TOKEN_FOR && token->kind == TOKEN_END)
         return "a loop is written `for l in 0..4 { ... }`; an update's `for` stays on its line";
-    if (!is_schedule && (first->kind == TOKEN_REPEAT || !strcmp(token_text(context, first), "while") ||
-                         !strcmp(token_text(context, first), "repeat")))
+    if (!is_schedule &&
+        (first->kind == TOKEN_REPEAT || !strcmp(token_text(context, first), "while") ||
+         !strcmp(token_text(context, first), "repeat")))
         return REPEAT_HELP;
     if (!is_schedule && first->kind == TOKEN_IF)
         return "to choose a value, write `f[x] = if c then a else b`; to choose statements at "

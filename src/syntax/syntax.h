@@ -106,7 +106,7 @@ typedef enum {
     STATEMENT_CONST,   /* `const name = value` */
     STATEMENT_FN,      /* `fn name(parameters) = value`, or `fn name(parameters) { body }` */
     STATEMENT_REQUIRE, /* `require value` */
-    STATEMENT_REPEAT, /* `repeat name in value while choices { body }` */
+    STATEMENT_REPEAT,  /* `repeat name in value while choices { body }` */
     STATEMENT_ASSIGN,  /* `results op= value steps`: a definition or an update */
 
     /* Schedules. */

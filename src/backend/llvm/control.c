@@ -235,13 +235,15 @@ static LLVMValueRef emit_download(Emitter *emitter, const Op *op)
 {
     ScalarType element = op->results[0]->type->element;
     LLVMTypeRef stored = emit_stored_element(emitter, element);
-    LLVMValueRef from = emit_advance(emitter, stored, emit_value(emitter, op->operands[0]),
-                                     emit_value(emitter, op->operands[1]));
+    LLVMValueRef memory = emit_value(emitter, op->operands[0]);
+    LLVMValueRef from = emit_advance(emitter, stored, memory, emit_value(emitter, op->operands[1]));
     LLVMValueRef to = frame_slot(emitter, 0, sizeof(int64_t));
     emit_store(emitter, LLVMConstNull(emitter->i64), to, sizeof(int64_t));
-    emit_runtime_call(emitter, offsetof(TegelCall, download), LLVMVoidTypeInContext(emitter->context),
-                      LLVM_VALUES(to, from, emit_integer(emitter, emitter->i64, scalar_type_bytes(element))));
-    return LLVMBuildTruncOrBitCast(emitter->builder, emit_load(emitter, stored, to, sizeof(int64_t)),
+    emit_runtime_call(
+        emitter, offsetof(TegelCall, download), LLVMVoidTypeInContext(emitter->context),
+        LLVM_VALUES(to, from, emit_integer(emitter, emitter->i64, scalar_type_bytes(element))));
+    return LLVMBuildTruncOrBitCast(emitter->builder,
+                                   emit_load(emitter, stored, to, sizeof(int64_t)),
                                    emit_type(emitter, op->results[0]->type), "");
 }
 
@@ -273,7 +275,8 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
         return NULL;
     case LOOP_OP_stopped:
         return LLVMBuildIsNotNull(
-            emitter->builder, emit_runtime_call(emitter, offsetof(TegelCall, stopped), emitter->i32, 0, NULL), "");
+            emitter->builder,
+            emit_runtime_call(emitter, offsetof(TegelCall, stopped), emitter->i32, 0, NULL), "");
     case LOOP_OP_download:
         return emit_download(emitter, op);
     case LOOP_OP_report:

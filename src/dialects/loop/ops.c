@@ -90,7 +90,8 @@ static bool verify_one_thread(const Op *op, Diagnostics *diagnostics)
 static bool verify_download(const Op *op, Diagnostics *diagnostics)
 {
     const Type *from = op->operand_count == 2 ? op->operands[0]->type : NULL;
-    if (!from || !from->def || from->def->holds_elements || from->element != op->results[0]->type->element)
+    if (!from || !from->def || from->def->holds_elements ||
+        from->element != op->results[0]->type->element)
         return op_error(op, diagnostics, "needs memory of its result's type, and an offset");
     return verify_indices(op, diagnostics, 1) && verify_one_thread(op, diagnostics);
 }

@@ -306,14 +306,17 @@ static void copy_array(Reference *machine, const Array *to, const Array *from)
         memcpy(machine->storage[to->id].bytes, bytes, storage_size(machine, from));
 }
 
-static void run_body(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat);
+static void run_body(Reference *machine, const RefStatements *prepared, int at,
+                     const Repeat *repeat);
 
 static bool goes_on(const Reference *machine, const Repeat *repeat)
 {
-    return !machine->failed && (!repeat->goes || *machine->storage[repeat->goes->current->id].bytes);
+    return !machine->failed &&
+           (!repeat->goes || *machine->storage[repeat->goes->current->id].bytes);
 }
 
-static void run_repeat(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat)
+static void run_repeat(Reference *machine, const RefStatements *prepared, int at,
+                       const Repeat *repeat)
 {
     machine->definition = NULL;
     RefLoop loop = {node_of_variable(machine, repeat->step.variable),
@@ -340,7 +343,8 @@ static const Repeat *loop_within(const Group *group, const Repeat *outer)
 }
 
 /* Runs the groups from `at` on that are in the loop, or for NULL in the algorithm. */
-static void run_body(Reference *machine, const RefStatements *prepared, int at, const Repeat *repeat)
+static void run_body(Reference *machine, const RefStatements *prepared, int at,
+                     const Repeat *repeat)
 {
     Groups groups = machine->algorithm->groups;
     for (const Repeat *ended = repeat; at < groups.count; at++) {
@@ -370,7 +374,8 @@ static void run_groups(Reference *machine, const Box *boxes)
             if (array->kind == ARRAY_INTERMEDIATE)
                 allocate(machine, array, &region);
         EACH (definition, group->definitions)
-            VEC_PUSH(machine->arena, prepared[group_at], statement_prepare(machine, definition, &region));
+            VEC_PUSH(machine->arena, prepared[group_at],
+                     statement_prepare(machine, definition, &region));
     }
     run_body(machine, prepared, 0, NULL);
     EACH (state, algorithm->states)

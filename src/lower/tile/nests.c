@@ -229,8 +229,8 @@ static bool is_outermost(const Block *block, const Nest *nest)
 static bool emit_if_versioned(TileEmitter *emitter, const Nest *nest)
 {
     const Plan *plan = emitter->plan;
-    if (!emitter->target->gpu || !is_outermost(&plan->body, nest) || is_certain(plan->has_long_sums) ||
-        !holds_totals(nest))
+    if (!emitter->target->gpu || !is_outermost(&plan->body, nest) ||
+        is_certain(plan->has_long_sums) || !holds_totals(nest))
         return false;
     Affine *affine = emitter->bounds->affine;
     Value *is_short =

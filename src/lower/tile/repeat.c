@@ -41,7 +41,8 @@ void emit_repeat(TileEmitter *emitter, const Nest *nest)
         emit_range(emitter, nest);
     Value *count = emit_index(emitter, nest->count);
     if (repeat->goes)
-        count = tile_select(builder, emit_control_read(emitter, repeat->goes->current), count, zero);
+        count =
+            tile_select(builder, emit_control_read(emitter, repeat->goes->current), count, zero);
 
     OpenLoop loop = loop_open(builder, repeat->step.variable->name, zero, count, 1, &zero);
     Value *turn = tile_binary(builder, OPERATION_MOD, loop.index, tiny_index(builder, 2));
@@ -55,7 +56,8 @@ void emit_repeat(TileEmitter *emitter, const Nest *nest)
                              NO_OPERANDS, NO_ATTRIBUTES);
     if (repeat->goes) {
         Value *goes = emit_control_read(emitter, repeat->goes->next);
-        ends = tile_binary(builder, OPERATION_OR, ends, tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &goes));
+        ends = tile_binary(builder, OPERATION_OR, ends,
+                           tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &goes));
     }
     builder_op(builder, LOOP(break), NULL, OPERANDS(ends), NO_ATTRIBUTES);
     turn = tile_binary(builder, OPERATION_SUB, tiny_index(builder, 1), turn);

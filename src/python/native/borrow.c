@@ -165,7 +165,8 @@ static bool take_array(Borrowed *borrowed, const TegelArgument *argument, PyObje
         }
     }
     if (is_written(argument) && !writable) {
-        PyErr_Format(PyExc_ValueError, "the %s %s is read-only", argument->kind == TEGEL_INOUT ? "inout" : "output", argument->name);
+        PyErr_Format(PyExc_ValueError, "the %s %s is read-only",
+                     argument->kind == TEGEL_INOUT ? "inout" : "output", argument->name);
         return false;
     }
     /* A buffer cannot say that it holds bf16, so the bits may come as a u16. */

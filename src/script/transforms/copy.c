@@ -137,8 +137,7 @@ static bool apply_copy(Script *script, TransformCall *call)
         leaf_define(
             script->arena, reader,
             definition_redirect(script->pool, reader->leaf.definition, source.array, copy, gaps));
-    draft_add_group(script->draft, group,
-                    tree_home(script->tree, source.array), readers);
+    draft_add_group(script->draft, group, tree_home(script->tree, source.array), readers);
     VEC_PUSH(script->arena, script->draft->made, copy);
 
     /* A later line may still leave the reads of padding with no bound. */

@@ -74,15 +74,21 @@ static bool is_in_same_step(const Node *loop, const Node *steps)
 static bool check_movable(Script *script, Subject subject, Handle into)
 {
     const Placement *placement = subject.placement;
-    if (((script->target->gpu || placement->group->arrays.items[0]->ends_range) && !script_check_intermediate(script, subject, "fused")) ||
+    if (((script->target->gpu || placement->group->arrays.items[0]->ends_range) &&
+         !script_check_intermediate(script, subject, "fused")) ||
         !script_check_unstarted(script, subject, "fused") ||
         !script_check_unmerged(script, subject, placement->home, "fused"))
         return false;
     const Node *steps = tree_repeat(script->tree, placement->group->repeat);
-    if (!node_within(into.node, steps) || (group_is_kept(placement->group) && !is_in_same_step(into.node, steps))) {
-        Diagnostic *error = script_refuse(script, subject.span, "%s cannot be fused into %s, which is not in the same step", subject.name, into.name);
-        diagnostic_note(error, VEC_LAST(placement->leaves)->leaf.definition->span, "it is computed %s",
-                        steps->repeat ? arena_format(script->arena, "once in each step of %s", steps->loop.name) : "once in the call");
+    if (!node_within(into.node, steps) ||
+        (group_is_kept(placement->group) && !is_in_same_step(into.node, steps))) {
+        Diagnostic *error = script_refuse(
+            script, subject.span, "%s cannot be fused into %s, which is not in the same step",
+            subject.name, into.name);
+        diagnostic_note(
+            error, VEC_LAST(placement->leaves)->leaf.definition->span, "it is computed %s",
+            steps->repeat ? arena_format(script->arena, "once in each step of %s", steps->loop.name)
+                          : "once in the call");
         return false;
     }
     Nodes nodes = placement_nodes(script->arena, placement, placement->home);

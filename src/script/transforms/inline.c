@@ -67,7 +67,8 @@ static bool inline_into(Script *script, Arena *scratch, Subject subject, Node *r
 static bool inline_one(Script *script, Subject subject)
 {
     Placement *placement = subject.placement;
-    if (!script_check_intermediate(script, subject, "inlined") || !script_check_unstarted(script, subject, "inlined") || !check_single(script, subject) ||
+    if (!script_check_intermediate(script, subject, "inlined") ||
+        !script_check_unstarted(script, subject, "inlined") || !check_single(script, subject) ||
         !script_check_unmerged(script, subject, placement->home, "inlined"))
         return false;
     Node *nest = node_branch(placement->home, subject.leaves.items[0]);

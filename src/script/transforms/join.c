@@ -232,8 +232,8 @@ static bool join_dimensions(Join *join, Subject subject, int first)
     Arena *arena = script->pool->arena;
     const Group *old = subject.placement->group;
     EACH (array, old->arrays)
-        if (array->pad != PAD_NONE || array->window || array->origin || array->box || array->state ||
-            (array->kind == ARRAY_OUTPUT) != group_has_output(old))
+        if (array->pad != PAD_NONE || array->window || array->origin || array->box ||
+            array->state || (array->kind == ARRAY_OUTPUT) != group_has_output(old))
             return refuse_dimension(
                 join, 0,
                 "its array is padded, held in a window, a state, made by the schedule, or "

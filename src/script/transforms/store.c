@@ -15,7 +15,8 @@ static bool find_place(Script *script, Word word, Place *place)
                    script_refuse_gpu(script, word, "use `stack`");
         }
     Diagnostic *error = script_error(script, word.span, "there is no storage called %s", word.text);
-    diagnostic_help(error, "write heap, stack or registers, on a GPU shared, or for a next value place");
+    diagnostic_help(error,
+                    "write heap, stack or registers, on a GPU shared, or for a next value place");
     return false;
 }
 
@@ -23,7 +24,9 @@ static bool store_in_place(Script *script, const TransformCall *call)
 {
     EACH (subject, call->arrays) {
         if (!subject.array->state || subject.array != subject.array->state->next) {
-            diagnostic_help(script_refuse(script, subject.span, "%s is no next value, so it has no other's place to take", subject.name),
+            diagnostic_help(script_refuse(script, subject.span,
+                                          "%s is no next value, so it has no other's place to take",
+                                          subject.name),
                             "write it like `store u.next in place`");
             return false;
         }
@@ -58,7 +61,8 @@ static bool apply_store(Script *script, TransformCall *call)
 }
 
 const Transform transform_store = {
-    .help = {"store", "store P, Q in stack\nstore u.next in place", "Chooses where intermediate arrays live",
+    .help = {"store", "store P, Q in stack\nstore u.next in place",
+             "Chooses where intermediate arrays live",
              "The places are `heap`, `stack` and `registers`, and on a GPU `shared`. All but the\n"
              "heap need a small constant bound on the array's size, which usually comes from\n"
              "fusing it into a tile first. Without this line the compiler chooses.\n"

@@ -50,12 +50,14 @@ static bool apply_unroll(Script *script, TransformCall *call)
 }
 
 const Transform transform_unroll = {
-    .help = {"unroll", "unroll %k\nunroll %k by 4\n%early = unroll u.loop by 4", "Unrolls loops, in full or by a factor",
-             "To be unrolled in full, a loop needs a constant bound on its count. A factor need\n"
-             "not divide the count. A parallel loop cannot be unrolled.\n"
-             "Each iteration of a step loop then takes several steps. All but the last get arrays of\n"
-             "their own, u.step1 and so on, which the handle holds: fuse them into a loop of u.next.\n"
-             "It must have no `while`, no loops in it yet, and no next value that is a reduction."},
+    .help =
+        {"unroll", "unroll %k\nunroll %k by 4\n%early = unroll u.loop by 4",
+         "Unrolls loops, in full or by a factor",
+         "To be unrolled in full, a loop needs a constant bound on its count. A factor need\n"
+         "not divide the count. A parallel loop cannot be unrolled.\n"
+         "Each iteration of a step loop then takes several steps. All but the last get arrays of\n"
+         "their own, u.step1 and so on, which the handle holds: fuse them into a loop of u.next.\n"
+         "It must have no `while`, no loops in it yet, and no next value that is a reduction."},
     .operands = {{NULL, OPERAND_LOOPS, 0}, {"by", OPERAND_NUMBER, OPTIONAL}},
     .gives = GIVES_STEPS,
     .takes_step_loop = true,

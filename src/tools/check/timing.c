@@ -79,7 +79,8 @@ static const char *warm_up(const Runner *runner, const Call *call, bool cold, Ti
     TimedRunner trial = {timed->device, .batch = 1};
     const char *failure = take_sample(runner, call, &(Buffer){0}, &trial);
     timed->batch = 1;
-    if (failure || cold || call_restore(call) || (!timed->device && trial.spent > 1000 * SHORTEST_SAMPLE))
+    if (failure || cold || call_restore(call) ||
+        (!timed->device && trial.spent > 1000 * SHORTEST_SAMPLE))
         return failure;
     failure = take_sample(runner, call, &(Buffer){0}, &trial);
     double shortest = timed->device ? SHORTEST_DEVICE_SAMPLE : SHORTEST_SAMPLE;

@@ -1,8 +1,8 @@
 #include "tools/check/work.h"
 
+#include "analysis/cost.h"
 #include "analysis/effort.h"
 #include "evaluate/reference/reference.h"
-#include "analysis/cost.h"
 
 #include <math.h>
 

@@ -159,11 +159,16 @@ static void advise_working_set(Explanation *explanation, const NestStats *loop, 
                loop->nest->node->loop.name, bytes_text(counts->arena, bytes),
                bytes_text(counts->arena, cache), bytes_text(counts->arena, footprint_bytes(reused)),
                reused->array->name)
-        ->help = node->repeat ? arena_format(counts->arena, "take several steps in a pass: `%%early = unroll %s by 4`, and `fuse %%early` into a loop of %s",
-                                             node->loop.name, reused->array->state->next->name) : arena_format(counts->arena,
-                              "tile the dimensions of %s outside this loop, so that its part stays "
-                              "in the cache",
-                              reused->array->name);
+        ->help =
+        node->repeat
+            ? arena_format(counts->arena,
+                           "take several steps in a pass: `%%early = unroll %s by 4`, and `fuse "
+                           "%%early` into a loop of %s",
+                           node->loop.name, reused->array->state->next->name)
+            : arena_format(counts->arena,
+                           "tile the dimensions of %s outside this loop, so that its part stays "
+                           "in the cache",
+                           reused->array->name);
 }
 
 void advise_on_storage(Explanation *explanation)

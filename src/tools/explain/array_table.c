@@ -5,9 +5,9 @@
 #include "dialects/tile/tile.h"
 #include "dialects/tiny/tiny.h"
 #include "lower/gpu/gpu.h"
-#include "tools/explain/findings.h"
 #include "plan/overwrite.h"
 #include "schedule/draft.h"
+#include "tools/explain/findings.h"
 
 #include <inttypes.h>
 
@@ -126,7 +126,8 @@ static void add_inlined(Explanation *explanation)
         }
 }
 
-/* A next value has no buffer of its own. Where it cannot be in place, this names who is in the way. */
+/* A next value has no buffer of its own. Where it cannot be in place, this names who is in the way.
+ */
 static void add_next_row(Explanation *explanation, const State *state)
 {
     Arena *arena = explanation->arena;
@@ -134,7 +135,8 @@ static void add_next_row(Explanation *explanation, const State *state)
     const char *name = state->current->name;
     add_row(explanation, state->next,
             obstacle ? arena_format(arena, "beside %s, for %s", name, leaf_name(arena, obstacle))
-                     : arena_format(arena, "in place of %s", name))->size = "";
+                     : arena_format(arena, "in place of %s", name))
+        ->size = "";
 }
 
 void array_table_create(Explanation *explanation)

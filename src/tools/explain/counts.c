@@ -212,7 +212,9 @@ static void add_stats(PlanCounts *counts, const Block *block, Nests loops)
         Nests inside = loops;
         if (nest->kind != NEST_ACCUMULATE) {
             NestStats *stats = NEW(counts->arena, NestStats);
-            *stats = (NestStats){nest, NULL, loops, .guessed = nest->measures.count || nest->range.start || (nest->node->repeat && nest->node->repeat->goes)};
+            *stats = (NestStats){nest, NULL, loops,
+                                 .guessed = nest->measures.count || nest->range.start ||
+                                            (nest->node->repeat && nest->node->repeat->goes)};
             map_put(&counts->stats, nest, stats);
             NestStats *first = nest_stats(counts, nest->node);
             if (first) {

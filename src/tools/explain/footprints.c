@@ -152,7 +152,8 @@ double counts_recompute(PlanCounts *counts, const Placement *placement)
     for (const NestStats *stats = nest_stats(counts, placement->leaves.items[0]); stats;
          stats = stats->again)
         elements += stats->elements;
-    const NestStats *steps = nest_stats(counts, tree_repeat(counts->tree, placement->group->repeat));
+    const NestStats *steps =
+        nest_stats(counts, tree_repeat(counts->tree, placement->group->repeat));
     if (steps && steps->iterations > 0)
         elements /= steps->iterations;
     Footprint needed = footprint_of_array(counts, placement->group->arrays.items[0]);

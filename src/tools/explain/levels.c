@@ -10,7 +10,8 @@ static const Nest *next_in_level(const TileLevel *level, const Nest *loop)
     bool has_edges = body->nests.count == 2 && nest_visits_edges(body->nests.items[1]);
     const Nest *inner =
         body->nests.count == 1 + has_edges && !body->storages.count ? body->nests.items[0] : NULL;
-    if (!inner || inner->kind != NEST_LOOP || inner->node->id < 0 || inner->node->repeat || loop->node->repeat)
+    if (!inner || inner->kind != NEST_LOOP || inner->node->id < 0 || inner->node->repeat ||
+        loop->node->repeat)
         return NULL;
     Span outer_span = loop->node->span, inner_span = inner->node->span;
     if (outer_span.source->text + span_line_start(outer_span) !=

@@ -25,7 +25,8 @@ const char *loop_heading(Arena *arena, const Nest *nest)
     Map listed = {.arena = arena};
     text_add(&text, nest->parallel ? "parallel for" : "for");
     if (nest->node->repeat)
-        return arena_format(arena, "repeat %s (%s)", nest->node->repeat->step.variable->name, loop->name);
+        return arena_format(arena, "repeat %s (%s)", nest->node->repeat->step.variable->name,
+                            loop->name);
     if (!loop->cuts.count)
         return "in one block";
     EACH (cut, loop->cuts) {

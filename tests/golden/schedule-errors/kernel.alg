@@ -15,4 +15,4 @@ stop[y] = clamp(index(ends[y]), 0, N)
 total[y] = sum(a[y, k] for k in 0..stop[y])
 
 tally[y, x] = 0
-tally[y, s] = i32(r) for r in 0..N, s in 0..4
+tally[y, s // 2] = i32(r) for r in 0..N, s in 0..4
