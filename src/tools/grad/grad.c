@@ -10,13 +10,13 @@
 /* A reduction with more steps than this costs more to compute again than to keep. */
 enum { MOST_STEPS_REPEATED = 8 };
 
-typedef VEC(ArrayState *) States;
+typedef VEC(ArrayState *) ArrayStates;
 typedef VEC(const char *) Names;
 
 typedef struct {
     Deriver deriver;
     GradOptions options;
-    States of, saved;
+    ArrayStates of, saved;
     bool chooses_saved;
     Map is_saved, is_needed; /* by array, and by group */
     Map grad_names;          /* by argument's name */
@@ -34,9 +34,9 @@ static Names split_names(Arena *arena, const char *list)
 }
 
 /* Finds inputs and params, or else arrays that are computed. */
-static States find_states(Deriver *deriver, const char *option, const char *list, bool inputs)
+static ArrayStates find_states(Deriver *deriver, const char *option, const char *list, bool inputs)
 {
-    States states = {0};
+    ArrayStates states = {0};
     Names names = split_names(deriver->arena, list);
     EACH (name, names) {
         Text choices = {.arena = deriver->arena};
@@ -111,7 +111,7 @@ static bool read_options(Derivation *derivation)
     derivation->chooses_saved = options.saved && !strcmp(options.saved, "auto");
     if (!derivation->chooses_saved)
         derivation->saved = find_states(deriver, "--saved", options.saved, false);
-    States constant = find_states(deriver, "--constant", options.constant, false);
+    ArrayStates constant = find_states(deriver, "--constant", options.constant, false);
     EACH (state, constant)
         state->is_constant = true;
     EACH (state, derivation->saved)
