@@ -53,6 +53,10 @@ static bool check_body(Script *script, Handle loop)
         const Placement *placement = tree_placement(script->tree, definition->group);
         if (placement->claim.source)
             return refuse_body(script, loop, placement->claim, earlier, sooner);
+        const Node *before = node_at ? loop.node->body.items[node_at - 1] : node;
+        if (definition->number && before->leaf.definition->group != definition->group)
+            return refuse_body(script, loop, before->leaf.definition->span,
+                               "this stands between another array's definitions", sooner);
         EACH (array, definition->group->arrays)
             if (array->state && !definition->number && definition->combine != COMBINE_NONE)
                 return refuse_body(

@@ -45,6 +45,7 @@ typedef struct {
     Local locals[MOST_LOCALS];
     int local_count;
     int reduction_depth;
+    int repeat_depth; /* of the step loops around, whose variables are t0, t1 and so on */
 } AlgorithmGenerator;
 
 const char *length_text(AlgorithmGenerator *generator, Length length);

@@ -403,6 +403,19 @@ static void write_product(AlgorithmGenerator *generator, bool gpu)
                 chance(generator->random, 50) ? "H" : "W", mask);
 }
 
+static void write_updates(AlgorithmGenerator *generator, const ArrayGroup *group)
+{
+    Random *random = generator->random;
+    const ReadableArray *first = &group->members[0];
+    for (int count = 1 + chance(random, 30); count > 0; count--)
+        if (group->count == 1 && first->rank && chance(random, 35))
+            write_recurrence(generator, group);
+        else if (group->count == 1 && first->type != TYPE_BOOL && chance(random, 10))
+            write_iteration(generator, group);
+        else
+            write_update(generator, group);
+}
+
 static void write_stage(AlgorithmGenerator *generator, bool is_output)
 {
     Random *random = generator->random;
@@ -423,16 +436,96 @@ static void write_stage(AlgorithmGenerator *generator, bool is_output)
     int hidden = generator->arrays.count > 1 && chance(random, is_output ? 5 : 35);
     generator->arrays.count -= hidden;
     write_definition(generator, &group, is_updated);
-    for (int count = is_updated ? 1 + chance(random, 30) : 0; count > 0; count--)
-        if (group.count == 1 && first->rank && chance(random, 35))
-            write_recurrence(generator, &group);
-        else if (group.count == 1 && first->type != TYPE_BOOL && chance(random, 10))
-            write_iteration(generator, &group);
-        else
-            write_update(generator, &group);
+    if (is_updated)
+        write_updates(generator, &group);
     generator->arrays.count += hidden;
     for (int i = 0; i < group.count; i++)
         VEC_PUSH(generator->arena, generator->arrays, group.members[i]);
+}
+
+/* Half of them advance each element from itself, so that they may be stored in place. */
+static void write_next(AlgorithmGenerator *generator, ReadableArray state)
+{
+    Random *random = generator->random;
+    ArrayGroup next = {{state}, 1};
+    next.members[0].name = arena_format(generator->arena, "%s.next", state.name);
+    bool is_updated = chance(random, 30);
+    VEC_PUSH(generator->arena, generator->arrays, state);
+    if (is_updated && stays_whole(generator, &next)) {
+        write_definition(generator, &next, true);
+    } else if (chance(random, 50)) {
+        if (!is_updated || chance(random, 30))
+            write_definition(generator, &next, is_updated);
+    } else {
+        const char *subscripts[MOST_DIMENSIONS] = {0};
+        generator->local_count = 0;
+        for (int d = 0; d < state.rank; d++) {
+            subscripts[d] = variable_name(&state, d);
+            enter_pure(generator, &state, d);
+        }
+        generator->arrays.count -= chance(random, 70);
+        const char *term = invent_term(generator, state.type, 1);
+        const char *value =
+            arena_format(generator->arena, "%s %s (%s)", element(generator, &state, subscripts),
+                         state.type == TYPE_BOOL ? "!=" : "-", term);
+        write_statement(generator, &next, subscripts, "=", &value);
+        text_add(&generator->text, "\n");
+    }
+    if (is_updated)
+        write_updates(generator, &next);
+    VEC_PUSH(generator->arena, generator->arrays, next.members[0]);
+}
+
+static ReadableArray write_start(AlgorithmGenerator *generator, bool is_output)
+{
+    ArrayGroup start = {{invent_array(generator, is_output ? "out" : "f")}, 1};
+    if (!generator->repeat_depth && chance(generator->random, 20)) {
+        declare(generator, "inout", start.members, 50);
+    } else {
+        declare(generator, is_output ? "output" : "array", start.members, 65);
+        write_definition(generator, &start, false);
+    }
+    VEC_PUSH(generator->arena, generator->arrays, start.members[0]);
+    return start.members[0];
+}
+
+static void write_repeat(AlgorithmGenerator *generator, bool is_output)
+{
+    static const char *const ranges[] = {
+        "0..$k",          "0..3",   "0..shift + 2",      "0..shift + 4",   "$n..shift",
+        "0..min($s, $k)", "0..=$k", "reverse(0..shift)", "reverse(1..$k)", "0..index(u8($i) % 4)"};
+    Random *random = generator->random;
+    ReadableArray states[3];
+    int count = 1 + chance(random, 40) + chance(random, 15);
+    for (int i = 0; i < count; i++)
+        states[i] = write_start(generator, is_output && (!i || chance(random, 50)));
+    generator->local_count = 0;
+    int outside = generator->arrays.count;
+    const char *range = invent_from(generator, CHOOSE(random, ranges), TYPE_INDEX, 0);
+    text_format(&generator->text, "repeat t%d in %s", generator->repeat_depth++, range);
+    if (chance(random, 25))
+        text_format(&generator->text, " while %s", invent_value(generator, TYPE_BOOL, 1));
+    text_add(&generator->text, " {\n");
+    for (int i = 0; i < count; i++) {
+        if (generator->repeat_depth == 1 && chance(random, 12))
+            write_repeat(generator, false);
+        else if (chance(random, 35))
+            write_stage(generator, false);
+        write_next(generator, states[i]);
+    }
+    text_add(&generator->text, "}\n");
+    generator->repeat_depth--;
+    generator->arrays.count = outside;
+}
+
+static void write_inout(AlgorithmGenerator *generator)
+{
+    ReadableArray array = invent_array(generator, "io");
+    declare(generator, "inout", &array, 30);
+    VEC_PUSH(generator->arena, generator->arrays, array);
+    if (chance(generator->random, 40))
+        write_stage(generator, chance(generator->random, 30));
+    write_next(generator, array);
 }
 
 const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
@@ -443,6 +536,7 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
     static const char *const requirements[] = {"W % 4 == 0",      "W >= 8", "H >= 1 and W >= 1",
                                                "0 <= shift <= 2", "H <= W", "W <= 32"};
     bool softens = chance(random, 8), multiplies = softens || chance(random, gpu ? 35 : 9);
+    int stepping = chance(random, 25) ? 30 : 0;
     AlgorithmGenerator generator = {arena, random, {.arena = arena}};
     generator.any_order = softens || chance(random, !multiplies ? 35 : gpu ? 90 : 55);
     for (int i = 0; i < COUNT_OF(generator.types); i++)
@@ -476,12 +570,16 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
          count > 0; count--)
         if (chance(random, 5))
             write_family(&generator);
+        else if (chance(random, stepping))
+            chance(random, 25) ? write_inout(&generator) : write_repeat(&generator, false);
         else
             write_stage(&generator, chance(random, 8));
     if (softens)
         write_softmax(&generator);
     else if (multiplies)
         write_product(&generator, gpu);
+    else if (chance(random, 2 * stepping))
+        write_repeat(&generator, true);
     else
         write_stage(&generator, true);
     return text_string(&generator.text);

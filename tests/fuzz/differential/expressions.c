@@ -168,6 +168,8 @@ static const char *variable(AlgorithmGenerator *generator, bool step, int from_l
 {
     const char *names[MOST_LOCALS];
     int count = 0;
+    if (generator->repeat_depth && chance(generator->random, step ? 20 : 4))
+        return arena_format(generator->arena, "t%d", below(generator, generator->repeat_depth));
     for (int i = 0; i < generator->local_count; i++)
         if (generator->locals[i].is_step == step)
             names[count++] = generator->locals[i].name;

@@ -31,7 +31,7 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu);
 
 /* schedules.c */
 
-enum { MAX_MOVES = 24 };
+enum { MAX_MOVES = 32 };
 
 typedef struct {
     int64_t accepted, refused;

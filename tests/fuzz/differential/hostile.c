@@ -38,6 +38,11 @@ static int shuffled_parallel(TegelCall *call, TegelTask *task, void *captures, i
     return call->failed;
 }
 
+static int has_failed(TegelCall *call)
+{
+    return call->failed;
+}
+
 __attribute__((noinline)) static void poison_stack(void)
 {
     char stack[STACK_POISONED];
@@ -57,6 +62,7 @@ const char *hostile_call(TegelEntry *entry, const Call *call, Tasking tasking, R
     Host host = {{.parallel = tasking == TASKS_SHUFFLED ? shuffled_parallel : tegel_parallel,
                   .scratch = poisoned_scratch,
                   .report = tegel_report,
+                  .stopped = has_failed,
                   .workers = tasking == TASKS_IN_ORDER ? 1 : WORKERS,
                   .message = message},
                  random};

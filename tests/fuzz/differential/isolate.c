@@ -3,8 +3,8 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/time.h>
-#include <sys/times.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,9 +15,10 @@ void isolate_allow(int seconds)
 
 double isolate_seconds(void)
 {
-    struct tms spent;
-    times(&spent);
-    return (double)(spent.tms_cutime + spent.tms_cstime) / (double)sysconf(_SC_CLK_TCK);
+    struct rusage spent;
+    getrusage(RUSAGE_CHILDREN, &spent);
+    return (double)(spent.ru_utime.tv_sec + spent.ru_stime.tv_sec) +
+           1e-6 * (double)(spent.ru_utime.tv_usec + spent.ru_stime.tv_usec);
 }
 
 const char *isolate(Arena *arena, const char *(*job)(void *context), void *context)

@@ -66,6 +66,7 @@ static Call *trial_open(Expectation expected, Guard guard)
     EACH (binding, call->bindings)
         if (binding_is(binding, ARRAY_OUTPUT))
             buffer_poison(&binding->buffer, &expected.call->bindings.items[binding_at]->buffer);
+    call_restore(call);
     return call;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     bool gpu;
     const Tree *tree;
     VEC(const Node *) leaves, loops; /* loops only if they have handles */
+    VEC(const Node *) repeats;
     int name_count;
     const Bounds *bounds;
 } ScheduleGenerator;
@@ -36,6 +37,12 @@ bool depends_on(const ScheduleGenerator *generator, const Node *leaf, const Node
 int move_choose(Random *random);
 /* A line or a few, or NULL if the tree offers the move no chance. */
 const char *move_propose(ScheduleGenerator *generator, int move);
+
+/* steps.c: on step loops and their states */
+
+const char *propose_unroll_steps(ScheduleGenerator *generator);
+const char *propose_fuse_into_steps(ScheduleGenerator *generator);
+const char *propose_in_place(ScheduleGenerator *generator);
 
 /* softmax.c */
 

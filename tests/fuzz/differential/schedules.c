@@ -11,6 +11,8 @@ static void survey(ScheduleGenerator *generator, const Node *node)
         VEC_PUSH(generator->arena, generator->leaves, node);
     if (node->kind == NODE_LOOP && node->loop.name[0] == '%')
         VEC_PUSH(generator->arena, generator->loops, node);
+    if (node->kind == NODE_REPEAT)
+        VEC_PUSH(generator->arena, generator->repeats, node);
     EACH (child, node->body)
         survey(generator, child);
 }
@@ -18,7 +20,7 @@ static void survey(ScheduleGenerator *generator, const Node *node)
 static void adopt(ScheduleGenerator *generator, const Variant *variant)
 {
     generator->tree = variant->schedule->versions.items[0];
-    generator->leaves.count = generator->loops.count = 0;
+    generator->leaves.count = generator->loops.count = generator->repeats.count = 0;
     survey(generator, generator->tree->root);
 }
 

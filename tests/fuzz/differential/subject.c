@@ -166,6 +166,9 @@ static void expect(Subject *subject, uint64_t seed, Spread spread)
         for (int64_t i = 0; binding_is(binding, ARRAY_INPUT) && i < binding->buffer.count; i++)
             buffer_set(&binding->buffer, i, choose_element(&random, binding->type, spread));
     }
+    EACH (binding, call->bindings)
+        if (binding->given.data)
+            memcpy(binding->given.data, binding->buffer.data, buffer_bytes(&binding->buffer));
     expected.failure = runner_call(&(Runner){.bounds = bounds_original(subject->bounds)}, call);
     expected.must_fail = expected.failure && must_fail(subject, call, expected.failure);
     EACH (binding, call->bindings) {
