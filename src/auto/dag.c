@@ -98,6 +98,17 @@ bool summary_has_inner_loop(const Summary *summary)
     return summary->inner_steps > 4 * LONG_EXTENT;
 }
 
+bool summary_slides(const Summary *summary, int step)
+{
+    EACH (read, summary->reads)
+        for (int d = 0; step >= summary->pure_count && d < read.array->rank; d++)
+            if (read.subscripts[d]->slopes[step] != 0 && !read.subscripts[d]->indirect)
+                for (int axis = 0; axis < summary->pure_count; axis++)
+                    if (fabs(read.subscripts[d]->slopes[axis]) == 1)
+                        return true;
+    return false;
+}
+
 bool summary_rereads(const Summary *summary)
 {
     EACH (read, summary->reads)

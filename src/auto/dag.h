@@ -183,6 +183,8 @@ Axes summary_steps(const Summary *summary);
 Axes summary_axes(const Summary *summary);
 /* Whether a reduction inside its expression is a loop, and not unrolled. */
 bool summary_has_inner_loop(const Summary *summary);
+/* Whether the axis is a step over a filter's taps, as in `a[x + s]`. */
+bool summary_slides(const Summary *summary, int step);
 /* Whether its array is MANY_TIMES as large as any that it reads, which so stay in the cache. */
 bool summary_rereads(const Summary *summary);
 /* Pure axes that are so short that a register tile takes them whole. */

@@ -14,6 +14,7 @@ static const double SCATTER_CYCLES = 4;        /* and for each lane to do so */
 static const double LANE_REDUCTION_CYCLES = 6; /* to combine one vector's lanes; rows share it */
 static const double L2_BYTE_CYCLES = 0.015;    /* of an operand that is read again and again */
 static const double PACKED_ELEMENT_CYCLES = 0.7; /* to copy one into another order */
+static const double UNMASKABLE_CYCLES = 10;      /* to copy part of a vector, half of the time */
 /* From one step to the next. */
 static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 10,
                     SCAN_LATENCY = 8;
@@ -68,6 +69,9 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
         /* A short size is known only roughly, so a product's lanes may well be half empty. */
         if (tiling->pattern == PATTERN_PRODUCT && axis_at == tiling->lanes && !axis.constant &&
             axis.extent <= LONG_EXTENT)
+            cost.trips[axis_at] += 0.5;
+        /* A filter's length is seldom a round number. */
+        if (axis_at == tiling->lanes && !axis.constant && summary_slides(summary, axis_at))
             cost.trips[axis_at] += 0.5;
     }
     return cost;
@@ -128,6 +132,12 @@ static double access_cycles(const TileCost *cost, const ArrayAccess *access)
     if (row.stride > 0 && cost->summary->axes.items[cost->tiling->lanes].extent < row.lanes &&
         row.lanes <= SHORT_EXTENT)
         cycles *= MASKED_ACCESS;
+    /* Steps cannot overlap, so the last vector of them is masked. */
+    if (row.stride > 0 && cost->lane_axis & summary_steps(cost->summary) &&
+        !cost->summary->axes.items[cost->tiling->lanes].constant &&
+        !target_has(cost->target, row.bytes < 4 ? FEATURE_NARROW_MASKS : FEATURE_WIDE_MASKS) &&
+        !cost->target->gpu)
+        cycles += UNMASKABLE_CYCLES / cost->trips[cost->tiling->lanes];
     /* The one tile in which a subscript starts again gathers. */
     RowAccess wrapping = {INFINITY, row.lanes, row.bytes, 1};
     for (int d = 0; d < access->array->rank; d++)

@@ -429,6 +429,18 @@ static void share_arithmetic(const Dag *dag, Summary *summary)
     }
 }
 
+/* Where a long filter's loop takes one tap at a time, a dot product can take several. */
+static void take_dot_steps(Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int last = summary->axes.count - 1;
+    if (summary->dot_length > 1 && summary->reads.count > 1 && tiling->sizes[last] == 1 &&
+        summary_slides(summary, last) &&
+        summary->axes.items[last].extent >= 2 * summary->dot_length &&
+        interleaved_axis(summary, tiling) == NO_AXIS)
+        tiling->sizes[last] = summary->dot_length;
+}
+
 static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
 {
     Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
@@ -462,6 +474,7 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
             choose_stencil(dag, summary);
         else if (is_long_reduction(summary))
             widen_lanes(dag, summary);
+        take_dot_steps(summary);
     }
     if (tiling->pattern == PATTERN_PLAIN && !summary_steps(summary))
         share_arithmetic(dag, summary);

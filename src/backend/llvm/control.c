@@ -68,19 +68,51 @@ static void keep_rolled(const Emitter *emitter, LLVMBasicBlockRef last)
                     LLVMMetadataAsValue(context, node));
 }
 
+/* Without registers for masks, LLVM would pack a carried one into narrow lanes, and widen it again
+ * in every step. So it is carried as a comparison leaves it, in a whole register. */
+static LLVMTypeRef carried_type(const Emitter *emitter, const Type *type)
+{
+    const Target *target = emitter->target;
+    int64_t lanes = type_element_count(type), bytes = target->vector_bytes / lanes;
+    if (type->element != TYPE_BOOL || type->def != &tiny_vector_type ||
+        bytes * lanes != target->vector_bytes || bytes > 8 || target->gpu ||
+        target_has(target, FEATURE_NARROW_MASKS))
+        return emit_type(emitter, type);
+    return LLVMVectorType(LLVMIntTypeInContext(emitter->context, 8 * (unsigned)bytes),
+                          (unsigned)lanes);
+}
+
+static LLVMValueRef to_carried(const Emitter *emitter, const Type *type, LLVMValueRef value)
+{
+    return LLVMBuildSExtOrBitCast(emitter->builder, value, carried_type(emitter, type), "");
+}
+
 static void emit_accumulate(Emitter *emitter, const Op *op)
 {
     Value *const *arguments = op->regions[0]->arguments.items;
     LLVMValueRef start = emit_value(emitter, op->operands[0]);
+    LLVMValueRef *initial = NEW_ARRAY(emitter->arena, LLVMValueRef, op->result_count),
+                 *phis = NEW_ARRAY(emitter->arena, LLVMValueRef, op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        initial[i] =
+            to_carried(emitter, op->results[i]->type, emit_value(emitter, op->operands[2 + i]));
     CountedLoop loop = counted_loop_open(emitter, start, emit_value(emitter, op->operands[1]));
     loop.is_opaque = emitter->kind->tunes_loops && !is_tight(op->regions[0]);
     if (emitter->kind->tunes_loops)
         steps_find(emitter, op);
     emitter->values[arguments[0]->id] = loop.index;
-    for (int i = 1; i <= op->result_count; i++)
-        emitter->values[arguments[i]->id] =
-            LLVMBuildPhi(emitter->builder, emit_type(emitter, arguments[i]->type), "");
-    LLVMValueRef *next = emit_region(emitter, op->regions[0]);
+    for (int i = 0; i < op->result_count; i++)
+        phis[i] = LLVMBuildPhi(emitter->builder, LLVMTypeOf(initial[i]), "");
+    for (int i = 0; i < op->result_count; i++)
+        emitter->values[arguments[1 + i]->id] =
+            LLVMTypeOf(phis[i]) == emit_type(emitter, op->results[i]->type)
+                ? phis[i]
+                : LLVMBuildICmp(emitter->builder, LLVMIntSLT, phis[i],
+                                LLVMConstNull(LLVMTypeOf(phis[i])), "");
+    LLVMValueRef *next = emit_region(emitter, op->regions[0]),
+                 *carried = NEW_ARRAY(emitter->arena, LLVMValueRef, op->result_count);
+    for (int i = 0; i < op->result_count; i++)
+        carried[i] = to_carried(emitter, op->results[i]->type, next[i]);
     EACH (inner, op->regions[0]->ops) {
         if (inner->def != LOOP(break))
             continue;
@@ -91,11 +123,10 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
     if (!emitter->kind->tunes_loops && op_attribute(op, "edges"))
         keep_rolled(emitter, last);
     for (int i = 0; i < op->result_count; i++) {
-        LLVMValueRef initial = emit_value(emitter, op->operands[2 + i]);
-        LLVMAddIncoming(emitter->values[arguments[1 + i]->id], (LLVMValueRef[]){initial, next[i]},
+        LLVMAddIncoming(phis[i], (LLVMValueRef[]){initial[i], carried[i]},
                         (LLVMBasicBlockRef[]){loop.before, last}, 2);
-        emitter->values[op->results[i]->id] =
-            emit_merge(emitter, initial, loop.before, next[i], last);
+        emitter->values[op->results[i]->id] = emit_merge(
+            emitter, emit_value(emitter, op->operands[2 + i]), loop.before, next[i], last);
     }
 }
 

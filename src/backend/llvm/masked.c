@@ -1,5 +1,6 @@
 /* Masked accesses on a target that lacks them. The vector goes through a stack slot, and the lanes
  * that are on are copied by a helper that all such accesses share, or by a short loop. */
+#include "affine/range.h"
 #include "backend/llvm/emitter.h"
 
 enum {
@@ -84,8 +85,40 @@ static LLVMValueRef copy_part(Emitter *emitter, const LaneTransfer *transfer, LL
     return slot_close(emitter, transfer, slot);
 }
 
+/* How many lanes are on, if the mask is a constant and they are the first; else 0. */
+static int constant_prefix(const LaneTransfer *transfer)
+{
+    int length = 0;
+    Scalar on;
+    for (int lane = 0; lane < transfer->lanes; lane++) {
+        if (!tiny_constant_lane(transfer->mask, lane, &on) || (on.u && length < lane))
+            return 0;
+        length += on.u != 0;
+    }
+    return length;
+}
+
+/* As of a pixel's three channels: in plain stores of a power of two each. */
+static void store_prefix(Emitter *emitter, const LaneTransfer *transfer, int length)
+{
+    for (int done = 0; done < length;) {
+        int count = (int)int_round_to_power(length - done + 1) / 2;
+        LaneTransfer part = *transfer;
+        part.alignment = 0;
+        part.value = emit_slice(emitter, transfer->value, done, 1, count);
+        part.address = emit_advance(emitter, transfer->element, transfer->address,
+                                    emit_integer(emitter, emitter->i64, done));
+        emit_whole(emitter, &part);
+        done += count;
+    }
+}
+
 LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer)
 {
+    if (transfer->value && transfer->lanes > 1 && constant_prefix(transfer)) {
+        store_prefix(emitter, transfer, constant_prefix(transfer));
+        return NULL;
+    }
     LLVMValueRef length = NULL;
     LLVMValueRef is_whole;
     if (is_prefix(transfer->mask, 0)) {
