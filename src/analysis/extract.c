@@ -3,6 +3,7 @@
  * masked by those ranges. */
 #include "analysis/extract.h"
 
+#include "analysis/diagonal.h"
 #include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "base/bug.h"
@@ -185,6 +186,8 @@ typedef struct {
     Span span;
 } Extractor;
 
+typedef VEC(Diagonal) Diagonals;
+
 static bool step_varies(Step step)
 {
     return !step.start->invariant || !step.end->invariant;
@@ -195,30 +198,58 @@ static Extraction obstructed(const char *obstacle, Span cause)
     return (Extraction){.obstacle = obstacle, .cause = cause};
 }
 
-/* Gives the definition a pure variable that stands for an enclosing one. False if that may lie too
+/* The dimensions of the new array. With `merges`, a step shares one with an earlier variable if it
+ * can. */
+static Diagonals find_dimensions(const Extractor *extractor, Variables variables, bool merges)
+{
+    ExprPool *pool = extractor->pool;
+    Diagonals dimensions = {0};
+    EACH (variable, variables) {
+        bool merged = false;
+        for (int i = 0;
+             merges && variable->kind == VARIABLE_STEP && i < dimensions.count && !merged; i++)
+            merged = !dimensions.items[i].scaled &&
+                     diagonal_find(pool, extractor->nested->elements, dimensions.items[i].unit,
+                                   variable, &dimensions.items[i]);
+        if (!merged)
+            VEC_PUSH(pool->arena, dimensions,
+                     (Diagonal){variable, .sum = expr_variable(pool, variable)});
+    }
+    return dimensions;
+}
+
+/* Gives the definition a pure variable that stands for enclosing ones. False if that may lie too
  * far out for an array. */
-static bool add_dimension(const Extractor *extractor, const Variable *old, Definition *definition,
+static bool add_dimension(const Extractor *extractor, Diagonal dimension, Definition *definition,
                           Interval *interval, Map *renamed)
 {
     ExprPool *pool = extractor->pool;
     Affine *affine = extractor->bounds->affine;
     Translator *translator = extractor->bounds->translator;
-    Hull hull = domain_variable(extractor->domain, old);
-    Range range = translate_variable(translator, old, RANGE_ALL)->range;
+    const Variable *old = dimension.unit;
+    const Index *form = translate(translator, dimension.sum);
+    Hull hull = dimension.scaled ? domain_hull(extractor->domain, form)
+                                 : domain_variable(extractor->domain, old);
+    Range range = form->range;
     if (!hull.least || !hull.most || range.least < -MAX_COORDINATE ||
-        hull.least->range.most > MAX_COORDINATE)
+        hull.least->range.most > MAX_COORDINATE ||
+        (dimension.scaled && range.most > MAX_COORDINATE))
         return false;
     if (old->kind == VARIABLE_STEP && hull.least->range.least < range.least)
         hull.least = index_max(affine, hull.least, index_constant(affine, (int64_t)range.least));
     if (old->kind == VARIABLE_STEP && hull.most->range.most > range.most)
         hull.most = index_min(affine, hull.most, index_constant(affine, (int64_t)range.most));
     *interval = hull_interval(affine, hull);
+    const Variable *namesake =
+        dimension.scaled && old->kind == VARIABLE_STEP ? dimension.scaled : old;
     const Variable *variable =
-        variable_create(pool, VARIABLE_PURE, old->name, TYPE_INDEX, old->span);
+        variable_create(pool, VARIABLE_PURE, namesake->name, TYPE_INDEX, namesake->span);
     translate_variable(translator, variable, range);
     VEC_PUSH(pool->arena, definition->pure, variable);
-    const Expr *fresh = expr_variable(pool, variable);
+    const Expr *fresh = expr_variable(pool, variable), *zero = expr_index(pool, 0);
     map_put(renamed, expr_variable(pool, old), fresh);
+    if (dimension.scaled)
+        map_put(renamed, expr_variable(pool, dimension.scaled), zero);
     return true;
 }
 
@@ -292,10 +323,9 @@ static void define_results(const Extractor *extractor, Definition *definition, E
     definition->values = whole->operands[REDUCE_VALUE]->operands;
 }
 
-/* Adds an array of this type to the group, and gives what stands for the reduction in its reader.
- */
+/* Adds an array of this type to the group, and gives its reader's read of it. */
 static const Expr *add_array(const Extractor *extractor, Group *group, const Expr *reduce,
-                             ScalarType type, Variables dimensions, const Box *box)
+                             ScalarType type, Diagonals dimensions, const Box *box)
 {
     ExprPool *pool = extractor->pool;
     Translator *translator = extractor->bounds->translator;
@@ -312,14 +342,16 @@ static const Expr *add_array(const Extractor *extractor, Group *group, const Exp
                                 (ValueBounds){translate_range(translator, reduce), hull});
     }
     const Expr *subscripts[MAX_RANK];
-    EACH (variable, dimensions)
-        subscripts[variable_at] = expr_variable(pool, variable);
-    return expr_convert(pool, OPERATION_CONVERT, reduce->type,
-                        read_make(pool, array, subscripts, expr_bool(pool, true), 0));
+    EACH (dimension, dimensions)
+        subscripts[dimension_at] = dimension.sum;
+    return read_make(pool, array, subscripts, expr_bool(pool, true), 0);
 }
 
-static Extraction extract(const Extractor *extractor, bool masks)
+typedef enum { EXTRACT_MERGED, EXTRACT_PLAIN, EXTRACT_MASKED } ExtractMode;
+
+static Extraction extract(const Extractor *extractor, ExtractMode mode)
 {
+    bool masks = mode == EXTRACT_MASKED;
     ExprPool *pool = extractor->pool;
     Arena *arena = pool->arena;
     const NestedReduction *nested = extractor->nested;
@@ -339,7 +371,10 @@ static Extraction extract(const Extractor *extractor, bool masks)
             note_variables(step.end, &used);
         }
     }
-    Variables dimensions = enclosing_variables(extractor->reader, nested, &used);
+    Variables variables = enclosing_variables(extractor->reader, nested, &used);
+    Diagonals dimensions = find_dimensions(extractor, variables, mode == EXTRACT_MERGED);
+    if (mode == EXTRACT_MERGED && dimensions.count == variables.count)
+        return obstructed("no dimensions merge", place);
     if (dimensions.count > MAX_RANK)
         return obstructed("it uses more variables than an array has dimensions", place);
 
@@ -352,8 +387,8 @@ static Extraction extract(const Extractor *extractor, bool masks)
     EACH (old, dimensions)
         if (!add_dimension(extractor, old, definition, &box.intervals[old_at], &renamed))
             return obstructed(
-                arena_format(arena, "it needs %s, whose range has no known bounds", old->name),
-                old->span);
+                arena_format(arena, "it needs %s, whose range has no known bounds", old.unit->name),
+                old.unit->span);
     const Expr *mask = masks ? range_mask(extractor, &used, &renamed) : expr_bool(pool, true);
     const Expr **subscripts = NEW_ARRAY(arena, const Expr *, box.rank);
     EACH (variable, definition->pure)
@@ -362,13 +397,15 @@ static Extraction extract(const Extractor *extractor, bool masks)
     Exprs results = reduces ? list_results(extractor) : nested->elements;
     Map replaced = {.arena = arena};
     const Box *kept = COPY_ARRAY(arena, Box, &box, 1);
+    const Expr *first = NULL;
     EACH (result, results) {
         if (reduces)
             results.items[result_at] =
                 sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result);
-        map_put(
-            &replaced, result,
-            add_array(extractor, group, result, results.items[result_at]->type, dimensions, kept));
+        const Expr *read =
+            add_array(extractor, group, result, results.items[result_at]->type, dimensions, kept);
+        map_put(&replaced, result, expr_convert(pool, OPERATION_CONVERT, result->type, read));
+        first = first ? first : read;
     }
     if (reduces) {
         define_results(extractor, definition, results, &renamed, mask);
@@ -383,7 +420,8 @@ static Extraction extract(const Extractor *extractor, bool masks)
         if (read->group == extractor->reader->group)
             return obstructed(
                 arena_format(arena, "it reads %s, which is being updated", read->name), place);
-    return (Extraction){group, definition_replace(pool, extractor->reader, &replaced)};
+    return (Extraction){group, definition_replace(pool, extractor->reader, &replaced),
+                        .read = first, .is_masked = masks};
 }
 
 typedef struct {
@@ -436,22 +474,26 @@ Extraction definition_extract(const Bounds *bounds, const Definition *definition
         is_box &= !step_varies(step);
     }
     Extractor extractor = {bounds, bounds->algorithm->pool, definition, nested, domain, name, span};
-    Extraction plain = extract(&extractor, false);
+    Extraction merged =
+        nested->around.count ? extract(&extractor, EXTRACT_MERGED) : (Extraction){0};
+    if (merged.group && is_safe_everywhere(bounds, merged.group))
+        return merged;
+    Extraction plain = extract(&extractor, EXTRACT_PLAIN);
     if (!plain.group || is_box || is_safe_everywhere(bounds, plain.group))
         return plain;
     if (nested->repeated)
         return obstructed("it is used in several other reductions, and may fail outside them",
                           nested->expr->reduction->steps.items[0]->span);
-    return extract(&extractor, true);
+    return extract(&extractor, EXTRACT_MASKED);
 }
 
 Extraction definition_extract_part(const Bounds *bounds, const Definition *definition,
-                                   const Expr *part, const char *name)
+                                   const Expr *part, const char *name, Span span)
 {
     Arena *arena = bounds->algorithm->pool->arena;
     NestedReduction whole = {part};
     VEC_PUSH(arena, whole.elements, part);
     EACH (step, definition->steps)
         VEC_PUSH(arena, whole.around, step);
-    return definition_extract(bounds, definition, &whole, name, definition->span);
+    return definition_extract(bounds, definition, &whole, name, span);
 }

@@ -26,6 +26,8 @@ typedef struct {
     const Definition *reader; /* which reads the group in its place */
     const char *obstacle;     /* why it must stay: "it reads f, which is being updated" */
     Span cause;
+    const Expr *read; /* of the first new array, where it stands in the reader */
+    bool is_masked;   /* its box holds points whose reads are masked */
 } Extraction;
 
 /* The new array is called `name`, and any more of its group are numbered after it. It changes no
@@ -34,4 +36,4 @@ Extraction definition_extract(const Bounds *bounds, const Definition *definition
                               const NestedReduction *nested, const char *name, Span span);
 /* The same for any part of the definition's values that stands in no reduction. */
 Extraction definition_extract_part(const Bounds *bounds, const Definition *definition,
-                                   const Expr *part, const char *name);
+                                   const Expr *part, const char *name, Span span);

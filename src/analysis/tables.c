@@ -1,6 +1,8 @@
-/* Works out at compile time the maths that has only a few possible arguments: variables of small
- * constant ranges, as in twiddle factors, or one byte of data, as in a gamma curve. Such a part of
- * a definition becomes a pick among its results, which lowering makes a constant table. */
+/* The arguments are variables of small constant ranges, as in twiddle factors, or one byte of data,
+ * as in a gamma curve. Such a part of a definition becomes a pick among its results, which lowering
+ * makes a constant table. With a param in it, the table is an array that each call fills. */
+#include "analysis/tables.h"
+
 #include "analysis/analysis.h"
 #include "analysis/cost.h"
 #include "analysis/strict.h"
@@ -189,4 +191,69 @@ const Definition *definition_tabulate(Analysis *analysis, const Definition *defi
         find_tables(&tabulator, definition->subscripts[i]);
     find_tables(&tabulator, definition->filter);
     return definition_replace(analysis->pool, definition, &tabulator.tables);
+}
+
+/* The one read of a byte that each part varies with; the part itself if there is more to it. */
+static Map find_bytes(Arena *arena, Exprs parts)
+{
+    Map bytes = {.arena = arena};
+    EACH (part, parts) {
+        if (part->invariant)
+            continue;
+        const Expr *byte = part->kind == EXPR_OPERATION || part->kind == EXPR_CALL ? NULL : part;
+        for (int i = 0; i < part->count && byte != part; i++) {
+            const Expr *own = map_get(&bytes, part->operands[i]);
+            byte = !own || own == byte ? byte : byte ? part : own;
+        }
+        map_put(&bytes, part, byte);
+    }
+    return bytes;
+}
+
+static double varying_weight(Arena *arena, const Expr *expr)
+{
+    Exprs parts = {0};
+    expr_collect(expr, &(Map){.arena = arena}, &parts);
+    double weight = 0;
+    EACH (part, parts)
+        weight += part->kind == EXPR_CALL && !part->invariant ? operation_weight(part) : 0;
+    return weight;
+}
+
+Extraction definition_extract_table(const Bounds *bounds, const Definition *definition,
+                                    const char *name)
+{
+    ExprPool *pool = bounds->algorithm->pool;
+    Exprs parts = definition_parts(pool->arena, definition);
+    Map bytes = find_bytes(pool->arena, parts), replaced = {.arena = pool->arena};
+    const Expr *byte = NULL, *curve = NULL;
+    for (int i = parts.count - 1; i >= 0 && !curve; i--) {
+        const Expr *part = parts.items[i];
+        byte = map_get(&bytes, part);
+        if (byte && byte->kind == EXPR_READ && (byte->type == TYPE_U8 || byte->type == TYPE_I8) &&
+            part->type != TYPE_BOOL && part->type != TYPE_INDEX && !part->has_pick &&
+            varying_weight(pool->arena, part) - varying_weight(pool->arena, byte) >=
+                LOOKUP_BY_DATA_WEIGHT)
+            curve = part;
+    }
+    if (!curve)
+        return (Extraction){0};
+
+    Range range = range_of_type(byte->type);
+    Step step = {variable_create(pool, VARIABLE_STEP, "byte", TYPE_INDEX, definition->span)};
+    step.start = expr_index(pool, (int64_t)range.least);
+    step.end = expr_index(pool, (int64_t)range.most + 1);
+    const Expr *at = expr_variable(pool, step.variable), *mask = read_mask(pool, byte);
+    map_put(&replaced, byte, expr_convert(pool, OPERATION_CONVERT, byte->type, at));
+    NestedReduction entry = {expr_instantiate(pool, curve, &replaced, expr_bool(pool, true))};
+    VEC_PUSH(pool->arena, entry.elements, entry.expr);
+    VEC_PUSH(pool->arena, entry.around, step);
+    Extraction table = definition_extract(bounds, definition, &entry, name, definition->span);
+    if (!table.group)
+        return table;
+    const Expr *subscript = expr_convert(pool, OPERATION_CONVERT, TYPE_INDEX, byte);
+    replaced = (Map){.arena = pool->arena};
+    map_put(&replaced, curve, read_make(pool, table.read->array, &subscript, mask, 0));
+    table.reader = definition_replace(pool, definition, &replaced);
+    return table;
 }

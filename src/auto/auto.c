@@ -7,7 +7,7 @@
 #include "base/budget.h"
 #include "script/script.h"
 
-enum { MOST_TRIES = 24, INLINING_ROUNDS = 3 };
+enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4 };
 
 typedef struct {
     Arena *arena;
@@ -78,6 +78,7 @@ static Writer writer_after(const Chooser *chooser)
 static const Dag *survey(Chooser *chooser)
 {
     Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact, &chooser->vetoes);
+    dag->estimator = &chooser->estimator;
     dag->given = chooser->given;
     (dag->target->gpu ? choose_gpu_tilings : choose_tilings)(dag);
     choose_online(dag);
@@ -150,6 +151,9 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
         return writer_source(&chooser.writer);
 
     add_part(&chooser, write_extractions);
+    for (int round = 0; round < REGROUPING_ROUNDS; round++)
+        if (!add_part(&chooser, write_regrouping))
+            break;
     for (int round = 0; round < INLINING_ROUNDS; round++)
         if (!add_part(&chooser, write_inlining))
             break;

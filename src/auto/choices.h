@@ -72,6 +72,8 @@ const char *funcs_text(Arena *arena, Funcs funcs);
 
 /* Extracts long reductions from the expressions around them. (extraction.c) */
 bool write_extractions(Writer *writer, const Dag *dag);
+/* Factors, scans and scatters the reductions that then take far fewer steps. (regrouping.c) */
+bool write_regrouping(Writer *writer, const Dag *dag);
 /* Inlines what costs less to compute again than to store. (inlining.c) */
 bool write_inlining(Writer *writer, const Dag *dag);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */

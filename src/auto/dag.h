@@ -158,6 +158,7 @@ typedef struct {
     const Bounds *bounds;
     const Target *target;
     bool exact;
+    Estimator *estimator;
     Hints given;             /* the sizes and params that are not guessed */
     Funcs funcs;             /* each after those that it reads */
     OnlinePatterns patterns; /* none if it is exact */

@@ -295,6 +295,13 @@ void draft_add_group(Draft *draft, const Group *group, Node *home, Nodes readers
     order[first] = placement;
 }
 
+void draft_extract(Draft *draft, Node *leaf, const Definition *reader, const Group *group,
+                   Node *home)
+{
+    leaf_define(draft->tree.arena, leaf, reader);
+    draft_add_group(draft, group, home, (Nodes){.items = &leaf, .count = 1});
+}
+
 Fate draft_follow(const Draft *draft, int id)
 {
     while (draft->fates.items[id].merged_into)
@@ -345,6 +352,7 @@ Draft draft_copy(Arena *arena, const Draft *draft)
     Tree *tree = &copy.tree;
     tree->arena = arena;
     VEC_UNSHARE(arena, copy.made);
+    VEC_UNSHARE(arena, copy.reorders);
     VEC_UNSHARE(arena, copy.fates);
     for (Fate *fate = copy.fates.items; fate < copy.fates.items + copy.fates.count; fate++)
         if (fate->node)

@@ -15,9 +15,10 @@ typedef struct {
 
 typedef struct {
     Tree tree;
-    VEC(Fate) fates; /* by node id */
-    Arrays made;     /* by `copy` and `clone` */
-    bool demanding;  /* whether some transform so far has a condition that rests on boxes */
+    VEC(Fate) fates;       /* by node id */
+    Arrays made;           /* by `copy` and `clone` */
+    VEC(Reorder) reorders; /* by lines that rewrote definitions */
+    bool demanding;        /* whether some transform so far has a condition that rests on boxes */
 } Draft;
 
 /* No loops, and a leaf for each definition. */
@@ -34,6 +35,9 @@ void draft_remove(Draft *draft, Node *node, Span line);
 void draft_merge(Draft *draft, Node *kept, Node *gone, Span line);
 /* Adds a group of strict definitions to `home`, ahead of `readers`, which are all in that loop. */
 void draft_add_group(Draft *draft, const Group *group, Node *home, Nodes readers);
+/* Gives the leaf a definition that reads a new group, which is added likewise. */
+void draft_extract(Draft *draft, Node *leaf, const Definition *reader, const Group *group,
+                   Node *home);
 
 /* The leaves that read the array, or any of the group's arrays, but for the group's own. */
 Nodes tree_readers_of_array(const Tree *tree, const Array *array);

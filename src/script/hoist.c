@@ -1,8 +1,8 @@
 /* Once a script has ended, takes each long reduction and each maths call out of the long loops that
  * it does not depend on. It is extracted, and keeps those of its reader's outer loops that move
  * through it. */
-#include "analysis/extract.h"
 #include "analysis/strict.h"
+#include "analysis/tables.h"
 #include "script/transform.h"
 
 #include <string.h>
@@ -202,7 +202,8 @@ static Extraction find_repeated_maths(MathsFinder *finder, const Expr *part)
         is_repeated(finder, uses & ~USES_CALL)) {
         const char *reader = finder->definition->group->arrays.items[0]->name;
         found = definition_extract_part(script->bounds, finder->definition, part,
-                                        arena_format(script->arena, "%s.maths", reader));
+                                        arena_format(script->arena, "%s.maths", reader),
+                                        finder->definition->span);
     }
     if (found.group && is_read_by_range(script->arena, found.reader, found.group))
         found = (Extraction){0};
@@ -211,15 +212,33 @@ static Extraction find_repeated_maths(MathsFinder *finder, const Expr *part)
     return found;
 }
 
+static Extraction find_table(const Script *script, const Definition *definition)
+{
+    enum { FEWEST_LOOKUPS = 1 << 10 };
+    double lookups = 1;
+    EACH (variable, definition->pure)
+        lookups *= most_values(script->bounds, variable);
+    EACH (step, definition->steps)
+        lookups *= most_steps(script->bounds, step);
+    const char *reader = definition->group->arrays.items[0]->name;
+    return lookups < FEWEST_LOOKUPS
+               ? (Extraction){0}
+               : definition_extract_table(script->bounds, definition,
+                                          arena_format(script->arena, "%s.table", reader));
+}
+
 static Extraction find_hoistable_maths(const Script *script, const Definition *definition)
 {
+    Extraction found = find_table(script, definition);
+    if (found.group && !is_read_by_range(script->arena, found.reader, found.group))
+        return found;
     Arena *scratch = arena_create();
     MathsFinder finder = {script, definition, {.arena = scratch}, {.arena = scratch}};
     Exprs parts = definition_parts(scratch, definition);
     EACH (part, parts)
         map_put(&finder.uses, part,
                 COPY_ARRAY(scratch, uint64_t, &(uint64_t){find_uses(&finder, part)}, 1));
-    Extraction found = {0};
+    found = (Extraction){0};
     for (int i = 0; i < definition->group->arrays.count && !found.group; i++)
         found = find_repeated_maths(&finder, definition->values[i]);
     arena_destroy(scratch);
@@ -251,8 +270,7 @@ static Extraction find_hoistable(const Script *script, const Node *leaf)
 static Node *hoist(Script *script, Node *reader, Extraction extraction)
 {
     Node *home = choose_home(script, reader, extraction.group->definitions.items[0]);
-    leaf_define(script->arena, reader, extraction.reader);
-    draft_add_group(script->draft, extraction.group, home, (Nodes){.items = &reader, .count = 1});
+    draft_extract(script->draft, reader, extraction.reader, extraction.group, home);
     Node *leaf = tree_placement(script->tree, extraction.group)->leaves.items[0];
     inherit_lanes(script, leaf, reader);
     return leaf;

@@ -173,6 +173,8 @@ bool script_finish(Script *script, Schedule *schedule)
     Arena *scratch = arena_create();
     const Plan *plan = script_plan(script, scratch);
     bool holds = plan && plan_holds(script, scratch, plan);
+    EACH (reorder, script->draft->reorders)
+        report_reorder(script->arena, schedule, reorder);
     EACH (placement, script->tree->placements)
         EACH (leaf, placement->leaves) {
             Disorders disorders = holds ? leaf_disorders(scratch, plan, leaf) : (Disorders){0};
@@ -232,6 +234,29 @@ bool script_check_depth(Script *script, Node *node)
     if (node_depth(node) - 1 + node_height(node) <= MAX_LOOP_DEPTH)
         return true;
     script_refuse(script, script->line, "loops would nest more than %d deep", MAX_LOOP_DEPTH);
+    return false;
+}
+
+/* A line that has already decided something about the array, or nowhere. */
+static Span earlier_line(const Placement *placement)
+{
+    if (placement->fused.source || placement->claim.source)
+        return placement->fused.source ? placement->fused : placement->claim;
+    EACH (leaf, placement->leaves)
+        if (leaf->parent->kind == NODE_LOOP || leaf->leaf.vectorize.source)
+            return leaf->parent->kind == NODE_LOOP ? leaf->parent->span : leaf->leaf.vectorize;
+    return (Span){0};
+}
+
+bool script_check_untouched(Script *script, const TransformCall *call, Subject subject)
+{
+    Span earlier = earlier_line(subject.placement);
+    if (!earlier.source)
+        return true;
+    Diagnostic *error =
+        script_refuse(script, subject.span, "%s must come before other lines about %s",
+                      call->transform, subject.name);
+    note_earlier(script, error, earlier, "this line is one");
     return false;
 }
 

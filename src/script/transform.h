@@ -1,5 +1,5 @@
-/* What a transform is made of, and what it may use. Each is one file in transforms/ and one row of
- * transforms.def.
+/* What a transform is made of, and what it may use. Each is a file in transforms/, or a part of
+ * one, and one row of transforms.def.
  *
  * A refusal either ends the script or sends `alternatives` back to a copy of the tree, so a
  * transform may edit first and check the result. */
@@ -177,6 +177,8 @@ bool script_check_depth(Script *script, Node *node);
 bool script_check_marks(Script *script, Handle loop);
 /* That the call lists two or more loops, all different. */
 bool script_check_several(Script *script, const TransformCall *call);
+/* That no line has fused the array, or given it loops or storage. */
+bool script_check_untouched(Script *script, const TransformCall *call, Subject subject);
 /* That the group has no output or next value; `verb` is as in "an output cannot be fused". */
 bool script_check_intermediate(Script *script, Subject subject, const char *verb);
 /* That no loop of the group's own was merged. */

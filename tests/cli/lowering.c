@@ -404,3 +404,13 @@ Test(lowering, only_the_edges_of_a_narrow_reflected_image_gather)
     cr_expect_eq(whole, 2 * 2);
     cr_expect_eq(ragged, 1);
 }
+
+Test(lowering, maths_on_a_byte_and_a_param_is_done_once_for_each_byte)
+{
+    shell_write(&shell, "k.alg",
+                "input img: u8[H, W] pad 0\nparam g: f32 = 0.45\noutput out: u8[H, W]\n"
+                "out[y, x] = u8(255 * pow(f32(img[y, x - 1]) / 255, g))\n");
+    shell_write(&shell, "k.sched", "vectorize out [x = 32]\n");
+    shell_expect(&shell, "tegel check k.alg k.sched H=37 W=75 --stages");
+    EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched H=100 W=100"), "out.table");
+}

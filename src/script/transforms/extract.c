@@ -104,9 +104,7 @@ static bool apply_extract(Script *script, TransformCall *call)
         return false;
     }
     Node *leaf = site->leaf;
-    leaf_define(script->arena, leaf, extraction.reader);
-    draft_add_group(script->draft, extraction.group, reader.placement->home,
-                    (Nodes){.items = &leaf, .count = 1});
+    draft_extract(script->draft, leaf, extraction.reader, extraction.group, reader.placement->home);
     VEC_PUSH(script->arena, script->draft->made, extraction.group->arrays.items[0]);
 
     const Placement *missing = tree_missing_producer(

@@ -292,17 +292,6 @@ static const Definition *redirect_reads(const Join *join, const Definition *defi
                        : definition;
 }
 
-/* A line that has already decided something about the array, or nowhere. */
-static Span earlier_line(const Placement *placement)
-{
-    if (placement->fused.source || placement->claim.source)
-        return placement->fused.source ? placement->fused : placement->claim;
-    EACH (leaf, placement->leaves)
-        if (leaf->parent->kind == NODE_LOOP || leaf->leaf.vectorize.source)
-            return leaf->parent->kind == NODE_LOOP ? leaf->parent->span : leaf->leaf.vectorize;
-    return (Span){0};
-}
-
 static bool check_names(const Join *join, Subject subject)
 {
     Script *script = join->script;
@@ -331,14 +320,7 @@ static bool check_names(const Join *join, Subject subject)
 static bool join_subject(Join *join, Subject subject)
 {
     Script *script = join->script;
-    Span earlier = earlier_line(subject.placement);
-    if (earlier.source) {
-        Diagnostic *error = script_refuse(
-            script, subject.span, "join must come before other lines about %s", subject.name);
-        note_earlier(script, error, earlier, "this line is one");
-        return false;
-    }
-    if (!check_names(join, subject))
+    if (!script_check_untouched(script, join->call, subject) || !check_names(join, subject))
         return false;
     const char *name = join->call->levels.items[0].dimension.text;
     int dimension = placement_dimension(subject.placement, name);

@@ -72,3 +72,5 @@ const char *invent_from(AlgorithmGenerator *generator, const char *pattern, Scal
 const char *matrix_element(AlgorithmGenerator *generator, const char *outer, const char *step);
 /* A maximum, sums of exponentials that subtract it, and an output. (softmax.c) */
 void write_softmax(AlgorithmGenerator *generator);
+/* A reduction over windows, prefixes or keys, and an output. (regrouping.c) */
+void write_regroupable(AlgorithmGenerator *generator);

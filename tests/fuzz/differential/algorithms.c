@@ -535,10 +535,11 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
                                        TYPE_I8,  TYPE_U64, TYPE_F16, TYPE_BF16};
     static const char *const requirements[] = {"W % 4 == 0",      "W >= 8", "H >= 1 and W >= 1",
                                                "0 <= shift <= 2", "H <= W", "W <= 32"};
-    bool softens = chance(random, 8), multiplies = softens || chance(random, gpu ? 35 : 9);
+    bool softens = chance(random, 8), regroups = !softens && chance(random, 9);
+    bool multiplies = softens || regroups || chance(random, gpu ? 35 : 9);
     int stepping = chance(random, 25) ? 30 : 0;
     AlgorithmGenerator generator = {arena, random, {.arena = arena}};
-    generator.any_order = softens || chance(random, !multiplies ? 35 : gpu ? 90 : 55);
+    generator.any_order = softens || regroups || chance(random, !multiplies ? 35 : gpu ? 90 : 55);
     for (int i = 0; i < COUNT_OF(generator.types); i++)
         generator.types[i] = CHOOSE(random, usual);
     generator.is_tidy = chance(random, 45);
@@ -576,6 +577,8 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
             write_stage(&generator, chance(random, 8));
     if (softens)
         write_softmax(&generator);
+    else if (regroups)
+        write_regroupable(&generator);
     else if (multiplies)
         write_product(&generator, gpu);
     else if (chance(random, 2 * stepping))

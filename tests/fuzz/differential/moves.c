@@ -464,6 +464,9 @@ static const struct {
     {"inline", 3, propose_inline},
     {"join", 16, propose_join},
     {"extract", 24, propose_extract},
+    {"factor", 100, propose_factor},
+    {"prefix", 60, propose_prefix},
+    {"scatter", 200, propose_scatter},
     {"slide", 22, propose_slide},
     {"vectorize", 24, propose_vectorize},
     {"tensorize", 100, propose_tensorize},
@@ -486,6 +489,8 @@ static const struct {
     {"if", 1, propose_if},
     {"alternatives", 1, propose_alternatives},
 };
+
+_Static_assert(COUNT_OF(moves) <= MAX_MOVES, "each move has its counts");
 
 const char *move_name(int move)
 {

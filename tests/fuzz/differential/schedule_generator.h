@@ -47,3 +47,9 @@ const char *propose_in_place(ScheduleGenerator *generator);
 /* softmax.c */
 
 const char *propose_online(ScheduleGenerator *generator);
+
+/* regrouping.c */
+
+const char *propose_factor(ScheduleGenerator *generator);
+const char *propose_prefix(ScheduleGenerator *generator);
+const char *propose_scatter(ScheduleGenerator *generator);

@@ -1,0 +1,17 @@
+/* Ways to take a reduction in fewer steps, by sharing work between its elements. Each makes a new
+ * array, and changes no tree, so it also serves to ask whether its transform would be refused.
+ *
+ * The definition is a strict first one. Integers keep their values, and floats are reordered. */
+#pragma once
+
+#include "analysis/extract.h"
+
+/* The steps from number `first` on go to the new array, without the factors that they share. */
+Extraction definition_factor(const Bounds *bounds, const Definition *definition, int first,
+                             const char *name, Span span);
+/* The new array has the running totals of the one step's terms. */
+Extraction definition_prefix(const Bounds *bounds, const Definition *definition, const char *name,
+                             Span span);
+/* Where a step counts only if some key equals the pure variable, it updates just that element. */
+Extraction definition_scatter(const Bounds *bounds, const Definition *definition,
+                              const Variable *bin, const char *name, Span span);

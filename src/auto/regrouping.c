@@ -1,0 +1,99 @@
+/* Reductions whose elements repeat each other's work are taken in fewer steps. */
+#include "analysis/regroup.h"
+#include "auto/choices.h"
+
+#include <math.h>
+
+/* In steps that are one operation on a vector's lane. */
+static const double STORED_STEPS = 6, SCAN_STEPS = 24, SCATTER_STEPS = 32;
+static const double LEAST_GAIN = 1.6;
+enum { MOST_GROWTH = 4 }; /* of a new array, over the largest that its reader touches */
+
+typedef struct {
+    const char *transform;
+    const Variable *variable;
+    double steps;
+} Regrouping;
+
+static double group_volume(const Dag *dag, const Group *group)
+{
+    const Box *box = group->arrays.items[0]->box;
+    double volume = 1;
+    for (int i = 0; i < box->rank; i++)
+        volume *= real_interval_length(estimate_interval(dag->estimator, box->intervals[i]));
+    return volume;
+}
+
+/* The work is so much for each element of the new array, and `rest` beside that. */
+static void consider(const Dag *dag, const Summary *summary, Extraction extraction, double each,
+                     Regrouping candidate, Regrouping *best)
+{
+    if (!extraction.group)
+        return;
+    double volume = group_volume(dag, extraction.group), largest = func_volume(summary->store.func);
+    EACH (read, summary->reads)
+        largest = fmax(largest, func_volume(read.func));
+    candidate.steps += volume * each;
+    if (candidate.steps < best->steps && volume <= MOST_GROWTH * largest)
+        *best = candidate;
+}
+
+static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
+{
+    const Definition *definition = summary->leaf->leaf.definition;
+    Span span = definition->span;
+    double all = summary_volume(summary, summary_axes(summary)),
+           term = fmax(summary->operations / 2, 1);
+    double points = all / summary_volume(summary, summary_steps(summary)), inner = 1;
+    Regrouping best = {.steps = all * term / LEAST_GAIN};
+    if (all < WORTH_THREADS / 2 || (dag->exact && summary->rounds))
+        return best;
+    for (int first = definition->steps.count - 1; first > 0; first--) {
+        inner *= summary->axes.items[summary->pure_count + first].extent;
+        consider(dag, summary, definition_factor(dag->bounds, definition, first, "", span),
+                 inner * term + STORED_STEPS,
+                 (Regrouping){"factor", definition->steps.items[first].variable, all / inner},
+                 &best);
+    }
+    /* On a GPU one thread would take a whole scan, and float updates would take turns. */
+    if (definition->steps.count == 1 && (summary->ragged || !dag->target->gpu) &&
+        (summary->ragged || summary_slides(summary, summary->pure_count)))
+        consider(dag, summary, definition_prefix(dag->bounds, definition, "", span),
+                 term + SCAN_STEPS,
+                 (Regrouping){"prefix", definition->steps.items[0].variable, points * term}, &best);
+    for (int axis = 0; axis < summary->pure_count && !(dag->target->gpu && summary->rounds);
+         axis++) {
+        /* A row that goes to one place is still whole vectors. */
+        double row = 1, bins = summary->axes.items[axis].extent;
+        for (int after = axis + 1; after < summary->pure_count; after++)
+            row *= summary->axes.items[after].extent;
+        double each = term + fmax(SCATTER_STEPS / row, 2);
+        if (all / bins * each < best.steps)
+            consider(
+                dag, summary,
+                definition_scatter(dag->bounds, definition, definition->pure.items[axis], "", span),
+                STORED_STEPS,
+                (Regrouping){"scatter", definition->pure.items[axis], all / bins * each}, &best);
+    }
+    return best;
+}
+
+bool write_regrouping(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs) {
+        const Summary *summary = func->summaries.count ? func->summaries.items[0] : NULL;
+        if (!summary || !summary_steps(summary) || func->leader)
+            continue;
+        Regrouping best = choose_regrouping(dag, summary);
+        if (!best.transform)
+            continue;
+        const char *name = writer_name(writer, func->array->name, best.variable->name, false);
+        writer_comment(writer, "The elements of %s share their work through %s%s.",
+                       func->array->name, name, summary->rounds ? ", which reorders it" : "");
+        writer_line(writer, "%s = %s %s from %s", name, best.transform, best.variable->name,
+                    func->array->name);
+        wrote = true;
+    }
+    return wrote;
+}

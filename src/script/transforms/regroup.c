@@ -1,0 +1,114 @@
+/* factor, prefix and scatter: take a reduction in fewer steps, through an array of shared work. */
+#include "analysis/regroup.h"
+#include "script/transform.h"
+
+/* The variable that the call names in a first definition that no line has given loops; or NULL. */
+static const Variable *find_variable(Script *script, const TransformCall *call, VariableKind kind)
+{
+    Subject subject = call->arrays.items[0];
+    const Node *leaf = subject.placement->leaves.items[0];
+    if (!script_check_dimension(script, subject, call->word) ||
+        !script_check_untouched(script, call, subject))
+        return NULL;
+    const Variable *variable = leaf_variable(leaf, call->word.text);
+    if (variable && variable->kind == kind)
+        return variable;
+    script_refuse(script, call->word.span, "%s takes %s of %s, and %s is not one", call->transform,
+                  kind == VARIABLE_PURE ? "an array dimension" : "a reduction variable",
+                  subject.name, call->word.text);
+    return NULL;
+}
+
+static const Definition *first_definition(const TransformCall *call)
+{
+    return call->arrays.items[0].placement->leaves.items[0]->leaf.definition;
+}
+
+static bool regroup(Script *script, TransformCall *call, const Variable *variable,
+                    Extraction extraction)
+{
+    Subject subject = call->arrays.items[0];
+    Node *leaf = subject.placement->leaves.items[0];
+    bool rounds = leaf_rounds(leaf);
+    if (!extraction.group || (rounds && script->exact)) {
+        Diagnostic *error = script_refuse(script, call->word.span, "cannot %s %s from %s",
+                                          call->transform, call->word.text, subject.name);
+        if (extraction.group)
+            diagnostic_help(error, "that would reorder floats, which --exact forbids");
+        else
+            diagnostic_note(error, extraction.cause, "%s", extraction.obstacle);
+        return false;
+    }
+    if (rounds)
+        VEC_PUSH(script->arena, script->draft->reorders,
+                 (Reorder){script->line, variable, subject.array});
+    draft_extract(script->draft, leaf, extraction.reader, extraction.group,
+                  subject.placement->home);
+    VEC_PUSH(script->arena, script->draft->made, extraction.group->arrays.items[0]);
+    return true;
+}
+
+static bool apply_factor(Script *script, TransformCall *call)
+{
+    const Variable *variable = find_variable(script, call, VARIABLE_STEP);
+    if (!variable)
+        return false;
+    const Definition *definition = first_definition(call);
+    int first = (int)(definition_step(definition, variable) - definition->steps.items);
+    return regroup(script, call, variable,
+                   definition_factor(script->bounds, definition, first, call->new_name.text,
+                                     call->new_name.span));
+}
+
+static bool apply_prefix(Script *script, TransformCall *call)
+{
+    const Variable *variable = find_variable(script, call, VARIABLE_STEP);
+    return variable && regroup(script, call, variable,
+                               definition_prefix(script->bounds, first_definition(call),
+                                                 call->new_name.text, call->new_name.span));
+}
+
+static bool apply_scatter(Script *script, TransformCall *call)
+{
+    const Variable *variable = find_variable(script, call, VARIABLE_PURE);
+    return variable && regroup(script, call, variable,
+                               definition_scatter(script->bounds, first_definition(call), variable,
+                                                  call->new_name.text, call->new_name.span));
+}
+
+const Transform transform_factor = {
+    .help =
+        {"factor", "rows = factor s from out",
+         "Takes a reduction's last variables in an array of their own",
+         "The steps over `s` and the variables after it become a new array, and `out` combines\n"
+         "those results. Factors of a sum that do not use them stay in `out`. Two variables that\n"
+         "it uses only as a sum, such as `y + r`, make one dimension, so neighbouring windows\n"
+         "share their rows. It comes before other lines about `out`, and reorders floats."},
+    .operands = {{NULL, OPERAND_WORD, 0}, {"from", OPERAND_ARRAYS, SINGLE}},
+    .gives = GIVES_ARRAY,
+    .reshapes = true,
+    .apply = apply_factor,
+};
+
+const Transform transform_prefix = {
+    .help = {"prefix", "sums = prefix k from out", "Takes overlapping ranges from one scan",
+             "The new array has the running results of the terms, and `out` reads one of them, as\n"
+             "for `k in 0..=i`. Where both ends of the range move, a sum of integers takes the\n"
+             "difference of two. It comes before other lines about `out`, and reorders floats."},
+    .operands = {{NULL, OPERAND_WORD, 0}, {"from", OPERAND_ARRAYS, SINGLE}},
+    .gives = GIVES_ARRAY,
+    .reshapes = true,
+    .apply = apply_prefix,
+};
+
+const Transform transform_scatter = {
+    .help = {"scatter", "bins = scatter k from out",
+             "Sends each step to the one element that takes it",
+             "Where a step counts only if a key equals the dimension `k`, as under\n"
+             "`where label[i] == k`, the new array is updated at that key in one pass, and `out`\n"
+             "reads it. It comes before other lines about `out`, and reorders floats."},
+    .operands = {{NULL, OPERAND_WORD, 0}, {"from", OPERAND_ARRAYS, SINGLE}},
+    .gives = GIVES_ARRAY,
+    .reshapes = true,
+    .apply = apply_scatter,
+};

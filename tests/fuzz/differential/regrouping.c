@@ -1,0 +1,120 @@
+/* Reductions that `factor`, `prefix` and `scatter` can take, and those lines. Their terms are small
+ * whole numbers, so every sum is exact in any order. */
+#include "analysis/regroup.h"
+#include "fuzz/differential/algorithm_generator.h"
+#include "fuzz/differential/schedule_generator.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *row, *column; /* the subscripts of what is read */
+    const char *steps;
+} Pattern;
+
+static const Pattern patterns[] = {
+    {"y + r", "x + s", "r in 0..3, s in 0..4"},
+    {"y + r", "x + s", "r in 0..shift, s in 0..shift"},
+    {"y + 2 - r", "x + 2 * s", "r in reverse(0..3), s in 0..3"},
+    {"2 * y + r", "3 * x + s", "r in 0..3, s in 0..2"},
+    {"3 * y + r", "x + s", "r in 0..2, s in 0..W"},
+    {"y + 2 * r", "x + s + t", "r in 0..2, s in 0..3, t in 0..2"},
+    {"r", "s", "r in 0..=y, s in 0..=x"},
+    {"r", "s", "r in y..H, s in 0..x"},
+    {"r", "x + s", "r in 0..H, s in 0..r"},
+    {"y", "s", "s in 0..=x"},
+    {"y", "s", "s in x + 1..W"},
+    {"y", "x - s", "s in 0..=x"},
+    {"y", "s", "s in max(x - 4, 0)..min(x + 3, W)"},
+    {"y", "x + s", "s in 0..9"},
+    {"y", "x + 5 - s", "s in 0..=5"},
+    {"y + s", "x", "s in 0..shift"},
+};
+
+/* These leave a dimension for a key to pick. */
+static const Pattern keyed[] = {
+    {"r", "s", "r in 0..H, s in 0..W"}, {"y", "s", "s in 0..W"}, {"s", "x", "s in 0..H"}};
+
+/* `key == x` or the like. */
+static const char *invent_test(AlgorithmGenerator *generator, Pattern pattern)
+{
+    static const char *const forms[][3] = {{"index", "", "index"},
+                                           {"", "", "i32"},
+                                           {"index", " + 2", "index"},
+                                           {"i64", " << 61", "i64"},
+                                           {"u64", "", "u64"}};
+    const char *const *form = CHOOSE(generator->random, forms);
+    const char *element = matrix_element(generator, pattern.row, pattern.column);
+    bool is_x = *pattern.row == 'y' || (*pattern.row == 'r' && chance(generator->random, 50));
+    return arena_format(generator->arena, "(%s(whole(%s))%s) == %s(%s)", form[0], element, form[1],
+                        form[2], is_x ? "x" : "y");
+}
+
+void write_regroupable(AlgorithmGenerator *generator)
+{
+    static const char *const types[] = {"i32", "i32", "u8", "i16", "i64", "f32", "f32", "f64"};
+    static const char *const combines[] = {"sum", "sum", "sum", "sum", "min", "max"};
+    static const char *const filters[] = {"s != 2", "x % 3 != 0", "y > 1 and s % 2 == 0",
+                                          "x + s < W"};
+    static const char *const weights[] = {"y", "x - 2", "s % 4", "shift % 4"};
+    Arena *arena = generator->arena;
+    Random *random = generator->random;
+    bool is_keyed = chance(random, 30);
+    Pattern pattern = is_keyed ? CHOOSE(random, keyed) : CHOOSE(random, patterns);
+    const char *type = CHOOSE(random, types), *combine = CHOOSE(random, combines);
+    const char *term = arena_format(arena, "%s(whole(%s))", type,
+                                    matrix_element(generator, pattern.row, pattern.column));
+    if (*pattern.steps == 'r' && chance(random, 40))
+        term = arena_format(arena, "%s * %s(whole(%s))", term, type,
+                            matrix_element(generator, "r", "0"));
+    if (chance(random, 25) && *combine == 's')
+        term = arena_format(arena, "%s(%s) * %s", type, CHOOSE(random, weights), term);
+    const char *filter = chance(random, 20) ? CHOOSE(random, filters) : "true";
+    if (is_keyed && chance(random, 60))
+        filter = arena_format(arena, "%s and %s", filter, invent_test(generator, pattern));
+    else if (is_keyed && chance(random, 70))
+        term = arena_format(arena, "if %s then %s else 0", invent_test(generator, pattern), term);
+    bool is_output = chance(random, 50);
+    text_format(&generator->text, "output %s: %s[H, W]\nwindow[y, x] = %s(%s for %s where %s)\n",
+                is_output ? "window" : "result", type, combine, term, pattern.steps, filter);
+    if (!is_output)
+        text_format(&generator->text, "result[y, x] = window[y, %s]\n",
+                    chance(random, 50) ? "x" : "x // 2 + 1");
+}
+
+/* Mostly one that can be done. */
+static const char *propose(ScheduleGenerator *generator, const char *transform)
+{
+    const Node *leaf = choose_leaf(generator);
+    const Definition *definition = leaf->leaf.definition;
+    const Bounds *bounds = generator->tree->bounds;
+    if (!definition->steps.count || !definition->pure.count || leaf->parent->kind == NODE_LOOP)
+        return NULL;
+    int at = random_below(generator->random,
+                          *transform == 's' ? definition->pure.count : definition->steps.count);
+    const Variable *variable =
+        *transform == 's' ? definition->pure.items[at] : definition->steps.items[at].variable;
+    Span span = definition->span;
+    Extraction tried = *transform == 's'
+                           ? definition_scatter(bounds, definition, variable, "", span)
+                       : *transform == 'f' ? definition_factor(bounds, definition, at, "", span)
+                                           : definition_prefix(bounds, definition, "", span);
+    if (!tried.group && chance(generator->random, 99))
+        return NULL;
+    return arena_format(generator->arena, "part%d = %s %s from %s", generator->name_count++,
+                        transform, variable->name, leaf_array(leaf)->name);
+}
+
+const char *propose_factor(ScheduleGenerator *generator)
+{
+    return propose(generator, "factor");
+}
+
+const char *propose_prefix(ScheduleGenerator *generator)
+{
+    return propose(generator, "prefix");
+}
+
+const char *propose_scatter(ScheduleGenerator *generator)
+{
+    return propose(generator, "scatter");
+}
