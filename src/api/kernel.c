@@ -180,7 +180,7 @@ static bool read_request(TegelKernel *kernel, const TegelRequest *request)
         return false;
     compiler->exact = request->exact;
     const Map *bundle = api_bundle(kernel, request->imports);
-    const Source *algorithm =
+    const Source *algorithm = kernel->source =
         read_source(kernel, request->algorithm_path, request->algorithm_text, "kernel.alg", bundle);
     if (!algorithm || !read_defines(kernel, request->defines))
         return false;
@@ -325,6 +325,8 @@ static const char *make_text(TegelKernel *kernel, const char *what)
     Compiler *compiler = kernel->compiler;
     if (strcmp(what, "name") == 0)
         return kernel->bounds->algorithm->name;
+    if (strcmp(what, "outline") == 0)
+        return api_outline(kernel);
     if (strcmp(what, "extents") == 0)
         return api_extents(kernel);
     if (strcmp(what, "printed") == 0)
@@ -348,7 +350,8 @@ int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text)
 {
     if (!what || !text)
         return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_text was given a null pointer");
-    int status = api_check(kernel);
+    bool is_outline = kernel && kernel->status == TEGEL_FAILED && strcmp(what, "outline") == 0;
+    int status = is_outline ? TEGEL_OK : api_check(kernel);
     if (!status)
         status = api_work(kernel, find_text, (void *)&what);
     *text = status ? NULL : what;

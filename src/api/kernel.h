@@ -30,6 +30,7 @@ struct TegelKernel {
     Compiler *compiler;
     const Bounds *bounds;
     const Bounds *whole; /* the same, without windows */
+    const Source *source;
     Source *script;
 
     /* These stay as tegel_compile leaves them. */
@@ -89,6 +90,12 @@ void api_describe(TegelKernel *kernel);
 /* For the Python package, as JSON: each argument's extents. One is a number, `["argument", NAME]`
  * with any default after that, or an operation's name and then its operands. */
 const char *api_extents(TegelKernel *kernel);
+
+/* outline.c */
+
+/* For the language server, as JSON, even if the kernel did not compile: the algorithm's names, the
+ * faults in its fns, and each transform's help. */
+const char *api_outline(TegelKernel *kernel);
 
 /* simulate.c */
 

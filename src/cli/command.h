@@ -24,7 +24,7 @@ typedef struct {
 } Command;
 
 extern const Command run_command, check_command, compile_command, bench_command, explain_command,
-    auto_command, tune_command, grad_command, opt_command, help_command;
+    auto_command, tune_command, grad_command, lsp_command, opt_command, help_command;
 
 /* Ended by NULL. */
 extern const Command *const commands[];

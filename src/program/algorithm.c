@@ -177,7 +177,7 @@ static const char *kernel_name(Arena *arena, const char *path)
     return arena_string(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
 }
 
-Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
+Algorithm *algorithm_check(Arena *arena, const Source *source, Defines *defines,
                           Diagnostics *diagnostics)
 {
     Statements statements;
@@ -197,5 +197,13 @@ Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
     is_first_import(&checker, source, source->path);
     check_statements(&checker, statements);
     finish(&checker);
-    return checker.errors ? NULL : algorithm;
+    algorithm->has_errors = checker.errors;
+    return algorithm;
+}
+
+Algorithm *algorithm_read(Arena *arena, const Source *source, Defines *defines,
+                          Diagnostics *diagnostics)
+{
+    Algorithm *algorithm = algorithm_check(arena, source, defines, diagnostics);
+    return algorithm && !algorithm->has_errors ? algorithm : NULL;
 }

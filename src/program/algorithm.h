@@ -187,6 +187,7 @@ typedef struct {
     VEC(const Repeat *) repeats;
     States states; /* of all loops, and of inouts */
     const Scope *scope;
+    bool has_errors; /* only if it comes from algorithm_check */
     bool windowed;
     Map *copies; /* if it is specialised: from each part of the original to its own */
 } Algorithm;

@@ -55,6 +55,7 @@ typedef struct Expansion Expansion;
 /* The names of an algorithm and its imports, of a built-in library, or of one call's body. */
 struct Scope {
     Map offered;          /* the fns of the built-in libraries that it imports, by name */
+    VEC(const Binding *) offers; /* the same, in order */
     const char *prefix;   /* of a body: what its arrays' names start with */
     Expansion *expansion; /* likewise */
     Map values, functions;
@@ -283,6 +284,9 @@ const char *library_names(Arena *arena);
 const char *missing_function_help(Arena *arena, const char *name);
 
 /* algorithm.c */
+/* As algorithm_read, but NULL only if the source does not parse. */
+Algorithm *algorithm_check(Arena *arena, const Source *source, Defines *defines,
+                           Diagnostics *diagnostics);
 void check_statements(Checker *checker, Statements statements);
 /* Those of the current scope. */
 void report_undefined_arrays(Checker *checker);

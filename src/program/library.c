@@ -66,7 +66,9 @@ bool library_import(Checker *checker, const Syntax *name, const char *path)
     if (!source || has_own_file(checker->arena, name->span.source, path))
         return false;
     EACH (binding, library_read(checker, source)->bindings)
-        if (binding->kind == BINDING_FN && *binding->name != '_')
+        if (binding->kind == BINDING_FN && *binding->name != '_') {
             map_put_name(&checker->scope->offered, binding->name, binding);
+            VEC_PUSH(checker->arena, checker->scope->offers, binding);
+        }
     return true;
 }

@@ -36,7 +36,7 @@ $(TOOLS): tests/python/requirements.txt
 
 # The wheel's test runs pip, which runs make: this gives it the objects that are built already.
 test-python:
-	@$(install) build python
+	@$(install) build python test
 	@+$(again) python $(DRIVER) $(TOOLS)
 	@+TEGEL_BUILD='$(abspath $(BUILD))' PYTHONPATH='$(abspath $(BUILD))/python' \
 	    $(BUILD)/venv/bin/pytest --quiet $(if $(ONLY),-k '$(ONLY)')
