@@ -2,6 +2,7 @@
 # make library         builds build/libtegel.so and build/include/tegel.h
 # make install         puts both under PREFIX, within DESTDIR; `make uninstall` takes them away
 # make python          builds the Python package, for PYTHONPATH=build/python
+# make wheel           builds a manylinux wheel in build/wheel/
 # make demo            runs one image filter under several schedules
 # make test            runs the tests, or some: make test TESTS='golden/*'
 # make test-python     runs only the Python package's, or some: ONLY=dask

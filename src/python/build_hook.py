@@ -1,6 +1,7 @@
 """Has make build the native module and the command, and adds them to the wheel.
 
 TEGEL_BUILD names make's build folder. CC, CFLAGS and LLVM_CONFIG mean what they do to make.
+TEGEL_COMMAND names a build of the command to take in place of the usual one.
 """
 
 import os
@@ -27,7 +28,7 @@ class MakeHook(BuildHookInterface):
         built = root / build / "python"
         build_data["pure_python"] = False
         build_data["tag"] = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_")
-        build_data["shared_scripts"][str(built / "bin/tegel")] = "tegel"
+        build_data["shared_scripts"][os.environ.get("TEGEL_COMMAND", f"{built}/bin/tegel")] = "tegel"
         if not editable:
             build_data["force_include"][str(built / "tegel/_native.abi3.so")] = (
                 "tegel/_native.abi3.so"

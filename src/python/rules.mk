@@ -34,9 +34,23 @@ $(TOOLS): tests/python/requirements.txt
 	$(call say,PIP,$<) $(PYTHON) -m venv $(@D) && \
 	    $(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $< && touch $@
 
+# A manylinux wheel. Its command has every library inside, and auditwheel copies in the module's.
+WHEEL := $(abspath $(BUILD))/wheel
+$(WHEEL)-tools/installed:
+	$(call say,PIP,auditwheel) $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet \
+	    --disable-pip-version-check auditwheel==6.8.2 patchelf==0.19.3.0 && touch $@
+
+wheel:
+	@$(install) build python bundle
+	@+$(again) python $(BUNDLE)/tegel $(WHEEL)-tools/installed
+	$(call say,WHEEL,$(WHEEL)) $(RM) -r $(WHEEL) $(WHEEL)-plain && export PATH="$(WHEEL)-tools/bin:$$PATH" && \
+	    TEGEL_BUILD='$(abspath $(BUILD))' TEGEL_COMMAND='$(abspath $(BUNDLE))/tegel' \
+	    pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(WHEEL)-plain . && \
+	    auditwheel repair --wheel-dir $(WHEEL) $(WHEEL)-plain/*.whl
+
 # The wheel's test runs pip, which runs make: this gives it the objects that are built already.
 test-python:
-	@$(install) build python test
+	@$(install) build python test bundle
 	@+$(again) python $(DRIVER) $(TOOLS)
 	@+TEGEL_BUILD='$(abspath $(BUILD))' PYTHONPATH='$(abspath $(BUILD))/python' \
 	    $(BUILD)/venv/bin/pytest --quiet $(if $(ONLY),-k '$(ONLY)')
@@ -46,4 +60,4 @@ lint-types: $(TOOLS)
 
 lint-tidy: $(NATIVE_TIDIED)
 
-.PHONY: python test-python lint-types
+.PHONY: python wheel test-python lint-types

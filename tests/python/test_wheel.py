@@ -1,14 +1,18 @@
 """The package as a user gets it: built by pip, and installed far from the checkout."""
 
+import ctypes
 import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 from support import ROOT
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
+GREETING = '{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
 
 
 def run(*command, **options):
@@ -36,16 +40,20 @@ def test_the_manuals_examples(monkeypatch):
 def test_a_wheel_in_a_fresh_environment(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)
-    run(*PIP, "wheel", "--no-deps", ROOT)
-    (wheel,) = tmp_path.glob("tegel-*-cp311-abi3-linux_*.whl")
+    monkeypatch.delenv("MAKEFLAGS", raising=False)
+    build = Path(os.environ.get("TEGEL_BUILD", ROOT / "build"))
+    run("make", "-C", ROOT, "wheel", f"BUILD={os.path.relpath(build, ROOT)}")
+    (wheel,) = build.glob("wheel/tegel-*-cp311-abi3-manylinux_*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     run(*PIP, "--python", "venv/bin/python", "install", "--no-compile", wheel)
 
     (package,) = tmp_path.glob("venv/lib/*/site-packages/tegel")
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
     for program in (package / "_native.abi3.so", "venv/bin/tegel"):
-        needs = run("readelf", "--dynamic", program)
-        assert "libc.so" in needs and "LLVM" not in needs and "PATH" not in needs
+        needs = set(re.findall(r"NEEDED.*\[(.*?)\.so", run("readelf", "--dynamic", program)))
+        inside = {path.name.partition(".so")[0] for path in package.parent.glob("tegel.libs/*")}
+        others = {name for name in needs - inside if not name.startswith("ld-linux")}
+        assert "libc" in others and others <= {"libc", "libm", "libz", "libstdc++", "libgcc_s"}
     exported = run("nm", "--dynamic", "--defined-only", package / "_native.abi3.so")
     assert exported.split()[2::3] == ["PyInit__native"]
 
@@ -56,5 +64,13 @@ def test_a_wheel_in_a_fresh_environment(tmp_path, monkeypatch):
     assert list(tmp_path.glob(".cache/tegel/*.kernel"))
     check = ["check", "examples/blur.alg", "schedules/blur/tiled.sched"]
     assert "exact" in run("tegel", *check, env=bare)
+    blur = ["examples/blur.alg", "schedules/blur/tiled.sched"]
+    run("tegel", "run", *blur, "img=random", "H=40", "W=50", "out=first.png", env=bare)
+    run("tegel", "run", *blur, "img=first.png", "out=second.npy", env=bare)
+    assert np.load("second.npy").shape == (36, 46)
+    run("venv/bin/tegel", "compile", *blur, "-o", "blur.so")
+    assert ctypes.CDLL(os.path.abspath("blur.so")).blur
+    served = run("tegel", "lsp", input=f"Content-Length: {len(GREETING)}\r\n\r\n{GREETING}", env=bare)
+    assert "hoverProvider" in served
     version = run("python", "-c", "import tegel; print('tegel', tegel.__version__)", env=bare)
     assert run("tegel", "--version", env=bare) == version
