@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-const Command *const commands[] = {
-    &run_command,  &check_command, &compile_command, &bench_command, &explain_command,
-    &auto_command, &tune_command,  &grad_command,    &lsp_command, &opt_command,   &help_command,
-    NULL};
+const Command *const commands[] = {&run_command,   &check_command,   &compile_command,
+                                   &bench_command, &explain_command, &auto_command,
+                                   &tune_command,  &grad_command,    &lsp_command,
+                                   &opt_command,   &help_command,    NULL};
 
 const Command *command_find(const char *name)
 {

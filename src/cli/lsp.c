@@ -22,7 +22,8 @@ static Status lsp_run(Arena *arena, int count, char *const *words)
     if (count > 1 || (count && strcmp(words[0], "--stdio") != 0))
         return command_misused(&lsp_command, "lsp takes no arguments");
     char own[PATH_MAX] = "";
-    const char *slash = readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? strrchr(own, '/') : NULL;
+    const char *slash =
+        readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? strrchr(own, '/') : NULL;
     const char *beside = arena_format(arena, "%.*s/python3", slash ? (int)(slash - own) : 0, own);
     const char *python = slash && access(beside, X_OK) == 0 ? beside : "python3";
     execlp(python, python, "-P", "-c", START, (char *)NULL);
@@ -35,7 +36,8 @@ const Command lsp_command = {
     .name = "lsp",
     .usage = "[--stdio]",
     .summary = "Serves an editor, by the Language Server Protocol",
-    .details = "It talks on standard input and output, and needs tegel's Python package. It gives\n"
-               "errors, hover, definitions, completion, and for a schedule advice and quick fixes.\n",
+    .details =
+        "It talks on standard input and output, and needs tegel's Python package. It gives\n"
+        "errors, hover, definitions, completion, and for a schedule advice and quick fixes.\n",
     .run = lsp_run,
 };

@@ -178,7 +178,7 @@ static const char *kernel_name(Arena *arena, const char *path)
 }
 
 Algorithm *algorithm_check(Arena *arena, const Source *source, Defines *defines,
-                          Diagnostics *diagnostics)
+                           Diagnostics *diagnostics)
 {
     Statements statements;
     if (!parse_algorithm(arena, source, diagnostics, &statements))

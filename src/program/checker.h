@@ -54,10 +54,10 @@ typedef struct Expansion Expansion;
 
 /* The names of an algorithm and its imports, of a built-in library, or of one call's body. */
 struct Scope {
-    Map offered;          /* the fns of the built-in libraries that it imports, by name */
+    Map offered;                 /* the fns of the built-in libraries that it imports, by name */
     VEC(const Binding *) offers; /* the same, in order */
-    const char *prefix;   /* of a body: what its arrays' names start with */
-    Expansion *expansion; /* likewise */
+    const char *prefix;          /* of a body: what its arrays' names start with */
+    Expansion *expansion;        /* likewise */
     Map values, functions;
     VEC(const Binding *) bindings;
     Map instances; /* of the library's: each MathsFunction so far, as "exp_f32" */

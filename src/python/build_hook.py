@@ -28,7 +28,9 @@ class MakeHook(BuildHookInterface):
         built = root / build / "python"
         build_data["pure_python"] = False
         build_data["tag"] = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_")
-        build_data["shared_scripts"][os.environ.get("TEGEL_COMMAND", f"{built}/bin/tegel")] = "tegel"
+        build_data["shared_scripts"][os.environ.get("TEGEL_COMMAND", f"{built}/bin/tegel")] = (
+            "tegel"
+        )
         if not editable:
             build_data["force_include"][str(built / "tegel/_native.abi3.so")] = (
                 "tegel/_native.abi3.so"

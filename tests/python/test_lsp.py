@@ -63,13 +63,17 @@ def test_errors_come_with_their_help_and_its_fix(seen):
     assert said(seen["uncalled"]) == [((2, 25, 29), "unknown name imgg\nhelp: did you mean img?")]
     assert seen["fixed"] == []
     assert place(seen["half_typed"][0])[0] == 5
-    assert said(seen["library"]) == [((1, 16, 20), "unknown function hlaf\nhelp: did you mean half?")]
+    assert said(seen["library"]) == [
+        ((1, 16, 20), "unknown function hlaf\nhelp: did you mean half?")
+    ]
     assert place(seen["refused"][0]) == (2, 15, 17) and seen["refused"][0]["severity"] == 1
 
 
 def test_hover(seen):
     assert "`f32[-1..H + 1, 0..W]`" in seen["box"]["contents"]["value"]
-    assert "tile" in seen["help"]["contents"]["value"] and "```" in seen["help"]["contents"]["value"]
+    assert (
+        "tile" in seen["help"]["contents"]["value"] and "```" in seen["help"]["contents"]["value"]
+    )
 
 
 def test_definitions(seen):

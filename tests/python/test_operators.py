@@ -190,6 +190,34 @@ def test_what_jax_is_refused(narrow, wide):
         jax.jit(tegel.jax.op(pick))(w, jnp.array(7)).block_until_ready()
 
 
+def test_an_inout_is_declared_to_change():
+    add = tegel.compile(
+        "inout total: f32[N]\ninput x: f32[N]\noutput old: f32[N]\n"
+        "old[i] = total[i]\ntotal.next[i] = total[i] + x[i]"
+    )
+    op, total, x = tegel.torch.op(add), torch.zeros(2), torch.tensor([1.0, 2.0])
+    torch.library.opcheck(op, (total, x))
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def twice(total, x):
+        op(total, x)
+        return op(total, x) + total
+
+    assert twice(total, x).tolist() == [3, 6] and total.tolist() == [2, 4]
+    totals = torch.zeros(2, 2)
+    torch.vmap(op, (0, None))(totals, x)
+    assert totals.tolist() == [[1, 2], [1, 2]]
+    with pytest.raises(TypeError, match="since it has an inout"):
+        op(total, x.requires_grad_())
+
+    step = tegel.compile("inout n: i32[]\nn.next[] = n[] + 1")
+    count, before = torch.tensor(4, dtype=torch.int32), jnp.array(4)
+    assert tegel.torch.op(step)(count) is None and count == 5
+    assert tegel.jax.op(step)(before) == 5 and before == 4
+    results = jax.jit(tegel.jax.op(add))(jnp.ones(2), jnp.ones(2))
+    assert (results.old.tolist(), results.total.tolist()) == ([1, 1], [2, 2])
+
+
 def test_neither_framework_is_imported_unasked():
     code = "import sys, tegel; assert not {'torch', 'jax'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

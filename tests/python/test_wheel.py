@@ -70,7 +70,9 @@ def test_a_wheel_in_a_fresh_environment(tmp_path, monkeypatch):
     assert np.load("second.npy").shape == (36, 46)
     run("venv/bin/tegel", "compile", *blur, "-o", "blur.so")
     assert ctypes.CDLL(os.path.abspath("blur.so")).blur
-    served = run("tegel", "lsp", input=f"Content-Length: {len(GREETING)}\r\n\r\n{GREETING}", env=bare)
+    served = run(
+        "tegel", "lsp", input=f"Content-Length: {len(GREETING)}\r\n\r\n{GREETING}", env=bare
+    )
     assert "hoverProvider" in served
     version = run("python", "-c", "import tegel; print('tegel', tegel.__version__)", env=bare)
     assert run("tegel", "--version", env=bare) == version

@@ -148,7 +148,9 @@ def _analyse_algorithm(path: Path, text: str) -> Analysis:
     places = {group[0][2:5] for group in groups}
     groups += [group for group in _grouped(faults, path) if group[0][2:5] not in places]
     lines = split_lines(text)
-    return Analysis([Finding(each, False, _find_fix(each, lines)) for each in groups], names, transforms)
+    return Analysis(
+        [Finding(each, False, _find_fix(each, lines)) for each in groups], names, transforms
+    )
 
 
 def _advise(algorithm: tuple[Path, str], path: Path, text: str, handle: Any) -> list[Finding]:
@@ -157,8 +159,10 @@ def _advise(algorithm: tuple[Path, str], path: Path, text: str, handle: Any) -> 
         report = _native.explain(handle, sizes, False)
     except ValueError as error:
         why = str(error).removeprefix("tegel: error: ")
-        report = (f"tegel: warning: there is no advice: {why.splitlines()[0]}\n"
-            "help: give a call's sizes and params in a comment: `# sizes: H=480 W=640`")
+        report = (
+            f"tegel: warning: there is no advice: {why.splitlines()[0]}\n"
+            "help: give a call's sizes and params in a comment: `# sizes: H=480 W=640`"
+        )
     findings, lines = [], split_lines(text)
     for group in _grouped(_diagnostics.parse(report), path):
         if fix := _find_fix(group, lines):  # which is offered only if the schedule takes it
@@ -193,7 +197,11 @@ def _analyse_schedule(path: Path, text: str, read: Reader) -> Analysis:
 
 def analyse(path: Path, read: Reader) -> Analysis:
     text = read(path)
-    return _analyse_schedule(path, text, read) if path.suffix == ".sched" else _analyse_algorithm(path, text)
+    return (
+        _analyse_schedule(path, text, read)
+        if path.suffix == ".sched"
+        else _analyse_algorithm(path, text)
+    )
 
 
 def local_names(path: Path, text: str, line: int) -> dict[str, Name]:
@@ -202,7 +210,9 @@ def local_names(path: Path, text: str, line: int) -> dict[str, Name]:
     if path.suffix == ".sched":
         first, binders = 0, _SCHEDULE_BINDERS
     else:
-        first = max((n for n in range(min(line, len(lines))) if re.match(r"\w", lines[n])), default=0)
+        first = max(
+            (n for n in range(min(line, len(lines))) if re.match(r"\w", lines[n])), default=0
+        )
         binders = _ALGORITHM_BINDERS
     names = {}
     for number, code in enumerate(lines[first:line], first + 1):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tegel import _native, _shapes
 from tegel._arrays import from_sequence, numpy_type
-from tegel._kernel import Kernel, Names, spell_all
+from tegel._kernel import Kernel, Names, results_type, spell_all
 from tegel._training import Backward, Pair, Trainer, digest, is_float
 
 _EXTREMES = {"min": jax.core.min_dim, "max": jax.core.max_dim}
@@ -89,11 +89,16 @@ def _run(kernel: Kernel, values: Sequence[Any]) -> tuple[Any, ...]:
     operands = [
         values[at] if at in kernel._arrays else _as_number(kernel, at, values[at]) for at in places
     ]
-    shapes = zip(kernel._outputs, _output_shapes(kernel, values), strict=True)
+    inouts = kernel._places_of("inout")
+    shapes = list(zip(kernel._outputs, _output_shapes(kernel, values), strict=True))
+    shapes += [(at, values[at].shape) for at in inouts]
+    aliases = {places.index(at): n for n, at in enumerate(inouts, len(kernel._outputs))}
     results = [jax.ShapeDtypeStruct(shape, _type(kernel, at)) for at, shape in shapes]
     key = _register(kernel)
-    words = np.array([key, kernel.threads or 0, *places, *kernel._outputs], np.int64)
-    call = jax.ffi.ffi_call(f"tegel_{key}", results, vmap_method="sequential")
+    words = np.array([key, kernel.threads or 0, *places, *kernel._outputs, *inouts], np.int64)
+    call = jax.ffi.ffi_call(
+        f"tegel_{key}", results, vmap_method="sequential", input_output_aliases=aliases
+    )
     return tuple(call(*operands, call=words))
 
 
@@ -115,6 +120,8 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     kernel = trainer.kernel
     given = dict(zip(kernel._places, values, strict=True))
     traced = [name for name, value in given.items() if isinstance(value, jax.core.Tracer)]
+    if kernel._places_of("inout"):  # JAX itself then refuses to differentiate
+        return _run(kernel, values)
     if not traced or not any(is_float(kernel, at) for at in kernel._outputs):
         return _run(
             kernel,
@@ -171,11 +178,14 @@ def op(
 
     The backward is derived as `kernel.grad` does it, with `saved` and `constant`, unless it is
     given as a kernel or an .alg file. A param may be traced, unless a shape rests on it.
+    The new value of each inout is returned, after the outputs.
     """
     trainer = Trainer(kernel, backward, saved, constant)
     if kernel._is_on_card:
         raise ValueError(f"{kernel.name} is compiled for a GPU, and a JAX operator runs on the CPU")
     _register(kernel)
+    given = kernel._outputs + kernel._places_of("inout")
+    results = results_type(tuple(kernel.arguments[at].name for at in given))
 
     def call(*inputs: Any, **named: Any) -> Any:
         values = kernel._bind(inputs, named)
@@ -187,7 +197,7 @@ def op(
         for at in kernel._inputs:
             values[at] = _as_array(kernel, at, values[at])
         outputs = _call(trainer, values)
-        return outputs[0] if len(outputs) == 1 else kernel._results(*outputs)
+        return outputs[0] if len(outputs) == 1 else results(*outputs)
 
     call.__name__ = call.__qualname__ = kernel.name
     return call

@@ -61,7 +61,9 @@ def _diagnostic(path: Path, finding: Finding) -> types.Diagnostic:
         types.DiagnosticSeverity["Information" if finding.is_advice else first.severity.title()],
         source="tegel",
         related_information=[
-            types.DiagnosticRelatedInformation(place, each.message) for each, place in places if place
+            types.DiagnosticRelatedInformation(place, each.message)
+            for each, place in places
+            if place
         ],
     )
 
@@ -82,7 +84,10 @@ async def _refresh(uri: str) -> None:
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 async def _changed(params: types.DidSaveTextDocumentParams) -> None:
     """An algorithm may belong to any schedule, and a saved file may be imported anywhere."""
-    changed, is_saved = params.text_document.uri, isinstance(params, types.DidSaveTextDocumentParams)
+    changed, is_saved = (
+        params.text_document.uri,
+        isinstance(params, types.DidSaveTextDocumentParams),
+    )
     for uri in server.workspace.text_documents:
         if uri == changed or is_saved or (changed.endswith(".alg") and uri.endswith(".sched")):
             if uri in _pending:
@@ -160,7 +165,9 @@ async def _completion(params: types.CompletionParams) -> list[types.CompletionIt
         if name.path or not transforms
     ]
     return items + [
-        types.CompletionItem(name, kind=types.CompletionItemKind.Keyword, documentation=_markdown(help))
+        types.CompletionItem(
+            name, kind=types.CompletionItemKind.Keyword, documentation=_markdown(help)
+        )
         for name, help in transforms.items()
     ]
 
@@ -173,7 +180,9 @@ async def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]
             fix.title,
             types.CodeActionKind.QuickFix,
             [_diagnostic(_path(uri), finding)],
-            edit=types.WorkspaceEdit({uri: [types.TextEdit(_range(_path(uri), *fix[1:4]), fix.text)]}),
+            edit=types.WorkspaceEdit(
+                {uri: [types.TextEdit(_range(_path(uri), *fix[1:4]), fix.text)]}
+            ),
         )
         for finding in (await _analysis(uri)).findings
         if (fix := finding.fix) and first <= finding.remarks[0].line - 1 <= last

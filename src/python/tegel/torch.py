@@ -46,13 +46,21 @@ class _Runner:
             "float" if is_float(kernel, at) else "bool" if each.type == "bool" else "SymInt"
             for at, each in enumerate(kernel.arguments)
         ]
-        taken = [f"Tensor {names[at]}" for at in kernel._inputs]
+        self.inouts = kernel._places_of("inout")
+        marks = {at: f"(a{at}!)" for at in self.inouts}
+        taken = [f"Tensor{marks.get(at, '')} {names[at]}" for at in kernel._inputs]
         taken += [f"{kinds[at]}? {names[at]}=None" for at in numbers]
         taken += [f"Tensor? {names[at]}_tensor=None" for at in self.floats]
         self.schema = f"({', '.join(taken)}) -> ({', '.join(['Tensor'] * len(kernel._outputs))})"
         name = f"{_identifier(kernel.name)}_run_{key}"
-        _LIBRARY.define(name + self.schema, tags=[torch.Tag.pt2_compliant_tag])
-        _LIBRARY.impl(name, self.run, "CompositeExplicitAutograd")
+        if self.inouts:  # which takes more time for each call, to keep track of what changes
+            changed = [names[at] for at in self.inouts]
+            self.definition = torch.library.custom_op(
+                f"tegel::{name}", self.run, mutates_args=changed, schema=self.schema
+            )
+        else:
+            _LIBRARY.define(name + self.schema, tags=[torch.Tag.pt2_compliant_tag])
+            _LIBRARY.impl(name, self.run, "CompositeExplicitAutograd")
         self.op = getattr(torch.ops.tegel, name).default
         torch.library.register_fake(self.op, self.fake, lib=_LIBRARY)
         torch.library.register_vmap(self.op, self.map, lib=_LIBRARY)
@@ -103,6 +111,10 @@ class _Runner:
 
     def map(self, info: Any, axes: Sequence[int | None], *operands: Any) -> Any:
         pairs = list(zip(operands, axes, strict=True))
+        for at in self.inouts:
+            if axes[self.places.index(at)] is None:
+                name = self.kernel.arguments[at].name
+                raise ValueError(f"vmap must map the inout {name}, or every call would change it")
         calls = [
             _as_tuple(
                 self.op(*[each if axis is None else each.select(axis, n) for each, axis in pairs])
@@ -148,6 +160,11 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
         for value in values
     ):
         raise NotImplementedError(f"{kernel.name} has a backward, but no forward-mode derivative")
+    if of and torch.is_grad_enabled() and _runner(kernel).inouts:
+        raise TypeError(
+            f"{of[0]} requires a gradient, and {kernel.name} has none, since it has an inout: "
+            "call it under torch.no_grad()"
+        )
     if not (of and torch.is_grad_enabled() and any(is_float(kernel, at) for at in kernel._outputs)):
         runner = _runner(kernel)
         return _as_tuple(runner.op(*runner.operands(values)))
@@ -238,7 +255,7 @@ class Operator(CustomOpDef):
                 raise TypeError(
                     f"an operator makes its outputs, so leave out {self.kernel.arguments[at].name}"
                 )
-        for at in self.kernel._inputs:
+        for at in self.kernel._places_of("input"):
             if isinstance(values[at], (list, tuple)):
                 values[at] = torch.tensor(values[at], dtype=self._runner.types[at])
         results = self._opoverload(*self._runner.operands(values))

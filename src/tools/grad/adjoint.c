@@ -452,6 +452,15 @@ void group_differentiate(Deriver *deriver, const Group *group)
             const ArrayState *state = map_get(&deriver->states, array);
             if (!state->adjoint)
                 continue;
+            if (state->ends || state->inout) {
+                refuse(&sweep,
+                       state->ends ? state->ends->original->step.variable->span : definition->span,
+                       state->ends ? "a step loop" : "an inout",
+                       state->ends
+                           ? "write its steps out with a compile-time `for`"
+                           : "compute the new values as an array of their own, and read that");
+                return;
+            }
             if (definition->number && (definition->combine != COMBINE_SUM ||
                                        definition_reads_own(deriver->arena, definition))) {
                 refuse(&sweep, definition->span,

@@ -5,6 +5,16 @@
 
 typedef VEC(Step) StepList;
 typedef struct ArrayState ArrayState;
+typedef VEC(Group *) GroupList;
+
+/* A step loop, which is printed again but never differentiated. Each state is a new array, so that
+ * its start and its last value keep names of their own. */
+typedef struct {
+    Repeat repeat; /* first, so that a group leads to the rest */
+    const Repeat *original;
+    const Expr *condition;
+    GroupList states; /* each one's start, and then each one's next value */
+} LoopCopy;
 
 /* What one read adds to its array's adjoint: `value`, at `subscripts`, at each point of the steps
  * where all the guards hold. Each guard is safe to evaluate only after those before it. */
@@ -16,6 +26,14 @@ typedef struct {
     const ArrayState *reader; /* if the read is in its first definition; else NULL */
     bool is_sparse;
 } Contribution;
+
+/* Whether `inner`, which may be NULL, is the loop or lies in it. */
+static inline bool repeat_holds(const Repeat *loop, const Repeat *inner)
+{
+    while (inner && inner != loop)
+        inner = inner->outer;
+    return inner;
+}
 
 typedef struct {
     const Expr *starts[MAX_RANK], *ends[MAX_RANK];
@@ -30,15 +48,16 @@ struct ArrayState {
     const Expr *live;    /* whether it is computed at all */
     bool is_active;      /* it depends on what the gradient is of */
     bool is_constant;
-    bool needs_shape; /* it is read under tests, from which its box might not be found again */
-    bool is_sparse;   /* its adjoint may be 0 where its value is not even finite */
+    const LoopCopy *loop; /* that it is a state of */
+    const LoopCopy *ends; /* that it is a last value of */
+    const State *inout;   /* that it is the first or last value of */
+    bool needs_shape;     /* it is read under tests, from which its box might not be found again */
+    bool is_sparse;       /* its adjoint may be 0 where its value is not even finite */
     VEC(Contribution) contributions;
     Array *seed;    /* of an output: OUTPUT_grad */
     Array *result;  /* of what the gradient is of */
     Array *adjoint; /* once all its readers have been differentiated; NULL if it is 0 */
 };
-
-typedef VEC(Group *) GroupList;
 
 typedef struct {
     Arena *arena;
@@ -52,6 +71,7 @@ typedef struct {
     Map parts;             /* arrays that several gathers read, by their value */
     const Facts *occupied; /* the bounds' own, and that no box is empty */
     VEC(ArrayState *) arrays;
+    LoopCopy *loop;              /* that is being copied */
     GroupList forward, backward; /* each reads only what comes before it */
 } Deriver;
 

@@ -65,6 +65,7 @@ Group *array_define(Deriver *deriver, Array *array, StepList pure, const Expr *v
         VEC_PUSH(arena, definition->pure, step.variable);
     }
     array->group = group;
+    group->repeat = (const Repeat *)deriver->loop;
     VEC_PUSH(arena, group->arrays, array);
     VEC_PUSH(arena, group->definitions, definition);
     return group;
@@ -108,8 +109,11 @@ static Array *array_copy(Deriver *deriver, const Array *original, bool is_last)
     const Bounds *bounds = deriver->bounds;
     ExprPool *pool = deriver->pool;
     Array *array = arena_copy(deriver->arena, original, sizeof *original);
-    if (!is_last)
+    if (!is_last || !array_is_argument(original))
         array->kind = ARRAY_INTERMEDIATE;
+    if (original->kind == ARRAY_INOUT)
+        array->kind = ARRAY_INPUT;
+    array->state = NULL;
     if (array->kind == ARRAY_INTERMEDIATE)
         array->name = name_take(deriver, original->name, is_last ? "" : "_before");
     Box box = bounds->boxes[original->id];
@@ -120,6 +124,10 @@ static Array *array_copy(Deriver *deriver, const Array *original, bool is_last)
     }
     ArrayState *state = state_add(deriver, array, ranges, box_is_live(deriver, box));
     state->written = is_last ? original->name : array->name;
+    EACH (inout, bounds->algorithm->states)
+        if (inout->start->kind == ARRAY_INOUT &&
+            (original == inout->start || original == inout->last))
+            state->inout = inout;
     map_put(&deriver->states, original, state);
     return array;
 }
@@ -340,6 +348,7 @@ static void group_copy_all(Deriver *deriver, const Group *original)
                 VEC_PUSH(deriver->arena, deriver->forward, group);
             }
             group = NEW(deriver->arena, Group);
+            group->repeat = (const Repeat *)deriver->loop;
             left--;
             EACH (array, original->arrays) {
                 Array *made = array_copy(deriver, array, !left);
@@ -350,6 +359,74 @@ static void group_copy_all(Deriver *deriver, const Group *original)
         definition_add(deriver, group, definition);
     }
     VEC_PUSH(deriver->arena, deriver->forward, group);
+}
+
+/* Step loops */
+
+static Array *copy_of(const Deriver *deriver, const Array *original)
+{
+    return ((const ArrayState *)map_get(&deriver->states, original))->array;
+}
+
+static Group *define_as(Deriver *deriver, Array *array, const Array *source)
+{
+    StepList pure = {0};
+    const Expr *at[MAX_RANK];
+    for (int d = 0; d < array->rank; d++) {
+        VEC_PUSH(deriver->arena, pure, step_create(deriver, "i", NULL, NULL));
+        at[d] = expr_variable(deriver->pool, VEC_LAST(pure).variable);
+    }
+    Group *group = array_define(deriver, array, pure, element(deriver->pool, source, at));
+    VEC_PUSH(deriver->arena, deriver->forward, group);
+    return group;
+}
+
+static void loop_enter(Deriver *deriver, const Repeat *original)
+{
+    LoopCopy *loop = NEW(deriver->arena, LoopCopy);
+    Map done = {.arena = deriver->arena};
+    *loop = (LoopCopy){{original->step, (const Repeat *)deriver->loop}, original};
+    loop->repeat.step.start = copy(deriver, original->step.start, &done);
+    loop->repeat.step.end = copy(deriver, original->step.end, &done);
+    EACH (state, original->states) {
+        Array *array = array_copy(deriver, state->current, false);
+        array->name = name_take(deriver, state->start->name, "_state");
+        ((ArrayState *)map_get(&deriver->states, array))->loop = loop;
+        VEC_PUSH(deriver->arena, loop->states,
+                 define_as(deriver, array, copy_of(deriver, state->start)));
+        if (state == original->goes)
+            loop->condition = element(deriver->pool, array, NULL);
+    }
+    deriver->loop = loop;
+}
+
+static void loop_leave(Deriver *deriver)
+{
+    LoopCopy *loop = deriver->loop;
+    EACH (state, loop->original->states) {
+        const Array *current = copy_of(deriver, state->current);
+        Array *next = array_add(deriver, arena_format(deriver->arena, "%s.next", current->name),
+                                current->type, current->rank, NULL);
+        state_add(deriver, next, (Ranges){0}, expr_bool(deriver->pool, true));
+        VEC_PUSH(deriver->arena, loop->states,
+                 define_as(deriver, next, copy_of(deriver, state->next)));
+    }
+    deriver->loop = (LoopCopy *)loop->repeat.outer;
+    EACH (state, loop->original->states) {
+        Array *last = array_copy(deriver, state->last, true);
+        ((ArrayState *)map_get(&deriver->states, last))->ends = loop;
+        define_as(deriver, last, copy_of(deriver, state->current));
+    }
+}
+
+static void move_to_loop(Deriver *deriver, const Repeat *original)
+{
+    while (deriver->loop && !repeat_holds(deriver->loop->original, original))
+        loop_leave(deriver);
+    if (original && (!deriver->loop || deriver->loop->original != original)) {
+        move_to_loop(deriver, original->outer);
+        loop_enter(deriver, original);
+    }
 }
 
 void forward_normalise(Deriver *deriver)
@@ -376,10 +453,13 @@ void forward_normalise(Deriver *deriver)
             array->span = param->span;
             map_put(&deriver->states, param,
                     state_add(deriver, array, (Ranges){0}, expr_bool(deriver->pool, true)));
-        } else if (!param && argument.array->kind == ARRAY_INPUT) {
+        } else if (!param && array_is_given(argument.array)) {
             array_copy(deriver, argument.array, true);
         }
     }
-    EACH (group, algorithm->groups)
+    EACH (group, algorithm->groups) {
+        move_to_loop(deriver, group->repeat);
         group_copy_all(deriver, group);
+    }
+    move_to_loop(deriver, NULL);
 }

@@ -43,7 +43,7 @@ static ArrayStates find_states(Deriver *deriver, const char *option, const char 
         ArrayState *found = NULL;
         EACH (state, deriver->arrays) {
             if (inputs ? state->array->group || !scalar_type_is_float(state->array->type)
-                       : !state->array->group)
+                       : !state->array->group || state->array->group->repeat || state->loop)
                 continue;
             text_format(&choices, "%s%s", choices.length ? ", " : "", state->written);
             if (!strcmp(state->written, name) || !strcmp(state->array->name, name))
@@ -123,11 +123,19 @@ static bool read_options(Derivation *derivation)
         ArrayState *state = map_get(&deriver->states, argument.array);
         if (state->array->kind == ARRAY_OUTPUT)
             state->seed = gradient_argument(derivation, state, ARRAY_INPUT);
-        else if (takes_all)
+        else if (takes_all && !state->inout)
             VEC_PUSH(deriver->arena, derivation->of, state);
         has_output |= state->array->kind == ARRAY_OUTPUT;
     }
+    EACH (state, deriver->bounds->algorithm->states)
+        if (state->start->kind == ARRAY_INOUT && options.forward && !options.in_f64)
+            diagnostic_error(deriver->diagnostics, state->start->span,
+                             "--forward cannot print an algorithm that has an inout");
     EACH (state, derivation->of) {
+        if (state->inout)
+            diagnostic_help(diagnostic_error(deriver->diagnostics, state->array->span,
+                                             "a gradient cannot pass through an inout"),
+                            "declare an input for its old values, and an output for the new");
         state->is_active = true;
         state->result = gradient_argument(derivation, state, ARRAY_OUTPUT);
     }
@@ -155,6 +163,11 @@ static void find_activity(Deriver *deriver)
             EACH (array, group->arrays) {
                 ArrayState *state = map_get(&deriver->states, array);
                 state->is_active |= expr_is_active(deriver, definition->values[array_at], &known);
+                for (int i = 0; state->ends && i < state->ends->states.count; i++)
+                    state->is_active |=
+                        ((const ArrayState *)map_get(&deriver->states,
+                                                     state->ends->states.items[i]->arrays.items[0]))
+                            ->is_active;
                 is_any |= state->is_active;
             }
         }
@@ -219,7 +232,9 @@ static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
     if (array->kind == ARRAY_OUTPUT ||
         combine_is_search(array->group->definitions.items[0]->combine))
         return array->kind == ARRAY_OUTPUT;
-    bool is_costly = false;
+    if (array->group->repeat || state->loop || array->ends_range)
+        return false;
+    bool is_costly = state->ends;
     EACH (definition, array->group->definitions)
         is_costly |= has_many_steps(definition);
     int rank = 0;
@@ -238,6 +253,18 @@ static void need(Derivation *derivation, const Group *group)
     if (map_get(&derivation->is_needed, group))
         return;
     map_put(&derivation->is_needed, group, group);
+    const ArrayState *own = map_get(&deriver->states, group->arrays.items[0]);
+    if (own && own->loop) {
+        Step step = own->loop->repeat.step;
+        Exprs parts = {0};
+        expr_collect(expr_binary(deriver->pool, OPERATION_SUB, step.end, step.start),
+                     &(Map){.arena = deriver->arena}, &parts);
+        EACH (part, parts)
+            if (part->kind == EXPR_READ && part->array->group)
+                need(derivation, part->array->group);
+        EACH (other, own->loop->states)
+            need(derivation, other);
+    }
     EACH (definition, group->definitions) {
         Arrays reads = definition_reads(deriver->arena, definition);
         EACH (array, reads) {

@@ -216,7 +216,8 @@ bool maximum_cancels(const Deriver *deriver, const ArrayState *state)
                 continue;
             Effect effect = trace_array(&tracer, group, array_at);
             const ArrayState *own = map_get(&deriver->states, array);
-            if (effect.kind && (array->kind == ARRAY_OUTPUT || own->is_constant))
+            if (effect.kind &&
+                (array->kind == ARRAY_OUTPUT || own->is_constant || own->loop || group->repeat))
                 return false;
             remember(&tracer, array, effect);
         }

@@ -488,6 +488,12 @@ static Printed print_block(Printer *printer, Exprs values, const char *separator
 
 /* Statements */
 
+static void indent(const Repeat *loop, Text *out)
+{
+    for (; loop; loop = loop->outer)
+        text_add(out, "  ");
+}
+
 static void print_definition(Printer printer, const Definition *definition, Text *out)
 {
     static const char *const updates[COMBINE_COUNT] = {
@@ -495,6 +501,7 @@ static void print_definition(Printer printer, const Definition *definition, Text
         [COMBINE_MAX] = "max", [COMBINE_ANY] = "|", [COMBINE_ALL] = "&",  [COMBINE_OR] = "|",
         [COMBINE_AND] = "&",   [COMBINE_XOR] = "^"};
     Arrays arrays = definition->group->arrays;
+    indent(definition->group->repeat, out);
     EACH (variable, definition->pure)
         variable_name(&printer, variable);
     const char *steps = print_steps(
@@ -532,6 +539,7 @@ static void print_declaration(Printer *printer, const Array *array, int width, T
                                        [PAD_REFLECT] = "reflect",
                                        [PAD_SYMMETRIC] = "symmetric",
                                        [PAD_WRAP] = "wrap"};
+    indent(array->group ? array->group->repeat : NULL, out);
     text_format(out, "%-6s %s:%*s%s[%s]", kinds[array->kind], array->name,
                 width + 1 - (int)strlen(array->name), "", type_name(printer, array->type),
                 print_list(printer, array->shape, array->rank).text);
@@ -542,6 +550,26 @@ static void print_declaration(Printer *printer, const Array *array, int width, T
     text_add(out, "\n");
 }
 
+/* Closes and opens step loops, to get from the open one to another. */
+static void print_loops(Printer *printer, const Repeat **open, const Repeat *wanted, Text *out)
+{
+    for (; *open && !repeat_holds(*open, wanted); *open = (*open)->outer) {
+        printer->names = printer->names->outer;
+        indent((*open)->outer, out);
+        text_add(out, "}\n");
+    }
+    if (!wanted || *open == wanted)
+        return;
+    print_loops(printer, open, wanted->outer, out);
+    const char *header = print_steps(printer, (StepList){(Step[]){wanted->step}, 1},
+                                     expr_bool(printer->deriver->pool, true));
+    const Expr *condition = ((const LoopCopy *)wanted)->condition;
+    indent(wanted->outer, out);
+    text_format(out, "repeat %s%s%s {\n", header + strlen(" for "), condition ? " while " : "",
+                condition ? print(printer, condition).text : "");
+    *open = wanted;
+}
+
 void listing_print(Deriver *deriver, Listing listing, bool in_f64, Text *whole)
 {
     Text *out = &(Text){deriver->arena};
@@ -549,7 +577,7 @@ void listing_print(Deriver *deriver, Listing listing, bool in_f64, Text *whole)
     listing.arguments.capacity = listing.arguments.count;
     EACH (group, listing.groups)
         EACH (array, group->arrays)
-            if (array->kind == ARRAY_INTERMEDIATE && array->shape)
+            if (array->kind == ARRAY_INTERMEDIATE && array->shape && !group->repeat)
                 VEC_PUSH(deriver->arena, listing.arguments, (Argument){array});
     int width = 0;
     EACH (argument, listing.arguments)
@@ -569,11 +597,17 @@ void listing_print(Deriver *deriver, Listing listing, bool in_f64, Text *whole)
     }
     EACH (requirement, deriver->bounds->algorithm->requirements)
         text_format(out, "require %s\n", print(&printer, requirement.condition).text);
+    const Repeat *loop = NULL;
     EACH (group, listing.groups) {
+        print_loops(&printer, &loop, group->repeat, out);
+        EACH (array, group->arrays)
+            if (array->shape && group->repeat)
+                print_declaration(&printer, array, (int)strlen(array->name), out);
         if (!group_at || group_at == listing.forward_count)
             text_add(out, "\n");
         EACH (definition, group->definitions)
             print_definition(printer, definition, out);
     }
+    print_loops(&printer, &loop, NULL, out);
     text_add(whole, text_string(out));
 }
