@@ -348,9 +348,9 @@ static bool find_text(TegelKernel *kernel, void *context)
 
 int tegel_kernel_text(TegelKernel *kernel, const char *what, const char **text)
 {
-    if (!what || !text)
+    if (!kernel || !what || !text)
         return api_fail(TEGEL_WRONG_VALUE, "tegel_kernel_text was given a null pointer");
-    bool is_outline = kernel && kernel->status == TEGEL_FAILED && strcmp(what, "outline") == 0;
+    bool is_outline = kernel->status == TEGEL_FAILED && strcmp(what, "outline") == 0;
     int status = is_outline ? TEGEL_OK : api_check(kernel);
     if (!status)
         status = api_work(kernel, find_text, (void *)&what);
