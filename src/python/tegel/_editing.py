@@ -205,7 +205,7 @@ def analyse(path: Path, read: Reader) -> Analysis:
 
 
 def local_names(path: Path, text: str, line: int) -> dict[str, Name]:
-    """The names that a schedule has made by a line, or that an algorithm's statement there binds."""
+    """The names that a schedule has made by a line, or that a statement there binds."""
     lines = [each.partition("#")[0] for each in split_lines(text)]
     if path.suffix == ".sched":
         first, binders = 0, _SCHEDULE_BINDERS
