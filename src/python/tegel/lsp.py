@@ -31,7 +31,7 @@ def _read(path: Path) -> str:
     """As the editor has it, saved or not."""
     for document in list(server.workspace.text_documents.values()):
         if _path(document.uri) == path:
-            return document.source
+            return str(document.source)
     return path.read_text("utf-8-sig", "replace")
 
 
