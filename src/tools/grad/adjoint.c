@@ -82,7 +82,7 @@ static const Expr *derivative_apply(const Sweep *sweep, const char *rule, const 
     const Expr *y = expr;
     if (definition->group->definitions.count == 1 && !definition->steps.count &&
         expr == definition->values[0])
-        y = element(deriver->pool, definition->group->arrays.items[0], definition->subscripts);
+        y = expr_element(deriver->pool, definition->group->arrays.items[0], definition->subscripts);
     ExprPool *pool = deriver->pool;
     Exprs stack = {0};
     char *rest = arena_format(deriver->arena, "%s", rule);
@@ -105,15 +105,16 @@ static const Expr *derivative_apply(const Sweep *sweep, const char *rule, const 
         else if (scalar_parse(g->type, word, &constant))
             result = expr_constant(pool, g->type, constant);
         else if (*word == '?')
-            result = choice(pool, expr_binary(pool, OPERATION_EQ, x[0], number(pool, g->type, 0)),
-                            x[1], x[2]);
+            result =
+                expr_if(pool, expr_binary(pool, OPERATION_EQ, x[0], expr_number(pool, g->type, 0)),
+                        x[1], x[2]);
         else if (*word == '/')
             result = expr_binary(pool, OPERATION_DIV, x[0], x[1]);
         else if (arity)
-            result =
-                arity == 1 ? negated(pool, x[0]) : (*word == '+' ? plus : times)(pool, x[0], x[1]);
+            result = arity == 1 ? expr_negate(pool, x[0])
+                                : (*word == '+' ? expr_plus : expr_times)(pool, x[0], x[1]);
         else if (*word != 'g')
-            result = converted(pool, g->type, *word == 'y' ? y : expr->operands[*word - 'a']);
+            result = expr_as(pool, g->type, *word == 'y' ? y : expr->operands[*word - 'a']);
         VEC_PUSH(deriver->arena, stack, result);
     }
     return stack.count ? stack.items[0] : g;
@@ -167,12 +168,12 @@ static Adjoint adjoint_add(ExprPool *pool, Adjoint a, Adjoint b)
         VEC_PUSH(pool->arena, first, a.guards.items[i]);
     for (int i = shared; i < b.guards.count; i++)
         VEC_PUSH(pool->arena, second, b.guards.items[i]);
-    const Expr *one = conjunction(pool, first), *other = conjunction(pool, second);
+    const Expr *one = expr_all(pool, first), *other = expr_all(pool, second);
     a.guards.count = shared;
-    if (one == opposite(pool, other))
-        return (Adjoint){a.guards, choice(pool, one, a.value, b.value)};
-    const Expr *value = guarded(pool, first, a.value);
-    a.value = plus(pool, value, guarded(pool, second, b.value));
+    if (one == expr_not(pool, other))
+        return (Adjoint){a.guards, expr_if(pool, one, a.value, b.value)};
+    const Expr *value = expr_guarded(pool, first, a.value);
+    a.value = expr_plus(pool, value, expr_guarded(pool, second, b.value));
     return first.count && second.count
                ? under(pool->arena, a, expr_binary(pool, OPERATION_OR, one, other))
                : a;
@@ -183,7 +184,7 @@ static void pass(Sweep *sweep, const Expr *expr, Adjoint adjoint)
     Deriver *deriver = sweep->deriver;
     if (!expr_is_active(deriver, expr, sweep->active))
         return;
-    adjoint.value = converted(deriver->pool, sum_type(expr->type), adjoint.value);
+    adjoint.value = expr_as(deriver->pool, sum_type(expr->type), adjoint.value);
     const Adjoint *earlier = map_get(&sweep->adjoints, expr);
     if (earlier)
         adjoint = adjoint_add(deriver->pool, *earlier, adjoint);
@@ -195,7 +196,7 @@ static void pass_either(Sweep *sweep, const Expr *condition, const Expr *then,
 {
     ExprPool *pool = sweep->deriver->pool;
     pass(sweep, then, under(pool->arena, adjoint, condition));
-    pass(sweep, otherwise, under(pool->arena, adjoint, opposite(pool, condition)));
+    pass(sweep, otherwise, under(pool->arena, adjoint, expr_not(pool, condition)));
 }
 
 static void contribute(Sweep *sweep, ArrayState *state, const Expr *leaf, Adjoint adjoint)
@@ -217,7 +218,7 @@ static void contribute(Sweep *sweep, ArrayState *state, const Expr *leaf, Adjoin
         VEC_PUSH(pool->arena, state->contributions, contribution);
     if (inside.count)
         pass(sweep, array->pad_value,
-             under(pool->arena, adjoint, opposite(pool, conjunction(pool, inside))));
+             under(pool->arena, adjoint, expr_not(pool, expr_all(pool, inside))));
 }
 
 static void refuse(Sweep *sweep, Span span, const char *what, const char *help)
@@ -256,8 +257,8 @@ static void sweep_part(Sweep *sweep, const Expr *expr, Adjoint adjoint)
         pass_either(sweep, expr_binary(pool, OPERATION_LT, x[0], x[1]), x[1], x[0], adjoint);
     } else if (expr_is_operation(expr, OPERATION_ABS)) {
         const Expr *is_negative =
-            expr_binary(pool, OPERATION_LT, x[0], number(pool, expr->type, 0));
-        adjoint.value = choice(pool, is_negative, negated(pool, adjoint.value), adjoint.value);
+            expr_binary(pool, OPERATION_LT, x[0], expr_number(pool, expr->type, 0));
+        adjoint.value = expr_if(pool, is_negative, expr_negate(pool, adjoint.value), adjoint.value);
         pass(sweep, x[0], adjoint);
     } else {
         const Derivative *derivative = derivative_find(expr);
@@ -297,11 +298,11 @@ static void enter_steps(Sweep *sweep, StepList steps, Map *renamed)
     ExprPool *pool = deriver->pool;
     sweep->model.steps.capacity = sweep->model.steps.count;
     EACH (old, steps) {
-        const Expr *start = replaced(pool, old.start, renamed);
+        const Expr *start = expr_replace(pool, old.start, renamed);
         Step step =
-            step_create(deriver, old.variable->name, start, replaced(pool, old.end, renamed));
+            deriver_step(deriver, old.variable->name, start, expr_replace(pool, old.end, renamed));
         const Expr *value = expr_variable(pool, step.variable);
-        const Expr *length = difference(deriver, step.end, start);
+        const Expr *length = deriver_difference(deriver, step.end, start);
         if (!start->invariant && length->invariant) {
             step = (Step){step.variable, expr_index(pool, 0), length};
             value = expr_binary(pool, OPERATION_ADD, start, value);
@@ -316,7 +317,7 @@ static const Expr *position(ExprPool *pool, Step step)
 {
     bool is_small = step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT &&
                     step.start->constant.i >= INT32_MIN && step.end->constant.i <= INT32_MAX;
-    return converted(pool, is_small ? TYPE_I32 : TYPE_INDEX, expr_variable(pool, step.variable));
+    return expr_as(pool, is_small ? TYPE_I32 : TYPE_INDEX, expr_variable(pool, step.variable));
 }
 
 static Combine search_for(Combine combine)
@@ -339,18 +340,18 @@ static void sweep_reduction(Sweep *outer, const Expr *reduce, Adjoint adjoint, c
     Map renamed = {.arena = pool->arena};
     enter_steps(&sweep, steps, &renamed);
     const Expr *value = reduce->operands[REDUCE_VALUE], *filter = reduce->operands[REDUCE_FILTER];
-    adjoint = under(pool->arena, adjoint, replaced(pool, filter, &renamed));
+    adjoint = under(pool->arena, adjoint, expr_replace(pool, filter, &renamed));
     for (int i = 0; combine != COMBINE_SUM && i < steps.count; i++) {
         const Expr *at = position(pool, steps.items[i]);
         const Expr *key = value->kind == EXPR_RANKED ? value->operands[0] : value;
         const Expr *chosen =
-            best ? element(pool, best->arrays.items[i + 1], outer->definition->subscripts)
-                 : reduction(pool, (Reduction){search_for(combine), .of_tuple = true}, steps,
-                             filter, expr_ranked(pool, key, at));
+            best ? expr_element(pool, best->arrays.items[i + 1], outer->definition->subscripts)
+                 : expr_reduction(pool, (Reduction){search_for(combine), .of_tuple = true}, steps,
+                                  filter, expr_ranked(pool, key, at));
         adjoint = under(pool->arena, adjoint,
-                        expr_binary(pool, OPERATION_EQ, replaced(pool, at, &renamed), chosen));
+                        expr_binary(pool, OPERATION_EQ, expr_replace(pool, at, &renamed), chosen));
     }
-    sweep_value(&sweep, replaced(pool, value, &renamed), adjoint);
+    sweep_value(&sweep, expr_replace(pool, value, &renamed), adjoint);
 }
 
 /* Arrays of where a first definition's minimum or maximum is. */
@@ -367,11 +368,11 @@ static const Group *define_best(Deriver *deriver, const Definition *definition, 
                       : definition->values[combine_is_search(definition->combine) ? 0 : member];
         const char *suffix =
             arena_format(arena, "_%s", i ? definition->steps.items[i - 1].variable->name : "best");
-        Array *array = array_add(deriver, name_take(deriver, source->name, suffix), values[i]->type,
-                                 source->rank, NULL);
+        Array *array = deriver_array(deriver, deriver_name(deriver, source->name, suffix),
+                                     values[i]->type, source->rank, NULL);
         array->group = group;
         VEC_PUSH(arena, group->arrays, array);
-        state_add(deriver, array, state->computed, state->live);
+        deriver_state(deriver, array, state->computed, state->live);
     }
     search->group = group;
     search->combine = search_for(definition->combine);
@@ -386,9 +387,9 @@ const Expr *adjoint_at(const Deriver *deriver, const ArrayState *state,
 {
     const Expr *shifted[MAX_RANK];
     for (int d = 0; d < state->array->rank; d++)
-        shifted[d] = difference(deriver, subscripts[d], state->stored.starts[d]);
-    return converted(deriver->pool, sum_type(state->array->type),
-                     element(deriver->pool, state->adjoint, shifted));
+        shifted[d] = deriver_difference(deriver, subscripts[d], state->stored.starts[d]);
+    return expr_as(deriver->pool, sum_type(state->array->type),
+                   expr_element(deriver->pool, state->adjoint, shifted));
 }
 
 /* Whether a derivative might be no number, so that a gradient of 0 must not multiply it. That is
@@ -419,27 +420,28 @@ static void differentiate(Sweep *sweep, const ArrayState *state, int member)
     const Expr *value = definition->values[member];
     StepList steps = {definition->steps.items, definition->steps.count};
     Map renamed = {.arena = deriver->arena};
-    sweep->model = (Contribution){pure_steps(deriver->arena, definition, &state->computed),
-                                  .reader = definition->number ? NULL : state,
-                                  .is_sparse = state->is_sparse && !steps.count};
+    sweep->model = (Contribution){
+        definition_pure_steps(deriver->arena, definition, &state->computed),
+        .reader = definition->number ? NULL : state, .is_sparse = state->is_sparse && !steps.count};
     if (definition->number)
         enter_steps(sweep, steps, &renamed);
     Adjoint adjoint = {
-        .value = replaced(pool, adjoint_at(deriver, state, definition->subscripts), &renamed)};
+        .value = expr_replace(pool, adjoint_at(deriver, state, definition->subscripts), &renamed)};
     adjoint = under(deriver->arena, adjoint, state->live);
     if (definition->number)
-        adjoint = under(deriver->arena, adjoint, replaced(pool, definition->filter, &renamed));
+        adjoint = under(deriver->arena, adjoint, expr_replace(pool, definition->filter, &renamed));
     if (state->is_sparse && may_be_singular(sweep, value))
-        adjoint = under(
-            deriver->arena, adjoint,
-            expr_binary(pool, OPERATION_NE, adjoint.value, number(pool, adjoint.value->type, 0)));
+        adjoint = under(deriver->arena, adjoint,
+                        expr_binary(pool, OPERATION_NE, adjoint.value,
+                                    expr_number(pool, adjoint.value->type, 0)));
     if (definition->number || !steps.count) {
-        sweep_value(sweep, replaced(pool, value, &renamed), adjoint);
+        sweep_value(sweep, expr_replace(pool, value, &renamed), adjoint);
         return;
     }
     Combine combine = definition->combine;
     bool chooses = combine != COMBINE_SUM && combine != COMBINE_PROD;
-    sweep_reduction(sweep, reduction(pool, (Reduction){combine}, steps, definition->filter, value),
+    sweep_reduction(sweep,
+                    expr_reduction(pool, (Reduction){combine}, steps, definition->filter, value),
                     adjoint, chooses ? define_best(deriver, definition, member) : NULL);
 }
 

@@ -3,7 +3,7 @@
 
 #include "analysis/strict.h"
 
-const Expr *number(ExprPool *pool, ScalarType type, double value)
+const Expr *expr_number(ExprPool *pool, ScalarType type, double value)
 {
     return expr_constant(pool, type, scalar_from_double(type, value));
 }
@@ -13,29 +13,29 @@ static bool is_number(const Expr *expr, double value)
     return expr->kind == EXPR_CONSTANT && expr->constant.f == value;
 }
 
-const Expr *negated(ExprPool *pool, const Expr *a)
+const Expr *expr_negate(ExprPool *pool, const Expr *a)
 {
     return expr_is_operation(a, OPERATION_NEG) ? a->operands[0]
                                                : expr_unary(pool, OPERATION_NEG, a);
 }
 
-const Expr *times(ExprPool *pool, const Expr *a, const Expr *b)
+const Expr *expr_times(ExprPool *pool, const Expr *a, const Expr *b)
 {
     if (is_number(a, 1) || is_number(b, 1))
         return is_number(a, 1) ? b : a;
     if (is_number(a, -1) || is_number(b, -1))
-        return negated(pool, is_number(a, -1) ? b : a);
+        return expr_negate(pool, is_number(a, -1) ? b : a);
     if (expr_is_operation(a, OPERATION_NEG))
-        return negated(pool, times(pool, a->operands[0], b));
+        return expr_negate(pool, expr_times(pool, a->operands[0], b));
     if (expr_is_operation(b, OPERATION_NEG))
-        return negated(pool, times(pool, a, b->operands[0]));
+        return expr_negate(pool, expr_times(pool, a, b->operands[0]));
     return expr_binary(pool, OPERATION_MUL, a, b);
 }
 
-const Expr *plus(ExprPool *pool, const Expr *a, const Expr *b)
+const Expr *expr_plus(ExprPool *pool, const Expr *a, const Expr *b)
 {
     if (!a || a == b)
-        return a ? times(pool, a, number(pool, a->type, 2)) : b;
+        return a ? expr_times(pool, a, expr_number(pool, a->type, 2)) : b;
     bool subtracts = expr_is_operation(b, OPERATION_NEG);
     const Expr *term = subtracts ? b->operands[0] : b;
     if (!expr_is_operation(term, OPERATION_MUL))
@@ -43,31 +43,31 @@ const Expr *plus(ExprPool *pool, const Expr *a, const Expr *b)
                    ? expr_operation(pool, OPERATION_FMA,
                                     (const Expr *[]){a->operands[0], a->operands[1], b})
                    : expr_binary(pool, subtracts ? OPERATION_SUB : OPERATION_ADD, a, term);
-    const Expr *first = subtracts ? negated(pool, term->operands[0]) : term->operands[0];
+    const Expr *first = subtracts ? expr_negate(pool, term->operands[0]) : term->operands[0];
     return expr_operation(pool, OPERATION_FMA, (const Expr *[]){first, term->operands[1], a});
 }
 
-const Expr *converted(ExprPool *pool, ScalarType type, const Expr *a)
+const Expr *expr_as(ExprPool *pool, ScalarType type, const Expr *a)
 {
     return expr_convert(pool, OPERATION_CONVERT, type, a);
 }
 
-const Expr *opposite(ExprPool *pool, const Expr *condition)
+const Expr *expr_not(ExprPool *pool, const Expr *condition)
 {
     return expr_is_operation(condition, OPERATION_NOT) ? condition->operands[0]
                                                        : expr_unary(pool, OPERATION_NOT, condition);
 }
 
-const Expr *choice(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b)
+const Expr *expr_if(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b)
 {
     if (expr_is_operation(condition, OPERATION_NOT))
-        return choice(pool, condition->operands[0], b, a);
+        return expr_if(pool, condition->operands[0], b, a);
     const Expr *operands[] = {condition, a, b};
     return expr_make(pool,
                      (Expr){.kind = EXPR_IF, .type = a->type, .count = 3, .operands = operands});
 }
 
-const Expr *conjunction(ExprPool *pool, Exprs conditions)
+const Expr *expr_all(ExprPool *pool, Exprs conditions)
 {
     const Expr *all = expr_bool(pool, true);
     EACH (condition, conditions)
@@ -75,13 +75,13 @@ const Expr *conjunction(ExprPool *pool, Exprs conditions)
     return all;
 }
 
-const Expr *guarded(ExprPool *pool, Exprs conditions, const Expr *value)
+const Expr *expr_guarded(ExprPool *pool, Exprs conditions, const Expr *value)
 {
-    return choice(pool, conjunction(pool, conditions), value, number(pool, value->type, 0));
+    return expr_if(pool, expr_all(pool, conditions), value, expr_number(pool, value->type, 0));
 }
 
-const Expr *reduction(ExprPool *pool, Reduction model, StepList steps, const Expr *filter,
-                      const Expr *value)
+const Expr *expr_reduction(ExprPool *pool, Reduction model, StepList steps, const Expr *filter,
+                           const Expr *value)
 {
     Exprs operands = {0};
     model.steps = (Variables){0};
@@ -99,20 +99,20 @@ const Expr *reduction(ExprPool *pool, Reduction model, StepList steps, const Exp
                                   .operands = operands.items});
 }
 
-const Expr *summand(ExprPool *pool, const Expr *value)
+const Expr *expr_summand(ExprPool *pool, const Expr *value)
 {
     bool is_negative = expr_is_operation(value, OPERATION_NEG);
     const Expr *product = is_negative ? value->operands[0] : value;
     if (!expr_is_operation(product, OPERATION_MUL))
         return value;
-    const Expr *factors[] = {is_negative ? negated(pool, product->operands[0])
+    const Expr *factors[] = {is_negative ? expr_negate(pool, product->operands[0])
                                          : product->operands[0],
                              product->operands[1]};
     return expr_make(
         pool, (Expr){.kind = EXPR_PRODUCT, .type = value->type, .count = 2, .operands = factors});
 }
 
-const Expr *element(ExprPool *pool, const Array *array, const Expr *const *subscripts)
+const Expr *expr_element(ExprPool *pool, const Array *array, const Expr *const *subscripts)
 {
     return expr_make(pool, (Expr){.kind = EXPR_READ,
                                   .type = array->type,
@@ -121,20 +121,20 @@ const Expr *element(ExprPool *pool, const Array *array, const Expr *const *subsc
                                   .operands = subscripts});
 }
 
-const Expr *replaced(ExprPool *pool, const Expr *expr, Map *map)
+const Expr *expr_replace(ExprPool *pool, const Expr *expr, Map *map)
 {
     const Expr *done = map_get(map, expr);
     if (done || !expr->count)
         return done ? done : expr;
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
     for (int i = 0; i < expr->count; i++)
-        operands[i] = replaced(pool, expr->operands[i], map);
+        operands[i] = expr_replace(pool, expr->operands[i], map);
     done = expr_with_operands(pool, expr, operands);
     map_put(map, expr, done);
     return done;
 }
 
-bool uses_any(Arena *arena, const Expr *expr, StepList steps)
+bool expr_uses_any(Arena *arena, const Expr *expr, StepList steps)
 {
     Exprs parts = {0};
     if (steps.count && !expr->invariant)
@@ -160,13 +160,13 @@ static const Expr *atom_to_expr(ExprPool *pool, const Atom *atom)
 {
     const Meaning *meaning = atom->meaning;
     if (atom->kind == ATOM_SYMBOL)
-        return converted(pool, TYPE_INDEX, meaning->unclamped ? meaning->unclamped : meaning->expr);
+        return expr_as(pool, TYPE_INDEX, meaning->unclamped ? meaning->unclamped : meaning->expr);
     const Expr *a = form_to_expr(pool, atom->a);
     if (atom->kind != ATOM_CALL)
         return expr_binary(pool, atom_operation(atom), a, form_to_expr(pool, atom->b));
     Map argument = {.arena = pool->arena};
     map_put(&argument, expr_variable(pool, meaning->argument), a);
-    return converted(pool, TYPE_INDEX, replaced(pool, meaning->expr, &argument));
+    return expr_as(pool, TYPE_INDEX, expr_replace(pool, meaning->expr, &argument));
 }
 
 const Expr *form_to_expr(ExprPool *pool, const Index *form)
@@ -188,7 +188,7 @@ const Expr *form_to_expr(ExprPool *pool, const Index *form)
             if (total)
                 total = expr_binary(pool, sign > 0 ? OPERATION_ADD : OPERATION_SUB, total, term);
             else
-                total = sign > 0 ? term : negated(pool, term);
+                total = sign > 0 ? term : expr_negate(pool, term);
         }
     }
     if (!total || !constant)
@@ -197,7 +197,7 @@ const Expr *form_to_expr(ExprPool *pool, const Index *form)
                        expr_index(pool, constant > 0 ? constant : -constant));
 }
 
-const Expr *tidy(const Deriver *deriver, const Facts *facts, const Expr *expr)
+const Expr *deriver_tidy(const Deriver *deriver, const Facts *facts, const Expr *expr)
 {
     Translator *translator = deriver->translator;
     if (expr->type != TYPE_INDEX || expr->has_read || expr->has_pick)
@@ -208,21 +208,22 @@ const Expr *tidy(const Deriver *deriver, const Facts *facts, const Expr *expr)
     return form_to_expr(deriver->pool, form);
 }
 
-const Expr *difference(const Deriver *deriver, const Expr *a, const Expr *b)
+const Expr *deriver_difference(const Deriver *deriver, const Expr *a, const Expr *b)
 {
     if (b == expr_index(deriver->pool, 0))
         return a;
-    return tidy(deriver, deriver->facts, expr_binary(deriver->pool, OPERATION_SUB, a, b));
+    return deriver_tidy(deriver, deriver->facts, expr_binary(deriver->pool, OPERATION_SUB, a, b));
 }
 
-bool proves(const Deriver *deriver, const Facts *facts, const Expr *a, const Expr *b, int gap)
+bool deriver_proves(const Deriver *deriver, const Facts *facts, const Expr *a, const Expr *b,
+                    int gap)
 {
     Affine *affine = translator_affine(deriver->translator);
     const Index *least = index_offset(affine, translate(deriver->translator, a), gap);
     return facts_prove(affine, facts, least, translate(deriver->translator, b));
 }
 
-const Facts *facts_with_steps(const Deriver *deriver, StepList steps)
+const Facts *deriver_facts(const Deriver *deriver, StepList steps)
 {
     Translator *translator = deriver->translator;
     const Facts *facts = deriver->facts;
@@ -235,7 +236,7 @@ const Facts *facts_with_steps(const Deriver *deriver, StepList steps)
     return facts;
 }
 
-bool range_over(const Deriver *deriver, StepList steps, const Expr *expr, Step *range)
+bool deriver_range(const Deriver *deriver, StepList steps, const Expr *expr, Step *range)
 {
     Affine *affine = translator_affine(deriver->translator);
     Domain domain = {deriver->translator, deriver->facts, .live = index_constant(affine, 1)};

@@ -77,53 +77,54 @@ typedef struct {
 
 /* algebra.c */
 
-const Expr *number(ExprPool *pool, ScalarType type, double value);
-const Expr *negated(ExprPool *pool, const Expr *a);
-const Expr *times(ExprPool *pool, const Expr *a, const Expr *b);
+const Expr *expr_number(ExprPool *pool, ScalarType type, double value);
+const Expr *expr_negate(ExprPool *pool, const Expr *a);
+const Expr *expr_times(ExprPool *pool, const Expr *a, const Expr *b);
 /* Fused if either is a product. `a` may be NULL. */
-const Expr *plus(ExprPool *pool, const Expr *a, const Expr *b);
-const Expr *converted(ExprPool *pool, ScalarType type, const Expr *a);
-const Expr *opposite(ExprPool *pool, const Expr *condition);
-const Expr *choice(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
+const Expr *expr_plus(ExprPool *pool, const Expr *a, const Expr *b);
+const Expr *expr_as(ExprPool *pool, ScalarType type, const Expr *a);
+const Expr *expr_not(ExprPool *pool, const Expr *condition);
+const Expr *expr_if(ExprPool *pool, const Expr *condition, const Expr *a, const Expr *b);
 /* `and` of them all, in order. */
-const Expr *conjunction(ExprPool *pool, Exprs conditions);
+const Expr *expr_all(ExprPool *pool, Exprs conditions);
 /* The value where they all hold, and else 0. */
-const Expr *guarded(ExprPool *pool, Exprs conditions, const Expr *value);
-const Expr *reduction(ExprPool *pool, Reduction model, StepList steps, const Expr *filter,
-                      const Expr *value);
+const Expr *expr_guarded(ExprPool *pool, Exprs conditions, const Expr *value);
+const Expr *expr_reduction(ExprPool *pool, Reduction model, StepList steps, const Expr *filter,
+                           const Expr *value);
 /* A value as the term of a sum. */
-const Expr *summand(ExprPool *pool, const Expr *value);
-const Expr *element(ExprPool *pool, const Array *array, const Expr *const *subscripts);
+const Expr *expr_summand(ExprPool *pool, const Expr *value);
+const Expr *expr_element(ExprPool *pool, const Array *array, const Expr *const *subscripts);
 /* With each key of the map replaced by its value. The map also remembers what has been done. */
-const Expr *replaced(ExprPool *pool, const Expr *expr, Map *map);
-bool uses_any(Arena *arena, const Expr *expr, StepList steps);
+const Expr *expr_replace(ExprPool *pool, const Expr *expr, Map *map);
+bool expr_uses_any(Arena *arena, const Expr *expr, StepList steps);
 StepList reduction_steps(Arena *arena, const Expr *reduce);
 
 const Expr *form_to_expr(ExprPool *pool, const Index *form);
 /* Index arithmetic in its simplest form. */
-const Expr *tidy(const Deriver *deriver, const Facts *facts, const Expr *expr);
+const Expr *deriver_tidy(const Deriver *deriver, const Facts *facts, const Expr *expr);
 /* `a - b`, likewise. */
-const Expr *difference(const Deriver *deriver, const Expr *a, const Expr *b);
+const Expr *deriver_difference(const Deriver *deriver, const Expr *a, const Expr *b);
 /* Whether a <= b - gap follows from the facts. */
-bool proves(const Deriver *deriver, const Facts *facts, const Expr *a, const Expr *b, int gap);
+bool deriver_proves(const Deriver *deriver, const Facts *facts, const Expr *a, const Expr *b,
+                    int gap);
 /* The facts, and that each variable is in its range. */
-const Facts *facts_with_steps(const Deriver *deriver, StepList steps);
+const Facts *deriver_facts(const Deriver *deriver, StepList steps);
 /* The invariant range that holds all of the expression's values. False if there is none. */
-bool range_over(const Deriver *deriver, StepList steps, const Expr *expr, Step *range);
+bool deriver_range(const Deriver *deriver, StepList steps, const Expr *expr, Step *range);
 
 /* forward.c */
 
 /* A name like this one that nothing else has. */
-const char *name_take(Deriver *deriver, const char *name, const char *suffix);
-Step step_create(Deriver *deriver, const char *name, const Expr *start, const Expr *end);
+const char *deriver_name(Deriver *deriver, const char *name, const char *suffix);
+Step deriver_step(Deriver *deriver, const char *name, const Expr *start, const Expr *end);
 /* The definition's pure variables, over these ranges. */
-StepList pure_steps(Arena *arena, const Definition *definition, const Ranges *ranges);
+StepList definition_pure_steps(Arena *arena, const Definition *definition, const Ranges *ranges);
 /* With the shape that holds the ranges, or none if they are NULL. */
-Array *array_add(Deriver *deriver, const char *name, ScalarType type, int rank,
-                 const Ranges *ranges);
+Array *deriver_array(Deriver *deriver, const char *name, ScalarType type, int rank,
+                     const Ranges *ranges);
 /* Gives the array a group of its own, whose first definition has the steps' variables. */
-Group *array_define(Deriver *deriver, Array *array, StepList pure, const Expr *value);
-ArrayState *state_add(Deriver *deriver, Array *array, Ranges box, const Expr *live);
+Group *deriver_define(Deriver *deriver, Array *array, StepList pure, const Expr *value);
+ArrayState *deriver_state(Deriver *deriver, Array *array, Ranges box, const Expr *live);
 /* Fills in `forward`, with a state for each array. */
 void forward_normalise(Deriver *deriver);
 bool definition_reads_own(Arena *arena, const Definition *definition);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-const char *name_take(Deriver *deriver, const char *name, const char *suffix)
+const char *deriver_name(Deriver *deriver, const char *name, const char *suffix)
 {
     char *stem = arena_format(deriver->arena, "%s%s", name, suffix);
     for (char *mark = stem; (mark = strpbrk(mark, "@.-"));)
@@ -19,13 +19,13 @@ const char *name_take(Deriver *deriver, const char *name, const char *suffix)
     return name;
 }
 
-Step step_create(Deriver *deriver, const char *name, const Expr *start, const Expr *end)
+Step deriver_step(Deriver *deriver, const char *name, const Expr *start, const Expr *end)
 {
     return (Step){variable_create(deriver->pool, VARIABLE_STEP, name, TYPE_INDEX, (Span){0}), start,
                   end};
 }
 
-StepList pure_steps(Arena *arena, const Definition *definition, const Ranges *ranges)
+StepList definition_pure_steps(Arena *arena, const Definition *definition, const Ranges *ranges)
 {
     StepList steps = {0};
     for (int d = 0; d < definition->group->arrays.items[0]->rank; d++)
@@ -36,22 +36,22 @@ StepList pure_steps(Arena *arena, const Definition *definition, const Ranges *ra
     return steps;
 }
 
-Array *array_add(Deriver *deriver, const char *name, ScalarType type, int rank,
-                 const Ranges *ranges)
+Array *deriver_array(Deriver *deriver, const char *name, ScalarType type, int rank,
+                     const Ranges *ranges)
 {
     Array *array = NEW(deriver->arena, Array);
     const Expr **shape = ranges ? NEW_ARRAY(deriver->arena, const Expr *, rank) : NULL;
     const Expr *zero = expr_index(deriver->pool, 0);
     for (int d = 0; shape && d < rank; d++) {
-        shape[d] = difference(deriver, ranges->ends[d], ranges->starts[d]);
-        if (!proves(deriver, deriver->facts, zero, shape[d], 0))
+        shape[d] = deriver_difference(deriver, ranges->ends[d], ranges->starts[d]);
+        if (!deriver_proves(deriver, deriver->facts, zero, shape[d], 0))
             shape[d] = expr_binary(deriver->pool, OPERATION_MAX, shape[d], zero);
     }
     *array = (Array){ARRAY_INTERMEDIATE, name, .type = type, .rank = rank, .shape = shape};
     return array;
 }
 
-Group *array_define(Deriver *deriver, Array *array, StepList pure, const Expr *value)
+Group *deriver_define(Deriver *deriver, Array *array, StepList pure, const Expr *value)
 {
     Arena *arena = deriver->arena;
     Group *group = NEW(arena, Group);
@@ -80,7 +80,7 @@ bool definition_reads_own(Arena *arena, const Definition *definition)
     return false;
 }
 
-ArrayState *state_add(Deriver *deriver, Array *array, Ranges box, const Expr *live)
+ArrayState *deriver_state(Deriver *deriver, Array *array, Ranges box, const Expr *live)
 {
     ArrayState *state = NEW(deriver->arena, ArrayState);
     *state = (ArrayState){array, array->name, box, box, live};
@@ -115,14 +115,14 @@ static Array *array_copy(Deriver *deriver, const Array *original, bool is_last)
         array->kind = ARRAY_INPUT;
     array->state = NULL;
     if (array->kind == ARRAY_INTERMEDIATE)
-        array->name = name_take(deriver, original->name, is_last ? "" : "_before");
+        array->name = deriver_name(deriver, original->name, is_last ? "" : "_before");
     Box box = bounds->boxes[original->id];
     Ranges ranges;
     for (int d = 0; d < array->rank; d++) {
         ranges.starts[d] = form_to_expr(pool, box.intervals[d].start);
         ranges.ends[d] = form_to_expr(pool, box.intervals[d].end);
     }
-    ArrayState *state = state_add(deriver, array, ranges, box_is_live(deriver, box));
+    ArrayState *state = deriver_state(deriver, array, ranges, box_is_live(deriver, box));
     state->written = is_last ? original->name : array->name;
     EACH (inout, bounds->algorithm->states)
         if (inout->start->kind == ARRAY_INOUT &&
@@ -145,11 +145,11 @@ static const Expr *restate_copysign(ExprPool *pool, const Expr *expr)
         return NULL;
     const Expr *zero = expr_constant(pool, sign->type, (Scalar){0});
     const Expr *bit =
-        expr_convert(pool, OPERATION_BITCAST, sign->type, number(pool, expr->type, -0.0));
+        expr_convert(pool, OPERATION_BITCAST, sign->type, expr_number(pool, expr->type, -0.0));
     if (sign != zero && (expr_is_operation(sign, OPERATION_AND) ? sign->operands[1] : sign) != bit)
         return NULL;
     const Expr *is_positive = expr_binary(pool, OPERATION_EQ, sign, zero);
-    return choice(pool, is_positive, size->operands[0], negated(pool, size->operands[0]));
+    return expr_if(pool, is_positive, size->operands[0], expr_negate(pool, size->operands[0]));
 }
 
 /* Without the places of reads, so that equal ones are one. */
@@ -209,21 +209,21 @@ static const Expr *extract_reduction(Extractor *extractor, const Expr *reduce, S
     const Array *reader = extractor->reader->array;
     Combine combine = reduce->reduction->combine;
     const char *suffix = arena_format(deriver->arena, "_%s", combine_name(combine));
-    Array *array = array_add(deriver, name_take(deriver, reader->name, suffix), reduce->type,
-                             free.count, NULL);
+    Array *array = deriver_array(deriver, deriver_name(deriver, reader->name, suffix), reduce->type,
+                                 free.count, NULL);
     array->span = steps.items[0].variable->span;
     const Expr *filter = reduce->operands[REDUCE_FILTER];
     const Expr *value =
         extract_within(extractor, reduce->operands[REDUCE_VALUE], around, steps, filter);
-    Group *group = array_define(deriver, array, free, value);
+    Group *group = deriver_define(deriver, array, free, value);
     Definition *definition = (Definition *)group->definitions.items[0];
     definition->combine = combine;
     definition->filter = filter;
     EACH (step, steps)
         VEC_PUSH(deriver->arena, definition->steps, step);
-    state_add(deriver, array, box, extractor->reader->live);
+    deriver_state(deriver, array, box, extractor->reader->live);
     VEC_PUSH(deriver->arena, deriver->forward, group);
-    return element(deriver->pool, array, definition->subscripts);
+    return expr_element(deriver->pool, array, definition->subscripts);
 }
 
 /* What stands under a condition stays there. */
@@ -282,7 +282,7 @@ static void definition_add(Deriver *deriver, Group *group, Definition *definitio
     if (definition_reads_own(arena, definition))
         return;
     Extractor extractor = {deriver, map_get(&deriver->states, group->arrays.items[0]), {arena}};
-    StepList pure = pure_steps(arena, definition, &extractor.reader->computed);
+    StepList pure = definition_pure_steps(arena, definition, &extractor.reader->computed);
     StepList steps = {definition->steps.items, definition->steps.count};
     const Expr **values = (const Expr **)definition->values;
     for (int i = 0; i < group->arrays.count; i++)
@@ -302,7 +302,7 @@ static void restate_update(Deriver *deriver, Definition *update, const Group *be
     EACH (old, first->pure) {
         const Variable *variable = definition_pure_variable(update, old_at);
         if (!variable) {
-            variable = step_create(deriver, old->name, NULL, NULL).variable;
+            variable = deriver_step(deriver, old->name, NULL, NULL).variable;
             const Expr *at = expr_variable(pool, variable);
             VEC_PUSH(deriver->arena, tests,
                      expr_binary(pool, OPERATION_EQ, at, subscripts[old_at]));
@@ -311,13 +311,13 @@ static void restate_update(Deriver *deriver, Definition *update, const Group *be
         VEC_PUSH(deriver->arena, pure, variable);
     }
     EACH (array, before->arrays) {
-        const Expr *old = element(pool, array, subscripts), *value = values[array_at];
+        const Expr *old = expr_element(pool, array, subscripts), *value = values[array_at];
         if (value->kind == EXPR_PRODUCT)
             value = expr_operation(pool, OPERATION_FMA,
                                    (const Expr *[]){value->operands[0], value->operands[1], old});
         else if (update->combine)
             value = expr_binary(pool, combine_operation(update->combine), old, value);
-        values[array_at] = choice(pool, conjunction(pool, tests), value, old);
+        values[array_at] = expr_if(pool, expr_all(pool, tests), value, old);
     }
     update->pure = pure;
     update->filter = expr_bool(pool, true);
@@ -373,10 +373,10 @@ static Group *define_as(Deriver *deriver, Array *array, const Array *source)
     StepList pure = {0};
     const Expr *at[MAX_RANK];
     for (int d = 0; d < array->rank; d++) {
-        VEC_PUSH(deriver->arena, pure, step_create(deriver, "i", NULL, NULL));
+        VEC_PUSH(deriver->arena, pure, deriver_step(deriver, "i", NULL, NULL));
         at[d] = expr_variable(deriver->pool, VEC_LAST(pure).variable);
     }
-    Group *group = array_define(deriver, array, pure, element(deriver->pool, source, at));
+    Group *group = deriver_define(deriver, array, pure, expr_element(deriver->pool, source, at));
     VEC_PUSH(deriver->arena, deriver->forward, group);
     return group;
 }
@@ -390,12 +390,12 @@ static void loop_enter(Deriver *deriver, const Repeat *original)
     loop->repeat.step.end = copy(deriver, original->step.end, &done);
     EACH (state, original->states) {
         Array *array = array_copy(deriver, state->current, false);
-        array->name = name_take(deriver, state->start->name, "_state");
+        array->name = deriver_name(deriver, state->start->name, "_state");
         ((ArrayState *)map_get(&deriver->states, array))->loop = loop;
         VEC_PUSH(deriver->arena, loop->states,
                  define_as(deriver, array, copy_of(deriver, state->start)));
         if (state == original->goes)
-            loop->condition = element(deriver->pool, array, NULL);
+            loop->condition = expr_element(deriver->pool, array, NULL);
     }
     deriver->loop = loop;
 }
@@ -405,9 +405,9 @@ static void loop_leave(Deriver *deriver)
     LoopCopy *loop = deriver->loop;
     EACH (state, loop->original->states) {
         const Array *current = copy_of(deriver, state->current);
-        Array *next = array_add(deriver, arena_format(deriver->arena, "%s.next", current->name),
-                                current->type, current->rank, NULL);
-        state_add(deriver, next, (Ranges){0}, expr_bool(deriver->pool, true));
+        Array *next = deriver_array(deriver, arena_format(deriver->arena, "%s.next", current->name),
+                                    current->type, current->rank, NULL);
+        deriver_state(deriver, next, (Ranges){0}, expr_bool(deriver->pool, true));
         VEC_PUSH(deriver->arena, loop->states,
                  define_as(deriver, next, copy_of(deriver, state->next)));
     }
@@ -448,11 +448,11 @@ void forward_normalise(Deriver *deriver)
     EACH (argument, algorithm->arguments) {
         const Variable *param = argument.variable;
         if (param && scalar_type_is_float(param->type)) {
-            Array *array = array_add(deriver, param->name, param->type, 0, &(Ranges){0});
+            Array *array = deriver_array(deriver, param->name, param->type, 0, &(Ranges){0});
             array->kind = ARRAY_INPUT;
             array->span = param->span;
             map_put(&deriver->states, param,
-                    state_add(deriver, array, (Ranges){0}, expr_bool(deriver->pool, true)));
+                    deriver_state(deriver, array, (Ranges){0}, expr_bool(deriver->pool, true)));
         } else if (!param && array_is_given(argument.array)) {
             array_copy(deriver, argument.array, true);
         }

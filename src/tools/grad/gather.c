@@ -27,7 +27,7 @@ static const Expr *substituted(const Solver *solver, const Expr *expr)
     Map map = {.arena = solver->pool->arena};
     EACH (step, solver->solved)
         map_put(&map, expr_variable(solver->pool, step.variable), solver->solutions.items[step_at]);
-    return replaced(solver->pool, expr, &map);
+    return expr_replace(solver->pool, expr, &map);
 }
 
 static void collect_terms(Arena *arena, const Expr *expr, bool is_inverse, Operands *terms)
@@ -52,7 +52,7 @@ static int longest_variable(const Solver *solver, const Expr *expr)
     EACH (step, solver->open) {
         if (!expr_uses(solver->pool->arena, expr, step.variable))
             continue;
-        const Expr *length = difference(solver->deriver, step.end, step.start);
+        const Expr *length = deriver_difference(solver->deriver, step.end, step.start);
         int64_t size = length->kind == EXPR_CONSTANT ? length->constant.i : INT64_MAX;
         if (size > most) {
             most = size;
@@ -96,14 +96,15 @@ static bool solve_scaled(Solver *solver, const Expr *factor, const Expr *scale, 
         const Expr *variable = expr_variable(pool, step.variable);
         if (terms.items[i].expr != variable || !terms.items[i].is_inverse)
             continue;
-        const Expr *whole =
-            difference(deriver, expr_binary(pool, OPERATION_ADD, right, variable), step.start);
-        whole = tidy(deriver, deriver->facts, whole);
+        const Expr *whole = deriver_difference(
+            deriver, expr_binary(pool, OPERATION_ADD, right, variable), step.start);
+        whole = deriver_tidy(deriver, deriver->facts, whole);
         if (!step.start->invariant || step_reads(step) || longest_variable(solver, whole) >= 0 ||
-            uses_any(pool->arena, factor, (StepList){&step, 1}) ||
-            !proves(deriver, deriver->facts, difference(deriver, step.end, step.start), scale, 0))
+            expr_uses_any(pool->arena, factor, (StepList){&step, 1}) ||
+            !deriver_proves(deriver, deriver->facts,
+                            deriver_difference(deriver, step.end, step.start), scale, 0))
             break;
-        solver->has_holes |= difference(deriver, step.end, step.start) != scale;
+        solver->has_holes |= deriver_difference(deriver, step.end, step.start) != scale;
         settle(solver, at,
                expr_binary(pool, OPERATION_ADD, expr_binary(pool, OPERATION_MOD, whole, scale),
                            step.start));
@@ -111,7 +112,7 @@ static bool solve_scaled(Solver *solver, const Expr *factor, const Expr *scale, 
     }
     if (scale->kind == EXPR_CONSTANT
             ? !scale->constant.i
-            : !proves(deriver, deriver->facts, expr_index(pool, 1), scale, 0))
+            : !deriver_proves(deriver, deriver->facts, expr_index(pool, 1), scale, 0))
         return false;
     require_equal(solver, expr_binary(pool, OPERATION_MOD, right, scale), expr_index(pool, 0));
     return solve(solver, factor, expr_binary(pool, OPERATION_FLOORDIV, right, scale));
@@ -124,9 +125,10 @@ static bool solve_divided(Solver *solver, const Expr *dividend, const Expr *divi
     Deriver *deriver = solver->deriver;
     ExprPool *pool = solver->pool;
     /* A divisor may be 0 only if there is then nothing to divide. */
-    if (!proves(deriver, facts_with_steps(deriver, solver->open), expr_index(pool, 1), divisor, 0))
+    if (!deriver_proves(deriver, deriver_facts(deriver, solver->open), expr_index(pool, 1), divisor,
+                        0))
         return false;
-    Step step = step_create(deriver, "t", expr_index(pool, 0), divisor);
+    Step step = deriver_step(deriver, "t", expr_index(pool, 0), divisor);
     const Expr *remainder = expr_variable(pool, step.variable);
     VEC_PUSH(pool->arena, solver->open, step);
     map_put(&solver->remainders, expr_binary(pool, OPERATION_MOD, dividend, divisor), remainder);
@@ -158,7 +160,7 @@ static bool solve(Solver *solver, const Expr *left, const Expr *right)
     if (!chosen.expr || left->has_read || left->has_pick || step_reads(step) ||
         expr_uses(pool->arena, right, step.variable))
         return false;
-    right = chosen.is_inverse ? negated(pool, right) : right;
+    right = chosen.is_inverse ? expr_negate(pool, right) : right;
     const Expr *term = chosen.expr, *const *x = term->operands;
     if (term->kind == EXPR_VARIABLE) {
         settle(solver, at, right);
@@ -185,7 +187,7 @@ static bool solve_all(Solver *solver, int rank, const Expr *const *subscripts,
             remainder = remainder ? remainder : map_get(&solver->remainders, left);
             left = substituted(solver, remainder ? remainder : left);
             /* Tidying makes shifts divisions, but would also multiply out a nested reshape. */
-            const Expr *simple = tidy(solver->deriver, solver->deriver->facts, left);
+            const Expr *simple = deriver_tidy(solver->deriver, solver->deriver->facts, left);
             Operands before = {0}, after = {0};
             collect_terms(solver->pool->arena, left, false, &before);
             collect_terms(solver->pool->arena, simple, false, &after);
@@ -203,7 +205,7 @@ static const Expr *tidy_all(const Deriver *deriver, const Facts *facts, const Ex
     if (known || expr->invariant)
         return known ? known : expr;
     if (expr->type == TYPE_INDEX && !expr->has_read && !expr->has_pick) {
-        known = tidy(deriver, facts, expr);
+        known = deriver_tidy(deriver, facts, expr);
     } else {
         const Expr **operands = NEW_ARRAY(deriver->arena, const Expr *, expr->count);
         for (int i = 0; i < expr->count; i++)
@@ -222,7 +224,7 @@ static Operands collect_factors(ExprPool *pool, const Expr *value)
     Operands factors = {0};
     if (divides || negates || expr_is_operation(value, OPERATION_MUL)) {
         factors = collect_factors(pool, value->operands[0]);
-        value = negates ? number(pool, value->type, -1) : value->operands[1];
+        value = negates ? expr_number(pool, value->type, -1) : value->operands[1];
     }
     VEC_PUSH(pool->arena, factors, (Operand){value, divides});
     return factors;
@@ -231,7 +233,7 @@ static Operands collect_factors(ExprPool *pool, const Expr *value)
 static const Expr *multiply(ExprPool *pool, const Expr *product, Operand factor)
 {
     return factor.is_inverse ? expr_binary(pool, OPERATION_DIV, product, factor.expr)
-                             : times(pool, product, factor.expr);
+                             : expr_times(pool, product, factor.expr);
 }
 
 /* Moves all that reads at the reader's own point into one array with `pad 0`: its adjoint, or a new
@@ -244,16 +246,16 @@ static bool pad_reader(Deriver *deriver, Contribution *contribution, Exprs *othe
     int rank = reader->array->rank;
     StepList pure = {contribution->steps.items, rank};
     StepList steps = {contribution->steps.items + rank, contribution->steps.count - rank};
-    const Expr *own = number(pool, contribution->value->type, 1), *rest = own, *at[MAX_RANK];
+    const Expr *own = expr_number(pool, contribution->value->type, 1), *rest = own, *at[MAX_RANK];
     Operands factors = collect_factors(pool, contribution->value);
     EACH (factor, factors) {
-        bool moves =
-            uses_any(pool->arena, factor.expr, pure) && !uses_any(pool->arena, factor.expr, steps);
+        bool moves = expr_uses_any(pool->arena, factor.expr, pure) &&
+                     !expr_uses_any(pool->arena, factor.expr, steps);
         *(moves ? &own : &rest) = multiply(pool, moves ? own : rest, factor);
     }
     Exprs own_guards = {0}, guards = {0};
     EACH (guard, contribution->guards) {
-        if (guards.count || uses_any(pool->arena, guard, steps))
+        if (guards.count || expr_uses_any(pool->arena, guard, steps))
             VEC_PUSH(pool->arena, guards, guard);
         else
             VEC_PUSH(pool->arena, own_guards, guard);
@@ -266,25 +268,25 @@ static bool pad_reader(Deriver *deriver, Contribution *contribution, Exprs *othe
         return false;
     Array *array = reader->adjoint;
     if (!is_adjoint) {
-        const Expr *value = guarded(pool, own_guards, own);
+        const Expr *value = expr_guarded(pool, own_guards, own);
         array = map_get(&deriver->parts, value);
         EACH (step, pure) {
             map_put(&shifts, at[step_at],
                     expr_binary(pool, OPERATION_ADD, at[step_at], step.start));
-            at[step_at] = difference(deriver, at[step_at], step.start);
+            at[step_at] = deriver_difference(deriver, at[step_at], step.start);
         }
         if (!array) {
-            array = array_add(deriver, name_take(deriver, reader->array->name, "_part"), own->type,
-                              rank, &reader->computed);
+            array = deriver_array(deriver, deriver_name(deriver, reader->array->name, "_part"),
+                                  own->type, rank, &reader->computed);
             map_put(&deriver->parts, value, array);
-            value = tidy_all(deriver, deriver->facts, replaced(pool, value, &shifts),
+            value = tidy_all(deriver, deriver->facts, expr_replace(pool, value, &shifts),
                              &(Map){.arena = pool->arena});
-            VEC_PUSH(pool->arena, deriver->backward, array_define(deriver, array, pure, value));
+            VEC_PUSH(pool->arena, deriver->backward, deriver_define(deriver, array, pure, value));
         }
-        own = element(pool, array, at);
+        own = expr_element(pool, array, at);
     }
     array->pad = PAD_CONSTANT;
-    array->pad_value = number(pool, array->type, 0);
+    array->pad_value = expr_number(pool, array->type, 0);
     contribution->guards = guards;
     contribution->value = own;
     factors = collect_factors(pool, rest);
@@ -306,9 +308,9 @@ static void test_range(const Solver *solver, const Facts *facts, Step step, cons
 {
     ExprPool *pool = solver->pool;
     const Expr *start = substituted(solver, step.start), *end = substituted(solver, step.end);
-    if (!proves(solver->deriver, facts, start, value, 0))
+    if (!deriver_proves(solver->deriver, facts, start, value, 0))
         VEC_PUSH(pool->arena, *tests, expr_binary(pool, OPERATION_LE, start, value));
-    if (!proves(solver->deriver, facts, value, end, 1))
+    if (!deriver_proves(solver->deriver, facts, value, end, 1))
         VEC_PUSH(pool->arena, *tests, expr_binary(pool, OPERATION_LT, value, end));
 }
 
@@ -323,8 +325,9 @@ static void test_solutions(const Solver *solver, const Facts *facts, Contributio
     EACH (step, solver->solved) {
         int count = tests->count;
         test_range(solver, facts, step, solver->solutions.items[step_at], tests);
-        if (tests->count == count || !uses_any(arena, expr_variable(solver->pool, step.variable),
-                                               (StepList){contribution->steps.items, rank}))
+        if (tests->count == count ||
+            !expr_uses_any(arena, expr_variable(solver->pool, step.variable),
+                           (StepList){contribution->steps.items, rank}))
             continue;
         if (!has_tried)
             is_padded = pad_reader(solver->deriver, contribution, &others);
@@ -348,9 +351,9 @@ static bool place_open_steps(Solver *solver, StepList all, StepList *steps, Expr
         StepList barred = step_reads(step) && (step.start != old.start || step.end != old.end)
                               ? solver->open
                               : later;
-        if (uses_any(arena, step.start, barred) || uses_any(arena, step.end, barred)) {
+        if (expr_uses_any(arena, step.start, barred) || expr_uses_any(arena, step.end, barred)) {
             const Expr *variable = expr_variable(solver->pool, old.variable);
-            if (step_reads(step) || !range_over(solver->deriver, all, variable, &step))
+            if (step_reads(step) || !deriver_range(solver->deriver, all, variable, &step))
                 return false;
             test_range(solver, solver->deriver->facts, old, variable, widened);
         }
@@ -369,27 +372,27 @@ static const Expr *sum_over(ExprPool *pool, StepList steps, Exprs tests, const E
         is_ragged |= !step.start->invariant || !step.end->invariant;
     EACH (test, tests) {
         bool may_fail = test->has_read || test->has_pick;
-        if (uses_any(pool->arena, test, steps) || (may_fail && (inner.count || is_ragged)))
+        if (expr_uses_any(pool->arena, test, steps) || (may_fail && (inner.count || is_ragged)))
             VEC_PUSH(pool->arena, inner, test);
         else
             VEC_PUSH(pool->arena, outer, test);
     }
     if (!steps.count)
-        return guarded(pool, outer, value);
+        return expr_guarded(pool, outer, value);
     Operands factors = collect_factors(pool, value), outside = {0};
-    const Expr *term = number(pool, value->type, 1);
+    const Expr *term = expr_number(pool, value->type, 1);
     EACH (factor, factors) {
-        if (uses_any(pool->arena, factor.expr, steps) ||
+        if (expr_uses_any(pool->arena, factor.expr, steps) ||
             ((inner.count || is_ragged) && !factor.expr->invariant))
             term = multiply(pool, term, factor);
         else
             VEC_PUSH(pool->arena, outside, factor);
     }
-    const Expr *total = reduction(pool, (Reduction){COMBINE_SUM}, steps, conjunction(pool, inner),
-                                  summand(pool, term));
+    const Expr *total = expr_reduction(pool, (Reduction){COMBINE_SUM}, steps, expr_all(pool, inner),
+                                       expr_summand(pool, term));
     EACH (factor, outside)
         total = multiply(pool, total, factor);
-    return guarded(pool, outer, total);
+    return expr_guarded(pool, outer, total);
 }
 
 const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int rank,
@@ -408,14 +411,14 @@ const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int
     EACH (test, solver.tests)
         for (int i = 0; i < steps.count && !expr_is_operation(test->operands[0], OPERATION_MOD);
              i++)
-            if (difference(deriver, steps.items[i].end, steps.items[i].start)->kind !=
+            if (deriver_difference(deriver, steps.items[i].end, steps.items[i].start)->kind !=
                 EXPR_CONSTANT)
                 return NULL;
 
     known.capacity = known.count;
     EACH (step, steps)
         VEC_PUSH(arena, known, step);
-    const Facts *facts = facts_with_steps(deriver, known);
+    const Facts *facts = deriver_facts(deriver, known);
     EACH (test, solver.tests)
         if (!test->has_read && !test->has_pick)
             VEC_PUSH(arena, tests, test);

@@ -89,7 +89,7 @@ static void deriver_start(Derivation *derivation)
     /* The gradient's own arguments have the first choice of names. */
     EACH (argument, algorithm->arguments)
         map_put_name(&derivation->grad_names, argument_name(argument),
-                     name_take(deriver, argument_name(argument), "_grad"));
+                     deriver_name(deriver, argument_name(argument), "_grad"));
     forward_normalise(deriver);
 }
 
@@ -285,11 +285,11 @@ static void need(Derivation *derivation, const Group *group)
 static Array *array_of_box(Deriver *deriver, const ArrayState *state, ArrayKind kind)
 {
     Array *array = state->array;
-    Array *made = array_add(deriver, array->name, array->type, array->rank, &state->stored);
+    Array *made = deriver_array(deriver, array->name, array->type, array->rank, &state->stored);
     made->kind = kind;
     made->pad = array->pad;
     made->pad_value = array->pad_value;
-    array->name = name_take(deriver, array->name, "_own");
+    array->name = deriver_name(deriver, array->name, "_own");
     return made;
 }
 
@@ -307,9 +307,10 @@ static void redirect(Deriver *deriver, const ArrayState *state, const Array *to,
                 if (part->kind != EXPR_READ || part->array != state->array)
                     continue;
                 for (int d = 0; d < part->count; d++)
-                    at[d] = difference(deriver, replaced(deriver->pool, part->operands[d], &reads),
-                                       state->stored.starts[d]);
-                map_put(&reads, part, element(deriver->pool, to, at));
+                    at[d] = deriver_difference(
+                        deriver, expr_replace(deriver->pool, part->operands[d], &reads),
+                        state->stored.starts[d]);
+                map_put(&reads, part, expr_element(deriver->pool, to, at));
             }
             group->definitions.items[definition_at] =
                 definition_replace(deriver->pool, definition, &reads);
@@ -325,12 +326,13 @@ static const Array *declare(Deriver *deriver, const ArrayState *state, ArrayKind
     Array *array = state->array;
     const char *name = array->name;
     Array *copy = array_of_box(deriver, state, kind);
-    StepList pure = pure_steps(deriver->arena, array->group->definitions.items[0], &state->stored);
+    StepList pure =
+        definition_pure_steps(deriver->arena, array->group->definitions.items[0], &state->stored);
     const Expr *at[MAX_RANK];
     bool is_same = kind != ARRAY_OUTPUT || array->group->arrays.count == 1;
     EACH (step, pure) {
-        at[step_at] =
-            difference(deriver, expr_variable(pool, step.variable), negated(pool, step.start));
+        at[step_at] = deriver_difference(deriver, expr_variable(pool, step.variable),
+                                         expr_negate(pool, step.start));
         is_same &= step.start == expr_index(pool, 0);
     }
     if (is_same) {
@@ -339,7 +341,8 @@ static const Array *declare(Deriver *deriver, const ArrayState *state, ArrayKind
         array->shape = copy->shape;
         return array;
     }
-    VEC_PUSH(deriver->arena, *groups, array_define(deriver, copy, pure, element(pool, array, at)));
+    VEC_PUSH(deriver->arena, *groups,
+             deriver_define(deriver, copy, pure, expr_element(pool, array, at)));
     return copy;
 }
 

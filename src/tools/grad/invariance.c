@@ -71,8 +71,8 @@ static Effect multiply(Tracer *tracer, const Expr *x, const Expr *y, Operation o
         return a;
     }
     if (a.kind == EFFECT_ADDS && y->invariant) {
-        const Expr *scale = a.scale ? a.scale : number(tracer->pool, TYPE_F64, 1);
-        a.scale = expr_binary(tracer->pool, operation, scale, converted(tracer->pool, TYPE_F64, y));
+        const Expr *scale = a.scale ? a.scale : expr_number(tracer->pool, TYPE_F64, 1);
+        a.scale = expr_binary(tracer->pool, operation, scale, expr_as(tracer->pool, TYPE_F64, y));
         return a;
     }
     b.rate *= divides ? -1 : 1;
@@ -121,7 +121,7 @@ static Effect trace_read(Tracer *tracer, const Expr *read)
         map_put(&subscripts, read->array->group->definitions.items[0]->subscripts[d],
                 read->operands[d]);
     Effect effect = *known;
-    effect.row = replaced(tracer->pool, effect.row, &subscripts);
+    effect.row = expr_replace(tracer->pool, effect.row, &subscripts);
     return read->array->pad ? UNKNOWN : effect;
 }
 
@@ -142,8 +142,8 @@ static Effect trace_part(Tracer *tracer, const Expr *expr)
         return trace_call(expr, a);
     if (expr->kind == EXPR_REDUCE)
         return !last && a.kind == EFFECT_SCALES && expr->reduction->combine == COMBINE_SUM &&
-                       !uses_any(tracer->pool->arena, a.row,
-                                 reduction_steps(tracer->pool->arena, expr))
+                       !expr_uses_any(tracer->pool->arena, a.row,
+                                      reduction_steps(tracer->pool->arena, expr))
                    ? a
                    : UNKNOWN;
     if (expr->kind != EXPR_OPERATION)
@@ -195,8 +195,8 @@ static Effect trace_array(Tracer *tracer, const Group *group, int member)
         return changes ? UNKNOWN : (Effect){EFFECT_NONE};
     StepList steps = {first->steps.items, first->steps.count};
     const Expr *value = first->values[member];
-    return trace(tracer, steps.count ? reduction(tracer->pool, (Reduction){first->combine}, steps,
-                                                 first->filter, value)
+    return trace(tracer, steps.count ? expr_reduction(tracer->pool, (Reduction){first->combine},
+                                                      steps, first->filter, value)
                                      : value);
 }
 
@@ -208,8 +208,9 @@ bool maximum_cancels(const Deriver *deriver, const ArrayState *state)
         maximum->group->definitions.count > 1 || maximum->kind == ARRAY_OUTPUT)
         return false;
     Tracer tracer = {deriver->pool, {deriver->arena}};
-    remember(&tracer, maximum,
-             (Effect){EFFECT_ADDS, 1, NULL, element(deriver->pool, maximum, first->subscripts)});
+    remember(
+        &tracer, maximum,
+        (Effect){EFFECT_ADDS, 1, NULL, expr_element(deriver->pool, maximum, first->subscripts)});
     EACH (group, deriver->forward) {
         EACH (array, group->arrays) {
             if (array == maximum)

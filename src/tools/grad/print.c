@@ -354,7 +354,7 @@ static Printed print_pick(Printer *printer, const Expr *pick)
     for (int i = 1; i < pick->count; i++)
         is_table &= pick->operands[i]->kind == EXPR_CONSTANT;
     if (is_table && !map_get_name(printer->tables, text)) {
-        const char *name = name_take(printer->deriver, "table", "");
+        const char *name = deriver_name(printer->deriver, "table", "");
         map_put_name(printer->tables, text, name);
         text_format(printer->consts, "const %s = %s\n", name, text);
     }
@@ -517,7 +517,7 @@ static void print_definition(Printer printer, const Definition *definition, Text
         const Expr *value = values[array_at];
         if (definition->is_float_sum && value->type != array->type)
             values[array_at] = value->count ? value->operands[0]
-                                            : converted(printer.deriver->pool, array->type, value);
+                                            : expr_as(printer.deriver->pool, array->type, value);
     }
     bool reduces = !definition->number && definition->combine;
     Printed value =

@@ -62,8 +62,8 @@ static Pad find_pad(const Transposer *transposer, int d, const Expr **subscript)
                           expr_index(deriver->pool, 1));
     }
     if (!inner || stored->starts[d] != zero ||
-        tidy(deriver, deriver->facts,
-             expr_binary(deriver->pool, OPERATION_SUB, end, stored->ends[d])) != zero)
+        deriver_tidy(deriver, deriver->facts,
+                     expr_binary(deriver->pool, OPERATION_SUB, end, stored->ends[d])) != zero)
         return PAD_NONE;
     *subscript = inner;
     return pad;
@@ -81,7 +81,7 @@ static Reach find_reach(Transposer *transposer, Contribution *contribution)
 {
     Deriver *deriver = transposer->deriver;
     ExprPool *pool = deriver->pool;
-    const Facts *facts = facts_with_steps(deriver, contribution->steps);
+    const Facts *facts = deriver_facts(deriver, contribution->steps);
     Transposer widened = *transposer;
     Contribution unpadded = *contribution;
     Reach reach = REACH_INSIDE;
@@ -91,22 +91,23 @@ static Reach find_reach(Transposer *transposer, Contribution *contribution)
         if (pad == PAD_NONE)
             continue;
         Step range;
-        if (proves(deriver, facts, expr_index(pool, 0), at, 0) &&
-            proves(deriver, facts, at, transposer->state->stored.ends[d], 1)) {
+        if (deriver_proves(deriver, facts, expr_index(pool, 0), at, 0) &&
+            deriver_proves(deriver, facts, at, transposer->state->stored.ends[d], 1)) {
             unpadded.subscripts[d] = at;
             continue;
         }
         /* A window such as -r..=r may be long, but all of it is read. */
-        if (!range_over(deriver, contribution->steps, at, &range) ||
+        if (!deriver_range(deriver, contribution->steps, at, &range) ||
             (widened.pads[d] && widened.pads[d] != pad) ||
             (is_far(deriver, range.start) &&
              is_far(deriver, expr_binary(pool, OPERATION_ADD, range.start, range.end))))
             return REACH_ANYWHERE;
         Ranges *wide = &widened.wide;
-        wide->starts[d] = tidy(deriver, deriver->facts,
-                               expr_binary(pool, OPERATION_MIN, wide->starts[d], range.start));
-        wide->ends[d] = tidy(deriver, deriver->facts,
-                             expr_binary(pool, OPERATION_MAX, wide->ends[d], range.end));
+        wide->starts[d] =
+            deriver_tidy(deriver, deriver->facts,
+                         expr_binary(pool, OPERATION_MIN, wide->starts[d], range.start));
+        wide->ends[d] = deriver_tidy(deriver, deriver->facts,
+                                     expr_binary(pool, OPERATION_MAX, wide->ends[d], range.end));
         widened.pads[d] = pad;
         unpadded.subscripts[d] = at;
         reach = REACH_BORDER;
@@ -122,7 +123,7 @@ static void scatter(const Transposer *transposer, Group *group, Contribution con
     Deriver *deriver = transposer->deriver;
     ExprPool *pool = deriver->pool;
     const ArrayState *state = transposer->state;
-    const Facts *facts = facts_with_steps(deriver, contribution.steps);
+    const Facts *facts = deriver_facts(deriver, contribution.steps);
     const Expr **subscripts = NEW_ARRAY(deriver->arena, const Expr *, transposer->rank);
     Exprs tests = contribution.guards;
     tests.capacity = tests.count;
@@ -130,22 +131,22 @@ static void scatter(const Transposer *transposer, Group *group, Contribution con
         const Expr *at = contribution.subscripts[d], *zero = expr_index(pool, 0);
         const Expr *end = state->stored.ends[d];
         Pad pad = state->array->pad;
-        bool is_above = !pad || proves(deriver, facts, zero, at, 0);
-        bool is_below = !pad || proves(deriver, facts, at, end, 1);
+        bool is_above = !pad || deriver_proves(deriver, facts, zero, at, 0);
+        bool is_below = !pad || deriver_proves(deriver, facts, at, end, 1);
         if (pad == PAD_CONSTANT && !is_above)
             VEC_PUSH(deriver->arena, tests, expr_binary(pool, OPERATION_LE, zero, at));
         if (pad == PAD_CONSTANT && !is_below)
             VEC_PUSH(deriver->arena, tests, expr_binary(pool, OPERATION_LT, at, end));
         if (pad != PAD_CONSTANT && !(is_above && is_below))
             at = pad_subscript(pool, pad, at, end);
-        subscripts[d] = difference(deriver, at, state->stored.starts[d]);
+        subscripts[d] = deriver_difference(deriver, at, state->stored.starts[d]);
     }
-    const Expr *value = summand(pool, contribution.value);
+    const Expr *value = expr_summand(pool, contribution.value);
     Definition *update = NEW(deriver->arena, Definition);
     *update = (Definition){group,
                            group->definitions.count,
                            .subscripts = subscripts,
-                           .filter = conjunction(pool, tests),
+                           .filter = expr_all(pool, tests),
                            .combine = COMBINE_SUM,
                            .values = COPY_ARRAY(deriver->arena, const Expr *, &value, 1)};
     EACH (step, contribution.steps) {
@@ -176,12 +177,12 @@ static void fold_border(Transposer *transposer, const Array *wide, int d, bool i
     EACH (own, transposer->pure) {
         int e = own_at;
         const Ranges *ranges = e < d ? stored : &transposer->wide;
-        Step step = step_create(deriver, own.variable->name, ranges->starts[e], ranges->ends[e]);
+        Step step = deriver_step(deriver, own.variable->name, ranges->starts[e], ranges->ends[e]);
         if (e == d && is_high)
             step.start = stored->ends[e];
         else if (e == d)
             step.end = stored->starts[e];
-        if (e == d && proves(deriver, deriver->facts, step.end, step.start, 0))
+        if (e == d && deriver_proves(deriver, deriver->facts, step.end, step.start, 0))
             return;
         VEC_PUSH(deriver->arena, border.steps, step);
         border.subscripts[e] = at[e] = expr_variable(pool, step.variable);
@@ -189,11 +190,11 @@ static void fold_border(Transposer *transposer, const Array *wide, int d, bool i
             continue;
         if (!transposer->state->array->pad)
             border.subscripts[e] = pad_subscript(pool, transposer->pads[e], at[e], stored->ends[e]);
-        if (!proves(deriver, deriver->facts, stored->starts[e], stored->ends[e], 1))
+        if (!deriver_proves(deriver, deriver->facts, stored->starts[e], stored->ends[e], 1))
             VEC_PUSH(deriver->arena, border.guards,
                      expr_binary(pool, OPERATION_LT, stored->starts[e], stored->ends[e]));
     }
-    border.value = element(pool, wide, at);
+    border.value = expr_element(pool, wide, at);
     VEC_PUSH(deriver->arena, transposer->scattered, border);
 }
 
@@ -205,8 +206,8 @@ static const Expr *gather_wide(Transposer *transposer)
     StepList pure = {0}, known = {0};
     const Expr *total = NULL, *at[MAX_RANK];
     EACH (own, transposer->pure) {
-        Step step = step_create(deriver, own.variable->name, state->stored.starts[own_at],
-                                state->stored.ends[own_at]);
+        Step step = deriver_step(deriver, own.variable->name, state->stored.starts[own_at],
+                                 state->stored.ends[own_at]);
         at[own_at] = expr_variable(deriver->pool, step.variable);
         VEC_PUSH(deriver->arena, pure, step);
         if (!transposer->pads[own_at])
@@ -216,20 +217,20 @@ static const Expr *gather_wide(Transposer *transposer)
         const Expr *term = contribution_gather(deriver, transposer->padded.items[i],
                                                transposer->rank, at, known, &state->is_sparse);
         if (term)
-            total = plus(deriver->pool, total, term);
+            total = expr_plus(deriver->pool, total, term);
         else
             VEC_PUSH(deriver->arena, transposer->scattered, transposer->padded.items[i + 1]);
     }
     if (!total)
         return NULL;
-    Array *wide = array_add(deriver, name_take(deriver, state->array->name, "_wide"), total->type,
-                            transposer->rank, NULL);
-    VEC_PUSH(deriver->arena, deriver->backward, array_define(deriver, wide, pure, total));
+    Array *wide = deriver_array(deriver, deriver_name(deriver, state->array->name, "_wide"),
+                                total->type, transposer->rank, NULL);
+    VEC_PUSH(deriver->arena, deriver->backward, deriver_define(deriver, wide, pure, total));
     for (int d = 0; d < transposer->rank; d++) {
         fold_border(transposer, wide, d, false);
         fold_border(transposer, wide, d, true);
     }
-    return element(deriver->pool, wide, transposer->targets);
+    return expr_element(deriver->pool, wide, transposer->targets);
 }
 
 /* The sum of all that need not be scattered; NULL if there is none. */
@@ -240,8 +241,8 @@ static const Expr *gather_all(Transposer *transposer)
     ArrayState *state = transposer->state;
     const Expr *total = NULL;
     if (state->seed)
-        total = converted(pool, sum_type(state->array->type),
-                          element(pool, state->seed, transposer->at));
+        total = expr_as(pool, sum_type(state->array->type),
+                        expr_element(pool, state->seed, transposer->at));
     bool is_dense = total;
     /* The last read in an expression is reached first. */
     for (int i = state->contributions.count - 1; i >= 0; i--) {
@@ -255,7 +256,7 @@ static const Expr *gather_all(Transposer *transposer)
                 : NULL;
         is_dense |= !has_holes && (term || reach == REACH_BORDER);
         if (term) {
-            total = plus(pool, total, term);
+            total = expr_plus(pool, total, term);
         } else if (reach == REACH_BORDER) { /* each is followed by the same as it was written */
             VEC_PUSH(deriver->arena, transposer->padded, contribution);
             VEC_PUSH(deriver->arena, transposer->padded, written);
@@ -265,7 +266,7 @@ static const Expr *gather_all(Transposer *transposer)
     }
     state->is_sparse = !is_dense;
     const Expr *wide = gather_wide(transposer);
-    return wide ? plus(pool, total, wide) : total;
+    return wide ? expr_plus(pool, total, wide) : total;
 }
 
 /* Whether a read, at the adjoint's own point, is of an array that can be the adjoint. */
@@ -313,10 +314,10 @@ static bool join_group(const Transposer *transposer, const Expr *total)
             shares |= fits && part->has_read &&
                       (part->kind == EXPR_CALL || expr_is_operation(part, OPERATION_DIV) ||
                        expr_is_operation(part, OPERATION_SQRT)) &&
-                      map_get(&theirs, replaced(deriver->pool, part, &renamed));
+                      map_get(&theirs, expr_replace(deriver->pool, part, &renamed));
         if (!shares)
             continue;
-        VEC_PUSH(deriver->arena, values, replaced(deriver->pool, total, &renamed));
+        VEC_PUSH(deriver->arena, values, expr_replace(deriver->pool, total, &renamed));
         VEC_PUSH(deriver->arena, group->arrays, adjoint);
         definition->values = values.items;
         adjoint->group = group;
@@ -336,15 +337,16 @@ void adjoint_define(Deriver *deriver, ArrayState *state)
     Transposer transposer = {deriver, state, array->rank, .wide = state->stored};
     for (int d = 0; d < array->rank; d++) {
         const Expr *start = state->stored.starts[d];
-        Step step = step_create(deriver, dimension_name(state, d), expr_index(pool, 0),
-                                difference(deriver, state->stored.ends[d], start));
+        Step step = deriver_step(deriver, dimension_name(state, d), expr_index(pool, 0),
+                                 deriver_difference(deriver, state->stored.ends[d], start));
         VEC_PUSH(deriver->arena, transposer.pure, step);
         transposer.at[d] = expr_variable(pool, step.variable);
-        transposer.targets[d] = difference(deriver, transposer.at[d], negated(pool, start));
+        transposer.targets[d] =
+            deriver_difference(deriver, transposer.at[d], expr_negate(pool, start));
     }
     ScalarType type = sum_type(array->type);
     const Expr *total = gather_all(&transposer);
-    total = total ? total : number(pool, type, 0);
+    total = total ? total : expr_number(pool, type, 0);
 
     Array *result = state->result;
     if (!result && !transposer.scattered.count && total->kind == EXPR_READ &&
@@ -353,22 +355,22 @@ void adjoint_define(Deriver *deriver, ArrayState *state)
         return;
     }
     bool is_direct = result && (type == result->type || !transposer.scattered.count);
-    state->adjoint =
-        is_direct
-            ? result
-            : array_add(deriver,
-                        name_take(deriver, array->name, result || state->seed ? "_total" : "_grad"),
-                        type, array->rank, &state->stored);
-    total = converted(pool, state->adjoint->type, total);
+    state->adjoint = is_direct
+                         ? result
+                         : deriver_array(deriver,
+                                         deriver_name(deriver, array->name,
+                                                      result || state->seed ? "_total" : "_grad"),
+                                         type, array->rank, &state->stored);
+    total = expr_as(pool, state->adjoint->type, total);
     if (!transposer.scattered.count && join_group(&transposer, total))
         return;
-    Group *group = array_define(deriver, state->adjoint, transposer.pure, total);
+    Group *group = deriver_define(deriver, state->adjoint, transposer.pure, total);
     EACH (contribution, transposer.scattered)
         scatter(&transposer, group, contribution);
     VEC_PUSH(deriver->arena, deriver->backward, group);
     if (result && !is_direct) {
-        total = converted(pool, result->type, element(pool, state->adjoint, transposer.at));
+        total = expr_as(pool, result->type, expr_element(pool, state->adjoint, transposer.at));
         VEC_PUSH(deriver->arena, deriver->backward,
-                 array_define(deriver, result, transposer.pure, total));
+                 deriver_define(deriver, result, transposer.pure, total));
     }
 }
