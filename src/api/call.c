@@ -5,6 +5,7 @@
 #include "runtime/float_mode.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 _Static_assert((int)TEGEL_MAX_RANK == (int)TEGEL_MOST_AXES, "a row of shapes has one length");
 _Static_assert(TEGEL_INPUT == (int)TEGEL_ROLE_INPUT && TEGEL_OUTPUT == (int)TEGEL_ROLE_OUTPUT &&
@@ -12,15 +13,15 @@ _Static_assert(TEGEL_INPUT == (int)TEGEL_ROLE_INPUT && TEGEL_OUTPUT == (int)TEGE
                    TEGEL_INOUT == (int)TEGEL_ROLE_INOUT,
                "an argument's kind is its role");
 
-void api_describe(TegelKernel *kernel)
+void api_describe(TegelKernel *kernel, const Bounds *bounds)
 {
     const Target *target = kernel->compiler->target;
-    kernel->signature = signature_create(kernel->arena, kernel->bounds, target);
+    kernel->signature = signature_create(kernel->arena, bounds, target);
     TegelSignature *signature = &kernel->signature.runtime;
     signature->machine = target->simulated ? TEGEL_ON_SIMULATOR : signature->machine;
     kernel->classifier =
         classifier_create(kernel->arena, kernel->whole->algorithm, kernel->compiler->target);
-    EACH (argument, kernel->bounds->algorithm->arguments) {
+    EACH (argument, bounds->algorithm->arguments) {
         const TegelParameter *parameter = &signature->parameters[argument_at];
         const Expr *usual = argument.array ? NULL : argument.variable->default_value;
         ScalarType type = argument.array ? argument.array->type : argument.variable->type;
@@ -53,50 +54,75 @@ typedef struct {
     TegelWindow *needs;
 } CallRequest;
 
-static int run_specialised(TegelKernel *kernel, const void *const *arguments, CallRequest request)
+int api_run(const TegelSignature *signature, const void *const *arguments,
+            const TegelOptions *options, char *message)
+{
+    return signature->machine == TEGEL_ON_SIMULATOR
+               ? api_simulate((Specialisation *)signature, arguments, options)
+               : tegel_tensors_run(signature, arguments, options, message);
+}
+
+static int run_specialised(TegelKernel *kernel, const void *const *arguments,
+                           int64_t (*shapes)[TEGEL_MAX_RANK], CallRequest request)
 {
     const TegelSignature *signature = &kernel->signature.runtime;
-    int64_t shapes[signature->count][TEGEL_MAX_RANK];
-    void *values[signature->count];
-    for (int i = 0; i < signature->count; i++)
-        values[i] =
-            signature->parameters[i].role == TEGEL_ROLE_SIZE ? shapes[i] : (void *)arguments[i];
+    int count = kernel->root->arguments.count;
+    void *values[count];
+    for (int i = 0; i < count; i++) {
+        int at = kernel->places.count ? kernel->places.items[i] : i;
+        bool is_size = at >= 0 && signature->parameters[at].role == TEGEL_ROLE_SIZE;
+        values[i] = is_size ? shapes[at] : at >= 0 ? (void *)arguments[at] : NULL;
+    }
     Specialisation *special = NULL;
-    int status = tegel_tensors_shapes(signature, arguments, shapes, api_message());
-    if (!status)
-        status = api_find_specialisation(kernel, values, !request.scratch_bytes, &special);
+    int status = api_find_specialisation(kernel, values, !request.scratch_bytes, &special);
     if (status)
         return status;
     if (request.scratch_bytes)
         return tegel_tensors_scratch(&special->signature.runtime, arguments, request.options,
                                      request.scratch_bytes, api_message());
-    if (kernel->compiler->target->simulated)
-        return api_simulate(special, arguments, request.options);
-    return tegel_tensors_run(&special->signature.runtime, arguments, request.options,
-                             api_message());
+    return api_run(&special->signature.runtime, arguments, request.options, api_message());
 }
 
-static int answer(TegelKernel *kernel, const void *const *given, CallRequest request)
+int api_narrow_params(const TegelKernel *kernel, const void *const *given, const void **arguments,
+                      uint64_t *stored)
 {
-    const TegelSignature *signature = &kernel->signature.runtime;
-    const void *arguments[signature->count];
-    uint64_t stored[signature->count];
-    for (int i = 0; i < signature->count; i++) {
-        arguments[i] = given[i] ? given[i] : kernel->arguments.items[i].default_value;
-        if (!arguments[i] || signature->parameters[i].role != TEGEL_ROLE_PARAM)
+    const TegelParameter *parameters = kernel->signature.runtime.parameters;
+    const Algorithm *algorithm = kernel->signature.bounds->algorithm;
+    EACH (argument, kernel->arguments) {
+        int i = argument_at;
+        arguments[i] = given[i] ? given[i] : argument.default_value;
+        if (!arguments[i] || argument.kind != TEGEL_PARAM)
             continue;
-        int status = narrow_param(&signature->parameters[i],
-                                  kernel->bounds->algorithm->arguments.items[i].variable->type,
+        int status = narrow_param(&parameters[i], algorithm->arguments.items[i].variable->type,
                                   scalar_load(TYPE_U64, arguments[i]), &stored[i]);
         if (status)
             return status;
         arguments[i] = &stored[i];
     }
-    if (request.needs)
+    return TEGEL_OK;
+}
+
+static int answer(TegelKernel *handle, const void *const *given, CallRequest request)
+{
+    TegelKernel *kernel = api_code(handle);
+    const TegelSignature *signature = &kernel->signature.runtime;
+    const void *arguments[signature->count];
+    uint64_t stored[signature->count];
+    int64_t shapes[signature->count][TEGEL_MAX_RANK];
+    int status = api_narrow_params(kernel, given, arguments, stored);
+    if (!status && handle->prepared)
+        status = tegel_prepared_supply(handle->prepared, false, arguments, signature->count,
+                                       api_message());
+    if (!status && request.needs)
         return api_find_needs(kernel, arguments, request.needs);
-    if (request.shapes)
-        return tegel_tensors_shapes(signature, arguments, request.shapes, api_message());
-    return run_specialised(kernel, arguments, request);
+    if (!status)
+        status = tegel_tensors_shapes(signature, arguments, shapes, api_message());
+    if (!status && !request.shapes)
+        return run_specialised(kernel, arguments, shapes, request);
+    for (int i = 0; !status && i < kernel->arguments.count; i++)
+        memcpy(request.shapes[i], shapes[i],
+               sizeof **shapes * (size_t)int_max(signature->parameters[i].rank, 1));
+    return status;
 }
 
 static int ask(TegelKernel *kernel, const void *const *arguments, CallRequest request)

@@ -25,12 +25,13 @@ bool api_load_part(Specialisation *special, TegelPart part)
         return (special->entries[part] = api_simulate_part(special, part));
     if (!compiler->target->simulated && !compiler_can_run(compiler))
         return false;
-    const char *key = arena_format(kernel->arena, "part %d of %s", part, special->key);
+    const char *key =
+        arena_format(kernel->arena, "%spart %d of %s", kernel->key, part, special->key);
     PartOptions options = {kernel->bounds->algorithm->name,
                            .signature = &special->signature.runtime};
-    const Code *code = api_recall(kernel, key);
+    const Code *code = api_recall(kernel->root, key);
     if (!code && (code = part_code(compiler, special->variant, part, options)))
-        api_remember(kernel, key, *code);
+        api_remember(kernel->root, key, *code);
     return (special->entries[part] = code ? compiler_load(compiler, code) : NULL);
 }
 
@@ -74,21 +75,34 @@ static const char *specialisation_key(Arena *arena, Assumptions assumptions, con
     return text_string(&key);
 }
 
+static Specialisation *wrap_variant(TegelKernel *kernel, Variant *variant, const Bounds *bounds,
+                                    const char *key)
+{
+    Specialisation *special = NEW(kernel->arena, Specialisation);
+    *special = (Specialisation){signature_create(kernel->arena, bounds, kernel->compiler->target),
+                                kernel, variant, key};
+    special->signature.runtime.machine = kernel->signature.runtime.machine;
+    special->signature.runtime.find_part = find_part;
+    return special;
+}
+
+Specialisation *api_wrap_variant(TegelKernel *kernel, Variant *variant, const char *key)
+{
+    return wrap_variant(kernel, variant, variant->bounds, key);
+}
+
 /* The arrays still give the sizes that have become constants. A call gets here only when it has
  * passed the kernel's own checks, and so would pass these. */
 static Specialisation *specialisation_create(TegelKernel *kernel, Variant *variant, const char *key)
 {
-    Bounds *checked = COPY_ARRAY(kernel->arena, Bounds, variant->bounds, 1);
+    Bounds *checked = COPY_ARRAY(kernel->arena, Bounds,
+                                 variant_interface(kernel->arena, variant, variant->bounds), 1);
     checked->argument_checks = (EntryChecks){0};
-    Specialisation *special = NEW(kernel->arena, Specialisation);
-    *special = (Specialisation){signature_create(kernel->arena, checked, kernel->compiler->target),
-                                kernel, variant, key};
+    Specialisation *special = wrap_variant(kernel, variant, checked, key);
     TegelSignature *signature = &special->signature.runtime;
     for (int i = 0; i < signature->count; i++)
         ((TegelParameter *)signature->parameters)[i].sizes =
             kernel->signature.runtime.parameters[i].sizes;
-    signature->machine = kernel->signature.runtime.machine;
-    signature->find_part = find_part;
     map_put_name(&kernel->specialisations, key, special);
     return special;
 }
@@ -96,16 +110,17 @@ static Specialisation *specialisation_create(TegelKernel *kernel, Variant *varia
 static const Source *choose_script(TegelKernel *kernel, const Bucket *buckets, const Bounds *bounds)
 {
     Text key = {.arena = kernel->arena};
-    text_add(&key, "schedule for");
+    text_format(&key, "%sschedule for", kernel->key);
     for (int i = 0; i < kernel->classifier.uses.count; i++)
         text_format(&key, " %" PRId64 ":%" PRId64 ":%" PRId64, buckets[i].least, buckets[i].most,
                     buckets[i].estimate);
-    const Code *known = api_recall(kernel, text_string(&key));
+    const Code *known = api_recall(kernel->root, text_string(&key));
     if (known)
         return source_from_text(kernel->arena, known->symbol, known->bytes, known->length);
     const Source *script = compiler_choose(
         kernel->compiler, bounds, class_hints(kernel->arena, &kernel->classifier, buckets));
-    api_remember(kernel, text_string(&key), (Code){script->path, script->text, script->length});
+    api_remember(kernel->root, text_string(&key),
+                 (Code){script->path, script->text, script->length});
     return script;
 }
 
@@ -128,6 +143,10 @@ static bool choose_for_class(TegelKernel *kernel, CallClass *class)
         variant = variant_specialise(compiler, kernel->variant, assumptions);
     else if ((variant = compiler_schedule(compiler, kernel->whole, kernel->script)))
         variant = variant_specialise(compiler, variant, assumptions);
+    if (!variant && kernel->root != kernel) { /* it may need more than is held */
+        compiler->diagnostics->list.count = 0;
+        variant = api_variant(kernel);
+    }
     if (variant && kernel->whole != kernel->bounds)
         variant = compiler_schedule(compiler,
                                     variant->bounds->original
@@ -247,7 +266,7 @@ int api_find_specialisation(TegelKernel *kernel, void *const *values, bool check
                               TEGEL_MESSAGE_SIZE);
     int status = mishap ? api_status_of(mishap) : TEGEL_OK;
     if (!status && checks_reads)
-        status = read_status(kernel->bounds, values);
+        status = read_status(kernel->root->bounds, values);
     if (!status)
         status = find_in_class(kernel, buckets, special);
     if (status || !checks_reads || !read_status((*special)->variant->bounds, values))

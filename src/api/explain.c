@@ -29,14 +29,18 @@ static const char *make_explanation(TegelKernel *kernel, const ExplainRequest *r
 {
     Call *call = call_create(kernel->arena, kernel->bounds);
     for (const char *const *word = request->values; word && *word; word++)
-        if (!bind_value(call, *word, &kernel->diagnostics))
+        if (!bind_value(call, *word, &kernel->root->diagnostics))
             return NULL;
+    EACH (value, kernel->values)
+        binding_set_value(call->bindings.items[value.argument], (Scalar){.i = value.least},
+                          "what was prepared");
     sizes_typical(kernel->bounds, call);
-    if (!call_resolve(call, &kernel->diagnostics))
+    if (!call_resolve(call, &kernel->root->diagnostics))
         return NULL;
     const char *refusal = work_estimate(kernel->bounds, call, &(WorkEstimate){0});
     if (refusal) {
-        diagnostic_error(&kernel->diagnostics, (Span){0}, "no such call can be made:\n%s", refusal);
+        diagnostic_error(&kernel->root->diagnostics, (Span){0}, "no such call can be made:\n%s",
+                         refusal);
         return NULL;
     }
     const Source *script = NULL;

@@ -38,6 +38,8 @@ int tegel_kernel_grad(TegelKernel *kernel, const char *of, const char *saved, co
     GradRequest request = {{of ? of : "", saved ? saved : "", constant ? constant : "", forward}};
     int status = text ? api_check(kernel)
                       : api_fail(TEGEL_WRONG_VALUE, "the place for the text is a null pointer");
+    if (!status && kernel->prepared)
+        status = api_fail(TEGEL_WRONG_VALUE, "a prepared kernel has no gradient");
     if (!status)
         status = api_work(kernel, find_gradient, &request);
     if (text)

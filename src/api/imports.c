@@ -40,6 +40,7 @@ void api_list_imports(TegelKernel *kernel)
 
 const char *tegel_kernel_import(const TegelKernel *kernel, int index, const char **text)
 {
+    kernel = api_code(kernel);
     if (!kernel || index < 0 || index >= kernel->imports.count)
         return NULL;
     if (text)

@@ -77,7 +77,7 @@ static void job_do(void *context)
     if (job->work(kernel, job->context))
         return;
     Text errors = {.arena = kernel->arena};
-    diagnostics_render(&kernel->diagnostics, &errors, false);
+    diagnostics_render(&kernel->root->diagnostics, &errors, false);
     snprintf(job->message, TEGEL_MESSAGE_SIZE, "%s", text_string(&errors));
     job->status = TEGEL_FAILED;
 }
@@ -89,9 +89,9 @@ static void *job_thread(void *context)
     Mishap mishap = bug_catch(job_do, job, job->message, TEGEL_MESSAGE_SIZE);
     if (mishap) {
         job->status = api_status_of(mishap);
-        job->kernel->broken = true;
+        job->kernel->root->broken = true;
     }
-    job->kernel->diagnostics.list.count = 0;
+    job->kernel->root->diagnostics.list.count = 0;
     return NULL;
 }
 
@@ -114,11 +114,12 @@ static int job_run_on_thread(CompilerJob *job)
 int api_work(TegelKernel *kernel, bool (*work)(TegelKernel *kernel, void *context), void *context)
 {
     pthread_rwlock_rdlock(&fork_lock);
-    pthread_mutex_lock(&kernel->lock);
-    int status = kernel->broken
+    kernel = api_code(kernel);
+    pthread_mutex_lock(&kernel->root->lock);
+    int status = kernel->root->broken
                      ? api_fail(TEGEL_INTERNAL_ERROR, "an earlier failure broke this kernel")
                      : job_run_on_thread(&(CompilerJob){kernel, work, context, api_message()});
-    pthread_mutex_unlock(&kernel->lock);
+    pthread_mutex_unlock(&kernel->root->lock);
     pthread_rwlock_unlock(&fork_lock);
     return status;
 }
@@ -228,7 +229,8 @@ static void find_target(void *context)
     TegelKernel *kernel = ((NewKernel *)context)->kernel;
     const char *name = ((NewKernel *)context)->request->target;
     kernel->arena = kernel->diagnostics.arena = kernel->texts.arena = arena_create();
-    kernel->specialisations.arena = kernel->remembered.arena = kernel->arena;
+    kernel->specialisations.arena = kernel->remembered.arena = kernel->preparations.arena =
+        kernel->arena;
     const Target *target =
         target_find(kernel->arena, name ? keep(kernel, name) : "host", &kernel->diagnostics);
     if (target)
@@ -254,7 +256,7 @@ static bool build(TegelKernel *kernel, void *request)
 {
     bool built = read_request(kernel, request);
     if (built) {
-        api_describe(kernel);
+        api_describe(kernel, kernel->bounds);
         api_list_imports(kernel);
         api_restore(kernel, request);
         kernel->printed = keep(kernel, text_string(&kernel->compiler->printed));
@@ -279,6 +281,8 @@ int tegel_compile(const TegelRequest *request, TegelKernel **kernel)
     TegelKernel *made = *kernel = calloc(1, sizeof *made);
     if (!made)
         return api_fail(TEGEL_NO_MEMORY, "out of memory");
+    made->root = made;
+    made->key = "";
     pthread_mutex_init(&made->lock, NULL);
     Mishap mishap =
         bug_catch(find_target, &(NewKernel){made, request}, api_message(), TEGEL_MESSAGE_SIZE);
@@ -288,6 +292,14 @@ int tegel_compile(const TegelRequest *request, TegelKernel **kernel)
 void tegel_kernel_free(TegelKernel *kernel)
 {
     if (!kernel)
+        return;
+    if (kernel->prepared) {
+        TegelKernel *handle = kernel;
+        kernel = handle->root;
+        tegel_prepared_release(handle->prepared);
+        free(handle);
+    }
+    if (kernel->borrowers-- > 0)
         return;
     pthread_rwlock_rdlock(&fork_lock);
     if (kernel->compiler)
@@ -316,6 +328,7 @@ const TegelDiagnostic *tegel_kernel_diagnostic(const TegelKernel *kernel, int in
 
 const TegelArgument *tegel_kernel_argument(const TegelKernel *kernel, int index)
 {
+    kernel = api_code(kernel);
     return kernel && index >= 0 && index < kernel->arguments.count ? &kernel->arguments.items[index]
                                                                    : NULL;
 }

@@ -6,6 +6,7 @@
 #include "kernel/parts.h"
 #include "kernel/shape_class.h"
 #include "kernel/signature.h"
+#include "runtime/prepared.h"
 
 #include <pthread.h>
 
@@ -53,7 +54,26 @@ struct TegelKernel {
     _Atomic bool has_new_code;                      /* that is not yet in `saved` */
     Text saved;
     Map texts;
+    Map preparations; /* see prepare.c */
+
+    /* The kernel that was compiled, which may be this. Its lock and its saved code serve those that
+     * are prepared from it, and it lasts until they are freed too. */
+    TegelKernel *root;
+    atomic_int borrowers;
+    /* All that a prepared kernel has. */
+    TegelKernel *code;
+    TegelPrepared *prepared;
+    /* Of such code. */
+    const char *key;
+    Assumptions values;
+    VEC(int) places; /* by the root's argument, as argument_place gives them */
+    Specialisation *preparer;
 };
+
+static inline TegelKernel *api_code(const TegelKernel *kernel)
+{
+    return kernel && kernel->code ? kernel->code : (TegelKernel *)kernel;
+}
 
 /* kernel.c */
 
@@ -79,11 +99,18 @@ int api_find_specialisation(TegelKernel *kernel, void *const *values, bool check
 Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const Source **script);
 /* Work. */
 bool api_load_part(Specialisation *special, TegelPart part);
+/* Code that belongs to no class. */
+Specialisation *api_wrap_variant(TegelKernel *kernel, Variant *variant, const char *key);
 
 /* call.c */
 
-/* Fills in the signature and the arguments. */
-void api_describe(TegelKernel *kernel);
+/* Fills in the signature and the arguments, which are those of the bounds. */
+void api_describe(TegelKernel *kernel, const Bounds *bounds);
+/* Gives each param its default, and its own type, in `stored`. Returns a status. */
+int api_narrow_params(const TegelKernel *kernel, const void *const *given, const void **arguments,
+                      uint64_t *stored);
+/* As tegel_tensors_run, for the signature of a Specialisation. */
+TegelRun api_run;
 
 /* grad.c */
 

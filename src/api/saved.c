@@ -160,7 +160,7 @@ int tegel_kernel_save(TegelKernel *kernel, const void **saved, size_t *bytes)
     Text text = {0};
     int status = api_check(kernel);
     if (!status)
-        status = api_work(kernel, save, &text);
+        status = api_work(kernel->root, save, &text);
     *saved = text.bytes;
     *bytes = text.length;
     return status;

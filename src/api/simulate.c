@@ -20,7 +20,7 @@ static bool run_simulator(TegelKernel *kernel, void *context)
     Simulation simulation =
         kernel_simulate(arena, simulated->kernel, simulated->values, simulated->bytes);
     if (simulation.outcome == SIMULATION_FAULT)
-        diagnostic_error(&kernel->diagnostics, simulation.span, "%s", simulation.message);
+        diagnostic_error(&kernel->root->diagnostics, simulation.span, "%s", simulation.message);
     if (simulation.outcome == SIMULATION_FAILED) {
         snprintf(simulated->call->message, TEGEL_MESSAGE_SIZE, "%s", simulation.message);
         simulated->call->failed = TEGEL_FAILED;

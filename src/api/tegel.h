@@ -119,6 +119,13 @@ int tegel_kernel_shapes(TegelKernel *kernel, const void *const *arguments,
 int tegel_kernel_scratch_bytes(TegelKernel *kernel, const void *const *arguments,
                                const TegelOptions *options, int64_t *bytes);
 
+/* Makes a kernel for calls in which some inputs, params and sizes stay the same: those of
+ * `arguments` that are not NULL, and the sizes and params in those inputs' shapes. It has the other
+ * arguments, in their order. What rests on the prepared ones alone is computed now, and it keeps
+ * its own copy of all that it will read. Free it as any kernel, before or after this one. */
+int tegel_kernel_prepare(TegelKernel *kernel, const void *const *arguments,
+                         const TegelOptions *options, TegelKernel **prepared);
+
 /* A part of an array. In an input with `pad wrap` it may run off the end and on from the start. */
 typedef struct {
     int64_t start[TEGEL_MAX_RANK], extent[TEGEL_MAX_RANK];

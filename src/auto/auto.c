@@ -5,6 +5,7 @@
 
 #include "auto/choices.h"
 #include "base/budget.h"
+#include "plan/prepare.h"
 #include "script/script.h"
 
 enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4 };
@@ -19,7 +20,8 @@ typedef struct {
     Writer writer;            /* what has been accepted, */
     const Schedule *schedule; /* and what it gives */
     Hints given;
-    bool spent; /* a script has passed the limit on work */
+    bool lays_out; /* what is held */
+    bool spent;    /* a script has passed the limit on work */
 } Chooser;
 
 typedef bool Part(Writer *writer, const Dag *dag);
@@ -80,6 +82,10 @@ static const Dag *survey(Chooser *chooser)
     Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact, &chooser->vetoes);
     dag->estimator = &chooser->estimator;
     dag->given = chooser->given;
+    EACH (func, dag->funcs)
+        func->is_unsettled = chooser->lays_out && !func->summaries.count &&
+                             func->array->pad == PAD_NONE &&
+                             array_fixed_source(dag->bounds->algorithm, func->array);
     (dag->target->gpu ? choose_gpu_tilings : choose_tilings)(dag);
     choose_online(dag);
     return dag;
@@ -137,26 +143,87 @@ static void write_heading(Chooser *chooser)
                    chooser->target->name, sizes.length ? ", to suit" : "", text_string(&sizes));
 }
 
+static void chooser_begin(Chooser *chooser, Arena *arena, const Bounds *bounds,
+                          const Target *target, Hints hints, bool exact)
+{
+    *chooser = (Chooser){
+        arena,           bounds, target, exact, estimator_create(arena, bounds->algorithm, hints),
+        {.arena = arena}};
+    chooser->given = hints;
+    chooser->writer = writer_create(arena, bounds->algorithm, &chooser->vetoes);
+}
+
+/* Takes what has been written as it stands. False if it is refused. */
+static bool accept_written(Chooser *chooser)
+{
+    chooser->schedule = try_script(chooser, &chooser->writer, &(uint32_t){0});
+    return chooser->schedule;
+}
+
+static void rewrite_arrays(Chooser *chooser)
+{
+    add_part(chooser, write_extractions);
+    for (int round = 0; round < REGROUPING_ROUNDS; round++)
+        if (!add_part(chooser, write_regrouping))
+            break;
+    for (int round = 0; round < INLINING_ROUNDS; round++)
+        if (!add_part(chooser, write_inlining))
+            break;
+}
+
+/* Products show only once the arrays are rewritten, but those lines belong to each class. */
+const Source *auto_layouts(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
+                           bool exact)
+{
+    Hints prepared = {0};
+    EACH (hint, hints)
+        if (map_get(&bounds->algorithm->preparation->variables, hint.variable))
+            VEC_PUSH(arena, prepared, hint);
+    Chooser chooser;
+    chooser_begin(&chooser, arena, bounds, target, prepared, exact);
+    chooser.schedule =
+        script_run(arena, bounds, target, (ScriptOptions){0}, NULL, &(Diagnostics){.arena = arena});
+    add_part(&chooser, write_decoding);
+    const Source *decoding = writer_source(&chooser.writer);
+    Writer layouts = writer_after(&chooser);
+    if (target->gpu || !accept_written(&chooser))
+        return decoding;
+    chooser.bounds = bounds_settle(arena, bounds, chooser.schedule, NULL);
+    chooser.lays_out = true;
+    rewrite_arrays(&chooser);
+    write_held_panels(&layouts, survey(&chooser));
+    chooser.bounds = bounds;
+    return try_script(&chooser, &layouts, &(uint32_t){0}) ? writer_source(&layouts) : decoding;
+}
+
+/* The script starts with what was held, which then counts as inputs. */
+static bool begin_with_layouts(Chooser *chooser)
+{
+    const Preparation *preparation = chooser->bounds->algorithm->preparation;
+    const Source *layouts = preparation->is_settled
+                                ? preparation->layouts
+                                : auto_layouts(chooser->arena, bounds_original(chooser->bounds),
+                                               chooser->target, chooser->given, chooser->exact);
+    text_format(&chooser->writer.text, "%s%s", layouts->length ? "\n" : "", layouts->text);
+    if (!accept_written(chooser))
+        return false;
+    chooser->bounds = bounds_settle(chooser->arena, chooser->bounds, chooser->schedule, layouts);
+    EACH (placement, chooser->schedule->versions.items[0]->placements)
+        if (placement->group->arrays.items[0]->origin)
+            VEC_PUSH(chooser->arena, chooser->writer.made, placement->group->arrays.items[0]->name);
+    return true;
+}
+
 const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
                             bool exact)
 {
-    Chooser chooser = {
-        arena,           bounds, target, exact, estimator_create(arena, bounds->algorithm, hints),
-        {.arena = arena}};
-    chooser.given = hints;
-    chooser.writer = writer_create(arena, bounds->algorithm, &chooser.vetoes);
+    Chooser chooser;
+    chooser_begin(&chooser, arena, bounds, target, hints, exact);
     write_heading(&chooser);
-    chooser.schedule = try_script(&chooser, &chooser.writer, &(uint32_t){0});
-    if (!chooser.schedule)
+    if (!(bounds->algorithm->preparation ? begin_with_layouts : accept_written)(&chooser))
         return writer_source(&chooser.writer);
 
-    add_part(&chooser, write_extractions);
-    for (int round = 0; round < REGROUPING_ROUNDS; round++)
-        if (!add_part(&chooser, write_regrouping))
-            break;
-    for (int round = 0; round < INLINING_ROUNDS; round++)
-        if (!add_part(&chooser, write_inlining))
-            break;
+    rewrite_arrays(&chooser);
     if (!target->gpu) {
         add_part(&chooser, write_clones);
         add_part(&chooser, write_copies);

@@ -8,3 +8,7 @@
  * reduction. The hints are for any of the sizes and params; the script is right for all values. */
 const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
                             bool exact);
+/* For an algorithm with prepared arguments: the lines that lay out what is held. They rest on the
+ * prepared sizes alone. */
+const Source *auto_layouts(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
+                           bool exact);

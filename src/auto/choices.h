@@ -83,6 +83,16 @@ bool write_clones(Writer *writer, const Dag *dag);
  * (copies.c) */
 bool write_copies(Writer *writer, const Dag *dag);
 
+/* A copy of a product's operand in panels, for one reader or with NULL for all. */
+void write_panels_of(Writer *writer, const Summary *product, const ArrayAccess *operand,
+                     const char *reader);
+/* What one element costs; infinite if the array is better left a definition of its own. */
+double inlined_cost(const Func *func);
+/* Inlines the fixed arrays that are not worth holding. (prepared.c) */
+bool write_decoding(Writer *writer, const Dag *dag);
+/* Lays out the held arrays that products read. */
+void write_held_panels(Writer *writer, const Dag *dag);
+
 /* Loops */
 
 /* Orders an intermediate array in memory. (layouts.c) */

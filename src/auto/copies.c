@@ -82,20 +82,27 @@ static const char *panel_layout(Arena *arena, const Summary *summary, const Arra
     return text_string(&text);
 }
 
+void write_panels_of(Writer *writer, const Summary *product, const ArrayAccess *operand,
+                     const char *reader)
+{
+    const char *names[MAX_RANK] = {0}, *source = operand->array->name;
+    const char *list = name_dimensions(writer, product, operand, names);
+
+    const char *copy = writer_name(writer, source, "panels", false);
+    writer_comment(writer, "The rows of %s share %s, so it is laid out as their tiles read it.",
+                   reader ? reader : "a product", source);
+    writer_line(writer, "%s[%s] = copy %s%s%s", copy, list, source, reader ? " for " : "",
+                reader ? reader : "");
+    writer_line(writer, "pack %s [%s]", copy, panel_layout(writer->arena, product, operand, names));
+}
+
 static bool write_panel(Writer *writer, const Dag *dag, const Summary *summary)
 {
     const Tiling *tiling = &summary->tiling;
     const ArrayAccess *operand = product_operand(summary, tiling->lanes, tiling->rows);
-    if (!needs_panels(dag, summary, operand))
+    if (operand->func->panel_width || !needs_panels(dag, summary, operand))
         return false;
-    const char *names[MAX_RANK] = {0}, *source = operand->array->name;
-    const char *list = name_dimensions(writer, summary, operand, names);
-
-    const char *copy = writer_name(writer, source, "panels", false);
-    writer_comment(writer, "The rows of %s share %s, so it is laid out as their tiles read it.",
-                   summary->name, source);
-    writer_line(writer, "%s[%s] = copy %s for %s", copy, list, source, summary->name);
-    writer_line(writer, "pack %s [%s]", copy, panel_layout(writer->arena, summary, operand, names));
+    write_panels_of(writer, summary, operand, summary->name);
     return true;
 }
 

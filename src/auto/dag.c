@@ -473,6 +473,12 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, cons
     EACH (array, schedule->bounds->algorithm->arrays)
         if (!array->group)
             add_func(&summarizer, (Arrays){.items = &array, .count = 1});
+    const Tree *tree = schedule->versions.items[0];
+    EACH (use, tree->held)
+        if (use.array->group) {
+            add_func(&summarizer, (Arrays){.items = &use.array, .count = 1})->is_fixed = true;
+            read_packing(VEC_LAST(dag->funcs), tree_placement(tree, use.array->group));
+        }
     EACH (placement, schedule->versions.items[0]->placements)
         if (is_needed(&summarizer, placement)) {
             summarize_group(&summarizer, placement);

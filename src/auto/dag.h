@@ -128,6 +128,7 @@ struct Func {
     bool sweeps_back;
     bool is_fixed;       /* the caller's memory, or a state */
     int order[MAX_RANK]; /* the dimensions in memory, outermost first */
+    bool is_unsettled;   /* it is held, and may yet be given any layout at no cost */
     bool is_packed;      /* by the script so far */
     bool is_rearranged;  /* so that it needs a `pack` */
     int64_t period;      /* of a table whose entries that far apart are to lie side by side, or 0 */

@@ -15,8 +15,7 @@ static double read_cost(const Summary *summary, const ArrayAccess *read)
     return read->array->pad == PAD_NONE ? 1 : PADDED_READ_COST;
 }
 
-/* What one element costs; infinite if the array is better left a definition of its own. */
-static double inlined_cost(const Func *func)
+double inlined_cost(const Func *func)
 {
     if (func->is_fixed || func->summaries.count != 1 || func->array->group->arrays.count > 1)
         return INFINITY;

@@ -228,7 +228,7 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
     double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
     if (!cost.lane_axis && !summary_steps(summary))
         cycles *= SCALAR_INDEXING;
-    if (tiling->packed)
+    if (tiling->packed && !tiling->packed->func->is_unsettled)
         cycles +=
             PACKED_ELEMENT_CYCLES *
             fmin(summary_volume(summary, tiling->packed->axes), func_volume(tiling->packed->func)) /

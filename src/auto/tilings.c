@@ -5,6 +5,7 @@
 #include <math.h>
 
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
+static const double HELD_PANEL_GAIN = 2;
 static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 /* And a wider or a taller tile, to be worth its longer edges and code. */
 static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
@@ -82,6 +83,10 @@ void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling c
                     (summary->scan ? summary->scan->rounds : summary->rounds);
     candidate.cycles = tile_cycles(dag->target, summary, &candidate);
     candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1);
+    /* Panels of what is held suit any number of rows, and the rows are only a guess. */
+    if (candidate.pattern == PATTERN_PRODUCT &&
+        product_operand(summary, candidate.lanes, candidate.rows)->func->is_unsettled)
+        candidate.merit /= HELD_PANEL_GAIN;
     /* Of two products that are about as fast, the one that turns nothing round is safer. */
     if (candidate.pattern == PATTERN_PRODUCT && summary->store.strides[candidate.lanes] != 1)
         candidate.merit *= TURNING_LOSS;

@@ -30,6 +30,8 @@ static void show_json(const BenchResults *results)
         json_string(&json, "schedule", verdict.variant->name);
         json_number(&json, "min_ms", timing->least * 1e3);
         json_number(&json, "median_ms", timing->median * 1e3);
+        if (results->job->options.prepare)
+            json_number(&json, "prepare_ms", timing->preparing * 1e3);
         json_number(&json, "compile_ms", compile_ms(results, verdict.variant));
         json_string(&json, "check", verdict_word(&verdict));
         json_close(&json, '}');
@@ -82,6 +84,10 @@ static void show_table(const BenchResults *results)
                results->trial.work.bytes / giga, compile_ms(results, verdict.variant),
                verdict_word(&verdict));
     }
+    EACH (verdict, results->check.verdicts)
+        if (job->options.prepare)
+            printf("%s first prepared %s, in %.4g ms.\n", verdict.variant->name,
+                   job->options.prepare, results->timings[verdict_at].preparing * 1e3);
     report_coverage(&results->check, stdout);
     if (results->data.narrowed)
         puts(
@@ -127,21 +133,22 @@ const Command bench_command = {
     .name = "bench",
     .usage = "ALG SCHED... [NAME=VALUE...] [OPTION...]",
     .summary = "Checks schedules, then times them side by side",
-    .details = "Inputs that are left out are random, and sizes that are left out are chosen.\n"
-               "An empty file, such as /dev/null, is the plain schedule.\n\n"
-               "Options:\n"
-               "  --seconds X      To spend timing each schedule; 0.5 by default\n"
-               "  --cold           Empties the caches before each call\n"
-               "  --json           Prints an object a line in place of the table\n"
-               "  --html FILE      Also writes a page that charts the times\n"
-               "  --watch          Runs again whenever a source file is saved\n"
-               "  -D NAME=A,B,C    Sweeps a schedule's param: a row for each value\n"
-               "  --tolerance X    As for check\n"
-               "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
-               "Examples:\n"
-               "  tegel bench blur.alg tiled.sched sliding.sched img=photo.png\n"
-               "  tegel bench matmul.alg packed.sched -D MR=4,6,8 -D KC=128,256 --html sweep.html\n"
-               "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
+    .details =
+        "Inputs that are left out are random, and sizes that are left out are chosen.\n"
+        "An empty file, such as /dev/null, is the plain schedule.\n\n"
+        "Options:\n"
+        "  --seconds X      To spend timing each schedule; 0.5 by default\n"
+        "  --cold           Empties the caches before each call\n"
+        "  --json           Prints an object a line in place of the table\n"
+        "  --html FILE      Also writes a page that charts the times\n"
+        "  --watch          Runs again whenever a source file is saved\n"
+        "  -D NAME=A,B,C    Sweeps a schedule's param: a row for each value\n"
+        "  --tolerance X    As for check\n"
+        "  --seed N         For random inputs; 0 by default\n" PREPARE_OPTION COMMON_OPTIONS "\n"
+        "Examples:\n"
+        "  tegel bench blur.alg tiled.sched sliding.sched img=photo.png\n"
+        "  tegel bench matmul.alg packed.sched -D MR=4,6,8 -D KC=128,256 --html sweep.html\n"
+        "  tegel bench matmul.alg packed.sched M=1024 K=1024 N=1024 --threads 1 --json\n",
     .taker = FOR_BENCH,
     .work = bench,
 };

@@ -55,7 +55,8 @@ const Command check_command = {
         "  --grad           Instead holds what `tegel grad` prints to central differences, in f64\n"
         "  --of A,B         With --grad: the inputs and params; by default every float input\n"
         "  --tolerance X    The largest relative error allowed to a schedule that reorders\n"
-        "  --seed N         For the sizes and data; 0 by default\n" COMMON_OPTIONS "\n"
+        "  --seed N         For the sizes and data; 0 by default\n" PREPARE_OPTION COMMON_OPTIONS
+        "\n"
         "Examples:\n"
         "  tegel check blur.alg tiled.sched sliding.sched\n"
         "  tegel check matmul.alg packed.sched M=1000 K=1001 N=1003\n"

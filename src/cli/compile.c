@@ -3,6 +3,7 @@
 #include "kernel/forms.h"
 #include "kernel/library.h"
 #include "kernel/output.h"
+#include "plan/prepare.h"
 
 #include <string.h>
 
@@ -10,15 +11,18 @@
 static void add_given_values(Job *job, Compiler *compiler, Variant *variant)
 {
     Assumptions values = job_values(job);
-    if (!values.count)
+    const Preparation *preparation = variant->bounds->algorithm->preparation;
+    if (!values.count || (preparation && !preparation->is_settled))
         return;
     const Variant *special = NULL;
     if (job->options.schedules.count) {
         special = variant_specialise(compiler, variant, values);
     } else {
-        const Bounds *bounds = compiler_specialise(compiler, job->bounds, values);
+        const Bounds *bounds = compiler_specialise(compiler, variant->bounds, values);
+        int reported = job->diagnostics.list.count;
         special =
             compiler_schedule(compiler, bounds, compiler_choose(compiler, bounds, job_hints(job)));
+        job->diagnostics.list.count = reported;
     }
     if (special)
         variant_add_special_case(compiler, variant, special);
@@ -56,7 +60,39 @@ static const Target *find_another_target(Job *job, TargetVariants targets, const
     return target;
 }
 
+static const Source *given_script(const Job *job)
+{
+    return job->options.schedules.count ? job->variants.items[0]->report.sources.items[0] : NULL;
+}
+
 /* A schedule may ask about the target, so it is run again for each. */
+static Variant *schedule_for(Job *job, Compiler *compiler, const Bounds *bounds)
+{
+    const Source *script = given_script(job);
+    Variant *variant = compiler_schedule(
+        compiler, bounds, script ? script : compiler_choose(compiler, bounds, (Hints){0}));
+    if (variant)
+        add_given_values(job, compiler, variant);
+    return variant;
+}
+
+/* All the targets hold what the first does. */
+static bool add_prepared(Job *job, TargetVariants targets)
+{
+    const Bounds *bounds = job_prepare(job);
+    bounds =
+        bounds ? compiler_settle(job->compiler, bounds, given_script(job), job_hints(job)) : NULL;
+    for (TargetVariant *at = targets.items; bounds && at < targets.items + targets.count; at++) {
+        at->prepared = schedule_for(job, at->compiler, bounds);
+        if (at->prepared)
+            at->prepared->preparer = compiler_schedule_preparer(
+                at->compiler, bounds->algorithm, bounds->algorithm->preparation, job_hints(job));
+        if (!at->prepared || !at->prepared->preparer)
+            return false;
+    }
+    return bounds;
+}
+
 static Status add_target(Job *job, TargetVariants *targets, const char *name)
 {
     const Target *target = find_another_target(job, *targets, name);
@@ -66,12 +102,7 @@ static Status add_target(Job *job, TargetVariants *targets, const char *name)
     compiler->defines = job->compiler->defines;
     compiler->exact = job->compiler->exact;
     compiler->pipeline.verifies = job->compiler->pipeline.verifies;
-    const Source *script = job->options.schedules.count
-                               ? job->variants.items[0]->report.sources.items[0]
-                               : compiler_choose(compiler, job->bounds, (Hints){0});
-    Variant *variant = compiler_schedule(compiler, job->bounds, script);
-    if (variant)
-        add_given_values(job, compiler, variant);
+    Variant *variant = schedule_for(job, compiler, job->bounds);
     VEC_PUSH(job->arena, *targets, (TargetVariant){compiler, variant});
     return variant ? STATUS_SUCCESS : STATUS_FAULT;
 }
@@ -87,6 +118,8 @@ static Status build(Job *job)
         if (status != STATUS_SUCCESS)
             return status;
     }
+    if (options->prepare && !add_prepared(job, targets))
+        return STATUS_FAULT;
     LibraryOptions library = {options->output, options->name, options->dependencies};
     return library_write(targets, library, &job->diagnostics) ? STATUS_SUCCESS : STATUS_FAULT;
 }
@@ -123,7 +156,7 @@ const Command compile_command = {
         "  --name NAME      Of the C function; by default the algorithm's\n"
         "  -MD              Also writes a .d file, which tells Make what was read\n"
         "  --target A,B     Builds for both; each call takes the best that can run\n"
-        "  --emit STAGE     Prints " FORM_NAMES " instead\n" COMMON_OPTIONS "\n"
+        "  --emit STAGE     Prints " FORM_NAMES " instead\n" PREPARE_OPTION COMMON_OPTIONS "\n"
         "Examples:\n"
         "  tegel compile blur.alg tiled.sched -o libblur.so\n"
         "  tegel compile blur.alg tiled.sched -o blur.a --name smooth --target x86-64-v3\n"

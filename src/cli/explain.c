@@ -56,7 +56,7 @@ const Command explain_command = {
         "  --profile        Measures each definition's time, and this machine's limits\n"
         "  --seconds X      To spend on timing, and again on sampling; 0.5 by default\n"
         "  --html FILE      Also writes a page, with pictures of the tiles and every stage\n"
-        "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
+        "  --seed N         For random inputs; 0 by default\n" PREPARE_OPTION COMMON_OPTIONS "\n"
         "Examples:\n"
         "  tegel explain blur.alg tiled.sched H=2160 W=3840\n"
         "  tegel explain matmul.alg packed.sched --profile --html packed.html\n",

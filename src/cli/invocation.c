@@ -30,6 +30,7 @@ static const Option options[] = {
     {"--target",      FOR_ALL,                         VALUE_TEXT,    FIELD(target),      0, 0},
     {"--threads",     FOR_ALL,                         VALUE_INTEGER, FIELD(threads),     1, TEGEL_MAX_THREADS},
     {"--exact",       FOR_ALL,                         VALUE_NONE,    FIELD(exact),       0, 0},
+    {"--prepare",     FOR_ALL & ~FOR_RUN,              VALUE_TEXT,    FIELD(prepare),     0, 0},
     {"--time-passes", FOR_ALL,                         VALUE_NONE,    FIELD(time_passes), 0, 0},
     {"--verify",      FOR_ALL,                         VALUE_NONE,    FIELD(verify),      0, 0},
     {"--seed",        FOR_ALL & ~(FOR_COMPILE | FOR_AUTO), VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},

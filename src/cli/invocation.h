@@ -27,7 +27,7 @@ typedef struct {
     VEC(NamedValue) assignments;
     Defines defines;
 
-    const char *target, *output, *name, *emit, *ir, *simulate, *html;
+    const char *target, *output, *name, *emit, *ir, *simulate, *html, *prepare;
     const char *more_targets; /* of `compile`: each after a comma */
     bool dependencies;
     GradOptions gradient;
@@ -42,6 +42,7 @@ bool invocation_parse(Arena *arena, const Command *command, int count, char *con
                       Invocation *invocation);
 
 /* For the commands' help. */
+#define PREPARE_OPTION "  --prepare A,B    These inputs and params stay the same over many calls\n"
 #define COMMON_OPTIONS                                                                           \
     "  -D NAME=VALUE    Sets a const of the algorithm, or a param of the schedule\n"             \
     "  --target NAME    host (the default), x86-64-v3, x86-64-v4 or aarch64; for a GPU, cuda,\n" \

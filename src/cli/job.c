@@ -5,6 +5,7 @@
 #include "cli/report.h"
 #include "cli/watch.h"
 #include "kernel/shape_class.h"
+#include "plan/prepare.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -56,6 +57,9 @@ Status job_run(Arena *arena, const Command *command, int count, char *const *wor
     Job job = {.arena = arena, .command = command, .diagnostics.arena = arena};
     if (!invocation_parse(arena, command, count, words, &job.options))
         return STATUS_USAGE;
+    if (job.options.prepare && job.options.stages)
+        return command_misused(command,
+                               "--stages takes a kernel as one whole, so leave out --prepare");
     return job.options.watch ? job_watch(&job) : job_perform(&job);
 }
 
@@ -68,11 +72,36 @@ const Source *job_read_file(Job *job, const char *path)
     return source;
 }
 
+const Bounds *job_prepare(Job *job)
+{
+    const Call *call = call_create(job->arena, job->bounds);
+    bool *chosen = NEW_ARRAY(job->arena, bool, call->bindings.count);
+    for (const char *at = job->options.prepare; at; at = strchr(at, ',')) {
+        at += *at == ',';
+        const char *name = arena_string(job->arena, at, strcspn(at, ","));
+        const CallBinding *named = call_find(call, name);
+        if (!named || (named->array && named->array->kind != ARRAY_INPUT)) {
+            diagnostic_help(
+                diagnostic_error(&job->diagnostics, named ? named->span : (Span){0},
+                                 "`%s` is no input, param or size, so it cannot be prepared", name),
+                "list what stays the same over many calls, as in `--prepare w,b`");
+            return NULL;
+        }
+        EACH (binding, call->bindings)
+            chosen[binding_at] |= binding == named;
+    }
+    return bounds_prepare(job->arena, job->bounds, chosen);
+}
+
 bool job_read_algorithm(Job *job)
 {
     const Source *source = job_read_file(job, job->options.algorithm);
     double start = clock_seconds();
     job->bounds = source ? compiler_read(job->compiler, source) : NULL;
+    /* A library has its plain entry points too. */
+    if (job->bounds && job->options.prepare &&
+        (job->command->taker != FOR_COMPILE || job->options.emit))
+        job->bounds = job_prepare(job);
     job->reading_seconds = clock_seconds() - start;
     return job->bounds;
 }

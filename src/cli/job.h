@@ -30,6 +30,8 @@ Status job_perform(Job *job);
 
 const Source *job_read_file(Job *job, const char *path);
 bool job_read_algorithm(Job *job);
+/* The job's bounds, with what --prepare lists prepared. */
+const Bounds *job_prepare(Job *job);
 /* Reads the algorithm, and makes a variant for each schedule, or for the automatic one if there
  * is none. */
 bool job_schedule(Job *job);

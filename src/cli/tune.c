@@ -284,7 +284,7 @@ const Command tune_command = {
         "  -o FILE          For the tuned schedule; it may be SCHED itself\n"
         "  --seconds X      To spend in all; 20 by default\n"
         "  --tolerance X    As for check\n"
-        "  --seed N         For random inputs; 0 by default\n" COMMON_OPTIONS "\n"
+        "  --seed N         For random inputs; 0 by default\n" PREPARE_OPTION COMMON_OPTIONS "\n"
         "Examples:\n"
         "  tegel tune harris.alg img=photo.png -o harris.sched --seconds 60\n"
         "  tegel tune matmul.alg packed.sched M=64,4096 K=1024 N=1024 -o packed.sched\n",

@@ -7,6 +7,7 @@
 #include "ir/rewrite.h"
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "plan/prepare.h"
 #include "plan/windows.h"
 
 Compiler *compiler_create(Arena *arena, const Target *target, Diagnostics *diagnostics)
@@ -51,6 +52,7 @@ typedef struct {
     Variant *variant;
     Stage stage;
     Assumptions assumptions;
+    const Algorithm *algorithm;
 } Task;
 
 static void run_task(Task *task, WorkBudget *budget, const char *doing, void (*work)(void *context))
@@ -173,6 +175,53 @@ Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Sourc
     compiler->printed = (Text){.arena = compiler->arena};
     text_append(&compiler->printed, text_string(&printed), printed.length);
     return schedule_as_it_is(compiler, bounds, script);
+}
+
+const Bounds *compiler_settle(Compiler *compiler, const Bounds *bounds, const Source *script,
+                              Hints hints)
+{
+    double start = step_begin(compiler, "auto");
+    const Source *layouts =
+        script ? NULL
+               : auto_layouts(compiler->arena, with_required_values(compiler, bounds),
+                              compiler->target, hints, compiler->exact);
+    step_end(compiler, start);
+    const Variant *variant = compiler_schedule(compiler, bounds, script ? script : layouts);
+    return variant ? bounds_settle(compiler->arena, bounds, variant->schedule, layouts) : NULL;
+}
+
+static void analyse(void *context)
+{
+    Task *task = context;
+    task->bounds =
+        bounds_analyse(task->compiler->arena, task->algorithm, task->compiler->diagnostics);
+}
+
+const Bounds *compiler_analyse_preparer(Compiler *compiler, const Algorithm *algorithm,
+                                        const Preparation *preparation)
+{
+    Task task = {compiler, .algorithm = preparer_create(algorithm, preparation)};
+    run_task(&task, &(WorkBudget){0}, "preparing", analyse);
+    return task.bounds;
+}
+
+Variant *compiler_schedule_preparer(Compiler *compiler, const Algorithm *algorithm,
+                                    const Preparation *preparation, Hints hints)
+{
+    const Bounds *bounds = compiler_analyse_preparer(compiler, algorithm, preparation);
+    if (!bounds)
+        return NULL;
+    Compiler apart = *compiler;
+    apart.exact = true;
+    apart.defines = (Defines){0};
+    Variant *variant = compiler_schedule(&apart, bounds, compiler_choose(&apart, bounds, hints));
+    compiler->pipeline.times = apart.pipeline.times;
+    return variant;
+}
+
+const Bounds *variant_interface(Arena *arena, const Variant *variant, const Bounds *bounds)
+{
+    return bounds_of_call(arena, bounds, variant->schedule ? variant->schedule->preparation : NULL);
 }
 
 Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions assumptions)

@@ -22,7 +22,7 @@ typedef struct {
 } Compiler;
 
 /* An algorithm under one schedule. Each stage is made when it is first asked for. */
-typedef struct {
+typedef struct Variant {
     const char *name;         /* the schedule's path, or "plain" */
     const Source *source;     /* NULL for the plain schedule */
     const Bounds *bounds;     /* which may be specialised */
@@ -30,6 +30,7 @@ typedef struct {
     ScriptReport report;
     const Kernel *stages[STAGE_COUNT];
     TegelEntry *entry;
+    struct Variant *preparer; /* if it has prepared arguments */
     WorkBudget budget;
     double seconds; /* spent compiling it so far, not counting the algorithm */
 } Variant;
@@ -46,6 +47,15 @@ const Bounds *compiler_specialise(Compiler *compiler, const Bounds *bounds,
 const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints);
 /* A NULL script is the plain schedule. What a `require` fixes becomes a constant. */
 Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Source *script);
+/* For bounds with prepared arguments (plan/prepare.h): the same, settled on what the script holds,
+ * or with none on what `auto` would. */
+const Bounds *compiler_settle(Compiler *compiler, const Bounds *bounds, const Source *script,
+                              Hints hints);
+/* The kernel that computes what is held. It reorders no float reduction. */
+const Bounds *compiler_analyse_preparer(Compiler *compiler, const Algorithm *algorithm,
+                                        const Preparation *preparation);
+Variant *compiler_schedule_preparer(Compiler *compiler, const Algorithm *algorithm,
+                                    const Preparation *preparation, Hints hints);
 /* A kernel written as IR, of any stage, that takes the algorithm's arguments. */
 Variant *compiler_read_ir(Compiler *compiler, const Bounds *bounds, const Source *text);
 /* Once every file has been read: whether each -D named something in one of them. */
@@ -62,6 +72,8 @@ Variant *variant_specialise(Compiler *compiler, Variant *variant, Assumptions as
 void variant_add_special_case(Compiler *compiler, Variant *variant, const Variant *special);
 /* Every file that the algorithm and the variant, which may be NULL, were read from. */
 Sources variant_sources(Arena *arena, const Bounds *bounds, const Variant *variant);
+/* The bounds with the arguments that its code takes, which differ if some are prepared. */
+const Bounds *variant_interface(Arena *arena, const Variant *variant, const Bounds *bounds);
 const Kernel *variant_stage(Compiler *compiler, Variant *variant, Stage stage);
 const Code *variant_code(Compiler *compiler, Variant *variant, CodeFormat format);
 /* Loaded into this process, until compiler_release. */

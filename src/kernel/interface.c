@@ -6,6 +6,7 @@
 #include "base/embedded.h"
 #include "kernel/signature.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <string.h>
@@ -125,6 +126,7 @@ static Names header_names(Arena *arena, const Algorithm *algorithm)
     Names names = {0};
     Map taken = {.arena = arena};
     map_put_name(&taken, "options", "");
+    map_put_name(&taken, "prepared", "");
     EACH (argument, algorithm->arguments) {
         const char *name = make_identifier(arena, argument_name(argument), "argument");
         while (is_reserved(arena, name) || map_get_name(&taken, name))
@@ -142,7 +144,7 @@ static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
 {
     Text list = {.arena = arena};
     EACH (argument, algorithm->arguments) {
-        if (!is_passed(signature, style, argument_at))
+        if (argument_at >= signature->count || !is_passed(signature, style, argument_at))
             continue;
         const Array *array = argument.array;
         const char *name =
@@ -247,36 +249,6 @@ static const char *list_targets(Arena *arena, Builds builds)
     return text_string(&names);
 }
 
-const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds builds,
-                             const char *name)
-{
-    const char *file = basename(algorithm->source->path);
-    TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
-    const char *advice = signature.machine == TEGEL_ON_GPU ? "src/kernel/templates/gpu.txt"
-                                                           : "src/kernel/templates/cpu.txt";
-    Names names = header_names(arena, algorithm);
-    VEC_PUSH(arena, names, name);
-    Text hide = {.arena = arena}, restore = {.arena = arena};
-    EACH (word, names) {
-        text_format(&hide, "#pragma push_macro(\"%s\")\n#undef %s\n", word, word);
-        text_format(&restore, "#pragma pop_macro(\"%s\")\n", word);
-    }
-    return fill(
-        arena, "src/kernel/templates/header.h.in",
-        (Substitution[]){
-            {"name", name},
-            {"hide_macros", text_string(&hide)},
-            {"restore_macros", text_string(&restore)},
-            {"source", as_comment(arena, file, strlen(file))},
-            {"targets", list_targets(arena, builds)},
-            {"advice", embedded_find(advice)->text},
-            {"types", embedded_find("src/runtime/public.h")->text},
-            {"declarations", describe_arguments(arena, algorithm)},
-            {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, &names)},
-            {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, &names)},
-            {0}});
-}
-
 static const char *list_addresses(Arena *arena, const TegelSignature *signature, EntryStyle style)
 {
     Text list = {.arena = arena};
@@ -319,11 +291,49 @@ static const char *tabulate_signature(Arena *arena, const TegelSignature *signat
     return text_string(&rows);
 }
 
-const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds builds,
-                            const char *name)
+static const char *const kinds[ENTRY_COUNT] = {"", "prepare_", "run_"};
+
+/* Each list of parameters follows the prepared object. */
+static const char *fill_prepared(Arena *arena, const EntryPoint *entries, const char *name,
+                                 bool is_header)
+{
+    if (!entries[ENTRY_PREPARE].algorithm || !entries[ENTRY_RUN].algorithm)
+        return "";
+    VEC(Substitution) blanks = {0};
+    Text camel = {.arena = arena};
+    for (const char *at = name; *at; at++)
+        if (*at != '_')
+            text_format(&camel, "%c", at == name || at[-1] == '_' ? toupper(*at) : *at);
+    VEC_PUSH(arena, blanks, (Substitution){"name", name});
+    VEC_PUSH(arena, blanks, (Substitution){"Name", text_string(&camel)});
+    for (int kind = ENTRY_PREPARE; kind < ENTRY_COUNT; kind++) {
+        const Algorithm *algorithm = entries[kind].algorithm;
+        TegelSignature signature = signature_of(arena, algorithm, NULL);
+        signature.count = entries[kind].given;
+        Names names = header_names(arena, algorithm);
+        for (EntryStyle style = STYLE_DENSE; style <= STYLE_TENSORS; style++) {
+            const char *list =
+                parameter_list(arena, algorithm, &signature, style, is_header ? &names : NULL);
+            Substitution pair[] = {
+                {arena_format(arena, "%s%s", kinds[kind], style ? "tensors" : "parameters"),
+                 arena_format(arena, "%s%s", *list ? ", " : "", list)},
+                {arena_format(arena, "%s%saddresses", kinds[kind], style ? "tensor_" : ""),
+                 list_addresses(arena, &signature, style)}};
+            VEC_PUSH(arena, blanks, pair[0]);
+            VEC_PUSH(arena, blanks, pair[1]);
+        }
+    }
+    VEC_PUSH(arena, blanks, (Substitution){0});
+    return fill(arena,
+                is_header ? "src/kernel/templates/prepared.h.in"
+                          : "src/kernel/templates/prepared.c.in",
+                blanks.items);
+}
+
+static const char *fill_tables(Arena *arena, EntryPoint entry, const char *kind)
 {
     Text symbols = {.arena = arena}, rows = {.arena = arena};
-    EACH (build, builds) {
+    EACH (build, entry.builds) {
         text_format(&rows, "    {%u, {", target_processor(build.target)->extensions);
         for (int part = 0; part < TEGEL_PART_COUNT; part++) {
             text_format(&symbols, "%s%s", symbols.length ? ", " : "", build.parts[part]);
@@ -331,19 +341,68 @@ const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds bui
         }
         text_add(&rows, "}},\n");
     }
-    TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
+    TegelSignature signature = signature_of(arena, entry.algorithm, entry.builds.items[0].target);
+    return fill(arena, "src/kernel/templates/tables.c.in",
+                (Substitution[]){{"kind", kind},
+                                 {"symbols", text_string(&symbols)},
+                                 {"builds", text_string(&rows)},
+                                 {"targets", list_targets(arena, entry.builds)},
+                                 {"signature", tabulate_signature(arena, &signature)},
+                                 {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
+                                 {"axis_count", arena_format(arena, "%d", signature.axis_count)},
+                                 {0}});
+}
+
+const char *interface_entry(Arena *arena, const EntryPoint *entries, const char *name)
+{
+    const Algorithm *algorithm = entries->algorithm;
+    Text tables = {.arena = arena};
+    for (int kind = 0; kind < (entries[ENTRY_RUN].algorithm ? ENTRY_COUNT : 1); kind++)
+        text_add(&tables, fill_tables(arena, entries[kind], kinds[kind]));
+    TegelSignature signature = signature_of(arena, algorithm, entries->builds.items[0].target);
     return fill(arena, "src/kernel/templates/entry.c.in",
                 (Substitution[]){
                     {"name", name},
-                    {"symbols", text_string(&symbols)},
-                    {"builds", text_string(&rows)},
-                    {"targets", list_targets(arena, builds)},
-                    {"signature", tabulate_signature(arena, &signature)},
+                    {"tables", text_string(&tables)},
+                    {"prepared", fill_prepared(arena, entries, name, false)},
                     {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
-                    {"axis_count", arena_format(arena, "%d", signature.axis_count)},
                     {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
                     {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
                     {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
                     {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
                     {0}});
+}
+
+const char *interface_header(Arena *arena, const EntryPoint *entries, const char *name)
+{
+    const Algorithm *algorithm = entries->algorithm;
+    Builds builds = entries->builds;
+    const char *file = basename(algorithm->source->path);
+    TegelSignature signature = signature_of(arena, algorithm, builds.items[0].target);
+    const char *advice = signature.machine == TEGEL_ON_GPU ? "src/kernel/templates/gpu.txt"
+                                                           : "src/kernel/templates/cpu.txt";
+    Names names = header_names(arena, algorithm);
+    VEC_PUSH(arena, names, name);
+    if (entries[ENTRY_RUN].algorithm)
+        VEC_PUSH(arena, names, "prepared");
+    Text hide = {.arena = arena}, restore = {.arena = arena};
+    EACH (word, names) {
+        text_format(&hide, "#pragma push_macro(\"%s\")\n#undef %s\n", word, word);
+        text_format(&restore, "#pragma pop_macro(\"%s\")\n", word);
+    }
+    return fill(
+        arena, "src/kernel/templates/header.h.in",
+        (Substitution[]){
+            {"name", name},
+            {"prepared", fill_prepared(arena, entries, name, true)},
+            {"hide_macros", text_string(&hide)},
+            {"restore_macros", text_string(&restore)},
+            {"source", as_comment(arena, file, strlen(file))},
+            {"targets", list_targets(arena, builds)},
+            {"advice", embedded_find(advice)->text},
+            {"types", embedded_find("src/runtime/public.h")->text},
+            {"declarations", describe_arguments(arena, algorithm)},
+            {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, &names)},
+            {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, &names)},
+            {0}});
 }

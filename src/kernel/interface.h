@@ -20,8 +20,16 @@ typedef struct {
 /* In order of preference. */
 typedef VEC(Build) Builds;
 
-const char *interface_header(Arena *arena, const Algorithm *algorithm, Builds builds,
-                             const char *name);
+/* One of a library's kernels. Callers give the first so many of its arguments. */
+typedef struct {
+    const Algorithm *algorithm;
+    int given;
+    Builds builds;
+} EntryPoint;
+
+/* The last two have no algorithm unless some arguments are prepared. */
+enum { ENTRY_PLAIN, ENTRY_PREPARE, ENTRY_RUN, ENTRY_COUNT };
+
+const char *interface_header(Arena *arena, const EntryPoint *entries, const char *name);
 /* Defines the header's functions. */
-const char *interface_entry(Arena *arena, const Algorithm *algorithm, Builds builds,
-                            const char *name);
+const char *interface_entry(Arena *arena, const EntryPoint *entries, const char *name);

@@ -9,6 +9,7 @@
 #include "kernel/output.h"
 #include "kernel/parts.h"
 #include "kernel/signature.h"
+#include "plan/prepare.h"
 #include "target/host.h"
 
 #include <stdlib.h>
@@ -86,26 +87,24 @@ static const char *add_object(LinkInputs *inputs, const Code *code)
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
  * program, and then a word with no underscore, so that no two names can give the same one. */
-static bool add_build(LinkInputs *inputs, TargetVariant scheduled, const char *name, int number,
-                      Build *build)
+static bool add_build(LinkInputs *inputs, Compiler *compiler, Variant *variant,
+                      const Algorithm *algorithm, const char *stem, int number, Build *build)
 {
     static const char *const words[] = {[TEGEL_PART_DENSE] = "dense",
                                         [TEGEL_PART_STRIDED] = "strided",
                                         [TEGEL_PART_SCRATCH] = "scratch",
                                         [TEGEL_PART_SHAPES] = "shapes"};
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = bounds_original(scheduled.variant->bounds)->algorithm;
-    build->target = scheduled.compiler->target;
+    build->target = compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
     const char *symbol = "";
     for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
-        PartOptions options = {arena_format(arena, "%s_%s%d", name, words[part], number),
+        PartOptions options = {arena_format(arena, "%s%s%d", stem, words[part], number),
                                algorithm->source, &signature};
         symbol = build->parts[part] =
             part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
                 ? build->parts[TEGEL_PART_DENSE]
-                : add_object(inputs,
-                             part_code(scheduled.compiler, scheduled.variant, part, options));
+                : add_object(inputs, part_code(compiler, variant, part, options));
     }
     return symbol;
 }
@@ -122,22 +121,42 @@ static void insert_build(Arena *arena, Builds *builds, Build build)
     }
 }
 
+static bool compile_entry(LinkInputs *inputs, TargetVariants targets, const char *name, int kind,
+                          EntryPoint *entry)
+{
+    static const char *const kinds[ENTRY_COUNT] = {"", "prepare", "run"};
+    Arena *arena = inputs->arena;
+    EACH (scheduled, targets) {
+        Variant *variant = kind == ENTRY_PLAIN ? scheduled.variant
+                           : kind == ENTRY_RUN ? scheduled.prepared
+                                               : scheduled.prepared->preparer;
+        entry->algorithm =
+            variant_interface(arena, variant, bounds_original(variant->bounds))->algorithm;
+        Build build;
+        if (!add_build(inputs, scheduled.compiler, variant, entry->algorithm,
+                       arena_format(arena, "%s_%s", name, kinds[kind]), scheduled_at, &build))
+            return false;
+        insert_build(arena, &entry->builds, build);
+    }
+    return true;
+}
+
 static bool compile_targets(LinkInputs *inputs, TargetVariants targets, const char *name,
                             Text *header)
 {
     Arena *arena = inputs->arena;
-    const Algorithm *algorithm = bounds_original(targets.items[0].variant->bounds)->algorithm;
-    Builds builds = {0};
-    EACH (scheduled, targets) {
-        Build build;
-        if (!add_build(inputs, scheduled, name, scheduled_at, &build))
+    const Variant *prepared = targets.items[0].prepared;
+    EntryPoint entries[ENTRY_COUNT] = {0};
+    for (int kind = 0; kind < (prepared ? ENTRY_COUNT : 1); kind++)
+        if (!compile_entry(inputs, targets, name, kind, &entries[kind]))
             return false;
-        insert_build(arena, &builds, build);
-    }
-    const char *entry = interface_entry(arena, algorithm, builds, name);
+    for (int i = 0; prepared && i < prepared->bounds->algorithm->arguments.count; i++)
+        entries[prepared->schedule->preparation->is_prepared[i] ? ENTRY_PREPARE : ENTRY_RUN]
+            .given++;
+    const char *entry = interface_entry(arena, entries, name);
     add_operand(inputs, "entry.c", entry, strlen(entry));
     add_runtime(inputs, target_processor(targets.items[0].compiler->target));
-    text_add(header, interface_header(arena, algorithm, builds, name));
+    text_add(header, interface_header(arena, entries, name));
     return true;
 }
 

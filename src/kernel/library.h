@@ -7,6 +7,7 @@
 typedef struct {
     Compiler *compiler;
     Variant *variant;
+    Variant *prepared; /* with its preparer, if the library has those too */
 } TargetVariant;
 
 /* At least one, and all for the same architecture. */

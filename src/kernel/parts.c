@@ -86,7 +86,10 @@ const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part,
     if (part == TEGEL_PART_SHAPES) {
         Context *context = dialects_context(compiler->arena);
         return part_finish(compiler,
-                           lower_shapes(context, bounds_original(variant->bounds), target),
+                           lower_shapes(context,
+                                        variant_interface(compiler->arena, variant,
+                                                          bounds_original(variant->bounds)),
+                                        target),
                            STAGE_TINY, target);
     }
     const Stage starts[] = {[TEGEL_PART_DENSE] = stage_last(target),

@@ -2,6 +2,7 @@
 
 #include "analysis/evaluate.h"
 #include "analysis/strict.h"
+#include "plan/prepare.h"
 
 #include <string.h>
 
@@ -274,9 +275,13 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets)
 {
     bool tiny = classifier->uses.count && is_tiny(classifier, arguments);
-    EACH (use, classifier->uses)
-        buckets[use_at] = choose_bucket(use, use_variable(classifier, use),
-                                        use_value(classifier, use, arguments), tiny);
+    const Preparation *preparation = classifier->algorithm->preparation;
+    EACH (use, classifier->uses) {
+        Wide value = use_value(classifier, use, arguments);
+        buckets[use_at] = preparation && preparation->is_prepared[use.argument]
+                              ? (Bucket){(int64_t)value, (int64_t)value, (int64_t)value}
+                              : choose_bucket(use, use_variable(classifier, use), value, tiny);
+    }
 }
 
 Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets)

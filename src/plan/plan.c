@@ -77,6 +77,8 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
     EACH (array, bounds->algorithm->arrays)
         if (array_is_argument(array))
             house_argument(&planner, array);
+    EACH (use, tree->held)
+        storage_of_held(&planner, use);
     EACH (placement, tree->placements)
         start_group(&planner, placement);
     EACH (prefetch, tree->prefetches)

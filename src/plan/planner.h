@@ -141,6 +141,7 @@ void plan_repeat(Planner *planner, const Node *node, const Facts *facts, Block *
 void plan_write_back(Planner *planner, Block *block);
 
 /* storage.c */
+void storage_of_held(Planner *planner, HeldUse use);
 void storage_of_argument(Planner *planner, const Array *array, bool stream);
 /* Room in the block for a box of the array. `placement` may be NULL. */
 Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const Array *array,

@@ -1,6 +1,7 @@
 /* The shape of each array's buffer. */
 #include "analysis/need.h"
 #include "plan/planner.h"
+#include "plan/prepare.h"
 
 #include <inttypes.h>
 
@@ -41,6 +42,20 @@ void storage_of_argument(Planner *planner, const Array *array, bool stream)
     storage->stream = stream;
     for (int i = 0; i < box.rank; i++)
         storage->extents[i] = interval_extent(planner->affine, box.intervals[i]);
+}
+
+void storage_of_held(Planner *planner, HeldUse use)
+{
+    const Algorithm *algorithm = planner->plan->bounds->algorithm;
+    Box box = {use.array->rank, NEW_ARRAY(planner->arena, Interval, use.array->rank)};
+    for (int i = 0; i < box.rank; i++)
+        box.intervals[i].start =
+            translate(planner->translator, algorithm_substitute(algorithm, use.held->starts[i]));
+    Placement layout = {.digits = {use.held->digits.items, use.held->digits.count}};
+    Storage *storage = storage_create(planner, use.array, &layout, box);
+    for (int i = 0; i < storage->digits.count; i++)
+        storage->extents[i] = translate(planner->translator,
+                                        algorithm_substitute(algorithm, use.held->buffer.shape[i]));
 }
 
 /* Invariant bounds on a box's extents: constant where they can be, for constant strides, unless

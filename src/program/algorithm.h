@@ -172,6 +172,7 @@ typedef VEC(Define) Defines;
 
 /* The top-level names, for a schedule to look up. */
 typedef struct Scope Scope;
+typedef struct Preparation Preparation;
 
 typedef struct {
     const char *name; /* the file's, without its folder or extension */
@@ -189,6 +190,7 @@ typedef struct {
     const Scope *scope;
     bool has_errors; /* only if it comes from algorithm_check */
     bool windowed;
+    const Preparation *preparation; /* if some arguments are prepared: see plan/prepare.h */
     Map *copies; /* if it is specialised: from each part of the original to its own */
 } Algorithm;
 

@@ -123,6 +123,7 @@ static void copy_arrays(Algorithm *copy, const Algorithm *original, bool callers
     }
     EACH (written, original->arrays) {
         Array *array = COPY_ARRAY(arena, Array, written, 1);
+        array->id = written_at;
         array->group = written->group ? map_get(copy->copies, written->group) : NULL;
         array->shape = substitute_all(copy, written->shape, written->rank);
         array->pad_value = expr_substitute(copy->pool, copy->copies, written->pad_value);
@@ -251,5 +252,17 @@ const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *co
         map_put(copy->copies, name, expr_constant(pool, name->type, (Scalar){.i = value.least}));
     }
     copy_arrays(copy, algorithm, callers_know);
+    return copy;
+}
+
+const Algorithm *algorithm_renumber(const Algorithm *algorithm)
+{
+    ExprPool *pool = algorithm->pool;
+    Algorithm *copy = COPY_ARRAY(pool->arena, Algorithm, algorithm, 1);
+    copy->copies = COPY_ARRAY(pool->arena, Map, &(Map){.arena = pool->arena}, 1);
+    copy_arrays(copy, algorithm, false);
+    copy->copies = NULL;
+    if (pool->array_count < copy->arrays.count)
+        pool->array_count = copy->arrays.count;
     return copy;
 }

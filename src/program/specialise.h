@@ -21,6 +21,9 @@ const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assump
  * window cuts a short constant axis. */
 const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *condition,
                                       bool callers_know);
+/* A copy of an algorithm that was put together from parts, whose arrays have ids by their places.
+ */
+const Algorithm *algorithm_renumber(const Algorithm *algorithm);
 /* An invariant expression, with the values that the algorithm was specialised for. */
 const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr);
 /* Whether an invariant condition holds for only one value of some argument: `k == 2 and n > 0`. */

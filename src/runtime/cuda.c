@@ -65,6 +65,12 @@ void tegel_cuda_download(TegelCall *call, void *host, const void *device, size_t
     tegel_cuda_restore(mode);
 }
 
+void tegel_cuda_wait_for_all(TegelCall *call)
+{
+    if (tegel_cuda_ready(call))
+        tegel_cuda_check(call, "cuCtxSynchronize", tegel_driver.cuCtxSynchronize());
+}
+
 void tegel_cuda_wait(TegelCall *call)
 {
     tegel_cuda_download(call, NULL, NULL, 0);

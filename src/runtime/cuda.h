@@ -65,5 +65,6 @@ TEGEL_RUNTIME void tegel_cuda_upload(TegelCall *call, void *device, const void *
 TEGEL_RUNTIME void tegel_cuda_download(TegelCall *call, void *host, const void *device,
                                        size_t bytes);
 TEGEL_RUNTIME void tegel_cuda_wait(TegelCall *call);
+TEGEL_RUNTIME void tegel_cuda_wait_for_all(TegelCall *call); /* of the context's streams */
 /* This one works on a failed call too. */
 TEGEL_RUNTIME void tegel_cuda_free(TegelCall *call, void *device);

@@ -33,6 +33,7 @@ enum { CUDA_OUT_OF_MEMORY = 2, CUDA_MOST_CARDS = 256 };
     F(cuMemsetD8Async, , void *, unsigned char, size_t, void *)                                    \
     F(cuMemcpyHtoDAsync, _v2, void *, const void *, size_t, void *)                                \
     F(cuMemcpyDtoHAsync, _v2, void *, const void *, size_t, void *)                                \
+    F(cuCtxSynchronize, , void)                                                                    \
     F(cuStreamSynchronize, , void *)
 
 /* A driver that is emulated may lack these, and then has no graphs and one card. */

@@ -90,6 +90,8 @@ TEGEL_RUNTIME void tegel_report(TegelCall *call, const char *format, const int64
 /* Like tegel_report, with another status than TEGEL_FAILED. */
 TEGEL_RUNTIME void tegel_fail(TegelCall *call, int status, const char *format,
                               const int64_t *values);
+/* Aligned memory for `free`, in huge pages if it is large; or NULL. */
+TEGEL_RUNTIME void *tegel_memory_allocate(size_t bytes, size_t alignment);
 /* Ends the life of a call's scratch. This thread keeps the memory for its next call. */
 TEGEL_RUNTIME void tegel_scratch_release(TegelCall *call);
 

@@ -71,17 +71,23 @@ static TegelScratch *take_kept(void)
     return slot ? atomic_exchange(&slot->block, NULL) : NULL;
 }
 
-static TegelScratch *block_create(size_t bytes)
+void *tegel_memory_allocate(size_t bytes, size_t alignment)
 {
-    size_t size = sizeof(TegelScratch) + bytes + TEGEL_SCRATCH_SLACK;
-    bool huge = size >= HUGE_PAGE_BYTES;
+    bool huge = bytes >= HUGE_PAGE_BYTES;
     void *memory;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : TEGEL_SCRATCH_ALIGNMENT, size) != 0)
+    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : alignment, bytes ? bytes : 1) != 0)
         return NULL;
     if (huge)
-        madvise(memory, size, MADV_HUGEPAGE); /* only advice, so it may be refused */
-    TegelScratch *block = memory;
-    block->bytes = bytes;
+        madvise(memory, bytes, MADV_HUGEPAGE); /* only advice, so it may be refused */
+    return memory;
+}
+
+static TegelScratch *block_create(size_t bytes)
+{
+    TegelScratch *block =
+        tegel_memory_allocate(sizeof *block + bytes + TEGEL_SCRATCH_SLACK, TEGEL_SCRATCH_ALIGNMENT);
+    if (block)
+        block->bytes = bytes;
     return block;
 }
 

@@ -377,3 +377,18 @@ Draft draft_copy(Arena *arena, const Draft *draft)
         tree->prefetches.items[i].loop = twin(&copy, tree->prefetches.items[i].loop);
     return copy;
 }
+
+static void list_nodes(Draft *draft, Node *node)
+{
+    draft->fates.items[node->id].node = node;
+    EACH (child, node->body)
+        list_nodes(draft, child);
+}
+
+Tree *tree_copy(Arena *arena, const Tree *tree)
+{
+    Draft draft = {*tree, {NEW_ARRAY(arena, Fate, tree->node_count), tree->node_count}};
+    list_nodes(&draft, tree->root);
+    draft = draft_copy(arena, &draft);
+    return COPY_ARRAY(arena, Tree, &draft.tree, 1);
+}

@@ -24,6 +24,7 @@ typedef struct {
 /* No loops, and a leaf for each definition. */
 Draft draft_plain(Arena *arena, const Bounds *bounds);
 Draft draft_copy(Arena *arena, const Draft *draft);
+Tree *tree_copy(Arena *arena, const Tree *tree);
 
 /* The fate of a node, or of the loop that it was merged into. */
 Fate draft_follow(const Draft *draft, int id);

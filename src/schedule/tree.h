@@ -107,6 +107,14 @@ typedef struct {
     Span span;
 } Prefetch;
 
+/* An array that is read from prepared memory: see plan/prepare.h. */
+typedef struct HeldArray HeldArray;
+
+typedef struct {
+    const Array *array;
+    const HeldArray *held;
+} HeldUse;
+
 typedef struct {
     Arena *arena;
     Node *root;
@@ -115,6 +123,7 @@ typedef struct {
     VEC(Placement *) placements;
     VEC(Placement *) by_array; /* the same, by array id; NULL for an input */
     VEC(Prefetch) prefetches;
+    VEC(HeldUse) held;
     /* An invariant strict bool that picks this tree at each call; the constant true if none does.
      */
     const Expr *condition;
@@ -134,6 +143,8 @@ typedef struct {
     const Target *target;
     VEC(const Tree *) versions; /* exactly one's condition holds in any call */
     VEC(Reorder) reorders;
+    const Preparation
+        *preparation; /* with all that the versions hold; NULL if nothing is prepared */
 } Schedule;
 
 /* Adds another schedule's versions, for the calls where the condition holds too. */

@@ -1,6 +1,7 @@
 /* The script interpreter's main loop: statements in order, on every version of the loop tree. */
 #include "base/budget.h"
 #include "base/bug.h"
+#include "plan/prepare.h"
 #include "script/interpreter.h"
 
 #include <stdlib.h>
@@ -318,7 +319,14 @@ const Schedule *script_run(Arena *arena, const Bounds *bounds, const Target *tar
 {
     ScriptRun run = {arena, target, options, bounds};
     bool ran = run_script(&run, diagnostics);
+    const Array *missing = ran && options.source && bounds->algorithm->preparation
+                               ? schedule_hold(arena, run.schedule, options.unhoisted)
+                               : NULL;
+    if (missing)
+        diagnostic_error(diagnostics, missing->span,
+                         "this schedule needs %s in another form than it was prepared in",
+                         missing->name);
     if (report)
         *report = run.report;
-    return ran ? run.schedule : NULL;
+    return ran && !missing ? run.schedule : NULL;
 }

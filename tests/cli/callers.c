@@ -23,3 +23,13 @@ Test(callers, with_more_than_2_to_the_31_elements)
 {
     build_and_run("huge", "");
 }
+
+Test(callers, with_prepared_arguments)
+{
+    shell_expect(
+        &shell,
+        "from=\"$ROOT/tests/cli/callers/prepared\" &&"
+        "tegel compile \"$from.alg\" --prepare w,ids,gain M=9 --name layer -o prepared.a &&"
+        "cc -O1 -Wall -Werror -I. -x c \"$from.c.in\" -x none prepared.a -pthread -o caller &&"
+        "./caller");
+}

@@ -218,6 +218,13 @@ FUNCTION(cuThreadExchangeStreamCaptureMode, int *mode)
     return 0;
 }
 
+FUNCTION(cuCtxSynchronize, void)
+{
+    BEGIN(UNSAFE_IN_CAPTURE);
+    log_line("waited card %d", card());
+    return 0;
+}
+
 FUNCTION(cuStreamSynchronize, intptr_t stream)
 {
     BEGIN(UNSAFE_IN_CAPTURE);

@@ -52,7 +52,7 @@ static struct criterion_test_params list_examples(bool with_schedules)
     Paths examples = checkout_files(arena, "examples"),
           schedules = checkout_files(arena, "schedules"), paths = {0};
     EACH (path, examples)
-        if (ends_with(path, ".alg"))
+        if (ends_with(path, ".alg") && !strstr(path, "/models/"))
             VEC_PUSH(arena, paths, path);
     EACH (path, schedules)
         if (with_schedules && !strstr(path, "/lib/") && !strstr(path, "/gpu"))

@@ -303,6 +303,10 @@ static void follow_leader(const Launch *launch, Summary *summary)
     if (summary == leader)
         return;
     tiling->lanes = NO_AXIS;
+    if (tiling->pattern == PATTERN_PRODUCT) {
+        tiling->pattern = PATTERN_PLAIN;
+        return;
+    }
     if (!has_long_steps(leader) && lanes != NO_AXIS)
         follow_strip(launch, summary, lanes);
     if (model->pattern != PATTERN_REDUCTION || lanes == NO_AXIS)

@@ -2,6 +2,7 @@
 #include "base/bug.h"
 #include "lower/passes.h"
 #include "lower/tile/emitter.h"
+#include "plan/prepare.h"
 
 /* It is not made where `unless`, if there is one, holds. */
 static void emit_entry_check(TileEmitter *emitter, EntryCheck check, Value *unless)
@@ -62,7 +63,24 @@ static void emit_version_checks(TileEmitter *emitter, const Tree *tree)
         emit_entry_check(emitter, check, emit_invariant(emitter, unless));
 }
 
-static void emit_version(TileEmitter *emitter, const Tree *tree)
+static void emit_views(TileEmitter *emitter, const Tree *tree, const Preparation *preparation)
+{
+    const Algorithm *algorithm = tree->bounds->algorithm;
+    Values pointers = emitter->builder->kernel->body->arguments;
+    EACH (argument, algorithm->arguments) {
+        int place = preparation ? argument_place(algorithm, preparation, argument_at) : argument_at;
+        if (argument.array && place >= 0)
+            emit_buffer(emitter, map_get(&emitter->plan->storages, argument.array),
+                        pointers.items[place]);
+    }
+    for (int i = 0; preparation && i < preparation->held.count; i++)
+        EACH (use, tree->held)
+            if (use.held == preparation->held.items[i])
+                emit_buffer(emitter, map_get(&emitter->plan->storages, use.array),
+                            pointers.items[pointers.count - preparation->held.count + i]);
+}
+
+static void emit_version(TileEmitter *emitter, const Tree *tree, const Preparation *preparation)
 {
     Builder *builder = emitter->builder;
     Problem problem;
@@ -73,10 +91,7 @@ static void emit_version(TileEmitter *emitter, const Tree *tree)
     Value *chosen = expr_is_true(tree->condition) ? NULL : emit_invariant(emitter, tree->condition);
     if (chosen)
         builder_enter(builder);
-    EACH (argument, emitter->bounds->algorithm->arguments)
-        if (argument.array)
-            emit_buffer(emitter, map_get(&emitter->plan->storages, argument.array),
-                        builder->kernel->body->arguments.items[argument_at]);
+    emit_views(emitter, tree, preparation);
     emit_plan(emitter);
     if (chosen)
         loop_if(builder, chosen, loop_yield(builder, 0, NULL), NULL);
@@ -88,7 +103,7 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
     const Bounds *bounds = schedule->bounds;
     TileEmitter emitter = {builder_create(context, bounds->algorithm->name),
                            arena,
-                           bounds,
+                           bounds_of_call(arena, bounds, schedule->preparation),
                            schedule->target,
                            .values.arena = arena,
                            .fetches.arena = arena};
@@ -97,7 +112,7 @@ Kernel *lower_to_tile(Context *context, const Schedule *schedule)
         if (tree->bounds != bounds)
             emit_version_checks(&emitter, tree);
     EACH (tree, schedule->versions)
-        emit_version(&emitter, tree);
+        emit_version(&emitter, tree, schedule->preparation);
     return promote_whole_tiles(pass_simplify(emitter.builder->kernel, schedule->target));
 }
 

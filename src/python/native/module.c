@@ -273,7 +273,7 @@ static bool call_take(PythonCall *call, int at, PyObject *value)
     bool taken = borrow_value(&call->borrowed[at], tegel_kernel_argument(call->kernel, at), value,
                               call->exporter);
     if (!taken)
-        blame(&call->kernel->signature.runtime.parameters[at]);
+        blame(&api_code(call->kernel)->signature.runtime.parameters[at]);
     return taken;
 }
 
@@ -403,8 +403,32 @@ static PyObject *native_run(PyObject *module, PyObject *given)
     PyEval_RestoreThread(poll.state);
     if (poll.raised)
         return call_end(&call, NULL);
-    return call_end(&call,
-                    status ? raise_status(status) : PyBool_FromLong(call.kernel->has_new_code));
+    return call_end(&call, status ? raise_status(status)
+                                  : PyBool_FromLong(call.kernel->root->has_new_code));
+}
+
+static PyObject *native_prepare(PyObject *module, PyObject *given)
+{
+    (void)module;
+    PythonCall call = {0};
+    TegelOptions options = {.size = sizeof options};
+    int threads;
+    if (!PyArg_ParseTuple(given, "O&O!OOi", to_kernel, &call.kernel, &PyList_Type, &call.values,
+                          &call.exporter.export, &call.exporter.stream, &threads))
+        return NULL;
+    options.threads = threads;
+    options.cuda_stream = PyLong_AsVoidPtr(call.exporter.stream);
+    if (PyErr_Occurred() || !call_begin(&call))
+        return call_end(&call, NULL);
+    TegelKernel *prepared = NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    int status = tegel_kernel_prepare(call.kernel, call.arguments, &options, &prepared);
+    PyEval_RestoreThread(state);
+    PyObject *result =
+        status ? raise_status(status) : PyCapsule_New(prepared, CAPSULE, free_kernel);
+    if (!result)
+        tegel_kernel_free(prepared);
+    return call_end(&call, result);
 }
 
 static PyObject *native_shapes(PyObject *module, PyObject *given)
@@ -477,6 +501,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"shapes", native_shapes, METH_VARARGS},
                                       {"needs", native_needs, METH_VARARGS},
                                       {"to_line", native_to_line, METH_O},
+                                      {"prepare", native_prepare, METH_VARARGS},
                                       {"grad", native_grad, METH_VARARGS},
                                       {"xla_handler", native_xla_handler, METH_VARARGS},
                                       {"version", native_version, METH_NOARGS},

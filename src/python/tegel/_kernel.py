@@ -80,14 +80,18 @@ class Kernel:
         self._handle = handle = _native.compile(*request, _cache.read(entry))
         self.diagnostics = _diagnostics.collect(handle)
         self.name = _native.text(handle, "name")
-        self.arguments = tuple(
-            Argument(name, _KINDS[kind], element, rank)
-            for name, kind, element, rank in _native.arguments(handle)
-        )
         self.threads = threads
         self._is_on_card = request.target.startswith("cuda")
         imports = tuple(part for file in _native.imports(handle) for part in file)
         self._request = request._replace(imports=imports)
+        self._is_prepared = False
+        self._describe()
+
+    def _describe(self) -> None:
+        self.arguments = tuple(
+            Argument(name, _KINDS[kind], element, rank)
+            for name, kind, element, rank in _native.arguments(self._handle)
+        )
         self._places = {argument.name: at for at, argument in enumerate(self.arguments)}
         self._inputs = self._places_of("input", "inout")
         self._outputs = self._places_of("output")
@@ -147,6 +151,23 @@ class Kernel:
         if found and (at := self._places[found[1]]) in self._inputs:
             conversion = libraries[type(values[at])].conversion(found[1], found[2])
             error.args = (f"{error}\nhelp: convert it: {conversion}",)
+
+    def prepare(self, /, **named: Any) -> "Kernel":
+        """A kernel without these inputs, params and sizes, for calls in which they stay the same.
+
+        What rests on them alone is computed now. It keeps its own copy of all that it will read.
+        """
+        values: list[Any] = [None] * len(self.arguments)
+        for name, value in named.items():
+            if name not in self._places:
+                raise TypeError(f"{self._signature()} has no argument called {name}")
+            values[self._places[name]] = value
+        stream = self._choose_stream(values)[0] if self._is_on_card else 0
+        prepared = object.__new__(type(self))
+        vars(prepared).update(vars(self), _is_prepared=True)
+        prepared._handle = _native.prepare(self._handle, values, export, stream, self.threads or 0)
+        prepared._describe()
+        return prepared
 
     def _choose_stream(self, values: list[Any]) -> tuple[int, bool]:
         """Also whether to wait for the card, since some array's next use may be off the stream."""
@@ -239,6 +260,7 @@ class Kernel:
         It takes OUT_grad in place of each float output, and gives the gradients of the named inputs
         and params; by default, of every float input. Raises CompileError.
         """
+        self._portable_request()
         lists = [
             names if isinstance(names, str) else ",".join(names) for names in (of, saved, constant)
         ]
@@ -281,10 +303,18 @@ class Kernel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As its sources, so that whoever loads it compiles it for their own processor."""
-        return Kernel, (self._request, self.threads)
+        return Kernel, (self._portable_request(), self.threads)
+
+    def _portable_request(self) -> Request:
+        if self._is_prepared:
+            raise TypeError(
+                "a prepared kernel belongs to its process, and can only be called: "
+                "use the kernel that it came from"
+            )
+        return self._request
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
-        return "tegel", *self._request
+        return "tegel", *self._portable_request()
 
 
 @functools.cache

@@ -50,6 +50,9 @@ def run(
     Returns whether there is code that `save` has yet to give.
     """
 
+def prepare(
+    kernel: Handle, values: list[Any], export: _Export, stream: int, threads: int, /
+) -> Handle: ...
 def shapes(kernel: Handle, values: list[Any], export: _Export, /) -> list[tuple[int, ...]]:
     """A size's value is given as a shape of one extent."""
 

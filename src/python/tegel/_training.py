@@ -13,7 +13,10 @@ Backward = Kernel | str | os.PathLike[str] | None
 
 def digest(*parts: object) -> str:
     """The same in every process, so that a framework may cache what it compiles."""
-    keys = [(part._request, part.threads) if isinstance(part, Kernel) else part for part in parts]
+    keys = [
+        (part._portable_request(), part.threads) if isinstance(part, Kernel) else part
+        for part in parts
+    ]
     return hashlib.sha256(ascii(keys).encode()).hexdigest()[:15]
 
 

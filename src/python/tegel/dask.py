@@ -148,7 +148,7 @@ class _Planner:
             if argument.kind in ("param", "size")
         }
         self.edges = {at: _edges(chunked.chunks) for at, chunked in self.inputs.items()}
-        self.windowed = _windowed(kernel._request)
+        self.windowed = _windowed(kernel._portable_request())
         self.read_whole: dict[str, None] = {}
 
     def _as_input(self, at: int, value: Any) -> Any:
@@ -245,7 +245,7 @@ class _Planner:
         names = [chunked.name for chunked in self.inputs.values()]
         token = dask.base.tokenize(self.kernel, names, self.numbers, outputs, chunks, self.threads)
         name, source = f"{self.kernel.name}-{token}", f"tegel-{token}"
-        tasks: dict[Any, Any] = {source: DataNode(source, self.kernel._request)}
+        tasks: dict[Any, Any] = {source: DataNode(source, self.kernel._portable_request())}
         edges = _edges(chunks)
         grid = list(itertools.product(*(range(len(axis)) for axis in chunks)))
         for chunk in grid:

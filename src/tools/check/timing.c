@@ -64,13 +64,13 @@ static int compare_seconds(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static Timing summarise(TimedRunner *timed)
+static Timing summarise(TimedRunner *timed, double preparing)
 {
     double *samples = timed->samples.items;
     int count = timed->samples.count;
     qsort(samples, count, sizeof *samples, compare_seconds);
     return (Timing){samples[0], (samples[(count - 1) / 2] + samples[count / 2]) / 2,
-                    (int64_t)count * timed->batch};
+                    (int64_t)count * timed->batch, preparing};
 }
 
 /* The first call pays for page faults and threads. The second says how long a batch should be. */
@@ -96,20 +96,33 @@ const char *runners_time(const Runner *runners, int count, const Call *call, Tim
         return "tegel: error: out of memory for emptying the caches\n";
 
     TimedRunner *timed = NEW_ARRAY(call->arena, TimedRunner, count);
-    DeviceCall *device = runners->on_device ? device_call_open(call) : NULL;
-    for (int i = 0; i < count; i++)
-        timed[i].device = device;
+    Runner *own = COPY_ARRAY(call->arena, Runner, runners, count);
+    Call **calls = NEW_ARRAY(call->arena, Call *, count);
     const char *failure = NULL;
+    for (int i = 0; i < count && !failure; i++) {
+        double start = clock_seconds();
+        calls[i] = (Call *)call;
+        failure = runners[i].preparer ? runner_hold(&runners[i], call, &calls[i]) : NULL;
+        timings[i].preparing = clock_seconds() - start;
+        own[i].preparer = NULL;
+        if (runners->on_device && !failure)
+            timed[i].device =
+                i && calls[i] == calls[0] ? timed[0].device : device_call_open(calls[i]);
+    }
     for (int i = 0; i < count && !failure; i++)
-        failure = warm_up(&runners[i], call, options.cold, &timed[i]);
+        failure = warm_up(&own[i], calls[i], options.cold, &timed[i]);
     for (int round = 0; round < MOST_ROUNDS; round++)
         for (int i = 0; i < count && !failure; i++)
             if (round < LEAST_ROUNDS || timed[i].spent < options.seconds)
-                failure = take_sample(&runners[i], call, &eviction_buffer, &timed[i]);
+                failure = take_sample(&own[i], calls[i], &eviction_buffer, &timed[i]);
     for (int i = 0; i < count && !failure; i++)
-        timings[i] = summarise(&timed[i]);
-    if (device)
-        device_call_close(device);
+        timings[i] = summarise(&timed[i], timings[i].preparing);
+    for (int i = 0; i < count; i++) {
+        if (timed[i].device && (!i || timed[i].device != timed[0].device))
+            device_call_close(timed[i].device);
+        if (calls[i] && calls[i] != call)
+            call_release(calls[i]);
+    }
     buffer_free(&eviction_buffer);
     return failure;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     double least, median; /* seconds for one call */
     int64_t calls;
+    double preparing; /* seconds, once, if there are prepared arguments */
 } Timing;
 
 typedef struct {

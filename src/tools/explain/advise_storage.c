@@ -1,5 +1,6 @@
 /* Advice on where arrays are computed: too often, too far from their readers, or in pieces that are
  * too large for the cache. */
+#include "plan/prepare.h"
 #include "tools/explain/findings.h"
 
 #include <math.h>
@@ -171,6 +172,18 @@ static void advise_working_set(Explanation *explanation, const NestStats *loop, 
                            reused->array->name);
 }
 
+static void advise_unheld(Explanation *explanation, const Placement *placement)
+{
+    const Array *array = placement->group->arrays.items[0];
+    const Array *source = array_fixed_source(explanation->variant.bounds->algorithm, array);
+    if (source && !source->shape && !placement->fused.source)
+        advice_add(explanation, "prepare", source->span, group_share(explanation, placement),
+                   "%s rests on prepared arguments alone, but each call computes the part that it "
+                   "needs",
+                   source->name)
+            ->help = "give it a shape with `array`, and it is computed once";
+}
+
 void advise_on_storage(Explanation *explanation)
 {
     const PlanCounts *counts = explanation->counts;
@@ -178,6 +191,8 @@ void advise_on_storage(Explanation *explanation)
     EACH (placement, counts->tree->placements) {
         if (placement->leaves.count && placement->fused.source)
             advise_fused(explanation, placement);
+        if (placement->leaves.count)
+            advise_unheld(explanation, placement);
         if (placement->leaves.count && has_caches)
             advise_large(explanation, placement);
     }

@@ -6,6 +6,7 @@
 #include "dialects/tiny/tiny.h"
 #include "lower/gpu/gpu.h"
 #include "plan/overwrite.h"
+#include "plan/prepare.h"
 #include "schedule/draft.h"
 #include "tools/explain/findings.h"
 
@@ -99,7 +100,7 @@ static ArrayRow *add_row(Explanation *explanation, const Array *array, const cha
         array_row.shape = storage_text(counts, storage);
         array_row.size = bytes_text(explanation->arena, storage_bytes(counts, storage));
     }
-    if (storage && array->group)
+    if (storage && array->group && tree_placement(counts->tree, array->group)->leaves.count)
         array_row.computed =
             factor_text(explanation->arena, "",
                         counts_recompute(counts, tree_placement(counts->tree, array->group)));
@@ -146,8 +147,10 @@ void array_table_create(Explanation *explanation)
     Map places = find_places(explanation);
 
     EACH (array, algorithm->arrays)
-        if (array_is_given(array))
+        if (array_is_given(array) && !array_fixed_source(algorithm, array))
             add_row(explanation, array, array->kind == ARRAY_INOUT ? "inout" : "input");
+    EACH (use, explanation->counts->tree->held)
+        add_row(explanation, use.array, "prepared");
     add_inlined(explanation);
     EACH (buffer_info, explanation->counts->buffers) {
         const char *place = map_get_name(&places, buffer_info.storage->array->name);

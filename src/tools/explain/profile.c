@@ -118,15 +118,13 @@ static void share_out(Explanation *explanation, Profile *profile, const CodeMap 
     }
 }
 
-static bool profile_code(Explanation *explanation, Profile *profile, const CodeMap *map,
-                         TegelEntry *entry, double seconds)
+static bool profile_call(Explanation *explanation, Profile *profile, const CodeMap *map,
+                         Runner runner, const Call *call, const char *failure, double seconds)
 {
     Arena *arena = explanation->arena;
     Diagnostics *diagnostics = explanation->compiler->diagnostics;
-    Runner runner = {.entry = entry, .threads = explanation->threads};
     Timing timing;
-    const char *failure =
-        runners_time(&runner, 1, explanation->call, (TimingOptions){seconds}, &timing);
+    failure = failure ? failure : runners_time(&runner, 1, call, (TimingOptions){seconds}, &timing);
     if (failure) {
         diagnostic_help(diagnostic_error(diagnostics, (Span){0},
                                          "the call to be profiled fails:\n%.*s",
@@ -136,13 +134,28 @@ static bool profile_code(Explanation *explanation, Profile *profile, const CodeM
     }
     profile->seconds = timing.least;
     Samples samples = {NEW_ARRAY(arena, uintptr_t, MOST_SAMPLES)};
-    if (!sample_calls(&runner, explanation->call, seconds, timing.median, &samples)) {
+    if (!sample_calls(&runner, call, seconds, timing.median, &samples)) {
         diagnostic_error(diagnostics, (Span){0}, "cannot start a timer to profile with: %s",
                          strerror(errno));
         return false;
     }
     share_out(explanation, profile, map, &samples);
     return true;
+}
+
+static bool profile_code(Explanation *explanation, Profile *profile, const CodeMap *map,
+                         TegelEntry *entry, double seconds)
+{
+    Runner runner = {.entry = entry, .threads = explanation->threads}, first = runner;
+    Call *held = NULL;
+    if (!runner_add_preparer(explanation->compiler, &explanation->variant, &first))
+        return false;
+    const char *failure = first.preparer ? runner_hold(&first, explanation->call, &held) : NULL;
+    bool is_taken = profile_call(explanation, profile, map, runner, held ? held : explanation->call,
+                                 failure, seconds);
+    if (held)
+        call_release(held);
+    return is_taken;
 }
 
 bool profile_take(Explanation *explanation, double seconds)

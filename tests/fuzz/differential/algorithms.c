@@ -2,6 +2,8 @@
  * They are well typed by construction, and nearly always in range. */
 #include "fuzz/differential/algorithm_generator.h"
 
+#include <string.h>
+
 static const char preamble[] = "param shift: i32\n"
                                "param far: i32\n"
                                "param edge: index\n"
@@ -528,6 +530,23 @@ static void write_inout(AlgorithmGenerator *generator)
     write_next(generator, array);
 }
 
+/* The statements from `start` on become the body of a fn, whose results are their outputs. */
+static const char *wrap_in_function(const AlgorithmGenerator *generator, size_t start)
+{
+    Arena *arena = generator->arena;
+    const char *all = text_string(&generator->text), *body = all + start;
+    Text text = {.arena = arena}, names = {.arena = arena};
+    text_format(&text, "%.*sfn stages(in0: T[_0, _1%s]) {\n%s}\n", (int)start, all,
+                generator->channels ? ", _2" : "", body);
+    for (const char *at = body; (at = strstr(at, "output ")); at++) {
+        const char *name = at + strlen("output ");
+        text_format(&text, "%.*s\n", (int)strcspn(at, "\n"), at);
+        text_format(&names, "%s%.*s", names.length ? ", " : "", (int)strcspn(name, ":"), name);
+    }
+    text_format(&text, "%s = stages(in0)\n", text_string(&names));
+    return text_string(&text);
+}
+
 const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
 {
     static const ScalarType usual[] = {TYPE_U8,  TYPE_U8,  TYPE_U16, TYPE_I16, TYPE_I32, TYPE_I32,
@@ -567,6 +586,7 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
     }
     if (chance(random, 12))
         text_format(&generator.text, "require %s\n", CHOOSE(random, requirements));
+    size_t stages = generator.text.length;
     for (int count = chance(random, multiplies ? 50 : 10) ? 0 : 1 + random_below(random, 3);
          count > 0; count--)
         if (chance(random, 5))
@@ -585,5 +605,8 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu)
         write_repeat(&generator, true);
     else
         write_stage(&generator, true);
-    return text_string(&generator.text);
+    bool wraps = generator.taste % 10 == 0 &&
+                 !strstr(text_string(&generator.text) + stages, "input ") &&
+                 !strstr(text_string(&generator.text) + stages, "inout ");
+    return wraps ? wrap_in_function(&generator, stages) : text_string(&generator.text);
 }

@@ -145,14 +145,35 @@ static bool run_natively(Judge *judge)
     return true;
 }
 
-static bool run_on_card(Judge *judge)
+/* A preparer makes its range checks even on an array that this call turns out not to read. The
+ * reference must then refuse it too. */
+static bool preparer_refuses(const Runner *runner, const Call *call)
+{
+    Call *held;
+    const char *failure = runner_hold(runner, call, &held);
+    call_release(held);
+    if (!failure)
+        return false;
+    Runner interpreted = *runner;
+    interpreted.preparer = &(Runner){runner->preparer->bounds};
+    failure = runner_hold(&interpreted, call, &held);
+    call_release(held);
+    return failure;
+}
+
+/* As the commands do: on a card, or after a preparer. */
+static bool run_with_runner(Judge *judge)
 {
     Runner runner;
     if (!runner_prepare(judge->compiler, judge->variant, 1, &runner))
         return false;
     EACH (expected, judge->subject->expectations) {
         Call *call = trial_open(expected, GUARD_END);
-        trial_close(judge, expected, call, runner_call(&runner, call), WAY_NATIVE, "on the card");
+        const char *failure = runner_call(&runner, call);
+        if (failure && runner.preparer && preparer_refuses(&runner, call))
+            expected.failure = failure;
+        trial_close(judge, expected, call, failure, WAY_NATIVE,
+                    runner.preparer ? "with prepared arguments" : "on the card");
     }
     return true;
 }
@@ -205,7 +226,7 @@ static bool run_code(Judge *judge)
 {
     const Target *target = judge->compiler->target;
     if (target_runs_here(target))
-        return target->gpu ? run_on_card(judge) : run_natively(judge);
+        return target->gpu ? run_with_runner(judge) : run_natively(judge);
     if (emulator_suits(target))
         return run_emulated(judge);
     if (now_and_then(judge, 30) &&
@@ -263,6 +284,9 @@ Verdict subject_judge(const Subject *subject, Variant *variant, CheckDepth depth
     Verdict *verdict = &judge.verdict;
     if (!variant_stage(compiler, variant, judge.last))
         return judge_refusal(&judge);
+
+    if (variant->schedule->preparation)
+        return run_with_runner(&judge) ? *verdict : judge_refusal(&judge);
 
     bool on_card = compiler->target->gpu && !compiler->target->simulated;
     bool compiles = on_card || goes_through_llvm(&judge);

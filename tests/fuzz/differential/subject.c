@@ -1,6 +1,7 @@
 /* An algorithm's calls: awkward sizes, awkward data, and what the reference makes of them. Both
  * follow from the seed and the argument's name, so they stay as they are while a case shrinks. */
 #include "fuzz/differential/fuzz.h"
+#include "plan/prepare.h"
 #include "tools/check/work.h"
 
 #include <math.h>
@@ -205,6 +206,15 @@ Subject subject_create(Arena *arena, Program program)
         Bounds *bounds = COPY_ARRAY(arena, Bounds, subject.bounds, 1);
         bounds->runs = short_runs[program.seed / 2 % COUNT_OF(short_runs)];
         subject.bounds = bounds;
+    }
+    if (subject.bounds && program.seed % 7 == 3 &&
+        (target_runs_here(target) || target->simulated)) {
+        Random dice = {program.seed};
+        bool *chosen = NEW_ARRAY(arena, bool, subject.bounds->algorithm->arguments.count);
+        EACH (argument, subject.bounds->algorithm->arguments)
+            chosen[argument_at] =
+                (!argument.array || argument.array->kind == ARRAY_INPUT) && chance(&dice, 70);
+        subject.bounds = bounds_prepare(arena, subject.bounds, chosen);
     }
     if (subject.bounds && program.seed % 5 < 2) {
         subject.assumptions = choose_assumptions(&subject);

@@ -58,7 +58,8 @@ Test(automatic, is_legal_on_every_target_and_exact_when_asked)
     Paths paths = checkout_files(shell.arena, "examples");
     cr_assert_gt(paths.count, 20);
     EACH (path, paths)
-        for (int i = 0; i < COUNT_OF(settings) && ends_with(path, ".alg"); i++) {
+        for (int i = 0;
+             i < COUNT_OF(settings) && ends_with(path, ".alg") && !strstr(path, "/models/"); i++) {
             const char *text =
                 shell_read(&shell, arena_format(shell.arena, "%s/%s", SOURCE_FOLDER, path));
             Variant *variant;
