@@ -1,4 +1,4 @@
-"""The studies of tegel from Python with no schedule, beside the usual tool: jobs and training."""
+"""The studies of tegel from Python, beside the usual tool: jobs, training and models."""
 
 import json
 import sys
@@ -25,7 +25,7 @@ def everyday(study: str) -> list[str]:
         return [f"{study}: the Python package is not built; run make python first"]
     lines = run("env", *SETTINGS, sys.executable, "-m", f"bench.{study}").splitlines()
     rows = [json.loads(line) for line in lines]
-    timed = [row for row in rows if "error" not in row]
+    timed = [row for row in rows if "ms" in row]
     ratios = [row["tool_ms"] / row["ms"] for row in timed]
     print_table(
         ["Job", "Usual tool", "Its ms", "tegel, ms", "Times as fast", "First call, ms"],
@@ -36,4 +36,7 @@ def everyday(study: str) -> list[str]:
     )
     if ratios:
         print(f"Geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
+    for row in rows:
+        if "note" in row:
+            print(row["note"])
     return [f"{row['job']}: {row['error']}" for row in rows if "error" in row]

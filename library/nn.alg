@@ -21,6 +21,41 @@ fn project(x: T[M, K], w: U[N, K]) {
   y[i, j]   = T(acc[i, j])
 }
 
+# Weights in blocks of 32 with a scale each, as GGUF's Q8_0 and Q4_0. In the second, a byte holds
+# weight k in its low half and weight k + 16 in its high half, each plus 8.
+
+fn weight_q8(w, scales, j, k) = f32(w[j, k // 32, k % 32]) * f32(scales[j, k // 32])
+fn weight_q4(w, scales, j, k) =
+  (f32(w[j, k // 32, k % 16] >> u8(k // 16 % 2 * 4) & 15) - 8) * f32(scales[j, k // 32])
+
+# As in llama.cpp, x is rounded to 8 bits in blocks too, so that the products are of integers.
+fn _quantize(x: T[M, K]) {
+  output q: i8[M, K // 32, 32]
+  output scale: f32[M, K // 32]
+  peak[i, b]  = max(abs(f32(x[i, 32 * b + k])) for k in 0..32)
+  scale[i, b] = peak[i, b] / 127
+  q[i, b, k]  = i8(round(f32(x[i, 32 * b + k]) * (127 / peak[i, b])))
+}
+
+fn project_q8(x: T[M, 32 * B], w: i8[N, B, 32], scales: U[N, B]) {
+  output y: T[M, N]
+  q, scale = _quantize(x)
+  part[i, j, b] = sum(i32(q[i, b, k]) * i32(w[j, b, k]) for k in 0..32)
+  acc[i, j] = sum(f32(part[i, j, b]) * (scale[i, b] * f32(scales[j, b])) for b in 0..B)
+  y[i, j]   = T(acc[i, j])
+}
+
+fn project_q4(x: T[M, 32 * B], w: u8[N, B, 16], scales: U[N, B]) {
+  output y: T[M, N]
+  q, scale = _quantize(x)
+  total[i, b]   = sum(i32(q[i, b, k]) for k in 0..32)
+  part[i, j, b] = sum(i32(q[i, b, 16 * h + k]) * i32(w[j, b, k] >> u8(4 * h) & 15)
+                      for h in 0..2, k in 0..16)
+  acc[i, j] = sum(f32(part[i, j, b] - 8 * total[i, b]) * (scale[i, b] * f32(scales[j, b]))
+                  for b in 0..B)
+  y[i, j]   = T(acc[i, j])
+}
+
 # Convolutions
 
 fn _positions(extent, size, stride, padding) = (extent + 2 * padding - size) // stride + 1

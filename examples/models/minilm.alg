@@ -2,7 +2,6 @@
 import "nn.alg"
 
 const HEAD = 32
-const LAYERS = 6
 
 fn add_norm(a: f32[M, D], b: f32[M, D], norm: f32[2, D]) {
   output y: f32[M, D]
@@ -42,10 +41,10 @@ require M <= P
 
 array embedded: f32[M, D]
 embedded[i, j] = words[tokens[i], j] + places[i, j]
-h@0 = layernorm(embedded, first_norm[0], first_norm[1], 1e-12)
-for l in 0..LAYERS {
-  h@(l + 1) = encoder(h@l, w[l], b[l], up_w[l], up_b[l], down_w[l], down_b[l], norms[l])
+h = layernorm(embedded, first_norm[0], first_norm[1], 1e-12)
+repeat l in 0..L {
+  h.next = encoder(h, w[l], b[l], up_w[l], up_b[l], down_w[l], down_b[l], norms[l])
 }
-total[j]     = sum(h@LAYERS[i, j] for i in 0..M)
+total[j]     = sum(h[i, j] for i in 0..M)
 squares[]    = sum(total[j] * total[j] for j in 0..D)
 embedding[j] = total[j] / sqrt(squares[])

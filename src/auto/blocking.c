@@ -58,8 +58,11 @@ static bool consider(BlockSearch *search, Tiling tiling)
 
 static bool may_take_rows(const BlockSearch *search, int lanes, int axis)
 {
-    return axis != lanes && may_unroll(search->summary, axis) &&
-           product_operand(search->summary, lanes, axis);
+    const ArrayAccess *operand =
+        axis != lanes ? product_operand(search->summary, lanes, axis) : NULL;
+    /* Panels are read as panels, even by a single row. */
+    bool is_single = operand && operand->func->panel_width && !search->summary->ragged;
+    return operand && (may_unroll(search->summary, axis) || is_single);
 }
 
 /* With lanes along the steps, the rows may run along two axes. */
@@ -79,11 +82,11 @@ static void try_columns(BlockSearch *search, Tiling tiling)
 /* Each row needs an address, and there are few registers for those. */
 static void try_rows(BlockSearch *search, Tiling tiling, int axis)
 {
-    static const int64_t heights[] = {2, 3, 4, 5, 6, 7, 8, 12};
+    static const int64_t heights[] = {1, 2, 3, 4, 5, 6, 7, 8, 12};
     const Summary *summary = search->summary;
     bool along_steps = tiling.lanes >= summary->pure_count;
     tiling.rows = axis;
-    for (int i = 0; i < COUNT_OF(heights); i++) {
+    for (int i = summary->axes.items[axis].extent >= 2; i < COUNT_OF(heights); i++) {
         tiling.sizes[axis] = heights[i];
         if ((double)heights[i] > summary->axes.items[axis].extent ||
             (along_steps && heights[i] > SHORT_EXTENT) || !consider(search, tiling))
@@ -128,7 +131,10 @@ static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_produc
     for (int64_t width = int_min(vector, most); width <= int_min(MOST_VECTORS * vector, most);
          width *= 2) {
         tiling.sizes[lanes] = width;
-        if (!panel || width == panel)
+        /* Few rows need several panels, or each step waits for the one before. */
+        bool spans = panel && width % panel == 0 && tiling.dot_steps <= 1 &&
+                     summary->axes.items[rows].extent < SHORT_EXTENT;
+        if (!panel || width == panel || spans)
             try_rows(search, tiling, rows);
     }
 }

@@ -55,8 +55,8 @@ const char *name_dimensions(Writer *writer, const Summary *summary, const ArrayA
     return text_string(&list);
 }
 
-/* Outermost are the dimensions that no step moves along, then the panels, then the steps in their
- * own order, so that a tile reads its panel from end to end. */
+/* The dimensions lie in the order of the definition's variables, with the panels in the place of
+ * the lanes', so that its tiles read a panel from end to end. */
 static const char *panel_layout(Arena *arena, const Summary *summary, const ArrayAccess *operand,
                                 const char *const *names)
 {
@@ -65,12 +65,12 @@ static const char *panel_layout(Arena *arena, const Summary *summary, const Arra
     int dotted = tiling->dot_steps > 1 ? dimension_of_axis(operand, summary->axes.count - 1) : -1;
     Text text = {.arena = arena};
     for (int d = 0; d < rank; d++)
-        if (d != lanes && !(operand->subscripts[d]->axes & summary_steps(summary)))
+        if (d != lanes && operand->subscripts[d]->axes < axis_bit(tiling->lanes))
             text_format(&text, "%s, ", names[d]);
     text_format(&text, "%s // %" PRId64, names[lanes], tiling->sizes[tiling->lanes]);
-    for (int step = summary->pure_count; step < summary->axes.count; step++)
+    for (int axis = tiling->lanes + 1; axis < summary->axes.count; axis++)
         for (int d = 0; d < rank; d++) {
-            if ((operand->subscripts[d]->axes & summary_steps(summary)) >> step != 1)
+            if (operand->subscripts[d]->axes >> axis != 1)
                 continue;
             text_format(&text, ", %s", names[d]);
             if (d == dotted)

@@ -3,6 +3,7 @@
 #include "analysis/filter.h"
 #include "auto/choices.h"
 #include "plan/order.h"
+#include "plan/prepare.h"
 #include "schedule/dot.h"
 #include "schedule/draft.h"
 
@@ -188,7 +189,12 @@ static ArrayAccess make_access(Summarizer *summarizer, const Array *array,
 {
     ArrayAccess access = {map_get(&summarizer->funcs, array), array, .times = times};
     for (int d = 0; d < array->rank; d++) {
-        access.subscripts[d] = subscript_of(summarizer, subscripts[d]);
+        /* Each step of a loop takes one slice of the weights, and they are all alike. */
+        bool is_slice = subscripts[d]->kind == EXPR_VARIABLE &&
+                        subscripts[d]->variable->kind == VARIABLE_TIME &&
+                        array_fixed_source(summarizer->dag->bounds->algorithm, array);
+        access.subscripts[d] = is_slice ? NEW(summarizer->dag->arena, AffineSubscript)
+                                        : subscript_of(summarizer, subscripts[d]);
         access.axes |= access.subscripts[d]->axes;
     }
     Summary *summary = summarizer->summary;

@@ -176,6 +176,10 @@ double region_volume(const Func *func, const RealBox *region);
 double func_extent(const Func *func, int dimension);
 double func_volume(const Func *func);
 double func_bytes(const Func *func);
+static inline bool func_is_held_in_panels(const Func *func)
+{
+    return func->panel_width && !func->summaries.count;
+}
 bool func_has_pattern(const Func *func, Pattern pattern);
 /* The name of a dimension of a computed array. */
 const char *func_dimension(const Func *func, int dimension);

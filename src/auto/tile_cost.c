@@ -114,7 +114,10 @@ static RowAccess row_access(const TileCost *cost, const ArrayAccess *access)
     RowAccess row = {0, cost->lanes, scalar_type_bytes(access->array->type), 1};
     row.bytes *= (int)int_max(tiling->dot_steps, 1);
     if (access->axes & cost->lane_axis)
-        row.stride = access == tiling->packed ? 1 : access->strides[tiling->lanes];
+        row.stride = access == tiling->packed ||
+                             (access->func->is_unsettled && tiling->pattern == PATTERN_PRODUCT)
+                         ? 1
+                         : access->strides[tiling->lanes];
     if (cost->channels != NO_AXIS && access->strides[cost->channels] == 1 &&
         row.stride < INFINITY && row.stride >= (double)tiling->sizes[cost->channels])
         row.stride /= (double)tiling->sizes[cost->channels];

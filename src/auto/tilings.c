@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double HELD_PANEL_GAIN = 2;
+/* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 /* And a wider or a taller tile, to be worth its longer edges and code. */
 static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
@@ -83,9 +83,11 @@ void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling c
                     (summary->scan ? summary->scan->rounds : summary->rounds);
     candidate.cycles = tile_cycles(dag->target, summary, &candidate);
     candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1);
-    /* Panels of what is held suit any number of rows, and the rows are only a guess. */
-    if (candidate.pattern == PATTERN_PRODUCT &&
-        product_operand(summary, candidate.lanes, candidate.rows)->func->is_unsettled)
+    /* Panels of what is held cost nothing to make, and suit any number of rows. */
+    const Func *shared = candidate.pattern == PATTERN_PRODUCT
+                             ? product_operand(summary, candidate.lanes, candidate.rows)->func
+                             : NULL;
+    if (shared && (shared->is_unsettled || func_is_held_in_panels(shared)))
         candidate.merit /= HELD_PANEL_GAIN;
     /* Of two products that are about as fast, the one that turns nothing round is safer. */
     if (candidate.pattern == PATTERN_PRODUCT && summary->store.strides[candidate.lanes] != 1)

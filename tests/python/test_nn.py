@@ -45,6 +45,22 @@ def test_project_takes_narrow_weights():
     check("out = project(x, w)", F.linear(x, w.float()), x=x, w=w)
 
 
+@pytest.mark.parametrize("bits", [8, 4])
+def test_quantized_weights(bits):
+    scales, x = normal(37, 3).half(), normal(5, 3, 32)
+    x[2, 1] = 0
+    levels = (
+        (normal(37, 3, 32) * 2 ** (bits - 2)).round().clamp(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    )
+    w = levels.char() if bits == 8 else (levels[..., :16] + 8 + 16 * (levels[..., 16:] + 8)).byte()
+    weights = (levels * scales[..., None]).flatten(1)
+    check(f"out[j, k] = weight_q{bits}(w, s, j, k)", weights, 0, w=w, s=scales)
+    step = x.abs().amax(2, keepdim=True) / 127
+    rounded = ((x / step).nan_to_num().round() * step).flatten(1)
+    expected = F.linear(rounded, weights)
+    check(f"out = project_q{bits}(x, w, s)", expected, 1e-3, x=x.flatten(1), w=w, s=scales)
+
+
 @pytest.mark.parametrize(
     ("call", "weights", "options"),
     [

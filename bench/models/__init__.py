@@ -1,0 +1,1 @@
+"""Whole networks with no schedule, beside ONNX Runtime, llama.cpp and PyTorch."""
