@@ -57,6 +57,7 @@ static const Pass passes[] = {
     {"shorten",    STAGE_ARITH, pass_shorten,    "On a GPU, computes scalar indices in 32 bits where they fit", ON_GPUS},
     {"adjoin",     STAGE_ARITH, pass_adjoin,     "Turns gathers of neighbouring elements into short loads and a transpose", ON_CPUS},
     {"expand",     STAGE_ARITH, pass_expand,     "Writes the language's arithmetic in the machine's"},
+    {"permute",    STAGE_ARITH, pass_permute,    "Widens or narrows lanes by the permute that shuffles them", ON_CPUS},
 };
 /* clang-format on */
 

@@ -70,6 +70,31 @@ static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int la
     return LLVMBuildICmp(builder, LLVMIntSLT, ramp, counts, "");
 }
 
+static bool is_one_permute(const Emitter *emitter, const Op *op)
+{
+    const Type *type = op->results[0]->type;
+    int bytes = scalar_type_bytes(type->element);
+    return op_attribute(op, "permute") && target_has(emitter->target, FEATURE_BYTE_PERMUTE) &&
+           type == op->operands[0]->type && scalar_type_is_integer(type->element) && bytes <= 2 &&
+           type->shape[0] * bytes == 64;
+}
+
+/* The picks are hidden, or LLVM would take several instructions that stay within 16 bytes. */
+static LLVMValueRef emit_permute(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b,
+                                 LLVMValueRef picks)
+{
+    LLVMBuilderRef builder = emitter->builder;
+    bool of_bytes = LLVMGetElementType(LLVMTypeOf(a)) == emitter->i8;
+    LLVMValueRef zero = emit_splat(emitter, emit_hidden(emitter, LLVMConstNull(emitter->i32)), 16);
+    picks = LLVMBuildTrunc(builder, picks, LLVMTypeOf(a), "");
+    picks = LLVMBuildOr(builder, picks, LLVMBuildBitCast(builder, zero, LLVMTypeOf(a), ""), "");
+    static const char *const names[2][2] = {
+        {"llvm.x86.avx512.vpermi2var.hi.512", "llvm.x86.avx512.permvar.hi.512"},
+        {"llvm.x86.avx512.vpermi2var.qi.512", "llvm.x86.avx512.permvar.qi.512"}};
+    return emit_call(emitter, emit_declaration(emitter, names[of_bytes][a == b], 0, NULL),
+                     a == b ? 2 : 3, (LLVMValueRef[]){a, picks, b});
+}
+
 /* A lane that may be anything is still some lane. Poison would spread through a clamp into an
  * address. */
 static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
@@ -83,8 +108,9 @@ static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
     }
     LLVMValueRef a = emit_value(emitter, op->operands[0]);
     LLVMValueRef b = emit_value(emitter, op->operands[1]);
-    return LLVMBuildShuffleVector(emitter->builder, a, b,
-                                  LLVMConstVector(picks, (unsigned)lanes->count), "");
+    LLVMValueRef all = LLVMConstVector(picks, (unsigned)lanes->count);
+    return is_one_permute(emitter, op) ? emit_permute(emitter, a, b, all)
+                                       : LLVMBuildShuffleVector(emitter->builder, a, b, all, "");
 }
 
 static LLVMValueRef emit_extract(Emitter *emitter, const Op *op)

@@ -3,7 +3,7 @@
 
 /* NaN gives 0. `max` keeps its first operand against a NaN, so for an unsigned type that is free.
  */
-static Value *float_to_integer(Builder *builder, ScalarType type, Value *a)
+static Value *float_to_integer(Builder *builder, ScalarType type, Value *a, bool rounds)
 {
     ScalarType real = a->type->element;
     Range limits = range_of_type(type);
@@ -16,6 +16,11 @@ static Value *float_to_integer(Builder *builder, ScalarType type, Value *a)
     if (type_bits(type) < type_bits(real)) { /* the float holds the type's highest value */
         Value *highest = machine_float(builder, real, (double)limits.most);
         within = machine_binary(builder, ARITH(min), within, highest);
+        if (rounds) { /* beside this the integer is in the lowest bits */
+            within =
+                machine_binary(builder, ARITH(add), within, machine_float(builder, real, 0x1.8p23));
+            return machine_cast(builder, type, machine_bitcast(builder, TYPE_I32, within));
+        }
         ScalarType whole = type == TYPE_U32 ? TYPE_U32 : TYPE_I32;
         return machine_cast(builder, type, machine_cast(builder, whole, within));
     }
@@ -56,6 +61,11 @@ static Value *integer_to_float(Builder *builder, const Target *target, ScalarTyp
     return machine_cast(builder, type, a);
 }
 
+Value *expand_rounding(Builder *builder, ScalarType type, Value *a)
+{
+    return float_to_integer(builder, type, a, true);
+}
+
 Value *expand_conversion(Builder *builder, const Target *target, ScalarType type, Value *a)
 {
     if (a->type->element == type)
@@ -66,7 +76,7 @@ Value *expand_conversion(Builder *builder, const Target *target, ScalarType type
     if (type == TYPE_BOOL)
         return machine_with(builder, ARITH(ne), a, 0);
     if (!scalar_type_is_float(type))
-        return scalar_type_is_float(from) ? float_to_integer(builder, type, a)
+        return scalar_type_is_float(from) ? float_to_integer(builder, type, a, false)
                                           : machine_cast(builder, type, a);
     if (!scalar_type_is_float(from))
         return integer_to_float(builder, target, type, a);

@@ -1,5 +1,6 @@
 /* Rewrites each op of the language's arithmetic in the machine's. Most are the same op; the rest
  * have rules for cases that machines leave undefined, which the operands' ranges may rule out. */
+#include "dialects/loop/loop.h"
 #include "dialects/tiny/arithmetic.h"
 #include "ir/rewrite.h"
 #include "lower/arith/machine.h"
@@ -27,6 +28,30 @@ static Value *expand_shift(Builder *builder, Operation operation, Value *a, Valu
         return shifted;
     Value *in_range = machine_with(builder, ARITH(le), count, last);
     return machine_select(builder, in_range, shifted, machine_integer(builder, type, 0));
+}
+
+/* A subscript that a pad wraps or reflects is mostly inside already, and a branch is far quicker
+ * than a division. LLVM would not move it out of a loop, so it is for what changes in this one. */
+static bool is_worth_a_branch(const Expander *expander, const Builder *builder, const Value *a,
+                              const Value *b)
+{
+    return !expander->target->gpu && !a->type->def && !b->type->def &&
+           a->type->element == TYPE_INDEX && a->region == builder->region &&
+           b->region != builder->region && !value_constant(b, &(Scalar){0});
+}
+
+static Value *expand_usual_remainder(Builder *builder, Value *a, Value *b, Range a_range,
+                                     Range b_range)
+{
+    Value *is_natural =
+        machine_binary(builder, ARITH(le), machine_integer(builder, TYPE_INDEX, 0), a);
+    Value *is_inside =
+        machine_binary(builder, ARITH(and), is_natural, machine_binary(builder, ARITH(lt), a, b));
+    builder_enter(builder);
+    Region *inside = loop_yield(builder, 1, &a);
+    builder_enter(builder);
+    Value *rest = expand_division(builder, OPERATION_MOD, a, b, a_range, b_range);
+    return loop_if(builder, is_inside, inside, loop_yield(builder, 1, &rest))[0];
 }
 
 static Value *expand_saturate(Builder *builder, ScalarType type, Value *a, Range range)
@@ -61,6 +86,9 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
     switch (operation) {
     case OPERATION_FLOORDIV:
     case OPERATION_MOD:
+        if (operation == OPERATION_MOD &&
+            is_worth_a_branch(expander, builder, operands[0], operands[1]))
+            return expand_usual_remainder(builder, operands[0], operands[1], first, last);
         return expand_division(builder, operation, operands[0], operands[1], first, last);
     case OPERATION_SHL:
     case OPERATION_SHR:
@@ -68,6 +96,9 @@ static Value *expand_arithmetic(Rewriter *rewriter, const Op *op, Operation oper
     case OPERATION_SATURATE:
         return expand_saturate(builder, type, operands[0], first);
     case OPERATION_CONVERT:
+        if (value_op(operands[0], ARITH(round)) && operands[0]->type->element == TYPE_F32 &&
+            scalar_type_is_integer(type) && type_bits(type) <= 16)
+            return expand_rounding(builder, type, operands[0]->op->operands[0]);
         if (scalar_type_is_float(type) && scalar_type_bytes(operands[0]->type->element) >= 4 &&
             range_fits(first, TYPE_I32)) /* the one conversion that every machine has */
             operands[0] = machine_cast(builder, TYPE_I32, operands[0]);

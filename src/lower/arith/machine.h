@@ -44,6 +44,8 @@ Value *expand_division(Builder *builder, Operation operation, Value *a, Value *b
 
 /* convert.c: the language's conversion. */
 Value *expand_conversion(Builder *builder, const Target *target, ScalarType type, Value *a);
+/* The same after `round`, from an f32 to an integer of at most 16 bits. */
+Value *expand_rounding(Builder *builder, ScalarType type, Value *a);
 
 /* half.c: f16 and bf16. */
 Value *half_to_f32(Builder *builder, Value *a);

@@ -112,3 +112,43 @@ Value *load_piece(Splitter *splitter, const Op *op, const Site *site)
     }
     return piece;
 }
+
+static bool is_conjunction(const Value *condition)
+{
+    Operation operation;
+    return condition->op && op_operation(condition->op, &operation) && operation == OPERATION_AND;
+}
+
+/* Whether each part of the condition is a part of the mask. */
+static bool implies(const Value *mask, const Value *condition, int *budget)
+{
+    mask = value_unrepeated(mask);
+    condition = value_unrepeated(condition);
+    if (mask == condition || --*budget < 0)
+        return mask == condition;
+    if (is_conjunction(condition))
+        return implies(mask, condition->op->operands[0], budget) &&
+               implies(mask, condition->op->operands[1], budget);
+    return is_conjunction(mask) && (implies(mask->op->operands[0], condition, budget) ||
+                                    implies(mask->op->operands[1], condition, budget));
+}
+
+Value *load_padded_piece(Splitter *splitter, const Op *select, const Site *site)
+{
+    enum { MOST_COMPARISONS = 200 };
+    const Value *loaded = select->operands[1];
+    const Op *load = value_op(loaded, TILE(load));
+    const SplitPlan *plan = &splitter->plans[loaded->id];
+    Scalar other;
+    Row row;
+    if (!load || plan->eager || plan->lanes != site->lanes ||
+        loaded->type != select->results[0]->type ||
+        plan->interleaved_lanes != (site->interleaved ? site->lanes : 0) ||
+        !value_constant(value_unrepeated(select->operands[2]), &other) || other.u)
+        return NULL;
+    const MemoryAccess *transfer = transfer_of(splitter, load);
+    return implies(transfer->access.mask, select->operands[0], &(int){MOST_COMPARISONS}) &&
+                   row_at(splitter, transfer, site, &row)
+               ? load_with_zeros(splitter, &row)
+               : NULL;
+}

@@ -107,8 +107,12 @@ Value *memory_written_piece(Splitter *splitter, const MemoryAccess *write, const
  */
 
 Value *load_piece(Splitter *splitter, const Op *op, const Site *site);
+/* Of a select between a load and 0, if the load's mask does the choosing; else NULL. */
+Value *load_padded_piece(Splitter *splitter, const Op *select, const Site *site);
 Value *load_row(Splitter *splitter, const Row *row);
 Value *load_pattern(Splitter *splitter, const Row *row);
+/* One with 0 in the lanes that its mask leaves out, if that costs nothing more; else NULL. */
+Value *load_with_zeros(Splitter *splitter, const Row *row);
 bool row_is_clamped(Splitter *splitter, const Row *row);
 Value *load_clamped(Splitter *splitter, const Row *row);
 /* The same for lanes that are strided or interleaved. */

@@ -32,6 +32,12 @@ void piece_set(Splitter *splitter, const Value *value, const Site *site, Value *
     split_remember(splitter, &key, piece);
 }
 
+static bool piece_is_made(const Splitter *splitter, const Value *value, const Site *site)
+{
+    MemoKey key = piece_key(value, site);
+    return split_recall(splitter, &key) != NULL;
+}
+
 /* The form of an index tile at a site, or NULL if forms cannot see into it. */
 static const Index *transparent_form(Splitter *splitter, const Value *value, const Site *site)
 {
@@ -53,6 +59,12 @@ static Value *elementwise_piece(Splitter *splitter, const Op *op, const Site *si
         if (form)
             return form_piece(splitter, form, site, element);
     }
+    /* A load that has been made may have had to come before a store. */
+    Value *padded = operation == OPERATION_SELECT && !piece_is_made(splitter, op->operands[1], site)
+                        ? load_padded_piece(splitter, op, site)
+                        : NULL;
+    if (padded)
+        return padded;
     Value *operands[MAX_ARITY] = {0};
     for (int i = 0; i < op->operand_count; i++) {
         operands[i] = piece_get(splitter, op->operands[i], site);

@@ -150,17 +150,35 @@ static Value *load_monotonic(Splitter *splitter, const Row *row)
     return cover_load(splitter, row, &cover, pattern->rises ? first : last, high);
 }
 
-Value *load_pattern(Splitter *splitter, const Row *row)
+static bool is_readable(Splitter *splitter, const Row *row, Range *readable)
 {
-    if (!row->pattern)
-        return NULL;
-    Range readable, needed = piece_range(row);
-    if (range_readable(splitter, row, &readable) && readable.least <= needed.least &&
-        needed.most <= readable.most)
-        return load_unmasked(splitter, row, readable);
-    if (!row_is_dense(row))
-        return load_monotonic(splitter, row);
-    const Index *start = index_offset(splitter->affine, row->base, needed.least);
+    Range needed = piece_range(row);
+    return range_readable(splitter, row, readable) && readable->least <= needed.least &&
+           needed.most <= readable->most;
+}
+
+static Value *load_masked(Splitter *splitter, const Row *row)
+{
+    const Index *start = index_offset(splitter->affine, row->base, (int64_t)piece_range(row).least);
     return memory_load(splitter, row->transfer, start, row->site.lanes, row_lanes(splitter, row),
                        row->mask.scalar);
+}
+
+Value *load_pattern(Splitter *splitter, const Row *row)
+{
+    Range readable;
+    if (!row->pattern)
+        return NULL;
+    if (is_readable(splitter, row, &readable))
+        return load_unmasked(splitter, row, readable);
+    return row_is_dense(row) ? load_masked(splitter, row) : load_monotonic(splitter, row);
+}
+
+Value *load_with_zeros(Splitter *splitter, const Row *row)
+{
+    if (!row_is_dense(row) || row->transfer->table)
+        return NULL;
+    /* Where the lanes need no mask, only a scalar can turn the row away. */
+    bool is_whole = !row->mask.from && !row->mask.to && !row->mask.irregular;
+    return is_whole || !is_readable(splitter, row, &(Range){0}) ? load_masked(splitter, row) : NULL;
 }
