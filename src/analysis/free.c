@@ -58,30 +58,28 @@ bool step_is_free(const Definition *definition, const Variable *variable)
     return is_free;
 }
 
-/* What is left of it once constants have been taken away, or NULL for nothing. */
-static const Expr *without_offset(const Expr *expr, uint64_t *offset)
-{
-    bool adds = expr_is_operation(expr, OPERATION_ADD);
-    if (expr->kind == EXPR_CONSTANT) {
-        *offset += expr->constant.u;
-        return NULL;
-    }
-    if (!(adds || expr_is_operation(expr, OPERATION_SUB)) ||
-        expr->operands[1]->kind != EXPR_CONSTANT)
-        return expr;
-    *offset += adds ? expr->operands[1]->constant.u : -expr->operands[1]->constant.u;
-    return without_offset(expr->operands[0], offset);
-}
-
-bool subscripts_stay_apart(const Expr *a, const Expr *b)
+/* Finds `a - b`, if that is a constant and neither changes within a definition. */
+static bool find_distance(const Expr *a, const Expr *b, int64_t *distance)
 {
     uint64_t offsets[2] = {0};
-    const Expr *rest = without_offset(a, &offsets[0]);
-    if (rest != without_offset(b, &offsets[1]) || offsets[0] == offsets[1])
+    const Expr *rest = expr_without_offset(a, &offsets[0]);
+    if (rest != expr_without_offset(b, &offsets[1]))
         return false;
+    *distance = (int64_t)(offsets[0] - offsets[1]);
     Arena *arena = arena_create();
     bool varies =
         rest && (uses_kind(arena, rest, VARIABLE_PURE) || uses_kind(arena, rest, VARIABLE_STEP));
     arena_destroy(arena);
-    return !varies;
+    return !varies && -MOST_FACTOR <= *distance && *distance <= MOST_FACTOR;
+}
+
+bool definition_avoids(const Definition *definition, int dimension, const Expr *subscript)
+{
+    const Expr *written = definition->subscripts[dimension];
+    int64_t distance;
+    EACH (step, definition->steps)
+        if (written->kind == EXPR_VARIABLE && written->variable == step.variable)
+            return (find_distance(step.start, subscript, &distance) && distance > 0) ||
+                   (find_distance(step.end, subscript, &distance) && distance <= 0);
+    return find_distance(written, subscript, &distance) && distance;
 }

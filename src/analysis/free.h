@@ -7,6 +7,5 @@
  * `for` variable, and each read of the update's own arrays has that same subscript. Each element
  * then belongs to one value of the variable. */
 bool step_is_free(const Definition *definition, const Variable *variable);
-/* Whether two subscripts differ by a constant other than 0, and use none of the definition's own
- * variables. */
-bool subscripts_stay_apart(const Expr *a, const Expr *b);
+/* Whether, along the dimension, it is sure never to write at the subscript. */
+bool definition_avoids(const Definition *definition, int dimension, const Expr *subscript);

@@ -129,7 +129,59 @@ static bool write_loops(Writer *writer, const Dag *dag)
 {
     write_clusters(writer, dag,
                    (dag->target->gpu ? choose_launches : choose_clusters)(dag, writer->vetoes));
+    write_idle_copies(writer, dag);
     return true;
+}
+
+static void add_inlining(Chooser *chooser)
+{
+    for (int round = 0; round < INLINING_ROUNDS; round++)
+        if (!add_part(chooser, write_inlining))
+            break;
+}
+
+/* What a whole call would cost, were the loops chosen now. */
+static double call_cycles(Chooser *chooser)
+{
+    double total = 0;
+    Clusters clusters = choose_clusters(survey(chooser), &chooser->vetoes);
+    EACH (cluster, clusters)
+        total += cluster->cycles * cluster->root->runs;
+    return total;
+}
+
+/* Takes more and more steps in a pass, for as long as that gains. Most counts of steps that people
+ * ask for are multiples of these. */
+static void add_unrolled_steps(Chooser *chooser, const Repeat *repeat)
+{
+    static const int counts[] = {2, 5, 10};
+    static const double GAIN = 0.97;
+    const Dag *dag = survey(chooser);
+    if (!may_unroll_steps(dag, repeat, counts[0]))
+        return;
+    Chooser plain = *chooser;
+    double least = call_cycles(chooser);
+    for (int i = 0; i < COUNT_OF(counts) && may_unroll_steps(dag, repeat, counts[i]); i++) {
+        Chooser trial = plain;
+        trial.vetoes = (Map){.arena = trial.arena};
+        trial.writer = writer_after(&plain);
+        trial.writer.vetoes = &trial.vetoes;
+        write_unrolled_steps(&trial.writer, dag, repeat, counts[i]);
+        trial.schedule = try_script(&trial, &trial.writer, &(uint32_t){0});
+        if (!trial.schedule)
+            return;
+        for (int left = repeat->states.count; left && add_part(&trial, write_next_clones);)
+            left--;
+        add_inlining(&trial);
+        double cycles = call_cycles(&trial);
+        if (cycles < GAIN * least) {
+            least = cycles;
+            *chooser = trial;
+            chooser->writer.vetoes = &chooser->vetoes;
+        } else if (i) {
+            return;
+        }
+    }
 }
 
 static void write_heading(Chooser *chooser)
@@ -166,9 +218,7 @@ static void rewrite_arrays(Chooser *chooser)
     for (int round = 0; round < REGROUPING_ROUNDS; round++)
         if (!add_part(chooser, write_regrouping))
             break;
-    for (int round = 0; round < INLINING_ROUNDS; round++)
-        if (!add_part(chooser, write_inlining))
-            break;
+    add_inlining(chooser);
 }
 
 /* Products show only once the arrays are rewritten, but those lines belong to each class. */
@@ -225,6 +275,8 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
 
     rewrite_arrays(&chooser);
     if (!target->gpu) {
+        EACH (repeat, bounds->algorithm->repeats)
+            add_unrolled_steps(&chooser, repeat);
         add_part(&chooser, write_clones);
         add_part(&chooser, write_copies);
         drop_unused_passes(&chooser);

@@ -34,7 +34,15 @@ struct Cluster {
 typedef VEC(Cluster *) Clusters;
 
 /* What the transforms refused on an earlier try. */
-typedef enum { VETO_SLIDE, VETO_STEPS, VETO_CLUSTER, VETO_SIBLINGS, VETO_NESTED, VETO_ONLINE } Veto;
+typedef enum {
+    VETO_SLIDE,
+    VETO_STEPS,
+    VETO_CLUSTER,
+    VETO_SIBLINGS,
+    VETO_NESTED,
+    VETO_ONLINE,
+    VETO_COVERED
+} Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
 typedef struct {
@@ -92,6 +100,17 @@ double inlined_cost(const Func *func);
 bool write_decoding(Writer *writer, const Dag *dag);
 /* Lays out the held arrays that products read. */
 void write_held_panels(Writer *writer, const Dag *dag);
+
+/* Step loops (steps.c) */
+
+/* Whether some of its states are too large for the cache, and its body small enough, for it to be
+ * worth costing so many steps in a pass. */
+bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps);
+void write_unrolled_steps(Writer *writer, const Dag *dag, const Repeat *repeat, int steps);
+/* Gives the readers of next values their own, so that all next values can share one pass. */
+bool write_next_clones(Writer *writer, const Dag *dag);
+/* Lanes for the copies that run only if a state cannot stay in place. */
+void write_idle_copies(Writer *writer, const Dag *dag);
 
 /* Loops */
 

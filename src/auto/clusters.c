@@ -18,7 +18,7 @@ static const double SPLIT_GAIN = 0.15;
 static bool uses_rows(const Fusion *fusion)
 {
     EACH (func, fusion->asked)
-        if (func != fusion->cluster.root && !func->is_fixed &&
+        if (func != fusion->cluster.root && (!func->is_fixed || func->readers.count) &&
             fusion->demands[func->index].joined && fusion->demands[func->index].depth == DEPTH_ROW)
             return true;
     return false;
@@ -103,7 +103,7 @@ static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
     int rows = sizing->rows, columns = sizing->columns;
     for (int h = 0; h < (rows < 0 ? 1 : COUNT_OF(heights)); h++)
         for (int w = 0; w < (columns < 0 ? 1 : COUNT_OF(widths)); w++) {
-            if ((!h && cluster.siblings.count) ||
+            if ((!h && !w && cluster.siblings.count) ||
                 (h && (double)heights[h] >= func_extent(cluster.root, rows)) ||
                 (w && (double)widths[w] >= func_extent(cluster.root, columns)))
                 continue;
@@ -164,10 +164,10 @@ static void try_sweeps(Fusion *fusion, Sizing *sizing)
 
 /* Along any other dimension a task takes one value, but for one of them, which it may take whole,
  * and may then go along in place of its rows. */
-static Outcome try_sizes(Fusion *fusion, Func *root, int most_joiners)
+static Outcome try_sizes(Fusion *fusion, Func *root, Funcs twins, int most_joiners)
 {
     Sizing sizing = sizing_begin(root, most_joiners);
-    Cluster cluster = {root, .row_dimension = sizing.rows};
+    Cluster cluster = {root, twins, twins.count > 0, .row_dimension = sizing.rows};
     for (int d = 0; d < root->array->rank; d++)
         cluster.sizes[d] = may_cut(root, d);
     if (runs_in_bands(fusion->dag, root) && sizing.columns >= 0) {
@@ -186,7 +186,8 @@ static Outcome try_sizes(Fusion *fusion, Func *root, int most_joiners)
             if (most_joiners && d < sizing.rows && func_extent(root, d) >= LONG_EXTENT)
                 try_rectangles(fusion, &sizing, whole);
         }
-    try_sweeps(fusion, &sizing);
+    if (!twins.count)
+        try_sweeps(fusion, &sizing);
     return sizing.best;
 }
 
@@ -203,7 +204,7 @@ static bool share_a_producer(const Func *func, const Func *other)
 static bool may_be_sibling(const Func *func, const Func *root)
 {
     return func->is_fixed && func->summaries.count && !func->cluster && !func->readers.count &&
-           func->row_dimension >= 0 &&
+           func->repeat == root->repeat && func->row_dimension >= 0 &&
            fabs(func_extent(func, func->row_dimension) / func_extent(root, root->row_dimension) -
                 1) < 0.1 &&
            share_a_producer(func, root);
@@ -245,6 +246,27 @@ static Outcome try_shared_tasks(Fusion *fusion, Func *root, int most_joiners)
         !is_vetoed(fusion->vetoes, dag->arena, VETO_SIBLINGS, root))
         try_rectangles(fusion, &sizing, cluster);
     return sizing.best;
+}
+
+/* Next values of one shape can share all their loops. */
+static Outcome try_twins(Fusion *fusion, Func *root, int most_joiners)
+{
+    Funcs twins = {0};
+    EACH (func, fusion->dag->funcs) {
+        bool is_twin = func != root && root->array->state && func->array->state &&
+                       func->repeat == root->repeat && func->summaries.count == 1 &&
+                       root->summaries.count == 1 && !func->cluster && !func->readers.count &&
+                       func->array == func->array->state->next && func->index < root->index &&
+                       func->array->rank == root->array->rank && func->array->rank;
+        for (int d = 0; is_twin && d < root->array->rank; d++)
+            is_twin = func_extent(func, d) == func_extent(root, d) &&
+                      may_cut(func, d) == may_cut(root, d);
+        if (is_twin)
+            VEC_PUSH(fusion->dag->arena, twins, func);
+    }
+    if (!twins.count || is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_SIBLINGS, root))
+        return (Outcome){.balance = INFINITY};
+    return try_sizes(fusion, root, twins, most_joiners);
 }
 
 /* A long reduction or update with few elements has only its steps to divide among tasks: for
@@ -338,8 +360,8 @@ static void consider_nesting(const Fusion *fusion, Func *root)
         return;
     const Func *reader = root->readers.items[0];
     Cluster *host = reader->cluster;
-    if (host && goes_by_planes(host) && reads_own_plane(reader, root) &&
-        real_interval_length(reader->region.intervals[0]) == 1 &&
+    if (host && reader->repeat == root->repeat && goes_by_planes(host) &&
+        reads_own_plane(reader, root) && real_interval_length(reader->region.intervals[0]) == 1 &&
         !is_vetoed(fusion->vetoes, dag->arena, VETO_NESTED, host->root))
         VEC_PUSH(dag->arena, host->nested, root);
 }
@@ -348,9 +370,11 @@ static void form_cluster(Fusion *fusion, Func *root)
 {
     Arena *arena = fusion->dag->arena;
     bool vetoed = is_vetoed(fusion->vetoes, arena, VETO_CLUSTER, root);
-    Outcome best = try_sizes(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    Outcome best = try_sizes(fusion, root, (Funcs){0}, vetoed ? 0 : MOST_JOINERS);
     Outcome joint = try_siblings(fusion, root, vetoed ? 0 : MOST_JOINERS);
     Outcome shared = try_shared_tasks(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    joint = shared.balance < joint.balance ? shared : joint;
+    shared = try_twins(fusion, root, vetoed ? 0 : MOST_JOINERS);
     joint = shared.balance < joint.balance ? shared : joint;
     best = try_splitting(fusion, root, joint.balance < best.balance ? joint : best,
                          vetoed ? 0 : MOST_JOINERS);
@@ -402,7 +426,7 @@ Clusters choose_clusters(const Dag *dag, const Map *vetoes)
             continue;
         Sizing sizing = sizing_begin(func, 0);
         func->row_dimension = func->array->rank == 1 ? sizing.columns : sizing.rows;
-        fusion.alone[func_at] = try_sizes(&fusion, func, 0).balance;
+        fusion.alone[func_at] = try_sizes(&fusion, func, (Funcs){0}, 0).balance;
         if (!func->is_fixed && func_bytes(func) >= dag->target->l2_bytes)
             fusion.alone[func_at] *= SCRATCH_LOSS + func_bytes(func) / HUGE_SCRATCH;
     }

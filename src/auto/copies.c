@@ -19,7 +19,8 @@ static bool needs_panels(const Dag *dag, const Summary *summary, const ArrayAcce
     EACH (read, summary->reads)
         if (read.func == func && !(read.axes & axis_bit(tiling->lanes)))
             return false;
-    double uses = summary_volume(summary, summary_axes(summary) & ~operand->axes);
+    double uses = summary_volume(summary, summary_axes(summary) & ~operand->axes) *
+                  summary->store.func->runs / func->runs;
     double bytes = func->bytes * summary_volume(summary, summary_steps(summary) & operand->axes) *
                    summary->axes.items[tiling->lanes].extent;
     return uses >= ROWS_WORTH_PACKING && bytes > dag->target->l1_bytes &&
@@ -146,7 +147,7 @@ static bool has_costly_edges(const Func *func, const Summary *summary)
 {
     enum { FEWEST_TAPS = 5, GATHERED_BYTES_PER_TAP = 256, MASKED_BYTES_PER_TAP = 32 };
     int last = func->array->rank - 1;
-    if (last < 0)
+    if (last < 0 || (func->array->state && !pad_repeats(func->array->pad)))
         return false;
     double taps = 0;
     bool leaves_row = false;
@@ -188,8 +189,12 @@ static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
     const char *names[MAX_RANK] = {0}, *source = func->array->name;
     const char *list = name_dimensions(writer, last, &access, names);
     writer_comment(writer, "%s is read many times over, so its padding is written out.", source);
-    writer_line(writer, "%s[%s] = copy %s", writer_name(writer, source, "padded", false), list,
-                source);
+    /* A state that trails this one must go on reading the array itself. */
+    const char *readers = func->array->state ? arena_format(dag->arena, " for %s",
+                                                            funcs_text(dag->arena, func->readers))
+                                             : "";
+    writer_line(writer, "%s[%s] = copy %s%s", writer_name(writer, source, "padded", false), list,
+                source, readers);
     return true;
 }
 

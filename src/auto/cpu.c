@@ -37,7 +37,9 @@ static void write_siblings(Section *section, const Tasks *tasks, const char *row
                         false);
         }
         if (row)
-            write_merge(section, sibling, sibling->row_dimension, row_count(section), row, true);
+            write_merge(section, sibling,
+                        cluster->shares_tasks ? cluster->row_dimension : sibling->row_dimension,
+                        row_count(section), row, true);
     }
 }
 

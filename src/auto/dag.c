@@ -3,6 +3,7 @@
 #include "analysis/filter.h"
 #include "auto/choices.h"
 #include "plan/order.h"
+#include "plan/overwrite.h"
 #include "plan/prepare.h"
 #include "schedule/dot.h"
 #include "schedule/draft.h"
@@ -391,6 +392,20 @@ static const Box *box_of(const Summarizer *summarizer, const Array *array)
     return bounds_checked_box(summarizer->dag->bounds, array);
 }
 
+/* If the count of steps is only roughly known, the last iteration may be partly idle. */
+static double count_runs(const Summarizer *summarizer, const Repeat *repeat)
+{
+    if (!repeat)
+        return 1;
+    double runs = estimate_steps(summarizer->estimator, repeat);
+    double taken = (double)tree_repeat(summarizer->dag->tree, repeat)->loop.unroll_factor;
+    if (taken > 1 && repeat->step.end->kind == EXPR_CONSTANT)
+        runs = ceil(runs / taken);
+    else if (taken > 1)
+        runs = fmax(runs / taken + 0.1, 1);
+    return runs * count_runs(summarizer, repeat->outer);
+}
+
 static Func *add_func(Summarizer *summarizer, Arrays arrays)
 {
     Dag *dag = summarizer->dag;
@@ -398,7 +413,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
     *func = (Func){arrays.items[0], dag->funcs.count, .swept = -1};
     const Box *box = box_of(summarizer, func->array);
     func->repeat = array_repeat(func->array);
-    func->runs = estimate_runs(summarizer->estimator, func->repeat);
+    func->runs = count_runs(summarizer, func->repeat);
     for (int d = 0; d < func->array->rank; d++) {
         func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
         func->order[d] = d;
@@ -429,6 +444,10 @@ static void summarize_group(Summarizer *summarizer, const Placement *placement)
         if (leaf->leaf.definition->pure.count + leaf->leaf.definition->steps.count > MAX_AXES)
             return;
     EACH (leaf, placement->leaves) {
+        if (!summarizer->dag->target->gpu && leaf_is_idle(arena, summarizer->dag->tree, leaf)) {
+            func->idle = leaf;
+            continue;
+        }
         VEC_PUSH(arena, func->summaries, summarize_leaf(summarizer, func, leaf));
         EACH (read, summarizer->summary->reads) {
             Funcs *readers = &read.func->readers;
@@ -468,7 +487,8 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, cons
 {
     Arena *arena = estimator->arena;
     Dag *dag = NEW(arena, Dag);
-    *dag = (Dag){arena, schedule->bounds, schedule->target, exact};
+    *dag = (Dag){arena, schedule->bounds, schedule->target, exact,
+                 .tree = schedule->versions.items[0]};
     OnlinePatterns found =
         exact ? (OnlinePatterns){0}
               : online_find(dag->bounds, tree_definitions(arena, schedule->versions.items[0]));

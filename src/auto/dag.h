@@ -118,6 +118,7 @@ struct Func {
     const Array *array; /* the first */
     int index;
     Summaries summaries; /* none for an input, or for what cannot be judged */
+    const Node *idle;    /* a first definition that should not have to run, and so has no summary */
     Funcs readers;
     const Repeat *repeat; /* the innermost step loop that it is in, or NULL */
     double runs;          /* how often it is computed in a call */
@@ -160,7 +161,8 @@ typedef struct {
     const Target *target;
     bool exact;
     Estimator *estimator;
-    Hints given;             /* the sizes and params that are not guessed */
+    Hints given; /* the sizes and params that are not guessed */
+    const Tree *tree;
     Funcs funcs;             /* each after those that it reads */
     OnlinePatterns patterns; /* none if it is exact */
 } Dag;

@@ -82,6 +82,9 @@ static double outside_cycles(const Fusion *fusion, const Func *func)
         (func->panel_width ? 1 : 1 + ROW_START_BYTES / run);
     if (!demand->joined)
         moved = fmin(moved, demand->reads * fusion->dag->target->cache_line_bytes);
+    else if (func->idle)
+        moved = fmin(moved, func->bytes * summary_volume(func->summaries.items[0],
+                                                         summary_axes(func->summaries.items[0])));
     return moved * byte_cycles(fusion->dag->target, func_bytes(func));
 }
 
@@ -281,12 +284,34 @@ static Demand demand_widened(const Func *func, Demand demand)
     return demand;
 }
 
+/* A next value must be computed whole and once, so its readers have to take it element by element.
+ */
+static bool is_covered(const Fusion *fusion, const Func *func)
+{
+    const Array *array = func->array;
+    if (!array->state || array != array->state->next || func->summaries.count > 1 ||
+        is_vetoed(fusion->vetoes, fusion->dag->arena, VETO_COVERED, fusion->cluster.root))
+        return false;
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            EACH (read, summary->reads) {
+                int dimensions = 0;
+                EACH (axis, summary->axes) {
+                    int d = read.func == func ? dimension_of_axis(&read, axis_at) : -1;
+                    dimensions += d >= 0 && axis.extent == func_extent(func, d);
+                }
+                if (read.func == func && dimensions != array->rank)
+                    return false;
+            }
+    return array->rank;
+}
+
 /* It joins even at a small loss, which its own producers may make good. */
 static bool try_joining(Fusion *fusion, Func *func)
 {
     Demand *demand = &fusion->demands[func->index];
-    if (func->is_fixed || func->cluster || func->repeat != fusion->cluster.root->repeat ||
-        demand->readers < func->readers.count)
+    if (func->cluster || func->repeat != fusion->cluster.root->repeat ||
+        demand->readers < func->readers.count || (func->is_fixed && !is_covered(fusion, func)))
         return false;
     Offer best = {fusion->alone[func->index] + outside_cycles(fusion, func) +
                   4 * LOOP_CYCLES * fusion->iterations[DEPTH_ROW]};
@@ -294,7 +319,8 @@ static bool try_joining(Fusion *fusion, Func *func)
     for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++) {
         Offer offer =
             may_stand(fusion, func, &wide, depth) ? make_offer(fusion, func, &wide, depth) : best;
-        if (offer.cycles < best.cycles) {
+        if (offer.cycles < best.cycles &&
+            !(func->is_fixed && (offer.slides || depth == DEPTH_STEP))) {
             best = offer;
             wide.joined = true;
         }

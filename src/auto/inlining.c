@@ -1,5 +1,6 @@
 /* Which arrays to compute again at each read, in place of storing them. */
 #include "auto/choices.h"
+#include "plan/overwrite.h"
 
 #include <math.h>
 #include <string.h>
@@ -80,9 +81,26 @@ static int free_reads(const Func *func)
     return count;
 }
 
+/* A small part of a state, such as a pivot row, that is set aside so that the state may be
+ * overwritten. */
+static bool is_set_aside(const Dag *dag, const Func *func)
+{
+    EACH (summary, func->summaries)
+        EACH (read, summary->reads) {
+            const State *state = read.array->state;
+            if (state && read.array == state->current && !dag->target->gpu &&
+                func_volume(func) * LONG_EXTENT <= func_volume(read.func) &&
+                !state_obstacle(dag->arena, dag->tree, state))
+                return true;
+        }
+    return false;
+}
+
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
+    if (uses > 1 && is_set_aside(dag, func))
+        return false;
     /* Its arithmetic would lose its lanes. */
     if (usage.is_serial && uses >= 0.5 && cost > 2 * STORE_COST && cost < INFINITY &&
         !dag->target->gpu && func->summaries.items[0]->tiling.lanes != NO_AXIS &&

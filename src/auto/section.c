@@ -78,8 +78,8 @@ const char *names_at(const Section *section, Depth depth, const Func *host, bool
 {
     Funcs funcs = {0};
     EACH (func, section->all)
-        if (!func->is_fixed && func != section->cluster->root && func->depth == depth &&
-            func->host == host && (func->slides || !only_sliding))
+        if ((!func->is_fixed || func->readers.count) && func != section->cluster->root &&
+            func->depth == depth && func->host == host && (func->slides || !only_sliding))
             VEC_PUSH(section->arena, funcs, func);
     return funcs.count ? funcs_text(section->arena, funcs) : NULL;
 }
@@ -93,8 +93,11 @@ const char *handle(Section *section, const Func *func, const char *suffix)
 void write_fusion(Section *section, Depth depth, const Func *host, const char *loop)
 {
     const char *names = names_at(section, depth, host, false);
+    Veto veto = VETO_CLUSTER;
+    EACH (func, section->cluster->fused)
+        veto = func->is_fixed && func->readers.count ? VETO_COVERED : veto;
     if (names)
-        say_or_veto(section, host ? VETO_STEPS : VETO_CLUSTER, host ? host : section->cluster->root,
+        say_or_veto(section, host ? VETO_STEPS : veto, host ? host : section->cluster->root,
                     "fuse %s into %s", names, loop);
 }
 
@@ -214,7 +217,7 @@ static void describe(const Section *section)
     const Cluster *cluster = section->cluster;
     Text text = {.arena = section->arena};
     EACH (func, section->all)
-        if (func->is_fixed && func != cluster->root)
+        if (func->is_fixed && !func->readers.count && func != cluster->root)
             text_format(&text, "%s and ", func->array->name);
     text_add(&text, cluster->root->array->name);
     if (section->dag->target->gpu && !cluster->split)
@@ -264,14 +267,14 @@ static bool is_negligible(const Cluster *cluster, double total)
         scalar += summary_volume(summary, summary_axes(summary)) *
                   (1 + summary->operations + summary->reads.count) / 2;
     return !cluster->fused.count && !cluster->nested.count && !cluster->root->period &&
-           scalar < fmin(CYCLES_WORTH_LINES, SHARE_WORTH_LINES * total);
+           scalar * cluster->root->runs < fmin(CYCLES_WORTH_LINES, SHARE_WORTH_LINES * total);
 }
 
 void write_clusters(Writer *writer, const Dag *dag, Clusters clusters)
 {
     double total = 0;
     EACH (cluster, clusters)
-        total += cluster->cycles;
+        total += cluster->cycles * cluster->root->runs;
     EACH (cluster, clusters) {
         if (is_negligible(cluster, total))
             continue;
@@ -280,7 +283,8 @@ void write_clusters(Writer *writer, const Dag *dag, Clusters clusters)
                            dag,
                            cluster,
                            .knobs.arena = writer->arena,
-                           .has_knobs = cluster->cycles >= SHARE_WORTH_KNOBS * total};
+                           .has_knobs =
+                               cluster->cycles * cluster->root->runs >= SHARE_WORTH_KNOBS * total};
         for (int at = cluster->fused.count - 1; at >= 0; at--)
             VEC_PUSH(writer->arena, section.all, cluster->fused.items[at]);
         VEC_PUSH(writer->arena, section.all, cluster->root);

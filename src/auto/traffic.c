@@ -15,9 +15,10 @@ static bool may_stream(const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
     const Tiling *tiling = &summary->tiling;
-    return func->is_fixed && !func->readers.count && func->summaries.count == 1 && !func->hosts &&
-           tiling->lanes != NO_AXIS && tiling->lanes < summary->pure_count &&
-           tiling->pattern != PATTERN_PRODUCT && tiling->pattern != PATTERN_SWEEP &&
+    return func->is_fixed && !func->array->state && !func->readers.count &&
+           func->summaries.count == 1 && !func->hosts && tiling->lanes != NO_AXIS &&
+           tiling->lanes < summary->pure_count && tiling->pattern != PATTERN_PRODUCT &&
+           tiling->pattern != PATTERN_SWEEP &&
            summary->store.strides[tiling->lanes] <= SHORT_EXTENT;
 }
 

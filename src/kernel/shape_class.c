@@ -163,6 +163,9 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
         EACH (definition, group->definitions)
             note_definition(&finder, definition);
 
+    EACH (repeat, algorithm->repeats)
+        note_step(&finder, repeat->step, false);
+
     Classifier classifier = {algorithm};
     EACH (argument, algorithm->arguments) {
         ArgumentUse *use = argument.variable ? map_get(&finder.uses, argument.variable) : NULL;

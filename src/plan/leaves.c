@@ -1,5 +1,6 @@
 /* What remains of a leaf's box: plain loops, or one register tile. */
 #include "plan/order.h"
+#include "plan/overwrite.h"
 #include "plan/planner.h"
 #include "schedule/dot.h"
 
@@ -332,7 +333,7 @@ void plan_leaf(Planner *planner, Piece *piece, const Facts *facts, Block *block)
     for (int i = 0; i < work->extents.count && !planner->target->gpu; i++)
         if (work->extents.items[i].variable == work->dot && work->dot != work->lanes)
             work->extents.items[i].bound = piece_dot(planner, piece).length;
-    work->is_skipped = map_get(&planner->skipped, piece->leaf);
+    work->is_skipped = leaf_is_idle(planner->arena, planner->tree, piece->leaf);
     const Index *live = work->is_skipped ? index_constant(planner->affine, 0) : domain.live;
     nest_add(planner, block, NEST_STEP, piece->leaf, live)->work = work;
     if (rounding)

@@ -1,9 +1,10 @@
-/* The *writer* is the first leaf of `u.next` that does more than copy `u`. They may share memory if
- * each leaf that reads `u` either
+/* A *writer* is a leaf of `u.next` that does more than copy `u`. They may share memory if, for each
+ * writer, each leaf that reads `u` either
  *
  * - ends before the writer starts; or
  * - comes before it in loops that give both the same part of `u`; or
- * - is the writer, and reads only the element that it writes, or elements that nothing writes. */
+ * - is the writer, and reads only the element that it writes; or
+ * - reads only elements that the writer leaves alone. */
 #include "plan/overwrite.h"
 
 #include "analysis/need.h"
@@ -11,14 +12,13 @@
 #include "plan/order.h"
 #include "schedule/draft.h"
 
-bool definition_copies_state(const Definition *definition, const State *state)
+static bool definition_copies(const Definition *definition, const Array *to, const Array *from)
 {
     const Expr *value = NULL;
     EACH (array, definition->group->arrays)
-        value = array == state->next ? definition->values[array_at] : value;
+        value = array == to ? definition->values[array_at] : value;
     bool copies = value && !definition->number && definition->combine == COMBINE_NONE &&
-                  value->kind == EXPR_READ && value->array == state->current &&
-                  value->count == state->next->rank;
+                  value->kind == EXPR_READ && value->array == from && value->count == to->rank;
     for (int i = 0; copies && i < value->count; i++)
         copies = value->operands[i] == definition->subscripts[i];
     return copies;
@@ -112,17 +112,27 @@ static bool loops_align(Arena *arena, const Tree *tree, const Node *loop, const 
     return true;
 }
 
-static bool is_never_written(Nodes writers, const Expr *read)
+static bool never_writes(const Definition *writer, const Expr *read)
 {
-    for (int i = 0; read->array->pad == PAD_NONE && i < read->array->rank; i++) {
-        bool apart = true;
-        EACH (writer, writers)
-            apart &=
-                subscripts_stay_apart(writer->leaf.definition->subscripts[i], read->operands[i]);
-        if (apart)
+    for (int i = 0; read->array->pad == PAD_NONE && i < read->array->rank; i++)
+        if (definition_avoids(writer, i, read->operands[i]))
             return true;
-    }
     return false;
+}
+
+/* The innermost node that holds both. */
+static const Node *node_around(const Node *first, const Node *second)
+{
+    while (!node_within(second, first))
+        first = first->parent;
+    return first;
+}
+
+static bool comes_before(const Node *first, const Node *second)
+{
+    const Node *around = node_around(first, second);
+    return first != second &&
+           node_position(node_branch(around, first)) < node_position(node_branch(around, second));
 }
 
 /* Whether the read is of the element being written, which no earlier step has written. */
@@ -139,35 +149,96 @@ static bool is_own_element(const Definition *definition, const Expr *read)
 static bool reads_in_time(Arena *arena, const Tree *tree, Nodes writers, const Node *reader,
                           const Array *current)
 {
-    const Node *writer = writers.items[0], *around = writer;
-    bool are_safe = true;
     Exprs parts = definition_parts(arena, reader->leaf.definition);
-    EACH (part, parts)
-        if (part->kind == EXPR_READ && part->array == current)
-            are_safe &= is_never_written(writers, part) ||
-                        (reader == writer && is_own_element(writer->leaf.definition, part));
-    if (are_safe || reader == writer)
-        return are_safe;
-    while (!node_within(reader, around))
-        around = around->parent;
-    return node_position(node_branch(around, reader)) <
-               node_position(node_branch(around, writer)) &&
-           loops_align(arena, tree, around, writer, reader, current);
+    EACH (writer, writers) {
+        const Definition *definition = writer->leaf.definition;
+        bool are_safe = true;
+        EACH (part, parts)
+            if (part->kind == EXPR_READ && part->array == current)
+                are_safe &= never_writes(definition, part) ||
+                            (reader == writer && is_own_element(definition, part));
+        if (!are_safe &&
+            !(comes_before(reader, writer) &&
+              loops_align(arena, tree, node_around(reader, writer), writer, reader, current)))
+            return false;
+    }
+    return true;
+}
+
+/* What keeps the state's next value from overwriting `current`, which may be another state's. */
+static const Node *find_obstacle(Arena *arena, const Tree *tree, const State *state,
+                                 const Array *current)
+{
+    const Placement *placement = tree_placement(tree, state->next->group);
+    Nodes writers = placement->leaves;
+    const Definition *first = writers.items[0]->leaf.definition;
+    if (first->is_overwritten || definition_copies(first, state->next, current))
+        writers = (Nodes){.items = writers.items + 1, .count = writers.count - 1};
+    if (!writers.count)
+        return NULL;
+    if (!loops_align(arena, tree, placement->home, writers.items[0], NULL, current))
+        return writers.items[0];
+    Nodes readers = tree_readers_of_array(tree, current);
+    EACH (reader, readers)
+        if (!reads_in_time(arena, tree, writers, reader, current))
+            return reader;
+    return NULL;
 }
 
 const Node *state_obstacle(Arena *arena, const Tree *tree, const State *state)
 {
+    return find_obstacle(arena, tree, state, state->current);
+}
+
+/* The other state whose current value is all that this one's next is, or NULL. */
+static const State *state_copied(const Tree *tree, const State *state)
+{
     const Placement *placement = tree_placement(tree, state->next->group);
-    Nodes writers = placement->leaves;
-    if (definition_copies_state(writers.items[0]->leaf.definition, state))
-        writers = (Nodes){.items = writers.items + 1, .count = writers.count - 1};
-    if (!writers.count)
+    const Definition *definition = placement->leaves.items[0]->leaf.definition;
+    const Expr *value = definition->values[0];
+    const State *other = value->kind == EXPR_READ ? value->array->state : NULL;
+    if (!other || other == state || !state->repeat || other->repeat != state->repeat ||
+        placement->leaves.count > 1 || placement->group->arrays.count > 1 ||
+        !definition_copies(definition, state->next, other->current))
         return NULL;
-    if (!loops_align(arena, tree, placement->home, writers.items[0], NULL, state->current))
-        return writers.items[0];
-    Nodes readers = tree_readers_of_array(tree, state->current);
-    EACH (reader, readers)
-        if (!reads_in_time(arena, tree, writers, reader, state->current))
-            return reader;
-    return NULL;
+    for (int i = 0; i < state->next->rank; i++)
+        if (state->next->shape[i] != other->next->shape[i])
+            return NULL;
+    return other;
+}
+
+const State *state_trailed(Arena *arena, const Tree *tree, const State *state)
+{
+    const State *leader = state_copied(tree, state);
+    const Placement *start = state->start->group ? tree_placement(tree, state->start->group) : NULL;
+    if (!leader || state_copied(tree, leader) || !state->next->rank ||
+        tree_placement(tree, state->next->group)->in_place.source ||
+        (start && (start->digits.count || start->store.source)))
+        return NULL;
+    EACH (other, state->repeat->states)
+        if (other != state && state_copied(tree, other) == leader)
+            return NULL;
+    return state_obstacle(arena, tree, leader) &&
+                   !find_obstacle(arena, tree, leader, state->current)
+               ? leader
+               : NULL;
+}
+
+bool leaf_is_idle(Arena *arena, const Tree *tree, const Node *leaf)
+{
+    const Definition *definition = leaf->leaf.definition;
+    const Placement *placement = tree_placement(tree, definition->group);
+    if (!placement || !placement->leaves.count || placement->leaves.items[0] != leaf)
+        return false;
+    if (definition->is_overwritten)
+        return true;
+    EACH (array, definition->group->arrays) {
+        const State *state = array->state;
+        if (!state || array != state->next ||
+            !(definition_copies(definition, array, state->current)
+                  ? !state_obstacle(arena, tree, state)
+                  : state_trailed(arena, tree, state) != NULL))
+            return false;
+    }
+    return true;
 }

@@ -3,8 +3,11 @@
 
 #include "schedule/tree.h"
 
-/* Whether the definition just copies the state's current value to its next. */
-bool definition_copies_state(const Definition *definition, const State *state);
 /* A leaf that needs elements of the current value once they may have been overwritten; or the
  * writer itself, if it may compute some twice; or else NULL. */
 const Node *state_obstacle(Arena *arena, const Tree *tree, const State *state);
+/* For `before.next = u`: the state `u`, if its next value may overwrite `before`. The two then
+ * swap places in one buffer. Otherwise NULL. */
+const State *state_trailed(Arena *arena, const Tree *tree, const State *state);
+/* Whether it need not run: it copies a value to where that is, or all it writes is overwritten. */
+bool leaf_is_idle(Arena *arena, const Tree *tree, const Node *leaf);

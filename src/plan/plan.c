@@ -73,7 +73,7 @@ const Plan *plan_build(Arena *arena, const Bounds *bounds, const Target *target,
                        problem,
                        estimator_create(arena, bounds->algorithm, (Hints){0})};
 
-    planner.times = planner.turns = planner.copies = planner.skipped = planner.unmoved = empty;
+    planner.times = planner.turns = planner.copies = planner.unmoved = empty;
     EACH (array, bounds->algorithm->arrays)
         if (array_is_argument(array))
             house_argument(&planner, array);

@@ -74,7 +74,6 @@ typedef struct {
     Map times;                  /* by step loop that the walk is in, its variable */
     Map turns;                  /* by step loop, the symbol of Nest.turn */
     Map copies;                 /* by state, its StateCopies */
-    Map skipped;                /* the leaves that would copy an array onto itself */
     Map unmoved;                /* the loops whose iterations must not overlap */
     /* On a GPU: */
     bool in_grid;

@@ -75,6 +75,14 @@ static bool start_outlives(const Planner *planner, const State *state)
     return false;
 }
 
+/* A last tile that moved back would advance the overlap twice. */
+static void keep_tiles_apart(Planner *planner, const State *state)
+{
+    EACH (leaf, tree_placement(planner->tree, state->next->group)->leaves)
+        for (const Node *loop = leaf->parent; loop->kind == NODE_LOOP; loop = loop->parent)
+            map_put(&planner->unmoved, loop, loop);
+}
+
 static bool choose_in_place(Planner *planner, const State *state)
 {
     const Placement *placement = tree_placement(planner->tree, state->next->group);
@@ -89,23 +97,9 @@ static bool choose_in_place(Planner *planner, const State *state)
             definition_label(planner->arena, definition), state->current->name);
         problem->help = "without this line, both values are stored";
     }
-    /* A last tile that moved back would advance the overlap twice. */
-    EACH (leaf, placement->leaves)
-        for (const Node *loop = leaf->parent; !obstacle && loop->kind == NODE_LOOP;
-             loop = loop->parent)
-            map_put(&planner->unmoved, loop, loop);
+    if (!obstacle)
+        keep_tiles_apart(planner, state);
     return !obstacle;
-}
-
-/* A copy onto itself is left out, unless its group has other work. */
-static void skip_copy(Planner *planner, const State *state)
-{
-    const Node *leaf = tree_placement(planner->tree, state->next->group)->leaves.items[0];
-    EACH (array, state->next->group->arrays)
-        if (!array->state || !definition_copies_state(leaf->leaf.definition, array->state) ||
-            state_obstacle(planner->arena, planner->tree, array->state))
-            return;
-    map_put(&planner->skipped, leaf, leaf);
 }
 
 static Storage *add_buffer(Planner *planner, Block *block, const Facts *facts, const Array *array,
@@ -134,22 +128,29 @@ static void align_turns(const Planner *planner, Storage *storage)
             planner->affine, index_ceil_div(planner->affine, storage->extents[0], line), line);
 }
 
-static StateCopies house_state(Planner *planner, const State *state, const Facts *facts,
-                               Block *block)
+/* With a `leader`, which it trails, it takes the other turn in that one's buffer. */
+static StateCopies house_state(Planner *planner, const State *state, const State *leader,
+                               const Facts *facts, Block *block)
 {
     Affine *affine = planner->affine;
     const Array *start = state->start, *last = state->last;
     const Placement *placement = start->group ? tree_placement(planner->tree, start->group) : NULL;
     const Array *argument = !placement ? start : last->kind == ARRAY_OUTPUT ? last : NULL;
-    bool in_place = choose_in_place(planner, state), keeps_start = start_outlives(planner, state);
+    bool in_place = !leader && choose_in_place(planner, state),
+         keeps_start = start_outlives(planner, state);
     bool has_own = !argument || !in_place ||
                    (placement ? placement->digits.count || placement->store.source : keeps_start);
     const Index *turn = in_place ? NULL : map_get(&planner->turns, state->repeat);
-    Storage *holder = has_own ? add_buffer(planner, block, facts, state->current, placement)
-                              : storage_of(planner, argument);
-    holder->turn = turn;
-    if (turn)
+    Storage *holder = leader    ? storage_of(planner, leader->current)
+                      : has_own ? add_buffer(planner, block, facts, state->current, placement)
+                                : storage_of(planner, argument);
+    if (leader) {
+        turn = index_sub(affine, index_constant(affine, 1), turn);
+        keep_tiles_apart(planner, leader);
+    } else if (turn) {
+        holder->turn = turn;
         align_turns(planner, holder);
+    }
     storage_share(planner, holder, state->current, turn);
     storage_share(planner, holder, state->next,
                   turn ? index_sub(affine, index_constant(affine, 1), turn) : NULL);
@@ -158,7 +159,7 @@ static StateCopies house_state(Planner *planner, const State *state, const Facts
     if (placement && keeps_start)
         add_buffer(planner, block, facts, start, placement);
     else if (placement)
-        storage_share(planner, holder, start, turn ? index_constant(affine, 0) : NULL);
+        storage_share(planner, holder, start, turn ? index_constant(affine, leader != NULL) : NULL);
 
     StateCopies copies = {0};
     if (placement ? keeps_start : has_own)
@@ -170,17 +171,21 @@ static StateCopies house_state(Planner *planner, const State *state, const Facts
 
 void house_states(Planner *planner, const Node *node, const Facts *facts, Block *block)
 {
-    EACH (state, planner->plan->bounds->algorithm->states) {
+    States states = planner->plan->bounds->algorithm->states;
+    for (int at = 0; at < 2 * states.count; at++) {
+        const State *state = states.items[at % states.count];
         const Repeat *repeat = state->repeat;
         if ((repeat ? tree_repeat(planner->tree, repeat)->parent : planner->tree->root) != node)
+            continue;
+        const State *leader = state_trailed(planner->arena, planner->tree, state);
+        if ((leader != NULL) != (at >= states.count)) /* they wait for the second round */
             continue;
         if (repeat && !map_get(&planner->turns, repeat))
             map_put(&planner->turns, repeat,
                     index_symbol(planner->affine, "turn", (Range){0, 1}, NULL));
-        StateCopies copies =
-            repeat ? house_state(planner, state, facts, block) : house_inout(planner, state, block);
+        StateCopies copies = repeat ? house_state(planner, state, leader, facts, block)
+                                    : house_inout(planner, state, block);
         map_put(&planner->copies, state, COPY_ARRAY(planner->arena, StateCopies, &copies, 1));
-        skip_copy(planner, state);
     }
 }
 

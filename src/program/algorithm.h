@@ -80,6 +80,7 @@ typedef struct {
      * end. */
     bool is_float_sum;
     bool of_tuple;            /* an argmin or argmax then gives the values of its best step */
+    bool is_overwritten;      /* a constant that the next definition replaces everywhere */
     const Follower *follower; /* only of a strict sum, after `online` */
 } Definition;
 

@@ -265,6 +265,11 @@ State *state_create(Checker *checker, Array *start, Array *next);
 Group *define_copies(Checker *checker, Span span, Arrays arrays, Arrays sources,
                      const char *const *names);
 
+/* interior.c */
+/* If the first update of the next value writes all but a thin border, gives it pure variables and
+ * the border too. The definition before it then need not run. */
+void widen_interior(Checker *checker, const State *state);
+
 /* repeat.c */
 void check_repeat(Checker *checker, const Statement *statement);
 

@@ -226,3 +226,17 @@ bool expr_uses(Arena *arena, const Expr *expr, const Variable *variable)
             return true;
     return false;
 }
+
+const Expr *expr_without_offset(const Expr *expr, uint64_t *offset)
+{
+    bool adds = expr_is_operation(expr, OPERATION_ADD);
+    if (expr->kind == EXPR_CONSTANT) {
+        *offset += expr->constant.u;
+        return NULL;
+    }
+    if (!(adds || expr_is_operation(expr, OPERATION_SUB)) ||
+        expr->operands[1]->kind != EXPR_CONSTANT)
+        return expr;
+    *offset += adds ? expr->operands[1]->constant.u : -expr->operands[1]->constant.u;
+    return expr_without_offset(expr->operands[0], offset);
+}

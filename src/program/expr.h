@@ -129,3 +129,6 @@ bool expr_is_operation(const Expr *expr, Operation operation);
 /* Appends each part of `expr` that is not yet in `seen` to `parts`, operands first. */
 void expr_collect(const Expr *expr, Map *seen, Exprs *parts);
 bool expr_uses(Arena *arena, const Expr *expr, const Variable *variable);
+/* What is left of an index once constants have been taken away, or NULL for nothing. They are added
+ * to `offset`. */
+const Expr *expr_without_offset(const Expr *expr, uint64_t *offset);

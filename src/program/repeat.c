@@ -244,6 +244,8 @@ void check_repeat(Checker *checker, const Statement *statement)
                         "`u.next[i] = u[i] + 1`");
     if (whole && !checker->errors && !checker->gave_up) {
         redirect_body(checker, repeat, first);
+        EACH (state, repeat->states)
+            widen_interior(checker, state);
         define_header(checker, statement, repeat, condition, first);
     }
     EACH (state, repeat->states)

@@ -83,12 +83,18 @@ static void find_time(UnrolledStep *step)
             expr_binary(pool, reverse ? OPERATION_MAX : OPERATION_MIN, time, last));
 }
 
+/* Whether nothing that comes before it in its group counts. */
+static bool is_first(const Definition *definition)
+{
+    return definition->number == definition->group->definitions.items[0]->is_overwritten;
+}
+
 /* Gives a next value's first definition the state's value before the step, where that is idle. */
 static const Expr *pass_through(const UnrolledStep *step, const Definition *definition,
                                 const Array *array, const Expr *value)
 {
     ExprPool *pool = step->script->pool;
-    if (!array->state || definition->number || !step->number)
+    if (!array->state || !is_first(definition) || !step->number)
         return value;
     const Expr *before =
         read_make(pool, map_get(&step->arrays, array->state->current), definition->subscripts,
@@ -100,6 +106,8 @@ static const Expr *pass_through(const UnrolledStep *step, const Definition *defi
 static Definition *restate(const UnrolledStep *step, const Definition *written, const Group *own)
 {
     ExprPool *pool = step->script->pool;
+    if (written->is_overwritten)
+        return COPY_ARRAY(pool->arena, Definition, written, 1);
     const Definition *redirected = written;
     Arrays reads = definition_reads(step->script->arena, written);
     EACH (read, reads)
@@ -111,7 +119,6 @@ static Definition *restate(const UnrolledStep *step, const Definition *written, 
                    definition_instantiate(pool, redirected, &step->times,
                                           step->has_checks ? step->active : expr_bool(pool, true)),
                    1);
-    definition->group = own;
     const Expr **values =
         COPY_ARRAY(pool->arena, const Expr *, definition->values, own->arrays.count);
     bool is_state = false;
@@ -120,7 +127,10 @@ static Definition *restate(const UnrolledStep *step, const Definition *written, 
         is_state |= array->state != NULL;
     }
     definition->values = values;
-    if (definition->number && (is_state || step->has_checks))
+    definition->group = own;
+    if (own != written->group)
+        definition->number = own->definitions.count;
+    if (!is_first(written) && (is_state || step->has_checks))
         definition->filter = expr_binary(pool, OPERATION_AND, step->active, definition->filter);
     return definition;
 }
@@ -142,7 +152,10 @@ static void add_early_group(UnrolledStep *step, TransformCall *call, const Place
     }
     VEC_PUSH(script->arena, call->steps, group->arrays.items[0]);
     EACH (leaf, placement->leaves)
-        VEC_PUSH(arena, group->definitions, restate(step, leaf->leaf.definition, group));
+        if (!leaf->leaf.definition->is_overwritten) {
+            const Definition *definition = restate(step, leaf->leaf.definition, group);
+            VEC_PUSH(arena, group->definitions, definition);
+        }
     draft_add_group(script->draft, group, first->parent, (Nodes){.items = &first, .count = 1});
 }
 

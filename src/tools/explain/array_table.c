@@ -133,10 +133,12 @@ static void add_next_row(Explanation *explanation, const State *state)
 {
     Arena *arena = explanation->arena;
     const Node *obstacle = state_obstacle(arena, explanation->counts->tree, state);
+    const State *leader = state_trailed(arena, explanation->counts->tree, state);
     const char *name = state->current->name;
     add_row(explanation, state->next,
-            obstacle ? arena_format(arena, "beside %s, for %s", name, leaf_name(arena, obstacle))
-                     : arena_format(arena, "in place of %s", name))
+            leader     ? arena_format(arena, "where %s is", leader->current->name)
+            : obstacle ? arena_format(arena, "beside %s, for %s", name, leaf_name(arena, obstacle))
+                       : arena_format(arena, "in place of %s", name))
         ->size = "";
 }
 

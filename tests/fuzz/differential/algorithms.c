@@ -445,6 +445,28 @@ static void write_stage(AlgorithmGenerator *generator, bool is_output)
         VEC_PUSH(generator->arena, generator->arrays, group.members[i]);
 }
 
+/* An update of all but a border. */
+static void write_interior(AlgorithmGenerator *generator, const ArrayGroup *next)
+{
+    const ReadableArray *array = next->members;
+    const char *subscripts[MOST_DIMENSIONS] = {0};
+    Text ranges = {.arena = generator->arena};
+    generator->local_count = 0;
+    for (int d = 0; d < array->rank; d++) {
+        subscripts[d] = variable_name(array, d);
+        enter_pure(generator, array, d);
+        if (chance(generator->random, 70))
+            text_format(&ranges, "%s%s in %d..%s - %d", ranges.length ? ", " : " for ",
+                        subscripts[d], random_below(generator->random, 3),
+                        length_text(generator, array->lengths[d]),
+                        random_below(generator->random, 3));
+    }
+    const char *value = invent_value(generator, array->type, 1);
+    bool adds = array->type != TYPE_BOOL && !generator->any_order && chance(generator->random, 30);
+    write_statement(generator, next, subscripts, adds ? "+=" : "=", &value);
+    text_format(&generator->text, "%s\n", text_string(&ranges));
+}
+
 /* Half of them advance each element from itself, so that they may be stored in place. */
 static void write_next(AlgorithmGenerator *generator, ReadableArray state)
 {
@@ -453,7 +475,9 @@ static void write_next(AlgorithmGenerator *generator, ReadableArray state)
     next.members[0].name = arena_format(generator->arena, "%s.next", state.name);
     bool is_updated = chance(random, 30);
     VEC_PUSH(generator->arena, generator->arrays, state);
-    if (is_updated && stays_whole(generator, &next)) {
+    if (!is_updated && chance(random, 25)) {
+        write_interior(generator, &next);
+    } else if (is_updated && stays_whole(generator, &next)) {
         write_definition(generator, &next, true);
     } else if (chance(random, 50)) {
         if (!is_updated || chance(random, 30))
@@ -478,9 +502,27 @@ static void write_next(AlgorithmGenerator *generator, ReadableArray state)
     VEC_PUSH(generator->arena, generator->arrays, next.members[0]);
 }
 
-static ReadableArray write_start(AlgorithmGenerator *generator, bool is_output)
+/* Gives one state the value that another had, as a wave's two levels do. */
+static void write_trailing(AlgorithmGenerator *generator, ReadableArray state,
+                           const ReadableArray *leader)
+{
+    const char *subscripts[MOST_DIMENSIONS] = {0};
+    for (int d = 0; d < state.rank; d++)
+        subscripts[d] = variable_name(&state, d);
+    state.name = arena_format(generator->arena, "%s.next", state.name);
+    const char *value = element(generator, leader, subscripts);
+    write_statement(generator, &(ArrayGroup){{state}, 1}, subscripts, "=", &value);
+    text_add(&generator->text, "\n");
+}
+
+/* It has the model's type and shape, if there is one. */
+static ReadableArray write_start(AlgorithmGenerator *generator, bool is_output,
+                                 const ReadableArray *model)
 {
     ArrayGroup start = {{invent_array(generator, is_output ? "out" : "f")}, 1};
+    const char *name = start.members[0].name;
+    start.members[0] = model ? *model : start.members[0];
+    start.members[0].name = name;
     if (!generator->repeat_depth && chance(generator->random, 20)) {
         declare(generator, "inout", start.members, 50);
     } else {
@@ -499,8 +541,10 @@ static void write_repeat(AlgorithmGenerator *generator, bool is_output)
     Random *random = generator->random;
     ReadableArray states[3];
     int count = 1 + chance(random, 40) + chance(random, 15);
+    bool are_alike = chance(random, 60);
     for (int i = 0; i < count; i++)
-        states[i] = write_start(generator, is_output && (!i || chance(random, 50)));
+        states[i] = write_start(generator, is_output && (!i || chance(random, 50)),
+                                i && are_alike ? states : NULL);
     generator->local_count = 0;
     int outside = generator->arrays.count;
     const char *range = invent_from(generator, CHOOSE(random, ranges), TYPE_INDEX, 0);
@@ -513,7 +557,10 @@ static void write_repeat(AlgorithmGenerator *generator, bool is_output)
             write_repeat(generator, false);
         else if (chance(random, 35))
             write_stage(generator, false);
-        write_next(generator, states[i]);
+        if (i && are_alike && chance(random, 50))
+            write_trailing(generator, states[i], &states[random_below(random, i)]);
+        else
+            write_next(generator, states[i]);
     }
     text_add(&generator->text, "}\n");
     generator->repeat_depth--;
