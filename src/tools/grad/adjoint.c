@@ -430,6 +430,8 @@ static void differentiate(Sweep *sweep, const ArrayState *state, int member)
     adjoint = under(deriver->arena, adjoint, state->live);
     if (definition->number)
         adjoint = under(deriver->arena, adjoint, expr_replace(pool, definition->filter, &renamed));
+    for (int i = 0; i < state->support.count && !definition->number; i++)
+        adjoint = under(deriver->arena, adjoint, state->support.items[i]);
     if (state->is_sparse && may_be_singular(sweep, value))
         adjoint = under(deriver->arena, adjoint,
                         expr_binary(pool, OPERATION_NE, adjoint.value,

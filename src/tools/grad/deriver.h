@@ -53,6 +53,7 @@ struct ArrayState {
     const State *inout;   /* that it is the first or last value of */
     bool needs_shape;     /* it is read under tests, from which its box might not be found again */
     bool is_sparse;       /* its adjoint may be 0 where its value is not even finite */
+    Exprs support; /* tests of its first definition's variables, without which its adjoint is 0 */
     VEC(Contribution) contributions;
     Array *seed;    /* of an output: OUTPUT_grad */
     Array *result;  /* of what the gradient is of */
@@ -146,10 +147,21 @@ void group_differentiate(Deriver *deriver, const Group *group);
 
 /* gather.c */
 
+typedef struct {
+    const Expr *value; /* NULL if it would take a search */
+    Exprs support;     /* tests of the dimensions alone, without which it is 0 */
+    bool has_holes;    /* it may be 0 at elements well inside the box */
+} Gather;
+
 /* The contribution as a function of the element that it adds to, whose subscripts are `targets`.
- * Their variables lie in `known`. NULL if that would take a search. */
-const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int rank,
-                                const Expr *const *targets, StepList known, bool *has_holes);
+ * Those use the dimensions, of which one with no bounds has no range. */
+Gather contribution_gather(Deriver *deriver, Contribution contribution, const char *name,
+                           StepList dimensions, const Expr *const *targets);
+
+/* sums.c */
+
+/* Has the backward sums that pass over the same memory do so once, as a tuple. */
+void sums_merge(Deriver *deriver);
 
 /* transpose.c */
 

@@ -1,202 +1,8 @@
 /* Turns a read round. Its subscripts are solved for the reader's variables, and those that are left
  * are summed over: `c[i]` reads `a[i + r]`, so `a_grad[n]` reads `c_grad[n - r]`. */
-#include "tools/grad/deriver.h"
+#include "tools/grad/solve.h"
 
 #include "analysis/strict.h"
-
-typedef struct {
-    Deriver *deriver;
-    ExprPool *pool;
-    StepList open, solved;
-    Exprs solutions; /* for each that is solved, in terms of those that are open */
-    Exprs tests;     /* what the subscripts ask beyond that */
-    Map remainders;  /* `e % c`, once `e // c` has been solved */
-    bool has_holes;
-} Solver;
-
-/* A term of a sum, or a factor of a product. */
-typedef struct {
-    const Expr *expr;
-    bool is_inverse; /* it is subtracted, or divides */
-} Operand;
-
-typedef VEC(Operand) Operands;
-
-static const Expr *substituted(const Solver *solver, const Expr *expr)
-{
-    Map map = {.arena = solver->pool->arena};
-    EACH (step, solver->solved)
-        map_put(&map, expr_variable(solver->pool, step.variable), solver->solutions.items[step_at]);
-    return expr_replace(solver->pool, expr, &map);
-}
-
-static void collect_terms(Arena *arena, const Expr *expr, bool is_inverse, Operands *terms)
-{
-    bool subtracts = expr_is_operation(expr, OPERATION_SUB);
-    if (expr_is_operation(expr, OPERATION_NEG)) {
-        collect_terms(arena, expr->operands[0], !is_inverse, terms);
-    } else if (subtracts || expr_is_operation(expr, OPERATION_ADD)) {
-        collect_terms(arena, expr->operands[0], is_inverse, terms);
-        collect_terms(arena, expr->operands[1], is_inverse != subtracts, terms);
-    } else {
-        VEC_PUSH(arena, *terms, (Operand){expr, is_inverse});
-    }
-}
-
-/* Of the open variables in the expression, the one that is best not summed over, or -1. An unknown
- * length is taken to be long, and the reader's own variables to be longest. */
-static int longest_variable(const Solver *solver, const Expr *expr)
-{
-    int best = -1;
-    int64_t most = INT64_MIN;
-    EACH (step, solver->open) {
-        if (!expr_uses(solver->pool->arena, expr, step.variable))
-            continue;
-        const Expr *length = deriver_difference(solver->deriver, step.end, step.start);
-        int64_t size = length->kind == EXPR_CONSTANT ? length->constant.i : INT64_MAX;
-        if (size > most) {
-            most = size;
-            best = step_at;
-        }
-    }
-    return best;
-}
-
-static void settle(Solver *solver, int at, const Expr *solution)
-{
-    Arena *arena = solver->pool->arena;
-    VEC_PUSH(arena, solver->solved, solver->open.items[at]);
-    VEC_PUSH(arena, solver->solutions, solution);
-    for (int i = at + 1; i < solver->open.count; i++)
-        solver->open.items[i - 1] = solver->open.items[i];
-    solver->open.count--;
-    EACH (earlier, solver->solutions)
-        solver->solutions.items[earlier_at] = substituted(solver, earlier);
-}
-
-static void require_equal(Solver *solver, const Expr *a, const Expr *b)
-{
-    VEC_PUSH(solver->pool->arena, solver->tests, expr_binary(solver->pool, OPERATION_EQ, a, b));
-    solver->has_holes = true;
-}
-
-static bool solve(Solver *solver, const Expr *left, const Expr *right);
-
-/* Solves `factor * scale == right`. If `right` takes away a variable that is shorter than the
- * scale, as in a reshape or a pooling window, then that is the remainder. */
-static bool solve_scaled(Solver *solver, const Expr *factor, const Expr *scale, const Expr *right)
-{
-    Deriver *deriver = solver->deriver;
-    ExprPool *pool = solver->pool;
-    Operands terms = {0};
-    collect_terms(pool->arena, right, false, &terms);
-    int at = longest_variable(solver, right);
-    for (int i = 0; at >= 0 && i < terms.count; i++) {
-        Step step = solver->open.items[at];
-        const Expr *variable = expr_variable(pool, step.variable);
-        if (terms.items[i].expr != variable || !terms.items[i].is_inverse)
-            continue;
-        const Expr *whole = deriver_difference(
-            deriver, expr_binary(pool, OPERATION_ADD, right, variable), step.start);
-        whole = deriver_tidy(deriver, deriver->facts, whole);
-        if (!step.start->invariant || step_reads(step) || longest_variable(solver, whole) >= 0 ||
-            expr_uses_any(pool->arena, factor, (StepList){&step, 1}) ||
-            !deriver_proves(deriver, deriver->facts,
-                            deriver_difference(deriver, step.end, step.start), scale, 0))
-            break;
-        solver->has_holes |= deriver_difference(deriver, step.end, step.start) != scale;
-        settle(solver, at,
-               expr_binary(pool, OPERATION_ADD, expr_binary(pool, OPERATION_MOD, whole, scale),
-                           step.start));
-        return solve(solver, factor, expr_binary(pool, OPERATION_FLOORDIV, whole, scale));
-    }
-    if (scale->kind == EXPR_CONSTANT
-            ? !scale->constant.i
-            : !deriver_proves(deriver, deriver->facts, expr_index(pool, 1), scale, 0))
-        return false;
-    require_equal(solver, expr_binary(pool, OPERATION_MOD, right, scale), expr_index(pool, 0));
-    return solve(solver, factor, expr_binary(pool, OPERATION_FLOORDIV, right, scale));
-}
-
-/* Solves `dividend // divisor == right`, with a new variable for the remainder. */
-static bool solve_divided(Solver *solver, const Expr *dividend, const Expr *divisor,
-                          const Expr *right)
-{
-    Deriver *deriver = solver->deriver;
-    ExprPool *pool = solver->pool;
-    /* A divisor may be 0 only if there is then nothing to divide. */
-    if (!deriver_proves(deriver, deriver_facts(deriver, solver->open), expr_index(pool, 1), divisor,
-                        0))
-        return false;
-    Step step = deriver_step(deriver, "t", expr_index(pool, 0), divisor);
-    const Expr *remainder = expr_variable(pool, step.variable);
-    VEC_PUSH(pool->arena, solver->open, step);
-    map_put(&solver->remainders, expr_binary(pool, OPERATION_MOD, dividend, divisor), remainder);
-    right = expr_binary(pool, OPERATION_MUL, right, divisor);
-    return solve(solver, dividend, expr_binary(pool, OPERATION_ADD, right, remainder));
-}
-
-static bool solve(Solver *solver, const Expr *left, const Expr *right)
-{
-    ExprPool *pool = solver->pool;
-    int at = longest_variable(solver, left);
-    if (at < 0) {
-        if (longest_variable(solver, right) >= 0)
-            return solve(solver, right, left);
-        require_equal(solver, right, left);
-        return true;
-    }
-    Step step = solver->open.items[at];
-    Operands terms = {0};
-    Operand chosen = {0};
-    collect_terms(pool->arena, left, false, &terms);
-    EACH (term, terms) {
-        if (!chosen.expr && expr_uses(pool->arena, term.expr, step.variable))
-            chosen = term;
-        else
-            right = expr_binary(pool, term.is_inverse ? OPERATION_ADD : OPERATION_SUB, right,
-                                term.expr);
-    }
-    if (!chosen.expr || left->has_read || left->has_pick || step_reads(step) ||
-        expr_uses(pool->arena, right, step.variable))
-        return false;
-    right = chosen.is_inverse ? expr_negate(pool, right) : right;
-    const Expr *term = chosen.expr, *const *x = term->operands;
-    if (term->kind == EXPR_VARIABLE) {
-        settle(solver, at, right);
-        return true;
-    }
-    if (expr_is_operation(term, OPERATION_MUL) && (x[0]->invariant || x[1]->invariant))
-        return solve_scaled(solver, x[x[0]->invariant], x[!x[0]->invariant], right);
-    return expr_is_operation(term, OPERATION_FLOORDIV) && x[1]->invariant &&
-           solve_divided(solver, x[0], x[1], right);
-}
-
-/* Plain variables go first, since they may leave nothing open in the others, and remainders last.
- */
-static bool solve_all(Solver *solver, int rank, const Expr *const *subscripts,
-                      const Expr *const *targets)
-{
-    for (int turn = 0; turn < 3; turn++) {
-        for (int d = 0; d < rank; d++) {
-            const Expr *left = subscripts[d];
-            bool is_late = expr_is_operation(left, OPERATION_MOD) || left->has_read;
-            if (turn != (left->kind == EXPR_VARIABLE ? 0 : is_late ? 2 : 1))
-                continue;
-            const Expr *remainder = map_get(&solver->remainders, substituted(solver, left));
-            remainder = remainder ? remainder : map_get(&solver->remainders, left);
-            left = substituted(solver, remainder ? remainder : left);
-            /* Tidying makes shifts divisions, but would also multiply out a nested reshape. */
-            const Expr *simple = deriver_tidy(solver->deriver, solver->deriver->facts, left);
-            Operands before = {0}, after = {0};
-            collect_terms(solver->pool->arena, left, false, &before);
-            collect_terms(solver->pool->arena, simple, false, &after);
-            if (!solve(solver, after.count > before.count ? left : simple, targets[d]))
-                return false;
-        }
-    }
-    return true;
-}
 
 /* The same with its index arithmetic tidied. */
 static const Expr *tidy_all(const Deriver *deriver, const Facts *facts, const Expr *expr, Map *done)
@@ -263,9 +69,13 @@ static bool pad_reader(Deriver *deriver, Contribution *contribution, Exprs *othe
     Map shifts = {.arena = pool->arena};
     EACH (step, pure)
         at[step_at] = expr_variable(pool, step.variable);
-    bool is_adjoint = !own_guards.count && own == adjoint_at(deriver, reader, at);
+    bool is_adjoint = own == adjoint_at(deriver, reader, at);
+    EACH (guard, own_guards)
+        is_adjoint &= !guard->has_read;
     if (!own->has_read || (guards.count && !is_adjoint))
         return false;
+    if (is_adjoint || rest->has_read || rest->has_pick)
+        guards = contribution->guards;
     Array *array = reader->adjoint;
     if (!is_adjoint) {
         const Expr *value = expr_guarded(pool, own_guards, own);
@@ -307,7 +117,7 @@ static void test_range(const Solver *solver, const Facts *facts, Step step, cons
                        Exprs *tests)
 {
     ExprPool *pool = solver->pool;
-    const Expr *start = substituted(solver, step.start), *end = substituted(solver, step.end);
+    const Expr *start = solver_substitute(solver, step.start), *end = solver_substitute(solver, step.end);
     if (!deriver_proves(solver->deriver, facts, start, value, 0))
         VEC_PUSH(pool->arena, *tests, expr_binary(pool, OPERATION_LE, start, value));
     if (!deriver_proves(solver->deriver, facts, value, end, 1))
@@ -324,6 +134,7 @@ static void test_solutions(const Solver *solver, const Facts *facts, Contributio
     bool has_tried = false, is_padded = false;
     EACH (step, solver->solved) {
         int count = tests->count;
+        if (step.start)
         test_range(solver, facts, step, solver->solutions.items[step_at], tests);
         if (tests->count == count ||
             !expr_uses_any(arena, expr_variable(solver->pool, step.variable),
@@ -346,7 +157,7 @@ static bool place_open_steps(Solver *solver, StepList all, StepList *steps, Expr
 {
     Arena *arena = solver->pool->arena;
     EACH (old, solver->open) {
-        Step step = {old.variable, substituted(solver, old.start), substituted(solver, old.end)};
+        Step step = {old.variable, solver_substitute(solver, old.start), solver_substitute(solver, old.end)};
         StepList later = {solver->open.items + old_at, solver->open.count - old_at};
         StepList barred = step_reads(step) && (step.start != old.start || step.end != old.end)
                               ? solver->open
@@ -360,6 +171,37 @@ static bool place_open_steps(Solver *solver, StepList all, StepList *steps, Expr
         VEC_PUSH(arena, *steps, step);
     }
     return true;
+}
+
+/* Makes a comparison an end of the long range that it cuts, if it can. */
+static bool cut_range(const Deriver *deriver, StepList steps, const Expr *test)
+{
+    ExprPool *pool = deriver->pool;
+    int at = steps.count - 1;
+    while (at >= 0 && !expr_uses(pool->arena, test, steps.items[at].variable))
+        at--;
+    bool is_strict = expr_is_operation(test, OPERATION_LT);
+    if (at < 0 || (!is_strict && !expr_is_operation(test, OPERATION_LE)) || test->has_read ||
+        test->has_pick || test->operands[0]->type != TYPE_INDEX ||
+        translate_is_wide(deriver->translator, test->operands[0]) ||
+        translate_is_wide(deriver->translator, test->operands[1]))
+        return false;
+    Step *step = &steps.items[at];
+    if (step_reads(*step) || deriver_difference(deriver, step->end, step->start)->kind == EXPR_CONSTANT)
+        return false;
+    const Expr *slack = expr_binary(pool, OPERATION_SUB, test->operands[1], test->operands[0]);
+    const Expr *variable = expr_variable(pool, step->variable);
+    for (int is_end = 0; is_end < 2; is_end++) {
+        const Expr *bound = expr_binary(pool, is_end ? OPERATION_ADD : OPERATION_SUB, variable, slack);
+        bound = expr_binary(pool, OPERATION_ADD, bound, expr_index(pool, is_end != is_strict));
+        bound = deriver_tidy(deriver, deriver->facts, bound);
+        if (expr_uses(pool->arena, bound, step->variable))
+            continue;
+        const Expr **end = is_end ? &step->end : &step->start;
+        *end = expr_binary(pool, is_end ? OPERATION_MIN : OPERATION_MAX, *end, bound);
+        return true;
+    }
+    return false;
 }
 
 /* With the tests and factors that do not use the steps outside. A read stays inside if it may be
@@ -381,8 +223,14 @@ static const Expr *sum_over(ExprPool *pool, StepList steps, Exprs tests, const E
         return expr_guarded(pool, outer, value);
     Operands factors = collect_factors(pool, value), outside = {0};
     const Expr *term = expr_number(pool, value->type, 1);
-    EACH (factor, factors) {
-        if (expr_uses_any(pool->arena, factor.expr, steps) ||
+    for (int i = 0; i < factors.count; i++) {
+        Operand factor = factors.items[i];
+        const Expr *const *x = factor.expr->operands;
+        if (expr_is_operation(factor.expr, OPERATION_MUL) &&
+            expr_uses_any(pool->arena, x[0], steps) != expr_uses_any(pool->arena, x[1], steps)) {
+            VEC_PUSH(pool->arena, factors, (Operand){x[0], factor.is_inverse});
+            VEC_PUSH(pool->arena, factors, (Operand){x[1], factor.is_inverse});
+        } else if (expr_uses_any(pool->arena, factor.expr, steps) ||
             ((inner.count || is_ragged) && !factor.expr->invariant))
             term = multiply(pool, term, factor);
         else
@@ -395,30 +243,64 @@ static const Expr *sum_over(ExprPool *pool, StepList steps, Exprs tests, const E
     return expr_guarded(pool, outer, total);
 }
 
-const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int rank,
-                                const Expr *const *targets, StepList known, bool *has_holes)
+/* Whether a test picks so few elements that the others would each take a long sum and drop it. One
+ * that picks a channel of a large array does not. */
+static bool wastes_sums(const Solver *solver, const Expr *test, StepList steps)
+{
+    enum { MOST_CHANNELS = 4 };
+    bool is_long = false, is_large = false, picks_channel = false;
+    EACH (step, steps)
+        is_long |= deriver_difference(solver->deriver, step.end, step.start)->kind != EXPR_CONSTANT;
+    EACH (dimension, solver->dimensions) {
+        bool is_short = dimension.end && dimension.end->kind == EXPR_CONSTANT;
+        is_large |= !is_short;
+        picks_channel |= is_short && dimension.end->constant.i <= MOST_CHANNELS &&
+                         test->operands[0] == expr_variable(solver->pool, dimension.variable);
+    }
+    return is_long && expr_is_operation(test, OPERATION_EQ) &&
+           !expr_is_operation(test->operands[0], OPERATION_MOD) && !(is_large && picks_channel);
+}
+
+/* From the solver's dimensions back to the targets'. Sums stay in an array with the former, where
+ * their subscripts are plain. */
+static const Expr *join_dimensions(const Solver *solver, const char *name, const Facts *facts,
+                                   const Expr *value, bool has_sum)
+{
+    Deriver *deriver = solver->deriver;
+    Map places = {.arena = deriver->arena}, done = places;
+    EACH (dimension, solver->dimensions)
+        map_put(&places, expr_variable(solver->pool, dimension.variable),
+                solver->places.items[dimension_at]);
+    if (has_sum) {
+        Array *array = deriver_array(deriver, deriver_name(deriver, name, "_split"), value->type,
+                                     solver->dimensions.count, NULL);
+        Group *group = deriver_define(deriver, array, solver->dimensions, value);
+        VEC_PUSH(deriver->arena, deriver->backward, group);
+        value = expr_element(solver->pool, array, group->definitions.items[0]->subscripts);
+    }
+    return tidy_all(deriver, facts, expr_replace(solver->pool, value, &places), &done);
+}
+
+Gather contribution_gather(Deriver *deriver, Contribution contribution, const char *name,
+                           StepList dimensions, const Expr *const *targets)
 {
     Arena *arena = deriver->arena;
-    Solver solver = {deriver, deriver->pool, .remainders = {arena}};
+    Solver solver = {deriver, deriver->pool, .dimensions = dimensions, .remainders = {arena}};
     EACH (step, contribution.steps)
         VEC_PUSH(arena, solver.open, step);
+    EACH (dimension, dimensions)
+        VEC_PUSH(arena, solver.places, expr_variable(deriver->pool, dimension.variable));
+    const Facts *outer = solver_facts(&solver, (StepList){0});
     StepList steps = {0};
     Exprs tests = {0}, widened = {0};
-    if (!solve_all(&solver, rank, contribution.subscripts, targets) ||
+    if (!solver_run(&solver, dimensions.count, contribution.subscripts, targets) ||
         !place_open_steps(&solver, contribution.steps, &steps, &widened))
-        return NULL;
-    /* Each element would take a long sum, and all but one would drop it. */
+        return (Gather){0};
     EACH (test, solver.tests)
-        for (int i = 0; i < steps.count && !expr_is_operation(test->operands[0], OPERATION_MOD);
-             i++)
-            if (deriver_difference(deriver, steps.items[i].end, steps.items[i].start)->kind !=
-                EXPR_CONSTANT)
-                return NULL;
+        if (wastes_sums(&solver, test, steps))
+            return (Gather){0};
 
-    known.capacity = known.count;
-    EACH (step, steps)
-        VEC_PUSH(arena, known, step);
-    const Facts *facts = deriver_facts(deriver, known);
+    const Facts *facts = solver_facts(&solver, steps);
     EACH (test, solver.tests)
         if (!test->has_read && !test->has_pick)
             VEC_PUSH(arena, tests, test);
@@ -432,19 +314,34 @@ const Expr *contribution_gather(Deriver *deriver, Contribution contribution, int
         if (test->has_read || test->has_pick)
             VEC_PUSH(arena, tests, test);
 
+    Gather gather = {.has_holes = solver.has_holes};
+    EACH (step, solver.solved)
+        gather.has_holes |= step.start && (!step.start->invariant || !step.end->invariant);
     Map done = {.arena = arena};
+    EACH (test, tests) {
+        test = tests.items[test_at] = tidy_all(deriver, facts, solver_substitute(&solver, test), &done);
+        if (!test->has_read && !test->has_pick && !solver.has_split && !expr_uses_any(arena, test, steps))
+            VEC_PUSH(arena, gather.support, test);
+    }
+    const Expr *value = tidy_all(deriver, facts, solver_substitute(&solver, contribution.value), &done);
+    Exprs filters = {0};
     EACH (test, tests)
-        tests.items[test_at] = tidy_all(deriver, facts, substituted(&solver, test), &done);
-    *has_holes |= solver.has_holes;
-    const Expr *value = tidy_all(deriver, facts, substituted(&solver, contribution.value), &done);
-    value = sum_over(deriver->pool, steps, tests, value);
+        if (!cut_range(deriver, steps, test))
+            VEC_PUSH(arena, filters, test);
+    EACH (step, steps) {
+        const Facts *before = solver_facts(&solver, (StepList){steps.items, step_at});
+        steps.items[step_at].start = deriver_tidy(deriver, before, step.start);
+        steps.items[step_at].end = deriver_tidy(deriver, before, step.end);
+    }
+    value = sum_over(deriver->pool, steps, filters, value);
     Exprs parts = {0};
-    if (tests_ranges)
+    if (tests_ranges || solver.has_split)
         expr_collect(value, &(Map){.arena = arena}, &parts);
     EACH (part, parts) {
         ArrayState *state = part->kind == EXPR_READ ? map_get(&deriver->states, part->array) : NULL;
         if (state)
             state->needs_shape = true;
     }
-    return value;
+    gather.value = solver.has_split ? join_dimensions(&solver, name, outer, value, steps.count) : value;
+    return gather;
 }

@@ -193,6 +193,7 @@ static void differentiate(Derivation *derivation)
     }
     EACH (state, derivation->of)
         adjoint_define(deriver, state);
+    sums_merge(deriver);
 }
 
 /* Saving */

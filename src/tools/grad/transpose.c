@@ -69,6 +69,20 @@ static Pad find_pad(const Transposer *transposer, int d, const Expr **subscript)
     return pad;
 }
 
+/* Whether it is a remainder, and another subscript divides: as in a reshape, and not a wrap. */
+static bool has_quotient(const Deriver *deriver, const Contribution *contribution, int rank,
+                         const Expr *subscript)
+{
+    for (int d = 0; d < rank && expr_is_operation(subscript, OPERATION_MOD); d++) {
+        Map parts = {.arena = deriver->arena};
+        expr_collect(contribution->subscripts[d], &parts, &(Exprs){0});
+        if (expr_is_operation(contribution->subscripts[d], OPERATION_FLOORDIV) &&
+            map_get(&parts, subscript->operands[0]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_far(const Deriver *deriver, const Expr *expr)
 {
     return form_is_far(translate(deriver->translator, expr));
@@ -87,7 +101,9 @@ static Reach find_reach(Transposer *transposer, Contribution *contribution)
     Reach reach = REACH_INSIDE;
     for (int d = 0; d < transposer->rank; d++) {
         const Expr *at = contribution->subscripts[d];
-        Pad pad = find_pad(transposer, d, &at);
+        Pad pad = has_quotient(deriver, contribution, transposer->rank, at) && !transposer->state->array->pad
+                      ? PAD_NONE
+                      : find_pad(transposer, d, &at);
         if (pad == PAD_NONE)
             continue;
         Step range;
@@ -203,21 +219,19 @@ static const Expr *gather_wide(Transposer *transposer)
 {
     Deriver *deriver = transposer->deriver;
     ArrayState *state = transposer->state;
-    StepList pure = {0}, known = {0};
+    StepList pure = {0};
     const Expr *total = NULL, *at[MAX_RANK];
     EACH (own, transposer->pure) {
         Step step = deriver_step(deriver, own.variable->name, state->stored.starts[own_at],
                                  state->stored.ends[own_at]);
         at[own_at] = expr_variable(deriver->pool, step.variable);
-        VEC_PUSH(deriver->arena, pure, step);
-        if (!transposer->pads[own_at])
-            VEC_PUSH(deriver->arena, known, step);
+        VEC_PUSH(deriver->arena, pure, transposer->pads[own_at] ? (Step){step.variable} : step);
     }
     for (int i = 0; i < transposer->padded.count; i += 2) {
-        const Expr *term = contribution_gather(deriver, transposer->padded.items[i],
-                                               transposer->rank, at, known, &state->is_sparse);
-        if (term)
-            total = expr_plus(deriver->pool, total, term);
+        Gather gather = contribution_gather(deriver, transposer->padded.items[i], state->array->name, pure, at);
+        state->is_sparse |= gather.has_holes;
+        if (gather.value)
+            total = expr_plus(deriver->pool, total, gather.value);
         else
             VEC_PUSH(deriver->arena, transposer->scattered, transposer->padded.items[i + 1]);
     }
@@ -231,6 +245,33 @@ static const Expr *gather_wide(Transposer *transposer)
         fold_border(transposer, wide, d, true);
     }
     return expr_element(deriver->pool, wide, transposer->targets);
+}
+
+/* Keeps the tests that every contribution has and that tie two dimensions together, as a causal
+ * mask does. What the array reads then skips the same elements. */
+static void narrow_support(const Transposer *transposer, Exprs tests, bool is_first)
+{
+    Deriver *deriver = transposer->deriver;
+    ArrayState *state = transposer->state;
+    const Group *group = state->array->group;
+    Exprs kept = {0};
+    Map own = {.arena = deriver->arena};
+    for (int d = 0; group && d < transposer->rank; d++)
+        map_put(&own, transposer->at[d],
+                deriver_difference(deriver, group->definitions.items[0]->subscripts[d],
+                                   state->stored.starts[d]));
+    for (int i = 0; group && i < tests.count; i++) {
+        int count = 0;
+        EACH (step, transposer->pure)
+            count += expr_uses(deriver->arena, tests.items[i], step.variable);
+        const Expr *test = expr_replace(deriver->pool, tests.items[i], &own);
+        bool is_shared = is_first;
+        EACH (earlier, state->support)
+            is_shared |= earlier == test;
+        if (count > 1 && is_shared)
+            VEC_PUSH(deriver->arena, kept, test);
+    }
+    state->support = kept;
 }
 
 /* The sum of all that need not be scattered; NULL if there is none. */
@@ -248,15 +289,15 @@ static const Expr *gather_all(Transposer *transposer)
     for (int i = state->contributions.count - 1; i >= 0; i--) {
         Contribution written = state->contributions.items[i], contribution = written;
         Reach reach = find_reach(transposer, &contribution);
-        bool has_holes = written.is_sparse || written.guards.count;
-        const Expr *term =
-            reach == REACH_INSIDE
-                ? contribution_gather(deriver, contribution, transposer->rank, transposer->targets,
-                                      transposer->pure, &has_holes)
-                : NULL;
-        is_dense |= !has_holes && (term || reach == REACH_BORDER);
-        if (term) {
-            total = expr_plus(pool, total, term);
+        Gather gather = {0};
+        if (reach == REACH_INSIDE)
+            gather = contribution_gather(deriver, contribution, state->array->name, transposer->pure,
+                                         transposer->targets);
+        is_dense |= !written.is_sparse && !written.guards.count && !gather.has_holes &&
+                    (gather.value || reach == REACH_BORDER);
+        narrow_support(transposer, gather.support, !state->seed && i == state->contributions.count - 1);
+        if (gather.value) {
+            total = expr_plus(pool, total, gather.value);
         } else if (reach == REACH_BORDER) { /* each is followed by the same as it was written */
             VEC_PUSH(deriver->arena, transposer->padded, contribution);
             VEC_PUSH(deriver->arena, transposer->padded, written);
