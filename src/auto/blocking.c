@@ -139,6 +139,22 @@ static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_produc
     }
 }
 
+/* Steps along several axes, as over all the pixels of a batch, are cut where a panel of them would
+ * overflow the cache. Returns how many a block has. */
+static double block_several_steps(const Target *target, const Summary *summary, Tiling *tiling,
+                                  double steps)
+{
+    double most = target->l2_bytes / (double)(summary->widest * tiling->sizes[tiling->lanes]);
+    if (steps <= 2 * most)
+        return steps;
+    for (int axis = summary->pure_count; steps > most && axis < summary->axes.count; axis++) {
+        steps /= summary->axes.items[axis].extent;
+        tiling->blocks[axis] = int_max(int_round_to_power((int64_t)(most / steps) + 1) / 2, 1);
+        steps *= (double)tiling->blocks[axis];
+    }
+    return steps;
+}
+
 /* A block of the operand that the innermost loop over tiles passes through fills half of the L2
  * cache. Blocks of the first step keep the order of all of them. */
 static void choose_blocks(const Target *target, const Summary *summary, Tiling *tiling)
@@ -155,6 +171,8 @@ static void choose_blocks(const Target *target, const Summary *summary, Tiling *
         !summary->ragged) {
         tiling->blocks[first] = block;
         steps = (double)block;
+    } else if (product && !summary->ragged) {
+        steps = block_several_steps(target, summary, tiling, steps);
     }
     double bytes = steps * scalar_type_bytes(operand->array->type) * (double)tiling->sizes[inner];
     int64_t tiles = int_round_to_power((int64_t)(target->l2_bytes / 2.0 / bytes) + 1) / 2;

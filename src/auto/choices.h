@@ -164,7 +164,7 @@ RealBox block_region(const Func *func, RealBox region);
 void cluster_in_parts(const Dag *dag, Func *leader, const Map *vetoes);
 bool cluster_is_online(const Cluster *cluster);
 /* Whether the func is an output with the root's leading dimensions, and both read results of one
- * such loop. That can be fused only into tasks that they share. */
+ * such loop, or it is a kept copy. What they read can be fused only into tasks that they share. */
 bool shares_one_pass(const Func *func, const Func *root);
 /* Once there are clusters: vetoes each such loop whose reductions they keep apart. */
 void veto_scattered(const Dag *dag, Map *vetoes);

@@ -269,6 +269,27 @@ static Outcome try_twins(Fusion *fusion, Func *root, int most_joiners)
     return try_sizes(fusion, root, twins, most_joiners);
 }
 
+/* Outputs that are batches, as the gradients of attention are, can go a member at a time. */
+static Outcome try_shared_planes(Fusion *fusion, Func *root, int most_joiners)
+{
+    const Dag *dag = fusion->dag;
+    Cluster cluster = {root, .shares_tasks = true, .sizes = {1}, .row_dimension = -1};
+    for (int at = root->index; at >= 0 && at >= root->index - MOST_JOINERS; at--) {
+        Func *func = dag->funcs.items[at];
+        bool is_batch = func->array->kind == ARRAY_OUTPUT && func->summaries.count && !func->cluster &&
+                        !func->readers.count && func->array->rank > 2 && may_cut(func, 0) &&
+                        func->array->shape[0] == root->array->shape[0];
+        if (func == root && !is_batch)
+            break;
+        if (func != root && is_batch)
+            VEC_PUSH(dag->arena, cluster.siblings, func);
+    }
+    Outcome outcome = {.balance = INFINITY};
+    if (cluster.siblings.count && !is_vetoed(fusion->vetoes, dag->arena, VETO_SIBLINGS, root))
+        outcome = fusion_evaluate(fusion, cluster, most_joiners);
+    return outcome.joiners ? outcome : (Outcome){.balance = INFINITY};
+}
+
 /* A long reduction or update with few elements has only its steps to divide among tasks: for
  * threads, and so that its producers need not be stored whole. */
 static Outcome try_splitting(Fusion *fusion, Func *root, Outcome best, int most_joiners)
@@ -376,6 +397,8 @@ static void form_cluster(Fusion *fusion, Func *root)
     joint = shared.balance < joint.balance ? shared : joint;
     shared = try_twins(fusion, root, vetoed ? 0 : MOST_JOINERS);
     joint = shared.balance < joint.balance ? shared : joint;
+    shared = try_shared_planes(fusion, root, vetoed ? 0 : MOST_JOINERS);
+    joint = shared.balance < joint.balance ? shared : joint;
     best = try_splitting(fusion, root, joint.balance < best.balance ? joint : best,
                          vetoed ? 0 : MOST_JOINERS);
     fusion_evaluate(fusion, best.cluster, best.joiners);
@@ -407,7 +430,8 @@ static bool may_be_taken(const Dag *dag, const Func *func)
 {
     for (int at = 0; func->is_fixed && at < func->index; at++) {
         const Func *root = dag->funcs.items[at];
-        if (root->is_fixed && root->array->rank > func->array->rank && shares_one_pass(func, root))
+        if (root->is_fixed && (root->array->rank > func->array->rank || func_is_kept_copy(func)) &&
+ shares_one_pass(func, root))
             return true;
     }
     return false;

@@ -171,30 +171,38 @@ static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
 {
     const Summary *last = NULL;
     ArrayAccess access;
+    Text readers = {.arena = dag->arena};
+    bool is_for_all = !func->array->state; /* one that trails it must go on reading it */
     EACH (reader, func->readers)
-        EACH (summary, reader->summaries)
+        EACH (summary, reader->summaries) {
+            bool reads = false;
+            /* A product's panels have the padding written out as it is. */
+            if (summary->tiling.packed && summary->tiling.packed->func == func) {
+                is_for_all = false;
+                continue;
+            }
             EACH (read, summary->reads) {
-                if (read.func == func &&
-                    (access_is_indirect(&read) || may_read_far(dag, summary, func->array)))
+                if (read.func != func)
+                    continue;
+                if (access_is_indirect(&read) || may_read_far(dag, summary, func->array))
                     return false;
-                if (read.func == func &&
-                    (tested_reads(summary, &read) >= MANY_TIMES * func_volume(func) ||
-                     has_costly_edges(func, summary))) {
+                reads = true;
+                if (tested_reads(summary, &read) >= MANY_TIMES * func_volume(func) ||
+                    has_costly_edges(func, summary)) {
                     last = summary;
                     access = read;
                 }
             }
+            if (reads)
+                text_format(&readers, "%s%s", readers.length ? ", " : " for ", summary->name);
+        }
     if (!last)
         return false;
     const char *names[MAX_RANK] = {0}, *source = func->array->name;
     const char *list = name_dimensions(writer, last, &access, names);
     writer_comment(writer, "%s is read many times over, so its padding is written out.", source);
-    /* A state that trails this one must go on reading the array itself. */
-    const char *readers = func->array->state ? arena_format(dag->arena, " for %s",
-                                                            funcs_text(dag->arena, func->readers))
-                                             : "";
     writer_line(writer, "%s[%s] = copy %s%s", writer_name(writer, source, "padded", false), list,
-                source, readers);
+                source, is_for_all ? "" : text_string(&readers));
     return true;
 }
 

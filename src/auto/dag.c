@@ -64,6 +64,14 @@ double func_bytes(const Func *func)
     return func_volume(func) * func->bytes;
 }
 
+bool func_is_kept_copy(const Func *func)
+{
+    const Summary *summary = func->summaries.count == 1 ? func->summaries.items[0] : NULL;
+    const Func *source = summary && summary->reads.count == 1 ? summary->reads.items[0].func : NULL;
+    return func->is_fixed && source && !source->is_fixed && source->readers.count > 1 &&
+           summary->leaf->leaf.definition->values[0]->kind == EXPR_READ && !summary_steps(summary);
+}
+
 bool func_has_pattern(const Func *func, Pattern pattern)
 {
     EACH (summary, func->summaries)

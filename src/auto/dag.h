@@ -182,6 +182,8 @@ static inline bool func_is_held_in_panels(const Func *func)
 {
     return func->panel_width && !func->summaries.count;
 }
+/* Whether it is an output that only copies an array which others read, as for a gradient. */
+bool func_is_kept_copy(const Func *func);
 bool func_has_pattern(const Func *func, Pattern pattern);
 /* The name of a dimension of a computed array. */
 const char *func_dimension(const Func *func, int dimension);

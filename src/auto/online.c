@@ -228,7 +228,8 @@ bool shares_one_pass(const Func *func, const Func *root)
 {
     bool shares = func != root && func->is_fixed && func->summaries.count == 1 &&
                   !func->readers.count && func->array->rank <= root->array->rank &&
-                  leader_behind(func) && leader_behind(func) == leader_behind(root);
+                  ((leader_behind(func) && leader_behind(func) == leader_behind(root)) ||
+                   (func_is_kept_copy(func) && !func_is_kept_copy(root)));
     for (int d = 0; shares && d < func->array->rank; d++)
         shares = func_extent(func, d) == func_extent(root, d);
     for (int i = 0; shares && i < func->summaries.items[0]->reads.count; i++)

@@ -29,18 +29,17 @@ class Pair(NamedTuple):
     backward: Kernel
     seeds: dict[str, int]  # for each OUT_grad, which of the forward's outputs it belongs to
     gives: tuple[str | None, ...]  # what each of the backward's outputs is the gradient of
+    takes: tuple[tuple[str, int], ...]  # the forward's arguments that the backward needs
 
     def kept(self, values: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
         """What the backward takes from a call of the forward, by name."""
-        numbers = _shapes.bind_sizes(self.forward, values)
-        known = [
-            number if value is None else value
-            for value, number in zip(values, numbers, strict=True)
-        ]
+        known = list(values)
         for at, output in zip(self.forward._outputs, outputs, strict=True):
             known[at] = output
-        taken = {each.name for each in self.backward.arguments if each.kind in ("input", "param")}
-        return {name: known[at] for name, at in self.forward._places.items() if name in taken}
+        if any(known[at] is None and self.forward.arguments[at].kind == "size" for _, at in self.takes):
+            sizes = _shapes.bind_sizes(self.forward, known)
+            known = [sizes[at] if value is None else value for at, value in enumerate(known)]
+        return {name: known[at] for name, at in self.takes}
 
 
 class Trainer:
@@ -58,6 +57,7 @@ class Trainer:
         if saved is None:  # a schedule is for the algorithm as it stands
             saved = "auto" if kernel._request.schedule_text is None else ()
         self.kernel, self.saved, self.constant = kernel, saved, constant
+        self.has_gradient = any(is_float(kernel, at) for at in kernel._outputs)
         self.pairs: dict[tuple[str, ...], Pair] = {}
         self.given = None if backward is None else self._match(backward)
         self.key = digest(kernel, self.given and digest(self.given.backward), saved, constant)
@@ -68,7 +68,9 @@ class Trainer:
         if saved := [name for name in inputs if name not in forward._places and name not in seeds]:
             floats = [each.name for each in forward.arguments if each.name in gives]
             forward = forward.grad(*floats, saved=saved, constant=self.constant, forward=True)
-        return Pair(forward, backward, seeds, tuple(gives))
+        taken = {each.name for each in backward.arguments if each.kind in ("input", "param")}
+        takes = tuple(item for item in forward._places.items() if item[0] in taken)
+        return Pair(forward, backward, seeds, tuple(gives), takes)
 
     def _match(self, backward: Kernel | str | os.PathLike[str]) -> Pair:
         kernel = self.kernel

@@ -122,7 +122,7 @@ def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     traced = [name for name, value in given.items() if isinstance(value, jax.core.Tracer)]
     if kernel._places_of("inout"):  # JAX itself then refuses to differentiate
         return _run(kernel, values)
-    if not traced or not any(is_float(kernel, at) for at in kernel._outputs):
+    if not traced or not trainer.has_gradient:
         return _run(
             kernel,
             [

@@ -86,9 +86,9 @@ class _Runner:
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
     def run(self, *operands: Any) -> Any:
-        with torch.no_grad():
-            results = self.kernel._run(self.values(operands), self.kernel.threads)
-        return self.pack([torch.as_tensor(result) for result in _as_tuple(results)])
+        with torch.set_grad_enabled(False):
+            results = _as_tuple(self.kernel._run(self.values(operands), self.kernel.threads))
+        return self.pack(results if self.kernel._inputs else list(map(torch.as_tensor, results)))
 
     def fake(self, *operands: Any) -> Any:
         kernel, values = self.kernel, self.values(operands)
@@ -149,30 +149,28 @@ def _needs_gradient(tensor: torch.Tensor) -> bool:
 
 def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     kernel = trainer.kernel
-    of = tuple(
-        argument.name
-        for argument, value in zip(kernel.arguments, values, strict=True)
-        if isinstance(value, torch.Tensor) and _needs_gradient(value)
-    )
+    pairs = zip(kernel._places, values, strict=True) if torch.is_grad_enabled() else ()
+    of = tuple(name for name, each in pairs if isinstance(each, torch.Tensor) and _needs_gradient(each))
     if torch.autograd.forward_ad._current_level >= 0 and any(
         isinstance(value, torch.Tensor)
         and torch.autograd.forward_ad.unpack_dual(value).tangent is not None
         for value in values
     ):
         raise NotImplementedError(f"{kernel.name} has a backward, but no forward-mode derivative")
-    if of and torch.is_grad_enabled() and _runner(kernel).inouts:
+    if of and _runner(kernel).inouts:
         raise TypeError(
             f"{of[0]} requires a gradient, and {kernel.name} has none, since it has an inout: "
             "call it under torch.no_grad()"
         )
-    if not (of and torch.is_grad_enabled() and any(is_float(kernel, at) for at in kernel._outputs)):
+    if not of or not trainer.has_gradient:
         runner = _runner(kernel)
         return _as_tuple(runner.op(*runner.operands(values)))
     pair = trainer.pair(of)
     _runner(pair.backward)  # now, since a cached graph may call it without tracing it
     named = dict(zip(kernel._places, values, strict=True))
     try:
-        outputs: tuple[Any, ...] = _Function.apply(
+        function = _Function if torch._C._are_functorch_transforms_active() else _PlainFunction
+        outputs: tuple[Any, ...] = function.apply(
             pair, len(kernel._outputs), *map(named.get, pair.forward._places)
         )
     except (TypeError, ValueError):
@@ -230,6 +228,18 @@ class _Function(torch.autograd.Function):
             if (gradient := gradients[at]) is not None:
                 gradients[at] = gradient.reshape(shape).to(device)
         return None, None, *gradients
+
+
+class _PlainFunction(torch.autograd.Function):
+    """The same in the older form, which torch.func refuses, and which is quicker to call."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Any, ...]:
+        outputs = _Function.forward(*inputs)
+        _Function.setup_context(ctx, inputs, outputs)
+        return outputs
+
+    backward = staticmethod(_Function.backward)
 
 
 class Operator(CustomOpDef):

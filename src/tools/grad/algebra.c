@@ -202,6 +202,11 @@ const Expr *deriver_tidy(const Deriver *deriver, const Facts *facts, const Expr 
     Translator *translator = deriver->translator;
     if (expr->type != TYPE_INDEX || expr->has_read || expr->has_pick)
         return expr;
+    Exprs parts = {0};
+    expr_collect(expr, &(Map){.arena = deriver->arena}, &parts);
+    EACH (part, parts) /* its form would be a stand-in, whose range could not be found again */
+        if (scalar_type_is_float(part->type) && !part->invariant)
+            return expr;
     const Index *form = translate(translator, expr);
     if (!translate_is_wide(translator, expr))
         form = facts_simplify(translator_affine(translator), facts, form);

@@ -158,6 +158,11 @@ typedef struct {
 Gather contribution_gather(Deriver *deriver, Contribution contribution, const char *name,
                            StepList dimensions, const Expr *const *targets);
 
+/* resample.c */
+
+/* Which of the steps the subscript scales by a fraction, or -1. Any other that it uses is short. */
+int subscript_resamples(Arena *arena, const Expr *subscript, StepList steps);
+
 /* sums.c */
 
 /* Has the backward sums that pass over the same memory do so once, as a tuple. */

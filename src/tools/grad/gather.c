@@ -304,6 +304,8 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
     EACH (test, solver.tests)
         if (!test->has_read && !test->has_pick)
             VEC_PUSH(arena, tests, test);
+    EACH (test, solver.searches)
+        VEC_PUSH(arena, tests, test);
     test_solutions(&solver, facts, &contribution, &tests);
     EACH (test, widened)
         VEC_PUSH(arena, tests, test);

@@ -227,6 +227,14 @@ static bool is_score(const Deriver *deriver, const Array *array)
     return false;
 }
 
+static int greatest_rank(const Deriver *deriver)
+{
+    int rank = 0;
+    EACH (argument, deriver->bounds->algorithm->arguments)
+        rank = int_max(rank, argument.array ? argument.array->rank : 0);
+    return rank;
+}
+
 static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
 {
     const Array *array = state->array;
@@ -238,13 +246,10 @@ static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
     bool is_costly = state->ends;
     EACH (definition, array->group->definitions)
         is_costly |= has_many_steps(definition);
-    int rank = 0;
-    EACH (argument, deriver->bounds->algorithm->arguments)
-        rank = int_max(rank, argument.array ? argument.array->rank : 0);
     for (int d = 0; d < array->rank; d++)
         is_costly &= state->computed.starts[d] == state->stored.starts[d] &&
                      state->computed.ends[d] == state->stored.ends[d];
-    return is_costly && expr_is_true(state->live) && array->rank <= rank &&
+    return is_costly && expr_is_true(state->live) && array->rank <= greatest_rank(deriver) &&
            !is_score(deriver, array);
 }
 
@@ -330,7 +335,9 @@ static const Array *declare(Deriver *deriver, const ArrayState *state, ArrayKind
     StepList pure =
         definition_pure_steps(deriver->arena, array->group->definitions.items[0], &state->stored);
     const Expr *at[MAX_RANK];
-    bool is_same = kind != ARRAY_OUTPUT || array->group->arrays.count == 1;
+    /* A small array is copied out, so that it can still be fused into its readers' loops. */
+    bool is_same = kind != ARRAY_OUTPUT ||
+                   (array->group->arrays.count == 1 && array->rank >= greatest_rank(deriver));
     EACH (step, pure) {
         at[step_at] = deriver_difference(deriver, expr_variable(pool, step.variable),
                                          expr_negate(pool, step.start));

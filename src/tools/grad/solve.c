@@ -237,6 +237,35 @@ static bool solve(Solver *solver, const Expr *left, const Expr *right)
            solve_divided(solver, x[0], x[1], right);
 }
 
+/* Along the last dimension every element takes the same number of steps, so that it can have lanes.
+ */
+static bool solve_resampled(Solver *solver, int at, const Expr *left, const Expr *right, bool is_last)
+{
+    Deriver *deriver = solver->deriver;
+    ExprPool *pool = solver->pool;
+    Step x = solver->open.items[at], element = {0};
+    EACH (dimension, solver->dimensions)
+        element = expr_uses(pool->arena, right, dimension.variable) ? dimension : element;
+    if (!element.start)
+        return false;
+    Map origin = {.arena = pool->arena};
+    map_put(&origin, expr_variable(pool, element.variable), expr_index(pool, 0));
+    const Expr *start = deriver_tidy(deriver, deriver->facts, expr_replace(pool, right, &origin));
+    Preimage from =
+        preimage_define(deriver, solver->open, at, deriver_difference(deriver, left, start), element);
+    const Expr *count = expr_binary(pool, OPERATION_SUB, from.end, from.first);
+    Step turn = deriver_step(deriver, "t", expr_index(pool, 0), is_last ? from.most : count);
+    const Expr *value = expr_binary(pool, OPERATION_ADD, from.first, expr_variable(pool, turn.variable));
+    const Expr *last = deriver_difference(deriver, x.end, expr_index(pool, 1));
+    VEC_PUSH(pool->arena, solver->open, turn);
+    VEC_PUSH(pool->arena, solver->searches, expr_binary(pool, OPERATION_LT, value, from.end));
+    VEC_PUSH(pool->arena, solver->searches, expr_binary(pool, OPERATION_EQ, left, right));
+    solver->open.items[at] = (Step){x.variable};
+    value = expr_binary(pool, OPERATION_MAX, value, x.start);
+    settle(solver, at, expr_binary(pool, OPERATION_MIN, value, last));
+    return solver->has_holes = true;
+}
+
 /* Plain variables go first, since they may leave nothing open in the others, and remainders last.
  */
 bool solver_run(Solver *solver, int rank, const Expr *const *subscripts,
@@ -255,6 +284,12 @@ bool solver_run(Solver *solver, int rank, const Expr *const *subscripts,
                 EACH (part, parts)
                     map_put(&remainders, part, map_get(&solver->remainders, part));
                 left = solver_substitute(solver, expr_replace(solver->pool, left, &remainders));
+            }
+            int resampled = subscript_resamples(solver->pool->arena, left, solver->open);
+            if (resampled >= 0 && !expr_uses_any(solver->pool->arena, left, solver->dimensions)) {
+                if (!solve_resampled(solver, resampled, left, targets[d], d == rank - 1))
+                    return false;
+                continue;
             }
             /* Tidying makes shifts divisions, but would also multiply out a nested reshape. */
             const Expr *simple = deriver_tidy(solver->deriver, solver_facts(solver, solver->open), left);

@@ -10,6 +10,7 @@ typedef struct {
     StepList solved; /* one that is certain to be in its range has none */
     Exprs solutions; /* for each of those, in terms of the open ones and the dimensions */
     Exprs tests;     /* what the subscripts ask beyond that */
+    Exprs searches;  /* the same, of values that come from a table */
     /* The variables of the targets, with no range if they have no bounds. A stride splits one into
      * a quotient and a remainder, and `places` has each in terms of the first ones. */
     StepList dimensions;
@@ -31,3 +32,13 @@ bool solver_run(Solver *solver, int rank, const Expr *const *subscripts, const E
 const Expr *solver_substitute(const Solver *solver, const Expr *expr);
 /* The ranges of the dimensions, and then of these steps. */
 const Facts *solver_facts(const Solver *solver, StepList steps);
+
+/* resample.c */
+
+/* The values of a variable that reach one element, and the most that reach any. */
+typedef struct {
+    const Expr *first, *end, *most;
+} Preimage;
+
+/* For the step at `at`, which reaches `place` among the values of `element`, counted from 0. */
+Preimage preimage_define(Deriver *deriver, StepList steps, int at, const Expr *place, Step element);

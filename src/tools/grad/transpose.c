@@ -133,6 +133,24 @@ static Reach find_reach(Transposer *transposer, Contribution *contribution)
     return reach;
 }
 
+/* If the read resamples, writes out its pads, which its tables then take in. */
+static bool pad_resampled(const Transposer *transposer, Contribution *contribution)
+{
+    Deriver *deriver = transposer->deriver;
+    const Array *array = transposer->state->array;
+    const Facts *facts = deriver_facts(deriver, contribution->steps);
+    bool resamples = false;
+    for (int d = 0; d < array->rank; d++)
+        resamples |= subscript_resamples(deriver->arena, contribution->subscripts[d], contribution->steps) >= 0;
+    for (int d = 0; resamples && array->pad && array->pad != PAD_CONSTANT && d < array->rank; d++) {
+        const Expr **at = &contribution->subscripts[d];
+        if (!deriver_proves(deriver, facts, expr_index(deriver->pool, 0), *at, 0) ||
+            !deriver_proves(deriver, facts, *at, array->shape[d], 1))
+            *at = pad_subscript(deriver->pool, array->pad, *at, array->shape[d]);
+    }
+    return resamples;
+}
+
 /* Adds `+=` at the subscripts. A variable that covers a whole dimension is pure. */
 static void scatter(const Transposer *transposer, Group *group, Contribution contribution)
 {
@@ -274,6 +292,67 @@ static void narrow_support(const Transposer *transposer, Exprs tests, bool is_fi
     state->support = kept;
 }
 
+/* Reads that resample the last dimension and another are taken in two steps: first along the others,
+ * with whole rows in lanes, into an array that those with the same last subscript share. */
+static void separate_resampling(Transposer *transposer)
+{
+    Deriver *deriver = transposer->deriver;
+    ArrayState *state = transposer->state;
+    int last = transposer->rank - 1, kept = 0;
+    Map stages = {.arena = deriver->arena};
+    Contributions later = {0};
+    EACH (written, state->contributions) {
+        Contribution read = written;
+        int others = 0;
+        for (int d = 0; d < last; d++)
+            others += subscript_resamples(deriver->arena, read.subscripts[d], read.steps) >= 0;
+        if (!others || last > MAX_RANK / 2 ||
+            subscript_resamples(deriver->arena, read.subscripts[last], read.steps) < 0) {
+            state->contributions.items[kept++] = written;
+            continue;
+        }
+        pad_resampled(transposer, &read);
+        const Expr *key = read.subscripts[last];
+        Contribution second = {0};
+        Ranges ranges = state->stored;
+        for (int d = 0; d < last; d++) {
+            VEC_PUSH(deriver->arena, second.steps,
+                     deriver_step(deriver, dimension_name(state, d), ranges.starts[d], ranges.ends[d]));
+            second.subscripts[d] = expr_variable(deriver->pool, VEC_LAST(second.steps).variable);
+        }
+        second.subscripts[last] = key;
+        for (int i = read.steps.count - 1; i >= 0 && second.steps.count < MAX_RANK; i--) {
+            Step step = read.steps.items[i];
+            if (!expr_uses(deriver->arena, key, step.variable))
+                continue;
+            ranges.starts[second.steps.count] = step.start;
+            ranges.ends[second.steps.count] = step.end;
+            read.subscripts[second.steps.count] = expr_variable(deriver->pool, step.variable);
+            VEC_PUSH(deriver->arena, second.steps, step);
+        }
+        ArrayState *stage = map_get(&stages, key);
+        if (!stage) {
+            Array *array = deriver_array(deriver, arena_format(deriver->arena, "%s_rows", state->array->name),
+                                         state->array->type, second.steps.count, NULL);
+            array->pad = state->array->pad == PAD_CONSTANT ? PAD_CONSTANT : PAD_NONE;
+            stage = arena_copy(deriver->arena, &(ArrayState){array, .stored = ranges}, sizeof *stage);
+            map_put(&stages, key, stage);
+            VEC_PUSH(deriver->arena, later, second);
+        }
+        VEC_PUSH(deriver->arena, stage->contributions, read);
+    }
+    state->contributions.count = kept;
+    EACH (second, later) {
+        ArrayState *stage = map_get(&stages, second.subscripts[last]);
+        const Expr *at[MAX_RANK];
+        EACH (step, second.steps)
+            at[step_at] = expr_variable(deriver->pool, step.variable);
+        adjoint_define(deriver, stage);
+        second.value = adjoint_at(deriver, stage, at);
+        VEC_PUSH(deriver->arena, state->contributions, second);
+    }
+}
+
 /* The sum of all that need not be scattered; NULL if there is none. */
 static const Expr *gather_all(Transposer *transposer)
 {
@@ -288,7 +367,8 @@ static const Expr *gather_all(Transposer *transposer)
     /* The last read in an expression is reached first. */
     for (int i = state->contributions.count - 1; i >= 0; i--) {
         Contribution written = state->contributions.items[i], contribution = written;
-        Reach reach = find_reach(transposer, &contribution);
+        Reach reach = pad_resampled(transposer, &contribution) ? REACH_INSIDE
+                                                               : find_reach(transposer, &contribution);
         Gather gather = {0};
         if (reach == REACH_INSIDE)
             gather = contribution_gather(deriver, contribution, state->array->name, transposer->pure,
@@ -386,6 +466,7 @@ void adjoint_define(Deriver *deriver, ArrayState *state)
             deriver_difference(deriver, transposer.at[d], expr_negate(pool, start));
     }
     ScalarType type = sum_type(array->type);
+    separate_resampling(&transposer);
     const Expr *total = gather_all(&transposer);
     total = total ? total : expr_number(pool, type, 0);
 
