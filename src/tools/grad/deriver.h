@@ -51,7 +51,7 @@ struct ArrayState {
     const LoopCopy *loop; /* that it is a state of */
     const LoopCopy *ends; /* that it is a last value of */
     const State *inout;   /* that it is the first or last value of */
-    bool needs_shape;     /* it is read under tests, from which its box might not be found again */
+    bool needs_shape;     /* its box might not be found again from the gradient's reads */
     bool is_sparse;       /* its adjoint may be 0 where its value is not even finite */
     Exprs support; /* tests of its first definition's variables, without which its adjoint is 0 */
     VEC(Contribution) contributions;
@@ -72,6 +72,8 @@ typedef struct {
     Map parts;             /* arrays that several gathers read, by their value */
     const Facts *occupied; /* the bounds' own, and that no box is empty */
     VEC(ArrayState *) arrays;
+    /* More of some declared array may be computed than the algorithm did, and be left unused. */
+    bool computes_more;
     LoopCopy *loop;              /* that is being copied */
     GroupList forward, backward; /* each reads only what comes before it */
 } Deriver;

@@ -151,6 +151,32 @@ static void test_solutions(const Solver *solver, const Facts *facts, Contributio
     }
 }
 
+/* Gives the steps constant ranges and tests, if they are then few enough to unroll. */
+static void square_few_steps(const Solver *solver, StepList steps, Exprs *tests)
+{
+    enum { FEW = 16 };
+    StepList all = {0}, squared = {0};
+    EACH (dimension, solver->dimensions)
+        if (dimension.start)
+            VEC_PUSH(solver->pool->arena, all, dimension);
+    double count = 1;
+    EACH (step, steps) {
+        VEC_PUSH(solver->pool->arena, all, step);
+        if (step_reads(step) ||
+            !deriver_range(solver->deriver, all, expr_variable(solver->pool, step.variable), &step) ||
+            step.start->kind != EXPR_CONSTANT || step.end->kind != EXPR_CONSTANT)
+            return;
+        count *= (double)step.end->constant.i - (double)step.start->constant.i;
+        VEC_PUSH(solver->pool->arena, squared, step);
+    }
+    for (int i = 0; count <= FEW && i < steps.count; i++) {
+        Step step = steps.items[i];
+        steps.items[i] = squared.items[i];
+        test_range(solver, solver_facts(solver, (StepList){steps.items, i + 1}), step,
+                   expr_variable(solver->pool, step.variable), tests);
+    }
+}
+
 /* Puts the solutions in the open variables' ranges. One that would then rest on itself, or on a
  * later one, is widened and tested. */
 static bool place_open_steps(Solver *solver, StepList all, StepList *steps, Exprs *widened)
@@ -300,6 +326,7 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
         if (wastes_sums(&solver, test, steps))
             return (Gather){0};
 
+    square_few_steps(&solver, steps, &widened);
     const Facts *facts = solver_facts(&solver, steps);
     EACH (test, solver.tests)
         if (!test->has_read && !test->has_pick)
@@ -309,7 +336,6 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
     test_solutions(&solver, facts, &contribution, &tests);
     EACH (test, widened)
         VEC_PUSH(arena, tests, test);
-    bool tests_ranges = tests.count;
     EACH (guard, contribution.guards)
         VEC_PUSH(arena, tests, guard);
     EACH (test, solver.tests)
@@ -336,14 +362,6 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
         steps.items[step_at].end = deriver_tidy(deriver, before, step.end);
     }
     value = sum_over(deriver->pool, steps, filters, value);
-    Exprs parts = {0};
-    if (tests_ranges || solver.has_split)
-        expr_collect(value, &(Map){.arena = arena}, &parts);
-    EACH (part, parts) {
-        ArrayState *state = part->kind == EXPR_READ ? map_get(&deriver->states, part->array) : NULL;
-        if (state)
-            state->needs_shape = true;
-    }
     gather.value = solver.has_split ? join_dimensions(&solver, name, outer, value, steps.count) : value;
     return gather;
 }

@@ -235,6 +235,15 @@ static int greatest_rank(const Deriver *deriver)
     return rank;
 }
 
+static bool is_computed_whole(const ArrayState *state)
+{
+    for (int d = 0; d < state->array->rank; d++)
+        if (state->computed.starts[d] != state->stored.starts[d] ||
+            state->computed.ends[d] != state->stored.ends[d])
+            return false;
+    return true;
+}
+
 static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
 {
     const Array *array = state->array;
@@ -246,10 +255,7 @@ static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
     bool is_costly = state->ends;
     EACH (definition, array->group->definitions)
         is_costly |= has_many_steps(definition);
-    for (int d = 0; d < array->rank; d++)
-        is_costly &= state->computed.starts[d] == state->stored.starts[d] &&
-                     state->computed.ends[d] == state->stored.ends[d];
-    return is_costly && expr_is_true(state->live) && array->rank <= greatest_rank(deriver) &&
+    return is_costly && is_computed_whole(state) && expr_is_true(state->live) && array->rank <= greatest_rank(deriver) &&
            !is_score(deriver, array);
 }
 
@@ -295,6 +301,10 @@ static Array *array_of_box(Deriver *deriver, const ArrayState *state, ArrayKind 
     made->kind = kind;
     made->pad = array->pad;
     made->pad_value = array->pad_value;
+    if (!array->pad && deriver->computes_more && kind != ARRAY_OUTPUT) {
+        made->pad = PAD_CONSTANT;
+        made->pad_value = expr_constant(deriver->pool, array->type, (Scalar){0});
+    }
     array->name = deriver_name(deriver, array->name, "_own");
     return made;
 }
@@ -347,6 +357,8 @@ static const Array *declare(Deriver *deriver, const ArrayState *state, ArrayKind
         array->name = name;
         array->kind = kind;
         array->shape = copy->shape;
+        array->pad = copy->pad;
+        array->pad_value = copy->pad_value;
         return array;
     }
     VEC_PUSH(deriver->arena, *groups,
@@ -387,6 +399,45 @@ static void list_sizes(const Deriver *deriver, const Array *output, Map *sizes, 
     }
 }
 
+/* Marks the arrays that are read under a test, or over a range that is not plain. */
+static void mark_doubtful_reads(Deriver *deriver, const Expr *expr, bool is_doubtful, Map seen[2])
+{
+    if (!expr->has_read || map_get(&seen[is_doubtful], expr))
+        return;
+    map_put(&seen[is_doubtful], expr, expr);
+    ArrayState *state = expr->kind == EXPR_READ ? map_get(&deriver->states, expr->array) : NULL;
+    if (state)
+        state->needs_shape |= is_doubtful;
+    for (int i = REDUCE_FILTER; expr->kind == EXPR_REDUCE && i < expr->count; i++)
+        is_doubtful |= !expr->operands[i]->invariant;
+    bool is_lazy = expr->kind == EXPR_IF || expr->type == TYPE_BOOL;
+    for (int i = 0; i < expr->count; i++)
+        mark_doubtful_reads(deriver, expr->operands[i], is_doubtful || (is_lazy && i), seen);
+}
+
+static void find_shapes_needed(Deriver *deriver)
+{
+    Map seen[2] = {{deriver->arena}, {deriver->arena}};
+    EACH (group, deriver->backward)
+        EACH (definition, group->definitions) {
+            bool is_doubtful = definition->number || !group->arrays.items[0]->shape;
+            Exprs parts = definition_parts(deriver->arena, definition);
+            for (int i = 0; is_doubtful && i < parts.count; i++)
+                mark_doubtful_reads(deriver, parts.items[i], true, seen);
+            for (int i = 0; i < group->arrays.count; i++)
+                mark_doubtful_reads(deriver, definition->values[i], false, seen);
+        }
+    EACH (state, deriver->arrays) {
+        if (!state->needs_shape || !state->array->group || is_computed_whole(state))
+            continue;
+        EACH (definition, state->array->group->definitions) {
+            Arrays reads = definition_reads(deriver->arena, definition);
+            EACH (read, reads)
+                deriver->computes_more |= read->group != NULL;
+        }
+    }
+}
+
 static void list_needed(Derivation *derivation, GroupList groups, Listing *listing)
 {
     Deriver *deriver = &derivation->deriver;
@@ -422,6 +473,7 @@ static Listing list_backward(Derivation *derivation)
         if (argument.array || (argument.variable && argument.variable->kind == VARIABLE_PARAM))
             VEC_PUSH(deriver->arena, listing.arguments, argument);
     }
+    find_shapes_needed(deriver);
     list_needed(derivation, deriver->forward, &listing);
     listing.forward_count = listing.groups.count;
     list_needed(derivation, deriver->backward, &listing);
