@@ -276,9 +276,9 @@ static Outcome try_shared_planes(Fusion *fusion, Func *root, int most_joiners)
     Cluster cluster = {root, .shares_tasks = true, .sizes = {1}, .row_dimension = -1};
     for (int at = root->index; at >= 0 && at >= root->index - MOST_JOINERS; at--) {
         Func *func = dag->funcs.items[at];
-        bool is_batch = func->array->kind == ARRAY_OUTPUT && func->summaries.count && !func->cluster &&
-                        !func->readers.count && func->array->rank > 2 && may_cut(func, 0) &&
-                        func->array->shape[0] == root->array->shape[0];
+        bool is_batch = func->array->kind == ARRAY_OUTPUT && func->summaries.count &&
+                        !func->cluster && !func->readers.count && func->array->rank > 2 &&
+                        may_cut(func, 0) && func->array->shape[0] == root->array->shape[0];
         if (func == root && !is_batch)
             break;
         if (func != root && is_batch)
@@ -431,7 +431,7 @@ static bool may_be_taken(const Dag *dag, const Func *func)
     for (int at = 0; func->is_fixed && at < func->index; at++) {
         const Func *root = dag->funcs.items[at];
         if (root->is_fixed && (root->array->rank > func->array->rank || func_is_kept_copy(func)) &&
- shares_one_pass(func, root))
+            shares_one_pass(func, root))
             return true;
     }
     return false;

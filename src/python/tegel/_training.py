@@ -36,7 +36,9 @@ class Pair(NamedTuple):
         known = list(values)
         for at, output in zip(self.forward._outputs, outputs, strict=True):
             known[at] = output
-        if any(known[at] is None and self.forward.arguments[at].kind == "size" for _, at in self.takes):
+        if any(
+            known[at] is None and self.forward.arguments[at].kind == "size" for _, at in self.takes
+        ):
             sizes = _shapes.bind_sizes(self.forward, known)
             known = [sizes[at] if value is None else value for at, value in enumerate(known)]
         return {name: known[at] for name, at in self.takes}

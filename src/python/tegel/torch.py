@@ -150,7 +150,9 @@ def _needs_gradient(tensor: torch.Tensor) -> bool:
 def _call(trainer: Trainer, values: Sequence[Any]) -> tuple[Any, ...]:
     kernel = trainer.kernel
     pairs = zip(kernel._places, values, strict=True) if torch.is_grad_enabled() else ()
-    of = tuple(name for name, each in pairs if isinstance(each, torch.Tensor) and _needs_gradient(each))
+    of = tuple(
+        name for name, each in pairs if isinstance(each, torch.Tensor) and _needs_gradient(each)
+    )
     if torch.autograd.forward_ad._current_level >= 0 and any(
         isinstance(value, torch.Tensor)
         and torch.autograd.forward_ad.unpack_dual(value).tangent is not None

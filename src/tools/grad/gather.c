@@ -117,7 +117,8 @@ static void test_range(const Solver *solver, const Facts *facts, Step step, cons
                        Exprs *tests)
 {
     ExprPool *pool = solver->pool;
-    const Expr *start = solver_substitute(solver, step.start), *end = solver_substitute(solver, step.end);
+    const Expr *start = solver_substitute(solver, step.start),
+               *end = solver_substitute(solver, step.end);
     if (!deriver_proves(solver->deriver, facts, start, value, 0))
         VEC_PUSH(pool->arena, *tests, expr_binary(pool, OPERATION_LE, start, value));
     if (!deriver_proves(solver->deriver, facts, value, end, 1))
@@ -135,7 +136,7 @@ static void test_solutions(const Solver *solver, const Facts *facts, Contributio
     EACH (step, solver->solved) {
         int count = tests->count;
         if (step.start)
-        test_range(solver, facts, step, solver->solutions.items[step_at], tests);
+            test_range(solver, facts, step, solver->solutions.items[step_at], tests);
         if (tests->count == count ||
             !expr_uses_any(arena, expr_variable(solver->pool, step.variable),
                            (StepList){contribution->steps.items, rank}))
@@ -163,7 +164,8 @@ static void square_few_steps(const Solver *solver, StepList steps, Exprs *tests)
     EACH (step, steps) {
         VEC_PUSH(solver->pool->arena, all, step);
         if (step_reads(step) ||
-            !deriver_range(solver->deriver, all, expr_variable(solver->pool, step.variable), &step) ||
+            !deriver_range(solver->deriver, all, expr_variable(solver->pool, step.variable),
+                           &step) ||
             step.start->kind != EXPR_CONSTANT || step.end->kind != EXPR_CONSTANT)
             return;
         count *= (double)step.end->constant.i - (double)step.start->constant.i;
@@ -183,7 +185,8 @@ static bool place_open_steps(Solver *solver, StepList all, StepList *steps, Expr
 {
     Arena *arena = solver->pool->arena;
     EACH (old, solver->open) {
-        Step step = {old.variable, solver_substitute(solver, old.start), solver_substitute(solver, old.end)};
+        Step step = {old.variable, solver_substitute(solver, old.start),
+                     solver_substitute(solver, old.end)};
         StepList later = {solver->open.items + old_at, solver->open.count - old_at};
         StepList barred = step_reads(step) && (step.start != old.start || step.end != old.end)
                               ? solver->open
@@ -213,12 +216,14 @@ static bool cut_range(const Deriver *deriver, StepList steps, const Expr *test)
         translate_is_wide(deriver->translator, test->operands[1]))
         return false;
     Step *step = &steps.items[at];
-    if (step_reads(*step) || deriver_difference(deriver, step->end, step->start)->kind == EXPR_CONSTANT)
+    if (step_reads(*step) ||
+        deriver_difference(deriver, step->end, step->start)->kind == EXPR_CONSTANT)
         return false;
     const Expr *slack = expr_binary(pool, OPERATION_SUB, test->operands[1], test->operands[0]);
     const Expr *variable = expr_variable(pool, step->variable);
     for (int is_end = 0; is_end < 2; is_end++) {
-        const Expr *bound = expr_binary(pool, is_end ? OPERATION_ADD : OPERATION_SUB, variable, slack);
+        const Expr *bound =
+            expr_binary(pool, is_end ? OPERATION_ADD : OPERATION_SUB, variable, slack);
         bound = expr_binary(pool, OPERATION_ADD, bound, expr_index(pool, is_end != is_strict));
         bound = deriver_tidy(deriver, deriver->facts, bound);
         if (expr_uses(pool->arena, bound, step->variable))
@@ -257,7 +262,7 @@ static const Expr *sum_over(ExprPool *pool, StepList steps, Exprs tests, const E
             VEC_PUSH(pool->arena, factors, (Operand){x[0], factor.is_inverse});
             VEC_PUSH(pool->arena, factors, (Operand){x[1], factor.is_inverse});
         } else if (expr_uses_any(pool->arena, factor.expr, steps) ||
-            ((inner.count || is_ragged) && !factor.expr->invariant))
+                   ((inner.count || is_ragged) && !factor.expr->invariant))
             term = multiply(pool, term, factor);
         else
             VEC_PUSH(pool->arena, outside, factor);
@@ -347,11 +352,14 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
         gather.has_holes |= step.start && (!step.start->invariant || !step.end->invariant);
     Map done = {.arena = arena};
     EACH (test, tests) {
-        test = tests.items[test_at] = tidy_all(deriver, facts, solver_substitute(&solver, test), &done);
-        if (!test->has_read && !test->has_pick && !solver.has_split && !expr_uses_any(arena, test, steps))
+        test = tests.items[test_at] =
+            tidy_all(deriver, facts, solver_substitute(&solver, test), &done);
+        if (!test->has_read && !test->has_pick && !solver.has_split &&
+            !expr_uses_any(arena, test, steps))
             VEC_PUSH(arena, gather.support, test);
     }
-    const Expr *value = tidy_all(deriver, facts, solver_substitute(&solver, contribution.value), &done);
+    const Expr *value =
+        tidy_all(deriver, facts, solver_substitute(&solver, contribution.value), &done);
     Exprs filters = {0};
     EACH (test, tests)
         if (!cut_range(deriver, steps, test))
@@ -362,6 +370,7 @@ Gather contribution_gather(Deriver *deriver, Contribution contribution, const ch
         steps.items[step_at].end = deriver_tidy(deriver, before, step.end);
     }
     value = sum_over(deriver->pool, steps, filters, value);
-    gather.value = solver.has_split ? join_dimensions(&solver, name, outer, value, steps.count) : value;
+    gather.value =
+        solver.has_split ? join_dimensions(&solver, name, outer, value, steps.count) : value;
     return gather;
 }

@@ -255,8 +255,8 @@ static bool is_worth_saving(const Deriver *deriver, const ArrayState *state)
     bool is_costly = state->ends;
     EACH (definition, array->group->definitions)
         is_costly |= has_many_steps(definition);
-    return is_costly && is_computed_whole(state) && expr_is_true(state->live) && array->rank <= greatest_rank(deriver) &&
-           !is_score(deriver, array);
+    return is_costly && is_computed_whole(state) && expr_is_true(state->live) &&
+           array->rank <= greatest_rank(deriver) && !is_score(deriver, array);
 }
 
 static void need(Derivation *derivation, const Group *group)

@@ -10,11 +10,11 @@ enum { MOST_TAPS = 16 };
 static bool is_monotone(Arena *arena, const Expr *expr, const Variable *variable, bool *scales)
 {
     static const bool keeps_order[OPERATION_COUNT] = {
-        [OPERATION_ADD] = true,   [OPERATION_SUB] = true,     [OPERATION_MUL] = true,
-        [OPERATION_DIV] = true,   [OPERATION_FMA] = true,     [OPERATION_NEG] = true,
-        [OPERATION_MIN] = true,   [OPERATION_MAX] = true,     [OPERATION_FLOOR] = true,
-        [OPERATION_CEIL] = true,  [OPERATION_ROUND] = true,   [OPERATION_TRUNC] = true,
-        [OPERATION_SHR] = true,   [OPERATION_CONVERT] = true, [OPERATION_FLOORDIV] = true};
+        [OPERATION_ADD] = true,  [OPERATION_SUB] = true,     [OPERATION_MUL] = true,
+        [OPERATION_DIV] = true,  [OPERATION_FMA] = true,     [OPERATION_NEG] = true,
+        [OPERATION_MIN] = true,  [OPERATION_MAX] = true,     [OPERATION_FLOOR] = true,
+        [OPERATION_CEIL] = true, [OPERATION_ROUND] = true,   [OPERATION_TRUNC] = true,
+        [OPERATION_SHR] = true,  [OPERATION_CONVERT] = true, [OPERATION_FLOORDIV] = true};
     if (expr->kind != EXPR_OPERATION || !keeps_order[expr->operation])
         return expr->kind == EXPR_VARIABLE;
     const Expr *inner = NULL;
@@ -64,8 +64,9 @@ static Array *define_table(Deriver *deriver, StepList pure, Step x, const Expr *
         ranges.ends[step_at] = step.end;
         subscripts[step_at] = step_at < pure.count - 1 ? expr_variable(pool, step.variable) : place;
     }
-    Array *table = deriver_array(deriver, deriver_name(deriver, x.variable->name, is_end ? "_end" : "_first"),
-                                 TYPE_INDEX, pure.count, &ranges);
+    Array *table =
+        deriver_array(deriver, deriver_name(deriver, x.variable->name, is_end ? "_end" : "_first"),
+                      TYPE_INDEX, pure.count, &ranges);
     Group *group = deriver_define(deriver, table, pure, is_end ? x.start : x.end);
     const Expr *value = expr_variable(pool, x.variable);
     value = is_end ? expr_binary(pool, OPERATION_ADD, value, expr_index(pool, 1)) : value;
@@ -74,8 +75,11 @@ static Array *define_table(Deriver *deriver, StepList pure, Step x, const Expr *
     bool is_inside = deriver_proves(deriver, deriver->facts, expr_index(pool, 0), place, 0) &&
                      deriver_proves(deriver, deriver->facts, place, VEC_LAST(pure).end, 1);
     Definition *update = NEW(deriver->arena, Definition);
-    *update = (Definition){group, 1, .subscripts = subscripts,
-                           .filter = is_inside ? expr_bool(pool, true) : expr_binary(pool, OPERATION_AND, above, below),
+    *update = (Definition){group,
+                           1,
+                           .subscripts = subscripts,
+                           .filter = is_inside ? expr_bool(pool, true)
+                                               : expr_binary(pool, OPERATION_AND, above, below),
                            .combine = is_end ? COMBINE_MAX : COMBINE_MIN,
                            .values = COPY_ARRAY(deriver->arena, const Expr *, &value, 1)};
     for (int i = 0; i < pure.count - 1; i++)
@@ -100,25 +104,30 @@ Preimage preimage_define(Deriver *deriver, StepList steps, int at, const Expr *p
                                 deriver_difference(deriver, step.end, step.start));
         subscripts[pure.count] = deriver_difference(deriver, variable, step.start);
         map_put(&shifted, variable,
-                deriver_difference(deriver, expr_variable(pool, tap.variable), expr_negate(pool, step.start)));
+                deriver_difference(deriver, expr_variable(pool, tap.variable),
+                                   expr_negate(pool, step.start)));
         VEC_PUSH(deriver->arena, pure, tap);
     }
     subscripts[pure.count] = expr_variable(pool, element.variable);
     VEC_PUSH(deriver->arena, pure, element);
     const void *key[] = {place, element.end};
-    const Array ***tables = (const Array ***)map_slot(&deriver->parts, (const void *)key, sizeof key);
+    const Array ***tables =
+        (const Array ***)map_slot(&deriver->parts, (const void *)key, sizeof key);
     if (!*tables) {
         const Array **made = *tables = NEW_ARRAY(deriver->arena, const Array *, 3);
         const Expr *own[MAX_RANK];
         for (int i = 0; i < 2; i++)
-            made[i] = define_table(deriver, pure, steps.items[at], expr_replace(pool, place, &shifted), i);
+            made[i] = define_table(deriver, pure, steps.items[at],
+                                   expr_replace(pool, place, &shifted), i);
         EACH (step, pure)
             own[step_at] = expr_variable(pool, step.variable);
         const Expr *first = expr_element(pool, made[0], own);
-        const Expr *count = expr_binary(pool, OPERATION_SUB, expr_element(pool, made[1], own), first);
+        const Expr *count =
+            expr_binary(pool, OPERATION_SUB, expr_element(pool, made[1], own), first);
         count = expr_reduction(pool, (Reduction){COMBINE_MAX}, pure, expr_bool(pool, true), count);
-        Array *most = deriver_array(deriver, deriver_name(deriver, steps.items[at].variable->name, "_most"),
-                                    TYPE_INDEX, 0, NULL);
+        Array *most =
+            deriver_array(deriver, deriver_name(deriver, steps.items[at].variable->name, "_most"),
+                          TYPE_INDEX, 0, NULL);
         VEC_PUSH(deriver->arena, deriver->backward,
                  deriver_define(deriver, most, (StepList){0},
                                 expr_binary(pool, OPERATION_MAX, count, expr_index(pool, 0))));

@@ -135,8 +135,8 @@ static bool solve_phase(Solver *solver, const Expr *factor, const Expr *scale, i
     }
     const Expr *spare = expr_binary(pool, OPERATION_SUB, scale, expr_index(pool, 1));
     const Expr *left = expr_binary(pool, OPERATION_SUB, length, parts[1]);
-    const Expr *count = expr_binary(pool, OPERATION_FLOORDIV,
-                                    expr_binary(pool, OPERATION_ADD, left, spare), scale);
+    const Expr *count =
+        expr_binary(pool, OPERATION_FLOORDIV, expr_binary(pool, OPERATION_ADD, left, spare), scale);
     Step turn = deriver_step(deriver, step.variable->name, zero,
                              deriver_tidy(deriver, deriver->facts, count));
     const Expr *t = expr_variable(pool, turn.variable);
@@ -160,8 +160,8 @@ static bool solve_scaled(Solver *solver, const Expr *factor, const Expr *scale, 
             expr_binary(pool, OPERATION_ADD, right, expr_variable(pool, step.variable));
         whole = deriver_tidy(deriver, deriver->facts,
                              expr_binary(pool, OPERATION_SUB, whole, step.start));
-        bool is_single = deriver_proves(deriver, deriver->facts,
-                                        deriver_difference(deriver, step.end, step.start), scale, 0);
+        bool is_single = deriver_proves(
+            deriver, deriver->facts, deriver_difference(deriver, step.end, step.start), scale, 0);
         if (step.start->invariant && step.end->invariant && longest_variable(solver, whole) < 0 &&
             !expr_uses(pool->arena, factor, step.variable) && (is_single || is_positive))
             return solve_phase(solver, factor, scale, at, whole, is_single);
@@ -190,8 +190,9 @@ static bool solve_divided(Solver *solver, const Expr *dividend, const Expr *divi
         /* A divisor of 0 takes everything to 0. */
         const Expr *divides = expr_binary(pool, OPERATION_LT, zero, divisor);
         step.end = expr_if(pool, divides, divisor, all.end);
-        VEC_PUSH(pool->arena, solver->tests,
-                 expr_binary(pool, OPERATION_OR, divides, expr_binary(pool, OPERATION_EQ, right, zero)));
+        VEC_PUSH(
+            pool->arena, solver->tests,
+            expr_binary(pool, OPERATION_OR, divides, expr_binary(pool, OPERATION_EQ, right, zero)));
     } else {
         return false;
     }
@@ -239,7 +240,8 @@ static bool solve(Solver *solver, const Expr *left, const Expr *right)
 
 /* Along the last dimension every element takes the same number of steps, so that it can have lanes.
  */
-static bool solve_resampled(Solver *solver, int at, const Expr *left, const Expr *right, bool is_last)
+static bool solve_resampled(Solver *solver, int at, const Expr *left, const Expr *right,
+                            bool is_last)
 {
     Deriver *deriver = solver->deriver;
     ExprPool *pool = solver->pool;
@@ -251,11 +253,12 @@ static bool solve_resampled(Solver *solver, int at, const Expr *left, const Expr
     Map origin = {.arena = pool->arena};
     map_put(&origin, expr_variable(pool, element.variable), expr_index(pool, 0));
     const Expr *start = deriver_tidy(deriver, deriver->facts, expr_replace(pool, right, &origin));
-    Preimage from =
-        preimage_define(deriver, solver->open, at, deriver_difference(deriver, left, start), element);
+    Preimage from = preimage_define(deriver, solver->open, at,
+                                    deriver_difference(deriver, left, start), element);
     const Expr *count = expr_binary(pool, OPERATION_SUB, from.end, from.first);
     Step turn = deriver_step(deriver, "t", expr_index(pool, 0), is_last ? from.most : count);
-    const Expr *value = expr_binary(pool, OPERATION_ADD, from.first, expr_variable(pool, turn.variable));
+    const Expr *value =
+        expr_binary(pool, OPERATION_ADD, from.first, expr_variable(pool, turn.variable));
     const Expr *last = deriver_difference(deriver, x.end, expr_index(pool, 1));
     VEC_PUSH(pool->arena, solver->open, turn);
     VEC_PUSH(pool->arena, solver->searches, expr_binary(pool, OPERATION_LT, value, from.end));
@@ -268,8 +271,7 @@ static bool solve_resampled(Solver *solver, int at, const Expr *left, const Expr
 
 /* Plain variables go first, since they may leave nothing open in the others, and remainders last.
  */
-bool solver_run(Solver *solver, int rank, const Expr *const *subscripts,
-                      const Expr *const *targets)
+bool solver_run(Solver *solver, int rank, const Expr *const *subscripts, const Expr *const *targets)
 {
     for (int turn = 0; turn < 3; turn++) {
         for (int d = 0; d < rank; d++) {
@@ -292,7 +294,8 @@ bool solver_run(Solver *solver, int rank, const Expr *const *subscripts,
                 continue;
             }
             /* Tidying makes shifts divisions, but would also multiply out a nested reshape. */
-            const Expr *simple = deriver_tidy(solver->deriver, solver_facts(solver, solver->open), left);
+            const Expr *simple =
+                deriver_tidy(solver->deriver, solver_facts(solver, solver->open), left);
             Operands before = {0}, after = {0};
             collect_terms(solver->pool->arena, left, false, &before);
             collect_terms(solver->pool->arena, simple, false, &after);

@@ -28,7 +28,8 @@ typedef struct {
 typedef VEC(Operand) Operands;
 
 /* False if that would take a search. */
-bool solver_run(Solver *solver, int rank, const Expr *const *subscripts, const Expr *const *targets);
+bool solver_run(Solver *solver, int rank, const Expr *const *subscripts,
+                const Expr *const *targets);
 const Expr *solver_substitute(const Solver *solver, const Expr *expr);
 /* The ranges of the dimensions, and then of these steps. */
 const Facts *solver_facts(const Solver *solver, StepList steps);

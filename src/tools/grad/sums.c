@@ -133,8 +133,9 @@ static Group *merger_finish(const Merger *merger)
         EACH (step, sum->pure)
             at[step_at] = expr_variable(deriver->pool, step.variable);
         Map read = {.arena = deriver->arena};
-        map_put(&read, sum->reduce,
-                expr_element(deriver->pool, group->arrays.items[merger->elements.items[sum_at]], at));
+        map_put(
+            &read, sum->reduce,
+            expr_element(deriver->pool, group->arrays.items[merger->elements.items[sum_at]], at));
         const Group *reader = deriver->backward.items[sum->place];
         const Expr **values = (const Expr **)reader->definitions.items[0]->values;
         for (int i = 0; i < reader->arrays.count; i++)

@@ -101,7 +101,8 @@ static Reach find_reach(Transposer *transposer, Contribution *contribution)
     Reach reach = REACH_INSIDE;
     for (int d = 0; d < transposer->rank; d++) {
         const Expr *at = contribution->subscripts[d];
-        Pad pad = has_quotient(deriver, contribution, transposer->rank, at) && !transposer->state->array->pad
+        Pad pad = has_quotient(deriver, contribution, transposer->rank, at) &&
+                          !transposer->state->array->pad
                       ? PAD_NONE
                       : find_pad(transposer, d, &at);
         if (pad == PAD_NONE)
@@ -141,7 +142,8 @@ static bool pad_resampled(const Transposer *transposer, Contribution *contributi
     const Facts *facts = deriver_facts(deriver, contribution->steps);
     bool resamples = false;
     for (int d = 0; d < array->rank; d++)
-        resamples |= subscript_resamples(deriver->arena, contribution->subscripts[d], contribution->steps) >= 0;
+        resamples |= subscript_resamples(deriver->arena, contribution->subscripts[d],
+                                         contribution->steps) >= 0;
     for (int d = 0; resamples && array->pad && array->pad != PAD_CONSTANT && d < array->rank; d++) {
         const Expr **at = &contribution->subscripts[d];
         if (!deriver_proves(deriver, facts, expr_index(deriver->pool, 0), *at, 0) ||
@@ -246,7 +248,8 @@ static const Expr *gather_wide(Transposer *transposer)
         VEC_PUSH(deriver->arena, pure, transposer->pads[own_at] ? (Step){step.variable} : step);
     }
     for (int i = 0; i < transposer->padded.count; i += 2) {
-        Gather gather = contribution_gather(deriver, transposer->padded.items[i], state->array->name, pure, at);
+        Gather gather =
+            contribution_gather(deriver, transposer->padded.items[i], state->array->name, pure, at);
         state->is_sparse |= gather.has_holes;
         if (gather.value)
             total = expr_plus(deriver->pool, total, gather.value);
@@ -292,8 +295,8 @@ static void narrow_support(const Transposer *transposer, Exprs tests, bool is_fi
     state->support = kept;
 }
 
-/* Reads that resample the last dimension and another are taken in two steps: first along the others,
- * with whole rows in lanes, into an array that those with the same last subscript share. */
+/* Reads that resample the last dimension and another are taken in two steps: first along the
+ * others, with whole rows in lanes, into an array that those with the same last subscript share. */
 static void separate_resampling(Transposer *transposer)
 {
     Deriver *deriver = transposer->deriver;
@@ -316,8 +319,9 @@ static void separate_resampling(Transposer *transposer)
         Contribution second = {0};
         Ranges ranges = state->stored;
         for (int d = 0; d < last; d++) {
-            VEC_PUSH(deriver->arena, second.steps,
-                     deriver_step(deriver, dimension_name(state, d), ranges.starts[d], ranges.ends[d]));
+            VEC_PUSH(
+                deriver->arena, second.steps,
+                deriver_step(deriver, dimension_name(state, d), ranges.starts[d], ranges.ends[d]));
             second.subscripts[d] = expr_variable(deriver->pool, VEC_LAST(second.steps).variable);
         }
         second.subscripts[last] = key;
@@ -332,10 +336,12 @@ static void separate_resampling(Transposer *transposer)
         }
         ArrayState *stage = map_get(&stages, key);
         if (!stage) {
-            Array *array = deriver_array(deriver, arena_format(deriver->arena, "%s_rows", state->array->name),
-                                         state->array->type, second.steps.count, NULL);
+            Array *array =
+                deriver_array(deriver, arena_format(deriver->arena, "%s_rows", state->array->name),
+                              state->array->type, second.steps.count, NULL);
             array->pad = state->array->pad == PAD_CONSTANT ? PAD_CONSTANT : PAD_NONE;
-            stage = arena_copy(deriver->arena, &(ArrayState){array, .stored = ranges}, sizeof *stage);
+            stage =
+                arena_copy(deriver->arena, &(ArrayState){array, .stored = ranges}, sizeof *stage);
             map_put(&stages, key, stage);
             VEC_PUSH(deriver->arena, later, second);
         }
@@ -367,15 +373,17 @@ static const Expr *gather_all(Transposer *transposer)
     /* The last read in an expression is reached first. */
     for (int i = state->contributions.count - 1; i >= 0; i--) {
         Contribution written = state->contributions.items[i], contribution = written;
-        Reach reach = pad_resampled(transposer, &contribution) ? REACH_INSIDE
-                                                               : find_reach(transposer, &contribution);
+        Reach reach = pad_resampled(transposer, &contribution)
+                          ? REACH_INSIDE
+                          : find_reach(transposer, &contribution);
         Gather gather = {0};
         if (reach == REACH_INSIDE)
-            gather = contribution_gather(deriver, contribution, state->array->name, transposer->pure,
-                                         transposer->targets);
+            gather = contribution_gather(deriver, contribution, state->array->name,
+                                         transposer->pure, transposer->targets);
         is_dense |= !written.is_sparse && !written.guards.count && !gather.has_holes &&
                     (gather.value || reach == REACH_BORDER);
-        narrow_support(transposer, gather.support, !state->seed && i == state->contributions.count - 1);
+        narrow_support(transposer, gather.support,
+                       !state->seed && i == state->contributions.count - 1);
         if (gather.value) {
             total = expr_plus(pool, total, gather.value);
         } else if (reach == REACH_BORDER) { /* each is followed by the same as it was written */

@@ -39,8 +39,8 @@ static const char *expand_mark(Generator *g, char mark)
                     "($V + $K) // 3", "$V >> 1", "W - 1 - x", "$K", "$V % 3", "(x + $K) % W",
                     "clamp(y + $W, 0, H - 1)", "x + y", "$V + n", "n * x + $W", "3 * x - $W",
                     "clamp(index(ids[y]), 0, 4)", "x + index(ids[x] & 1)", "min(x, 2)",
-                    "clamp(index(floor(3 * a[y, x])), -1, 3)", "index(f32(x) * 0.7)", "(3 * y + 1) // 4",
-"index(floor(f32(y) * 1.4 - 1)) + $W", "x // n");
+                    "clamp(index(floor(3 * a[y, x])), -1, 3)", "index(f32(x) * 0.7)",
+                    "(3 * y + 1) // 4", "index(floor(f32(y) * 1.4 - 1)) + $W", "x // n");
     case 'F':
         return expand_function(g);
     case 'P':
@@ -57,8 +57,9 @@ static const char *expand_mark(Generator *g, char mark)
         return arena_format(g->arena, "t%d", random_below(&g->random, g->arrays + 1));
     case 'R': /* a read */
         return PICK(g, "$T[y, x]", "$T[y, x]", "$T[y + $K, x - $W]", "$T[$S, $S]", "$T[y, $S]",
-                    "$T[x, y]", "a[$S, $S]", "b[$S]", "b[y * W + x]", "b[2 * x + $W]", "b[3 * y + $W]", "gain",
-                    "a[x // 2, x % 2]", "[0.5, -1, gain][$V % 3]", "f32(f64(b[x]))", "0.75");
+                    "$T[x, y]", "a[$S, $S]", "b[$S]", "b[y * W + x]", "b[2 * x + $W]",
+                    "b[3 * y + $W]", "gain", "a[x // 2, x % 2]", "[0.5, -1, gain][$V % 3]",
+                    "f32(f64(b[x]))", "0.75");
     case 'C':
         return PICK(g, "$R < $R", "x < y", "x + $W != 1", "$R > 0.4 and y > 0", "flag",
                     "ids[x] > 0 or $R < 0.5");
