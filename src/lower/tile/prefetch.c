@@ -18,6 +18,10 @@ typedef struct {
     Value *starts[MAX_RANK];
     Value *counts[MAX_RANK]; /* of rows; and `along`, of cache lines */
     Value *from, *to;
+    /* If the box is one run of memory, a place is a count of its cache lines, in the same fixed
+     * point, and `starts` has the buffer's own subscripts. */
+    bool is_run;
+    Value *length; /* from `from` to `to`, but the same in every iteration */
 } PrefetchSlice;
 
 typedef VEC(const PrefetchSlice *) PrefetchSlices;
@@ -59,8 +63,51 @@ static const Index *held_extent(const TileEmitter *emitter, Fetch fetch, int dim
     return index_min(affine, interval_extent(affine, fetch.box.intervals[dimension]), held);
 }
 
+/* Whole panels lie one after another. NULL unless the box is such a run. */
+static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
+{
+    Builder *builder = emitter->builder;
+    Affine *affine = emitter->bounds->affine;
+    const Storage *storage = map_get(&emitter->plan->storages, fetch.array);
+    if (storage->digits.count == fetch.array->rank || storage->ring >= 0)
+        return NULL;
+    PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
+    *slice = (PrefetchSlice){fetch.array, storage->digits.count - 1,
+                             emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type),
+                             .is_run = true};
+    const Index *elements = index_constant(affine, 1);
+    bool has_begun = false;
+    EACH (digit, storage->digits) {
+        Interval interval = fetch.box.intervals[digit.dimension];
+        const Index *start = index_sub(affine, interval.start, storage->corner[digit.dimension]),
+                    *count = storage->extents[digit_at];
+        int64_t bound = fetch.bounds[digit.dimension];
+        if (!digit.modulus && bound < INT64_MAX)
+            count = index_min(affine, count,
+                              index_constant(affine, (bound + digit.divisor - 1) / digit.divisor));
+        if (has_begun && count != storage->extents[digit_at])
+            return NULL;
+        start = has_begun || digit.modulus
+                    ? index_constant(affine, 0)
+                    : index_div(affine, start, index_constant(affine, digit.divisor));
+        has_begun |= count->range.most > 1;
+        slice->starts[digit_at] = emit_index(emitter, start);
+        elements = index_mul(affine, elements, count);
+    }
+    const Index *lines = index_min(affine, index_ceil_div(affine, elements, slice->step),
+                                   index_constant(affine, ONE_ROW));
+    slice->from = tiny_index(builder, 0);
+    slice->length =
+        tile_select(builder, emit_positive(emitter, fetch.box.live),
+                    emit_index(emitter, index_scale(affine, lines, ONE_ROW)), slice->from);
+    return slice;
+}
+
 static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
 {
+    const PrefetchSlice *run = run_create(emitter, fetch);
+    if (run)
+        return run;
     Builder *builder = emitter->builder;
     Affine *affine = emitter->bounds->affine;
     PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
@@ -116,17 +163,36 @@ static const Nest *find_runner(const Block *block)
     return last_long ? last_long : last;
 }
 
+/* A run is cheap to deal out, so it goes down to the steps of the block's deepest nest. Returns how
+ * deep that is. */
+static int find_deepest(const Block *block, const Nest **deepest)
+{
+    int most = 0;
+    *deepest = NULL;
+    EACH (nest, block->nests) {
+        const Nest *inner;
+        bool leads_on = is_serial_loop(nest) || nest->kind == NEST_ACCUMULATE;
+        int depth = leads_on ? 1 + find_deepest(&nest->body, &inner) : 0;
+        *deepest = depth > most ? nest : *deepest;
+        most = depth > most ? depth : most;
+    }
+    return most;
+}
+
 static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlice *whole,
                                         const Nest *loop)
 {
     Builder *builder = emitter->builder;
-    Value *length = tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
+    Value *length =
+        whole->is_run ? whole->length : tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
     Value *count = apply_constant(builder, OPERATION_MAX, emit_index(emitter, loop->count), 1);
     Value *share = apply_constant(builder, OPERATION_ADD,
                                   tile_binary(builder, OPERATION_FLOORDIV, length, count), 1);
     Value *done = tile_binary(builder, OPERATION_MUL, emit_index(emitter, loop->counter), share);
     PrefetchSlice *slice = COPY_ARRAY(emitter->arena, PrefetchSlice, whole, 1);
     slice->from = tile_binary(builder, OPERATION_ADD, whole->from, done);
+    slice->length = share;
+    if (!whole->is_run)
     slice->to = tile_binary(builder, OPERATION_MIN,
                             tile_binary(builder, OPERATION_ADD, slice->from, share), whole->to);
     return slice;
@@ -142,6 +208,24 @@ static Value *line_at(Builder *builder, const PrefetchSlice *slice, Value *row, 
     if (slice->along >= 0)
         part = tile_binary(builder, OPERATION_MUL, part, slice->counts[slice->along]);
     return apply_constant(builder, OPERATION_FLOORDIV, part, ONE_ROW);
+}
+
+/* Each iteration makes the same number of requests, so their loop is foreseen. Some may repeat. */
+static void run_fetch(TileEmitter *emitter, const PrefetchSlice *run)
+{
+    Builder *builder = emitter->builder;
+    Value *count = apply_constant(builder, OPERATION_FLOORDIV,
+                                  apply_constant(builder, OPERATION_ADD, run->length, ONE_ROW - SHORT), ONE_ROW);
+    OpenLoop lines = loop_open(builder, "line", tiny_index(builder, 0), count, 0, NULL);
+    Value *line = tile_binary(builder, OPERATION_ADD, lines.index,
+                              apply_constant(builder, OPERATION_FLOORDIV, run->from, ONE_ROW));
+    Values operands = {0};
+    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, run->array));
+    for (int i = 0; i < run->along; i++)
+        VEC_PUSH(emitter->arena, operands, run->starts[i]);
+    VEC_PUSH(emitter->arena, operands, apply_constant(builder, OPERATION_MUL, line, run->step));
+    builder_op(builder, TILE(prefetch), NULL, operands.count, operands.items, NO_ATTRIBUTES);
+    loop_close(builder, &lines, NULL);
 }
 
 static void slice_fetch(TileEmitter *emitter, const PrefetchSlice *slice)
@@ -182,14 +266,22 @@ void prefetch_in_block(TileEmitter *emitter, const Block *block)
     PrefetchSlices slices = handed ? *handed : (PrefetchSlices){0};
     EACH (fetch, block->fetches)
         VEC_PUSH(emitter->arena, slices, slice_create(emitter, fetch));
-    const Nest *runner = slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)
-                             ? find_runner(block)
-                             : NULL;
-    if (runner)
-        map_put(&emitter->fetches, &runner->body,
-                COPY_ARRAY(emitter->arena, PrefetchSlices, &slices, 1));
-    for (int i = 0; !runner && i < slices.count; i++)
-        slice_fetch(emitter, slices.items[i]);
+    const Nest *runners[2] = {0}; /* for boxes, and for runs */
+    if (slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)) {
+        runners[0] = find_runner(block);
+        find_deepest(block, &runners[1]);
+    }
+    PrefetchSlices *shares = slices.count ? NEW_ARRAY(emitter->arena, PrefetchSlices, 2) : NULL;
+    EACH (slice, slices) {
+        const Nest *runner = runners[slice->is_run];
+        if (!runner) {
+            (slice->is_run ? run_fetch : slice_fetch)(emitter, slice);
+            continue;
+        }
+        PrefetchSlices *share = &shares[runner != runners[0]];
+        VEC_PUSH(emitter->arena, *share, slice);
+        map_put(&emitter->fetches, &runner->body, share);
+    }
 }
 
 void prefetch_in_iteration(TileEmitter *emitter, const Nest *loop)
