@@ -278,7 +278,9 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
         EACH (repeat, bounds->algorithm->repeats)
             add_unrolled_steps(&chooser, repeat);
         add_part(&chooser, write_clones);
-        add_part(&chooser, write_copies);
+        if (add_part(&chooser, write_copies))
+            add_part(&chooser, write_unpadding);
+        add_part(&chooser, write_joins);
         drop_unused_passes(&chooser);
     }
     add_part(&chooser, write_loops);

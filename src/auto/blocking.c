@@ -191,5 +191,59 @@ bool choose_blocking(const Dag *dag, Summary *summary, bool only_products)
         return false;
     summary->tiling = search.best;
     choose_blocks(dag->target, summary, &summary->tiling);
+    /* A few channels are no loop worth having. */
+    Axis last = VEC_LAST(summary->axes);
+    if (summary->tiling.pattern == PATTERN_PRODUCT && summary->tiling.dot_steps <= 1 &&
+        last.constant && last.extent <= SHORT_EXTENT)
+        summary->tiling.sizes[summary->axes.count - 1] = (int64_t)last.extent;
     return true;
+}
+
+/* How much more the tiles cover than there is. */
+static double tile_waste(double extent, int64_t size)
+{
+    return ceil(extent / (double)size) * (double)size / extent;
+}
+
+/* The first of two neighbouring axes, one of them the rows, that gain by being one; or NO_AXIS. */
+static int find_short_rows(const Summary *summary)
+{
+    static const double WORTH_JOINING = 1.05;
+    const Tiling *tiling = &summary->tiling;
+    Axes shared = product_operand(summary, tiling->lanes, tiling->rows)->axes;
+    const Axis *axes = summary->axes.items;
+    int64_t height = tiling->sizes[tiling->rows];
+    for (int first = tiling->rows; first >= 0 && first >= tiling->rows - 1; first--) {
+        if (first + 1 >= summary->pure_count || shared & (axis_bit(first) | axis_bit(first + 1)) ||
+            !axes[first].constant || !axes[first + 1].constant || axes[first].extent < 2 ||
+            axes[first + 1].extent < 2)
+            continue;
+        double joined = axes[first].extent * axes[first + 1].extent;
+        if (axes[tiling->rows].extent < SHORT_EXTENT ||
+            tile_waste(axes[tiling->rows].extent, height) >
+                WORTH_JOINING * fmin(tile_waste(joined, height), tile_waste(joined, height + 1)))
+            return first;
+    }
+    return NO_AXIS;
+}
+
+bool write_joins(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs) {
+        if (func->summaries.count != 1 || func->is_fixed || func->leader ||
+            func->array->pad != PAD_NONE || !func_has_pattern(func, PATTERN_PRODUCT))
+            continue;
+        const Summary *summary = func->summaries.items[0];
+        int first = summary->ragged ? NO_AXIS : find_short_rows(summary);
+        if (first == NO_AXIS)
+            continue;
+        if (!wrote)
+            writer_comment(writer, "Short rows would leave the tiles of a product partly empty.");
+        const char *inner = summary->axes.items[first + 1].variable->name;
+        writer_line(writer, "join %s [%s, %s] as %s", summary->name,
+                    summary->axes.items[first].variable->name, inner, inner);
+        wrote = true;
+    }
+    return wrote;
 }

@@ -84,6 +84,11 @@ bool write_extractions(Writer *writer, const Dag *dag);
 bool write_regrouping(Writer *writer, const Dag *dag);
 /* Inlines what costs less to compute again than to store. (inlining.c) */
 bool write_inlining(Writer *writer, const Dag *dag);
+/* Inlines a padded array into the copy that has its padding written out. */
+bool write_unpadding(Writer *writer, const Dag *dag);
+/* Joins the rows of a product with the dimension beside them, where they fill few tiles badly.
+ * (blocking.c) */
+bool write_joins(Writer *writer, const Dag *dag);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
 bool write_clones(Writer *writer, const Dag *dag);
 /* Copies arrays into the order in which they are read: the operands that the rows of products

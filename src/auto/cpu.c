@@ -85,8 +85,58 @@ static bool needs_blocks(const Func *func, const Summary *summary)
            2.0 * (double)tiling->blocks[tiling->lanes];
 }
 
+/* The held panels of a product with several tiles of rows, if the cache cannot keep all that is
+ * held. */
+static const ArrayAccess *find_cold_panels(const Dag *dag, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    if (tiling->pattern != PATTERN_PRODUCT)
+        return NULL;
+    const ArrayAccess *operand = product_operand(summary, tiling->lanes, tiling->rows);
+    double held = 0;
+    EACH (func, dag->funcs)
+        held += func_is_held_in_panels(func) ? func_bytes(func) : 0;
+    double rows = summary_volume(summary, summary_axes(summary) & ~operand->axes);
+    return func_is_held_in_panels(operand->func) && held > dag->target->l2_bytes &&
+                   rows > (double)tiling->sizes[tiling->rows] && !summary->store.func->is_online
+               ? operand
+               : NULL;
+}
+
+/* All the rows pass over one panel, or a block of its steps, while the next is on its way. */
+static void write_panel_loop(Section *section, const Summary *summary, const ArrayAccess *operand)
+{
+    const Tiling *tiling = &summary->tiling;
+    Text blanks = {.arena = section->arena}, sizes = blanks;
+    int first = summary->pure_count;
+    double bytes = summary_volume(summary, operand->axes & ~(axis_bit(tiling->lanes + 1) - 1)) *
+                   (double)tiling->sizes[tiling->lanes] * operand->func->bytes;
+    int64_t steps = tiling->blocks[first];
+    if (!steps && bytes > section->dag->target->l2_bytes / 3.0 && !summary->ragged)
+        steps = (int64_t)ceil(summary->axes.items[first].extent /
+                              ceil(3 * bytes / section->dag->target->l2_bytes));
+    EACH (axis, summary->axes) {
+        int64_t size = axis_at == tiling->lanes ? tiling->sizes[axis_at]
+                       : axis_at == first       ? steps
+                                                : axis_at < tiling->lanes;
+        if (!size || !(operand->axes & axis_bit(axis_at)))
+            continue;
+        text_add(&blanks, sizes.length ? "_, " : "");
+        add_size(&sizes, axis.variable->name, arena_format(section->arena, "%" PRId64, size));
+    }
+    const char *loop = handle(section, summary->store.func, "panel");
+    SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), loop, summary->name,
+        text_string(&sizes));
+    SAY(section, "prefetch %s at %s ahead 1", operand->array->name, loop);
+}
+
 static void write_blocks(Section *section, const Func *func, const Summary *summary)
 {
+    const ArrayAccess *panels = find_cold_panels(section->dag, summary);
+    if (panels) {
+        write_panel_loop(section, summary, panels);
+        return;
+    }
     const Tiling *tiling = &summary->tiling;
     Text sizes = {.arena = section->arena};
     if (!needs_blocks(func, summary))

@@ -96,8 +96,19 @@ static bool is_set_aside(const Dag *dag, const Func *func)
     return false;
 }
 
+/* Its tests for the edges would stand in a product's innermost loop, out of reach of a copy. */
+static bool pads_product(const Func *func)
+{
+    EACH (reader, func->readers)
+        if (func->array->pad != PAD_NONE && func_has_pattern(reader, PATTERN_PRODUCT))
+            return true;
+    return false;
+}
+
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
+    if (!dag->target->gpu && pads_product(func))
+        return false;
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
     if (uses > 1 && is_set_aside(dag, func))
         return false;
@@ -149,6 +160,18 @@ bool write_inlining(Writer *writer, const Dag *dag)
             VEC_PUSH(dag->arena, inlined, func);
     if (inlined.count && !strstr(text_string(&writer->text), "\ninline "))
         writer_comment(writer, "Cheaper to compute at each read than to store.");
+    if (inlined.count)
+        writer_line(writer, "inline %s", funcs_text(dag->arena, inlined));
+    return inlined.count;
+}
+
+bool write_unpadding(Writer *writer, const Dag *dag)
+{
+    Funcs inlined = {0};
+    EACH (func, dag->funcs)
+        if (func->array->pad != PAD_NONE && func->readers.count == 1 &&
+            func->readers.items[0]->array->origin == func->array && inlined_cost(func) < INFINITY)
+            VEC_PUSH(dag->arena, inlined, func);
     if (inlined.count)
         writer_line(writer, "inline %s", funcs_text(dag->arena, inlined));
     return inlined.count;

@@ -106,6 +106,7 @@ typedef struct {
     const Array *array;
     Box box;
     const int64_t *bounds; /* on its extents; INT64_MAX for none */
+    int64_t runs_ahead;    /* if the loop goes round once, so that the box is this iteration's */
 } Fetch;
 
 typedef struct Nest Nest;

@@ -352,5 +352,12 @@ const Array *schedule_hold(Arena *arena, Schedule *schedule, bool trusts)
         if (missing)
             return missing;
     }
+    /* They were found from the outputs backwards, and are to lie in the order of reading. */
+    const HeldArray **held = preparation->held.items;
+    for (int i = 0, j = preparation->held.count - 1; !preparation->is_settled && i < j; i++, j--) {
+        const HeldArray *first = held[i];
+        held[i] = held[j];
+        held[j] = first;
+    }
     return NULL;
 }

@@ -63,7 +63,8 @@ static const Index *held_extent(const TileEmitter *emitter, Fetch fetch, int dim
     return index_min(affine, interval_extent(affine, fetch.box.intervals[dimension]), held);
 }
 
-/* Whole panels lie one after another. NULL unless the box is such a run. */
+/* Whole panels lie one after another. NULL unless the box is such a run. Past the loop's end it is
+ * fetched all the same, since what follows in memory is likely to be read next. */
 static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
 {
     Builder *builder = emitter->builder;
@@ -96,10 +97,8 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
     }
     const Index *lines = index_min(affine, index_ceil_div(affine, elements, slice->step),
                                    index_constant(affine, ONE_ROW));
-    slice->from = tiny_index(builder, 0);
-    slice->length =
-        tile_select(builder, emit_positive(emitter, fetch.box.live),
-                    emit_index(emitter, index_scale(affine, lines, ONE_ROW)), slice->from);
+    slice->length = emit_index(emitter, index_scale(affine, lines, ONE_ROW));
+    slice->from = apply_constant(builder, OPERATION_MUL, slice->length, fetch.runs_ahead);
     return slice;
 }
 
