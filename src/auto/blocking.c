@@ -179,6 +179,21 @@ static void choose_blocks(const Target *target, const Summary *summary, Tiling *
     tiling->blocks[inner] = int_max(tiles, 1) * tiling->sizes[inner];
 }
 
+/* A few channels of a product, which are a dimension of both its operands, are no loop worth
+ * having.
+ */
+static void unroll_channels(Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int last = summary->axes.count - 1;
+    Axis axis = summary->axes.items[last];
+    if (tiling->pattern == PATTERN_PRODUCT && tiling->dot_steps <= 1 && axis.constant &&
+        axis.extent <= SHORT_EXTENT &&
+        dimension_of_axis(product_operand(summary, tiling->lanes, tiling->rows), last) >= 0 &&
+        dimension_of_axis(product_operand(summary, tiling->rows, tiling->lanes), last) >= 0)
+        tiling->sizes[last] = (int64_t)axis.extent;
+}
+
 bool choose_blocking(const Dag *dag, Summary *summary, bool only_products)
 {
     BlockSearch search = {dag, summary, summary->tiling};
@@ -191,11 +206,7 @@ bool choose_blocking(const Dag *dag, Summary *summary, bool only_products)
         return false;
     summary->tiling = search.best;
     choose_blocks(dag->target, summary, &summary->tiling);
-    /* A few channels are no loop worth having. */
-    Axis last = VEC_LAST(summary->axes);
-    if (summary->tiling.pattern == PATTERN_PRODUCT && summary->tiling.dot_steps <= 1 &&
-        last.constant && last.extent <= SHORT_EXTENT)
-        summary->tiling.sizes[summary->axes.count - 1] = (int64_t)last.extent;
+    unroll_channels(summary);
     return true;
 }
 

@@ -80,7 +80,8 @@ static void add_fetch(Level *level, Prefetch prefetch)
         drop_overlap(level, need->hulls, &box, bounds);
         box.live = live_both(affine, level->facts, box.live,
                              index_substitute(affine, need->live, counter, later));
-        VEC_PUSH(planner->arena, level->block->fetches, (Fetch){array, box, bounds, index_atom(counter) ? 0 : prefetch.ahead});
+        VEC_PUSH(planner->arena, level->block->fetches,
+                 (Fetch){array, box, bounds, index_atom(counter) ? 0 : prefetch.ahead});
     }
 }
 

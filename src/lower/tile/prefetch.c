@@ -73,9 +73,9 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
     if (storage->digits.count == fetch.array->rank || storage->ring >= 0)
         return NULL;
     PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
-    *slice = (PrefetchSlice){fetch.array, storage->digits.count - 1,
-                             emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type),
-                             .is_run = true};
+    *slice = (PrefetchSlice){
+        fetch.array, storage->digits.count - 1,
+        emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type), .is_run = true};
     const Index *elements = index_constant(affine, 1);
     bool has_begun = false;
     EACH (digit, storage->digits) {
@@ -192,8 +192,8 @@ static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlic
     slice->from = tile_binary(builder, OPERATION_ADD, whole->from, done);
     slice->length = share;
     if (!whole->is_run)
-    slice->to = tile_binary(builder, OPERATION_MIN,
-                            tile_binary(builder, OPERATION_ADD, slice->from, share), whole->to);
+        slice->to = tile_binary(builder, OPERATION_MIN,
+                                tile_binary(builder, OPERATION_ADD, slice->from, share), whole->to);
     return slice;
 }
 
@@ -213,8 +213,9 @@ static Value *line_at(Builder *builder, const PrefetchSlice *slice, Value *row, 
 static void run_fetch(TileEmitter *emitter, const PrefetchSlice *run)
 {
     Builder *builder = emitter->builder;
-    Value *count = apply_constant(builder, OPERATION_FLOORDIV,
-                                  apply_constant(builder, OPERATION_ADD, run->length, ONE_ROW - SHORT), ONE_ROW);
+    Value *count = apply_constant(
+        builder, OPERATION_FLOORDIV,
+        apply_constant(builder, OPERATION_ADD, run->length, ONE_ROW - SHORT), ONE_ROW);
     OpenLoop lines = loop_open(builder, "line", tiny_index(builder, 0), count, 0, NULL);
     Value *line = tile_binary(builder, OPERATION_ADD, lines.index,
                               apply_constant(builder, OPERATION_FLOORDIV, run->from, ONE_ROW));

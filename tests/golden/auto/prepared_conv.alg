@@ -1,0 +1,13 @@
+# The padding is written out, the short rows are joined, and the next panel is fetched ahead.
+# run: tegel auto $FILE --prepare w,b --target x86-64-v4 | grep -v '^#\|^param\|^$'
+# run: tegel check $FILE --prepare w,b -D O=70 -D C=5 > /dev/null
+import "nn.alg"
+const C = 256
+const O = 512
+
+input  a: f32[1, 7, 7, C]
+input  w: f32[O, C, 3, 3]
+input  b: f32[O]
+output y: f32[1, 7, 7, O]
+
+y = conv2d(a, w, b, 1, 1)
