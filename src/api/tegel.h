@@ -119,6 +119,11 @@ int tegel_kernel_shapes(TegelKernel *kernel, const void *const *arguments,
 int tegel_kernel_scratch_bytes(TegelKernel *kernel, const void *const *arguments,
                                const TegelOptions *options, int64_t *bytes);
 
+/* As `tegel tune`, for so many seconds, on copies of a call's inputs; random ones stand in for
+ * those on a GPU. Outputs may be NULL. Gives the best script, to compile in its turn. */
+int tegel_kernel_tune(TegelKernel *kernel, const void *const *arguments, int threads,
+                      double seconds, const char **script);
+
 /* Makes a kernel for calls in which some inputs, params and sizes stay the same: those of
  * `arguments` that are not NULL, and the sizes and params in those inputs' shapes. It has the other
  * arguments, in their order. What rests on the prepared ones alone is computed now, and it keeps

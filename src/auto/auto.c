@@ -21,7 +21,8 @@ typedef struct {
     const Schedule *schedule; /* and what it gives */
     Hints given;
     bool lays_out; /* what is held */
-    bool spent;    /* a script has passed the limit on work */
+    int variation;
+    bool spent; /* a script has passed the limit on work */
 } Chooser;
 
 typedef bool Part(Writer *writer, const Dag *dag);
@@ -82,6 +83,7 @@ static const Dag *survey(Chooser *chooser)
     Dag *dag = dag_create(&chooser->estimator, chooser->schedule, chooser->exact, &chooser->vetoes);
     dag->estimator = &chooser->estimator;
     dag->given = chooser->given;
+    dag->variation = chooser->variation;
     EACH (func, dag->funcs)
         func->is_unsettled = chooser->lays_out && !func->summaries.count &&
                              func->array->pad == PAD_NONE &&
@@ -127,9 +129,15 @@ static bool add_part(Chooser *chooser, Part *part)
 
 static bool write_loops(Writer *writer, const Dag *dag)
 {
-    write_clusters(writer, dag,
-                   (dag->target->gpu ? choose_launches : choose_clusters)(dag, writer->vetoes));
+    Clusters clusters = (dag->target->gpu ? choose_launches : choose_clusters)(dag, writer->vetoes);
+    write_clusters(writer, dag, clusters);
     write_idle_copies(writer, dag);
+    double cycles = 0;
+    EACH (cluster, clusters)
+        cycles += cluster->cycles;
+    if (dag->variation && cycles)
+        writer_comment(writer, "Variation %d, which the model puts at %.3g cycles.", dag->variation,
+                       cycles);
     return true;
 }
 
@@ -265,10 +273,11 @@ static bool begin_with_layouts(Chooser *chooser)
 }
 
 const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
-                            bool exact)
+                            bool exact, int variation)
 {
     Chooser chooser;
     chooser_begin(&chooser, arena, bounds, target, hints, exact);
+    chooser.variation = variation;
     write_heading(&chooser);
     if (!(bounds->algorithm->preparation ? begin_with_layouts : accept_written)(&chooser))
         return writer_source(&chooser.writer);

@@ -520,3 +520,21 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, cons
         }
     return dag;
 }
+
+/* Later variations stray further. */
+double dag_doubt(const Dag *dag, const Func *func, int64_t kind)
+{
+    if (!dag->variation)
+        return 1;
+    static const uint64_t MIXER = 0x9e3779b97f4a7c15;
+    /* The arrays that a script makes are numbered anew each time that it is run. */
+    int64_t key[] = {dag->variation, func->array->origin || func->array->box ? -1 : func->array->id,
+                     kind};
+    uint64_t hash = 0;
+    for (int i = 0; i < COUNT_OF(key); i++) {
+        hash = (hash + (uint64_t)key[i]) * MIXER;
+        hash ^= hash >> 29;
+    }
+    double chance = (double)(hash * MIXER >> 11) / 0x1p53;
+    return exp2((2 * chance - 1) * fmin(0.3 + 0.1 * dag->variation, 2.5));
+}

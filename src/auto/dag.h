@@ -161,14 +161,19 @@ typedef struct {
     const Target *target;
     bool exact;
     Estimator *estimator;
-    Hints given; /* the sizes and params that are not guessed */
     const Tree *tree;
+    int variation;
+    Hints given;             /* the sizes and params that are not guessed */
     Funcs funcs;             /* each after those that it reads */
     OnlinePatterns patterns; /* none if it is exact */
 } Dag;
 
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */
 Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, const Map *vetoes);
+
+/* What a variation multiplies the cost of one kind of choice about the func by; 1 if there is none.
+ */
+double dag_doubt(const Dag *dag, const Func *func, int64_t kind);
 
 /* Whether it may be anywhere along some dimension. */
 bool access_is_indirect(const ArrayAccess *access);

@@ -415,7 +415,10 @@ static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
         if (func == fusion->cluster.root || func->is_fixed || !fusion->demands[func->index].joined)
             cycles += outside_cycles(fusion, func);
     outcome.cluster.cycles = cycles;
-    outcome.balance = cycles +
+    const Cluster *cluster = &fusion->cluster;
+    int kind = joiners * 8 + (cluster->rows > 0) * 4 + (cluster->split != NULL) * 2 +
+               (cluster->siblings.count > 0);
+    outcome.balance = cycles * sqrt(dag_doubt(fusion->dag, cluster->root, -2 - kind)) +
                       fmax(cycles - WORTH_THREADS, 0) * IDLE_WEIGHT /
                           (fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) -
                       alone;

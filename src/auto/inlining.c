@@ -119,7 +119,8 @@ static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
         return false;
     return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
            (uses - 1) * (cost - free_reads(func)) <=
-               (dag->target->gpu ? GPU_STORE_COST : STORE_COST) + uses;
+               ((dag->target->gpu ? GPU_STORE_COST : STORE_COST) + uses) *
+                   pow(dag_doubt(dag, func, -1), 2);
 }
 
 /* Tells an array's producers how it uses them. */

@@ -45,7 +45,7 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
     double all = summary_volume(summary, summary_axes(summary)),
            term = fmax(summary->operations / 2, 1);
     double points = all / summary_volume(summary, summary_steps(summary)), inner = 1;
-    Regrouping best = {.steps = all * term / LEAST_GAIN};
+    Regrouping best = {.steps = all * term / LEAST_GAIN * dag_doubt(dag, summary->store.func, -1)};
     if (all < WORTH_THREADS / 2 || (dag->exact && summary->rounds))
         return best;
     for (int first = definition->steps.count - 1; first > 0; first--) {

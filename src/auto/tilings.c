@@ -82,7 +82,10 @@ void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling c
     bool reorders = candidate.lanes >= summary->pure_count &&
                     (summary->scan ? summary->scan->rounds : summary->rounds);
     candidate.cycles = tile_cycles(dag->target, summary, &candidate);
-    candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1);
+    int64_t kind = ((int64_t)candidate.pattern * MAX_AXES + candidate.lanes + 1) * MAX_AXES +
+                   candidate.rows + 1;
+    candidate.merit = candidate.cycles * (reorders ? REORDER_GAIN : 1) *
+                      dag_doubt(dag, summary->store.func, kind);
     /* Panels of what is held cost nothing to make, and suit any number of rows. */
     const Func *shared = candidate.pattern == PATTERN_PRODUCT
                              ? product_operand(summary, candidate.lanes, candidate.rows)->func

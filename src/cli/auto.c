@@ -22,7 +22,9 @@ const Command auto_command = {
         "say what to make it fast for; it is right at every size. Its doubtful choices are knobs\n"
         "for `tegel tune`. Unless --exact is given, it reorders float reductions where that "
         "pays.\n\n"
-        "Options:\n" PREPARE_OPTION COMMON_OPTIONS "\n"
+        "Options:\n"
+        "  --variation N    Prints another good schedule, as tune tries "
+        "them\n" PREPARE_OPTION COMMON_OPTIONS "\n"
         "Examples:\n"
         "  tegel auto harris.alg > harris.sched\n"
         "  tegel auto matmul.alg M=1 K=4096 N=4096 --exact\n",

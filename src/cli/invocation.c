@@ -33,6 +33,7 @@ static const Option options[] = {
     {"--prepare",     FOR_ALL & ~FOR_RUN,              VALUE_TEXT,    FIELD(prepare),     0, 0},
     {"--time-passes", FOR_ALL,                         VALUE_NONE,    FIELD(time_passes), 0, 0},
     {"--verify",      FOR_ALL,                         VALUE_NONE,    FIELD(verify),      0, 0},
+    {"--variation",   FOR_AUTO,                        VALUE_INTEGER, FIELD(variation),   0, 1000},
     {"--seed",        FOR_ALL & ~(FOR_COMPILE | FOR_AUTO), VALUE_INTEGER, FIELD(seed),        0, INT64_MAX},
     {"--reference",   FOR_RUN,                         VALUE_NONE,    FIELD(reference),   0, 0},
     {"--simulate",    FOR_RUN,                         VALUE_TEXT,    FIELD(simulate),    0, 0},

@@ -32,7 +32,7 @@ typedef struct {
     bool dependencies;
     GradOptions gradient;
     bool checks_gradient;
-    int64_t threads, seed;
+    int64_t threads, seed, variation;
     double tolerance, seconds;
     bool exact, time_passes, verify, reference, stages, cold, json, profile, watch;
 } Invocation;

@@ -33,6 +33,7 @@ Status job_perform(Job *job)
     job->compiler = compiler_create(job->arena, target, &job->diagnostics);
     job->compiler->defines = job->options.defines;
     job->compiler->exact = job->options.exact;
+    job->compiler->variation = (int)job->options.variation;
     job->compiler->pipeline.verifies =
         job->options.verify || job->options.stages || job->options.ir;
     crash_watch(job->compiler);

@@ -4,6 +4,7 @@
 #include "cli/job.h"
 #include "kernel/interrupts.h"
 #include "kernel/output.h"
+#include "kernel/shape_class.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -105,19 +106,17 @@ static Variant *checked_variant(TuneJob *tuner, const Source *script)
     return variant;
 }
 
-static bool find_tunables(TuneJob *tuner, const Variant *variant)
+static bool has_choices(TuneJob *tuner, const Variant *variant)
 {
     Job *job = tuner->job;
-    Tuning *tuning = &tuner->tuning;
-    tuning->tunables =
-        tunables_of(job->arena, tuning->script, &variant->report, job->compiler->defines);
-    EACH (tunable, tuning->tunables)
+    Tunables tunables =
+        tunables_of(job->arena, tuner->tuning.script, &variant->report, job->compiler->defines);
+    EACH (tunable, tunables)
         if (tunable.values.count > 1)
             return true;
     diagnostic_help(diagnostic_error(&job->diagnostics, (Span){0},
                                      "%s has no knob of its own with values to choose from",
-                                     job->options.schedules.count ? tuning->script->path
-                                                                  : "the automatic schedule"),
+                                     tuner->tuning.script->path),
                     "declare one, as in `param ROWS = 8 in [4, 8, 16]`, and leave it out of -D");
     return false;
 }
@@ -234,8 +233,18 @@ static Status tune_shapes(TuneJob *tuner)
                          ? job_read_file(job, job->options.schedules.items[0])
                          : job_choose_schedule(job);
     Variant *variant = tuning->script ? checked_variant(tuner, tuning->script) : NULL;
-    if (!variant || !find_tunables(tuner, variant) || !make_data(tuner))
+    tuning->is_automatic = !job->options.schedules.count;
+    if (!variant || !(tuning->is_automatic || has_choices(tuner, variant)) || !make_data(tuner))
         return STATUS_FAULT;
+    Classifier classifier =
+        classifier_create(job->arena, job->bounds->algorithm, job->compiler->target);
+    tuning->constants = classifier_keep_constants(job->arena, &classifier, job_values(job));
+    tuning->hints = job_hints(job);
+    if (tuning->calls.count == 1) {
+        Bucket *buckets = NEW_ARRAY(job->arena, Bucket, classifier.uses.count);
+        classify_call(&classifier, tuning->calls.items[0]->arguments, buckets);
+        tuning->assumptions = class_assumptions(job->arena, &classifier, buckets);
+    }
 
     /* The winner's check will take about as long as the start's did. */
     double spent = clock_seconds() - begun, given = job->options.seconds;
@@ -277,8 +286,9 @@ const Command tune_command = {
     .summary = "Searches a schedule's knobs by measuring",
     .details =
         "Tries the values that each `param NAME = 8 in [4, 8, 16]` lists, and writes the schedule\n"
-        "with only those values changed. With no SCHED it tunes what `tegel auto` prints. Every\n"
-        "candidate is checked, and those that are refused are skipped. Ctrl-C keeps the best so\n"
+        "with only those values changed. With no SCHED it tries automatic schedules of several\n"
+        "structures, and tunes the fastest. Every candidate is checked, and those that are refused "
+        "are skipped. Ctrl-C keeps the best so\n"
         "far. Lists of sizes tune for several shapes at once, and -D holds a knob still.\n\n"
         "Options:\n"
         "  -o FILE          For the tuned schedule; it may be SCHED itself\n"

@@ -125,8 +125,8 @@ const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hi
 {
     bounds = with_required_values(compiler, bounds);
     double start = step_begin(compiler, "auto");
-    const Source *script =
-        auto_schedule(compiler->arena, bounds, compiler->target, hints, compiler->exact);
+    const Source *script = auto_schedule(compiler->arena, bounds, compiler->target, hints,
+                                         compiler->exact, compiler->variation);
     step_end(compiler, start);
     return script;
 }

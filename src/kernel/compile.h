@@ -14,6 +14,7 @@ typedef struct {
     const Target *target;
     Defines defines;
     bool exact;           /* refuses a schedule that reorders a float reduction */
+    int variation;        /* of the automatic schedule: see auto_schedule */
     bool windowed;        /* reads algorithms as analysis/window.h describes */
     Pipeline pipeline;    /* has the time of every step so far, passes or not */
     const char *activity; /* what is being done, for the report of a crash */

@@ -63,3 +63,13 @@ Test(tune_command, keeps_the_best_when_interrupted)
     EXPECT_IN(shell_expect(&shell, "sh interrupt"), "until interrupted");
     EXPECT_IN(shell_read(&shell, "out.sched"), "\ntile out [y = A, x = B, y = C]\n");
 }
+
+Test(tune_command, variations_have_other_structures_and_the_same_results)
+{
+    shell_expect(&shell, "for n in 0 3 9 20; do tegel auto " BLUR
+                         " H=900 W=900 --variation $n > $n.sched; done");
+    shell_expect(&shell, "tegel check " BLUR " 0.sched 3.sched 9.sched 20.sched H=37 W=131");
+    EXPECT_IN(shell_read(&shell, "9.sched"), "Variation 9, which the model puts at");
+    shell_expect(&shell, "[ $(for f in *.sched; do grep -v '^#\\|^param' $f | cksum; done | sort "
+                         "-u | wc -l) -gt 1 ]");
+}

@@ -431,6 +431,24 @@ static PyObject *native_prepare(PyObject *module, PyObject *given)
     return call_end(&call, result);
 }
 
+static PyObject *native_tune(PyObject *module, PyObject *given)
+{
+    (void)module;
+    PythonCall call = {0};
+    int threads;
+    double seconds;
+    if (!PyArg_ParseTuple(given, "O&O!Oid", to_kernel, &call.kernel, &PyList_Type, &call.values,
+                          &call.exporter.export, &threads, &seconds))
+        return NULL;
+    if (!call_begin(&call))
+        return call_end(&call, NULL);
+    const char *script;
+    PyThreadState *state = PyEval_SaveThread();
+    int status = tegel_kernel_tune(call.kernel, call.arguments, threads, seconds, &script);
+    PyEval_RestoreThread(state);
+    return call_end(&call, status ? raise_status(status) : decode(script));
+}
+
 static PyObject *native_shapes(PyObject *module, PyObject *given)
 {
     (void)module;
@@ -496,6 +514,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"text", native_text, METH_VARARGS},
                                       {"explain", native_explain, METH_VARARGS},
                                       {"text_for", native_text_for, METH_VARARGS},
+                                      {"tune", native_tune, METH_VARARGS},
                                       {"save", native_save, METH_O},
                                       {"run", native_run, METH_VARARGS},
                                       {"shapes", native_shapes, METH_VARARGS},

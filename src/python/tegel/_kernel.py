@@ -285,6 +285,14 @@ class Kernel:
         """The script that a call gets. Sizes may stand in for arrays; any left out are chosen."""
         return _native.text_for(self._handle, self._numbers(inputs, named), "schedule")
 
+    def tune(self, /, *inputs: Any, seconds: float = 20, **named: Any) -> tuple["Kernel", str]:
+        """Searches as `tegel tune` does, for this call. Gives the best kernel and its script."""
+        values = self._bind(inputs, named)
+        script = _native.tune(self._handle, values, export, self.threads or 0, seconds)
+        path = self._request.schedule_path or os.fsencode(f"{self.name}.sched")
+        request = self._request._replace(schedule_path=path, schedule_text=script.encode())
+        return Kernel(request, self.threads), script
+
     def _numbers(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[bytes, ...]:
         """The sizes and params of a call whose arrays are all given, or else none of them."""
         arrays = {"out", *(self.arguments[at].name for at in self._arrays)}

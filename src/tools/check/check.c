@@ -46,8 +46,7 @@ typedef struct {
 
 /* Comparing */
 
-/* A few roundings of the narrowest float that a reordered sum passes through. */
-static double usual_tolerance(const Variant *variant)
+double check_usual_tolerance(const Variant *variant)
 {
     static const double by_type[SCALAR_TYPE_COUNT] = {
         [TYPE_F16] = 1e-2, [TYPE_BF16] = 5e-2, [TYPE_F32] = 1e-4, [TYPE_F64] = 1e-12};
@@ -336,7 +335,8 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
         if (variant->bounds->original && !expr_is_true(variant->bounds->assumed))
             checker.bounds = variant->bounds;
         checker.reorders |= variant->schedule->reorders.count > 0;
-        double tolerance = options.tolerance < 0 ? usual_tolerance(variant) : options.tolerance;
+        double tolerance =
+            options.tolerance < 0 ? check_usual_tolerance(variant) : options.tolerance;
         VEC_PUSH(compiler->arena, report->verdicts,
                  (Verdict){.variant = variant, .tolerance = tolerance});
     }

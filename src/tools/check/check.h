@@ -35,3 +35,5 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
                     CheckReport *report);
 /* Whether a variant failed. */
 bool check_report_failed(const CheckReport *report);
+/* A few roundings of the narrowest float that a reordered sum passes through. */
+double check_usual_tolerance(const Variant *variant);

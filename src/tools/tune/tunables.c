@@ -13,17 +13,17 @@ static int tunable_find(const Tunable *tunable, const char *value)
 
 static Tunable tunable_of(Arena *arena, const Knob *knob, Defines defines)
 {
-    Tunable tunable = {knob->name, knob->default_span};
+    Tunable tunable = {arena_format(arena, "%s", knob->name), knob->default_span};
     EACH (define, defines)
         tunable.is_pinned |= strcmp(define.name, knob->name) == 0;
     Map listed = {.arena = arena};
     EACH (choice, knob->choices) {
         if (!tunable.is_pinned && !map_get_name(&listed, choice))
-            VEC_PUSH(arena, tunable.values, choice);
+            VEC_PUSH(arena, tunable.values, arena_format(arena, "%s", choice));
         map_put_name(&listed, choice, choice);
     }
     if (tunable_find(&tunable, knob->value) < 0)
-        VEC_PUSH(arena, tunable.values, knob->value);
+        VEC_PUSH(arena, tunable.values, arena_format(arena, "%s", knob->value));
     tunable.start = tunable_find(&tunable, knob->value);
     return tunable;
 }

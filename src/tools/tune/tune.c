@@ -1,18 +1,21 @@
 #include "tools/tune/tune.h"
 
 #include "base/clock.h"
+#include "kernel/shape_class.h"
+#include "plan/prepare.h"
 #include "tools/check/compare.h"
 #include "tools/check/timing.h"
 #include "tools/tune/climb.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { FINALISTS = 4 };
+enum { FINALISTS = 4, MOST_VARIATIONS = 64 };
 
-/* The share of the time that the finalists get, and how long one side of a comparison runs at the
- * most.
+/* The share of the time that other structures and the finalists get, and how long one side of a
+ * comparison runs at the most.
  */
-static const double FINAL_SHARE = 0.15, COMPARISON_SECONDS = 0.04;
+static const double STRUCTURE_SHARE = 0.4, FINAL_SHARE = 0.15, COMPARISON_SECONDS = 0.04;
 /* A smaller gain than this may be noise, and is no reason to change a script. */
 static const double LEAST_GAIN = 1.01;
 
@@ -28,29 +31,51 @@ typedef struct {
     Arena *arena;
     const Tuning *tuning;
     double begun;
+    const Source *script; /* of the best structure */
+    int variation;
+    double cost; /* its time over the start's */
+    Tunables tunables;
     HillClimb climb;
     Calls scratch; /* the tuning's calls, with outputs of their own */
     Progress progress;
 } Tuner;
 
-static Candidate candidate_compile(const Tuner *tuner, const Configuration *configuration)
+static Compiler *compiler_like(const Tuning *tuning)
 {
-    const Tuning *tuning = tuner->tuning;
     Arena *arena = arena_create();
     Diagnostics *ignored = NEW(arena, Diagnostics);
     ignored->arena = arena;
-    Candidate candidate = {compiler_create(arena, tuning->compiler->target, ignored)};
-    Compiler *compiler = candidate.compiler;
+    Compiler *compiler = compiler_create(arena, tuning->compiler->target, ignored);
     compiler->defines = tuning->compiler->defines;
     compiler->exact = tuning->compiler->exact;
+    return compiler;
+}
 
-    const Bounds *bounds = compiler_read(compiler, tuning->variant->bounds->algorithm->source);
-    const Source *script =
-        tunables_apply(arena, tuning->script, tuning->tunables, configuration->choices);
+static const Bounds *read_again(Compiler *compiler, const Tuning *tuning)
+{
+    const Algorithm *algorithm = tuning->variant->bounds->algorithm;
+    const Bounds *bounds = compiler_read(compiler, algorithm->source);
+    return bounds && algorithm->preparation
+               ? bounds_prepare(compiler->arena, bounds, algorithm->preparation->is_prepared)
+               : bounds;
+}
+
+static Candidate script_compile(const Tuning *tuning, const Source *script)
+{
+    Candidate candidate = {compiler_like(tuning)};
+    Compiler *compiler = candidate.compiler;
+    const Bounds *bounds = read_again(compiler, tuning);
     Variant *variant = bounds ? compiler_schedule(compiler, bounds, script) : NULL;
+    variant = variant ? variant_specialise(compiler, variant, tuning->assumptions) : NULL;
     if (variant && runner_prepare(compiler, variant, tuning->threads, &candidate.runner))
         candidate.variant = variant;
     return candidate;
+}
+
+static Candidate candidate_compile(const Tuner *tuner, const Configuration *configuration)
+{
+    return script_compile(tuner->tuning, tunables_apply(tuner->arena, tuner->script,
+                                                        tuner->tunables, configuration->choices));
 }
 
 static void candidate_release(Candidate candidate)
@@ -118,33 +143,118 @@ static double compare(const Tuner *tuner, const Candidate *best, const Candidate
     return fmax(first[1], second[1]);
 }
 
+static const char *describe(const Tuner *tuner, const Configuration *configuration)
+{
+    const char *knobs =
+        configuration ? tunables_describe(tuner->arena, tuner->tunables, configuration->choices)
+                      : "";
+    return tuner->variation ? arena_format(tuner->arena, "variation %d%s%s", tuner->variation,
+                                           *knobs ? " " : "", knobs)
+                            : knobs;
+}
+
 static void record_best(Tuner *tuner, const Configuration *configuration, double cost)
 {
-    const Tuning *tuning = tuner->tuning;
-    tuner->progress.values =
-        tunables_describe(tuner->arena, tuning->tunables, configuration->choices);
-    tuner->progress.script =
-        tunables_apply(tuner->arena, tuning->script, tuning->tunables, configuration->choices);
-    tuner->progress.gain = 1 / cost;
+    tuner->progress.values = describe(tuner, configuration);
+    tuner->progress.script = configuration ? tunables_apply(tuner->arena, tuner->script,
+                                                            tuner->tunables, configuration->choices)
+                                           : tuner->script;
+    tuner->progress.gain = 1 / (cost * tuner->cost);
 }
+
+static void report(Tuner *tuner)
+{
+    tuner->progress.seconds = clock_seconds() - tuner->begun;
+    if (tuner->tuning->watch)
+        tuner->tuning->watch(tuner->tuning->context, &tuner->progress);
+}
+
+/* The candidate's time over the best's; infinite if it was refused or is wrong. */
+static double judge(Tuner *tuner, const Candidate *best, const Candidate *candidate,
+                    const char *name)
+{
+    Progress *progress = &tuner->progress;
+    progress->tried++;
+    if (candidate->variant && is_right(tuner, candidate))
+        return compare(tuner, best, candidate);
+    if (!candidate->variant)
+        progress->refused++;
+    else if (!progress->wrong++)
+        progress->first_wrong = name;
+    return INFINITY;
+}
+
+/* Structures */
+
+static const Source *choose_variation(const Tuner *tuner, int variation)
+{
+    const Tuning *tuning = tuner->tuning;
+    Compiler *compiler = compiler_like(tuning);
+    compiler->variation = variation;
+    const Bounds *bounds = read_again(compiler, tuning);
+    const Source *script = compiler_choose(
+        compiler, compiler_specialise(compiler, bounds, tuning->constants), tuning->hints);
+    script = script_for_any_call(compiler, bounds, tuning->constants, script);
+    script =
+        source_from_text(tuner->arena, "auto",
+                         arena_string(tuner->arena, script->text, script->length), script->length);
+    arena_destroy(compiler->arena);
+    return script;
+}
+
+/* Whether the script differs from those so far in more than its comments and its knobs' values. */
+static bool is_new_structure(Map *seen, const Source *script)
+{
+    Text lines = {.arena = seen->arena};
+    for (const char *at = script->text; *at; at += *at == '\n') {
+        at += strspn(at, " ");
+        size_t length = strcspn(at, "\n");
+        if (*at != '#' && strncmp(at, "param ", strlen("param ")) != 0)
+            text_append(&lines, at, length);
+        at += length;
+    }
+    void **slot = map_slot(seen, text_string(&lines), lines.length);
+    bool is_new = !*slot;
+    *slot = seen;
+    return is_new;
+}
+
+static void search_structures(Tuner *tuner, Candidate *best)
+{
+    const Tuning *tuning = tuner->tuning;
+    Map seen = {.arena = tuner->arena};
+    is_new_structure(&seen, tuner->script);
+    for (int variation = 1; variation <= MOST_VARIATIONS &&
+                            clock_seconds() - tuner->begun < STRUCTURE_SHARE * tuning->seconds;
+         variation++) {
+        const Source *script = choose_variation(tuner, variation);
+        if (!is_new_structure(&seen, script))
+            continue;
+        Candidate candidate = script_compile(tuning, script);
+        double ratio =
+            judge(tuner, best, &candidate, arena_format(tuner->arena, "variation %d", variation));
+        tuner->progress.improved = ratio * LEAST_GAIN < 1;
+        candidate_release(tuner->progress.improved ? *best : candidate);
+        if (tuner->progress.improved) {
+            *best = candidate;
+            tuner->script = script;
+            tuner->variation = variation;
+            tuner->cost *= ratio;
+            record_best(tuner, NULL, 1);
+        }
+        report(tuner);
+    }
+}
+
+/* Knobs */
 
 /* Times the configuration against the best, and takes its place if it wins. */
 static void try_configuration(Tuner *tuner, Configuration *configuration, Candidate *best)
 {
     Progress *progress = &tuner->progress;
     Candidate candidate = candidate_compile(tuner, configuration);
-    progress->tried++;
-    if (!candidate.variant) {
-        progress->refused++;
-    } else if (!is_right(tuner, &candidate)) {
-        if (!progress->wrong++)
-            progress->first_wrong =
-                tunables_describe(tuner->arena, tuner->tuning->tunables, configuration->choices);
-    } else {
-        double ratio = compare(tuner, best, &candidate);
-        climb_report(&tuner->climb, configuration, tuner->climb.best->cost * ratio * LEAST_GAIN);
-    }
-
+    double ratio = judge(tuner, best, &candidate, describe(tuner, configuration));
+    climb_report(&tuner->climb, configuration, tuner->climb.best->cost * ratio * LEAST_GAIN);
     progress->improved = tuner->climb.best == configuration;
     candidate_release(progress->improved ? *best : candidate);
     if (progress->improved) {
@@ -179,22 +289,51 @@ static void retime_finalists(Tuner *tuner)
     record_best(tuner, finalists.items[winner], ratios[winner]);
 }
 
-static void search(Tuner *tuner)
+static void begin_climb(Tuner *tuner, const Variant *variant)
 {
-    const Tuning *tuning = tuner->tuning;
+    Arena *arena = tuner->arena;
+    tuner->tunables =
+        tunables_of(arena, variant->source, &variant->report, tuner->tuning->compiler->defines);
+    int *counts = NEW_ARRAY(arena, int, tuner->tunables.count);
+    int *start = NEW_ARRAY(arena, int, tuner->tunables.count);
+    EACH (tunable, tuner->tunables) {
+        counts[tunable_at] = tunable.values.count;
+        start[tunable_at] = tunable.start;
+    }
+    tuner->climb = climb_begin(arena, tuner->tunables.count, counts, start);
+    record_best(tuner, tuner->climb.best, 1);
+}
+
+static void search_knobs(Tuner *tuner, Candidate *best)
+{
     Progress *progress = &tuner->progress;
-    Candidate best = candidate_compile(tuner, tuner->climb.best);
-    tuning->watch(tuning->context, progress);
-    while (best.variant && progress->seconds < (1 - FINAL_SHARE) * tuning->seconds) {
-        Configuration *configuration = climb_next(&tuner->climb);
+    while (progress->seconds < (1 - FINAL_SHARE) * tuner->tuning->seconds) {
+        Configuration *configuration = tuner->tunables.count ? climb_next(&tuner->climb) : NULL;
         progress->exhausted = !configuration;
         if (!configuration)
             break;
-        try_configuration(tuner, configuration, &best);
-        progress->seconds = clock_seconds() - tuner->begun;
-        tuning->watch(tuning->context, progress);
+        try_configuration(tuner, configuration, best);
+        report(tuner);
+    }
+}
+
+static void search(Tuner *tuner)
+{
+    Candidate best = script_compile(tuner->tuning, tuner->script);
+    bool starts = best.variant;
+    if (starts && tuner->tuning->is_automatic) {
+        report(tuner);
+        search_structures(tuner, &best);
+    }
+    if (starts) {
+        begin_climb(tuner, best.variant);
+        tuner->progress.improved = false;
+        report(tuner);
+        search_knobs(tuner, &best);
     }
     candidate_release(best);
+    if (starts)
+        retime_finalists(tuner);
 }
 
 /* Without memory for outputs of their own, there is no search. */
@@ -211,19 +350,10 @@ static bool make_scratch(Tuner *tuner)
 
 Progress tune(Arena *arena, const Tuning *tuning)
 {
-    int *counts = NEW_ARRAY(arena, int, tuning->tunables.count);
-    int *start = NEW_ARRAY(arena, int, tuning->tunables.count);
-    EACH (tunable, tuning->tunables) {
-        counts[tunable_at] = tunable.values.count;
-        start[tunable_at] = tunable.start;
-    }
-    Tuner tuner = {arena, tuning, clock_seconds(),
-                   climb_begin(arena, tuning->tunables.count, counts, start)};
-    record_best(&tuner, tuner.climb.best, 1);
-    if (make_scratch(&tuner)) {
+    Tuner tuner = {arena, tuning, clock_seconds(), tuning->script, .cost = 1};
+    record_best(&tuner, NULL, 1);
+    if (make_scratch(&tuner))
         search(&tuner);
-        retime_finalists(&tuner);
-    }
     EACH (call, tuner.scratch)
         call_release(call);
     tuner.progress.seconds = clock_seconds() - tuner.begun;

@@ -37,8 +37,7 @@ Test(tuner, passes_over_wrong_results)
     Tuning tuning = {compiler,
                      variant,
                      script,
-                     tunables_of(arena, script, &variant->report, compiler->defines),
-                     {&call, 1, 1},
+                     .calls = {&call, 1, 1},
                      .seconds = 600,
                      .watch = note_tried,
                      .context = &watched};
