@@ -240,6 +240,8 @@ static bool add_dimension(const Extractor *extractor, Diagonal dimension, Defini
     if (old->kind == VARIABLE_STEP && hull.most->range.most > range.most)
         hull.most = index_min(affine, hull.most, index_constant(affine, (int64_t)range.most));
     *interval = hull_interval(affine, hull);
+    if (interval_extent(affine, *interval)->range.least > MAX_EXTENT / 2)
+        return false;
     const Variable *namesake =
         dimension.scaled && old->kind == VARIABLE_STEP ? dimension.scaled : old;
     const Variable *variable =

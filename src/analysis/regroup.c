@@ -13,6 +13,9 @@ typedef struct {
     Domain domain; /* of its pure variables */
 } Regrouper;
 
+static const char SEVERAL_VARIABLES[] =
+    "it has several variables, so `factor` the last from it first";
+
 /* Why none of these can be done, or NULL. */
 static const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
                                    const Definition *definition)
@@ -105,6 +108,22 @@ static Step *renew_steps(ExprPool *pool, const Step *steps, int count, Map *rena
     return fresh;
 }
 
+/* The definition, as one with no steps. */
+static const Definition *defined_as(const Regrouper *regrouper, const Expr *value)
+{
+    Definition *reader = COPY_ARRAY(regrouper->arena, Definition, regrouper->definition, 1);
+    reader->steps.count = reader->steps.capacity = 0;
+    reader->filter = expr_bool(regrouper->pool, true);
+    reader->combine = COMBINE_NONE;
+    reader->is_float_sum = false;
+    if (regrouper->definition->is_float_sum)
+        value = expr_convert(regrouper->pool, OPERATION_CONVERT, sum_type(regrouper->array->type),
+                             value);
+    reader->values = one_value(regrouper->arena, expr_convert(regrouper->pool, OPERATION_CONVERT,
+                                                              regrouper->array->type, value));
+    return reader;
+}
+
 /* factor */
 
 typedef struct {
@@ -159,15 +178,14 @@ static const Expr *product_term(ExprPool *pool, Exprs factors)
     return product;
 }
 
-static const Expr *inner_reduction(const Regrouper *regrouper, int first, const Expr *term,
-                                   const Expr *filter, Map *renamed)
+/* With variables of its own, which are added to `renamed`. */
+static const Expr *reduction_over(const Regrouper *regrouper, const Step *given, int count,
+                                  const Expr *term, const Expr *filter, Map *renamed)
 {
     ExprPool *pool = regrouper->pool;
-    const Definition *definition = regrouper->definition;
-    int count = definition->steps.count - first;
-    const Step *steps = renew_steps(pool, definition->steps.items + first, count, renamed);
+    const Step *steps = renew_steps(pool, given, count, renamed);
     Reduction *reduction = NEW(pool->arena, Reduction);
-    reduction->combine = definition->combine;
+    reduction->combine = regrouper->definition->combine;
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, REDUCE_RANGES + 2 * count);
     operands[REDUCE_VALUE] = expr_instantiate(pool, term, renamed, expr_bool(pool, true));
     operands[REDUCE_FILTER] = expr_instantiate(pool, filter, renamed, expr_bool(pool, true));
@@ -178,6 +196,18 @@ static const Expr *inner_reduction(const Regrouper *regrouper, int first, const 
     }
     return expr_make(pool, (Expr){EXPR_REDUCE, term->type, .reduction = reduction,
                                   .count = REDUCE_RANGES + 2 * count, .operands = operands});
+}
+
+/* Of a reduction that stands in these steps of the reader. */
+static Extraction extract_within(const Regrouper *regrouper, const Definition *reader,
+                                 const Expr *inner, const Step *around, int count, const char *name,
+                                 Span span)
+{
+    NestedReduction nested = {inner};
+    VEC_PUSH(regrouper->arena, nested.elements, inner);
+    for (int i = 0; i < count; i++)
+        VEC_PUSH(regrouper->arena, nested.around, around[i]);
+    return definition_extract(regrouper->bounds, reader, &nested, name, span);
 }
 
 Extraction definition_factor(const Bounds *bounds, const Definition *definition, int first,
@@ -220,15 +250,57 @@ Extraction definition_factor(const Bounds *bounds, const Definition *definition,
     EACH (factor, factors.outer)
         factors.outer.items[factor_at] = expr_instantiate(pool, factor, &renamed, taken);
     const Expr *inner =
-        inner_reduction(&regrouper, first, term, conjunction(pool, tests.inner), &renamed);
+        reduction_over(&regrouper, definition->steps.items + first, definition->steps.count - first,
+                       term, conjunction(pool, tests.inner), &renamed);
     VEC_PUSH(regrouper.arena, factors.outer, inner);
     outer->values = one_value(regrouper.arena, product_term(pool, factors.outer));
 
-    NestedReduction nested = {inner};
-    VEC_PUSH(regrouper.arena, nested.elements, inner);
-    EACH (step, outer->steps)
-        VEC_PUSH(regrouper.arena, nested.around, step);
-    return definition_extract(bounds, outer, &nested, name, span);
+    return extract_within(&regrouper, outer, inner, outer->steps.items, first, name, span);
+}
+
+Extraction definition_factor_blocks(const Bounds *bounds, const Definition *definition,
+                                    int64_t size, const char *name, Span span)
+{
+    Regrouper regrouper;
+    const char *obstacle = regrouper_start(&regrouper, bounds, definition);
+    if (obstacle || definition->steps.count > 1)
+        return obstructed(definition, obstacle ? obstacle : SEVERAL_VARIABLES);
+    ExprPool *pool = regrouper.pool;
+    Arena *arena = regrouper.arena;
+    Step step = definition->steps.items[0], rest = step;
+    if (!step.start->invariant || !step.end->invariant)
+        return obstructed(definition, "its range differs from one element to the next");
+    const Expr *zero = expr_index(pool, 0), *width = expr_index(pool, size),
+               *yes = expr_bool(pool, true);
+    const Expr *length = expr_binary(pool, OPERATION_MAX,
+                                     expr_binary(pool, OPERATION_SUB, step.end, step.start), zero);
+    Step blocks = {step.variable, zero, expr_binary(pool, OPERATION_FLOORDIV, length, width)};
+    rest.start = expr_binary(pool, OPERATION_ADD, step.start,
+                             expr_binary(pool, OPERATION_MUL, blocks.end, width));
+    const Expr *term = definition->values[0], *at = expr_variable(pool, step.variable);
+    const Expr *left =
+        reduction_over(&regrouper, &rest, 1, term, definition->filter, &(Map){.arena = arena});
+
+    /* The step's own variable now counts within a block. */
+    blocks = *renew_steps(pool, &blocks, 1, &(Map){.arena = arena});
+    const Expr *corner =
+        expr_binary(pool, OPERATION_MUL, expr_variable(pool, blocks.variable), width);
+    const Expr *moved =
+        expr_binary(pool, OPERATION_ADD, expr_binary(pool, OPERATION_ADD, corner, step.start), at);
+    term = where(pool, term, yes, at, moved);
+    const Expr *inner =
+        reduction_over(&regrouper, &(Step){step.variable, zero, width}, 1, term,
+                       where(pool, definition->filter, yes, at, moved), &(Map){.arena = arena});
+    Extraction parts = extract_within(&regrouper, definition, inner, &blocks, 1, name, span);
+    if (!parts.group)
+        return parts;
+    const Expr *part = expr_convert(pool, OPERATION_CONVERT, term->type, parts.read);
+    const Expr *whole = reduction_over(&regrouper, &blocks, 1, part, yes, &(Map){.arena = arena});
+    bool is_even = rest.start->kind == EXPR_CONSTANT && rest.start == rest.end;
+    parts.reader = defined_as(
+        &regrouper,
+        is_even ? whole : expr_binary(pool, combine_operation(definition->combine), whole, left));
+    return parts;
 }
 
 /* prefix and scatter */
@@ -251,22 +323,6 @@ static const Expr *identity_of(const Regrouper *regrouper, ScalarType type)
 {
     return expr_constant(regrouper->pool, type,
                          combine_identity(regrouper->definition->combine, type));
-}
-
-/* The definition, as one with no steps. */
-static const Definition *defined_as(const Regrouper *regrouper, const Expr *value)
-{
-    Definition *reader = COPY_ARRAY(regrouper->arena, Definition, regrouper->definition, 1);
-    reader->steps.count = reader->steps.capacity = 0;
-    reader->filter = expr_bool(regrouper->pool, true);
-    reader->combine = COMBINE_NONE;
-    reader->is_float_sum = false;
-    if (regrouper->definition->is_float_sum)
-        value = expr_convert(regrouper->pool, OPERATION_CONVERT, sum_type(regrouper->array->type),
-                             value);
-    reader->values = one_value(regrouper->arena, expr_convert(regrouper->pool, OPERATION_CONVERT,
-                                                              regrouper->array->type, value));
-    return reader;
 }
 
 /* The group's next definition, with pure variables like the model's but for one. Its subscripts
@@ -346,8 +402,7 @@ Extraction definition_prefix(const Bounds *bounds, const Definition *definition,
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || definition->steps.count > 1)
-        return obstructed(definition,
-                          obstacle ? obstacle : "it has several variables, so `factor` it first");
+        return obstructed(definition, obstacle ? obstacle : SEVERAL_VARIABLES);
     ExprPool *pool = regrouper.pool;
     Step step = definition->steps.items[0];
     const Expr *term = wide_term(&regrouper), *none = identity_of(&regrouper, term->type);

@@ -117,7 +117,7 @@ static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_produc
         tiling.pattern = PATTERN_REDUCTION;
     } else if (product_operand(summary, rows, lanes)) {
         tiling.pattern = PATTERN_PRODUCT;
-        if (VEC_LAST(summary->axes).extent >= SHORT_EXTENT)
+        if (VEC_LAST(summary->axes).extent >= SHORT_EXTENT && summary->multiplies)
             tiling.sizes[summary->axes.count - 1] = tiling.dot_steps = summary->dot_length;
         tiling.packed = operand_to_pack(summary, &tiling, rows);
     } else if (only_products) {

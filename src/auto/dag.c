@@ -371,6 +371,7 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
     bool dots = definition->combine == COMBINE_SUM && summary->accumulates && !summary->rounds &&
                 !dag->target->gpu && dot.is_on_target && expr_is_true(definition->filter);
     summary->dot_length = dots ? dot.length : 1;
+    summary->multiplies = dot.factors[1];
     summary->has_like_factors = dot.types[0] == dot.types[1];
     Scan scan;
     if (!dag->target->gpu && definition_scan(dag->bounds->algorithm->pool, definition, &scan) &&

@@ -98,6 +98,7 @@ typedef struct {
     bool accumulates, rounds;
     const Scan *scan;      /* if it is one, and may have lanes along its step */
     int dot_length;        /* how many of its terms one integer instruction adds to a lane; or 1 */
+    bool multiplies;       /* its terms have two factors */
     bool has_like_factors; /* of that instruction, in type */
     int64_t independent_steps; /* how many values of an ordered update's last step may be lanes */
     bool ragged;               /* a range rests on another variable, or on data */

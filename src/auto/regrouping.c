@@ -13,6 +13,7 @@ typedef struct {
     const char *transform;
     const Variable *variable;
     double steps;
+    int64_t block; /* or 0 */
 } Regrouping;
 
 static double group_volume(const Dag *dag, const Group *group)
@@ -55,6 +56,14 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
                  (Regrouping){"factor", definition->steps.items[first].variable, all / inner},
                  &best);
     }
+    int64_t block = (int64_t)sqrt(all / points);
+    if (definition->steps.count == 1 && block >= SHORT_EXTENT &&
+        summary_slides(summary, summary->pure_count) && !dag->target->gpu)
+        consider(dag, summary, definition_factor_blocks(dag->bounds, definition, block, "", span),
+                 (double)block * term + STORED_STEPS,
+                 (Regrouping){"factor", definition->steps.items[0].variable,
+                              all / (double)block + points * (double)block / 2 * term, block},
+                 &best);
     /* On a GPU one thread would take a whole scan, and float updates would take turns. */
     if (definition->steps.count == 1 && (summary->ragged || !dag->target->gpu) &&
         (summary->ragged || summary_slides(summary, summary->pure_count)))
@@ -91,8 +100,9 @@ bool write_regrouping(Writer *writer, const Dag *dag)
         const char *name = writer_name(writer, func->array->name, best.variable->name, false);
         writer_comment(writer, "The elements of %s share their work through %s%s.",
                        func->array->name, name, summary->rounds ? ", which reorders it" : "");
-        writer_line(writer, "%s = %s %s from %s", name, best.transform, best.variable->name,
-                    func->array->name);
+        writer_line(writer, "%s = %s %s from %s%s", name, best.transform, best.variable->name,
+                    func->array->name,
+                    best.block ? arena_format(dag->arena, " by %d", (int)best.block) : "");
         wrote = true;
     }
     return wrote;

@@ -451,13 +451,27 @@ static void take_dot_steps(Summary *summary)
         tiling->sizes[last] = summary->dot_length;
 }
 
+/* A long reduction inside an update can have lanes of its own, which beats gathering for it. */
+static bool gathers_in_inner_loop(const Dag *dag, const Summary *summary, const Tiling *tiling)
+{
+    if (tiling->lanes < summary->pure_count || summary->accumulates || dag->exact ||
+        !summary_has_inner_loop(summary))
+        return false;
+    EACH (read, summary->reads)
+        if (read.times >= LONG_EXTENT && read.strides[tiling->lanes] > LONG_EXTENT &&
+            read.subscripts[read.array->rank - 1]->indirect)
+            return true;
+    return false;
+}
+
 static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
 {
     Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
     find_strides(summary);
     keep_cheaper(dag, summary, &best, best);
     for (int axis = summary->axes.count - 1; axis >= 0; axis--)
-        if (may_take_lanes(dag, summary, axis) && plain_tiling(dag, summary, axis).lanes == axis)
+        if (may_take_lanes(dag, summary, axis) && plain_tiling(dag, summary, axis).lanes == axis &&
+            !gathers_in_inner_loop(dag, summary, tiling))
             keep_cheaper(dag, summary, &best, *tiling);
     *tiling = best;
     if (func->panel_width) {

@@ -414,3 +414,15 @@ Test(lowering, maths_on_a_byte_and_a_param_is_done_once_for_each_byte)
     shell_expect(&shell, "tegel check k.alg k.sched H=37 W=75 --stages");
     EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched H=100 W=100"), "out.table");
 }
+
+Test(lowering, a_weighted_mean_works_out_each_weight_once)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[N] pad edge\noutput out: f32[N]\n"
+                "fn weight(i, k) = exp(-abs(a[i + k] - a[i]))\n"
+                "out[i] = sum(weight(i, k) * a[i + k] for k in 0..40) / sum(weight(i, j) for j in "
+                "0..40)\n");
+    shell_write(&shell, "k.sched", "both = extract k from out\nvectorize both, out [i = 16]\n");
+    shell_expect(&shell, "tegel check k.alg k.sched N=75 --exact");
+    EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched N=75"), "both.1");
+}

@@ -54,6 +54,10 @@ static bool apply_factor(Script *script, TransformCall *call)
     if (!variable)
         return false;
     const Definition *definition = first_definition(call);
+    if (call->number_span.source)
+        return regroup(script, call, variable,
+                       definition_factor_blocks(script->bounds, definition, call->number,
+                                                call->new_name.text, call->new_name.span));
     int first = (int)(definition_step(definition, variable) - definition->steps.items);
     return regroup(script, call, variable,
                    definition_factor(script->bounds, definition, first, call->new_name.text,
@@ -78,13 +82,17 @@ static bool apply_scatter(Script *script, TransformCall *call)
 
 const Transform transform_factor = {
     .help =
-        {"factor", "rows = factor s from out",
+        {"factor", "rows = factor s from out\nblocks = factor s from out by 8",
          "Takes a reduction's last variables in an array of their own",
          "The steps over `s` and the variables after it become a new array, and `out` combines\n"
          "those results. Factors of a sum that do not use them stay in `out`. Two variables that\n"
          "it uses only as a sum, such as `y + r`, make one dimension, so neighbouring windows\n"
-         "share their rows. It comes before other lines about `out`, and reorders floats."},
-    .operands = {{NULL, OPERAND_WORD, 0}, {"from", OPERAND_ARRAYS, SINGLE}},
+         "share their rows. With `by`, the array takes so many values of the one variable at a\n"
+         "time, which shortens a wide window. It comes before other lines about `out`, and\n"
+         "reorders floats."},
+    .operands = {{NULL, OPERAND_WORD, 0},
+                 {"from", OPERAND_ARRAYS, SINGLE},
+                 {"by", OPERAND_NUMBER, OPTIONAL}},
     .gives = GIVES_ARRAY,
     .reshapes = true,
     .apply = apply_factor,

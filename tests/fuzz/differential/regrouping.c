@@ -73,6 +73,14 @@ void write_regroupable(AlgorithmGenerator *generator)
         filter = arena_format(arena, "%s and %s", filter, invent_test(generator, pattern));
     else if (is_keyed && chance(random, 70))
         term = arena_format(arena, "if %s then %s else 0", invent_test(generator, pattern), term);
+    if (*type == 'f' && *combine == 's' &&
+        chance(random, 25)) { /* a weighted sum beside that of its weights */
+        const char *weight = arena_format(arena, "exp2(%s(whole(%s) %% 3))", type,
+                                          matrix_element(generator, pattern.row, pattern.column));
+        combine =
+            arena_format(arena, "sum(%s for %s where %s) + sum", weight, pattern.steps, filter);
+        term = arena_format(arena, "%s * (%s)", weight, term);
+    }
     bool is_output = chance(random, 50);
     text_format(&generator->text, "output %s: %s[H, W]\nwindow[y, x] = %s(%s for %s where %s)\n",
                 is_output ? "window" : "result", type, combine, term, pattern.steps, filter);
@@ -94,6 +102,11 @@ static const char *propose(ScheduleGenerator *generator, const char *transform)
     const Variable *variable =
         *transform == 's' ? definition->pure.items[at] : definition->steps.items[at].variable;
     Span span = definition->span;
+    if (*transform == 'f' && definition->steps.count == 1 && chance(generator->random, 30)) {
+        int size = 1 + random_below(generator->random, 5);
+        return arena_format(generator->arena, "part%d = factor %s from %s by %d",
+                            generator->name_count++, variable->name, leaf_array(leaf)->name, size);
+    }
     Extraction tried = *transform == 's'
                            ? definition_scatter(bounds, definition, variable, "", span)
                        : *transform == 'f' ? definition_factor(bounds, definition, at, "", span)
