@@ -18,7 +18,7 @@
 # make gpu-bundle      builds build/gpu-bundle/, to take to a machine with a GPU; `make bench-gpu` runs it
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
 #                      STUDY=auto times `tegel auto` and `tegel tune` instead; STUDY=training, gradients;
-#                      STUDY=models, whole networks
+#                      STUDY=models, whole networks; STUDY=steps, step loops
 #
 # demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
 
@@ -290,8 +290,8 @@ fuzz-planted:
 	done
 
 bench:
-	@$(install) build $(if $(filter jobs training models,$(STUDY)),python)
-	@+$(again) all $(if $(filter jobs training models,$(STUDY)),python)
+	@$(install) build $(if $(filter jobs training models steps,$(STUDY)),python)
+	@+$(again) all $(if $(filter jobs training models steps,$(STUDY)),python)
 	@bench/run $(addprefix --study ,$(STUDY)) $(CASES)
 
 # Linters. Versions differ in what they accept, so these are fixed.

@@ -1,4 +1,4 @@
-"""The studies of tegel from Python, beside the usual tool: jobs, training and models."""
+"""The studies of tegel from Python, beside the usual tool: jobs, training, models and steps."""
 
 import json
 import sys

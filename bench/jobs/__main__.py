@@ -12,21 +12,13 @@ import tegel
 
 from ..turns import least_ms
 from . import FIELDS
-from .job import Job
+from .job import Job, agrees
 
 HERE = Path(__file__).parent
 
 
 def as_tuple(result):
     return tuple(result) if isinstance(result, tuple) else (result,)
-
-
-def agrees(job: Job, got: np.ndarray, wanted: np.ndarray) -> bool:
-    if got.shape != wanted.shape:
-        return False
-    scale = np.abs(wanted).max() if got.dtype.kind == "f" else 1
-    close = np.abs(got.astype(float) - wanted) <= job.tolerance * scale
-    return bool(np.mean(~close) <= job.may_differ)
 
 
 def prepare(name: str, job: Job):

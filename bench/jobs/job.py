@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numba
+import numpy as np
 
 jit = numba.njit(cache=True, fastmath=True, error_model="numpy")
 # For a recurrence, whose chain of dependent operations LLVM would lengthen by regrouping it.
@@ -20,3 +21,11 @@ class Job:
     peers: dict[str, Callable[[], Any]]
     tolerance: float = 0  # of the largest expected magnitude; for integers, in units
     may_differ: float = 0  # the share of elements, where a comparison rests on rounding
+
+
+def agrees(job: Job, got: np.ndarray, wanted: np.ndarray) -> bool:
+    if got.shape != wanted.shape:
+        return False
+    scale = np.abs(wanted).max() if got.dtype.kind == "f" else 1
+    close = np.abs(got.astype(float) - wanted) <= job.tolerance * scale
+    return bool(np.mean(~close) <= job.may_differ)

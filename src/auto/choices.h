@@ -114,6 +114,8 @@ bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps);
 void write_unrolled_steps(Writer *writer, const Dag *dag, const Repeat *repeat, int steps);
 /* Gives the readers of next values their own, so that all next values can share one pass. */
 bool write_next_clones(Writer *writer, const Dag *dag);
+/* Whether a task that holds a next value may be as wide as the cluster's. */
+bool suits_next_values(const Dag *dag, const Cluster *cluster);
 /* Lanes for the copies that run only if a state cannot stay in place. */
 void write_idle_copies(Writer *writer, const Dag *dag);
 

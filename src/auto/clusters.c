@@ -111,7 +111,8 @@ static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
                 cluster.sizes[rows] = heights[h];
             if (columns >= 0)
                 cluster.sizes[columns] = widths[w];
-            try_size(fusion, sizing, cluster);
+            if (!sizing->most_joiners || (!h && !w) || suits_next_values(fusion->dag, &cluster))
+                try_size(fusion, sizing, cluster);
         }
 }
 
@@ -186,7 +187,7 @@ static Outcome try_sizes(Fusion *fusion, Func *root, Funcs twins, int most_joine
             if (most_joiners && d < sizing.rows && func_extent(root, d) >= LONG_EXTENT)
                 try_rectangles(fusion, &sizing, whole);
         }
-    if (!twins.count)
+    if (sizing.best.cluster.root && !twins.count)
         try_sweeps(fusion, &sizing);
     return sizing.best;
 }

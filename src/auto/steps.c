@@ -2,14 +2,21 @@
 #include "auto/choices.h"
 #include "schedule/draft.h"
 
-#include <string.h>
-
 /* Each array of each unrolled step is more code to compile. */
 enum { MOST_UNROLLED_ARRAYS = 24 };
 
 static bool is_next(const Func *func)
 {
     return func->array->state && func->array == func->array->state->next;
+}
+
+static bool may_share_pass(const Dag *dag, const Func *root)
+{
+    EACH (func, dag->funcs)
+        if (func != root && is_next(func) && func->repeat == root->repeat &&
+            func_volume(func) == func_volume(root))
+            return true;
+    return false;
 }
 
 bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps)
@@ -54,6 +61,26 @@ bool write_next_clones(Writer *writer, const Dag *dag)
         return true;
     }
     return false;
+}
+
+/* What the costs do not show. Memory is fastest when several long arrays advance together, and the
+ * rings of many steps are faster with long rows, even out of the nearest cache. */
+bool suits_next_values(const Dag *dag, const Cluster *cluster)
+{
+    enum { RUN_BYTES = 1 << 10, UNROLLED_RUN_BYTES = 4 << 10, ROW_BYTES = 8 << 10 };
+    const Func *root = cluster->root;
+    if (!is_next(root) || !root->array->rank)
+        return true;
+    int columns = root->array->rank - 1;
+    int64_t width = cluster->sizes[columns];
+    bool is_unrolled = tree_repeat(dag->tree, root->repeat)->loop.unroll_factor;
+    double bytes = (double)width * root->bytes;
+    if (root->array->rank == 1)
+        return func_bytes(root) < dag->target->l2_bytes ||
+               (width && bytes <= (is_unrolled ? UNROLLED_RUN_BYTES : RUN_BYTES)) ||
+               !may_share_pass(dag, root);
+    return !is_unrolled || width <= 1 ||
+           (func_extent(root, columns) * root->bytes > ROW_BYTES && 2 * bytes >= ROW_BYTES);
 }
 
 void write_idle_copies(Writer *writer, const Dag *dag)

@@ -194,46 +194,13 @@ static void advise_new_values(const Update *update, Diagnostic *error, bool come
                         array->name);
 }
 
-static bool is_target(const Update *update, const Syntax *syntax)
-{
-    EACH (result, update->statement->results)
-        if (syntax->kind == SYNTAX_INDEX && syntax->parts.count > 1 &&
-            syntax_equal(syntax->parts.items[0], result->parts.items[0]))
-            return true;
-    return false;
-}
-
-/* Copies the source from `*done` up to each access to the updated arrays, and adds a subscript. */
-static void insert_row(const Update *update, const Syntax *syntax, const char *row, uint32_t *done,
-                       Text *text)
-{
-    uint32_t at = is_target(update, syntax) ? syntax->parts.items[1]->span.start : 0;
-    if (at > *done) {
-        text_format(text, "%.*s%s, ", (int)(at - *done), syntax->span.source->text + *done, row);
-        *done = at;
-    }
-    EACH (part, syntax->parts)
-        if (part)
-            insert_row(update, part, row, done, text);
-}
-
-static const char *text_in_row(const Update *update, const Syntax *syntax, const char *row)
-{
-    Text text = {.arena = update->checker->arena};
-    Span rest = syntax->span;
-    if (row)
-        insert_row(update, syntax, row, &rest.start, &text);
-    text_add(&text, span_text(text.arena, rest));
-    return text_string(&text);
-}
-
 /* What the element becomes, as one expression. */
-static const char *new_value_text(const Update *update, const char *row)
+static const char *new_value_text(const Update *update)
 {
     Arena *arena = update->checker->arena;
     const Statement *statement = update->statement;
-    const char *old = text_in_row(update, statement->results.items[0], row);
-    const char *value = text_in_row(update, statement->value, row);
+    const char *old = span_text(arena, statement->results.items[0]->span);
+    const char *value = span_text(arena, statement->value->span);
     if (update->sums_taps)
         value = arena_format(arena, "%s(%s %s)", combine_name(update->definition->combine), value,
                              span_text(arena, statement->steps->span));
@@ -244,7 +211,7 @@ static const char *new_value_text(const Update *update, const char *row)
     const Syntax *last = statement->steps ? VEC_LAST(statement->steps->parts) : NULL;
     if (!last || last->kind == SYNTAX_STEP || update->sums_taps)
         return value;
-    return arena_format(arena, "if %s then %s else %s", text_in_row(update, last, row), value, old);
+    return arena_format(arena, "if %s then %s else %s", span_text(arena, last->span), value, old);
 }
 
 static void advise_old_values(const Update *update, Diagnostic *error, bool comes_first)
@@ -254,32 +221,27 @@ static void advise_old_values(const Update *update, Diagnostic *error, bool come
     const char *name = update->array->name;
     const char *opening = comes_first ? "to use" : "or, to use";
     const Syntax *target = update->statement->results.items[0];
+    Span subscripts = {target->span.source, target->parts.items[0]->span.end, target->span.end};
     int passes = update->sums_taps ? 0 : definition->steps.count;
     if (update->statement->results.count > 1 || definition->pure.count < update->array->rank ||
         passes > 1) {
         diagnostic_help(error,
-                        "%s only the old values, read them from another array, or give each step "
-                        "a row of its own that the next one reads",
+                        "%s only the old values, read them from another array, or take the steps "
+                        "in a `repeat`",
                         opening);
     } else if (!passes) {
-        Span subscripts = {target->span.source, target->parts.items[0]->span.end, target->span.end};
         diagnostic_help(error,
                         "%s only the old values, define a new array, which takes the place of %s "
                         "from here on: `next%s = %s`",
-                        opening, name, span_text(arena, subscripts), new_value_text(update, NULL));
+                        opening, name, span_text(arena, subscripts), new_value_text(update));
     } else {
-        const Variable *step = definition->steps.items[0].variable;
-        const char *next = arena_format(arena, "%s %c 1", step->name, step->reverse ? '-' : '+');
-        Update ranged = *update;
-        Statement unfiltered = *update->statement;
-        unfiltered.steps = &(Syntax){.parts = {unfiltered.steps->parts.items, 1}};
-        ranged.statement = &unfiltered;
-        ranged.reads_own_row = false;
-        diagnostic_help(error,
-                        "%s only the values of the step before, give %s a first axis with a row "
-                        "for each %s and one more, the result: `%s = %s %s`",
-                        opening, name, step->name, text_in_row(update, target, next),
-                        new_value_text(update, step->name), steps_text(&ranged, -1, 0));
+        const Syntax *step = update->statement->steps->parts.items[0];
+        diagnostic_help(
+            error,
+            "%s only the values of the step before, give %s a declared shape and a loop: "
+            "`repeat %s in %s { %s.next%s = %s }`",
+            opening, name, step->text, span_text(arena, step->parts.items[0]->span), name,
+            span_text(arena, subscripts), new_value_text(update));
     }
 }
 
@@ -288,6 +250,11 @@ static void advise(const Update *update, Diagnostic *error)
     if (!update->reads_own_row) {
         diagnostic_help(error, "it reads only other rows, so go through the whole of each: `%s`",
                         steps_text(update, -1, 0));
+        if (update->definition->steps.count)
+            diagnostic_help(error,
+                            "if the rows are steps in time, drop that axis and write "
+                            "`repeat %s in ... { %s.next[...] = ... }`, which is faster",
+                            update->definition->steps.items[0].variable->name, update->array->name);
         return;
     }
     unsigned sides = 0;

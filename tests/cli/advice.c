@@ -73,15 +73,11 @@ Test(advice, keeps_a_stencil_on_the_old_values)
         EXPECT_IN(run(arena_format(shell.arena, "%s%s\no[i] = next[i]", start, next)).output,
                   cases[i][1]);
     }
-    const char *rows = suggestion(
+    const char *loop = suggestion(
         arena_format(shell.arena, "%su[i] += u[(i - 1)] + u[i + 1] for t in 0..2\no[i] = u[i]",
                      start),
         0);
-    EXPECT_IN(run(arena_format(shell.arena,
-                               DATA "output o: i32[4]\narray u: i32[3, 4] pad 0\nu[t, i] = a[i]\n"
-                                    "%s\no[i] = u[2, i]",
-                               rows))
-                  .output,
+    EXPECT_IN(run(arena_format(shell.arena, "%s%s\no[i] = u[i]", start, loop)).output,
               "[12, 19, 21, 13]");
 }
 

@@ -14,10 +14,23 @@ typedef struct {
 } ScheduledExample;
 
 static const ScheduledExample scheduled[] = {
+    {"adam", "N=149", "N=2048", {12, 7168, 3072, 0}},
     {"attention", "B=2 M=19 N=137 D=24", "B=1 M=128 N=256 D=64", {1, 2560, 1024, 0}},
     {"blur", "H=45 W=301", "H=58 W=2048", {1, 48960, 5245, 2048}},
+    {"canny", "H=11 W=37 low=300 high=900", "H=8 W=256 low=300 high=900", {69, 7216, 849, 352}},
+    {"conjugate_gradients",
+     "H=3 W=5 tolerance=0.1",
+     "H=4 W=256 tolerance=100",
+     {27, 10688, 2322, 0}},
     {"harris", "H=41 W=75", "H=68 W=516", {1, 20160, 4352, 0}},
+    {"heat", "H=17 W=37 steps=3", "H=14 W=252 steps=2", {3, 4123, 1365, 224}},
+    {"kmeans", "N=37 K=3 D=5 limit=2", "N=256 K=4 D=32 limit=1", {11, 166226, 8379, 0}},
     {"layernorm", "M=11 N=149", "M=8 N=4096", {1, 12288, 4096, 0}},
+    {"lstm", "T=2 B=3 D=5 N=7", "T=2 B=8 D=8 N=32", {12, 8640, 832, 0}},
+    {"lucas_kanade",
+     "-D LEVELS=2 -D R=2 H=17 W=19 N=3 limit=1",
+     "-D LEVELS=2 -D R=2 H=16 W=64 N=4 limit=1",
+     {28, 1822, 314, 0}},
     {"matmul", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 2048, 2048, 2048}},
     {"matmul_bias", "M=19 K=37 N=75", "M=128 N=128 K=64", {1, 4096, 2048, 2048}},
     {"matmul_f16", "M=19 K=137 N=21", "M=128 N=256 K=320", {1, 10240, 2048, 0}},
@@ -26,6 +39,7 @@ static const ScheduledExample scheduled[] = {
     {"square", "N=149", "N=16384", {1, 1024, 1024, 0}},
     {"transpose", "M=37 N=75", "M=128 N=128", {1, 2048, 2048, 512}},
     {"unsharp", "H=37 W=75", "H=64 W=512", {2, 66064, 12289, 11384}},
+    {"wave", "D=5 H=6 W=9 steps=3", "D=4 H=4 W=128 steps=2", {5, 3856, 1280, 0}},
 };
 
 ParameterizedTestParameters(interpreted, schedules_are_right_and_frugal_on_each_card)

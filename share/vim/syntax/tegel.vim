@@ -3,8 +3,8 @@ if exists("b:current_syntax")
   finish
 endif
 
-syntax keyword tegelDeclaration input output array param const let fn require import
-syntax keyword tegelKeyword for in where if then else and or not pad
+syntax keyword tegelDeclaration input output inout array param const let fn require import
+syntax keyword tegelKeyword for repeat while in where if then else and or not pad
 syntax keyword tegelType bool index i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64
 syntax keyword tegelConstant true false pi inf nan
 syntax match tegelConstant "\v(<pad\s+)@<=(edge|reflect|symmetric|wrap)>"

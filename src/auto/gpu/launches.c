@@ -137,7 +137,7 @@ static Launch launch_try(const Dag *dag, Cluster cluster, bool judges)
     ask_producers(&launch, root);
     for (int at = root->index - 1; at >= first; at--) {
         Func *func = dag->funcs.items[at];
-        if (need_of(&launch, func)->readers && !func->cluster &&
+        if (need_of(&launch, func)->readers && !func->cluster && func->repeat == root->repeat &&
             (judges ? try_joining(&launch, func) : !func->is_fixed && is_one_leaf(func))) {
             VEC_PUSH(dag->arena, launch.cluster.fused, func);
             ask_producers(&launch, func);

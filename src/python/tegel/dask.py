@@ -137,6 +137,9 @@ class _Planner:
     """Lays out the tasks of one `apply`."""
 
     def __init__(self, kernel: Kernel, values: list[Any], threads: int | None) -> None:
+        for argument in kernel.arguments:
+            if argument.kind == "inout":
+                raise TypeError(f"{argument.name} is an inout, but a Dask array cannot be changed")
         self.kernel, self.threads = kernel, threads
         self.inputs = {at: self._as_input(at, values[at]) for at in kernel._inputs}
         for at, chunked in self.inputs.items():

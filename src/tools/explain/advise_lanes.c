@@ -50,6 +50,16 @@ static const Variable *suggest_lanes(const Explanation *explanation, const LeafI
     return best;
 }
 
+static const char *repeat_help(Arena *arena, const Definition *definition)
+{
+    const char *step = definition->steps.items[0].variable->name;
+    return arena_format(
+        arena,
+        "if each %s reads only what the one before left, write `repeat %s in ... "
+        "{ %s.next[...] = ... }`; otherwise only another algorithm can give it lanes",
+        step, step, definition->group->arrays.items[0]->name);
+}
+
 /* An update whose steps keep their order, and that has no long pure variable. */
 static void advise_ordered(Explanation *explanation, const LeafInfo *info)
 {
@@ -77,8 +87,10 @@ static void advise_ordered(Explanation *explanation, const LeafInfo *info)
             explanation, "ordered", info,
             "%s has %.0f%% of the time, and is scalar: a step may read what the one before wrote",
             info->name, 100 * info->share)
-            ->help =
-            "only another algorithm can give it lanes, such as one over several independent rows";
+            ->help = definition->steps.count > 1
+                         ? repeat_help(explanation->arena, definition)
+                         : "only another algorithm can give it lanes, such as one over several "
+                           "independent rows";
 }
 
 static void advise_scalar(Explanation *explanation, const LeafInfo *info)
