@@ -12,6 +12,7 @@
 # make maths-sweep     holds the maths library to its bounds at every f32, or one function: ONLY=exp
 # make fuzz            tries random programs and schedules: make fuzz FOR=3600 SEED=1, in seconds
 # make fuzz-ptx        the same for each kind of card, through a driver that interprets PTX
+# make fuzz-grad       holds random programs' gradients to central differences: SEED=1 SEEDS=5000
 # make fuzz-planted    shows that the fuzzer finds each of the bugs in tests/fuzz/planted
 # make fuzz-inputs     feeds the readers damaged text and arrays: make fuzz-inputs FOR=600 KINDS=ir
 # make lint            runs the formatter and the linters; `make format` applies the formatter
@@ -281,6 +282,11 @@ fuzz-ptx:
 	        $(addprefix --seeds ,$(SEEDS)) || { echo "It was DRIVER_CARD=$$card"; exit 1; }; \
 	done
 
+fuzz-grad:
+	@$(install) build test
+	@+$(again) $(BUILD)/tests/unit/tools/grad
+	@GRAD_FIRST=$(or $(SEED),$$(date +%s)) GRAD_SEEDS=$(or $(SEEDS),1000) $(BUILD)/tests/unit/tools/grad
+
 fuzz-planted:
 	@+$(again) $(PLANTED)
 	@for fuzzer in $(PLANTED); do \
@@ -332,7 +338,7 @@ include tests/sanitizers.mk
 clean:
 	$(RM) -r $(BUILD)
 
-.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-ptx fuzz-planted bench lint lint-format lint-order lint-python lint-tidy format clean
+.PHONY: all generated demo test golden-update maths-sweep fuzz fuzz-ptx fuzz-grad fuzz-planted bench lint lint-format lint-order lint-python lint-tidy format clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) $(BUILD)/src/cli/main.d

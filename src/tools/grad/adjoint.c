@@ -40,7 +40,7 @@ static const Derivative derivatives[] = {
     {"asin",    {"g 1 a a * ~ + rsqrt *"}},
     {"acos",    {"g 1 a a * ~ + rsqrt * ~"}},
     {"atan",    {"g 1 a a * + /"}},
-    {"atan2",   {"g a a * b b * + / b *", "g a a * b b * + / a * ~"}},
+    {"atan2",   {"a a * b b * + 0 g a a * b b * + / ? b *", "a a * b b * + 0 g a a * b b * + / ? a * ~"}},
     {"sinh",    {"g a cosh *"}},
     {"cosh",    {"g a sinh *"}},
     {"tanh",    {"g 1 y y * ~ + *"}},

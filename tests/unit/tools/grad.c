@@ -1,5 +1,4 @@
-/* Random programs' gradients, held to central differences. For a longer run, or one program:
- * GRAD_SEEDS=5000 build/tests/all --filter 'random_gradients*', or GRAD_SEEDS=1 GRAD_FIRST=417. */
+/* Random programs' gradients, held to central differences. `make fuzz-grad` tries more. */
 #include "tools/check/compare.h"
 #include "tools/check/data.h"
 #include "tools/grad/differences.h"
