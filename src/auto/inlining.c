@@ -105,11 +105,29 @@ static bool pads_product(const Func *func)
     return false;
 }
 
+/* Whether it turns round what it reads, as a filter's taps may be for lanes along the channels. A
+ * product would pack its operand anyway. */
+static bool lines_up_lanes(const Func *func)
+{
+    const Summary *summary = func->summaries.count == 1 ? func->summaries.items[0] : NULL;
+    bool turns = false;
+    for (int i = 0; summary && summary->pure_count && i < summary->reads.count; i++) {
+        double stride = summary->reads.items[i].strides[summary->pure_count - 1];
+        turns |= stride > NEAR_STRIDE && stride < INFINITY &&
+                 func_extent(func, summary->pure_count - 1) >= LONG_EXTENT;
+    }
+    EACH (reader, func->readers)
+        turns &= !func_has_pattern(reader, PATTERN_PRODUCT);
+    return turns;
+}
+
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
     if (!dag->target->gpu && pads_product(func))
         return false;
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
+    if (!dag->target->gpu && uses >= LONG_EXTENT * MANY_TIMES && lines_up_lanes(func))
+        return false;
     if (uses > 1 && is_set_aside(dag, func))
         return false;
     /* Its arithmetic would lose its lanes. */

@@ -224,6 +224,7 @@ def test_neither_framework_is_imported_unasked():
 
 
 def test_the_training_examples(capsys):
+    torch.set_num_threads(1)  # its idle threads would spin on the cores that tegel's need
     for name in "fit_camera", "train_network":
         runpy.run_path(f"{ROOT}/examples/{name}.py")
     assert capsys.readouterr().out.splitlines() == [
