@@ -1,6 +1,7 @@
 #include "kernel/compile.h"
 
 #include "analysis/window.h"
+#include "base/bug.h"
 #include "base/clock.h"
 #include "dialects/dialects.h"
 #include "dialects/tiny/tiny.h"
@@ -121,14 +122,31 @@ static const Bounds *with_required_values(Compiler *compiler, const Bounds *boun
     return bounds;
 }
 
-const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
+/* Choosing tries many scripts, and each leaves index forms in the bounds. So it has bounds of its
+ * own, which go when it is done. */
+static const Source *choose(Compiler *compiler, const Bounds *bounds, Hints hints, bool layouts)
 {
     bounds = with_required_values(compiler, bounds);
     double start = step_begin(compiler, "auto");
-    const Source *script = auto_schedule(compiler->arena, bounds, compiler->target, hints,
-                                         compiler->exact, compiler->variation);
+    Arena *scratch = arena_create();
+    Bounds *own = bounds_analyse(scratch, bounds->algorithm, &(Diagnostics){.arena = scratch});
+    ASSERT(own);
+    own->runs = bounds->runs;
+    own->original = bounds->original;
+    own->assumed = bounds->assumed;
+    const Source *script =
+        layouts ? auto_layouts(scratch, own, compiler->target, hints, compiler->exact)
+                : auto_schedule(scratch, own, compiler->target, hints, compiler->exact,
+                                compiler->variation);
+    script = source_from_text(compiler->arena, "auto", script->text, script->length);
+    arena_destroy(scratch);
     step_end(compiler, start);
     return script;
+}
+
+const Source *compiler_choose(Compiler *compiler, const Bounds *bounds, Hints hints)
+{
+    return choose(compiler, bounds, hints, false);
 }
 
 static Variant *variant_create(Compiler *compiler, const Bounds *bounds, const Source *source)
@@ -180,12 +198,7 @@ Variant *compiler_schedule(Compiler *compiler, const Bounds *bounds, const Sourc
 const Bounds *compiler_settle(Compiler *compiler, const Bounds *bounds, const Source *script,
                               Hints hints)
 {
-    double start = step_begin(compiler, "auto");
-    const Source *layouts =
-        script ? NULL
-               : auto_layouts(compiler->arena, with_required_values(compiler, bounds),
-                              compiler->target, hints, compiler->exact);
-    step_end(compiler, start);
+    const Source *layouts = script ? NULL : choose(compiler, bounds, hints, true);
     const Variant *variant = compiler_schedule(compiler, bounds, script ? script : layouts);
     return variant ? bounds_settle(compiler->arena, bounds, variant->schedule, layouts) : NULL;
 }

@@ -28,8 +28,8 @@ def assert_identical(got, expected):
     assert np.asarray(got).tobytes() == expected.tobytes(), np.argwhere(got != expected)[:5]
 
 
-def library_call(library, statements, like, **inputs):
-    """Runs statements that define `out`, an array like the given one, with no schedule."""
+def library_call(library, statements, like, schedule=None, **inputs):
+    """Runs statements that define `out`, an array like the given one."""
 
     def declared(array, extents):
         kind = {"b": "bool"}.get(array.dtype.kind, f"{array.dtype.kind}{8 * array.itemsize}")
@@ -40,4 +40,4 @@ def library_call(library, statements, like, **inputs):
         sizes = [f"{name}{axis}" for axis in range(array.ndim)]
         lines.append(f"input {name}: {declared(array, sizes)}")
     lines += [f"output out: {declared(like, like.shape)}", statements]
-    return tegel.compile("\n".join(lines))(**inputs)
+    return tegel.compile("\n".join(lines), schedule)(**inputs)

@@ -284,3 +284,19 @@ def test_a_launch_is_named_after_its_kernel(on_driver, tmp_path):
     source = "input a: f32[N]\\noutput b: f32[N]\\nb[i] = a[i]"
     on_driver(COMPILE + f'tegel.compile("{source}", name="3x3 flöu", target="cuda")(on_card(0))')
     assert "\n_3x3_fl__u_launch_0: " in (tmp_path / "calls").read_text()
+
+
+def test_prepared_arrays_stay_on_their_card_until_it_has_finished(on_driver):
+    calls = """
+source = "input a: f32[N]; input w: f32[N]; output b: f32[N]"
+source += "; t[i] = w[i] * w[i]; b[i] = a[i] + t[i]"
+w = on_card(1)
+layer = tegel.compile(source, target="cuda").prepare(w=w)
+w.held[:] = 0
+assert list(layer(on_card(1)).held) == [i + i * i for i in range(64)]
+with pytest.raises(TypeError, match="is on card 1, but a is on card 0"):
+    layer(on_card(0))
+del layer
+"""
+    used = on_driver(COMPILE + calls)
+    assert used[1:5] == ["launched card 1", "waited card 1"] * 2

@@ -129,3 +129,33 @@ def test_rope():
     turned = torch.complex(x[:, :, 0], x[:, :, 1]) * torch.polar(torch.ones(1), angles)
     expected = torch.stack([turned.real, turned.imag], 2).flatten(1)
     check("out = rope(x, 16, 20, 1e4)", expected, x=x.flatten(1))
+
+
+@pytest.mark.parametrize(
+    ("call", "sequence", "shapes"),
+    [
+        ("linear(a, w, b)", "linear_tiles", [(7, 37), (70, 37), (70,), (7, 70)]),
+        (
+            "conv2d(a, w, b, 2, 1)",
+            "conv2d_tiles",
+            [(2, 9, 15, 5), (70, 5, 3, 3), (70,), (2, 5, 8, 70)],
+        ),
+        (
+            "attention(a, w, b, 16)",
+            "attention_in_one_pass",
+            [(50, 32), (300, 16), (300, 16), (50, 32)],
+        ),
+        (
+            "causal_attention(a, w, b, 16, 3)",
+            "attention_in_one_pass",
+            [(50, 16)] + [(60, 16)] * 2 + [(50, 16)],
+        ),
+    ],
+)
+def test_schedules(call, sequence, shapes):
+    a, w, b, like = (normal(*shape, seed=at).numpy() for at, shape in enumerate(shapes))
+    scripts = "", f'import "nn.sched"\n{sequence}(out)'
+    plain, got = (
+        library_call("nn", f"out = {call}", like, script, a=a, w=w, b=b) for script in scripts
+    )
+    np.testing.assert_allclose(got, plain, atol=1e-5)

@@ -67,15 +67,21 @@ bool copy_choose_readers(Script *script, const TransformCall *call, bool whole_g
 /* The dimensions along which the copy would hold vast stretches of padding that nothing reads. */
 static unsigned find_gaps(Script *script, Nodes readers, const Array *source, const Array *copy)
 {
+    const Bounds *bounds = script->bounds;
     Arena *scratch = arena_create();
-    const Plan *plan =
-        plan_build(scratch, script->bounds, script->target, script->tree, &(Problem){0});
+    const Plan *plan = NULL; /* only a reader that is a copy of padding has no box without one */
     Spread spread = {copy};
-    for (int i = 0; plan && i < readers.count; i++) {
+    EACH (leaf, readers) {
         const Definition *reader =
-            definition_redirect(script->pool, readers.items[i]->leaf.definition, source, copy, 0);
-        spread_add(&spread, definition_unpad(script->pool, reader),
-                   plan_domain(plan, readers.items[i]));
+            definition_unpad(script->pool, definition_redirect(script->pool, leaf->leaf.definition,
+                                                               source, copy, 0));
+        const Box *box = bounds_checked_box(bounds, reader->group->arrays.items[0]);
+        if (!box && !plan)
+            plan = plan_build(scratch, bounds, script->target, script->tree, &(Problem){0});
+        if (box || plan)
+            spread_add(&spread, reader,
+                       box ? domain_of_box(bounds->translator, bounds->facts, reader, *box)
+                           : plan_domain(plan, leaf));
     }
     arena_destroy(scratch);
     return spread_gaps(&spread);

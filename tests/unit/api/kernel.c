@@ -355,3 +355,23 @@ Test(api, a_kernel_explains_itself_at_the_sizes_given)
     }
     tegel_kernel_free(kernel);
 }
+
+Test(api, keeps_a_prepared_kernel_after_its_arguments_and_its_maker)
+{
+    TegelKernel *kernel = compile((TegelRequest){.algorithm_text = rows_text}), *prepared;
+    float *img = calloc((size_t)H * W, sizeof *img), out[H][W - 1];
+    for (int i = 0; i < H * W; i++)
+        img[i] = (float)i;
+    const void *fixed[COUNT] = {[IMG] = MATRIX(img, H, W), [GAIN] = &(double){3}};
+    cr_assert_eq(tegel_kernel_prepare(kernel, fixed, NULL, &prepared), TEGEL_OK, "%s",
+                 tegel_error());
+    free(img);
+    tegel_kernel_free(kernel);
+
+    cr_expect_str_eq(tegel_kernel_argument(prepared, 0)->name, "lift");
+    cr_expect_null(tegel_kernel_argument(prepared, 2));
+    const void *rest[] = {&(uint64_t){1}, MATRIX(out, H, W - 1)};
+    cr_assert_eq(tegel_kernel_run(prepared, rest, NULL), TEGEL_OK, "%s", tegel_error());
+    cr_expect_eq(out[2][5], 3 * (2 * (2 * W + 5) + 1) + 1);
+    tegel_kernel_free(prepared);
+}
