@@ -299,4 +299,5 @@ with pytest.raises(TypeError, match="is on card 1, but a is on card 0"):
 del layer
 """
     used = on_driver(COMPILE + calls)
-    assert used[1:5] == ["launched card 1", "waited card 1"] * 2
+    steps = ["allocated", "launched", "waited", "launched", "waited"]
+    assert used[1:6] == [f"{step} card 1" for step in steps]

@@ -5,9 +5,9 @@ import "nn.alg"
 const C = 256
 const O = 512
 
-input  a: f32[1, 13, 13, C]
+input  a: f32[1, 9, 9, C]
 input  w: f32[O, C, 3, 3]
 input  b: f32[O]
-output y: f32[1, 13, 13, O]
+output y: f32[1, 9, 9, O]
 
 y = conv2d(a, w, b, 1, 1)
