@@ -2,5 +2,5 @@
 
 FIELDS = (
     *("audio", "geometry", "statistics", "finance", "codecs", "graphs", "biology"),
-    *("imaging", "physics", "learning"),
+    *("imaging", "physics", "learning", "earth", "radio", "tables", "chemistry", "vision"),
 )

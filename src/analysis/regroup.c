@@ -325,10 +325,10 @@ static const Expr *identity_of(const Regrouper *regrouper, ScalarType type)
                          combine_identity(regrouper->definition->combine, type));
 }
 
-/* The group's next definition, with pure variables like the model's but for one. Its subscripts
- * are for the caller to finish. */
+/* The group's next definition, with pure variables like the model's but for some, a bit for each.
+ * Those subscripts are for the caller to finish. */
 static Definition *add_definition(const Regrouper *regrouper, Group *group, const Definition *model,
-                                  int but, const Expr **subscripts, Map *renamed)
+                                  unsigned but, const Expr **subscripts, Map *renamed)
 {
     ExprPool *pool = regrouper->pool;
     Translator *translator = regrouper->bounds->translator;
@@ -337,7 +337,7 @@ static Definition *add_definition(const Regrouper *regrouper, Group *group, cons
         (Definition){group, group->definitions.count, group->arrays.items[0]->span, subscripts};
     definition->filter = expr_bool(pool, true);
     EACH (old, model->pure) {
-        if (old_at == but)
+        if (but >> old_at & 1)
             continue;
         const Variable *variable =
             variable_create(pool, VARIABLE_PURE, old->name, TYPE_INDEX, old->span);
@@ -357,8 +357,8 @@ static void add_scan(const Regrouper *regrouper, Group *group, int along, bool r
     const Array *array = group->arrays.items[0];
     const Definition *first = group->definitions.items[0];
     const Expr **subscripts = NEW_ARRAY(pool->arena, const Expr *, array->rank);
-    Definition *scan =
-        add_definition(regrouper, group, first, along, subscripts, &(Map){.arena = pool->arena});
+    Definition *scan = add_definition(regrouper, group, first, 1U << along, subscripts,
+                                      &(Map){.arena = pool->arena});
     const Variable *old = first->pure.items[along];
     Variable *variable = variable_create(pool, VARIABLE_STEP, old->name, TYPE_INDEX, old->span);
     variable->reverse = reverse;
@@ -469,23 +469,67 @@ static bool is_decisive(const Regrouper *regrouper, const Expr *test)
     return false;
 }
 
-/* A decisive `key == bin`, or NULL. */
-static const Expr *find_test(const Regrouper *regrouper, const Variable *bin, const Expr **key)
+/* The test `key == bin`, for a pure variable. */
+typedef struct {
+    const Expr *test, *key;
+} KeyTest;
+
+static bool uses_pure(const Regrouper *regrouper, const Expr *expr, unsigned dimensions)
+{
+    EACH (variable, regrouper->definition->pure)
+        if (dimensions >> variable_at & 1 && expr_uses(regrouper->arena, expr, variable))
+            return true;
+    return false;
+}
+
+/* A decisive one, whose key uses none of the dimensions; else it has no test. */
+static KeyTest find_test(const Regrouper *regrouper, int along, unsigned dimensions)
 {
     Translator *translator = regrouper->bounds->translator;
-    const Expr *own = expr_variable(regrouper->pool, bin);
+    const Expr *own = regrouper->definition->subscripts[along];
+    EACH (step, regrouper->definition->steps)
+        if (uses_pure(regrouper, step.start, 1U << along) ||
+            uses_pure(regrouper, step.end, 1U << along))
+            return (KeyTest){0};
     Exprs parts = definition_parts(regrouper->arena, regrouper->definition);
     EACH (part, parts)
         for (int side = 0; side < 2 && expr_is_operation(part, OPERATION_EQ); side++) {
-            const Expr *other = part->operands[1 - side];
-            *key = part->operands[side];
+            const Expr *key = part->operands[side], *other = part->operands[1 - side];
             if (scalar_type_is_integer(other->type) && !other->has_read &&
-                expr_uses(regrouper->arena, other, bin) &&
+                uses_pure(regrouper, other, 1U << along) &&
                 translate(translator, other) == translate(translator, own) &&
-                !expr_uses(regrouper->arena, *key, bin) && is_decisive(regrouper, part))
-                return part;
+                !uses_pure(regrouper, key, dimensions) && is_decisive(regrouper, part))
+                return (KeyTest){part, key};
         }
-    return NULL;
+    return (KeyTest){0};
+}
+
+/* Returns a bit for each dimension that has a test, if `bin` has. No key uses such a dimension. */
+static unsigned find_tests(const Regrouper *regrouper, const Variable *bin, KeyTest *tests)
+{
+    Variables pure = regrouper->definition->pure;
+    int first = 0;
+    while (pure.items[first] != bin)
+        first++;
+    tests[first] = find_test(regrouper, first, 1U << first);
+    unsigned keyed = tests[first].test ? 1U << first : 0;
+    for (int along = 0; keyed && along < pure.count; along++) {
+        if (along == first || uses_pure(regrouper, tests[first].key, 1U << along))
+            continue;
+        tests[along] = find_test(regrouper, along, ~0U);
+        keyed |= tests[along].test ? 1U << along : 0;
+    }
+    return keyed;
+}
+
+static const Expr *lies_within(const Regrouper *regrouper, Domain domain, const Expr *place,
+                               Interval interval)
+{
+    ExprPool *pool = regrouper->pool;
+    const Expr *above = at_most(regrouper, domain, index_restate(pool, interval.start), place);
+    const Expr *last =
+        index_restate(pool, index_offset(regrouper->bounds->affine, interval.end, -1));
+    return both(pool, above, at_most(regrouper, domain, place, last));
 }
 
 Extraction definition_scatter(const Bounds *bounds, const Definition *definition,
@@ -493,30 +537,20 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
 {
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
-    if (obstacle)
-        return obstructed(definition, obstacle);
+    KeyTest tests[MAX_RANK] = {0};
+    unsigned keyed = obstacle ? 0 : find_tests(&regrouper, bin, tests);
+    if (!keyed)
+        return obstructed(
+            definition,
+            obstacle ? obstacle
+                     : "no test such as `where label[i] == k` picks one element for each step");
     ExprPool *pool = regrouper.pool;
     Arena *arena = regrouper.arena;
     Domain domain = regrouper.domain;
-    EACH (step, definition->steps) {
-        if (expr_uses(arena, step.start, bin) || expr_uses(arena, step.end, bin))
-            return obstructed(definition, "a range uses that dimension");
+    EACH (step, definition->steps)
         domain = domain_step(domain, step, (Hull){0});
-    }
-    const Expr *key, *test = find_test(&regrouper, bin, &key), *yes = expr_bool(pool, true);
-    if (!test)
-        return obstructed(definition,
-                          "no test such as `where label[i] == k` picks one element for each step");
-    int along = 0;
-    while (definition->pure.items[along] != bin)
-        along++;
     const Box *box = bounds_checked_box(bounds, regrouper.array);
-    const Expr *place = translate_stand_in(bounds->translator, key), *term = wide_term(&regrouper);
-    const Expr *inside =
-        at_most(&regrouper, domain, index_restate(pool, box->intervals[along].start), place);
-    const Expr *last =
-        index_restate(pool, index_offset(bounds->affine, box->intervals[along].end, -1));
-    inside = both(pool, inside, at_most(&regrouper, domain, place, last));
+    const Expr *term = wide_term(&regrouper), *yes = expr_bool(pool, true), *inside = yes;
 
     Group *group = NEW(arena, Group);
     group->repeat = definition->group->repeat;
@@ -524,21 +558,29 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
     *array = (Array){ARRAY_INTERMEDIATE, name,      span,           pool->array_count++,
                      term->type,         box->rank, .group = group, .box = box};
     VEC_PUSH(arena, group->arrays, array);
+    Definition *clearing =
+        add_definition(&regrouper, group, definition, 0, NEW_ARRAY(arena, const Expr *, box->rank),
+                       &(Map){.arena = arena});
+    clearing->values = one_value(arena, identity_of(&regrouper, term->type));
     Map renamed = {.arena = arena};
-    add_definition(&regrouper, group, definition, -1, NEW_ARRAY(arena, const Expr *, box->rank),
-                   &(Map){.arena = arena})
-        ->values = one_value(arena, identity_of(&regrouper, term->type));
     const Expr **subscripts = NEW_ARRAY(arena, const Expr *, box->rank);
-    Definition *update = add_definition(&regrouper, group, definition, along, subscripts, &renamed);
+    Definition *update = add_definition(&regrouper, group, definition, keyed, subscripts, &renamed);
     update->steps.count = update->steps.capacity = definition->steps.count;
     update->steps.items =
         renew_steps(pool, definition->steps.items, definition->steps.count, &renamed);
     update->combine = definition->combine;
-    subscripts[along] = expr_instantiate(pool, place, &renamed, yes);
-    inside = expr_instantiate(pool, inside, &renamed, yes);
-    map_put(&renamed, key, expr_instantiate(pool, key, &renamed, yes));
-    map_put(&renamed, definition->subscripts[along], subscripts[along]);
-    map_put(&renamed, test, inside);
+    for (int i = 0; i < box->rank; i++) {
+        if (!tests[i].test)
+            continue;
+        const Expr *place = translate_stand_in(bounds->translator, tests[i].key);
+        const Expr *holds = expr_instantiate(
+            pool, lies_within(&regrouper, domain, place, box->intervals[i]), &renamed, yes);
+        inside = both(pool, inside, holds);
+        subscripts[i] = expr_instantiate(pool, place, &renamed, yes);
+        map_put(&renamed, tests[i].key, expr_instantiate(pool, tests[i].key, &renamed, yes));
+        map_put(&renamed, definition->subscripts[i], subscripts[i]);
+        map_put(&renamed, tests[i].test, holds);
+    }
     update->filter =
         both(pool, inside, expr_instantiate(pool, definition->filter, &renamed, inside));
     update->values = one_value(arena, expr_instantiate(pool, term, &renamed, inside));

@@ -1,10 +1,11 @@
 /* Two reductions in one expression that take the same steps and work out the same maths, as a
  * weighted mean's do, become the elements of one tuple. They are then extracted as one. */
 #include "analysis/analysis.h"
+#include "analysis/cost.h"
 #include "analysis/extract.h"
 #include "analysis/strict.h"
 
-enum { MOST_COMPARED = 8 };
+enum { MOST_COMPARED = 8, LEAST_SHARED = 6 /* operations */ };
 
 static bool may_be_siblings(const NestedReduction *a, const NestedReduction *b)
 {
@@ -27,10 +28,12 @@ static bool share_maths(Arena *arena, const Expr *a, const Expr *b, const Variab
     Exprs parts = {0};
     expr_collect(a, &first, &(Exprs){0});
     expr_collect(b, &(Map){.arena = arena}, &parts);
+    double weight = 0;
     EACH (part, parts)
-        if (part->kind == EXPR_CALL && map_get(&first, part) && expr_uses(arena, part, step))
-            return true;
-    return false;
+        if (weight < LEAST_SHARED && part->type != TYPE_INDEX && map_get(&first, part) &&
+            expr_uses(arena, part, step))
+            weight += operation_weight(part);
+    return weight >= LEAST_SHARED;
 }
 
 /* The operands of `second` in the variables of `first`, if they are siblings; else NULL. */
@@ -79,13 +82,11 @@ static const Definition *join_two(ExprPool *pool, const Definition *definition)
 
 const Definition *definition_join_siblings(ExprPool *pool, const Definition *definition)
 {
-    int reductions = 0, calls = 0;
+    int reductions = 0;
     Exprs parts = definition_parts(pool->arena, definition);
-    EACH (part, parts) {
-        reductions += part->kind == EXPR_REDUCE;
-        calls += part->kind == EXPR_CALL;
-    }
-    for (int left = calls ? (int)int_min(reductions - 1, MOST_COMPARED) : 0; left > 0; left--) {
+    EACH (part, parts)
+        reductions += part->kind == EXPR_REDUCE && scalar_type_is_float(part->type);
+    for (int left = (int)int_min(reductions - 1, MOST_COMPARED); left > 0; left--) {
         const Definition *joined = join_two(pool, definition);
         if (!joined)
             break;

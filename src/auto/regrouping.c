@@ -1,12 +1,13 @@
 /* Reductions whose elements repeat each other's work are taken in fewer steps. */
 #include "analysis/regroup.h"
+#include "analysis/strict.h"
 #include "auto/choices.h"
 
 #include <math.h>
 
 /* In steps that are one operation on a vector's lane. */
 static const double STORED_STEPS = 6, SCAN_STEPS = 24, SCATTER_STEPS = 32;
-static const double LEAST_GAIN = 1.6;
+static const double LEAST_GAIN = 1.6, LEAST_FLOAT_GAIN = 1.3;
 enum { MOST_GROWTH = 4 }; /* of a new array, over the largest that its reader touches */
 
 typedef struct {
@@ -39,6 +40,18 @@ static void consider(const Dag *dag, const Summary *summary, Extraction extracti
         *best = candidate;
 }
 
+/* A row that goes to one place is still whole vectors. */
+static double scattered_steps(const Summary *summary, const Group *bins, double term)
+{
+    double steps = summary_volume(summary, summary_steps(summary)), row = 1;
+    for (int axis = 0; axis < summary->pure_count; axis++) {
+        bool is_pure = definition_pure_variable(bins->definitions.items[1], axis);
+        steps *= is_pure ? summary->axes.items[axis].extent : 1;
+        row = is_pure ? row * summary->axes.items[axis].extent : 1;
+    }
+    return steps * (term + fmax(SCATTER_STEPS / row, 2));
+}
+
 static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
 {
     const Definition *definition = summary->leaf->leaf.definition;
@@ -46,7 +59,9 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
     double all = summary_volume(summary, summary_axes(summary)),
            term = fmax(summary->operations / 2, 1);
     double points = all / summary_volume(summary, summary_steps(summary)), inner = 1;
-    Regrouping best = {.steps = all * term / LEAST_GAIN * dag_doubt(dag, summary->store.func, -1)};
+    /* The rows of a tile share an integer window's work already. */
+    Regrouping best = {.steps = all * term / (summary->rounds ? LEAST_FLOAT_GAIN : LEAST_GAIN) *
+                                dag_doubt(dag, summary->store.func, -1)};
     if (all < WORTH_THREADS / 2 || (dag->exact && summary->rounds))
         return best;
     for (int first = definition->steps.count - 1; first > 0; first--) {
@@ -72,17 +87,12 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
                  (Regrouping){"prefix", definition->steps.items[0].variable, points * term}, &best);
     for (int axis = 0; axis < summary->pure_count && !(dag->target->gpu && summary->rounds);
          axis++) {
-        /* A row that goes to one place is still whole vectors. */
-        double row = 1, bins = summary->axes.items[axis].extent;
-        for (int after = axis + 1; after < summary->pure_count; after++)
-            row *= summary->axes.items[after].extent;
-        double each = term + fmax(SCATTER_STEPS / row, 2);
-        if (all / bins * each < best.steps)
-            consider(
-                dag, summary,
-                definition_scatter(dag->bounds, definition, definition->pure.items[axis], "", span),
-                STORED_STEPS,
-                (Regrouping){"scatter", definition->pure.items[axis], all / bins * each}, &best);
+        const Variable *bin = definition->pure.items[axis];
+        Extraction bins = definition_scatter(dag->bounds, definition, bin, "", span);
+        if (bins.group)
+            consider(dag, summary, bins, STORED_STEPS,
+                     (Regrouping){"scatter", bin, scattered_steps(summary, bins.group, term)},
+                     &best);
     }
     return best;
 }

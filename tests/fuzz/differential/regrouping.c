@@ -71,7 +71,7 @@ void write_regroupable(AlgorithmGenerator *generator)
     const char *filter = chance(random, 20) ? CHOOSE(random, filters) : "true";
     if (is_keyed && chance(random, 60))
         filter = arena_format(arena, "%s and %s", filter, invent_test(generator, pattern));
-    else if (is_keyed && chance(random, 70))
+    if (is_keyed && chance(random, 60))
         term = arena_format(arena, "if %s then %s else 0", invent_test(generator, pattern), term);
     if (*type == 'f' && *combine == 's' &&
         chance(random, 25)) { /* a weighted sum beside that of its weights */
