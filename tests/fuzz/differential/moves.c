@@ -474,7 +474,7 @@ static const struct {
     {"unroll", 3, propose_unroll},
     {"unroll steps", 25, propose_unroll_steps},
     {"fuse in steps", 6, propose_fuse_into_steps},
-    {"in place", 2, propose_in_place},
+    {"in place", 30, propose_in_place},
     {"interchange", 5, propose_interchange},
     {"merge", 30, propose_merge},
     {"split_reduction", 8, propose_split_reduction},

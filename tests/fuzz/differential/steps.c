@@ -38,10 +38,16 @@ const char *propose_fuse_into_steps(ScheduleGenerator *generator)
                         loop->loop.name);
 }
 
+/* Mostly with lanes, whose last tile must then keep clear of the one before. */
 const char *propose_in_place(ScheduleGenerator *generator)
 {
     States states = generator->bounds->algorithm->states;
-    return states.count ? arena_format(generator->arena, "store %s in place",
-                                       CHOOSE_ITEM(generator->random, states)->next->name)
-                        : NULL;
+    if (!states.count)
+        return NULL;
+    const Array *next = CHOOSE_ITEM(generator->random, states)->next;
+    const char *line = arena_format(generator->arena, "store %s in place", next->name);
+    if (!next->rank || chance(generator->random, 25))
+        return line;
+    return arena_format(generator->arena, "%s\nvectorize %s [%s = 4]", line, next->name,
+                        VEC_LAST(next->group->definitions.items[0]->pure)->name);
 }
