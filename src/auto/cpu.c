@@ -85,6 +85,14 @@ static bool needs_blocks(const Func *func, const Summary *summary)
            2.0 * (double)tiling->blocks[tiling->lanes];
 }
 
+static double held_bytes(const Dag *dag)
+{
+    double bytes = 0;
+    EACH (func, dag->funcs)
+        bytes += func_is_held_in_panels(func) ? func_bytes(func) : 0;
+    return bytes;
+}
+
 /* The held panels of a product with several tiles of rows, if the cache cannot keep all that is
  * held. */
 static const ArrayAccess *find_cold_panels(const Dag *dag, const Summary *summary)
@@ -93,11 +101,8 @@ static const ArrayAccess *find_cold_panels(const Dag *dag, const Summary *summar
     if (tiling->pattern != PATTERN_PRODUCT)
         return NULL;
     const ArrayAccess *operand = product_operand(summary, tiling->lanes, tiling->rows);
-    double held = 0;
-    EACH (func, dag->funcs)
-        held += func_is_held_in_panels(func) ? func_bytes(func) : 0;
     double rows = summary_volume(summary, summary_axes(summary) & ~operand->axes);
-    return func_is_held_in_panels(operand->func) && held > dag->target->l2_bytes &&
+    return func_is_held_in_panels(operand->func) && held_bytes(dag) > dag->target->l2_bytes &&
                    rows > (double)tiling->sizes[tiling->rows] && !summary->store.func->is_online
                ? operand
                : NULL;
@@ -127,7 +132,10 @@ static void write_panel_loop(Section *section, const Summary *summary, const Arr
     const char *loop = handle(section, summary->store.func, "panel");
     SAY(section, "%s%s = tile %s [%s]", text_string(&blanks), loop, summary->name,
         text_string(&sizes));
-    SAY(section, "prefetch %s at %s ahead 1", operand->array->name, loop);
+    /* What the last cache keeps comes soon enough, and the requests would only take up loads. */
+    enum { LAST_CACHE = 16 }; /* times the size of the second */
+    if (held_bytes(section->dag) > (double)LAST_CACHE * section->dag->target->l2_bytes)
+        SAY(section, "prefetch %s at %s ahead 1", operand->array->name, loop);
 }
 
 static void write_blocks(Section *section, const Func *func, const Summary *summary)

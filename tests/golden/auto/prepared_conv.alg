@@ -2,7 +2,7 @@
 # run: tegel auto $FILE --prepare w,b --target x86-64-v4 | grep -v '^#\|^param\|^$'
 # run: tegel check $FILE --prepare w,b -D O=70 -D C=5 > /dev/null
 import "nn.alg"
-const C = 256
+const C = 2048
 const O = 512
 
 input  a: f32[1, 9, 9, C]
