@@ -50,15 +50,17 @@ static const Summary *heaviest_summary(const Func *func)
 /* A filter's taps, in its gradient: they all read the same block of pixels. */
 static bool is_tap_of_blocks(const Summary *summary, Axis axis)
 {
-    return summary->tiling.pattern == PATTERN_PRODUCT && axis.constant && axis.extent <= SHORT_EXTENT &&
-           summary->axes.count > summary->pure_count + 1 && summary->tiling.blocks[summary->pure_count];
+    return summary->tiling.pattern == PATTERN_PRODUCT && axis.constant &&
+           axis.extent <= SHORT_EXTENT && summary->axes.count > summary->pure_count + 1 &&
+           summary->tiling.blocks[summary->pure_count];
 }
 
 static bool may_cut(const Func *root, int dimension)
 {
     EACH (summary, root->summaries)
         EACH (axis, summary->axes)
-            if (axis.dimension == dimension && (summary_channels(summary) & axis_bit(axis_at) || is_tap_of_blocks(summary, axis)))
+            if (axis.dimension == dimension &&
+                (summary_channels(summary) & axis_bit(axis_at) || is_tap_of_blocks(summary, axis)))
                 return false;
     return group_is_pure_in(root->array->group, dimension) && func_extent(root, dimension) > 1;
 }
