@@ -37,6 +37,12 @@ def test_the_manuals_examples(monkeypatch):
     assert names["peak"].shape == (600,) and names["lazy"].peak.chunksize == (100,)
 
 
+def test_the_readmes_example():
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0], names)
+    assert names["blur"]([[9.0, 0.0]]).tolist() == [[6, 3]]
+
+
 def test_a_wheel_in_a_fresh_environment(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)

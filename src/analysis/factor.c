@@ -1,0 +1,150 @@
+/* Takes some of a reduction's steps in an array of their own, which its elements share. */
+#include "analysis/regrouper.h"
+
+static const Expr *conjunction(ExprPool *pool, Exprs conditions)
+{
+    const Expr *all = expr_bool(pool, true);
+    EACH (condition, conditions)
+        all = both(pool, all, condition);
+    return all;
+}
+
+/* A term of a sum, whose last multiplication is fused with the addition if they are floats. */
+static const Expr *product_term(ExprPool *pool, Exprs factors)
+{
+    const Expr *product = factors.items[0];
+    for (int i = 1; i < factors.count; i++) {
+        const Expr *pair[] = {product, factors.items[i]};
+        product =
+            i + 1 == factors.count && scalar_type_is_float(product->type)
+                ? expr_make(pool, (Expr){EXPR_PRODUCT, product->type, .count = 2, .operands = pair})
+                : expr_operation(pool, OPERATION_MUL, pair);
+    }
+    return product;
+}
+
+/* With variables of its own, which are added to `renamed`. */
+static const Expr *reduction_over(const Regrouper *regrouper, const Step *given, int count,
+                                  const Expr *term, const Expr *filter, Map *renamed)
+{
+    ExprPool *pool = regrouper->pool;
+    const Step *steps = steps_renew(pool, given, count, renamed);
+    Reduction *reduction = NEW(pool->arena, Reduction);
+    reduction->combine = regrouper->definition->combine;
+    const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, REDUCE_RANGES + 2 * count);
+    operands[REDUCE_VALUE] = expr_instantiate(pool, term, renamed, expr_bool(pool, true));
+    operands[REDUCE_FILTER] = expr_instantiate(pool, filter, renamed, expr_bool(pool, true));
+    for (int i = 0; i < count; i++) {
+        VEC_PUSH(pool->arena, reduction->steps, steps[i].variable);
+        operands[REDUCE_RANGES + 2 * i] = steps[i].start;
+        operands[REDUCE_RANGES + 2 * i + 1] = steps[i].end;
+    }
+    return expr_make(pool, (Expr){EXPR_REDUCE, term->type, .reduction = reduction,
+                                  .count = REDUCE_RANGES + 2 * count, .operands = operands});
+}
+
+/* Of a reduction that stands in these steps of the reader. */
+static Extraction extract_within(const Regrouper *regrouper, const Definition *reader,
+                                 const Expr *inner, const Step *around, int count, const char *name,
+                                 Span span)
+{
+    NestedReduction nested = {inner};
+    VEC_PUSH(regrouper->arena, nested.elements, inner);
+    for (int i = 0; i < count; i++)
+        VEC_PUSH(regrouper->arena, nested.around, around[i]);
+    return definition_extract(regrouper->bounds, reader, &nested, name, span);
+}
+
+Extraction definition_factor(const Bounds *bounds, const Definition *definition, int first,
+                             const char *name, Span span)
+{
+    Regrouper regrouper;
+    const char *obstacle = regrouper_start(&regrouper, bounds, definition);
+    if (obstacle || !first)
+        return obstructed(definition, obstacle
+                                          ? obstacle
+                                          : "that is its first variable, so no step would be left");
+    ExprPool *pool = regrouper.pool;
+    Domain domain = regrouper.domain;
+    /* What leaves the inner steps must not be evaluated where there are none. */
+    const Expr *taken = expr_bool(pool, true), *term = definition->values[0];
+    EACH (step, definition->steps) {
+        if (regrouper_uses_steps(&regrouper, step.start, first) ||
+            regrouper_uses_steps(&regrouper, step.end, first))
+            return obstructed(definition, "one of those ranges uses another of those variables");
+        if (step_at < first)
+            domain = domain_step(domain, step, (Hull){0});
+        else
+            taken = both(pool, taken, regrouper_has_steps(&regrouper, domain, step));
+    }
+    Sorted tests = {0}, factors = {0};
+    regrouper_sort(&regrouper, definition->filter, OPERATION_AND, first, &tests);
+    if (definition->combine == COMBINE_SUM && !tests.inner.count)
+        regrouper_sort(&regrouper, term, OPERATION_MUL, first, &factors);
+    if (factors.inner.count && factors.outer.count)
+        term = product_term(pool, factors.inner);
+    else
+        factors.outer.count = 0;
+
+    Map renamed = {.arena = regrouper.arena};
+    Definition *outer = COPY_ARRAY(regrouper.arena, Definition, definition, 1);
+    outer->steps.items = steps_renew(pool, definition->steps.items, first, &renamed);
+    outer->steps.count = outer->steps.capacity = first;
+    taken = expr_instantiate(pool, taken, &renamed, expr_bool(pool, true));
+    outer->filter =
+        both(pool, taken, expr_instantiate(pool, conjunction(pool, tests.outer), &renamed, taken));
+    EACH (factor, factors.outer)
+        factors.outer.items[factor_at] = expr_instantiate(pool, factor, &renamed, taken);
+    const Expr *inner =
+        reduction_over(&regrouper, definition->steps.items + first, definition->steps.count - first,
+                       term, conjunction(pool, tests.inner), &renamed);
+    VEC_PUSH(regrouper.arena, factors.outer, inner);
+    outer->values = one_value(regrouper.arena, product_term(pool, factors.outer));
+
+    return extract_within(&regrouper, outer, inner, outer->steps.items, first, name, span);
+}
+
+Extraction definition_factor_blocks(const Bounds *bounds, const Definition *definition,
+                                    int64_t size, const char *name, Span span)
+{
+    Regrouper regrouper;
+    const char *obstacle = regrouper_start(&regrouper, bounds, definition);
+    if (obstacle || definition->steps.count > 1)
+        return obstructed(definition, obstacle ? obstacle : SEVERAL_VARIABLES);
+    ExprPool *pool = regrouper.pool;
+    Arena *arena = regrouper.arena;
+    Step step = definition->steps.items[0], rest = step;
+    if (!step.start->invariant || !step.end->invariant)
+        return obstructed(definition, "its range differs from one element to the next");
+    const Expr *zero = expr_index(pool, 0), *width = expr_index(pool, size),
+               *yes = expr_bool(pool, true);
+    const Expr *length = expr_binary(pool, OPERATION_MAX,
+                                     expr_binary(pool, OPERATION_SUB, step.end, step.start), zero);
+    Step blocks = {step.variable, zero, expr_binary(pool, OPERATION_FLOORDIV, length, width)};
+    rest.start = expr_binary(pool, OPERATION_ADD, step.start,
+                             expr_binary(pool, OPERATION_MUL, blocks.end, width));
+    const Expr *term = definition->values[0], *at = expr_variable(pool, step.variable);
+    const Expr *left =
+        reduction_over(&regrouper, &rest, 1, term, definition->filter, &(Map){.arena = arena});
+
+    /* The step's own variable now counts within a block. */
+    blocks = *steps_renew(pool, &blocks, 1, &(Map){.arena = arena});
+    const Expr *corner =
+        expr_binary(pool, OPERATION_MUL, expr_variable(pool, blocks.variable), width);
+    const Expr *moved =
+        expr_binary(pool, OPERATION_ADD, expr_binary(pool, OPERATION_ADD, corner, step.start), at);
+    term = regrouper_where(pool, term, yes, at, moved);
+    const Expr *inner = reduction_over(&regrouper, &(Step){step.variable, zero, width}, 1, term,
+                                       regrouper_where(pool, definition->filter, yes, at, moved),
+                                       &(Map){.arena = arena});
+    Extraction parts = extract_within(&regrouper, definition, inner, &blocks, 1, name, span);
+    if (!parts.group)
+        return parts;
+    const Expr *part = expr_convert(pool, OPERATION_CONVERT, term->type, parts.read);
+    const Expr *whole = reduction_over(&regrouper, &blocks, 1, part, yes, &(Map){.arena = arena});
+    bool is_even = rest.start->kind == EXPR_CONSTANT && rest.start == rest.end;
+    parts.reader = regrouper_reader(
+        &regrouper,
+        is_even ? whole : expr_binary(pool, combine_operation(definition->combine), whole, left));
+    return parts;
+}
