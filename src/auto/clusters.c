@@ -92,6 +92,8 @@ static Sizing sizing_begin(const Func *root, int most_joiners)
 static void try_size(Fusion *fusion, Sizing *sizing, Cluster cluster)
 {
     Outcome outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
+    if (sizing->most_joiners && !suits_next_values(fusion->dag, &cluster))
+        outcome.balance = INFINITY;
     if (outcome.balance < sizing->best.balance || !sizing->best.cluster.root)
         sizing->best = outcome;
     if (cluster.row_dimension < 0 || !sizing->most_joiners)
@@ -101,7 +103,8 @@ static void try_size(Fusion *fusion, Sizing *sizing, Cluster cluster)
         cluster.rows >= cluster.sizes[cluster.row_dimension])
         return;
     outcome = fusion_evaluate(fusion, cluster, sizing->most_joiners);
-    if (outcome.balance < sizing->best.balance && uses_rows(fusion) && outcome.joiners)
+    if (outcome.balance < sizing->best.balance && uses_rows(fusion) && outcome.joiners &&
+        suits_next_values(fusion->dag, &cluster))
         sizing->best = outcome;
 }
 
@@ -120,8 +123,7 @@ static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
                 cluster.sizes[rows] = heights[h];
             if (columns >= 0)
                 cluster.sizes[columns] = widths[w];
-            if (!sizing->most_joiners || (!h && !w) || suits_next_values(fusion->dag, &cluster))
-                try_size(fusion, sizing, cluster);
+            try_size(fusion, sizing, cluster);
         }
 }
 

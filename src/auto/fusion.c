@@ -391,7 +391,8 @@ static double place_siblings(Fusion *fusion)
         demand->depth = lead->depth;
         demand->regions[DEPTH_TASK] = demand->regions[DEPTH_ROW] = sibling->whole;
         for (int d = 0; d < sibling->array->rank; d++) {
-            if (cluster->shares_tasks ? !cluster->sizes[d] : d != sibling->row_dimension)
+            if (cluster->shares_tasks ? !cluster->sizes[d] && d != cluster->row_dimension
+                                      : d != sibling->row_dimension)
                 continue;
             int followed = cluster->shares_tasks ? d : cluster->row_dimension;
             demand->follows[d] = 1U << followed;

@@ -79,6 +79,9 @@ bool suits_next_values(const Dag *dag, const Cluster *cluster)
         return func_bytes(root) < dag->target->l2_bytes ||
                (width && bytes <= (is_unrolled ? UNROLLED_RUN_BYTES : RUN_BYTES)) ||
                !may_share_pass(dag, root);
+    /* Many planes are taken one after another, and not a few rows of each at once. */
+    if (is_unrolled && root->array->rank > 2 && func_extent(root, 0) >= 2 * LONG_EXTENT)
+        return cluster->row_dimension == 0 && cluster->rows;
     return !is_unrolled || width <= 1 ||
            (func_extent(root, columns) * root->bytes > ROW_BYTES && 2 * bytes >= ROW_BYTES);
 }

@@ -86,12 +86,14 @@ static void write_prefetching(Section *section, const char *loop)
 {
     const Cluster *cluster = section->cluster;
     double cache = section->dag->target->l2_bytes;
+    /* Only the first of several steps in a pass reads memory, which the rest leave idle. */
+    bool is_unrolled = tree_repeat(section->dag->tree, cluster->root->repeat)->loop.unroll_factor;
     Funcs possible = {0}, likely = {0};
     EACH (source, cluster->sources) {
         if (func_bytes(source) < WORTH_TRYING * cache)
             continue;
         VEC_PUSH(section->arena, possible, source);
-        if ((cluster->rows ? func_bytes(source) >= WORTH_PREFETCHING * cache
+        if ((cluster->rows ? is_unrolled || func_bytes(source) >= WORTH_PREFETCHING * cache
                            : !cluster->fused.count) &&
             !is_read_in_order(cluster->root, source))
             VEC_PUSH(section->arena, likely, source);
