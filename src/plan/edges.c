@@ -115,7 +115,10 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     plan_loop(planner, loop, facts, block);
     map_put(&planner->plan->works, cut.leaf, work);
 
-    /* Side 0 is what comes before the middle, and side 1 what comes after. */
+    /* Side 0 is what comes before the middle, and side 1 what comes after. An empty middle may
+     * start anywhere. */
+    if (middle.start->range.most > 2 * MAX_COORDINATE)
+        middle.start = index_min(affine, middle.start, all.end);
     Nest *sides = nest_add(planner, block, NEST_LOOP, loop, index_constant(affine, 1));
     sides->edges = true;
     sides->count = index_constant(affine, 2);

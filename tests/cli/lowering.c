@@ -426,3 +426,11 @@ Test(lowering, a_weighted_mean_works_out_each_weight_once)
     shell_expect(&shell, "tegel check k.alg k.sched N=75 --exact");
     EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched N=75"), "both.1");
 }
+
+Test(lowering, a_pad_that_wraps_is_read_from_far_away)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[N] pad wrap\noutput out: f32[N]\nout[i] = a[i - 281474976710676]\n");
+    shell_write(&shell, "k.sched", "vectorize out [i = 32]\n");
+    shell_expect(&shell, "tegel check k.alg k.sched N=45");
+}
