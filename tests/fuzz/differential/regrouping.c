@@ -63,7 +63,8 @@ void write_regroupable(AlgorithmGenerator *generator)
     const char *type = CHOOSE(random, types), *combine = CHOOSE(random, combines);
     const char *term = arena_format(arena, "%s(whole(%s))", type,
                                     matrix_element(generator, pattern.row, pattern.column));
-    if (*pattern.steps == 'r' && chance(random, 40))
+    /* A product may be -0, which a minimum or maximum keeps or not by its order. */
+    if (*pattern.steps == 'r' && (*combine == 's' || *type != 'f') && chance(random, 40))
         term = arena_format(arena, "%s * %s(whole(%s))", term, type,
                             matrix_element(generator, "r", "0"));
     if (chance(random, 25) && *combine == 's')
