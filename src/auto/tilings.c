@@ -504,6 +504,28 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         share_arithmetic(dag, summary);
 }
 
+/* Where one tile takes all the steps, joining its lanes is much of the work. As many neighbouring
+ * results as fill a vector are joined in one tree, which leaves them side by side. */
+static void join_lanes_together(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int last = summary->pure_count - 1;
+    int64_t lanes = dag->target->vector_bytes / summary->total_bytes;
+    if (tiling->pattern != PATTERN_REDUCTION || last < 0 || summary->dot_length > 1 ||
+        summary->ragged || summary->leaf->leaf.definition->number ||
+        !summary->axes.items[tiling->lanes].constant || summary->store.strides[last] != 1 ||
+        summary_volume(summary, summary_steps(summary)) != (double)tiling->sizes[tiling->lanes] ||
+        tiling->sizes[tiling->lanes] > 2 * lanes || summary->operations > 2 * LONG_EXTENT ||
+        summary->axes.items[last].extent < (double)lanes)
+        return;
+    for (int axis = 0; axis <= last; axis++) {
+        tiling->sizes[axis] = axis == last ? lanes : 1;
+        tiling->blocks[axis] = 0;
+    }
+    tiling->rows = last;
+    tiling->columns = NO_AXIS;
+}
+
 /* A strip that is as wide as a scan's tile is one tile of the array's other definitions too. */
 static void match_scan(const Func *func)
 {
@@ -525,8 +547,10 @@ void choose_tilings(const Dag *dag)
 {
     EACH (func, dag->funcs) {
         choose_order(func);
-        EACH (summary, func->summaries)
+        EACH (summary, func->summaries) {
             choose_tiling(dag, func, summary);
+            join_lanes_together(dag, summary);
+        }
         if (func->summaries.count)
             match_scan(func);
     }
