@@ -287,9 +287,9 @@ const Command tune_command = {
     .details =
         "Tries the values that each `param NAME = 8 in [4, 8, 16]` lists, and writes the schedule\n"
         "with only those values changed. With no SCHED it tries automatic schedules of several\n"
-        "structures, and tunes the fastest. Every candidate is checked, and those that are refused "
-        "are skipped. Ctrl-C keeps the best so\n"
-        "far. Lists of sizes tune for several shapes at once, and -D holds a knob still.\n\n"
+        "structures, and tunes the fastest. Every candidate is checked, and those that are\n"
+        "refused are skipped. Ctrl-C keeps the best so far. Lists of sizes tune for several\n"
+        "shapes at once, and -D holds a knob still.\n\n"
         "Options:\n"
         "  -o FILE          For the tuned schedule; it may be SCHED itself\n"
         "  --seconds X      To spend in all; 20 by default\n"
