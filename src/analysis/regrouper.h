@@ -22,7 +22,7 @@ typedef struct {
 /* Why none of these can be done, or NULL. */
 const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
                             const Definition *definition);
-/* The expression, with the replacements, where the mask holds. */
+/* The expression, with the replacement, where the mask holds. */
 const Expr *regrouper_where(ExprPool *pool, const Expr *expr, const Expr *mask, const Expr *old,
                             const Expr *new);
 /* `a <= b`, or the constant true where that is certain. */

@@ -195,8 +195,7 @@ static bool class_add(TegelKernel *kernel, void *buckets)
 
 Specialisation *api_specialise(TegelKernel *kernel, void *const *values, const Source **script)
 {
-    Bucket *buckets = NEW_ARRAY(kernel->arena, Bucket, kernel->classifier.uses.count + 1);
-    classify_call(&kernel->classifier, values, buckets);
+    Bucket *buckets = class_of_call(kernel->arena, &kernel->classifier, values);
     if (!class_add(kernel, buckets))
         return NULL;
     const CallClass *class = class_find(kernel, buckets);

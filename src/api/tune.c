@@ -70,8 +70,7 @@ static const char *tune_call(TegelKernel *kernel, const TuneRequest *request, Ca
     tuning.variant = special->variant;
     tuning.tolerance = check_usual_tolerance(special->variant);
     VEC_PUSH(arena, tuning.calls, call);
-    Bucket *buckets = NEW_ARRAY(arena, Bucket, kernel->classifier.uses.count + 1);
-    classify_call(&kernel->classifier, call->arguments, buckets);
+    const Bucket *buckets = class_of_call(arena, &kernel->classifier, call->arguments);
     tuning.assumptions = tuning.constants = class_assumptions(arena, &kernel->classifier, buckets);
     tuning.hints = class_hints(arena, &kernel->classifier, buckets);
     tuning.is_automatic = !kernel->script;

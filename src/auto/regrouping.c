@@ -26,7 +26,7 @@ static double group_volume(const Dag *dag, const Group *group)
     return volume;
 }
 
-/* The work is so much for each element of the new array, and `rest` beside that. */
+/* The work is so much for each element of the new array, on top of `candidate.steps`. */
 static void consider(const Dag *dag, const Summary *summary, Extraction extraction, double each,
                      Regrouping candidate, Regrouping *best)
 {

@@ -163,8 +163,7 @@ static bool specialise_variants(Job *job)
     if (call_resolve(call, &(Diagnostics){.arena = job->arena})) {
         Classifier classifier =
             classifier_create(job->arena, job->bounds->algorithm, job->compiler->target);
-        Bucket *buckets = NEW_ARRAY(job->arena, Bucket, classifier.uses.count);
-        classify_call(&classifier, call->arguments, buckets);
+        const Bucket *buckets = class_of_call(job->arena, &classifier, call->arguments);
         job->assumptions = class_assumptions(job->arena, &classifier, buckets);
         hints = class_hints(job->arena, &classifier, buckets);
     }

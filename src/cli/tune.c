@@ -241,8 +241,8 @@ static Status tune_shapes(TuneJob *tuner)
     tuning->constants = classifier_keep_constants(job->arena, &classifier, job_values(job));
     tuning->hints = job_hints(job);
     if (tuning->calls.count == 1) {
-        Bucket *buckets = NEW_ARRAY(job->arena, Bucket, classifier.uses.count);
-        classify_call(&classifier, tuning->calls.items[0]->arguments, buckets);
+        const Bucket *buckets =
+            class_of_call(job->arena, &classifier, tuning->calls.items[0]->arguments);
         tuning->assumptions = class_assumptions(job->arena, &classifier, buckets);
     }
 

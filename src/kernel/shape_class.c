@@ -287,6 +287,13 @@ void classify_call(const Classifier *classifier, void *const *arguments, Bucket 
     }
 }
 
+Bucket *class_of_call(Arena *arena, const Classifier *classifier, void *const *arguments)
+{
+    Bucket *buckets = NEW_ARRAY(arena, Bucket, classifier->uses.count + 1);
+    classify_call(classifier, arguments, buckets);
+    return buckets;
+}
+
 Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets)
 {
     Assumptions assumptions = {0};

@@ -32,6 +32,8 @@ typedef struct {
 Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Target *target);
 /* Fills in a bucket for each use. `arguments` are as a kernel takes them. */
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets);
+/* The same, in new buckets. */
+Bucket *class_of_call(Arena *arena, const Classifier *classifier, void *const *arguments);
 Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const Bucket *buckets);
 Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buckets);
 /* Those of some known values that a class would have as constants. */
