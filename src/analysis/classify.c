@@ -1,6 +1,7 @@
 /* Restates a definition in strict form, and on the way classes each subscript: proven in range,
  * never in range, checked on entry, or checked as the kernel runs. */
 #include "analysis/analysis.h"
+#include "analysis/endless.h"
 #include "analysis/steps.h"
 #include "analysis/strict.h"
 
@@ -14,6 +15,7 @@ typedef struct GuardScope {
     const Expr *guard;     /* strict: the `if` and `where` conditions around it */
     Map *done;             /* strict forms made here */
     const struct GuardScope *outer;
+    bool rebases; /* some variable here is not the user's: see Step.excess */
 } GuardScope;
 
 /* A subscript, and what it must stay inside. */
@@ -302,16 +304,22 @@ static const Expr *strict_if(const GuardScope *scope, const Expr *expr)
     return strict_select(pool, condition, a, b);
 }
 
-/* Makes a range strict, and moves the setting inside it. */
-static Step enter_step(GuardScope *scope, Step step)
+/* Makes a range strict, and moves the scope inside it. `later` are the variables inside. */
+static Step enter_step(GuardScope *scope, Step step, Variables later, const Expr *filter)
 {
+    Translator *translator = scope->analysis->bounds->translator;
     step.start = make_strict(scope, step.start);
     step.end = make_strict(scope, step.end);
-    step = step_narrow(scope->analysis->bounds->translator, step);
+    if (!step_reads(step) && !scope->rebases &&
+        (translate_is_wide(translator, step.start) || translate_is_wide(translator, step.end)))
+        step = step_cut_endless(translator, step,
+                                filter_bounds(scope->domain, step.variable, later, filter));
+    step = step_narrow(translator, step);
     ExprPool *pool = scope->analysis->pool;
     if (step.excess) {
         const Expr *variable = expr_variable(pool, step.variable);
         map_put(scope->done, variable, step_value(pool, step));
+        scope->rebases = true;
     }
     step.end = step_masked_end(pool, step, scope->guard);
     scope->domain = domain_step(scope->domain, step, (Hull){0});
@@ -324,8 +332,11 @@ static const Expr *strict_reduce(const GuardScope *scope, const Expr *expr)
     const Expr **operands = NEW_ARRAY(pool->arena, const Expr *, expr->count);
     GuardScope steps = enter(scope, expr_bool(pool, true));
     Step step = {0};
-    for (int i = 0; i < expr->reduction->steps.count; i++) {
-        step = enter_step(&steps, reduction_step(expr, i));
+    Variables all = expr->reduction->steps;
+    for (int i = 0; i < all.count; i++) {
+        step = enter_step(&steps, reduction_step(expr, i),
+                          (Variables){all.items + i + 1, all.count - i - 1},
+                          expr->operands[REDUCE_FILTER]);
         operands[REDUCE_RANGES + 2 * i] = step.start;
         operands[REDUCE_RANGES + 2 * i + 1] = step.end;
     }
@@ -412,8 +423,14 @@ const Definition *definition_make_strict(Analysis *analysis, const Definition *d
     repeat_rebase(analysis->bounds->translator, definition->group->repeat, scope.done);
     Definition *strict = arena_copy(arena, definition, sizeof *definition);
     strict->steps.count = strict->steps.capacity = 0;
+    scope.rebases = scope.done->count > 0;
+    Variables later = {0};
     EACH (step, definition->steps)
-        VEC_PUSH(arena, strict->steps, enter_step(&scope, step));
+        VEC_PUSH(arena, later, step.variable);
+    EACH (step, definition->steps) {
+        later = (Variables){later.items + 1, later.count - 1};
+        VEC_PUSH(arena, strict->steps, enter_step(&scope, step, later, definition->filter));
+    }
     strict->filter = make_strict(&scope, definition->filter);
     GuardScope kept = enter(&scope, strict->filter);
     strict->subscripts = make_all_strict(&kept, definition->subscripts, box.rank);

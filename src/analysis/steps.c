@@ -9,9 +9,11 @@ static const Expr *offset(ExprPool *pool, const Expr *expr, int64_t by)
     return expr_binary(pool, OPERATION_ADD, expr, expr_index(pool, by));
 }
 
-/* The b of `a..=b`. */
-static const Expr *last_step(ExprPool *pool, const Expr *end)
+const Expr *step_limit(ExprPool *pool, Step step)
 {
+    const Expr *end = step.end;
+    if (!step.variable->inclusive)
+        return end;
     bool as_written =
         expr_is_operation(end, OPERATION_ADD) && end->operands[1] == expr_index(pool, 1);
     return as_written ? end->operands[0] : offset(pool, end, -1);
@@ -138,9 +140,7 @@ Step step_narrow(Translator *translator, Step step)
 {
     if (!translate_is_wide(translator, step.start) && !translate_is_wide(translator, step.end))
         return count_from_zero(translator, step);
-    /* The end of `a..=b` is b + 1, which wraps for the greatest b. */
-    const Expr *limit =
-        step.variable->inclusive ? last_step(translator_pool(translator), step.end) : step.end;
+    const Expr *limit = step_limit(translator_pool(translator), step);
     Range from = translate_range(translator, step.start), to = translate_range(translator, limit);
     bool has_near_end = wide_min(from.most, to.most) <= LARGEST_SMALL &&
                         wide_max(from.least, to.least) >= -LARGEST_SMALL;

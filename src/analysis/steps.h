@@ -10,6 +10,8 @@ bool form_is_far(const Index *form);
  * several points, whose ranges start so, would spend its time between them. */
 bool form_leaps(Affine *affine, const Index *index);
 
+/* The b of `a..b` or `a..=b`. The end of the second is b + 1, which wraps for the greatest b. */
+const Expr *step_limit(ExprPool *pool, Step step);
 /* A step with as many values, between ends that are not wide. It has an `excess` if its variable
  * counts from elsewhere: from the start's stand-in, where a short range may lie far out, and from 0
  * where the start leaps and the length does not. A range of more than 2^52

@@ -169,3 +169,44 @@ Test(extremes, a_copy_leaves_out_padding_between_distant_reads)
     }
     shell_close(&shell);
 }
+
+/* The reference takes every step, so it is left out. */
+Test(extremes, a_filter_ends_an_endless_range)
+{
+    static const char *const cases[][2] = {
+        {"o[i] = i64(sum(f32(a[k]) for k in 0..hi where k < N))", "[4, 4, 4, 4]"},
+        {"o[i] = sum(a[i + k] for k in 0..=hi where i + k < N)", "[4, 3, 2, 1]"},
+        {"o[i] = 2 * sum(a[k] for k in reverse(i..hi) where N - k > 0)", "[8, 6, 4, 2]"},
+        {"o[i] = sum(a[k] * i64(k) for k in lo..hi where 0 <= k <= i)", "[0, 1, 3, 6]"},
+        {"o[i] = i64(argmax(a[k] for k in lo..=hi where k >= i and k < N))", "[0, 1, 2, 3]"},
+        {"o[i] = 0\no[k] += a[k] for k in 0..hi where k < N - 1", "[1, 1, 1, 0]"},
+    };
+    Shell shell = shell_open();
+    shell_write(&shell, "plain.sched", "");
+    for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena, "%s%s\n", preamble, cases[i / 2][0]));
+        Outcome outcome = shell_run(&shell,
+                                    "tegel run k.alg %s N=4 lo=" LEAST " hi=" MOST
+                                    " a=random:1..=1 los=random his=random",
+                                    i % 2 ? "plain.sched" : "");
+        cr_expect(strstr(outcome.output, cases[i / 2][1]), "%s: %s", cases[i / 2][0],
+                  outcome.output);
+    }
+    shell_close(&shell);
+}
+
+/* The reference takes all of these steps, and its runs start from the first. */
+Test(extremes, a_cut_range_keeps_its_runs)
+{
+    Shell shell = shell_open();
+    shell_write(&shell, "plain.sched", "");
+    shell_write(&shell, "k.alg",
+                "param lo: i64\nparam hi: i64\ninput a: f32[N]\noutput s: f32[]\n"
+                "s[] = sum(a[k] for k in lo..hi where 0 <= k < N)\n");
+    const char *run = "tegel run k.alg %s N=5000 lo=-9000001 hi=9000001 a=random";
+    Outcome wanted = shell_run(&shell, run, "--reference");
+    cr_assert_eq(wanted.status, 0, "%s", wanted.output);
+    cr_expect_str_eq(shell_run(&shell, run, "plain.sched").output, wanted.output);
+    shell_close(&shell);
+}
