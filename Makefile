@@ -48,8 +48,14 @@ FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fPIC -Isrc -I$(GENERATED) \
          $(addprefix -isystem ,$(call llvm,--includedir)) $(WARNINGS)
 TEST_FLAGS := -Itests -DSOURCE_FOLDER='"$(CURDIR)"' -DBUILD_FOLDER='"$(abspath $(BUILD))"'
 
-LLVM_shared = $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir)
-LLVM_ARCHIVES = $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes 2>/dev/null)
+LLD := -llldELF -llldCommon
+LLVM_shared = $(LLD) $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(call llvm,--libdir) \
+    -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
+# LLD would bring in every code generator, and Polly, for optimising that it is never asked to do.
+UNUSED = _Z18getPollyPluginInfov $(foreach target,$(filter-out X86 AArch64 NVPTX,$(call llvm,--targets-built)), \
+    $(addprefix LLVMInitialize$(target),Target TargetInfo TargetMC AsmPrinter AsmParser))
+LLVM_ARCHIVES = $(LLD) $(UNUSED:%=-Wl,--defsym=%=LLVMInitializeX86TargetInfo) $(filter-out -lPolly%, \
+    $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes lto option 2>/dev/null))
 LLVM_static = $(LLVM_ARCHIVES) -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
 LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lexif -lm -lpthread
@@ -102,9 +108,14 @@ $(GENERATED)/library-runtime.o: $(GENERATED)/runtime-names.h $(RUNTIME)
 	$(call say,CC,$@) printf '#include "%s"\n' $(RUNTIME:src/%=%) | $(CC) -std=c11 -O2 -fPIC -include $< \
 	    -D_GNU_SOURCE -DTEGEL_IN_LIBRARY -DTEGEL_WITHOUT_DLPACK -Isrc -c -x c - -o $@
 
-$(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST) $(GENERATED)/library-runtime.o
-	$(call say,EMBED,$@) scripts/embed runtime.o=$(lastword $^) \
-	    runtime-names.h=$(GENERATED)/runtime-names.h $(EMBEDDED) > $@
+# The same, with what a C compiler would add to a shared library.
+$(GENERATED)/shared-runtime.o: $(GENERATED)/library-runtime.o
+	$(call say,LINK,$@) $(CC) -r -nostdlib $$($(CC) -print-file-name=crtbeginS.o) $< \
+	    -l:libc_nonshared.a -lgcc $$($(CC) -print-file-name=crtendS.o) -o $@
+
+$(GENERATED)/embedded.c: scripts/embed $(EMBEDDED) $(EMBEDDED_LIST) $(GENERATED)/shared-runtime.o
+	$(call say,EMBED,$@) scripts/embed runtime.o=$(@D)/library-runtime.o shared-runtime.o=$(lastword $^) \
+	    runtime-names.h=$(@D)/runtime-names.h $(EMBEDDED) > $@
 
 # The compiler
 

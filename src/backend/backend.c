@@ -72,11 +72,11 @@ const Code *backend_trace(Arena *arena, const Kernel *kernel, const Target *targ
     return compile((CodeRequest){arena, kernel, target, format, true, diagnostics});
 }
 
-const Code *backend_assemble(Arena *arena, const char *assembly, const char *symbol,
+const Code *backend_assemble(Arena *arena, CodeFormat format, const char *text, const char *symbol,
                              const Target *target)
 {
     backend_start(target->architecture);
-    return module_assemble(arena, assembly, symbol, target);
+    return module_assemble(arena, format, text, symbol, target);
 }
 
 const char *llvm_version(Arena *arena)

@@ -40,9 +40,12 @@ static inline const Op *code_op(const Code *code, int64_t line)
     return line > 0 && line <= code->ops.count ? code->ops.items[line - 1] : NULL;
 }
 
-/* An object from assembly for a CPU, whose TegelEntry is `symbol`. */
-const Code *backend_assemble(Arena *arena, const char *assembly, const char *symbol,
+/* An object for a CPU, from assembly or from LLVM's IR, which is not optimised. */
+const Code *backend_assemble(Arena *arena, CodeFormat format, const char *text, const char *symbol,
                              const Target *target);
+
+/* Does as the command `ld.lld` does, and ends the process. The first word is the command's name. */
+_Noreturn void backend_link(const char *const *words, int count);
 
 /* Registers a code generator with LLVM, once. The functions above do so themselves. */
 void backend_start(Architecture architecture);

@@ -4,7 +4,7 @@
 
 #include "base/source.h"
 
-/* Ended by a NULL path. Paths are from the top of the project, but for "runtime.o". */
+/* Ended by a NULL path. Paths are from the top of the project, but for the built runtime. */
 extern const Source embedded_files[];
 
 /* The file at a path such as "schedules/lib/gemm.sched", or NULL. */

@@ -1,5 +1,6 @@
 #include "kernel/build_directory.h"
 
+#include "backend/backend.h"
 #include "kernel/interrupts.h"
 #include "kernel/output.h"
 
@@ -105,8 +106,9 @@ static CommandLine environment_of(const BuildDirectory *directory)
 }
 
 /* The child leads a process group, which its own children join. Returns 0, or else why not. */
-static int spawn(CommandLine command, CommandLine environment, int log, pid_t *child)
+static int spawn(const BuildDirectory *directory, CommandLine command, int log, pid_t *child)
 {
+    VEC_PUSH(directory->arena, command, NULL);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -115,11 +117,24 @@ static int spawn(CommandLine command, CommandLine environment, int log, pid_t *c
     posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int problem = posix_spawnp(child, command.items[0], &actions, &attributes,
-                               (char *const *)command.items, (char *const *)environment.items);
+    int problem =
+        posix_spawnp(child, command.items[0], &actions, &attributes, (char *const *)command.items,
+                     (char *const *)environment_of(directory).items);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return problem;
+}
+
+/* The same for the linker that is built in, which keeps global state and may exit. */
+static int fork_linker(CommandLine command, int log, pid_t *child)
+{
+    if ((*child = fork()) < 0)
+        return errno;
+    setpgid(*child, *child);
+    if (*child)
+        return 0;
+    dup2(log, STDERR_FILENO);
+    backend_link(command.items, command.count);
 }
 
 static void kill_group(void *leader)
@@ -146,20 +161,20 @@ bool build_directory_run(BuildDirectory *directory, const char *variable, const 
                          CommandLine arguments)
 {
     Arena *arena = directory->arena;
-    const char *setting = getenv(variable);
+    const char *setting = variable ? getenv(variable) : NULL;
     CommandLine command = split_at_spaces(arena, setting ? setting : "");
     if (command.count == 0)
         VEC_PUSH(arena, command, otherwise);
     EACH (argument, arguments)
         VEC_PUSH(arena, command, argument);
-    VEC_PUSH(arena, command, NULL);
 
     /* In memory, since what it has to say may be that the disk is full. */
     FILE *log = fdopen(memfd_create("log", MFD_CLOEXEC), "rb");
     if (!log)
         return refuse(directory, EMFILE);
     pid_t child;
-    int problem = spawn(command, environment_of(directory), fileno(log), &child);
+    int problem = variable ? spawn(directory, command, fileno(log), &child)
+                           : fork_linker(command, fileno(log), &child);
     bool succeeded = !problem && child_succeeds(child);
     Text said = {.arena = arena};
     fseek(log, 0, SEEK_SET);
@@ -174,7 +189,8 @@ bool build_directory_run(BuildDirectory *directory, const char *variable, const 
         problem ? arena_format(arena, "did not start: %s", strerror(problem)) : "failed");
     if (said.length)
         diagnostic_note(error, (Span){0}, "it said:\n%.*s", (int)said.length - 1, said.bytes);
-    diagnostic_help(error, "%s, or name another in the environment variable %s",
-                    problem ? "install it" : "mend what it reports", variable);
+    if (variable)
+        diagnostic_help(error, "%s, or name another in the environment variable %s",
+                        problem ? "install it" : "mend what it reports", variable);
     return false;
 }

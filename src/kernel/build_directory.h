@@ -25,6 +25,7 @@ bool build_directory_write(BuildDirectory *directory, const char *name, const ch
 bool build_directory_read(BuildDirectory *directory, const char *name, Text *contents);
 
 /* Runs the command in the environment's `variable`, or else `otherwise`, with more arguments. The
- * command is cut at spaces, and no shell sees any of it. */
+ * command is cut at spaces, and no shell sees any of it. With no variable, it is the linker that
+ * is built in. */
 bool build_directory_run(BuildDirectory *directory, const char *variable, const char *otherwise,
                          CommandLine arguments);

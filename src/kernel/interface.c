@@ -1,10 +1,12 @@
-/* The C that goes with a kernel. Users' names and text reach it only as identifiers that C and C++
- * both accept, as escaped strings, or as comments that they cannot end. */
+/* A library's header, and in LLVM's IR the functions that it declares. Users' names and text reach
+ * them only as identifiers that C and C++ both accept, as escaped strings, or as comments that they
+ * cannot end. */
 #include "kernel/interface.h"
 
 #include "base/bug.h"
 #include "base/embedded.h"
 #include "kernel/signature.h"
+#include "runtime/builds.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -137,7 +139,16 @@ static Names header_names(Arena *arena, const Algorithm *algorithm)
     return names;
 }
 
-/* With no names, the parameters are numbered. */
+static const char *llvm_type(Arena *arena, const TegelParameter *parameter)
+{
+    if (tegel_is_array(parameter))
+        return "ptr";
+    if (parameter->code == TEGEL_CODE_FLOAT && parameter->bits >= 32)
+        return parameter->bits == 32 ? "float" : "double";
+    return arena_format(arena, "i%d", parameter->bits);
+}
+
+/* In C; or with no names, in LLVM's IR. */
 static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
                                   const TegelSignature *signature, EntryStyle style,
                                   const Names *names)
@@ -147,10 +158,12 @@ static const char *parameter_list(Arena *arena, const Algorithm *algorithm,
         if (argument_at >= signature->count || !is_passed(signature, style, argument_at))
             continue;
         const Array *array = argument.array;
-        const char *name =
-            names ? names->items[argument_at] : arena_format(arena, "tegel_%d", argument_at);
+        const char *name = names ? names->items[argument_at] : NULL;
         text_add(&list, list.length ? ", " : "");
-        if (!array)
+        if (!names)
+            text_format(&list, "%s %%given.%d",
+                        llvm_type(arena, &signature->parameters[argument_at]), argument_at);
+        else if (!array)
             text_format(&list, "%s %s", c_types[argument.variable->type], name);
         else if (style == STYLE_TENSORS)
             text_format(&list, "const TegelTensor *%s", name);
@@ -222,14 +235,14 @@ typedef struct {
     const char *key, *value;
 } Substitution;
 
-/* The template with each @key@ filled in. The list ends with a NULL key. */
+/* The template with each $key$ filled in. The list ends with a NULL key. */
 static const char *fill(Arena *arena, const char *path, const Substitution *substitutions)
 {
     Text filled = {.arena = arena};
     const char *at = embedded_find(path)->text;
-    for (const char *mark; (mark = strchr(at, '@'));) {
+    for (const char *mark; (mark = strchr(at, '$'));) {
         text_append(&filled, at, (size_t)(mark - at));
-        const char *key = arena_string(arena, mark + 1, strcspn(mark + 1, "@"));
+        const char *key = arena_string(arena, mark + 1, strcspn(mark + 1, "$"));
         const Substitution *blank = substitutions;
         while (blank->key && strcmp(blank->key, key) != 0)
             blank++;
@@ -249,46 +262,73 @@ static const char *list_targets(Arena *arena, Builds builds)
     return text_string(&names);
 }
 
-static const char *list_addresses(Arena *arena, const TegelSignature *signature, EntryStyle style)
+/* Instructions that fill in %all, which has room for `count` addresses. */
+static const char *list_addresses(Arena *arena, const TegelSignature *signature, EntryStyle style,
+                                  int count)
 {
-    Text list = {.arena = arena};
+    Text code = {.arena = arena};
+    text_format(&code, "%%all = alloca ptr, i32 %d\n", count);
     for (int i = 0; i < signature->count; i++) {
-        if (is_passed(signature, style, i))
-            text_format(&list, "%stegel_%d, ",
-                        tegel_is_array(&signature->parameters[i]) ? "(void *)" : "&", i);
-        else
-            text_add(&list, "NULL, ");
+        const TegelParameter *parameter = &signature->parameters[i];
+        const char *address = arena_format(arena, "%%given.%d", i);
+        if (!is_passed(signature, style, i)) {
+            address = "null";
+        } else if (!tegel_is_array(parameter)) {
+            text_format(&code, "%%copy.%d = alloca i64, align 8\nstore %s %s, ptr %%copy.%d\n", i,
+                        llvm_type(arena, parameter), address, i);
+            address = arena_format(arena, "%%copy.%d", i);
+        }
+        text_format(&code, "%%at.%d = getelementptr ptr, ptr %%all, i32 %d\n", i, i);
+        text_format(&code, "store ptr %s, ptr %%at.%d\n", address, i);
     }
-    return text_string(&list);
+    return text_string(&code);
 }
 
-/* In octal wherever a character could mean something to the C compiler. */
-static void add_string_literal(Text *text, const char *string)
+/* Defines a constant in the module, and returns its address as an operand. */
+static const char *add_bytes(Text *module, const void *bytes, size_t length)
 {
-    text_add(text, "\"");
-    for (const char *at = string; *at; at++)
-        if (is_word_character(*at) || *at == ' ')
-            text_append(text, at, 1);
-        else
-            text_format(text, "\\%03o", (unsigned char)*at);
-    text_add(text, "\", ");
+    size_t number = module->length;
+    text_format(module, "@tegel.%zu = private constant [%zu x i8] c\"", number, length);
+    for (size_t i = 0; i < length; i++)
+        text_format(module, "\\%02x", ((const unsigned char *)bytes)[i]);
+    text_add(module, "\", align 4\n");
+    return arena_format(module->arena, "ptr @tegel.%zu", number);
 }
 
-static const char *tabulate_signature(Arena *arena, const TegelSignature *signature)
+static const char *add_string(Text *module, const char *string)
 {
-    Text rows = {.arena = arena};
+    return add_bytes(module, string, strlen(string) + 1);
+}
+
+_Static_assert(sizeof(TegelParameter) == 48 && sizeof(TegelBuild) == 40 &&
+                   sizeof(TegelBuilds) == 64,
+               "entry.ll.in has the same types");
+
+static const char *tabulate_signature(Text *module, const TegelSignature *signature)
+{
+    Text rows = {.arena = module->arena};
     for (int i = 0; i < signature->count; i++) {
         const TegelParameter *row = &signature->parameters[i];
-        text_format(&rows, "    {\"%s\", %d, %d, %d, %d, %d, (const int[]){", row->name, row->role,
-                    row->code, row->bits, row->rank, row->free_axes);
-        for (int axis = 0; axis < row->rank; axis++)
-            text_format(&rows, "%d, ", row->sizes[axis]);
-        text_add(&rows, "0}, ");
-        add_string_literal(&rows, row->place);
-        add_string_literal(&rows, row->excerpt);
-        text_add(&rows, "},\n");
+        text_format(&rows, "%s%%TegelParameter {%s, i32 %d, i8 %d, i8 %d, i32 %d, i32 %d",
+                    i ? ", " : "", add_string(module, row->name), row->role, row->code, row->bits,
+                    row->rank, row->free_axes);
+        text_format(&rows, ", %s", add_bytes(module, row->sizes, sizeof(int) * (size_t)row->rank));
+        text_format(&rows, ", %s", add_string(module, row->place));
+        text_format(&rows, ", %s}", add_string(module, row->excerpt));
     }
     return text_string(&rows);
+}
+
+/* What the names of the runtime's functions end in. */
+static const char *runtime_version(Arena *arena)
+{
+    const char *version = strrchr(embedded_find("runtime-names.h")->text, '_');
+    return arena_string(arena, version, strcspn(version, "\n"));
+}
+
+static const char *decimal(Arena *arena, int number)
+{
+    return arena_format(arena, "%d", number);
 }
 
 static const char *const kinds[ENTRY_COUNT] = {"", "prepare_", "run_"};
@@ -306,6 +346,10 @@ static const char *fill_prepared(Arena *arena, const EntryPoint *entries, const 
             text_format(&camel, "%c", at == name || at[-1] == '_' ? toupper(*at) : *at);
     VEC_PUSH(arena, blanks, (Substitution){"name", name});
     VEC_PUSH(arena, blanks, (Substitution){"Name", text_string(&camel)});
+    VEC_PUSH(arena, blanks, (Substitution){"version", runtime_version(arena)});
+    VEC_PUSH(
+        arena, blanks,
+        (Substitution){"run_count", decimal(arena, entries[ENTRY_RUN].algorithm->arguments.count)});
     for (int kind = ENTRY_PREPARE; kind < ENTRY_COUNT; kind++) {
         const Algorithm *algorithm = entries[kind].algorithm;
         TegelSignature signature = signature_of(arena, algorithm, NULL);
@@ -318,7 +362,7 @@ static const char *fill_prepared(Arena *arena, const EntryPoint *entries, const 
                 {arena_format(arena, "%s%s", kinds[kind], style ? "tensors" : "parameters"),
                  arena_format(arena, "%s%s", *list ? ", " : "", list)},
                 {arena_format(arena, "%s%saddresses", kinds[kind], style ? "tensor_" : ""),
-                 list_addresses(arena, &signature, style)}};
+                 list_addresses(arena, &signature, style, algorithm->arguments.count)}};
             VEC_PUSH(arena, blanks, pair[0]);
             VEC_PUSH(arena, blanks, pair[1]);
         }
@@ -326,51 +370,61 @@ static const char *fill_prepared(Arena *arena, const EntryPoint *entries, const 
     VEC_PUSH(arena, blanks, (Substitution){0});
     return fill(arena,
                 is_header ? "src/kernel/templates/prepared.h.in"
-                          : "src/kernel/templates/prepared.c.in",
+                          : "src/kernel/templates/prepared.ll.in",
                 blanks.items);
 }
 
-static const char *fill_tables(Arena *arena, EntryPoint entry, const char *kind)
+static void add_tables(Text *module, EntryPoint entry, const char *kind)
 {
-    Text symbols = {.arena = arena}, rows = {.arena = arena};
+    Arena *arena = module->arena;
+    Text rows = {.arena = arena};
     EACH (build, entry.builds) {
-        text_format(&rows, "    {%u, {", target_processor(build.target)->extensions);
+        text_format(&rows, "%s%%TegelBuild {i32 %u, [4 x ptr] [", build_at ? ", " : "",
+                    target_processor(build.target)->extensions);
         for (int part = 0; part < TEGEL_PART_COUNT; part++) {
-            text_format(&symbols, "%s%s", symbols.length ? ", " : "", build.parts[part]);
-            text_format(&rows, "%s, ", build.parts[part]);
+            if (part == 0 || build.parts[part] != build.parts[0])
+                text_format(module, "declare hidden void @%s(ptr, ptr)\n", build.parts[part]);
+            text_format(&rows, "%sptr @%s", part ? ", " : "", build.parts[part]);
         }
-        text_add(&rows, "}},\n");
+        text_add(&rows, "]}");
     }
     TegelSignature signature = signature_of(arena, entry.algorithm, entry.builds.items[0].target);
-    return fill(arena, "src/kernel/templates/tables.c.in",
-                (Substitution[]){{"kind", kind},
-                                 {"symbols", text_string(&symbols)},
-                                 {"builds", text_string(&rows)},
-                                 {"targets", list_targets(arena, entry.builds)},
-                                 {"signature", tabulate_signature(arena, &signature)},
-                                 {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
-                                 {"axis_count", arena_format(arena, "%d", signature.axis_count)},
-                                 {0}});
+    const char *parameters = tabulate_signature(module, &signature);
+    const char *targets = add_string(module, list_targets(arena, entry.builds));
+    text_add(module, fill(arena, "src/kernel/templates/tables.ll.in",
+                          (Substitution[]){{"kind", kind},
+                                           {"version", runtime_version(arena)},
+                                           {"builds", text_string(&rows)},
+                                           {"build_count", decimal(arena, entry.builds.count)},
+                                           {"targets", targets},
+                                           {"parameters", parameters},
+                                           {"count", decimal(arena, signature.count)},
+                                           {"machine", decimal(arena, signature.machine)},
+                                           {"axis_count", decimal(arena, signature.axis_count)},
+                                           {0}}));
 }
 
 const char *interface_entry(Arena *arena, const EntryPoint *entries, const char *name)
 {
     const Algorithm *algorithm = entries->algorithm;
-    Text tables = {.arena = arena};
-    for (int kind = 0; kind < (entries[ENTRY_RUN].algorithm ? ENTRY_COUNT : 1); kind++)
-        text_add(&tables, fill_tables(arena, entries[kind], kinds[kind]));
     TegelSignature signature = signature_of(arena, algorithm, entries->builds.items[0].target);
-    return fill(arena, "src/kernel/templates/entry.c.in",
-                (Substitution[]){
-                    {"name", name},
-                    {"tables", text_string(&tables)},
-                    {"prepared", fill_prepared(arena, entries, name, false)},
-                    {"on_gpu", signature.machine == TEGEL_ON_GPU ? "1" : "0"},
-                    {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
-                    {"addresses", list_addresses(arena, &signature, STYLE_DENSE)},
-                    {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
-                    {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS)},
-                    {0}});
+    Substitution blanks[] = {
+        {"name", name},
+        {"version", runtime_version(arena)},
+        {"message_size", decimal(arena, TEGEL_MESSAGE_SIZE)},
+        {"parameters", parameter_list(arena, algorithm, &signature, STYLE_DENSE, NULL)},
+        {"addresses", list_addresses(arena, &signature, STYLE_DENSE, signature.count)},
+        {"tensors", parameter_list(arena, algorithm, &signature, STYLE_TENSORS, NULL)},
+        {"tensor_addresses", list_addresses(arena, &signature, STYLE_TENSORS, signature.count)},
+        {0}};
+    Text module = {.arena = arena};
+    text_add(&module, fill(arena, "src/kernel/templates/entry.ll.in", blanks));
+    text_add(&module, fill_prepared(arena, entries, name, false));
+    if (signature.machine == TEGEL_ON_GPU)
+        text_add(&module, fill(arena, "src/kernel/templates/cuda.ll.in", blanks));
+    for (int kind = 0; kind < (entries[ENTRY_RUN].algorithm ? ENTRY_COUNT : 1); kind++)
+        add_tables(&module, entries[kind], kinds[kind]);
+    return text_string(&module);
 }
 
 const char *interface_header(Arena *arena, const EntryPoint *entries, const char *name)

@@ -31,5 +31,5 @@ typedef struct {
 enum { ENTRY_PLAIN, ENTRY_PREPARE, ENTRY_RUN, ENTRY_COUNT };
 
 const char *interface_header(Arena *arena, const EntryPoint *entries, const char *name);
-/* Defines the header's functions. */
+/* Defines the header's functions, in LLVM's IR. */
 const char *interface_entry(Arena *arena, const EntryPoint *entries, const char *name);

@@ -1,9 +1,11 @@
-/* Builds a library: the kernel's objects, its entry points in C, and the runtime's own sources,
- * which the compiler carries inside it, all go to the C compiler in one command. */
+/* Builds a library from the kernel's objects, its entry points and the runtime. The compiler has a
+ * linker inside it, and the runtime ready-made for this machine. For another machine, or if the
+ * user names one, a C compiler builds the runtime from its sources, and links. */
 #include "kernel/library.h"
 
 #include "base/clock.h"
 #include "base/embedded.h"
+#include "kernel/archive.h"
 #include "kernel/build_directory.h"
 #include "kernel/interface.h"
 #include "kernel/output.h"
@@ -12,20 +14,19 @@
 #include "plan/prepare.h"
 #include "target/host.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     const char *extension;
-    const char *flags[2];
-    bool is_archive, is_executable;
+    bool is_archive, is_shared;
 } LibraryFormat;
 
 static const LibraryFormat formats[] = {
-    {".so", {"-shared", "-pthread"}, .is_executable = true},
-    {".o", {"-r", "-nostdlib"}},
-    {".a", {"-r", "-nostdlib"}, .is_archive = true},
-};
+    {".so", .is_shared = true}, {".o"}, {".a", .is_archive = true}};
 
 static const LibraryFormat *format_of(const char *path)
 {
@@ -41,11 +42,13 @@ bool library_has_extension(const char *path)
     return format_of(path) != NULL;
 }
 
-/* What the C compiler is given, all made in memory before any of it is written. */
+/* What the linker is given, all made in memory before any of it is written. */
 typedef struct {
     Arena *arena;
     VEC(Source) files;
     CommandLine operands; /* the files that go on its command line */
+    const LibraryFormat *format;
+    const Target *processor;
 } LinkInputs;
 
 static void add_operand(LinkInputs *inputs, const char *name, const char *bytes, size_t length)
@@ -54,10 +57,26 @@ static void add_operand(LinkInputs *inputs, const char *name, const char *bytes,
     VEC_PUSH(inputs->arena, inputs->operands, name);
 }
 
-/* The runtime takes longer to compile than most kernels, so the compiler carries it ready-made for
- * this machine. Otherwise runtime.c includes the rest, so that the C compiler starts once. */
-static void add_runtime(LinkInputs *inputs, const Target *target)
+static bool is_set(const char *variable)
 {
+    const char *setting = getenv(variable);
+    return setting && *setting;
+}
+
+static bool needs_c_compiler(const LinkInputs *inputs)
+{
+    return inputs->processor->architecture != host_architecture() || is_set("CC");
+}
+
+/* As sources, runtime.c includes the rest, so that the C compiler starts once. */
+static void add_runtime(LinkInputs *inputs)
+{
+    if (!needs_c_compiler(inputs)) {
+        const Source *made =
+            embedded_find(inputs->format->is_shared ? "shared-runtime.o" : "runtime.o");
+        add_operand(inputs, made->path, made->text, made->length);
+        return;
+    }
     Text whole = {.arena = inputs->arena};
     for (const Source *file = embedded_files; file->path; file++) {
         if (strncmp(file->path, "src/runtime/", strlen("src/runtime/")) != 0)
@@ -67,12 +86,7 @@ static void add_runtime(LinkInputs *inputs, const Target *target)
         VEC_PUSH(inputs->arena, inputs->files, (Source){name, file->text, file->length});
     }
     VEC_PUSH(inputs->arena, inputs->files, *embedded_find("runtime-names.h"));
-    const char *chosen = getenv("CC");
-    const Source *made = embedded_find("runtime.o");
-    if (target->architecture == host_architecture() && !(chosen && *chosen))
-        add_operand(inputs, made->path, made->text, made->length);
-    else
-        add_operand(inputs, "runtime.c", whole.bytes, whole.length);
+    add_operand(inputs, "runtime.c", whole.bytes, whole.length);
 }
 
 /* Returns the object's symbol, or NULL if there is none after an error. */
@@ -154,8 +168,10 @@ static bool compile_targets(LinkInputs *inputs, TargetVariants targets, const ch
         entries[prepared->schedule->preparation->is_prepared[i] ? ENTRY_PREPARE : ENTRY_RUN]
             .given++;
     const char *entry = interface_entry(arena, entries, name);
-    add_operand(inputs, "entry.c", entry, strlen(entry));
-    add_runtime(inputs, target_processor(targets.items[0].compiler->target));
+    Target any = *inputs->processor; /* the entry points must be able to refuse an older one */
+    any.cpu = any.attributes = "";
+    add_object(inputs, backend_assemble(arena, CODE_LLVM, entry, name, &any));
+    add_runtime(inputs);
     text_add(header, interface_header(arena, entries, name));
     return true;
 }
@@ -169,41 +185,65 @@ static const char *default_compiler(const Target *target)
                                                         : "x86_64-linux-gnu-gcc";
 }
 
-static bool run_compiler(BuildDirectory *directory, const LibraryFormat *format,
-                         const Target *target, CommandLine files, const char *output)
+static bool run_compiler(BuildDirectory *directory, const LinkInputs *inputs, CommandLine words)
 {
-    static const char *const flags[] = {"-std=c11",
-                                        "-O2",
-                                        "-fPIC",
-                                        "-D_GNU_SOURCE",
-                                        "-DTEGEL_IN_LIBRARY",
-                                        "-DTEGEL_WITHOUT_DLPACK"};
-    Arena *arena = directory->arena;
-    CommandLine words = {0};
+    const char *flags[] = {"-std=c11",
+                           "-O2",
+                           "-fPIC",
+                           "-D_GNU_SOURCE",
+                           "-DTEGEL_IN_LIBRARY",
+                           "-DTEGEL_WITHOUT_DLPACK",
+                           inputs->format->is_shared ? "-pthread" : "-nostdlib",
+                           "-I",
+                           directory->path,
+                           "-include",
+                           build_directory_path(directory, "runtime-names.h")};
     for (int i = 0; i < COUNT_OF(flags); i++)
-        VEC_PUSH(arena, words, flags[i]);
-    for (int i = 0; i < COUNT_OF(format->flags) && format->flags[i]; i++)
-        VEC_PUSH(arena, words, format->flags[i]);
-    VEC_PUSH(arena, words, arena_format(arena, "-I%s", directory->path));
-    VEC_PUSH(arena, words, "-include");
-    VEC_PUSH(arena, words, build_directory_path(directory, "runtime-names.h"));
-    EACH (file, files)
-        VEC_PUSH(arena, words, build_directory_path(directory, file));
-    VEC_PUSH(arena, words, "-o");
-    VEC_PUSH(arena, words, build_directory_path(directory, output));
-    return build_directory_run(directory, "CC", default_compiler(target), words);
+        VEC_PUSH(inputs->arena, words, flags[i]);
+    return build_directory_run(directory, "CC", default_compiler(inputs->processor), words);
 }
 
-static bool link_product(BuildDirectory *directory, const LibraryFormat *format,
-                         const Target *target, CommandLine files)
+/* A shared library takes its symbols' versions from the C library that this process runs on. */
+static bool run_linker(BuildDirectory *directory, const LinkInputs *inputs, CommandLine words)
 {
-    if (!format->is_archive)
-        return run_compiler(directory, format, target, files, "product");
-    const char *words[] = {"rcsD", build_directory_path(directory, "product"),
-                           build_directory_path(directory, "tegel.o")};
-    return run_compiler(directory, format, target, files, "tegel.o") &&
-           build_directory_run(directory, "AR", "ar",
-                               (CommandLine){words, COUNT_OF(words), COUNT_OF(words)});
+    static const char *const flags[] = {"--threads=1", "--no-mmap-output-file", "--eh-frame-hdr",
+                                        "--build-id", "--as-needed"};
+    static const char *const libraries[] = {LIBPTHREAD_SO, LIBC_SO, LD_SO};
+    bool is_shared = inputs->format->is_shared;
+    for (int i = 0; i < (is_shared ? COUNT_OF(flags) : 2); i++)
+        VEC_PUSH(inputs->arena, words, flags[i]);
+    for (int i = 0; is_shared && i < COUNT_OF(libraries); i++) {
+        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+        struct link_map *loaded;
+        if (library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&loaded) == 0)
+            VEC_PUSH(inputs->arena, words, loaded->l_name);
+    }
+    return build_directory_run(directory, NULL, "ld.lld", words);
+}
+
+static bool link_product(BuildDirectory *directory, const LinkInputs *inputs, Text *library)
+{
+    Arena *arena = inputs->arena;
+    const char *linked = build_directory_path(directory, "tegel.o");
+    CommandLine words = {0};
+    VEC_PUSH(arena, words, inputs->format->is_shared ? "-shared" : "-r");
+    VEC_PUSH(arena, words, "-o");
+    VEC_PUSH(arena, words, linked);
+    EACH (file, inputs->operands)
+        VEC_PUSH(arena, words, build_directory_path(directory, file));
+    if (!(needs_c_compiler(inputs) ? run_compiler : run_linker)(directory, inputs, words))
+        return false;
+    if (inputs->format->is_archive && is_set("AR")) {
+        const char *more[] = {"rcsD", build_directory_path(directory, "tegel.a"), linked};
+        return build_directory_run(directory, "AR", "ar",
+                                   (CommandLine){more, COUNT_OF(more), COUNT_OF(more)}) &&
+               build_directory_read(directory, "tegel.a", library);
+    }
+    if (!build_directory_read(directory, "tegel.o", library))
+        return false;
+    if (inputs->format->is_archive)
+        *library = archive_of_object("tegel.o", library);
+    return true;
 }
 
 /* Its time goes with the passes'. */
@@ -217,10 +257,7 @@ static bool link_library(const LinkInputs *inputs, const char *path, Compiler *c
     bool sound = true;
     EACH (file, inputs->files)
         sound = sound && build_directory_write(&directory, file.path, file.text, file.length);
-    sound = sound &&
-            link_product(&directory, format_of(path), target_processor(compiler->target),
-                         inputs->operands) &&
-            build_directory_read(&directory, "product", library);
+    sound = sound && link_product(&directory, inputs, library);
     build_directory_close(&directory);
     VEC_PUSH(compiler->arena, compiler->pipeline.times,
              (PassTime){"link", clock_seconds() - start});
@@ -247,11 +284,12 @@ bool library_write(TargetVariants targets, LibraryOptions options, Diagnostics *
     Output files[] = {companion(path, ".d", &rules, DEPENDS_PATTERN),
                       companion(path, ".h", &header, "^/\\* [[:alnum:]_]+: made by tegel from "),
                       output_of_text(path, &library)};
-    files[2].executable = format_of(path)->is_executable;
+    files[2].executable = format_of(path)->is_shared;
     Outputs outputs = options.dependencies ? (Outputs){files, 3} : (Outputs){files + 1, 2};
     const char *name = interface_name(bounds_original(targets.items[0].variant->bounds)->algorithm,
                                       options.name, diagnostics);
-    LinkInputs inputs = {arena};
+    LinkInputs inputs = {arena, .format = format_of(path),
+                         .processor = target_processor(targets.items[0].compiler->target)};
     return name && output_check(path, diagnostics) && outputs_check(outputs, diagnostics) &&
            (!options.dependencies ||
             depends_format(targets, path, files[1].path, &rules, diagnostics)) &&

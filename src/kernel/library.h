@@ -24,7 +24,7 @@ bool library_has_extension(const char *path);
 
 /* Writes the library, and beside it a header with the extension .h and perhaps dependencies with
  * .d. They appear together or not at all, and the last two replace only files that tegel made. Runs
- * $CC (else cc) and $AR (else ar). False after an error. */
+ * $CC and $AR if they are set. False after an error. */
 bool library_write(TargetVariants targets, LibraryOptions options, Diagnostics *diagnostics);
 
 /* depends.c: Make's rules for what a library and its header were read from. False after an error.

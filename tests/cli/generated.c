@@ -97,6 +97,15 @@ Test(generated, shares_only_symbols_that_name_the_runtimes_version)
                          "rows rows_dlpack rows_error rows_scratch_bytes\n");
 }
 
+Test(generated, needs_no_other_program_and_archives_as_ar_does)
+{
+    write_sources();
+    shell_expect(&shell, "tegel=$(command -v tegel) && for kind in so o a; do "
+                         "env -i PATH= $tegel compile rows.alg -o rows.$kind || exit; done && "
+                         "mv rows.a own.a && AR=ar tegel compile rows.alg -o rows.a && "
+                         "cmp own.a rows.a && ! AR=false tegel compile rows.alg -o rows.a");
+}
+
 /* More often than a process has keys for threads' own data. */
 Test(generated, a_library_that_is_closed_can_be_replaced_and_leaves_nothing)
 {

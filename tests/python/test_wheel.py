@@ -74,8 +74,12 @@ def test_a_wheel_in_a_fresh_environment(tmp_path, monkeypatch):
     run("tegel", "run", *blur, "img=random", "H=40", "W=50", "out=first.png", env=bare)
     run("tegel", "run", *blur, "img=first.png", "out=second.npy", env=bare)
     assert np.load("second.npy").shape == (36, 46)
-    run("venv/bin/tegel", "compile", *blur, "-o", "blur.so")
-    assert ctypes.CDLL(os.path.abspath("blur.so")).blur
+    for library in ("blur.so", "blur.a", "blur.o"):
+        run("tegel", "compile", *blur, "-o", library, env=bare)
+    image, blurred = np.full((9, 40), 7, np.uint8), np.zeros((7, 38), np.uint8)
+    sizes = map(ctypes.c_int64, image.shape)
+    assert ctypes.CDLL(os.path.abspath("blur.so")).blur(image.ctypes, blurred.ctypes, *sizes) == 0
+    assert (blurred == 7).all()
     served = run(
         "tegel", "lsp", input=f"Content-Length: {len(GREETING)}\r\n\r\n{GREETING}", env=bare
     )

@@ -18,26 +18,25 @@ enum { MAX_KERNEL_OPS = 200000, OPS_PER_REGION = 200 /* more for each loop or br
 static const char passes[] =
     "globaldce,function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
-static LLVMTargetMachineRef machine_create(const Target *target)
+static LLVMTargetMachineRef machine_create(const Target *target, LLVMCodeGenOptLevel level)
 {
     LLVMTargetRef backend;
     char *message;
     if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
         BUG("LLVM cannot compile for %s: %s", target->triple, message);
-    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->attributes,
-                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->attributes, level,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 static LLVMModuleRef module_create(LLVMContextRef context, LLVMTargetMachineRef machine,
-                                   const Target *target, const char *name)
+                                   const Target *target, const char *name, const char *text)
 {
-    const Source *helpers = embedded_find("src/backend/llvm/templates/helpers.ll");
-    LLVMMemoryBufferRef text =
-        LLVMCreateMemoryBufferWithMemoryRange(helpers->text, helpers->length, name, true);
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), name, true);
     LLVMModuleRef module;
     char *message;
-    if (LLVMParseIRInContext(context, text, &module, &message))
-        BUG("LLVM cannot read the helpers: %s", message);
+    if (LLVMParseIRInContext(context, buffer, &module, &message))
+        BUG("LLVM cannot read %s: %s", name, message);
     LLVMSetTarget(module, target->triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
     LLVMSetModuleDataLayout(module, layout);
@@ -102,10 +101,12 @@ const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *st
         return NULL;
     Code *code = NEW(arena, Code);
     code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
-    LLVMTargetMachineRef machine = machine_create(request.target);
+    LLVMTargetMachineRef machine = machine_create(request.target, LLVMCodeGenLevelDefault);
     LLVMSetTargetMachineAsmVerbosity(machine, request.traced);
     LLVMContextRef context = LLVMContextCreate();
-    LLVMModuleRef module = module_create(context, machine, request.target, kernel->name);
+    LLVMModuleRef module =
+        module_create(context, machine, request.target, kernel->name,
+                      embedded_find("src/backend/llvm/templates/helpers.ll")->text);
     LLVMContextSetDiscardValueNames(context, request.format != CODE_LLVM && !request.traced);
     bool emitted = emit_kernel(request, module, kind, state, code);
     if (emitted) {
@@ -120,16 +121,17 @@ const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *st
     return emitted ? code : NULL;
 }
 
-const Code *module_assemble(Arena *arena, const char *assembly, const char *symbol,
+const Code *module_assemble(Arena *arena, CodeFormat format, const char *text, const char *symbol,
                             const Target *target)
 {
     Code *code = NEW(arena, Code);
     code->symbol = symbol;
-    LLVMTargetMachineRef machine = machine_create(target);
+    LLVMTargetMachineRef machine = machine_create(target, LLVMCodeGenLevelNone);
     LLVMContextRef context = LLVMContextCreate();
-    LLVMModuleRef module = LLVMModuleCreateWithNameInContext(symbol, context);
-    LLVMSetTarget(module, target->triple);
-    LLVMSetModuleInlineAsm2(module, assembly, strlen(assembly));
+    LLVMModuleRef module =
+        module_create(context, machine, target, symbol, format == CODE_LLVM ? text : "");
+    if (format == CODE_ASSEMBLY)
+        LLVMSetModuleInlineAsm2(module, text, strlen(text));
     module_write(arena, module, machine, CODE_OBJECT, code);
     LLVMDisposeModule(module);
     LLVMContextDispose(context);

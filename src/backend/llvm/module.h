@@ -17,8 +17,8 @@ typedef struct {
 /* The target's code generator must have been started. `state` is for the kind's own functions. NULL
  * after an error. */
 const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *state);
-/* An object from assembly. */
-const Code *module_assemble(Arena *arena, const char *assembly, const char *symbol,
+/* As backend_assemble. */
+const Code *module_assemble(Arena *arena, CodeFormat format, const char *text, const char *symbol,
                             const Target *target);
 
 /* The one module of a kernel for a CPU. (kernel.c) */

@@ -89,7 +89,8 @@ static const Code *assemble_with_labels(const Explanation *explanation, const Co
                 STARTS_SYMBOL, STARTS_SYMBOL);
     for (int i = 0; i <= map->owners.count; i++)
         text_format(&text, ".quad .Lpiece%d\n", i);
-    return backend_assemble(text.arena, text_string(&text), assembly->symbol, explanation->target);
+    return backend_assemble(text.arena, CODE_ASSEMBLY, text_string(&text), assembly->symbol,
+                            explanation->target);
 }
 
 /* NULL if it is no leaf's. */

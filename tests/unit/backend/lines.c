@@ -34,7 +34,8 @@ Test(llvm_lines, each_instruction_names_its_op)
             text_format(&again, "%s\n", instruction.text);
         }
         cr_expect_eq(roots, 1, "%s", code->bytes);
-        const Code *object = backend_assemble(arena, text_string(&again), code->symbol, target);
+        const Code *object =
+            backend_assemble(arena, CODE_ASSEMBLY, text_string(&again), code->symbol, target);
         cr_expect(memmem(object->bytes, object->length, code->symbol, strlen(code->symbol)));
         cr_expect(!strstr(native_assembly(kernel, names[i]), "\t.loc\t"));
     }
