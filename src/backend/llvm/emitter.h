@@ -47,7 +47,7 @@ typedef struct {
     const Kernel *kernel;
     const Target *target;
     Diagnostics *diagnostics;
-    bool failed;
+    bool is_traced, failed;
 
     LLVMContextRef context;
     LLVMModuleRef module;
@@ -56,7 +56,7 @@ typedef struct {
 
     const ModuleKind *kind;
     void *state;        /* the kind's own */
-    Lines *lines;       /* NULL unless the code is traced */
+    Lines *lines;       /* NULL unless the code has debug lines */
     Outliner *outliner; /* NULL unless loops may be outlined */
     FunctionState *frame;
     LLVMValueRef *values;  /* by id */

@@ -209,6 +209,7 @@ bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *ki
         .kernel = kernel,
         .target = request.target,
         .diagnostics = request.diagnostics,
+        .is_traced = request.traced,
         .kind = kind,
         .state = state,
         .barriers.arena = arena,
@@ -234,7 +235,7 @@ bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *ki
 
 static void emit_cpu_functions(Emitter *emitter, const char *symbol)
 {
-    if (!emitter->lines)
+    if (!emitter->is_traced)
         outline_find(emitter);
     emit_entry(emitter, symbol, NULL);
 }
