@@ -10,7 +10,8 @@ from .report import print_table
 
 # One thread for every library, no code from an earlier run, and no page faults for temporaries.
 SETTINGS = (
-    *(f"{name}_NUM_THREADS=1" for name in ("OMP", "OPENBLAS", "MKL", "OPENCV_FOR_THREADS")),
+    *(f"{name}_NUM_THREADS=1" for name in ("OMP", "OPENBLAS", "MKL")),
+    "OPENCV_FOR_THREADS_NUM=1",
     "TEGEL_CACHE=",
     "MALLOC_MMAP_MAX_=0",
     "MALLOC_TRIM_THRESHOLD_=4000000000",

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy import signal
+from scipy import fft, signal
 
 from .job import Job, jit
 
@@ -114,3 +114,15 @@ def overlap_add(random):
     y = np.empty(999 * 256 + 1024, np.float32)
     peers = {"Numba": lambda: _overlap(frames, window, 256, y)}
     return Job({"frames": frames, "window": window, "hop": 256}, peers, 1e-6)
+
+
+def spectrogram(random):
+    sound = random.standard_normal(160_000, np.float32)
+    frames = np.lib.stride_tricks.sliding_window_view(sound, 512)[::128]
+    window = signal.get_window("hann", 512).astype("f4")
+
+    def power():
+        spectrum = fft.rfft(frames * window, overwrite_x=True)
+        return spectrum.real**2 + spectrum.imag**2
+
+    return Job({"sound": sound}, {"SciPy": power}, 1e-5)

@@ -24,6 +24,7 @@ class Job:
 
 
 def agrees(job: Job, got: np.ndarray, wanted: np.ndarray) -> bool:
+    wanted = np.asarray(wanted)
     if got.shape != wanted.shape:
         return False
     scale = np.abs(wanted).max() if got.dtype.kind == "f" else 1

@@ -34,3 +34,14 @@ def _pool(img, out):
 def max_pool(random):
     img, out = random.random((2, 64, 112, 112), np.float32), np.empty((2, 64, 56, 56), np.float32)
     return Job({"img": img}, {"Numba": lambda: _pool(img, out)})
+
+
+def nearest(random):
+    queries, points = (random.standard_normal((count, 32), np.float32) for count in (500, 10_000))
+
+    def by_products():
+        halves = np.einsum("nd,nd->n", points, points) / 2
+        blocks = (queries[q : q + 25] @ points.T for q in range(0, len(queries), 25))
+        return np.concatenate([np.subtract(halves, b, out=b).argmin(1) for b in blocks])
+
+    return Job({"queries": queries, "points": points}, {"NumPy": by_products}, may_differ=0.01)
