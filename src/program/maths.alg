@@ -4,7 +4,7 @@
 # under + or - is fused with it.
 #
 # The polynomials are minimax fits by Remez exchange, weighted by their effect on the result.
-# scripts/fit-maths derives them and the tables, and docs/maths.md has the measured errors.
+# scripts/fit-maths derives them and the tables, and docs/algorithms.md has the error bounds.
 
 import "maths/atan.alg"
 import "maths/exp.alg"

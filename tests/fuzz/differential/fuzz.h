@@ -1,6 +1,5 @@
 /* The differential fuzzer. It writes random algorithms and schedules, and holds each schedule that
- * the compiler accepts to the reference interpreter's bits. docs/guarantees.md says how to run it.
- */
+ * the compiler accepts to the reference interpreter's bits. docs/testing.md says how to run it. */
 #pragma once
 
 #include "base/bug.h"
