@@ -28,10 +28,13 @@ bool api_load_part(Specialisation *special, TegelPart part)
     const char *key =
         arena_format(kernel->arena, "%spart %d of %s", kernel->key, part, special->key);
     PartOptions options = {kernel->bounds->algorithm->name,
-                           .signature = &special->signature.runtime};
+                           .signature = &special->signature.runtime, CODE_LOADABLE};
     const Code *code = api_recall(kernel->root, key);
-    if (!code && (code = part_code(compiler, special->variant, part, options)))
-        api_remember(kernel->root, key, *code);
+    if (!code) {
+        CodeRequest request = part_request(compiler, special->variant, part, options);
+        if (request.kernel && (code = backend_run(request)))
+            api_remember(kernel->root, key, *code);
+    }
     return (special->entries[part] = code ? compiler_load(compiler, code) : NULL);
 }
 

@@ -53,8 +53,10 @@ void backend_start(Architecture architecture)
     pthread_once(&started[architecture], backends[architecture].start);
 }
 
-static const Code *compile(CodeRequest request)
+const Code *backend_run(CodeRequest request)
 {
+    if (request.format == CODE_LOADABLE)
+        return compile_shares(request);
     backend_start(request.target->architecture);
     backend_start(target_processor(request.target)->architecture);
     return backends[request.target->architecture].compile(request);
@@ -63,13 +65,13 @@ static const Code *compile(CodeRequest request)
 const Code *backend_compile(Arena *arena, const Kernel *kernel, const Target *target,
                             CodeFormat format, Diagnostics *diagnostics)
 {
-    return compile((CodeRequest){arena, kernel, target, format, false, diagnostics});
+    return backend_run((CodeRequest){arena, kernel, target, format, diagnostics});
 }
 
 const Code *backend_trace(Arena *arena, const Kernel *kernel, const Target *target,
                           CodeFormat format, Diagnostics *diagnostics)
 {
-    return compile((CodeRequest){arena, kernel, target, format, true, diagnostics});
+    return backend_run((CodeRequest){arena, kernel, target, format, diagnostics, .traced = true});
 }
 
 const Code *backend_assemble(Arena *arena, CodeFormat format, const char *text, const char *symbol,

@@ -11,9 +11,12 @@
 typedef enum {
     CODE_LLVM, /* as text, after LLVM's passes */
     CODE_ASSEMBLY,
-    CODE_OBJECT
+    CODE_OBJECT,
+    CODE_LOADABLE /* for jit_load alone: objects end to end, which several threads have made */
 } CodeFormat;
 
+/* Before a kernel's name, it names the TegelEntry. */
+#define KERNEL_PREFIX "tegel_kernel_"
 /* After the symbol of a kernel that has launches, it names the TegelModule. */
 #define MODULE_SUFFIX "_module"
 
@@ -24,10 +27,30 @@ typedef struct {
     Ops ops; /* if it is traced: see code_op */
 } Code;
 
+/* One of several modules that have a kernel's functions between them. */
+typedef struct {
+    int index, count; /* both 0 for the whole kernel */
+} ModuleShare;
+
+typedef struct {
+    Arena *arena;
+    const Kernel *kernel;
+    const Target *target;
+    CodeFormat format;
+    Diagnostics *diagnostics;
+    bool traced; /* as by backend_trace */
+    ModuleShare share;
+} CodeRequest;
+
+typedef VEC(CodeRequest) CodeRequests;
+
 /* Compiles a kernel of the arith stage. NULL after an error at an op that belongs to an earlier
  * stage, or that only IR written by hand could hold. */
 const Code *backend_compile(Arena *arena, const Kernel *kernel, const Target *target,
                             CodeFormat format, Diagnostics *diagnostics);
+const Code *backend_run(CodeRequest request);
+/* The code for each, made on several threads. (threads.c) */
+const Code **backend_run_all(Arena *arena, CodeRequests requests);
 
 /* The same code, with debug lines that name its ops, and in assembly with LLVM's comments. Loops
  * that would share a function each have their own code, so that they can be told apart. */

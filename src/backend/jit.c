@@ -1,12 +1,14 @@
-/* Running a kernel in this process. It is the same object that would be written to a file, so what
+/* Running a kernel in this process. It is the same code that would be written to a file, so what
  * is checked and timed is what gets shipped. */
 #include "backend/backend.h"
 
 #include "runtime/cuda.h"
 #include "target/host.h"
 
+#include <elf.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
+#include <string.h>
 
 struct Jit {
     LLVMOrcLLJITRef engine;
@@ -14,12 +16,24 @@ struct Jit {
     TegelModule *module; /* NULL unless it launches on a GPU */
 };
 
+/* LLVM ends an object with its table of sections. */
+static size_t object_length(const char *bytes, size_t most)
+{
+    Elf64_Ehdr header = {0};
+    memcpy(&header, bytes, most < sizeof header ? most : sizeof header);
+    size_t length = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+    return length && length < most ? length : most;
+}
+
 static LLVMErrorRef link_object(Jit *jit, const Code *object)
 {
-    LLVMMemoryBufferRef buffer =
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object->bytes, object->length, object->symbol);
-    LLVMErrorRef error =
-        LLVMOrcLLJITAddObjectFile(jit->engine, LLVMOrcLLJITGetMainJITDylib(jit->engine), buffer);
+    LLVMErrorRef error = NULL;
+    for (size_t at = 0, length; !error && at < object->length; at += length) {
+        length = object_length(object->bytes + at, object->length - at);
+        error = LLVMOrcLLJITAddObjectFile(
+            jit->engine, LLVMOrcLLJITGetMainJITDylib(jit->engine),
+            LLVMCreateMemoryBufferWithMemoryRangeCopy(object->bytes + at, length, object->symbol));
+    }
     LLVMOrcExecutorAddress address = 0;
     if (!error)
         error = LLVMOrcLLJITLookup(jit->engine, &address, object->symbol);

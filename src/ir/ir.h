@@ -202,6 +202,7 @@ int op_position(const Op *op);
 bool region_has(const Region *region, bool (*is_wanted)(const Op *op));
 /* How many loops and branches it has, at any depth. */
 int64_t region_count_nested(const Region *region);
+int64_t region_count_ops(const Region *region);
 /* False after an error if it has over `limit` ops, and `per_region` more for each loop or branch.
  */
 bool kernel_check_size(const Kernel *kernel, int limit, int per_region, Diagnostics *diagnostics);

@@ -60,6 +60,15 @@ int64_t region_count_nested(const Region *region)
     return count;
 }
 
+int64_t region_count_ops(const Region *region)
+{
+    int64_t count = region->ops.count;
+    EACH (op, region->ops)
+        for (int i = 0; i < op->def->regions; i++)
+            count += region_count_ops(op->regions[i]);
+    return count;
+}
+
 const Op *value_op(const Value *value, const OpDef *def)
 {
     return value->op && value->op->def == def ? value->op : NULL;

@@ -412,7 +412,7 @@ TegelEntry *variant_entry(Compiler *compiler, Variant *variant)
 {
     if (variant->entry || !compiler_can_run(compiler))
         return variant->entry;
-    const Code *object = variant_code(compiler, variant, CODE_OBJECT);
+    const Code *object = variant_code(compiler, variant, CODE_LOADABLE);
     double start = clock_seconds();
     variant->entry = object ? compiler_load(compiler, object) : NULL;
     variant->seconds += clock_seconds() - start;

@@ -49,6 +49,7 @@ typedef struct {
     CommandLine operands; /* the files that go on its command line */
     const LibraryFormat *format;
     const Target *processor;
+    CodeRequests parts; /* that are yet to be compiled */
 } LinkInputs;
 
 static void add_operand(LinkInputs *inputs, const char *name, const char *bytes, size_t length)
@@ -89,14 +90,10 @@ static void add_runtime(LinkInputs *inputs)
     add_operand(inputs, "runtime.c", whole.bytes, whole.length);
 }
 
-/* Returns the object's symbol, or NULL if there is none after an error. */
-static const char *add_object(LinkInputs *inputs, const Code *code)
+static void add_object(LinkInputs *inputs, const Code *code)
 {
-    if (!code)
-        return NULL;
     add_operand(inputs, arena_format(inputs->arena, "%d.o", inputs->operands.count), code->bytes,
                 code->length);
-    return code->symbol;
 }
 
 /* The symbols have the C function's name, so that two schedules of one algorithm can share a
@@ -111,16 +108,19 @@ static bool add_build(LinkInputs *inputs, Compiler *compiler, Variant *variant,
     Arena *arena = inputs->arena;
     build->target = compiler->target;
     TegelSignature signature = signature_of(arena, algorithm, build->target);
-    const char *symbol = "";
-    for (int part = 0; symbol && part < TEGEL_PART_COUNT; part++) {
+    for (int part = 0; part < TEGEL_PART_COUNT; part++) {
+        if (part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)) {
+            build->parts[part] = build->parts[TEGEL_PART_DENSE];
+            continue;
+        }
         PartOptions options = {arena_format(arena, "%s%s%d", stem, words[part], number),
-                               algorithm->source, &signature};
-        symbol = build->parts[part] =
-            part == TEGEL_PART_STRIDED && !signature_has_free_axes(&signature)
-                ? build->parts[TEGEL_PART_DENSE]
-                : add_object(inputs, part_code(compiler, variant, part, options));
+                               algorithm->source, &signature, CODE_OBJECT};
+        VEC_PUSH(arena, inputs->parts, part_request(compiler, variant, part, options));
+        if (!VEC_LAST(inputs->parts).kernel)
+            return false;
+        build->parts[part] = arena_format(arena, KERNEL_PREFIX "%s", options.name);
     }
-    return symbol;
+    return true;
 }
 
 /* Each target that needs more of the processor goes before those that need less. */
@@ -167,10 +167,19 @@ static bool compile_targets(LinkInputs *inputs, TargetVariants targets, const ch
     for (int i = 0; prepared && i < prepared->bounds->algorithm->arguments.count; i++)
         entries[prepared->schedule->preparation->is_prepared[i] ? ENTRY_PREPARE : ENTRY_RUN]
             .given++;
+    double start = clock_seconds();
+    const Code **codes = backend_run_all(arena, inputs->parts);
+    if (!codes)
+        return false;
+    for (int i = 0; i < inputs->parts.count; i++)
+        add_object(inputs, codes[i]);
     const char *entry = interface_entry(arena, entries, name);
     Target any = *inputs->processor; /* the entry points must be able to refuse an older one */
     any.cpu = any.attributes = "";
     add_object(inputs, backend_assemble(arena, CODE_LLVM, entry, name, &any));
+    Compiler *compiler = targets.items[0].compiler;
+    VEC_PUSH(compiler->arena, compiler->pipeline.times,
+             (PassTime){"llvm", clock_seconds() - start});
     add_runtime(inputs);
     text_add(header, interface_header(arena, entries, name));
     return true;

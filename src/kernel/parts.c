@@ -103,19 +103,14 @@ const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part,
     return part_finish(compiler, kernel, starts[part], target);
 }
 
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
+CodeRequest part_request(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options)
 {
     const Kernel *kernel = part_lower(compiler, variant, part, options.signature);
     const Target *target = part_target(compiler, part);
     if (!kernel)
-        return NULL;
-    Kernel renamed = *kernel;
-    renamed.name = options.name;
-    renamed.debugged = target->gpu ? NULL : options.debugged;
-    double start = clock_seconds();
-    const Code *code =
-        backend_compile(compiler->arena, &renamed, target, CODE_OBJECT, compiler->diagnostics);
-    VEC_PUSH(compiler->arena, compiler->pipeline.times,
-             (PassTime){"llvm", clock_seconds() - start});
-    return code;
+        return (CodeRequest){0};
+    Kernel *renamed = COPY_ARRAY(compiler->arena, Kernel, kernel, 1);
+    renamed->name = options.name;
+    renamed->debugged = target->gpu ? NULL : options.debugged;
+    return (CodeRequest){compiler->arena, renamed, target, options.format, compiler->diagnostics};
 }

@@ -9,9 +9,10 @@ typedef struct {
     const char *name;                /* which the symbol is made from */
     const Source *debugged;          /* as in a Kernel */
     const TegelSignature *signature; /* of the calls, which says what strides they give */
+    CodeFormat format;
 } PartOptions;
 
-/* The part at its last stage, and as an object. NULL after an error. */
+/* The part at its last stage, and for the back end. There is no kernel after an error. */
 const Kernel *part_lower(Compiler *compiler, Variant *variant, TegelPart part,
                          const TegelSignature *signature);
-const Code *part_code(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);
+CodeRequest part_request(Compiler *compiler, Variant *variant, TegelPart part, PartOptions options);

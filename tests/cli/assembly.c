@@ -83,12 +83,13 @@ static const char *assemble(const Machine *machine, const char *example, const c
                         example, example, machine->name, options);
 }
 
-/* Every direct call goes to one of the compiler's own helpers, so none goes to libm. */
+/* Every direct call goes to a part of the kernel or one of the compiler's helpers, so none goes to
+ * libm. */
 static void expect_no_library(const char *text, const char *example)
 {
     for (const char *line; (line = line_take(shell.arena, &text));)
         if ((strstr(line, "\tcallq\t") && !strchr(line, '*')) || strstr(line, "\tbl\t"))
-            cr_expect(strstr(line, "tegel"), "%s: %s", example, line);
+            cr_expect(strstr(line, "tegel") || strstr(line, ".part"), "%s: %s", example, line);
 }
 
 static void check_machine(const Machine *machine)

@@ -106,6 +106,23 @@ Test(generated, needs_no_other_program_and_archives_as_ar_does)
                          "cmp own.a rows.a && ! AR=false tegel compile rows.alg -o rows.a");
 }
 
+Test(generated, a_kernel_is_divided_into_functions_that_any_number_of_threads_compile)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[H, W]\noutput out: f32[H, W]\nb[y, x] = sin(a[y, x]) * exp(a[y, x])\n"
+                "c[y, x] = log(2 + b[H - 1 - y, x]) * cos(b[y, x])\n"
+                "out[y, x] = tanh(c[H - 1 - y, x]) + sin(c[y, x])\n");
+    shell_write(&shell, "k.sched", "vectorize b, c, out [x = 16]\n");
+    const char *text = shell_expect(&shell, "tegel compile k.alg k.sched --emit llvm");
+    cr_expect_geq(count_of_text(text, "define internal void @k.part"), 3);
+    for (int threads = 1; threads <= 8; threads *= 2) {
+        EXPECT_IN(shell_expect(&shell, "TEGEL_THREADS=%d tegel check k.alg k.sched", threads),
+                  "exact");
+        shell_expect(&shell, "TEGEL_THREADS=%d tegel compile k.alg k.sched -o %d.o && cmp 1.o %d.o",
+                     threads, threads, threads);
+    }
+}
+
 /* More often than a process has keys for threads' own data. */
 Test(generated, a_library_that_is_closed_can_be_replaced_and_leaves_nothing)
 {

@@ -282,7 +282,10 @@ LLVMValueRef emit_control(Emitter *emitter, const Op *op)
 {
     switch ((LoopOp)op->def->code) {
     case LOOP_OP_accumulate:
-        emit_accumulate(emitter, op);
+        if (map_get(&emitter->apart, op) && emitter->frame->body != op->regions[0])
+            emit_apart(emitter, op);
+        else
+            emit_accumulate(emitter, op);
         return NULL;
     case LOOP_OP_if:
         emit_if(emitter, op);

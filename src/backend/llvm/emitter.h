@@ -29,7 +29,7 @@ typedef struct {
         int64_t bytes;
     } slots[SLOT_COUNT];
 
-    /* Only in a parallel loop's body. */
+    /* Only in a closure: a parallel loop's body, or a loop that is apart. */
     const Region *body;
     Values captures;
     Map captured;
@@ -58,6 +58,8 @@ typedef struct {
     void *state;        /* the kind's own */
     Lines *lines;       /* NULL unless the code has debug lines */
     Outliner *outliner; /* NULL unless loops may be outlined */
+    Map apart;          /* the loops that divide_kernel chose */
+    VEC(LLVMValueRef) functions;
     FunctionState *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
@@ -138,6 +140,7 @@ LLVMValueRef emit_merge(const Emitter *emitter, LLVMValueRef a, LLVMBasicBlockRe
                         LLVMValueRef b, LLVMBasicBlockRef from_b);
 void emit_metadata(const Emitter *emitter, LLVMValueRef instruction, const char *kind, int count,
                    LLVMValueRef *operands);
+void emit_module_flag(const Emitter *emitter, const char *name, int64_t value);
 
 /* Each emits an op of its kind and returns its only result, or NULL. */
 LLVMValueRef emit_control(Emitter *emitter, const Op *op);
@@ -151,13 +154,25 @@ LLVMValueRef emit_access(Emitter *emitter, const Op *op);
 /* The product of the op's extents. */
 LLVMValueRef count_tasks(Emitter *emitter, const Op *op);
 void emit_parallel(Emitter *emitter, const Op *op);
-/* A value of the entry function, as a parallel loop's body sees it. */
+/* A serial loop as a call. */
+void emit_apart(Emitter *emitter, const Op *loop);
+/* A value from outside a closure, as that sees it. */
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value);
 
-/* outline.c: loops that are functions of their own. */
+/* divide.c */
+
+/* After outline_find. */
+void divide_kernel(Emitter *emitter);
+/* Leaves the other shares' functions to them. */
+void divide_module(const Emitter *emitter, ModuleShare share);
+
+/* outline.c: loops that share a function. */
 
 /* After origins_find. */
 void outline_find(Emitter *emitter);
+bool outline_is_shared(const Emitter *emitter, const Op *op);
+/* Whether it calls the runtime or ends its function, and so cannot be moved to another. */
+bool op_needs_runtime(const Op *op);
 /* Emits an outlined loop as a call, or skips an op that its caller has emitted; else returns false.
  */
 bool outline_take(Emitter *emitter, const Op *op);

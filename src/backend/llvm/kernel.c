@@ -40,6 +40,7 @@ void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int co
         LLVMFunctionType(LLVMVoidTypeInContext(emitter->context), types, (unsigned)count, false);
     frame->function = LLVMAddFunction(emitter->module, name, type);
     set_attributes(emitter, frame->function);
+    VEC_PUSH(emitter->arena, emitter->functions, frame->function);
     frame->call = LLVMGetParam(frame->function, 0);
     frame->entry = LLVMAppendBasicBlockInContext(emitter->context, frame->function, "entry");
     frame->start = LLVMAppendBasicBlockInContext(emitter->context, frame->function, "start");
@@ -213,6 +214,7 @@ bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *ki
         .kind = kind,
         .state = state,
         .barriers.arena = arena,
+        .apart.arena = arena,
         .context = context,
         .module = module,
         .builder = LLVMCreateBuilderInContext(context),
@@ -229,15 +231,32 @@ bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *ki
     lines_open(&emitter, request.traced ? &code->ops : NULL);
     kind->emit_functions(&emitter, code->symbol);
     lines_close(&emitter);
+    if (request.share.count)
+        divide_module(&emitter, request.share);
     LLVMDisposeBuilder(emitter.builder);
     return !emitter.failed;
+}
+
+/* Or whether a spilled vector straddles cache lines would be luck. The functions that the runtime
+ * calls align the stack, which takes a register, and the rest find it so. */
+static void align_stack(const Emitter *emitter)
+{
+    emit_module_flag(emitter, "override-stack-alignment", emitter->target->vector_bytes);
+    EACH (function, emitter->functions) {
+        LLVMUseRef use = LLVMGetFirstUse(function);
+        if (!use || LLVMGetCalledValue(LLVMGetUser(use)) != function)
+            set_attribute(emitter, function, "stackrealign", "");
+    }
 }
 
 static void emit_cpu_functions(Emitter *emitter, const char *symbol)
 {
     if (!emitter->is_traced)
         outline_find(emitter);
+    divide_kernel(emitter);
     emit_entry(emitter, symbol, NULL);
+    if (emitter->apart.count && emitter->target->architecture == ARCHITECTURE_X86_64)
+        align_stack(emitter);
 }
 
 static LLVMValueRef emit_cpu_op(Emitter *emitter, const Op *op)

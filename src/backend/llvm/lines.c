@@ -48,12 +48,6 @@ static unsigned file_line(const LineTable *file, uint32_t offset)
     return (unsigned)high;
 }
 
-static void set_flag(const Emitter *emitter, const char *name, int64_t value)
-{
-    LLVMAddModuleFlag(emitter->module, LLVMModuleFlagBehaviorWarning, name, strlen(name),
-                      LLVMValueAsMetadata(emit_integer(emitter, emitter->i32, value)));
-}
-
 static LLVMMetadataRef scope_create(const Lines *lines, const char *name)
 {
     LLVMMetadataRef type =
@@ -80,8 +74,8 @@ void lines_open(Emitter *emitter, Ops *ops)
                                    home ? LLVMDWARFEmissionFull : LLVMDWARFEmissionLineTablesOnly,
                                    0, false, false, "", 0, "", 0);
     lines->scope = scope_create(lines, "ops");
-    set_flag(emitter, "Debug Info Version", LLVMDebugMetadataVersion());
-    set_flag(emitter, "Dwarf Version", DWARF_VERSION);
+    emit_module_flag(emitter, "Debug Info Version", LLVMDebugMetadataVersion());
+    emit_module_flag(emitter, "Dwarf Version", DWARF_VERSION);
 }
 
 LLVMMetadataRef lines_enter(const Emitter *emitter, const Op *op)

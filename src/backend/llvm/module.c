@@ -15,8 +15,8 @@ enum { MAX_KERNEL_OPS = 200000, OPS_PER_REGION = 200 /* more for each loop or br
 
 /* The builder has folded and shared already, and the schedule has the say over loops. So these do
  * as well as -O3, in a tenth of the time. */
-static const char passes[] =
-    "globaldce,function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+static const char passes[] = "elim-avail-extern,globaldce,function(early-cse,instcombine<no-verify-"
+                             "fixpoint>,simplifycfg,loop-mssa(licm))";
 
 static LLVMTargetMachineRef machine_create(const Target *target, LLVMCodeGenOptLevel level)
 {
@@ -100,7 +100,7 @@ const Code *module_compile(CodeRequest request, const ModuleKind *kind, void *st
     if (!kernel_check_size(kernel, MAX_KERNEL_OPS, OPS_PER_REGION, request.diagnostics))
         return NULL;
     Code *code = NEW(arena, Code);
-    code->symbol = arena_format(arena, "tegel_kernel_%s", kernel->name);
+    code->symbol = arena_format(arena, KERNEL_PREFIX "%s", kernel->name);
     LLVMTargetMachineRef machine = machine_create(request.target, LLVMCodeGenLevelDefault);
     LLVMSetTargetMachineAsmVerbosity(machine, request.traced);
     LLVMContextRef context = LLVMContextCreate();

@@ -1,6 +1,4 @@
-/* Makes loops into functions, for two reasons. Loops that are alike, as the steps of a chain are,
- * share one, which LLVM compiles once. And LLVM's time grows faster than a function's size, so in a
- * large kernel each sizeable loop gets its own.
+/* Loops that are alike, as the steps of a chain are, share one function, which LLVM compiles once.
  *
  * The caller works out every scalar that none of the loop's steps changes, so loops that differ
  * only in those are alike. */
@@ -8,15 +6,12 @@
 
 /* A smaller loop is compiled as soon as a call to it is, and would feel the call's cost. */
 enum { FEWEST_OPS = 64 };
-/* In a kernel of more than LARGE_KERNEL ops, the outermost loops of a size between these are
- * outlined. */
-enum { LARGE_KERNEL = 6000, FEWEST_ALONE = 400, MOST_ALONE = 2000 };
+enum { LARGE_KERNEL = 6000 /* ops */ };
 
 typedef struct {
-    int callers, size;
-    bool stands_alone; /* it is a function even with one caller */
-    Values first;      /* the first caller's parameters */
-    bool *is_passed;   /* for each parameter: it is no constant, or not the same for all callers */
+    int callers;
+    Values first;    /* the first caller's parameters */
+    bool *is_passed; /* for each parameter: it is no constant, or not the same for all callers */
     LLVMValueRef function;
     bool streams;
 } LoopFunction;
@@ -131,7 +126,7 @@ static void add_results(LoopKey *key, Value *const *values, int count)
     }
 }
 
-static bool needs_runtime(const Op *op)
+bool op_needs_runtime(const Op *op)
 {
     return op_in_dialect(op, &loop_dialect) && op->def != LOOP(accumulate) && op->def != LOOP(if) &&
            op->def != LOOP(yield) && op->def != LOOP(break);
@@ -144,7 +139,7 @@ static void add_op(LoopKey *key, const Op *op)
         return;
     }
     key->size++;
-    key->is_unfit |= needs_runtime(op);
+    key->is_unfit |= op_needs_runtime(op);
     add_pointer(key, op->def);
     if (op->def->traits & EFFECT) { /* so that debug lines hold for every caller */
         add_pointer(key, op->span.source);
@@ -188,7 +183,6 @@ static LoopFunction *find_function(const Emitter *emitter, const Op *loop)
         void **slot = map_slot(&emitter->outliner->functions, key.words.items,
                                sizeof(uintptr_t) * (size_t)key.words.count);
         shared = *slot = *slot ? *slot : NEW(arena, LoopFunction);
-        shared->size = key.size;
         OutlinedLoop *outlined = NEW(arena, OutlinedLoop);
         outlined->shared = shared;
         EACH (op, key.outlined.invariants)
@@ -202,32 +196,17 @@ static LoopFunction *find_function(const Emitter *emitter, const Op *loop)
     return shared;
 }
 
-/* Of one kind, or if that is NULL of all. */
-static int count_ops(const Region *region, const OpDef *def)
-{
-    int count = 0;
-    EACH (op, region->ops) {
-        count += !def || op->def == def;
-        for (int i = 0; i < op->def->regions; i++)
-            count += count_ops(op->regions[i], def);
-    }
-    return count;
-}
-
 /* Only the first of the loops that are alike is emitted, so the loops inside the others do not
  * count. */
-static void find_in_region(const Emitter *emitter, const Region *region, bool divides)
+static void find_in_region(const Emitter *emitter, const Region *region)
 {
     EACH (op, region->ops) {
         LoopFunction *shared =
             op->def == LOOP(accumulate) && !op->result_count ? find_function(emitter, op) : NULL;
         if (shared && shared->callers > 1)
             continue;
-        if (shared && divides && shared->size >= FEWEST_ALONE)
-            shared->stands_alone =
-                shared->size <= MOST_ALONE || !count_ops(op->regions[0], LOOP(accumulate));
         for (int i = 0; i < op->def->regions; i++)
-            find_in_region(emitter, op->regions[i], divides && !(shared && shared->stands_alone));
+            find_in_region(emitter, op->regions[i]);
     }
 }
 
@@ -238,8 +217,15 @@ void outline_find(Emitter *emitter)
     emitter->outliner = NEW(emitter->arena, Outliner);
     *emitter->outliner =
         (Outliner){empty, empty, NEW_ARRAY(emitter->arena, bool, kernel->value_count),
-                   count_ops(kernel->body, NULL) > LARGE_KERNEL};
-    find_in_region(emitter, kernel->body, emitter->outliner->is_large);
+                   region_count_ops(kernel->body) > LARGE_KERNEL};
+    find_in_region(emitter, kernel->body);
+}
+
+bool outline_is_shared(const Emitter *emitter, const Op *op)
+{
+    const OutlinedLoop *outlined =
+        emitter->outliner && op->def->regions ? map_get(&emitter->outliner->loops, op) : NULL;
+    return outlined && outlined->shared->callers > 1;
 }
 
 static void emit_function(Emitter *emitter, const Op *loop, LoopFunction *shared, Values passed,
@@ -300,9 +286,8 @@ bool outline_take(Emitter *emitter, const Op *op)
         return false;
     if (op->result_count)
         return emitter->outliner->by_caller[op->results[0]->id];
-    const OutlinedLoop *outlined = map_get(&emitter->outliner->loops, op);
-    if (!outlined || (outlined->shared->callers == 1 && !outlined->shared->stands_alone))
+    if (!outline_is_shared(emitter, op))
         return false;
-    emit_outlined(emitter, op, outlined);
+    emit_outlined(emitter, op, map_get(&emitter->outliner->loops, op));
     return true;
 }

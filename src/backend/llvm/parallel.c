@@ -1,5 +1,6 @@
-/* A parallel loop's grid is one run of task numbers, and its body a function that the pool calls.
- * The values that it needs from outside are found as it is built, and passed in one block. */
+/* A parallel loop's grid is one run of task numbers, and its body a closure that the pool calls.
+ * The values that it needs from outside are found as it is built, and passed in one block. A serial
+ * loop may be a closure too, which is called directly. */
 #include "backend/llvm/emitter.h"
 
 #include "runtime/runtime.h"
@@ -19,6 +20,15 @@ static LLVMValueRef capture_place(const Emitter *emitter, LLVMValueRef block, co
     return emit_advance(emitter, emitter->i8, block, emit_integer(emitter, emitter->i64, offset));
 }
 
+/* Whether LLVM could fold it into what uses it, and so had better see it worked out again. */
+static bool is_remade(const Op *op)
+{
+    return op && (op->def == TINY(splat) || op->def == TINY(mask) ||
+                  ((op->def == TINY(offset) || op->def == ARITH(add) || op->def == ARITH(mul)) &&
+                   op->results[0]->type->def != &tiny_vector_type &&
+                   value_op(op->operands[1], TINY(constant))));
+}
+
 LLVMValueRef emit_capture(Emitter *emitter, const Value *value)
 {
     FunctionState *frame = emitter->frame;
@@ -27,11 +37,15 @@ LLVMValueRef emit_capture(Emitter *emitter, const Value *value)
         return captured;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
     LLVMPositionBuilderAtEnd(emitter->builder, frame->entry);
-    LLVMValueRef place =
-        capture_place(emitter, LLVMGetParam(frame->function, 1), value, &frame->capture_bytes);
-    captured = emit_load(emitter, emit_type(emitter, value->type), place, CAPTURE_ALIGNMENT);
+    if (frame->body->owner->def != LOOP(parallel) && is_remade(value->op)) {
+        captured = emit_common_op(emitter, value->op);
+    } else {
+        LLVMValueRef place =
+            capture_place(emitter, LLVMGetParam(frame->function, 1), value, &frame->capture_bytes);
+        captured = emit_load(emitter, emit_type(emitter, value->type), place, CAPTURE_ALIGNMENT);
+        VEC_PUSH(emitter->arena, frame->captures, (Value *)value);
+    }
     LLVMPositionBuilderAtEnd(emitter->builder, here);
-    VEC_PUSH(emitter->arena, frame->captures, (Value *)value);
     map_put(&frame->captured, value, captured);
     return captured;
 }
@@ -61,19 +75,44 @@ static void emit_task(Emitter *emitter, const Op *op, LLVMValueRef task)
     emit_region(emitter, op->regions[0]);
 }
 
-static void emit_task_function(Emitter *emitter, const Op *op, FunctionState *frame)
+/* Builds the function, and returns the block of its captures. */
+static LLVMValueRef emit_closure(Emitter *emitter, const Op *op, FunctionState *frame)
 {
     FunctionState *outer = emitter->frame;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
+    bool is_task = op->def == LOOP(parallel);
     *frame = (FunctionState){.body = op->regions[0], .captured = {.arena = emitter->arena}};
-    frame_open(emitter, frame, arena_format(emitter->arena, "%s.task", emitter->kernel->name),
-               LLVM_TYPES(emitter->pointer, emitter->pointer, emitter->i64, emitter->i64));
+    frame_open(
+        emitter, frame,
+        arena_format(emitter->arena, "%s.%s", emitter->kernel->name, is_task ? "task" : "part"),
+        LLVM_TYPES(emitter->pointer, emitter->pointer, emitter->i64, emitter->i64));
     LLVMSetLinkage(frame->function, LLVMInternalLinkage);
     frame->worker = LLVMGetParam(frame->function, 3);
-    emit_task(emitter, op, LLVMGetParam(frame->function, 2));
+    if (is_task) {
+        emit_task(emitter, op, LLVMGetParam(frame->function, 2));
+    } else {
+        emit_control(emitter, op);
+        outer->streams |= frame->streams; /* one fence, where the caller ends, will do */
+        frame->streams = false;
+    }
     frame_close(emitter);
     emitter->frame = outer;
     LLVMPositionBuilderAtEnd(emitter->builder, here);
+
+    LLVMValueRef block = frame_slot(emitter, 0, frame->capture_bytes);
+    int64_t bytes = 0;
+    EACH (value, frame->captures) {
+        LLVMValueRef place = capture_place(emitter, block, value, &bytes);
+        emit_store(emitter, emit_value(emitter, value), place, CAPTURE_ALIGNMENT);
+    }
+    return block;
+}
+
+void emit_apart(Emitter *emitter, const Op *loop)
+{
+    FunctionState part;
+    LLVMValueRef block = emit_closure(emitter, loop, &part), unused = LLVMGetPoison(emitter->i64);
+    emit_call(emitter, part.function, LLVM_VALUES(emitter->frame->call, block, unused, unused));
 }
 
 void emit_parallel(Emitter *emitter, const Op *op)
@@ -86,13 +125,7 @@ void emit_parallel(Emitter *emitter, const Op *op)
         return;
     }
     FunctionState task;
-    emit_task_function(emitter, op, &task);
-    LLVMValueRef block = frame_slot(emitter, 0, task.capture_bytes);
-    int64_t bytes = 0;
-    EACH (value, task.captures) {
-        LLVMValueRef place = capture_place(emitter, block, value, &bytes);
-        emit_store(emitter, emit_value(emitter, value), place, CAPTURE_ALIGNMENT);
-    }
+    LLVMValueRef block = emit_closure(emitter, op, &task);
     LLVMValueRef failed = emit_runtime_call(emitter, offsetof(TegelCall, parallel), emitter->i32,
                                             LLVM_VALUES(task.function, block, count));
     emit_exit_if(emitter, LLVMBuildIsNotNull(emitter->builder, failed, ""));

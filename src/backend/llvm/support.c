@@ -162,6 +162,12 @@ void emit_metadata(const Emitter *emitter, LLVMValueRef instruction, const char 
                     LLVMMDNodeInContext(emitter->context, operands, (unsigned)count));
 }
 
+void emit_module_flag(const Emitter *emitter, const char *name, int64_t value)
+{
+    LLVMAddModuleFlag(emitter->module, LLVMModuleFlagBehaviorWarning, name, strlen(name),
+                      LLVMValueAsMetadata(emit_integer(emitter, emitter->i32, value)));
+}
+
 LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer)
 {
     static const char constraints[] = "=r,0";

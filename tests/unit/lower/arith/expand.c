@@ -3,6 +3,7 @@
 #include "dialects/loop/loop.h"
 #include "dialects/tiny/tiny.h"
 #include "support/native.h"
+#include "support/texts.h"
 
 #include <criterion/criterion.h>
 #include <float.h>
@@ -218,8 +219,10 @@ Test(arith_expand, no_target_calls_a_library)
         for (int i = 0; i < 2 * COUNT_OF(targets); i++) {
             const Kernel *kernel = build_kernel(arena, uses_of(arena, type), i % 2 ? 4 : 1);
             const char *assembly = native_assembly(kernel, targets[i / 2]);
-            cr_expect(!strstr(assembly, "\tcall") && !strstr(assembly, "\tbl\t"), "%s on %s",
-                      scalar_type_name(type), targets[i / 2]);
+            for (const char *line; (line = line_take(arena, &assembly));)
+                if (strstr(line, "\tcall") || strstr(line, "\tbl\t"))
+                    cr_expect(strstr(line, ".part"), "%s on %s: %s", scalar_type_name(type),
+                              targets[i / 2], line);
         }
     arena_destroy(arena);
 }
