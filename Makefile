@@ -55,7 +55,8 @@ LLVM_shared = $(LLD) $(call llvm,--link-shared --ldflags --libs) -Wl,-rpath,$(ca
 UNUSED = _Z18getPollyPluginInfov $(foreach target,$(filter-out X86 AArch64 NVPTX,$(call llvm,--targets-built)), \
     $(addprefix LLVMInitialize$(target),Target TargetInfo TargetMC AsmPrinter AsmParser))
 LLVM_ARCHIVES = $(LLD) $(UNUSED:%=-Wl,--defsym=%=LLVMInitializeX86TargetInfo) $(filter-out -lPolly%, \
-    $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes lto option 2>/dev/null))
+    $(call llvm,--link-static --ldflags --libs x86 aarch64 nvptx orcjit passes lto option \
+    $(filter dtlto,$(call llvm,--components)) 2>/dev/null))
 LLVM_static = $(LLVM_ARCHIVES) -l:libstdc++.so.6 -l:libz.so.1 -l:libzstd.so.1
 LLVM_either = $(LLVM_static) 2>/dev/null || $(link) $(LLVM_shared)
 LIBRARIES := -lpng -ljpeg -lexif -lm -lpthread
