@@ -56,5 +56,3 @@ const Definition *definition_make_strict(Analysis *analysis, const Definition *d
                                          bool classifies);
 /* A strict definition, with constant tables in place of the maths that can be done now. */
 const Definition *definition_tabulate(Analysis *analysis, const Definition *definition);
-/* The same, with reductions that share their steps and their maths made one tuple. */
-const Definition *definition_join_siblings(ExprPool *pool, const Definition *definition);

@@ -223,10 +223,8 @@ static void analyse_group(Analysis *analysis, const Group *group)
         const Definition *strict = definition_make_strict(analysis, definition, box, needed);
         if (needed)
             request_reads(&(ReadCollector){analysis, strict, false, false}, box);
-        map_put(
-            &bounds->strict, definition,
-            needed ? definition_tabulate(analysis, definition_join_siblings(analysis->pool, strict))
-                   : strict);
+        map_put(&bounds->strict, definition,
+                needed ? definition_tabulate(analysis, strict) : strict);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/diagonal.h"
 #include "analysis/steps.h"
 #include "analysis/strict.h"
+#include "analysis/sums.h"
 #include "base/bug.h"
 
 #include <stdlib.h>
@@ -400,13 +401,19 @@ static Extraction extract(const Extractor *extractor, ExtractMode mode)
     Map replaced = {.arena = arena};
     const Box *kept = COPY_ARRAY(arena, Box, &box, 1);
     const Expr *first = NULL;
+    Exprs parts = definition_parts(arena, extractor->reader);
     EACH (result, results) {
-        if (reduces)
-            results.items[result_at] =
-                sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result);
+        NarrowSum narrow =
+            reduces ? sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result)
+                    : (NarrowSum){result};
+        results.items[result_at] = narrow.reduce;
         const Expr *read =
-            add_array(extractor, group, result, results.items[result_at]->type, dimensions, kept);
-        map_put(&replaced, result, expr_convert(pool, OPERATION_CONVERT, result->type, read));
+            add_array(extractor, group, result, narrow.reduce->type, dimensions, kept);
+        map_put(&replaced, result, sum_restored(pool, read, narrow.shift, result->type));
+        EACH (part, parts) /* which need not go by way of the wide type */
+            if (expr_is_operation(part, OPERATION_CONVERT) && part->operands[0] == result &&
+                scalar_type_is_integer(result->type))
+                map_put(&replaced, part, expr_convert(pool, OPERATION_CONVERT, part->type, read));
         first = first ? first : read;
     }
     if (reduces) {
@@ -444,8 +451,7 @@ static void prove_read(void *context, const Expr *read, Domain domain)
     }
 }
 
-/* Whether the group can be computed all over its box without failing, or taking very long. */
-static bool is_safe_everywhere(const Bounds *bounds, const Group *group)
+bool group_is_safe_everywhere(const Bounds *bounds, const Group *group)
 {
     ExprPool *pool = bounds->algorithm->pool;
     const Definition *definition = definition_unpad(pool, group->definitions.items[0]);
@@ -478,10 +484,10 @@ Extraction definition_extract(const Bounds *bounds, const Definition *definition
     Extractor extractor = {bounds, bounds->algorithm->pool, definition, nested, domain, name, span};
     Extraction merged =
         nested->around.count ? extract(&extractor, EXTRACT_MERGED) : (Extraction){0};
-    if (merged.group && is_safe_everywhere(bounds, merged.group))
+    if (merged.group && group_is_safe_everywhere(bounds, merged.group))
         return merged;
     Extraction plain = extract(&extractor, EXTRACT_PLAIN);
-    if (!plain.group || is_box || is_safe_everywhere(bounds, plain.group))
+    if (!plain.group || is_box || group_is_safe_everywhere(bounds, plain.group))
         return plain;
     if (nested->repeated)
         return obstructed("it is used in several other reductions, and may fail outside them",

@@ -37,3 +37,5 @@ Extraction definition_extract(const Bounds *bounds, const Definition *definition
 /* The same for any part of the definition's values that stands in no reduction. */
 Extraction definition_extract_part(const Bounds *bounds, const Definition *definition,
                                    const Expr *part, const char *name, Span span);
+/* Whether a new group can be computed all over its box without failing, or taking very long. */
+bool group_is_safe_everywhere(const Bounds *bounds, const Group *group);

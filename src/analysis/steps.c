@@ -204,29 +204,3 @@ int64_t reduction_most_steps(Translator *translator, const Facts *facts, const E
     }
     return steps;
 }
-
-const Expr *sum_narrowed(Translator *translator, const Facts *facts, const Expr *expr)
-{
-    static const ScalarType types[] = {TYPE_I16, TYPE_U16, TYPE_I32, TYPE_U32};
-    const Expr *term = expr->operands[REDUCE_VALUE];
-    if (expr->reduction->combine != COMBINE_SUM || !scalar_type_is_integer(expr->type) ||
-        !expr_is_operation(term, OPERATION_CONVERT) ||
-        !scalar_type_is_integer(term->operands[0]->type))
-        return expr;
-    ExprPool *pool = translator_pool(translator);
-    Range steps = {0, int_max(reduction_most_steps(translator, facts, expr), 1)};
-    Range total = range_mul(translate(translator, term)->range, steps);
-    for (const ScalarType *type = types; type < types + COUNT_OF(types); type++) {
-        int bytes = scalar_type_bytes(*type);
-        if (bytes < scalar_type_bytes(term->operands[0]->type) ||
-            bytes >= scalar_type_bytes(expr->type) || !range_within(total, range_of_type(*type)) ||
-            (total.least < 0 && !scalar_type_is_signed(expr->type)))
-            continue;
-        Expr narrow = *expr;
-        const Expr **operands = COPY_ARRAY(pool->arena, const Expr *, expr->operands, expr->count);
-        operands[REDUCE_VALUE] = expr_convert(pool, OPERATION_CONVERT, *type, term->operands[0]);
-        narrow.type = *type;
-        return expr_with_operands(pool, &narrow, operands);
-    }
-    return expr;
-}

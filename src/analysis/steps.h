@@ -28,6 +28,3 @@ const Expr *step_position(ExprPool *pool, Step step, const Expr *found);
 
 /* A constant bound on the steps of an EXPR_REDUCE, or INT64_MAX. */
 int64_t reduction_most_steps(Translator *translator, const Facts *facts, const Expr *reduce);
-/* An integer sum of widened terms, in the narrowest type that is sure to hold it. Any other
- * reduction stays as it is. */
-const Expr *sum_narrowed(Translator *translator, const Facts *facts, const Expr *expr);

@@ -286,10 +286,13 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
     if (!target->gpu) {
         EACH (repeat, bounds->algorithm->repeats)
             add_unrolled_steps(&chooser, repeat);
+        if (add_part(&chooser, write_zips))
+            add_inlining(&chooser);
+        add_part(&chooser, write_dense_joins);
         add_part(&chooser, write_clones);
         if (add_part(&chooser, write_copies))
             add_part(&chooser, write_unpadding);
-        add_part(&chooser, write_joins);
+        add_part(&chooser, write_product_joins);
         drop_unused_passes(&chooser);
     }
     add_part(&chooser, write_loops);

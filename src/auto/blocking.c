@@ -179,18 +179,14 @@ static void choose_blocks(const Target *target, const Summary *summary, Tiling *
     tiling->blocks[inner] = int_max(tiles, 1) * tiling->sizes[inner];
 }
 
-/* A few channels of a product, which are a dimension of both its operands, are no loop worth
- * having.
- */
+/* A few channels or taps of a product are no loop worth having. */
 static void unroll_channels(Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
     int last = summary->axes.count - 1;
     Axis axis = summary->axes.items[last];
     if (tiling->pattern == PATTERN_PRODUCT && tiling->dot_steps <= 1 && axis.constant &&
-        axis.extent <= SHORT_EXTENT &&
-        dimension_of_axis(product_operand(summary, tiling->lanes, tiling->rows), last) >= 0 &&
-        dimension_of_axis(product_operand(summary, tiling->rows, tiling->lanes), last) >= 0)
+        axis.extent <= SHORT_EXTENT)
         tiling->sizes[last] = (int64_t)axis.extent;
 }
 
@@ -208,53 +204,4 @@ bool choose_blocking(const Dag *dag, Summary *summary, bool only_products)
     choose_blocks(dag->target, summary, &summary->tiling);
     unroll_channels(summary);
     return true;
-}
-
-/* How much more the tiles cover than there is. */
-static double tile_waste(double extent, int64_t size)
-{
-    return ceil(extent / (double)size) * (double)size / extent;
-}
-
-/* The first of two neighbouring axes, one of them the rows, that gain by being one; or NO_AXIS. */
-static int find_short_rows(const Summary *summary)
-{
-    static const double WORTH_JOINING = 1.05;
-    const Tiling *tiling = &summary->tiling;
-    Axes shared = product_operand(summary, tiling->lanes, tiling->rows)->axes;
-    const Axis *axes = summary->axes.items;
-    int64_t height = tiling->sizes[tiling->rows];
-    for (int first = tiling->rows; first >= 0 && first >= tiling->rows - 1; first--) {
-        if (first + 1 >= summary->pure_count || shared & (axis_bit(first) | axis_bit(first + 1)) ||
-            !axes[first].constant || !axes[first + 1].constant || axes[first].extent < 2 ||
-            axes[first + 1].extent < 2)
-            continue;
-        double joined = axes[first].extent * axes[first + 1].extent;
-        if (axes[tiling->rows].extent < SHORT_EXTENT ||
-            tile_waste(axes[tiling->rows].extent, height) >
-                WORTH_JOINING * fmin(tile_waste(joined, height), tile_waste(joined, height + 1)))
-            return first;
-    }
-    return NO_AXIS;
-}
-
-bool write_joins(Writer *writer, const Dag *dag)
-{
-    bool wrote = false;
-    EACH (func, dag->funcs) {
-        if (func->summaries.count != 1 || func->is_fixed || func->leader ||
-            func->array->pad != PAD_NONE || !func_has_pattern(func, PATTERN_PRODUCT))
-            continue;
-        const Summary *summary = func->summaries.items[0];
-        int first = summary->ragged ? NO_AXIS : find_short_rows(summary);
-        if (first == NO_AXIS)
-            continue;
-        if (!wrote)
-            writer_comment(writer, "Short rows would leave the tiles of a product partly empty.");
-        const char *inner = summary->axes.items[first + 1].variable->name;
-        writer_line(writer, "join %s [%s, %s] as %s", summary->name,
-                    summary->axes.items[first].variable->name, inner, inner);
-        wrote = true;
-    }
-    return wrote;
 }

@@ -82,13 +82,18 @@ const char *funcs_text(Arena *arena, Funcs funcs);
 bool write_extractions(Writer *writer, const Dag *dag);
 /* Factors, scans and scatters the reductions that then take far fewer steps. (regrouping.c) */
 bool write_regrouping(Writer *writer, const Dag *dag);
+/* How many elements an array has that a transform would make. */
+double group_volume(const Dag *dag, const Group *group);
 /* Inlines what costs less to compute again than to store. (inlining.c) */
 bool write_inlining(Writer *writer, const Dag *dag);
 /* Inlines a padded array into the copy that has its padding written out. */
 bool write_unpadding(Writer *writer, const Dag *dag);
-/* Joins the rows of a product with the dimension beside them, where they fill few tiles badly.
- * (blocking.c) */
-bool write_joins(Writer *writer, const Dag *dag);
+/* Computes arrays that read the same elements as one tuple. (zips.c) */
+bool write_zips(Writer *writer, const Dag *dag);
+/* Joins short rows that follow each other in memory. (joins.c) */
+bool write_dense_joins(Writer *writer, const Dag *dag);
+/* Joins the rows of a product with the dimension beside them, where they fill few tiles badly. */
+bool write_product_joins(Writer *writer, const Dag *dag);
 /* Gives a reader that picks out a few elements of a large array its own inlined clone. */
 bool write_clones(Writer *writer, const Dag *dag);
 /* Copies arrays into the order in which they are read: the operands that the rows of products

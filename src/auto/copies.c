@@ -141,16 +141,16 @@ static bool may_read_far(const Dag *dag, const Summary *summary, const Array *ar
     return false;
 }
 
-/* Whether the tiles at both ends of each row cost more, for every tap, than copying the row. Under
- * a pad that repeats they gather, and under any other they are masked. */
+/* Whether both ends of each row cost more, for every tap, than copying the row. Under a pad that
+ * repeats they go an element at a time, and under any other they are masked. */
 static bool has_costly_edges(const Func *func, const Summary *summary)
 {
-    enum { FEWEST_TAPS = 5, GATHERED_BYTES_PER_TAP = 256, MASKED_BYTES_PER_TAP = 32 };
+    enum { FEWEST_TAPS = 5, MASKED_BYTES_PER_TAP = 32, SCALAR_BYTES_PER_TAP = 64 };
     int last = func->array->rank - 1;
     if (last < 0 || (func->array->state && !pad_repeats(func->array->pad)))
         return false;
     double taps = 0;
-    bool leaves_row = false;
+    RealInterval reach = func->whole.intervals[last];
     RealInterval axes[MAX_AXES];
     summary_intervals(summary, &summary->store.func->whole, false, axes);
     EACH (read, summary->reads) {
@@ -158,12 +158,13 @@ static bool has_costly_edges(const Func *func, const Summary *summary)
             continue;
         taps += read.times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
         RealInterval span = affine_subscript_span(read.subscripts[last], axes);
-        leaves_row |= span.low < 0 || span.high > func->whole.intervals[last].high;
+        reach = real_interval_join(reach, span);
     }
-    return leaves_row && taps >= FEWEST_TAPS &&
-           func->bytes * real_interval_length(func->whole.intervals[last]) <=
-               (pad_repeats(func->array->pad) ? GATHERED_BYTES_PER_TAP : MASKED_BYTES_PER_TAP) *
-                   taps;
+    double outside = real_interval_length(reach) - func_extent(func, last);
+    return outside > 0 && taps >= FEWEST_TAPS &&
+           func->bytes * func_extent(func, last) <= taps * (pad_repeats(func->array->pad)
+                                                                ? SCALAR_BYTES_PER_TAP * outside
+                                                                : MASKED_BYTES_PER_TAP);
 }
 
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */

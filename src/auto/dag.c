@@ -206,6 +206,14 @@ static ArrayAccess make_access(Summarizer *summarizer, const Array *array,
                                         : subscript_of(summarizer, subscripts[d]);
         access.axes |= access.subscripts[d]->axes;
     }
+    int last = array->rank - 1;
+    const Expr *row = last > 0 && array_is_given(array) ? subscripts[last - 1] : NULL;
+    if (row && expr_is_operation(row, OPERATION_FLOORDIV) &&
+        row->operands[0]->kind == EXPR_VARIABLE &&
+        subscripts[last] == expr_binary(summarizer->dag->bounds->algorithm->pool, OPERATION_MOD,
+                                        row->operands[0], array->shape[last]) &&
+        row->operands[1] == array->shape[last])
+        access.joined = access.subscripts[last]->axes;
     Summary *summary = summarizer->summary;
     if (access.axes)
         summary->narrowest = (int)int_min(summary->narrowest, scalar_type_bytes(array->type));
@@ -319,13 +327,17 @@ static void add_axis(Summarizer *summarizer, Axis axis)
 static void add_axes(Summarizer *summarizer, const Func *func, const Definition *definition)
 {
     Summary *summary = summarizer->summary;
+    const Bounds *bounds = summarizer->dag->bounds;
+    ExprPool *pool = bounds->algorithm->pool;
     EACH (variable, definition->pure) {
         int d = 0;
         while (definition->subscripts[d]->kind != EXPR_VARIABLE ||
                definition->subscripts[d]->variable != variable)
             d++;
-        add_axis(summarizer, (Axis){variable, d, .extent = func_extent(func, d),
-                                    .constant = func->constant_dimensions >> d & 1});
+        add_axis(summarizer,
+                 (Axis){variable, d, .extent = func_extent(func, d),
+                        .constant = func->constant_dimensions >> d & 1,
+                        .length = func->whole.intervals[d].low == 0 ? func->lengths[d] : NULL});
     }
     EACH (step, definition->steps) {
         visit(summarizer, step.start, 1);
@@ -335,7 +347,10 @@ static void add_axes(Summarizer *summarizer, const Func *func, const Definition 
         summary->ragged |= !step.start->invariant || !step.end->invariant;
         add_axis(summarizer,
                  (Axis){step.variable, -1, start, end, range_extent(summary, start, end),
-                        step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT});
+                        step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT,
+                        .length = step.start == expr_index(pool, 0)
+                                      ? translate(bounds->translator, step.end)
+                                      : NULL});
     }
 }
 
@@ -428,6 +443,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
         func->order[d] = d;
         const Index *extent =
             index_sub(dag->bounds->affine, box->intervals[d].end, box->intervals[d].start);
+        func->lengths[d] = extent;
         func->constant_dimensions |= (unsigned)index_is_constant(extent) << d;
     }
     EACH (array, arrays) {

@@ -22,8 +22,9 @@ typedef struct {
     int dimension;                      /* of the array, for a pure variable; else -1 */
     const AffineSubscript *start, *end; /* of a step */
     double extent;
-    bool constant; /* whether that is known at compile time */
-    bool sweeps;   /* a step that goes along the array's swept dimension */
+    bool constant;       /* whether that is known at compile time */
+    bool sweeps;         /* a step that goes along the array's swept dimension */
+    const Index *length; /* its extent at any size, if it starts at 0; else NULL */
 } Axis;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     const Array *array;
     const AffineSubscript *subscripts[MAX_RANK];
     Axes axes;
+    Axes joined;              /* that go through its last two dimensions as one row */
     double times;             /* in each step: more than once under an inner reduction */
     double strides[MAX_AXES]; /* in elements, once the arrays are ordered; infinite if they vary */
 } ArrayAccess;
@@ -124,8 +126,9 @@ struct Func {
     const Repeat *repeat; /* the innermost step loop that it is in, or NULL */
     double runs;          /* how often it is computed in a call */
     RealBox whole;
-    double bytes;                 /* at each point */
-    unsigned constant_dimensions; /* a bit for each whose extent is known at compile time */
+    const Index *lengths[MAX_RANK]; /* its extents at any size */
+    double bytes;                   /* at each point */
+    unsigned constant_dimensions;   /* a bit for each whose extent is known at compile time */
     int swept; /* the dimension along which it can be computed piece after piece, or -1 */
     bool sweeps_back;
     bool is_fixed;       /* the caller's memory, or a state */

@@ -1,6 +1,6 @@
 /* Reductions inside expressions become arrays of their own, so that `sum(...) + b[j]` is scheduled
  * as if it had been written in two lines. */
-#include "analysis/extract.h"
+#include "analysis/regroup.h"
 #include "auto/choices.h"
 
 /* One that is short enough to unroll is best left beside the arithmetic that uses it. */
@@ -13,6 +13,21 @@ static bool is_worth_extracting(const Summary *summary, const Expr *reduction)
     return false;
 }
 
+/* A shorter one over a window may still gain by `factor`, if its rows are shared. */
+static bool shares_rows(const Dag *dag, const Summary *summary, const Expr *reduction,
+                        const Group *extracted)
+{
+    const Definition *definition = extracted->definitions.items[0];
+    EACH (inner, summary->inner_reductions)
+        if (inner.expr == reduction && inner.steps > LONG_EXTENT && definition->steps.count > 1 &&
+            !dag->target->gpu && !(dag->exact && definition->is_float_sum)) {
+            const Group *rows =
+                definition_factor(dag->bounds, definition, 1, "", definition->span).group;
+            return rows && group_volume(dag, rows) < 1.5 * group_volume(dag, extracted);
+        }
+    return false;
+}
+
 /* From the last to the first, so that no line renumbers a later one's reduction. */
 static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
 {
@@ -21,8 +36,10 @@ static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
     bool wrote = false;
     for (int at = all.count - 1; at >= 0; at--) {
         const NestedReduction *nested = &all.items[at];
-        if (!is_worth_extracting(summary, nested->expr) ||
-            !definition_extract(dag->bounds, definition, nested, "", definition->span).group)
+        const Group *group =
+            definition_extract(dag->bounds, definition, nested, "", definition->span).group;
+        if (!group || !(is_worth_extracting(summary, nested->expr) ||
+                        shares_rows(dag, summary, nested->expr, group)))
             continue;
         if (!writer->lines.count)
             writer_comment(writer, "Long reductions get arrays of their own, to be scheduled.");

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { HALF_A_VECTOR = LONG_EXTENT / 2 - 1 };
+
 /* A scan along the last dimension can have lanes as it is. */
 static bool is_scanned(const Func *func, int dimension)
 {
@@ -55,7 +57,7 @@ void choose_order(Func *func)
 {
     int rank = func->array->rank;
     if (func->is_fixed || func->is_packed || !func->summaries.count || rank < 2 ||
-        (!is_scanned(func, rank - 1) && (func_extent(func, rank - 1) >= LONG_EXTENT ||
+        (!is_scanned(func, rank - 1) && (func_extent(func, rank - 1) >= HALF_A_VECTOR ||
                                          is_picked_from(func) || is_interleaved(func))))
         return;
     int inner = rank - 2;
@@ -80,7 +82,10 @@ static void find_access_strides(ArrayAccess *access, int axis_count)
         distance *= fmax(func_extent(access->func, d), open ? LONG_EXTENT : 1);
     }
     for (int axis = 0; axis < axis_count; axis++)
-        access->strides[axis] = access_stride(array->rank, access->subscripts, distances, axis);
+        access->strides[axis] =
+            access->joined & axis_bit(axis)
+                ? 1
+                : access_stride(array->rank, access->subscripts, distances, axis);
 }
 
 void find_strides(Summary *summary)

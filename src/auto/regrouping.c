@@ -8,6 +8,7 @@
 /* In steps that are one operation on a vector's lane. */
 static const double STORED_STEPS = 6, SCAN_STEPS = 24, SCATTER_STEPS = 32;
 static const double LEAST_GAIN = 1.6, LEAST_FLOAT_GAIN = 1.3;
+enum { WIDE_ROW = 16 * LONG_EXTENT };
 enum { MOST_GROWTH = 4 }; /* of a new array, over the largest that its reader touches */
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     int64_t block; /* or 0 */
 } Regrouping;
 
-static double group_volume(const Dag *dag, const Group *group)
+double group_volume(const Dag *dag, const Group *group)
 {
     const Box *box = group->arrays.items[0]->box;
     double volume = 1;
@@ -66,8 +67,12 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
         return best;
     for (int first = definition->steps.count - 1; first > 0; first--) {
         inner *= summary->axes.items[summary->pure_count + first].extent;
-        consider(dag, summary, definition_factor(dag->bounds, definition, first, "", span),
-                 inner * term + STORED_STEPS,
+        Extraction rows = definition_factor(dag->bounds, definition, first, "", span);
+        /* The sum of one row may fit a narrower type. */
+        double width = rows.group ? scalar_type_bytes(rows.group->arrays.items[0]->type) /
+                                        (double)summary->total_bytes
+                                  : 1;
+        consider(dag, summary, rows, inner * term * (inner >= WIDE_ROW ? width : 1) + STORED_STEPS,
                  (Regrouping){"factor", definition->steps.items[first].variable, all / inner},
                  &best);
     }

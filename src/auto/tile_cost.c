@@ -68,7 +68,7 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
         cost.trips[axis_at] = varies ? axis.extent / size + 1 : ceil(axis.extent / size);
         /* A short size is known only roughly, so a product's lanes may well be half empty. */
         if (tiling->pattern == PATTERN_PRODUCT && axis_at == tiling->lanes && !axis.constant &&
-            axis.extent <= LONG_EXTENT)
+            axis.extent < 4 * LONG_EXTENT && axis.extent != 2 * LONG_EXTENT)
             cost.trips[axis_at] += 0.5;
         /* A filter's length is seldom a round number. */
         if (axis_at == tiling->lanes && !axis.constant && summary_slides(summary, axis_at))
@@ -144,7 +144,7 @@ static double access_cycles(const TileCost *cost, const ArrayAccess *access)
     /* The one tile in which a subscript starts again gathers. */
     RowAccess wrapping = {INFINITY, row.lanes, row.bytes, 1};
     for (int d = 0; d < access->array->rank; d++)
-        if (access->subscripts[d]->cyclic & cost->lane_axis)
+        if (access->subscripts[d]->cyclic & cost->lane_axis & ~access->joined)
             cycles += row_access_cycles(cost->target, wrapping) / cost->trips[cost->tiling->lanes];
     if (access->array->pad != PAD_NONE && access_is_indirect(access))
         cycles += PADDING_TEST_CYCLES;

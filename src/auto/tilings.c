@@ -1,5 +1,6 @@
 /* Each definition's register tile: which axis its lanes run along, how many there are, and what is
  * unrolled beside them. */
+#include "analysis/strict.h"
 #include "auto/choices.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@ static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
 
 enum {
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
+    LONG_CHAIN = 24,     /* operations, which fill the processor's queues as they wait */
     SWEEP_STEPS = 8,
     TRANSPOSE_BLOCK = 64
 };
@@ -30,7 +32,7 @@ static int transposed_axis(const Summary *summary, const ArrayAccess *access, in
                           : 1;
     for (int axis = 0; axis < summary->pure_count && lanes < summary->pure_count; axis++)
         if (access->strides[axis] >= 1 && access->strides[axis] <= channels &&
-            summary->axes.items[axis].extent >= LONG_EXTENT)
+            summary->axes.items[axis].extent > SHORT_EXTENT)
             return axis;
     return NO_AXIS;
 }
@@ -112,14 +114,27 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
     bool chained = summary_volume(summary, summary_steps(summary)) >= 2 * LONG_EXTENT ||
                    summary_has_inner_loop(summary);
     int64_t vectors = chained && !summary->ragged && summary->store.func->bytes <= 8 ? 4 : 2;
-    /* Tiles at the edges of a padded array are slow, and are much of a short row. */
+    if (!summary_steps(summary) && summary->operations >= LONG_CHAIN &&
+        summary->reads.count <= SHORT_EXTENT && dag->target->vector_registers >= 32)
+        vectors = 4;
+    /* Tiles at the edges of a padded array are slow, and are much of a short row. One tile for the
+     * whole row works out its masks once. */
+    double row = summary->axes.items[axis].extent * summary->widest;
     EACH (read, summary->reads)
         if (!chained && read.array->pad != PAD_NONE && read.axes & axis_bit(axis) &&
-            summary->axes.items[axis].extent * summary->widest <= 16 * bytes)
-            vectors = 1;
+            row <= 16 * bytes)
+            vectors = row < 4 * bytes && !pad_repeats(read.array->pad) && !summary_steps(summary) &&
+                              summary->axes.items[axis].constant
+                          ? 4
+                          : 1;
     vectors *= vectors == 4 && is_recurrence(summary) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / summary->widest,
                             int_min(bytes / summary->narrowest, 4 * bytes / summary->widest));
+    while (chained &&
+           (double)lanes * summary->store.func->bytes >
+               dag->target->vector_registers / 2.0 * bytes &&
+           lanes * summary->widest > bytes)
+        lanes /= 2;
     return int_min(lanes, int_round_to_power((int64_t)summary->axes.items[axis].extent));
 }
 
@@ -152,7 +167,8 @@ static void take_channels(const Dag *dag, Summary *summary)
             tiling->sizes[axis_at] = (int64_t)axis.extent;
     int64_t *lanes = &tiling->sizes[tiling->lanes], most = narrow_lanes(dag, summary);
     if (summary_steps(summary) || summary_has_inner_loop(summary) ||
-        tile_operations(summary) < MOST_UNROLLED / 2.0)
+        tile_operations(summary) < MOST_UNROLLED / 2.0 ||
+        (!channels && summary->operations <= 2 * MOST_UNROLLED))
         most = summary_volume(summary, channels) > 2 ? 2 * most : *lanes;
     /* Totals that stay in registers for many steps may take half of them. */
     if (summary->accumulates && summary_volume(summary, summary_steps(summary)) >= 2 * LONG_EXTENT)
@@ -251,7 +267,7 @@ static void choose_stencil(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
     int rows = summary->pure_count - 1;
-    while (rows >= 0 && (rows == tiling->lanes || summary->axes.items[rows].extent < LONG_EXTENT))
+    while (rows >= 0 && (rows == tiling->lanes || summary->axes.items[rows].extent <= SHORT_EXTENT))
         rows--;
     double taps = 1;
     EACH (read, summary->reads)
@@ -299,6 +315,9 @@ static void choose_transpose(const Dag *dag, Summary *summary)
     }
     tiling->sizes[tiling->rows] = tiling->sizes[tiling->lanes] =
         int_min(LONG_EXTENT, bytes / summary->narrowest);
+    for (int axis = 0; axis < summary->pure_count; axis++)
+        tiling->sizes[axis] = int_min(
+            tiling->sizes[axis], int_round_to_power((int64_t)summary->axes.items[axis].extent));
     /* Pixels of several channels are gathered, and only the blocks are square. */
     if (interleaved_axis(summary, tiling) != NO_AXIS)
         tiling->sizes[tiling->rows] = 1;
@@ -338,6 +357,8 @@ static void choose_panel(Summary *summary, const Func *func)
     summary->tiling.lanes = func->order[func->array->rank - 1];
     summary->tiling.sizes[summary->tiling.lanes] = func->panel_width;
     int dense = summary->pure_count - 1;
+    while (dense > 0 && summary->axes.items[dense].extent < 2)
+        dense--;
     if (dense != summary->tiling.lanes)
         summary->tiling.sizes[dense] =
             int_min(LONG_EXTENT, (int64_t)summary->axes.items[dense].extent);
@@ -478,6 +499,10 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         choose_panel(summary, func);
         return;
     }
+    /* Panels suit only the tile that they were made for. */
+    EACH (read, summary->reads)
+        if (read.func->panel_width && read.axes & summary_steps(summary))
+            tiling->merit = INFINITY;
     if (is_long_reduction(summary) && choose_blocking(dag, summary, has_few_steps(summary))) {
         /* The totals are stored as they lie in their registers, where the layout is free. */
         if (tiling->pattern == PATTERN_PRODUCT && !func->is_fixed && !func->is_packed &&

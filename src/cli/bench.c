@@ -131,7 +131,7 @@ static Status bench(Job *job)
 
 const Command bench_command = {
     .name = "bench",
-    .usage = "ALG SCHED... [NAME=VALUE...] [OPTION...]",
+    .usage = "ALG [SCHED...] [NAME=VALUE...] [OPTION...]",
     .summary = "Checks schedules, then times them side by side",
     .details =
         "Inputs that are left out are random, and sizes that are left out are chosen.\n"

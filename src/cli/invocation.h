@@ -43,12 +43,13 @@ bool invocation_parse(Arena *arena, const Command *command, int count, char *con
 
 /* For the commands' help. */
 #define PREPARE_OPTION "  --prepare A,B    These inputs and params stay the same over many calls\n"
-#define COMMON_OPTIONS                                                                           \
-    "  -D NAME=VALUE    Sets a const of the algorithm, or a param of the schedule\n"             \
-    "  --target NAME    host (the default), x86-64-v3, x86-64-v4 or aarch64; for a GPU, cuda,\n" \
-    "                   or cuda:sm_80, sm_86, sm_89, sm_90a, sm_100 or sm_120; sim in place\n"   \
-    "                   of cuda simulates it\n"                                                  \
-    "  --threads N      By default TEGEL_THREADS, or else the cores that tegel may use\n"        \
-    "  --exact          Refuses a schedule that reorders a float reduction\n"                    \
-    "  --time-passes    Shows how long each step of compiling took, on standard error\n"         \
+#define COMMON_OPTIONS                                                                         \
+    "  -D NAME=VALUE    Sets a const of the algorithm, or a param of the schedule\n"           \
+    "  --target NAME    host (the default), x86-64-v3, x86-64-v4, alderlake, znver4,\n"        \
+    "                   sapphirerapids, aarch64 or neoverse-n1; for a GPU, cuda,\n"            \
+    "                   or cuda:sm_80, sm_86, sm_89, sm_90a, sm_100 or sm_120; sim in place\n" \
+    "                   of cuda simulates it\n"                                                \
+    "  --threads N      By default TEGEL_THREADS, or else the cores that tegel may use\n"      \
+    "  --exact          Refuses a schedule that reorders a float reduction\n"                  \
+    "  --time-passes    Shows how long each step of compiling took, on standard error\n"       \
     "  --verify         Verifies the IR after each pass\n"

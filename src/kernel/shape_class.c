@@ -17,8 +17,11 @@ static const uint64_t SHORT_EXTENTS = UP_TO(4), CHANNELS = UP_TO(8) | VALUE(16),
 enum {
     TINY_ELEMENTS = 256, /* in all its arrays; the call then costs more than the work */
     TINY_ESTIMATE = 16,
-    FEW_TAPS = 48,   /* so that a filter's sum of bytes fits 16 bits, and of their products 32 */
-    SHORT_SUM = 512, /* so that a sum over this and a few taps is not long */
+    PLANES_RANK = 3,
+    SHORTEST = 6,     /* extents up to this share a bucket */
+    WIDEST_TILE = 64, /* of bytes; a tile that a shorter row cannot fill is compiled as masked */
+    FEW_TAPS = 48,    /* so that a filter's sum of bytes fits 16 bits, and of their products 32 */
+    SHORT_SUM = 512,  /* so that a sum over this and a few taps is not long */
     SHORT_SIDE =
         1 << 14,       /* so that a product of two fits 32 bits, and a sum over one is not long */
     ROW_MULTIPLE = 16, /* so that rows of any type start on a thread's widest access */
@@ -145,6 +148,20 @@ static void note_definition(UseFinder *finder, const Definition *definition)
     }
 }
 
+static int find_other_side(const Algorithm *algorithm, const Variable *size)
+{
+    EACH (array, algorithm->arrays)
+        for (int i = 1; array_is_argument(array) && array->rank >= PLANES_RANK && i <= 2; i++) {
+            const Expr *own = array->shape[array->rank - i],
+                       *other = array->shape[array->rank - 3 + i];
+            EACH (argument, algorithm->arguments)
+                if (own->kind == EXPR_VARIABLE && own->variable == size && other != own &&
+                    other->kind == EXPR_VARIABLE && other->variable == argument.variable)
+                    return argument_at + 1;
+        }
+    return 0;
+}
+
 Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Target *target)
 {
     Arena *scratch = arena_create();
@@ -171,6 +188,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
         ArgumentUse *use = argument.variable ? map_get(&finder.uses, argument.variable) : NULL;
         if (use) {
             use->argument = argument_at;
+            use->other_side = find_other_side(algorithm, argument.variable);
             use->is_for_gpu = target->gpu;
             use->is_summed |= finder.sums_to_variable && use->is_extent;
             VEC_PUSH(arena, classifier.uses, *use);
@@ -218,8 +236,9 @@ static int64_t estimate_extent(Wide value)
 {
     static const struct {
         int64_t most, estimate;
-    } buckets[] = {{6, 4},       {24, 16},      {48, 32},           {128, 64},         {512, 256},
-                   {2048, 1024}, {16384, 4096}, {1 << 18, 1 << 16}, {1 << 22, 1 << 20}};
+    } buckets[] = {{SHORTEST, 4}, {16, 16},           {31, 24},          {32, 32},
+                   {63, 48},      {128, 64},          {512, 256},        {2048, 1024},
+                   {16384, 4096}, {1 << 18, 1 << 16}, {1 << 22, 1 << 20}};
     for (int i = 0; i < COUNT_OF(buckets); i++)
         if (value <= buckets[i].most)
             return buckets[i].estimate;
@@ -265,6 +284,11 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
                       : value <= SHORT_SIDE                 ? SHORT_SIDE
                                                             : MODEST;
     }
+    if (bucket.least > 0 && value > SHORTEST && value < WIDEST_TILE && !use.is_for_gpu)
+        bucket.most = int_min(bucket.most,
+                              int_max(int_round_to_power((int64_t)value + 1), TINY_ESTIMATE) - 1);
+    if (bucket.least > 0 && value >= WIDEST_TILE && !use.is_for_gpu)
+        bucket.least = WIDEST_TILE;
     if (value < bucket.least || value > bucket.most)
         return (Bucket){1, 0, bucket.estimate};
     if (use.is_for_gpu && bucket.least > 0)
@@ -275,13 +299,25 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
                     (int64_t)wide_min(bucket.estimate, range.most), bucket.multiple};
 }
 
+/* The planes of a network's layers are small and square, and each layer has many. A length that
+ * grows from call to call is equal to its neighbour only once. */
+static bool is_side_of_plane(const Classifier *classifier, ArgumentUse use, void *const *arguments)
+{
+    if (!use.other_side)
+        return false;
+    Wide value = use_value(classifier, use, arguments);
+    return value > 0 && value <= WIDEST_TILE &&
+           value == use_value(classifier, (ArgumentUse){.argument = use.other_side - 1}, arguments);
+}
+
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets)
 {
     bool tiny = classifier->uses.count && is_tiny(classifier, arguments);
     const Preparation *preparation = classifier->algorithm->preparation;
     EACH (use, classifier->uses) {
         Wide value = use_value(classifier, use, arguments);
-        buckets[use_at] = preparation && preparation->is_prepared[use.argument]
+        buckets[use_at] = (preparation && preparation->is_prepared[use.argument]) ||
+                                  (!tiny && is_side_of_plane(classifier, use, arguments))
                               ? (Bucket){(int64_t)value, (int64_t)value, (int64_t)value}
                               : choose_bucket(use, use_variable(classifier, use), value, tiny);
     }

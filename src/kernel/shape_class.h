@@ -8,6 +8,7 @@
 /* What an integer or bool argument does in an algorithm. */
 typedef struct {
     int argument;
+    int other_side;     /* of the planes that it is a side of: 1 + an argument's place, or 0 */
     uint64_t constants; /* bit n - 1 is set if the value n is worth code of its own */
     bool is_extent;     /* it says how long an array or a range is */
     bool is_summed;     /* and that of a float sum */

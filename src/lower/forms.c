@@ -193,10 +193,29 @@ typedef struct {
     Builder *builder;
     AtomEmitter *emit_atom;
     void *context;
-    Map done; /* by atom */
+    Map done;       /* by atom */
+    Affine *affine; /* NULL if there are no facts */
+    const Facts *facts;
 } FormEmitter;
 
 static Value *emit_form(FormEmitter *emitter, const Index *index);
+
+static bool wraps_at_most_once(const FormEmitter *emitter, const Atom *atom)
+{
+    Affine *affine = emitter->affine;
+    return affine && atom->kind == ATOM_MOD && !index_is_constant(atom->b) &&
+           facts_prove(affine, emitter->facts, index_scale(affine, atom->b, -1), atom->a) &&
+           facts_prove(affine, emitter->facts, index_offset(affine, atom->a, 1),
+                       index_scale(affine, atom->b, 2));
+}
+
+static Value *emit_wrapped(Builder *builder, Value *a, Value *b)
+{
+    Value *is_negative = tile_binary(builder, OPERATION_LT, a, tiny_index(builder, 0));
+    Value *is_inside = tile_binary(builder, OPERATION_LT, a, b);
+    Value *lowered = tile_select(builder, is_inside, a, tile_binary(builder, OPERATION_SUB, a, b));
+    return tile_select(builder, is_negative, tile_binary(builder, OPERATION_ADD, a, b), lowered);
+}
 
 static Value *emit_part(FormEmitter *emitter, const Atom *atom)
 {
@@ -206,8 +225,10 @@ static Value *emit_part(FormEmitter *emitter, const Atom *atom)
     if (!*done) {
         Value *a = emit_form(emitter, atom->a);
         *done = atom->kind == ATOM_CALL ? emitter->emit_atom(emitter->context, atom, a)
-                                        : tile_binary(emitter->builder, atom_operation(atom), a,
-                                                      emit_form(emitter, atom->b));
+                : wraps_at_most_once(emitter, atom)
+                    ? emit_wrapped(emitter->builder, a, emit_form(emitter, atom->b))
+                    : tile_binary(emitter->builder, atom_operation(atom), a,
+                                  emit_form(emitter, atom->b));
     }
     return *done;
 }
@@ -244,5 +265,12 @@ static Value *emit_form(FormEmitter *emitter, const Index *index)
 
 Value *index_emit(Builder *builder, const Index *index, AtomEmitter *emit_atom, void *context)
 {
-    return emit_form(&(FormEmitter){builder, emit_atom, context, {.arena = builder->arena}}, index);
+    return index_emit_knowing(builder, NULL, NULL, index, emit_atom, context);
+}
+
+Value *index_emit_knowing(Builder *builder, Affine *affine, const Facts *facts, const Index *index,
+                          AtomEmitter *emit_atom, void *context)
+{
+    FormEmitter emitter = {builder, emit_atom, context, {.arena = builder->arena}, affine, facts};
+    return emit_form(&emitter, index);
 }

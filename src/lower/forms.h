@@ -43,3 +43,6 @@ typedef Value *AtomEmitter(void *context, const Atom *atom, Value *argument);
 /* Builds a form's arithmetic, earliest symbols first so that sums share their outer parts. Symbols
  * may be scalars or tiles. */
 Value *index_emit(Builder *builder, const Index *index, AtomEmitter *emit_atom, void *context);
+/* The same, with no division for a remainder that the facts show to wrap at most once. */
+Value *index_emit_knowing(Builder *builder, Affine *affine, const Facts *facts, const Index *index,
+                          AtomEmitter *emit_atom, void *context);

@@ -1,9 +1,7 @@
 /* A pad that reflects or wraps costs a division and a gather for each lane of a tile that touches
  * it, though few lanes may lie outside. So a first definition that reads one runs its tiles over
- * just the part that needs no padding, and then the two edges in narrow tiles. */
+ * just the part that needs no padding, and then the two edges an element at a time. */
 #include "plan/planner.h"
-
-enum { EDGE_LANES = 4 };
 
 /* Where one variable may go without any such read leaving its array. */
 typedef struct {
@@ -68,9 +66,9 @@ static bool is_tile_loop(const Planner *planner, const Node *loop)
     Cut cut = marks->cuts.items[0];
     const Piece *piece = map_get(&planner->pieces, cut.leaf);
     if (loop->id < 0 || marks->cuts.count > 1 || marks->parallel.source || marks->unroll.source ||
-        cut.variable->kind != VARIABLE_PURE || cut.size <= EDGE_LANES ||
-        !cut.leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
-        piece->leader || !target_has(planner->target, FEATURE_SIMD))
+        cut.variable->kind != VARIABLE_PURE || cut.size == 1 || !cut.leaf->leaf.vectorize.source ||
+        piece->definition->number > 0 || piece->stepping || piece->leader ||
+        !target_has(planner->target, FEATURE_SIMD))
         return false;
     for (const Node *node = loop; node != cut.leaf; node = node->body.items[0])
         if (node->body.count > 1 || map_get(&planner->homes, node) || node->loop.split.source ||
@@ -134,7 +132,6 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     piece->work->dot = work->dot;
     piece->laned = true;
     piece->narrow_loop = loop;
-    piece->narrow_size = EDGE_LANES;
     plan_loop(planner, loop, facts, &sides->body);
     return true;
 }

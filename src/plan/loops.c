@@ -130,7 +130,7 @@ static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts
 {
     Division division = {cut, map_get(&planner->pieces, cut.leaf)};
     if (division.piece->narrow_loop == nest->node)
-        division.cut.size = cut.size = division.piece->narrow_size;
+        division.cut.size = cut.size = 1;
     division.dimension = cut_dimension(planner, nest->node, cut);
     division.reverse = runs_in_reverse(nest->node, cut);
     division.sweeps = division.dimension >= 0 && cut.variable->kind == VARIABLE_STEP;

@@ -41,8 +41,7 @@ typedef struct Piece {
     bool spreads_steps;      /* and whether one has yet to cut the lanes, which are steps */
     bool joins;              /* partial results, whose order is the planner's to choose */
     bool dotted;             /* inside the loop over its dot products */
-    const Node *narrow_loop; /* at an edge: the loop whose tiles are of this size instead */
-    int64_t narrow_size;
+    const Node *narrow_loop; /* at an edge: the loop whose tiles are single elements instead */
     const Reach *reach;
     const Longness *longness; /* from its first loop over steps on; NULL if it is never long */
     const Index *run_origin;  /* where its run variable starts, if that was read from data */

@@ -206,8 +206,8 @@ bool script_check_dimension(Script *script, Subject subject, Word dimension);
 /* A new loop in place of `inside`, which is siblings in order; it has no cuts yet. (tile.c) */
 Node *tile_wrap(Script *script, Nodes inside, const char *name);
 /* Moves what stands between these siblings, and must wait for one of them, behind the last.
- * (merge.c) */
-void merge_clear_between(Script *script, Nodes siblings);
+ * Returns whether one of them must wait for another. (merge.c) */
+bool merge_clear_between(Script *script, Nodes siblings);
 /* Makes each of the subject's leaves a register tile. (vectorize.c) */
 bool vectorize_leaves(Script *script, const TransformCall *call, Subject subject);
 /* Spreads them over the threads that the call lists. (threads.c) */

@@ -422,9 +422,37 @@ Test(lowering, a_weighted_mean_works_out_each_weight_once)
                 "fn weight(i, k) = exp(-abs(a[i + k] - a[i]))\n"
                 "out[i] = sum(weight(i, k) * a[i + k] for k in 0..40) / sum(weight(i, j) for j in "
                 "0..40)\n");
-    shell_write(&shell, "k.sched", "both = extract k from out\nvectorize both, out [i = 16]\n");
+    shell_write(&shell, "k.sched",
+                "top = extract k from out\nbottom = extract j from out\nboth = zip top, bottom\n"
+                "inline top, bottom\nvectorize both, out [i = 16]\n");
     shell_expect(&shell, "tegel check k.alg k.sched N=75 --exact");
-    EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched N=75"), "both.1");
+    EXPECT_IN(shell_expect(&shell, "tegel auto k.alg N=7500"), "= zip ");
+}
+
+/* The reference adds them as floats. */
+Test(lowering, a_float_sum_that_never_rounds_is_taken_in_integers)
+{
+    static const struct {
+        const char *term;
+        bool is_exact;
+    } cases[] = {
+        {"[0.25, -0.5, 3][k] * f32(a[i + k])", true},
+        {"abs(f32(a[i + k]) - f32(a[i])) / 8", true},
+        {"-0.0 * f32(a[i + k])", true},
+        {"0.1 * f32(a[i + k])", false},
+        {"f32(a[i + k]) * 65537", false},
+    };
+    shell_write(&shell, "k.sched", "vectorize out [i = 32]\n");
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        shell_write(&shell, "k.alg",
+                    arena_format(shell.arena,
+                                 "output out: f32[N]\ninput a: u8[N + 2]\n"
+                                 "out[i] = 1 / sum(%s for k in 0..3)\n",
+                                 cases[i].term));
+        shell_expect(&shell, "tegel check k.alg k.sched --exact");
+        const char *code = shell_expect(&shell, "tegel compile k.alg k.sched --emit tile");
+        cr_expect_eq(strstr(code, "xi32>") != NULL, cases[i].is_exact, "%s", cases[i].term);
+    }
 }
 
 Test(lowering, a_pad_that_wraps_is_read_from_far_away)

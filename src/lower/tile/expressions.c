@@ -1,6 +1,7 @@
 /* Strict expressions, and a plan's forms, as IR. */
 #include "analysis/steps.h"
 #include "analysis/strict.h"
+#include "analysis/sums.h"
 #include "base/bug.h"
 #include "lower/forms.h"
 #include "lower/tile/emitter.h"
@@ -160,16 +161,31 @@ static Value *emit_index_operation(const Point *point, const Expr *expr)
                : emit_wrapping(builder, expr->operation, operands[0], operands[1]);
 }
 
+static NarrowSum narrowed(const Point *point, const Expr *reduce)
+{
+    return sum_narrowed(point->emitter->bounds->translator, point->emitter->plan->facts, reduce);
+}
+
+static Value *emit_any_reduce(const Point *point, const Expr *reduce)
+{
+    NarrowSum narrow = scalar_type_is_float(reduce->type) && !point->emitter->target->gpu
+                           ? narrowed(point, reduce)
+                           : (NarrowSum){reduce};
+    return narrow.reduce == reduce
+               ? emit_reduce(point, reduce)
+               : emit_expr(point, sum_restored(point->emitter->bounds->algorithm->pool,
+                                               narrow.reduce, narrow.shift, reduce->type));
+}
+
 static Value *emit_operation(const Point *point, const Expr *expr)
 {
     Value *neighbour = emit_neighbour(point, expr);
     if (neighbour)
         return neighbour;
-    if (expr->operation == OPERATION_CONVERT && expr->operands[0]->kind == EXPR_REDUCE)
-        return emit_convert(
-            point->emitter->builder, expr->type,
-            emit_expr(point, sum_narrowed(point->emitter->bounds->translator,
-                                          point->emitter->plan->facts, expr->operands[0])));
+    if (expr->operation == OPERATION_CONVERT && expr->operands[0]->kind == EXPR_REDUCE &&
+        !scalar_type_is_float(expr->operands[0]->type))
+        return emit_convert(point->emitter->builder, expr->type,
+                            emit_expr(point, narrowed(point, expr->operands[0]).reduce));
     Operation operation = expr->operation;
     bool has_form = index_operation(operation) || operation == OPERATION_NEG ||
                     operation_info(operation)->shape == SHAPE_TEST;
@@ -349,7 +365,7 @@ static Value *emit_new(const Point *point, const Expr *expr)
     case EXPR_SEQUENCE:
         return emit_operands(point, expr)[expr->count - 1];
     case EXPR_REDUCE:
-        return emit_reduce(point, expr);
+        return emit_any_reduce(point, expr);
     case EXPR_CHECK:
         return emit_check(point, expr);
     default:

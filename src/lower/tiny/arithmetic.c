@@ -12,7 +12,8 @@ static Value *symbol_value(void *context, const Atom *symbol, Value *argument)
 
 Value *form_scalar(Splitter *splitter, const Index *form)
 {
-    return index_emit(splitter->builder, form, symbol_value, splitter);
+    return index_emit_knowing(splitter->builder, splitter->affine, splitter->facts, form,
+                              symbol_value, splitter);
 }
 
 static Value *build_number(Splitter *splitter, ScalarType type, int64_t number)

@@ -69,25 +69,34 @@ fn exp_f64(x: f64) = {
   scale_f64(small_exp_f64(r), shifted)
 }
 
-fn exp2_f32(x: f32) = {
-  let confined = confine(x, -150, -254, 128)
-  let shifted = confined + (SHIFTER_F32 + 254)
-  let r = confined - (shifted - (SHIFTER_F32 + 254))
+# (2^r, n + shifter), for x = n + r
+fn reduce_exp2_f32(x, shifter) = {
+  let shifted = x + shifter
+  let r = x - (shifted - shifter)
   let small =
     1 + r * (0.693146825 + r * (0.240222186 + r * (0.0555090271 + r * (0.00967265759 + r *
     0.00132257852))))
+  (small, shifted)
+}
+
+fn exp2_f32(x: f32) = {
+  let (small, shifted) = reduce_exp2_f32(confine(x, -150, -254, 128), SHIFTER_F32 + 254)
   scale_f32(small, shifted)
 }
 
-fn exp2_f64(x: f64) = {
-  let confined = confine(x, -1075, -2046, 1024)
-  let shifted = confined + (SHIFTER_F64 + 2046)
-  let r = confined - (shifted - (SHIFTER_F64 + 2046))
+fn reduce_exp2_f64(x, shifter) = {
+  let shifted = x + shifter
+  let r = x - (shifted - shifter)
   let small =
     1 + r * (0.6931471805599454 + r * (0.2402265069591013 + r * (0.055504108664819 + r * (
     0.00961812910759396 + r * (0.0013333558146963785 + r * (0.000154035304573735 + r * (
     1.5252733350335955e-05 + r * (1.321543513697161e-06 + r * (1.0178248383336402e-07 + r * (
     7.073809542670248e-09 + r * 4.4285578837249425e-10))))))))))
+  (small, shifted)
+}
+
+fn exp2_f64(x: f64) = {
+  let (small, shifted) = reduce_exp2_f64(confine(x, -1075, -2046, 1024), SHIFTER_F64 + 2046)
   scale_f64(small, shifted)
 }
 

@@ -42,7 +42,9 @@ fn erf_f32(x: f32) = {
   let log2_erfc =
     -2.66841674 + t * (-3.80721235 + t * (-1.21651936 + t * (-0.0591878667 + t * (0.0130217513 + t *
     -0.00165969494))))
-  flip_f32(if a < 1 then a + a * excess else 1 - exp2_f32(log2_erfc), sign_bit_f32(x))
+  let (small, shifted) = reduce_exp2_f32(log2_erfc, SHIFTER_F32 + 127)
+  let far = 1 - small * power_f32(bitcast(u32, shifted))
+  flip_f32(if a < 1 then a + a * excess else far, sign_bit_f32(x))
 }
 
 fn erf_f64(x: f64) = {
@@ -60,5 +62,7 @@ fn erf_f64(x: f64) = {
     1.4129176370604956e-05 + t * (-3.255133287974108e-06 + t * (4.289985078585611e-07 + t * (
     1.1274880848757314e-08 + t * (-1.9952136663550284e-08 + t * (4.614085039070217e-09 + t * (
     -5.230843761970508e-10 + t * 2.5104305503681768e-11)))))))))))))))
-  flip_f64(if a < 1 then a + a * excess else 1 - exp2_f64(log2_erfc), sign_bit_f64(x))
+  let (small, shifted) = reduce_exp2_f64(log2_erfc, SHIFTER_F64 + 1023)
+  let far = 1 - small * power_f64(bitcast(u64, shifted))
+  flip_f64(if a < 1 then a + a * excess else far, sign_bit_f64(x))
 }

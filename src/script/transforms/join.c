@@ -22,7 +22,6 @@ typedef struct {
     Script *script;
     const TransformCall *call;
     VEC(JoinedGroup) groups;
-    Exprs counters; /* the new pure variables */
 } Join;
 
 /* Without the sums and products that change nothing, so that equal ranges are one expression. */
@@ -62,13 +61,14 @@ static const Expr *radix_digit(ExprPool *pool, const Radix *radix, const Expr *c
 static const Expr *radix_number(const Join *join, const Radix *radix, const Expr *const *digits)
 {
     ExprPool *pool = join->script->pool;
-    EACH (counter, join->counters) {
-        int same = 0;
-        while (same < radix->count && digits[same] == radix_digit(pool, radix, counter, same))
-            same++;
-        if (same == radix->count)
-            return counter;
-    }
+    const Expr *counter = digits[0];
+    while (counter->kind == EXPR_OPERATION)
+        counter = counter->operands[0];
+    bool is_counted = counter->kind == EXPR_VARIABLE && counter->type == TYPE_INDEX;
+    for (int i = 0; i < radix->count && is_counted; i++)
+        is_counted = digits[i] == radix_digit(pool, radix, counter, i);
+    if (is_counted)
+        return counter;
     const Expr *number = combine(pool, OPERATION_SUB, digits[0], radix->starts[0]);
     for (int i = 1; i < radix->count; i++)
         number =
@@ -151,9 +151,13 @@ static bool join_steps(Join *join, Node *leaf, int first)
                                     "its range must be of sizes and constants alone");
         if (step.variable->reverse != counter->reverse)
             return refuse_dimension(join, level_at, "the ranges must run in one direction");
-        if (step.variable->run_weight && may_be_long(script, definition))
-            return refuse_dimension(join, level_at,
-                                    "the sum may be long, and is then rounded in runs along it");
+        if (step.variable->run_weight && may_be_long(script, definition)) {
+            if (script->exact)
+                return refuse_dimension(join, level_at,
+                                        "the sum may be long, and --exact keeps its runs along it");
+            VEC_PUSH(script->arena, script->draft->reorders,
+                     (Reorder){script->line, step.variable, definition->group->arrays.items[0]});
+        }
         counter->run_weight |= step.variable->run_weight != 0;
         const Expr *extent = combine(pool, OPERATION_SUB, step.end, step.start);
         if (translate_range(script->bounds->translator, extent).least < 0)
@@ -232,11 +236,11 @@ static bool join_dimensions(Join *join, Subject subject, int first)
     Arena *arena = script->pool->arena;
     const Group *old = subject.placement->group;
     EACH (array, old->arrays)
-        if (array->pad != PAD_NONE || array->window || array->origin || array->box ||
-            array->state || (array->kind == ARRAY_OUTPUT) != group_has_output(old))
+        if (array->pad != PAD_NONE || array->window || array->origin || array->state ||
+            (array->kind == ARRAY_OUTPUT) != group_has_output(old))
             return refuse_dimension(
                 join, 0,
-                "its array is padded, held in a window, a state, made by the schedule, or "
+                "its array is padded, held in a window, a state, a copy or clone, or "
                 "defined with an output");
     const Box *box = bounds_checked_box(script->bounds, old->arrays.items[0]);
     Radix radix = {first};
@@ -249,10 +253,9 @@ static bool join_dimensions(Join *join, Subject subject, int first)
         for (int i = 0; i < radix.count; i++)
             variables[i] = definition_pure_variable(definition, first + i);
         Definition *joined = with_digits(script, definition, &radix, variables, counter);
-        VEC_PUSH(script->arena, join->counters, expr_variable(script->pool, counter));
         joined->group = group;
-        joined->subscripts =
-            splice_exprs(arena, &radix, joined->subscripts, box->rank, VEC_LAST(join->counters));
+        joined->subscripts = splice_exprs(arena, &radix, joined->subscripts, box->rank,
+                                          expr_variable(script->pool, counter));
         joined->pure = (Variables){0};
         EACH (variable, definition->pure) {
             int place = 0;
@@ -363,7 +366,8 @@ const Transform transform_join = {
          "can share a vector. They are adjacent and in order: either array dimensions that are\n"
          "pure in every definition of an array with no pad, or reduction variables whose ranges\n"
          "are of sizes and constants. It comes before any other line about those arrays. A\n"
-         "producer that is not joined too is needed in whole rows."},
+         "producer that is not joined too is needed in whole rows. It reorders a float sum that\n"
+         "may be long, if the sum's runs are along one of the variables."},
     .operands = {{NULL, OPERAND_ARRAYS, 0}, {NULL, OPERAND_LEVELS, 0}, {"as", OPERAND_WORD, 0}},
     .reshapes = true,
     .apply = apply_join,

@@ -104,16 +104,19 @@ static bool bring_together(Script *script, Handle first, Handle second)
     return true;
 }
 
-void merge_clear_between(Script *script, Nodes siblings)
+bool merge_clear_between(Script *script, Nodes siblings)
 {
     Node *parent = siblings.items[0]->parent, *last = VEC_LAST(siblings);
     Map writers = {.arena = script->arena};
     Nodes behind = {0};
+    bool one_waits = false;
     for (int i = node_position(siblings.items[0]), next = 0; next < siblings.count; i++) {
         Node *node = parent->body.items[i];
         bool is_listed = node == siblings.items[next];
         next += is_listed;
-        if (!is_listed && !find_dependence(script->arena, &writers, node).leaf)
+        bool waits = find_dependence(script->arena, &writers, node).leaf;
+        one_waits |= is_listed && waits;
+        if (!is_listed && !waits)
             continue;
         add_writers(script->arena, &writers, node);
         if (!is_listed)
@@ -123,6 +126,7 @@ void merge_clear_between(Script *script, Nodes siblings)
         node_detach(node);
     EACH (node, behind)
         node_insert(script->arena, parent, node_position(last) + 1 + node_at, node);
+    return one_waits;
 }
 
 static bool join_marks(Script *script, Handle first, Handle second)

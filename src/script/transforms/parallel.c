@@ -4,6 +4,8 @@
 
 static bool apply_parallel(Script *script, TransformCall *call)
 {
+    if (call->gpu_clause.text && !script->target->gpu)
+        return script_refuse_gpu(script, call->gpu_clause, "leave the clause out");
     if (call->number > MAX_RESIDENT_BLOCKS) {
         script_refuse(script, call->number_span, "a multiprocessor holds at most %d blocks",
                       MAX_RESIDENT_BLOCKS);

@@ -112,7 +112,7 @@ const Transform transform_tensorize = {
          "f32(bf16) * f32(bf16), on a target that has the instruction. It is refused otherwise,\n"
          "so it usually stands in `alternatives`. The lanes may run along the sum. With bf16 it\n"
          "reorders the sum and may round differently.\n"
-         "On a GPU the factors are both f16 or both bf16, loaded or computed, and the box is a\n"
+         "On a GPU the factors are f16, bf16 or bytes, loaded or computed, and the box is a\n"
          "multiple of 16 in the reduction and in two array dimensions, which `warps` shares out.\n"
          "There the range and the `where` may use one of those two, as in `j in 0..=i`."},
     .operands = {{NULL, OPERAND_DEFINITIONS, 0},

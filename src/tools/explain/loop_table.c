@@ -61,7 +61,7 @@ static void add_loop(LoopTableBuilder *builder, const Nest *nest, int depth)
         text = arena_format(arena, "for each edge along %s",
                             nest->node->loop.cuts.items[0].variable->name);
     else if (stats->loops.count && VEC_LAST(stats->loops)->node == nest->node)
-        text = arena_format(arena, "for %s, in narrow tiles",
+        text = arena_format(arena, "for %s, one at a time",
                             nest->node->loop.cuts.items[0].variable->name);
     if (nest->unroll > 1)
         text = arena_format(arena, "%s, unrolled by %" PRId64, text, nest->unroll);

@@ -1,6 +1,7 @@
-/* Reductions that `factor`, `prefix` and `scatter` can take, and those lines. Their terms are small
- * whole numbers, so every sum is exact in any order. */
+/* Reductions that `factor`, `prefix`, `scatter` and `zip` can take, and those lines. Their terms
+ * are small whole numbers, so every sum is exact in any order. */
 #include "analysis/regroup.h"
+#include "analysis/zip.h"
 #include "fuzz/differential/algorithm_generator.h"
 #include "fuzz/differential/schedule_generator.h"
 
@@ -85,6 +86,13 @@ void write_regroupable(AlgorithmGenerator *generator)
     bool is_output = chance(random, 50);
     text_format(&generator->text, "output %s: %s[H, W]\nwindow[y, x] = %s(%s for %s where %s)\n",
                 is_output ? "window" : "result", type, combine, term, pattern.steps, filter);
+    if (chance(random, 30)) {
+        const char *other = CHOOSE(random, types), *kind = CHOOSE(random, combines);
+        text_format(&generator->text,
+                    "output beside: %s[H, W]\nbeside[y, x] = %s(%s(whole(%s)) for %s where %s)\n",
+                    other, kind, other, matrix_element(generator, pattern.row, pattern.column),
+                    pattern.steps, filter);
+    }
     if (!is_output)
         text_format(&generator->text, "result[y, x] = window[y, %s]\n",
                     chance(random, 50) ? "x" : "x // 2 + 1");
@@ -131,4 +139,28 @@ const char *propose_prefix(ScheduleGenerator *generator)
 const char *propose_scatter(ScheduleGenerator *generator)
 {
     return propose(generator, "scatter");
+}
+
+/* Mostly one that can be done. */
+const char *propose_zip(ScheduleGenerator *generator)
+{
+    Definitions definitions = {0};
+    const char *names = "";
+    for (int tries = 0; tries < 8 && definitions.count < 3; tries++) {
+        const Node *leaf = choose_leaf(generator);
+        bool is_new = leaf->parent->kind != NODE_LOOP;
+        EACH (definition, definitions)
+            is_new &= definition->group != leaf->leaf.definition->group;
+        VEC_PUSH(generator->arena, definitions, leaf->leaf.definition);
+        if (is_new &&
+            (definitions_zip(generator->tree->bounds, definitions, "", leaf->span).group ||
+             chance(generator->random, 1)))
+            names = arena_format(generator->arena, "%s%s%s", names, *names ? ", " : "",
+                                 leaf_array(leaf)->name);
+        else
+            definitions.count--;
+    }
+    return definitions.count < 2
+               ? NULL
+               : arena_format(generator->arena, "part%d = zip %s", generator->name_count++, names);
 }
