@@ -21,7 +21,6 @@ enum {
     SHORTEST = 6,     /* extents up to this share a bucket */
     WIDEST_TILE = 64, /* of bytes; a tile that a shorter row cannot fill is compiled as masked */
     FEW_TAPS = 48,    /* so that a filter's sum of bytes fits 16 bits, and of their products 32 */
-    LONG_SIDE = 129,  /* so that no code is compiled for a side that is shorter than a tile */
     SHORT_SUM = 512,  /* so that a sum over this and a few taps is not long */
     SHORT_SIDE =
         1 << 14,       /* so that a product of two fits 32 bits, and a sum over one is not long */
@@ -279,8 +278,6 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     Bucket bucket = {-MODEST, MODEST};
     if (use.is_extent && value >= 0) {
         bucket.least = variable->kind == VARIABLE_SIZE && value > 0 && !tiny;
-        if (value >= LONG_SIDE && !tiny && !use.is_for_gpu)
-            bucket.least = LONG_SIDE;
         bucket.estimate = tiny ? TINY_ESTIMATE : estimate_extent(value);
         bucket.most = use.is_taps && value <= FEW_TAPS      ? FEW_TAPS
                       : use.is_summed && value <= SHORT_SUM ? SHORT_SUM
