@@ -16,6 +16,7 @@ static void add_scaled(AffineSubscript *sum, const AffineSubscript *term, double
     sum->offset.low = within_reach(sum->offset.low + fmin(low, high));
     sum->offset.high = within_reach(sum->offset.high + fmax(low, high));
     sum->indirect |= term->indirect;
+    sum->turns |= term->turns;
     sum->cyclic |= factor == 1 ? term->cyclic : 0;
 }
 
@@ -59,6 +60,8 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
         subscript->offset.high = fmax(constant - 1, 0);
         for (int axis = 0; axis < MAX_AXES && constant >= LONG_EXTENT; axis++)
             subscript->cyclic |= a->slopes[axis] == 1 ? axis_bit(axis) : 0;
+        subscript->turns =
+            constant <= SHORT_EXTENT && expr->operands[1]->kind == EXPR_CONSTANT ? a->axes : 0;
         subscript->indirect = a->indirect;
         return is_point(b);
     case OPERATION_MIN:
@@ -140,9 +143,11 @@ double access_stride(int rank, const AffineSubscript *const *subscripts, const d
     for (int d = 0; d < rank; d++) {
         const AffineSubscript *subscript = subscripts[d];
         double slope = fabs(subscript->slopes[axis]) + (subscript->cyclic >> axis & 1);
+        bool takes_turns = subscript->turns & axis_bit(axis);
         if (subscript->irregular & axis_bit(axis) ||
-            (subscript->axes & axis_bit(axis) && slope == 0))
+            (subscript->axes & axis_bit(axis) && slope == 0 && !takes_turns))
             return INFINITY;
+        stride += takes_turns; /* each of its values costs a load and a blend */
         /* A slow subscript seldom changes within a vector. */
         stride += distances[d] > nearest && slope <= 1.0 / LONG_EXTENT ? 0 : slope * distances[d];
     }

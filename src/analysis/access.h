@@ -27,6 +27,7 @@ typedef struct {
     Axes axes;      /* that it changes with */
     Axes irregular; /* along which it takes steps of no fixed pattern */
     Axes cyclic;    /* along which it goes up by one, but starts again now and then */
+    Axes turns;     /* along which it goes round a few values */
     bool indirect;  /* it may be anywhere, as when it rests on data */
 } AffineSubscript;
 

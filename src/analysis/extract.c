@@ -401,11 +401,13 @@ static Extraction extract(const Extractor *extractor, ExtractMode mode)
     Map replaced = {.arena = arena};
     const Box *kept = COPY_ARRAY(arena, Box, &box, 1);
     const Expr *first = NULL;
+    int shift = 0;
     Exprs parts = definition_parts(arena, extractor->reader);
     EACH (result, results) {
         NarrowSum narrow =
-            reduces ? sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result)
-                    : (NarrowSum){result};
+            reduces && !nested->keeps_type
+                ? sum_narrowed(extractor->bounds->translator, extractor->bounds->facts, result)
+                : (NarrowSum){result};
         results.items[result_at] = narrow.reduce;
         const Expr *read =
             add_array(extractor, group, result, narrow.reduce->type, dimensions, kept);
@@ -414,6 +416,7 @@ static Extraction extract(const Extractor *extractor, ExtractMode mode)
             if (expr_is_operation(part, OPERATION_CONVERT) && part->operands[0] == result &&
                 scalar_type_is_integer(result->type))
                 map_put(&replaced, part, expr_convert(pool, OPERATION_CONVERT, part->type, read));
+        shift = first ? shift : narrow.shift;
         first = first ? first : read;
     }
     if (reduces) {
@@ -430,7 +433,7 @@ static Extraction extract(const Extractor *extractor, ExtractMode mode)
             return obstructed(
                 arena_format(arena, "it reads %s, which is being updated", read->name), place);
     return (Extraction){group, definition_replace(pool, extractor->reader, &replaced),
-                        .read = first, .is_masked = masks};
+                        .read = first, .shift = shift, .is_masked = masks};
 }
 
 typedef struct {
@@ -499,7 +502,7 @@ Extraction definition_extract_part(const Bounds *bounds, const Definition *defin
                                    const Expr *part, const char *name, Span span)
 {
     Arena *arena = bounds->algorithm->pool->arena;
-    NestedReduction whole = {part};
+    NestedReduction whole = {part, .keeps_type = true};
     VEC_PUSH(arena, whole.elements, part);
     EACH (step, definition->steps)
         VEC_PUSH(arena, whole.around, step);

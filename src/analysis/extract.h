@@ -10,6 +10,7 @@ typedef struct {
     const char *name; /* what follows `extract`: "k", or "k:1" if several bind a `k` */
     VEC(Step) around; /* the steps of the definition, and of other reductions, that it stands in */
     bool repeated;    /* it stands in several reductions, which are not in `around` */
+    bool keeps_type;  /* even if a narrower one would hold it */
     Variables free;   /* the enclosing variables that it uses, outermost first */
 } NestedReduction;
 
@@ -27,6 +28,7 @@ typedef struct {
     const char *obstacle;     /* why it must stay: "it reads f, which is being updated" */
     Span cause;
     const Expr *read; /* of the first new array, where it stands in the reader */
+    int shift;        /* of that array's sum, if it is narrowed (sums.h) */
     bool is_masked;   /* its box holds points whose reads are masked */
 } Extraction;
 

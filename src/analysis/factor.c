@@ -1,5 +1,7 @@
 /* Takes some of a reduction's steps in an array of their own, which its elements share. */
+#include "analysis/filter.h"
 #include "analysis/regrouper.h"
+#include "analysis/sums.h"
 
 static const Expr *conjunction(ExprPool *pool, Exprs conditions)
 {
@@ -55,6 +57,89 @@ static Extraction extract_within(const Regrouper *regrouper, const Definition *r
     return definition_extract(regrouper->bounds, reader, &nested, name, span);
 }
 
+static bool is_irregular(Arena *arena, const Expr *expr)
+{
+    Exprs parts = {0};
+    expr_collect(expr, &(Map){.arena = arena}, &parts);
+    EACH (part, parts)
+        if (scalar_type_is_float(part->type) || expr_is_operation(part, OPERATION_FLOORDIV))
+            return true;
+    return false;
+}
+
+/* A subscript that picks the row that the inner steps read, and that the outer steps move in some
+ * irregular way, as in resampling. The new array can then go by those rows, which are `row`'s
+ * values. Returns the one that is read, or NULL; `inner` is put in terms of `row`. */
+static const Expr *find_row(const Regrouper *regrouper, const Definition *outer, const Expr **inner,
+                            Step *row)
+{
+    ExprPool *pool = regrouper->pool;
+    Exprs parts = {0};
+    expr_collect(*inner, &(Map){.arena = regrouper->arena}, &parts);
+    EACH (read, parts)
+        for (int d = 0; read->kind == EXPR_READ && read->array->shape && d < read->array->rank;
+             d++) {
+            const Array *array = read->array;
+            const Expr *at = read->operands[d];
+            const Variable *step = VEC_LAST(outer->steps).variable, *namesake = step;
+            EACH (pure, outer->pure)
+                namesake = expr_uses(regrouper->arena, at, pure) ? pure : namesake;
+            bool may = !array->window && !at->has_read && expr_is_true(read_mask(pool, read)) &&
+                       expr_uses(regrouper->arena, at, step) && is_irregular(regrouper->arena, at);
+            EACH (variable, (*inner)->reduction->steps)
+                may &= !expr_uses(regrouper->arena, at, variable);
+            if (!may)
+                continue;
+            int64_t margin = array->pad == PAD_CONSTANT;
+            *row = (Step){
+                variable_create(pool, VARIABLE_STEP, namesake->name, TYPE_INDEX, namesake->span),
+                expr_index(pool, -margin), plus(pool, array->shape[d], margin)};
+            const Expr *by_row = regrouper_where(pool, *inner, expr_bool(pool, true), at,
+                                                 expr_variable(pool, row->variable));
+            int uses = 0;
+            Exprs left = {0};
+            expr_collect(by_row, &(Map){.arena = regrouper->arena}, &left);
+            EACH (part, left)
+                for (int i = 0; i < part->count; i++)
+                    uses += part->operands[i] == expr_variable(pool, row->variable);
+            if (uses > 1 || expr_uses_steps(regrouper->arena, outer, by_row) ||
+                expr_uses(regrouper->arena, by_row, namesake))
+                continue;
+            *inner = by_row;
+            if (array->pad == PAD_CONSTANT)
+                return expr_binary(pool, OPERATION_MIN,
+                                   expr_binary(pool, OPERATION_MAX, at, row->start),
+                                   array->shape[d]);
+            return array->pad == PAD_NONE ? at
+                                          : pad_subscript(pool, array->pad, at, array->shape[d]);
+        }
+    return NULL;
+}
+
+/* Moves the new array's last dimension ahead of those that follow the variable which picks it, and
+ * returns its read. */
+static const Expr *put_rows_in_place(const Regrouper *regrouper, Extraction rows,
+                                     const Expr *picked)
+{
+    Definition *definition = (Definition *)rows.group->definitions.items[0];
+    const Array *array = rows.read->array;
+    const Expr **own = (const Expr **)definition->subscripts;
+    const Expr **read =
+        COPY_ARRAY(regrouper->arena, const Expr *, rows.read->operands, array->rank);
+    Variables pure = regrouper->definition->pure;
+    for (int at = array->rank - 1, d = pure.count - 1;
+         d >= 0 && !expr_uses(regrouper->arena, picked, pure.items[d]); d--) {
+        if (!at || read[at - 1] != regrouper->definition->subscripts[d])
+            continue;
+        SWAP(read[at - 1], read[at]);
+        SWAP(own[at - 1], own[at]);
+        SWAP(definition->pure.items[at - 1], definition->pure.items[at]);
+        SWAP(array->box->intervals[at - 1], array->box->intervals[at]);
+        at--;
+    }
+    return read_make(regrouper->pool, array, read, expr_bool(regrouper->pool, true), 0);
+}
+
 Extraction definition_factor(const Bounds *bounds, const Definition *definition, int first,
                              const char *name, Span span)
 {
@@ -101,7 +186,18 @@ Extraction definition_factor(const Bounds *bounds, const Definition *definition,
     VEC_PUSH(regrouper.arena, factors.outer, inner);
     outer->values = one_value(regrouper.arena, product_term(pool, factors.outer));
 
-    return extract_within(&regrouper, outer, inner, outer->steps.items, first, name, span);
+    Step row;
+    const Expr *by_row = inner, *picked = find_row(&regrouper, outer, &by_row, &row);
+    Extraction rows =
+        picked ? extract_within(&regrouper, outer, by_row, &row, 1, name, span) : (Extraction){0};
+    if (!rows.group || !group_is_safe_everywhere(bounds, rows.group))
+        return extract_within(&regrouper, outer, inner, outer->steps.items, first, name, span);
+    rows.read = put_rows_in_place(&regrouper, rows, picked);
+    rows.read = regrouper_where(pool, rows.read, taken, expr_variable(pool, row.variable), picked);
+    VEC_LAST(factors.outer) = sum_restored(pool, rows.read, rows.shift, inner->type);
+    outer->values = one_value(regrouper.arena, product_term(pool, factors.outer));
+    rows.reader = outer;
+    return rows;
 }
 
 Extraction definition_factor_blocks(const Bounds *bounds, const Definition *definition,
@@ -140,7 +236,7 @@ Extraction definition_factor_blocks(const Bounds *bounds, const Definition *defi
     Extraction parts = extract_within(&regrouper, definition, inner, &blocks, 1, name, span);
     if (!parts.group)
         return parts;
-    const Expr *part = expr_convert(pool, OPERATION_CONVERT, term->type, parts.read);
+    const Expr *part = sum_restored(pool, parts.read, parts.shift, term->type);
     const Expr *whole = reduction_over(&regrouper, &blocks, 1, part, yes, &(Map){.arena = arena});
     bool is_even = rest.start->kind == EXPR_CONSTANT && rest.start == rest.end;
     parts.reader = regrouper_reader(

@@ -1,4 +1,4 @@
-/* What factor.c, prefix.c and scatter.c share. */
+/* What the ways of regroup.h share. */
 #pragma once
 
 #include "analysis/regroup.h"

@@ -1,6 +1,7 @@
 #include "analysis/translate.h"
 
 #include "analysis/flat.h"
+#include "analysis/float_range.h"
 #include "base/budget.h"
 
 #include <math.h>
@@ -333,7 +334,8 @@ static Translation translate_truncation(Translator *translator, const Expr *expr
 {
     ExprPool *pool = translator->pool;
     const Expr *source = NULL;
-    Range range = range_of_type(expr->type);
+    Range range =
+        range_intersect(range_of_type(expr->type), truncated_range(translator, expr->operands[0]));
     const Expr *function = !expr->invariant && !expr->has_read
                                ? monotone_function(translator, expr->operands[0], &source)
                                : NULL;
@@ -342,7 +344,8 @@ static Translation translate_truncation(Translator *translator, const Expr *expr
     function = expr_with_operands(pool, expr, &function);
     int direction = known_direction(translator, function);
     bool is_wide = range_radius(range) > LARGEST_EXACT;
-    void **meaning = map_slot(&translator->calls, (const void *)&function, sizeof(const Expr *));
+    const Wide key[] = {function->id, range.least, range.most};
+    void **meaning = map_slot(&translator->calls, key, sizeof key);
     if (!*meaning)
         *meaning = arena_copy(
             translator->affine->arena,

@@ -13,13 +13,15 @@ static bool is_worth_extracting(const Summary *summary, const Expr *reduction)
     return false;
 }
 
-/* A shorter one over a window may still gain by `factor`, if its rows are shared. */
-static bool shares_rows(const Dag *dag, const Summary *summary, const Expr *reduction,
-                        const Group *extracted)
+/* A shorter one may still gain by `polyphase`, or by `factor` if its rows are shared. */
+static bool may_be_regrouped(const Dag *dag, const Summary *summary, const Expr *reduction,
+                             const Group *extracted)
 {
     const Definition *definition = extracted->definitions.items[0];
+    if (definition_polyphase(dag->bounds, definition, "", definition->span).group)
+        return true;
     EACH (inner, summary->inner_reductions)
-        if (inner.expr == reduction && inner.steps > LONG_EXTENT && definition->steps.count > 1 &&
+        if (inner.expr == reduction && inner.steps >= LONG_EXTENT && definition->steps.count > 1 &&
             !dag->target->gpu && !(dag->exact && definition->is_float_sum)) {
             const Group *rows =
                 definition_factor(dag->bounds, definition, 1, "", definition->span).group;
@@ -39,7 +41,7 @@ static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
         const Group *group =
             definition_extract(dag->bounds, definition, nested, "", definition->span).group;
         if (!group || !(is_worth_extracting(summary, nested->expr) ||
-                        shares_rows(dag, summary, nested->expr, group)))
+                        may_be_regrouped(dag, summary, nested->expr, group)))
             continue;
         if (!writer->lines.count)
             writer_comment(writer, "Long reductions get arrays of their own, to be scheduled.");

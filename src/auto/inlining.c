@@ -121,9 +121,24 @@ static bool lines_up_lanes(const Func *func)
     return turns;
 }
 
+/* A reduction whose reader takes turns among its rows, as among phases, would have other steps in
+ * each lane. */
+static bool is_read_by_turns(const Func *func)
+{
+    if (func->summaries.count != 1 || !summary_steps(func->summaries.items[0]))
+        return false;
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            EACH (read, summary->reads)
+                for (int d = 0; read.func == func && d < read.array->rank; d++)
+                    if (read.subscripts[d]->turns)
+                        return true;
+    return false;
+}
+
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
-    if (!dag->target->gpu && pads_product(func))
+    if (!dag->target->gpu && (pads_product(func) || is_read_by_turns(func)))
         return false;
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
     if (!dag->target->gpu && uses >= LONG_EXTENT * MANY_TIMES && lines_up_lanes(func))

@@ -63,6 +63,8 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
     /* The rows of a tile share an integer window's work already. */
     Regrouping best = {.steps = all * term / (summary->rounds ? LEAST_FLOAT_GAIN : LEAST_GAIN) *
                                 dag_doubt(dag, summary->store.func, -1)};
+    if (all >= WORTH_THREADS / 2 && definition_polyphase(dag->bounds, definition, "", span).group)
+        return (Regrouping){"polyphase"};
     if (all < WORTH_THREADS / 2 || (dag->exact && summary->rounds))
         return best;
     for (int first = definition->steps.count - 1; first > 0; first--) {
@@ -112,13 +114,21 @@ bool write_regrouping(Writer *writer, const Dag *dag)
         Regrouping best = choose_regrouping(dag, summary);
         if (!best.transform)
             continue;
-        const char *name = writer_name(writer, func->array->name, best.variable->name, false);
+        wrote = true;
+        const char *name = writer_name(writer, func->array->name,
+                                       best.variable ? best.variable->name : "phases", false);
+        if (!best.variable) {
+            writer_comment(writer, "Each phase of %s takes only its own steps%s.",
+                           func->array->name,
+                           summary->rounds ? ", which reorders it if it is long" : "");
+            writer_line(writer, "%s = polyphase %s", name, func->array->name);
+            continue;
+        }
         writer_comment(writer, "The elements of %s share their work through %s%s.",
                        func->array->name, name, summary->rounds ? ", which reorders it" : "");
         writer_line(writer, "%s = %s %s from %s%s", name, best.transform, best.variable->name,
                     func->array->name,
                     best.block ? arena_format(dag->arena, " by %d", (int)best.block) : "");
-        wrote = true;
     }
     return wrote;
 }

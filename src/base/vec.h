@@ -29,3 +29,10 @@
 
 /* A copy of the full array `items` with more room. */
 void *vec_grow(Arena *arena, const void *items, int *capacity, size_t item_size);
+
+#define SWAP(a, b)                   \
+    do {                             \
+        __typeof__(a) swapped = (a); \
+        (a) = (b);                   \
+        (b) = swapped;               \
+    } while (0)

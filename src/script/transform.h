@@ -203,6 +203,9 @@ int placement_dimension(const Placement *placement, const char *name);
 /* Fails, as for an unknown name, unless one of the subject's definitions has the dimension. */
 bool script_check_dimension(Script *script, Subject subject, Word dimension);
 
+/* Whether it is a float sum that some call may take in runs. (join.c) */
+bool sum_may_be_long(const Script *script, const Definition *definition);
+
 /* A new loop in place of `inside`, which is siblings in order; it has no cuts yet. (tile.c) */
 Node *tile_wrap(Script *script, Nodes inside, const char *name);
 /* Moves what stands between these siblings, and must wait for one of them, behind the last.

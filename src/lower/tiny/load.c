@@ -77,8 +77,8 @@ static Value *load_phased(Splitter *splitter, const Row *row)
 Value *load_row(Splitter *splitter, const Row *row)
 {
     static Value *(*const ways[])(Splitter *, const Row *) = {
-        load_constant, load_uniform,    load_pattern,   load_phased,
-        load_clamped,  load_transposed, load_looked_up, load_clamped_pattern,
+        load_constant,   load_uniform,   load_pattern,         load_phased,  load_clamped,
+        load_transposed, load_looked_up, load_clamped_pattern, load_wrapped, load_by_turns,
     };
     for (int i = 0; i < COUNT_OF(ways); i++) {
         Value *piece = ways[i](splitter, row);

@@ -103,7 +103,8 @@ void memory_end_write(Splitter *splitter, const MemoryAccess *write);
 /* The piece that a write stores, which must be asked for ahead of its guard. */
 Value *memory_written_piece(Splitter *splitter, const MemoryAccess *write, const Site *site);
 
-/* load.c, window.c, clamp.c and gather.c. A way of loading that does not suit the row gives NULL.
+/* load.c, window.c, clamp.c, periodic.c and gather.c. A way of loading that does not suit the row
+ * gives NULL.
  */
 
 Value *load_piece(Splitter *splitter, const Op *op, const Site *site);
@@ -117,6 +118,8 @@ bool row_is_clamped(Splitter *splitter, const Row *row);
 Value *load_clamped(Splitter *splitter, const Row *row);
 /* The same for lanes that are strided or interleaved. */
 Value *load_clamped_pattern(Splitter *splitter, const Row *row);
+Value *load_wrapped(Splitter *splitter, const Row *row);
+Value *load_by_turns(Splitter *splitter, const Row *row);
 Value *load_looked_up(Splitter *splitter, const Row *row);
 /* Suits any row. */
 Value *load_gathered(Splitter *splitter, const Row *row);

@@ -124,7 +124,7 @@ static bool refuse_dimension(const Join *join, int place, const char *reason)
 
 static const char out_of_order[] = "the dimensions must be of one kind, adjacent and in order";
 
-static bool may_be_long(const Script *script, const Definition *definition)
+bool sum_may_be_long(const Script *script, const Definition *definition)
 {
     const Expr *is_long = steps_exceed(script->pool, definition->steps.items,
                                        definition->steps.count, script->bounds->runs.short_steps);
@@ -151,7 +151,7 @@ static bool join_steps(Join *join, Node *leaf, int first)
                                     "its range must be of sizes and constants alone");
         if (step.variable->reverse != counter->reverse)
             return refuse_dimension(join, level_at, "the ranges must run in one direction");
-        if (step.variable->run_weight && may_be_long(script, definition)) {
+        if (step.variable->run_weight && sum_may_be_long(script, definition)) {
             if (script->exact)
                 return refuse_dimension(join, level_at,
                                         "the sum may be long, and --exact keeps its runs along it");

@@ -1,4 +1,5 @@
-/* factor, prefix and scatter: take a reduction in fewer steps, through an array of shared work. */
+/* factor, prefix, scatter and polyphase: take a reduction in fewer steps, through an array of
+ * shared work. */
 #include "analysis/regroup.h"
 #include "script/transform.h"
 
@@ -29,10 +30,14 @@ static bool regroup(Script *script, TransformCall *call, const Variable *variabl
 {
     Subject subject = call->arrays.items[0];
     Node *leaf = subject.placement->leaves.items[0];
-    bool rounds = leaf_rounds(leaf);
+    bool rounds =
+        call->word.text ? leaf_rounds(leaf) : sum_may_be_long(script, leaf->leaf.definition);
     if (!extraction.group || (rounds && script->exact)) {
-        Diagnostic *error = script_refuse(script, call->word.span, "cannot %s %s from %s",
-                                          call->transform, call->word.text, subject.name);
+        Diagnostic *error = call->word.text
+                                ? script_refuse(script, call->word.span, "cannot %s %s from %s",
+                                                call->transform, call->word.text, subject.name)
+                                : script_refuse(script, subject.span,
+                                                "cannot take the phases of %s apart", subject.name);
         if (extraction.group)
             diagnostic_help(error, "that would reorder floats, which --exact forbids");
         else
@@ -80,6 +85,16 @@ static bool apply_scatter(Script *script, TransformCall *call)
                                                   call->new_name.text, call->new_name.span));
 }
 
+static bool apply_polyphase(Script *script, TransformCall *call)
+{
+    const Definition *definition = first_definition(call);
+    return script_check_untouched(script, call, call->arrays.items[0]) &&
+           regroup(script, call,
+                   definition->steps.count ? VEC_LAST(definition->steps).variable : NULL,
+                   definition_polyphase(script->bounds, definition, call->new_name.text,
+                                        call->new_name.span));
+}
+
 const Transform transform_factor = {
     .help =
         {"factor", "rows = factor s from out\nblocks = factor s from out by 8",
@@ -119,4 +134,17 @@ const Transform transform_scatter = {
     .gives = GIVES_ARRAY,
     .reshapes = true,
     .apply = apply_scatter,
+};
+
+const Transform transform_polyphase = {
+    .help =
+        {"polyphase", "phases = polyphase out", "Takes only the steps that each phase needs",
+         "Where a step counts only under a test like `where (x + s) % 2 == 0`, as in upsampling\n"
+         "and transposed convolutions, the new array has a dimension `x_phase` for `x % 2`, its\n"
+         "`x` is `x // 2`, and its `s` counts the steps that pass. `out` interleaves the phases.\n"
+         "It comes before other lines about `out`, and reorders only a long float sum."},
+    .operands = {{NULL, OPERAND_ARRAYS, SINGLE}},
+    .gives = GIVES_ARRAY,
+    .reshapes = true,
+    .apply = apply_polyphase,
 };

@@ -1,5 +1,5 @@
-/* Reductions that `factor`, `prefix`, `scatter` and `zip` can take, and those lines. Their terms
- * are small whole numbers, so every sum is exact in any order. */
+/* Reductions that `factor`, `prefix`, `scatter`, `polyphase` and `zip` can take, and those lines.
+ * Their terms are small whole numbers, so every sum is exact in any order. */
 #include "analysis/regroup.h"
 #include "analysis/zip.h"
 #include "fuzz/differential/algorithm_generator.h"
@@ -29,6 +29,9 @@ static const Pattern patterns[] = {
     {"y", "x + s", "s in 0..9"},
     {"y", "x + 5 - s", "s in 0..=5"},
     {"y + s", "x", "s in 0..shift"},
+    {"(y - r) // 2", "(x + s) // 3", "r in 0..4, s in 0..5"},
+    {"index(floor(f32(y) * 0.7)) + r", "i32(f32(x) * f32(H) / 4) + s", "r in 0..3, s in 0..3"},
+    {"y * 2 // 3 + r", "x + s", "r in 0..2, s in 0..3"},
 };
 
 /* These leave a dimension for a key to pick. */
@@ -54,8 +57,9 @@ void write_regroupable(AlgorithmGenerator *generator)
 {
     static const char *const types[] = {"i32", "i32", "u8", "i16", "i64", "f32", "f32", "f64"};
     static const char *const combines[] = {"sum", "sum", "sum", "sum", "min", "max"};
-    static const char *const filters[] = {"s != 2", "x % 3 != 0", "y > 1 and s % 2 == 0",
-                                          "x + s < W"};
+    static const char *const filters[] = {
+        "s != 2",    "x % 3 != 0",       "y > 1 and s % 2 == 0",
+        "x + s < W", "(x + s) % 3 == 0", "(y - s) % 2 == 1 and (s + 2 * x) % 4 == 0"};
     static const char *const weights[] = {"y", "x - 2", "s % 4", "shift % 4"};
     Arena *arena = generator->arena;
     Random *random = generator->random;
@@ -70,7 +74,7 @@ void write_regroupable(AlgorithmGenerator *generator)
                             matrix_element(generator, "r", "0"));
     if (chance(random, 25) && *combine == 's')
         term = arena_format(arena, "%s(%s) * %s", type, CHOOSE(random, weights), term);
-    const char *filter = chance(random, 20) ? CHOOSE(random, filters) : "true";
+    const char *filter = chance(random, 35) ? CHOOSE(random, filters) : "true";
     if (is_keyed && chance(random, 60))
         filter = arena_format(arena, "%s and %s", filter, invent_test(generator, pattern));
     if (is_keyed && chance(random, 60))
@@ -139,6 +143,17 @@ const char *propose_prefix(ScheduleGenerator *generator)
 const char *propose_scatter(ScheduleGenerator *generator)
 {
     return propose(generator, "scatter");
+}
+
+const char *propose_polyphase(ScheduleGenerator *generator)
+{
+    const Node *leaf = choose_leaf(generator);
+    if (!definition_polyphase(generator->tree->bounds, leaf->leaf.definition, "", leaf->span)
+             .group &&
+        chance(generator->random, 99))
+        return NULL;
+    return arena_format(generator->arena, "part%d = polyphase %s", generator->name_count++,
+                        leaf_array(leaf)->name);
 }
 
 /* Mostly one that can be done. */

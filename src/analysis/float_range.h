@@ -1,0 +1,8 @@
+/* Constant bounds on float arithmetic, for the integers that it is converted to. */
+#pragma once
+
+#include "analysis/translate.h"
+
+/* What converting the float to an integer can give, before saturation. The bounds hold even if
+ * each variable in it lies some way outside its own range, as the ends of boxes may. */
+Range truncated_range(Translator *translator, const Expr *expr);
