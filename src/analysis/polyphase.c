@@ -37,7 +37,8 @@ static bool find_phase_test(const Bounds *bounds, const Definition *definition, 
     return !expr_uses_steps(pool->arena, definition, index_restate(pool, found->rest));
 }
 
-int64_t definition_period(const Bounds *bounds, const Definition *definition, int dimension)
+/* Of a test like `(x + s) % 2 == 0` in the filter, for that dimension's x; else 1. */
+static int64_t find_period(const Bounds *bounds, const Definition *definition, int dimension)
 {
     const Index *pure =
         translate_variable(bounds->translator, definition->pure.items[dimension], RANGE_ALL);
@@ -174,10 +175,12 @@ Extraction definition_polyphase(const Bounds *bounds, const Definition *definiti
 {
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
+    for (int i = 0; !obstacle && i < definition->steps.count; i++) /* gives each its range */
+        regrouper.domain = domain_step(regrouper.domain, definition->steps.items[i], (Hull){0});
     int64_t periods[MAX_RANK];
     int rank = definition->pure.count;
     for (int i = 0; !obstacle && i < definition->pure.count; i++)
-        rank += (periods[i] = definition_period(bounds, definition, i)) > 1;
+        rank += (periods[i] = find_period(bounds, definition, i)) > 1;
     if (obstacle || rank == definition->pure.count || rank > MAX_RANK)
         return obstructed(definition,
                           obstacle ? obstacle : "its `where` has no test like `(x + s) % 2 == 0`");

@@ -18,8 +18,7 @@ Extraction definition_prefix(const Bounds *bounds, const Definition *definition,
 /* Where a step counts only if some key equals the pure variable, it updates just that element. */
 Extraction definition_scatter(const Bounds *bounds, const Definition *definition,
                               const Variable *bin, const char *name, Span span);
-/* The period of a test like `(x + s) % 2 == 0` in the filter, for that dimension's x; else 1. */
-int64_t definition_period(const Bounds *bounds, const Definition *definition, int dimension);
-/* The new array has each phase of those dimensions apart, and takes only the steps that pass. */
+/* Under a filter like `(x + s) % 2 == 0`, the new array has each phase of x apart, and takes only
+ * the steps that pass. */
 Extraction definition_polyphase(const Bounds *bounds, const Definition *definition,
                                 const char *name, Span span);

@@ -347,6 +347,10 @@ bool check_variants(Compiler *compiler, Variants variants, const Call *given, Ch
         report->shrunk = true;
         sweep(&checker, without_sizes(checker.bounds, given));
     }
+    if (!checker.stopped && !checker.has_compared && options.quick && !has_open_size(given)) {
+        checker.options.quick = false; /* there is no smaller call, so the given one must do */
+        sweep(&checker, given);
+    }
     bool all_empty = report->interpreted && !report->refused && !report->skipped;
     if (!checker.stopped && !checker.has_compared && !all_empty) {
         explain_no_check(&checker, given);

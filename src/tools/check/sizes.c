@@ -1,5 +1,7 @@
 #include "tools/check/sizes.h"
 
+#include "analysis/filter.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,14 +66,20 @@ static bool move_until(const Call *call, CallBinding *binding, const Expr *condi
 static void meet_requirements(const SizeSearch *search, const Call *call)
 {
     int count = search->unknowns.count;
+    Exprs tests = {0};
     EACH (requirement, call->algorithm->requirements) {
-        bool met = !count || holds(call, requirement.condition);
+        Exprs own = filter_tests(call->arena, requirement.condition);
+        EACH (test, own)
+            VEC_PUSH(call->arena, tests, test);
+    }
+    EACH (test, tests) {
+        bool met = !count || holds(call, test);
         for (int i = 0, first = met ? 0 : random_below(search->random, count); !met && i < count;
              i++) {
             CallBinding *binding =
                 call->bindings.items[search->unknowns.items[(first + i) % count].at];
-            met = expr_uses(call->arena, requirement.condition, binding->variable) &&
-                  move_until(call, binding, requirement.condition);
+            met =
+                expr_uses(call->arena, test, binding->variable) && move_until(call, binding, test);
         }
     }
 }
