@@ -308,8 +308,8 @@ fuzz-planted:
 	done
 
 bench:
-	@$(install) build $(if $(filter jobs training models steps,$(STUDY)),python)
-	@+$(again) all $(if $(filter jobs training models steps,$(STUDY)),python)
+	@$(install) build $(if $(filter jobs training models steps neighbours,$(STUDY)),python)
+	@+$(again) all $(if $(filter jobs training models steps neighbours,$(STUDY)),python)
 	@bench/run $(addprefix --study ,$(STUDY)) $(CASES)
 
 # Linters. Versions differ in what they accept, so these are fixed.

@@ -59,7 +59,7 @@ class Run:
             report.write_json(rows, options.json)
 
     def study(self, name: str) -> None:
-        if name in ("jobs", "training", "models", "steps"):
+        if name in ("jobs", "training", "models", "steps", "neighbours"):
             print(f"\nStudy: {name}. Threads: 1.")
             self.failures += everyday(name)
             return

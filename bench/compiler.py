@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from .calls import Contestant
-from .cases import Case
+from .cases import Case, Size
 from .places import NATIVE, ROOT
 from .problems import Array
 from .processes import BenchError, link, run
@@ -46,9 +46,9 @@ class Compiler:
         library = link(adapter.with_suffix(".so"), adapter, kernel, *flags)
         return Contestant("tegel", library, "call_kernel")
 
-    def compile_ms(self, case: Case, repeats: int) -> float:
-        """Sizes stay symbolic in the code, so a tiny one only shortens the check and the timing."""
-        command = [*self.command("bench", case), *case.bindings(case.tiny), "--json"]
+    def compile_ms(self, case: Case, size: Size, repeats: int) -> float:
+        """For the shape class of that size."""
+        command = [*self.command("bench", case), *case.bindings(size), "--json", "--seconds=0.01"]
         try:
             return min(float(json.loads(run(*command))["compile_ms"]) for _ in range(repeats))
         except (ValueError, KeyError) as error:

@@ -1,4 +1,4 @@
-"""The studies of tegel from Python, beside the usual tool: jobs, training, models and steps."""
+"""The studies of tegel from Python, beside the usual tool: such as jobs, models and steps."""
 
 import json
 import sys

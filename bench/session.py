@@ -67,7 +67,7 @@ class Session:
 
         compile_ms = peer_compile_ms = None
         if compiles and self.compiler:
-            compile_ms = self._compile_ms(self.compiler, case, COMPILE_REPEATS)
+            compile_ms = self._compile_ms(self.compiler, case, size, COMPILE_REPEATS)
         if compiles and entries:
             winner = next(rival for rival in rivals if rival.name == peer)
             peer_compile_ms = halide_cache.compile_ms(winner, self.target, COMPILE_REPEATS)

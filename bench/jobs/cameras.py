@@ -62,3 +62,47 @@ def smooth_volume(random):
     volume, out = random.random((2, 96, 160, 160), np.float32)
     peers = {"SciPy": lambda: ndimage.gaussian_filter(volume, 1.5, output=out)}
     return Job({"volume": volume, "sigma": 1.5}, peers, 1e-5)
+
+
+def sharpen(random):
+    img, out = _frame(random, 3), _frame(random, 3)
+    taps = np.float32([[0, -1, 0], [-1, 5, -1], [0, -1, 0]])
+    return Job({"img": img}, {"OpenCV": lambda: cv2.filter2D(img, -1, taps, out)})
+
+
+def corners(random):
+    img, out = random.random((2, 720, 1280), np.float32)
+    return Job({"img": img}, {"OpenCV": lambda: cv2.cornerMinEigenVal(img, 3, out)}, 1e-4)
+
+
+def white_balance(random):
+    img, out = _frame(random, 3) // np.uint8([1, 2, 3]), _frame(random, 3)
+
+    def balance():
+        mean = np.array(cv2.mean(img)[:3])
+        return cv2.transform(img, np.diag(mean.mean() / mean), out)
+
+    return Job({"img": img}, {"OpenCV": balance}, 1)
+
+
+def thumbnail(random):
+    img, out = _frame(random, 3), np.empty((270, 480, 3), np.uint8)
+    peers = {"OpenCV": lambda: cv2.resize(img, (480, 270), out, interpolation=cv2.INTER_AREA)}
+    return Job({"img": img, "factor": 4}, peers, 1)
+
+
+def scale_space(random):
+    img, fine, coarse = random.random((3, 720, 1280, 1), np.float32)
+
+    def differ():
+        cv2.GaussianBlur(img, (11, 11), 1.6, fine)
+        cv2.GaussianBlur(img, (17, 17), 2.6, coarse)
+        return np.subtract(fine, coarse, out=fine)
+
+    return Job({"img": img}, {"OpenCV": differ}, 1e-4)
+
+
+def yuyv_grey(random):
+    frame, grey, out = _frame(random, 2), _frame(random), _frame(random)
+    peers = {"OpenCV": lambda: cv2.flip(cv2.cvtColor(frame, cv2.COLOR_YUV2GRAY_YUYV, grey), 1, out)}
+    return Job({"frame": frame}, peers)

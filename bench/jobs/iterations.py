@@ -87,3 +87,56 @@ def knapsack(random):
     weight, value = random.integers(1, 200, (2, 500), np.int32)
     arguments = {"weight": weight, "value": value, "C": 10_000}
     return Job(arguments, {"Numba": lambda: _fill(weight, value, 10_000)})
+
+
+def sinkhorn(random):
+    kernel = random.random((400, 500), np.float32)
+
+    def scale():
+        u = np.ones(400, np.float32)
+        for _ in range(50):
+            u = 1 / (kernel @ (1 / (u @ kernel)))
+        return u
+
+    return Job({"kernel": kernel, "steps": 50}, {"NumPy": scale}, 1e-3)
+
+
+def denoise(random):
+    img = random.random((480, 640), np.float32) / 4
+
+    def diffuse():
+        u = img.copy()
+        for _ in range(10):
+            down, across = u[1:] - u[:-1], u[:, 1:] - u[:, :-1]
+            for d in (down, across):
+                d *= np.exp(np.float32(-100) * d * d)
+                d *= np.float32(0.2)
+            u[:-1] += down
+            u[1:] -= down
+            u[:, :-1] += across
+            u[:, 1:] -= across
+        return u
+
+    return Job({"img": img, "steps": 10}, {"NumPy": diffuse}, 1e-4)
+
+
+@jit
+def _roll_back(spot, steps):
+    """The growths of one level lie side by side in one of two tables."""
+    growth = np.exp(0.01 * np.arange(-steps, steps + 1))
+    tables, price = (growth[::2].copy(), growth[1::2].copy()), np.empty_like(spot)
+    new = np.empty(steps + 1)
+    for b in range(len(spot)):
+        value = np.maximum(100 - spot[b] * tables[0], 0)
+        for t in range(steps - 1, -1, -1):
+            level = tables[(steps - t) % 2][(steps - t) // 2 :]
+            for i in range(t + 1):
+                new[i] = max(0.499 * (value[i] + value[i + 1]), 100 - spot[b] * level[i])
+            value, new = new, value
+        price[b] = value[0]
+    return price
+
+
+def lattice(random):
+    spot = 80 + 40 * random.random(200)
+    return Job({"spot": spot, "steps": 200}, {"Numba": lambda: _roll_back(spot, 200)}, 1e-9)

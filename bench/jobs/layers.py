@@ -71,3 +71,40 @@ def separable_block(random):
         return functional.conv2d(spread.relu_(), *weights[2:]).relu_().permute(0, 2, 3, 1)
 
     return Job(arrays, {"PyTorch": block}, 1e-5)
+
+
+def encoder_block(random):
+    weights = {"up": (1024, 256), "up_bias": 1024, "down": (256, 1024), "down_bias": 256}
+    arrays, (x, *w) = _normal(random, x=(197, 256), gain=256, bias=256, **weights)
+
+    def block():
+        wide = functional.linear(functional.layer_norm(x, (256,), *w[:2]), *w[2:4])
+        return functional.linear(functional.gelu(wide), *w[4:]).add_(x)
+
+    return Job(arrays, {"PyTorch": block}, 1e-5)
+
+
+def adaptive_pool(random):
+    arrays, (x,) = _normal(random, x=(256, 38, 50))
+    return Job(arrays, {"PyTorch": lambda: functional.adaptive_avg_pool2d(x, 7)}, 1e-5)
+
+
+def focal_loss(random):
+    arrays, (logits, target) = _normal(random, logits=(8000, 80), target=(8000, 80))
+    target.gt_(2)
+
+    def loss():
+        entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+        return logits.sigmoid().sub_(target).square_().mul_(entropy).mean()
+
+    return Job(arrays, {"PyTorch": loss}, 1e-4)
+
+
+def vocoder_up(random):
+    arrays, (x, w) = _normal(random, x=(128, 800), w=(128, 64, 8))
+    return Job(arrays, {"PyTorch": lambda: functional.conv_transpose1d(x, w, None, 4, 2)}, 1e-5)
+
+
+def late_interaction(random):
+    arrays, (query, documents) = _normal(random, query=(32, 128), documents=(200, 180, 128))
+    return Job(arrays, {"PyTorch": lambda: (documents @ query.T).amax(1).sum(1)}, 1e-5)

@@ -200,7 +200,10 @@ static Map find_bytes(Arena *arena, Exprs parts)
     EACH (part, parts) {
         if (part->invariant)
             continue;
-        const Expr *byte = part->kind == EXPR_OPERATION || part->kind == EXPR_CALL ? NULL : part;
+        bool looks_up = part->kind == EXPR_READ && part->count == 1 && part->array->rank == 1 &&
+                        part->operands[0]->has_read && scalar_type_bytes(part->type) > 1;
+        const Expr *byte =
+            part->kind == EXPR_OPERATION || part->kind == EXPR_CALL || looks_up ? NULL : part;
         for (int i = 0; i < part->count && byte != part; i++) {
             const Expr *own = map_get(&bytes, part->operands[i]);
             byte = !own || own == byte ? byte : byte ? part : own;
@@ -216,7 +219,13 @@ static double varying_weight(Arena *arena, const Expr *expr)
     expr_collect(expr, &(Map){.arena = arena}, &parts);
     double weight = 0;
     EACH (part, parts)
-        weight += part->kind == EXPR_CALL && !part->invariant ? operation_weight(part) : 0;
+        if (!part->invariant && part->kind == EXPR_CALL)
+            weight += operation_weight(part);
+        else if (!part->invariant && part->type != TYPE_INDEX &&
+                 scalar_type_bytes(part->type) == 8 &&
+                 (expr_is_operation(part, OPERATION_FLOORDIV) ||
+                  expr_is_operation(part, OPERATION_MOD)))
+            weight += LOOKUP_BY_DATA_WEIGHT; /* no machine has lanes for it */
     return weight;
 }
 
@@ -249,8 +258,8 @@ Extraction definition_extract_table(const Bounds *bounds, const Definition *defi
     VEC_PUSH(pool->arena, entry.elements, entry.expr);
     VEC_PUSH(pool->arena, entry.around, step);
     Extraction table = definition_extract(bounds, definition, &entry, name, definition->span);
-    if (!table.group)
-        return table;
+    if (!table.group || !group_is_safe_everywhere(bounds, table.group))
+        return (Extraction){0};
     const Expr *subscript = expr_convert(pool, OPERATION_CONVERT, TYPE_INDEX, byte);
     replaced = (Map){.arena = pool->arena};
     map_put(&replaced, curve, read_make(pool, table.read->array, &subscript, mask, 0));

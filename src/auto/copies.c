@@ -167,6 +167,61 @@ static bool has_costly_edges(const Func *func, const Summary *summary)
                                                                 : MASKED_BYTES_PER_TAP);
 }
 
+/* A read that takes one channel at a time out of the pixels of an array, if such reads cover it
+ * many times over; else NULL. A copy in planes then spares them their shuffles. */
+static const ArrayAccess *find_channel_reads(const Func *func, const Summary **last)
+{
+    int channel = func->array->rank - 1;
+    if (channel < 1 || func->summaries.count || func->array->state ||
+        !(func->constant_dimensions >> channel & 1) || func_extent(func, channel) < 2)
+        return NULL;
+    const ArrayAccess *found = NULL;
+    double count = 0;
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            for (int i = 0; i < summary->reads.count && summary->tiling.lanes != NO_AXIS; i++) {
+                const ArrayAccess *read = &summary->reads.items[i];
+                int interleaved = interleaved_axis(summary, &summary->tiling);
+                if (read->func != func)
+                    continue;
+                if (read->strides[summary->tiling.lanes] != func_extent(func, channel) ||
+                    summary->tiling.pattern == PATTERN_PRODUCT ||
+                    (interleaved != NO_AXIS && read->strides[interleaved] == 1))
+                    return NULL;
+                count += read->times *
+                         summary_volume(summary, read->axes | (read->axes & summary_steps(summary)
+                                                                   ? summary_axes(summary)
+                                                                   : 0));
+                found = read;
+                *last = summary;
+            }
+    return count >= MANY_TIMES * func_volume(func) ? found : NULL;
+}
+
+static bool write_planes(Writer *writer, const Dag *dag, const Func *func)
+{
+    const Summary *last;
+    const ArrayAccess *read = find_channel_reads(func, &last);
+    EACH (reader, func->readers)
+        EACH (summary, reader->summaries)
+            if (!read || (func->array->pad != PAD_NONE && may_read_far(dag, summary, func->array)))
+                return false;
+    if (!read)
+        return false;
+    const char *names[MAX_RANK] = {0}, *source = func->array->name;
+    const char *list = name_dimensions(writer, last, read, names);
+    const char *copy = writer_name(writer, source, "planes", false);
+    Text order = {.arena = dag->arena};
+    text_add(&order, names[func->array->rank - 1]);
+    for (int d = 0; d < func->array->rank - 1; d++)
+        text_format(&order, ", %s", names[d]);
+    writer_comment(writer, "Each channel of %s is read many times over, so it gets a plane.",
+                   source);
+    writer_line(writer, "%s[%s] = copy %s", copy, list, source);
+    writer_line(writer, "pack %s [%s]", copy, text_string(&order));
+    return true;
+}
+
 /* Where a padded input is read many times over, a copy spares each read the tests for its edges. */
 static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
 {
@@ -237,7 +292,9 @@ bool write_copies(Writer *writer, const Dag *dag)
 {
     bool wrote = false;
     EACH (func, dag->funcs) {
-        if (func->array->pad != PAD_NONE)
+        if (write_planes(writer, dag, func))
+            wrote = true;
+        else if (func->array->pad != PAD_NONE)
             wrote |= write_padded(writer, dag, func);
         EACH (summary, func->summaries)
             if (summary->tiling.pattern == PATTERN_PRODUCT)
