@@ -89,7 +89,9 @@ def in_fewer_lines(source: str) -> Iterator[Variant]:
     for array, _ in DEFINITION.findall(source):
         if len(re.findall(rf"\b{array}\b", source)) == 2 and f"{array}:" not in source:
             text = with_subscripts(source, array, lambda s: f"({', '.join(s)})")
-            yield Variant(f"{array} in its reader", re.sub(rf"(?m)^{array}\(", f"fn {array}(", text))
+            yield Variant(
+                f"{array} in its reader", re.sub(rf"(?m)^{array}\(", f"fn {array}(", text)
+            )
 
 
 def prepare(variant: Variant, sizes: dict[str, int]) -> Callable[[], object]:

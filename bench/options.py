@@ -32,7 +32,16 @@ def make_parser() -> argparse.ArgumentParser:
     add("--schedule", type=Path, metavar="FILE", help="in place of schedules/CASE/cpu.sched")
     add(
         "--study",
-        choices=[*KERNEL_STUDIES, *PROCESS_STUDIES, "auto", "jobs", "training", "models", "steps", "neighbours"],
+        choices=[
+            *KERNEL_STUDIES,
+            *PROCESS_STUDIES,
+            "auto",
+            "jobs",
+            "training",
+            "models",
+            "steps",
+            "neighbours",
+        ],
         action="append",
         help="in place of the main table; may be repeated",
     )

@@ -57,7 +57,9 @@ def _overlaps(a, columns, out):
 
 
 def box_overlap(random):
-    a, b = (random.random((count, 4), np.float32) + np.float32([0, 0, 1, 1]) for count in (300, 2000))
+    a, b = (
+        random.random((count, 4), np.float32) + np.float32([0, 0, 1, 1]) for count in (300, 2000)
+    )
     out = np.empty((len(a), len(b)), np.float32)
     return Job({"a": a, "b": b}, {"Numba": lambda: _overlaps(a, b.T.copy(), out)}, 1e-5)
 

@@ -65,7 +65,11 @@ static TileCost tile_cost_begin(const Target *target, const Summary *summary, co
         double size = (double)tiling->sizes[axis_at];
         /* A range that rests on data has a ragged last tile, whatever its length. */
         bool varies = axis.start && (axis.start->indirect || axis.end->indirect) && size > 1;
-        cost.trips[axis_at] = varies ? axis.extent / size + 1 : ceil(axis.extent / size);
+        double extent = axis.extent; /* of the ranges of all the tile's points together */
+        for (int pure = 0; axis.start && pure < summary->pure_count; pure++)
+            extent += fmin(fabs(axis.start->slopes[pure]), fabs(axis.end->slopes[pure])) *
+                      (double)(tiling->sizes[pure] - 1);
+        cost.trips[axis_at] = varies ? extent / size + 1 : ceil(extent / size);
         /* A short size is known only roughly, so a product's lanes may well be half empty. */
         if (tiling->pattern == PATTERN_PRODUCT && axis_at == tiling->lanes && !axis.constant &&
             axis.extent < 4 * LONG_EXTENT && axis.extent != 2 * LONG_EXTENT)
