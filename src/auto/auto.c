@@ -284,6 +284,10 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
 
     rewrite_arrays(&chooser);
     if (!target->gpu) {
+        if (bounds->algorithm->states.count) {
+            add_part(&chooser, write_pivots);
+            add_part(&chooser, write_batches);
+        }
         EACH (repeat, bounds->algorithm->repeats)
             add_unrolled_steps(&chooser, repeat);
         if (add_part(&chooser, write_zips))

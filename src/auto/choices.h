@@ -41,7 +41,9 @@ typedef enum {
     VETO_SIBLINGS,
     VETO_NESTED,
     VETO_ONLINE,
-    VETO_COVERED
+    VETO_COVERED,
+    VETO_BATCH,
+    VETO_PIVOTS
 } Veto;
 
 /* A line of a script. If it is refused, `key` is vetoed and the choices are made again. */
@@ -113,6 +115,10 @@ void write_held_panels(Writer *writer, const Dag *dag);
 
 /* Step loops (steps.c) */
 
+/* Sets aside the pivots that keep states from being overwritten in place. */
+bool write_pivots(Writer *writer, const Dag *dag);
+/* Runs each loop whose steps keep many elements apart on a tile of them at a time. */
+bool write_batches(Writer *writer, const Dag *dag);
 /* Whether some of its states are too large for the cache, and its body small enough, for it to be
  * worth costing so many steps in a pass. */
 bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps);

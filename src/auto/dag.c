@@ -396,7 +396,8 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
         summary->independent_steps =
             definition_independent_steps(dag->bounds->translator, definition);
     add_axes(summarizer, func, definition);
-    if (func->swept >= 0 && definition->number == definition->group->definitions.count - 1)
+    if (func->swept >= 0 && definition->number == definition->group->definitions.count - 1 &&
+        summary->axes.items)
         summary->axes.items[summary->pure_count].sweeps = true;
     visit(summarizer, definition->filter, 1);
     for (int d = 0; d < func->array->rank; d++)
@@ -436,7 +437,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
     Func *func = NEW(dag->arena, Func);
     *func = (Func){arrays.items[0], dag->funcs.count, .swept = -1};
     const Box *box = box_of(summarizer, func->array);
-    func->repeat = array_repeat(func->array);
+    func->repeat = node_step(tree_home(dag->tree, func->array))->repeat;
     func->runs = count_runs(summarizer, func->repeat);
     for (int d = 0; d < func->array->rank; d++) {
         func->whole.intervals[d] = estimate_interval(summarizer->estimator, box->intervals[d]);
@@ -451,6 +452,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
         func->is_fixed |= array->kind != ARRAY_INTERMEDIATE || array->state || array->ends_range;
         map_put(&summarizer->funcs, array, func);
     }
+    narrow_to_batch(dag, func);
     VEC_PUSH(dag->arena, dag->funcs, func);
     return func;
 }

@@ -175,6 +175,10 @@ typedef struct {
 /* The schedule has no loops. Arrays that are inlined, or that no output needs, are left out. */
 Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, const Map *vetoes);
 
+/* In the loops of `batch`, an array is one tile, which is computed that much more often. (steps.c)
+ */
+void narrow_to_batch(const Dag *dag, Func *func);
+
 /* What a variation multiplies the cost of one kind of choice about the func by; 1 if there is none.
  */
 double dag_doubt(const Dag *dag, const Func *func, int64_t kind);

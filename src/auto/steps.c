@@ -1,6 +1,11 @@
 /* What is particular to step loops. Their bodies are scheduled as any other arrays are. */
 #include "auto/choices.h"
+#include "plan/batch.h"
+#include "plan/overwrite.h"
 #include "schedule/draft.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 /* Each array of each unrolled step is more code to compile. */
 enum { MOST_UNROLLED_ARRAYS = 24 };
@@ -17,6 +22,158 @@ static bool may_share_pass(const Dag *dag, const Func *root)
             func_volume(func) == func_volume(root))
             return true;
     return false;
+}
+
+static bool reads_pivot(const Func *next)
+{
+    EACH (summary, next->summaries)
+        EACH (read, summary->reads)
+            if (read.array == next->array->state->current &&
+                summary_volume(summary, read.axes) * LONG_EXTENT <= func_volume(next))
+                return true;
+    return false;
+}
+
+bool write_pivots(Writer *writer, const Dag *dag)
+{
+    int before = writer->lines.count;
+    EACH (func, dag->funcs) {
+        if (!is_next(func) || !reads_pivot(func) ||
+            !state_obstacle(dag->arena, dag->tree, func->array->state) ||
+            is_vetoed(writer->vetoes, dag->arena, VETO_PIVOTS, func))
+            continue;
+        writer_comment(writer, "With copies of its pivots, %s runs in place.", func->array->name);
+        writer_line(writer, "set_aside %s", func->array->name);
+        writer_blame(writer, VETO_PIVOTS, func);
+    }
+    return writer->lines.count > before;
+}
+
+void narrow_to_batch(const Dag *dag, Func *func)
+{
+    const Array *array = func->array;
+    const Node *home = tree_home(dag->tree, array);
+    Nodes leaves = array->group ? tree_placement(dag->tree, array->group)->leaves : (Nodes){0};
+    if (leaves.count && leaves.items[0]->parent != home) { /* a copy of a last value */
+        func->is_fixed = true;
+        home = leaves.items[0]->parent;
+        array = array->origin;
+    }
+    for (const Node *loop = home; loop; loop = loop->parent) {
+        if (!loop->loop.batch.source)
+            continue;
+        Cut cut = loop->loop.cuts.items[0];
+        const Array *last = cut.leaf->leaf.definition->group->arrays.items[0]->origin;
+        Batch batch = batch_find(dag->arena, dag->bounds->algorithm->pool, dag->tree,
+                                 tree_repeat(dag->tree, last->state->repeat));
+        int d = batch_dimension(&batch, array, batch_cut_axis(&batch, cut));
+        if (d >= 0 && func_extent(func, d) > (double)cut.size) {
+            func->runs *= func_extent(func, d) / (double)cut.size;
+            func->whole.intervals[d].high = func->whole.intervals[d].low + (double)cut.size - 1;
+        }
+    }
+}
+
+static bool is_in_loop(const Func *func, const Repeat *repeat)
+{
+    const Repeat *own = func->repeat;
+    while (own && own != repeat)
+        own = own->outer;
+    return own;
+}
+
+/* What the steps do with the elements along a batch axis. */
+typedef struct {
+    double bytes, cycles;
+    double wasted; /* cycles that every tile would spend again */
+    bool multiplies;
+} BatchCost;
+
+static BatchCost batch_cost(const Dag *dag, const Batch *batch, const Repeat *repeat,
+                            const BatchAxis *axis)
+{
+    BatchCost cost = {0};
+    Map counted = {.arena = dag->arena};
+    EACH (func, dag->funcs)
+        EACH (summary, func->summaries) {
+            if (!is_in_loop(func, repeat))
+                break;
+            int d = batch_dimension(batch, func->array, axis);
+            *(d < 0 ? &cost.wasted : &cost.cycles) +=
+                summary_volume(summary, summary_axes(summary)) * summary->tiling.cycles *
+                func->runs;
+            cost.bytes += d < 0 ? 0 : summary_volume(summary, summary->store.axes) * func->bytes;
+            EACH (along, summary->axes)
+                EACH (read, summary->reads) {
+                    if (d < 0 || along.dimension != d || map_get(&counted, read.func))
+                        continue;
+                    if (!(read.axes & axis_bit(along_at))) {
+                        cost.multiplies |= summary->tiling.pattern == PATTERN_PRODUCT;
+                    } else if (!is_in_loop(read.func, repeat)) {
+                        map_put(&counted, read.func, read.func);
+                        cost.bytes += summary_volume(summary, read.axes) * read.func->bytes;
+                    }
+                }
+        }
+    return cost;
+}
+
+/* Tiles are to fit the nearest cache, but have enough vectors to hide each one's latency, and
+ * enough rows to share a product's other operand. */
+static void write_batch(Writer *writer, const Dag *dag, const Func *next)
+{
+    enum { FEWEST_TILES = 4, FEWEST_VECTORS = 4, PRODUCT_ROWS = 48 };
+    const Node *loop = tree_repeat(dag->tree, next->repeat);
+    Batch batch = batch_find(dag->arena, dag->bounds->algorithm->pool, dag->tree, loop);
+    Text sizes = {.arena = dag->arena}, handles = sizes;
+    double tiles = 1, cycles = 0;
+    for (int d = 0; d < next->array->rank; d++) {
+        const BatchAxis *axis = batch_axis(&batch, next->array, d);
+        if (!axis)
+            continue;
+        BatchCost cost = batch_cost(dag, &batch, next->repeat, axis);
+        double extent = func_extent(next, d);
+        double fits = dag->target->l1_bytes / 2.0 * tiles * extent / fmax(cost.bytes, 1);
+        double least = d == next->array->rank - 1
+                           ? FEWEST_VECTORS * dag->target->vector_bytes / next->bytes
+                           : 1;
+        int64_t size =
+            cost.multiplies ? PRODUCT_ROWS : int_round_to_power((int64_t)fmax(fits / 2 + 1, least));
+        if ((double)size >= extent || cost.wasted * tiles * extent / (double)size > cost.cycles / 8)
+            continue;
+        tiles *= extent / (double)size;
+        cycles = cost.cycles;
+        const char *name = func_dimension(next, d), *comma = sizes.length ? ", " : "";
+        text_format(&sizes, "%s%s = %" PRId64, comma, name, size);
+        text_format(&handles, "%s%%%s", comma, writer_name(writer, name, "batch", false));
+        if (size > 1)
+            break;
+    }
+    const char *line = arena_format(dag->arena, "%s = batch %s [%s]", text_string(&handles),
+                                    next->array->state->start->name, text_string(&sizes));
+    if (tiles < FEWEST_TILES || cycles < WORTH_THREADS ||
+        is_vetoed(writer->vetoes, dag->arena, VETO_BATCH, next))
+        return;
+    writer_comment(writer, "No step of %s mixes these tiles, so each takes all its steps at once.",
+                   loop->loop.name);
+    writer_line(writer, "%s", line);
+    writer_blame(writer, VETO_BATCH, next);
+    writer_line(writer, "parallel %s", text_string(&handles));
+}
+
+bool write_batches(Writer *writer, const Dag *dag)
+{
+    int before = writer->lines.count;
+    EACH (repeat, dag->bounds->algorithm->repeats) {
+        const Func *widest = NULL;
+        EACH (func, dag->funcs)
+            if (is_next(func) && func->repeat == repeat && func->summaries.count &&
+                (!widest || func->array->rank > widest->array->rank))
+                widest = func;
+        if (widest && !repeat->outer && widest->runs > 1)
+            write_batch(writer, dag, widest);
+    }
+    return writer->lines.count > before;
 }
 
 bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps)
@@ -90,7 +247,8 @@ void write_idle_copies(Writer *writer, const Dag *dag)
 {
     EACH (func, dag->funcs) {
         const Definition *copy = func->idle ? func->idle->leaf.definition : NULL;
-        if (!copy || copy->is_overwritten || !copy->pure.count)
+        if (!copy || copy->is_overwritten || !copy->pure.count ||
+            array_is_state_argument(func->array))
             continue;
         const char *name = leaf_name(dag->arena, func->idle);
         writer_comment(writer, "%s runs only if its state cannot stay where it is.", name);

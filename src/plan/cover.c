@@ -14,9 +14,10 @@ static const Facts *facts_outside(const Level *level, Box outer)
     return facts;
 }
 
-/* Whether the intervals run from one end of `whole` to the other with no gap, and if the loop is
- * parallel with no overlap. */
-static bool tiles_interval(const Level *level, const Facts *outside, Interval part, Interval whole)
+/* Whether the intervals run from one end of `whole` to the other with no gap, and if `once` with
+ * no overlap. */
+static bool tiles_interval(const Level *level, const Facts *outside, Interval part, Interval whole,
+                           bool once)
 {
     Affine *affine = level->planner->affine;
     const Nest *loop = level->loop;
@@ -29,11 +30,11 @@ static bool tiles_interval(const Level *level, const Facts *outside, Interval pa
     return facts_prove(affine, outside, first, whole.start) &&
            facts_prove(affine, outside, whole.end, last) &&
            facts_prove(affine, between, following, part.end) &&
-           (!loop->parallel ||
+           (!once ||
             (facts_prove(affine, between, part.end, following) && level_rises(level, part.start)));
 }
 
-static bool covers(const Level *level, Box box, Box outer)
+static bool covers(const Level *level, Box box, Box outer, bool once)
 {
     Affine *affine = level->planner->affine;
     const Nest *loop = level->loop;
@@ -54,24 +55,32 @@ static bool covers(const Level *level, Box box, Box outer)
         Hull hull = interval_hull(affine, part);
         bool moves = level_moves(level, &hull, 1);
         moving += moves;
-        if (moves ? !tiles_interval(level, outside, part, whole)
+        if (moves ? !tiles_interval(level, outside, part, whole, once)
                   : !facts_prove(affine, inside, part.start, whole.start) ||
                         !facts_prove(affine, inside, whole.end, part.end))
             return false;
     }
-    return moving == 1 || (moving == 0 && (!loop->parallel || !index_atom(loop->counter)));
+    return moving == 1 || (moving == 0 && (!once || !index_atom(loop->counter)));
 }
 
-void check_cover(const Level *level, const Placement *placement, Box box, Box outer)
+void check_cover(const Level *level, const Array *array, Span fused, Box box, Box outer, bool once)
 {
-    if (covers(level, box, outer))
+    if (covers(level, box, outer, once))
         return;
-    const Array *array = placement->group->arrays.items[0];
+    if (array_left_by(array)) {
+        Problem *problem = planner_refuse(
+            level->planner, fused, "the iterations of %s may not compute %s of %s",
+            level->node->loop.name, once ? "just once each element" : "all", array->name);
+        problem->cause = array->span;
+        problem->note = state_argument(array->state) ? "all of it goes to the caller's memory"
+                                                     : "a step may fail the call anywhere in it";
+        return;
+    }
     Problem *problem = planner_refuse(
-        level->planner, placement->fused,
+        level->planner, fused,
         "%s is %s, and cannot be fused: the iterations of %s may not read %s", array->name,
         array->state ? "a next value" : "an output", level->node->loop.name,
-        level->loop->parallel ? "each of its elements just once" : "all of it");
+        once ? "each of its elements just once" : "all of it");
     problem->cause = array->span;
     problem->note = arena_format(level->planner->arena, "all of %s goes to the %s", array->name,
                                  array->state ? "next step" : "caller's memory");

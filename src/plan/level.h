@@ -16,6 +16,7 @@ typedef struct {
     Pieces pieces; /* in running order */
     Map needs;     /* by group, or by array for an input */
     Map rings;     /* by group, of those that slide */
+    Map tiles;     /* by step loop inside this loop, its StepTile */
     const Group *reader;
 } Level;
 
@@ -49,8 +50,19 @@ const Ring *find_ring(const Level *level, const Placement *placement, const Reac
 /* Leaves out of the box what earlier iterations computed. */
 void slide_box(Level *level, Reach *reach, Ring ring);
 
-/* cover.c: refuses unless the iterations' boxes of a fused output make up all of `outer`. */
-void check_cover(const Level *level, const Placement *placement, Box box, Box outer);
+/* cover.c: refuses unless the iterations' boxes of a fused array make up all of `outer`, and with
+ * `once` do not overlap. */
+void check_cover(const Level *level, const Array *array, Span fused, Box box, Box outer, bool once);
+
+/* step_tiles.c */
+/* The part of a step loop's states that an iteration computes. */
+typedef struct StepTile StepTile;
+
+/* That of the outermost step loop inside this loop that the leaf belongs to or starts, or NULL. */
+const StepTile *level_step_tile(Level *level, const Node *leaf);
+/* Narrows the dimensions of the array's box that shrink with the tile, to a part of `outer`. */
+void step_tile_narrow(const Level *level, const StepTile *tile, const Array *array, Box *box,
+                      Box outer);
 
 /* prefetch.c */
 bool level_fetches(const Level *level, const Array *array);

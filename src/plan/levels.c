@@ -33,7 +33,7 @@ static void add_read(void *context, const Expr *read, Domain domain)
     Level *level = context;
     const Array *array = read->array;
     bool narrows = array->group != level->reader && level_narrows(level, array->group);
-    if (!narrows && !level_fetches(level, array))
+    if (!narrows && !array_left_by(array) && !level_fetches(level, array))
         return;
     Need *need = level_need(level, array);
     /* On a GPU a block on a causal diagonal keeps all its rows, so that its arrays' tiles line up.
@@ -114,7 +114,7 @@ bool level_moves(const Level *level, const Hull *hulls, int count)
     return false;
 }
 
-static void narrow_box(Level *level, const Group *group, Reach *reach)
+static void narrow_box(Level *level, const Group *group, Reach *reach, const StepTile *tile)
 {
     Planner *planner = level->planner;
     Affine *affine = planner->affine;
@@ -146,8 +146,11 @@ static void narrow_box(Level *level, const Group *group, Reach *reach)
     }
     if (clips)
         box.live = live_both(affine, level->facts, box.live, outer.live);
+    if (tile)
+        step_tile_narrow(level, tile, first, &box, outer);
     if (group_is_kept(group))
-        check_cover(level, tree_placement(planner->tree, group), box, outer);
+        check_cover(level, first, tree_placement(planner->tree, group)->fused, box, outer,
+                    level->loop->parallel);
     reach->box = box;
     reach->bounded = true;
 }
@@ -164,10 +167,13 @@ static void find_boxes(Level *level)
         bool is_last = piece->definition->number == group->definitions.count - 1;
         if (narrowed && is_last) {
             const Ring *ring = map_get(&level->rings, group);
+            const StepTile *tile = level_step_tile(level, piece->leaf);
             if (ring)
                 slide_box(level, reach, *ring);
+            else if (tile && group_is_kept(group))
+                step_tile_narrow(level, tile, group->arrays.items[0], &reach->box, reach->box);
             else
-                narrow_box(level, group, reach);
+                narrow_box(level, group, reach, tile);
         }
         Box box = reach->box;
         if (reach->wanted)
@@ -214,6 +220,7 @@ void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *fac
     if (!map_get(&planner->homes, node))
         return;
     Level level = {planner, node, loop, facts, block, .rings = {.arena = planner->arena}};
+    level.tiles = level.rings;
     collect_pieces(&level, node);
     find_boxes(&level);
     plan_prefetches(&level);

@@ -12,16 +12,22 @@
 #include "plan/order.h"
 #include "schedule/draft.h"
 
+bool expr_is_element(const Expr *expr, const Definition *definition, const Array *array)
+{
+    bool is = expr->kind == EXPR_READ && expr->array == array && expr->count == array->rank &&
+              array->rank == definition->group->arrays.items[0]->rank;
+    for (int i = 0; is && i < expr->count; i++)
+        is = expr->operands[i] == definition->subscripts[i];
+    return is;
+}
+
 static bool definition_copies(const Definition *definition, const Array *to, const Array *from)
 {
     const Expr *value = NULL;
     EACH (array, definition->group->arrays)
         value = array == to ? definition->values[array_at] : value;
-    bool copies = value && !definition->number && definition->combine == COMBINE_NONE &&
-                  value->kind == EXPR_READ && value->array == from && value->count == to->rank;
-    for (int i = 0; copies && i < value->count; i++)
-        copies = value->operands[i] == definition->subscripts[i];
-    return copies;
+    return value && !definition->number && definition->combine == COMBINE_NONE &&
+           expr_is_element(value, definition, from);
 }
 
 /* One loop, and for each leaf in it the variable that keeps to the iteration's own tile. */
@@ -224,13 +230,19 @@ const State *state_trailed(Arena *arena, const Tree *tree, const State *state)
                : NULL;
 }
 
+bool array_is_state_argument(const Array *array)
+{
+    return array->kind == ARRAY_OUTPUT && array->origin && array_left_by(array->origin);
+}
+
 bool leaf_is_idle(Arena *arena, const Tree *tree, const Node *leaf)
 {
     const Definition *definition = leaf->leaf.definition;
     const Placement *placement = tree_placement(tree, definition->group);
     if (!placement || !placement->leaves.count || placement->leaves.items[0] != leaf)
         return false;
-    if (definition->is_overwritten)
+    const Array *first = definition->group->arrays.items[0];
+    if (definition->is_overwritten || array_is_state_argument(first))
         return true;
     EACH (array, definition->group->arrays) {
         const State *state = array->state;

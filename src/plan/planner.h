@@ -132,6 +132,8 @@ void plan_level(Planner *planner, const Node *node, Nest *loop, const Facts *fac
 void find_wanted(Planner *planner);
 
 /* repeat.c */
+/* The part of one of a state's arrays that is computed at this point of the walk. */
+Box state_box(const Planner *planner, const Array *array);
 /* Gives storage to the states of the step loops in the node's body, and at the root to inouts. */
 void house_states(Planner *planner, const Node *node, const Facts *facts, Block *block);
 void plan_repeat(Planner *planner, const Node *node, const Facts *facts, Block *block);

@@ -130,6 +130,20 @@ static inline bool array_is_given(const Array *array)
     return array->kind == ARRAY_INPUT || array->kind == ARRAY_INOUT;
 }
 
+/* The caller's memory that is to hold the state's last value, or NULL. */
+static inline const Array *state_argument(const State *state)
+{
+    return !state->start->group             ? state->start
+           : array_is_argument(state->last) ? state->last
+                                            : NULL;
+}
+
+/* The step loop that leaves the array as a last value, or NULL. */
+static inline const Repeat *array_left_by(const Array *array)
+{
+    return array->state && array == array->state->last ? array->state->repeat : NULL;
+}
+
 /* The innermost step loop in which the array has new values at each step, or NULL. */
 static inline const Repeat *array_repeat(const Array *array)
 {

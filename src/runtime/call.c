@@ -66,7 +66,8 @@ int64_t tegel_workers(const TegelOptions *options)
 
 static int has_stopped(TegelCall *call)
 {
-    if (call->options.should_stop && call->options.should_stop(call->options.stop_context))
+    if (call->options.should_stop && pthread_equal(pthread_self(), call->caller) &&
+        call->options.should_stop(call->options.stop_context))
         tegel_fail(call, TEGEL_STOPPED, "the call was asked to stop", NULL);
     return atomic_load_explicit(&call->failed, memory_order_relaxed);
 }
@@ -87,6 +88,7 @@ int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call)
     call->describe = tegel_cuda_describe;
     call->launch = tegel_cuda_launch;
     call->stopped = has_stopped;
+    call->caller = pthread_self();
     call->download = tegel_cuda_download;
     call->message[0] = '\0';
     FloatMode callers = float_mode_set_standard();

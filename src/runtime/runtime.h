@@ -4,6 +4,7 @@
 
 #include "runtime/public.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -59,6 +60,7 @@ struct TegelCall {
     char *message;
     _Atomic(TegelScratch *) blocks;
     TegelOptions options;
+    pthread_t caller; /* the only thread that asks `should_stop` */
     struct {
         void *current, *callers; /* contexts, as the driver knows them */
         TegelContext *context;   /* NULL until the call has entered one */

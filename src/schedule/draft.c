@@ -1,6 +1,7 @@
 /* Making, copying and rearranging loop trees. */
 #include "schedule/draft.h"
 
+#include "analysis/need.h"
 #include "analysis/strict.h"
 #include "base/budget.h"
 #include "base/bug.h"
@@ -162,11 +163,12 @@ Nodes tree_readers_of_group(const Tree *tree, const Group *group)
 const Placement *tree_missing_producer(const Tree *tree, const Node *leaf)
 {
     EACH (read, leaf->leaf.reads) {
-        if (!read->group || read->group == leaf->leaf.definition->group)
+        const Group *group = array_left_by(read) ? read->state->next->group : read->group;
+        if (!group || group == leaf->leaf.definition->group)
             continue;
-        const Placement *producer = tree_placement(tree, read->group);
-        const Node *running = placement_running_loop(producer, leaf);
-        const Node *home = running ? running : producer->home;
+        const Placement *producer = tree_placement(tree, group);
+        const Node *running = read->group ? placement_running_loop(producer, leaf) : NULL;
+        const Node *home = running ? running : tree_home(tree, read);
         if (!node_within(leaf, home) ||
             node_position(node_branch(home, VEC_LAST(producer->leaves))) >=
                 node_position(node_branch(home, leaf)))
@@ -259,6 +261,68 @@ static Node *draft_repeat(Draft *draft, const Repeat *repeat)
     return node;
 }
 
+static bool uses_time(Arena *arena, const Expr *expr, const Node *loop)
+{
+    return expr_uses(arena, expr, loop->repeat->step.variable);
+}
+
+/* Whether each step needs another part of the group, so that all of it would grow with the steps.
+ */
+static bool moves_with_steps(const Tree *tree, const Group *group, const Node *loop, Map *judged)
+{
+    if (map_get(judged, group) || group_is_kept(group))
+        return false;
+    map_put(judged, group, group);
+    Nodes readers = tree_readers_of_group(tree, group);
+    EACH (reader, readers) {
+        const Definition *definition = reader->leaf.definition;
+        Exprs parts = definition_parts(tree->arena, definition);
+        bool moves = moves_with_steps(tree, definition->group, loop, judged);
+        EACH (step, definition->steps)
+            moves |= uses_time(tree->arena, step.start, loop);
+        EACH (part, parts) {
+            if (part->kind == EXPR_READ && part->array->group == group)
+                moves |= uses_time(tree->arena, part, loop);
+            for (int i = REDUCE_RANGES; part->kind == EXPR_REDUCE && i < part->count; i += 2)
+                moves |= uses_time(tree->arena, part->operands[i], loop);
+        }
+        if (moves)
+            return true;
+    }
+    return false;
+}
+
+/* What may fail the call stays in the loop, which might never have come to it. */
+static bool is_invariant(const Tree *tree, const Placement *placement, const Node *loop)
+{
+    if (group_is_kept(placement->group))
+        return false;
+    EACH (leaf, placement->leaves) {
+        EACH (read, leaf->leaf.reads)
+            if (read->group != placement->group && node_within(tree_home(tree, read), loop))
+                return false;
+        Exprs parts = definition_parts(tree->arena, leaf->leaf.definition);
+        EACH (part, parts)
+            if (part->kind == EXPR_CHECK ||
+                (part->kind == EXPR_VARIABLE && part->variable == loop->repeat->step.variable))
+                return false;
+    }
+    return !moves_with_steps(tree, placement->group, loop, &(Map){.arena = tree->arena});
+}
+
+/* Moves a group that has no loops yet ahead of the step loops that do not change it. */
+static void hoist_from_steps(Tree *tree, Placement *placement)
+{
+    while (placement->home->repeat && is_invariant(tree, placement, placement->home)) {
+        Node *loop = placement->home;
+        placement->home = loop->parent;
+        EACH (leaf, placement->leaves) {
+            node_detach(leaf);
+            node_insert(tree->arena, loop->parent, node_position(loop), leaf);
+        }
+    }
+}
+
 Draft draft_plain(Arena *arena, const Bounds *bounds)
 {
     Draft draft = {.tree = {.arena = arena, .condition = expr_bool(bounds->algorithm->pool, true)}};
@@ -269,6 +333,8 @@ Draft draft_plain(Arena *arena, const Bounds *bounds)
         EACH (definition, group->definitions)
             draft_leaf(&draft, placement, map_get(&bounds->strict, definition), home->body.count);
     }
+    EACH (placement, draft.tree.placements)
+        hoist_from_steps(&draft.tree, placement);
     return draft;
 }
 
@@ -300,6 +366,8 @@ void draft_extract(Draft *draft, Node *leaf, const Definition *reader, const Gro
 {
     leaf_define(draft->tree.arena, leaf, reader);
     draft_add_group(draft, group, home, (Nodes){.items = &leaf, .count = 1});
+    if (group->repeat)
+        hoist_from_steps(&draft->tree, tree_placement(&draft->tree, group));
 }
 
 Fate draft_follow(const Draft *draft, int id)

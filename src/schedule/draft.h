@@ -21,7 +21,7 @@ typedef struct {
     bool demanding;        /* whether some transform so far has a condition that rests on boxes */
 } Draft;
 
-/* No loops, and a leaf for each definition. */
+/* Only step loops, and a leaf for each definition. What no step changes is ahead of its loop. */
 Draft draft_plain(Arena *arena, const Bounds *bounds);
 Draft draft_copy(Arena *arena, const Draft *draft);
 Tree *tree_copy(Arena *arena, const Tree *tree);

@@ -19,6 +19,8 @@ Node *tree_repeat(const Tree *tree, const Repeat *repeat)
 
 Node *tree_home(const Tree *tree, const Array *array)
 {
+    if (array_left_by(array))
+        return tree_repeat(tree, array_left_by(array))->parent;
     return array->group ? tree_placement(tree, array->group)->home
                         : tree_repeat(tree, array_repeat(array));
 }
@@ -53,6 +55,13 @@ bool node_within(const Node *node, const Node *ancestor)
     while (node && node != ancestor)
         node = node->parent;
     return node != NULL;
+}
+
+const Node *node_step(const Node *loop)
+{
+    while (loop->kind == NODE_LOOP)
+        loop = loop->parent;
+    return loop;
 }
 
 const Cut *loop_cut(const Node *loop, const Node *leaf)

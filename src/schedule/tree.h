@@ -29,6 +29,7 @@ typedef struct {
     int64_t depth; /* of the pipeline: how many slots each copy has */
     Span claim;    /* the latest line that needs the loop to stay */
     Span merged;   /* the latest line that merged another loop into it */
+    Span batch;    /* its first cut is then of a copy of the last value of a state */
     Span online;   /* its first cut is then of a leader, and the rest are of its followers */
     Span hoisted;  /* the latest line that moved it outside another loop over a `for` variable */
 } Loop;
@@ -163,6 +164,8 @@ Definitions tree_definitions(Arena *arena, const Tree *tree);
 bool placement_is_copy(const Tree *tree, const Placement *placement);
 /* Whether `node` is `ancestor` or somewhere inside it. */
 bool node_within(const Node *node, const Node *ancestor);
+/* The innermost step loop that is or holds the loop, or else the root. */
+const Node *node_step(const Node *loop);
 /* The loop's cut of the leaf, or NULL. */
 const Cut *loop_cut(const Node *loop, const Node *leaf);
 /* The innermost loop of `online` that cuts the leaf, or NULL. */

@@ -148,10 +148,12 @@ static void inherit_lanes(Script *script, Node *leaf, const Node *reader)
 typedef struct {
     const Script *script;
     const Definition *definition;
+    const Node *steps; /* the step loop that it is in, or the root */
     Map uses; /* by part: a bit for each pure variable and then each step, and those below */
     Map visited;
 } MathsFinder;
 
+#define USES_STATE ((uint64_t)1 << 61) /* or anything else that keeps it in a step loop */
 #define USES_CALL ((uint64_t)1 << 62)
 #define USES_REDUCTION ((uint64_t)1 << 63)
 
@@ -166,6 +168,11 @@ static uint64_t find_uses(const MathsFinder *finder, const Expr *part)
     uint64_t uses = part->kind == EXPR_REDUCE ? USES_REDUCTION : 0;
     for (int i = 0; i < part->count; i++)
         uses |= part_uses(finder, part->operands[i]);
+    if (part->kind == EXPR_CHECK ||
+        (part->kind == EXPR_VARIABLE && part->variable->kind == VARIABLE_TIME) ||
+        (part->kind == EXPR_READ &&
+         node_within(tree_home(finder->script->tree, part->array), finder->steps)))
+        uses |= USES_STATE;
     if (part->kind != EXPR_VARIABLE)
         return part->kind == EXPR_CALL && !part->invariant ? uses | USES_CALL : uses;
     EACH (variable, definition->pure)
@@ -175,12 +182,15 @@ static uint64_t find_uses(const MathsFinder *finder, const Expr *part)
     return uses;
 }
 
-/* Its array must be small beside its reader's, or have just one dimension. */
-static bool is_repeated(const MathsFinder *finder, uint64_t variables)
+/* Its array must be small beside its reader's, have just one dimension, or serve every step. */
+static bool is_repeated(const MathsFinder *finder, uint64_t uses)
 {
     const Definition *definition = finder->definition;
+    uint64_t variables = uses & (USES_STATE - 1);
     if (variables >> definition->pure.count && variables & (variables - 1))
         return false;
+    if (finder->steps->repeat && !(uses & USES_STATE))
+        return true;
     double repeats = 1;
     EACH (variable, definition->pure)
         if (variables >> variable_at && !(variables >> variable_at & 1))
@@ -199,7 +209,7 @@ static Extraction find_repeated_maths(MathsFinder *finder, const Expr *part)
     map_put(&finder->visited, part, part);
     bool computes = part->kind == EXPR_OPERATION || part->kind == EXPR_CALL;
     if (computes && scalar_type_is_float(part->type) && !(uses & USES_REDUCTION) &&
-        is_repeated(finder, uses & ~USES_CALL)) {
+        is_repeated(finder, uses)) {
         const char *reader = finder->definition->group->arrays.items[0]->name;
         found = definition_extract_part(script->bounds, finder->definition, part,
                                         arena_format(script->arena, "%s.maths", reader),
@@ -227,13 +237,15 @@ static Extraction find_table(const Script *script, const Definition *definition)
                                           arena_format(script->arena, "%s.table", reader));
 }
 
-static Extraction find_hoistable_maths(const Script *script, const Definition *definition)
+static Extraction find_hoistable_maths(const Script *script, const Node *leaf)
 {
+    const Definition *definition = leaf->leaf.definition;
     Extraction found = find_table(script, definition);
     if (found.group && !is_read_by_range(script->arena, found.reader, found.group))
         return found;
     Arena *scratch = arena_create();
-    MathsFinder finder = {script, definition, {.arena = scratch}, {.arena = scratch}};
+    MathsFinder finder = {
+        script, definition, node_step(leaf->parent), {.arena = scratch}, {.arena = scratch}};
     Exprs parts = definition_parts(scratch, definition);
     EACH (part, parts)
         map_put(&finder.uses, part,
@@ -263,7 +275,7 @@ static Extraction find_hoistable(const Script *script, const Node *leaf)
     }
     /* On a GPU, another launch costs more than the maths. */
     return script->target->gpu || leaf->leaf.tensorize ? (Extraction){0}
-                                                       : find_hoistable_maths(script, definition);
+                                                       : find_hoistable_maths(script, leaf);
 }
 
 /* Returns the new leaf. */

@@ -226,6 +226,8 @@ bool reduction_has_lanes(Arena *arena, const Node *leaf, const Expr *reduce);
 const Array *array_as_read(const Array *array, Nodes leaves);
 /* That the group holds no starting value of a state. (judge.c) */
 bool script_check_unstarted(Script *script, Subject subject, const char *verb);
+/* Moves the loop of the state, and what starts it, into a loop of its readers. (fuse.c) */
+bool fuse_step_loop(Script *script, Subject state, Handle into);
 /* Has each iteration of a step loop take several steps. (steps.c) */
 bool unroll_steps(Script *script, TransformCall *call);
 /* Refuses if the array is both streamed and kept in registers. (stream.c) */

@@ -54,6 +54,59 @@ def test_elimination_stays_in_place():
     assert "in place of a" in kernel.explain(N=19).text
 
 
+@pytest.mark.parametrize("schedule", [None, "", "set_aside m.next\nvectorize m.next [j = 8]"])
+def test_skipping_what_a_step_leaves_alone_changes_nothing(schedule):
+    source = """
+        inout m: i32[N, N]
+        repeat k in 0..N {
+          m.next[i, j] = if i > k and j > k then m[i, j] - m[i, k] * m[k, j] else m[i, j]
+        }"""
+    wanted = random((37, 37), np.int32)
+    got = wanted.copy()
+    tegel.compile(source, schedule)(got)
+    for k in range(37):
+        wanted[k + 1 :, k + 1 :] -= np.outer(wanted[k + 1 :, k], wanted[k, k + 1 :])
+    assert_identical(got, wanted)
+
+
+@pytest.mark.parametrize("steps", [0, 1, 30])
+def test_a_batch_of_independent_rows_runs_in_tiles_on_threads(steps):
+    kernel = tegel.compile("""
+        inout  a: i32[B, N] pad wrap
+        param  n: i32
+        output ends: i32[B]
+        array  total: i32[B]
+        total[b] = 1
+        repeat t in 0..n {
+          a.next[b, i] = a[b, i - 1] + total[b]
+          total.next[b] = total[b] + a[b, 0]
+        }
+        ends[b] = total[b] - a[b, 1]""")
+    a, total = random((5001, 9), np.int32), np.ones(5001, np.int32)
+    ours = a.copy()
+    ends = kernel(ours, n=steps)
+    for _ in range(steps):
+        a, total = np.roll(a, 1, 1) + total[:, None], total + a[:, 0]
+    assert_identical(ours, a)
+    assert_identical(ends, total - a[:, 1])
+    assert "= batch a [b = " in kernel.schedule(ours, n=30)
+
+
+def test_a_local_that_no_step_changes_fails_only_if_there_is_a_step():
+    kernel = tegel.compile("""
+        inout a: i32[N]
+        input at: i32[N]
+        repeat t in 0..3 while a[0] > 0 {
+          picked[i] = at[at[i]]
+          a.next[i] = a[i] + picked[i]
+        }""")
+    a, at = np.zeros(4, np.int32), np.full(4, 9, np.int32)
+    kernel(a, at)
+    assert not a.any()
+    with pytest.raises(ValueError, match="at is read at 9"):
+        kernel(a + 1, at)
+
+
 def test_an_inout_may_be_any_view_that_can_be_written():
     kernel = tegel.compile("inout a: f32[H, W] pad 0\na.next[y, x] = a[y, x - 1]")
     for view in (np.s_[:], np.s_[::-2, 1:], np.s_[:, ::2]):

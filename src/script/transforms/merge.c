@@ -37,8 +37,7 @@ static Dependence find_dependence(Arena *arena, const Map *writers, Node *node)
     EACH (leaf, leaves) {
         const Node *writer = map_get(writers, leaf->leaf.definition->group);
         EACH (read, leaf->leaf.reads) {
-            bool is_last =
-                !read->group && read->state && read->state->repeat && read == read->state->last;
+            bool is_last = array_left_by(read);
             if (!writer && (read->group || is_last))
                 writer = map_get(writers, is_last ? read->state->next->group : read->group);
         }

@@ -34,6 +34,7 @@ static bool bring_together(Script *script, const TransformCall *call, Nodes *lea
         const Node *first = find_awaited(&awaited, order[at]);
         bool other_loop = leaves->count && order[at]->group->repeat !=
                                                leaves->items[0]->leaf.definition->group->repeat;
+        other_loop |= own && leaves->count && own->parent != leaves->items[0]->parent;
         if ((own && first) || other_loop) {
             script_refuse(script, script->line,
                           other_loop ? "%s cannot wait for the step loop of %s"

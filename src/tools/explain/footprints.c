@@ -152,10 +152,12 @@ double counts_recompute(PlanCounts *counts, const Placement *placement)
     for (const NestStats *stats = nest_stats(counts, placement->leaves.items[0]); stats;
          stats = stats->again)
         elements += stats->elements;
-    const NestStats *steps =
-        nest_stats(counts, tree_repeat(counts->tree, placement->group->repeat));
-    if (steps && steps->iterations > 0)
-        elements /= steps->iterations;
+    for (const Repeat *repeat = placement->group->repeat; repeat; repeat = repeat->outer) {
+        const Node *loop = tree_repeat(counts->tree, repeat);
+        const NestStats *steps = nest_stats(counts, loop);
+        if (steps && steps->iterations > 0 && node_within(placement->home, loop))
+            elements /= steps->iterations / steps->runs;
+    }
     Footprint needed = footprint_of_array(counts, placement->group->arrays.items[0]);
     return footprint_elements(&needed) > 0 ? elements / footprint_elements(&needed) : 0;
 }

@@ -491,9 +491,15 @@ static void write_next(AlgorithmGenerator *generator, ReadableArray state)
         }
         generator->arrays.count -= chance(random, 70);
         const char *term = invent_term(generator, state.type, 1);
-        const char *value =
-            arena_format(generator->arena, "%s %s (%s)", element(generator, &state, subscripts),
-                         state.type == TYPE_BOOL ? "!=" : "-", term);
+        const char *own = element(generator, &state, subscripts);
+        const char *minus = state.type == TYPE_BOOL ? "!=" : "-";
+        const char *value = arena_format(generator->arena, "%s %s (%s)", own, minus, term);
+        if (state.rank && generator->repeat_depth &&
+            chance(random, 30)) /* as an elimination does */
+            value = arena_format(generator->arena, "if %s %s t%d then %s else %s",
+                                 subscripts[random_below(random, state.rank)],
+                                 chance(random, 60) ? ">" : "<=", generator->repeat_depth - 1,
+                                 value, own);
         write_statement(generator, &next, subscripts, "=", &value);
         text_add(&generator->text, "\n");
     }

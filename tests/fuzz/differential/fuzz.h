@@ -30,7 +30,7 @@ const char *algorithm_invent(Arena *arena, Random *random, bool gpu);
 
 /* schedules.c */
 
-enum { MAX_MOVES = 32 };
+enum { MAX_MOVES = 48 };
 
 typedef struct {
     int64_t accepted, refused;

@@ -42,6 +42,9 @@ const char *move_propose(ScheduleGenerator *generator, int move);
 
 const char *propose_unroll_steps(ScheduleGenerator *generator);
 const char *propose_fuse_into_steps(ScheduleGenerator *generator);
+const char *propose_fuse_step_loop(ScheduleGenerator *generator);
+const char *propose_batch(ScheduleGenerator *generator);
+const char *propose_set_aside(ScheduleGenerator *generator);
 const char *propose_in_place(ScheduleGenerator *generator);
 
 /* softmax.c */

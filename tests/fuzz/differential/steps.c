@@ -1,5 +1,6 @@
 /* Lines of a random schedule that are about step loops and their states. */
 #include "fuzz/differential/schedule_generator.h"
+#include "schedule/draft.h"
 
 static const Node *choose_repeat(ScheduleGenerator *generator)
 {
@@ -36,6 +37,49 @@ const char *propose_fuse_into_steps(ScheduleGenerator *generator)
         return NULL;
     return arena_format(generator->arena, "fuse %s into %s", placement_operand(placement),
                         loop->loop.name);
+}
+
+/* Into a loop that is there already, or a new one of a reader. */
+const char *propose_fuse_step_loop(ScheduleGenerator *generator)
+{
+    Random *random = generator->random;
+    const Node *steps = choose_repeat(generator), *loop = choose_loop(generator);
+    const State *state = steps ? CHOOSE_ITEM(random, steps->repeat->states) : NULL;
+    EACH (leaf, generator->leaves) {
+        Variables pure = leaf->leaf.definition->pure;
+        if (!state || !state->start->group || !leaf_reads(leaf, state->last))
+            continue;
+        if (loop && node_within(leaf, loop))
+            return arena_format(generator->arena, "fuse %s into %s", state->start->name,
+                                loop->loop.name);
+        if (!pure.count)
+            continue;
+        int tiles = generator->name_count++, size = 1 + random_below(random, 5);
+        return arena_format(generator->arena, "%%l%d = tile %s [%s = %d]\nfuse %s into %%l%d",
+                            tiles, leaf_operand(generator, leaf), CHOOSE_ITEM(random, pure)->name,
+                            size, state->start->name, tiles);
+    }
+    return NULL;
+}
+
+const char *propose_batch(ScheduleGenerator *generator)
+{
+    Random *random = generator->random;
+    const Node *steps = choose_repeat(generator);
+    const State *state = steps ? CHOOSE_ITEM(random, steps->repeat->states) : NULL;
+    if (!state || !state->next->rank)
+        return NULL;
+    const Variable *along = CHOOSE_ITEM(random, state->next->group->definitions.items[0]->pure);
+    return arena_format(generator->arena, "%%l%d = batch %s [%s = %d]", generator->name_count++,
+                        state->start->name, along->name, 1 + random_below(random, 5));
+}
+
+const char *propose_set_aside(ScheduleGenerator *generator)
+{
+    States states = generator->bounds->algorithm->states;
+    return states.count ? arena_format(generator->arena, "set_aside %s",
+                                       CHOOSE_ITEM(generator->random, states)->next->name)
+                        : NULL;
 }
 
 /* Mostly with lanes, whose last tile must then keep clear of the one before. */
