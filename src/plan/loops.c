@@ -11,6 +11,8 @@ typedef struct {
     const Index *count;
     bool sweeps;  /* it cuts the box of an update whose step runs along that dimension */
     bool reverse; /* it starts from the end */
+    bool shifts;  /* its first and last tiles move inwards, to overlap their neighbours */
+    int64_t lead; /* by which the first one does, so that the others are aligned */
 } Division;
 
 Nest *nest_add(Planner *planner, Block *block, NestKind kind, const Node *node, const Index *live)
@@ -126,31 +128,6 @@ static bool runs_in_reverse(const Node *loop, Cut cut)
     return false;
 }
 
-static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts)
-{
-    Division division = {cut, map_get(&planner->pieces, cut.leaf)};
-    if (division.piece->narrow_loop == nest->node)
-        division.cut.size = cut.size = 1;
-    division.dimension = cut_dimension(planner, nest->node, cut);
-    division.reverse = runs_in_reverse(nest->node, cut);
-    division.sweeps = division.dimension >= 0 && cut.variable->kind == VARIABLE_STEP;
-    division.step = division.sweeps ? -1 : piece_step_number(division.piece, cut.variable);
-    if (division.step >= 0) {
-        division.whole = step_interval(planner, division.piece, division.step, facts, nest);
-    } else {
-        division.whole = division.piece->box.intervals[division.dimension];
-    }
-    const Index *extent = interval_extent(planner->affine, division.whole);
-    const Facts *needed = facts_assume(planner->affine, facts, index_constant(planner->affine, 1),
-                                       division.piece->box.live);
-    if (facts_prove(planner->affine, needed, extent, index_constant(planner->affine, cut.size)) &&
-        facts_prove(planner->affine, needed, index_constant(planner->affine, 1), extent))
-        division.count = index_constant(planner->affine, 1);
-    else
-        division.count = index_ceil_div(planner->affine, extent, cut.size);
-    return division;
-}
-
 static bool divides_subscripts(const Planner *planner, const Definition *definition)
 {
     Exprs parts = definition_parts(planner->arena, definition);
@@ -189,7 +166,7 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
     const Node *loop = nest->node, *leaf = division->cut.leaf;
     const Piece *piece = division->piece;
     if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
-        !index_atom(nest->counter) || loop->loop.cuts.count > 1 || loop->loop.parallel.source ||
+        loop->loop.cuts.count > 1 || loop->loop.parallel.source ||
         !leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
         map_get(&planner->unmoved, loop) || wants_alignment(planner, loop))
         return false;
@@ -202,6 +179,53 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
     return true;
 }
 
+/* How far past the start of a cache line a state's row begins, as where its edge is kept apart. */
+static int64_t misalignment(const Planner *planner, const Division *division)
+{
+    const Array *array = division->piece->definition->group->arrays.items[0];
+    const Storage *storage = array->state ? map_get(&planner->plan->storages, array) : NULL;
+    if (!storage || VEC_LAST(storage->digits).dimension != division->dimension)
+        return 0;
+    const Index *offset =
+        index_sub(planner->affine, division->whole.start, storage->corner[division->dimension]);
+    int64_t line = planner->target->cache_line_bytes / scalar_type_bytes(array->type);
+    return index_is_constant(offset) && offset->constant > 0 && division->cut.size % line == 0
+               ? offset->constant % line
+               : 0;
+}
+
+static const Index *divided_extent(Affine *affine, const Division *division)
+{
+    return index_offset(affine, interval_extent(affine, division->whole), division->lead);
+}
+
+static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts)
+{
+    Division division = {cut, map_get(&planner->pieces, cut.leaf)};
+    if (division.piece->narrow_loop == nest->node)
+        division.cut.size = cut.size = 1;
+    division.dimension = cut_dimension(planner, nest->node, cut);
+    division.reverse = runs_in_reverse(nest->node, cut);
+    division.sweeps = division.dimension >= 0 && cut.variable->kind == VARIABLE_STEP;
+    division.step = division.sweeps ? -1 : piece_step_number(division.piece, cut.variable);
+    if (division.step >= 0) {
+        division.whole = step_interval(planner, division.piece, division.step, facts, nest);
+    } else {
+        division.whole = division.piece->box.intervals[division.dimension];
+    }
+    division.shifts = may_shift(planner, nest, &division);
+    division.lead = division.shifts ? misalignment(planner, &division) : 0;
+    const Index *extent = divided_extent(planner->affine, &division);
+    const Facts *needed = facts_assume(planner->affine, facts, index_constant(planner->affine, 1),
+                                       division.piece->box.live);
+    if (facts_prove(planner->affine, needed, extent, index_constant(planner->affine, cut.size)) &&
+        facts_prove(planner->affine, needed, index_constant(planner->affine, 1), extent))
+        division.count = index_constant(planner->affine, 1);
+    else
+        division.count = index_ceil_div(planner->affine, extent, cut.size);
+    return division;
+}
+
 /* The part of the interval that the counter's iteration takes. */
 static Interval take_part(Planner *planner, const Nest *nest, const Division *division,
                           const Facts *facts)
@@ -211,7 +235,10 @@ static Interval take_part(Planner *planner, const Nest *nest, const Division *di
     int64_t size = division->cut.size;
     const Index *extent = interval_extent(affine, whole), *width = index_constant(affine, size);
     const Index *offset = index_scale(affine, nest->counter, size);
-    if (may_shift(planner, nest, division)) {
+    if (division->shifts && index_atom(nest->counter)) {
+        if (division->lead)
+            offset = index_max(affine, index_offset(affine, offset, -division->lead),
+                               index_constant(affine, 0));
         width = facts_simplify(affine, facts, index_min(affine, width, extent));
         offset = facts_simplify(affine, facts,
                                 index_min(affine, offset, index_sub(affine, extent, width)));
@@ -440,7 +467,7 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
                                  nest->counter, zero, nest->count);
 
     if (divisions.count == 1 || online) { /* the same, in the form that later proofs ask for */
-        const Index *extent = interval_extent(affine, divisions.items[0].whole);
+        const Index *extent = divided_extent(affine, &divisions.items[0]);
         const Index *taken = index_scale(affine, nest->counter, divisions.items[0].cut.size);
         inside = facts_assume(affine, inside, index_offset(affine, taken, 1), extent);
     }

@@ -1,3 +1,3 @@
 # src/plan/levels.c
 # A window that moves backwards is allowed to slide.
-s/return facts_prove(affine, facts, bound, \(.*\));/return facts \&\& \1;/
+s/return facts_prove(affine, facts, index, \(.*\));/return facts \&\& \1;/
