@@ -504,7 +504,7 @@ void plan_loop(Planner *planner, const Node *node, const Facts *facts, Block *bl
 
 void plan_node(Planner *planner, const Node *node, const Facts *facts, Block *block)
 {
-    if (planner->problem->message)
+    if (planner->problem->message || plan_with_ends(planner, node, facts, block))
         return;
     if (node->kind == NODE_LEAF)
         plan_leaf(planner, map_get(&planner->pieces, node), facts, block);

@@ -46,6 +46,8 @@ typedef struct Piece {
     const Longness *longness; /* from its first loop over steps on; NULL if it is never long */
     const Index *run_origin;  /* where its run variable starts, if that was read from data */
     StepLoop *step_loop;      /* then the innermost such loop that adds to its present targets */
+    const Definition *first_pass; /* what it is in a step loop's first pass, if that differs */
+    const State *last_pass;       /* whose output it writes in the last, or NULL */
     /* In a loop of `online`: */
     const Follower *follower;   /* its definition's, safe to read all over its box */
     const struct Piece *leader; /* as it was when it got the running array that this one goes by */
@@ -74,6 +76,7 @@ typedef struct {
     Map turns;                  /* by step loop, the symbol of Nest.turn */
     Map copies;                 /* by state, its StateCopies */
     Map unmoved;                /* the loops whose iterations must not overlap */
+    const Nest *passes;         /* the latest step loop that the walk has entered */
     /* On a GPU: */
     bool in_grid;
     bool widens_grid;     /* a loop here may be one more dimension of a default grid */
@@ -101,6 +104,15 @@ Node *loop_around(Planner *planner, const Node *inner, const Node *leaf, const V
 
 /* edges.c: plans the loop and returns true, if its edges are best kept apart. */
 bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Block *block);
+
+/* ends.c */
+/* Positive if a loop with an invariant range has no steps. */
+const Index *repeat_is_idle(const Planner *planner, const Repeat *repeat);
+/* These spare an unrolled loop a state's copy in, and its copy out, where they can. */
+void read_start_directly(Planner *planner, const State *state);
+bool write_output_directly(Planner *planner, const State *state);
+/* Plans the node and returns true, if it is all of a leaf that they have changed. */
+bool plan_with_ends(Planner *planner, const Node *node, const Facts *facts, Block *block);
 
 /* pieces.c */
 Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition);

@@ -182,8 +182,12 @@ static StateCopies house_state(Planner *planner, const State *state, const State
     StateCopies copies = {.waits = waits};
     if (placement ? keeps_start : has_own)
         copies.in = copy_state(planner, state, start, state->current);
+    else if (placement)
+        read_start_directly(planner, state);
     if (argument && has_own)
         copies.out = copy_state(planner, state, state->current, argument);
+    if (copies.out && write_output_directly(planner, state))
+        own_piece(planner, copies.out)->box.live = repeat_is_idle(planner, state->repeat);
     return copies;
 }
 
@@ -328,7 +332,7 @@ static void skip_unchanged(Planner *planner, const State *state, const Nest *loo
     Affine *affine = planner->affine;
     const Node *leaf = tree_placement(planner->tree, state->next->group)->leaves.items[0];
     const Expr *changes = planner->target->gpu ? NULL : change_condition(planner, state, leaf);
-    if (!changes || !index_atom(loop->counter))
+    if (!changes || !index_atom(loop->counter) || loop->unroll > 1)
         return;
     Piece *piece = map_get(&planner->pieces, leaf);
     Domain domain = domain_assume(piece_domain(planner, piece, facts, 0), changes);
@@ -356,6 +360,7 @@ void plan_repeat(Planner *planner, const Node *node, const Facts *facts, Block *
     const Repeat *repeat = node->repeat;
     plan_copies(planner, repeat->states, BEFORE_LOOP, facts, block);
     Nest *nest = nest_add(planner, block, NEST_LOOP, node, index_constant(planner->affine, 1));
+    planner->passes = nest;
     nest->outside = facts;
     nest->turn = map_get(&planner->turns, repeat);
     const Facts *inside = count_steps(planner, nest, facts);

@@ -22,6 +22,13 @@ def test_two_levels_swap_and_the_faces_stay(steps):
     np.testing.assert_allclose(got, u, atol=1e-4)
 
 
+@pytest.mark.parametrize("steps", [0, 1, 3, 4, 10])
+def test_the_first_and_last_passes_use_the_callers_arrays(steps):
+    source, start = (ROOT / "examples/heat.alg").read_text(), random((11, 37))
+    unrolled = tegel.compile(source, "inline around\nunroll u.loop by 3\nvectorize u.next [x = 8]")
+    assert_identical(unrolled(start, steps=steps), tegel.compile(source, "")(start, steps=steps))
+
+
 def test_updates_of_an_interior_keep_the_rest():
     kernel = tegel.compile("""
         inout a: i32[H, W]

@@ -508,16 +508,13 @@ static void write_next(AlgorithmGenerator *generator, ReadableArray state)
     VEC_PUSH(generator->arena, generator->arrays, next.members[0]);
 }
 
-/* Gives one state the value that another had, as a wave's two levels do. */
-static void write_trailing(AlgorithmGenerator *generator, ReadableArray state,
-                           const ReadableArray *leader)
+static void write_copy(AlgorithmGenerator *generator, ReadableArray copy, const ReadableArray *source)
 {
     const char *subscripts[MOST_DIMENSIONS] = {0};
-    for (int d = 0; d < state.rank; d++)
-        subscripts[d] = variable_name(&state, d);
-    state.name = arena_format(generator->arena, "%s.next", state.name);
-    const char *value = element(generator, leader, subscripts);
-    write_statement(generator, &(ArrayGroup){{state}, 1}, subscripts, "=", &value);
+    for (int d = 0; d < copy.rank; d++)
+        subscripts[d] = variable_name(&copy, d);
+    const char *value = element(generator, source, subscripts);
+    write_statement(generator, &(ArrayGroup){{copy}, 1}, subscripts, "=", &value);
     text_add(&generator->text, "\n");
 }
 
@@ -527,13 +524,18 @@ static ReadableArray write_start(AlgorithmGenerator *generator, bool is_output,
 {
     ArrayGroup start = {{invent_array(generator, is_output ? "out" : "f")}, 1};
     const char *name = start.members[0].name;
-    start.members[0] = model ? *model : start.members[0];
+    const ReadableArray input = generator->arrays.items[0];
+    bool copies = !model && chance(generator->random, 25);
+    start.members[0] = model ? *model : copies ? input : start.members[0];
     start.members[0].name = name;
     if (!generator->repeat_depth && chance(generator->random, 20)) {
         declare(generator, "inout", start.members, 50);
     } else {
         declare(generator, is_output ? "output" : "array", start.members, 65);
-        write_definition(generator, &start, false);
+        if (copies)
+            write_copy(generator, start.members[0], &input);
+        else
+            write_definition(generator, &start, false);
     }
     VEC_PUSH(generator->arena, generator->arrays, start.members[0]);
     return start.members[0];
@@ -563,8 +565,10 @@ static void write_repeat(AlgorithmGenerator *generator, bool is_output)
             write_repeat(generator, false);
         else if (chance(random, 35))
             write_stage(generator, false);
-        if (i && are_alike && chance(random, 50))
-            write_trailing(generator, states[i], &states[random_below(random, i)]);
+        ReadableArray next = states[i];
+        next.name = arena_format(generator->arena, "%s.next", next.name);
+        if (i && are_alike && chance(random, 50)) /* as a wave's two levels do */
+            write_copy(generator, next, &states[random_below(random, i)]);
         else
             write_next(generator, states[i]);
     }
