@@ -123,6 +123,8 @@ bool write_batches(Writer *writer, const Dag *dag);
  * worth costing so many steps in a pass. */
 bool may_unroll_steps(const Dag *dag, const Repeat *repeat, int steps);
 void write_unrolled_steps(Writer *writer, const Dag *dag, const Repeat *repeat, int steps);
+/* Whether it is a next value with a buffer of its own, which a tuple could write directly. */
+bool takes_turns(const Dag *dag, const Func *func);
 /* Gives the readers of next values their own, so that all next values can share one pass. */
 bool write_next_clones(Writer *writer, const Dag *dag);
 /* Whether a task that holds a next value may be as wide as the cluster's. */

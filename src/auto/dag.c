@@ -452,7 +452,7 @@ static Func *add_func(Summarizer *summarizer, Arrays arrays)
         func->is_fixed |= array->kind != ARRAY_INTERMEDIATE || array->state || array->ends_range;
         map_put(&summarizer->funcs, array, func);
     }
-    narrow_to_batch(dag, func);
+    fit_to_steps(dag, func);
     VEC_PUSH(dag->arena, dag->funcs, func);
     return func;
 }

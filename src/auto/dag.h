@@ -177,7 +177,7 @@ Dag *dag_create(Estimator *estimator, const Schedule *schedule, bool exact, cons
 
 /* In the loops of `batch`, an array is one tile, which is computed that much more often. (steps.c)
  */
-void narrow_to_batch(const Dag *dag, Func *func);
+void fit_to_steps(const Dag *dag, Func *func);
 
 /* What a variation multiplies the cost of one kind of choice about the func by; 1 if there is none.
  */

@@ -49,7 +49,7 @@ bool write_pivots(Writer *writer, const Dag *dag)
     return writer->lines.count > before;
 }
 
-void narrow_to_batch(const Dag *dag, Func *func)
+void fit_to_steps(const Dag *dag, Func *func)
 {
     const Array *array = func->array;
     const Node *home = tree_home(dag->tree, array);
@@ -58,6 +58,10 @@ void narrow_to_batch(const Dag *dag, Func *func)
         func->is_fixed = true;
         home = leaves.items[0]->parent;
         array = array->origin;
+    }
+    EACH (state, dag->bounds->algorithm->states) {
+        const Array *element = state_zipped(dag->tree, state);
+        func->is_fixed |= element && element->group == array->group;
     }
     for (const Node *loop = home; loop; loop = loop->parent) {
         if (!loop->loop.batch.source)
@@ -202,6 +206,18 @@ void write_unrolled_steps(Writer *writer, const Dag *dag, const Repeat *repeat, 
     const char *loop = tree_repeat(dag->tree, repeat)->loop.name;
     writer_comment(writer, "The states of %s pass through memory once in %d steps.", loop, steps);
     writer_line(writer, "unroll %s by %d", loop, steps);
+}
+
+bool takes_turns(const Dag *dag, const Func *func)
+{
+    const State *state = func->array->state;
+    if (!is_next(func) || !func->repeat || func->readers.count ||
+        tree_repeat(dag->tree, func->repeat)->loop.unroll_factor)
+        return false;
+    EACH (other, func->repeat->states)
+        if (state_trailed(dag->arena, dag->tree, other))
+            return false;
+    return state_obstacle(dag->arena, dag->tree, state);
 }
 
 bool write_next_clones(Writer *writer, const Dag *dag)

@@ -15,7 +15,7 @@ static bool may_stream(const Func *func)
 {
     const Summary *summary = func->summaries.items[0];
     const Tiling *tiling = &summary->tiling;
-    return func->is_fixed && !func->array->state && !func->readers.count &&
+    return func->is_fixed && !func->array->state && !func->repeat && !func->readers.count &&
            func->summaries.count == 1 && !func->hosts && tiling->lanes != NO_AXIS &&
            tiling->lanes < summary->pure_count && tiling->pattern != PATTERN_PRODUCT &&
            tiling->pattern != PATTERN_SWEEP &&

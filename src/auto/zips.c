@@ -17,11 +17,12 @@ static const Definition *only_definition(const Func *func)
 }
 
 /* An output with no steps would only be copied out of the tuple. */
-static bool may_be_zipped(const Func *func)
+static bool may_be_zipped(const Dag *dag, const Func *func)
 {
     const Summary *summary = func->summaries.count == 1 ? func->summaries.items[0] : NULL;
     return summary && !func->leader && summary->tiling.pattern != PATTERN_PRODUCT &&
-           (summary_steps(summary) || !func->is_fixed) && summary->dot_length == 1 &&
+           (summary_steps(summary) || !func->is_fixed || takes_turns(dag, func)) &&
+           summary->dot_length == 1 &&
            summary_volume(summary, summary_axes(summary)) * func->runs >= WORTH_THREADS / 16;
 }
 
@@ -70,7 +71,7 @@ static Funcs find_members(const Dag *dag, Func *first, bool *taken)
     for (int at = first->index; at < int_min(dag->funcs.count, first->index + FURTHEST); at++) {
         Func *func = dag->funcs.items[at];
         bool joins = !taken[at] && !map_get(&waiting, func) && func != first &&
-                     funcs.count < MOST_MEMBERS && may_be_zipped(func) &&
+                     funcs.count < MOST_MEMBERS && may_be_zipped(dag, func) &&
                      share_an_array(first, func) && try_member(dag, &members, &weight, func);
         if (joins)
             VEC_PUSH(dag->arena, funcs, func);
@@ -86,8 +87,8 @@ bool write_zips(Writer *writer, const Dag *dag)
 {
     bool *taken = NEW_ARRAY(dag->arena, bool, dag->funcs.count), wrote = false;
     EACH (func, dag->funcs) {
-        Funcs members =
-            !taken[func_at] && may_be_zipped(func) ? find_members(dag, func, taken) : (Funcs){0};
+        Funcs members = !taken[func_at] && may_be_zipped(dag, func) ? find_members(dag, func, taken)
+                                                                    : (Funcs){0};
         if (members.count < 2)
             continue;
         if (!wrote)

@@ -209,7 +209,7 @@ static void house_group(Level *level, Piece *piece)
     if (ring)
         map_put(&level->rings, group, ring);
     EACH (array, group->arrays)
-        if (array->kind == ARRAY_INTERMEDIATE && !array->state)
+        if (array->kind == ARRAY_INTERMEDIATE && !map_get(&planner->plan->storages, array))
             storage_add(planner, ring ? &level->loop->rings : level->block, level->facts, array,
                         placement, reach->box, reach->whole, ring ? ring->dimension : -1);
     plan_search_state(planner, piece, level->facts, level->block, reach->whole);

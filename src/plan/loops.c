@@ -166,9 +166,9 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
     const Node *loop = nest->node, *leaf = division->cut.leaf;
     const Piece *piece = division->piece;
     if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
-        loop->loop.cuts.count > 1 || loop->loop.parallel.source ||
-        !leaf->leaf.vectorize.source || piece->definition->number > 0 || piece->stepping ||
-        map_get(&planner->unmoved, loop) || wants_alignment(planner, loop))
+        loop->loop.cuts.count > 1 || loop->loop.parallel.source || !leaf->leaf.vectorize.source ||
+        piece->definition->number > 0 || piece->stepping || map_get(&planner->unmoved, loop) ||
+        wants_alignment(planner, loop))
         return false;
     for (const Node *inner = leaf->parent; inner != loop; inner = inner->parent)
         if (loop_cut(inner, leaf) && loop_cut(inner, leaf)->variable == division->cut.variable)
@@ -183,8 +183,8 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
 static int64_t misalignment(const Planner *planner, const Division *division)
 {
     const Array *array = division->piece->definition->group->arrays.items[0];
-    const Storage *storage = array->state ? map_get(&planner->plan->storages, array) : NULL;
-    if (!storage || VEC_LAST(storage->digits).dimension != division->dimension)
+    const Storage *storage = map_get(&planner->plan->storages, array);
+    if (!storage || !storage->turn || VEC_LAST(storage->digits).dimension != division->dimension)
         return 0;
     const Index *offset =
         index_sub(planner->affine, division->whole.start, storage->corner[division->dimension]);

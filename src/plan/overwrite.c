@@ -171,11 +171,34 @@ static bool reads_in_time(Arena *arena, const Tree *tree, Nodes writers, const N
     return true;
 }
 
+const Array *state_zipped(const Tree *tree, const State *state)
+{
+    const Placement *next = tree_placement(tree, state->next->group);
+    const Definition *definition = next->leaves.items[0]->leaf.definition;
+    const Array *element =
+        definition->values[0]->kind == EXPR_READ ? definition->values[0]->array : NULL;
+    if (!state->repeat || !element || !element->box || !element->rank ||
+        element->group->arrays.count < 2 || next->leaves.count > 1 ||
+        next->group->arrays.count > 1 || !definition_copies(definition, state->next, element) ||
+        next->in_place.source)
+        return NULL;
+    const Placement *tuple = tree_placement(tree, element->group);
+    const Node *loop = tree_repeat(tree, state->repeat);
+    return tuple->home == loop && next->home == loop && !tuple->claim.source &&
+                   !tuple->leaves.items[0]->leaf.definition->steps.count &&
+                   tree_readers_of_array(tree, element).count == 1
+               ? element
+               : NULL;
+}
+
 /* What keeps the state's next value from overwriting `current`, which may be another state's. */
 static const Node *find_obstacle(Arena *arena, const Tree *tree, const State *state,
                                  const Array *current)
 {
     const Placement *placement = tree_placement(tree, state->next->group);
+    const Array *element = state_zipped(tree, state);
+    if (element)
+        return tree_placement(tree, element->group)->leaves.items[0];
     Nodes writers = placement->leaves;
     const Definition *first = writers.items[0]->leaf.definition;
     if (first->is_overwritten || definition_copies(first, state->next, current))
@@ -249,7 +272,7 @@ bool leaf_is_idle(Arena *arena, const Tree *tree, const Node *leaf)
         if (!state || array != state->next ||
             !(definition_copies(definition, array, state->current)
                   ? !state_obstacle(arena, tree, state)
-                  : state_trailed(arena, tree, state) != NULL))
+                  : state_trailed(arena, tree, state) || state_zipped(tree, state)))
             return false;
     }
     return true;

@@ -172,6 +172,9 @@ static StateCopies house_state(Planner *planner, const State *state, const State
     storage_share(planner, holder, state->current, turn);
     storage_share(planner, holder, state->next,
                   turn ? index_sub(affine, index_constant(affine, 1), turn) : NULL);
+    if (state_zipped(planner->tree, state))
+        storage_share(planner, holder, state_zipped(planner->tree, state),
+                      storage_of(planner, state->next)->turn);
     if (last != argument)
         storage_share(planner, holder, last, turn);
     if (placement && keeps_start && !is_apart)

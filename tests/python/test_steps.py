@@ -29,6 +29,16 @@ def test_the_first_and_last_passes_use_the_callers_arrays(steps):
     assert_identical(unrolled(start, steps=steps), tegel.compile(source, "")(start, steps=steps))
 
 
+def test_zipped_next_values_are_stored_straight_into_their_states():
+    source, first = (ROOT / "bench/jobs/reaction.alg").read_text(), random((2, 9, 53)) / 2
+    zipped = tegel.compile(source, "both = zip u.next, v.next\nvectorize both [x = 16]")
+    for got, wanted in zip(
+        zipped(*first, steps=5), tegel.compile(source, "")(*first, steps=5), strict=True
+    ):
+        assert_identical(got, wanted)
+    assert zipped.explain(H=9, W=53, steps=5).text.count("skipped") == 2
+
+
 def test_updates_of_an_interior_keep_the_rest():
     kernel = tegel.compile("""
         inout a: i32[H, W]

@@ -508,7 +508,8 @@ static void write_next(AlgorithmGenerator *generator, ReadableArray state)
     VEC_PUSH(generator->arena, generator->arrays, next.members[0]);
 }
 
-static void write_copy(AlgorithmGenerator *generator, ReadableArray copy, const ReadableArray *source)
+static void write_copy(AlgorithmGenerator *generator, ReadableArray copy,
+                       const ReadableArray *source)
 {
     const char *subscripts[MOST_DIMENSIONS] = {0};
     for (int d = 0; d < copy.rank; d++)

@@ -479,6 +479,7 @@ static const struct {
     {"fuse step loop", 25, propose_fuse_step_loop},
     {"batch", 30, propose_batch},
     {"set_aside", 20, propose_set_aside},
+    {"zip nexts", 25, propose_zip_nexts},
     {"in place", 30, propose_in_place},
     {"interchange", 5, propose_interchange},
     {"merge", 30, propose_merge},

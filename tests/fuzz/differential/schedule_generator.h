@@ -45,6 +45,7 @@ const char *propose_fuse_into_steps(ScheduleGenerator *generator);
 const char *propose_fuse_step_loop(ScheduleGenerator *generator);
 const char *propose_batch(ScheduleGenerator *generator);
 const char *propose_set_aside(ScheduleGenerator *generator);
+const char *propose_zip_nexts(ScheduleGenerator *generator);
 const char *propose_in_place(ScheduleGenerator *generator);
 
 /* softmax.c */

@@ -82,6 +82,16 @@ const char *propose_set_aside(ScheduleGenerator *generator)
                         : NULL;
 }
 
+const char *propose_zip_nexts(ScheduleGenerator *generator)
+{
+    const Node *loop = choose_repeat(generator);
+    if (!loop || loop->repeat->states.count < 2)
+        return NULL;
+    const State *const *states = loop->repeat->states.items;
+    return arena_format(generator->arena, "z%d = zip %s, %s", generator->name_count++,
+                        states[0]->next->name, states[1]->next->name);
+}
+
 /* Mostly with lanes, whose last tile must then keep clear of the one before. */
 const char *propose_in_place(ScheduleGenerator *generator)
 {
