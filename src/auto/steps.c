@@ -59,6 +59,11 @@ void fit_to_steps(const Dag *dag, Func *func)
         home = leaves.items[0]->parent;
         array = array->origin;
     }
+    const Group *start = array->state ? array->state->start->group : NULL;
+    if (start && array == func->array &&
+        tree_placement(dag->tree, start)->digits.count == array->rank)
+        EACH (digit, tree_placement(dag->tree, start)->digits)
+            func->order[digit_at] = digit.dimension;
     EACH (state, dag->bounds->algorithm->states) {
         const Array *element = state_zipped(dag->tree, state);
         func->is_fixed |= element && element->group == array->group;
@@ -71,6 +76,9 @@ void fit_to_steps(const Dag *dag, Func *func)
         Batch batch = batch_find(dag->arena, dag->bounds->algorithm->pool, dag->tree,
                                  tree_repeat(dag->tree, last->state->repeat));
         int d = batch_dimension(&batch, array, batch_cut_axis(&batch, cut));
+        Placement *own = array->group ? tree_placement(dag->tree, array->group) : NULL;
+        if (d < 0 && own && own->home == loop && own->digits.count) /* a tile's copy */
+            d = VEC_LAST(own->digits).dimension;
         if (d >= 0 && func_extent(func, d) > (double)cut.size) {
             func->runs *= func_extent(func, d) / (double)cut.size;
             func->whole.intervals[d].high = func->whole.intervals[d].low + (double)cut.size - 1;
@@ -91,6 +99,8 @@ typedef struct {
     double bytes, cycles;
     double wasted; /* cycles that every tile would spend again */
     bool multiplies;
+    VEC(ArrayAccess) sources; /* reads of arrays from outside the loop */
+    VEC(int) dimensions;      /* of each source, the one along the axis, or -1 */
 } BatchCost;
 
 static BatchCost batch_cost(const Dag *dag, const Batch *batch, const Repeat *repeat,
@@ -116,10 +126,75 @@ static BatchCost batch_cost(const Dag *dag, const Batch *batch, const Repeat *re
                     } else if (!is_in_loop(read.func, repeat)) {
                         map_put(&counted, read.func, read.func);
                         cost.bytes += summary_volume(summary, read.axes) * read.func->bytes;
+                        VEC_PUSH(dag->arena, cost.sources, read);
+                        VEC_PUSH(dag->arena, cost.dimensions, dimension_of_axis(&read, along_at));
                     }
                 }
         }
     return cost;
+}
+
+/* Whether lanes had better run across the members of the batch than along each one's rows, which
+ * the steps mix. All that a step needs of a vector of them must fit the nearest cache, and a source
+ * must be used enough to be worth its copy. */
+static bool suits_lanes_across(const Dag *dag, const Batch *batch, const Func *next, int d,
+                               const BatchCost *cost)
+{
+    double lanes = dag->target->vector_bytes / next->bytes;
+    bool suits = !cost->multiplies && !batch_axis(batch, next->array, next->array->rank - 1) &&
+                 cost->bytes / func_extent(next, d) * lanes <= dag->target->l1_bytes;
+    EACH (state, next->repeat->states)
+        suits &= state->start->group != NULL;
+    EACH (source, cost->sources)
+        suits &= cost->dimensions.items[source_at] >= 0 &&
+                 func_volume(source.func) <= next->runs * func_volume(next) * LONG_EXTENT;
+    return suits;
+}
+
+static void write_innermost(Writer *writer, const char *name, const char *const *dimensions,
+                            int rank, int innermost)
+{
+    Text order = {.arena = writer->arena};
+    for (int d = 0; d < rank; d++)
+        if (d != innermost)
+            text_format(&order, "%s, ", dimensions[d]);
+    writer_line(writer, "pack %s [%s%s]", name, text_string(&order), dimensions[innermost]);
+}
+
+/* The loop's arrays, and a tile's copy of what it reads from outside, have the batch innermost. */
+static void write_lanes_across(Writer *writer, const Dag *dag, const Batch *batch,
+                               const BatchAxis *axis, const Func *next, const BatchCost *cost,
+                               const char *loop)
+{
+    const char *names[MAX_RANK];
+    EACH (func, dag->funcs) {
+        const Array *array = func->array;
+        int along = batch_dimension(batch, array, axis);
+        if (along < 0 || along == array->rank - 1 || is_next(func) || !func->summaries.count)
+            continue;
+        for (int d = 0; d < array->rank; d++)
+            names[d] = func_dimension(func, d);
+        write_innermost(writer, array->name, names, array->rank, along);
+    }
+    EACH (source, cost->sources) {
+        int along = cost->dimensions.items[source_at], rank = source.array->rank;
+        Funcs readers = {0};
+        EACH (reader, source.func->readers)
+            if (is_in_loop(reader, next->repeat))
+                VEC_PUSH(dag->arena, readers, reader);
+        if (along == rank - 1)
+            continue;
+        Text subscripts = {.arena = dag->arena};
+        for (int d = 0; d < rank; d++) {
+            names[d] = arena_format(dag->arena, "axis%d", d);
+            text_format(&subscripts, "%s%s", d ? ", " : "", names[d]);
+        }
+        const char *copy = writer_name(writer, source.array->name, "tile", false);
+        writer_line(writer, "%s[%s] = copy %s for %s", copy, text_string(&subscripts),
+                    source.array->name, funcs_text(dag->arena, readers));
+        writer_line(writer, "fuse %s into %s", copy, loop);
+        write_innermost(writer, copy, names, rank, along);
+    }
 }
 
 /* Tiles are to fit the nearest cache, but have enough vectors to hide each one's latency, and
@@ -130,7 +205,10 @@ static void write_batch(Writer *writer, const Dag *dag, const Func *next)
     const Node *loop = tree_repeat(dag->tree, next->repeat);
     Batch batch = batch_find(dag->arena, dag->bounds->algorithm->pool, dag->tree, loop);
     Text sizes = {.arena = dag->arena}, handles = sizes;
-    double tiles = 1, cycles = 0;
+    double tiles = 1;
+    BatchCost chosen = {0};
+    const BatchAxis *across = NULL;
+    const char *inner = NULL;
     for (int d = 0; d < next->array->rank; d++) {
         const BatchAxis *axis = batch_axis(&batch, next->array, d);
         if (!axis)
@@ -138,24 +216,27 @@ static void write_batch(Writer *writer, const Dag *dag, const Func *next)
         BatchCost cost = batch_cost(dag, &batch, next->repeat, axis);
         double extent = func_extent(next, d);
         double fits = dag->target->l1_bytes / 2.0 * tiles * extent / fmax(cost.bytes, 1);
-        double least = d == next->array->rank - 1
-                           ? FEWEST_VECTORS * dag->target->vector_bytes / next->bytes
-                           : 1;
+        double lanes = dag->target->vector_bytes / next->bytes;
+        bool turns = tiles == 1 && extent >= FEWEST_TILES * lanes &&
+                     suits_lanes_across(dag, &batch, next, d, &cost);
+        double least = d == next->array->rank - 1 ? FEWEST_VECTORS * lanes : turns ? lanes : 1;
         int64_t size =
             cost.multiplies ? PRODUCT_ROWS : int_round_to_power((int64_t)fmax(fits / 2 + 1, least));
         if ((double)size >= extent || cost.wasted * tiles * extent / (double)size > cost.cycles / 8)
             continue;
         tiles *= extent / (double)size;
-        cycles = cost.cycles;
+        chosen = cost;
+        across = turns ? axis : NULL;
         const char *name = func_dimension(next, d), *comma = sizes.length ? ", " : "";
         text_format(&sizes, "%s%s = %" PRId64, comma, name, size);
-        text_format(&handles, "%s%%%s", comma, writer_name(writer, name, "batch", false));
+        inner = arena_format(dag->arena, "%%%s", writer_name(writer, name, "batch", false));
+        text_format(&handles, "%s%s", comma, inner);
         if (size > 1)
             break;
     }
     const char *line = arena_format(dag->arena, "%s = batch %s [%s]", text_string(&handles),
                                     next->array->state->start->name, text_string(&sizes));
-    if (tiles < FEWEST_TILES || cycles < WORTH_THREADS ||
+    if (tiles < FEWEST_TILES || chosen.cycles < WORTH_THREADS ||
         is_vetoed(writer->vetoes, dag->arena, VETO_BATCH, next))
         return;
     writer_comment(writer, "No step of %s mixes these tiles, so each takes all its steps at once.",
@@ -163,6 +244,8 @@ static void write_batch(Writer *writer, const Dag *dag, const Func *next)
     writer_line(writer, "%s", line);
     writer_blame(writer, VETO_BATCH, next);
     writer_line(writer, "parallel %s", text_string(&handles));
+    if (across)
+        write_lanes_across(writer, dag, &batch, across, next, &chosen, inner);
 }
 
 bool write_batches(Writer *writer, const Dag *dag)
