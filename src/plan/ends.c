@@ -54,7 +54,7 @@ void read_start_directly(Planner *planner, const State *state)
     const Array *input = copy->values[0]->kind == EXPR_READ ? copy->values[0]->array : NULL;
     if (!input || input->kind != ARRAY_INPUT || group->arrays.count > 1 ||
         !expr_is_element(copy->values[0], copy, input) || !may_have_versions(planner, start) ||
-        !has_passes(planner, state))
+        !has_passes(planner, state) || tree_readers_of_group(planner->tree, group).count)
         return;
     Nodes readers = tree_readers_of_array(planner->tree, state->current);
     EACH (reader, readers)
