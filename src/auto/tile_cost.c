@@ -171,7 +171,8 @@ static double arithmetic_cycles(const TileCost *cost)
     if (cost->dots && summary->dot_length == 4 && !target_dots_bytes(cost->target))
         operations *= 4;
     if (cost->tiling->pattern == PATTERN_SCAN && summary->scan)
-        operations += 2 * log2(cost->lanes) * executions(cost, all);
+        operations += 2 * log2(cost->lanes) * vectors_along(cost, all, summary->total_bytes) *
+                      executions(cost, all);
     EACH (group, summary->operation_groups)
         operations += fmax(group.count - cost->dots, 0) *
                       vectors_along(cost, group.axes, group.bytes) * executions(cost, group.axes);

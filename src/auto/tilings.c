@@ -14,6 +14,7 @@ static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
 enum {
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
     LONG_CHAIN = 24,     /* operations, which fill the processor's queues as they wait */
+    PAGE_BYTES = 4096,
     SWEEP_STEPS = 8,
     TRANSPOSE_BLOCK = 64
 };
@@ -261,6 +262,32 @@ bool reads_many_planes(const Summary *summary, int rows)
     return false;
 }
 
+/* Rows that share a page and are read side by side hide from the processor which line comes next,
+ * which costs a light stencil more than the rows share. */
+static bool has_short_distant_rows(const Dag *dag, const Summary *summary, int rows)
+{
+    EACH (read, summary->reads)
+        if (read.func->is_fixed && func_bytes(read.func) > 2.0 * dag->target->l2_bytes &&
+            read.strides[rows] > 0 &&
+            read.strides[rows] * scalar_type_bytes(read.array->type) <= PAGE_BYTES / 2.0)
+            return tile_operations(summary) <= 2 * LONG_CHAIN;
+    return false;
+}
+
+/* A long sum of floats waits for its last step, unless the tile has many. Rows that divide a short
+ * extent evenly leave none to be computed twice. */
+static int64_t stencil_rows(const Dag *dag, const Summary *summary)
+{
+    const Tiling *tiling = &summary->tiling;
+    Axis axis = summary->axes.items[tiling->rows];
+    if (interleaved_axis(summary, tiling) != NO_AXIS)
+        return STENCIL_ROWS / 2;
+    bool waits = summary->rounds && summary_volume(summary, summary_steps(summary)) >= LONG_CHAIN &&
+                 tiling->sizes[tiling->lanes] * summary->widest <= dag->target->vector_bytes;
+    int64_t rows = (int64_t)STENCIL_ROWS * (summary->widest <= 2 || waits ? 2 : 1);
+    return axis.constant ? (int64_t)ceil(axis.extent / ceil(axis.extent / (double)rows)) : rows;
+}
+
 /* A tall tile, whose rows share what they read, takes the place of a wide one; but not where
  * it would only scatter more rows at once. */
 static void choose_stencil(const Dag *dag, Summary *summary)
@@ -274,16 +301,15 @@ static void choose_stencil(const Dag *dag, Summary *summary)
         if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
             taps = stencil_taps(summary, read.func, rows);
     if (taps < 3 || reads_many_planes(summary, rows) ||
+        has_short_distant_rows(dag, summary, rows) ||
         tile_operations(summary) > 2 * MOST_UNROLLED ||
         summary->store.strides[tiling->lanes] > NEAR_STRIDE)
         return;
     tiling->pattern = PATTERN_STENCIL;
     tiling->rows = rows;
-    tiling->sizes[rows] = interleaved_axis(summary, tiling) != NO_AXIS
-                              ? STENCIL_ROWS / 2
-                              : (int64_t)STENCIL_ROWS * (summary->widest <= 2 ? 2 : 1);
     tiling->sizes[tiling->lanes] =
         int_min(tiling->sizes[tiling->lanes], narrow_lanes(dag, summary));
+    tiling->sizes[rows] = stencil_rows(dag, summary);
     tiling->taps = taps;
     if (tile_operations(summary) <= MOST_UNROLLED * (double)tiling->sizes[rows] &&
         (!reads_input(summary) || summary_rereads(summary)) &&
@@ -382,7 +408,12 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
     }
     if (lanes >= summary->pure_count && summary->scan) {
         tiling->pattern = PATTERN_SCAN;
-        tiling->sizes[lanes] = dag->target->vector_bytes / summary->total_bytes;
+        /* Only a tile's last vector holds up the next tile. */
+        int64_t vector = dag->target->vector_bytes / summary->total_bytes;
+        tiling->sizes[lanes] =
+            int_min(vector * (summary->operations <= 1 ? 4 : 2),
+                    int_max(vector, (int64_t)summary->axes.items[lanes].extent / 4));
+        tiling->sizes[lanes] = int_round_to_power(tiling->sizes[lanes]);
         return *tiling;
     }
     if (lanes >= summary->pure_count) {

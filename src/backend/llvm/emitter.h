@@ -60,6 +60,7 @@ typedef struct {
     Outliner *outliner; /* NULL unless loops may be outlined */
     Map apart;          /* the loops that divide_kernel chose */
     VEC(LLVMValueRef) functions;
+    bool is_share; /* other modules have some of the kernel's functions */
     FunctionState *frame;
     LLVMValueRef *values;  /* by id */
     const Value **origins; /* by id: the argument or allocation that a pointer points into */
@@ -86,6 +87,8 @@ void emit_entry(Emitter *emitter, const char *symbol, void (*prologue)(Emitter *
 /* Starts a function whose first parameter is the call, and makes `frame` the current one. */
 void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int count,
                 LLVMTypeRef *types);
+/* Keeps the open function to the kernel. */
+void frame_hide(const Emitter *emitter);
 void frame_close(Emitter *emitter);
 LLVMValueRef frame_allocate(Emitter *emitter, int64_t bytes);
 /* Stack space for the span of one op; the next op that asks for the same slot may be given it. */

@@ -49,6 +49,13 @@ void frame_open(Emitter *emitter, FunctionState *frame, const char *name, int co
     emit_into(emitter, frame->start);
 }
 
+/* LLVM takes what has ever been internal to be within 2 GB, which another share need not be. */
+void frame_hide(const Emitter *emitter)
+{
+    if (!emitter->is_share)
+        LLVMSetLinkage(emitter->frame->function, LLVMInternalLinkage);
+}
+
 void frame_close(Emitter *emitter)
 {
     const FunctionState *frame = emitter->frame;
@@ -213,6 +220,7 @@ bool emit_kernel(CodeRequest request, LLVMModuleRef module, const ModuleKind *ki
         .is_traced = request.traced,
         .kind = kind,
         .state = state,
+        .is_share = request.share.count > 0,
         .barriers.arena = arena,
         .apart.arena = arena,
         .context = context,

@@ -235,7 +235,7 @@ static void emit_function(Emitter *emitter, const Op *loop, LoopFunction *shared
     LLVMBasicBlockRef here = LLVMGetInsertBlock(emitter->builder);
     frame_open(emitter, &frame, arena_format(emitter->arena, "%s.loop", emitter->kernel->name),
                1 + passed.count, types);
-    LLVMSetLinkage(frame.function, LLVMInternalLinkage);
+    frame_hide(emitter);
     /* Or the register allocator splits the caller's values around each of thousands of calls. */
     if (emitter->outliner->is_large)
         LLVMSetFunctionCallConv(frame.function, LLVMPreserveMostCallConv);

@@ -86,7 +86,7 @@ static LLVMValueRef emit_closure(Emitter *emitter, const Op *op, FunctionState *
         emitter, frame,
         arena_format(emitter->arena, "%s.%s", emitter->kernel->name, is_task ? "task" : "part"),
         LLVM_TYPES(emitter->pointer, emitter->pointer, emitter->i64, emitter->i64));
-    LLVMSetLinkage(frame->function, LLVMInternalLinkage);
+    frame_hide(emitter);
     frame->worker = LLVMGetParam(frame->function, 3);
     if (is_task) {
         emit_task(emitter, op, LLVMGetParam(frame->function, 2));
