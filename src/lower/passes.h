@@ -49,4 +49,5 @@ PassFunction pass_adjoin;  /* arith: gathers of neighbours to loads and a transp
 PassFunction pass_factor;  /* arith: shares the parts of integer sums */
 PassFunction pass_widen;   /* arith: widens bytes in place, as even and odd lanes */
 PassFunction pass_expand;  /* arith: the language's arithmetic to the machine's */
+PassFunction pass_hasten;  /* arith: orders a block so that fewer vectors are live */
 PassFunction pass_permute; /* arith: conversions of shuffled lanes to permutes of bytes */

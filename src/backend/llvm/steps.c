@@ -3,15 +3,6 @@
  * whose accumulators fill half the registers gets one after every few updates. */
 #include "backend/llvm/emitter.h"
 
-static int64_t registers_of(const Target *target, const Value *value)
-{
-    const Type *type = value->type;
-    int64_t bytes = type_element_count(type) * scalar_type_bytes(type->element);
-    return type->def == &tiny_vector_type
-               ? (bytes + target->vector_bytes - 1) / target->vector_bytes
-               : 0;
-}
-
 static bool updates_one_of(const Op *op, const Map *accumulators)
 {
     bool updates = false;
@@ -28,8 +19,8 @@ void steps_find(Emitter *emitter, const Op *loop)
     Map accumulators = {.arena = emitter->arena};
     int64_t held = 0, updated = 0;
     EACH (argument, body->arguments) {
-        held += registers_of(target, argument);
-        if (registers_of(target, argument))
+        held += vector_registers(argument->type, target->vector_bytes);
+        if (vector_registers(argument->type, target->vector_bytes))
             map_put(&accumulators, argument, argument);
     }
     if (target->architecture != ARCHITECTURE_X86_64 || 2 * held < target->vector_registers)
@@ -42,13 +33,13 @@ void steps_find(Emitter *emitter, const Op *loop)
         if (op->def == ARITH(select))
             continue;
         VEC_PUSH(emitter->arena, updates, op->results[0]);
-        updated += registers_of(target, op->results[0]);
+        updated += vector_registers(op->results[0]->type, target->vector_bytes);
     }
     if (updated < 2 * held)
         return;
     updated = 0;
     EACH (value, updates) {
-        updated += registers_of(target, value);
+        updated += vector_registers(value->type, target->vector_bytes);
         if (2 * updated >= held) {
             map_put(&emitter->barriers, value, value);
             updated = 0;

@@ -8,6 +8,12 @@ const Type *type_vector(Context *context, ScalarType element, int64_t lanes)
     return type_get(context, &tiny_vector_type, element, 1, &lanes);
 }
 
+int64_t vector_registers(const Type *type, int vector_bytes)
+{
+    int64_t bytes = type_element_count(type) * scalar_type_bytes(type->element);
+    return type->def == &tiny_vector_type ? (bytes + vector_bytes - 1) / vector_bytes : 0;
+}
+
 const Type *type_pointer(Context *context, ScalarType element)
 {
     return type_get(context, &tiny_pointer_type, element, 0, NULL);

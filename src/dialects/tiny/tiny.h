@@ -25,6 +25,8 @@ extern const TypeDef tiny_pointer_type; /* !tiny.ptr<f16> */
 
 const Type *type_vector(Context *context, ScalarType element, int64_t lanes);
 const Type *type_pointer(Context *context, ScalarType element);
+/* How many vector registers of that size a value takes; none unless it is a vector. */
+int64_t vector_registers(const Type *type, int vector_bytes);
 
 /* `value` as a scalar, or in every lane of a vector. */
 Value *tiny_constant(Builder *builder, const Type *type, Scalar value);

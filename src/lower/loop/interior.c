@@ -7,6 +7,7 @@
 enum {
     MOST_SPLITS = 3,
     CLEAR_LEAD = 2,
+    MANY_ROWS = 48,
     USUAL_READ = 1 << 16 /* with this margin, an access is taken to happen inside its array */
 };
 
@@ -18,6 +19,7 @@ typedef struct {
     const Facts *facts; /* with the conditions so far */
     Indexes conditions;
     Map seen;
+    Indexes uniform;      /* conditions for accesses that are the same all over the tile */
     const Index *counter; /* of a recurrence, along which edges are kept apart as along lanes */
 } InteriorFinder;
 
@@ -86,6 +88,12 @@ static void assume(InteriorFinder *finder, const Index *condition)
         VEC_PUSH(affine->arena, finder->conditions, condition);
         finder->facts = facts_assume(affine, finder->facts, index_constant(affine, 0), condition);
     }
+}
+
+static void note_uniform(InteriorFinder *finder, const Index *condition)
+{
+    if (margin(finder, condition, MOST_SPLITS) >= MANY_ROWS)
+        VEC_PUSH(finder->affine->arena, finder->uniform, condition);
 }
 
 /* Whether the form varies along this axis, or along any if it is -1. */
@@ -172,8 +180,8 @@ static Wanted wanted_of_operands(const Op *op, Wanted wanted)
 static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted)
 {
     const Op *op = value->op;
-    if (!op || !(value->type->rank || finder->counter) || !(op->def->traits & PURE) ||
-        map_get(&finder->seen, value))
+    if (!op || !(value->type->rank || finder->counter || wanted != WANTS_EITHER) ||
+        !(op->def->traits & PURE) || map_get(&finder->seen, value))
         return;
     map_put(&finder->seen, value, value);
     Operation operation;
@@ -186,11 +194,16 @@ static void visit_test(InteriorFinder *finder, const Value *value, Wanted wanted
     }
     a = visit_form(finder, a, value->type->rank - 1);
     b = visit_form(finder, b, value->type->rank - 1);
-    if (!varies_along(finder, index_sub(finder->affine, a, b), -1) &&
-        !(finder->counter && wanted == WANTS_TRUE))
+    bool is_uniform = !varies_along(finder, index_sub(finder->affine, a, b), -1) &&
+                      !(finder->counter && wanted == WANTS_TRUE);
+    if (is_uniform && (wanted == WANTS_EITHER || operation != OPERATION_LE))
         return;
     const Index *less = order_on_tile(finder, a, operation != OPERATION_LE, b);
     const Index *more = order_on_tile(finder, b, 1, a);
+    if (is_uniform) {
+        note_uniform(finder, wanted == WANTS_TRUE ? less : more);
+        return;
+    }
     if (operation != OPERATION_LE || wanted == WANTS_EITHER)
         assume(finder, usual(finder, less, more, NO_BOUND));
     else
@@ -316,15 +329,21 @@ static const Index *throughout(InteriorFinder *finder, const Op *loop, const Ind
                : NULL;
 }
 
+static InteriorFinder visit_loop(Simplifier *simplifier, const Op *loop, const Facts *facts);
+
 /* An accumulator's loop belongs to the tile around it, if its conditions can hold for all its
  * steps. Any other loop is cut on its own. */
 static void visit_inner_loop(InteriorFinder *finder, const Op *loop)
 {
-    Indexes conditions = carries_tile(loop)
-                             ? interior_conditions(finder->simplifier, loop, finder->facts)
-                             : (Indexes){0};
-    EACH (condition, conditions)
-        assume(finder, throughout(finder, loop, condition));
+    if (!carries_tile(loop))
+        return;
+    InteriorFinder inner = visit_loop(finder->simplifier, loop, finder->facts);
+    EACH (condition, inner.conditions)
+        if (is_known_on_entry(finder, condition, loop))
+            assume(finder, throughout(finder, loop, condition));
+    EACH (condition, inner.uniform)
+        if (is_known_on_entry(finder, condition, loop))
+            note_uniform(finder, throughout(finder, loop, condition));
 }
 
 static bool fails_call(const Region *region)
@@ -382,25 +401,33 @@ bool loop_is_recurrence(const Op *loop)
     return false;
 }
 
-Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
+static InteriorFinder visit_loop(Simplifier *simplifier, const Op *loop, const Facts *facts)
 {
+    InteriorFinder finder = {simplifier, simplifier->forms, simplifier->affine,
+                             .seen = {.arena = simplifier->affine->arena}};
     for (const Region *region = loop->regions[0]; region->owner; region = region->outer)
         if (op_attribute(region->owner, "edges"))
-            return (Indexes){0};
-    Arena *arena = simplifier->affine->arena;
-    InteriorFinder finder = {simplifier,
-                             simplifier->forms,
-                             simplifier->affine,
-                             forms_inside(simplifier->forms, facts, loop->regions[0]),
-                             {0},
-                             {.arena = arena}};
+            return finder;
+    finder.facts = forms_inside(simplifier->forms, facts, loop->regions[0]);
     if (loop_is_recurrence(loop))
         finder.counter = forms_index(finder.forms, loop->regions[0]->arguments.items[0]);
     visit_region(&finder, loop->regions[0]);
+    return finder;
+}
+
+/* Tests for the first and last rows are a branch at each access, but are not worth a version of
+ * their own. */
+Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts)
+{
+    InteriorFinder finder = visit_loop(simplifier, loop, facts);
+    const Index *counter = forms_index(finder.forms, loop->regions[0]->arguments.items[0]);
+    EACH (condition, finder.uniform)
+        if (finder.conditions.count && !carries_tile(loop) && !index_uses(condition, counter))
+            assume(&finder, condition);
     Indexes conditions = {0};
     EACH (condition, finder.conditions)
         if (is_known_on_entry(&finder, condition, loop))
-            VEC_PUSH(arena, conditions, condition);
+            VEC_PUSH(finder.affine->arena, conditions, condition);
     return conditions;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     Simplifier simplifier;
     bool general;       /* inside a general version */
     bool unrolls_edges; /* their constant loops */
+    bool is_gpu;
 } Separator;
 
 /* A loop, and how it is to be cut. */
@@ -22,6 +23,7 @@ typedef struct {
     const Facts *inside, *assumed; /* in the general version, and in the interior */
     Hull range;                    /* of the counter in the interior */
     Value *allowed;                /* whether the conditions that it does not use hold */
+    int64_t trips;                 /* if it is unrolled instead, else 0 */
 } LoopCut;
 
 static Value **splice_version(const LoopCut *cut, bool interior)
@@ -48,6 +50,7 @@ static Value **emit_version(const LoopCut *cut, bool interior, Value *start, Val
         (interior && !cut->separator->general) || (is_fixed && cut->separator->unrolls_edges)
             ? op_int(cut->loop, "unroll", 0)
             : 0;
+    loop.unroll = cut->trips ? cut->trips : loop.unroll;
     EACH (argument, arguments)
         rewriter_map(rewriter, argument, argument_at ? loop.carried[argument_at - 1] : loop.index);
     return loop_close(cut->builder, &loop, splice_version(cut, interior));
@@ -190,6 +193,19 @@ static void cut_parallel(LoopCut *cut, Indexes conditions)
                   loop_yield(builder, 0, NULL), op_int(loop, "resident", 0));
 }
 
+/* How many trips a small loop has, if they are so few that all are edges; else 0. Unrolled, each
+ * has masks that are known. */
+static int64_t count_only_edges(const Op *loop)
+{
+    enum { MOST_TRIPS = 3, MOST_OPS = 120 };
+    Scalar start, end;
+    if (loop->def != LOOP(accumulate) || !value_constant(loop->operands[0], &start) ||
+        !value_constant(loop->operands[1], &end) || start.i || end.i < 2 || end.i > MOST_TRIPS ||
+        region_count_nested(loop->regions[0]))
+        return 0;
+    return end.i * region_count_ops(loop->regions[0]) <= MOST_OPS ? end.i : 0;
+}
+
 static bool separate_loop(Separator *separator, const Op *loop)
 {
     Simplifier *simplifier = &separator->simplifier;
@@ -208,7 +224,10 @@ static bool separate_loop(Separator *separator, const Op *loop)
         cut_parallel(&cut, conditions);
         return true;
     }
-    Value **results = cut_serial(&cut, outside, conditions);
+    Value **operands = rewriter_operands(rewriter, loop);
+    cut.trips = conditions.count && !separator->is_gpu ? count_only_edges(loop) : 0;
+    Value **results = cut.trips ? emit_version(&cut, false, operands[0], operands[1], operands + 2)
+                                : cut_serial(&cut, outside, conditions);
     rewriter_map_results(rewriter, loop, results);
     return true;
 }
@@ -239,7 +258,8 @@ Kernel *pass_separate(const Kernel *kernel, const Target *target)
 {
     enum { SMALL_KERNEL = 700 };
     Separator separator = {.unrolls_edges =
-                               target->gpu || count_unrolled_ops(kernel->body) <= SMALL_KERNEL};
+                               target->gpu || count_unrolled_ops(kernel->body) <= SMALL_KERNEL,
+                           .is_gpu = target->gpu};
     simplifier_start(&separator.simplifier, kernel, separate_hook, &separator);
     return rewriter_run(separator.simplifier.rewriter);
 }

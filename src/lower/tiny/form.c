@@ -39,6 +39,9 @@ const Index *form_at(Splitter *splitter, const Index *form, const Site *site)
     Indexes symbols = {0};
     index_symbols(affine, form, &symbols);
     EACH (symbol, symbols) {
+        /* A column that is clamped by its row's mask has that row's pieces in it. */
+        if (map_get(&splitter->piece_symbols, index_atom(symbol)))
+            continue;
         int axis;
         const Value *value = forms_value(index_atom(symbol), &axis);
         const Index *known = NULL;
