@@ -31,8 +31,7 @@ static int64_t rows_wanted(const Fusion *fusion)
     EACH (func, fusion->asked)
         EACH (summary, func->summaries)
             if (fusion->demands[func->index].joined && summary->tiling.rows != NO_AXIS &&
-                (summary->tiling.pattern == PATTERN_STENCIL ||
-                 summary->tiling.pattern == PATTERN_PLAIN))
+                summary->tiling.pattern == PATTERN_STENCIL)
                 rows = int_max(rows, summary->tiling.sizes[summary->tiling.rows]);
     return rows;
 }

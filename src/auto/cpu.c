@@ -76,6 +76,8 @@ static double axis_extent(const Func *func, Axis axis)
 static bool needs_blocks(const Func *func, const Summary *summary)
 {
     const Tiling *tiling = &summary->tiling;
+    if (tiling->pattern == PATTERN_COLUMN)
+        return axis_extent(func, summary->axes.items[tiling->rows]) >= 2;
     if (tiling->pattern != PATTERN_SWEEP && tiling->pattern != PATTERN_TRANSPOSE)
         return true;
     double width = axis_extent(func, summary->axes.items[tiling->lanes]);
@@ -155,7 +157,10 @@ static void write_blocks(Section *section, const Func *func, const Summary *summ
             continue;
         const char *purpose = arena_format(section->arena, "block_%s", axis.variable->name);
         add_size(&sizes, axis.variable->name,
-                 block > 1 ? knob(section, KNOB_BLOCK, purpose, block) : "1");
+                 tiling->pattern == PATTERN_COLUMN && axis_at == tiling->lanes
+                     ? knob(section, KNOB_LANES, "lanes", block)
+                 : block > 1 ? knob(section, KNOB_BLOCK, purpose, block)
+                             : "1");
     }
     if (sizes.length)
         SAY(section, "tile %s [%s]", summary->name, text_string(&sizes));

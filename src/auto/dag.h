@@ -55,6 +55,7 @@ typedef struct {
 typedef enum {
     PATTERN_PLAIN,
     PATTERN_STENCIL,   /* neighbouring rows share what they read */
+    PATTERN_COLUMN,    /* a loop along rows shares arithmetic on the lanes */
     PATTERN_TRANSPOSE, /* memory runs along two axes */
     PATTERN_REDUCTION, /* lanes take a reduction's steps */
     PATTERN_SCAN,      /* lanes take the steps of a scan, or independent ones */
@@ -72,6 +73,7 @@ typedef struct {
     double taps;               /* how many rows each point of a stencil reads */
     int64_t tall_rows;         /* that a stencil takes outside a loop over rows; 0 for no more */
     double cycles;             /* for each step at each point */
+    double shared_cycles;      /* more, in a column of just one row */
     double merit;              /* the same, weighted against reordering floats; less is better */
     const ArrayAccess *packed; /* a read that the tile needs a packed copy of, or NULL */
 

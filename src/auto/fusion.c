@@ -38,6 +38,11 @@ static double region_cycles(const Func *func, const RealBox *region, Depth depth
     EACH (summary, func->summaries) {
         const Tiling *tiling = &summary->tiling;
         double cycles = tiling->cycles;
+        if (tiling->pattern == PATTERN_COLUMN) {
+            int d = summary->axes.items[tiling->rows].dimension;
+            cycles += tiling->shared_cycles /
+                      (depth == DEPTH_ROW ? 1 : real_interval_length(region->intervals[d]));
+        }
         EACH (axis, summary->axes) {
             double size = (double)tiling->sizes[axis_at], extent = axis.extent;
             if (axis.dimension >= 0 || axis.sweeps)

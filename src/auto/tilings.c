@@ -8,13 +8,15 @@
 static const double HELD_PANEL_GAIN = 2;
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
-/* And a wider or a taller tile, to be worth its longer edges and code. */
-static const double WIDENING_GAIN = 1.1, SHARING_GAIN = 1.25;
+/* And a wider tile, to be worth its longer edges and code. */
+static const double WIDENING_GAIN = 1.1;
 
 enum {
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
     LONG_CHAIN = 24,     /* operations, which fill the processor's queues as they wait */
     PAGE_BYTES = 4096,
+    OFFSET_OPERATIONS = 12,
+    COLUMN_ROWS = 32,
     SWEEP_STEPS = 8,
     TRANSPOSE_BLOCK = 64
 };
@@ -141,13 +143,29 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
 
 /* The rest of the tile */
 
+static double tile_rows(const Summary *summary, Axes axes)
+{
+    double rows = 1;
+    for (int axis = 0; axis < summary->axes.count; axis++)
+        if (axis != summary->tiling.lanes && axes & axis_bit(axis))
+            rows *= (double)summary->tiling.sizes[axis];
+    return rows;
+}
+
 static double tile_operations(const Summary *summary)
 {
     double operations = summary->operations;
     EACH (read, summary->reads)
         operations += read.times;
-    for (int axis = 0; axis < summary->axes.count; axis++)
-        operations *= axis == summary->tiling.lanes ? 1 : (double)summary->tiling.sizes[axis];
+    return operations * tile_rows(summary, summary_axes(summary));
+}
+
+/* The same, but counting only once what its rows share. */
+static double distinct_operations(const Summary *summary)
+{
+    double operations = tile_operations(summary), rows = tile_rows(summary, summary_axes(summary));
+    EACH (group, summary->operation_groups)
+        operations -= group.count * (rows - tile_rows(summary, group.axes));
     return operations;
 }
 
@@ -212,7 +230,7 @@ static bool unroll_steps(Summary *summary)
             break;
         if (!axis.constant || axis.extent > LONG_EXTENT || !summary->accumulates ||
             summary->store.axes & axis_bit(at) ||
-            tile_operations(summary) * axis.extent > MOST_UNROLLED)
+            distinct_operations(summary) * axis.extent > MOST_UNROLLED)
             return false;
         summary->tiling.sizes[at] = (int64_t)axis.extent;
     }
@@ -457,38 +475,44 @@ static void widen_lanes(const Dag *dag, Summary *summary)
     }
 }
 
-/* Rows along an axis share the arithmetic that does not change with it, such as coordinates and
- * coefficients that rest on the lanes alone. */
-static void share_arithmetic(const Dag *dag, Summary *summary)
+/* The operations of a tile that rest on its lanes, and not on the axis. A gather's include finding
+ * and testing its offsets. */
+static double shared_operations(const Summary *summary, int axis)
 {
-    Tiling *tiling = &summary->tiling, plain = *tiling;
-    double least = tile_cycles(dag->target, summary, &plain);
+    Axes lanes = axis_bit(summary->tiling.lanes), both = lanes | axis_bit(axis);
+    double shared = 0;
+    EACH (group, summary->operation_groups)
+        shared += (group.axes & both) == lanes ? group.count * tile_rows(summary, group.axes) : 0;
+    EACH (read, summary->reads)
+        for (int d = 0; d < read.array->rank; d++)
+            if (read.subscripts[d]->irregular & lanes && (read.subscripts[d]->axes & both) == lanes)
+                shared += OFFSET_OPERATIONS * read.times *
+                          tile_rows(summary, read.subscripts[d]->axes);
+    return shared;
+}
+
+/* Coordinates and coefficients that rest on the lanes alone are worked out once for a column of
+ * tiles, if the loop along its rows is the innermost. */
+static void choose_column(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    double most = fmax(distinct_operations(summary) / 3, SHORT_EXTENT);
     for (int axis = summary->pure_count - 1; axis >= 0; axis--) {
-        double own = (double)summary->reads.count, shared = 0;
-        EACH (group, summary->operation_groups) {
-            own += group.axes & axis_bit(axis) ? group.count : 0;
-            shared += group.axes & axis_bit(plain.lanes) && !(group.axes & axis_bit(axis))
-                          ? group.count
-                          : 0;
-        }
-        if (plain.sizes[axis] > 1 || shared < fmax(own / 2, SHORT_EXTENT) ||
-            summary_has_inner_loop(summary))
-            continue;
-        Tiling tall = plain;
-        tall.rows = axis;
-        tall.sizes[tall.lanes] = int_min(tall.sizes[tall.lanes], narrow_lanes(dag, summary));
-        for (int64_t rows = 4;
-             rows <= LONG_EXTENT && (double)rows <= summary->axes.items[axis].extent / 2 &&
-             (double)rows * own <= 2 * MOST_UNROLLED;
-             rows *= 2) {
-            tall.sizes[axis] = rows;
-            tall.cycles = tile_cycles(dag->target, summary, &tall);
-            if (tall.cycles * SHARING_GAIN < least) {
-                least = tall.cycles;
-                *tiling = tall;
-            }
+        double shared = shared_operations(summary, axis);
+        if (tiling->sizes[axis] == 1 && summary->axes.items[axis].extent > SHORT_EXTENT &&
+            shared > most) {
+            most = shared;
+            tiling->rows = axis;
         }
     }
+    if (tiling->rows == NO_AXIS)
+        return;
+    tiling->pattern = PATTERN_COLUMN;
+    tiling->shared_cycles = OPERATION_CYCLES * most * summary->widest / dag->target->vector_bytes /
+                            tile_rows(summary, summary_axes(summary));
+    tiling->cycles = fmax(tiling->cycles - tiling->shared_cycles, tiling->cycles / 2);
+    for (int axis = 0; axis < summary->pure_count; axis++)
+        tiling->blocks[axis] = axis == tiling->rows ? COLUMN_ROWS : tiling->sizes[axis];
 }
 
 /* Where a long filter's loop takes one tap at a time, a dot product can take several. */
@@ -550,14 +574,14 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         return;
     take_table_entries(summary);
     if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary)) {
-        if (unroll_steps(summary))
+        if (unroll_steps(summary)) {
             choose_stencil(dag, summary);
-        else if (is_long_reduction(summary))
+            if (tiling->pattern == PATTERN_PLAIN)
+                choose_column(dag, summary);
+        } else if (is_long_reduction(summary))
             widen_lanes(dag, summary);
         take_dot_steps(summary);
     }
-    if (tiling->pattern == PATTERN_PLAIN && !summary_steps(summary))
-        share_arithmetic(dag, summary);
 }
 
 /* Where one tile takes all the steps, joining its lanes is much of the work. As many neighbouring
