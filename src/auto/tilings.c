@@ -492,14 +492,15 @@ static double shared_operations(const Summary *summary, int axis)
 }
 
 /* Coordinates and coefficients that rest on the lanes alone are worked out once for a column of
- * tiles, if the loop along its rows is the innermost. */
-static void choose_column(const Dag *dag, Summary *summary)
+ * tiles, if the loop along its rows is the innermost. Inside a loop over steps, the rows are those
+ * of one tile. */
+static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
 {
     Tiling *tiling = &summary->tiling;
     double most = fmax(distinct_operations(summary) / 3, SHORT_EXTENT);
     for (int axis = summary->pure_count - 1; axis >= 0; axis--) {
         double shared = shared_operations(summary, axis);
-        if (tiling->sizes[axis] == 1 && summary->axes.items[axis].extent > SHORT_EXTENT &&
+        if (tiling->sizes[axis] == 1 && may_unroll(summary, axis) && summary->axes.items[axis].extent > SHORT_EXTENT &&
             shared > most) {
             most = shared;
             tiling->rows = axis;
@@ -511,8 +512,16 @@ static void choose_column(const Dag *dag, Summary *summary)
     tiling->shared_cycles = OPERATION_CYCLES * most * summary->widest / dag->target->vector_bytes /
                             tile_rows(summary, summary_axes(summary));
     tiling->cycles = fmax(tiling->cycles - tiling->shared_cycles, tiling->cycles / 2);
-    for (int axis = 0; axis < summary->pure_count; axis++)
-        tiling->blocks[axis] = axis == tiling->rows ? COLUMN_ROWS : tiling->sizes[axis];
+    if (unrolled) {
+        for (int axis = 0; axis < summary->pure_count; axis++)
+            tiling->blocks[axis] = axis == tiling->rows ? COLUMN_ROWS : tiling->sizes[axis];
+        return;
+    }
+    int64_t totals = (int64_t)tile_rows(summary, ~summary_steps(summary));
+    tiling->sizes[tiling->lanes] =
+        int_min(tiling->sizes[tiling->lanes], dag->target->vector_bytes / summary->total_bytes);
+    tiling->sizes[tiling->rows] =
+        int_max(2, int_min(2 * STENCIL_ROWS, dag->target->vector_registers * 3 / 4 / totals));
 }
 
 /* Where a long filter's loop takes one tap at a time, a dot product can take several. */
@@ -574,11 +583,13 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         return;
     take_table_entries(summary);
     if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary)) {
-        if (unroll_steps(summary)) {
+        bool unrolled = unroll_steps(summary);
+        if (unrolled)
             choose_stencil(dag, summary);
-            if (tiling->pattern == PATTERN_PLAIN)
-                choose_column(dag, summary);
-        } else if (is_long_reduction(summary))
+        if (tiling->pattern == PATTERN_PLAIN && 
+            (unrolled || (summary->accumulates && !(summary->store.axes & summary_steps(summary)))))
+            choose_column(dag, summary, unrolled);
+        if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))
             widen_lanes(dag, summary);
         take_dot_steps(summary);
     }

@@ -70,7 +70,7 @@ Value *load_wrapped(Splitter *splitter, const Row *row)
     if (dividend.varying != index_div(affine, lane, index_constant(affine, channels)) ||
         !form_at_least(splitter, division->b, site_extent(site) / channels) ||
         !form_within(splitter, division->a, (int64_t)SMALL_BUFFER * SMALL_BUFFER) ||
-        !form_within(splitter, division->b, SMALL_BUFFER))
+        !form_within(splitter, division->b, (int64_t)SMALL_BUFFER * SMALL_BUFFER))
         return NULL;
     const Index *quotient = index_div(affine, dividend.scalar, division->b);
     const Index *left =
