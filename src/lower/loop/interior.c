@@ -297,17 +297,27 @@ static bool carries_tile(const Op *loop)
     return false;
 }
 
-/* Whether, with some side of each `min` and `max`, it is a negative constant. It then holds only
- * where something else cuts the loop short. */
-static bool has_failing_side(Affine *affine, const Index *condition, int depth)
+static bool has_term(const Index *index, const Atom *atom)
+{
+    for (int i = 0; i < index->count; i++)
+        if (index->terms[i].atom == atom)
+            return true;
+    return false;
+}
+
+/* Whether, with some side of each `min` and `max` that a loop's bounds have added to `original`, it
+ * is a negative constant. It then holds only where something else cuts the loop short. */
+static bool has_failing_side(Affine *affine, const Index *condition, const Index *original, int depth)
 {
     for (int i = 0; i < condition->count && depth > 0; i++) {
         Term term = condition->terms[i];
-        if (term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX)
+        if ((term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX) ||
+            has_term(original, term.atom))
             continue;
         const Index *a = index_replace_term(affine, condition, i, term.atom->a);
         const Index *b = index_replace_term(affine, condition, i, term.atom->b);
-        return has_failing_side(affine, a, depth - 1) || has_failing_side(affine, b, depth - 1);
+        return has_failing_side(affine, a, original, depth - 1) ||
+               has_failing_side(affine, b, original, depth - 1);
     }
     return index_is_constant(condition) && condition->constant < 0;
 }
@@ -324,7 +334,7 @@ static const Index *throughout(InteriorFinder *finder, const Op *loop, const Ind
     if (!always || always == condition)
         return always;
     return margin(finder, always, MOST_SPLITS) > 0 &&
-                   !has_failing_side(finder->affine, always, 2 * MOST_SPLITS)
+                   !has_failing_side(finder->affine, always, condition, 2 * MOST_SPLITS)
                ? always
                : NULL;
 }
