@@ -1,5 +1,7 @@
 #include "analysis/access.h"
 
+#include "analysis/strict.h"
+
 #include <math.h>
 
 static bool is_point(const AffineSubscript *subscript)
@@ -97,6 +99,8 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
         map_get(subscripts, expr->kind == EXPR_VARIABLE ? (const void *)expr->variable : expr);
     if (known)
         return known;
+    if (!expr->invariant && reflected_subscript(expr))
+        return estimate_subscript(estimator, subscripts, reflected_subscript(expr));
     AffineSubscript *subscript = NEW(estimator->arena, AffineSubscript);
     map_put(subscripts, expr, subscript);
     if (expr->invariant) {

@@ -141,6 +141,17 @@ const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const 
     return expr_binary(pool, OPERATION_MIN, phase, expr_binary(pool, OPERATION_SUB, top, phase));
 }
 
+const Expr *reflected_subscript(const Expr *landed)
+{
+    if (!expr_is_operation(landed, OPERATION_MIN))
+        return NULL;
+    const Expr *phase = landed->operands[0], *back = landed->operands[1];
+    return expr_is_operation(phase, OPERATION_MOD) && phase->operands[1]->invariant &&
+                   expr_is_operation(back, OPERATION_SUB) && back->operands[1] == phase
+               ? phase->operands[0]
+               : NULL;
+}
+
 /* A read of a padded array as arithmetic on a read inside the shape; any other read unchanged. */
 static const Expr *read_unpad(ExprPool *pool, const Expr *read)
 {

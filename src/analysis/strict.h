@@ -37,6 +37,8 @@ static inline bool pad_repeats(Pad pad)
 
 /* Where a subscript lands under any pad but a constant. */
 const Expr *pad_subscript(ExprPool *pool, Pad pad, const Expr *subscript, const Expr *extent);
+/* The subscript from which a reflecting pad gave this one, as `inline` leaves it; or NULL. */
+const Expr *reflected_subscript(const Expr *landed);
 /* With every read unpadded. */
 const Definition *definition_unpad(ExprPool *pool, const Definition *definition);
 /* With each read that is in the map replaced. One with such a read among its operands is not. */

@@ -1,6 +1,7 @@
 /* A pad that reflects or wraps costs a division and a gather for each lane of a tile that touches
  * it, though few lanes may lie outside. So a first definition that reads one runs its tiles over
  * just the part that needs no padding, and then the two edges an element at a time. */
+#include "analysis/strict.h"
 #include "plan/planner.h"
 
 /* Where one variable may go without any such read leaving its array. */
@@ -12,33 +13,49 @@ typedef struct {
     Map reads; /* each as it is there, with the subscripts that need no padding marked */
 } InteriorSearch;
 
+/* Before it was reflected or wrapped, by the array's pad or by that of one which was inlined. NULL
+ * if it is neither. */
+static const Expr *unpadded_subscript(ExprPool *pool, const Expr *read, int dimension)
+{
+    const Expr *own = read->operands[dimension], *inner = reflected_subscript(own);
+    const Expr *const *shape = read->array->shape;
+    if (inner && shape &&
+        (own == pad_subscript(pool, PAD_REFLECT, inner, shape[dimension]) ||
+         own == pad_subscript(pool, PAD_SYMMETRIC, inner, shape[dimension])))
+        return inner;
+    return pad_repeats(read->array->pad) && !(read->inside >> dimension & 1) ? own : NULL;
+}
+
 static void keep_inside(void *context, const Expr *read, Domain domain)
 {
     InteriorSearch *search = context;
     Affine *affine = search->planner->affine;
+    ExprPool *pool = search->planner->pool;
     const Array *array = read->array;
-    if (array->pad != PAD_REFLECT && array->pad != PAD_SYMMETRIC && array->pad != PAD_WRAP)
-        return;
     const Facts *facts = search->planner->plan->facts;
+    const Expr *before = map_get(&search->reads, read); /* at other points */
+    const Expr *subscripts[MAX_RANK];
     unsigned inside = read->inside;
     for (int i = 0; i < array->rank; i++) {
-        Hull hull = domain_hull(domain, translate(domain.translator, read->operands[i]));
-        if (read->inside >> i & 1 || !hull.least || !hull.most ||
-            !index_uses(hull.least, search->symbol))
+        const Expr *subscript = unpadded_subscript(pool, read, i);
+        Hull hull =
+            subscript ? domain_hull(domain, translate(domain.translator, subscript)) : (Hull){0};
+        subscripts[i] = read->operands[i];
+        if (!hull.least || !hull.most || !index_uses(hull.least, search->symbol))
             continue;
         const Index *last = index_offset(affine, translate(domain.translator, array->shape[i]), -1);
         bool above = index_solve(affine, facts, hull.least, search->symbol, &search->inside);
         bool below = index_solve(affine, facts, index_sub(affine, last, hull.most), search->symbol,
                                  &search->inside);
         search->found |= above;
-        inside |=
-            (unsigned)(above && below && !translate_is_wide(domain.translator, read->operands[i]))
-            << i;
+        if (!above || !below || translate_is_wide(domain.translator, subscript) ||
+            (before && before->operands[i] != subscript))
+            continue;
+        subscripts[i] = subscript;
+        inside |= (unsigned)(subscript == read->operands[i]) << i;
     }
-    const Expr *before = map_get(&search->reads, read); /* at other points */
-    ExprPool *pool = search->planner->pool;
     map_put(&search->reads, read,
-            read_make(pool, array, read->operands, read_mask(pool, read),
+            read_make(pool, array, subscripts, read_mask(pool, read),
                       before ? before->inside & inside : inside));
 }
 
