@@ -66,6 +66,12 @@ static const Index *form_of_arithmetic(Forms *forms, const Op *op, Operation ope
     IndexOperation *binary = index_operation(operation);
     if (operation == OPERATION_NEG)
         return index_scale(forms->affine, forms_index(forms, op->operands[0]), -1);
+    if (operation == OPERATION_ABS) {
+        const Index *a = forms_index(forms, op->operands[0]);
+        return a->range.least > INT64_MIN
+                   ? index_max(forms->affine, a, index_scale(forms->affine, a, -1))
+                   : NULL;
+    }
     if (!binary)
         return NULL;
     const Index *a = forms_index(forms, op->operands[0]);

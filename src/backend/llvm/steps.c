@@ -1,4 +1,4 @@
-/* Given several steps of a reduction in one block, LLVM's scheduler for x86 may move all their
+/* Given a reduction's steps, or a step of many rows, LLVM's scheduler for x86 may move all the
  * loads to the top, and then spills the accumulators. It moves nothing past a label, so a loop
  * whose accumulators fill half the registers gets one after every few updates. */
 #include "backend/llvm/emitter.h"
@@ -17,7 +17,7 @@ void steps_find(Emitter *emitter, const Op *loop)
     const Target *target = emitter->target;
     const Region *body = loop->regions[0];
     Map accumulators = {.arena = emitter->arena};
-    int64_t held = 0, updated = 0;
+    int64_t held = 0, updated = 0, loaded = 0;
     EACH (argument, body->arguments) {
         held += vector_registers(argument->type, target->vector_bytes);
         if (vector_registers(argument->type, target->vector_bytes))
@@ -27,6 +27,7 @@ void steps_find(Emitter *emitter, const Op *loop)
         return;
     Values updates = {0};
     EACH (op, body->ops) {
+        loaded += op->def == TINY(load);
         if (!updates_one_of(op, &accumulators))
             continue;
         map_put(&accumulators, op->results[0], op);
@@ -35,12 +36,13 @@ void steps_find(Emitter *emitter, const Op *loop)
         VEC_PUSH(emitter->arena, updates, op->results[0]);
         updated += vector_registers(op->results[0]->type, target->vector_bytes);
     }
-    if (updated < 2 * held)
+    if (updated < 2 * held && held + loaded <= target->vector_registers)
         return;
+    int64_t parts = updated < 2 * held ? 3 : 2;
     updated = 0;
     EACH (value, updates) {
         updated += vector_registers(value->type, target->vector_bytes);
-        if (2 * updated >= held) {
+        if (parts * updated >= held) {
             map_put(&emitter->barriers, value, value);
             updated = 0;
         }
