@@ -148,11 +148,20 @@ static void add_inlining(Chooser *chooser)
             break;
 }
 
-/* What a whole call would cost, were the loops chosen now. */
-static double call_cycles(Chooser *chooser)
+static void add_zips(Chooser *chooser)
+{
+    if (add_part(chooser, write_zips))
+        add_inlining(chooser);
+}
+
+/* What a whole call would cost, were the zips and the loops chosen now. */
+static double call_cycles(Chooser chooser)
 {
     double total = 0;
-    Clusters clusters = choose_clusters(survey(chooser), &chooser->vetoes);
+    chooser.vetoes = (Map){.arena = chooser.arena};
+    chooser.writer.vetoes = &chooser.vetoes;
+    add_zips(&chooser);
+    Clusters clusters = choose_clusters(survey(&chooser), &chooser.vetoes);
     EACH (cluster, clusters)
         total += cluster->cycles * cluster->root->runs;
     return total;
@@ -168,7 +177,7 @@ static void add_unrolled_steps(Chooser *chooser, const Repeat *repeat)
     if (!may_unroll_steps(dag, repeat, counts[0]))
         return;
     Chooser plain = *chooser;
-    double least = call_cycles(chooser);
+    double least = call_cycles(plain);
     for (int i = 0; i < COUNT_OF(counts) && may_unroll_steps(dag, repeat, counts[i]); i++) {
         Chooser trial = plain;
         trial.vetoes = (Map){.arena = trial.arena};
@@ -181,7 +190,7 @@ static void add_unrolled_steps(Chooser *chooser, const Repeat *repeat)
         for (int left = repeat->states.count; left && add_part(&trial, write_next_clones);)
             left--;
         add_inlining(&trial);
-        double cycles = call_cycles(&trial);
+        double cycles = call_cycles(trial);
         if (cycles < GAIN * least) {
             least = cycles;
             *chooser = trial;
@@ -290,8 +299,7 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
         }
         EACH (repeat, bounds->algorithm->repeats)
             add_unrolled_steps(&chooser, repeat);
-        if (add_part(&chooser, write_zips))
-            add_inlining(&chooser);
+        add_zips(&chooser);
         add_part(&chooser, write_dense_joins);
         add_part(&chooser, write_clones);
         if (add_part(&chooser, write_copies))

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum {
+    READ_WEIGHT = 2,
     LEAST_SHARED = 4,
     MOST_MEMBERS = 8,
     FURTHEST = 32 /* funcs from the first member to the last */
@@ -32,17 +33,51 @@ static double definition_weight(Arena *arena, const Definition *definition)
     Exprs parts = definition_parts(arena, definition);
     EACH (part, parts)
         if (part->type != TYPE_INDEX && part->has_read)
-            weight += part->kind == EXPR_READ ? 2 : operation_weight(part);
+            weight += part->kind == EXPR_READ ? READ_WEIGHT : operation_weight(part);
     return weight;
+}
+
+static bool func_reads(const Func *func, const Func *source)
+{
+    EACH (read, func->summaries.items[0]->reads)
+        if (read.func == source)
+            return true;
+    return false;
 }
 
 static bool share_an_array(const Func *a, const Func *b)
 {
-    EACH (first, a->summaries.items[0]->reads)
-        EACH (second, b->summaries.items[0]->reads)
-            if (first.func == second.func)
-                return true;
+    EACH (read, a->summaries.items[0]->reads)
+        if (func_reads(b, read.func))
+            return true;
     return false;
+}
+
+static bool is_member(Definitions members, const Func *func)
+{
+    EACH (member, members)
+        if (member->group == func->array->group)
+            return true;
+    return false;
+}
+
+/* An array that only the members read can then be inlined, which spares its store, and the reads
+ * that it has in common with the func. */
+static double spared_weight(Definitions members, const Func *func)
+{
+    double weight = 0;
+    EACH (read, func->summaries.items[0]->reads) {
+        bool is_own = read.func->readers.count > 1 && inlined_cost(read.func) < INFINITY &&
+                      func_volume(read.func) == func_volume(func);
+        EACH (reader, read.func->readers)
+            is_own &= is_member(members, reader);
+        if (!is_own)
+            continue;
+        weight += READ_WEIGHT;
+        EACH (own, func->summaries.items[0]->reads)
+            weight += func_reads(read.func, own.func) ? READ_WEIGHT : 0;
+    }
+    return weight;
 }
 
 /* Adds the func if the tuple would then share a quarter of its work. `weight` is the tuple's. */
@@ -53,8 +88,9 @@ static bool try_member(const Dag *dag, Definitions *members, double *weight, con
     const Group *group = definitions_zip(dag->bounds, *members, "", definition->span).group;
     double joint = group ? definition_weight(dag->arena, group->definitions.items[0]) : INFINITY;
     double own = definition_weight(dag->arena, definition);
-    bool gains = joint - *weight <= 0.75 * own * dag_doubt(dag, func, -1) &&
-                 *weight + own - joint >= (definition->steps.count ? 1 : LEAST_SHARED);
+    double added = joint - *weight - spared_weight(*members, func);
+    bool gains = added <= 0.75 * own * dag_doubt(dag, func, -1) &&
+                 own - added >= (definition->steps.count ? 1 : LEAST_SHARED);
     *weight = gains ? joint : *weight;
     members->count -= !gains;
     return gains;
