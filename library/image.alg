@@ -22,8 +22,7 @@ fn box(a: T[H, W, C], radius) {
   output out: T[H, W, C]
   array  padded: T[H, W, C] pad reflect
   padded[y, x, c] = a[y, x, c]
-  rows[y, x, c] = sum(f32(padded[y + r, x, c]) for r in -radius..=radius)
-  both[y, x, c] = sum(rows[y, x + s, c] for s in -radius..=radius)
+  both[y, x, c] = sum(f32(padded[y + r, x + s, c]) for s in -radius..=radius, r in -radius..=radius)
   out[y, x, c]  = _pixel(both[y, x, c] * (1 / f32((2 * radius + 1) * (2 * radius + 1))), a)
 }
 
@@ -74,12 +73,15 @@ fn resize(a: T[H, W, C], height, width) {
   require H > 0 and W > 0 and H < 1 << 30 and W < 1 << 30
   output out: T[height, width, C]
   array  padded: T[H, W, C] pad edge
-  array  rows: f32[height, W, C] pad edge
   padded[y, x, c] = a[y, x, c]
-  top[y], down[y]    = _source(y, H, height)
-  left[x], across[x] = _source(x, W, width)
-  rows[y, x, c] = _mix(f32(padded[top[y], x, c]), f32(padded[top[y] + 1, x, c]), down[y])
-  out[y, x, c]  = _pixel(_mix(rows[y, left[x], c], rows[y, left[x] + 1, c], across[x]), a)
+  rows[y, x, c] = {
+    let (left, across) = _source(x, W, width)
+    _mix(f32(padded[y, left, c]), f32(padded[y, left + 1, c]), across)
+  }
+  out[y, x, c] = {
+    let (top, down) = _source(y, H, height)
+    _pixel(_mix(rows[top, x, c], rows[top + 1, x, c], down), a)
+  }
 }
 
 # The value between four pixels, where those outside are 0.

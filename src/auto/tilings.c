@@ -524,6 +524,27 @@ static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
         int_max(2, int_min(2 * STENCIL_ROWS, dag->target->vector_registers * 3 / 4 / totals));
 }
 
+/* A recurrence whose lanes are few waits at each step, unless the tile has several rows. */
+static void overlap_chains(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    double vectors = tile_rows(summary, summary_axes(summary)) *
+                     ceil((double)tiling->sizes[tiling->lanes] * summary->widest /
+                          dag->target->vector_bytes);
+    int64_t rows = (int64_t)fmin(2 * STENCIL_ROWS / vectors,
+                                 dag->target->vector_registers / 2.0 / vectors /
+                                     summary->store.array->group->arrays.count);
+    for (int axis = summary->pure_count - 1; axis >= 0 && rows >= STENCIL_ROWS; axis--)
+        if (tiling->sizes[axis] == 1 && may_unroll(summary, axis) &&
+            summary->axes.items[axis].extent >= (double)rows &&
+            tile_operations(summary) * (double)rows <= MOST_UNROLLED) {
+            tiling->sizes[axis] = rows;
+            tiling->rows = axis;
+            tiling->cycles = tile_cycles(dag->target, summary, tiling);
+            return;
+        }
+}
+
 /* Where a long filter's loop takes one tap at a time, a dot product can take several. */
 static void take_dot_steps(Summary *summary)
 {
@@ -592,6 +613,8 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))
             widen_lanes(dag, summary);
         take_dot_steps(summary);
+        if (!unrolled && !summary->accumulates && !summary->ragged)
+            overlap_chains(dag, summary);
     }
 }
 
