@@ -22,8 +22,9 @@ fn box(a: T[H, W, C], radius) {
   output out: T[H, W, C]
   array  padded: T[H, W, C] pad reflect
   padded[y, x, c] = a[y, x, c]
-  both[y, x, c] = sum(f32(padded[y + r, x + s, c]) for s in -radius..=radius, r in -radius..=radius)
-  out[y, x, c]  = _pixel(both[y, x, c] * (1 / f32((2 * radius + 1) * (2 * radius + 1))), a)
+  out[y, x, c] = _pixel(
+    sum(f32(padded[y + r, x + s, c]) for s in -radius..=radius, r in -radius..=radius) *
+    (1 / f32((2 * radius + 1) * (2 * radius + 1))), a)
 }
 
 # Morphology, by a square of side 2 * radius + 1

@@ -89,6 +89,22 @@ static const Expr *lies_within(const Regrouper *regrouper, Domain domain, const 
     return both(pool, above, regrouper_at_most(regrouper, domain, place, last));
 }
 
+/* The key now comes ahead of the tests that guard its reads, so it needs a value where they fail.
+ */
+static const Expr *defined_everywhere(const Regrouper *regrouper, const Expr *key)
+{
+    ExprPool *pool = regrouper->pool;
+    Map guarded = {.arena = regrouper->arena};
+    Exprs parts = {0};
+    expr_collect(key, &(Map){.arena = regrouper->arena}, &parts);
+    EACH (part, parts)
+        if (part->kind == EXPR_READ)
+            map_put(&guarded, part,
+                    expr_select(pool, read_mask(pool, part), part,
+                                expr_constant(pool, part->type, (Scalar){0})));
+    return expr_instantiate(pool, key, &guarded, expr_bool(pool, true));
+}
+
 Extraction definition_scatter(const Bounds *bounds, const Definition *definition,
                               const Variable *bin, const char *name, Span span)
 {
@@ -130,7 +146,8 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
     for (int i = 0; i < box->rank; i++) {
         if (!tests[i].test)
             continue;
-        const Expr *place = translate_stand_in(bounds->translator, tests[i].key);
+        const Expr *place =
+            translate_stand_in(bounds->translator, defined_everywhere(&regrouper, tests[i].key));
         const Expr *holds = expr_instantiate(
             pool, lies_within(&regrouper, domain, place, box->intervals[i]), &renamed, yes);
         inside = both(pool, inside, holds);

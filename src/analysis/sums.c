@@ -12,13 +12,14 @@ typedef struct {
     const Expr *integer; /* NULL if it is not known to be one */
     int shift;
     Range range;
+    bool may_be_negative_zero; /* which the integer cannot tell */
 } FixedPoint;
 
 typedef struct {
     Translator *translator;
     ExprPool *pool;
     Wide exact; /* up to this, every whole number is both a float and an i32 */
-    int parts;
+    int parts, conversions;
     bool multiplies;
 } FixedFinder;
 
@@ -42,8 +43,8 @@ static FixedPoint fixed_constant(const FixedFinder *finder, double value)
     if (!(fabs(ldexp(value, shift)) <= (double)finder->exact))
         return (FixedPoint){0};
     int64_t whole = (int64_t)ldexp(value, shift);
-    return fixed_checked(
-        finder, (FixedPoint){i32_constant(finder->pool, whole), shift, range_point(whole)});
+    return fixed_checked(finder, (FixedPoint){i32_constant(finder->pool, whole), shift,
+                                              range_point(whole), !whole && signbit(value)});
 }
 
 static FixedPoint fixed_rescale(const FixedFinder *finder, FixedPoint value, int shift)
@@ -53,7 +54,8 @@ static FixedPoint fixed_rescale(const FixedFinder *finder, FixedPoint value, int
     return factor == 1
                ? value
                : (FixedPoint){expr_binary(finder->pool, OPERATION_MUL, value.integer, scale), shift,
-                              range_mul(value.range, range_point(factor))};
+                              range_mul(value.range, range_point(factor)),
+                              value.may_be_negative_zero};
 }
 
 static FixedPoint fixed_point(FixedFinder *finder, const Expr *expr);
@@ -76,8 +78,15 @@ static FixedPoint fixed_alike(FixedFinder *finder, const Expr *expr, int first)
         parts[i] = fixed_rescale(finder, parts[i], result.shift);
         operands[i] = parts[i].integer;
         result.range = range_union(result.range, parts[i].range);
+        result.may_be_negative_zero |= parts[i].may_be_negative_zero;
         ranges[i % MAX_ARITY] = parts[i].range;
     }
+    if (expr_is_operation(expr, OPERATION_ADD) || expr_is_operation(expr, OPERATION_SUB))
+        result.may_be_negative_zero =
+            parts[0].may_be_negative_zero &&
+            (expr->operation == OPERATION_SUB || parts[1].may_be_negative_zero);
+    if (expr_is_operation(expr, OPERATION_NEG) || expr_is_operation(expr, OPERATION_ABS))
+        result.may_be_negative_zero = expr->operation == OPERATION_NEG;
     if (!first && range_radius(result.range) <= finder->exact)
         result.range = range_apply(expr->operation, TYPE_I64, ranges);
     model.type = TYPE_I32;
@@ -93,9 +102,12 @@ static FixedPoint fixed_product(FixedFinder *finder, const Expr *left, FixedPoin
     finder->multiplies = true;
     Range range = range_mul(a.range, b.range);
     range.least = a.integer == b.integer ? wide_max(range.least, 0) : range.least;
+    bool may_be_negative_zero = a.may_be_negative_zero || b.may_be_negative_zero ||
+                                (a.range.least < 0 && b.range.least <= 0) ||
+                                (b.range.least < 0 && a.range.least <= 0);
     return fixed_checked(
         finder, (FixedPoint){expr_binary(finder->pool, OPERATION_MUL, a.integer, b.integer),
-                             a.shift + b.shift, range});
+                             a.shift + b.shift, range, may_be_negative_zero});
 }
 
 static FixedPoint fixed_point(FixedFinder *finder, const Expr *expr)
@@ -115,6 +127,7 @@ static FixedPoint fixed_point(FixedFinder *finder, const Expr *expr)
     case OPERATION_CONVERT:
         if (scalar_type_is_float(operands[0]->type))
             return (FixedPoint){0};
+        finder->conversions += operands[0]->has_read;
         return fixed_checked(
             finder,
             (FixedPoint){expr_convert(finder->pool, OPERATION_CONVERT, TYPE_I32, operands[0]), 0,
@@ -126,6 +139,12 @@ static FixedPoint fixed_point(FixedFinder *finder, const Expr *expr)
             return (FixedPoint){0};
         return fixed_product(finder, operands[0],
                              fixed_constant(finder, 1 / operands[1]->constant.f));
+    case OPERATION_FMA: {
+        const Expr *terms[] = {expr_operation(finder->pool, OPERATION_MUL, operands), operands[2]};
+        Expr sum = {EXPR_OPERATION, expr->type, .operation = OPERATION_ADD, .count = 2,
+                    .operands = terms};
+        return fixed_alike(finder, &sum, 0);
+    }
     case OPERATION_ADD:
     case OPERATION_SUB:
     case OPERATION_NEG:
@@ -192,6 +211,22 @@ NarrowSum sum_narrowed(Translator *translator, const Facts *facts, const Expr *r
                 sum_of(translator_pool(translator), reduce, *type, term->operands[0])};
     }
     return (NarrowSum){reduce};
+}
+
+const Expr *arithmetic_narrowed(Translator *translator, const Expr *expr)
+{
+    enum { FEWEST_CONVERSIONS = 3 };
+    if (expr->type != TYPE_F32 || !expr->has_read || expr->height > MOST_HEIGHT ||
+        (expr->operation != OPERATION_ADD && expr->operation != OPERATION_SUB &&
+         expr->operation != OPERATION_FMA))
+        return expr;
+    FixedFinder finder = {translator, translator_pool(translator), 1 << 24};
+    FixedPoint value = fixed_point(&finder, expr);
+    bool is_short = range_fits(value.range, TYPE_I16) || range_fits(value.range, TYPE_U16);
+    return value.integer && !value.may_be_negative_zero &&
+                   finder.conversions >= FEWEST_CONVERSIONS && (is_short || !finder.multiplies)
+               ? sum_restored(finder.pool, value.integer, value.shift, expr->type)
+               : expr;
 }
 
 const Expr *sum_restored(ExprPool *pool, const Expr *result, int shift, ScalarType type)

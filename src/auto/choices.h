@@ -103,6 +103,9 @@ bool write_clones(Writer *writer, const Dag *dag);
  * (copies.c) */
 bool write_copies(Writer *writer, const Dag *dag);
 
+/* Whether both ends of each row of a padded array cost the reader more, for every tap, than copying
+ * the row. */
+bool has_costly_edges(const Func *func, const Summary *summary);
 /* A copy of a product's operand in panels, for one reader or with NULL for all. */
 void write_panels_of(Writer *writer, const Summary *product, const ArrayAccess *operand,
                      const char *reader);

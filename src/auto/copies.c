@@ -141,12 +141,20 @@ static bool may_read_far(const Dag *dag, const Summary *summary, const Array *ar
     return false;
 }
 
-/* Whether both ends of each row cost more, for every tap, than copying the row. Under a pad that
- * repeats they go an element at a time, and under any other they are masked. */
-static bool has_costly_edges(const Func *func, const Summary *summary)
+/* Under a pad that repeats the ends go an element at a time, and under any other they are masked.
+ */
+bool has_costly_edges(const Func *func, const Summary *summary)
 {
-    enum { FEWEST_TAPS = 5, MASKED_BYTES_PER_TAP = 32, SCALAR_BYTES_PER_TAP = 64 };
+    enum {
+        FEWEST_TAPS = 5,
+        FEWEST_OUTSIDE = 12,
+        MASKED_BYTES_PER_TAP = 32,
+        SCALAR_BYTES_PER_TAP = 64
+    };
     int last = func->array->rank - 1;
+    bool has_channels = last > 0 && func->constant_dimensions >> last & 1 &&
+                        func_extent(func, last) <= SHORT_EXTENT;
+    last -= has_channels;
     if (last < 0 || (func->array->state && !pad_repeats(func->array->pad)))
         return false;
     double taps = 0;
@@ -161,7 +169,7 @@ static bool has_costly_edges(const Func *func, const Summary *summary)
         reach = real_interval_join(reach, span);
     }
     double outside = real_interval_length(reach) - func_extent(func, last);
-    return outside > 0 && taps >= FEWEST_TAPS &&
+    return outside > (has_channels ? FEWEST_OUTSIDE : 0) && taps >= FEWEST_TAPS &&
            func->bytes * func_extent(func, last) <= taps * (pad_repeats(func->array->pad)
                                                                 ? SCALAR_BYTES_PER_TAP * outside
                                                                 : MASKED_BYTES_PER_TAP);

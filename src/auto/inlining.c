@@ -1,4 +1,5 @@
 /* Which arrays to compute again at each read, in place of storing them. */
+#include "analysis/strict.h"
 #include "auto/choices.h"
 #include "plan/overwrite.h"
 
@@ -96,12 +97,16 @@ static bool is_set_aside(const Dag *dag, const Func *func)
     return false;
 }
 
-/* Its tests for the edges would stand in a product's innermost loop, out of reach of a copy. */
-static bool pads_product(const Func *func)
+/* Its tests for the edges would stand in a product's innermost loop, or a wide filter's, out of
+ * reach of a copy. */
+static bool wants_padded_copy(const Func *func)
 {
     EACH (reader, func->readers)
-        if (func->array->pad != PAD_NONE && func_has_pattern(reader, PATTERN_PRODUCT))
-            return true;
+        EACH (summary, reader->summaries)
+            if (func->array->pad != PAD_NONE &&
+                (summary->tiling.pattern == PATTERN_PRODUCT ||
+                 (pad_repeats(func->array->pad) && has_costly_edges(func, summary))))
+                return true;
     return false;
 }
 
@@ -138,7 +143,7 @@ static bool is_read_by_turns(const Func *func)
 
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
-    if (!dag->target->gpu && (pads_product(func) || is_read_by_turns(func)))
+    if (!dag->target->gpu && (wants_padded_copy(func) || is_read_by_turns(func)))
         return false;
     double uses = usage.reads / func_volume(func), cost = inlined_cost(func);
     if (!dag->target->gpu && uses >= LONG_EXTENT * MANY_TIMES && lines_up_lanes(func))

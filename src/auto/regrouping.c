@@ -7,7 +7,7 @@
 
 /* In steps that are one operation on a vector's lane. */
 static const double STORED_STEPS = 6, SCAN_STEPS = 24, SCATTER_STEPS = 32;
-static const double LEAST_GAIN = 1.6, LEAST_FLOAT_GAIN = 1.3;
+static const double LEAST_GAIN = 1.3, LEAST_STENCIL_GAIN = 1.6;
 enum { WIDE_ROW = 16 * LONG_EXTENT };
 enum { MOST_GROWTH = 4 }; /* of a new array, over the largest that its reader touches */
 
@@ -61,7 +61,8 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
            term = fmax(summary->operations / 2, 1);
     double points = all / summary_volume(summary, summary_steps(summary)), inner = 1;
     /* The rows of a tile share an integer window's work already. */
-    Regrouping best = {.steps = all * term / (summary->rounds ? LEAST_FLOAT_GAIN : LEAST_GAIN) *
+    bool shares = !summary->rounds && summary->tiling.pattern == PATTERN_STENCIL;
+    Regrouping best = {.steps = all * term / (shares ? LEAST_STENCIL_GAIN : LEAST_GAIN) *
                                 dag_doubt(dag, summary->store.func, -1)};
     if (all >= WORTH_THREADS / 2 && definition_polyphase(dag->bounds, definition, "", span).group)
         return (Regrouping){"polyphase"};

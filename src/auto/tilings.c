@@ -486,8 +486,8 @@ static double shared_operations(const Summary *summary, int axis)
     EACH (read, summary->reads)
         for (int d = 0; d < read.array->rank; d++)
             if (read.subscripts[d]->irregular & lanes && (read.subscripts[d]->axes & both) == lanes)
-                shared += OFFSET_OPERATIONS * read.times *
-                          tile_rows(summary, read.subscripts[d]->axes);
+                shared +=
+                    OFFSET_OPERATIONS * read.times * tile_rows(summary, read.subscripts[d]->axes);
     return shared;
 }
 
@@ -500,8 +500,8 @@ static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
     double most = fmax(distinct_operations(summary) / 3, SHORT_EXTENT);
     for (int axis = summary->pure_count - 1; axis >= 0; axis--) {
         double shared = shared_operations(summary, axis);
-        if (tiling->sizes[axis] == 1 && may_unroll(summary, axis) && summary->axes.items[axis].extent > SHORT_EXTENT &&
-            shared > most) {
+        if (tiling->sizes[axis] == 1 && may_unroll(summary, axis) &&
+            summary->axes.items[axis].extent > SHORT_EXTENT && shared > most) {
             most = shared;
             tiling->rows = axis;
         }
@@ -528,12 +528,12 @@ static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
 static void overlap_chains(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
-    double vectors = tile_rows(summary, summary_axes(summary)) *
-                     ceil((double)tiling->sizes[tiling->lanes] * summary->widest /
-                          dag->target->vector_bytes);
-    int64_t rows = (int64_t)fmin(2 * STENCIL_ROWS / vectors,
-                                 dag->target->vector_registers / 2.0 / vectors /
-                                     summary->store.array->group->arrays.count);
+    double vectors =
+        tile_rows(summary, summary_axes(summary)) *
+        ceil((double)tiling->sizes[tiling->lanes] * summary->widest / dag->target->vector_bytes);
+    int64_t rows =
+        (int64_t)fmin(2 * STENCIL_ROWS / vectors, dag->target->vector_registers / 2.0 / vectors /
+                                                      summary->store.array->group->arrays.count);
     for (int axis = summary->pure_count - 1; axis >= 0 && rows >= STENCIL_ROWS; axis--)
         if (tiling->sizes[axis] == 1 && may_unroll(summary, axis) &&
             summary->axes.items[axis].extent >= (double)rows &&
@@ -607,7 +607,7 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         bool unrolled = unroll_steps(summary);
         if (unrolled)
             choose_stencil(dag, summary);
-        if (tiling->pattern == PATTERN_PLAIN && 
+        if (tiling->pattern == PATTERN_PLAIN &&
             (unrolled || (summary->accumulates && !(summary->store.axes & summary_steps(summary)))))
             choose_column(dag, summary, unrolled);
         if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))

@@ -41,13 +41,17 @@ static void keep_inside(void *context, const Expr *read, Domain domain)
         Hull hull =
             subscript ? domain_hull(domain, translate(domain.translator, subscript)) : (Hull){0};
         subscripts[i] = read->operands[i];
-        if (!hull.least || !hull.most || !index_uses(hull.least, search->symbol))
+        if (!hull.least || !hull.most)
             continue;
         const Index *last = index_offset(affine, translate(domain.translator, array->shape[i]), -1);
-        bool above = index_solve(affine, facts, hull.least, search->symbol, &search->inside);
-        bool below = index_solve(affine, facts, index_sub(affine, last, hull.most), search->symbol,
-                                 &search->inside);
-        search->found |= above;
+        bool above = facts_prove(affine, domain.facts, index_constant(affine, 0), hull.least);
+        bool below = facts_prove(affine, domain.facts, hull.most, last);
+        if (index_uses(hull.least, search->symbol)) {
+            above = index_solve(affine, facts, hull.least, search->symbol, &search->inside);
+            below = index_solve(affine, facts, index_sub(affine, last, hull.most), search->symbol,
+                                &search->inside);
+            search->found |= above;
+        }
         if (!above || !below || translate_is_wide(domain.translator, subscript) ||
             (before && before->operands[i] != subscript))
             continue;
@@ -120,10 +124,11 @@ bool plan_with_edges(Planner *planner, const Node *loop, const Facts *facts, Blo
     Domain domain = domain_bind(piece_domain(planner, whole, facts, 0), cut.variable,
                                 (Hull){search.symbol, search.symbol});
     definition_visit_reads(cut.leaf->leaf.definition, domain, NULL, keep_inside, &search);
-    if (!search.found)
+    Interval middle = hull_interval(affine, search.inside);
+    if (!search.found ||
+        (index_is_constant(all.end) && middle.start == all.start && middle.end == all.end))
         return false;
 
-    Interval middle = hull_interval(affine, search.inside);
     Piece *inner = take_zone(planner, whole, facts, dimension, middle);
     drop_padding(planner, inner, search.reads);
     const Work *work = inner->work;

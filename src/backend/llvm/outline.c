@@ -37,6 +37,7 @@ typedef struct {
     Map numbers; /* by value: the position of the word that brought it in */
     Map origins; /* the same, for what pointers point into */
     Map varying; /* the values that only the loop can work out */
+    Map settled; /* the constants that are part of its code */
     OutlinedLoop outlined;
     int size;
     bool is_unfit;
@@ -82,16 +83,27 @@ static void add_attributes(LoopKey *key, const Op *op)
 
 /* In a large kernel, loops are alike whatever their coefficients, or the places that they load them
  * from. */
-static bool may_differ(const LoopKey *key, const Op *op, const Value *constant)
+static bool may_differ(const LoopKey *key, const Op *op, int operand)
 {
     return key->emitter->outliner->is_large &&
-           (scalar_type_is_float(constant->type->element) ||
-            (op->def == TINY(load) && constant == op->operands[1] && !op->results[0]->type->def));
+           (scalar_type_is_float(op->operands[operand]->type->element) ||
+            (op->def == TINY(load) && operand == 1 && !op->results[0]->type->def));
 }
 
-static void add_operand(LoopKey *key, const Op *op, Value *value)
+/* A constant that is passed in is so for every use, so one use that cannot differ settles it. */
+static void find_settled(LoopKey *key, const Op *op)
 {
-    bool is_constant = value_op(value, TINY(constant)) && !may_differ(key, op, value);
+    for (int i = 0; i < op->operand_count; i++)
+        if (value_op(op->operands[i], TINY(constant)) && !may_differ(key, op, i))
+            map_put(&key->settled, op->operands[i], op);
+    for (int i = 0; i < op->def->regions; i++)
+        EACH (inner, op->regions[i]->ops)
+            find_settled(key, inner);
+}
+
+static void add_operand(LoopKey *key, Value *value)
+{
+    bool is_constant = map_get(&key->settled, value);
     add_word(key, is_constant);
     if (is_constant) {
         add_pointer(key, value->type);
@@ -148,7 +160,7 @@ static void add_op(LoopKey *key, const Op *op)
     add_attributes(key, op);
     add_word(key, (uintptr_t)op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
-        add_operand(key, op, op->operands[i]);
+        add_operand(key, op->operands[i]);
     for (int i = 0; i < op->def->regions; i++) {
         add_results(key, op->regions[i]->arguments.items, op->regions[i]->arguments.count);
         EACH (inner, op->regions[i]->ops)
@@ -176,7 +188,9 @@ static LoopFunction *find_function(const Emitter *emitter, const Op *loop)
 {
     Arena *arena = emitter->arena, *scratch = arena_create();
     Map empty = {.arena = scratch};
-    LoopKey key = {emitter, scratch, .numbers = empty, .origins = empty, .varying = empty};
+    LoopKey key = {emitter,          scratch,          .numbers = empty,
+                   .origins = empty, .varying = empty, .settled = empty};
+    find_settled(&key, loop);
     add_op(&key, loop);
     LoopFunction *shared = NULL;
     if (!key.is_unfit && key.size >= FEWEST_OPS) {
@@ -210,6 +224,26 @@ static void find_in_region(const Emitter *emitter, const Region *region)
     }
 }
 
+/* What a shared loop is passed is no constant to the loops inside it. */
+static void pass_inwards(const Emitter *emitter, const Region *region, Values passed)
+{
+    EACH (op, region->ops) {
+        Values inside = passed;
+        if (outline_is_shared(emitter, op)) {
+            const OutlinedLoop *outlined = map_get(&emitter->outliner->loops, op);
+            inside = (Values){0};
+            EACH (value, outlined->parameters) {
+                EACH (outer, passed)
+                    outlined->shared->is_passed[value_at] |= outer == value;
+                if (outlined->shared->is_passed[value_at] && value_op(value, TINY(constant)))
+                    VEC_PUSH(emitter->arena, inside, value);
+            }
+        }
+        for (int i = 0; i < op->def->regions; i++)
+            pass_inwards(emitter, op->regions[i], inside);
+    }
+}
+
 void outline_find(Emitter *emitter)
 {
     const Kernel *kernel = emitter->kernel;
@@ -219,6 +253,7 @@ void outline_find(Emitter *emitter)
         (Outliner){empty, empty, NEW_ARRAY(emitter->arena, bool, kernel->value_count),
                    region_count_ops(kernel->body) > LARGE_KERNEL};
     find_in_region(emitter, kernel->body);
+    pass_inwards(emitter, kernel->body, (Values){0});
 }
 
 bool outline_is_shared(const Emitter *emitter, const Op *op)

@@ -7,6 +7,8 @@
 #include "ir/rewrite.h"
 #include "lower/passes.h"
 
+enum { MOST_OPS = 8192 }; /* in a block, since its chains are followed by recursion */
+
 typedef struct {
     Ops users;   /* once for each operand */
     int waiting; /* operands that the block has yet to compute */
@@ -123,7 +125,7 @@ static Ops eager_order(const Hastener *hastener, const Region *block)
 
 static void plan_region(Hastener *hastener, const Region *region)
 {
-    bool is_block = region->owner != NULL;
+    bool is_block = region->owner && region->ops.count <= MOST_OPS;
     EACH (op, region->ops)
         for (int i = 0; i < op->def->regions; i++) {
             plan_region(hastener, op->regions[i]);

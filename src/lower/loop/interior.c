@@ -307,7 +307,8 @@ static bool has_term(const Index *index, const Atom *atom)
 
 /* Whether, with some side of each `min` and `max` that a loop's bounds have added to `original`, it
  * is a negative constant. It then holds only where something else cuts the loop short. */
-static bool has_failing_side(Affine *affine, const Index *condition, const Index *original, int depth)
+static bool has_failing_side(Affine *affine, const Index *condition, const Index *original,
+                             int depth)
 {
     for (int i = 0; i < condition->count && depth > 0; i++) {
         Term term = condition->terms[i];

@@ -186,6 +186,11 @@ static Value *emit_operation(const Point *point, const Expr *expr)
         !scalar_type_is_float(expr->operands[0]->type))
         return emit_convert(point->emitter->builder, expr->type,
                             emit_expr(point, narrowed(point, expr->operands[0]).reduce));
+    const Expr *exact = point->emitter->target->gpu
+                            ? expr
+                            : arithmetic_narrowed(point->emitter->bounds->translator, expr);
+    if (exact != expr)
+        return emit_expr(point, exact);
     Operation operation = expr->operation;
     bool has_form = index_operation(operation) || operation == OPERATION_NEG ||
                     operation_info(operation)->shape == SHAPE_TEST;

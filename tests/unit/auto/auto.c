@@ -253,7 +253,7 @@ Test(automatic, shares_between_rows_what_only_the_lanes_change)
 {
     EXPECT_IN(
         chosen("input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x] * cos(f32(x))\n"),
-        "vectorize out [y = 16, x = ");
+        "tile out [y = OUT_BLOCK_Y, x = OUT_LANES]");
 }
 
 Test(automatic, gives_lanes_to_scans_and_to_channels_of_a_recurrence)
