@@ -1,16 +1,12 @@
 /* Each way of making code faster happens where it should, and leaves the answer as it was. */
-#include "support/suite.h"
+#include "support/lowered.h"
 #include "target/target.h"
 
 SHELL_SUITE(lowering);
 
-/* Checks the pair natively and at every stage, and returns one stage's text. */
 static const char *lower(const char *algorithm, const char *schedule, const char *stage)
 {
-    shell_write(&shell, "k.alg", algorithm);
-    shell_write(&shell, "k.sched", schedule);
-    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages"), "exact");
-    return shell_expect(&shell, "tegel compile k.alg k.sched --target x86-64-v3 --emit %s", stage);
+    return lowered(&shell, algorithm, schedule, "x86-64-v3", stage);
 }
 
 Test(lowering, a_separable_stencil_weights_each_row_once)

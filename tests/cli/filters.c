@@ -1,0 +1,71 @@
+/* What filters are lowered to. */
+#include "support/lowered.h"
+
+SHELL_SUITE(filters);
+
+static const char *lower(const char *algorithm, const char *schedule, const char *stage)
+{
+    return lowered(&shell, algorithm, schedule, "x86-64-v4", stage);
+}
+
+Test(filters, a_sum_of_bytes_that_is_written_in_floats_runs_in_integers)
+{
+    const char *text = lower("input a: u8[66]\noutput out: f32[64]\n"
+                             "out[i] = f32(a[i]) - 2 * f32(a[i + 1]) + 0.25 * f32(a[i + 2])\n",
+                             "vectorize out\n", "asm");
+    cr_expect(!strstr(text, "vaddps") && !strstr(text, "vfmadd"), "%s", text);
+}
+
+Test(filters, such_a_sum_keeps_a_negative_zero)
+{
+    lower("input a: bool[66]\noutput out: f32[64]\n"
+          "out[i] = 1 / (-f32(a[i]) - f32(a[i + 1]) - 2 * f32(a[i + 2]))\n",
+          "vectorize out\n", "tile");
+}
+
+Test(filters, a_reflecting_pad_that_is_inlined_needs_no_gather)
+{
+    const char *text = lower("input a: f32[H, W, 3]\noutput out: f32[H, W, 3]\n"
+                             "array p: f32[H, W, 3] pad reflect\np[y, x, c] = a[y, x, c]\n"
+                             "out[y, x, c] = p[y, x - 2, c] + p[y, x + 2, c]\n",
+                             "inline p\nvectorize out [x = 16, c = 3] along x\n", "asm");
+    cr_expect(!strstr(text, "gather"), "%s", text);
+}
+
+Test(filters, the_taps_of_a_shifted_tile_are_not_cut_into_loops)
+{
+    const char *text = lower("input a: u8[H, W] pad edge\noutput out: u8[H, W]\n"
+                             "least[y, x] = min(a[y + r, x + s] for r in -2..=2, s in -2..=2)\n"
+                             "out[y, x] = least[y, x] + 1\n",
+                             "%y = tile out [y = 8]\nfuse least into %y\n"
+                             "vectorize least [y = 8, x = 64, r = 5, s = 5]\n",
+                             "loop");
+    cr_expect_leq(count_of_text(text, "(%s: index"), 2, "%s", text); /* at the edges */
+}
+
+Test(filters, the_interior_tests_no_row_for_padding)
+{
+    const char *text = lower("input a: f32[H, W] pad 0\noutput out: f32[H, W]\n"
+                             "out[y, x] = a[y - 1, x] + a[y + 1, x] + a[y, x - 1] + a[y, x + 1]\n",
+                             "vectorize out [x = 16]\n", "loop");
+    const char *interior = strstr(text, "loop.if");
+    cr_assert(interior, "%s", text);
+    cr_expect(!strstr(interior, "\"select\""), "%s", interior);
+}
+
+Test(filters, the_rows_of_a_product_do_not_crowd_out_its_totals)
+{
+    const char *text = lower("input a: f32[12, K]\ninput b: f32[K, 32]\noutput c: f32[12, 32]\n"
+                             "c[i, j] = sum(a[i, k] * b[k, j] for k in 0..K)\nrequire K <= 1024\n",
+                             "vectorize c [i = 12, j = 32]\n", "asm");
+    int loops = 0;
+    for (const char *block = text, *end; (end = strstr(block, "\n.LBB")); block = end + 1) {
+        const char *code = arena_string(shell.arena, block, (size_t)(end - block));
+        const char *jump = strstr(code, "\tjne");
+        if (!jump || count_of_text(code, "vfmadd") != 24)
+            continue;
+        loops++;
+        cr_expect(!memmem(code, (size_t)(jump - code), "vmovaps", strlen("vmovaps")), "%s", code);
+    }
+    cr_expect_gt(loops, 0, "%s", text);
+}
