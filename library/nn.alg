@@ -78,9 +78,10 @@ fn conv2d_grouped(a: T[B, H, W, groups * C], w: U[O, C, R, S], b: V[O], stride, 
   array  padded: f32[B, H, W, groups * C] pad 0
   array  acc: f32[B, _positions(H, R, stride, padding), _positions(W, S, stride, padding), groups, share]
   padded[n, y, x, c] = f32(a[n, y, x, c])
+  taps[g, r, s, c, o] = f32(w[g * share + o, c, r, s])
   acc[n, y, x, g, o] = sum(
-    padded[n, stride * y + r - padding, stride * x + s - padding, g * C + c] *
-    f32(w[g * share + o, c, r, s]) for r in 0..R, s in 0..S, c in 0..C)
+    padded[n, stride * y + r - padding, stride * x + s - padding, g * C + c] * taps[g, r, s, c, o]
+    for r in 0..R, s in 0..S, c in 0..C)
   out[n, y, x, o] = T(acc[n, y, x, o // share, o % share] + f32(b[o]))
 }
 

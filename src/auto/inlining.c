@@ -111,18 +111,20 @@ static bool wants_padded_copy(const Func *func)
 }
 
 /* Whether it turns round what it reads, as a filter's taps may be for lanes along the channels. A
- * product would pack its operand anyway. */
+ * product would pack its operand anyway, unless its lanes are only part of a dimension. */
 static bool lines_up_lanes(const Func *func)
 {
     const Summary *summary = func->summaries.count == 1 ? func->summaries.items[0] : NULL;
-    bool turns = false;
-    for (int i = 0; summary && summary->pure_count && i < summary->reads.count; i++) {
-        double stride = summary->reads.items[i].strides[summary->pure_count - 1];
-        turns |= stride > NEAR_STRIDE && stride < INFINITY &&
-                 func_extent(func, summary->pure_count - 1) >= LONG_EXTENT;
-    }
+    int last = summary ? summary->pure_count - 1 : -1;
+    bool has_product = false, turns = false;
     EACH (reader, func->readers)
-        turns &= !func_has_pattern(reader, PATTERN_PRODUCT);
+        has_product |= func_has_pattern(reader, PATTERN_PRODUCT);
+    for (int i = 0; last >= 0 && i < summary->reads.count; i++) {
+        const ArrayAccess *read = &summary->reads.items[i];
+        turns |= read->strides[last] > NEAR_STRIDE && read->strides[last] < INFINITY &&
+                 (has_product ? dimension_of_axis(read, last) < 0
+                              : func_extent(func, last) >= LONG_EXTENT);
+    }
     return turns;
 }
 
