@@ -84,10 +84,24 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
     }
 }
 
+/* The arm of a choice between a subscript and what stands for it past the edges; or NULL. */
+static const AffineSubscript *find_usual_arm(const Expr *expr, const AffineSubscript *const *operands)
+{
+    if (!expr_is_operation(expr, OPERATION_SELECT) || expr->has_read ||
+        !scalar_type_is_integer(expr->type))
+        return NULL;
+    for (int arm = 2; arm > 0; arm--)
+        for (int axis = 0; operands[arm]->axes == operands[0]->axes && axis < MAX_AXES; axis++)
+            if (operands[arm]->slopes[axis] == 1)
+                return operands[arm];
+    return NULL;
+}
+
 AffineSubscript *subscripts_add_axis(Map *subscripts, const Variable *variable, int axis)
 {
     AffineSubscript *subscript = NEW(subscripts->arena, AffineSubscript);
     subscript->slopes[axis] = 1;
+    subscript->is_sum = true;
     subscript->axes = axis_bit(axis);
     map_put(subscripts, variable, subscript);
     return subscript;
@@ -105,6 +119,7 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
     map_put(subscripts, expr, subscript);
     if (expr->invariant) {
         subscript->offset.low = subscript->offset.high = estimate_invariant(estimator, expr);
+        subscript->is_sum = true;
         return subscript;
     }
 
@@ -114,11 +129,24 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
             estimate_subscript(estimator, subscripts, expr->operands[i]);
         subscript->axes |= operand->axes;
         subscript->irregular |= operand->irregular;
+        subscript->divided |= operand->divided;
         if (i < MAX_ARITY)
             operands[i] = operand;
     }
+    const AffineSubscript *usual = find_usual_arm(expr, operands);
+    if (usual) {
+        *subscript = *usual;
+        subscript->is_sum = false;
+        return subscript;
+    }
     bool is_followed = expr->kind == EXPR_OPERATION && follow_operation(subscript, expr, operands);
     subscript->indirect |= !is_followed;
+    bool is_sum = expr_is_operation(expr, OPERATION_ADD) || expr_is_operation(expr, OPERATION_SUB);
+    subscript->is_sum = is_sum && operands[0]->is_sum && operands[1]->is_sum;
+    for (int axis = 0; subscript->is_sum && axis < MAX_AXES; axis++)
+        subscript->axes &= subscript->slopes[axis] == 0 ? ~axis_bit(axis) : ~(Axes)0;
+    if (expr_is_operation(expr, OPERATION_FLOORDIV) && expr->operands[1]->kind != EXPR_CONSTANT)
+        subscript->divided = subscript->axes;
     if (!is_followed || scalar_type_is_float(expr->type))
         subscript->irregular = subscript->axes;
     return subscript;

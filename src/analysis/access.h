@@ -28,6 +28,8 @@ typedef struct {
     Axes irregular; /* along which it takes steps of no fixed pattern */
     Axes cyclic;    /* along which it goes up by one, but starts again now and then */
     Axes turns;     /* along which it goes round a few values */
+    Axes divided;   /* along which it is a quotient by what is known only at run time */
+    bool is_sum;    /* of variables and invariants, so that its slopes are exact */
     bool indirect;  /* it may be anywhere, as when it rests on data */
 } AffineSubscript;
 

@@ -22,3 +22,9 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
  * the steps that pass. */
 Extraction definition_polyphase(const Bounds *bounds, const Definition *definition,
                                 const char *name, Span span);
+/* What a step may be counted from: its start, or each operand of the `max` that that is. */
+Exprs step_origins(ExprPool *pool, Step step);
+/* The step with that number counts from one of those, over a range that is the same for every
+ * element, and a filter keeps the steps that were taken. There is no new array, only a reader. */
+Extraction definition_normalize(const Bounds *bounds, const Definition *definition, int number,
+                                const Expr *origin);

@@ -82,7 +82,9 @@ const char *funcs_text(Arena *arena, Funcs funcs);
 
 /* Extracts long reductions from the expressions around them. (extraction.c) */
 bool write_extractions(Writer *writer, const Dag *dag);
-/* Factors, scans and scatters the reductions that then take far fewer steps. (regrouping.c) */
+/* Gives windows that move or are clipped one range for all elements. (regrouping.c) */
+bool write_windows(Writer *writer, const Dag *dag);
+/* Factors, scans and scatters the reductions that then take far fewer steps. */
 bool write_regrouping(Writer *writer, const Dag *dag);
 /* How many elements an array has that a transform would make. */
 double group_volume(const Dag *dag, const Group *group);

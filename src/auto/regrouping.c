@@ -105,6 +105,57 @@ static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
     return best;
 }
 
+/* Whether it reads a window along the axes that move its range, and not a band of a matrix. */
+static bool is_window(const Summary *summary, int step)
+{
+    Axis axis = summary->axes.items[step];
+    Axes moving = axis.start ? (axis.start->axes | axis.end->axes) & ~summary_steps(summary) : 0;
+    EACH (read, summary->reads)
+        for (int d = 0; read.axes & axis_bit(step) && d < read.array->rank; d++)
+            if (read.subscripts[d]->axes & moving && !(read.subscripts[d]->axes & axis_bit(step)))
+                return false;
+    return moving && summary->tiling.pattern != PATTERN_PRODUCT;
+}
+
+/* From the origin that gives the fewest steps, if they are hardly more than there were. */
+static bool write_normalized(Writer *writer, const Dag *dag, const Summary *summary, int number)
+{
+    static const double MOST_STEPS_ADDED = 1.3;
+    const Definition *definition = summary->leaf->leaf.definition;
+    Step step = definition->steps.items[number];
+    Exprs origins = step_origins(dag->bounds->algorithm->pool, step);
+    double least = MOST_STEPS_ADDED * summary->axes.items[summary->pure_count + number].extent + 1;
+    int best = -1;
+    EACH (origin, origins) {
+        const Definition *even = definition_normalize(dag->bounds, definition, number, origin).reader;
+        double steps = even ? estimate_invariant(dag->estimator, even->steps.items[number].end) -
+                                  estimate_invariant(dag->estimator, even->steps.items[number].start)
+                            : INFINITY;
+        best = steps < least ? origin_at : best;
+        least = fmin(least, steps);
+    }
+    if (best < 0)
+        return false;
+    writer_comment(writer, "Every element of %s takes the same steps, so that lanes read neighbours.",
+                   summary->name);
+    writer_line(writer, "normalize %s%s of %s", step.variable->name,
+                best ? arena_format(dag->arena, ":%d", best) : "", summary->store.array->name);
+    return true;
+}
+
+bool write_windows(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs) {
+        const Summary *summary = func->summaries.count ? func->summaries.items[0] : NULL;
+        for (int axis = summary ? summary->pure_count : 0;
+             summary && !func->leader && axis < summary->axes.count; axis++)
+            if (is_window(summary, axis))
+                wrote |= write_normalized(writer, dag, summary, axis - summary->pure_count);
+    }
+    return wrote;
+}
+
 bool write_regrouping(Writer *writer, const Dag *dag)
 {
     bool wrote = false;

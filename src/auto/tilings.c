@@ -485,7 +485,7 @@ static double shared_operations(const Summary *summary, int axis)
         shared += (group.axes & both) == lanes ? group.count * tile_rows(summary, group.axes) : 0;
     EACH (read, summary->reads)
         for (int d = 0; d < read.array->rank; d++)
-            if (read.subscripts[d]->irregular & lanes && (read.subscripts[d]->axes & both) == lanes)
+            if ((read.subscripts[d]->irregular | read.subscripts[d]->divided) & lanes && (read.subscripts[d]->axes & both) == lanes)
                 shared +=
                     OFFSET_OPERATIONS * read.times * tile_rows(summary, read.subscripts[d]->axes);
     return shared;

@@ -1,5 +1,5 @@
 /* factor, prefix, scatter and polyphase: take a reduction in fewer steps, through an array of
- * shared work. */
+ * shared work. normalize gives its elements the same steps. */
 #include "analysis/regroup.h"
 #include "script/transform.h"
 
@@ -94,6 +94,49 @@ static bool apply_polyphase(Script *script, TransformCall *call)
                    definition_polyphase(script->bounds, definition, call->new_name.text,
                                         call->new_name.span));
 }
+
+static bool apply_normalize(Script *script, TransformCall *call)
+{
+    const Variable *variable = find_variable(script, call, VARIABLE_STEP);
+    if (!variable)
+        return false;
+    Subject subject = call->arrays.items[0];
+    const Definition *definition = first_definition(call);
+    const Step *step = definition_step(definition, variable);
+    Exprs origins = step_origins(script->bounds->algorithm->pool, *step);
+    Extraction result = {.obstacle = "its start has no such operand", .cause = variable->span};
+    if (call->number >= 0 && call->number < origins.count)
+        result = definition_normalize(script->bounds, definition,
+                                      (int)(step - definition->steps.items),
+                                      origins.items[call->number]);
+    bool rounds = result.reader && sum_may_be_long(script, result.reader);
+    if (!result.reader || (rounds && script->exact)) {
+        Diagnostic *error = script_refuse(script, call->word.span, "cannot normalize %s of %s",
+                                          variable->name, subject.name);
+        if (result.reader)
+            diagnostic_help(error, "that would reorder a long sum, which --exact forbids");
+        else
+            diagnostic_note(error, result.cause, "%s", result.obstacle);
+        return false;
+    }
+    if (rounds)
+        VEC_PUSH(script->arena, script->draft->reorders,
+                 (Reorder){script->line, variable, subject.array});
+    leaf_define(script->arena, subject.placement->leaves.items[0], result.reader);
+    return true;
+}
+
+const Transform transform_normalize = {
+    .help = {"normalize", "normalize s of out\nnormalize s:1 of out",
+             "Gives a window that moves, or is clipped, one range for all elements",
+             "A range such as `max(x - 2, 0)..min(x + 3, W)` becomes `0..5`, counted from `x - 2`,\n"
+             "and the steps that were outside it are skipped. Lanes along `x` then read\n"
+             "neighbours. `s:1` counts from the second operand of the `max`. It comes before other\n"
+             "lines about `out`, and reorders only a long float sum."},
+    .operands = {{NULL, OPERAND_NUMBERED_WORD, 0}, {"of", OPERAND_ARRAYS, SINGLE}},
+    .reshapes = true,
+    .apply = apply_normalize,
+};
 
 const Transform transform_factor = {
     .help =
