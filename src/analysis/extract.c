@@ -199,6 +199,30 @@ static Extraction obstructed(const char *obstacle, Span cause)
     return (Extraction){.obstacle = obstacle, .cause = cause};
 }
 
+/* A step that stands in for a pure variable, as the `r` of `r in 0..=y` does, takes its place. */
+static void put_steps_in_place(const Extractor *extractor, Variables variables)
+{
+    Arena *arena = extractor->pool->arena;
+    Variables pure = extractor->reader->pure;
+    for (int at = 0; at < variables.count; at++)
+        EACH (step, extractor->nested->around) {
+            if (step.variable != variables.items[at])
+                continue;
+            int to = at;
+            for (int d = pure.count - 1; d >= 0; d--) {
+                if (to && variables.items[to - 1] == pure.items[d]) {
+                    to--;
+                } else if (expr_uses(arena, step.start, pure.items[d]) ||
+                           expr_uses(arena, step.end, pure.items[d])) {
+                    memmove(variables.items + to + 1, variables.items + to,
+                            (size_t)(at - to) * sizeof *variables.items);
+                    variables.items[to] = step.variable;
+                    break;
+                }
+            }
+        }
+}
+
 /* The dimensions of the new array. With `merges`, a step shares one with an earlier variable if it
  * can. */
 static Diagonals find_dimensions(const Extractor *extractor, Variables variables, bool merges)
@@ -375,6 +399,8 @@ static Extraction extract(const Extractor *extractor, ExtractMode mode)
         }
     }
     Variables variables = enclosing_variables(extractor->reader, nested, &used);
+    if (mode != EXTRACT_MERGED)
+        put_steps_in_place(extractor, variables);
     Diagonals dimensions = find_dimensions(extractor, variables, mode == EXTRACT_MERGED);
     if (mode == EXTRACT_MERGED && dimensions.count == variables.count)
         return obstructed("no dimensions merge", place);

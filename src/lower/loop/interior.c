@@ -330,6 +330,7 @@ static const Index *throughout(InteriorFinder *finder, const Op *loop, const Ind
     const Index *counter = forms_index(finder->forms, loop->regions[0]->arguments.items[0]);
     Hull steps = {forms_index(finder->forms, loop->operands[0]),
                   index_offset(finder->affine, forms_index(finder->forms, loop->operands[1]), -1)};
+    condition = facts_simplify(finder->affine, finder->facts, condition);
     const Index *always =
         index_hull_over(finder->affine, finder->facts, condition, counter, steps).least;
     if (!always || always == condition)
@@ -365,8 +366,14 @@ static bool fails_call(const Region *region)
     return false;
 }
 
+/* That the tile is full comes first, so that the other conditions are in the interior's terms. */
 static void visit_region(InteriorFinder *finder, const Region *region)
 {
+    EACH (op, region->ops) {
+        Access access;
+        if (tile_access(op, &access) && access.value)
+            visit_test(finder, access.mask, WANTS_TRUE);
+    }
     EACH (op, region->ops) {
         Access access;
         Operation operation;

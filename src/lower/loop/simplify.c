@@ -86,6 +86,8 @@ static Value *current_comparison(Simplifier *simplifier, const Facts *facts, con
 {
     Affine *affine = simplifier->affine;
     Builder *builder = simplifier->rewriter->builder;
+    a = facts_simplify(affine, facts, a);
+    b = facts_simplify(affine, facts, b);
     bool at_most = facts_prove(affine, facts, a, b);
     if (operation == OPERATION_LE ? at_most : at_most && facts_prove(affine, facts, b, a))
         return tiny_bool(builder, operation != OPERATION_NE);
