@@ -8,6 +8,7 @@
 #include "analysis/strict.h"
 #include "analysis/sums.h"
 #include "base/bug.h"
+#include "program/maths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,26 @@ NestedReductions definition_nested_reductions(Arena *arena, const Definition *de
         all.items[i].name = name_in_script(arena, all, i);
     }
     return all;
+}
+
+static void find_calls(const Expr *expr, const char *name, Map *seen, Exprs *calls)
+{
+    if (expr->invariant || expr->kind == EXPR_REDUCE || map_get(seen, expr))
+        return;
+    map_put(seen, expr, expr);
+    for (int i = 0; i < expr->count; i++)
+        find_calls(expr->operands[i], name, seen, calls);
+    if (expr->kind == EXPR_CALL && (!name || strcmp(expr->function->name, name) == 0))
+        VEC_PUSH(seen->arena, *calls, expr);
+}
+
+Exprs definition_calls(Arena *arena, const Definition *definition, const char *name)
+{
+    Map seen = {.arena = arena};
+    Exprs calls = {0};
+    for (int i = 0; i < definition->group->arrays.count; i++)
+        find_calls(definition->values[i], name, &seen, &calls);
+    return calls;
 }
 
 /* Extracting one */

@@ -22,6 +22,10 @@ NestedReductions definition_nested_reductions(Arena *arena, const Definition *de
 /* The one of its variables that has the name, or NULL. */
 const Variable *reduction_variable(const Expr *reduce, const char *name);
 
+/* The calls of maths functions in its values, but not in a reduction, that vary; each after those
+ * in its arguments. With a name, only the calls of that function. */
+Exprs definition_calls(Arena *arena, const Definition *definition, const char *name);
+
 typedef struct {
     const Group *group;       /* NULL if the reduction must stay where it is */
     const Definition *reader; /* which reads the group in its place */

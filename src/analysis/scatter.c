@@ -90,19 +90,24 @@ static const Expr *lies_within(const Regrouper *regrouper, Domain domain, const 
 }
 
 /* The key now comes ahead of the tests that guard its reads, so it needs a value where they fail.
- */
+ * NULL if a reduction in it stands in the way. */
 static const Expr *defined_everywhere(const Regrouper *regrouper, const Expr *key)
 {
     ExprPool *pool = regrouper->pool;
     Map guarded = {.arena = regrouper->arena};
     Exprs parts = {0};
+    bool reduces = false;
     expr_collect(key, &(Map){.arena = regrouper->arena}, &parts);
-    EACH (part, parts)
-        if (part->kind == EXPR_READ)
+    EACH (part, parts) {
+        reduces |= part->kind == EXPR_REDUCE;
+        if (part->kind == EXPR_READ && !expr_is_true(read_mask(pool, part)))
             map_put(&guarded, part,
                     expr_select(pool, read_mask(pool, part), part,
                                 expr_constant(pool, part->type, (Scalar){0})));
-    return expr_instantiate(pool, key, &guarded, expr_bool(pool, true));
+    }
+    if (!guarded.count)
+        return key;
+    return reduces ? NULL : expr_instantiate(pool, key, &guarded, expr_bool(pool, true));
 }
 
 Extraction definition_scatter(const Bounds *bounds, const Definition *definition,
@@ -146,8 +151,11 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
     for (int i = 0; i < box->rank; i++) {
         if (!tests[i].test)
             continue;
-        const Expr *place =
-            translate_stand_in(bounds->translator, defined_everywhere(&regrouper, tests[i].key));
+        const Expr *key = defined_everywhere(&regrouper, tests[i].key);
+        if (!key)
+            return obstructed(definition,
+                              "its key has a reduction, and is guarded by another test");
+        const Expr *place = translate_stand_in(bounds->translator, key);
         const Expr *holds = expr_instantiate(
             pool, lies_within(&regrouper, domain, place, box->intervals[i]), &renamed, yes);
         inside = both(pool, inside, holds);

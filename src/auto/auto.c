@@ -232,6 +232,7 @@ static bool accept_written(Chooser *chooser)
 static void rewrite_arrays(Chooser *chooser)
 {
     add_part(chooser, write_extractions);
+    add_part(chooser, write_operands);
     add_part(chooser, write_windows);
     for (int round = 0; round < REGROUPING_ROUNDS; round++)
         if (!add_part(chooser, write_regrouping))

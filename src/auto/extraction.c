@@ -2,6 +2,7 @@
  * as if it had been written in two lines. */
 #include "analysis/regroup.h"
 #include "auto/choices.h"
+#include "program/maths.h"
 
 /* One that is short enough to unroll is best left beside the arithmetic that uses it. */
 static bool is_worth_extracting(const Summary *summary, const Expr *reduction)
@@ -50,6 +51,37 @@ static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
         writer_line(writer, "%s = extract %s from %s", name, nested->name, summary->name);
         wrote = true;
     }
+    return wrote;
+}
+
+/* A product would work out its operand again for each tile that shares it. */
+static bool extract_operand(Writer *writer, const Dag *dag, const Summary *summary)
+{
+    const Definition *definition = summary->leaf->leaf.definition;
+    Exprs calls = definition_calls(dag->arena, definition, NULL);
+    const Expr *call = calls.count ? VEC_LAST(calls) : NULL;
+    const Group *group =
+        call ? definition_extract_part(dag->bounds, definition, call, "", definition->span).group
+             : NULL;
+    if (!group ||
+        LONG_EXTENT * group_volume(dag, group) > summary_volume(summary, summary_axes(summary)))
+        return false;
+    const char *function = call->function->name;
+    int count = definition_calls(dag->arena, definition, function).count;
+    writer_comment(writer, "The tiles of %s share this operand.", summary->name);
+    writer_line(writer, "%s = extract %s%s from %s",
+                writer_name(writer, summary->store.array->name, function, false), function,
+                count > 1 ? arena_format(dag->arena, ":%d", count - 1) : "", summary->name);
+    return true;
+}
+
+bool write_operands(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs)
+        EACH (summary, func->summaries)
+            if (summary->tiling.pattern == PATTERN_PRODUCT && !func->leader && !dag->target->gpu)
+                wrote |= extract_operand(writer, dag, summary);
     return wrote;
 }
 

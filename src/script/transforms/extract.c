@@ -4,7 +4,7 @@
 
 typedef struct {
     Node *leaf;
-    NestedReduction nested;
+    NestedReduction nested; /* whose `expr` may instead be a call */
 } ReductionSite;
 
 typedef VEC(ReductionSite) ReductionSites;
@@ -17,6 +17,13 @@ static ReductionSites find_sites(Script *script, Subject reader, const char *var
         EACH (nested, all)
             if (reduction_variable(nested.expr, variable))
                 VEC_PUSH(script->arena, sites, (ReductionSite){leaf, nested});
+    }
+    if (sites.count)
+        return sites;
+    EACH (leaf, reader.leaves) {
+        Exprs calls = definition_calls(script->arena, leaf->leaf.definition, variable);
+        EACH (call, calls)
+            VEC_PUSH(script->arena, sites, (ReductionSite){leaf, {call}});
     }
     return sites;
 }
@@ -56,12 +63,14 @@ static const ReductionSite *choose_site(Script *script, const TransformCall *cal
     bool numbered = call->number_span.source;
     if (numbered ? call->number >= 0 && call->number < sites.count : sites.count == 1)
         return &sites.items[call->number];
-    Diagnostic *error =
-        script_refuse(script, variable.span, "%s has %d reduction%s over %s", reader.name,
-                      sites.count, sites.count == 1 ? "" : "s", variable.text);
+    bool reduces = sites.items[0].nested.expr->kind == EXPR_REDUCE;
+    Diagnostic *error = script_refuse(
+        script, variable.span, reduces ? "%s has %d reduction%s over %s" : "%s has %d call%s of %s",
+        reader.name, sites.count, sites.count == 1 ? "" : "s", variable.text);
     EACH (site, sites)
-        diagnostic_note(error, reduction_variable(site.nested.expr, variable.text)->span,
-                        "this is %s:%d", variable.text, site_at);
+        if (reduces)
+            diagnostic_note(error, reduction_variable(site.nested.expr, variable.text)->span,
+                            "this is %s:%d", variable.text, site_at);
     diagnostic_help(error, "say which: %s = extract %s:0 from %s", call->new_name.text,
                     variable.text, reader.name);
     return NULL;
@@ -93,13 +102,18 @@ static bool apply_extract(Script *script, TransformCall *call)
         diagnostic_help(error, "extract it first, and vectorize %s", call->new_name.text);
         return false;
     }
+    const Definition *definition = site->leaf->leaf.definition;
+    bool reduces = site->nested.expr->kind == EXPR_REDUCE;
+    Word name = call->new_name;
     Extraction extraction =
-        definition_extract(script->bounds, site->leaf->leaf.definition, &site->nested,
-                           call->new_name.text, call->new_name.span);
+        reduces
+            ? definition_extract(script->bounds, definition, &site->nested, name.text, name.span)
+            : definition_extract_part(script->bounds, definition, site->nested.expr, name.text,
+                                      name.span);
     if (!extraction.group) {
         Diagnostic *error =
-            script_refuse(script, call->word.span, "the reduction over %s cannot leave %s",
-                          call->word.text, reader.name);
+            script_refuse(script, call->word.span, "the %s %s cannot leave %s",
+                          reduces ? "reduction over" : "call of", call->word.text, reader.name);
         diagnostic_note(error, extraction.cause, "%s", extraction.obstacle);
         return false;
     }
@@ -120,12 +134,14 @@ static bool apply_extract(Script *script, TransformCall *call)
 }
 
 const Transform transform_extract = {
-    .help = {"extract", "acc = extract k from y\nacc = extract k:1 from y",
+    .help = {"extract",
+             "acc = extract k from y\nacc = extract k:1 from y\nweights = extract exp from y",
              "Makes a reduction inside an expression an array of its own",
              "The reduction that binds `k` becomes a new array, which `y` reads; if several do,\n"
              "`k:0` is the leftmost. Its dimensions are the enclosing variables that it uses, by\n"
              "their names. It starts just before its reader, with no loops. It must not read the\n"
-             "array being updated, or use a variable whose range depends on data."},
+             "array being updated, or use a variable whose range depends on data. The name of\n"
+             "a maths function picks a call of it in the same way."},
     .operands = {{NULL, OPERAND_NUMBERED_WORD, 0}, {"from", OPERAND_DEFINITIONS, SINGLE}},
     .gives = GIVES_ARRAY,
     .reshapes = true,

@@ -3,6 +3,7 @@
 #include "analysis/scan.h"
 #include "analysis/strict.h"
 #include "fuzz/differential/schedule_generator.h"
+#include "program/maths.h"
 #include "schedule/dot.h"
 
 #include <string.h>
@@ -346,9 +347,13 @@ static const char *propose_extract(ScheduleGenerator *generator)
 {
     const Node *leaf = choose_leaf(generator);
     NestedReductions all = definition_nested_reductions(generator->arena, leaf->leaf.definition);
-    if (!all.count)
+    Exprs calls = definition_calls(generator->arena, leaf->leaf.definition, NULL);
+    if (!all.count && !calls.count)
         return NULL;
-    const char *name = all.items[random_below(generator->random, all.count)].name;
+    int at = random_below(generator->random, all.count + calls.count);
+    const char *name = at < all.count ? all.items[at].name
+                                      : arena_format(generator->arena, "%s:0",
+                                                     calls.items[at - all.count]->function->name);
     const char *reader = leaf_operand(generator, leaf);
     return arena_format(generator->arena, "part%d = extract %s from %s", generator->name_count++,
                         name, reader);
@@ -464,6 +469,7 @@ static const struct {
     {"inline", 3, propose_inline},
     {"join", 16, propose_join},
     {"extract", 24, propose_extract},
+    {"normalize", 100, propose_normalize},
     {"factor", 100, propose_factor},
     {"prefix", 60, propose_prefix},
     {"scatter", 200, propose_scatter},

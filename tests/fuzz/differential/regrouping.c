@@ -1,5 +1,5 @@
-/* Reductions that `factor`, `prefix`, `scatter`, `polyphase` and `zip` can take, and those lines.
- * Their terms are small whole numbers, so every sum is exact in any order. */
+/* Reductions that `normalize`, `factor`, `prefix`, `scatter`, `polyphase` and `zip` can take, and
+ * those lines. Their terms are small whole numbers, so every sum is exact in any order. */
 #include "analysis/regroup.h"
 #include "analysis/zip.h"
 #include "fuzz/differential/algorithm_generator.h"
@@ -26,6 +26,9 @@ static const Pattern patterns[] = {
     {"y", "s", "s in x + 1..W"},
     {"y", "x - s", "s in 0..=x"},
     {"y", "s", "s in max(x - 4, 0)..min(x + 3, W)"},
+    {"r", "s", "r in max(2 * y - 1, 0)..min(2 * y + 2, H), s in reverse(x..x + 3)"},
+    {"y", "s", "s in max(0, x - shift + 1)..=x"},
+    {"y", "x - s", "s in max(0, x - W + 1)..=min(x, H)"},
     {"y", "x + s", "s in 0..9"},
     {"y", "x + 5 - s", "s in 0..=5"},
     {"y + s", "x", "s in 0..shift"},
@@ -143,6 +146,23 @@ const char *propose_prefix(ScheduleGenerator *generator)
 const char *propose_scatter(ScheduleGenerator *generator)
 {
     return propose(generator, "scatter");
+}
+
+const char *propose_normalize(ScheduleGenerator *generator)
+{
+    const Node *leaf = choose_leaf(generator);
+    const Definition *definition = leaf->leaf.definition;
+    const Bounds *bounds = generator->tree->bounds;
+    if (!definition->steps.count)
+        return NULL;
+    int at = random_below(generator->random, definition->steps.count);
+    Exprs origins = step_origins(bounds->algorithm->pool, definition->steps.items[at]);
+    int origin = random_below(generator->random, origins.count);
+    if (!definition_normalize(bounds, definition, at, origins.items[origin]).reader &&
+        chance(generator->random, 99))
+        return NULL;
+    return arena_format(generator->arena, "normalize %s:%d of %s",
+                        definition->steps.items[at].variable->name, origin, leaf_array(leaf)->name);
 }
 
 const char *propose_polyphase(ScheduleGenerator *generator)

@@ -57,5 +57,6 @@ const char *propose_online(ScheduleGenerator *generator);
 const char *propose_factor(ScheduleGenerator *generator);
 const char *propose_prefix(ScheduleGenerator *generator);
 const char *propose_scatter(ScheduleGenerator *generator);
+const char *propose_normalize(ScheduleGenerator *generator);
 const char *propose_polyphase(ScheduleGenerator *generator);
 const char *propose_zip(ScheduleGenerator *generator);
