@@ -8,7 +8,7 @@
 #include "plan/prepare.h"
 #include "script/script.h"
 
-enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4 };
+enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4, WEIGHT_ROUNDS = 3 };
 
 typedef struct {
     Arena *arena;
@@ -141,11 +141,15 @@ static bool write_loops(Writer *writer, const Dag *dag)
     return true;
 }
 
+static void add_rounds(Chooser *chooser, Part *part, int most)
+{
+    while (most && add_part(chooser, part))
+        most--;
+}
+
 static void add_inlining(Chooser *chooser)
 {
-    for (int round = 0; round < INLINING_ROUNDS; round++)
-        if (!add_part(chooser, write_inlining))
-            break;
+    add_rounds(chooser, write_inlining, INLINING_ROUNDS);
 }
 
 static void add_zips(Chooser *chooser)
@@ -232,11 +236,9 @@ static bool accept_written(Chooser *chooser)
 static void rewrite_arrays(Chooser *chooser)
 {
     add_part(chooser, write_extractions);
-    add_part(chooser, write_operands);
+    add_rounds(chooser, write_weights, WEIGHT_ROUNDS);
     add_part(chooser, write_windows);
-    for (int round = 0; round < REGROUPING_ROUNDS; round++)
-        if (!add_part(chooser, write_regrouping))
-            break;
+    add_rounds(chooser, write_regrouping, REGROUPING_ROUNDS);
     add_inlining(chooser);
 }
 

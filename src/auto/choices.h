@@ -82,8 +82,8 @@ const char *funcs_text(Arena *arena, Funcs funcs);
 
 /* Extracts long reductions from the expressions around them. (extraction.c) */
 bool write_extractions(Writer *writer, const Dag *dag);
-/* And a product's operand that calls a maths function. */
-bool write_operands(Writer *writer, const Dag *dag);
+/* And from each reduction, one call of a maths function that many elements share. */
+bool write_weights(Writer *writer, const Dag *dag);
 /* Gives windows that move or are clipped one range for all elements. (regrouping.c) */
 bool write_windows(Writer *writer, const Dag *dag);
 /* Factors, scans and scatters the reductions that then take far fewer steps. */

@@ -400,6 +400,12 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
         summary->axes.items)
         summary->axes.items[summary->pure_count].sweeps = true;
     visit(summarizer, definition->filter, 1);
+    Exprs tests = {0};
+    expr_collect(definition->filter, &(Map){.arena = arena}, &tests);
+    EACH (test, tests)
+        summary->has_sparse_steps |=
+            test->type == TYPE_BOOL && test->has_read &&
+            !(subscript_of(summarizer, test)->axes & ~summary_steps(summary));
     for (int d = 0; d < func->array->rank; d++)
         visit(summarizer, definition->subscripts[d], 1);
     for (int i = 0; i < definition->group->arrays.count; i++)

@@ -105,6 +105,7 @@ typedef struct {
     bool multiplies;       /* its terms have two factors */
     bool has_like_factors; /* of that instruction, in type */
     int64_t independent_steps; /* how many values of an ordered update's last step may be lanes */
+    bool has_sparse_steps;     /* its `where` rests on data, and is the same for every element */
     bool ragged;               /* a range rests on another variable, or on data */
     Tiling tiling;
 } Summary;

@@ -1,5 +1,6 @@
 /* Reductions inside expressions become arrays of their own, so that `sum(...) + b[j]` is scheduled
  * as if it had been written in two lines. */
+#include "analysis/filter.h"
 #include "analysis/regroup.h"
 #include "auto/choices.h"
 #include "program/maths.h"
@@ -54,34 +55,44 @@ static bool extract_from(Writer *writer, const Dag *dag, const Summary *summary)
     return wrote;
 }
 
-/* A product would work out its operand again for each tile that shares it. */
-static bool extract_operand(Writer *writer, const Dag *dag, const Summary *summary)
+/* Weights that change with the steps would be worked out again for each tile that shares them. */
+static bool extract_weights(Writer *writer, const Dag *dag, const Summary *summary)
 {
     const Definition *definition = summary->leaf->leaf.definition;
     Exprs calls = definition_calls(dag->arena, definition, NULL);
-    const Expr *call = calls.count ? VEC_LAST(calls) : NULL;
-    const Group *group =
-        call ? definition_extract_part(dag->bounds, definition, call, "", definition->span).group
-             : NULL;
-    if (!group ||
-        LONG_EXTENT * group_volume(dag, group) > summary_volume(summary, summary_axes(summary)))
-        return false;
-    const char *function = call->function->name;
-    int count = definition_calls(dag->arena, definition, function).count;
-    writer_comment(writer, "The tiles of %s share this operand.", summary->name);
-    writer_line(writer, "%s = extract %s%s from %s",
-                writer_name(writer, summary->store.array->name, function, false), function,
-                count > 1 ? arena_format(dag->arena, ":%d", count - 1) : "", summary->name);
-    return true;
+    for (int at = calls.count - 1; at >= 0; at--) {
+        const Expr *call = calls.items[at];
+        const Group *group =
+            expr_uses_steps(dag->arena, definition, call)
+                ? definition_extract_part(dag->bounds, definition, call, "", definition->span).group
+                : NULL;
+        double uses =
+            group ? summary_volume(summary, summary_axes(summary)) / group_volume(dag, group) : 0;
+        if (uses < (summary->tiling.pattern == PATTERN_PRODUCT ? LONG_EXTENT
+                                                               : LONG_EXTENT * LONG_EXTENT / 2))
+            continue;
+        const char *function = call->function->name;
+        Exprs alike = definition_calls(dag->arena, definition, function);
+        int number = 0;
+        while (alike.items[number] != call)
+            number++;
+        writer_comment(writer, "The tiles of %s share these weights.", summary->name);
+        writer_line(writer, "%s = extract %s%s from %s",
+                    writer_name(writer, summary->store.array->name, function, false), function,
+                    alike.count > 1 ? arena_format(dag->arena, ":%d", number) : "", summary->name);
+        return true;
+    }
+    return false;
 }
 
-bool write_operands(Writer *writer, const Dag *dag)
+bool write_weights(Writer *writer, const Dag *dag)
 {
     bool wrote = false;
     EACH (func, dag->funcs)
         EACH (summary, func->summaries)
-            if (summary->tiling.pattern == PATTERN_PRODUCT && !func->leader && !dag->target->gpu)
-                wrote |= extract_operand(writer, dag, summary);
+            if (summary->accumulates && !func->leader && !dag->target->gpu &&
+                summary_volume(summary, summary_axes(summary)) >= WORTH_THREADS)
+                wrote |= extract_weights(writer, dag, summary);
     return wrote;
 }
 

@@ -6,6 +6,7 @@
 #include <math.h>
 
 static const double HELD_PANEL_GAIN = 2;
+static const double VOTING_SHARE = 0.1; /* of the steps that a test on data lets through */
 /* How much faster lanes along a float reduction must be, to be worth its changed last bits. */
 static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 /* And a wider tile, to be worth its longer edges and code. */
@@ -70,8 +71,9 @@ bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
         return axis == summary->axes.count - 1 && summary->axes.items[axis].extent >= SHORT_EXTENT;
     if (summary->scan)
         return summary->store.strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT;
-    return summary->axes.items[axis].extent >= 2 && summary->accumulates &&
-           !(dag->exact && summary->rounds);
+    return summary->axes.items[axis].extent >
+               (access_is_indirect(&summary->store) ? SHORT_EXTENT : 1) &&
+           summary->accumulates && !(dag->exact && summary->rounds);
 }
 
 Tiling tiling_scalar(const Summary *summary)
@@ -485,7 +487,8 @@ static double shared_operations(const Summary *summary, int axis)
         shared += (group.axes & both) == lanes ? group.count * tile_rows(summary, group.axes) : 0;
     EACH (read, summary->reads)
         for (int d = 0; d < read.array->rank; d++)
-            if ((read.subscripts[d]->irregular | read.subscripts[d]->divided) & lanes && (read.subscripts[d]->axes & both) == lanes)
+            if ((read.subscripts[d]->irregular | read.subscripts[d]->divided) & lanes &&
+                (read.subscripts[d]->axes & both) == lanes)
                 shared +=
                     OFFSET_OPERATIONS * read.times * tile_rows(summary, read.subscripts[d]->axes);
     return shared;
@@ -570,10 +573,28 @@ static bool gathers_in_inner_loop(const Dag *dag, const Summary *summary, const 
     return false;
 }
 
+/* Where data pick the steps that vote, as an edge map does for lines, the lanes run across them, so
+ * that those which are left out cost one test. */
+static bool choose_voting(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int last = summary->pure_count - 1;
+    if (last < 0 || !summary->has_sparse_steps || !summary->accumulates || summary->ragged ||
+        !access_is_indirect(&summary->store) || summary->axes.items[last].extent < LONG_EXTENT)
+        return false;
+    *tiling = tiling_scalar(summary);
+    tiling->lanes = last;
+    tiling->sizes[last] = lane_count(dag, summary, last);
+    tiling->merit = tiling->cycles = VOTING_SHARE * tile_cycles(dag->target, summary, tiling);
+    return true;
+}
+
 static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
 {
     Tiling *tiling = &summary->tiling, best = tiling_scalar(summary);
     find_strides(summary);
+    if (choose_voting(dag, summary))
+        return;
     keep_cheaper(dag, summary, &best, best);
     for (int axis = summary->axes.count - 1; axis >= 0; axis--)
         if (may_take_lanes(dag, summary, axis) && plain_tiling(dag, summary, axis).lanes == axis &&

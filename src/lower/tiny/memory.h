@@ -119,6 +119,7 @@ Value *load_clamped(Splitter *splitter, const Row *row);
 /* The same for lanes that are strided or interleaved. */
 Value *load_clamped_pattern(Splitter *splitter, const Row *row);
 Value *load_wrapped(Splitter *splitter, const Row *row);
+bool store_wrapped(Splitter *splitter, const Row *row, Value *value);
 Value *load_by_turns(Splitter *splitter, const Row *row);
 Value *load_looked_up(Splitter *splitter, const Row *row);
 /* Suits any row. */

@@ -1,4 +1,4 @@
-/* Reads rows that a remainder cuts into a few regular parts: one that starts again part of the way
+/* Rows that a remainder cuts into a few regular parts: one that starts again part of the way
  * along, as in `a[(x + s) % W]`, and one whose lanes take turns, as in `a[x % 2, x // 2]`. */
 #include "lower/tiny/memory.h"
 
@@ -46,16 +46,24 @@ static const Index *with_quotient(Affine *affine, const Index *form, const Atom 
     return result;
 }
 
-static Value *load_part(Splitter *splitter, Row row, const Index *offset, RowMask mask)
+static Row row_part(Splitter *splitter, Row row, const Index *offset, RowMask mask)
 {
     row.mask = mask;
     row.slack = 0;
     row_move(splitter, &row, form_simplify(splitter, offset));
-    return index_is_constant(row.varying) ? load_row(splitter, &row) : load_pattern(splitter, &row);
+    return row;
 }
 
-Value *load_wrapped(Splitter *splitter, const Row *row)
+static Value *load_part(Splitter *splitter, Row part)
 {
+    return index_is_constant(part.varying) ? load_row(splitter, &part)
+                                           : load_pattern(splitter, &part);
+}
+
+/* The row before it starts again, and after. Returns the lane where it does, or NULL. */
+static const Index *find_wrap(Splitter *splitter, const Row *row, Row *parts)
+{
+    static const int64_t FURTHEST = (int64_t)SMALL_BUFFER * SMALL_BUFFER;
     Affine *affine = splitter->affine;
     const Site *site = &row->site;
     const Atom *division = row->mask.irregular || row->mask.from || site->lanes == 1 ||
@@ -69,8 +77,8 @@ Value *load_wrapped(Splitter *splitter, const Row *row)
     FormParts dividend = form_parts(splitter, division->a);
     if (dividend.varying != index_div(affine, lane, index_constant(affine, channels)) ||
         !form_at_least(splitter, division->b, site_extent(site) / channels) ||
-        !form_within(splitter, division->a, (int64_t)SMALL_BUFFER * SMALL_BUFFER) ||
-        !form_within(splitter, division->b, (int64_t)SMALL_BUFFER * SMALL_BUFFER))
+        !form_within(splitter, division->a, FURTHEST) ||
+        !form_within(splitter, division->b, FURTHEST))
         return NULL;
     const Index *quotient = index_div(affine, dividend.scalar, division->b);
     const Index *left =
@@ -79,18 +87,35 @@ Value *load_wrapped(Splitter *splitter, const Row *row)
     const Index *offset = index_add(affine, row->base, row->varying);
     RowMask masks[] = {{row->mask.scalar, NULL, index_min(affine, turn, to)},
                        {row->mask.scalar, turn, row->mask.to}};
-    Value *parts[2];
-    for (int i = 0; i < 2; i++) {
-        parts[i] = load_part(
+    for (int i = 0; i < 2; i++)
+        parts[i] = row_part(
             splitter, *row,
             with_quotient(affine, offset, division, index_offset(affine, quotient, i)), masks[i]);
-        if (!parts[i])
-            return NULL;
-    }
-    Value *is_first =
-        mask_between(splitter, NULL, index_offset(affine, turn, -site_start(site)), site->lanes);
-    return build_spread(splitter, build_select(splitter, is_first, parts[0], parts[1]),
-                        site->lanes);
+    return turn;
+}
+
+Value *load_wrapped(Splitter *splitter, const Row *row)
+{
+    const Site *site = &row->site;
+    Row parts[2];
+    const Index *turn = find_wrap(splitter, row, parts);
+    Value *first = turn ? load_part(splitter, parts[0]) : NULL;
+    Value *second = first ? load_part(splitter, parts[1]) : NULL;
+    if (!second)
+        return NULL;
+    Value *is_first = mask_between(
+        splitter, NULL, index_offset(splitter->affine, turn, -site_start(site)), site->lanes);
+    return build_spread(splitter, build_select(splitter, is_first, first, second), site->lanes);
+}
+
+bool store_wrapped(Splitter *splitter, const Row *row, Value *value)
+{
+    Row parts[2];
+    if (!find_wrap(splitter, row, parts) || !row_is_dense(&parts[0]) || !row_is_dense(&parts[1]))
+        return false;
+    store_row(splitter, &parts[0], value);
+    store_row(splitter, &parts[1], value);
+    return true;
 }
 
 /* A subscript that goes round a few values, along a stride that is not a constant; or -1. Gives the
@@ -142,7 +167,8 @@ Value *load_by_turns(Splitter *splitter, const Row *row)
         const Index *later = index_offset(affine, row_to(splitter, row), -firsts[i] - 1);
         mask.scalar = build_both(splitter, mask.scalar, mask_test(splitter, later));
         const Index *offset = index_add(affine, row->base, row->varying);
-        Value *part = load_part(splitter, *row, index_sub(affine, offset, away), mask);
+        Value *part =
+            load_part(splitter, row_part(splitter, *row, index_sub(affine, offset, away), mask));
         if (!part)
             return NULL;
         Scalar is_own[MAX_LANES];

@@ -4,6 +4,7 @@
 enum {
     MAX_RUN_LANES = 16,
     LONGEST_RUN = 8,
+    WIDEST_GAP = 4,
     /* More rows than a cache set has ways may evict each other between one chunk and the next. */
     MAX_ROWS_DOWNWARDS = 8
 };
@@ -46,13 +47,40 @@ static Value *reversed(Splitter *splitter, Value *vector)
     return shuffle_pair(splitter, vector, vector, list, lanes);
 }
 
+/* Spreads the lanes over a few vectors, whose masks leave out the elements between them. */
+static bool store_with_gaps(Splitter *splitter, const Row *row, Value *value, int64_t stride)
+{
+    int lanes = row->site.lanes;
+    if (stride < 2 || stride > WIDEST_GAP || lanes < 2 * stride ||
+        op_combine(row->transfer->op) != COMBINE_NONE || !row->transfer->distinct ||
+        !target_has(splitter->target, FEATURE_NARROW_MASKS) || splitter->target->gpu)
+        return false;
+    Value *on = row_lanes(splitter, row);
+    for (int64_t window = 0; window < stride; window++) {
+        int64_t picks[MAX_LANES];
+        Scalar is_own[MAX_LANES];
+        for (int i = 0; i < lanes; i++) {
+            picks[i] = (window * lanes + i) / stride;
+            is_own[i].i = (window * lanes + i) % stride == 0;
+        }
+        Value *mask = build_both(
+            splitter,
+            tiny_constants(splitter->builder, piece_type(splitter, TYPE_BOOL, lanes), is_own),
+            on ? shuffle_pair(splitter, on, on, picks, lanes) : NULL);
+        memory_store(splitter, row, site_start(&row->site) * stride + window * lanes,
+                     shuffle_pair(splitter, value, value, picks, lanes), mask);
+    }
+    return true;
+}
+
 void store_row(Splitter *splitter, const Row *row, Value *value)
 {
     const MemoryAccess *write = row->transfer;
     int lanes = row->site.lanes;
     int64_t stride = lanes == 1 ? 1 : row->pattern ? row->pattern->stride : 0;
     if (stride != 1 && stride != -1) {
-        scatter_row(splitter, row, value);
+        if (!store_wrapped(splitter, row, value) && !store_with_gaps(splitter, row, value, stride))
+            scatter_row(splitter, row, value);
         return;
     }
     Value *mask = row_lanes(splitter, row);
