@@ -85,14 +85,15 @@ static bool follow_operation(AffineSubscript *subscript, const Expr *expr,
 }
 
 /* The arm of a choice between a subscript and what stands for it past the edges; or NULL. */
-static const AffineSubscript *find_usual_arm(const Expr *expr, const AffineSubscript *const *operands)
+static const AffineSubscript *find_usual_arm(const Expr *expr,
+                                             const AffineSubscript *const *operands)
 {
     if (!expr_is_operation(expr, OPERATION_SELECT) || expr->has_read ||
         !scalar_type_is_integer(expr->type))
         return NULL;
     for (int arm = 2; arm > 0; arm--)
         for (int axis = 0; operands[arm]->axes == operands[0]->axes && axis < MAX_AXES; axis++)
-            if (operands[arm]->slopes[axis] == 1)
+            if (operands[arm]->is_sum && operands[arm]->slopes[axis] == 1)
                 return operands[arm];
     return NULL;
 }
@@ -136,7 +137,6 @@ const AffineSubscript *estimate_subscript(Estimator *estimator, Map *subscripts,
     const AffineSubscript *usual = find_usual_arm(expr, operands);
     if (usual) {
         *subscript = *usual;
-        subscript->is_sum = false;
         return subscript;
     }
     bool is_followed = expr->kind == EXPR_OPERATION && follow_operation(subscript, expr, operands);

@@ -50,20 +50,27 @@ Hull filter_bounds(Domain domain, const Variable *variable, Variables later, con
     return solve_test(domain, variable, filter, is_strict);
 }
 
-/* `end`, brought in by whole runs to a long sum's length beyond both `bound` and `other`. `outward`
- * is OPERATION_MAX for an upper end, and OPERATION_MIN for a lower. */
-static const Expr *bring_in(ExprPool *pool, const Expr *end, const Index *bound, const Expr *other,
-                            Operation outward)
+/* Where it is `endless`: `end`, brought in by whole runs to a long sum's length beyond both `bound`
+ * and `other`. `outward` is OPERATION_MAX for an upper end, and OPERATION_MIN for a lower. */
+static const Expr *bring_in(Translator *translator, const Expr *endless, const Expr *end,
+                            const Index *bound, const Expr *other, Operation outward)
 {
+    ExprPool *pool = translator_pool(translator);
     RunRules rules = RUN_RULES;
-    int64_t margin = rules.short_steps + 2 * rules.run_steps;
+    int64_t sign = outward == OPERATION_MAX ? 1 : -1,
+            margin = rules.short_steps + 2 * rules.run_steps;
     const Expr *near = expr_binary(pool, outward, index_restate(pool, bound), other);
-    near = expr_binary(pool, OPERATION_ADD, near,
-                       expr_index(pool, outward == OPERATION_MAX ? margin : -margin));
+    near = expr_binary(pool, OPERATION_ADD, near, expr_index(pool, sign * margin));
     const Expr *rest = expr_binary(pool, OPERATION_MOD, expr_binary(pool, OPERATION_SUB, end, near),
                                    expr_index(pool, rules.run_steps));
-    return expr_binary(pool, outward == OPERATION_MAX ? OPERATION_MIN : OPERATION_MAX, end,
-                       expr_binary(pool, OPERATION_ADD, near, rest));
+    /* This changes nothing, but bounds the ranges of a tile's rows together. */
+    const Expr *usual =
+        other->invariant || translate_is_wide(translator, other)
+            ? end
+            : expr_binary(pool, OPERATION_ADD, other, expr_index(pool, sign * 2 * ENDLESS));
+    return expr_binary(
+        pool, outward == OPERATION_MAX ? OPERATION_MIN : OPERATION_MAX, end,
+        expr_select(pool, endless, expr_binary(pool, OPERATION_ADD, near, rest), usual));
 }
 
 Step step_cut_endless(Translator *translator, Step step, Hull passing)
@@ -72,11 +79,9 @@ Step step_cut_endless(Translator *translator, Step step, Hull passing)
     const Expr *start = step.start, *limit = step_limit(pool, step);
     const Expr *endless = steps_exceed(pool, &(Step){step.variable, start, limit}, 1, ENDLESS);
     if (passing.least && translate_is_wide(translator, start))
-        step.start = expr_select(pool, endless,
-                                 bring_in(pool, start, passing.least, limit, OPERATION_MIN), start);
+        step.start = bring_in(translator, endless, start, passing.least, limit, OPERATION_MIN);
     if (passing.most && translate_is_wide(translator, limit)) {
-        limit = expr_select(pool, endless,
-                            bring_in(pool, limit, passing.most, step.start, OPERATION_MAX), limit);
+        limit = bring_in(translator, endless, limit, passing.most, step.start, OPERATION_MAX);
         step.end = step.variable->inclusive
                        ? expr_binary(pool, OPERATION_ADD, limit, expr_index(pool, 1))
                        : limit;

@@ -183,14 +183,15 @@ Test(extremes, a_filter_ends_an_endless_range)
     };
     Shell shell = shell_open();
     shell_write(&shell, "plain.sched", "");
-    for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
+    shell_write(&shell, "lanes.sched", "vectorize o:0 [i = 4]\n");
+    for (int i = 0; i < 3 * COUNT_OF(cases); i++) {
         shell_write(&shell, "k.alg",
-                    arena_format(shell.arena, "%s%s\n", preamble, cases[i / 2][0]));
+                    arena_format(shell.arena, "%s%s\n", preamble, cases[i / 3][0]));
         Outcome outcome = shell_run(&shell,
-                                    "tegel run k.alg %s N=4 lo=" LEAST " hi=" MOST
+                                    "timeout 60 tegel run k.alg %s N=4 lo=" LEAST " hi=" MOST
                                     " a=random:1..=1 los=random his=random",
-                                    i % 2 ? "plain.sched" : "");
-        cr_expect(strstr(outcome.output, cases[i / 2][1]), "%s: %s", cases[i / 2][0],
+                                    (const char *[]){"", "plain.sched", "lanes.sched"}[i % 3]);
+        cr_expect(strstr(outcome.output, cases[i / 3][1]), "%s: %s", cases[i / 3][0],
                   outcome.output);
     }
     shell_close(&shell);

@@ -256,6 +256,21 @@ static void step_in_memory(const Tile *tile, const Addend *addends, Value *keep)
     store_targets(tile, values, keep, combine);
 }
 
+/* The first test of an update's filter, if it rests on data and one answer serves a whole vector.
+ */
+static Value *emit_common_test(Tile *tile, const Work *work)
+{
+    const Expr *test = work->definition->filter;
+    while (expr_is_operation(test, OPERATION_AND) || test->kind == EXPR_CHECK)
+        test = test->operands[0];
+    if (!test->has_read || tile->point.emitter->target->gpu || !tile_type(tile, TYPE_BOOL)->rank)
+        return NULL;
+    Value *value = emit_expr(&tile->point, test);
+    return value->type->rank || tile->point.active->type->rank
+               ? NULL
+               : emit_and(tile->point.emitter->builder, tile->point.active, value);
+}
+
 Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
 {
     Builder *builder = emitter->builder;
@@ -275,6 +290,9 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
     tile.point.inner = &work->inner;
     tile.point.held = accumulators ? work : NULL;
     tile.point.accumulators = accumulators;
+    Value *guard = accumulators ? NULL : emit_common_test(&tile, work);
+    if (guard)
+        builder_enter(builder);
     Value *keep =
         emit_and(builder, emit_expr(&tile.point, work->definition->filter), tile.point.active);
     Addend *addends = NEW_ARRAY(emitter->arena, Addend, count);
@@ -282,6 +300,11 @@ Value **emit_step(TileEmitter *emitter, const Work *work, Value **accumulators)
         addends[i] = emit_addend(&tile.point, work->values[i]);
     if (!accumulators) {
         step_in_memory(&tile, addends, keep);
+        if (guard) {
+            Region *then = loop_yield(builder, 0, NULL);
+            builder_enter(builder);
+            loop_if(builder, guard, then, loop_yield(builder, 0, NULL));
+        }
         return NULL;
     }
     /* Lanes outside the box must not keep a filtered loop going either. */
