@@ -215,11 +215,6 @@ static bool step_varies(Step step)
     return !step.start->invariant || !step.end->invariant;
 }
 
-static Extraction obstructed(const char *obstacle, Span cause)
-{
-    return (Extraction){.obstacle = obstacle, .cause = cause};
-}
-
 /* A step that stands in for a pure variable, as the `r` of `r in 0..=y` does, takes its place. */
 static void put_steps_in_place(const Extractor *extractor, Variables variables)
 {

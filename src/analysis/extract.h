@@ -36,6 +36,11 @@ typedef struct {
     bool is_masked;   /* its box holds points whose reads are masked */
 } Extraction;
 
+static inline Extraction obstructed(const char *obstacle, Span cause)
+{
+    return (Extraction){.obstacle = obstacle, .cause = cause};
+}
+
 /* The new array is called `name`, and any more of its group are numbered after it. It changes no
  * tree, so it also serves to ask whether `extract` would be refused. */
 Extraction definition_extract(const Bounds *bounds, const Definition *definition,

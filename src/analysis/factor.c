@@ -146,9 +146,9 @@ Extraction definition_factor(const Bounds *bounds, const Definition *definition,
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || !first)
-        return obstructed(definition, obstacle
-                                          ? obstacle
-                                          : "that is its first variable, so no step would be left");
+        return obstructed(obstacle ? obstacle
+                                   : "that is its first variable, so no step would be left",
+                          definition->span);
     ExprPool *pool = regrouper.pool;
     Domain domain = regrouper.domain;
     /* What leaves the inner steps must not be evaluated where there are none. */
@@ -156,7 +156,8 @@ Extraction definition_factor(const Bounds *bounds, const Definition *definition,
     EACH (step, definition->steps) {
         if (regrouper_uses_steps(&regrouper, step.start, first) ||
             regrouper_uses_steps(&regrouper, step.end, first))
-            return obstructed(definition, "one of those ranges uses another of those variables");
+            return obstructed("one of those ranges uses another of those variables",
+                              definition->span);
         if (step_at < first)
             domain = domain_step(domain, step, (Hull){0});
         else
@@ -206,12 +207,12 @@ Extraction definition_factor_blocks(const Bounds *bounds, const Definition *defi
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || definition->steps.count > 1)
-        return obstructed(definition, obstacle ? obstacle : SEVERAL_VARIABLES);
+        return obstructed(obstacle ? obstacle : SEVERAL_VARIABLES, definition->span);
     ExprPool *pool = regrouper.pool;
     Arena *arena = regrouper.arena;
     Step step = definition->steps.items[0], rest = step;
     if (!step.start->invariant || !step.end->invariant)
-        return obstructed(definition, "its range differs from one element to the next");
+        return obstructed("its range differs from one element to the next", definition->span);
     const Expr *zero = expr_index(pool, 0), *width = expr_index(pool, size),
                *yes = expr_bool(pool, true);
     const Expr *length = expr_binary(pool, OPERATION_MAX,

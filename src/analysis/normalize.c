@@ -6,9 +6,9 @@
 /* The operands of nested minima or maxima, each with what is added to those. */
 static void list_sides(ExprPool *pool, const Expr *bound, Operation operation, Exprs *sides)
 {
-    bool is_offset = (expr_is_operation(bound, OPERATION_ADD) ||
-                      expr_is_operation(bound, OPERATION_SUB)) &&
-                     bound->operands[1]->kind == EXPR_CONSTANT;
+    bool is_offset =
+        (expr_is_operation(bound, OPERATION_ADD) || expr_is_operation(bound, OPERATION_SUB)) &&
+        bound->operands[1]->kind == EXPR_CONSTANT;
     const Expr *inner = is_offset ? bound->operands[0] : bound;
     if (bound->invariant || !expr_is_operation(inner, operation)) {
         VEC_PUSH(pool->arena, *sides, bound);
@@ -16,9 +16,9 @@ static void list_sides(ExprPool *pool, const Expr *bound, Operation operation, E
     }
     for (int i = 0; i < 2; i++)
         list_sides(pool,
-                   is_offset ? expr_binary(pool, bound->operation, inner->operands[i],
-                                           bound->operands[1])
-                             : inner->operands[i],
+                   is_offset
+                       ? expr_binary(pool, bound->operation, inner->operands[i], bound->operands[1])
+                       : inner->operands[i],
                    operation, sides);
 }
 
@@ -67,7 +67,7 @@ Extraction definition_normalize(const Bounds *bounds, const Definition *definiti
     Step step = definition->steps.items[number];
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || (obstacle = find_obstacle(&regrouper, step)))
-        return obstructed(definition, obstacle);
+        return obstructed(obstacle, definition->span);
     ExprPool *pool = regrouper.pool;
     Exprs starts = step_origins(pool, step), ends = {0};
     list_sides(pool, step.end, OPERATION_MIN, &ends);
@@ -75,7 +75,7 @@ Extraction definition_normalize(const Bounds *bounds, const Definition *definiti
     const Index *start = common_bound(&regrouper, starts, zero, false),
                 *end = common_bound(&regrouper, ends, zero, true);
     if (!start || !end)
-        return obstructed(definition, "its range may lie very far out");
+        return obstructed("its range may lie very far out", definition->span);
 
     Definition *result = COPY_ARRAY(regrouper.arena, Definition, definition, 1);
     result->steps.items =
@@ -84,8 +84,9 @@ Extraction definition_normalize(const Bounds *bounds, const Definition *definiti
         (Step){step.variable, index_restate(pool, start), index_restate(pool, end)};
     Map renamed = {.arena = regrouper.arena};
     Step *steps = steps_renew(pool, result->steps.items, result->steps.count, &renamed);
-    translate_variable(bounds->translator, steps[number].variable,
-                       (Range){start->range.least, wide_max(end->range.most - 1, start->range.least)});
+    translate_variable(
+        bounds->translator, steps[number].variable,
+        (Range){start->range.least, wide_max(end->range.most - 1, start->range.least)});
     const Expr *value =
         expr_binary(pool, OPERATION_ADD, origin, expr_variable(pool, steps[number].variable));
     map_put(&renamed, expr_variable(pool, step.variable), value);
@@ -95,10 +96,12 @@ Extraction definition_normalize(const Bounds *bounds, const Definition *definiti
     EACH (side, starts)
         inside = both(pool, inside, regrouper_at_most(&regrouper, domain, side, value));
     EACH (side, ends)
-        inside = both(pool, inside, regrouper_at_most(&regrouper, domain, plus(pool, value, 1), side));
+        inside =
+            both(pool, inside, regrouper_at_most(&regrouper, domain, plus(pool, value, 1), side));
     result->steps.items = steps;
     result->steps.capacity = result->steps.count;
-    result->filter = both(pool, inside, expr_instantiate(pool, definition->filter, &renamed, inside));
+    result->filter =
+        both(pool, inside, expr_instantiate(pool, definition->filter, &renamed, inside));
     result->values =
         one_value(regrouper.arena, expr_instantiate(pool, definition->values[0], &renamed, inside));
     return (Extraction){.reader = result};

@@ -182,8 +182,8 @@ Extraction definition_polyphase(const Bounds *bounds, const Definition *definiti
     for (int i = 0; !obstacle && i < definition->pure.count; i++)
         rank += (periods[i] = find_period(bounds, definition, i)) > 1;
     if (obstacle || rank == definition->pure.count || rank > MAX_RANK)
-        return obstructed(definition,
-                          obstacle ? obstacle : "its `where` has no test like `(x + s) % 2 == 0`");
+        return obstructed(obstacle ? obstacle : "its `where` has no test like `(x + s) % 2 == 0`",
+                          definition->span);
     ExprPool *pool = regrouper.pool;
     Arena *arena = regrouper.arena;
     Phases phases = {0};

@@ -53,7 +53,7 @@ Extraction definition_prefix(const Bounds *bounds, const Definition *definition,
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || definition->steps.count > 1)
-        return obstructed(definition, obstacle ? obstacle : SEVERAL_VARIABLES);
+        return obstructed(obstacle ? obstacle : SEVERAL_VARIABLES, definition->span);
     ExprPool *pool = regrouper.pool;
     Step step = definition->steps.items[0];
     const Expr *term = regrouper_wide_term(&regrouper),
@@ -63,12 +63,14 @@ Extraction definition_prefix(const Bounds *bounds, const Definition *definition,
         term = expr_binary(pool, combine_operation(definition->combine), none, term);
     Extraction totals = definition_extract_part(bounds, definition, term, name, span);
     if (!totals.group || totals.is_masked)
-        return obstructed(definition, totals.group ? "its terms may not be there between the ranges"
-                                                   : totals.obstacle);
+        return obstructed(totals.group ? "its terms may not be there between the ranges"
+                                       : totals.obstacle,
+                          definition->span);
     int64_t direction;
     int along = find_moved(&regrouper, totals.read, step.variable, &direction);
     if (along < 0)
-        return obstructed(definition, "its terms do not move one at a time with that variable");
+        return obstructed("its terms do not move one at a time with that variable",
+                          definition->span);
 
     /* The first and last totals that an element needs, and its first term. */
     const Expr *at = expr_variable(pool, step.variable),
@@ -87,8 +89,8 @@ Extraction definition_prefix(const Bounds *bounds, const Definition *definition,
     if (!is_prefix && !is_suffix) {
         if (definition->combine != COMBINE_SUM || definition->is_float_sum)
             return obstructed(
-                definition,
-                "both ends of its range move, and only a sum of integers can take terms out again");
+                "both ends of its range move, and only a sum of integers can take terms out again",
+                definition->span);
         value = expr_binary(pool, OPERATION_SUB, high, low);
         value = expr_binary(pool, OPERATION_ADD, value,
                             regrouper_where(pool, term, some, at, ends[direction < 0]));

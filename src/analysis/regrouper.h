@@ -47,11 +47,6 @@ Definition *regrouper_add_definition(const Regrouper *regrouper, Group *group,
                                      const Definition *model, unsigned but, const Expr **subscripts,
                                      Map *renamed);
 
-static inline Extraction obstructed(const Definition *definition, const char *obstacle)
-{
-    return (Extraction){.obstacle = obstacle, .cause = definition->span};
-}
-
 static inline const Expr *both(ExprPool *pool, const Expr *a, const Expr *b)
 {
     return expr_binary(pool, OPERATION_AND, a, b);

@@ -119,9 +119,9 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
     unsigned keyed = obstacle ? 0 : find_tests(&regrouper, bin, tests);
     if (!keyed)
         return obstructed(
-            definition,
             obstacle ? obstacle
-                     : "no test such as `where label[i] == k` picks one element for each step");
+                     : "no test such as `where label[i] == k` picks one element for each step",
+            definition->span);
     ExprPool *pool = regrouper.pool;
     Arena *arena = regrouper.arena;
     Domain domain = regrouper.domain;
@@ -153,8 +153,8 @@ Extraction definition_scatter(const Bounds *bounds, const Definition *definition
             continue;
         const Expr *key = defined_everywhere(&regrouper, tests[i].key);
         if (!key)
-            return obstructed(definition,
-                              "its key has a reduction, and is guarded by another test");
+            return obstructed("its key has a reduction, and is guarded by another test",
+                              definition->span);
         const Expr *place = translate_stand_in(bounds->translator, key);
         const Expr *holds = expr_instantiate(
             pool, lies_within(&regrouper, domain, place, box->intervals[i]), &renamed, yes);

@@ -303,7 +303,9 @@ static bool is_covered(const Fusion *fusion, const Func *func)
                 int dimensions = 0;
                 EACH (axis, summary->axes) {
                     int d = read.func == func ? dimension_of_axis(&read, axis_at) : -1;
-                    dimensions += d >= 0 && axis.extent == func_extent(func, d);
+                    /* Where a pad wraps, any shift needs the far end, and so all between. */
+                    dimensions += d >= 0 && axis.extent == func_extent(func, d) &&
+                                  (array->pad != PAD_WRAP || read.subscripts[d]->offset.low == 0);
                 }
                 if (read.func == func && dimensions != array->rank)
                     return false;

@@ -127,16 +127,19 @@ static bool write_normalized(Writer *writer, const Dag *dag, const Summary *summ
     double least = MOST_STEPS_ADDED * summary->axes.items[summary->pure_count + number].extent + 1;
     int best = -1;
     EACH (origin, origins) {
-        const Definition *even = definition_normalize(dag->bounds, definition, number, origin).reader;
-        double steps = even ? estimate_invariant(dag->estimator, even->steps.items[number].end) -
-                                  estimate_invariant(dag->estimator, even->steps.items[number].start)
-                            : INFINITY;
+        const Definition *even =
+            definition_normalize(dag->bounds, definition, number, origin).reader;
+        double steps = even
+                           ? estimate_invariant(dag->estimator, even->steps.items[number].end) -
+                                 estimate_invariant(dag->estimator, even->steps.items[number].start)
+                           : INFINITY;
         best = steps < least ? origin_at : best;
         least = fmin(least, steps);
     }
     if (best < 0)
         return false;
-    writer_comment(writer, "Every element of %s takes the same steps, so that lanes read neighbours.",
+    writer_comment(writer,
+                   "Every element of %s takes the same steps, so that lanes read neighbours.",
                    summary->name);
     writer_line(writer, "normalize %s%s of %s", step.variable->name,
                 best ? arena_format(dag->arena, ":%d", best) : "", summary->store.array->name);

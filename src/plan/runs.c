@@ -118,8 +118,11 @@ void find_longness(Planner *planner, Piece *piece, const Facts *facts, Nest *loo
     if (in_call->range.most <= 0)
         return;
 
-    const Expr *element = steps_exceed(planner->pool, definition->steps.items, count,
-                                       planner->plan->bounds->runs.short_steps);
+    Step *steps = NEW_ARRAY(planner->arena, Step, count);
+    EACH (step, definition->steps)
+        steps[step_at] = step_defined(planner->pool, step);
+    const Expr *element =
+        steps_exceed(planner->pool, steps, count, planner->plan->bounds->runs.short_steps);
     Longness *longness = NEW(planner->arena, Longness);
     if (element->invariant) {
         in_call = translate(planner->translator,

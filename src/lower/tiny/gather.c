@@ -199,8 +199,9 @@ static Value *read_in_window(Splitter *splitter, const PixelGather *gather)
     first = build_binary(splitter, OPERATION_MIN, first,
                          build_extract(splitter, offsets, gather->lanes - 1));
     if (row->site.interleaved) /* the next lane may be an earlier channel of the same pixel */
-        first = with_number(splitter, OPERATION_MAX,
-                            with_number(splitter, OPERATION_SUB, first, site_channels(&row->site) - 1), 0);
+        first = with_number(
+            splitter, OPERATION_MAX,
+            with_number(splitter, OPERATION_SUB, first, site_channels(&row->site) - 1), 0);
     Value *latest =
         build_i32(splitter, index_offset(splitter->affine, row->transfer->size, -gather->window));
     first = build_binary(splitter, OPERATION_MIN, first, latest);

@@ -106,9 +106,9 @@ static bool apply_normalize(Script *script, TransformCall *call)
     Exprs origins = step_origins(script->bounds->algorithm->pool, *step);
     Extraction result = {.obstacle = "its start has no such operand", .cause = variable->span};
     if (call->number >= 0 && call->number < origins.count)
-        result = definition_normalize(script->bounds, definition,
-                                      (int)(step - definition->steps.items),
-                                      origins.items[call->number]);
+        result =
+            definition_normalize(script->bounds, definition, (int)(step - definition->steps.items),
+                                 origins.items[call->number]);
     bool rounds = result.reader && sum_may_be_long(script, result.reader);
     if (!result.reader || (rounds && script->exact)) {
         Diagnostic *error = script_refuse(script, call->word.span, "cannot normalize %s of %s",
@@ -127,12 +127,13 @@ static bool apply_normalize(Script *script, TransformCall *call)
 }
 
 const Transform transform_normalize = {
-    .help = {"normalize", "normalize s of out\nnormalize s:1 of out",
-             "Gives a window that moves, or is clipped, one range for all elements",
-             "A range such as `max(x - 2, 0)..min(x + 3, W)` becomes `0..5`, counted from `x - 2`,\n"
-             "and the steps that were outside it are skipped. Lanes along `x` then read\n"
-             "neighbours. `s:1` counts from the second operand of the `max`. It comes before other\n"
-             "lines about `out`, and reorders only a long float sum."},
+    .help =
+        {"normalize", "normalize s of out\nnormalize s:1 of out",
+         "Gives a window that moves, or is clipped, one range for all elements",
+         "A range such as `max(x - 2, 0)..min(x + 3, W)` becomes `0..5`, counted from `x - 2`,\n"
+         "and the steps that were outside it are skipped. Lanes along `x` then read\n"
+         "neighbours. `s:1` counts from the second operand of the `max`. It comes before other\n"
+         "lines about `out`, and reorders only a long float sum."},
     .operands = {{NULL, OPERAND_NUMBERED_WORD, 0}, {"of", OPERAND_ARRAYS, SINGLE}},
     .reshapes = true,
     .apply = apply_normalize,
