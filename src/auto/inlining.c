@@ -114,8 +114,10 @@ static bool wants_padded_copy(const Func *func)
  * product would pack its operand anyway, unless its lanes are only part of a dimension. */
 static bool lines_up_lanes(const Func *func)
 {
-    const Summary *summary = func->summaries.count == 1 ? func->summaries.items[0] : NULL;
-    int last = summary ? summary->pure_count - 1 : -1;
+    if (func->summaries.count != 1)
+        return false;
+    const Summary *summary = func->summaries.items[0];
+    int last = summary->pure_count - 1;
     bool has_product = false, turns = false;
     EACH (reader, func->readers)
         has_product |= func_has_pattern(reader, PATTERN_PRODUCT);

@@ -151,7 +151,7 @@ static void note_definition(UseFinder *finder, const Definition *definition)
 static int find_other_side(const Algorithm *algorithm, const Variable *size)
 {
     EACH (array, algorithm->arrays)
-        for (int i = 1; array_is_argument(array) && array->rank >= PLANES_RANK && i <= 2; i++) {
+        for (int i = 1; array->shape && array->rank >= PLANES_RANK && i <= 2; i++) {
             const Expr *own = array->shape[array->rank - i],
                        *other = array->shape[array->rank - 3 + i];
             EACH (argument, algorithm->arguments)

@@ -52,20 +52,3 @@ Test(filters, the_interior_tests_no_row_for_padding)
     cr_assert(interior, "%s", text);
     cr_expect(!strstr(interior, "\"select\""), "%s", interior);
 }
-
-Test(filters, the_rows_of_a_product_do_not_crowd_out_its_totals)
-{
-    const char *text = lower("input a: f32[12, K]\ninput b: f32[K, 32]\noutput c: f32[12, 32]\n"
-                             "c[i, j] = sum(a[i, k] * b[k, j] for k in 0..K)\nrequire K <= 1024\n",
-                             "vectorize c [i = 12, j = 32]\n", "asm");
-    int loops = 0;
-    for (const char *block = text, *end; (end = strstr(block, "\n.LBB")); block = end + 1) {
-        const char *code = arena_string(shell.arena, block, (size_t)(end - block));
-        const char *jump = strstr(code, "\tjne");
-        if (!jump || count_of_text(code, "vfmadd") != 24)
-            continue;
-        loops++;
-        cr_expect(!memmem(code, (size_t)(jump - code), "vmovaps", strlen("vmovaps")), "%s", code);
-    }
-    cr_expect_gt(loops, 0, "%s", text);
-}

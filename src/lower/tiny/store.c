@@ -63,10 +63,10 @@ static bool store_with_gaps(Splitter *splitter, const Row *row, Value *value, in
             picks[i] = (window * lanes + i) / stride;
             is_own[i].i = (window * lanes + i) % stride == 0;
         }
-        Value *mask = build_both(
-            splitter,
-            tiny_constants(splitter->builder, piece_type(splitter, TYPE_BOOL, lanes), is_own),
-            on ? shuffle_pair(splitter, on, on, picks, lanes) : NULL);
+        Value *own =
+            tiny_constants(splitter->builder, piece_type(splitter, TYPE_BOOL, lanes), is_own);
+        Value *mask =
+            build_both(splitter, own, on ? shuffle_pair(splitter, on, on, picks, lanes) : NULL);
         memory_store(splitter, row, site_start(&row->site) * stride + window * lanes,
                      shuffle_pair(splitter, value, value, picks, lanes), mask);
     }
