@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static pthread_once_t threads_counted = PTHREAD_ONCE_INIT;
@@ -72,10 +73,19 @@ static int has_stopped(TegelCall *call)
     return atomic_load_explicit(&call->failed, memory_order_relaxed);
 }
 
+void tegel_call_begin(TegelCall *call, char *message)
+{
+    /* GCC would turn memset into a string instruction, which takes a tenth of a small call. */
+    explicit_bzero(call, sizeof *call);
+    call->message = message;
+}
+
 int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message)
 {
-    return tegel_run_with(entry, arguments,
-                          &(TegelCall){.message = message, .options.threads = threads});
+    TegelCall call;
+    tegel_call_begin(&call, message);
+    call.options.threads = threads;
+    return tegel_run_with(entry, arguments, &call);
 }
 
 int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call)

@@ -73,8 +73,8 @@ struct TegelCall {
 /* Calls a kernel on up to `threads` threads, or if that is 0 on tegel_default_threads(). Returns 0,
  * or a status with the reason in `message`, which has TEGEL_MESSAGE_SIZE bytes. */
 TEGEL_RUNTIME int tegel_run(TegelEntry *entry, void *const *arguments, int threads, char *message);
-/* The same, once, for a call that has its message, and options that tegel_options_read has passed.
- */
+/* The same in two steps, between which the call may get options from tegel_options_read. */
+TEGEL_RUNTIME void tegel_call_begin(TegelCall *call, char *message);
 TEGEL_RUNTIME int tegel_run_with(TegelEntry *entry, void *const *arguments, TegelCall *call);
 /* How many threads a call with these options may use. */
 TEGEL_RUNTIME int64_t tegel_workers(const TegelOptions *options);

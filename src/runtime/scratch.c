@@ -71,6 +71,16 @@ static TegelScratch *take_kept(void)
     return slot ? atomic_exchange(&slot->block, NULL) : NULL;
 }
 
+static void keep_larger(TegelScratch *block)
+{
+    ScratchSlot *slot = own_slot();
+    size_t bytes = block->bytes; /* once it is in the slot, another thread may free it */
+    TegelScratch *spare = slot ? atomic_exchange(&slot->block, block) : block;
+    if (slot && spare && spare->bytes > bytes)
+        spare = atomic_exchange(&slot->block, spare);
+    free(spare);
+}
+
 void *tegel_memory_allocate(size_t bytes, size_t alignment)
 {
     bool huge = bytes >= HUGE_PAGE_BYTES;
@@ -108,17 +118,8 @@ void *tegel_scratch(TegelCall *call, int64_t bytes)
 
 void tegel_scratch_release(TegelCall *call)
 {
-    TegelScratch *block = atomic_load(&call->blocks);
-    if (!block)
-        return;
-    TegelScratch *largest = take_kept();
-    while (block) {
-        TegelScratch *next = block->next;
-        bool larger = !largest || block->bytes > largest->bytes;
-        free(larger ? largest : block);
-        largest = larger ? block : largest;
-        block = next;
+    for (TegelScratch *block = atomic_load(&call->blocks), *next; block; block = next) {
+        next = block->next;
+        keep_larger(block);
     }
-    ScratchSlot *slot = own_slot();
-    free(slot ? atomic_exchange(&slot->block, largest) : largest);
 }

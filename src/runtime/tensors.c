@@ -380,7 +380,8 @@ static void run_entry(const BoundCall *bound, TegelEntry *entry, TegelCall *work
 static int run(BoundCall *bound, const TegelOptions *options)
 {
     const TegelSignature *signature = bound->signature;
-    TegelCall work = {.message = bound->message};
+    TegelCall work;
+    tegel_call_begin(&work, bound->message);
     TegelEntry *entry = NULL;
     int status = tegel_options_read(options, &work.options, bound->message);
     if (!status)

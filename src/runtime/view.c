@@ -24,26 +24,26 @@ int64_t tegel_count_elements(const int64_t *extents, int rank)
 
 bool tegel_view_measure(TegelView *view, const TegelTensor *tensor)
 {
-    int rank = view->parameter->rank;
+    int rank = view->parameter->rank, dense_from = rank;
     int64_t element = view->parameter->bits / 8, count = 1, below = 0, above = element;
+    const int64_t *shape = tensor->shape, *given = tensor->strides;
     bool empty = false;
     for (int axis = 0; axis < rank; axis++)
-        empty |= tensor->shape[axis] == 0;
-    view->data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
-    view->shape = tensor->shape;
-    view->dense_from = rank;
+        empty |= shape[axis] == 0;
     for (int axis = rank - 1; axis >= 0; axis--) {
-        int64_t extent = empty ? 1 : tensor->shape[axis], reach;
-        int64_t stride = view->strides[axis] =
-            tensor->strides && extent > 1 ? tensor->strides[axis] : count;
-        if (stride == count && view->dense_from == axis + 1)
-            view->dense_from = axis;
+        int64_t extent = empty ? 1 : shape[axis], reach;
+        int64_t stride = view->strides[axis] = given && extent > 1 ? given[axis] : count;
+        dense_from -= stride == count && dense_from == axis + 1;
         count *= extent;
         if (__builtin_mul_overflow(stride, (extent - 1) * element, &reach) || reach > FARTHEST ||
             reach < -FARTHEST)
             return false;
-        *(reach < 0 ? &below : &above) += reach;
+        below += reach < 0 ? reach : 0;
+        above += reach < 0 ? 0 : reach;
     }
+    view->data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+    view->shape = shape;
+    view->dense_from = dense_from;
     view->bytes = empty ? 0 : count * element;
     view->low = (uintptr_t)view->data + (uintptr_t)below;
     view->high = (uintptr_t)view->data + (uintptr_t)above;
