@@ -18,8 +18,7 @@
 # make lint            runs the formatter and the linters; `make format` applies the formatter
 # make gpu-bundle      builds build/gpu-bundle/, to take to a machine with a GPU; `make bench-gpu` runs it
 # make bench           times tegel beside its peers, or some cases: make bench CASES='blur matmul'
-#                      STUDY=auto times `tegel auto` and `tegel tune` instead; STUDY=training, gradients;
-#                      STUDY=models, whole networks; STUDY=steps, step loops
+#                      STUDY=jobs, steps, models, training, neighbours or auto runs that study instead
 #
 # demo, test, lint and bench first install the Debian or Ubuntu packages that are missing.
 
