@@ -147,9 +147,7 @@ const Source *job_choose_schedule(Job *job)
     Classifier classifier =
         classifier_create(job->arena, job->bounds->algorithm, job->compiler->target);
     Assumptions constants = classifier_keep_constants(job->arena, &classifier, job_values(job));
-    const Bounds *bounds = compiler_specialise(job->compiler, job->bounds, constants);
-    const Source *script = compiler_choose(job->compiler, bounds, job_hints(job));
-    return script_for_any_call(job->compiler, job->bounds, constants, script);
+    return choose_for_any_call(job->compiler, job->bounds, constants, job_hints(job));
 }
 
 /* A call that cannot be made has no class, and the command will say why. */

@@ -409,3 +409,11 @@ const Source *script_for_any_call(Compiler *compiler, const Bounds *bounds, Assu
     text_add(&text, "}\n");
     return source_from_text(arena, script->path, text_string(&text), text.length);
 }
+
+const Source *choose_for_any_call(Compiler *compiler, const Bounds *bounds, Assumptions assumptions,
+                                  Hints hints)
+{
+    const Bounds *special = compiler_specialise(compiler, bounds, assumptions);
+    return script_for_any_call(compiler, bounds, assumptions,
+                               compiler_choose(compiler, special, hints));
+}

@@ -45,3 +45,6 @@ Assumptions classifier_keep_constants(Arena *arena, const Classifier *classifier
  * an `if`, with the general choice for other calls. */
 const Source *script_for_any_call(Compiler *compiler, const Bounds *bounds, Assumptions assumptions,
                                   const Source *script);
+/* The same, of the automatic schedule for the assumptions. */
+const Source *choose_for_any_call(Compiler *compiler, const Bounds *bounds, Assumptions assumptions,
+                                  Hints hints);

@@ -191,10 +191,8 @@ static const Source *choose_variation(const Tuner *tuner, int variation)
     const Tuning *tuning = tuner->tuning;
     Compiler *compiler = compiler_like(tuning);
     compiler->variation = variation;
-    const Bounds *bounds = read_again(compiler, tuning);
-    const Source *script = compiler_choose(
-        compiler, compiler_specialise(compiler, bounds, tuning->constants), tuning->hints);
-    script = script_for_any_call(compiler, bounds, tuning->constants, script);
+    const Source *script = choose_for_any_call(compiler, read_again(compiler, tuning),
+                                               tuning->constants, tuning->hints);
     script =
         source_from_text(tuner->arena, "auto",
                          arena_string(tuner->arena, script->text, script->length), script->length);
