@@ -38,8 +38,12 @@ static bool suits_streaming(const Target *target, const Func *func)
     const Axis *lanes = &summary->axes.items[summary->tiling.lanes];
     double bytes =
         scalar_type_bytes(func->array->type) * summary->store.strides[summary->tiling.lanes];
+    bool is_peeled = lanes->extent * bytes >= LONG_STREAM_BYTES;
+    for (int axis = 0; axis < summary->tiling.lanes; axis++)
+        is_peeled &= summary->tiling.sizes[axis] <= 1;
     return !reads_far_and_wide(summary) &&
-           (lanes->dimension == 0 || fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
+           (lanes->dimension == 0 || is_peeled ||
+            fmod(lanes->extent * bytes, target->cache_line_bytes) == 0) &&
            (summary->tiling.pattern == PATTERN_PLAIN ||
             (double)summary->tiling.sizes[summary->tiling.lanes] * bytes >=
                 target->cache_line_bytes);

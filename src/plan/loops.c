@@ -9,10 +9,10 @@ typedef struct {
     int dimension; /* of a pure variable */
     Interval whole;
     const Index *count;
-    bool sweeps;  /* it cuts the box of an update whose step runs along that dimension */
-    bool reverse; /* it starts from the end */
-    bool shifts;  /* its first and last tiles move inwards, to overlap their neighbours */
-    int64_t lead; /* by which the first one does, so that the others are aligned */
+    bool sweeps;       /* it cuts the box of an update whose step runs along that dimension */
+    bool reverse;      /* it starts from the end */
+    bool shifts;       /* its first and last tiles move inwards, to overlap their neighbours */
+    const Index *lead; /* by which the first one moves, or is cut short, to align the others */
 } Division;
 
 Nest *nest_add(Planner *planner, Block *block, NestKind kind, const Node *node, const Index *live)
@@ -154,25 +154,42 @@ static bool wants_alignment(const Planner *planner, const Node *node)
         return false;
     const Placement *placement =
         node->id < 0 ? NULL : tree_placement(planner->tree, node->leaf.definition->group);
-    return !placement || placement->stream.source ||
+    return !placement ||
            placement->digits.count > node->leaf.definition->group->arrays.items[0]->rank ||
            divides_subscripts(planner, node->leaf.definition);
+}
+
+static bool is_streamed_in(const Planner *planner, const Node *node)
+{
+    EACH (child, node->body)
+        if (is_streamed_in(planner, child))
+            return true;
+    return node->kind == NODE_LEAF && node->id >= 0 &&
+           tree_placement(planner->tree, node->leaf.definition->group)->stream.source;
+}
+
+/* Whether the loop only cuts a pure variable of one leaf into its register tiles. */
+static bool cuts_register_tiles(const Planner *planner, const Node *loop, const Division *division)
+{
+    const Node *leaf = division->cut.leaf;
+    if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
+        loop->loop.cuts.count > 1 || loop->loop.parallel.source || !leaf->leaf.vectorize.source ||
+        division->piece->stepping || map_get(&planner->unmoved, loop))
+        return false;
+    for (const Node *inner = leaf->parent; inner != loop; inner = inner->parent)
+        if (loop_cut(inner, leaf) && loop_cut(inner, leaf)->variable == division->cut.variable)
+            return false;
+    return true;
 }
 
 /* A first definition gives the same values however often it is computed, so its last register tile
  * may move back to overlap the one before, and needs no mask. */
 static bool may_shift(const Planner *planner, const Nest *nest, const Division *division)
 {
-    const Node *loop = nest->node, *leaf = division->cut.leaf;
-    const Piece *piece = division->piece;
-    if (planner->target->gpu || division->step >= 0 || division->cut.size == 1 ||
-        loop->loop.cuts.count > 1 || loop->loop.parallel.source || !leaf->leaf.vectorize.source ||
-        piece->definition->number > 0 || piece->stepping || map_get(&planner->unmoved, loop) ||
-        wants_alignment(planner, loop))
+    const Node *loop = nest->node;
+    if (!cuts_register_tiles(planner, loop, division) || division->piece->definition->number > 0 ||
+        is_streamed_in(planner, loop) || wants_alignment(planner, loop))
         return false;
-    for (const Node *inner = leaf->parent; inner != loop; inner = inner->parent)
-        if (loop_cut(inner, leaf) && loop_cut(inner, leaf)->variable == division->cut.variable)
-            return false;
     EACH (placement, planner->tree->placements)
         if (placement->slide.source && placement->home == loop)
             return false;
@@ -194,9 +211,48 @@ static int64_t misalignment(const Planner *planner, const Division *division)
                : 0;
 }
 
+/* A long streamed row begins wherever the caller's memory has it. Its first tile is cut short by
+ * what this gives, so that the others are whole cache lines; NULL if they cannot be. */
+static const Index *peel_to_line(Planner *planner, Nest *nest, const Division *division)
+{
+    const Node *loop = nest->node;
+    const Piece *piece = division->piece;
+    const Array *array = piece->definition->group->arrays.items[0];
+    const Storage *storage = map_get(&planner->plan->storages, array);
+    if (!storage || !storage->stream || planner->target->architecture != ARCHITECTURE_X86_64 ||
+        !cuts_register_tiles(planner, loop, division) || division->reverse || division->sweeps ||
+        loop->body.count > 1 || map_get(&planner->homes, loop) || wants_alignment(planner, loop))
+        return NULL;
+    /* The lines are of so many elements, and a step of the variable passes `stride` of them. */
+    int64_t line = planner->target->cache_line_bytes / scalar_type_bytes(array->type), stride = 1;
+    for (int at = storage->digits.count - 1;
+         storage->digits.items[at].dimension != division->dimension; at--) {
+        if (!index_is_constant(storage->extents[at]) || storage->extents[at]->constant > line)
+            return NULL;
+        stride *= storage->extents[at]->constant;
+    }
+    if (stride < 1 || stride >= line || division->cut.size * stride % line)
+        return NULL;
+    int64_t shortest = LONG_STREAM_BYTES / (stride * scalar_type_bytes(array->type));
+    const Index *is_long = index_offset(
+        planner->affine, interval_extent(planner->affine, division->whole), 1 - shortest);
+    if (facts_prove(planner->affine, nest->outside, is_long, index_constant(planner->affine, 0)))
+        return NULL;
+    int64_t even = stride & -stride, inverse = 1;
+    while (inverse * stride % line != even)
+        inverse++;
+    const Index **corner = NEW_ARRAY(planner->arena, const Index *, array->rank);
+    for (int d = 0; d < array->rank; d++)
+        corner[d] = piece->box.intervals[d].start;
+    nest->peel = (Peel){
+        array, corner,  is_long,
+        even,  inverse, index_symbol(planner->affine, "lead", (Range){0, line / even - 1}, NULL)};
+    return nest->peel.lead;
+}
+
 static const Index *divided_extent(Affine *affine, const Division *division)
 {
-    return index_offset(affine, interval_extent(affine, division->whole), division->lead);
+    return index_add(affine, interval_extent(affine, division->whole), division->lead);
 }
 
 static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts)
@@ -214,7 +270,10 @@ static Division divide(Planner *planner, Nest *nest, Cut cut, const Facts *facts
         division.whole = division.piece->box.intervals[division.dimension];
     }
     division.shifts = may_shift(planner, nest, &division);
-    division.lead = division.shifts ? misalignment(planner, &division) : 0;
+    division.lead = peel_to_line(planner, nest, &division);
+    if (!division.lead)
+        division.lead =
+            index_constant(planner->affine, division.shifts ? misalignment(planner, &division) : 0);
     const Index *extent = divided_extent(planner->affine, &division);
     const Facts *needed = facts_assume(planner->affine, facts, index_constant(planner->affine, 1),
                                        division.piece->box.live);
@@ -236,8 +295,8 @@ static Interval take_part(Planner *planner, const Nest *nest, const Division *di
     const Index *extent = interval_extent(affine, whole), *width = index_constant(affine, size);
     const Index *offset = index_scale(affine, nest->counter, size);
     if (division->shifts && index_atom(nest->counter)) {
-        if (division->lead)
-            offset = index_max(affine, index_offset(affine, offset, -division->lead),
+        if (division->lead->range.most)
+            offset = index_max(affine, index_sub(affine, offset, division->lead),
                                index_constant(affine, 0));
         width = facts_simplify(affine, facts, index_min(affine, width, extent));
         offset = facts_simplify(affine, facts,
@@ -255,6 +314,10 @@ static Interval take_part(Planner *planner, const Nest *nest, const Division *di
     }
     const Index *start = index_add(affine, whole.start, offset),
                 *end = index_add(affine, start, width);
+    if (nest->peel.lead) {
+        start = index_max(affine, index_sub(affine, start, division->lead), whole.start);
+        end = index_sub(affine, end, division->lead);
+    }
     return (Interval){
         start, size == 1 ? end : facts_simplify(affine, facts, index_min(affine, end, whole.end))};
 }

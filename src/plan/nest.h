@@ -94,6 +94,16 @@ typedef struct {
     Interval result; /* two symbols */
 } Measure;
 
+/* How far into a cache line a loop's first element lies, in steps of its variable. That is its
+ * address over `divisor`, times `factor`, modulo the number of values that `lead` has. */
+typedef struct {
+    const Array *array;
+    const Index **corner;
+    const Index *is_long; /* unless this is positive, the lead is 0 */
+    int64_t divisor, factor;
+    const Index *lead; /* a symbol, or NULL if the loop is not peeled */
+} Peel;
+
 /* How far a sliding array has been computed, carried from one iteration to the next. If it moves
  * down, this is in negated coordinates. */
 typedef struct {
@@ -156,6 +166,7 @@ struct Nest {
     int64_t unroll;
     bool edges; /* it runs over the two edges of a padded read */
     VEC(Measure) measures;
+    Peel peel;
     VEC(Slide) slides;
     Block rings; /* the storage of what slides, which outlasts an iteration */
     /* Of a step loop: its variable in this iteration; a symbol for the turn of its current values,

@@ -28,6 +28,9 @@ typedef enum {
     FEATURE_STACK = 1 << 13,         /* a thread has quick memory of its own */
 } Feature;
 
+/* A row this long pays for streaming, though its ends are not whole cache lines. */
+enum { LONG_STREAM_BYTES = 8 << 10 };
+
 /* Of every GPU. A warp's threads run in step, and a group's share a matrix instruction. */
 enum {
     WARP_THREADS = 32,

@@ -95,6 +95,13 @@ Test(lowering, only_rows_that_suit_it_are_streamed)
     cr_expect_eq(count_of_text(text, "tiny.store"), 3); /* streamed, plain and masked */
 }
 
+Test(lowering, a_long_streamed_row_is_peeled)
+{
+    const char *algorithm = "input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x]\n";
+    EXPECT_IN(lower(algorithm, "vectorize out [x = 32]\nstream out\n", "tiny"), "tiny.address");
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages H=5 W=2051"), "exact");
+}
+
 Test(lowering, a_tile_of_several_rows_streams_only_whole_lines)
 {
     const char *algorithm = "input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x]\n";

@@ -236,3 +236,22 @@ def test_threads_share_a_kernel(blur):
 
 def test_results_pickle(axpy):
     assert_identical(pickle.loads(pickle.dumps(axpy(X, Y))).total, 2 * X + 1)
+
+
+@pytest.mark.parametrize(
+    ("element", "dtype", "channels"),
+    [("f32", np.float32, 1), ("u8", np.uint8, 3), ("u16", np.uint16, 4), ("f64", np.float64, 2)],
+)
+def test_a_streamed_row_is_right_wherever_it_starts(element, dtype, channels):
+    kernel = tegel.compile(
+        f"input a: {element}[H, W] pad edge\noutput b: {element}[H, W, {channels}]\n"
+        f"b[y, x, c] = a[y, x - 1] + {element}(c)",
+        f"vectorize b [x = 64, c = {channels}]\nstream b",
+    )
+    for width in (1000, 8192, 8269):
+        a = np.random.default_rng(width).integers(1, 99, (3, width)).astype(dtype)
+        wanted = a[:, np.maximum(np.arange(width) - 1, 0), None] + np.arange(channels, dtype=dtype)
+        for offset in range(64):
+            room = np.zeros(wanted.size + 128, dtype)
+            kernel(a, out=room[offset : offset + wanted.size].reshape(wanted.shape))
+            assert np.array_equal(room, np.pad(wanted.ravel(), (offset, 128 - offset)))

@@ -184,6 +184,12 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_gather:
     case TINY_OP_scatter:
         return emit_access(emitter, op);
+    case TINY_OP_address:
+        return LLVMBuildUDiv(
+            emitter->builder,
+            LLVMBuildPtrToInt(emitter->builder, emit_address(emitter, op), emitter->i64, ""),
+            emit_integer(emitter, emitter->i64, scalar_type_bytes(op->operands[0]->type->element)),
+            "");
     case TINY_OP_prefetch:
         emit_prefetch(emitter, op);
         return NULL;

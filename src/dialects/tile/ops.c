@@ -263,7 +263,7 @@ static bool verify_elements(const Op *op, Diagnostics *diagnostics)
     return verify_optional_int(op, diagnostics, "stream", 0, 1);
 }
 
-static bool verify_prefetch(const Op *op, Diagnostics *diagnostics)
+static bool verify_place(const Op *op, Diagnostics *diagnostics)
 {
     return verify_dimensions(op, diagnostics, op->operands[0]->type, 1, "a subscript") &&
            verify_indices(op, diagnostics, 1);

@@ -183,6 +183,16 @@ bool step_worker(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
+/* Simulated memory lies nowhere, and no result may depend on where. So any number will do. */
+bool step_address(SimulatedThread *thread, DecodedOp *step)
+{
+    uint64_t address = 0;
+    for (int i = 1; i < step->op->operand_count; i++)
+        address = address * 3 + value_cells(thread, step->op->operands[i])->scalar.u + 1;
+    set_index(thread, step->op->results[0], (int64_t)(address % INT32_MAX));
+    return true;
+}
+
 bool step_workers(SimulatedThread *thread, DecodedOp *step)
 {
     set_index(thread, step->op->results[0], WORKERS);

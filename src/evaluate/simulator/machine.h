@@ -159,7 +159,7 @@ bool grid_advance(SimulatedThread *thread, const Op *op);
 /* Runs a block, and frees the memory that it took. */
 bool block_run(SimulatedThread *thread, const CompiledRegion *block);
 StepFunction step_accumulate, step_break, step_if, step_parallel, step_worker, step_workers,
-    step_require, step_finish, step_report, step_stopped, step_download;
+    step_address, step_require, step_finish, step_report, step_stopped, step_download;
 
 /* compute.c */
 

@@ -33,6 +33,7 @@ static const struct {
     {TILE(gather), step_tile_access},
     {TILE(scatter), step_tile_access},
     {TILE(prefetch), step_nothing},
+    {TILE(address), step_address},
     {TILE(copy), step_tile_copy},
     {TILE(await), step_nothing},
     {TILE(signals), step_nothing},
@@ -70,6 +71,7 @@ static const struct {
     {TINY(gather), step_pointer_access},
     {TINY(scatter), step_pointer_access},
     {TINY(prefetch), step_nothing},
+    {TINY(address), step_address},
 
     {ARITH(dot), step_dot},
 

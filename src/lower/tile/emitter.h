@@ -59,6 +59,8 @@ Value *emit_join_all(Builder *builder, Combine combine, Value *value);
 /* memory.c */
 /* Makes the array's buffer: a view of `pointer`, or if that is NULL a new one. */
 void emit_buffer(TileEmitter *emitter, const Storage *storage, Value *pointer);
+/* Binds the symbol by which a loop is peeled. */
+void emit_lead(TileEmitter *emitter, const Peel *peel);
 /* Appends where the element is in its buffer. */
 void push_subscripts(TileEmitter *emitter, const Array *array, Value *const *coordinates,
                      Values *operands);

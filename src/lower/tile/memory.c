@@ -115,3 +115,23 @@ void emit_write(TileEmitter *emitter, const Array *array, Value *const *coordina
     builder_op(builder, TILE(scatter), NULL, operands.count, operands.items,
                ATTRIBUTES({"combine", joins}, {"stream", stream}));
 }
+
+void emit_lead(TileEmitter *emitter, const Peel *peel)
+{
+    Builder *builder = emitter->builder;
+    Value *corner[MAX_RANK];
+    for (int i = 0; i < peel->array->rank; i++)
+        corner[i] = emit_index(emitter, peel->corner[i]);
+    Values operands = {0};
+    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, peel->array));
+    push_subscripts(emitter, peel->array, corner, &operands);
+    Value *lead = builder_op(builder, TILE(address), type_scalar(builder->context, TYPE_INDEX),
+                             operands.count, operands.items, NO_ATTRIBUTES);
+    Value *period = tiny_index(builder, peel->lead->range.most + 1);
+    lead = tile_binary(builder, OPERATION_FLOORDIV, lead, tiny_index(builder, peel->divisor));
+    lead = tile_binary(builder, OPERATION_MOD, lead, period);
+    lead = tile_binary(builder, OPERATION_MUL, lead, tiny_index(builder, peel->factor));
+    Value *is_long = emit_positive(emitter, peel->is_long);
+    lead = tile_select(builder, is_long, lead, tiny_index(builder, 0));
+    bind_symbol(emitter, peel->lead, tile_binary(builder, OPERATION_MOD, lead, period));
+}

@@ -251,6 +251,8 @@ static Carry emit_nest(TileEmitter *emitter, const Nest *nest, Carry carry)
     emitter->builder->span = nest->node->span;
     EACH (measure, nest->measures)
         emit_measure(emitter, measure);
+    if (nest->peel.lead)
+        emit_lead(emitter, &nest->peel);
     if (nest->live->range.most <= 0)
         return carry;
     Value *guard = guard_open(emitter, nest->live), **after = NULL;

@@ -169,23 +169,23 @@ Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index
 }
 
 /* x86 streams only whole, aligned vectors, and a cache line that is written both ways goes to
- * memory and back. So rows must be aligned alike, and either have no ragged end or be long enough
- * to pay for one. NULL if they are sure to be. */
-static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transfer, int64_t lanes)
+ * memory and back. So rows must have no ragged end or be long enough to pay for one, and those of
+ * one tile must be aligned alike. NULL if they are sure to be. */
+static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transfer, int64_t lanes,
+                                  bool is_one_row)
 {
-    enum { LONG_ROW_BYTES = 8 << 10 };
     Affine *affine = splitter->affine;
     int rank = transfer->subscripts.count, bytes = scalar_type_bytes(transfer->element);
     if (rank < 2)
         return NULL;
     const Index *row = transfer->strides[rank - 2];
-    Value *is_long = mask_test(splitter, index_offset(affine, row, -LONG_ROW_BYTES / bytes));
+    Value *is_long = mask_test(splitter, index_offset(affine, row, -LONG_STREAM_BYTES / bytes));
     Value *fits[2];
     for (int i = 0; i < 2; i++) {
         const Index *unit = index_constant(affine, i ? STRIP_BYTES / bytes : lanes);
         fits[i] = mask_test(splitter, index_scale(affine, index_mod(affine, row, unit), -1));
     }
-    Value *pays = build_both(splitter, is_long, fits[1]);
+    Value *pays = is_one_row ? is_long : build_both(splitter, is_long, fits[1]);
     return fits[0] && pays
                ? build_both(splitter, NULL, build_binary(splitter, OPERATION_OR, fits[0], pays))
                : NULL;
@@ -216,13 +216,14 @@ void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *valu
     Value *distance = row_distance(splitter, offset);
     const Attribute *stream = op_attribute(transfer->op, "stream");
     bool is_picky = stream && !mask && splitter->target->architecture == ARCHITECTURE_X86_64;
-    if (is_picky && !target_has(splitter->target, FEATURE_STREAMS_PARTS) &&
-        type_element_count(row->site.type) > site_extent(&row->site)) {
+    bool is_one_row = type_element_count(row->site.type) == site_extent(&row->site);
+    if (is_picky && !is_one_row && !target_has(splitter->target, FEATURE_STREAMS_PARTS)) {
         stream_whole_lines(splitter, &row->site, start, value, pointer, distance);
         return;
     }
     Value *suits =
-        is_picky ? rows_suit_streaming(splitter, transfer, type_width(value->type)) : NULL;
+        is_picky ? rows_suit_streaming(splitter, transfer, type_width(value->type), is_one_row)
+                 : NULL;
     if (!suits || condition_never(suits)) {
         build_store(splitter, value, pointer, distance, mask, stream);
         return;
@@ -236,7 +237,7 @@ void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *valu
     loop_if(builder, suits, ways[0], ways[1]);
 }
 
-void split_prefetch(Splitter *splitter, const Op *op)
+void split_place(Splitter *splitter, const Op *op)
 {
     MemoryAccess fetch = {.op = op, .access.buffer = op->operands[0]};
     for (int i = 1; i < op->operand_count; i++)
@@ -244,5 +245,11 @@ void split_prefetch(Splitter *splitter, const Op *op)
     transfer_lay_out(splitter, &fetch);
     Value *pointer = row_pointer(splitter, &fetch, fetch.offset);
     Value *distance = row_distance(splitter, fetch.offset);
-    builder_op(splitter->builder, TINY(prefetch), NULL, OPERANDS(pointer, distance), NO_ATTRIBUTES);
+    if (op->def == TILE(prefetch))
+        builder_op(splitter->builder, TINY(prefetch), NULL, OPERANDS(pointer, distance),
+                   NO_ATTRIBUTES);
+    else
+        rewriter_map(splitter->rewriter, op->results[0],
+                     builder_op(splitter->builder, TINY(address), op->results[0]->type,
+                                OPERANDS(pointer, distance), NO_ATTRIBUTES));
 }

@@ -83,7 +83,8 @@ Value *memory_load(Splitter *splitter, const MemoryAccess *transfer, const Index
                    Value *mask, Value *guard);
 /* Stores from `start` elements past the row's base. */
 void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *value, Value *mask);
-void split_prefetch(Splitter *splitter, const Op *op);
+/* For a prefetch or an address. */
+void split_place(Splitter *splitter, const Op *op);
 
 /* order.c */
 

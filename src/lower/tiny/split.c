@@ -147,8 +147,8 @@ static bool split_op(Rewriter *rewriter, const Op *op)
         return false;
     } else if (op->def == TILE(store) || op->def == TILE(scatter)) {
         split_write(splitter, op);
-    } else if (op->def == TILE(prefetch)) {
-        split_prefetch(splitter, op);
+    } else if (op->def == TILE(prefetch) || op->def == TILE(address)) {
+        split_place(splitter, op);
     } else if (op->def != TILE(view) && op->def != TILE(table)) {
         split_value(splitter, op);
     }

@@ -177,6 +177,8 @@ static void walk_block(CountWalk *walk, const Block *block, Sample sample)
             numbers_bind(numbers, measure.result.start, 0);
             numbers_bind(numbers, measure.result.end, GUESSED_STEPS);
         }
+        if (nest->peel.lead)
+            numbers_bind(numbers, nest->peel.lead, 0);
         if (nest->range.start) {
             numbers_bind(numbers, nest->range.start, 0);
             numbers_bind(numbers, nest->range.end, GUESSED_STEPS);

@@ -127,7 +127,8 @@ Test(automatic, streams_only_large_outputs_in_whole_lines)
     static const char text[] = "input a: f32[H, W]\noutput out: f32[H, W]\n"
                                "out[y, x] = a[y, x] * 2\n";
     EXPECT_IN(chosen_at(text, 2048), "OUT_STREAM = true");
-    EXPECT_IN(chosen_at(text, 2049), "OUT_STREAM = false");
+    EXPECT_IN(chosen_at(text, 2049), "OUT_STREAM = true");
+    EXPECT_IN(chosen_at(text, 2047), "OUT_STREAM = false");
     expect_without(chosen_at(text, 256), "stream");
 }
 
