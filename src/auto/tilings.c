@@ -364,8 +364,11 @@ static void choose_transpose(const Dag *dag, Summary *summary)
     for (int axis = 0; axis < summary->pure_count; axis++)
         tiling->sizes[axis] = int_min(
             tiling->sizes[axis], int_round_to_power((int64_t)summary->axes.items[axis].extent));
-    /* Pixels of several channels are gathered, and only the blocks are square. */
-    if (interleaved_axis(summary, tiling) != NO_AXIS)
+    /* Pixels of several channels are gathered, and only the blocks are square; but planes turn. */
+    bool reads_planes = false;
+    EACH (read, summary->reads)
+        reads_planes |= read.strides[tiling->rows] == 1;
+    if (interleaved_axis(summary, tiling) != NO_AXIS && !reads_planes)
         tiling->sizes[tiling->rows] = 1;
     if (!is_streamed(dag->target, summary->store.func))
         tiling->blocks[tiling->rows] = tiling->blocks[tiling->lanes] = TRANSPOSE_BLOCK;
