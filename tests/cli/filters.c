@@ -52,3 +52,15 @@ Test(filters, the_interior_tests_no_row_for_padding)
     cr_assert(interior, "%s", text);
     cr_expect(!strstr(interior, "\"select\""), "%s", interior);
 }
+
+Test(filters, packed_nibbles_reach_a_dot_product_with_no_shuffle)
+{
+    const char *text =
+        lowered(&shell,
+                "input a: i8[64]\ninput w: u8[16, 32, 4]\noutput y: i32[32]\n"
+                "y[j] = sum(i32(a[k]) * i32(w[k // 4, j, k % 4] >> 4) for k in 0..64)\n",
+                "vectorize y [j = 32, k = 4]\n", "znver4", "asm");
+    EXPECT_IN(text, "vpdpbusd");
+    cr_expect(!strstr(text, "vperm"), "%s", text);
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched"), "exact");
+}

@@ -55,6 +55,32 @@ static Value *load_groups(Splitter *splitter, const Value *factor, const Site *s
     return load_pattern(splitter, &dense);
 }
 
+/* The same through arithmetic with scalars, such as unpacks narrower weights. */
+static Value *compute_groups(Splitter *splitter, const Value *factor, const Site *site)
+{
+    const Op *op = value_op(factor, TILE(elementwise));
+    if (!op)
+        return load_groups(splitter, factor, site);
+    int tiles = 0;
+    for (int i = 0; i < op->operand_count; i++)
+        tiles += type_is_tile(op->operands[i]->type);
+    Value *operands[MAX_ARITY] = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        const Value *operand = op->operands[i];
+        Site own = type_is_tile(operand->type) ? site_within(site, operand->type) : *site;
+        if (!type_is_tile(operand->type))
+            operands[i] = rewriter_value(splitter->rewriter, operand);
+        else if (tiles == 1 &&
+                 type_element_count(operand->type) == type_element_count(factor->type))
+            operands[i] = compute_groups(splitter, operand, &own);
+        if (!operands[i])
+            return NULL;
+    }
+    Operation operation;
+    op_operation(op, &operation);
+    return build_apply(splitter, operation, factor->type->element, operands);
+}
+
 static Value *weave_groups(Splitter *splitter, const Value *factor, Site site)
 {
     int size = (int)factor->type->shape[0], lanes = site.lanes;
@@ -95,7 +121,7 @@ static Value *factor_groups(Splitter *splitter, const Value *factor, const Site 
     if (repeated && repeated->operands[0]->type->shape[0] > 1)
         factor = repeated->operands[0];
     Site site = factor_site(factor, sum);
-    Value *groups = load_groups(splitter, factor, &site);
+    Value *groups = compute_groups(splitter, factor, &site);
     if (!groups)
         groups = weave_groups(splitter, factor, site);
     return repeat_groups(splitter, groups, size, lanes);
