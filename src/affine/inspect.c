@@ -74,10 +74,11 @@ static void collect_symbols(Affine *affine, const Index *index, Map *seen, Index
 
 void index_symbols(Affine *affine, const Index *index, Indexes *symbols)
 {
-    Map seen = {.arena = affine->arena};
+    Map seen = {.arena = arena_create()};
     EACH (symbol, *symbols)
         map_put(&seen, index_atom(symbol), symbol);
     collect_symbols(affine, index, &seen, symbols);
+    arena_destroy(seen.arena);
 }
 
 static const Index *substitute_atom(Affine *affine, const Atom *atom, const Index *symbol,

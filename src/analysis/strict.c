@@ -12,7 +12,7 @@ static int definition_rank(const Definition *definition)
 
 Exprs definition_parts(Arena *arena, const Definition *definition)
 {
-    Map seen = {.arena = arena};
+    Map seen = {.arena = arena_create()};
     Exprs parts = {0};
     EACH (step, definition->steps) {
         expr_collect(step.start, &seen, &parts);
@@ -30,20 +30,24 @@ Exprs definition_parts(Arena *arena, const Definition *definition)
         expr_collect(follower->factor, &seen, &parts);
         expr_collect(follower->divisor, &seen, &parts);
     }
+    parts = (Exprs){COPY_ARRAY(arena, const Expr *, parts.items, parts.count), parts.count,
+                    parts.count};
+    arena_destroy(seen.arena);
     return parts;
 }
 
 Arrays definition_reads(Arena *arena, const Definition *definition)
 {
-    Map seen = {.arena = arena};
+    Map seen = {.arena = arena_create()};
     Arrays arrays = {0};
-    Exprs parts = definition_parts(arena, definition);
+    Exprs parts = definition_parts(seen.arena, definition);
     EACH (part, parts) {
         if (part->kind == EXPR_READ && !map_get(&seen, part->array)) {
             map_put(&seen, part->array, part);
             VEC_PUSH(arena, arrays, part->array);
         }
     }
+    arena_destroy(seen.arena);
     return arrays;
 }
 

@@ -29,12 +29,19 @@ bool api_load_part(Specialisation *special, TegelPart part)
         arena_format(kernel->arena, "%spart %d of %s", kernel->key, part, special->key);
     PartOptions options = {kernel->bounds->algorithm->name,
                            .signature = &special->signature.runtime, CODE_LOADABLE};
-    const Code *code = api_recall(kernel->root, key);
-    if (!code) {
-        CodeRequest request = part_request(compiler, special->variant, part, options);
-        if (request.kernel && (code = backend_run(request)))
-            api_remember(kernel->root, key, *code);
+    if (!api_recall(kernel->root, key)) {
+        /* The IR is far larger than the code, and is not kept. */
+        Compiler passing = *compiler;
+        passing.arena = arena_create();
+        passing.pipeline.times.capacity = passing.pipeline.times.count = 0;
+        Variant variant = *special->variant;
+        CodeRequest request = part_request(&passing, &variant, part, options);
+        const Code *made = request.kernel ? backend_run(request) : NULL;
+        if (made)
+            api_remember(kernel->root, key, *made);
+        arena_destroy(passing.arena);
     }
+    const Code *code = api_recall(kernel->root, key);
     return (special->entries[part] = code ? compiler_load(compiler, code) : NULL);
 }
 

@@ -128,6 +128,8 @@ const Code *api_recall(const TegelKernel *kernel, const char *key)
 
 void api_remember(TegelKernel *kernel, const char *key, Code code)
 {
+    code.symbol = arena_format(kernel->arena, "%s", code.symbol);
+    code.bytes = arena_string(kernel->arena, code.bytes, code.length);
     map_put_name(&kernel->remembered, key, COPY_ARRAY(kernel->arena, Code, &code, 1));
     VEC_PUSH(kernel->arena, kernel->keys, key);
     kernel->has_new_code = true;

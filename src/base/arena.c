@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, BLOCK_BYTES = 64 * 1024 };
+/* The first block is small, so that an arena for a moment costs little. */
+enum { ALIGNMENT = 16, FIRST_BLOCK_BYTES = 1000, BLOCK_BYTES = 64 * 1024 };
 
 /* AddressSanitizer sees only whole blocks. Under it, each allocation has a block to itself. */
 enum { LARGEST_SHARING = SANITIZED ? 0 : BLOCK_BYTES / 4 };
@@ -21,7 +22,7 @@ typedef struct ArenaBlock {
 struct Arena {
     ArenaBlock *last;
     char *next;
-    size_t left;
+    size_t left, block_bytes;
 };
 
 static void *allocate(size_t size)
@@ -78,8 +79,10 @@ void *arena_alloc(Arena *arena, size_t size)
         return add_block(arena, size);
     size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
     if (size > arena->left) {
-        arena->next = add_block(arena, BLOCK_BYTES);
-        arena->left = BLOCK_BYTES;
+        size_t bytes = arena->block_bytes ? 4 * arena->block_bytes : FIRST_BLOCK_BYTES;
+        bytes = bytes < size || bytes > BLOCK_BYTES / 2 ? BLOCK_BYTES : bytes;
+        arena->next = add_block(arena, bytes);
+        arena->left = arena->block_bytes = bytes;
     }
     void *memory = arena->next;
     arena->next += size;
