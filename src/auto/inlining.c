@@ -145,6 +145,33 @@ static bool is_read_by_turns(const Func *func)
     return false;
 }
 
+/* Its one reader takes only the channels of its own element, in some order, as a cross product
+ * does. A tile has them all, so it computes each just once. */
+static bool is_read_within_element(const Func *func)
+{
+    int last = func->array->rank - 1;
+    if (func->readers.count != 1 || func->readers.items[0]->summaries.count != 1 || last < 1 ||
+        func_extent(func, last) > SHORT_EXTENT || func_extent(func, last) < 2)
+        return false;
+    const Summary *summary = func->readers.items[0]->summaries.items[0];
+    const ArrayAccess *first = NULL;
+    EACH (read, summary->reads) {
+        if (read.func != func)
+            continue;
+        first = first ? first : &summary->reads.items[read_at];
+        if (read.times > 1 || summary_steps(summary) ||
+            (read.axes | summary_channels(summary)) != summary_axes(summary) ||
+            read.subscripts[last]->axes & ~summary_channels(summary) || access_is_indirect(&read))
+            return false;
+        for (int d = 0; d < last; d++)
+            if (!read.subscripts[d]->is_sum ||
+                read.subscripts[d]->axes != first->subscripts[d]->axes ||
+                read.subscripts[d]->offset.low != first->subscripts[d]->offset.high)
+                return false;
+    }
+    return true;
+}
+
 static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
 {
     if (!dag->target->gpu && (wants_padded_copy(func) || is_read_by_turns(func)))
@@ -154,6 +181,8 @@ static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
         return false;
     if (uses > 1 && is_set_aside(dag, func))
         return false;
+    if (uses > 1 && is_read_within_element(func))
+        uses = fmax(uses / reads_of(func->readers.items[0], func), 1);
     /* Its arithmetic would lose its lanes. */
     if (usage.is_serial && uses >= 0.5 && cost > 2 * STORE_COST && cost < INFINITY &&
         !dag->target->gpu && func->summaries.items[0]->tiling.lanes != NO_AXIS &&

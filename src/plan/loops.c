@@ -128,14 +128,42 @@ static bool runs_in_reverse(const Node *loop, Cut cut)
     return false;
 }
 
-static bool divides_subscripts(const Planner *planner, const Definition *definition)
+/* Whether each step of the variable changes the index by a multiple of the divisor. */
+static bool moves_by_multiples(Arena *arena, const Expr *index, const Variable *variable,
+                               const Expr *divisor)
+{
+    if (!expr_uses(arena, index, variable))
+        return true;
+    if (divisor->kind != EXPR_CONSTANT || divisor->constant.i < 1)
+        return false;
+    if (expr_is_operation(index, OPERATION_ADD) || expr_is_operation(index, OPERATION_SUB))
+        return moves_by_multiples(arena, index->operands[0], variable, divisor) &&
+               moves_by_multiples(arena, index->operands[1], variable, divisor);
+    for (int i = 0; expr_is_operation(index, OPERATION_MUL) && i < index->count; i++)
+        if (index->operands[i]->kind == EXPR_CONSTANT &&
+            index->operands[i]->constant.i % divisor->constant.i == 0)
+            return true;
+    return false;
+}
+
+/* Along the variable, or if that is NULL along any. */
+static bool divides_along(Arena *arena, const Expr *index, const Variable *variable)
+{
+    if (expr_is_operation(index, OPERATION_SHR))
+        return !variable || expr_uses(arena, index, variable);
+    return (expr_is_operation(index, OPERATION_FLOORDIV) ||
+            expr_is_operation(index, OPERATION_MOD)) &&
+           (!variable ||
+            !moves_by_multiples(arena, index->operands[0], variable, index->operands[1]));
+}
+
+static bool divides_subscripts(const Planner *planner, const Definition *definition,
+                               const Variable *variable)
 {
     Exprs parts = definition_parts(planner->arena, definition);
     EACH (part, parts) {
-        bool divides = expr_is_operation(part, OPERATION_FLOORDIV) ||
-                       expr_is_operation(part, OPERATION_MOD) ||
-                       expr_is_operation(part, OPERATION_SHR);
-        if (divides && part->type == TYPE_INDEX && !part->invariant)
+        if (part->type == TYPE_INDEX && !part->invariant &&
+            divides_along(planner->arena, part, variable))
             return true;
         const Group *group = part->kind == EXPR_READ ? part->array->group : NULL;
         if (group && tree_placement(planner->tree, group)->digits.count > part->array->rank)
@@ -145,10 +173,10 @@ static bool divides_subscripts(const Planner *planner, const Definition *definit
 }
 
 /* Whether anything in the node gains by starting at a multiple of the tile's size. */
-static bool wants_alignment(const Planner *planner, const Node *node)
+static bool wants_alignment(const Planner *planner, const Node *node, Cut cut)
 {
     EACH (child, node->body)
-        if (wants_alignment(planner, child))
+        if (wants_alignment(planner, child, cut))
             return true;
     if (node->kind != NODE_LEAF)
         return false;
@@ -156,7 +184,8 @@ static bool wants_alignment(const Planner *planner, const Node *node)
         node->id < 0 ? NULL : tree_placement(planner->tree, node->leaf.definition->group);
     return !placement ||
            placement->digits.count > node->leaf.definition->group->arrays.items[0]->rank ||
-           divides_subscripts(planner, node->leaf.definition);
+           divides_subscripts(planner, node->leaf.definition,
+                              node == cut.leaf ? cut.variable : NULL);
 }
 
 static bool is_streamed_in(const Planner *planner, const Node *node)
@@ -188,7 +217,7 @@ static bool may_shift(const Planner *planner, const Nest *nest, const Division *
 {
     const Node *loop = nest->node;
     if (!cuts_register_tiles(planner, loop, division) || division->piece->definition->number > 0 ||
-        is_streamed_in(planner, loop) || wants_alignment(planner, loop))
+        is_streamed_in(planner, loop) || wants_alignment(planner, loop, division->cut))
         return false;
     EACH (placement, planner->tree->placements)
         if (placement->slide.source && placement->home == loop)
@@ -221,7 +250,8 @@ static const Index *peel_to_line(Planner *planner, Nest *nest, const Division *d
     const Storage *storage = map_get(&planner->plan->storages, array);
     if (!storage || !storage->stream || planner->target->architecture != ARCHITECTURE_X86_64 ||
         !cuts_register_tiles(planner, loop, division) || division->reverse || division->sweeps ||
-        loop->body.count > 1 || map_get(&planner->homes, loop) || wants_alignment(planner, loop))
+        loop->body.count > 1 || map_get(&planner->homes, loop) ||
+        wants_alignment(planner, loop, division->cut))
         return NULL;
     /* The lines are of so many elements, and a step of the variable passes `stride` of them. */
     int64_t line = planner->target->cache_line_bytes / scalar_type_bytes(array->type), stride = 1;
