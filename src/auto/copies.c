@@ -3,6 +3,7 @@
 #include "auto/choices.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { ROWS_WORTH_PACKING = 24 };
 enum { LARGE_OUTPUT = 32 << 20 }; /* bytes, which no cache will keep */
@@ -206,10 +207,37 @@ static const ArrayAccess *find_channel_reads(const Func *func, const Summary **l
     return count >= MANY_TIMES * func_volume(func) ? found : NULL;
 }
 
+/* The read by which an argument's pixels are transposed, or NULL. Planes turn by shuffles, which
+ * beats moving a pixel at a time unless one move takes a wide one whole. */
+static const ArrayAccess *find_turned_pixels(const Dag *dag, const Func *func, const Summary **last)
+{
+    if (!func->is_fixed || func->array->pad != PAD_NONE || func->readers.count != 1 ||
+        dag->target->gpu)
+        return NULL;
+    const Summary *summary = *last = func->readers.items[0]->summaries.items[0];
+    int channel = summary->pure_count - 1, along = channel - 1,
+        bytes = scalar_type_bytes(func->array->type);
+    if (along < 1 || summary_steps(summary) || !summary->axes.items[channel].constant ||
+        summary->axes.items[along].extent < LONG_EXTENT)
+        return NULL;
+    double channels = summary->axes.items[channel].extent;
+    if (channels == 3 ? bytes > 2 && func_bytes(func) < dag->target->l2_bytes
+                      : channels < 2 || channels * bytes > 4)
+        return NULL;
+    EACH (read, summary->reads)
+        for (int axis = 0; read.func == func && axis < along; axis++)
+            if (read.strides[channel] == 1 && read.strides[axis] == channels &&
+                read.strides[along] > NEAR_STRIDE && read.strides[along] < INFINITY &&
+                summary->axes.items[axis].extent >= LONG_EXTENT)
+                return &summary->reads.items[read_at];
+    return NULL;
+}
+
 static bool write_planes(Writer *writer, const Dag *dag, const Func *func)
 {
     const Summary *last;
-    const ArrayAccess *read = find_channel_reads(func, &last);
+    const ArrayAccess *turned = find_turned_pixels(dag, func, &last);
+    const ArrayAccess *read = turned ? turned : find_channel_reads(func, &last);
     EACH (reader, func->readers)
         EACH (summary, reader->summaries)
             if (!read || (func->array->pad != PAD_NONE && may_read_far(dag, summary, func->array)))
@@ -223,8 +251,8 @@ static bool write_planes(Writer *writer, const Dag *dag, const Func *func)
     text_add(&order, names[func->array->rank - 1]);
     for (int d = 0; d < func->array->rank - 1; d++)
         text_format(&order, ", %s", names[d]);
-    writer_comment(writer, "Each channel of %s is read many times over, so it gets a plane.",
-                   source);
+    writer_comment(writer, "Each channel of %s is %s, so it gets a plane.", source,
+                   turned ? "transposed" : "read many times over");
     writer_line(writer, "%s[%s] = copy %s", copy, list, source);
     writer_line(writer, "pack %s [%s]", copy, text_string(&order));
     return true;

@@ -132,6 +132,22 @@ Test(automatic, streams_only_large_outputs_in_whole_lines)
     expect_without(chosen_at(text, 256), "stream");
 }
 
+Test(automatic, turns_small_pixels_as_planes)
+{
+    static const char pattern[] = "input a: %s[H, W, %d]\noutput out: %s[W, H, %d]\n"
+                                  "out[y, x, c] = a[x, y, c]\n";
+    EXPECT_IN(chosen(arena_format(shell.arena, pattern, "u8", 3, "u8", 3)), "fuse a_planes");
+    expect_without(chosen(arena_format(shell.arena, pattern, "f32", 4, "f32", 4)), "a_planes");
+}
+
+Test(automatic, inlines_what_is_read_within_one_element)
+{
+    EXPECT_IN(chosen("input a: f32[N, 3]\noutput out: f32[N, 3]\n"
+                     "t[i, k] = a[i, k] * a[i, (k + 1) % 3] - a[i, (k + 2) % 3] * 2\n"
+                     "out[i, k] = t[i, k] + t[i, (k + 1) % 3] * t[i, (k + 2) % 3]\n"),
+              "inline t");
+}
+
 Test(automatic, prefetches_only_long_rows_that_move_with_the_loop)
 {
     static const char pattern[] = "input a: f32[H, W%s] pad %s\noutput out: f32[H, W]\n"
