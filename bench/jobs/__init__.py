@@ -4,5 +4,5 @@ FIELDS = (
     *("audio", "geometry", "statistics", "finance", "codecs", "graphs", "biology"),
     *("imaging", "physics", "learning", "earth", "radio", "tables", "chemistry", "vision"),
     *("layers", "cameras", "iterations", "measurements", "video", "scenes", "series"),
-    *("studio", "laboratory", "prints", "instruments", "fitting"),
+    *("studio", "laboratory", "prints", "instruments", "fitting", "retouching", "blocks"),
 )

@@ -1,6 +1,8 @@
 """Jobs that fit, score or solve a model."""
 
 import numpy as np
+import scipy.signal
+import scipy.spatial
 import torch
 import torch.nn.functional as F
 
@@ -134,3 +136,42 @@ def turn_points(random):
     q, (p, turned) = random.random((200_000, 4), "f"), random.random((2, 200_000, 3), "f")
     peers = {"Numba": lambda: _turn(q.ravel(), p.ravel(), turned.ravel())}
     return Job({"q": q, "p": p}, peers, 1e-5)
+
+
+def zero_phase(random):
+    x, sos = (
+        random.standard_normal((32, 20_000), "f"),
+        np.float32(scipy.signal.butter(2, 0.2, output="sos")),
+    )
+
+    def twice():
+        return scipy.signal.sosfilt(sos, scipy.signal.sosfilt(sos, x)[:, ::-1])[:, ::-1]
+
+    return Job({"x": x, "section": sos[0]}, {"SciPy": twice}, 1e-4)
+
+
+def trend(random):
+    a, out = random.random((2, 2000, 250))
+    line = np.stack([np.ones(250), np.arange(250) - 124.5])
+    line /= np.linalg.norm(line, axis=1, keepdims=True)
+    peers = {"NumPy": lambda: np.subtract(a, np.matmul(a @ line.T, line, out=out), out=out)}
+    return Job({"a": a}, peers, 1e-12)
+
+
+def city_blocks(random):
+    a, b = random.random((2, 500, 24))
+    peers = {"SciPy": lambda: scipy.spatial.distance.cdist(a, b, "cityblock")}
+    return Job({"a": a, "b": b}, peers, 1e-12)
+
+
+def mixture(random):
+    x, (mean, spread) = random.random((20_000, 13), "f"), random.random((2, 32, 13), "f") + 0.5
+
+    def density():
+        each = (mean / spread) @ x.T - (0.5 / spread) @ (x * x).T
+        each -= 0.5 * (mean * mean / spread + np.log(spread)).sum(1, keepdims=True)
+        peak = each.max(0)
+        each -= peak
+        return peak + np.log(np.exp(each, out=each).sum(0))
+
+    return Job({"x": x, "mean": mean, "spread": spread}, {"NumPy": density}, 1e-4)
