@@ -98,7 +98,8 @@ const Pass *pass_find(const char *name)
 static const Op *find_shared_user(const Region *region)
 {
     EACH (op, region->ops) {
-        bool takes_any = op->def == TILE(prefetch) || tile_access(op, &(Access){0});
+        bool takes_any =
+            op->def == TILE(prefetch) || op->def == TILE(address) || tile_access(op, &(Access){0});
         for (int i = 0; !takes_any && i < op->operand_count; i++)
             if (value_op(op->operands[i], TILE(alloc)))
                 return op;

@@ -100,6 +100,10 @@ Test(lowering, a_long_streamed_row_is_peeled)
     const char *algorithm = "input a: f32[H, W]\noutput out: f32[H, W]\nout[y, x] = a[y, x]\n";
     EXPECT_IN(lower(algorithm, "vectorize out [x = 32]\nstream out\n", "tiny"), "tiny.address");
     EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages H=5 W=2051"), "exact");
+    algorithm =
+        "input a: f32[N]\noutput out: f32[N]\nf[i] = a[i] * 2\nout[i] = f[i] + f[N - 1 - i]\n";
+    EXPECT_IN(lower(algorithm, "vectorize f [i = 32]\nstream f\n", "tiny"), "tiny.address");
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages N=2051"), "exact");
 }
 
 Test(lowering, a_tile_of_several_rows_streams_only_whole_lines)
