@@ -74,6 +74,17 @@ Test(recurrences, every_form_of_scan_is_exact_on_integers_in_both_directions)
               "vectorize out:1 [i = 12]\n", "exact");
 }
 
+Test(recurrences, a_scan_of_interleaved_channels_keeps_them_apart)
+{
+    for (int i = 0; i < 6; i++)
+        lower(arena_format(shell.arena,
+                           "input a: i32[N, %d]\noutput out: i32[N, %d]\nout[i, c] = a[i, c]\n"
+                           "out[i, c] += out[i %s 1, c] for i in %s\n",
+                           2 + i / 2, 2 + i / 2, i % 2 ? "+" : "-",
+                           i % 2 ? "reverse(0..N - 1)" : "1..N"),
+              "vectorize out:1 [i = 16, c = 4] along i\n", "exact");
+}
+
 Test(recurrences, a_float_scan_in_lanes_is_reordered_unless_it_only_compares)
 {
     lower("input a: f32[N]\noutput out: f32[N]\nout[i] = a[i]\n"

@@ -33,3 +33,14 @@ Test(steps, a_library_stops_when_it_is_asked_to)
     shell_expect(&shell,
                  "tegel compile count.alg -o count.a && cc main.c count.a -pthread && ./a.out");
 }
+
+Test(steps, a_packed_state_in_two_buffers_can_be_prefetched)
+{
+    shell_write(&shell, "k.alg",
+                "output u: u8[H, W]\nu[y, x] = u8(x)\nrepeat t in 0..6 { u.next[y, x] = u[y, W - 1 "
+                "- x] + 1 }\n");
+    shell_write(
+        &shell, "k.sched",
+        "%row = tile u.next [y = 1]\npack u [y, x // 2, x % 2]\nprefetch u at %row ahead 2\n");
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages"), "exact");
+}

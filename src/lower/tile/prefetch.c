@@ -70,7 +70,8 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
     Builder *builder = emitter->builder;
     Affine *affine = emitter->bounds->affine;
     const Storage *storage = map_get(&emitter->plan->storages, fetch.array);
-    if (storage->digits.count == fetch.array->rank || storage->ring >= 0)
+    if (storage->digits.count == fetch.array->rank || storage->ring >= 0 || storage->turn ||
+        storage->slots)
         return NULL;
     PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
     *slice = (PrefetchSlice){

@@ -71,7 +71,7 @@ int64_t interleaving_gain(Forms *forms, const Op *op)
 
 bool op_can_interleave(const Op *op)
 {
-    return !op || (op->def != TILE(reduce) && op->def != TILE(matmul));
+    return !op || (op->def != TILE(reduce) && op->def != TILE(slice) && op->def != TILE(matmul));
 }
 
 /* The site of the piece of `like` that holds one lane of `site`, and its lane there. */
