@@ -63,10 +63,29 @@ bool may_unroll(const Summary *summary, int axis)
     return summary->axes.items[axis].extent >= 2;
 }
 
+static bool is_recurrence(const Summary *summary)
+{
+    return !summary->accumulates && summary->store.axes & summary_steps(summary);
+}
+
+/* Lanes over three channels are stored as a vector of four, which the next step's load of its own
+ * element must wait for. That outweighs a little arithmetic. */
+static bool overlaps_next_step(const Summary *summary, int axis)
+{
+    double extent = summary->axes.items[axis].extent;
+    int last = summary->axes.count - 1;
+    int own_reads = summary->leaf->leaf.definition->combine != COMBINE_NONE;
+    EACH (read, summary->reads)
+        own_reads += read.func == summary->store.func;
+    return is_recurrence(summary) && own_reads > 1 && summary->operations <= SHORT_EXTENT &&
+           last >= summary->pure_count && extent == 3 && summary->store.strides[axis] == 1 &&
+           summary->store.strides[last] == extent;
+}
+
 bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
 {
     if (axis < summary->pure_count)
-        return may_unroll(summary, axis);
+        return may_unroll(summary, axis) && !overlaps_next_step(summary, axis);
     if (summary->independent_steps > 1)
         return axis == summary->axes.count - 1 && summary->axes.items[axis].extent >= SHORT_EXTENT;
     if (summary->scan)
@@ -104,11 +123,6 @@ void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling c
         candidate.merit *= TURNING_LOSS;
     if (candidate.merit < best->merit)
         *best = candidate;
-}
-
-static bool is_recurrence(const Summary *summary)
-{
-    return !summary->accumulates && summary->store.axes & summary_steps(summary);
 }
 
 /* Enough vectors that one need not wait for another, which a chain of steps makes likelier, and a

@@ -148,6 +148,13 @@ Test(automatic, inlines_what_is_read_within_one_element)
               "inline t");
 }
 
+Test(automatic, keeps_lanes_off_three_channels_that_a_scan_updates_in_place)
+{
+    const char *script = chosen("input a: i32[N, 3]\noutput out: i32[N, 3]\nout[i, c] = a[i, c]\n"
+                                "out[i, c] += out[i - 1, c] for i in 1..N\n");
+    expect_without(script, "vectorize out:1 [c = OUT_LANES2]");
+}
+
 Test(automatic, prefetches_only_long_rows_that_move_with_the_loop)
 {
     static const char pattern[] = "input a: f32[H, W%s] pad %s\noutput out: f32[H, W]\n"
