@@ -68,6 +68,17 @@ static bool is_recurrence(const Summary *summary)
     return !summary->accumulates && summary->store.axes & summary_steps(summary);
 }
 
+/* How many channels of a pixel a scan in lanes takes side by side. */
+static int64_t scanned_channels(const Summary *summary)
+{
+    enum { MOST_CHANNELS = 4 };
+    int last = summary->pure_count - 1;
+    return last >= 0 && summary->store.strides[last] == 1 && summary->axes.items[last].constant &&
+                   summary->axes.items[last].extent <= MOST_CHANNELS
+               ? (int64_t)fmax(summary->axes.items[last].extent, 1)
+               : 1;
+}
+
 /* Lanes over three channels are stored as a vector of four, which the next step's load of its own
  * element must wait for. That outweighs a little arithmetic. */
 static bool overlaps_next_step(const Summary *summary, int axis)
@@ -89,7 +100,8 @@ bool may_take_lanes(const Dag *dag, const Summary *summary, int axis)
     if (summary->independent_steps > 1)
         return axis == summary->axes.count - 1 && summary->axes.items[axis].extent >= SHORT_EXTENT;
     if (summary->scan)
-        return summary->store.strides[axis] == 1 && summary->axes.items[axis].extent >= LONG_EXTENT;
+        return summary->store.strides[axis] == (double)scanned_channels(summary) &&
+               summary->axes.items[axis].extent >= LONG_EXTENT;
     return summary->axes.items[axis].extent >
                (access_is_indirect(&summary->store) ? SHORT_EXTENT : 1) &&
            summary->accumulates && !(dag->exact && summary->rounds);
@@ -451,6 +463,10 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
             int_min(vector * (summary->operations <= 1 ? 4 : 2),
                     int_max(vector, (int64_t)summary->axes.items[lanes].extent / 4));
         tiling->sizes[lanes] = int_round_to_power(tiling->sizes[lanes]);
+        if (scanned_channels(summary) > 1) {
+            tiling->sizes[summary->pure_count - 1] = scanned_channels(summary);
+            tiling->sizes[lanes] = vector;
+        }
         return *tiling;
     }
     if (lanes >= summary->pure_count) {
