@@ -181,6 +181,7 @@ static double arithmetic_cycles(const TileCost *cost)
 
 static double store_cycles(const TileCost *cost)
 {
+    enum { PAGE_BYTES = 4096, STRAY_STORE_FACTOR = 4 };
     const Summary *summary = cost->summary;
     const ArrayAccess *store = &summary->store;
     double rows = rows_along(cost, store->axes) * executions(cost, store->axes);
@@ -195,7 +196,11 @@ static double store_cycles(const TileCost *cost)
         return rows *
                (LANE_REDUCTION_CYCLES / (rows_along(cost, store->axes) >= SHORT_EXTENT ? 2 : 1) +
                 OPERATION_CYCLES * vectors_along(cost, cost->lane_axis, summary->total_bytes));
-    return access_cycles(cost, store) * summary->store.array->group->arrays.count;
+    /* A scan along a row of pixels, with a row in each lane, writes a line and a page for each. */
+    double step = summary->scan ? store->strides[summary->axes.count - 1] : 0;
+    bool strays = step > 1 && step <= SHORT_EXTENT && row.stride * row.bytes >= PAGE_BYTES;
+    return (strays ? STRAY_STORE_FACTOR : 1) * access_cycles(cost, store) *
+           summary->store.array->group->arrays.count;
 }
 
 /* Short chains overlap with those of the next tile. */

@@ -155,6 +155,17 @@ Test(automatic, keeps_lanes_off_three_channels_that_a_scan_updates_in_place)
     expect_without(script, "vectorize out:1 [c = OUT_LANES2]");
 }
 
+Test(automatic, scans_a_row_of_pixels_along_the_row)
+{
+    static const char pattern[] = "input a: %s[H, W, %d]\noutput out: %s[H, W, %d]\n"
+                                  "out[y, x, c] = a[y, x, c]\n"
+                                  "out[y, x, c] += out[y, x - 1, c] for x in 1..W\n";
+    for (int channels = 2; channels <= 4; channels++)
+        expect_without(
+            chosen_at(arena_format(shell.arena, pattern, "f32", channels, "f32", channels), 1024),
+            "along y");
+}
+
 Test(automatic, prefetches_only_long_rows_that_move_with_the_loop)
 {
     static const char pattern[] = "input a: f32[H, W%s] pad %s\noutput out: f32[H, W]\n"
