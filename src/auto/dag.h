@@ -10,7 +10,7 @@
 #include "schedule/tree.h"
 
 enum { NO_AXIS = -1 };
-enum { MANY_TIMES = 12 };
+enum { MANY_TIMES = 12, PAGE_BYTES = 4096 };
 
 typedef struct Func Func;
 typedef struct Cluster Cluster;

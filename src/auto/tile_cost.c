@@ -181,7 +181,7 @@ static double arithmetic_cycles(const TileCost *cost)
 
 static double store_cycles(const TileCost *cost)
 {
-    enum { PAGE_BYTES = 4096, STRAY_STORE_FACTOR = 4 };
+    enum { STRAY_STORE_FACTOR = 4 };
     const Summary *summary = cost->summary;
     const ArrayAccess *store = &summary->store;
     double rows = rows_along(cost, store->axes) * executions(cost, store->axes);

@@ -15,7 +15,6 @@ static const double WIDENING_GAIN = 1.1;
 enum {
     MOST_UNROLLED = 160, /* operations, for each vector of a tile */
     LONG_CHAIN = 24,     /* operations, which fill the processor's queues as they wait */
-    PAGE_BYTES = 4096,
     OFFSET_OPERATIONS = 12,
     COLUMN_ROWS = 32,
     SWEEP_STEPS = 8,
@@ -71,10 +70,9 @@ static bool is_recurrence(const Summary *summary)
 /* How many channels of a pixel a scan in lanes takes side by side. */
 static int64_t scanned_channels(const Summary *summary)
 {
-    enum { MOST_CHANNELS = 4 };
     int last = summary->pure_count - 1;
     return last >= 0 && summary->store.strides[last] == 1 && summary->axes.items[last].constant &&
-                   summary->axes.items[last].extent <= MOST_CHANNELS
+                   summary->axes.items[last].extent <= SHORT_EXTENT
                ? (int64_t)fmax(summary->axes.items[last].extent, 1)
                : 1;
 }
