@@ -5,4 +5,5 @@ FIELDS = (
     *("imaging", "physics", "learning", "earth", "radio", "tables", "chemistry", "vision"),
     *("layers", "cameras", "iterations", "measurements", "video", "scenes", "series"),
     *("studio", "laboratory", "prints", "instruments", "fitting", "retouching", "blocks"),
+    *("textures", "speech", "records"),
 )

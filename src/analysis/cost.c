@@ -6,6 +6,8 @@
 
 enum { SLOW_OPERATION = 8, WIDEST_GATHER = 8 };
 
+static const double OWN_LINES = 1.4; /* times a gather, where each lane is in a row of its own */
+
 double operation_weight(const Expr *expr)
 {
     if (expr->kind == EXPR_CALL) {
@@ -34,7 +36,7 @@ double row_access_cycles(const Target *target, RowAccess row)
     if (row.stride < INFINITY && row.columns >= 4) /* transposed by shuffles */
         return LOAD_CYCLES * vectors * (1 + log2(target->vector_bytes / (double)row.bytes)) *
                fmax(16 / (row.columns * row.bytes), 1);
-    return GATHER_CYCLES * row.lanes / fmin(row.columns, WIDEST_GATHER / (double)row.bytes);
+    return GATHER_CYCLES * (row.stride < INFINITY ? OWN_LINES : 1) * row.lanes / fmin(row.columns, WIDEST_GATHER / (double)row.bytes);
 }
 
 double byte_cycles(const Target *target, double working_set)

@@ -1,6 +1,7 @@
 /* Takes the steps of choices.h. Each adds a part to the script, which is then run on the real loop
  * tree. If a line is refused, the choice behind it is vetoed and that part is written again; so
- * the choices may rest on estimates, and the result is legal all the same. */
+ * the choices may rest on estimates, and the result is legal all the same. Where the estimates are
+ * doubtful, the runners-up are written out too, and their lowered code decides. */
 #include "auto/auto.h"
 
 #include "auto/choices.h"
@@ -8,7 +9,9 @@
 #include "plan/prepare.h"
 #include "script/script.h"
 
-enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4, WEIGHT_ROUNDS = 3 };
+#include <string.h>
+
+enum { MOST_TRIES = 24, INLINING_ROUNDS = 3, REGROUPING_ROUNDS = 4, WEIGHT_ROUNDS = 3, RIVALS = 2 };
 
 typedef struct {
     Arena *arena;
@@ -19,9 +22,11 @@ typedef struct {
     Map vetoes;
     Writer writer;            /* what has been accepted, */
     const Schedule *schedule; /* and what it gives */
+    const Dag *surveyed;      /* for the latest part */
     Hints given;
     bool lays_out; /* what is held */
     int variation;
+    const Map *passed_over;
     bool spent; /* a script has passed the limit on work */
 } Chooser;
 
@@ -84,6 +89,7 @@ static const Dag *survey(Chooser *chooser)
     dag->estimator = &chooser->estimator;
     dag->given = chooser->given;
     dag->variation = chooser->variation;
+    dag->passed_over = chooser->passed_over;
     EACH (func, dag->funcs)
         func->is_unsettled = chooser->lays_out && !func->summaries.count &&
                              func->array->pad == PAD_NONE &&
@@ -106,7 +112,7 @@ static void drop_unused_passes(Chooser *chooser)
 /* Returns whether the script grew. */
 static bool add_part(Chooser *chooser, Part *part)
 {
-    const Dag *dag = survey(chooser);
+    const Dag *dag = chooser->surveyed = survey(chooser);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         Writer writer = writer_after(chooser);
         if (!part(&writer, dag) || !writer.lines.count ||
@@ -223,6 +229,7 @@ static void chooser_begin(Chooser *chooser, Arena *arena, const Bounds *bounds,
         arena,           bounds, target, exact, estimator_create(arena, bounds->algorithm, hints),
         {.arena = arena}};
     chooser->given = hints;
+    chooser->passed_over = NEW(arena, Map);
     chooser->writer = writer_create(arena, bounds->algorithm, &chooser->vetoes);
 }
 
@@ -285,6 +292,72 @@ static bool begin_with_layouts(Chooser *chooser)
     return true;
 }
 
+static void add_parts(Chooser *chooser)
+{
+    const Algorithm *algorithm = chooser->bounds->algorithm;
+    rewrite_arrays(chooser);
+    if (!chooser->target->gpu) {
+        if (algorithm->states.count) {
+            add_part(chooser, write_pivots);
+            add_part(chooser, write_batches);
+        }
+        EACH (repeat, algorithm->repeats)
+            add_unrolled_steps(chooser, repeat);
+        add_zips(chooser);
+        add_part(chooser, write_dense_joins);
+        add_part(chooser, write_clones);
+        if (add_part(chooser, write_copies))
+            add_part(chooser, write_unpadding);
+        add_part(chooser, write_product_joins);
+        drop_unused_passes(chooser);
+    }
+    add_part(chooser, write_loops);
+}
+
+/* A whole script that carries on from `start`, and has none of these choices of lanes. */
+static const Chooser *choose_without(const Chooser *start, const Map *passed_over)
+{
+    Chooser *chooser = COPY_ARRAY(start->arena, Chooser, start, 1);
+    chooser->writer = writer_after(start);
+    chooser->writer.vetoes = &chooser->vetoes;
+    chooser->passed_over = passed_over;
+    add_parts(chooser);
+    return chooser;
+}
+
+/* Lowered code says nothing of the cache, so a rival must win by far, and not lose by far in the
+ * model. */
+static const Source *choose_among_rivals(const Chooser *start)
+{
+    static const double CLEAR_WIN = 0.6, CLEAR_LOSS = 2;
+    Map passed_over = {.arena = start->arena};
+    const Dag *first, *latest;
+    const Chooser *chooser = choose_without(start, &passed_over);
+    const Source *best = writer_source(&chooser->writer);
+    double to_beat = 0;
+    first = latest = chooser->surveyed;
+    for (int left = !start->variation && deserves_rivals(first) ? RIVALS : 0; left; left--) {
+        const Summary *costliest = find_costliest(latest);
+        if (!costliest)
+            break;
+        map_put_name(&passed_over, lanes_key(start->arena, costliest, costliest->tiling.lanes),
+                     costliest);
+        chooser = choose_without(start, &passed_over);
+        latest = chooser->surveyed;
+        const Source *script = writer_source(&chooser->writer);
+        if (dag_cycles(latest) > CLEAR_LOSS * dag_cycles(first) ||
+            strcmp(script->text, best->text) == 0)
+            break;
+        to_beat = to_beat ? to_beat : CLEAR_WIN * lowered_cycles(first, best);
+        double cycles = lowered_cycles(latest, script);
+        if (cycles < to_beat) {
+            to_beat = cycles;
+            best = script;
+        }
+    }
+    return best;
+}
+
 const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *target, Hints hints,
                             bool exact, int variation)
 {
@@ -294,23 +367,5 @@ const Source *auto_schedule(Arena *arena, const Bounds *bounds, const Target *ta
     write_heading(&chooser);
     if (!(bounds->algorithm->preparation ? begin_with_layouts : accept_written)(&chooser))
         return writer_source(&chooser.writer);
-
-    rewrite_arrays(&chooser);
-    if (!target->gpu) {
-        if (bounds->algorithm->states.count) {
-            add_part(&chooser, write_pivots);
-            add_part(&chooser, write_batches);
-        }
-        EACH (repeat, bounds->algorithm->repeats)
-            add_unrolled_steps(&chooser, repeat);
-        add_zips(&chooser);
-        add_part(&chooser, write_dense_joins);
-        add_part(&chooser, write_clones);
-        if (add_part(&chooser, write_copies))
-            add_part(&chooser, write_unpadding);
-        add_part(&chooser, write_product_joins);
-        drop_unused_passes(&chooser);
-    }
-    add_part(&chooser, write_loops);
-    return writer_source(&chooser.writer);
+    return choose_among_rivals(&chooser);
 }

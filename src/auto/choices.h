@@ -2,6 +2,7 @@
 #pragma once
 
 #include "auto/dag.h"
+#include "ir/ir.h"
 
 /* Rows of a stencil's register tile: the least, and as many as one with much to share takes. */
 enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
@@ -155,6 +156,8 @@ int interleaved_axis(const Summary *summary, const Tiling *tiling);
 double tile_registers(const Target *target, const Summary *summary, const Tiling *tiling);
 /* Orders each array, and gives each definition a tiling. (tilings.c) */
 void choose_tilings(const Dag *dag);
+/* Names the choice of this axis, or of NO_AXIS, for the definition's lanes. */
+const char *lanes_key(Arena *arena, const Summary *summary, int axis);
 Tiling tiling_scalar(const Summary *summary);
 /* Costs the candidate, which replaces `best` if it is better. */
 void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling candidate);
@@ -204,3 +207,16 @@ Clusters choose_launches(const Dag *dag, const Map *vetoes);
 Clusters dag_clusters(const Dag *dag);
 /* (section.c) */
 void write_clusters(Writer *writer, const Dag *dag, Clusters clusters);
+
+/* Judging (judge.c) */
+
+/* What the model puts all the tilings at, for one call. */
+double dag_cycles(const Dag *dag);
+/* The definition that has most of that, or NULL. */
+const Summary *find_costliest(const Dag *dag);
+/* Whether its lanes are of a kind that the model may misjudge, in a call that is worth the time. */
+bool deserves_rivals(const Dag *dag);
+/* What the script's lowered code would take for one call; infinite if it cannot be lowered. */
+double lowered_cycles(const Dag *dag, const Source *script);
+/* The same for a kernel at the arith stage. (code_cycles.c) */
+double code_cycles(const Kernel *kernel, const Target *target, Hints hints);

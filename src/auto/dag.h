@@ -170,6 +170,7 @@ typedef struct {
     Estimator *estimator;
     const Tree *tree;
     int variation;
+    const Map *passed_over;  /* choices of lanes, by lanes_key */
     Hints given;             /* the sizes and params that are not guessed */
     Funcs funcs;             /* each after those that it reads */
     OnlinePatterns patterns; /* none if it is exact */

@@ -113,8 +113,18 @@ Tiling tiling_scalar(const Summary *summary)
     return tiling;
 }
 
+const char *lanes_key(Arena *arena, const Summary *summary, int axis)
+{
+    return arena_format(arena, "%s:%d %s", summary->store.array->name,
+                        summary->leaf->leaf.definition->number,
+                        axis == NO_AXIS ? "" : summary->axes.items[axis].variable->name);
+}
+
 void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling candidate)
 {
+    if (dag->passed_over->count &&
+        map_get_name(dag->passed_over, lanes_key(dag->arena, summary, candidate.lanes)))
+        return;
     bool reorders = candidate.lanes >= summary->pure_count &&
                     (summary->scan ? summary->scan->rounds : summary->rounds);
     candidate.cycles = tile_cycles(dag->target, summary, &candidate);

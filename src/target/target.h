@@ -71,6 +71,8 @@ typedef struct {
 } Permute;
 
 Permute target_permute(const Target *target, int element_bytes, int64_t entries);
+/* How many of them it takes to look up so many elements. */
+double lookup_permutes(const Target *target, int element_bytes, int64_t lanes, int64_t entries);
 /* Whether that beats a load for each lane, which reads `run` adjacent elements. */
 bool target_looks_up(const Target *target, int element_bytes, int lanes, int run, int64_t entries);
 
