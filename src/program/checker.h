@@ -92,6 +92,7 @@ struct Checker {
     Repeat *repeat;              /* the innermost step loop around this statement, or NULL */
     Map nexts;                   /* by a state's starting array, the binding of its `.next` */
     const Statement *assignment; /* the definition or update being checked */
+    bool in_extent;
     VEC(const Definition *) definitions;
 
     Map calls;    /* what each fn gave for each list of arguments, in this statement */
@@ -231,7 +232,7 @@ bool evaluate_repeats(Checker *checker, const Syntax *syntax, CheckedValues *val
 /* declaration.c */
 Binding *array_create(Checker *checker, ArrayKind kind, const char *name, Span span,
                       ScalarType type, int rank);
-const Expr *check_extent(Checker *checker, const Syntax *syntax, bool declares_sizes);
+const Expr *check_extent(Checker *checker, const Syntax *syntax);
 void check_array(Checker *checker, const Statement *statement);
 void check_param(Checker *checker, const Statement *statement);
 void check_const(Checker *checker, const Statement *statement);

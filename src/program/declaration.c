@@ -52,11 +52,18 @@ static Variable *declare_variable(Checker *checker, BindingKind kind, const Synt
     return variable;
 }
 
-const Expr *check_extent(Checker *checker, const Syntax *syntax, bool declares_sizes)
+static void declare_sizes(Checker *checker, const Syntax *shape)
 {
-    if (declares_sizes && syntax->kind == SYNTAX_NAME && !scope_find(checker, syntax->text))
-        declare_variable(checker, BINDING_SIZE, syntax, TYPE_INDEX);
+    EACH (extent, shape->parts)
+        if (extent_at && extent->kind == SYNTAX_NAME && !scope_find(checker, extent->text))
+            declare_variable(checker, BINDING_SIZE, extent, TYPE_INDEX);
+}
+
+const Expr *check_extent(Checker *checker, const Syntax *syntax)
+{
+    checker->in_extent = true;
     const Expr *extent = value_settle_index(checker, evaluate(checker, syntax), "an extent");
+    checker->in_extent = false;
     if (extent && extent->kind == EXPR_CONSTANT && extent->constant.i < 0) {
         checker_error(checker, syntax->span, "an extent cannot be negative, and this is %lld",
                       (long long)extent->constant.i);
@@ -104,9 +111,10 @@ static bool check_shape(Checker *checker, const Syntax *syntax, Array *model)
     }
     bool whole = syntax_type(checker, syntax->parts.items[0], &model->type);
     const Expr **shape = NEW_ARRAY(checker->arena, const Expr *, model->rank);
+    if (model->kind != ARRAY_INTERMEDIATE && !checker->frame->body)
+        declare_sizes(checker, syntax);
     for (int i = 0; i < model->rank; i++) {
-        shape[i] = check_extent(checker, syntax->parts.items[i + 1],
-                                model->kind != ARRAY_INTERMEDIATE && !checker->frame->body);
+        shape[i] = check_extent(checker, syntax->parts.items[i + 1]);
         whole &= shape[i] != NULL;
     }
     model->shape = shape;

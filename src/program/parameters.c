@@ -206,7 +206,7 @@ static bool require_shape(Checker *checker, const Syntax *parameter, const Check
     const Syntax *type = parameter_type(parameter);
     for (int i = 1; type && type->kind == SYNTAX_INDEX && i < type->parts.count; i++) {
         const Syntax *written = type->parts.items[i];
-        const Expr *wanted = check_extent(checker, written, false);
+        const Expr *wanted = check_extent(checker, written);
         if (!wanted || !require_extent(checker, argument->span, parameter->text, i - 1, written,
                                        wanted, extent_of(argument, i - 1)))
             return false;

@@ -168,6 +168,11 @@ static const char *advise_on_value(Checker *checker, const char *name)
         EACH (other, checker->query->names)
             VEC_PUSH(checker->arena, names, other);
     const char *meant = spelling_suggest(name, names.items, names.count);
+    if (checker->in_extent && (!meant || strlen(name) == 1))
+        return arena_format(checker->arena,
+                            "first declare an input or output with %s alone as an extent, or "
+                            "`param %s: index`",
+                            name, name);
     return meant ? arena_format(checker->arena, "did you mean %s?", meant) : NULL;
 }
 

@@ -15,4 +15,6 @@ const  HALF = N // 2
 let first = a[0]
 require a[0] > 0
 require 1 > 2
+input  gates: f32[3 * G, G]
+input  pairs: f32[2 * P]
 output out: f32[N]
