@@ -45,7 +45,9 @@ def buckets(random):
     def by_search():
         return np.stack([e.searchsorted(v, "right") for e, v in zip(edges, x.T, strict=True)], 1)
 
-    return Job({"x": x, "edges": edges}, {"NumPy": by_search, "Numba": lambda: _buckets(x, edges, out)})
+    return Job(
+        {"x": x, "edges": edges}, {"NumPy": by_search, "Numba": lambda: _buckets(x, edges, out)}
+    )
 
 
 @jit

@@ -36,7 +36,8 @@ double row_access_cycles(const Target *target, RowAccess row)
     if (row.stride < INFINITY && row.columns >= 4) /* transposed by shuffles */
         return LOAD_CYCLES * vectors * (1 + log2(target->vector_bytes / (double)row.bytes)) *
                fmax(16 / (row.columns * row.bytes), 1);
-    return GATHER_CYCLES * (row.stride < INFINITY ? OWN_LINES : 1) * row.lanes / fmin(row.columns, WIDEST_GATHER / (double)row.bytes);
+    return GATHER_CYCLES * (row.stride < INFINITY ? OWN_LINES : 1) * row.lanes /
+           fmin(row.columns, WIDEST_GATHER / (double)row.bytes);
 }
 
 double byte_cycles(const Target *target, double working_set)

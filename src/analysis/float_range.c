@@ -69,6 +69,9 @@ static FloatRange of_float(Translator *translator, const Expr *expr, int *parts)
     FloatRange range = ANY_FLOAT, in[MAX_ARITY] = {0};
     if (expr->kind == EXPR_CONSTANT) {
         range = (FloatRange){expr->constant.f, expr->constant.f};
+    } else if (expr->kind == EXPR_VARIABLE && expr->variable->kind == VARIABLE_PARAM) {
+        Range required = translator_param_range(translator, expr->variable);
+        range = (FloatRange){(double)required.least, (double)required.most};
     } else if (expr->kind == EXPR_OPERATION && scalar_type_bytes(expr->type) >= 4 &&
                ++*parts <= MOST_PARTS) {
         for (int i = 0; i < expr->count; i++)

@@ -85,8 +85,9 @@ static Range *argument_range(Translator *translator, const Variable *variable)
     Range *range = map_get(&translator->ranges, variable);
     if (!range) {
         range = NEW(translator->affine->arena, Range);
-        *range = variable->kind == VARIABLE_SIZE ? (Range){0, MAX_EXTENT}
-                                                 : range_of_type(variable->type);
+        *range = variable->kind == VARIABLE_SIZE        ? (Range){0, MAX_EXTENT}
+                 : scalar_type_is_float(variable->type) ? RANGE_ALL
+                                                        : range_of_type(variable->type);
         map_put(&translator->ranges, variable, range);
     }
     return range;
@@ -101,11 +102,20 @@ static void narrow_argument(Translator *translator, const Expr *name, Range allo
     range->most = wide_max(wide_min(range->most, allowed.most), range->least);
 }
 
+/* The whole number that a constant sets as a lower bound, with a `side` of -1, or as an upper. */
+static Wide whole_bound(const Expr *constant, int side, bool strict)
+{
+    if (scalar_type_is_integer(constant->type))
+        return scalar_wide(constant->type, constant->constant) - (Wide)side * strict;
+    double bound = scalar_type_is_float(constant->type) ? ceil(side * constant->constant.f) : NAN;
+    return side * (fabs(bound) < (double)MAX_EXTENT ? (Wide)bound : NO_BOUND);
+}
+
 /* Takes `constant <= name` and the like from a requirement, so that arithmetic on the name is known
  * not to wrap. */
 static void narrow_arguments(Translator *translator, const Expr *condition)
 {
-    if (expr_is_operation(condition, OPERATION_AND)) {
+    if (expr_is_conjunction(condition)) {
         narrow_arguments(translator, condition->operands[0]);
         narrow_arguments(translator, condition->operands[1]);
         return;
@@ -114,14 +124,16 @@ static void narrow_arguments(Translator *translator, const Expr *condition)
     if (!strict && !expr_is_operation(condition, OPERATION_LE))
         return;
     const Expr *a = condition->operands[0], *b = condition->operands[1];
-    if (!scalar_type_is_integer(a->type))
-        return;
     if (a->kind == EXPR_CONSTANT)
-        narrow_argument(translator, b,
-                        (Range){scalar_wide(a->type, a->constant) + strict, NO_BOUND});
+        narrow_argument(translator, b, (Range){whole_bound(a, -1, strict), NO_BOUND});
     else if (b->kind == EXPR_CONSTANT)
-        narrow_argument(translator, a,
-                        (Range){-NO_BOUND, scalar_wide(b->type, b->constant) - strict});
+        narrow_argument(translator, a, (Range){-NO_BOUND, whole_bound(b, 1, strict)});
+}
+
+Range translator_param_range(Translator *translator, const Variable *param)
+{
+    return translator->parent ? translator_param_range(translator->parent, param)
+                              : *argument_range(translator, param);
 }
 
 static const Expr *without_conversion(const Expr *extent)

@@ -77,3 +77,5 @@ const Facts *translate_assume(Translator *translator, const Facts *facts, const 
 
 /* Whether the symbol stands for something that changes within a definition. */
 bool symbol_varies(const Atom *symbol);
+/* Whole numbers that the requirements keep a param between, whatever its type. */
+Range translator_param_range(Translator *translator, const Variable *param);

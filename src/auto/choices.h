@@ -7,6 +7,11 @@
 /* Rows of a stencil's register tile: the least, and as many as one with much to share takes. */
 enum { STENCIL_ROWS = 4, TALL_ROWS = 16 };
 
+enum {
+    MOST_UNROLLED = 160, /* operations, for each vector of a tile */
+    LONG_CHAIN = 24      /* operations, which fill the processor's queues as they wait */
+};
+
 /* What is left of a stencil's cost when the rows of a tile share what they read. */
 #define STENCIL_SHARING 0.7
 /* Fewer cycles than this are not worth waking threads for. */
@@ -164,6 +169,21 @@ void keep_cheaper(const Dag *dag, const Summary *summary, Tiling *best, Tiling c
 bool may_take_lanes(const Dag *dag, const Summary *summary, int axis);
 /* Whether a tile may hold several values of the pure axis. */
 bool may_unroll(const Summary *summary, int axis);
+/* How many rows of vectors the tile has along these axes. */
+double tile_rows(const Summary *summary, Axes axes);
+/* Its operations and reads, for each vector of a row; and the same, counting only once what its
+ * rows share. */
+double tile_operations(const Summary *summary);
+double distinct_operations(const Summary *summary);
+/* The fewest lanes that still load and store at least half a vector at once. */
+int64_t narrow_lanes(const Dag *dag, const Summary *summary);
+/* Unrolls the innermost short constant steps, so that they keep their order. Returns whether that
+ * is all of them. (stencils.c) */
+bool unroll_short_steps(Summary *summary);
+/* Gives the tile several rows, if they would share what they read. */
+void choose_stencil(const Dag *dag, Summary *summary, bool unrolled);
+/* Has a long filter's loop take several taps at a time, if that gains. */
+void take_taps(const Dag *dag, Summary *summary);
 /* How many neighbouring rows of the func each point reads, along a pure axis; at least 1. */
 double stencil_taps(const Summary *summary, const Func *func, int rows);
 /* Whether it is a wide stencil along an axis ahead of `rows`, and so many streams through the

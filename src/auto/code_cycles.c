@@ -26,7 +26,7 @@ typedef struct {
 } RegionCost;
 
 typedef struct {
-    const Region *home; /* where it is computed, once it has left the loops that it can */
+    const Region *home;          /* where it is computed, once it has left the loops that it can */
     double ready, since_carried; /* the second is negative if it rests on no carried value */
     Scalar scalar;
     bool is_known;
@@ -82,8 +82,8 @@ static double add_arithmetic(RegionCost *cost, const Op *op, double vectors)
 {
     if (op->def == ARITH(div) || op->def == ARITH(sqrt) || op->def == ARITH(quot)) {
         const Type *type = op->results[0]->type;
-        cost->vector += DIVIDE_CYCLES *
-                        (op->def == ARITH(quot) ? (double)type_element_count(type) : fmax(vectors, 1));
+        cost->vector += DIVIDE_CYCLES * (op->def == ARITH(quot) ? (double)type_element_count(type)
+                                                                : fmax(vectors, 1));
         return DIVIDE_LATENCY;
     }
     bool is_float = scalar_type_is_float(op->operands[op->operand_count - 1]->type->element);
@@ -169,8 +169,8 @@ static void cost_region(CodeWalk *walk, const Region *region)
 static double region_cycles(CodeWalk *walk, const Region *region, double runs)
 {
     const RegionCost *cost = cost_of(walk, region);
-    double busiest = fmax(fmax(cost->vector, ISSUE_CYCLES * cost->ops),
-                          fmax(cost->loads, cost->stores));
+    double busiest =
+        fmax(fmax(cost->vector, ISSUE_CYCLES * cost->ops), fmax(cost->loads, cost->stores));
     double waits = fmax(cost->chain * fmin(cost->ops / WINDOW, 1),
                         cost->recurrence * fmin(runs * cost->ops / WINDOW, 1));
     return fmax(waits, busiest + IMPERFECT_OVERLAP *
@@ -204,10 +204,12 @@ static void evaluate(CodeWalk *walk, const Op *op)
             operands[i] = walk->values[op->operands[i]->id].scalar;
             types[i] = op->operands[i]->type->element;
         }
-        result->is_known = result->is_known && arith_evaluate(op->def, op->results[0]->type->element,
-                                                              types, operands, &result->scalar);
+        result->is_known =
+            result->is_known && arith_evaluate(op->def, op->results[0]->type->element, types,
+                                               operands, &result->scalar);
     } else { /* arrays are taken to be aligned */
-        result->is_known = op->def == TINY(address) || value_constant(op->results[0], &result->scalar);
+        result->is_known =
+            op->def == TINY(address) || value_constant(op->results[0], &result->scalar);
     }
 }
 
@@ -304,8 +306,8 @@ static void walk_region(CodeWalk *walk, const Region *region, double weight, boo
 double code_cycles(const Kernel *kernel, const Target *target, Hints hints)
 {
     Arena *arena = context_arena(kernel->context);
-    CodeWalk walk = {arena, target, NEW_ARRAY(arena, ValueState, kernel->value_count),
-                     {.arena = arena}};
+    CodeWalk walk = {
+        arena, target, NEW_ARRAY(arena, ValueState, kernel->value_count), {.arena = arena}};
     cost_region(&walk, kernel->body);
     EACH (argument, kernel->body->arguments)
         EACH (hint, hints)

@@ -113,7 +113,8 @@ static double tested_reads(const Summary *summary, const ArrayAccess *read)
 {
     double count = summary_has_inner_loop(summary) ? read->times : 1;
     EACH (axis, summary->axes)
-        count *= axis.extent / (axis.dimension < 0 ? (double)summary->tiling.sizes[axis_at] : 1);
+        if (axis.dimension >= 0 || (double)summary->tiling.sizes[axis_at] < axis.extent)
+            count *= axis.extent;
     return count;
 }
 

@@ -1,5 +1,6 @@
 /* A second opinion on a schedule, from its lowered code. The model prices dense lanes well. It
- * cannot tell which irregular reads will be looked up in registers, or how long scalar code waits. */
+ * cannot tell which irregular reads will be looked up in registers, or how long scalar code waits.
+ */
 #include "auto/choices.h"
 
 #include "base/budget.h"

@@ -12,14 +12,7 @@ static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 /* And a wider tile, to be worth its longer edges and code. */
 static const double WIDENING_GAIN = 1.1;
 
-enum {
-    MOST_UNROLLED = 160, /* operations, for each vector of a tile */
-    LONG_CHAIN = 24,     /* operations, which fill the processor's queues as they wait */
-    OFFSET_OPERATIONS = 12,
-    COLUMN_ROWS = 32,
-    SWEEP_STEPS = 8,
-    TRANSPOSE_BLOCK = 64
-};
+enum { OFFSET_OPERATIONS = 12, COLUMN_ROWS = 32, SWEEP_STEPS = 8, TRANSPOSE_BLOCK = 64 };
 
 /* Lanes */
 
@@ -179,7 +172,7 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
 
 /* The rest of the tile */
 
-static double tile_rows(const Summary *summary, Axes axes)
+double tile_rows(const Summary *summary, Axes axes)
 {
     double rows = 1;
     for (int axis = 0; axis < summary->axes.count; axis++)
@@ -188,7 +181,7 @@ static double tile_rows(const Summary *summary, Axes axes)
     return rows;
 }
 
-static double tile_operations(const Summary *summary)
+double tile_operations(const Summary *summary)
 {
     double operations = summary->operations;
     EACH (read, summary->reads)
@@ -196,8 +189,7 @@ static double tile_operations(const Summary *summary)
     return operations * tile_rows(summary, summary_axes(summary));
 }
 
-/* The same, but counting only once what its rows share. */
-static double distinct_operations(const Summary *summary)
+double distinct_operations(const Summary *summary)
 {
     double operations = tile_operations(summary), rows = tile_rows(summary, summary_axes(summary));
     EACH (group, summary->operation_groups)
@@ -205,8 +197,7 @@ static double distinct_operations(const Summary *summary)
     return operations;
 }
 
-/* The fewest lanes that still load and store at least half a vector at once. */
-static int64_t narrow_lanes(const Dag *dag, const Summary *summary)
+int64_t narrow_lanes(const Dag *dag, const Summary *summary)
 {
     int bytes = dag->target->vector_bytes;
     return int_min(bytes / summary->narrowest, 2 * bytes / summary->widest);
@@ -254,126 +245,6 @@ static void take_table_entries(Summary *summary)
             return;
         }
     }
-}
-
-/* Unrolls the innermost short constant steps, so that they keep their order. Returns whether that
- * is all of them. */
-static bool unroll_steps(Summary *summary)
-{
-    for (int at = summary->axes.count - 1; at >= 0; at--) {
-        Axis axis = summary->axes.items[at];
-        if (axis.dimension >= 0)
-            break;
-        if (!axis.constant || axis.extent > LONG_EXTENT || !summary->accumulates ||
-            summary->store.axes & axis_bit(at) ||
-            distinct_operations(summary) * axis.extent > MOST_UNROLLED)
-            return false;
-        summary->tiling.sizes[at] = (int64_t)axis.extent;
-    }
-    return true;
-}
-
-double stencil_taps(const Summary *summary, const Func *func, int rows)
-{
-    RealInterval axes[MAX_AXES], reach = {INFINITY, -INFINITY};
-    summary_intervals(summary, &(RealBox){0}, false, axes);
-    double reads = 0;
-    EACH (read, summary->reads)
-        for (int d = 0; read.func == func && d < read.array->rank; d++) {
-            const AffineSubscript *subscript = read.subscripts[d];
-            if (subscript->slopes[rows] != 1 || subscript->irregular)
-                continue;
-            reach = real_interval_join(reach, affine_subscript_span(subscript, axes));
-            reads += read.times * summary_volume(summary, summary_steps(summary));
-        }
-    double taps = real_interval_length(reach);
-    return taps <= LONG_EXTENT && taps <= reads ? taps : 1;
-}
-
-static bool reads_input(const Summary *summary)
-{
-    EACH (read, summary->reads)
-        if (read.func->is_fixed && read.axes & axis_bit(summary->tiling.lanes))
-            return true;
-    return false;
-}
-
-bool suits_tall_tile(const Summary *summary, double taps, double operations)
-{
-    bool is_float = scalar_type_is_float(summary->store.array->type);
-    return taps >= 5 && operations > 4 * taps && operations <= MOST_UNROLLED &&
-           !summary->store.func->is_fixed &&
-           (!is_float || summary->axes.count == summary->pure_count + 1);
-}
-
-bool reads_many_planes(const Summary *summary, int rows)
-{
-    for (int axis = 0; axis < rows; axis++)
-        EACH (read, summary->reads)
-            if (axis != summary->tiling.lanes && read.strides[axis] > read.strides[rows] &&
-                stencil_taps(summary, read.func, axis) > SHORT_EXTENT)
-                return true;
-    return false;
-}
-
-/* Rows that share a page and are read side by side hide from the processor which line comes next,
- * which costs a light stencil more than the rows share. */
-static bool has_short_distant_rows(const Dag *dag, const Summary *summary, int rows)
-{
-    EACH (read, summary->reads)
-        if (read.func->is_fixed && func_bytes(read.func) > 2.0 * dag->target->l2_bytes &&
-            read.strides[rows] > 0 &&
-            read.strides[rows] * scalar_type_bytes(read.array->type) <= PAGE_BYTES / 2.0)
-            return tile_operations(summary) <= 2 * LONG_CHAIN;
-    return false;
-}
-
-/* A long sum of floats waits for its last step, unless the tile has many. Rows that divide a short
- * extent evenly leave none to be computed twice. */
-static int64_t stencil_rows(const Dag *dag, const Summary *summary)
-{
-    const Tiling *tiling = &summary->tiling;
-    Axis axis = summary->axes.items[tiling->rows];
-    if (interleaved_axis(summary, tiling) != NO_AXIS)
-        return STENCIL_ROWS / 2;
-    bool waits = summary->rounds && summary_volume(summary, summary_steps(summary)) >= LONG_CHAIN &&
-                 tiling->sizes[tiling->lanes] * summary->widest <= dag->target->vector_bytes;
-    int64_t rows = (int64_t)STENCIL_ROWS * (summary->widest <= 2 || waits ? 2 : 1);
-    return axis.constant ? (int64_t)ceil(axis.extent / ceil(axis.extent / (double)rows)) : rows;
-}
-
-/* A tall tile, whose rows share what they read, takes the place of a wide one; but not where
- * it would only scatter more rows at once. */
-static void choose_stencil(const Dag *dag, Summary *summary)
-{
-    Tiling *tiling = &summary->tiling;
-    int rows = summary->pure_count - 1;
-    while (rows >= 0 && (rows == tiling->lanes || summary->axes.items[rows].extent <= SHORT_EXTENT))
-        rows--;
-    double taps = 1;
-    EACH (read, summary->reads)
-        if (rows >= 0 && taps < 3 && read.axes & axis_bit(tiling->lanes))
-            taps = stencil_taps(summary, read.func, rows);
-    if (taps < 3 || reads_many_planes(summary, rows) ||
-        has_short_distant_rows(dag, summary, rows) ||
-        tile_operations(summary) > 2 * MOST_UNROLLED ||
-        summary->store.strides[tiling->lanes] > NEAR_STRIDE)
-        return;
-    tiling->pattern = PATTERN_STENCIL;
-    tiling->rows = rows;
-    tiling->sizes[tiling->lanes] =
-        int_min(tiling->sizes[tiling->lanes], narrow_lanes(dag, summary));
-    tiling->sizes[rows] = stencil_rows(dag, summary);
-    tiling->taps = taps;
-    if (tile_operations(summary) <= MOST_UNROLLED * (double)tiling->sizes[rows] &&
-        (!reads_input(summary) || summary_rereads(summary)) &&
-        suits_tall_tile(summary, taps,
-                        summary->operations * summary_volume(summary, summary_steps(summary)))) {
-        tiling->tall_rows = int_min(TALL_ROWS, dag->target->vector_registers / 2);
-        tiling->sizes[tiling->lanes] =
-            int_min(tiling->sizes[tiling->lanes], dag->target->vector_bytes / summary->widest);
-    }
-    tiling->cycles *= STENCIL_SHARING;
 }
 
 static void choose_transpose(const Dag *dag, Summary *summary)
@@ -495,8 +366,8 @@ static Tiling plain_tiling(const Dag *dag, Summary *summary, int lanes)
 static bool has_few_steps(Summary *summary)
 {
     Tiling before = summary->tiling;
-    bool few =
-        before.lanes != NO_AXIS && before.lanes < summary->pure_count && unroll_steps(summary);
+    bool few = before.lanes != NO_AXIS && before.lanes < summary->pure_count &&
+               unroll_short_steps(summary);
     summary->tiling = before;
     return few;
 }
@@ -589,18 +460,6 @@ static void overlap_chains(const Dag *dag, Summary *summary)
         }
 }
 
-/* Where a long filter's loop takes one tap at a time, a dot product can take several. */
-static void take_dot_steps(Summary *summary)
-{
-    Tiling *tiling = &summary->tiling;
-    int last = summary->axes.count - 1;
-    if (summary->dot_length > 1 && summary->reads.count > 1 && tiling->sizes[last] == 1 &&
-        summary_slides(summary, last) &&
-        summary->axes.items[last].extent >= 2 * summary->dot_length &&
-        interleaved_axis(summary, tiling) == NO_AXIS)
-        tiling->sizes[last] = summary->dot_length;
-}
-
 /* A long reduction inside an update can have lanes of its own, which beats gathering for it. */
 static bool gathers_in_inner_loop(const Dag *dag, const Summary *summary, const Tiling *tiling)
 {
@@ -666,15 +525,14 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         return;
     take_table_entries(summary);
     if (!summary_has_inner_loop(summary) && !choose_sweep(dag, summary)) {
-        bool unrolled = unroll_steps(summary);
-        if (unrolled)
-            choose_stencil(dag, summary);
+        bool unrolled = unroll_short_steps(summary);
+        choose_stencil(dag, summary, unrolled);
         if (tiling->pattern == PATTERN_PLAIN &&
             (unrolled || (summary->accumulates && !(summary->store.axes & summary_steps(summary)))))
             choose_column(dag, summary, unrolled);
         if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))
             widen_lanes(dag, summary);
-        take_dot_steps(summary);
+        take_taps(dag, summary);
         if (!unrolled && !summary->accumulates && !summary->ragged)
             overlap_chains(dag, summary);
     }

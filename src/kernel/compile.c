@@ -117,7 +117,7 @@ const Bounds *compiler_specialise(Compiler *compiler, const Bounds *bounds, Assu
 static const Bounds *with_required_values(Compiler *compiler, const Bounds *bounds)
 {
     EACH (requirement, bounds->algorithm->requirements)
-        if (!bounds->original && condition_fixes_value(bounds->algorithm, requirement.condition))
+        if (!bounds->original && condition_specialises(bounds->algorithm, requirement.condition))
             return compiler_specialise(compiler, bounds, (Assumptions){0});
     return bounds;
 }

@@ -4,6 +4,7 @@
 #include "analysis/strict.h"
 #include "plan/prepare.h"
 
+#include <math.h>
 #include <string.h>
 
 #define VALUE(n) ((uint64_t)1 << ((n) - 1))
@@ -21,7 +22,8 @@ enum {
     SHORTEST = 6,     /* extents up to this share a bucket */
     WIDEST_TILE = 64, /* of bytes; a tile that a shorter row cannot fill is compiled as masked */
     FEW_TAPS = 48,    /* so that a filter's sum of bytes fits 16 bits, and of their products 32 */
-    SHORT_SUM = 512,  /* so that a sum over this and a few taps is not long */
+    WIDEST_SIGMA = 256,
+    SHORT_SUM = 512, /* so that a sum over this and a few taps is not long */
     SHORT_SIDE =
         1 << 14,       /* so that a product of two fits 32 bits, and a sum over one is not long */
     ROW_MULTIPLE = 16, /* so that rows of any type start on a thread's widest access */
@@ -49,7 +51,8 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
 {
     Exprs parts = parts_of(finder, expr);
     EACH (part, parts) {
-        if (part->kind != EXPR_VARIABLE || !part->invariant || scalar_type_is_float(part->type))
+        if (part->kind != EXPR_VARIABLE || !part->invariant ||
+            (scalar_type_is_float(part->type) && !more.is_taps))
             continue;
         ArgumentUse *use = map_get(&finder->uses, part->variable);
         if (!use)
@@ -208,7 +211,10 @@ static const Variable *use_variable(const Classifier *classifier, ArgumentUse us
 static Wide use_value(const Classifier *classifier, ArgumentUse use, void *const *arguments)
 {
     ScalarType type = use_variable(classifier, use)->type;
-    return scalar_wide(type, scalar_load(type, arguments[use.argument]));
+    Scalar value = scalar_load(type, arguments[use.argument]);
+    if (!scalar_type_is_float(type))
+        return scalar_wide(type, value);
+    return value.f >= 0 && value.f <= WIDEST_SIGMA ? (Wide)ceil(value.f) : -1;
 }
 
 static bool is_tiny(const Classifier *classifier, void *const *arguments)
@@ -268,9 +274,18 @@ static void refine_for_gpu(Bucket *bucket, ArgumentUse use, int64_t value)
     bucket->estimate -= unit == ROW_MULTIPLE ? 0 : int_max(bucket->multiple, 1);
 }
 
+/* A float that says how far a filter reaches, as a Gaussian's sigma does. */
+static Bucket choose_float_bucket(Wide value)
+{
+    int64_t estimate = value <= 2 ? (int64_t)value : value <= 5 ? 4 : value <= 16 ? 8 : 32;
+    return value < 0 ? (Bucket){1, 0} : (Bucket){0, WIDEST_SIGMA, estimate};
+}
+
 /* Its bounds are coarser than its estimate, so that classes often come to the same code. */
 static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide value, bool tiny)
 {
+    if (scalar_type_is_float(variable->type))
+        return choose_float_bucket(value);
     if (!tiny && (variable->type == TYPE_BOOL || is_worth_a_constant(use, value)))
         return (Bucket){(int64_t)value, (int64_t)value, (int64_t)value};
     if (variable->type == TYPE_BOOL)
@@ -316,10 +331,12 @@ void classify_call(const Classifier *classifier, void *const *arguments, Bucket 
     const Preparation *preparation = classifier->algorithm->preparation;
     EACH (use, classifier->uses) {
         Wide value = use_value(classifier, use, arguments);
-        buckets[use_at] = (preparation && preparation->is_prepared[use.argument]) ||
-                                  (!tiny && is_side_of_plane(classifier, use, arguments))
+        const Variable *variable = use_variable(classifier, use);
+        bool is_held = preparation && preparation->is_prepared[use.argument] &&
+                       !scalar_type_is_float(variable->type);
+        buckets[use_at] = is_held || (!tiny && is_side_of_plane(classifier, use, arguments))
                               ? (Bucket){(int64_t)value, (int64_t)value, (int64_t)value}
-                              : choose_bucket(use, use_variable(classifier, use), value, tiny);
+                              : choose_bucket(use, variable, value, tiny);
     }
 }
 
@@ -344,10 +361,12 @@ Assumptions class_assumptions(Arena *arena, const Classifier *classifier, const 
 Hints class_hints(Arena *arena, const Classifier *classifier, const Bucket *buckets)
 {
     Hints hints = {0};
-    EACH (use, classifier->uses)
+    EACH (use, classifier->uses) {
+        const Variable *variable = use_variable(classifier, use);
         if (buckets[use_at].estimate || buckets[use_at].least == buckets[use_at].most)
             VEC_PUSH(arena, hints,
-                     (Hint){use_variable(classifier, use), {.i = buckets[use_at].estimate}});
+                     (Hint){variable, scalar_from_int(variable->type, buckets[use_at].estimate)});
+    }
     return hints;
 }
 
@@ -394,7 +413,8 @@ const Source *script_for_any_call(Compiler *compiler, const Bounds *bounds, Assu
     Text text = {.arena = arena};
     EACH (assumption, assumptions) {
         const Variable *variable = bounds->algorithm->arguments.items[assumption.argument].variable;
-        const char *most = scalar_format(arena, variable->type, (Scalar){.i = assumption.most});
+        const char *most =
+            scalar_format(arena, variable->type, scalar_from_int(variable->type, assumption.most));
         text_add(&text, assumption_at ? " and " : "if ");
         if (assumption.least == assumption.most)
             text_format(&text, "%s == %s", variable->name, most);

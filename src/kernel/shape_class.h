@@ -5,7 +5,7 @@
 
 #include "kernel/compile.h"
 
-/* What an integer or bool argument does in an algorithm. */
+/* What a size or param does in an algorithm. */
 typedef struct {
     int argument;
     int other_side;     /* of the planes that it is a side of: 1 + an argument's place, or 0 */

@@ -132,3 +132,11 @@ bool expr_uses(Arena *arena, const Expr *expr, const Variable *variable);
 /* What is left of an index once constants have been taken away, or NULL for nothing. They are added
  * to `offset`. */
 const Expr *expr_without_offset(const Expr *expr, uint64_t *offset);
+
+/* Whether a bool holds just where its first two operands do, as `&` and `and` do. */
+static inline bool expr_is_conjunction(const Expr *expr)
+{
+    return expr_is_operation(expr, OPERATION_AND) ||
+           (expr->kind == EXPR_IF && expr->operands[2]->kind == EXPR_CONSTANT &&
+            !expr->operands[2]->constant.i);
+}

@@ -167,8 +167,7 @@ static void condition_find_values(const Algorithm *algorithm, const Expr *condit
     ExprPool *pool = algorithm->pool;
     const Expr *const *operands = condition->operands;
     const Expr *no = expr_bool(pool, false);
-    if (expr_is_operation(condition, OPERATION_AND) ||
-        (condition->kind == EXPR_IF && operands[2] == no)) {
+    if (expr_is_conjunction(condition)) {
         condition_find_values(algorithm, operands[0], values);
         condition_find_values(algorithm, operands[1], values);
     } else if (expr_is_operation(condition, OPERATION_EQ)) {
@@ -181,11 +180,22 @@ static void condition_find_values(const Algorithm *algorithm, const Expr *condit
     }
 }
 
-bool condition_fixes_value(const Algorithm *algorithm, const Expr *condition)
+static bool bounds_float(const Expr *condition)
+{
+    const Expr *const *operands = condition->operands;
+    if (expr_is_conjunction(condition))
+        return bounds_float(operands[0]) || bounds_float(operands[1]);
+    return (expr_is_operation(condition, OPERATION_LE) ||
+            expr_is_operation(condition, OPERATION_LT)) &&
+           scalar_type_is_float(operands[0]->type) && operands[0]->kind == EXPR_VARIABLE &&
+           operands[1]->kind == EXPR_CONSTANT;
+}
+
+bool condition_specialises(const Algorithm *algorithm, const Expr *condition)
 {
     Assumptions values = {0};
     condition_find_values(algorithm, condition, &values);
-    return values.count;
+    return values.count || bounds_float(condition);
 }
 
 const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assumptions)
@@ -195,8 +205,10 @@ const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assump
     EACH (assumption, assumptions) {
         const Expr *name =
             expr_variable(pool, algorithm->arguments.items[assumption.argument].variable);
-        const Expr *least = expr_constant(pool, name->type, (Scalar){.i = assumption.least});
-        const Expr *most = expr_constant(pool, name->type, (Scalar){.i = assumption.most});
+        const Expr *least =
+            expr_constant(pool, name->type, scalar_from_int(name->type, assumption.least));
+        const Expr *most =
+            expr_constant(pool, name->type, scalar_from_int(name->type, assumption.most));
         if (least != most)
             all =
                 expr_binary(pool, OPERATION_AND, all, expr_binary(pool, OPERATION_LE, least, name));
@@ -217,7 +229,7 @@ const Expr *assumptions_condition(const Algorithm *algorithm, Assumptions assump
 static void require(Algorithm *algorithm, const Expr *condition)
 {
     Arena *arena = algorithm->pool->arena;
-    if (expr_is_operation(condition, OPERATION_AND)) {
+    if (expr_is_conjunction(condition)) {
         require(algorithm, condition->operands[0]);
         require(algorithm, condition->operands[1]);
         return;

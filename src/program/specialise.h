@@ -26,7 +26,8 @@ const Algorithm *algorithm_specialise(const Algorithm *algorithm, const Expr *co
 const Algorithm *algorithm_renumber(const Algorithm *algorithm);
 /* An invariant expression, with the values that the algorithm was specialised for. */
 const Expr *algorithm_substitute(const Algorithm *algorithm, const Expr *expr);
-/* Whether an invariant condition holds for only one value of some argument: `k == 2 and n > 0`. */
-bool condition_fixes_value(const Algorithm *algorithm, const Expr *condition);
+/* Whether an invariant condition says what only a copy can make use of: the one value of some
+ * argument, as `k == 2 and n > 0` does, or the most that a float can be. */
+bool condition_specialises(const Algorithm *algorithm, const Expr *condition);
 /* With each part, and each array read, that is a key of the map replaced. The map grows. */
 const Expr *expr_substitute(ExprPool *pool, Map *copies, const Expr *expr);

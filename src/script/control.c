@@ -129,7 +129,7 @@ static const Expr *decided(const Script *script, const Version *version, const E
             return expr_bool(script->pool, known->taken);
     const Algorithm *algorithm = script->bounds->algorithm;
     const Expr *holds = algorithm_substitute(algorithm, version->draft.tree.condition);
-    if (!condition_fixes_value(algorithm, holds))
+    if (!condition_specialises(algorithm, holds))
         return condition;
     const Expr *fixed =
         algorithm_substitute(algorithm_specialise(algorithm, holds, false), condition);

@@ -169,7 +169,8 @@ static const ScriptRun *run_special_case(const ScriptRun *general, const Version
     Arena *arena = general->arena;
     const Algorithm *algorithm = general->bounds->algorithm;
     const Expr *condition = version->draft.tree.condition;
-    if (!condition_fixes_value(algorithm, algorithm_substitute(algorithm, condition)))
+    if ((general->from && general->from->draft.tree.condition == condition) ||
+        !condition_specialises(algorithm, algorithm_substitute(algorithm, condition)))
         return NULL;
     ScriptRun run = {arena, general->target, general->options,
                      bounds_specialise(arena, general->bounds, condition, false), version};

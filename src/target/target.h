@@ -64,6 +64,12 @@ const Target *target_find(Arena *arena, const char *name, Diagnostics *diagnosti
 /* Whether this machine can load the target's code. Whether it has a card shows only at a call. */
 bool target_runs_here(const Target *target);
 
+/* Whether every vector load that is not aligned straddles two cache lines. */
+static inline bool target_realigns(const Target *target)
+{
+    return !target->gpu && target->vector_bytes >= target->cache_line_bytes;
+}
+
 /* The instruction that looks up a table in registers: it moves lanes of `unit` bytes, from so much
  * of the table at a time. */
 typedef struct {

@@ -64,3 +64,27 @@ Test(filters, packed_nibbles_reach_a_dot_product_with_no_shuffle)
     cr_expect(!strstr(text, "vperm"), "%s", text);
     EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched"), "exact");
 }
+
+Test(filters, later_taps_are_shuffled_out_of_the_first)
+{
+    const char *text = lower("input a: f32[N]\ninput w: f32[8]\noutput out: f32[N - 7]\n"
+                             "out[i] = sum(a[i + k] * w[k] for k in 0..8)\n",
+                             "vectorize out [i = 64, k = 8]\n", "asm");
+    EXPECT_IN(text, "valignd");
+}
+
+Test(filters, what_is_computed_from_one_tap_is_computed_once)
+{
+    const char *text = lower("input a: f32[72]\noutput out: f32[64]\n"
+                             "out[i] = sum(sqrt(abs(a[i + k])) for k in 0..9)\n",
+                             "vectorize out [i = 64, k = 9]\n", "asm");
+    cr_expect_lt(count_of_text(text, "vsqrtps"), 4 * 9 / 2, "%s", text);
+}
+
+Test(filters, whole_tiles_of_a_run_time_number_of_taps_are_unrolled)
+{
+    const char *text = lower("input a: f32[N]\ninput w: f32[K]\noutput out: f32[N - K + 1]\n"
+                             "out[i] = sum(a[i + k] * w[k] for k in 0..K)\n",
+                             "vectorize out [i = 128, k = 2]\n", "asm");
+    EXPECT_IN(text, "valignd");
+}

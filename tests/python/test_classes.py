@@ -62,6 +62,25 @@ def test_what_shapes_the_code_is_a_constant():
     assert loops[0] == kernel.stage("loop", H=1080, W=1920, C=3, r=1)
 
 
+def test_a_float_that_sets_a_radius_is_classed():
+    text = """input a: f32[N] pad 0
+              param sigma: f32
+              output out: f32[N]
+              let r = index(3 * sigma)
+              out[i] = sum(a[i + k] for k in -r..=r)"""
+    kernel, a = tegel.compile(text), image(2000).astype(np.float32)
+    chosen = tegel.compile(text, kernel.schedule(a, sigma=3.0))
+    for sigma in (0.0, 0.5, 3.0, 3.5, 40.0, 256.0, 300.0):
+        wanted = np.convolve(a, np.ones(2 * int(3 * sigma) + 1), "same")
+        assert np.array_equal(kernel(a, sigma=sigma), wanted)
+        assert np.array_equal(chosen(a, sigma=sigma), wanted)
+    assert not kernel(a, sigma=-1.0).any()
+    before = compiles(kernel)
+    for sigma in np.linspace(0.1, 200, 50):
+        kernel(a, sigma=sigma)
+    assert compiles(kernel) <= before + 2
+
+
 def test_a_short_sum_has_no_code_for_runs():
     kernel = tegel.compile(ROW_SUMS, "")
     assert "f64" not in kernel.stage("tile", M=9, N=16384)

@@ -33,8 +33,7 @@ static LLVMValueRef dot_natively(const Emitter *emitter, Intrinsics names, int l
         }
         halves[half] = dot_natively(emitter, names, lanes / 2, count, parts);
     }
-    return LLVMBuildShuffleVector(emitter->builder, halves[0], halves[1],
-                                  emit_ramp(emitter, 0, 1, lanes), "");
+    return emit_join(emitter, halves[0], halves[1]);
 }
 
 /* Every x86 multiplies pairs of 16-bit lanes and adds them. Of bytes it takes the even ones first,

@@ -113,6 +113,9 @@ LLVMValueRef emit_scalar(LLVMTypeRef type, ScalarType element, Scalar value);
 LLVMValueRef emit_integer(const Emitter *emitter, LLVMTypeRef type, int64_t value);
 /* A vector of i32: first, first + step, ... */
 LLVMValueRef emit_ramp(const Emitter *emitter, int first, int step, int lanes);
+/* An instruction that touches no memory, and whose result is of its first operand's type. */
+LLVMValueRef emit_pure_assembly(const Emitter *emitter, const char *text, const char *constraints,
+                                int count, LLVMValueRef *operands);
 /* The same integer in a CPU's register, at no cost, but with nothing known of it. */
 LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer);
 /* One lane of a vector; anything else, NULL included, stays as it is. */
@@ -121,6 +124,8 @@ LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
 /* The lanes first, first + step, ... of a vector. */
 LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int step,
                         int lanes);
+/* Two vectors of one type, end to end. */
+LLVMValueRef emit_join(const Emitter *emitter, LLVMValueRef low, LLVMValueRef high);
 LLVMValueRef emit_advance(const Emitter *emitter, LLVMTypeRef element, LLVMValueRef pointer,
                           LLVMValueRef offset);
 LLVMValueRef emit_load(const Emitter *emitter, LLVMTypeRef type, LLVMValueRef address,

@@ -122,7 +122,7 @@ static LLVMValueRef search_lanes(const TableLookup *lookup, LLVMValueRef offsets
         LLVMValueRef low = search_lanes(lookup, emit_slice(emitter, offsets, 0, 1, lanes / 2));
         LLVMValueRef high =
             search_lanes(lookup, emit_slice(emitter, offsets, lanes / 2, 1, lanes / 2));
-        return cycle(emitter, low, high, 0, lanes, 1, lanes);
+        return emit_join(emitter, low, high);
     }
     while (length < lookup->bytes)
         length *= 2;

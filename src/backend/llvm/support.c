@@ -76,6 +76,12 @@ LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes)
     return emit_slice(emitter, first, 0, 0, lanes);
 }
 
+LLVMValueRef emit_join(const Emitter *emitter, LLVMValueRef low, LLVMValueRef high)
+{
+    int lanes = 2 * (int)LLVMGetVectorSize(LLVMTypeOf(low));
+    return LLVMBuildShuffleVector(emitter->builder, low, high, emit_ramp(emitter, 0, 1, lanes), "");
+}
+
 /* Never `inbounds`: a pointer may leave its buffer on the way to an element that is in it. */
 LLVMValueRef emit_advance(const Emitter *emitter, LLVMTypeRef element, LLVMValueRef pointer,
                           LLVMValueRef offset)
@@ -168,13 +174,18 @@ void emit_module_flag(const Emitter *emitter, const char *name, int64_t value)
                       LLVMValueAsMetadata(emit_integer(emitter, emitter->i32, value)));
 }
 
-LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer)
+LLVMValueRef emit_pure_assembly(const Emitter *emitter, const char *text, const char *constraints,
+                                int count, LLVMValueRef *operands)
 {
-    static const char constraints[] = "=r,0";
-    LLVMTypeRef type = LLVMTypeOf(integer), function = LLVMFunctionType(type, &type, 1, false);
-    LLVMValueRef nothing = LLVMGetInlineAsm(function, "", 0, constraints, sizeof constraints - 1,
-                                            false, false, LLVMInlineAsmDialectATT, false);
-    LLVMValueRef call = LLVMBuildCall2(emitter->builder, function, nothing, &integer, 1, "");
+    LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++)
+        types[i] = LLVMTypeOf(operands[i]);
+    LLVMTypeRef function = LLVMFunctionType(types[0], types, (unsigned)count, false);
+    LLVMValueRef code =
+        LLVMGetInlineAsm(function, text, strlen(text), constraints, strlen(constraints), false,
+                         false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call =
+        LLVMBuildCall2(emitter->builder, function, code, operands, (unsigned)count, "");
     static const char *const traits[] = {"memory", "nounwind", "willreturn"};
     for (int i = 0; i < COUNT_OF(traits); i++) {
         unsigned kind = LLVMGetEnumAttributeKindForName(traits[i], strlen(traits[i]));
@@ -182,4 +193,9 @@ LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer)
                                  LLVMCreateEnumAttribute(emitter->context, kind, 0));
     }
     return call;
+}
+
+LLVMValueRef emit_hidden(const Emitter *emitter, LLVMValueRef integer)
+{
+    return emit_pure_assembly(emitter, "", "=r,0", 1, &integer);
 }

@@ -95,6 +95,41 @@ static LLVMValueRef emit_permute(const Emitter *emitter, LLVMValueRef a, LLVMVal
                      a == b ? 2 : 3, (LLVMValueRef[]){a, picks, b});
 }
 
+/* Whether the shuffle asks for one instruction for each register, and takes lanes in a row. */
+static bool is_alignment(const Emitter *emitter, const Op *op)
+{
+    const Type *type = op->results[0]->type;
+    const Attribute *lanes = op_attribute(op, "lanes");
+    int bytes = scalar_type_bytes(type->element);
+    int64_t first = lanes->items[0]->scalar.i;
+    bool suits = op_attribute(op, "permute") && target_realigns(emitter->target) &&
+                 type == op->operands[0]->type && bytes >= 4 &&
+                 lanes->count * bytes >= emitter->target->vector_bytes && first >= 0;
+    for (int i = 0; suits && i < lanes->count; i++)
+        suits = lanes->items[i]->scalar.i == first + i;
+    return suits;
+}
+
+/* So many lanes of `both`, from `first` on. For floats LLVM would take a permute, which needs a
+ * register for its picks and overwrites an operand. */
+static LLVMValueRef emit_alignment(const Emitter *emitter, LLVMValueRef both, int first, int lanes,
+                                   int bytes)
+{
+    int each = emitter->target->vector_bytes / bytes, start = first / each * each;
+    if (first == start)
+        return emit_slice(emitter, both, first, 1, lanes);
+    if (lanes > each) {
+        LLVMValueRef low = emit_alignment(emitter, both, first, lanes / 2, bytes);
+        return emit_join(emitter, low,
+                         emit_alignment(emitter, both, first + lanes / 2, lanes / 2, bytes));
+    }
+    LLVMValueRef low = emit_slice(emitter, both, start, 1, each);
+    LLVMValueRef high = emit_slice(emitter, both, start + each, 1, each);
+    return emit_pure_assembly(
+        emitter, arena_format(emitter->arena, "valignd $$%d, $1, $2, $0", first % each * bytes / 4),
+        "=v,v,v", LLVM_VALUES(low, high));
+}
+
 /* A lane that may be anything is still some lane. Poison would spread through a clamp into an
  * address. */
 static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
@@ -109,6 +144,9 @@ static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
     LLVMValueRef a = emit_value(emitter, op->operands[0]);
     LLVMValueRef b = emit_value(emitter, op->operands[1]);
     LLVMValueRef all = LLVMConstVector(picks, (unsigned)lanes->count);
+    if (is_alignment(emitter, op))
+        return emit_alignment(emitter, emit_join(emitter, a, b), (int)lanes->items[0]->scalar.i,
+                              lanes->count, scalar_type_bytes(op->results[0]->type->element));
     return is_one_permute(emitter, op) ? emit_permute(emitter, a, b, all)
                                        : LLVMBuildShuffleVector(emitter->builder, a, b, all, "");
 }

@@ -460,3 +460,29 @@ Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts
             VEC_PUSH(simplifier->affine->arena, kept, condition);
     return kept;
 }
+
+static void visit_unrolled(InteriorFinder *finder, const Op *loop, const Region *region)
+{
+    Affine *affine = finder->affine;
+    const Index *counter = forms_index(finder->forms, loop->regions[0]->arguments.items[0]);
+    EACH (op, region->ops) {
+        if (op->def != LOOP(accumulate) || !op_attribute(op, "unroll"))
+            continue;
+        const Index *count = index_sub(affine, forms_index(finder->forms, op->operands[1]),
+                                       forms_index(finder->forms, op->operands[0]));
+        const Index *surplus = index_offset(affine, count, -op_int(op, "unroll", 0));
+        if (index_uses(count, counter) && is_known_on_entry(finder, count, loop) &&
+            is_proven(finder, index_scale(affine, surplus, -1)))
+            assume(finder, surplus);
+        visit_unrolled(finder, loop, op->regions[0]);
+    }
+}
+
+void add_whole_unrolling(Simplifier *simplifier, const Op *loop, const Facts *facts,
+                         Indexes *conditions)
+{
+    InteriorFinder finder = {simplifier, simplifier->forms, simplifier->affine,
+                             forms_inside(simplifier->forms, facts, loop->regions[0]), *conditions};
+    visit_unrolled(&finder, loop, loop->regions[0]);
+    *conditions = finder.conditions;
+}

@@ -13,3 +13,6 @@ Indexes interior_conditions(Simplifier *simplifier, const Op *loop, const Facts 
 Indexes full_step_conditions(Simplifier *simplifier, const Op *loop, const Facts *facts);
 /* Whether the op is a serial loop that reads other elements of a buffer than it writes there. */
 bool loop_is_recurrence(const Op *loop);
+/* Adds that the loops inside, which are unrolled in full, are not cut short by the last tile. */
+void add_whole_unrolling(Simplifier *simplifier, const Op *loop, const Facts *facts,
+                         Indexes *conditions);

@@ -213,6 +213,8 @@ static bool separate_loop(Separator *separator, const Op *loop)
     const Facts *outside = simplifier_facts(simplifier, loop->parent);
     Indexes conditions = (separator->general ? full_step_conditions
                                              : interior_conditions)(simplifier, loop, outside);
+    if (!separator->general && !separator->is_gpu && loop->def == LOOP(accumulate))
+        add_whole_unrolling(simplifier, loop, outside, &conditions);
     bool rolls_up = separator->general && op_attribute(loop, "unroll");
     if (!conditions.count && !rolls_up)
         return false;

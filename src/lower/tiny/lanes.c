@@ -208,6 +208,7 @@ const SplitPlan *split_plans_choose(const Kernel *kernel, Forms *forms, const Ta
             groups.plans[id].interleaved_lanes =
                 interleaved_lanes(value->type, groups.plans[id].lanes, lanes);
     }
+    realign_taps(kernel, forms, target, groups.plans);
     return groups.plans;
 }
 

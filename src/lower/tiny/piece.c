@@ -128,7 +128,8 @@ Value *piece_get(Splitter *splitter, const Value *value, const Site *site)
         return piece;
     Span outer = splitter->builder->span;
     splitter->builder->span = value->op->span;
-    piece = piece_make(splitter, value, &own);
+    piece = piece_realigned(splitter, value, &own);
+    piece = piece ? piece : piece_make(splitter, value, &own);
     splitter->builder->span = outer;
     split_remember(splitter, &key, piece);
     make_companions(splitter, value, own);

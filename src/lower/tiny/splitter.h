@@ -30,6 +30,8 @@ typedef struct {
     int interleaved_lanes; /* 0 unless its pieces are made in that order */
     bool free;  /* made of iotas and splats, so that each user may pick its own lane count */
     bool eager; /* split where it is defined, not on demand */
+    const Value *source; /* an earlier tile that has the same elements, or NULL; */
+    int64_t distance;    /* and how much further along its last axis */
 } SplitPlan;
 
 typedef VEC(const Op *) Loads;
@@ -88,6 +90,13 @@ int site_live(const Site *site);
 const SplitPlan *split_plans_choose(const Kernel *kernel, Forms *forms, const Target *target);
 /* The lane count of a store or scatter. */
 int write_lanes(const Splitter *splitter, const Op *op);
+
+/* realign.c */
+
+/* Gives the plans their sources. */
+void realign_taps(const Kernel *kernel, Forms *forms, const Target *target, SplitPlan *plans);
+/* NULL unless the value's source has all of the piece. */
+Value *piece_realigned(Splitter *splitter, const Value *value, const Site *site);
 
 /* interleave.c */
 
