@@ -220,11 +220,10 @@ static Value *twin_as(const Demoter *demoter, const Value *value, ScalarType typ
     return convert(demoter, type, twin ? twin : rewriter_value(demoter->rewriter, value));
 }
 
-/* Of a value whose range fits. */
+/* The twin's type must hold the value, as its buffer's or its loop's does. */
 static void map_through_twin(Demoter *demoter, const Value *value, Value *twin)
 {
     demoter->twins[value->id] = twin;
-    twin = convert(demoter, type_that_holds(demoter, value), twin);
     rewriter_map(demoter->rewriter, value, convert(demoter, value->type->element, twin));
 }
 
@@ -306,7 +305,8 @@ static bool demote_arithmetic(Demoter *demoter, const Op *op, ScalarType type)
     if (!has_twin)
         rewriter_map(rewriter, result, value);
     else if (fits(demoter, result) && demoter->depths[result->id] >= WORTH_WIDENING)
-        map_through_twin(demoter, result, value);
+        map_through_twin(demoter, result,
+                         convert(demoter, type_that_holds(demoter, result), value));
     else
         demoter->twins[result->id] = value;
     return rewriter->values[result->id];
