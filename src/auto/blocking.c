@@ -107,6 +107,17 @@ static const ArrayAccess *operand_to_pack(const Summary *summary, const Tiling *
                : NULL;
 }
 
+/* Twice as many lanes; or three or five vectors, where those go into a product's row exactly. */
+static int64_t next_width(const Summary *summary, const Tiling *tiling, int64_t width,
+                          int64_t vector)
+{
+    int64_t row = (int64_t)ceil(summary->axes.items[tiling->lanes].extent / (double)vector);
+    int64_t vectors = width / vector + 1;
+    bool fits = tiling->pattern == PATTERN_PRODUCT && (vectors == 3 || vectors == 5) &&
+                row % vectors == 0 && row % 4 != 0;
+    return fits ? width + vector : int_round_to_power(width + 1);
+}
+
 static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_products)
 {
     const Summary *summary = search->summary;
@@ -129,7 +140,7 @@ static void try_lanes(BlockSearch *search, int lanes, int rows, bool only_produc
     int64_t panel = product_operand(summary, lanes, rows)->func->panel_width;
     int64_t most = int_round_to_power((int64_t)summary->axes.items[lanes].extent);
     for (int64_t width = int_min(vector, most); width <= int_min(MOST_VECTORS * vector, most);
-         width *= 2) {
+         width = next_width(summary, &tiling, width, vector)) {
         tiling.sizes[lanes] = width;
         /* Few rows need several panels, or each step waits for the one before. */
         bool spans = panel && width % panel == 0 && tiling.dot_steps <= 1 &&

@@ -69,6 +69,7 @@ typedef struct {
     int rows, columns;
     int most_joiners;
     Outcome best;
+    int64_t unit; /* of the columns */
 } Sizing;
 
 /* Columns run along the lanes, and rows along the last other dimension that is long. */
@@ -84,7 +85,8 @@ static Sizing sizing_begin(const Func *root, int most_joiners)
         if (d != columns && may_cut(root, d) &&
             (rows < 0 || func_extent(root, d) >= fmin(func_extent(root, rows), 2 * LONG_EXTENT)))
             rows = d;
-    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}};
+    int64_t width = columns >= 0 ? summary->tiling.sizes[lanes] : 1;
+    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}, summary->tiling.pattern == PATTERN_PRODUCT && width & (width - 1) ? width : 1};
 }
 
 /* Tries the task whole, and then a few rows at a time. */
@@ -121,7 +123,9 @@ static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
             if (rows >= 0)
                 cluster.sizes[rows] = heights[h];
             if (columns >= 0)
-                cluster.sizes[columns] = widths[w];
+                cluster.sizes[columns] = widths[w] / sizing->unit * sizing->unit;
+            if (w && !cluster.sizes[columns])
+                continue;
             try_size(fusion, sizing, cluster);
         }
 }

@@ -177,6 +177,24 @@ bool has_costly_edges(const Func *func, const Summary *summary)
                                                                 : MASKED_BYTES_PER_TAP);
 }
 
+/* Whether so many tiles of a filter reach past the ends of the other dimensions, as in small planes
+ * with their channels last. */
+static bool has_many_edge_tiles(const Func *func, const Summary *summary, const ArrayAccess *read)
+{
+    static const double EDGE_TAPS = 0.75; /* for each element, that cost as much as its copy */
+    RealInterval axes[MAX_AXES];
+    summary_intervals(summary, &summary->store.func->whole, false, axes);
+    double share = 0;
+    for (int d = 0; d < func->array->rank - 1; d++) {
+        double outside = real_interval_length(affine_subscript_span(read->subscripts[d], axes)) -
+                         func_extent(func, d);
+        double tile = tile_rows(summary, read->subscripts[d]->axes & ~summary_steps(summary));
+        share += outside > 0 ? fmax(outside, 2 * tile) / func_extent(func, d) : 0;
+    }
+    double taps = read->times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
+    return !func->array->state && summary_steps(summary) && taps > SHORT_EXTENT && share * taps > EDGE_TAPS;
+}
+
 /* A read that takes one channel at a time out of the pixels of an array, if such reads cover it
  * many times over; else NULL. A copy in planes then spares them their shuffles. */
 static const ArrayAccess *find_channel_reads(const Func *func, const Summary **last)
@@ -281,7 +299,7 @@ static bool write_padded(Writer *writer, const Dag *dag, const Func *func)
                     return false;
                 reads = true;
                 if (tested_reads(summary, &read) >= MANY_TIMES * func_volume(func) ||
-                    has_costly_edges(func, summary)) {
+                    has_costly_edges(func, summary) || has_many_edge_tiles(func, summary, &read)) {
                     last = summary;
                     access = read;
                 }

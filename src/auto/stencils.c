@@ -171,8 +171,41 @@ static void choose_long_stencil(const Dag *dag, Summary *summary)
                 vectors * dag->target->vector_bytes / summary->widest);
 }
 
+/* A window over planes whose lanes are their channels. The tile goes along a row of them, and takes
+ * one row of the window at a time, whose weights stay in registers. */
+static bool choose_channel_stencil(const Dag *dag, Summary *summary)
+{
+    Tiling *tiling = &summary->tiling;
+    int last = summary->axes.count - 1, rows = tiling->lanes - 1;
+    Axis taps = summary->axes.items[last];
+    bool slides = false;
+    if (rows < 0 || last <= summary->pure_count || !taps.constant || taps.extent > LONG_EXTENT ||
+        summary->ragged || !is_long_reduction(summary) || summary->operations > SHORT_EXTENT ||
+        summary->axes.items[rows].extent <= SHORT_EXTENT)
+        return false;
+    EACH (read, summary->reads)
+        slides |= read.strides[tiling->lanes] == 1 && read.strides[last] >= LONG_EXTENT &&
+                  read.strides[rows] == read.strides[last] &&
+                  !(read.subscripts[read.array->rank - 1]->axes & summary_steps(summary));
+    if (!slides)
+        return false;
+    bool is_small = summary_volume(summary, summary_steps(summary)) < LONG_EXTENT;
+    for (int axis = summary->pure_count; axis < last && !is_small; axis++)
+        tiling->sizes[axis] = 1;
+    tiling->pattern = PATTERN_STENCIL;
+    tiling->rows = rows;
+    tiling->taps = taps.extent;
+    tiling->sizes[last] = (int64_t)taps.extent;
+    tiling->sizes[tiling->lanes] = int_min(tiling->sizes[tiling->lanes], dag->target->vector_bytes / summary->widest);
+    double extent = summary->axes.items[rows].extent;
+    tiling->sizes[rows] = (int64_t)ceil(extent / ceil(extent / (2 * STENCIL_ROWS)));
+    tiling->cycles = tile_cycles(dag->target, summary, tiling) * STENCIL_SHARING;
+    return true;
+}
+
 void choose_stencil(const Dag *dag, Summary *summary, bool unrolled)
 {
+    if (!choose_channel_stencil(dag, summary))
     (unrolled ? choose_short_stencil : choose_long_stencil)(dag, summary);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     Arena *arena;
     Map uses;              /* by variable */
     Map steps;             /* by variable */
+    bool has_long_sum;
     bool sums_to_variable; /* as in `0..=i`, so that any extent may bound a float sum */
 } UseFinder;
 
@@ -62,6 +63,7 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
         use->is_summed |= more.is_summed;
         use->is_taps |= more.is_taps;
         use->is_table |= more.is_table;
+        use->is_width |= more.is_width;
         use->is_row |= more.is_row && part->variable->kind == VARIABLE_SIZE;
     }
 }
@@ -70,6 +72,7 @@ static void note_step(UseFinder *finder, Step step, bool is_float_sum)
 {
     map_put(&finder->steps, step.variable, COPY_ARRAY(finder->arena, Step, &step, 1));
     ArgumentUse use = {.is_extent = true, .is_summed = is_float_sum};
+    finder->has_long_sum |= is_float_sum && step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_VARIABLE;
     finder->sums_to_variable |= is_float_sum && !step.end->invariant && !step.end->has_read;
     if (!step.start->has_read)
         note_use(finder, step.start, use);
@@ -169,6 +172,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
 {
     Arena *scratch = arena_create();
     UseFinder finder = {scratch, {.arena = scratch}, {.arena = scratch}};
+    bool is_wide = !target->gpu && target->vector_bytes == WIDEST_TILE;
     EACH (array, algorithm->arrays)
         for (int axis = 0; array->shape && axis < array->rank; axis++) {
             const Expr *extent = array->shape[axis];
@@ -177,7 +181,8 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
             note_use(&finder, extent,
                      (ArgumentUse){.constants = extent->kind == EXPR_VARIABLE ? constants : 0,
                                    .is_extent = true,
-                                   .is_row = is_row && target->gpu});
+                                   .is_row = is_row && target->gpu,
+                                   .is_width = axis && array->kind == ARRAY_OUTPUT && is_wide});
         }
     EACH (group, algorithm->groups)
         EACH (definition, group->definitions)
@@ -193,6 +198,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
             use->argument = argument_at;
             use->other_side = find_other_side(algorithm, argument.variable);
             use->is_for_gpu = target->gpu;
+            use->is_width &= finder.has_long_sum;
             use->is_summed |= finder.sums_to_variable && use->is_extent;
             VEC_PUSH(arena, classifier.uses, *use);
         }
@@ -251,6 +257,16 @@ static int64_t estimate_extent(Wide value)
     return MODEST;
 }
 
+/* A product's tile is four vectors wide, unless three or five would leave fewer of them idle. */
+static int64_t estimate_width(Wide value)
+{
+    static const int64_t by_vectors[] = {
+        [5] = 80, [6] = 96, [9] = 144, [10] = 160, [13] = 240, [14] = 240, [15] = 240};
+    Wide vectors = (value + 15) / 16;
+    return vectors < COUNT_OF(by_vectors) && by_vectors[vectors] ? by_vectors[vectors]
+                                                                 : estimate_extent(value);
+}
+
 /* A table of a few registers is looked up there, and a byte needs no check against 256 entries. */
 static bool is_worth_a_constant(ArgumentUse use, Wide value)
 {
@@ -293,7 +309,7 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     Bucket bucket = {-MODEST, MODEST};
     if (use.is_extent && value >= 0) {
         bucket.least = variable->kind == VARIABLE_SIZE && value > 0 && !tiny;
-        bucket.estimate = tiny ? TINY_ESTIMATE : estimate_extent(value);
+        bucket.estimate = tiny ? TINY_ESTIMATE : use.is_width ? estimate_width(value) : estimate_extent(value);
         bucket.most = use.is_taps && value <= FEW_TAPS      ? FEW_TAPS
                       : use.is_summed && value <= SHORT_SUM ? SHORT_SUM
                       : value <= SHORT_SIDE                 ? SHORT_SIDE
