@@ -69,7 +69,7 @@ typedef struct {
     int rows, columns;
     int most_joiners;
     Outcome best;
-    int64_t unit; /* of the columns */
+    int64_t unit; /* that the columns are a multiple of */
 } Sizing;
 
 /* Columns run along the lanes, and rows along the last other dimension that is long. */
@@ -86,7 +86,9 @@ static Sizing sizing_begin(const Func *root, int most_joiners)
             (rows < 0 || func_extent(root, d) >= fmin(func_extent(root, rows), 2 * LONG_EXTENT)))
             rows = d;
     int64_t width = columns >= 0 ? summary->tiling.sizes[lanes] : 1;
-    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}, summary->tiling.pattern == PATTERN_PRODUCT && width & (width - 1) ? width : 1};
+    bool is_uneven =
+        summary->tiling.pattern == PATTERN_PRODUCT && width != int_round_to_power(width);
+    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}, is_uneven ? width : 1};
 }
 
 /* Tries the task whole, and then a few rows at a time. */

@@ -192,7 +192,8 @@ static bool has_many_edge_tiles(const Func *func, const Summary *summary, const 
         share += outside > 0 ? fmax(outside, 2 * tile) / func_extent(func, d) : 0;
     }
     double taps = read->times * summary_volume(summary, summary_axes(summary)) / func_volume(func);
-    return !func->array->state && summary_steps(summary) && taps > SHORT_EXTENT && share * taps > EDGE_TAPS;
+    return !func->array->state && summary_steps(summary) && taps > SHORT_EXTENT &&
+           share * taps > EDGE_TAPS;
 }
 
 /* A read that takes one channel at a time out of the pixels of an array, if such reads cover it

@@ -196,7 +196,8 @@ static bool choose_channel_stencil(const Dag *dag, Summary *summary)
     tiling->rows = rows;
     tiling->taps = taps.extent;
     tiling->sizes[last] = (int64_t)taps.extent;
-    tiling->sizes[tiling->lanes] = int_min(tiling->sizes[tiling->lanes], dag->target->vector_bytes / summary->widest);
+    tiling->sizes[tiling->lanes] =
+        int_min(tiling->sizes[tiling->lanes], dag->target->vector_bytes / summary->widest);
     double extent = summary->axes.items[rows].extent;
     tiling->sizes[rows] = (int64_t)ceil(extent / ceil(extent / (2 * STENCIL_ROWS)));
     tiling->cycles = tile_cycles(dag->target, summary, tiling) * STENCIL_SHARING;
@@ -205,8 +206,12 @@ static bool choose_channel_stencil(const Dag *dag, Summary *summary)
 
 void choose_stencil(const Dag *dag, Summary *summary, bool unrolled)
 {
-    if (!choose_channel_stencil(dag, summary))
-    (unrolled ? choose_short_stencil : choose_long_stencil)(dag, summary);
+    if (choose_channel_stencil(dag, summary))
+        return;
+    if (unrolled)
+        choose_short_stencil(dag, summary);
+    else
+        choose_long_stencil(dag, summary);
 }
 
 /* Where a long filter's loop takes one tap at a time, a dot product can take several. */

@@ -35,8 +35,8 @@ enum {
 
 typedef struct {
     Arena *arena;
-    Map uses;              /* by variable */
-    Map steps;             /* by variable */
+    Map uses;  /* by variable */
+    Map steps; /* by variable */
     bool has_long_sum;
     bool sums_to_variable; /* as in `0..=i`, so that any extent may bound a float sum */
 } UseFinder;
@@ -72,7 +72,8 @@ static void note_step(UseFinder *finder, Step step, bool is_float_sum)
 {
     map_put(&finder->steps, step.variable, COPY_ARRAY(finder->arena, Step, &step, 1));
     ArgumentUse use = {.is_extent = true, .is_summed = is_float_sum};
-    finder->has_long_sum |= is_float_sum && step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_VARIABLE;
+    finder->has_long_sum |=
+        is_float_sum && step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_VARIABLE;
     finder->sums_to_variable |= is_float_sum && !step.end->invariant && !step.end->has_read;
     if (!step.start->has_read)
         note_use(finder, step.start, use);
@@ -309,7 +310,9 @@ static Bucket choose_bucket(ArgumentUse use, const Variable *variable, Wide valu
     Bucket bucket = {-MODEST, MODEST};
     if (use.is_extent && value >= 0) {
         bucket.least = variable->kind == VARIABLE_SIZE && value > 0 && !tiny;
-        bucket.estimate = tiny ? TINY_ESTIMATE : use.is_width ? estimate_width(value) : estimate_extent(value);
+        bucket.estimate = tiny           ? TINY_ESTIMATE
+                          : use.is_width ? estimate_width(value)
+                                         : estimate_extent(value);
         bucket.most = use.is_taps && value <= FEW_TAPS      ? FEW_TAPS
                       : use.is_summed && value <= SHORT_SUM ? SHORT_SUM
                       : value <= SHORT_SIDE                 ? SHORT_SIDE

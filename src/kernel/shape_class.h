@@ -13,7 +13,7 @@ typedef struct {
     bool is_extent;     /* it says how long an array or a range is */
     bool is_summed;     /* and that of a float sum */
     bool is_taps;       /* or that of a filter */
-    bool is_width; /* of an output that may be a product */
+    bool is_width;      /* of an output that may be a product */
     bool is_table;      /* or that of an axis that data subscripts */
     bool is_row;        /* or, on a GPU, that of the last of an array's several axes */
     bool is_for_gpu;

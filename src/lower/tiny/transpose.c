@@ -7,6 +7,7 @@ typedef struct {
     Site corner;
     int axis, height;
     int rows, columns; /* that are in the tile */
+    int overlap;       /* rows that the band before has too, and may have stored by now */
     Row *strips;       /* one for each column */
 } Band;
 
@@ -61,7 +62,10 @@ static bool band_at(Splitter *splitter, const Row *row, int axis, Band *band)
         return false;
     *band =
         (Band){.corner = *site, .axis = axis, .height = (int)height, .columns = site_live(site)};
-    band->corner.at[axis] -= site->at[axis] % height;
+    /* The last band overlaps the one before, so that its strips are whole. */
+    int64_t start = site->at[axis] - site->at[axis] % height;
+    band->corner.at[axis] = int_min(start, int_max(extent - height, 0));
+    band->overlap = (int)(start - band->corner.at[axis]);
     band->rows = (int)int_min(height, extent - band->corner.at[axis]);
     band->strips = NEW_ARRAY(splitter->arena, Row, band->columns);
     for (int i = 0; i < band->columns; i++) {
@@ -97,7 +101,7 @@ static Value *band_load(Splitter *splitter, const Band *band, const Site *site)
         vectors[i] = tiny_join(splitter->builder, strips, blocks);
     }
     shuffle_transpose(splitter, vectors, band->height);
-    for (int i = 0; i < band->rows; i++) {
+    for (int i = band->overlap; i < band->rows; i++) {
         Site row = band_row(band, i);
         piece_set(splitter, band->strips[0].transfer->op->results[0], &row, vectors[i]);
     }
