@@ -69,8 +69,19 @@ typedef struct {
     int rows, columns;
     int most_joiners;
     Outcome best;
-    int64_t unit; /* that the columns are a multiple of */
 } Sizing;
+
+/* At most `size`, in whole register tiles of the root. */
+static int64_t in_whole_tiles(const Func *root, int dimension, int64_t size)
+{
+    const Summary *summary = heaviest_summary(root);
+    EACH (axis, summary->axes) {
+        int64_t tile = summary->tiling.sizes[axis_at];
+        if (axis.dimension == dimension && tile < size)
+            return size / tile * tile;
+    }
+    return size;
+}
 
 /* Columns run along the lanes, and rows along the last other dimension that is long. */
 static Sizing sizing_begin(const Func *root, int most_joiners)
@@ -85,10 +96,7 @@ static Sizing sizing_begin(const Func *root, int most_joiners)
         if (d != columns && may_cut(root, d) &&
             (rows < 0 || func_extent(root, d) >= fmin(func_extent(root, rows), 2 * LONG_EXTENT)))
             rows = d;
-    int64_t width = columns >= 0 ? summary->tiling.sizes[lanes] : 1;
-    bool is_uneven =
-        summary->tiling.pattern == PATTERN_PRODUCT && width != int_round_to_power(width);
-    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}, is_uneven ? width : 1};
+    return (Sizing){rows, columns, most_joiners, {.balance = INFINITY}};
 }
 
 /* Tries the task whole, and then a few rows at a time. */
@@ -123,11 +131,9 @@ static void try_rectangles(Fusion *fusion, Sizing *sizing, Cluster cluster)
                 (w && (double)widths[w] >= func_extent(cluster.root, columns)))
                 continue;
             if (rows >= 0)
-                cluster.sizes[rows] = heights[h];
+                cluster.sizes[rows] = in_whole_tiles(cluster.root, rows, heights[h]);
             if (columns >= 0)
-                cluster.sizes[columns] = widths[w] / sizing->unit * sizing->unit;
-            if (w && !cluster.sizes[columns])
-                continue;
+                cluster.sizes[columns] = in_whole_tiles(cluster.root, columns, widths[w]);
             try_size(fusion, sizing, cluster);
         }
 }
