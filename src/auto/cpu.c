@@ -232,14 +232,37 @@ static bool write_inner_lanes(Section *section, const Summary *summary)
     return false;
 }
 
-/* A short scalar step, as of a histogram, costs little more than the loop around it. */
+/* Whether its one pure axis is a few channels, which some read has side by side. */
+static bool takes_channels(const Summary *summary)
+{
+    enum { MOST_CHANNELS = 8 };
+    Axis axis = summary->axes.items[0];
+    if (summary->pure_count != 1 || !axis.constant || axis.extent < 2 ||
+        axis.extent > MOST_CHANNELS || !(summary->store.axes & summary_steps(summary)))
+        return false;
+    EACH (read, summary->reads)
+        if (read.array != summary->store.array && read.strides[0] == 1)
+            return true;
+    return false;
+}
+
+/* A short scalar step, as of a histogram, costs little more than the loop around it. It may also
+ * wait for the last, but not for another channel's. */
 static void write_scalar(Section *section, const Summary *summary)
 {
-    if (!summary->pure_count && !summary->ragged && summary->operations <= LONG_EXTENT &&
-        summary_volume(summary, summary_steps(summary)) >= WORTH_THREADS &&
-        VEC_LAST(summary->axes).extent >= 4 * LONG_EXTENT) {
+    if (summary->ragged || summary->operations > LONG_EXTENT ||
+        summary_volume(summary, summary_steps(summary)) < WORTH_THREADS ||
+        VEC_LAST(summary->axes).extent < 4 * LONG_EXTENT)
+        return;
+    if (!summary->pure_count) {
         const char *step = write_steps(section, summary, "1");
         SAY(section, "unroll %s by %s", step, knob(section, KNOB_STENCIL_ROWS, "unroll", 8));
+    } else if (takes_channels(summary)) {
+        write_steps(section, summary, "1");
+        const char *channel = handle(section, summary->store.func, "channel");
+        SAY(section, "%s = tile %s [%s = 1]", channel, summary->name,
+            summary->axes.items[0].variable->name);
+        SAY(section, "unroll %s", channel);
     }
 }
 

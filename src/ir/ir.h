@@ -203,6 +203,8 @@ bool region_has(const Region *region, bool (*is_wanted)(const Op *op));
 /* How many loops and branches it has, at any depth. */
 int64_t region_count_nested(const Region *region);
 int64_t region_count_ops(const Region *region);
+/* By value id. */
+int *kernel_count_uses(const Kernel *kernel);
 /* False after an error if it has over `limit` ops, and `per_region` more for each loop or branch.
  */
 bool kernel_check_size(const Kernel *kernel, int limit, int per_region, Diagnostics *diagnostics);

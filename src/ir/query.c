@@ -105,6 +105,23 @@ bool region_has(const Region *region, bool (*is_wanted)(const Op *op))
     return false;
 }
 
+static void count_uses(const Region *region, int *uses)
+{
+    EACH (op, region->ops) {
+        for (int i = 0; i < op->operand_count; i++)
+            uses[op->operands[i]->id]++;
+        for (int i = 0; i < op->def->regions; i++)
+            count_uses(op->regions[i], uses);
+    }
+}
+
+int *kernel_count_uses(const Kernel *kernel)
+{
+    int *uses = NEW_ARRAY(context_arena(kernel->context), int, kernel->value_count);
+    count_uses(kernel->body, uses);
+    return uses;
+}
+
 /* The first op that there is no `room` for, or NULL. */
 static const Op *find_excess(const Region *region, int *room, int per_region)
 {

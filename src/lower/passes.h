@@ -35,6 +35,7 @@ PassFunction pass_carry;      /* loop: keeps what a recurrence reads back in reg
 PassFunction pass_leave;      /* loop: ends a loop once nothing more can change */
 PassFunction pass_branch;     /* loop: branches round costly work that no element wants */
 PassFunction pass_promote;    /* loop: hands stored tiles straight to their loads */
+PassFunction pass_subtotal;   /* loop: adds up small integers in strips */
 PassFunction pass_demote;     /* loop: narrows integers to what their ranges need */
 PassFunction pass_place;      /* loop: gives each tile.alloc its memory */
 PassFunction pass_grids;      /* loop, on a GPU: leaves one level of parallel loops, the grids */

@@ -39,6 +39,7 @@ static const Pass passes[] = {
     CANONICALIZE(STAGE_LOOP),
     CARRY,
     {"promote",    STAGE_LOOP,  pass_promote,    "Hands stored tiles straight to their loads"},
+    {"subtotal",   STAGE_LOOP,  pass_subtotal,   "Adds up small integers in strips, so that their subtotals can be narrow", ON_CPUS},
     {"demote",     STAGE_LOOP,  pass_demote,     "Computes, carries and stores integers in as few bits as their ranges need", ON_CPUS},
     {"roll",       STAGE_LOOP,  pass_roll,       "Takes a tile that may lack rows a row at a time", ON_CPUS},
     {"leave",      STAGE_LOOP,  pass_leave,      "Ends a loop once nothing more can change", ON_CPUS},

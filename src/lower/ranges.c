@@ -116,6 +116,16 @@ static Range of_arithmetic(const Ranges *ranges, const Op *op, Operation operati
     return range;
 }
 
+/* A group's factors take four bytes together. */
+static Range of_dot_product(const Ranges *ranges, const Op *op)
+{
+    Range product =
+        range_mul(ranges_of(ranges, op->operands[1]), ranges_of(ranges, op->operands[2]));
+    Range group = range_point(4 / scalar_type_bytes(op->operands[1]->type->element));
+    Range sum = range_add(ranges_of(ranges, op->operands[0]), range_mul(product, group));
+    return range_fits(sum, op->results[0]->type->element) ? sum : RANGE_ALL;
+}
+
 static void find_result(Ranges *ranges, const Op *op)
 {
     if (op->result_count != 1 || !scalar_type_is_integer(op->results[0]->type->element))
@@ -133,6 +143,8 @@ static void find_result(Ranges *ranges, const Op *op)
         result = (Range){0, op_int(region_launch(op->parent), "threads", 1) - 1};
     else if (tile_access(op, &access) && value_op(access.buffer, TILE(table)))
         result = of_table(ranges, &access);
+    else if (op->def == TILE(matmul))
+        result = of_dot_product(ranges, op);
     else if (op->def == TILE(iota))
         result = (Range){0, op->results[0]->type->shape[op_int(op, "axis", 0)] - 1};
     else if (op->def == TINY(shuffle))

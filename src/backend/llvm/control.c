@@ -130,6 +130,14 @@ static void emit_accumulate(Emitter *emitter, const Op *op)
     }
 }
 
+/* Whether one is a < b and the other b <= a, of integers. */
+static bool is_opposite(const Op *test, const Op *other)
+{
+    return test->def == ARITH(le) && other->def == ARITH(lt) &&
+           scalar_type_is_integer(test->operands[0]->type->element) &&
+           test->operands[0] == other->operands[1] && test->operands[1] == other->operands[0];
+}
+
 /* Says that every lane of a bool is `holds` from here on, and so what its operands must be. */
 static void settle(Emitter *emitter, const Value *value, bool holds)
 {
@@ -141,6 +149,10 @@ static void settle(Emitter *emitter, const Value *value, bool holds)
     const Op *op = value->op;
     if (value_op(value, ARITH(not)))
         settle(emitter, op->operands[0], !holds);
+    if (value_op(value, ARITH(le)))
+        EACH (other, op->parent->ops)
+            if (is_opposite(op, other))
+                settle(emitter, other->results[0], !holds);
     bool is_any =
         value_op(value, TINY(reduce)) && strcmp(op_attribute(op, "combine")->string, "any") == 0;
     if (value_op(value, holds ? ARITH(and) : ARITH(or)) || (is_any && !holds))

@@ -245,6 +245,8 @@ typedef struct {
     const Value *mask; /* NULL for every lane */
 } LaneTransfer;
 
+/* Whether plain stores beat a masked one, for which a load of the next pixel would have to wait. */
+bool stores_in_few_pieces(const LaneTransfer *transfer);
 /* These return what was read, if anything. */
 LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfer *transfer);
 LLVMValueRef emit_whole(Emitter *emitter, const LaneTransfer *transfer);

@@ -113,6 +113,15 @@ static void store_prefix(Emitter *emitter, const LaneTransfer *transfer, int len
     }
 }
 
+bool stores_in_few_pieces(const LaneTransfer *transfer)
+{
+    enum { MOST_PIECES = 3 };
+    int length = transfer->value && !transfer->offsets && transfer->lanes > 1
+                     ? constant_prefix(transfer)
+                     : 0;
+    return length && __builtin_popcount((unsigned)length) <= MOST_PIECES;
+}
+
 LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer)
 {
     if (transfer->value && transfer->lanes > 1 && constant_prefix(transfer)) {

@@ -150,7 +150,7 @@ LLVMValueRef emit_cpu_transfer(Emitter *emitter, const Op *op, const LaneTransfe
         return emit_lookup(emitter, transfer, (int)entries);
     if (run > 1)
         return emit_runs(emitter, transfer, run);
-    if (target_can(emitter->target, transfer))
+    if (target_can(emitter->target, transfer) && !stores_in_few_pieces(transfer))
         return emit_native(emitter, transfer);
     return transfer->offsets ? emit_each_lane(emitter, transfer)
                              : emit_masked_copy(emitter, transfer);

@@ -50,24 +50,37 @@ static LLVMValueRef emit_stack(Emitter *emitter, const Op *op)
     return memory;
 }
 
-/* Not from an integer's bits: LLVM 19 can move the `or` of two such masks between integers and
- * masks for ever. */
-static LLVMValueRef emit_mask(const Emitter *emitter, LLVMValueRef count, int lanes)
+/* How far along its row a vector lies, if its count is the row's less a constant. */
+static int64_t lanes_before(const Value *count)
+{
+    const Op *rest = value_op(count, ARITH(sub));
+    Scalar taken;
+    return rest && value_constant(rest->operands[1], &taken) && taken.i > 0 ? taken.i : 0;
+}
+
+/* The vectors of a row compare their own ramps with one count, as far as its type reaches. Not from
+ * an integer's bits: LLVM 19 can move the `or` of two such masks between the two kinds for ever. */
+static LLVMValueRef emit_mask(Emitter *emitter, const Value *own, int lanes)
 {
     LLVMBuilderRef builder = emitter->builder;
-    LLVMValueRef all = emit_integer(emitter, emitter->i64, lanes);
-    count = emit_intrinsic(emitter, "llvm.smax", LLVM_VALUES(count, LLVMConstNull(emitter->i64)));
-    count = emit_intrinsic(emitter, "llvm.smin", LLVM_VALUES(count, all));
     /* With mask registers, the comparison is as narrow as it must be to take one instruction. */
     int bytes = 4;
     while (target_has(emitter->target, FEATURE_NARROW_MASKS) && lanes <= INT8_MAX && bytes > 1 &&
            bytes * lanes > emitter->target->vector_bytes)
         bytes /= 2;
+    int reach = bytes == 1 ? UINT8_MAX : bytes == 2 ? INT16_MAX : INT32_MAX;
+    int first = (int)(lanes_before(own) % (reach - reach % lanes));
+    first = first <= reach - lanes && !emitter->target->gpu ? first : 0;
+    LLVMValueRef count = LLVMBuildAdd(builder, emit_value(emitter, own),
+                                      emit_integer(emitter, emitter->i64, first), "");
+    LLVMValueRef most = emit_integer(emitter, emitter->i64, reach);
+    count = emit_intrinsic(emitter, "llvm.smax", LLVM_VALUES(count, LLVMConstNull(emitter->i64)));
+    count = emit_intrinsic(emitter, "llvm.smin", LLVM_VALUES(count, most));
     LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, 8U * bytes);
     LLVMValueRef counts = emit_splat(emitter, LLVMBuildTrunc(builder, count, type, ""), lanes);
     LLVMValueRef ramp =
-        LLVMBuildTrunc(builder, emit_ramp(emitter, 0, 1, lanes), LLVMTypeOf(counts), "");
-    return LLVMBuildICmp(builder, LLVMIntSLT, ramp, counts, "");
+        LLVMBuildTrunc(builder, emit_ramp(emitter, first, 1, lanes), LLVMTypeOf(counts), "");
+    return LLVMBuildICmp(builder, bytes == 1 ? LLVMIntULT : LLVMIntSLT, ramp, counts, "");
 }
 
 static bool is_one_permute(const Emitter *emitter, const Op *op)
@@ -130,6 +143,18 @@ static LLVMValueRef emit_alignment(const Emitter *emitter, LLVMValueRef both, in
         "=v,v,v", LLVM_VALUES(low, high));
 }
 
+/* The bytes that a mask was loaded from, or NULL. They are cheaper to move than its bits. */
+static LLVMValueRef bytes_behind(const Emitter *emitter, LLVMValueRef mask)
+{
+    if (!LLVMIsAICmpInst(mask) || LLVMGetICmpPredicate(mask) != LLVMIntNE)
+        return NULL;
+    LLVMValueRef bytes = LLVMGetOperand(mask, 0);
+    return LLVMGetElementType(LLVMTypeOf(bytes)) == emitter->i8 &&
+                   LLVMIsNull(LLVMGetOperand(mask, 1))
+               ? bytes
+               : NULL;
+}
+
 /* A lane that may be anything is still some lane. Poison would spread through a clamp into an
  * address. */
 static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
@@ -144,6 +169,11 @@ static LLVMValueRef emit_shuffle(Emitter *emitter, const Op *op)
     LLVMValueRef a = emit_value(emitter, op->operands[0]);
     LLVMValueRef b = emit_value(emitter, op->operands[1]);
     LLVMValueRef all = LLVMConstVector(picks, (unsigned)lanes->count);
+    LLVMValueRef bytes[] = {bytes_behind(emitter, a), bytes_behind(emitter, b)};
+    if (bytes[0] && bytes[1])
+        return LLVMBuildIsNotNull(
+            emitter->builder, LLVMBuildShuffleVector(emitter->builder, bytes[0], bytes[1], all, ""),
+            "");
     if (is_alignment(emitter, op))
         return emit_alignment(emitter, emit_join(emitter, a, b), (int)lanes->items[0]->scalar.i,
                               lanes->count, scalar_type_bytes(op->results[0]->type->element));
@@ -199,7 +229,7 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_splat:
         return emit_splat(emitter, emit_value(emitter, op->operands[0]), lanes);
     case TINY_OP_mask:
-        return emit_mask(emitter, emit_value(emitter, op->operands[0]), lanes);
+        return emit_mask(emitter, op->operands[0], lanes);
     case TINY_OP_shuffle:
         return emit_shuffle(emitter, op);
     case TINY_OP_regroup:

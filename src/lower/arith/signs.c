@@ -29,16 +29,13 @@ static bool needs_flip(const Target *target, const Op *op)
     return !target_has(target, alike ? FEATURE_DOT_ALIKE : FEATURE_DOT_I8);
 }
 
-/* Returns whether any op needs a flip. */
-static bool count_uses(SignFlipper *flipper, const Region *region)
+static bool any_needs_flip(const Target *target, const Region *region)
 {
     bool found = false;
     EACH (op, region->ops) {
-        found |= needs_flip(flipper->target, op);
-        for (int i = 0; i < op->operand_count; i++)
-            flipper->uses[op->operands[i]->id]++;
+        found |= needs_flip(target, op);
         for (int i = 0; i < op->def->regions; i++)
-            found |= count_uses(flipper, op->regions[i]);
+            found |= any_needs_flip(target, op->regions[i]);
     }
     return found;
 }
@@ -170,9 +167,9 @@ static bool flip_op(Rewriter *rewriter, const Op *op)
 Kernel *pass_signs(const Kernel *kernel, const Target *target)
 {
     Arena *arena = context_arena(kernel->context);
-    SignFlipper flipper = {target, NEW_ARRAY(arena, int, kernel->value_count)};
-    if (!target_dots_bytes(target) || !count_uses(&flipper, kernel->body))
+    if (!target_dots_bytes(target) || !any_needs_flip(target, kernel->body))
         return (Kernel *)kernel;
-    flipper.roles = NEW_ARRAY(arena, DotRole, kernel->value_count);
+    SignFlipper flipper = {target, kernel_count_uses(kernel),
+                           NEW_ARRAY(arena, DotRole, kernel->value_count)};
     return rewriter_run(rewriter_create(kernel, flip_op, &flipper));
 }

@@ -103,6 +103,9 @@ static bool find_narrow_type(const Demoter *demoter, const Op *op, ScalarType *t
     bool has_wide = is_wide(demoter, result);
     for (int i = operation == OPERATION_SELECT; i < op->operand_count; i++) {
         const Value *operand = op->operands[i];
+        if (operation == OPERATION_CONVERT && operand->type->element == TYPE_BOOL)
+            return has_wide && result->type->element != TYPE_INDEX &&
+                   demoter->is_short[operand->id];
         if (!is_short(demoter, operand) ||
             (operand->type->element == TYPE_INDEX && operation != OPERATION_CONVERT))
             return false;
@@ -169,13 +172,27 @@ static void judge_loop(Demoter *demoter, const Op *loop)
     }
 }
 
+/* A mask that is made of short lanes, or of narrow ones. */
+static bool is_short_test(const Demoter *demoter, const Op *op)
+{
+    bool found = op->results[0]->type->element == TYPE_BOOL && op->def == TILE(elementwise);
+    for (int i = 0; found && i < op->operand_count; i++) {
+        const Value *operand = op->operands[i];
+        ScalarType type = operand->type->element;
+        found =
+            !type_is_tile(operand->type) || demoter->is_short[operand->id] ||
+            (type != TYPE_BOOL && scalar_type_bytes(type) <= scalar_type_bytes(demoter->natural));
+    }
+    return found;
+}
+
 static void judge_value(Demoter *demoter, const Op *op)
 {
     const Value *result = op->results[0];
     ScalarType type;
     bool narrows = find_narrow_type(demoter, op, &type);
-    demoter->is_short[result->id] =
-        narrows || (tile_repeats(op) && is_short(demoter, op->operands[0]));
+    demoter->is_short[result->id] = narrows || is_short_test(demoter, op) ||
+                                    (tile_repeats(op) && is_short(demoter, op->operands[0]));
     int depth = narrows && op->operand_count > 1;
     bool *is_regular = &demoter->is_regular[result->id];
     *is_regular = result->type->element == TYPE_INDEX;
