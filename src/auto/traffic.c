@@ -7,8 +7,7 @@
 /* In L2 caches: from what size each is worth trying, and from what size it is likely to pay. */
 enum { WORTH_TRYING = 2, WORTH_PREFETCHING = 8 };
 
-/* In bytes. An output under this size may well stay in the last cache for its reader. */
-enum { WORTH_STREAMING = 10 << 20, SMALL_TABLE = 4 << 10 };
+enum { SMALL_TABLE = 4 << 10 }; /* in bytes */
 
 /* An output that is written once, and along its rows. */
 static bool may_stream(const Func *func)

@@ -18,6 +18,7 @@ static const uint64_t SHORT_EXTENTS = UP_TO(4), CHANNELS = UP_TO(8) | VALUE(16),
 enum {
     TINY_ELEMENTS = 256, /* in all its arrays; the call then costs more than the work */
     TINY_ESTIMATE = 16,
+    LONG_ESTIMATE = 256,
     PLANES_RANK = 3,
     SHORTEST = 6,     /* extents up to this share a bucket */
     WIDEST_TILE = 64, /* of bytes; a tile that a shorter row cannot fill is compiled as masked */
@@ -64,6 +65,7 @@ static void note_use(UseFinder *finder, const Expr *expr, ArgumentUse more)
         use->is_taps |= more.is_taps;
         use->is_table |= more.is_table;
         use->is_width |= more.is_width;
+        use->is_in_output |= more.is_in_output && part->variable->kind == VARIABLE_SIZE;
         use->is_row |= more.is_row && part->variable->kind == VARIABLE_SIZE;
     }
 }
@@ -182,6 +184,7 @@ Classifier classifier_create(Arena *arena, const Algorithm *algorithm, const Tar
             note_use(&finder, extent,
                      (ArgumentUse){.constants = extent->kind == EXPR_VARIABLE ? constants : 0,
                                    .is_extent = true,
+                                   .is_in_output = array->kind == ARRAY_OUTPUT && !target->gpu,
                                    .is_row = is_row && target->gpu,
                                    .is_width = axis && array->kind == ARRAY_OUTPUT && is_wide});
         }
@@ -224,6 +227,17 @@ static Wide use_value(const Classifier *classifier, ArgumentUse use, void *const
     return value.f >= 0 && value.f <= WIDEST_SIGMA ? (Wide)ceil(value.f) : -1;
 }
 
+static double count_elements(const Algorithm *algorithm, const Array *array, void *const *arguments)
+{
+    double elements = 1;
+    for (int axis = 0; axis < array->rank; axis++) {
+        Scalar extent;
+        evaluate_expr(&(Environment){algorithm, arguments}, array->shape[axis], &extent);
+        elements *= (double)extent.i;
+    }
+    return elements;
+}
+
 static bool is_tiny(const Classifier *classifier, void *const *arguments)
 {
     EACH (use, classifier->uses)
@@ -231,14 +245,9 @@ static bool is_tiny(const Classifier *classifier, void *const *arguments)
             return false;
     double total = 0;
     EACH (argument, classifier->algorithm->arguments) {
-        double elements = argument.array ? 1 : 0;
-        for (int axis = 0; argument.array && axis < argument.array->rank; axis++) {
-            Scalar extent;
-            evaluate_expr(&(Environment){classifier->algorithm, arguments},
-                          argument.array->shape[axis], &extent);
-            elements *= (double)extent.i;
-        }
-        if ((total += elements) > TINY_ELEMENTS)
+        if (argument.array)
+            total += count_elements(classifier->algorithm, argument.array, arguments);
+        if (total > TINY_ELEMENTS)
             return false;
     }
     return true;
@@ -344,6 +353,60 @@ static bool is_side_of_plane(const Classifier *classifier, ArgumentUse use, void
            value == use_value(classifier, (ArgumentUse){.argument = use.other_side - 1}, arguments);
 }
 
+static double output_bytes(const Algorithm *algorithm, void *const *arguments)
+{
+    double total = 0;
+    EACH (argument, algorithm->arguments)
+        if (argument.array && argument.array->kind == ARRAY_OUTPUT)
+            total += count_elements(algorithm, argument.array, arguments) *
+                     scalar_type_bytes(argument.array->type);
+    return total;
+}
+
+/* The estimate of a long size that is furthest too small, or else too large. -1 if there is none.
+ */
+static int find_worst_estimate(const Classifier *classifier, void *const *arguments,
+                               const Bucket *buckets, bool too_small)
+{
+    int worst = -1;
+    double greatest = 1;
+    EACH (use, classifier->uses) {
+        Bucket bucket = buckets[use_at];
+        if (!use.is_in_output || bucket.estimate < LONG_ESTIMATE)
+            continue;
+        double error = (double)use_value(classifier, use, arguments) / (double)bucket.estimate;
+        error = too_small ? error : 1 / error;
+        if (error > greatest && (!too_small || 2 * bucket.estimate <= bucket.most)) {
+            greatest = error;
+            worst = use_at;
+        }
+    }
+    return worst;
+}
+
+/* The errors of several estimates multiply, and streaming is dear when it is not needed. So they
+ * are doubled or halved until the outputs are as large as they are in that respect. */
+static void correct_estimates(const Classifier *classifier, void *const *arguments, Bucket *buckets)
+{
+    const Algorithm *algorithm = classifier->algorithm;
+    void *estimates[algorithm->arguments.count + 1];
+    memcpy(estimates, arguments, sizeof *estimates * (size_t)algorithm->arguments.count);
+    bool has_long = false;
+    EACH (use, classifier->uses)
+        if (use.is_in_output && buckets[use_at].estimate) {
+            estimates[use.argument] = &buckets[use_at].estimate;
+            has_long |= buckets[use_at].estimate >= LONG_ESTIMATE;
+        }
+    bool is_large = has_long && output_bytes(algorithm, arguments) >= WORTH_STREAMING;
+    while (has_long && is_large != (output_bytes(algorithm, estimates) >= WORTH_STREAMING)) {
+        int worst = find_worst_estimate(classifier, arguments, buckets, is_large);
+        if (worst < 0)
+            break;
+        buckets[worst].estimate =
+            is_large ? 2 * buckets[worst].estimate : buckets[worst].estimate / 2;
+    }
+}
+
 void classify_call(const Classifier *classifier, void *const *arguments, Bucket *buckets)
 {
     bool tiny = classifier->uses.count && is_tiny(classifier, arguments);
@@ -357,6 +420,7 @@ void classify_call(const Classifier *classifier, void *const *arguments, Bucket 
                               ? (Bucket){(int64_t)value, (int64_t)value, (int64_t)value}
                               : choose_bucket(use, variable, value, tiny);
     }
+    correct_estimates(classifier, arguments, buckets);
 }
 
 Bucket *class_of_call(Arena *arena, const Classifier *classifier, void *const *arguments)

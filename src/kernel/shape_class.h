@@ -16,6 +16,7 @@ typedef struct {
     bool is_width;      /* of an output that may be a product */
     bool is_table;      /* or that of an axis that data subscripts */
     bool is_row;        /* or, on a GPU, that of the last of an array's several axes */
+    bool is_in_output;  /* on a CPU, it is a size in an output's shape */
     bool is_for_gpu;
 } ArgumentUse;
 

@@ -70,7 +70,7 @@ static const Machine machines[] = {
     {"x86-64-v4", V4, 32, 1024},
     {"alderlake", V3 | EXTENSION_AVX_VNNI, 48, 1280},
     {"sapphirerapids", V4 | AVX512_DOTS | EXTENSION_AVX_VNNI, 48, 2048},
-    {"znver4", V4 | AVX512_DOTS, 32, 1024, FEATURE_STREAMS_PARTS},
+    {"znver4", V4 | AVX512_DOTS, 32, 1024},
     {"aarch64", EXTENSION_NEON, 64, 1024},
     {"neoverse-n1", EXTENSION_NEON | EXTENSION_NEON_DOT, 64, 1024},
 };
@@ -124,7 +124,11 @@ static Target *target_create(Arena *arena, const Machine *machine)
 static const Target *find_host(Arena *arena, Diagnostics *diagnostics)
 {
     Machine host = {"host", tegel_extensions(), host_cache_bytes(1) / 1024,
-                    host_cache_bytes(2) / 1024, host_is_amd() ? FEATURE_STREAMS_PARTS : 0};
+                    host_cache_bytes(2) / 1024};
+    /* Of AMD's, all but Zen 4, which alone has AVX-512 without AVX-VNNI. */
+    if (host_is_amd() &&
+        (host.extensions & (EXTENSION_X86_64_V4 | EXTENSION_AVX_VNNI)) != EXTENSION_X86_64_V4)
+        host.features = FEATURE_STREAMS_PARTS;
     if (!host.extensions) {
         Diagnostic *error = diagnostic_error(diagnostics, (Span){0},
                                              "this processor has neither AVX2 with FMA, nor NEON");

@@ -30,6 +30,8 @@ typedef enum {
 
 /* A row this long pays for streaming, though its ends are not whole cache lines. */
 enum { LONG_STREAM_BYTES = 8 << 10 };
+/* Outputs under this size may well stay in the last cache for their reader. */
+enum { WORTH_STREAMING = 10 << 20 };
 
 /* Of every GPU. A warp's threads run in step, and a group's share a matrix instruction. */
 enum {

@@ -200,6 +200,21 @@ def test_results_start_on_a_cache_line():
     assert all(result.ctypes.data % 64 == 0 for result in results)
 
 
+def test_large_results_start_on_a_page():
+    kernel = tegel.compile(ROW_SUMS)
+    results = [kernel(np.ones((rows, 1), np.float32)) for rows in range(40_000, 40_008)]
+    assert all(result.ctypes.data % 4096 == 0 for result in results)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1100, 1100), (1600, 1600), (1700, 1700), (600, 4300), (600, 4400), (9000, 290)]
+)
+def test_only_outputs_of_10_mib_are_streamed(shape):
+    kernel = tegel.compile("input a: f32[H, W]\noutput b: f32[H, W]\nb[y, x] = a[y, x] + 1\n")
+    a = np.zeros(shape, np.float32)
+    assert ("B_STREAM = true" in kernel.schedule(a)) == (a.nbytes >= 10 << 20)
+
+
 def test_a_table_of_256_needs_no_check_and_a_shorter_one_has_it():
     text = "input a: u8[N]\ninput table: i32[T]\noutput b: i32[N]\nb[i] = table[a[i]]\n"
     kernel, a = tegel.compile(text), (np.arange(1000) % 256).astype(np.uint8)

@@ -217,7 +217,10 @@ void memory_store(Splitter *splitter, const Row *row, int64_t start, Value *valu
     const Attribute *stream = op_attribute(transfer->op, "stream");
     bool is_picky = stream && !mask && splitter->target->architecture == ARCHITECTURE_X86_64;
     bool is_one_row = type_element_count(row->site.type) == site_extent(&row->site);
-    if (is_picky && !is_one_row && !target_has(splitter->target, FEATURE_STREAMS_PARTS)) {
+    int64_t row_bytes = site_extent(&row->site) * scalar_type_bytes(transfer->element);
+    bool fills_lines = row_bytes % splitter->target->cache_line_bytes == 0;
+    if (is_picky && (fills_lines || !is_one_row) &&
+        !target_has(splitter->target, FEATURE_STREAMS_PARTS)) {
         stream_whole_lines(splitter, &row->site, start, value, pointer, distance);
         return;
     }

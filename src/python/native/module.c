@@ -486,15 +486,15 @@ static PyObject *native_needs(PyObject *module, PyObject *given)
     return call_end(&call, result);
 }
 
-static PyObject *native_to_line(PyObject *module, PyObject *memory)
+static PyObject *native_address(PyObject *module, PyObject *memory)
 {
     (void)module;
     Py_buffer view;
     if (PyObject_GetBuffer(memory, &view, PyBUF_SIMPLE) < 0)
         return NULL;
-    size_t bytes = -(uintptr_t)view.buf % TEGEL_SCRATCH_ALIGNMENT;
+    void *start = view.buf;
     PyBuffer_Release(&view);
-    return PyLong_FromSize_t(bytes);
+    return PyLong_FromVoidPtr(start);
 }
 
 static PyObject *native_version(PyObject *module, PyObject *nothing)
@@ -519,7 +519,7 @@ PyMODINIT_FUNC PyInit__native(void)
                                       {"run", native_run, METH_VARARGS},
                                       {"shapes", native_shapes, METH_VARARGS},
                                       {"needs", native_needs, METH_VARARGS},
-                                      {"to_line", native_to_line, METH_O},
+                                      {"address", native_address, METH_O},
                                       {"prepare", native_prepare, METH_VARARGS},
                                       {"grad", native_grad, METH_VARARGS},
                                       {"xla_handler", native_xla_handler, METH_VARARGS},

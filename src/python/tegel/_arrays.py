@@ -18,6 +18,8 @@ from tegel import _native
 Shape = tuple[int, ...]
 
 _LINE_BYTES = 64
+_PAGE_BYTES = 4096
+_LARGE_BYTES = 128 << 10  # from which malloc maps pages
 _CPU_DEVICES = (1, 3)  # DLPack's ordinary and pinned memory
 _IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}  # whose DLPack capsules need not say so
 TYPE_NAMES = {
@@ -47,10 +49,16 @@ def numpy_type(element: str) -> np.dtype[Any]:
 
 
 def make_array(shape: Shape, element: str) -> np.ndarray[Any, Any]:
-    """It starts on a cache line, as NumPy's own need not, so that no vector straddles two."""
+    """It starts on a cache line, as NumPy's own need not, so that no vector straddles two.
+
+    A large one starts on a page. Its first line would lie just ahead of a large input's place in
+    its own page, and the processor would take each load for one of the stores before it.
+    """
     dtype = numpy_type(element)
-    memory = np.empty(math.prod(shape) * dtype.itemsize + _LINE_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, memory, _native.to_line(memory))
+    size = math.prod(shape) * dtype.itemsize
+    alignment = _PAGE_BYTES if size >= _LARGE_BYTES else _LINE_BYTES
+    memory = np.empty(size + alignment, np.uint8)
+    return np.ndarray(shape, dtype, memory, -_native.address(memory) % alignment)
 
 
 def from_sequence(name: str, element: str, items: object) -> np.ndarray[Any, Any]:

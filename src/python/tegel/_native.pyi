@@ -60,5 +60,5 @@ def shapes(kernel: Handle, values: list[Any], export: _Export, /) -> list[tuple[
     """A size's value is given as a shape of one extent."""
 
 def needs(kernel: Handle, values: list[Any], export: _Export, windows: array[int], /) -> None: ...
-def to_line(memory: object, /) -> int:
-    """How many bytes of a buffer come before a cache line starts."""
+def address(memory: object, /) -> int:
+    """Where a buffer starts."""
