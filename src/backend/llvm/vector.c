@@ -60,8 +60,10 @@ static int64_t lanes_before(const Value *count)
 
 /* The vectors of a row compare their own ramps with one count, as far as its type reaches. Not from
  * an integer's bits: LLVM 19 can move the `or` of two such masks between the two kinds for ever. */
-static LLVMValueRef emit_mask(Emitter *emitter, const Value *own, int lanes)
+static LLVMValueRef emit_mask(Emitter *emitter, const Op *op)
 {
+    const Value *own = op->operands[0];
+    int lanes = (int)type_element_count(op->results[0]->type);
     LLVMBuilderRef builder = emitter->builder;
     /* With mask registers, the comparison is as narrow as it must be to take one instruction. */
     int bytes = 4;
@@ -229,7 +231,7 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
     case TINY_OP_splat:
         return emit_splat(emitter, emit_value(emitter, op->operands[0]), lanes);
     case TINY_OP_mask:
-        return emit_mask(emitter, op->operands[0], lanes);
+        return emit_mask(emitter, op);
     case TINY_OP_shuffle:
         return emit_shuffle(emitter, op);
     case TINY_OP_regroup:

@@ -119,9 +119,9 @@ static void emit_strips(Rewriter *rewriter, const Op *op, int64_t length, const 
     Value **operands = rewriter_operands(rewriter, op), *most = tiny_index(builder, length);
     Value *trips = tiny_binary(builder, OPERATION_SUB, operands[1], operands[0]);
     Value *strips = tiny_binary(builder, OPERATION_ADD, trips, tiny_index(builder, length - 1));
-    OpenLoop outer = loop_open(builder, "strip", tiny_index(builder, 0),
-                               tiny_binary(builder, OPERATION_FLOORDIV, strips, most),
-                               op->result_count, operands + 2);
+    strips = tiny_binary(builder, OPERATION_FLOORDIV, strips, most);
+    OpenLoop outer =
+        loop_open(builder, "strip", tiny_index(builder, 0), strips, op->result_count, operands + 2);
     Value *done = tiny_binary(builder, OPERATION_MUL, outer.index, most);
     Value *count = tiny_binary(builder, OPERATION_SUB, trips, done);
     count = tiny_binary(builder, OPERATION_MIN, count, most);
