@@ -62,9 +62,11 @@ static bool band_at(Splitter *splitter, const Row *row, int axis, Band *band)
         return false;
     *band =
         (Band){.corner = *site, .axis = axis, .height = (int)height, .columns = site_live(site)};
-    /* The last band overlaps the one before, so that its strips are whole. */
+    /* The last band overlaps the one before, so that its strips are whole. A scatter that
+     * combines would take those rows twice. */
     int64_t start = site->at[axis] - site->at[axis] % height;
-    band->corner.at[axis] = int_min(start, int_max(extent - height, 0));
+    bool combines = op_combine(row->transfer->op) != COMBINE_NONE;
+    band->corner.at[axis] = combines ? start : int_min(start, int_max(extent - height, 0));
     band->overlap = (int)(start - band->corner.at[axis]);
     band->rows = (int)int_min(height, extent - band->corner.at[axis]);
     band->strips = NEW_ARRAY(splitter->arena, Row, band->columns);
