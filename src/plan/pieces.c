@@ -125,10 +125,15 @@ static const Index *bound_by_sides(const Planner *planner, const Index *index, i
     return index_hull(affine, planner->plan->facts, index, hull_of_local, NULL).most;
 }
 
-const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index)
+const Index *symbolic_bound(const Planner *planner, const Index *index)
 {
     enum { DEPTH = 6 };
+    return bound_by_sides(planner, index, DEPTH);
+}
+
+const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index)
+{
     int64_t most = constant_bound(planner, facts, index);
     return most != INT64_MAX ? index_constant(planner->affine, most)
-                             : bound_by_sides(planner, index, DEPTH);
+                             : symbolic_bound(planner, index);
 }

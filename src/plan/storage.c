@@ -80,6 +80,11 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
                         facts_prove(affine, everywhere, all, extents[i]);
         bool keeps = extents[i] && index_is_constant(extents[i]) &&
                      (wants_constants || (elements <= MOST_CONSTANT_ELEMENTS && !may_idle));
+        if (!keeps && extents[i] && index_is_constant(extents[i])) {
+            /* It holds for the widest radius that is allowed, and the call's may be far less. */
+            const Index *less = symbolic_bound(planner, interval_extent(affine, box.intervals[i]));
+            all = less ? index_min(affine, less, all) : all;
+        }
         if (!keeps)
             extents[i] = extents[i] ? index_min(affine, extents[i], all) : all;
         extents[i] = facts_simplify(affine, everywhere,
