@@ -191,8 +191,8 @@ static Value *rows_suit_streaming(Splitter *splitter, const MemoryAccess *transf
                : NULL;
 }
 
-/* Where a tile has several rows, the next store is to another row. A cache line that one of them
- * left unfinished would go to memory in parts, so only lines that lie within a row are streamed. */
+/* A cache line that a row of a tile leaves unfinished may go to memory in parts, so only lines that
+ * lie within the row are streamed. */
 static void stream_whole_lines(Splitter *splitter, const Site *site, int64_t start, Value *value,
                                Value *pointer, Value *distance)
 {
