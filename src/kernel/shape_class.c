@@ -363,8 +363,7 @@ static double output_bytes(const Algorithm *algorithm, void *const *arguments)
     return total;
 }
 
-/* The estimate of a long size that is furthest too small, or else too large. -1 if there is none.
- */
+/* The long size whose estimate is furthest too small, or else too large; or -1. */
 static int find_worst_estimate(const Classifier *classifier, void *const *arguments,
                                const Bucket *buckets, bool too_small)
 {
@@ -388,17 +387,19 @@ static int find_worst_estimate(const Classifier *classifier, void *const *argume
  * are doubled or halved until the outputs are as large as they are in that respect. */
 static void correct_estimates(const Classifier *classifier, void *const *arguments, Bucket *buckets)
 {
+    bool has_long = false;
+    EACH (use, classifier->uses)
+        has_long |= use.is_in_output && buckets[use_at].estimate >= LONG_ESTIMATE;
+    if (!has_long)
+        return;
     const Algorithm *algorithm = classifier->algorithm;
     void *estimates[algorithm->arguments.count + 1];
     memcpy(estimates, arguments, sizeof *estimates * (size_t)algorithm->arguments.count);
-    bool has_long = false;
     EACH (use, classifier->uses)
-        if (use.is_in_output && buckets[use_at].estimate) {
+        if (use.is_in_output && buckets[use_at].estimate)
             estimates[use.argument] = &buckets[use_at].estimate;
-            has_long |= buckets[use_at].estimate >= LONG_ESTIMATE;
-        }
-    bool is_large = has_long && output_bytes(algorithm, arguments) >= WORTH_STREAMING;
-    while (has_long && is_large != (output_bytes(algorithm, estimates) >= WORTH_STREAMING)) {
+    bool is_large = output_bytes(algorithm, arguments) >= WORTH_STREAMING;
+    while (is_large != (output_bytes(algorithm, estimates) >= WORTH_STREAMING)) {
         int worst = find_worst_estimate(classifier, arguments, buckets, is_large);
         if (worst < 0)
             break;

@@ -58,6 +58,12 @@ void storage_of_held(Planner *planner, HeldUse use)
                                         algorithm_substitute(algorithm, use.held->buffer.shape[i]));
 }
 
+/* `bound` may be NULL. */
+static const Index *lesser_bound(Affine *affine, const Index *bound, const Index *all)
+{
+    return bound ? index_min(affine, bound, all) : all;
+}
+
 /* Invariant bounds on a box's extents: constant where they can be, for constant strides, unless
  * that could be far more than the whole array. */
 static const Index **bound_extents(const Planner *planner, const Facts *facts, Box box, Box whole,
@@ -78,15 +84,13 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
         /* Where no loop has cut the dimension, a bound only restates a `require`. */
         bool may_idle = extents[i] && extents[i]->constant > MOST_IDLE_EXTENT &&
                         facts_prove(affine, everywhere, all, extents[i]);
-        bool keeps = extents[i] && index_is_constant(extents[i]) &&
-                     (wants_constants || (elements <= MOST_CONSTANT_ELEMENTS && !may_idle));
-        if (!keeps && extents[i] && index_is_constant(extents[i])) {
+        if (!extents[i] || !index_is_constant(extents[i])) {
+            extents[i] = lesser_bound(affine, extents[i], all);
+        } else if (!wants_constants && (elements > MOST_CONSTANT_ELEMENTS || may_idle)) {
             /* It holds for the widest radius that is allowed, and the call's may be far less. */
             const Index *less = symbolic_bound(planner, interval_extent(affine, box.intervals[i]));
-            all = less ? index_min(affine, less, all) : all;
+            extents[i] = index_min(affine, extents[i], lesser_bound(affine, less, all));
         }
-        if (!keeps)
-            extents[i] = extents[i] ? index_min(affine, extents[i], all) : all;
         extents[i] = facts_simplify(affine, everywhere,
                                     index_max(affine, extents[i], index_constant(affine, 1)));
     }
