@@ -19,8 +19,9 @@ typedef struct {
     Value *counts[MAX_RANK]; /* of rows; and `along`, of cache lines */
     Value *from, *to;
     /* If the box is one run of memory, a place is a count of its cache lines, in the same fixed
-     * point, and `starts` has the buffer's own subscripts. */
-    bool is_run;
+     * point. `run` has the buffer and the subscripts of its start, and `along` picks one of them. */
+    Values run;
+    bool is_in_panels;
     Value *length; /* from `from` to `to`, but the same in every iteration */
 } PrefetchSlice;
 
@@ -75,8 +76,9 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
         return NULL;
     PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
     *slice = (PrefetchSlice){
-        fetch.array, storage->digits.count - 1,
-        emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type), .is_run = true};
+        fetch.array, storage->digits.count,
+        emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type), .is_in_panels = true};
+    VEC_PUSH(emitter->arena, slice->run, map_get(&emitter->values, fetch.array));
     const Index *elements = index_constant(affine, 1);
     bool has_begun = false;
     EACH (digit, storage->digits) {
@@ -93,7 +95,7 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
                     ? index_constant(affine, 0)
                     : index_div(affine, start, index_constant(affine, digit.divisor));
         has_begun |= count->range.most > 1;
-        slice->starts[digit_at] = emit_index(emitter, start);
+        VEC_PUSH(emitter->arena, slice->run, emit_index(emitter, start));
         elements = index_mul(affine, elements, count);
     }
     const Index *lines = index_min(affine, index_ceil_div(affine, elements, slice->step),
@@ -101,6 +103,23 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
     slice->length = emit_index(emitter, index_scale(affine, lines, ONE_ROW));
     slice->from = apply_constant(builder, OPERATION_MUL, slice->length, fetch.runs_ahead);
     return slice;
+}
+
+/* A single row is a run too, unless it lies in panels or goes round a ring. */
+static void row_to_run(TileEmitter *emitter, PrefetchSlice *slice)
+{
+    const Storage *storage = map_get(&emitter->plan->storages, slice->array);
+    if (slice->along < 0 || storage->digits.count != slice->array->rank ||
+        storage->ring == slice->along)
+        return;
+    VEC_PUSH(emitter->arena, slice->run, map_get(&emitter->values, slice->array));
+    push_subscripts(emitter, slice->array, slice->starts, &slice->run);
+    slice->length =
+        tile_binary(emitter->builder, OPERATION_MUL, slice->to, slice->counts[slice->along]);
+    int from_end = 1;
+    while (storage->digits.items[storage->digits.count - from_end].dimension != slice->along)
+        from_end++;
+    slice->along = slice->run.count - from_end;
 }
 
 static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
@@ -114,6 +133,7 @@ static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
     slice->array = fetch.array;
     unsigned inside = find_rows(emitter, slice);
     Value *rows = tiny_index(builder, 1);
+    bool is_one_row = true;
     for (int i = 0; i < fetch.box.rank; i++) {
         /* A few lines too many cannot fault, and a constant is quicker to divide by. */
         int64_t bound = inside >> i & 1 ? 1 : fetch.bounds[i];
@@ -125,6 +145,7 @@ static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
                           index_constant(affine, ONE_ROW));
         slice->starts[i] = emit_index(emitter, fetch.box.intervals[i].start);
         slice->counts[i] = emit_index(emitter, count);
+        is_one_row &= i == slice->along || count->range.most == 1;
         if (i != slice->along)
             rows = apply_constant(builder, OPERATION_MIN,
                                   tile_binary(builder, OPERATION_MUL, rows, slice->counts[i]),
@@ -133,6 +154,8 @@ static const PrefetchSlice *slice_create(TileEmitter *emitter, Fetch fetch)
     Value *end = apply_constant(builder, OPERATION_MUL, rows, ONE_ROW);
     slice->from = tiny_index(builder, 0);
     slice->to = tile_select(builder, emit_positive(emitter, fetch.box.live), end, slice->from);
+    if (is_one_row)
+        row_to_run(emitter, slice);
     return slice;
 }
 
@@ -163,7 +186,7 @@ static const Nest *find_runner(const Block *block)
     return last_long ? last_long : last;
 }
 
-/* A run is cheap to deal out, so it goes down to the steps of the block's deepest nest. Returns how
+/* Panels are cheap to deal out, so they go down to the steps of the block's deepest nest. Returns how
  * deep that is. */
 static int find_deepest(const Block *block, const Nest **deepest)
 {
@@ -184,7 +207,7 @@ static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlic
 {
     Builder *builder = emitter->builder;
     Value *length =
-        whole->is_run ? whole->length : tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
+        whole->run.count ? whole->length : tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
     Value *count = apply_constant(builder, OPERATION_MAX, emit_index(emitter, loop->count), 1);
     Value *share = apply_constant(builder, OPERATION_ADD,
                                   tile_binary(builder, OPERATION_FLOORDIV, length, count), 1);
@@ -192,7 +215,7 @@ static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlic
     PrefetchSlice *slice = COPY_ARRAY(emitter->arena, PrefetchSlice, whole, 1);
     slice->from = tile_binary(builder, OPERATION_ADD, whole->from, done);
     slice->length = share;
-    if (!whole->is_run)
+    if (!whole->run.count)
         slice->to = tile_binary(builder, OPERATION_MIN,
                                 tile_binary(builder, OPERATION_ADD, slice->from, share), whole->to);
     return slice;
@@ -220,12 +243,10 @@ static void run_fetch(TileEmitter *emitter, const PrefetchSlice *run)
     OpenLoop lines = loop_open(builder, "line", tiny_index(builder, 0), count, 0, NULL);
     Value *line = tile_binary(builder, OPERATION_ADD, lines.index,
                               apply_constant(builder, OPERATION_FLOORDIV, run->from, ONE_ROW));
-    Values operands = {0};
-    VEC_PUSH(emitter->arena, operands, map_get(&emitter->values, run->array));
-    for (int i = 0; i < run->along; i++)
-        VEC_PUSH(emitter->arena, operands, run->starts[i]);
-    VEC_PUSH(emitter->arena, operands, apply_constant(builder, OPERATION_MUL, line, run->step));
-    builder_op(builder, TILE(prefetch), NULL, operands.count, operands.items, NO_ATTRIBUTES);
+    Value **operands = COPY_ARRAY(emitter->arena, Value *, run->run.items, run->run.count);
+    operands[run->along] = tile_binary(builder, OPERATION_ADD, operands[run->along],
+                                       apply_constant(builder, OPERATION_MUL, line, run->step));
+    builder_op(builder, TILE(prefetch), NULL, run->run.count, operands, NO_ATTRIBUTES);
     loop_close(builder, &lines, NULL);
 }
 
@@ -267,16 +288,16 @@ void prefetch_in_block(TileEmitter *emitter, const Block *block)
     PrefetchSlices slices = handed ? *handed : (PrefetchSlices){0};
     EACH (fetch, block->fetches)
         VEC_PUSH(emitter->arena, slices, slice_create(emitter, fetch));
-    const Nest *runners[2] = {0}; /* for boxes, and for runs */
+    const Nest *runners[2] = {0}; /* for boxes, and for panels */
     if (slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)) {
         runners[0] = find_runner(block);
         find_deepest(block, &runners[1]);
     }
     PrefetchSlices *shares = slices.count ? NEW_ARRAY(emitter->arena, PrefetchSlices, 2) : NULL;
     EACH (slice, slices) {
-        const Nest *runner = runners[slice->is_run];
+        const Nest *runner = runners[slice->is_in_panels];
         if (!runner) {
-            (slice->is_run ? run_fetch : slice_fetch)(emitter, slice);
+            (slice->run.count ? run_fetch : slice_fetch)(emitter, slice);
             continue;
         }
         PrefetchSlices *share = &shares[runner != runners[0]];
