@@ -1,7 +1,11 @@
 /* Prefetches. A burst of them stalls as long as the loads would have, so a box is dealt out over
- * the loops of the last nest in its block, and arrives while that computes. It is fetched in the
- * order in which it lies, which memory serves fastest. */
+ * the loops of the costliest nest in its block, and arrives while that computes. It is fetched in
+ * the order in which it lies, which memory serves fastest. */
+#include "analysis/cost.h"
+#include "analysis/strict.h"
 #include "lower/tile/emitter.h"
+
+#include <math.h>
 
 enum {
     /* A place in the box is a count of rows, in fixed point. No cache holds more rows than this,
@@ -19,7 +23,8 @@ typedef struct {
     Value *counts[MAX_RANK]; /* of rows; and `along`, of cache lines */
     Value *from, *to;
     /* If the box is one run of memory, a place is a count of its cache lines, in the same fixed
-     * point. `run` has the buffer and the subscripts of its start, and `along` picks one of them. */
+     * point. `run` has the buffer and the subscripts of its start, and `along` picks one of them.
+     */
     Values run;
     bool is_in_panels;
     Value *length; /* from `from` to `to`, but the same in every iteration */
@@ -75,9 +80,10 @@ static const PrefetchSlice *run_create(TileEmitter *emitter, Fetch fetch)
         storage->slots)
         return NULL;
     PrefetchSlice *slice = NEW(emitter->arena, PrefetchSlice);
-    *slice = (PrefetchSlice){
-        fetch.array, storage->digits.count,
-        emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type), .is_in_panels = true};
+    *slice =
+        (PrefetchSlice){fetch.array, storage->digits.count,
+                        emitter->target->cache_line_bytes / scalar_type_bytes(fetch.array->type),
+                        .is_in_panels = true};
     VEC_PUSH(emitter->arena, slice->run, map_get(&emitter->values, fetch.array));
     const Index *elements = index_constant(affine, 1);
     bool has_begun = false;
@@ -174,20 +180,39 @@ static bool runs_long(const Nest *nest)
     return nest->count->range.most > SHORT;
 }
 
-/* The loop whose iterations should share the block's fetches, or NULL. A short loop after a long
- * one is likely to be its edge. */
-static const Nest *find_runner(const Block *block)
+/* Of one point of the nest's costliest work. */
+static double heaviest_point(Arena *arena, const Nest *nest)
 {
-    const Nest *last = NULL, *last_long = NULL;
-    EACH (nest, block->nests) {
-        last = is_serial_loop(nest) ? nest : last;
-        last_long = runs_long(nest) ? nest : last_long;
+    double weight = 0;
+    if (nest->kind == NEST_STEP) {
+        Exprs parts = definition_parts(arena, nest->work->definition);
+        EACH (part, parts)
+            weight += part->type == TYPE_INDEX || part->invariant
+                          ? 0
+                          : operation_weight(part) + (part->kind == EXPR_READ);
     }
-    return last_long ? last_long : last;
+    EACH (inner, nest->body.nests)
+        weight = fmax(weight, heaviest_point(arena, inner));
+    return weight;
 }
 
-/* Panels are cheap to deal out, so they go down to the steps of the block's deepest nest. Returns how
- * deep that is. */
+/* The loop whose iterations should share the block's fetches, or NULL: the long one that leaves
+ * memory idle longest, or else the last. */
+static const Nest *find_runner(Arena *arena, const Block *block)
+{
+    const Nest *last = NULL, *heaviest = NULL;
+    double most = 0;
+    EACH (nest, block->nests) {
+        last = is_serial_loop(nest) ? nest : last;
+        double weight = runs_long(nest) ? heaviest_point(arena, nest) : -1;
+        heaviest = weight >= most ? nest : heaviest;
+        most = fmax(most, weight);
+    }
+    return heaviest ? heaviest : last;
+}
+
+/* Panels are cheap to deal out, so they go down to the steps of the block's deepest nest. Returns
+ * how deep that is. */
 static int find_deepest(const Block *block, const Nest **deepest)
 {
     int most = 0;
@@ -206,8 +231,8 @@ static const PrefetchSlice *slice_share(TileEmitter *emitter, const PrefetchSlic
                                         const Nest *loop)
 {
     Builder *builder = emitter->builder;
-    Value *length =
-        whole->run.count ? whole->length : tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
+    Value *length = whole->run.count ? whole->length
+                                     : tile_binary(builder, OPERATION_SUB, whole->to, whole->from);
     Value *count = apply_constant(builder, OPERATION_MAX, emit_index(emitter, loop->count), 1);
     Value *share = apply_constant(builder, OPERATION_ADD,
                                   tile_binary(builder, OPERATION_FLOORDIV, length, count), 1);
@@ -290,7 +315,7 @@ void prefetch_in_block(TileEmitter *emitter, const Block *block)
         VEC_PUSH(emitter->arena, slices, slice_create(emitter, fetch));
     const Nest *runners[2] = {0}; /* for boxes, and for panels */
     if (slices.count && target_has(emitter->target, FEATURE_CACHE_CONTROL)) {
-        runners[0] = find_runner(block);
+        runners[0] = find_runner(emitter->arena, block);
         find_deepest(block, &runners[1]);
     }
     PrefetchSlices *shares = slices.count ? NEW_ARRAY(emitter->arena, PrefetchSlices, 2) : NULL;
