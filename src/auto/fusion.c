@@ -16,6 +16,9 @@ static const double IDLE_WEIGHT = 0.5;
 /* How much slower a tall tile runs on rings, whose rows each need an address of their own. */
 static const double RING_LOSS = 1.15;
 
+/* The share of its time that a cluster may lose to halve its scratch memory, down to L1's size. */
+static const double SCRATCH_WEIGHT = 0.01;
+
 enum { PATIENCE = 5 }; /* how many may join in a row with no gain */
 
 /* Costs */
@@ -419,14 +422,24 @@ static Outcome outcome_so_far(const Fusion *fusion, int joiners, double alone)
 {
     Outcome outcome = {fusion->cluster, joiners};
     double cycles = fusion->inside;
-    EACH (func, fusion->asked)
-        if (func == fusion->cluster.root || func->is_fixed || !fusion->demands[func->index].joined)
+    double elsewhere = 0,
+           scratch = fusion->held[DEPTH_TASK] + fusion->held[DEPTH_ROW] + fusion->held[DEPTH_STEP];
+    EACH (func, fusion->asked) {
+        bool is_outside = !fusion->demands[func->index].joined;
+        if (func == fusion->cluster.root || func->is_fixed || is_outside)
             cycles += outside_cycles(fusion, func);
+        if (is_outside && !func->is_fixed) {
+            scratch += func_bytes(func);
+            elsewhere += fusion->alone[func->index];
+        }
+    }
     outcome.cluster.cycles = cycles;
     const Cluster *cluster = &fusion->cluster;
     int kind = joiners * 8 + (cluster->rows > 0) * 4 + (cluster->split != NULL) * 2 +
                (cluster->siblings.count > 0);
-    outcome.balance = cycles * sqrt(dag_doubt(fusion->dag, cluster->root, -2 - kind)) +
+    double doublings = log2(fmax(scratch / fusion->dag->target->l1_bytes, 1));
+    outcome.balance = SCRATCH_WEIGHT * doublings * (cycles + elsewhere) +
+                      cycles * sqrt(dag_doubt(fusion->dag, cluster->root, -2 - kind)) +
                       fmax(cycles - WORTH_THREADS, 0) * IDLE_WEIGHT /
                           (fusion->cluster.is_serial ? 1 : fusion->cluster.tasks) -
                       alone;

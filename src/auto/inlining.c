@@ -58,6 +58,7 @@ typedef struct {
     double copies;  /* in their text */
     double bulk;    /* the operations in the largest of them, with all else that it takes in */
     bool is_serial; /* one of them takes an element at a time */
+    bool scatters;
 } Usage;
 
 static int reads_of(const Func *reader, const Func *func)
@@ -188,6 +189,9 @@ static bool is_worth_inlining(const Dag *dag, const Func *func, Usage usage)
         !dag->target->gpu && func->summaries.items[0]->tiling.lanes != NO_AXIS &&
         func_volume(func) >= LONG_EXTENT)
         return false;
+    /* A scatter's subscripts fill the registers, and a store is nothing beside so much work. */
+    if (usage.scatters && uses >= 0.5 && cost > MOST_BULK / 4.0 && !dag->target->gpu)
+        return false;
     return uses > 0 && usage.bulk + usage.copies * cost <= MOST_BULK &&
            (uses - 1) * (cost - free_reads(func)) <=
                ((dag->target->gpu ? GPU_STORE_COST : STORE_COST) + uses) *
@@ -200,16 +204,17 @@ static void pass_on_usage(Usage *usages, const Func *func, bool inlined)
     Usage own = usages[func->index];
     EACH (summary, func->summaries) {
         Usage each = {1, 1, summary->operations / fmax(summary->inner_steps / LONG_EXTENT, 1),
-                      summary->tiling.lanes == NO_AXIS};
+                      summary->tiling.lanes == NO_AXIS, access_is_indirect(&summary->store)};
         if (inlined)
             each = (Usage){own.reads / func_volume(func), own.copies,
-                           own.bulk + own.copies * inlined_cost(func), own.is_serial};
+                           own.bulk + own.copies * inlined_cost(func), own.is_serial, own.scatters};
         EACH (read, summary->reads) {
             Usage *usage = &usages[read.func->index];
             usage->reads += each.reads * read_count(summary, &read) * func->runs / read.func->runs;
             usage->copies += each.copies * fmin(read.times, LONG_EXTENT);
             usage->bulk = fmax(usage->bulk, each.bulk);
             usage->is_serial |= each.is_serial;
+            usage->scatters |= each.scatters;
         }
     }
 }

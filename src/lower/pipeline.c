@@ -149,7 +149,8 @@ const Kernel *pipeline_run(Pipeline *pipeline, const Kernel *kernel, Stage from,
     Kernel current = *kernel;
     Arena *holder = NULL;
     for (int i = 0; kernel && i < COUNT_OF(passes); i++) {
-        if (passes[i].stage <= from || passes[i].stage > to || passes[i].machines == others)
+        if (passes[i].stage <= from || passes[i].stage > to || passes[i].machines == others ||
+            &passes[i] == pipeline->skipped)
             continue;
         Arena *arena = arena_create();
         current.context = context_in(context, arena);

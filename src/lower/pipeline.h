@@ -23,6 +23,7 @@ typedef struct {
     const Target *target;
     Diagnostics *diagnostics;
     bool verifies;       /* checks the kernel after each pass */
+    const Pass *skipped; /* by pipeline_run, or NULL */
     const Pass *running; /* NULL between passes; for a crash report */
     VEC(PassTime) times; /* of each pass so far, in order */
 } Pipeline;

@@ -276,8 +276,11 @@ static Block *prepare_steps(Planner *planner, const Node *loop, const Facts **fa
 
 static const Index *bound_count(Planner *planner, const Division *division, const Facts *facts)
 {
-    const Index *extent =
-        invariant_bound(planner, facts, interval_extent(planner->affine, division->whole));
+    enum { MOST_IDLE_ITERATIONS = 64 };
+    const Index *whole = interval_extent(planner->affine, division->whole),
+                *extent = invariant_bound(planner, facts, whole);
+    if (whole->level <= 0 && extent && extent->constant / division->cut.size > MOST_IDLE_ITERATIONS)
+        extent = whole;
     const Domain *all = map_get(&planner->plan->domains, division->cut.leaf);
     if (!extent && all)
         extent = hull_extent(planner->affine, domain_variable(*all, division->cut.variable));

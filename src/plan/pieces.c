@@ -1,5 +1,8 @@
 /* A leaf's piece, and bounds on extents. */
+#include "analysis/float_range.h"
 #include "plan/planner.h"
+
+#include <stdlib.h>
 
 Piece *piece_create(Planner *planner, const Node *leaf, const Definition *definition)
 {
@@ -106,8 +109,35 @@ static bool hull_of_local(void *context, const Atom *symbol, Hull *hull)
     return symbol->level > 0;
 }
 
+/* The form with a bound in place of f(a) - f(b), where f scales by floats and a is near b. */
+static const Index *bound_rise(const Planner *planner, const Facts *facts, const Index *index)
+{
+    Affine *affine = planner->affine;
+    const Atom *calls[2] = {0}; /* the one that is added, and the one that is taken away */
+    for (int i = 0; i < index->count; i++)
+        if (index->terms[i].atom->kind == ATOM_CALL && index->terms[i].atom->level > 0 &&
+            llabs(index->terms[i].coefficient) == 1)
+            calls[index->terms[i].coefficient < 0] = index->terms[i].atom;
+    if (!calls[0] || !calls[1] || calls[0]->meaning != calls[1]->meaning)
+        return index;
+    int64_t distance = 0;
+    for (int sign = -1; sign <= 1; sign += 2)
+        distance = int_max(
+            distance,
+            constant_bound(planner, facts,
+                           index_scale(affine, index_sub(affine, calls[0]->a, calls[1]->a), sign)));
+    int64_t radius =
+        int_saturate(wide_max(range_radius(calls[0]->a->range), range_radius(calls[1]->a->range)));
+    const Index *rise =
+        distance < INT64_MAX ? call_rise(planner->translator, calls[0], distance, radius) : NULL;
+    const Index *difference =
+        index_sub(affine, index_of_atom(affine, calls[0]), index_of_atom(affine, calls[1]));
+    return rise ? index_add(affine, index_sub(affine, index, difference), rise) : index;
+}
+
 /* Either side of a min bounds it, and with the right one the loops' counters cancel. */
-static const Index *bound_by_sides(const Planner *planner, const Index *index, int depth)
+static const Index *bound_by_sides(const Planner *planner, const Facts *facts, const Index *index,
+                                   int depth)
 {
     Affine *affine = planner->affine;
     for (int i = index->count - 1; i >= 0 && depth > 0 && index->terms[i].atom->level > 0; i--) {
@@ -115,25 +145,29 @@ static const Index *bound_by_sides(const Planner *planner, const Index *index, i
         if ((term.atom->kind != ATOM_MIN && term.atom->kind != ATOM_MAX) ||
             !facts_allow_sides(affine, planner->plan->facts, term))
             continue;
-        Hull a = {.most = bound_by_sides(
-                      planner, index_replace_term(affine, index, i, term.atom->a), depth - 1)};
-        Hull b = {.most = bound_by_sides(
-                      planner, index_replace_term(affine, index, i, term.atom->b), depth - 1)};
+        Hull a = {.most = bound_by_sides(planner, facts,
+                                         index_replace_term(affine, index, i, term.atom->a),
+                                         depth - 1)};
+        Hull b = {.most = bound_by_sides(planner, facts,
+                                         index_replace_term(affine, index, i, term.atom->b),
+                                         depth - 1)};
         bool either = term_is_lesser_of_sides(term);
         return (either ? hull_intersect : hull_union)(affine, planner->plan->facts, a, b).most;
     }
-    return index_hull(affine, planner->plan->facts, index, hull_of_local, NULL).most;
+    return index_hull(affine, planner->plan->facts, bound_rise(planner, facts, index),
+                      hull_of_local, NULL)
+        .most;
 }
 
-const Index *symbolic_bound(const Planner *planner, const Index *index)
+const Index *symbolic_bound(const Planner *planner, const Facts *facts, const Index *index)
 {
     enum { DEPTH = 6 };
-    return bound_by_sides(planner, index, DEPTH);
+    return bound_by_sides(planner, facts, index, DEPTH);
 }
 
 const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index)
 {
     int64_t most = constant_bound(planner, facts, index);
     return most != INT64_MAX ? index_constant(planner->affine, most)
-                             : symbolic_bound(planner, index);
+                             : symbolic_bound(planner, facts, index);
 }

@@ -134,7 +134,7 @@ int piece_dimension(const Piece *piece, const Variable *variable);
 /* A constant bound on the form, or INT64_MAX. */
 int64_t constant_bound(const Planner *planner, const Facts *facts, const Index *index);
 /* A bound on the form in sizes and params, or NULL. */
-const Index *symbolic_bound(const Planner *planner, const Index *index);
+const Index *symbolic_bound(const Planner *planner, const Facts *facts, const Index *index);
 /* The constant bound if there is one, or else the symbolic. No loop changes either. */
 const Index *invariant_bound(const Planner *planner, const Facts *facts, const Index *index);
 

@@ -8,6 +8,7 @@
 enum {
     MOST_STACK_BYTES = 256 << 10,
     MOST_CONSTANT_ELEMENTS = 1 << 22,
+    MOST_IDLE_ELEMENTS = 1 << 14,
     MOST_IDLE_EXTENT = 32,
     SHORTEST_PADDED_ROW = 16,
     FEWEST_ODD_LINES = 16
@@ -64,10 +65,23 @@ static const Index *lesser_bound(Affine *affine, const Index *bound, const Index
     return bound ? index_min(affine, bound, all) : all;
 }
 
+/* As a filter's radius does, whose constant bound is then that of the widest allowed. */
+static bool rests_on_param(const Planner *planner, const Index *bound)
+{
+    Indexes symbols = {0};
+    index_symbols(planner->affine, bound, &symbols);
+    EACH (symbol, symbols) {
+        const Expr *expr = ((const Meaning *)index_atom(symbol)->meaning)->expr;
+        if (expr->kind != EXPR_VARIABLE || expr->variable->kind != VARIABLE_SIZE)
+            return true;
+    }
+    return false;
+}
+
 /* Invariant bounds on a box's extents: constant where they can be, for constant strides, unless
- * that could be far more than the whole array. */
+ * that could be far more than the call needs. */
 static const Index **bound_extents(const Planner *planner, const Facts *facts, Box box, Box whole,
-                                   bool wants_constants)
+                                   int ring, bool wants_constants)
 {
     Affine *affine = planner->affine;
     const Facts *everywhere = planner->plan->facts;
@@ -81,15 +95,20 @@ static const Index **bound_extents(const Planner *planner, const Facts *facts, B
     }
     for (int i = 0; i < box.rank; i++) {
         const Index *all = interval_extent(affine, whole.intervals[i]);
-        /* Where no loop has cut the dimension, a bound only restates a `require`. */
-        bool may_idle = extents[i] && extents[i]->constant > MOST_IDLE_EXTENT &&
-                        facts_prove(affine, everywhere, all, extents[i]);
         if (!extents[i] || !index_is_constant(extents[i])) {
             extents[i] = lesser_bound(affine, extents[i], all);
-        } else if (!wants_constants && (elements > MOST_CONSTANT_ELEMENTS || may_idle)) {
-            /* It holds for the widest radius that is allowed, and the call's may be far less. */
-            const Index *less = symbolic_bound(planner, interval_extent(affine, box.intervals[i]));
-            extents[i] = index_min(affine, extents[i], lesser_bound(affine, less, all));
+        } else if (!wants_constants) {
+            bool is_large = elements > MOST_IDLE_ELEMENTS && i != ring && !planner->target->gpu,
+                 is_vast = elements > MOST_CONSTANT_ELEMENTS;
+            /* Where no loop has cut the dimension, a bound only restates a `require`. */
+            bool may_idle = (is_large || extents[i]->constant > MOST_IDLE_EXTENT) &&
+                            facts_prove(affine, everywhere, all, extents[i]);
+            const Index *less =
+                is_large || is_vast || may_idle
+                    ? symbolic_bound(planner, facts, interval_extent(affine, box.intervals[i]))
+                    : NULL;
+            if (is_vast || may_idle || (less && rests_on_param(planner, less)))
+                extents[i] = index_min(affine, extents[i], lesser_bound(affine, less, all));
         }
         extents[i] = facts_simplify(affine, everywhere,
                                     index_max(affine, extents[i], index_constant(affine, 1)));
@@ -154,7 +173,7 @@ Storage *storage_add(Planner *planner, Block *block, const Facts *facts, const A
         storage->overwritten = placement->home->loop.online.source && placement->leaves.count == 1;
     }
     bool in_frame = storage->place != PLACE_ANY && storage->place != PLACE_HEAP;
-    const Index **extents = bound_extents(planner, facts, box, whole, in_frame);
+    const Index **extents = bound_extents(planner, facts, box, whole, ring, in_frame);
     if (ring >= 0 && index_is_constant(extents[ring])) /* so that wrapping is a mask */
         extents[ring] = index_constant(affine, int_round_to_power(extents[ring]->constant));
     int64_t elements = 1;

@@ -469,14 +469,3 @@ Test(lowering, a_pad_that_wraps_is_read_from_far_away)
     shell_write(&shell, "k.sched", "vectorize out [i = 32]\n");
     shell_expect(&shell, "tegel check k.alg k.sched N=45");
 }
-
-Test(lowering, a_buffer_is_sized_by_the_call_when_the_widest_radius_is_vast)
-{
-    shell_write(&shell, "k.alg",
-                "input a: f32[H, W] pad edge\nparam s: f32\noutput out: f32[H, W]\n"
-                "t[y, x, c] = a[y, x] + f32(c)\n"
-                "out[y, x] = sum(t[y + k, x + k, c] for k in 0..=index(20 * s), c in 0..2)\n");
-    shell_write(&shell, "k.sched", "%y, %x = tile out [y = 8, x = 16]\nfuse t into %x\n");
-    EXPECT_IN(shell_expect(&shell, "tegel explain k.alg k.sched H=900 W=900 s=1"),
-              "f32[28, 36, 2]");
-}

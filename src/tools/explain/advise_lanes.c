@@ -116,18 +116,19 @@ static void advise_idle(Explanation *explanation, const LeafInfo *info)
     bool guessed = false;
     EACH (loop, info->stats->loops)
         guessed |= loop->measures.count > 0;
-    if (busy >= BUSY_LANES || guessed)
+    double length = variable_length(explanation, work, work->lanes);
+    const Variable *longer = suggest_lanes(explanation, info);
+    if (busy >= BUSY_LANES || guessed || (length < info->vector_lanes && !longer))
         return;
     Advice *advice =
         advice_about(explanation, "idle-lanes", info, "%.0f%% of the lanes of %s are idle",
                      100 * (1 - busy), info->name);
     advice->weight *= 1 - busy;
-    double length = variable_length(explanation, work, work->lanes);
     double whole = ceil((double)lanes->bound / info->vector_lanes) * info->vector_lanes;
     if (length < info->vector_lanes)
-        advice->help = arena_format(explanation->arena,
-                                    "%s is only %.0f long; run the lanes along a longer dimension",
-                                    work->lanes->name, length);
+        advice->help =
+            arena_format(explanation->arena, "%s is only %.0f long; run the lanes along %s",
+                         work->lanes->name, length, longer->name);
     else if ((double)lanes->bound < BUSY_LANES * whole)
         advice->help = arena_format(
             explanation->arena,

@@ -36,14 +36,22 @@ static void note_place(void *places, const Op *op)
 }
 
 /* By name. The loop stage has dropped the buffers that stay in registers, and on a CPU has given
- * the rest their memory. A GPU's get theirs in the middle of a pass, so that step is run here. */
+ * the rest their memory, after which those that take turns in one place have one name. A GPU's get
+ * theirs in the middle of a pass, so that step is run here. */
 static Map find_places(const Explanation *explanation)
 {
     const Kernel *kernel = explanation->variant.stages[STAGE_LOOP];
-    if (explanation->target->gpu)
+    Map places = {.arena = explanation->arena};
+    if (explanation->target->gpu) {
         kernel =
             kernel_share_memory(kernel_exchange(kernel, explanation->target), explanation->target);
-    Map places = {.arena = explanation->arena};
+    } else {
+        Pipeline pipeline = {explanation->target, .skipped = pass_find("place")};
+        region_visit(
+            pipeline_run(&pipeline, explanation->variant.stages[STAGE_TILE], STAGE_TILE, STAGE_LOOP)
+                ->body,
+            note_place, &places);
+    }
     region_visit(kernel->body, note_place, &places);
     return places;
 }
