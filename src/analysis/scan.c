@@ -273,6 +273,20 @@ static int64_t steps_apart(Translator *translator, const Definition *definition,
     return back.most <= 0 ? INT64_MAX : int_saturate(wide_max(back.least, 1));
 }
 
+/* A scatter writes its lanes in order, so of two steps with one place the later still wins. */
+static bool only_scatters(Arena *arena, const Definition *definition)
+{
+    bool scatters = false;
+    for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
+        scatters |=
+            definition->subscripts[i]->has_read &&
+            expr_uses(arena, definition->subscripts[i], VEC_LAST(definition->steps).variable);
+    Exprs parts = definition_parts(arena, definition);
+    EACH (part, parts)
+        scatters &= !is_own_read(definition, part);
+    return scatters && definition->combine == COMBINE_NONE;
+}
+
 int64_t definition_independent_steps(Translator *translator, const Definition *definition)
 {
     if (!definition->number || !definition->steps.count || VEC_LAST(definition->steps).excess)
@@ -282,6 +296,8 @@ int64_t definition_independent_steps(Translator *translator, const Definition *d
                                       VEC_LAST(definition->steps).variable, &(int64_t){0}))
         along--;
     Arena *arena = translator_pool(translator)->arena;
+    if (only_scatters(arena, definition))
+        return INT64_MAX;
     Exprs ranges = {0};
     Map seen = {.arena = arena};
     EACH (step, definition->steps) {

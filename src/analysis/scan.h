@@ -32,6 +32,6 @@ typedef struct {
 
 bool definition_sweep(Arena *arena, const Definition *definition, int dimension, Sweep *sweep);
 
-/* How many neighbouring values of an update's last step may be taken at once, since they write
- * different elements and none reads what an earlier one writes; INT64_MAX for any number. */
+/* How many neighbouring values of an update's last step may be taken at once, since none reads what
+ * an earlier one writes, and they write different elements or scatter; INT64_MAX for any number. */
 int64_t definition_independent_steps(Translator *translator, const Definition *definition);

@@ -404,7 +404,8 @@ static Summary *summarize_leaf(Summarizer *summarizer, const Func *func, const N
     expr_collect(definition->filter, &(Map){.arena = arena}, &tests);
     EACH (test, tests)
         summary->has_sparse_steps |=
-            test->type == TYPE_BOOL && test->has_read &&
+            test->type == TYPE_BOOL && test->has_read && test->kind != EXPR_CHECK &&
+            !expr_is_conjunction(test) &&
             !(subscript_of(summarizer, test)->axes & ~summary_steps(summary));
     for (int d = 0; d < func->array->rank; d++)
         visit(summarizer, definition->subscripts[d], 1);

@@ -18,6 +18,7 @@ static const double UNMASKABLE_CYCLES = 10;      /* to copy part of a vector, ha
 /* From one step to the next. */
 static const double FLOAT_LATENCY = 4, RECURRENCE_LATENCY = 6, VECTOR_RECURRENCE_LATENCY = 10,
                     SCAN_LATENCY = 8;
+static const double BRANCH_CYCLES = 6; /* on data, which may or may not be foreseen */
 static const double IMPERFECT_OVERLAP = 0.3;
 /* Scalar code works out and checks each element's subscripts, which lanes do once for all. */
 static const double SCALAR_INDEXING = 2;
@@ -239,6 +240,9 @@ double tile_cycles(const Target *target, const Summary *summary, const Tiling *t
     }
     double busy = fmax(arithmetic, loads) + IMPERFECT_OVERLAP * fmin(arithmetic, loads);
     double cycles = fmax(busy, chain_cycles(&cost)) + store_cycles(&cost);
+    if (summary->has_sparse_steps && access_is_indirect(&summary->store) &&
+        !(cost.lane_axis & summary_steps(summary)))
+        cycles += BRANCH_CYCLES * executions(&cost, summary_steps(summary));
     if (!cost.lane_axis && !summary_steps(summary))
         cycles *= SCALAR_INDEXING;
     if (tiling->packed && !tiling->packed->func->is_unsettled)

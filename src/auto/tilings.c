@@ -13,6 +13,7 @@ static const double REORDER_GAIN = 1.3, TURNING_LOSS = 1.04;
 static const double WIDENING_GAIN = 1.1;
 
 enum { OFFSET_OPERATIONS = 12, COLUMN_ROWS = 32, SWEEP_STEPS = 8, TRANSPOSE_BLOCK = 64 };
+enum { SHORTEST_LONG_PERIOD = 64 }; /* that a shape class promises */
 
 /* Lanes */
 
@@ -162,6 +163,11 @@ static int64_t lane_count(const Dag *dag, const Summary *summary, int axis)
     vectors *= vectors == 4 && is_recurrence(summary) ? 2 : 1;
     int64_t lanes = int_max(vectors * bytes / summary->widest,
                             int_min(bytes / summary->narrowest, 4 * bytes / summary->widest));
+    /* A tile that may start again more than once has to gather. */
+    EACH (read, summary->reads)
+        for (int d = 0; d < read.array->rank; d++)
+            if (read.subscripts[d]->cyclic & axis_bit(axis))
+                lanes = int_min(lanes, SHORTEST_LONG_PERIOD);
     while (chained &&
            (double)lanes * summary->store.func->bytes >
                dag->target->vector_registers / 2.0 * bytes &&

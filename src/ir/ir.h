@@ -196,6 +196,9 @@ const char *op_string(const Op *op, const char *name);
 const Op *region_terminator(const Region *region);
 /* Whether `region` is `outer`, or lies at any depth inside it. */
 bool region_within(const Region *region, const Region *outer);
+/* Whether the value is worked out, with no effects, from what is known before the body is entered.
+ * `invariant` remembers those that are. */
+bool value_is_invariant(const Value *value, const Region *body, Map *invariant);
 /* Among the ops of its region. */
 int op_position(const Op *op);
 /* Whether it holds such an op, at any depth. */

@@ -49,6 +49,19 @@ bool region_within(const Region *region, const Region *outer)
     return region == outer;
 }
 
+bool value_is_invariant(const Value *value, const Region *body, Map *invariant)
+{
+    if (!region_within(value->region, body) || map_get(invariant, value))
+        return true;
+    if (!value->op || !(value->op->def->traits & PURE))
+        return false;
+    for (int i = 0; i < value->op->operand_count; i++)
+        if (!value_is_invariant(value->op->operands[i], body, invariant))
+            return false;
+    map_put(invariant, value, value);
+    return true;
+}
+
 int64_t region_count_nested(const Region *region)
 {
     int64_t count = 0;

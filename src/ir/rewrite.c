@@ -115,6 +115,23 @@ void rewriter_copy(Rewriter *rewriter, const Op *op)
     rewriter_copy_with(rewriter, op, op->operand_count, rewriter_operands(rewriter, op));
 }
 
+void rewriter_hoist(Rewriter *rewriter, const Value *value, const Region *body, Map *done)
+{
+    if (!value->op || !region_within(value->region, body) || map_get(done, value))
+        return;
+    map_put(done, value, value);
+    for (int i = 0; i < value->op->operand_count; i++)
+        rewriter_hoist(rewriter, value->op->operands[i], body, done);
+    rewriter_copy(rewriter, value->op);
+}
+
+void rewriter_map_iteration(Rewriter *rewriter, const Region *body, Value *counter,
+                            Value *const *carried)
+{
+    EACH (argument, body->arguments)
+        rewriter->values[argument->id] = argument_at ? carried[argument_at - 1] : counter;
+}
+
 Value **rewriter_splice(Rewriter *rewriter, const Region *region)
 {
     EACH (op, region->ops) {

@@ -32,6 +32,12 @@ void rewriter_op(Rewriter *rewriter, const Op *op);
 void rewriter_copy(Rewriter *rewriter, const Op *op);
 /* The same, with these operands of the new kernel in place of its own. */
 void rewriter_copy_with(Rewriter *rewriter, const Op *op, int count, Value *const *operands);
+/* Copies the ops inside `body` that the value is made by, but for those in `done`. Any argument of
+ * a region that they use must be mapped. */
+void rewriter_hoist(Rewriter *rewriter, const Value *value, const Region *body, Map *done);
+/* Maps the counter and the carried values of a serial loop's body. */
+void rewriter_map_iteration(Rewriter *rewriter, const Region *body, Value *counter,
+                            Value *const *carried);
 /* Rewrites a region's ops but its terminator into the current region; its arguments must be mapped.
  * Returns the terminator's mapped operands. */
 Value **rewriter_splice(Rewriter *rewriter, const Region *region);

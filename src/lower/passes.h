@@ -27,6 +27,7 @@ Kernel *lower_shapes(Context *context, const Bounds *bounds, const Target *targe
 
 PassFunction pass_simplify;   /* index arithmetic, masks and accesses, under what is known */
 PassFunction pass_unwrap;     /* loop: a version for modest sizes and params */
+PassFunction pass_period;     /* loop: cuts loops where a quotient changes */
 PassFunction pass_separate;   /* loop: cuts loops into an interior with no tests, and the rest */
 PassFunction pass_roll;       /* loop: takes a tile that may lack rows a row at a time */
 PassFunction pass_strip;      /* loop: takes a branch that comes round rarely out of its loop */

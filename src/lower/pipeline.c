@@ -32,6 +32,7 @@ static Kernel *pass_cse(const Kernel *kernel, const Target *target)
 static const Pass passes[] = {
     {"cse",        STAGE_TILE,  pass_cse,        "Shares equal pure ops, and drops unused ones"},
     {"unwrap",     STAGE_LOOP,  pass_unwrap,     "Gives a loop a version for modest sizes and params, whose subscripts cannot wrap", ON_CPUS},
+    {"period",     STAGE_LOOP,  pass_period,     "Cuts a loop where the quotient of its position by something long changes", ON_CPUS},
     {"separate",   STAGE_LOOP,  pass_separate,   "Cuts loops into an interior with no tests, and the rest"},
     {"strip",      STAGE_LOOP,  pass_strip,      "Takes a branch that comes round rarely out of its loop"},
     CARRY,

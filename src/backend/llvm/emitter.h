@@ -154,6 +154,8 @@ void emit_module_flag(const Emitter *emitter, const char *name, int64_t value);
 LLVMValueRef emit_control(Emitter *emitter, const Op *op);
 LLVMValueRef emit_arithmetic(Emitter *emitter, const Op *op);
 LLVMValueRef emit_dot(Emitter *emitter, const Op *op, LLVMValueRef *operands);
+/* An i64 with a bit for each lane. */
+LLVMValueRef emit_bits(const Emitter *emitter, LLVMValueRef mask);
 LLVMValueRef emit_tiny(Emitter *emitter, const Op *op);
 LLVMValueRef emit_access(Emitter *emitter, const Op *op);
 

@@ -40,14 +40,10 @@ static LLVMValueRef prefix_length(Emitter *emitter, const Value *mask, int lanes
 static LLVMValueRef mask_word(Emitter *emitter, const LaneTransfer *transfer, int first)
 {
     int count = transfer->lanes < WORD_LANES ? transfer->lanes : WORD_LANES;
-    LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, (unsigned)count);
-    LLVMValueRef bits = LLVMConstAllOnes(type);
-    if (transfer->mask) {
-        LLVMValueRef part =
-            emit_slice(emitter, emit_value(emitter, transfer->mask), first, 1, count);
-        bits = LLVMBuildBitCast(emitter->builder, part, type, "");
-    }
-    return LLVMBuildZExt(emitter->builder, bits, emitter->i64, "");
+    if (!transfer->mask)
+        return emit_integer(emitter, emitter->i64, (int64_t)(UINT64_MAX >> (WORD_LANES - count)));
+    return emit_bits(emitter,
+                     emit_slice(emitter, emit_value(emitter, transfer->mask), first, 1, count));
 }
 
 /* A slot with the value to be written, or with zeros to be read over. */

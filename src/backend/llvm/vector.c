@@ -205,6 +205,13 @@ static LLVMValueRef emit_reduce(Emitter *emitter, const Op *op)
         &mask);
 }
 
+LLVMValueRef emit_bits(const Emitter *emitter, LLVMValueRef mask)
+{
+    LLVMTypeRef type = LLVMIntTypeInContext(emitter->context, LLVMGetVectorSize(LLVMTypeOf(mask)));
+    return LLVMBuildZExt(emitter->builder, LLVMBuildBitCast(emitter->builder, mask, type, ""),
+                         emitter->i64, "");
+}
+
 static LLVMValueRef emit_address(Emitter *emitter, const Op *op)
 {
     LLVMTypeRef element = emit_stored_element(emitter, op->operands[0]->type->element);
@@ -232,6 +239,8 @@ LLVMValueRef emit_tiny(Emitter *emitter, const Op *op)
         return emit_splat(emitter, emit_value(emitter, op->operands[0]), lanes);
     case TINY_OP_mask:
         return emit_mask(emitter, op);
+    case TINY_OP_bits:
+        return emit_bits(emitter, emit_value(emitter, op->operands[0]));
     case TINY_OP_shuffle:
         return emit_shuffle(emitter, op);
     case TINY_OP_regroup:

@@ -98,6 +98,14 @@ static bool verify_mask(const Op *op, Diagnostics *diagnostics)
     return verify_like(op, diagnostics, "result", result_type(op), result_type(op), TYPE_BOOL);
 }
 
+static bool verify_bits(const Op *op, Diagnostics *diagnostics)
+{
+    const Type *mask = op->operands[0]->type;
+    if (mask->element == TYPE_BOOL && mask->shape[0] <= 64 && result_type(op)->element == TYPE_U64)
+        return true;
+    return op_error(op, diagnostics, "needs a mask of at most 64 lanes, and gives a u64");
+}
+
 static bool verify_shuffle(const Op *op, Diagnostics *diagnostics)
 {
     const Type *first = op->operands[0]->type;

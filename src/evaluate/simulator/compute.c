@@ -206,6 +206,19 @@ bool step_mask(SimulatedThread *thread, DecodedOp *step)
     return true;
 }
 
+bool step_bits(SimulatedThread *thread, DecodedOp *step)
+{
+    const Value *mask = step->op->operands[0];
+    Cell bits = {0};
+    for (int64_t lane = 0; lane < mask->type->shape[0]; lane++) {
+        Cell cell = value_cells(thread, mask)[lane];
+        bits.scalar.u |= (uint64_t)(cell.scalar.u != 0) << lane;
+        bits.undefined = bits.undefined ? bits.undefined : cell.undefined;
+    }
+    *value_cells(thread, step->op->results[0]) = bits;
+    return true;
+}
+
 bool step_shuffle(SimulatedThread *thread, DecodedOp *step)
 {
     const Op *op = step->op;

@@ -168,8 +168,8 @@ Cell cell_repeated(const SimulatedThread *thread, const Value *value, const Type
                    int64_t at);
 Cell cell_combine(Combine combine, ScalarType type, Cell old, Cell next);
 StepFunction step_arithmetic, step_machine_arithmetic, step_dot, step_constant, step_repeat,
-    step_iota, step_mask, step_shuffle, step_regroup, step_extract, step_slice, step_freeze,
-    step_reduce;
+    step_iota, step_mask, step_bits, step_shuffle, step_regroup, step_extract, step_slice,
+    step_freeze, step_reduce;
 
 /* memory.c */
 

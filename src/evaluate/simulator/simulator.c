@@ -57,6 +57,7 @@ static const struct {
     {TINY(constant), step_constant},
     {TINY(splat), step_repeat},
     {TINY(mask), step_mask},
+    {TINY(bits), step_bits},
     {TINY(shuffle), step_shuffle},
     {TINY(regroup), step_regroup},
     {TINY(freeze), step_freeze},

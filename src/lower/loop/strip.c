@@ -17,17 +17,6 @@ typedef struct {
     int64_t period;
 } Periodic;
 
-/* Whether the value is worked out, with no effects, from what is known before the loop. */
-static bool is_invariant(const Value *value, const Region *body)
-{
-    if (value->region != body)
-        return true;
-    bool invariant = value->op && value->op->def->traits & PURE;
-    for (int i = 0; invariant && i < value->op->operand_count; i++)
-        invariant = is_invariant(value->op->operands[i], body);
-    return invariant;
-}
-
 static bool match_period(Forms *forms, const Region *body, const Value *test, Periodic *periodic)
 {
     Scalar zero, period;
@@ -47,7 +36,8 @@ static bool match_period(Forms *forms, const Region *body, const Value *test, Pe
     index_symbols(affine, index_sub(affine, position, forms_index(forms, body->arguments.items[0])),
                   &symbols);
     EACH (symbol, symbols)
-        if (!is_invariant(forms_value(index_atom(symbol), NULL), body))
+        if (!value_is_invariant(forms_value(index_atom(symbol), NULL), body,
+                                &(Map){.arena = affine->arena}))
             return false;
     return true;
 }
@@ -118,16 +108,9 @@ static bool match_loop(Forms *forms, const Op *loop, Periodic *periodic)
     for (int i = 0; i < 2 && !matches && value_is_operation(test, OPERATION_AND); i++) {
         periodic->enabled = test->op->operands[1 - i];
         matches = match_period(forms, body, test->op->operands[i], periodic) &&
-                  is_invariant(periodic->enabled, body);
+                  value_is_invariant(periodic->enabled, body, &(Map){.arena = affine->arena});
     }
     return matches && only_hands_on(branch, body) && !holds_loop(body, branch);
-}
-
-static void map_arguments(Rewriter *rewriter, const Region *body, Value *counter,
-                          Value *const *carried)
-{
-    EACH (argument, body->arguments)
-        rewriter->values[argument->id] = argument_at ? carried[argument_at - 1] : counter;
 }
 
 /* Copies the ops before the branch. Returns its place. */
@@ -147,7 +130,7 @@ static Value **emit_plain(Rewriter *rewriter, const Op *loop, const Op *branch, 
     OpenLoop plain = loop_open(rewriter->builder, body->arguments.items[0]->name, from, to,
                                loop->result_count, initial);
     plain.unroll = op_int(loop, "unroll", 0);
-    map_arguments(rewriter, body, plain.index, plain.carried);
+    rewriter_map_iteration(rewriter, body, plain.index, plain.carried);
     int at = copy_prologue(rewriter, body, branch);
     for (int i = 0; i < branch->result_count; i++)
         rewriter_map(rewriter, branch->results[i], rewriter_value(rewriter, handed_on(branch, i)));
@@ -161,7 +144,7 @@ static Value **emit_branch(Rewriter *rewriter, const Op *loop, const Op *branch,
                            Value *const *carried)
 {
     const Region *body = loop->regions[0];
-    map_arguments(rewriter, body, counter, carried);
+    rewriter_map_iteration(rewriter, body, counter, carried);
     rewriter_op(rewriter, body->ops.items[copy_prologue(rewriter, body, branch)]);
     for (int i = 0; i < branch->result_count; i++)
         rewriter->values[handed_on(branch, i)->id] = rewriter_value(rewriter, branch->results[i]);
@@ -201,7 +184,7 @@ static Value **strip_mine(Rewriter *rewriter, const Op *loop, Periodic periodic)
 {
     Builder *builder = rewriter->builder;
     Value **operands = rewriter_operands(rewriter, loop);
-    map_arguments(rewriter, loop->regions[0], operands[0], operands + 2);
+    rewriter_map_iteration(rewriter, loop->regions[0], operands[0], operands + 2);
     copy_prologue(rewriter, loop->regions[0], periodic.branch);
     Value *position = rewriter_value(rewriter, periodic.position);
     if (!periodic.enabled)

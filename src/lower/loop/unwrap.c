@@ -318,23 +318,13 @@ static Value *unwrap_value(const Unwrapper *unwrapper, const Value *source)
 }
 
 /* Builds an invariant ahead of the loop that it may be in. */
-static void hoist(Unwrapper *unwrapper, const Op *loop, const Value *value, Map *done)
-{
-    if (!region_within(value->region, loop->regions[0]) || map_get(done, value))
-        return;
-    map_put(done, value, value);
-    for (int i = 0; i < value->op->operand_count; i++)
-        hoist(unwrapper, loop, value->op->operands[i], done);
-    rewriter_copy(unwrapper->rewriter, value->op);
-}
-
 static Value *all_modest(Unwrapper *unwrapper, const Op *loop, const Addressing *addressing)
 {
     Builder *builder = unwrapper->builder;
     Value *all = tiny_bool(builder, true);
     Map done = {.arena = unwrapper->arena};
     EACH (invariant, addressing->invariants) {
-        hoist(unwrapper, loop, invariant, &done);
+        rewriter_hoist(unwrapper->rewriter, invariant, loop->regions[0], &done);
         Range known = ranges_of(unwrapper->known, invariant);
         ScalarType type = is_long(invariant) ? TYPE_I64 : invariant->type->element;
         Value *value = convert(unwrapper, type, rewriter_value(unwrapper->rewriter, invariant));

@@ -60,10 +60,17 @@ static Value *load_part(Splitter *splitter, Row part)
                                            : load_pattern(splitter, &part);
 }
 
+/* Whether sums of a few such forms cannot wrap. The limit is too large for a proof to carry. */
+static bool has_room(Splitter *splitter, const Index *form)
+{
+    static const Wide FURTHEST = (Wide)SMALL_BUFFER * SMALL_BUFFER;
+    return facts_most(splitter->affine, splitter->facts, form) <= FURTHEST &&
+           facts_least(splitter->affine, splitter->facts, form) >= -FURTHEST;
+}
+
 /* The row before it starts again, and after. Returns the lane where it does, or NULL. */
 static const Index *find_wrap(Splitter *splitter, const Row *row, Row *parts)
 {
-    static const int64_t FURTHEST = (int64_t)SMALL_BUFFER * SMALL_BUFFER;
     Affine *affine = splitter->affine;
     const Site *site = &row->site;
     const Atom *division = row->mask.irregular || row->mask.from || site->lanes == 1 ||
@@ -77,8 +84,7 @@ static const Index *find_wrap(Splitter *splitter, const Row *row, Row *parts)
     FormParts dividend = form_parts(splitter, division->a);
     if (dividend.varying != index_div(affine, lane, index_constant(affine, channels)) ||
         !form_at_least(splitter, division->b, site_extent(site) / channels) ||
-        !form_within(splitter, division->a, FURTHEST) ||
-        !form_within(splitter, division->b, FURTHEST))
+        !has_room(splitter, dividend.scalar) || !has_room(splitter, division->b))
         return NULL;
     const Index *quotient = index_div(affine, dividend.scalar, division->b);
     const Index *left =

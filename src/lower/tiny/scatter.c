@@ -2,7 +2,7 @@
  * since any two may collide. */
 #include "lower/tiny/memory.h"
 
-enum { MAX_UNROLLED_LANES = 8, LANE_LOOP_UNROLL = 4 };
+enum { MAX_UNROLLED_LANES = 8, LANE_LOOP_UNROLL = 8 };
 
 /* The value may be several adjacent elements. */
 static void update_element(Splitter *splitter, Combine combine, Value *pointer, Value *offset,
@@ -34,31 +34,80 @@ static Value *lane_reload(Splitter *splitter, Value *spilled, Value *lane)
                       NULL);
 }
 
+static void update_lane(Splitter *splitter, const Row *row, Value *pointer, Value *offsets,
+                        Value *values, Value *lane)
+{
+    Value *offset = lane_reload(splitter, offsets, lane);
+    update_element(splitter, op_combine(row->transfer->op), pointer, offset,
+                   lane_reload(splitter, values, lane));
+}
+
+static void update_lanes(Splitter *splitter, const Row *row, Value *pointer, Value *offsets,
+                         Value *values, const Index *from, const Index *to)
+{
+    Builder *builder = splitter->builder;
+    bool is_known = index_is_constant(from) && index_is_constant(to);
+    int64_t unroll = is_known && !from->constant ? int_gcd(to->constant, LANE_LOOP_UNROLL) : 1;
+    Value *first = form_scalar(splitter, from);
+    Value *end = form_scalar(
+        splitter, index_div(splitter->affine, to, index_constant(splitter->affine, unroll)));
+    OpenLoop loop = loop_open(builder, "lanes", first, end, 0, NULL);
+    Value *start = tiny_binary(builder, OPERATION_MUL, loop.index, tiny_index(builder, unroll));
+    for (int i = 0; i < unroll; i++)
+        update_lane(splitter, row, pointer, offsets, values,
+                    tiny_binary(builder, OPERATION_ADD, start, tiny_index(builder, i)));
+    loop_close(builder, &loop, NULL);
+}
+
+static Value *count_bits(Splitter *splitter, Value *bits)
+{
+    return build_convert(
+        splitter, tiny_apply(splitter->builder, OPERATION_POPCOUNT, TYPE_U64, &bits), TYPE_INDEX);
+}
+
+/* Goes from each lane that is on to the next, since a branch on data is hard to foresee. */
+static void update_some_lanes(Splitter *splitter, const Row *row, Value *pointer, Value *offsets,
+                              Value *values, Value *bits)
+{
+    Builder *builder = splitter->builder;
+    OpenLoop loop =
+        loop_open(builder, "lane", tiny_index(builder, 0), count_bits(splitter, bits), 1, &bits);
+    bits = loop.carried[0];
+    Value *less = build_binary(splitter, OPERATION_SUB, bits,
+                               tiny_constant(builder, bits->type, (Scalar){.i = 1}));
+    Value *below = build_binary(splitter, OPERATION_AND,
+                                tiny_apply(builder, OPERATION_NOT, TYPE_U64, &bits), less);
+    update_lane(splitter, row, pointer, offsets, values, count_bits(splitter, below));
+    bits = build_binary(splitter, OPERATION_AND, bits, less);
+    loop_close(builder, &loop, &bits);
+}
+
 static void update_in_loop(Splitter *splitter, const Row *row, Value *pointer, Value *offsets,
                            Value *values)
 {
     Affine *affine = splitter->affine;
+    Builder *builder = splitter->builder;
     int64_t start = site_start(&row->site);
     const Index *from = index_max(affine, index_offset(affine, row_from(splitter, row), -start),
                                   index_constant(affine, 0));
     const Index *to = index_min(affine, index_offset(affine, row_to(splitter, row), -start),
                                 index_constant(affine, row->site.lanes));
     Value *mask = row->mask.irregular ? row_lanes(splitter, row) : NULL;
-    mask = mask ? lanes_spill(splitter, mask) : NULL;
     offsets = lanes_spill(splitter, offsets);
     values = lanes_spill(splitter, values);
-
-    Value *first = form_scalar(splitter, from), *end = form_scalar(splitter, to);
-    OpenLoop loop = loop_open(splitter->builder, "lane", first, end, 0, NULL);
-    if (!mask && index_is_constant(from) && index_is_constant(to))
-        loop.unroll = LANE_LOOP_UNROLL;
-    Value *guard = mask ? lane_reload(splitter, mask, loop.index) : NULL;
-    guard_open(splitter, guard);
-    Value *offset = lane_reload(splitter, offsets, loop.index);
-    update_element(splitter, op_combine(row->transfer->op), pointer, offset,
-                   lane_reload(splitter, values, loop.index));
-    guard_close(splitter, guard, NULL);
-    loop_close(splitter->builder, &loop, NULL);
+    if (!mask) {
+        update_lanes(splitter, row, pointer, offsets, values, from, to);
+        return;
+    }
+    Value *is_whole = build_reduce(splitter, COMBINE_ALL, mask);
+    builder_enter(builder);
+    update_lanes(splitter, row, pointer, offsets, values, from, to);
+    Region *whole = loop_yield(builder, 0, NULL);
+    builder_enter(builder);
+    update_some_lanes(splitter, row, pointer, offsets, values,
+                      builder_op(builder, TINY(bits), piece_type(splitter, TYPE_U64, 1),
+                                 OPERANDS(mask), NO_ATTRIBUTES));
+    loop_if(builder, is_whole, whole, loop_yield(builder, 0, NULL));
 }
 
 void scatter_runs(Splitter *splitter, const Row *first, Value *const *rows, int count)
