@@ -45,11 +45,12 @@ PassFunction pass_distribute; /* tiny, on a GPU: grids to launches of one thread
 PassFunction pass_split;      /* tiny: tiles to vectors, buffers to pointers */
 PassFunction pass_shorten;    /* arith, on a GPU: scalars of index to i32 */
 PassFunction pass_narrow;     /* arith: vectors of index to a scalar plus a vector of i32 */
-PassFunction pass_signs;   /* arith: dot products of bytes get the signs that the machine takes */
-PassFunction pass_idioms;  /* arith: one op for a widening, a step and a narrowing */
-PassFunction pass_adjoin;  /* arith: gathers of neighbours to loads and a transpose */
-PassFunction pass_factor;  /* arith: shares the parts of integer sums */
-PassFunction pass_widen;   /* arith: widens bytes in place, as even and odd lanes */
-PassFunction pass_expand;  /* arith: the language's arithmetic to the machine's */
-PassFunction pass_hasten;  /* arith: orders a block so that fewer vectors are live */
-PassFunction pass_permute; /* arith: conversions of shuffled lanes to permutes of bytes */
+PassFunction pass_signs;  /* arith: dot products of bytes get the signs that the machine takes */
+PassFunction pass_idioms; /* arith: one op for a widening, a step and a narrowing */
+PassFunction pass_adjoin; /* arith: gathers of neighbours to loads and a transpose */
+PassFunction pass_factor; /* arith: shares the parts of integer sums */
+PassFunction pass_widen;  /* arith: widens bytes in place, as even and odd lanes */
+PassFunction pass_reciprocal; /* arith: divides by a constant in three products */
+PassFunction pass_expand;     /* arith: the language's arithmetic to the machine's */
+PassFunction pass_hasten;     /* arith: orders a block so that fewer vectors are live */
+PassFunction pass_permute;    /* arith: conversions of shuffled lanes to permutes of bytes */

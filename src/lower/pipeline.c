@@ -58,6 +58,7 @@ static const Pass passes[] = {
     {"narrow",     STAGE_ARITH, pass_narrow,     "Computes vectors of indices in 32 bits, beside a scalar"},
     {"shorten",    STAGE_ARITH, pass_shorten,    "On a GPU, computes scalar indices in 32 bits where they fit", ON_GPUS},
     {"adjoin",     STAGE_ARITH, pass_adjoin,     "Turns gathers of neighbouring elements into short loads and a transpose", ON_CPUS},
+    {"reciprocal", STAGE_ARITH, pass_reciprocal, "Divides vectors by a constant in three products, with the same bits, where the divider is busiest", ON_CPUS},
     {"expand",     STAGE_ARITH, pass_expand,     "Writes the language's arithmetic in the machine's"},
     {"permute",    STAGE_ARITH, pass_permute,    "Widens or narrows lanes by the permute that shuffles them", ON_CPUS},
     {"hasten",     STAGE_ARITH, pass_hasten,     "Takes ops as soon as they can run, where fewer vectors are then live", ON_CPUS},

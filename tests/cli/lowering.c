@@ -469,3 +469,21 @@ Test(lowering, a_pad_that_wraps_is_read_from_far_away)
     shell_write(&shell, "k.sched", "vectorize out [i = 32]\n");
     shell_expect(&shell, "tegel check k.alg k.sched N=45");
 }
+
+/* The last division shows the sign of a zero. */
+Test(lowering, products_in_place_of_a_division_give_its_bits)
+{
+    static const char *const types[] = {"f32", "f64"};
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        const char *type = types[i];
+        const char *code = lowered(
+            &shell,
+            arena_format(shell.arena,
+                         "input a: i32[N]\ninput b: i8[N]\noutput out: %s[N]\noutput signs: %s[N]\n"
+                         "out[i] = %s(a[i]) / 16777215 / 0.1\nsigns[i] = 1 / (-%s(b[i]) / 255)\n",
+                         type, type, type, type),
+            "vectorize out, signs [i = 16]\n", "x86-64-v3", "arith");
+        EXPECT_IN(code, "arith.fma");
+        shell_expect(&shell, "tegel check k.alg k.sched --exact N=100000");
+    }
+}
