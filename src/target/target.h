@@ -28,6 +28,8 @@ typedef enum {
     FEATURE_STACK = 1 << 13,         /* a thread has quick memory of its own */
 } Feature;
 
+/* The first lanes of a vector are stored in up to so many powers of two, in place of a mask. */
+enum { MOST_STORED_PARTS = 3 };
 /* A row this long pays for streaming, though its ends are not whole cache lines. */
 enum { LONG_STREAM_BYTES = 8 << 10 };
 /* Outputs under this size may well stay in the last cache for their reader. */

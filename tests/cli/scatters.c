@@ -39,3 +39,14 @@ Test(scatters, a_filtered_histogram_visits_only_the_lanes_that_count)
     for (int i = 0; i < COUNT_OF(masks); i++)
         shell_expect(&shell, "tegel check k.alg k.sched --stages N=300 m=random:%s", masks[i]);
 }
+
+Test(scatters, a_few_channels_are_loaded_in_the_parts_that_they_are_stored_in)
+{
+    const char *code =
+        lowered(&shell,
+                "input a: f32[N, 3]\ninput at: u8[N]\noutput out: f32[256, 3]\nout[k, c] = 0\n"
+                "out[at[n], c] += a[n, c] for n in 0..N\n",
+                "vectorize out:1 [c = 3]\n", "x86-64-v4", "tiny");
+    EXPECT_IN(code, " : !tiny.vector<2xf32>");
+    EXPECT_IN(code, " : f32\n");
+}

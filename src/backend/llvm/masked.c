@@ -111,11 +111,10 @@ static void store_prefix(Emitter *emitter, const LaneTransfer *transfer, int len
 
 bool stores_in_few_pieces(const LaneTransfer *transfer)
 {
-    enum { MOST_PIECES = 3 };
     int length = transfer->value && !transfer->offsets && transfer->lanes > 1
                      ? constant_prefix(transfer)
                      : 0;
-    return length && __builtin_popcount((unsigned)length) <= MOST_PIECES;
+    return length && __builtin_popcount((unsigned)length) <= MOST_STORED_PARTS;
 }
 
 LLVMValueRef emit_masked_copy(Emitter *emitter, const LaneTransfer *transfer)

@@ -26,6 +26,7 @@ typedef struct {
     const Index *offset; /* in elements, over the axes of the tile */
     const Index *size;   /* of the buffer */
     int64_t version;     /* of a load that has waited: that of its memory when it began to */
+    bool is_updated;     /* of a load: a store of the very same elements follows */
     bool distinct;       /* of a store: no two elements collide, so any order will do */
     Loads overwritten;   /* of a store: pending loads of the very same elements */
 } MemoryAccess;

@@ -54,9 +54,10 @@ void memory_begin_write(Splitter *splitter, MemoryAccess *write)
         memory_fence(splitter);
     /* A tile that is updated in place goes piece by piece, or it would all be in registers. */
     EACH (load, write->memory->pending) {
-        if (same_pieces(splitter, write, load))
+        if (same_pieces(splitter, write, load)) {
             VEC_PUSH(splitter->arena, write->overwritten, load);
-        else
+            transfer_of(splitter, load)->is_updated = true;
+        } else
             pieces_force(splitter, load->results[0]);
     }
     write->memory->pending.count = 0;

@@ -164,11 +164,41 @@ static Value *load_masked(Splitter *splitter, const Row *row)
                        row->mask.scalar);
 }
 
+/* A few elements that fill no vector are stored a power of two at a time. A load that spans those
+ * stores would wait for them, so where the same place may come again it takes the same parts. */
+static Value *load_as_stored(Splitter *splitter, const Row *row)
+{
+    int live = site_live(&row->site), lanes = row->site.lanes, count = 0;
+    if (!row->transfer->is_updated || !row_is_dense(row) || live == lanes || row->mask.irregular ||
+        row->mask.from || row->mask.to || __builtin_popcount((unsigned)live) > MOST_STORED_PARTS ||
+        !target_has(splitter->target, FEATURE_SIMD))
+        return NULL;
+    Value *parts[MOST_STORED_PARTS];
+    Pick picks[MAX_LANES] = {0};
+    for (int done = 0; done < live; count++) {
+        int width = (int)int_round_to_power(live - done + 1) / 2;
+        const Index *start =
+            index_offset(splitter->affine, row->base, site_start(&row->site) + done);
+        Value *part = memory_load(splitter, row->transfer, start, width, NULL, row->mask.scalar);
+        int64_t repeated[MAX_LANES];
+        for (int i = 0; i < lanes; i++)
+            repeated[i] = i % width;
+        parts[count] = width == 1 ? build_spread(splitter, part, lanes)
+                                  : shuffle_pair(splitter, part, part, repeated, lanes);
+        for (int i = 0; i < width; i++)
+            picks[done++] = (Pick){count, i};
+    }
+    return shuffle_pick(splitter, parts, count, picks, lanes);
+}
+
 Value *load_pattern(Splitter *splitter, const Row *row)
 {
     Range readable;
     if (!row->pattern)
         return NULL;
+    Value *piece = load_as_stored(splitter, row);
+    if (piece)
+        return piece;
     if (is_readable(splitter, row, &readable))
         return load_unmasked(splitter, row, readable);
     return row_is_dense(row) ? load_masked(splitter, row) : load_monotonic(splitter, row);
