@@ -20,7 +20,7 @@ enum { SHORTEST_LONG_PERIOD = 64 }; /* that a shape class promises */
 /* A long pure axis other than the lanes', along which the access is dense, channels and all. */
 static int transposed_axis(const Summary *summary, const ArrayAccess *access, int lanes)
 {
-    if (summary->axes.items[lanes].extent < LONG_EXTENT ||
+    if (summary->axes.items[lanes].extent <= LONG_EXTENT / 2.0 ||
         !(access->strides[lanes] > NEAR_STRIDE && access->strides[lanes] < INFINITY))
         return NO_AXIS;
     int last = summary->pure_count - 1;
@@ -275,6 +275,10 @@ static void choose_transpose(const Dag *dag, Summary *summary)
     for (int axis = 0; axis < summary->pure_count; axis++)
         tiling->sizes[axis] = int_min(
             tiling->sizes[axis], int_round_to_power((int64_t)summary->axes.items[axis].extent));
+    /* Rows that never fill their tile are each tested. */
+    Axis rows = summary->axes.items[tiling->rows];
+    if (!rows.constant && rows.extent < (double)tiling->sizes[tiling->rows])
+        tiling->sizes[tiling->rows] = SHORT_EXTENT;
     /* Pixels of several channels are gathered, and only the blocks are square; but planes turn. */
     bool reads_planes = false;
     EACH (read, summary->reads)
@@ -445,7 +449,7 @@ static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
         int_max(2, int_min(2 * STENCIL_ROWS, dag->target->vector_registers * 3 / 4 / totals));
 }
 
-/* A recurrence whose lanes are few waits at each step, unless the tile has several rows. */
+/* A recurrence or a long sum of floats whose lanes are few waits at each step, unless the tile has several rows. */
 static void overlap_chains(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
@@ -539,7 +543,8 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))
             widen_lanes(dag, summary);
         take_taps(dag, summary);
-        if (!unrolled && !summary->accumulates && !summary->ragged)
+        bool waits = !summary->accumulates || (tiling->pattern == PATTERN_PLAIN && summary->rounds && is_long_reduction(summary));
+        if (!unrolled && waits && !summary->ragged)
             overlap_chains(dag, summary);
     }
 }
