@@ -327,6 +327,10 @@ const Index *index_mod(Affine *affine, const Index *a, const Index *b)
 {
     if (index_is_constant(a) && (index_is_constant(b) || a->constant == 0))
         return index_constant(affine, int_mod(a->constant, b->constant));
+    /* As in (x - 1 + W) % W. */
+    for (int i = 0; index_atom(b) && i < a->count; i++)
+        if (a->terms[i].atom == index_atom(b))
+            return index_mod(affine, index_without(affine, a, i), b);
     if (!is_usual_divisor(b))
         return binary(affine, ATOM_MOD, range_binary(OPERATION_MOD, a->range, b->range), a, b);
     if (b->constant < 0)

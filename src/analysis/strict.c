@@ -59,6 +59,14 @@ const Variable *definition_pure_variable(const Definition *definition, int dimen
                : NULL;
 }
 
+const Step *definition_step(const Definition *definition, const Variable *variable)
+{
+    for (int i = 0; i < definition->steps.count; i++)
+        if (definition->steps.items[i].variable == variable)
+            return &definition->steps.items[i];
+    return NULL;
+}
+
 Step reduction_step(const Expr *reduce, int number)
 {
     const Expr *const *range = &reduce->operands[REDUCE_RANGES + 2 * number];

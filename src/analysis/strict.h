@@ -11,6 +11,8 @@ Arrays definition_reads(Arena *arena, const Definition *definition);
 
 /* The pure variable that is its subscript in this place, or NULL. */
 const Variable *definition_pure_variable(const Definition *definition, int dimension);
+/* The step that binds the variable; NULL for a pure one. */
+const Step *definition_step(const Definition *definition, const Variable *variable);
 /* One of the steps of an EXPR_REDUCE. */
 Step reduction_step(const Expr *reduce, int number);
 /* Whether the step's range rests on data; and whether any of the definition's does. */

@@ -246,6 +246,7 @@ static void rewrite_arrays(Chooser *chooser)
     add_rounds(chooser, write_weights, WEIGHT_ROUNDS);
     add_part(chooser, write_windows);
     add_rounds(chooser, write_regrouping, REGROUPING_ROUNDS);
+    add_part(chooser, write_gathers);
     add_inlining(chooser);
 }
 

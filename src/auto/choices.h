@@ -92,6 +92,8 @@ bool write_extractions(Writer *writer, const Dag *dag);
 bool write_weights(Writer *writer, const Dag *dag);
 /* Gives windows that move or are clipped one range for all elements. (regrouping.c) */
 bool write_windows(Writer *writer, const Dag *dag);
+/* Gives pure variables to updates whose steps pick their elements. */
+bool write_gathers(Writer *writer, const Dag *dag);
 /* Factors, scans and scatters the reductions that then take far fewer steps. */
 bool write_regrouping(Writer *writer, const Dag *dag);
 /* How many elements an array has that a transform would make. */

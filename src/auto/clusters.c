@@ -61,7 +61,7 @@ static bool may_cut(const Func *root, int dimension)
             if (axis.dimension == dimension &&
                 (summary_channels(summary) & axis_bit(axis_at) || is_tap_of_blocks(summary, axis)))
                 return false;
-    return group_is_pure_in(root->array->group, dimension) && func_extent(root, dimension) > 1;
+    return func_is_pure_in(root, dimension) && func_extent(root, dimension) > 1;
 }
 
 /* Tasks are rectangles over two of the root's dimensions; either may be -1. */

@@ -132,6 +132,7 @@ struct Func {
     const Index *lengths[MAX_RANK]; /* its extents at any size */
     double bytes;                   /* at each point */
     unsigned constant_dimensions;   /* a bit for each whose extent is known at compile time */
+    unsigned pure_dimensions;       /* and for each that every definition has a pure variable in */
     int swept; /* the dimension along which it can be computed piece after piece, or -1 */
     bool sweeps_back;
     bool is_fixed;       /* the caller's memory, or a state */
@@ -195,6 +196,10 @@ double region_volume(const Func *func, const RealBox *region);
 double func_extent(const Func *func, int dimension);
 double func_volume(const Func *func);
 double func_bytes(const Func *func);
+static inline bool func_is_pure_in(const Func *func, int dimension)
+{
+    return func->pure_dimensions >> dimension & 1;
+}
 static inline bool func_is_held_in_panels(const Func *func)
 {
     return func->panel_width && !func->summaries.count;

@@ -257,7 +257,7 @@ static bool is_repeated(const Fusion *fusion, const Func *func, const Demand *de
         if (cluster->sizes[d] || (depth == DEPTH_ROW && d == cluster->row_dimension))
             loops |= 1U << d;
     for (int d = 0; d < func->array->rank; d++)
-        if (group_is_pure_in(func->array->group, d))
+        if (func_is_pure_in(func, d))
             loops &= ~demand->follows[d];
         else if (depth == DEPTH_ROW && cluster->row_dimension >= 0 && goes_on(func, d) &&
                  !cluster->sizes[cluster->row_dimension])
@@ -286,7 +286,7 @@ static Demand demand_widened(const Func *func, Demand demand)
 {
     for (int d = 0; d < func->array->rank; d++)
         for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++)
-            if (!group_is_pure_in(func->array->group, d) &&
+            if (!func_is_pure_in(func, d) &&
                 !(depth == DEPTH_ROW && goes_on(func, d)))
                 demand.regions[depth].intervals[d] = func->whole.intervals[d];
     return demand;

@@ -159,6 +159,38 @@ bool write_windows(Writer *writer, const Dag *dag)
     return wrote;
 }
 
+/* An element that no step reaches costs a test, so most should be reached. */
+static bool gains_by_gathering(const Dag *dag, const Summary *summary)
+{
+    double most = summary->tiling.lanes == NO_AXIS ? 5 : 2.5;
+    bool reorders;
+    const Definition *gathered = definition_gather(dag->bounds, summary->leaf->leaf.definition, &reorders).reader;
+    if (!gathered || (reorders && summary->rounds && dag->exact))
+        return false;
+    double steps = func_volume(summary->store.func);
+    EACH (step, gathered->steps) {
+        double extent = step.end->kind == EXPR_CONSTANT ? (double)step.end->constant.i : 1;
+        EACH (axis, summary->axes)
+            extent = axis.variable == step.variable ? axis.extent : extent;
+        steps *= extent;
+    }
+    return steps <= most * summary_volume(summary, summary_axes(summary));
+}
+
+bool write_gathers(Writer *writer, const Dag *dag)
+{
+    bool wrote = false;
+    EACH (func, dag->funcs)
+        EACH (summary, func->summaries) {
+            if (!summary_steps(summary) || !gains_by_gathering(dag, summary))
+                continue;
+            writer_comment(writer, "Each element of %s takes its own steps.", summary->name);
+            writer_line(writer, "gather %s", summary->name);
+            wrote = true;
+        }
+    return wrote;
+}
+
 bool write_regrouping(Writer *writer, const Dag *dag)
 {
     bool wrote = false;

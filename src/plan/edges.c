@@ -13,17 +13,67 @@ typedef struct {
     Map reads; /* each as it is there, with the subscripts that need no padding marked */
 } InteriorSearch;
 
-/* Before it was reflected or wrapped, by the array's pad or by that of one which was inlined. NULL
- * if it is neither. */
-static const Expr *unpadded_subscript(ExprPool *pool, const Expr *read, int dimension)
+static bool is_impossible(const Planner *planner, const Facts *facts, const Expr *test, bool holds)
 {
+    Indexes conditions = {0};
+    translate_condition(planner->translator, test, holds, &conditions);
+    EACH (condition, conditions)
+        if (facts_prove(planner->affine, facts, condition, index_constant(planner->affine, -1)))
+            return true;
+    return false;
+}
+
+/* Whether `own` is just `plain` wherever that lies in the extent. */
+static bool is_plain_inside(const Planner *planner, const Expr *own, const Expr *plain, const Expr *extent)
+{
+    Affine *affine = planner->affine;
+    Translator *translator = planner->translator;
+    const Index *form = translate(translator, plain);
+    const Facts *facts = facts_assume_within(affine, planner->plan->facts, form,
+                                             index_constant(affine, 0), translate(translator, extent));
+    while (expr_is_operation(own, OPERATION_SELECT)) {
+        bool fails = is_impossible(planner, facts, own->operands[0], true);
+        if (!fails && !is_impossible(planner, facts, own->operands[0], false))
+            return false;
+        own = own->operands[1 + fails];
+    }
+    return !translate_is_wide(translator, own) && !translate_is_wide(translator, plain) &&
+           facts_simplify(affine, facts, translate(translator, own)) == facts_simplify(affine, facts, form);
+}
+
+/* Of a subscript that the algorithm itself brings back inside, by `if` or `abs`; else NULL. */
+static const Expr *find_plain_subscript(const Planner *planner, const Expr *own, const Expr *extent)
+{
+    enum { MOST_PARTS = 32 };
+    Exprs parts = {0};
+    expr_collect(own, &(Map){.arena = planner->arena}, &parts);
+    EACH (part, parts) {
+        if (own->has_read || parts.count > MOST_PARTS)
+            break;
+        bool is_abs = expr_is_operation(part, OPERATION_ABS);
+        if (part->invariant || part->type != TYPE_INDEX || !(is_abs || expr_is_operation(part, OPERATION_SELECT)))
+            continue;
+        for (int i = !is_abs; i < part->count; i++)
+            if (!part->operands[i]->invariant && is_plain_inside(planner, own, part->operands[i], extent))
+                return part->operands[i];
+    }
+    return NULL;
+}
+
+/* Before it was reflected or wrapped, by the array's pad, by that of one which was inlined, or by hand. NULL
+ * if it is neither. */
+static const Expr *unpadded_subscript(const Planner *planner, const Expr *read, int dimension)
+{
+    ExprPool *pool = planner->pool;
     const Expr *own = read->operands[dimension], *inner = reflected_subscript(own);
     const Expr *const *shape = read->array->shape;
     if (inner && shape &&
         (own == pad_subscript(pool, PAD_REFLECT, inner, shape[dimension]) ||
          own == pad_subscript(pool, PAD_SYMMETRIC, inner, shape[dimension])))
         return inner;
-    return pad_repeats(read->array->pad) && !(read->inside >> dimension & 1) ? own : NULL;
+    if (pad_repeats(read->array->pad) && !(read->inside >> dimension & 1))
+        return own;
+    return shape && !own->invariant && own->height > 2 ? find_plain_subscript(planner, own, shape[dimension]) : NULL;
 }
 
 static void keep_inside(void *context, const Expr *read, Domain domain)
@@ -37,7 +87,7 @@ static void keep_inside(void *context, const Expr *read, Domain domain)
     const Expr *subscripts[MAX_RANK];
     unsigned inside = read->inside;
     for (int i = 0; i < array->rank; i++) {
-        const Expr *subscript = unpadded_subscript(pool, read, i);
+        const Expr *subscript = unpadded_subscript(search->planner, read, i);
         Hull hull =
             subscript ? domain_hull(domain, translate(domain.translator, subscript)) : (Hull){0};
         subscripts[i] = read->operands[i];

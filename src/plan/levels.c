@@ -130,7 +130,7 @@ static void narrow_box(Level *level, const Group *group, Reach *reach, const Ste
         Hull hull = need->hulls ? need->hulls[i] : (Hull){zero, zero};
         if (i == reach->swept - 1) {
             hull = sweep_window(level, group, i, interval_hull(affine, outer.intervals[i]));
-        } else if (need->hulls && !group_is_pure_in(group, i)) {
+        } else if (need->hulls && !tree_is_pure_in(planner->tree, group, i)) {
             hull = interval_hull(affine, outer.intervals[i]);
         } else if (need->hulls && reach->bounded && (clips || !hull.least || !hull.most)) {
             hull = level_clip(level, hull, interval_hull(affine, outer.intervals[i]));

@@ -52,14 +52,6 @@ bool placement_sweep(Arena *arena, const Placement *placement, int dimension, Sw
            definition_sweep(arena, last->leaf.definition, dimension, sweep);
 }
 
-const Step *definition_step(const Definition *definition, const Variable *variable)
-{
-    for (int i = 0; i < definition->steps.count; i++)
-        if (definition->steps.items[i].variable == variable)
-            return &definition->steps.items[i];
-    return NULL;
-}
-
 bool definition_range_uses(Arena *arena, const Definition *definition, const Variable *variable,
                            const Variable *other)
 {

@@ -24,8 +24,6 @@ bool placement_sweep(Arena *arena, const Placement *placement, int dimension, Sw
 /* The pure variable that stands at the dimension on the left of a definition, and nowhere else. */
 const Variable *definition_lone_variable(const Definition *definition, int dimension);
 
-/* The step that binds the variable; NULL for a pure one. */
-const Step *definition_step(const Definition *definition, const Variable *variable);
 /* Whether the range of `variable` uses `other`, directly or through another range. */
 bool definition_range_uses(Arena *arena, const Definition *definition, const Variable *variable,
                            const Variable *other);

@@ -79,7 +79,7 @@ static const Variable *find_follower(Alignment *alignment, const Node *leaf)
     const Array *array = group->arrays.items[0];
     Nodes readers = tree_readers_of_group(alignment->tree, group);
     for (int i = 0; readers.count && i < array->rank; i++) {
-        bool follows = group_is_pure_in(group, i);
+        bool follows = tree_is_pure_in(alignment->tree, group, i);
         EACH (reader, readers)
             follows = follows && reads_follow(alignment, reader, array, i);
         if (follows)

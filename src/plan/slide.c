@@ -25,7 +25,7 @@ int sliding_sweep(const Level *level, const Group *group, const Need *need)
     for (int i = 0; i < group->arrays.items[0]->rank; i++) {
         if (!level_moves(level, &need->hulls[i], 1))
             continue;
-        if (group_is_pure_in(group, i))
+        if (tree_is_pure_in(level->planner->tree, group, i))
             return -1;
         if (found < 0 && find_sweep(level, group, i, &(Sweep){0}))
             found = i;

@@ -249,6 +249,10 @@ void check_assignment(Checker *checker, const Statement *statement);
 bool definition_record(Checker *checker, const Statement *statement, Definition *definition,
                        Group *group);
 
+/* accumulate.c: makes an update that joins a term to the old value, in so many words, a `+=` or the
+ * like. It still rounds at every step. */
+void settle_accumulation(Checker *checker, Definition *definition);
+
 /* states.c */
 /* The binding of `u.next`, for a statement that assigns it. NULL after an error. */
 Binding *next_binding(Checker *checker, const Syntax *field);

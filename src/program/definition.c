@@ -520,4 +520,6 @@ void check_assignment(Checker *checker, const Statement *statement)
     }
     if (!definition_record(checker, statement, assignment.definition, group))
         settle_float_sum(checker, &assignment);
+    else
+        settle_accumulation(checker, assignment.definition);
 }

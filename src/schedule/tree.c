@@ -1,10 +1,23 @@
 /* Questions about a loop tree. draft.c changes one. */
 #include "schedule/tree.h"
 
+#include "analysis/strict.h"
+#include "base/budget.h"
+
 Placement *tree_placement(const Tree *tree, const Group *group)
 {
     int id = group->arrays.items[0]->id;
     return id < tree->by_array.count ? tree->by_array.items[id] : NULL;
+}
+
+bool tree_is_pure_in(const Tree *tree, const Group *group, int dimension)
+{
+    Nodes leaves = tree_placement(tree, group)->leaves;
+    budget_spend(leaves.count);
+    EACH (leaf, leaves)
+        if (!definition_pure_variable(leaf->leaf.definition, dimension))
+            return false;
+    return true;
 }
 
 Node *tree_repeat(const Tree *tree, const Repeat *repeat)

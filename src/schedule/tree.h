@@ -153,6 +153,8 @@ void schedule_add_versions(Arena *arena, Schedule *schedule, const Schedule *oth
                            const Expr *condition);
 /* The group's record. */
 Placement *tree_placement(const Tree *tree, const Group *group);
+/* Whether each of the group's definitions, as the tree has them, has a pure variable there. */
+bool tree_is_pure_in(const Tree *tree, const Group *group, int dimension);
 /* The step loop's node; for NULL, the root. */
 Node *tree_repeat(const Tree *tree, const Repeat *repeat);
 /* The node in whose body the array is complete. */

@@ -1,4 +1,5 @@
 /* fuse: computes a producer inside its readers' loop, a piece at a time. */
+#include "analysis/strict.h"
 #include "analysis/need.h"
 #include "script/transform.h"
 

@@ -1,4 +1,5 @@
 /* interchange: puts directly nested loops in another order. */
+#include "analysis/strict.h"
 #include "script/transform.h"
 
 static bool is_listed(const TransformCall *call, const Node *node)

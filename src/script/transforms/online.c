@@ -1,4 +1,5 @@
 /* online: takes a maximum, and the sums of exponentials that subtract it, in one pass. */
+#include "analysis/strict.h"
 #include "analysis/online.h"
 #include "script/transform.h"
 

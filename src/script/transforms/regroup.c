@@ -1,5 +1,6 @@
 /* factor, prefix, scatter and polyphase: take a reduction in fewer steps, through an array of
  * shared work. normalize gives its elements the same steps. */
+#include "analysis/strict.h"
 #include "analysis/regroup.h"
 #include "script/transform.h"
 

@@ -1,4 +1,4 @@
-/* Reductions that `normalize`, `factor`, `prefix`, `scatter`, `polyphase` and `zip` can take, and
+/* What `normalize`, `gather`, `factor`, `prefix`, `scatter`, `polyphase` and `zip` can take, and
  * those lines. Their terms are small whole numbers, so every sum is exact in any order. */
 #include "analysis/regroup.h"
 #include "analysis/zip.h"
@@ -56,8 +56,47 @@ static const char *invent_test(AlgorithmGenerator *generator, Pattern pattern)
                         form[2], is_x ? "x" : "y");
 }
 
+/* An update whose steps pick its elements. Some are spelled out, and some replace the old value. */
+static void write_gatherable(AlgorithmGenerator *generator)
+{
+    static const Pattern updates[] = {
+        {"r", "s", "r in 0..H, s in 0..W"},
+        {"s", "r", "r in 1..W - 1, s in reverse(0..H)"},
+        {"y", "s + t", "s in 0..W, t in 0..3"},
+        {"r + t", "2 * s - u + 2", "t in 0..2, r in 0..H, s in 0..W, u in 0..3"},
+        {"2 * r + t", "3 * s + u - 1", "r in 0..H, s in 0..W, t in 0..2, u in 1..3"},
+        {"r // 2", "s // 3", "r in 1..H, s in reverse(0..W)"},
+        {"H - r", "2 * s", "r in 0..H, s in 0..=r % 3, t in 0..4"},
+        {"r", "s", "t in 0..W, r in 0..H, s in t..W"},
+        {"y", "y + s", "s in 0..3, t in 0..H"}};
+    static const char *const types[] = {"i32", "u8", "f32", "f64"};
+    static const char *const forms[] = {" += $t", " = $t", " max= $t", " = $o + $t", " = $t + 2 * $o % 5",
+                                        " = min($o, $t)", " = if $t > $o then $t else $o"};
+    Random *random = generator->random;
+    Pattern update = CHOOSE(random, updates);
+    const char *type = CHOOSE(random, types), *form = CHOOSE(random, forms);
+    const char *old = arena_format(generator->arena, "spread[%s, %s]", update.row, update.column);
+    const char *term = arena_format(generator->arena, "%s(whole(%s))", type = strchr(form, '%') ? "i32" : type,
+                                    matrix_element(generator, *update.row == 'y' ? "y" : "r", "s"));
+    bool is_output = chance(random, 50);
+    text_format(&generator->text, "%s spread: %s[2 * H + 1, 3 * W + 2 * H + 4]\nspread[y, x] = %s(%s)\n%s",
+                is_output ? "output" : "array", type, type, chance(random, 50) ? "0" : "x % 5", old);
+    for (; *form; form++)
+        if (*form == '$')
+            text_add(&generator->text, *++form == 't' ? term : old);
+        else
+            text_format(&generator->text, "%c", *form);
+    text_format(&generator->text, " for %s%s\n", update.steps, chance(random, 30) ? " where s != 2" : "");
+    if (!is_output)
+        text_format(&generator->text, "output result: %s[H, W]\nresult[y, x] = spread[y + 1, x] - spread[y, x + 2]\n", type);
+}
+
 void write_regroupable(AlgorithmGenerator *generator)
 {
+    if (chance(generator->random, 25)) {
+        write_gatherable(generator);
+        return;
+    }
     static const char *const types[] = {"i32", "i32", "u8", "i16", "i64", "f32", "f32", "f64"};
     static const char *const combines[] = {"sum", "sum", "sum", "sum", "min", "max"};
     static const char *const filters[] = {
@@ -163,6 +202,15 @@ const char *propose_normalize(ScheduleGenerator *generator)
         return NULL;
     return arena_format(generator->arena, "normalize %s:%d of %s",
                         definition->steps.items[at].variable->name, origin, leaf_array(leaf)->name);
+}
+
+const char *propose_gather(ScheduleGenerator *generator)
+{
+    const Node *leaf = choose_leaf(generator);
+    const Definition *definition = leaf->leaf.definition;
+    if (!definition_gather(generator->tree->bounds, definition, &(bool){0}).reader && chance(generator->random, 99))
+        return NULL;
+    return arena_format(generator->arena, "gather %s:%d", leaf_array(leaf)->name, definition->number);
 }
 
 const char *propose_polyphase(ScheduleGenerator *generator)

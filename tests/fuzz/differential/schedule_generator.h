@@ -58,5 +58,6 @@ const char *propose_factor(ScheduleGenerator *generator);
 const char *propose_prefix(ScheduleGenerator *generator);
 const char *propose_scatter(ScheduleGenerator *generator);
 const char *propose_normalize(ScheduleGenerator *generator);
+const char *propose_gather(ScheduleGenerator *generator);
 const char *propose_polyphase(ScheduleGenerator *generator);
 const char *propose_zip(ScheduleGenerator *generator);
