@@ -2,6 +2,7 @@
  * never in range, checked on entry, or checked as the kernel runs. */
 #include "analysis/analysis.h"
 #include "analysis/endless.h"
+#include "analysis/restate.h"
 #include "analysis/steps.h"
 #include "analysis/strict.h"
 
@@ -220,7 +221,7 @@ static const Expr *const *narrow_subscripts(const Analysis *analysis, const Arra
             narrowed[i] = pad_subscript(analysis->pool, array->pad, subscripts[i], array->shape[i]);
             *inside |= 1U << i;
         }
-        narrowed[i] = translate_subscript(translator, narrowed[i]);
+        narrowed[i] = subscript_restate(translator, narrowed[i]);
     }
     return narrowed;
 }

@@ -28,9 +28,13 @@ Exprs step_origins(ExprPool *pool, Step step);
  * element, and a filter keeps the steps that were taken. There is no new array, only a reader. */
 Extraction definition_normalize(const Bounds *bounds, const Definition *definition, int number,
                                 const Expr *origin);
-/* Of an update, and with only a reader too: each subscript becomes a pure variable, in place of a
- * step. Tells whether an element's steps then come in another order. */
+/* Of an update, and with only a reader too: each subscript that can becomes a pure variable, in
+ * place of a step. Tells whether an element's steps then come in another order. */
 Extraction definition_gather(const Bounds *bounds, const Definition *definition, bool *reorders);
 /* Such an update with no steps, that also gives the elements that it skips what the definition just
  * before it did; or NULL. */
-const Definition *definition_take_first(ExprPool *pool, const Definition *update, const Definition *first);
+const Definition *definition_take_first(ExprPool *pool, const Definition *update,
+                                        const Definition *first);
+/* Of an update with only pure subscripts: the new array has the reduction over all its steps. */
+Extraction definition_extract_steps(const Bounds *bounds, const Definition *update,
+                                    const char *name, Span span);

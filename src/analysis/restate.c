@@ -44,3 +44,40 @@ const Expr *index_restate(ExprPool *pool, const Index *index)
 {
     return restate_form(pool, &(Map){.arena = pool->arena}, index);
 }
+
+/* Whether variables go through arithmetic that later passes could not see into. */
+static bool hides_variables(const Expr *expr, int *budget)
+{
+    if (expr->invariant || expr->kind != EXPR_OPERATION || --*budget < 0 ||
+        !scalar_type_is_integer(expr->type) || expr_is_operation(expr, OPERATION_SELECT))
+        return false;
+    bool hides = expr->type != TYPE_INDEX || expr_is_operation(expr, OPERATION_SHR) ||
+                 expr_is_operation(expr, OPERATION_SHL) || expr_is_operation(expr, OPERATION_ABS);
+    for (int i = 0; !hides && i < expr->count; i++)
+        hides = hides_variables(expr->operands[i], budget);
+    return hides;
+}
+
+/* Whether all that varies in it is variables. */
+static bool is_transparent(Affine *affine, const Index *form)
+{
+    Indexes symbols = {0};
+    index_symbols(affine, form, &symbols);
+    EACH (symbol, symbols) {
+        const Expr *expr = ((const Meaning *)index_atom(symbol)->meaning)->expr;
+        if (!expr->invariant && expr->kind != EXPR_VARIABLE)
+            return false;
+    }
+    return true;
+}
+
+const Expr *subscript_restate(Translator *translator, const Expr *subscript)
+{
+    enum { MOST_PARTS = 64 };
+    bool gains = !subscript->has_read && !subscript->has_pick &&
+                 hides_variables(subscript, &(int){MOST_PARTS}) &&
+                 !translate_is_wide(translator, subscript) &&
+                 is_transparent(translator_affine(translator), translate(translator, subscript));
+    return gains ? index_restate(translator_pool(translator), translate(translator, subscript))
+                 : translate_subscript(translator, subscript);
+}

@@ -2,7 +2,6 @@
 
 #include "analysis/flat.h"
 #include "analysis/float_range.h"
-#include "analysis/restate.h"
 #include "base/budget.h"
 
 #include <math.h>
@@ -548,38 +547,8 @@ bool translate_clamps_lanes(Translator *translator, const Expr *expr)
     return translation_of(translator, expr)->clamps_lanes;
 }
 
-/* Whether variables go through arithmetic that later passes could not see into. */
-static bool hides_variables(const Expr *expr, int *budget)
-{
-    if (expr->invariant || expr->kind != EXPR_OPERATION || --*budget < 0 ||
-        !scalar_type_is_integer(expr->type) || expr_is_operation(expr, OPERATION_SELECT))
-        return false;
-    bool hides = expr->type != TYPE_INDEX || expr_is_operation(expr, OPERATION_SHR) ||
-                 expr_is_operation(expr, OPERATION_SHL) || expr_is_operation(expr, OPERATION_ABS);
-    for (int i = 0; !hides && i < expr->count; i++)
-        hides = hides_variables(expr->operands[i], budget);
-    return hides;
-}
-
-/* Whether all that varies in it is variables. */
-static bool is_transparent(Affine *affine, const Index *form)
-{
-    Indexes symbols = {0};
-    index_symbols(affine, form, &symbols);
-    EACH (symbol, symbols) {
-        const Expr *expr = ((const Meaning *)index_atom(symbol)->meaning)->expr;
-        if (!expr->invariant && expr->kind != EXPR_VARIABLE)
-            return false;
-    }
-    return true;
-}
-
 const Expr *translate_subscript(Translator *translator, const Expr *subscript)
 {
-    enum { MOST_PARTS = 64 };
-    if (!subscript->has_read && !subscript->has_pick && hides_variables(subscript, &(int){MOST_PARTS}) &&
-        !translate_is_wide(translator, subscript) && is_transparent(translator->affine, translate(translator, subscript)))
-        return index_restate(translator->pool, translate(translator, subscript));
     return translate_clamps_lanes(translator, subscript)
                ? subscript
                : translate_stand_in(translator, subscript);

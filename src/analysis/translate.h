@@ -59,8 +59,7 @@ bool translate_is_wide(Translator *translator, const Expr *expr);
 const Expr *translate_stand_in(Translator *translator, const Expr *expr);
 /* Whether the stand-in clamps something that varies, which may cost more than it saves. */
 bool translate_clamps_lanes(Translator *translator, const Expr *expr);
-/* The best of a subscript, its stand-in and its form, for a read or write that does not wrap or
- * reflect. */
+/* The better of a subscript and its stand-in, for a read or write that does not wrap or reflect. */
 const Expr *translate_subscript(Translator *translator, const Expr *subscript);
 /* An operation or comparison on integers, as one of the same value in which nothing is wide; NULL
  * if there is none. */

@@ -246,7 +246,8 @@ static void rewrite_arrays(Chooser *chooser)
     add_rounds(chooser, write_weights, WEIGHT_ROUNDS);
     add_part(chooser, write_windows);
     add_rounds(chooser, write_regrouping, REGROUPING_ROUNDS);
-    add_part(chooser, write_gathers);
+    if (add_part(chooser, write_gathers))
+        add_rounds(chooser, write_regrouping, REGROUPING_ROUNDS);
     add_inlining(chooser);
 }
 

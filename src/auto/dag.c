@@ -478,7 +478,8 @@ static void summarize_group(Summarizer *summarizer, const Placement *placement)
         if (leaf->leaf.definition->pure.count + leaf->leaf.definition->steps.count > MAX_AXES)
             return;
     for (int d = 0; d < func->array->rank; d++)
-        func->pure_dimensions |= (unsigned)tree_is_pure_in(summarizer->dag->tree, placement->group, d) << d;
+        func->pure_dimensions |=
+            (unsigned)tree_is_pure_in(summarizer->dag->tree, placement->group, d) << d;
     EACH (leaf, placement->leaves) {
         if (!summarizer->dag->target->gpu && leaf_is_idle(arena, summarizer->dag->tree, leaf)) {
             func->idle = leaf;

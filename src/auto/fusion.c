@@ -286,8 +286,7 @@ static Demand demand_widened(const Func *func, Demand demand)
 {
     for (int d = 0; d < func->array->rank; d++)
         for (Depth depth = DEPTH_TASK; depth < DEPTH_COUNT; depth++)
-            if (!func_is_pure_in(func, d) &&
-                !(depth == DEPTH_ROW && goes_on(func, d)))
+            if (!func_is_pure_in(func, d) && !(depth == DEPTH_ROW && goes_on(func, d)))
                 demand.regions[depth].intervals[d] = func->whole.intervals[d];
     return demand;
 }

@@ -159,35 +159,71 @@ bool write_windows(Writer *writer, const Dag *dag)
     return wrote;
 }
 
-/* An element that no step reaches costs a test, so most should be reached. */
-static bool gains_by_gathering(const Dag *dag, const Summary *summary)
+/* Of the update as `gather` would leave it. */
+static double gathered_steps(const Summary *summary, const Definition *gathered)
 {
-    double most = summary->tiling.lanes == NO_AXIS ? 5 : 2.5;
-    bool reorders;
-    const Definition *gathered = definition_gather(dag->bounds, summary->leaf->leaf.definition, &reorders).reader;
-    if (!gathered || (reorders && summary->rounds && dag->exact))
-        return false;
-    double steps = func_volume(summary->store.func);
+    double steps = 1;
+    for (int d = 0; d < summary->store.array->rank; d++)
+        steps *= definition_pure_variable(gathered, d) ? func_extent(summary->store.func, d) : 1;
     EACH (step, gathered->steps) {
         double extent = step.end->kind == EXPR_CONSTANT ? (double)step.end->constant.i : 1;
         EACH (axis, summary->axes)
             extent = axis.variable == step.variable ? axis.extent : extent;
         steps *= extent;
     }
-    return steps <= most * summary_volume(summary, summary_axes(summary));
+    return steps;
+}
+
+/* Whether its steps would be far fewer in an array of their own, where they can be regrouped. */
+static bool gains_by_extracting(const Dag *dag, const Summary *summary, const Definition *update,
+                                double steps)
+{
+    Span span = update->span;
+    const Group *group = steps >= WORTH_THREADS && !(dag->exact && summary->rounds)
+                             ? definition_extract_steps(dag->bounds, update, "", span).group
+                             : NULL;
+    if (!group)
+        return false;
+    const Definition *reduction = group->definitions.items[0];
+    EACH (bin, reduction->pure)
+        if (steps >= SCATTER_STEPS * summary_volume(summary, summary_steps(summary)) &&
+            definition_scatter(dag->bounds, reduction, bin, "", span).group)
+            return true;
+    return definition_polyphase(dag->bounds, reduction, "", span).group;
+}
+
+/* An element that no step reaches costs a test, so most should be reached. */
+static bool write_gather(Writer *writer, const Dag *dag, const Summary *summary)
+{
+    const Definition *update = summary->leaf->leaf.definition;
+    bool reorders;
+    const Definition *gathered = definition_gather(dag->bounds, update, &reorders).reader;
+    double before = summary_volume(summary, summary_axes(summary));
+    double after = gathered ? gathered_steps(summary, gathered) : before;
+    bool extracts = after <= LONG_EXTENT * before &&
+                    gains_by_extracting(dag, summary, gathered ? gathered : update, after);
+    if (!extracts && (!gathered || (reorders && summary->rounds && dag->exact) ||
+                      after > (summary->tiling.lanes == NO_AXIS ? 5 : 2.5) * before))
+        return false;
+    writer_comment(writer, "Each element of %s takes its own steps.", summary->name);
+    if (gathered)
+        writer_line(writer, "gather %s", summary->name);
+    if (extracts) {
+        const char *first = (gathered ? gathered : update)->steps.items[0].variable->name;
+        writer_line(writer, "%s = factor %s from %s",
+                    writer_name(writer, summary->store.array->name, first, false), first,
+                    summary->name);
+    }
+    return true;
 }
 
 bool write_gathers(Writer *writer, const Dag *dag)
 {
     bool wrote = false;
     EACH (func, dag->funcs)
-        EACH (summary, func->summaries) {
-            if (!summary_steps(summary) || !gains_by_gathering(dag, summary))
-                continue;
-            writer_comment(writer, "Each element of %s takes its own steps.", summary->name);
-            writer_line(writer, "gather %s", summary->name);
-            wrote = true;
-        }
+        EACH (summary, func->summaries)
+            if (summary->leaf->leaf.definition->number && summary_steps(summary))
+                wrote |= write_gather(writer, dag, summary);
     return wrote;
 }
 

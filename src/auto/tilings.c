@@ -449,7 +449,8 @@ static void choose_column(const Dag *dag, Summary *summary, bool unrolled)
         int_max(2, int_min(2 * STENCIL_ROWS, dag->target->vector_registers * 3 / 4 / totals));
 }
 
-/* A recurrence or a long sum of floats whose lanes are few waits at each step, unless the tile has several rows. */
+/* A recurrence or a long sum of floats whose lanes are few waits at each step, unless the tile has
+ * several rows. */
 static void overlap_chains(const Dag *dag, Summary *summary)
 {
     Tiling *tiling = &summary->tiling;
@@ -543,7 +544,8 @@ static void choose_tiling(const Dag *dag, Func *func, Summary *summary)
         if (tiling->pattern == PATTERN_PLAIN && !unrolled && is_long_reduction(summary))
             widen_lanes(dag, summary);
         take_taps(dag, summary);
-        bool waits = !summary->accumulates || (tiling->pattern == PATTERN_PLAIN && summary->rounds && is_long_reduction(summary));
+        bool waits = !summary->accumulates || (tiling->pattern == PATTERN_PLAIN &&
+                                               summary->rounds && is_long_reduction(summary));
         if (!unrolled && waits && !summary->ragged)
             overlap_chains(dag, summary);
     }

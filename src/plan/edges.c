@@ -24,13 +24,15 @@ static bool is_impossible(const Planner *planner, const Facts *facts, const Expr
 }
 
 /* Whether `own` is just `plain` wherever that lies in the extent. */
-static bool is_plain_inside(const Planner *planner, const Expr *own, const Expr *plain, const Expr *extent)
+static bool is_plain_inside(const Planner *planner, const Expr *own, const Expr *plain,
+                            const Expr *extent)
 {
     Affine *affine = planner->affine;
     Translator *translator = planner->translator;
     const Index *form = translate(translator, plain);
-    const Facts *facts = facts_assume_within(affine, planner->plan->facts, form,
-                                             index_constant(affine, 0), translate(translator, extent));
+    const Facts *facts =
+        facts_assume_within(affine, planner->plan->facts, form, index_constant(affine, 0),
+                            translate(translator, extent));
     while (expr_is_operation(own, OPERATION_SELECT)) {
         bool fails = is_impossible(planner, facts, own->operands[0], true);
         if (!fails && !is_impossible(planner, facts, own->operands[0], false))
@@ -38,7 +40,8 @@ static bool is_plain_inside(const Planner *planner, const Expr *own, const Expr 
         own = own->operands[1 + fails];
     }
     return !translate_is_wide(translator, own) && !translate_is_wide(translator, plain) &&
-           facts_simplify(affine, facts, translate(translator, own)) == facts_simplify(affine, facts, form);
+           facts_simplify(affine, facts, translate(translator, own)) ==
+               facts_simplify(affine, facts, form);
 }
 
 /* Of a subscript that the algorithm itself brings back inside, by `if` or `abs`; else NULL. */
@@ -51,17 +54,19 @@ static const Expr *find_plain_subscript(const Planner *planner, const Expr *own,
         if (own->has_read || parts.count > MOST_PARTS)
             break;
         bool is_abs = expr_is_operation(part, OPERATION_ABS);
-        if (part->invariant || part->type != TYPE_INDEX || !(is_abs || expr_is_operation(part, OPERATION_SELECT)))
+        if (part->invariant || part->type != TYPE_INDEX ||
+            !(is_abs || expr_is_operation(part, OPERATION_SELECT)))
             continue;
         for (int i = !is_abs; i < part->count; i++)
-            if (!part->operands[i]->invariant && is_plain_inside(planner, own, part->operands[i], extent))
+            if (!part->operands[i]->invariant &&
+                is_plain_inside(planner, own, part->operands[i], extent))
                 return part->operands[i];
     }
     return NULL;
 }
 
-/* Before it was reflected or wrapped, by the array's pad, by that of one which was inlined, or by hand. NULL
- * if it is neither. */
+/* Before it was reflected or wrapped, by the array's pad, by that of one which was inlined, or by
+ * hand. NULL if it is neither. */
 static const Expr *unpadded_subscript(const Planner *planner, const Expr *read, int dimension)
 {
     ExprPool *pool = planner->pool;
@@ -73,7 +78,9 @@ static const Expr *unpadded_subscript(const Planner *planner, const Expr *read, 
         return inner;
     if (pad_repeats(read->array->pad) && !(read->inside >> dimension & 1))
         return own;
-    return shape && !own->invariant && own->height > 2 ? find_plain_subscript(planner, own, shape[dimension]) : NULL;
+    return shape && !own->invariant && own->height > 2
+               ? find_plain_subscript(planner, own, shape[dimension])
+               : NULL;
 }
 
 static void keep_inside(void *context, const Expr *read, Domain domain)

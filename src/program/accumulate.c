@@ -35,29 +35,35 @@ static Combine find_extreme(const Array *array, const Definition *definition, co
                             const Expr *term)
 {
     for (int old = 0; expr_is_operation(test, OPERATION_LT) && old < 2; old++)
-        if (is_old_value(array, definition, test->operands[old]) && is_same(test->operands[1 - old], term))
+        if (is_old_value(array, definition, test->operands[old]) &&
+            is_same(test->operands[1 - old], term))
             return old ? COMBINE_MIN : COMBINE_MAX;
     return COMBINE_NONE;
 }
 
 /* How the value joins the old one, and with what. A float's `min` and `max` keep their first
  * operand if either is a NaN. */
-static Combine find_combine(ExprPool *pool, const Array *array, const Definition *definition, const Expr **term)
+static Combine find_combine(ExprPool *pool, const Array *array, const Definition *definition,
+                            const Expr **term)
 {
     static const Combine combines[OPERATION_COUNT] = {
-        [OPERATION_ADD] = COMBINE_SUM, [OPERATION_MUL] = COMBINE_PROD, [OPERATION_MIN] = COMBINE_MIN,
-        [OPERATION_MAX] = COMBINE_MAX, [OPERATION_OR] = COMBINE_OR,    [OPERATION_AND] = COMBINE_AND,
+        [OPERATION_ADD] = COMBINE_SUM, [OPERATION_MUL] = COMBINE_PROD,
+        [OPERATION_MIN] = COMBINE_MIN, [OPERATION_MAX] = COMBINE_MAX,
+        [OPERATION_OR] = COMBINE_OR,   [OPERATION_AND] = COMBINE_AND,
         [OPERATION_XOR] = COMBINE_XOR};
     const Expr *value = definition->values[0], *const *operands = value->operands;
     if (value->kind == EXPR_IF && is_old_value(array, definition, operands[2]))
         return find_extreme(array, definition, operands[0], *term = operands[1]);
     if (expr_is_operation(value, OPERATION_FMA) && scalar_type_bytes(value->type) >= 4 &&
         is_old_value(array, definition, operands[2])) {
-        *term = expr_make(pool, (Expr){.kind = EXPR_PRODUCT, .type = value->type, .count = 2, .operands = operands});
+        *term = expr_make(
+            pool,
+            (Expr){.kind = EXPR_PRODUCT, .type = value->type, .count = 2, .operands = operands});
         return COMBINE_SUM;
     }
     Combine combine = value->kind == EXPR_OPERATION ? combines[value->operation] : COMBINE_NONE;
-    bool commutes = !scalar_type_is_float(value->type) || (combine != COMBINE_MIN && combine != COMBINE_MAX);
+    bool commutes =
+        !scalar_type_is_float(value->type) || (combine != COMBINE_MIN && combine != COMBINE_MAX);
     for (int old = 0; combine != COMBINE_NONE && old <= commutes; old++)
         if (is_old_value(array, definition, operands[old])) {
             *term = operands[1 - old];
@@ -88,7 +94,8 @@ void settle_accumulation(Checker *checker, Definition *definition)
         filter = definition->filter;
         combine = find_combine(checker->pool, array, definition, &term);
     }
-    if (combine == COMBINE_NONE || reads_array(checker->arena, term, array) || reads_array(checker->arena, filter, array))
+    if (combine == COMBINE_NONE || reads_array(checker->arena, term, array) ||
+        reads_array(checker->arena, filter, array))
         return;
     definition->combine = combine;
     definition->filter = filter;

@@ -1,4 +1,5 @@
 /* Strict expressions, and a plan's forms, as IR. */
+#include "analysis/restate.h"
 #include "analysis/steps.h"
 #include "analysis/strict.h"
 #include "analysis/sums.h"
@@ -218,7 +219,7 @@ static Value *emit_array_read(const Point *point, const Expr *read)
     Value **operands = emit_operands(point, read);
     /* A copy of padding may lie far out, and then it lies where the stand-ins are. */
     for (int i = 0; i < array->rank; i++)
-        operands[i] = emit_expr(point, (array->origin ? translate_stand_in : translate_subscript)(
+        operands[i] = emit_expr(point, (array->origin ? translate_stand_in : subscript_restate)(
                                            point->emitter->bounds->translator, read->operands[i]));
     if (point->held)
         EACH (target, point->held->targets)
@@ -329,7 +330,7 @@ static Value *emit_check(const Point *point, const Expr *check)
     const Expr *const *parts = check->operands;
     Value *mask = emit_expr(point, parts[0]);
     Value *subscript =
-        emit_expr(point, translate_subscript(point->emitter->bounds->translator, parts[1]));
+        emit_expr(point, subscript_restate(point->emitter->bounds->translator, parts[1]));
     Value *extent = emit_expr(point, parts[2]);
     Value *inside = emit_is_inside(point, parts[1], parts[2], !subscript->type->rank);
     Value *outside = tile_apply(builder, OPERATION_NOT, TYPE_BOOL, &inside);

@@ -1,6 +1,6 @@
 /* fuse: computes a producer inside its readers' loop, a piece at a time. */
-#include "analysis/strict.h"
 #include "analysis/need.h"
+#include "analysis/strict.h"
 #include "script/transform.h"
 
 /* Whether it reads the array, or one that is defined together with it. */

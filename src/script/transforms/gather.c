@@ -6,7 +6,8 @@
 static void take_first_definition(Script *script, Node *first, Node *update)
 {
     ExprPool *pool = script->bounds->algorithm->pool;
-    const Definition *whole = definition_take_first(pool, update->leaf.definition, first->leaf.definition);
+    const Definition *whole =
+        definition_take_first(pool, update->leaf.definition, first->leaf.definition);
     if (!whole)
         return;
     Definition *idle = COPY_ARRAY(pool->arena, Definition, first->leaf.definition, 1);
@@ -46,12 +47,13 @@ static bool apply_gather(Script *script, TransformCall *call)
 }
 
 const Transform transform_gather = {
-    .help = {"gather", "gather out:1", "Lets each element of an update take its own steps",
-             "The `for` variables that pick the element become pure ones, which can be tiled, fused\n"
-             "and run on threads. `out[y + r] += a[y] for y in 0..H, r in 0..3` becomes\n"
-             "`out[y] += a[y - r] for r in 0..3`, where `y - r` is in range. In `out[y // 2]`, a new\n"
-             "step `y_part` takes the values that share an element. It comes before other lines about\n"
-             "`out`, and reorders floats only if a subscript has several variables that overlap."},
+    .help =
+        {"gather", "gather out:1", "Lets each element of an update take its own steps",
+         "The `for` variables that pick the element become pure ones, which can be tiled, fused\n"
+         "and run on threads. `out[y + r] += a[y] for y in 0..H, r in 0..3` becomes\n"
+         "`out[y] += a[y - r] for r in 0..3`, where `y - r` is in range. In `out[y // 2]`, a new\n"
+         "step `y_part` takes the values that share an element. It comes before other lines about\n"
+         "`out`, and reorders floats only if a subscript has several variables that overlap."},
     .operands = {{NULL, OPERAND_DEFINITIONS, SINGLE}},
     .reshapes = true,
     .apply = apply_gather,

@@ -1,6 +1,6 @@
 /* online: takes a maximum, and the sums of exponentials that subtract it, in one pass. */
-#include "analysis/strict.h"
 #include "analysis/online.h"
+#include "analysis/strict.h"
 #include "script/transform.h"
 
 static Subject find_subject(const TransformCall *call, const Array *array)

@@ -1,14 +1,14 @@
 /* factor, prefix, scatter and polyphase: take a reduction in fewer steps, through an array of
  * shared work. normalize gives its elements the same steps. */
-#include "analysis/strict.h"
 #include "analysis/regroup.h"
+#include "analysis/strict.h"
 #include "script/transform.h"
 
-/* The variable that the call names in a first definition that no line has given loops; or NULL. */
+/* The variable that the call names in a definition that no line has given loops; or NULL. */
 static const Variable *find_variable(Script *script, const TransformCall *call, VariableKind kind)
 {
     Subject subject = call->arrays.items[0];
-    const Node *leaf = subject.placement->leaves.items[0];
+    const Node *leaf = subject.leaves.items[0];
     if (!script_check_dimension(script, subject, call->word) ||
         !script_check_untouched(script, call, subject))
         return NULL;
@@ -21,16 +21,16 @@ static const Variable *find_variable(Script *script, const TransformCall *call, 
     return NULL;
 }
 
-static const Definition *first_definition(const TransformCall *call)
+static const Definition *definition_named(const TransformCall *call)
 {
-    return call->arrays.items[0].placement->leaves.items[0]->leaf.definition;
+    return call->arrays.items[0].leaves.items[0]->leaf.definition;
 }
 
 static bool regroup(Script *script, TransformCall *call, const Variable *variable,
                     Extraction extraction)
 {
     Subject subject = call->arrays.items[0];
-    Node *leaf = subject.placement->leaves.items[0];
+    Node *leaf = subject.leaves.items[0];
     bool rounds =
         call->word.text ? leaf_rounds(leaf) : sum_may_be_long(script, leaf->leaf.definition);
     if (!extraction.group || (rounds && script->exact)) {
@@ -59,12 +59,16 @@ static bool apply_factor(Script *script, TransformCall *call)
     const Variable *variable = find_variable(script, call, VARIABLE_STEP);
     if (!variable)
         return false;
-    const Definition *definition = first_definition(call);
+    const Definition *definition = definition_named(call);
     if (call->number_span.source)
         return regroup(script, call, variable,
                        definition_factor_blocks(script->bounds, definition, call->number,
                                                 call->new_name.text, call->new_name.span));
     int first = (int)(definition_step(definition, variable) - definition->steps.items);
+    if (definition->number && !first)
+        return regroup(script, call, variable,
+                       definition_extract_steps(script->bounds, definition, call->new_name.text,
+                                                call->new_name.span));
     return regroup(script, call, variable,
                    definition_factor(script->bounds, definition, first, call->new_name.text,
                                      call->new_name.span));
@@ -74,7 +78,7 @@ static bool apply_prefix(Script *script, TransformCall *call)
 {
     const Variable *variable = find_variable(script, call, VARIABLE_STEP);
     return variable && regroup(script, call, variable,
-                               definition_prefix(script->bounds, first_definition(call),
+                               definition_prefix(script->bounds, definition_named(call),
                                                  call->new_name.text, call->new_name.span));
 }
 
@@ -82,13 +86,13 @@ static bool apply_scatter(Script *script, TransformCall *call)
 {
     const Variable *variable = find_variable(script, call, VARIABLE_PURE);
     return variable && regroup(script, call, variable,
-                               definition_scatter(script->bounds, first_definition(call), variable,
+                               definition_scatter(script->bounds, definition_named(call), variable,
                                                   call->new_name.text, call->new_name.span));
 }
 
 static bool apply_polyphase(Script *script, TransformCall *call)
 {
-    const Definition *definition = first_definition(call);
+    const Definition *definition = definition_named(call);
     return script_check_untouched(script, call, call->arrays.items[0]) &&
            regroup(script, call,
                    definition->steps.count ? VEC_LAST(definition->steps).variable : NULL,
@@ -102,7 +106,7 @@ static bool apply_normalize(Script *script, TransformCall *call)
     if (!variable)
         return false;
     Subject subject = call->arrays.items[0];
-    const Definition *definition = first_definition(call);
+    const Definition *definition = definition_named(call);
     const Step *step = definition_step(definition, variable);
     Exprs origins = step_origins(script->bounds->algorithm->pool, *step);
     Extraction result = {.obstacle = "its start has no such operand", .cause = variable->span};
@@ -148,10 +152,10 @@ const Transform transform_factor = {
          "those results. Factors of a sum that do not use them stay in `out`. Two variables that\n"
          "it uses only as a sum, such as `y + r`, make one dimension, so neighbouring windows\n"
          "share their rows. With `by`, the array takes so many values of the one variable at a\n"
-         "time, which shortens a wide window. It comes before other lines about `out`, and\n"
-         "reorders floats."},
+         "time, which shortens a wide window. From an update, as `out:1`, it takes all the steps,\n"
+         "so `s` must be the first. It comes before other lines about `out`, and reorders floats."},
     .operands = {{NULL, OPERAND_WORD, 0},
-                 {"from", OPERAND_ARRAYS, SINGLE},
+                 {"from", OPERAND_DEFINITIONS, SINGLE},
                  {"by", OPERAND_NUMBER, OPTIONAL}},
     .gives = GIVES_ARRAY,
     .reshapes = true,

@@ -473,7 +473,7 @@ static const struct {
     {"factor", 100, propose_factor},
     {"prefix", 60, propose_prefix},
     {"scatter", 200, propose_scatter},
-    {"gather", 100, propose_gather},
+    {"gather", 300, propose_gather},
     {"polyphase", 100, propose_polyphase},
     {"zip", 30, propose_zip},
     {"slide", 22, propose_slide},

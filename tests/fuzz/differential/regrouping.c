@@ -68,32 +68,49 @@ static void write_gatherable(AlgorithmGenerator *generator)
         {"r // 2", "s // 3", "r in 1..H, s in reverse(0..W)"},
         {"H - r", "2 * s", "r in 0..H, s in 0..=r % 3, t in 0..4"},
         {"r", "s", "t in 0..W, r in 0..H, s in t..W"},
-        {"y", "y + s", "s in 0..3, t in 0..H"}};
+        {"y", "y + s", "s in 0..3, t in 0..H"},
+        {"r", "x", "r in 0..H, s in 0..W"},
+        {"r", "1", "r in 0..H, s in 0..W"}};
     static const char *const types[] = {"i32", "u8", "f32", "f64"};
-    static const char *const forms[] = {" += $t", " = $t", " max= $t", " = $o + $t", " = $t + 2 * $o % 5",
-                                        " = min($o, $t)", " = if $t > $o then $t else $o"};
+    static const char *const forms[] = {" += $t",
+                                        " = $t",
+                                        " max= $t",
+                                        " = $o + $t",
+                                        " = $t + 2 * $o % 5",
+                                        " = min($o, $t)",
+                                        " = if $t > $o then $t else $o",
+                                        " += $t + $n % 3"};
     Random *random = generator->random;
     Pattern update = CHOOSE(random, updates);
     const char *type = CHOOSE(random, types), *form = CHOOSE(random, forms);
     const char *old = arena_format(generator->arena, "spread[%s, %s]", update.row, update.column);
-    const char *term = arena_format(generator->arena, "%s(whole(%s))", type = strchr(form, '%') ? "i32" : type,
-                                    matrix_element(generator, *update.row == 'y' ? "y" : "r", "s"));
+    const char *term =
+        arena_format(generator->arena, "%s(whole(%s))", type = strchr(form, '%') ? "i32" : type,
+                     matrix_element(generator, *update.row == 'y' ? "y" : "r", "s"));
     bool is_output = chance(random, 50);
-    text_format(&generator->text, "%s spread: %s[2 * H + 1, 3 * W + 2 * H + 4]\nspread[y, x] = %s(%s)\n%s",
-                is_output ? "output" : "array", type, type, chance(random, 50) ? "0" : "x % 5", old);
+    text_format(
+        &generator->text, "%s spread: %s[2 * H + 1, 3 * W + 2 * H + 4]\nspread[y, x] = %s(%s)\n%s",
+        is_output ? "output" : "array", type, type, chance(random, 50) ? "0" : "x % 5", old);
     for (; *form; form++)
         if (*form == '$')
-            text_add(&generator->text, *++form == 't' ? term : old);
+            text_add(&generator->text,
+                     *++form == 't' ? term
+                     : *form == 'o' ? old
+                                    : arena_format(generator->arena, "spread[%s, %s]", update.row,
+                                                   *update.column == 'x' ? "x" : "0"));
         else
             text_format(&generator->text, "%c", *form);
-    text_format(&generator->text, " for %s%s\n", update.steps, chance(random, 30) ? " where s != 2" : "");
+    text_format(&generator->text, " for %s%s\n", update.steps,
+                chance(random, 30) ? " where s != 2" : "");
     if (!is_output)
-        text_format(&generator->text, "output result: %s[H, W]\nresult[y, x] = spread[y + 1, x] - spread[y, x + 2]\n", type);
+        text_format(&generator->text,
+                    "output result: %s[H, W]\nresult[y, x] = spread[y + 1, x] - spread[y, x + 2]\n",
+                    type);
 }
 
 void write_regroupable(AlgorithmGenerator *generator)
 {
-    if (chance(generator->random, 25)) {
+    if (chance(generator->random, 35)) {
         write_gatherable(generator);
         return;
     }
@@ -157,6 +174,11 @@ static const char *propose(ScheduleGenerator *generator, const char *transform)
     const Variable *variable =
         *transform == 's' ? definition->pure.items[at] : definition->steps.items[at].variable;
     Span span = definition->span;
+    if (*transform == 'f' && definition->number &&
+        definition_extract_steps(bounds, definition, "", span).group)
+        return arena_format(generator->arena, "part%d = factor %s from %s:%d",
+                            generator->name_count++, definition->steps.items[0].variable->name,
+                            leaf_array(leaf)->name, definition->number);
     if (*transform == 'f' && definition->steps.count == 1 && chance(generator->random, 30)) {
         int size = 1 + random_below(generator->random, 5);
         return arena_format(generator->arena, "part%d = factor %s from %s by %d",
@@ -208,9 +230,11 @@ const char *propose_gather(ScheduleGenerator *generator)
 {
     const Node *leaf = choose_leaf(generator);
     const Definition *definition = leaf->leaf.definition;
-    if (!definition_gather(generator->tree->bounds, definition, &(bool){0}).reader && chance(generator->random, 99))
+    if (!definition_gather(generator->tree->bounds, definition, &(bool){0}).reader &&
+        chance(generator->random, 99))
         return NULL;
-    return arena_format(generator->arena, "gather %s:%d", leaf_array(leaf)->name, definition->number);
+    return arena_format(generator->arena, "gather %s:%d", leaf_array(leaf)->name,
+                        definition->number);
 }
 
 const char *propose_polyphase(ScheduleGenerator *generator)
