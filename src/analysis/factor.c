@@ -41,7 +41,8 @@ static const Expr *reduction_over(const Regrouper *regrouper, const Step *given,
         operands[REDUCE_RANGES + 2 * i] = steps[i].start;
         operands[REDUCE_RANGES + 2 * i + 1] = steps[i].end;
     }
-    return expr_make(pool, (Expr){EXPR_REDUCE, term->type, .reduction = reduction,
+    ScalarType type = combine_is_search(reduction->combine) ? TYPE_INDEX : term->type;
+    return expr_make(pool, (Expr){EXPR_REDUCE, type, .reduction = reduction,
                                   .count = REDUCE_RANGES + 2 * count, .operands = operands});
 }
 
@@ -54,7 +55,11 @@ static Extraction extract_within(const Regrouper *regrouper, const Definition *r
     VEC_PUSH(regrouper->arena, nested.elements, inner);
     for (int i = 0; i < count; i++)
         VEC_PUSH(regrouper->arena, nested.around, around[i]);
-    return definition_extract(regrouper->bounds, reader, &nested, name, span);
+    Extraction part = definition_extract(regrouper->bounds, reader, &nested, name, span);
+    if (part.group)
+        ((Definition *)part.group->definitions.items[0])->is_only_compared =
+            regrouper->definition->is_only_compared;
+    return part;
 }
 
 static bool is_irregular(Arena *arena, const Expr *expr)
@@ -201,9 +206,83 @@ Extraction definition_factor(const Bounds *bounds, const Definition *definition,
     return rows;
 }
 
+/* The search, with its first variable held to the block that has the earliest best key. That is the
+ * first block if no key beats the identity, and then the search must go on to the end. */
+static Definition *search_best_block(const Regrouper *keys, const Definition *search, Step blocks,
+                                     const Expr *width, const Expr *best)
+{
+    ExprPool *pool = keys->pool;
+    const Expr *yes = expr_bool(pool, true);
+    Regrouper searcher = *keys;
+    searcher.definition = search;
+    const Expr *top = reduction_over(keys, &blocks, 1, best, yes, &(Map){.arena = keys->arena});
+    const Expr *place =
+        reduction_over(&searcher, &blocks, 1, best, yes, &(Map){.arena = keys->arena});
+    place = expr_binary(pool, OPERATION_MAX, place, blocks.start);
+    place = expr_binary(pool, OPERATION_MIN, place, blocks.end);
+    const Expr *is_open = expr_binary(pool, OPERATION_EQ, top, regrouper_identity(keys, top->type));
+    Definition *reader = COPY_ARRAY(keys->arena, Definition, search, 1);
+    Step *step = reader->steps.items =
+        COPY_ARRAY(keys->arena, Step, search->steps.items, search->steps.count);
+    reader->steps.capacity = reader->steps.count;
+    step->start = expr_binary(pool, OPERATION_ADD, step->start,
+                              expr_binary(pool, OPERATION_MUL, place, width));
+    const Expr *end = expr_binary(pool, OPERATION_ADD, step->start, width);
+    step->end =
+        expr_binary(pool, OPERATION_MIN, step->end, expr_select(pool, is_open, step->end, end));
+    return reader;
+}
+
+/* The new array has the best key of each block, which is far cheaper to find than its place. */
+static Extraction factor_search(const Bounds *bounds, const Definition *search, int64_t size,
+                                const char *name, Span span)
+{
+    ExprPool *pool = bounds->algorithm->pool;
+    Definition *plain = COPY_ARRAY(pool->arena, Definition, search, 1);
+    plain->combine = search->combine == COMBINE_ARGMIN ? COMBINE_MIN : COMBINE_MAX;
+    plain->is_only_compared = true;
+    Regrouper keys;
+    const char *obstacle = regrouper_start_any(&keys, bounds, search);
+    if (obstacle)
+        return obstructed(obstacle, search->span);
+    keys.definition = plain;
+    Step *steps = COPY_ARRAY(pool->arena, Step, search->steps.items, search->steps.count);
+    if (!steps->start->invariant || !steps->end->invariant || steps->variable->reverse)
+        return obstructed("its range is reversed, or differs from one element to the next",
+                          search->span);
+    const Expr *zero = expr_index(pool, 0), *width = expr_index(pool, size);
+    const Expr *length = expr_binary(
+        pool, OPERATION_MAX, expr_binary(pool, OPERATION_SUB, steps->end, steps->start), zero);
+    Step blocks = {variable_create(pool, VARIABLE_STEP, "block", TYPE_INDEX, steps->variable->span),
+                   zero,
+                   expr_binary(pool, OPERATION_FLOORDIV, plus(pool, length, size - 1), width)};
+    /* The step's own variable now counts within a block. */
+    const Expr *at = expr_variable(pool, steps->variable), *yes = expr_bool(pool, true);
+    const Expr *corner =
+        expr_binary(pool, OPERATION_ADD, steps->start,
+                    expr_binary(pool, OPERATION_MUL, expr_variable(pool, blocks.variable), width));
+    const Expr *moved = expr_binary(pool, OPERATION_ADD, corner, at);
+    for (Step *step = steps + 1; step < steps + search->steps.count; step++) {
+        step->start = regrouper_where(pool, step->start, yes, at, moved);
+        step->end = regrouper_where(pool, step->end, yes, at, moved);
+    }
+    steps->start = zero;
+    steps->end = expr_binary(pool, OPERATION_MIN,
+                             expr_binary(pool, OPERATION_SUB, steps->end, corner), width);
+    const Expr *inner = reduction_over(
+        &keys, steps, search->steps.count, regrouper_where(pool, search->values[0], yes, at, moved),
+        regrouper_where(pool, search->filter, yes, at, moved), &(Map){.arena = pool->arena});
+    Extraction bests = extract_within(&keys, search, inner, &blocks, 1, name, span);
+    if (bests.group)
+        bests.reader = search_best_block(&keys, search, blocks, width, bests.read);
+    return bests;
+}
+
 Extraction definition_factor_blocks(const Bounds *bounds, const Definition *definition,
                                     int64_t size, const char *name, Span span)
 {
+    if (combine_is_search(definition->combine))
+        return factor_search(bounds, definition, size, name, span);
     Regrouper regrouper;
     const char *obstacle = regrouper_start(&regrouper, bounds, definition);
     if (obstacle || definition->steps.count > 1)

@@ -4,6 +4,8 @@
 #include "analysis/regrouper.h"
 #include "analysis/restate.h"
 
+#include <math.h>
+
 enum { MOST_STRIDE = 1 << 16 };
 
 typedef struct {
@@ -294,6 +296,16 @@ const Definition *definition_take_first(ExprPool *pool, const Definition *update
     return whole;
 }
 
+/* A sum of its own starts from +0, which would turn an element that is -0 into +0. */
+static bool may_lose_zero_sign(const Definition *update)
+{
+    const Definition *first = update->group->definitions.items[0];
+    const Expr *start = first->values[0];
+    return update->combine == COMBINE_SUM && scalar_type_is_float(start->type) &&
+           (update->number > 1 || first->steps.count || start->kind != EXPR_CONSTANT ||
+            (start->constant.f == 0 && signbit(start->constant.f)));
+}
+
 Extraction definition_extract_steps(const Bounds *bounds, const Definition *update,
                                     const char *name, Span span)
 {
@@ -306,6 +318,9 @@ Extraction definition_extract_steps(const Bounds *bounds, const Definition *upda
         update->group->arrays.count > 1 ||
         reads_own(update, definition_parts(pool->arena, update), -1))
         return obstructed("this update does more than add its steps, or the like, to each element",
+                          update->span);
+    if (may_lose_zero_sign(update))
+        return obstructed("a sum of floats must start from a constant, so add the rest afterwards",
                           update->span);
     EACH (step, update->steps)
         if (step_reads(step) || step.excess)

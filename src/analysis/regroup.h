@@ -9,7 +9,8 @@
 /* The steps from number `first` on go to the new array, without the factors that they share. */
 Extraction definition_factor(const Bounds *bounds, const Definition *definition, int first,
                              const char *name, Span span);
-/* The new array has the results of each `size` neighbouring values of the one step. */
+/* The new array has the results of each `size` neighbouring values of the one step. For a search,
+ * it has their best key, and there may be more steps after that one. */
 Extraction definition_factor_blocks(const Bounds *bounds, const Definition *definition,
                                     int64_t size, const char *name, Span span);
 /* The new array has the running totals of the one step's terms. */

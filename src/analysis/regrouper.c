@@ -1,15 +1,13 @@
 #include "analysis/regrouper.h"
 
-const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
-                            const Definition *definition)
+const char *regrouper_start_any(Regrouper *regrouper, const Bounds *bounds,
+                                const Definition *definition)
 {
     ExprPool *pool = bounds->algorithm->pool;
     const Array *array = definition->group->arrays.items[0];
     const Box *box = bounds_checked_box(bounds, array);
     if (definition->number || !definition->steps.count || !box)
         return "this is not a reduction that makes up a whole first definition";
-    if (definition->group->arrays.count > 1 || combine_is_search(definition->combine))
-        return "it is a search, or the reduction of a tuple";
     EACH (step, definition->steps)
         if (step_reads(step) || step.excess)
             return "a range depends on data, or may lie very far out";
@@ -21,6 +19,14 @@ const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
         bounds,     pool,  pool->arena,
         definition, array, domain_of_box(bounds->translator, bounds->facts, definition, *box)};
     return NULL;
+}
+
+const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
+                            const Definition *definition)
+{
+    return definition->group->arrays.count > 1 || combine_is_search(definition->combine)
+               ? "it is a search, or the reduction of a tuple"
+               : regrouper_start_any(regrouper, bounds, definition);
 }
 
 const Expr *regrouper_where(ExprPool *pool, const Expr *expr, const Expr *mask, const Expr *old,

@@ -22,6 +22,9 @@ typedef struct {
 /* Why none of these can be done, or NULL. */
 const char *regrouper_start(Regrouper *regrouper, const Bounds *bounds,
                             const Definition *definition);
+/* The same, but a search or a tuple will do. */
+const char *regrouper_start_any(Regrouper *regrouper, const Bounds *bounds,
+                                const Definition *definition);
 /* The expression, with the replacement, where the mask holds. */
 const Expr *regrouper_where(ExprPool *pool, const Expr *expr, const Expr *mask, const Expr *old,
                             const Expr *new);

@@ -298,13 +298,15 @@ int64_t definition_independent_steps(Translator *translator, const Definition *d
     Arena *arena = translator_pool(translator)->arena;
     if (only_scatters(arena, definition))
         return INT64_MAX;
+    if (along < 0)
+        return 1;
     Exprs ranges = {0};
     Map seen = {.arena = arena};
     EACH (step, definition->steps) {
         expr_collect(step.start, &seen, &ranges);
         expr_collect(step.end, &seen, &ranges);
     }
-    int64_t count = along < 0 ? 1 : INT64_MAX;
+    int64_t count = INT64_MAX;
     Exprs parts = definition_parts(arena, definition);
     EACH (part, parts)
         if (count > 1 && is_own_read(definition, part))

@@ -1,6 +1,7 @@
 #include "auto/dag.h"
 
 #include "analysis/filter.h"
+#include "analysis/strict.h"
 #include "auto/choices.h"
 #include "plan/order.h"
 #include "plan/overwrite.h"
@@ -181,16 +182,31 @@ static const AffineSubscript *subscript_of(Summarizer *summarizer, const Expr *e
     return estimate_subscript(summarizer->estimator, &summarizer->subscripts, expr);
 }
 
-/* How many steps a range takes, when the variables in it are halfway through theirs. */
-static double range_extent(const Summary *summary, const AffineSubscript *start,
-                           const AffineSubscript *end)
+/* Of a range like `s..min(s + 8, N)`; infinite for others. */
+static double block_length(const Bounds *bounds, const Expr *start, const Expr *end, int depth)
 {
+    bool is_choice = expr_is_operation(end, OPERATION_SELECT);
+    if (depth && (is_choice || expr_is_operation(end, OPERATION_MIN)))
+        return fmin(block_length(bounds, start, end->operands[is_choice], depth - 1),
+                    block_length(bounds, start, end->operands[is_choice + 1], depth - 1));
+    const Index *length = index_difference(bounds->affine, translate(bounds->translator, end),
+                                           translate(bounds->translator, start));
+    return length && index_is_constant(length) && length->constant > 0 ? (double)length->constant
+                                                                       : INFINITY;
+}
+
+/* How many steps a range takes, when the variables in it are halfway through theirs. */
+static double range_extent(Summarizer *summarizer, Step step)
+{
+    const AffineSubscript *start = subscript_of(summarizer, step.start),
+                          *end = subscript_of(summarizer, step.end);
+    double most = block_length(summarizer->dag->bounds, step.start, step.end, 2);
     if (start->indirect || end->indirect)
-        return GUESSED_STEPS;
+        return isinf(most) ? GUESSED_STEPS : fmin(most, (double)MAX_EXTENT);
     double extent = end->offset.high - start->offset.low;
-    EACH (axis, summary->axes)
+    EACH (axis, summarizer->summary->axes)
         extent += (end->slopes[axis_at] - start->slopes[axis_at]) * axis.extent / 2;
-    return fmin(fmax(extent, 1), (double)MAX_EXTENT);
+    return fmin(fmax(fmin(extent, most), 1), (double)MAX_EXTENT);
 }
 
 static ArrayAccess make_access(Summarizer *summarizer, const Array *array,
@@ -236,13 +252,13 @@ static void add_read(Summarizer *summarizer, const Expr *read, double times)
 /* An inner reduction's variable is no axis: it only widens the subscripts that use it. */
 static double enter_reduction(Summarizer *summarizer, const Expr *reduction, double times)
 {
-    const Expr *const *range = reduction->operands + REDUCE_RANGES;
     InnerReduction inner = {reduction, 1, .constant = true};
     EACH (variable, reduction->reduction->steps) {
-        inner.constant &= range[0]->kind == EXPR_CONSTANT && range[1]->kind == EXPR_CONSTANT;
-        const AffineSubscript *start = subscript_of(summarizer, *range++),
-                              *end = subscript_of(summarizer, *range++);
-        double extent = range_extent(summarizer->summary, start, end);
+        Step step = reduction_step(reduction, variable_at);
+        inner.constant &= step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT;
+        const AffineSubscript *start = subscript_of(summarizer, step.start),
+                              *end = subscript_of(summarizer, step.end);
+        double extent = range_extent(summarizer, step);
         AffineSubscript *subscript = COPY_ARRAY(summarizer->dag->arena, AffineSubscript, start, 1);
         subscript->offset.high += extent - 1;
         subscript->indirect |= end->indirect;
@@ -346,7 +362,7 @@ static void add_axes(Summarizer *summarizer, const Func *func, const Definition 
                               *end = subscript_of(summarizer, step.end);
         summary->ragged |= !step.start->invariant || !step.end->invariant;
         add_axis(summarizer,
-                 (Axis){step.variable, -1, start, end, range_extent(summary, start, end),
+                 (Axis){step.variable, -1, start, end, range_extent(summarizer, step),
                         step.start->kind == EXPR_CONSTANT && step.end->kind == EXPR_CONSTANT,
                         .length = step.start == expr_index(pool, 0)
                                       ? translate(bounds->translator, step.end)

@@ -53,9 +53,32 @@ static double scattered_steps(const Summary *summary, const Group *bins, double 
     return steps * (term + fmax(SCATTER_STEPS / row, 2));
 }
 
+/* A long search of inputs first finds the best key of each block, where loads set the pace. */
+static Regrouping choose_search_blocks(const Dag *dag, const Summary *summary)
+{
+    enum { LEAST_BLOCK_BYTES = 4096, LEAST_BLOCKS = 8, MOST_OPERATIONS = 12 };
+    const Definition *definition = summary->leaf->leaf.definition;
+    bool suits = !dag->target->gpu && summary->tiling.lanes >= summary->pure_count &&
+                 summary->operations <= MOST_OPERATIONS;
+    EACH (read, summary->reads)
+        suits &= !read.func->summaries.count;
+    double steps = summary_volume(summary, summary_steps(summary)),
+           first = summary->axes.items[summary->pure_count].extent;
+    double wanted = fmax(LEAST_BLOCK_BYTES / (double)scalar_type_bytes(definition->values[0]->type),
+                         8 * sqrt(steps));
+    int64_t block = int_round_to_power((int64_t)ceil(wanted * first / steps));
+    return suits && first >= (double)(LEAST_BLOCKS * block) &&
+                   definition_factor_blocks(dag->bounds, definition, block, "", definition->span)
+                       .group
+               ? (Regrouping){"factor", definition->steps.items[0].variable, .block = block}
+               : (Regrouping){0};
+}
+
 static Regrouping choose_regrouping(const Dag *dag, const Summary *summary)
 {
     const Definition *definition = summary->leaf->leaf.definition;
+    if (combine_is_search(definition->combine))
+        return choose_search_blocks(dag, summary);
     Span span = definition->span;
     double all = summary_volume(summary, summary_axes(summary)),
            term = fmax(summary->operations / 2, 1);

@@ -24,10 +24,11 @@ Role leaf_role(const Node *leaf, const Variable *variable)
 
 bool leaf_rounds(const Node *leaf)
 {
-    if (combine_is_search(
-            leaf->leaf.definition->combine)) /* ties go to the first step in any order */
+    const Definition *definition = leaf->leaf.definition;
+    /* A search's ties go to the first step in any order. */
+    if (combine_is_search(definition->combine) || definition->is_only_compared)
         return false;
-    EACH (array, leaf->leaf.definition->group->arrays)
+    EACH (array, definition->group->arrays)
         if (scalar_type_is_float(array->type))
             return leaf_accumulates(leaf);
     return false;

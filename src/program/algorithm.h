@@ -80,6 +80,7 @@ typedef struct {
      * end. */
     bool is_float_sum;
     bool of_tuple;            /* an argmin or argmax then gives the values of its best step */
+    bool is_only_compared;    /* a min or max, for which one zero is as good as the other */
     bool is_overwritten;      /* a constant that the next definition replaces everywhere */
     const Follower *follower; /* only of a strict sum, after `online` */
 } Definition;

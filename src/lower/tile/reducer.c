@@ -94,6 +94,9 @@ Value **emit_combine(Builder *builder, const Reducer *reducer, Value *const *acc
             value = emit_wrapping(builder, combine_operation(combine), old, value);
         next[i] = tile_select(builder, leads, value, old);
     }
+    if (combine_is_search(combine))
+        next[reducer->seen] = tile_binary(builder, OPERATION_OR, accumulators[reducer->seen],
+                                          emit_and(builder, keep, addends[reducer->seen].value));
     if (reducer->folds_key)
         next[reducer->key] = fold_key(builder, reducer, accumulators, addends, keep);
     return next;

@@ -70,8 +70,8 @@ static void update_some_lanes(Splitter *splitter, const Row *row, Value *pointer
                               Value *values, Value *bits)
 {
     Builder *builder = splitter->builder;
-    OpenLoop loop =
-        loop_open(builder, "lane", tiny_index(builder, 0), count_bits(splitter, bits), 1, &bits);
+    Value *count = count_bits(splitter, bits);
+    OpenLoop loop = loop_open(builder, "lane", tiny_index(builder, 0), count, 1, &bits);
     bits = loop.carried[0];
     Value *less = build_binary(splitter, OPERATION_SUB, bits,
                                tiny_constant(builder, bits->type, (Scalar){.i = 1}));

@@ -60,11 +60,15 @@ static bool apply_factor(Script *script, TransformCall *call)
     if (!variable)
         return false;
     const Definition *definition = definition_named(call);
+    int first = (int)(definition_step(definition, variable) - definition->steps.items);
+    if (call->number_span.source && first && combine_is_search(definition->combine))
+        return regroup(
+            script, call, variable,
+            obstructed("a search goes by blocks of its first variable", definition->span));
     if (call->number_span.source)
         return regroup(script, call, variable,
                        definition_factor_blocks(script->bounds, definition, call->number,
                                                 call->new_name.text, call->new_name.span));
-    int first = (int)(definition_step(definition, variable) - definition->steps.items);
     if (definition->number && !first)
         return regroup(script, call, variable,
                        definition_extract_steps(script->bounds, definition, call->new_name.text,
@@ -152,8 +156,9 @@ const Transform transform_factor = {
          "those results. Factors of a sum that do not use them stay in `out`. Two variables that\n"
          "it uses only as a sum, such as `y + r`, make one dimension, so neighbouring windows\n"
          "share their rows. With `by`, the array takes so many values of the one variable at a\n"
-         "time, which shortens a wide window. From an update, as `out:1`, it takes all the steps,\n"
-         "so `s` must be the first. It comes before other lines about `out`, and reorders floats."},
+         "time, which shortens a wide window, or leaves a search one block to look in. From an\n"
+         "update, as `out:1`, it takes all the steps, so `s` must be the first. It comes before\n"
+         "other lines about `out`, and reorders floats."},
     .operands = {{NULL, OPERAND_WORD, 0},
                  {"from", OPERAND_DEFINITIONS, SINGLE},
                  {"by", OPERAND_NUMBER, OPTIONAL}},

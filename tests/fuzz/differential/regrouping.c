@@ -108,10 +108,38 @@ static void write_gatherable(AlgorithmGenerator *generator)
                     type);
 }
 
+/* Many of its keys tie, and many are no better than the identity. */
+static void write_search(AlgorithmGenerator *generator)
+{
+    static const char *const keys[] = {"[nan, -inf, inf, nan][k & 3]",
+                                       "f64([nan, -0.0, 0.0, 1.0, nan][k % 5])",
+                                       "f16(k)",
+                                       "u8(k & 1) * 255",
+                                       "u16(k == 3)",
+                                       "i64(k) << 63",
+                                       "index(k) << 63",
+                                       "k"};
+    static const char *const filters[] = {"true", "true", "s % 5 == 4", "x + s < W", "s > x"};
+    Random *random = generator->random;
+    Pattern pattern = chance(random, 40) ? CHOOSE(random, keyed) : CHOOSE(random, patterns);
+    const char *key =
+        arena_format(generator->arena, "{ let k = i32(whole(%s)); %s }",
+                     matrix_element(generator, pattern.row, pattern.column), CHOOSE(random, keys));
+    const char *combine = chance(random, 50) ? "argmin" : "argmax";
+    if (strchr(pattern.steps, ',') && *pattern.steps == 'r')
+        text_format(&generator->text,
+                    "output place: index[H, W]\nbest[y, x], place[y, x] = %s((%s, 1000 * r + s)",
+                    combine, key);
+    else
+        text_format(&generator->text, "output place: index[H, W]\nplace[y, x] = %s(%s", combine,
+                    key);
+    text_format(&generator->text, " for %s where %s)\n", pattern.steps, CHOOSE(random, filters));
+}
+
 void write_regroupable(AlgorithmGenerator *generator)
 {
-    if (chance(generator->random, 35)) {
-        write_gatherable(generator);
+    if (chance(generator->random, 45)) {
+        (chance(generator->random, 65) ? write_gatherable : write_search)(generator);
         return;
     }
     static const char *const types[] = {"i32", "i32", "u8", "i16", "i64", "f32", "f32", "f64"};
@@ -167,7 +195,8 @@ static const char *propose(ScheduleGenerator *generator, const char *transform)
     const Node *leaf = choose_leaf(generator);
     const Definition *definition = leaf->leaf.definition;
     const Bounds *bounds = generator->tree->bounds;
-    if (!definition->steps.count || !definition->pure.count || leaf->parent->kind == NODE_LOOP)
+    if (!definition->steps.count || (*transform == 's' && !definition->pure.count) ||
+        leaf->parent->kind == NODE_LOOP)
         return NULL;
     int at = random_below(generator->random,
                           *transform == 's' ? definition->pure.count : definition->steps.count);
@@ -179,7 +208,10 @@ static const char *propose(ScheduleGenerator *generator, const char *transform)
         return arena_format(generator->arena, "part%d = factor %s from %s:%d",
                             generator->name_count++, definition->steps.items[0].variable->name,
                             leaf_array(leaf)->name, definition->number);
-    if (*transform == 'f' && definition->steps.count == 1 && chance(generator->random, 30)) {
+    if (*transform == 'f' &&
+        (combine_is_search(definition->combine)
+             ? at == 0
+             : definition->steps.count == 1 && chance(generator->random, 30))) {
         int size = 1 + random_below(generator->random, 5);
         return arena_format(generator->arena, "part%d = factor %s from %s by %d",
                             generator->name_count++, variable->name, leaf_array(leaf)->name, size);
