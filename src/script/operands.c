@@ -7,9 +7,10 @@
 
 const Array *script_array(const Script *script, const char *name)
 {
-    EACH (array, script->draft->made)
-        if (strcmp(array->name, name) == 0)
-            return array;
+    /* The latest, since `join` makes an array anew. */
+    for (int i = script->draft->made.count - 1; i >= 0; i--)
+        if (strcmp(script->draft->made.items[i]->name, name) == 0)
+            return script->draft->made.items[i];
     return map_get_name(&script->interpreter->arrays, name);
 }
 

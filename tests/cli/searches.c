@@ -39,3 +39,14 @@ Test(searches, auto_takes_a_picture_in_blocks_of_rows)
     EXPECT_IN(shell_expect(&shell, "cat k.sched"), "factor y from");
     EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --exact"), "exact");
 }
+
+Test(searches, joined_blocks_are_still_needed_before_the_search)
+{
+    shell_write(&shell, "k.alg",
+                "input a: f32[H, 9, 5]\noutput place: index[H]\n"
+                "best[y], place[y] = argmin((a[y, r, s], r) for r in 0..9, s in 0..5)\n");
+    shell_write(&shell, "k.sched",
+                "part = factor r from best by 3\njoin part [y, block] as p\n"
+                "%y, %r, %s = tile best [y = 1, r = 1, s = 2]\nfuse part into %s\n");
+    EXPECT_IN(shell_run(&shell, "tegel check k.alg k.sched").output, "needed before %s can start");
+}

@@ -127,9 +127,9 @@ static Value **emit_run(Rewriter *rewriter, const Op *loop, Divisions divisions,
         Value *first = emit_early(rewriter, division, division.first);
         Value *period = emit_early(rewriter, division, division.period);
         Value *rest = tiny_binary(builder, OPERATION_MOD, first, period);
-        Value *room =
-            tiny_binary(builder, OPERATION_ADD, tiny_binary(builder, OPERATION_SUB, period, rest),
-                        tiny_index(builder, division.step - division.lanes));
+        Value *room = tiny_binary(builder, OPERATION_SUB, period, rest);
+        room = tiny_binary(builder, OPERATION_ADD, room,
+                           tiny_index(builder, division.step - division.lanes));
         room = tiny_binary(builder, OPERATION_FLOORDIV, room, tiny_index(builder, division.step));
         room = tile_select(builder, tiny_binary(builder, OPERATION_LT, zero, period), room, zero);
         *count = tiny_binary(builder, OPERATION_MIN, *count, room);
@@ -155,8 +155,8 @@ static Value **emit_run(Rewriter *rewriter, const Op *loop, Divisions divisions,
         if (value_is_operation(op->results[0], OPERATION_MOD)) {
             Value *moved =
                 tiny_binary(builder, OPERATION_MUL, run.index, tiny_index(builder, division.step));
-            value = tile_binary(builder, OPERATION_ADD,
-                                tiny_binary(builder, OPERATION_ADD, value, moved),
+            value = tiny_binary(builder, OPERATION_ADD, value, moved);
+            value = tile_binary(builder, OPERATION_ADD, value,
                                 tile_iota(builder, type->rank, division.axis, division.lanes));
         }
         rewriter_map(rewriter, op->results[0], tile_expand(builder, value, type));
@@ -175,9 +175,8 @@ static Value **emit_periods(Rewriter *rewriter, const Op *loop, Divisions divisi
     operands[1] = start;
     OpenLoop turns = loop_open(builder, "period", start, end, count + 1, operands + 1);
     /* The min and max change nothing, but tell later passes the counter's range. */
-    Value *from = tiny_binary(builder, OPERATION_MIN,
-                              tiny_binary(builder, OPERATION_MAX, turns.carried[0], start),
-                              tiny_binary(builder, OPERATION_SUB, end, one));
+    Value *from = tiny_binary(builder, OPERATION_MAX, turns.carried[0], start);
+    from = tiny_binary(builder, OPERATION_MIN, from, tiny_binary(builder, OPERATION_SUB, end, one));
     Value **carried = emit_run(rewriter, loop, divisions, from, turns.carried + 1, &length);
     Value *last = tiny_binary(builder, OPERATION_ADD, from, length);
     builder_enter(builder);
@@ -215,11 +214,12 @@ static bool period_hook(Rewriter *rewriter, const Op *op)
     Value *is_long = tiny_bool(builder, true);
     EACH (division, divisions) {
         const Index *least = index_constant(affine, FEWEST_TILES * division.step);
-        if (!facts_prove(affine, facts_in(forms, op->parent), least, division.period))
-            is_long =
-                tiny_binary(builder, OPERATION_AND, is_long,
-                            tiny_binary(builder, OPERATION_LE, tiny_index(builder, least->constant),
-                                        emit_early(rewriter, division, division.period)));
+        if (facts_prove(affine, facts_in(forms, op->parent), least, division.period))
+            continue;
+        Value *period = emit_early(rewriter, division, division.period);
+        Value *holds =
+            tiny_binary(builder, OPERATION_LE, tiny_index(builder, least->constant), period);
+        is_long = tiny_binary(builder, OPERATION_AND, is_long, holds);
     }
     if (value_constant(is_long, &(Scalar){0})) {
         rewriter_map_results(rewriter, op, emit_periods(rewriter, op, divisions));
