@@ -277,7 +277,7 @@ static int64_t steps_apart(Translator *translator, const Definition *definition,
 static bool only_scatters(Arena *arena, const Definition *definition)
 {
     bool scatters = false;
-    for (int i = 0; i < definition->group->arrays.items[0]->rank; i++)
+    for (int i = definition->group->arrays.items[0]->rank - 1; i >= 0; i--)
         scatters |=
             definition->subscripts[i]->has_read &&
             expr_uses(arena, definition->subscripts[i], VEC_LAST(definition->steps).variable);
