@@ -79,6 +79,7 @@ bool need_add(Need *need, const Facts *facts, const Array *array, const Expr *co
     } else { /* where one reader has no points, its hull means nothing */
         need->loose |= need->live != domain.live;
     }
+    need->masked |= domain.conditions.count > 0;
     need->live = first ? domain.live : live_either(affine, facts, need->live, domain.live);
 
     for (int i = 0; i < array->rank; i++) {

@@ -9,7 +9,8 @@ typedef struct {
     Hull *unfolded; /* of an array with a reflecting pad: the same, before padding */
     ReflectedReads *clusters;
     const Index *live;
-    bool loose; /* it may be more than the least box that would do */
+    bool masked; /* a read is under conditions, which may never hold even if `live` does */
+    bool loose;  /* it may be more than the least box that would do */
 } Need;
 
 /* Adds the elements that the subscripts name over the domain, and returns whether a hull grew.

@@ -144,7 +144,7 @@ static void narrow_box(Level *level, const Group *group, Reach *reach, const Ste
         }
         box.intervals[i] = hull_interval(affine, hull);
     }
-    if (clips)
+    if (clips || (reach->bounded && need->masked))
         box.live = live_both(affine, level->facts, box.live, outer.live);
     if (tile)
         step_tile_narrow(level, tile, first, &box, outer);

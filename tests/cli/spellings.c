@@ -80,3 +80,12 @@ Test(spellings, gathered_updates_give_the_same_bits)
         EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --exact --stages"), "exact");
     }
 }
+
+Test(spellings, an_empty_gathered_update_reads_nothing)
+{
+    shell_write(&shell, "k.alg",
+                "input a: i32[H, W]\noutput out: i32[H, W]\nf[x] = u8(x) % 2\ng[] = i32(f[f[1]])\n"
+                "out[y, x] = a[y, x]\nout[y, x] += g[] for x in 2..W, y in 3..H\n");
+    shell_write(&shell, "k.sched", "gather out:1\n");
+    EXPECT_IN(shell_expect(&shell, "tegel check k.alg k.sched --stages H=8 W=2"), "exact");
+}
